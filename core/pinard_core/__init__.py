@@ -1,0 +1,1 @@
+"""The engine: sessions, asks, workers and the bus. It knows no chat platform."""

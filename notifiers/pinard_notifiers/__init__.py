@@ -1,0 +1,1 @@
+"""One-way targets for what needs a person."""
