@@ -1,0 +1,1 @@
+"""The demo: a sample repository, a scripted agent, and the real engine between them."""

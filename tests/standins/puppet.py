@@ -1,0 +1,222 @@
+r"""The tests' agent: `python tests/standins/puppet.py [FLAGS]`, or `command(...)` for that argv.
+
+It obeys the lines of its prompt that start with `!`, and with none answers `echo: <last line>`.
+What several orders say is joined by line breaks. In TEXT, `\n` stands for a line break.
+
+    !say TEXT           says it
+    !repeat N TEXT      says it N times over, in one chunk
+    !stream N           says "0 ", "1 ", ... in N chunks
+    !run CMD            asks, runs it by sh in its own process group, says the output or "denied"
+    !do CMD             the same without asking
+    !write PATH TEXT    asks, writes, says "wrote PATH" or "denied"
+    !commit PATH TEXT   writes and commits without asking, says "committed PATH"
+    !wait PATH          holds the turn until PATH exists or, if it is a FIFO, is written to
+    !crash              exits with status 1
+    !error TEXT         ends the turn with a JSON-RPC error
+    !junk               prints a line that is not JSON
+
+Each flag is also a variable: `--no-fork` is `PUPPET_NO_FORK=1`.
+
+    --log=FILE          JSON lines {time, pid, cwd, method, params}: "start" (with env and argv), each
+                        message from the client, and "response" for its answers to permission requests
+    --state=DIR         where conversations are kept; by default beside the log, or in the temporary folder
+    --no-fork, --no-load
+    --auth-required     session/new fails with -32000
+    --die-at-start      exits with status 1 before reading anything
+    --leave-running     a cancelled command runs on until session/close, as with Codex
+    --never-ask         every session, loaded or forked too, asks nothing until its mode is set to "default"
+"""
+
+import json
+import os
+import select
+import sys
+import time
+from pathlib import Path
+
+from pinard_bot.demo.acp_agent import AUTH_REQUIRED, Agent, AgentError, Cancelled
+
+FLAGS = ("log", "state", "no_fork", "no_load", "auth_required", "die_at_start", "leave_running", "never_ask")
+POLL_SECONDS = 0.005
+
+
+def command(**flags):
+    """The argv that starts the puppet: `command(log=path, no_fork=True)`."""
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value]
+    return [sys.executable, str(Path(__file__).resolve()), *options]
+
+
+def entries(log, method=None):
+    """The log's entries so far, or those of one method."""
+    lines = Path(log).read_text().split("\n")[:-1] if Path(log).exists() else []
+    return [entry for entry in map(json.loads, lines) if method in (None, entry["method"])]
+
+
+def prompts(log):
+    """The text of every prompt so far, those to forks included."""
+    blocks = [entry["params"]["prompt"] for entry in entries(log, "session/prompt")]
+    return ["\n".join(block["text"] for block in prompt if block["type"] == "text") for prompt in blocks]
+
+
+def pids(log):
+    """The process id of each start."""
+    return [entry["pid"] for entry in entries(log, "start")]
+
+
+def environments(log):
+    """The environment of each start."""
+    return [entry["params"]["env"] for entry in entries(log, "start")]
+
+
+def decisions(log):
+    """The answer to each permission request: "allow-once", "allow-with-updates", "reject" or "cancelled"."""
+    outcomes = [entry["params"]["outcome"] for entry in entries(log, "response") if entry["params"]]
+    return [outcome.get("optionId", outcome["outcome"]) for outcome in outcomes]
+
+
+def _unescape(text):
+    return text.replace("\\n", "\n")
+
+
+class Orders:
+    """One method for each `!` word."""
+
+    def __init__(self, turn, wire):
+        self._turn = turn
+        self._wire = wire
+        self._separator = ""
+
+    def _say(self, text):
+        self._turn.say(self._separator + text)
+        self._separator = "\n"
+
+    def say(self, text):
+        self._say(_unescape(text))
+
+    def repeat(self, rest):
+        count, _, text = rest.partition(" ")
+        self.say(text * int(count))
+
+    def stream(self, count):
+        for number in range(int(count)):
+            (self._turn.say if number else self._say)(f"{number} ")
+
+    def run(self, line, ask=True):
+        ran = self._turn.run(line, ask=ask)
+        self._say(ran.output.rstrip("\n") if ran else "denied")
+
+    def do(self, line):
+        self.run(line, ask=False)
+
+    def write(self, rest):
+        path, _, text = rest.partition(" ")
+        self._say(f"wrote {path}" if self._turn.write(path, _unescape(text)) else "denied")
+
+    def commit(self, rest):
+        from shlex import quote
+
+        path, _, text = rest.partition(" ")
+        self._turn.write(path, _unescape(text), ask=False)
+        git = "git -c user.name=Puppet -c user.email=puppet@example.invalid -c commit.gpgsign=false"
+        line = f"git add -- {quote(path)} && {git} commit -qm {quote(f'Write {path}')}"
+        ran = self._turn.run(line, ask=False)
+        if ran.status:
+            raise AgentError(f"could not commit {path}: {ran.output}")
+        self._say(f"committed {path}")
+
+    def wait(self, name):
+        path = self._turn.cwd / name
+        if not path.is_fifo():
+            self._until(lambda: path.exists() or self._turn.cancelled.wait(POLL_SECONDS))
+            return
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as fifo:
+            self._until(lambda: select.select([fifo], [], [], POLL_SECONDS)[0])
+
+    def _until(self, released):
+        while not (released() or self._turn.cancelled.is_set()):
+            pass
+        if self._turn.cancelled.is_set():
+            raise Cancelled
+
+    def crash(self, _):
+        print("puppet: crashing as told", file=sys.stderr, flush=True)
+        os._exit(1)
+
+    def error(self, text):
+        raise AgentError(text)
+
+    def junk(self, _):
+        self._wire.write("this is not JSON")
+
+
+class Puppet(Agent):
+    def __init__(self, flags):
+        self._flags = flags
+        mode = "auto" if "never_ask" in flags else "default"
+        super().__init__(self._obey, name="puppet", sessions_dir=_sessions_dir(flags), mode=mode)
+        if "no_fork" in flags:
+            del self.methods["session/fork"]
+        if "no_load" in flags:
+            del self.methods["session/load"]
+        if "auth_required" in flags:
+            self.methods["session/new"] = _refuse
+
+    def record(self, method, params):
+        if "log" in self._flags:
+            entry = {"time": time.time(), "pid": os.getpid(), "cwd": str(Path.cwd())}
+            # One unbuffered append, since several puppets may share a log.
+            with Path(self._flags["log"]).open("ab", buffering=0) as log:
+                log.write(json.dumps({**entry, "method": method, "params": params}).encode() + b"\n")
+
+    def receive(self, message):
+        self.record(message.get("method", "response"), message.get("params", message.get("result")))
+        super().receive(message)
+
+    def on_cancelled(self, session):
+        if "leave_running" not in self._flags:
+            super().on_cancelled(session)
+
+    def _obey(self, turn):
+        lines = turn.prompt.strip().split("\n")
+        told = [line[1:].partition(" ") for line in lines if line.startswith("!")]
+        if not told:
+            turn.say(f"echo: {lines[-1]}")
+        orders = Orders(turn, self.wire)
+        for word, _, rest in told:
+            getattr(orders, word)(rest)
+
+
+def _refuse(_):
+    raise AgentError("Authentication required", AUTH_REQUIRED)
+
+
+def _sessions_dir(flags):
+    if "state" in flags:
+        return Path(flags["state"])
+    if "log" in flags:
+        return Path(flags["log"] + ".sessions")
+    return Path(os.environ.get("TMPDIR", "/tmp"), f"pinard-puppet-{os.getuid()}")
+
+
+def _read_flags(argv, env):
+    flags = {name: value for name in FLAGS if (value := env.get(f"PUPPET_{name.upper()}"))}
+    for argument in argv:
+        option, _, value = argument.partition("=")
+        name = option.removeprefix("--").replace("-", "_")
+        if name not in FLAGS:
+            sys.exit(f"puppet: unknown flag {argument}; a value follows an equals sign, as in --log=FILE")
+        flags[name] = value
+    return flags
+
+
+def main():
+    flags = _read_flags(sys.argv[1:], os.environ)
+    puppet = Puppet(flags)
+    puppet.record("start", {"env": dict(os.environ), "argv": sys.argv[1:]})
+    if "die_at_start" in flags:
+        sys.exit("puppet: dying at start as told")
+    puppet.serve()
+
+
+if __name__ == "__main__":
+    main()
