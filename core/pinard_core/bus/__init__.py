@@ -1,0 +1,1 @@
+"""NATS JetStream, the only way that components talk."""

@@ -1,0 +1,26 @@
+"""Where a bus is, and how to get in."""
+
+from pydantic import Field
+
+from pinard_core.model.record import Record
+
+
+class Access(Record):
+    # One URL, or several with commas between. It may hold a user and password, or a token.
+    url: str = Field(repr=False)
+    jwt: str = Field(default="", repr=False)
+    seed: str = Field(default="", repr=False)
+    # A private CA's certificate, as PEM.
+    ca: str = ""
+    # Replies come under this prefix, so that a limited credential cannot read another's.
+    reply_prefix: str = "_INBOX"
+
+    @property
+    def servers(self) -> list[str]:
+        return [url.strip() for url in self.url.split(",")]
+
+    @property
+    def where(self) -> str:
+        """The address, fit to be shown."""
+        scheme, _, rest = self.servers[0].rpartition("://")
+        return f"{scheme or 'nats'}://{rest.rpartition('@')[2]}"

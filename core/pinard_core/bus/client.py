@@ -1,0 +1,164 @@
+"""The typed client that every component uses."""
+
+import asyncio
+import contextlib
+import logging
+import secrets
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from nats.aio.msg import Msg
+from pydantic import ValidationError
+
+from pinard_core.bus import subjects
+from pinard_core.bus.access import Access
+from pinard_core.bus.bucket import Bucket
+from pinard_core.bus.connection import Connection
+from pinard_core.bus.streams import streams
+from pinard_core.model.commands import Command, Result
+from pinard_core.model.errors import PinardError, Unavailable
+from pinard_core.model.events import EVENTS, Event
+from pinard_core.model.health import Health
+from pinard_core.model.limits import KB, check_attachment
+from pinard_core.model.messages import Attachment, Output
+from pinard_core.model.record import Record
+from pinard_core.model.sessions import Address
+
+R = TypeVar("R", bound=Record)
+log = logging.getLogger(__name__)
+
+_CHUNK_BYTES = 512 * KB
+
+
+class Happening(NamedTuple):
+    address: Address
+    event: Event
+    # Its place in the stream: a reader's cursor.
+    sequence: int
+
+
+class Pending(Unavailable):
+    """The bus has the command, and the daemon has not answered yet."""
+
+
+def decode(kind: type[R], message: Msg) -> R | None:
+    """Anyone with a credential can publish, so junk is logged and passed over."""
+    try:
+        return kind.model_validate_json(message.data)
+    except ValidationError as error:
+        log.warning("Ignored a message on %s: %s", message.subject, error.errors()[0]["msg"])
+        return None
+
+
+class Bus:
+    def __init__(self, connection: Connection, vignoble: str) -> None:
+        self.connection = connection
+        self.subjects = subjects.Subjects(vignoble)
+        # Written by the daemon alone.
+        self.view = Bucket(connection, self.subjects.own("view"))
+        # What other components must remember: threads, cards, cursors and health.
+        self.notes = Bucket(connection, self.subjects.own("notes"))
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def connect(
+        cls, access: Access, vignoble: str, name: str, *, patient: bool = False
+    ) -> AsyncIterator["Bus"]:
+        connection = Connection(access)
+        try:
+            await connection.open(f"pinard {vignoble} {name}", patient=patient)
+            yield cls(connection, vignoble)
+        finally:
+            await connection.close()
+
+    async def set_up(self) -> None:
+        """Create what is missing. A stream that exists is used as it is."""
+        jetstream, call = self.connection.jetstream, self.connection.call
+        existing = {stream.config.name for stream in await call(jetstream.streams_info)}
+        for stream in [*streams(self.subjects), self.view.stream, self.notes.stream]:
+            if stream.name not in existing:
+                await call(partial(jetstream.add_stream, stream))
+
+    async def open_mailboxes(self, address: Address) -> None:
+        """A worker may not create consumers, so the daemon makes them for it."""
+        await self.connection.declare(self.subjects.inbox(address))
+        await self.connection.declare(self.subjects.control(address))
+
+    async def queued(self, address: Address) -> int:
+        return await self.connection.backlog(self.subjects.inbox(address))
+
+    async def submit(self, principal: str, command: Command) -> None:
+        """Leave a command for the daemon. Each one is stored, as a repeat is owed the first answer."""
+        await self.connection.store(self.subjects.command(principal, command.verb), command.encode())
+
+    async def command(self, principal: str, command: Command, seconds: float = 15) -> Result:
+        """Submit a command and wait for its result. A refusal is raised."""
+        answers: asyncio.Queue[Msg] = asyncio.Queue()
+        async with self.connection.listen(self.subjects.result(principal, command.id), answers.put_nowait):
+            await self.submit(principal, command)
+            try:
+                async with asyncio.timeout(seconds):
+                    return Result.model_validate_json((await answers.get()).data).checked()
+            except TimeoutError:
+                raise Pending(
+                    "The daemon has not answered. The command is saved, and will run when it is back."
+                ) from None
+
+    async def emit(self, address: Address, event: Event) -> None:
+        subject = self.subjects.agent(address, f"events.{event.type}")
+        await self.connection.store(subject, event.encode(), event.id)
+
+    def happening(self, message: Msg) -> Happening | None:
+        """None for junk, and for types that only a newer release or the Go tool knows."""
+        kind = EVENTS.get(message.subject.split(".", 7)[7])
+        if not kind or not (event := decode(kind, message)):
+            return None
+        return Happening(self.subjects.address_in(message.subject), event, message.metadata.sequence.stream)
+
+    async def events(
+        self, address: Address | None, after: int = 0, *, follow: bool = True
+    ) -> AsyncGenerator[Happening, None]:
+        """One session's events, or every session's, past a cursor."""
+        reader = self.connection.read(
+            subjects.EVENTS, self.subjects.agent(address, "events.>"), after, follow=follow
+        )
+        async with contextlib.aclosing(reader) as messages:
+            async for message in messages:
+                if happening := self.happening(message):
+                    yield happening
+
+    async def newest_event(self) -> int:
+        return await self.connection.last_sequence(subjects.EVENTS)
+
+    def live_output(
+        self, callback: Callable[[Address, Output], None]
+    ) -> contextlib.AbstractAsyncContextManager[None]:
+        def deliver(message: Msg) -> None:
+            if output := decode(Output, message):
+                callback(self.subjects.address_in(message.subject), output)
+
+        return self.connection.listen(self.subjects.agent(None, "output"), deliver)
+
+    async def put_file(self, name: str, media_type: str, data: bytes) -> Attachment:
+        """Workers may fetch a file only by its id, which cannot be guessed, and cannot list them."""
+        check_attachment(name, len(data))
+        id = secrets.token_hex(16)
+        for number, start in enumerate(range(0, len(data), _CHUNK_BYTES)):
+            await self.connection.store(self.subjects.chunk(id, number), data[start : start + _CHUNK_BYTES])
+        return Attachment(id=id, name=name, media_type=media_type, size=len(data))
+
+    async def get_file(self, attachment: Attachment) -> bytes:
+        data = bytearray()
+        for number in range(-(-attachment.size // _CHUNK_BYTES)):
+            chunk = await self.connection.request(self.subjects.fetch_chunk(attachment.id, number), b"", 10)
+            if not chunk.data:
+                raise PinardError(f"The bus no longer has the attachment {attachment.name}.")
+            data += chunk.data
+        return bytes(data)
+
+    async def report(self, health: Health) -> None:
+        await self.notes.put(f"health.{health.component}", health)
+
+    async def health(self) -> list[Health]:
+        return await self.notes.records("health.*", Health)

@@ -1,0 +1,273 @@
+"""One NATS connection that outlasts the server. Bytes in and out; `client` gives them types."""
+
+import asyncio
+import base64
+import contextlib
+import json
+import logging
+import ssl
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
+from typing import Any, TypeVar
+
+import nats.errors
+import nats.js.errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy, Header
+
+from pinard_core.bus.access import Access
+from pinard_core.bus.subjects import Consumer
+from pinard_core.model.errors import Refused, Unavailable
+from pinard_core.model.names import digest
+from pinard_core.service import pauses, persist
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+_CONNECT_SECONDS = 5
+_PULL_SECONDS = 30
+_BATCH = 256
+# A body that leaves no room for its headers passes the library's check, and then kills the connection.
+_HEADER_ROOM = 1024
+
+
+class NobodyThere(Unavailable):
+    """Nothing listens on the subject of a request."""
+
+
+class Connection:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._nats = Client()
+        self.jetstream = self._nats.jetstream()
+        self._trouble: Exception | None = None
+        self._failed = asyncio.Event()
+        self._on_reconnect: list[Callable[[], None]] = []
+
+    async def open(self, name: str, *, patient: bool) -> None:
+        """Connect. Only a patient caller waits for a server that is not there yet."""
+        connecting = asyncio.ensure_future(self._nats.connect(self._access.servers, **self._options(name)))
+        failed = asyncio.ensure_future(self._failed.wait())
+        try:
+            await asyncio.wait(
+                [connecting] if patient else [connecting, failed], return_when="FIRST_COMPLETED"
+            )
+            if connecting.done() and not connecting.exception():
+                return
+            cause = connecting.exception() if connecting.done() else self._trouble
+            raise Unavailable(f"Cannot reach the bus at {self._access.where}: {cause or 'no answer'}.")
+        finally:
+            connecting.cancel()
+            failed.cancel()
+
+    def _options(self, name: str) -> dict[str, Any]:
+        access = self._access
+        options: dict[str, Any] = {
+            "name": name,
+            "connect_timeout": _CONNECT_SECONDS,
+            "max_reconnect_attempts": -1,
+            "reconnect_time_wait": 0.2,
+            "ping_interval": 20,
+            "inbox_prefix": access.reply_prefix,
+            "error_cb": self._note,
+            "reconnected_cb": self._reconnected,
+        }
+        if access.ca:
+            options["tls"] = ssl.create_default_context(cadata=access.ca)
+        if access.jwt:
+            options |= {"user_jwt_cb": access.jwt.encode, "signature_cb": self._sign}
+        return options
+
+    def _sign(self, nonce: str) -> bytes:
+        import nkeys
+
+        return base64.b64encode(nkeys.from_seed(bytearray(self._access.seed.encode())).sign(nonce.encode()))
+
+    async def _note(self, error: Exception) -> None:
+        # A denied subject shows only here: the caller sees a time-out.
+        if str(error) != str(self._trouble):
+            log.info("bus: %s", str(error) or type(error).__name__)
+        self._trouble = error
+        if len(self._access.servers) == 1:
+            self._failed.set()
+
+    async def _reconnected(self) -> None:
+        self._trouble = None
+        for callback in list(self._on_reconnect):
+            callback()
+
+    @contextlib.contextmanager
+    def on_reconnect(self, callback: Callable[[], None]) -> Iterator[None]:
+        self._on_reconnect.append(callback)
+        try:
+            yield
+        finally:
+            self._on_reconnect.remove(callback)
+
+    @property
+    def connected(self) -> bool:
+        return self._nats.is_connected
+
+    async def close(self) -> None:
+        with contextlib.suppress(nats.errors.Error, OSError, TimeoutError):
+            async with asyncio.timeout(2):
+                await self._nats.close()
+
+    async def call(self, operation: Callable[[], Awaitable[T]]) -> T:
+        """Make one library call, with a lost or silent server as `Unavailable`."""
+        # The library would keep the message and send it later, after the caller was told that it failed.
+        if not self.connected:
+            raise Unavailable(f"The bus at {self._access.where} is down.")
+        task = asyncio.current_task()
+        assert task
+        cancels = task.cancelling()
+        try:
+            return await operation()
+        except nats.errors.NoRespondersError as error:
+            raise NobodyThere("Nobody answered on the bus.") from error
+        except (nats.js.errors.NotFoundError, nats.js.errors.BadRequestError):
+            raise
+        except (nats.errors.Error, TimeoutError, OSError) as error:
+            raise Unavailable(f"The bus did not answer ({str(error) or 'time-out'}).") from error
+        finally:
+            # Python 3.11's wait_for, which the library uses, drops a cancel that races with the answer.
+            if task.cancelling() > cancels:
+                raise asyncio.CancelledError
+
+    def _fitted(self, data: bytes) -> bytes:
+        if len(data) > self._nats.max_payload - _HEADER_ROOM:
+            raise Refused(f"That is too large for the bus, which carries {self._nats.max_payload} bytes.")
+        return data
+
+    async def store(self, subject: str, data: bytes, id: str = "") -> bool:
+        """Publish into a stream. False if the stream already had that id."""
+        headers = {Header.MSG_ID.value: digest(f"{subject} {id}")} if id else None
+        answer = await self.call(lambda: self.jetstream.publish(subject, self._fitted(data), headers=headers))
+        return not answer.duplicate
+
+    async def announce(self, subject: str, data: bytes) -> None:
+        """Publish to whoever listens now. It is dropped while the bus is down."""
+        with contextlib.suppress(Unavailable):
+            await self.call(lambda: self._nats.publish(subject, self._fitted(data)))
+
+    async def request(self, subject: str, data: bytes, seconds: float) -> Msg:
+        return await self.call(lambda: self._nats.request(subject, self._fitted(data), seconds))
+
+    @contextlib.asynccontextmanager
+    async def listen(self, subject: str, callback: Callable[[Msg], None]) -> AsyncIterator[None]:
+        async def deliver(message: Msg) -> None:
+            callback(message)
+
+        subscription = await self._nats.subscribe(subject, cb=deliver)
+        try:
+            yield
+        finally:
+            with contextlib.suppress(nats.errors.Error, OSError):
+                await subscription.unsubscribe()
+
+    async def declare(self, consumer: Consumer) -> None:
+        """A durable consumer that gives one message at a time, so that a crash reorders nothing."""
+        config = ConsumerConfig(
+            durable_name=consumer.name, filter_subject=consumer.subject, max_ack_pending=1, ack_wait=1
+        )
+        await self.call(lambda: self.jetstream.add_consumer(consumer.stream, config))
+
+    async def backlog(self, consumer: Consumer) -> int:
+        try:
+            info = await self.call(lambda: self.jetstream.consumer_info(consumer.stream, consumer.name))
+        except nats.js.errors.NotFoundError:
+            return 0
+        return (info.num_pending or 0) + (info.num_ack_pending or 0)
+
+    async def acknowledge(self, message: Msg) -> None:
+        # If this is lost the message comes again, and its reader drops the repeat.
+        with contextlib.suppress(Unavailable):
+            await self.call(message.ack_sync)
+
+    async def next(self, consumer: Consumer) -> Msg:
+        """Wait for a durable consumer's next message, through any outage. It is safe to cancel."""
+        for pause in pauses():
+            async with contextlib.aclosing(self._pull(consumer.stream, consumer.name, 1)) as messages:
+                try:
+                    async for message in messages:
+                        return message
+                except Unavailable:
+                    await asyncio.sleep(pause)
+        raise AssertionError("the pauses never end")
+
+    async def _pull(self, stream: str, consumer: str, batch: int) -> AsyncGenerator[Msg, None]:
+        """One pull request's messages. A reconnect ends it at once, for the server has forgotten it."""
+        arrivals: asyncio.Queue[Msg | None] = asyncio.Queue()
+        reply = self._nats.new_inbox()
+        request = json.dumps({"batch": batch, "expires": _PULL_SECONDS * 10**9}).encode()
+        subject = f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{consumer}"
+        with self.on_reconnect(lambda: arrivals.put_nowait(None)):
+            async with self.listen(reply, arrivals.put_nowait):
+                await self.call(lambda: self._nats.publish(subject, request, reply))
+                for _ in range(batch):
+                    message = None
+                    with contextlib.suppress(TimeoutError):
+                        async with asyncio.timeout(_PULL_SECONDS + 5):
+                            message = await arrivals.get()
+                    if message and message.reply:
+                        yield message
+                    elif message and (message.headers or {}).get(Header.STATUS) == "408":
+                        return
+                    else:
+                        raise Unavailable("The bus lost a reader.")
+
+    async def read(
+        self, stream: str, subject: str, after: int = 0, *, follow: bool
+    ) -> AsyncGenerator[Msg, None]:
+        """A stream's messages past a sequence number, in order and once each.
+
+        When it follows, it waits for more, through any outage. Otherwise it ends with the last one.
+        """
+        while True:
+            try:
+                async with contextlib.aclosing(self._read_once(stream, subject, after, follow)) as messages:
+                    async for message in messages:
+                        after = message.metadata.sequence.stream
+                        yield message
+                return
+            except Unavailable:
+                if not follow:
+                    raise
+                await persist(lambda: self.last_sequence(stream))
+
+    async def _read_once(
+        self, stream: str, subject: str, after: int, follow: bool
+    ) -> AsyncGenerator[Msg, None]:
+        config = ConsumerConfig(
+            filter_subject=subject,
+            deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
+            opt_start_seq=after + 1,
+            ack_policy=AckPolicy.NONE,
+            inactive_threshold=2 * _PULL_SECONDS,
+            mem_storage=True,
+        )
+        try:
+            info = await self.call(lambda: self.jetstream.add_consumer(stream, config))
+        except nats.js.errors.NotFoundError as error:
+            raise _not_set_up() from error
+        more, expected = bool(info.num_pending), 1
+        while follow or more:
+            more = False
+            async with contextlib.aclosing(self._pull(stream, info.name, _BATCH)) as messages:
+                async for message in messages:
+                    if message.metadata.sequence.consumer != expected:
+                        raise Unavailable("The bus skipped a message.")
+                    more, expected = bool(message.metadata.num_pending), expected + 1
+                    yield message
+                    if not (follow or more):
+                        return
+
+    async def last_sequence(self, stream: str) -> int:
+        try:
+            return (await self.call(lambda: self.jetstream.stream_info(stream))).state.last_seq
+        except nats.js.errors.NotFoundError as error:
+            raise _not_set_up() from error
+
+
+def _not_set_up() -> Unavailable:
+    return Unavailable("This vignoble has never run on that bus. Start it with `pinard up`.")

@@ -1,0 +1,64 @@
+"""Every subject, stream and consumer name. `docs/architecture.md` says what each carries."""
+
+from dataclasses import dataclass
+
+from pinard_core.model.names import digest
+from pinard_core.model.sessions import Address
+
+# Shared by every vignoble on a server, and with the Go tool of the same name.
+EVENTS = "pinard-agent-events"
+INBOXES = "pinard-inboxes"
+ISSUES = "pinard-issues"
+NOTIFICATIONS = "pinard-notifications"
+SCHEDULES = "pinard-scheduler-events"
+
+
+@dataclass(frozen=True)
+class Consumer:
+    stream: str
+    name: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class Subjects:
+    vignoble: str
+
+    def agent(self, address: Address | None, rest: str) -> str:
+        """A session's subject or, with no address, the pattern for every session's."""
+        parcelle, session = (address.parcelle, address.session) if address else ("*", "*")
+        return f"pinard.{self.vignoble}.parcelles.{parcelle}.agents.{session}.{rest}"
+
+    def address_in(self, subject: str) -> Address:
+        tokens = subject.split(".")
+        return Address(vignoble=self.vignoble, parcelle=tokens[3], session=tokens[5])
+
+    def command(self, principal: str, verb: str) -> str:
+        return f"pinard.{self.vignoble}.commands.{principal}.{verb}"
+
+    def result(self, principal: str, command: str) -> str:
+        return f"pinard.{self.vignoble}.results.{principal}.{digest(command)}"
+
+    def chunk(self, file: str, number: int | str) -> str:
+        return f"pinard.{self.vignoble}.files.{file}.{number}"
+
+    def fetch_chunk(self, file: str, number: int | str) -> str:
+        return f"$JS.API.DIRECT.GET.{self.own('files')}.{self.chunk(file, number)}"
+
+    def own(self, name: str) -> str:
+        """A stream or bucket that belongs to this vignoble alone."""
+        return f"pinard-{self.vignoble}-{name}"
+
+    def inbox(self, address: Address) -> Consumer:
+        return Consumer(INBOXES, f"inbox-{self.vignoble}-{address.session}", self.agent(address, "inbox"))
+
+    def control(self, address: Address) -> Consumer:
+        return Consumer(self.own("control"), f"control-{address.session}", self.agent(address, "control"))
+
+    @property
+    def daemon_commands(self) -> Consumer:
+        return Consumer(self.own("commands"), "daemon", self.command("*", "*"))
+
+    @property
+    def daemon_events(self) -> Consumer:
+        return Consumer(EVENTS, f"daemon-{self.vignoble}", self.agent(None, "events.>"))

@@ -1,0 +1,118 @@
+"""The daemon's published view: written by the daemon, mirrored by every surface.
+
+A record is under `live.<table>.<id>` or `ended.<table>.<id>`, so a surface starts without history.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from typing import TypeVar
+
+from pinard_core.bus.bucket import Entry
+from pinard_core.bus.client import Bus
+from pinard_core.model.asks import Ask
+from pinard_core.model.names import containing, pick_by_part
+from pinard_core.model.record import Stored
+from pinard_core.model.roles import Directory
+from pinard_core.model.sessions import Session
+
+S = TypeVar("S", bound=Stored)
+T = TypeVar("T")
+
+_KINDS: dict[str, type[Stored]] = {kind.table: kind for kind in (Session, Ask, Directory)}
+
+
+def key(table: str, id: str, *, ended: bool) -> str:
+    return f"{'ended' if ended else 'live'}.{table}.{id}"
+
+
+class View:
+    """The live records, kept up to date inside `View.follow`. Ended ones are fetched when asked for."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._live: dict[tuple[str, str], Stored] = {}
+        self._changed = asyncio.Event()
+        # Each is called with every record that changes, those that have just ended included.
+        self.listeners: list[Callable[[Stored], None]] = []
+        # The last change that was seen: a cursor for `ended_records`.
+        self.revision = 0
+
+    @classmethod
+    async def load(cls, bus: Bus) -> "View":
+        view = cls(bus)
+        revision = await bus.view.revision()
+        async for entry in bus.view.entries("live.>"):
+            view._apply(entry)
+        view.revision = revision
+        return view
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def follow(cls, bus: Bus) -> AsyncIterator["View"]:
+        view = await cls.load(bus)
+        following = asyncio.create_task(view._follow())
+        try:
+            yield view
+        finally:
+            following.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await following
+
+    async def _follow(self) -> None:
+        async with contextlib.aclosing(self._bus.view.entries(">", self.revision, follow=True)) as entries:
+            async for entry in entries:
+                self._apply(entry)
+
+    def _apply(self, entry: Entry) -> None:
+        self.revision = entry.revision
+        if not (kind := _KINDS.get(entry.key.split(".")[1])):
+            return
+        record = kind.model_validate_json(entry.value)
+        if record.ended:
+            self._live.pop((kind.table, record.id), None)
+        else:
+            self._live[kind.table, record.id] = record
+        for listener in list(self.listeners):
+            listener(record)
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    def live(self, kind: type[S]) -> dict[str, S]:
+        return {record.id: record for record in self._live.values() if isinstance(record, kind)}
+
+    def current(self, kind: type[S], id: str) -> S | None:
+        record = self._live.get((kind.table, id))
+        return record if isinstance(record, kind) else None
+
+    @property
+    def directory(self) -> Directory:
+        return self.current(Directory, Directory().id) or Directory()
+
+    async def get(self, kind: type[S], id: str) -> S | None:
+        """A record by its whole id, live or ended, even if the mirror has not heard of it yet."""
+        bucket = self._bus.view
+        return (
+            self.current(kind, id)
+            or await bucket.get(key(kind.table, id, ended=False), kind)
+            or await bucket.get(key(kind.table, id, ended=True), kind)
+        )
+
+    async def ended_records(self, kind: type[S], after: int = 0) -> list[S]:
+        entries = self._bus.view.entries(key(kind.table, "*", ended=True), after)
+        return [kind.model_validate_json(entry.value) async for entry in entries]
+
+    async def session(self, part: str) -> Session:
+        """The session that a person means by any unique part of its name."""
+        live = self.live(Session)
+        keys = [] if containing(part, live) else await self._bus.view.keys(f"*.{Session.table}.*")
+        found = await self.get(Session, pick_by_part("session", part, live, {k.split(".")[2] for k in keys}))
+        assert found
+        return found
+
+    async def until(self, condition: Callable[[], T | None], seconds: float) -> T:
+        """Wait for a change that makes the condition true. Raises TimeoutError."""
+        async with asyncio.timeout(seconds):
+            while not (found := condition()):
+                await self._changed.wait()
+        return found

@@ -1,0 +1,1 @@
+"""The vignoble's folder and files, validated once."""

@@ -1,0 +1,62 @@
+"""One installation: where its files are, and the variables that it runs with."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pinard_core.model.errors import ConfigError
+from pinard_core.model.names import digest, slug
+
+CONFIG_FILE = "vignes.yaml"
+
+
+@dataclass(frozen=True)
+class Vignoble:
+    root: Path
+
+    @classmethod
+    def find(cls, named: Path | None = None) -> "Vignoble":
+        """The folder that was named, else the nearest one at or above the current folder."""
+        here = Path.cwd()
+        for folder in [named.expanduser().resolve()] if named else [here, *here.parents]:
+            if (folder / CONFIG_FILE).is_file():
+                return cls(folder)
+        where = f"in {named}" if named else "in this folder or above it"
+        raise ConfigError(f"There is no {CONFIG_FILE} {where}. Run `pinard init REPOSITORY` to write one.")
+
+    @property
+    def name(self) -> str:
+        return slug(self.root.name.removeprefix("vignoble-"))
+
+    @property
+    def config_file(self) -> Path:
+        return self.root / CONFIG_FILE
+
+    @property
+    def env_file(self) -> Path:
+        return self.root / ".env"
+
+    @property
+    def state(self) -> Path:
+        return self.root / ".state"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    def workspaces(self, repository: Path) -> Path:
+        """Where a repository's workspaces go: never inside it, where its own tools would find them."""
+        if not self.root.is_relative_to(repository):
+            return self.root / "workspaces"
+        return Path.home() / ".local/share/pinard" / f"{self.name}-{digest(str(self.root), 8)}"
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        """The process's variables over those of the env file."""
+        if not self.env_file.is_file():
+            return dict(os.environ)
+        from dotenv import dotenv_values
+
+        saved = dotenv_values(self.env_file, encoding="utf-8-sig", interpolate=False)
+        return {name: value for name, value in saved.items() if value is not None} | dict(os.environ)

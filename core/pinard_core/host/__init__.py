@@ -1,0 +1,1 @@
+"""All that touches one machine's worktrees and processes."""

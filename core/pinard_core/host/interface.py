@@ -1,0 +1,55 @@
+"""What the daemon may ask of a machine. Only records cross it, so a host can be another machine."""
+
+from enum import Enum, auto
+from typing import Protocol
+
+from pinard_core.bus.access import Access
+from pinard_core.config.schema import AgentSettings, Vigne
+from pinard_core.model.record import Record
+from pinard_core.model.sessions import Session
+
+
+class Job(Record):
+    """All that it takes to run a session's worker."""
+
+    session: Session
+    vigne: Vigne
+    agent: AgentSettings
+    # Limited to this session.
+    access: Access
+
+
+class Liveness(Enum):
+    ALIVE = auto()
+    DEAD = auto()
+    # Stopped on purpose, as `pinard down` does, or never started.
+    STOPPED = auto()
+    UNKNOWN = auto()
+
+
+class Host(Protocol):
+    """Every call is safe to repeat after a crash, and raises PinardError with the cause and the fix."""
+
+    async def choose_agent(self, name: str, agents: dict[str, AgentSettings]) -> str:
+        """The agent of that name, or with no name the first one installed. Refuses one that cannot run."""
+
+    async def launch(self, job: Job) -> int:
+        """Run the worker of `job.session.launch`, and return its pid.
+
+        It makes the workspace if need be, with any work that `remove` saved. It adopts this launch's worker
+        if that runs already, and first stops whatever an earlier launch left.
+        """
+
+    async def probe(self, session: Session) -> Liveness: ...
+
+    async def exited(self, session: Session) -> None:
+        """Return as soon as the worker is not running."""
+
+    async def stop(self, session: Session) -> None:
+        """Return once the worker, its agent and every process that they started are gone."""
+
+    async def remove(self, session: Session, vigne: Vigne) -> str:
+        """Save uncommitted and unpushed work to a git ref, then remove the workspace.
+
+        Returns the ref, or "" if the target branch has everything. If saving fails, nothing is removed.
+        """

@@ -1,0 +1,1 @@
+"""Frozen records and pure decisions. Nothing here does I/O."""

@@ -1,0 +1,109 @@
+"""Anything that waits for a person: one record, shown on every surface, decided once."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import ClassVar
+
+from pinard_core.model.cards import Button, Card, Part, Tone
+from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.names import pick
+from pinard_core.model.record import Record, Stored
+from pinard_core.model.roles import Actor, Role
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    # How the closed card puts it: "Allowed by lead".
+    past: str
+    role: Role = Role.OPERATOR
+    tone: Tone = "neutral"
+    # If set, the decision needs text, and this asks for it.
+    question: str = ""
+    closes: bool = True
+
+
+_SEEN = Option("Acknowledge", "Seen", closes=False)
+
+KINDS: dict[str, dict[str, Option]] = {
+    "permission": {
+        "allow": Option("Allow", "Allowed", tone="good"),
+        "always": Option("Always allow", "Always allowed"),
+        "deny": Option("Deny", "Denied", tone="bad"),
+    },
+    "needs_approval": {
+        "approve": Option("Approve and merge", "Approved", Role.APPROVER, "good"),
+        "changes": Option("Request changes", "Changes requested", question="What should change?"),
+        "ack": _SEEN,
+    },
+    "circuit_breaker": {
+        "retry": Option("Retry", "Retried", tone="good"),
+        "kill": Option("Kill", "Killed", tone="bad"),
+        "ack": _SEEN,
+    },
+}
+
+
+class Decision(Record):
+    option: str
+    text: str = ""
+    by: str
+    surface: str
+    at: datetime
+
+
+class Ask(Stored):
+    table: ClassVar[str] = "asks"
+    public: ClassVar[bool] = True
+
+    kind: str
+    session: str = ""
+    vigne: str = ""
+    title: str
+    parts: tuple[Part, ...] = ()
+    # What exactly is being decided, for programs: a request's id, a commit.
+    about: dict[str, str] = {}
+    created_at: datetime
+    seen_by: tuple[str, ...] = ()
+    decision: Decision | None = None
+    # How it closed, for people. Empty while it is open.
+    outcome: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.outcome)
+
+    @property
+    def options(self) -> dict[str, Option]:
+        return KINDS[self.kind]
+
+
+def decide(ask: Ask, actor: Actor, option: str, text: str, now: datetime) -> Ask:
+    """The ask after a click. The first decision wins; Acknowledge leaves the ask open."""
+    option = pick("option", option, ask.options)
+    chosen = ask.options[option]
+    actor.require(chosen.role, chosen.label.lower())
+    if ask.ended:
+        raise Refused(f"That is already closed. {ask.outcome}")
+    if chosen.question and not text.strip():
+        raise UsageError(f"'{option}' needs some text. {chosen.question}")
+    if not chosen.closes:
+        return ask.but(seen_by=tuple(dict.fromkeys((*ask.seen_by, actor.name))))
+    surface = actor.speaker.surface
+    decision = Decision(option=option, text=text, by=actor.name, surface=surface, at=now)
+    return ask.but(decision=decision, outcome=f"{chosen.past} by {actor.name} ({surface}).")
+
+
+def ask_card(ask: Ask) -> Card:
+    if ask.ended:
+        tone = ask.options[ask.decision.option].tone if ask.decision else "neutral"
+        return Card(title=ask.title, tone=tone, parts=ask.parts, footer=ask.outcome)
+    buttons = tuple(
+        Button(
+            label=option.label, action=f"decide:{ask.id}:{name}", tone=option.tone, question=option.question
+        )
+        for name, option in ask.options.items()
+    )
+    seen = f"Seen by {', '.join(ask.seen_by)}" if ask.seen_by else ""
+    footer = " · ".join(filter(None, (ask.session, f"ask {ask.id}", seen)))
+    return Card(title=ask.title, tone="attention", parts=ask.parts, buttons=buttons, footer=footer)

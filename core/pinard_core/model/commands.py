@@ -1,0 +1,117 @@
+"""What surfaces ask of the daemon. The verb, and who vouches for the speaker, are in the subject."""
+
+from datetime import datetime
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from pinard_core.model.errors import PinardError, Refused, UsageError
+from pinard_core.model.messages import Attachment
+from pinard_core.model.record import Record, utc_now
+from pinard_core.model.roles import Role, Speaker
+from pinard_core.model.sessions import Origin
+
+# Principals: `local` is an admin on the vignoble's own machine; `bot` speaks for a platform's user.
+LOCAL = "local"
+BOT = "bot"
+
+COMMANDS: dict[str, type["Command"]] = {}
+
+
+class Command(Record):
+    verb: ClassVar[str]
+    role: ClassVar[Role] = Role.OPERATOR
+
+    # The id of the platform event that caused it. A repeat gets the first answer and changes nothing.
+    id: str
+    speaker: Speaker
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "verb" in vars(cls):
+            COMMANDS[cls.verb] = cls
+
+
+class Spawn(Command):
+    verb = "spawn"
+
+    vigne: str
+    task: str
+    agent: str = ""
+    parcelle: str = ""
+    origin: Origin
+    attachments: tuple[Attachment, ...] = ()
+
+
+class SessionCommand(Command):
+    # Any unique part of the name.
+    session: str
+
+
+class Kill(SessionCommand):
+    verb = "kill"
+
+
+class Restore(SessionCommand):
+    verb = "restore"
+
+
+class Wake(SessionCommand):
+    """Resume a parked session, so that it can take a side question."""
+
+    verb = "wake"
+
+
+class Commit(SessionCommand):
+    """Commit what the agent left uncommitted."""
+
+    verb = "commit"
+
+
+class Decide(Command):
+    verb = "decide"
+    # Each option has a role of its own.
+    role = Role.VIEWER
+
+    ask: str
+    option: str
+    text: str = ""
+
+
+class AuditEntry(Record):
+    id: str
+    at: datetime = Field(default_factory=utc_now)
+    who: str
+    surface: str
+    action: str
+    target: str = ""
+    detail: str = ""
+    refused: bool = False
+
+
+class Audit(Command):
+    """Record what a surface sent straight to a worker, or refused to."""
+
+    verb = "audit"
+
+    action: str
+    target: str
+    detail: str = ""
+    refused: bool = False
+
+
+class Result(Record):
+    status: Literal["done", "refused", "wrong_usage"] = "done"
+    # For the person who asked.
+    text: str
+    session: str = ""
+
+    @classmethod
+    def of(cls, error: PinardError) -> "Result":
+        return cls(status="wrong_usage" if isinstance(error, UsageError) else "refused", text=str(error))
+
+    def checked(self) -> "Result":
+        """Itself, unless it stands for an error."""
+        if self.status == "done":
+            return self
+        raise (UsageError if self.status == "wrong_usage" else Refused)(self.text)

@@ -1,0 +1,176 @@
+"""What happened to a session. The type is in the subject; the payload is flat JSON."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from pinard_core.model.cards import Card
+from pinard_core.model.record import Record, utc_now
+from pinard_core.model.sessions import Origin, Work
+
+EVENTS: dict[str, type["Event"]] = {}
+
+
+class Event(Record):
+    type: ClassVar[str]
+
+    # The same when a crash repeats the publish.
+    id: str = ""
+    timestamp: str = Field(default_factory=lambda: utc_now().isoformat())
+    project: str = ""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "type" in vars(cls):
+            EVENTS[cls.type] = cls
+
+
+class WorkerEvent(Event):
+    # Rises by one with each event, across all the workers that a session has.
+    seq: int = 0
+    launch: int = 0
+    go_project: Annotated[str, Field(alias="_project")] = ""
+    conversation: Annotated[str, Field(alias="_agentSessionId")] = ""
+    cwd: str = ""
+
+
+class TurnStarted(WorkerEvent):
+    type = "turn_started"
+
+    message: str
+    sender: str = ""
+    # The start of the message, so that a thread can show what was sent from another surface.
+    excerpt: str = ""
+    # The message's `type`: None for a person's words.
+    cause: str | None = None
+    origin: Origin | None = None
+
+
+class Receipt(WorkerEvent):
+    """`delivered` once the agent shows that it has a message; `done` when its turn is over."""
+
+    type = "receipt"
+
+    message: str
+    status: Literal["delivered", "done", "dropped"]
+    origin: Origin | None = None
+
+
+class Answer(WorkerEvent):
+    """What the agent said in a turn. An answer too long for one event comes in parts."""
+
+    type = "agent_answer"
+
+    text: str
+    part: int = 1
+    parts: int = 1
+
+
+class TurnEnded(WorkerEvent):
+    type = "turn_ended"
+
+    message: str = ""
+    outcome: Literal["finished", "interrupted", "failed"] = "finished"
+    error: str = ""
+    # The agent's closing words.
+    summary: str = ""
+    work: Work = Work()
+
+
+class PermissionRequested(WorkerEvent):
+    type = "permission_requested"
+
+    request: str
+    # Ends the sentence "The agent wants to …": "run a command", "edit app.py".
+    deed: str
+    # The whole command, diff or input.
+    detail: str
+    style: Literal["code", "diff"] = "code"
+    # Equal for two requests exactly when "Always allow" on one should cover the other.
+    key: str
+
+
+class PermissionClosed(WorkerEvent):
+    """The agent no longer waits for this request: it was answered, or the turn was cut short."""
+
+    type = "permission_closed"
+
+    request: str
+
+
+class AgentIdle(WorkerEvent):
+    """No turn is running and the inbox is empty."""
+
+    type = "agent_idle"
+
+
+class SessionEnded(WorkerEvent):
+    """The agent is gone. Unless it was `stopped`, the worker now waits for the daemon to stop it."""
+
+    type = "session_ended"
+
+    # `cannot_start` needs a person (a missing program, no sign-in); `agent_exited` is worth a retry.
+    reason: Literal["parked", "stopped", "agent_exited", "cannot_start"] = "stopped"
+    detail: str = ""
+
+
+class BtwReply(WorkerEvent):
+    type = "btw_reply"
+
+    btw_id: str
+    question: str = ""
+    response: str
+
+
+class Told(Event):
+    """An event of the daemon's. If it has a card, the session's thread shows it."""
+
+    card: Card | None = None
+
+
+class Notice(Told):
+    type = "notice"
+
+
+class ForgeEvent(Told):
+    mr: int = 0
+    repo: str = ""
+    url: str = ""
+    commit: str = ""
+
+
+class MrOpened(ForgeEvent):
+    type = "mr_opened"
+
+
+class PipelineFailed(ForgeEvent):
+    type = "pipeline_failed"
+
+    attempt: int = 0
+    max: int = 0
+
+
+class PipelinePassed(ForgeEvent):
+    type = "pipeline_passed"
+
+
+class MergeConflict(ForgeEvent):
+    type = "merge_conflict"
+
+
+class NeedsApproval(ForgeEvent):
+    type = "needs_approval"
+
+
+class CircuitBreaker(ForgeEvent):
+    type = "circuit_breaker"
+
+    fail_count: int = 0
+
+
+class MrMerged(ForgeEvent):
+    type = "mr_merged"
+
+
+class MrClosed(ForgeEvent):
+    type = "mr_closed"

@@ -1,0 +1,86 @@
+"""Merge requests, in words that fit every forge."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pinard_core.model.record import Record
+
+ReviewState = Literal["open", "merged", "closed"]
+
+
+class Checks(StrEnum):
+    NONE = "none"  # The project has no pipeline. One that has not started yet is RUNNING.
+    RUNNING = "running"
+    PASSED = "passed"
+    FAILED = "failed"
+
+    @property
+    def green(self) -> bool:
+        return self in (Checks.NONE, Checks.PASSED)
+
+
+class Pipeline(Record):
+    # Differs for each run, and is the same after a restart: a failure is counted once by it.
+    id: str = ""
+    checks: Checks
+    name: str = ""
+    url: str = ""
+
+
+class FileChange(Record):
+    path: str
+    added: int = 0
+    removed: int = 0
+
+
+class Proposal(Record):
+    """What a forge needs to open a merge request."""
+
+    branch: str
+    target: str
+    title: str
+    description: str
+
+
+class Snapshot(Record):
+    """A merge request as its forge shows it now."""
+
+    number: int
+    url: str = ""
+    state: ReviewState = "open"
+    head: str
+    draft: bool = False
+    conflict: bool = False
+    # The newest pipeline for `head`.
+    pipeline: Pipeline
+    # Once merged: the commit that the target branch got, and that commit's pipeline.
+    merged_as: str = ""
+    target_pipeline: Pipeline | None = None
+
+
+class MergeResult(Record):
+    # `waiting`: the forge is checking again, and a later snapshot will tell.
+    # `moved`: the branch is no longer at the commit that was named.
+    outcome: Literal["merged", "waiting", "moved", "refused"]
+    reason: str = ""
+
+
+class Approval(Record):
+    commit: str
+    by: str
+
+
+class MergeRequest(Record):
+    """The last snapshot, and what Pinard has done about it."""
+
+    seen: Snapshot
+    # The commit that people were last asked to approve.
+    asked: str = ""
+    approval: Approval | None = None
+    # Why the forge would not merge what was approved.
+    refusal: str = ""
+    # Failed pipelines in a row.
+    failures: int = 0
+    tripped: bool = False
+    # Keys of what has been reported, so that nothing is reported twice.
+    reported: tuple[str, ...] = ()

@@ -1,0 +1,46 @@
+"""Limits of size and rate. docs/commands.md lists them."""
+
+from collections import defaultdict, deque
+
+from pinard_core.model.errors import Refused
+
+KB = 1024
+MB = 1024 * KB
+
+MESSAGE_BYTES = 200 * KB
+ATTACHMENT_BYTES = 20 * MB
+CONFIG_BYTES = 1 * MB
+QUEUED_MESSAGES = 200
+COMMANDS_A_MINUTE = 300
+
+# JSON spends up to six bytes on a character, and the bus carries 1 MB in a message.
+EVENT_CHARACTERS = 150_000
+
+
+def check_message(text: str) -> None:
+    if (size := len(text.encode())) > MESSAGE_BYTES:
+        raise Refused(
+            f"That message is {-(-size // KB)} KB, and the limit is {MESSAGE_BYTES // KB} KB. "
+            "Attach it as a file, or put it in the repository."
+        )
+
+
+def check_attachment(name: str, size: int) -> None:
+    if size > ATTACHMENT_BYTES:
+        raise Refused(f"{name} is over the limit of {ATTACHMENT_BYTES // MB} MB for an attachment.")
+
+
+class RateLimit:
+    """Counts each person's commands over the last minute."""
+
+    def __init__(self) -> None:
+        self._times: defaultdict[str, deque[float]] = defaultdict(deque)
+
+    def count(self, person: str, now: float) -> None:
+        times = self._times[person]
+        while times and times[0] <= now - 60:
+            times.popleft()
+        if len(times) >= COMMANDS_A_MINUTE:
+            wait = int(times[0] + 60 - now) + 1
+            raise Refused(f"The limit is {COMMANDS_A_MINUTE} commands a minute. Try again in {wait} s.")
+        times.append(now)

@@ -1,0 +1,81 @@
+"""What is said to a worker, and what it says back outside its events.
+
+The fields that the Go tool also has keep its names, and only those are required.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pinard_core.model.record import Record, utc_now
+from pinard_core.model.sessions import Origin
+
+Sender = Annotated[str, Field(alias="from")]
+
+
+class Attachment(Record):
+    """A file that waits on the bus."""
+
+    id: str = Field(pattern="^[0-9a-f]{32}$")
+    name: str
+    media_type: str = ""
+    size: int
+
+
+class InboxMessage(Record):
+    """Work for the agent, given after the running turn."""
+
+    # Feedback carries its event's fields too.
+    model_config = Record.model_config | {"extra": "allow"}
+
+    # A publisher that gives none gets the message's place in the stream.
+    id: str = ""
+    message: str
+    # None for a person's words; else the event that caused it. The worker itself answers `commit`, by
+    # committing everything with `message` as the commit's message.
+    type: str | None = None
+    sender: Sender = "pinard"
+    timestamp: str = Field(default_factory=lambda: utc_now().isoformat())
+    origin: Origin | None = None
+    attachments: tuple[Attachment, ...] = ()
+    # Feedback about this commit, which is dropped if the branch has moved on.
+    commit: str = ""
+
+
+class Control(Record):
+    """From the daemon, read during a turn."""
+
+    # `permission` answers the request with that id. `park` asks the worker to end if it is still idle.
+    action: str
+    # A worker ignores what was meant for an earlier one.
+    launch: int
+    request: str = ""
+    allow: bool = False
+
+
+class Btw(Record):
+    message: str
+    btw_id: str = ""
+    sender: Sender = "pinard"
+
+
+class Interrupt(Record):
+    reason: str = ""
+    sender: Sender = "pinard"
+
+
+class Reply(Record):
+    """A worker's answer to a BTW or an interrupt."""
+
+    ok: bool = True
+    text: str
+
+
+class Output(Record):
+    """Live progress. It may be lost: the turn's answer follows as an event."""
+
+    # `text` continues the agent's words; `tool` is a one-line title of a call that started.
+    kind: Literal["text", "tool"]
+    text: str
+    # The id of the message that started the turn.
+    turn: str = ""

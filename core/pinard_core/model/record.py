@@ -1,0 +1,40 @@
+"""The base of everything that is stored or sent."""
+
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    # Unknown fields are ignored because a worker can be older than the daemon.
+    # Validators are built on first use because most processes need few of them.
+    model_config = ConfigDict(frozen=True, defer_build=True, validate_by_name=True, serialize_by_alias=True)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        if unknown := changes.keys() - type(self).model_fields.keys():
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)}")
+        return self.model_copy(update=changes)
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()
+
+
+class Stored(Record):
+    """A record that the daemon keeps, in a file of its own."""
+
+    table: ClassVar[str]
+    # Whether surfaces see it, in the daemon's view.
+    public: ClassVar[bool] = False
+
+    id: str
+
+    @property
+    def ended(self) -> bool:
+        """Ended records are read on demand, so that history slows nothing down."""
+        return False
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)

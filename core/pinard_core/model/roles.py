@@ -1,0 +1,77 @@
+"""Who is speaking, and what they may do."""
+
+from enum import StrEnum
+from typing import ClassVar
+
+from pinard_core.model.errors import Refused
+from pinard_core.model.record import Record, Stored
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    APPROVER = "approver"
+    ADMIN = "admin"
+
+    def covers(self, least: "Role") -> bool:
+        ranks = list(Role)
+        return ranks.index(self) >= ranks.index(least)
+
+
+class Speaker(Record):
+    """Someone as a surface knows them."""
+
+    surface: str
+    user: str
+
+
+class Actor(Record):
+    """A speaker, once looked up. A stranger has no role."""
+
+    name: str
+    role: Role | None
+    speaker: Speaker
+
+    def may(self, least: Role) -> bool:
+        return self.role is not None and self.role.covers(least)
+
+    def require(self, least: Role, deed: str) -> None:
+        if self.role is None:
+            surface, user = self.speaker.surface, self.speaker.user
+            raise Refused(
+                f"Pinard does not know you yet. Your {surface.title()} id is {user}. Ask an admin to add "
+                f'this line under people in vignes.yaml:\nyour-name: {{role: {least}, {surface}: "{user}"}}'
+            )
+        if not self.may(least):
+            raise Refused(f"To {deed} you need the {least} role, and yours is {self.role}. Ask an admin.")
+
+
+def local_admin(speaker: Speaker) -> Actor:
+    """Whoever can read the vignoble's own credentials can edit its files too."""
+    return Actor(name=speaker.user, role=Role.ADMIN, speaker=speaker)
+
+
+class Person(Record):
+    role: Role
+    # Their user id on each platform, by the platform's name.
+    accounts: dict[str, str] = {}
+
+
+class Directory(Stored):
+    """The part of the configuration that surfaces need. It holds no secret."""
+
+    table: ClassVar[str] = "directory"
+    public: ClassVar[bool] = True
+
+    id: str = "current"
+    people: dict[str, Person] = {}
+    vignes: tuple[str, ...] = ()
+    # By platform: where sessions and asks that did not start there appear.
+    channels: dict[str, str] = {}
+    max_workers: int = 0
+
+    def identify(self, speaker: Speaker) -> Actor:
+        for name, person in self.people.items():
+            if person.accounts.get(speaker.surface) == speaker.user:
+                return Actor(name=name, role=person.role, speaker=speaker)
+        return Actor(name=speaker.user, role=None, speaker=speaker)

@@ -1,0 +1,154 @@
+"""A session: one task, given to one agent. `lifecycle` says how it changes."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import ClassVar, Literal
+
+from pinard_core.model.forge import Checks, MergeRequest
+from pinard_core.model.record import Record, Stored
+from pinard_core.model.text import headline
+
+
+class State(StrEnum):
+    NOT_STARTED = "not_started"
+    WORKING = "working"
+    IDLE = "idle"
+    NEEDS_INPUT = "needs_input"
+    DETECTING = "detecting"
+    STUCK = "stuck"
+    DONE = "done"
+    TERMINATED = "terminated"
+
+
+class Runtime(StrEnum):
+    """Where the worker's process is. From STARTING to STOPPING it takes up a slot."""
+
+    QUEUED = "queued"
+    STARTING = "starting"
+    RUNNING = "running"
+    STOPPING = "stopping"
+    STOPPED = "stopped"
+
+
+class Address(Record):
+    """What it takes to reach a session on the bus."""
+
+    vignoble: str
+    parcelle: str
+    session: str
+
+
+class Origin(Record):
+    """Where something was typed. The ids mean something only to that surface."""
+
+    surface: str
+    channel: str = ""
+    thread: str = ""
+    message: str = ""
+
+
+class Work(Record):
+    """The state of a workspace when a turn ended."""
+
+    # The newest commit that the forge has been given, or "" while the agent has made none.
+    head: str = ""
+    # The first line of the newest commit's message.
+    subject: str = ""
+    uncommitted: tuple[str, ...] = ()
+    push_error: str = ""
+
+
+class Session(Stored):
+    table: ClassVar[str] = "sessions"
+    public: ClassVar[bool] = True
+
+    vignoble: str
+    parcelle: str
+    vigne: str
+    task: str
+    agent: str
+    branch: str
+    target: str
+    workspace: str
+    # Recorded at spawn, so that nothing the agent does to the repository can redirect a push.
+    push_url: str = ""
+    started_by: str
+    origin: Origin
+    created_at: datetime
+
+    state: State = State.NOT_STARTED
+    reason: str = "queued"
+    # The reason, for people: what went wrong and what to do.
+    detail: str = ""
+    since: datetime
+    # Set when the session is to end. Its state follows once the worker and workspace are gone.
+    ending: Literal["killed", "merged", "finished"] | None = None
+    saved_ref: str = ""
+
+    runtime: Runtime = Runtime.QUEUED
+    queued_at: datetime
+    worker_pid: int | None = None
+    # Counts the workers that the session has had, to tell a dead one's late events from its successor's.
+    launch: int = 0
+    # Workers or agents lost since the last completed turn.
+    losses: int = 0
+    parking: bool = False
+    # Someone woke it for a side question, and needs a moment to ask it.
+    awake_until: datetime | None = None
+
+    # What the worker has reported, up to the event numbered `last_event`.
+    last_event: int = 0
+    busy: bool = False
+    open_requests: tuple[str, ...] = ()
+    summary: str = ""
+    work: Work = Work()
+
+    # Keys of the requests that someone chose to always allow.
+    grants: tuple[str, ...] = ()
+    merge_request: MergeRequest | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state in (State.DONE, State.TERMINATED)
+
+    @property
+    def address(self) -> Address:
+        return Address(vignoble=self.vignoble, parcelle=self.parcelle, session=self.id)
+
+    @property
+    def title(self) -> str:
+        return headline(self.task)
+
+    @property
+    def status(self) -> str:
+        """One word for what matters most now. It is derived, and never stored."""
+        if self.ended:
+            return "done" if self.reason == "finished" else self.reason
+        if self.ending:
+            return "stopping"
+        if self.runtime is Runtime.QUEUED:
+            return "queued"
+        if self.state is State.NOT_STARTED:
+            return "starting"
+        if self.state is not State.IDLE:
+            return self.state.value
+        if self.merge_request:
+            return _review_status(self.merge_request)
+        return "parked" if self.reason == "parked" else "idle"
+
+
+def _review_status(request: MergeRequest) -> str:
+    seen = request.seen
+    if seen.state != "open":
+        return "merged" if seen.state == "merged" else "mr_closed"
+    if request.tripped:
+        return "circuit_breaker"
+    if seen.conflict:
+        return "conflict"
+    if seen.pipeline.checks is Checks.FAILED:
+        return "ci_failed"
+    if request.approval:
+        return "merging"
+    if seen.pipeline.checks is Checks.RUNNING:
+        return "ci_running"
+    return "draft" if seen.draft else "mergeable"

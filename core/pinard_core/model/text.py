@@ -1,0 +1,50 @@
+"""Small things done to text before people see it."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|(^|_)KEY$", re.IGNORECASE)
+_TOKEN_SHAPES = (
+    r"\b(?:xox[abpers]-|xapp-|glpat-|gh[pousr]_|github_pat_|sk-ant-|sk-proj-|lin_api_)[A-Za-z0-9_-]{16,}"
+)
+# Anything shorter is a placeholder such as "dummy", and hiding it would mangle ordinary words.
+_SHORTEST_SECRET = 8
+_TERMINAL_CODES = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+)
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def tail(text: str, length: int) -> str:
+    return text if len(text) <= length else "…" + text[1 - length :]
+
+
+def headline(text: str, length: int = 80) -> str:
+    return clip(text.strip().partition("\n")[0].strip(), length)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Without the escape codes and control characters that a terminal would obey."""
+    return _TERMINAL_CODES.sub("", text)
+
+
+def secrets_in(env: Mapping[str, str]) -> list[str]:
+    return [value for name, value in env.items() if _SECRET_NAME.search(name)]
+
+
+class Redactor:
+    """Hides the secrets that it was given, and anything shaped like a well-known token."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        known = sorted({s for s in secrets if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
+        self._pattern = re.compile("|".join([*map(re.escape, known), _TOKEN_SHAPES]))
+
+    def __call__(self, text: str) -> str:
+        return self._pattern.sub("[redacted]", text)

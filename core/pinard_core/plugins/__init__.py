@@ -1,0 +1,1 @@
+"""The slots that plugins fill, the registry, and the built-in plugins."""

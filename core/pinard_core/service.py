@@ -1,0 +1,65 @@
+"""What every long-running component shares: logging, stopping on a signal, and trying again."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from typing import Any, TypeVar
+
+from pinard_core.model.errors import Unavailable
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+# The supervisor passes a pipe under this name, and learns from it that a component is serving.
+READY_FD = "PINARD_READY_FD"
+
+
+def serve(main: Coroutine[Any, Any, None]) -> None:
+    """Run until it returns or SIGTERM or SIGINT cancels it."""
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+
+    async def until_signalled() -> None:
+        task = asyncio.create_task(main)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        with contextlib.suppress(asyncio.CancelledError):
+            await task
+
+    asyncio.run(until_signalled())
+
+
+def announce_ready() -> None:
+    if descriptor := os.environ.pop(READY_FD, None):
+        with contextlib.suppress(BrokenPipeError), os.fdopen(int(descriptor), "wb") as pipe:
+            pipe.write(b"ready\n")
+
+
+def pauses(first: float = 0.05, longest: float = 2.0) -> Iterator[float]:
+    """How long to wait after each failure in a row."""
+    pause = first
+    while True:
+        yield pause
+        pause = min(pause * 2, longest)
+
+
+async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Try until the other side is back. For work that is saved, and safe to repeat."""
+    for failures, pause in enumerate(pauses()):
+        try:
+            return await attempt()
+        except Unavailable as error:
+            if not failures:
+                log.warning("%s Trying again.", error)
+            await asyncio.sleep(pause)
+    raise AssertionError("the pauses never end")
+
+
+async def woken(event: asyncio.Event, within: float | None) -> None:
+    """Wait for the event or the deadline, and clear the event."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(within):
+            await event.wait()
+    event.clear()

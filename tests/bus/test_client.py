@@ -1,0 +1,96 @@
+import asyncio
+import os
+import signal
+from contextlib import aclosing
+
+import pytest
+
+from pinard_core.bus.access import Access
+from pinard_core.bus.client import Bus, Pending
+from pinard_core.bus.view import View, key
+from pinard_core.model.commands import LOCAL, Kill
+from pinard_core.model.errors import Refused, Unavailable, UsageError
+from pinard_core.model.events import Answer
+from pinard_core.model.roles import Speaker
+from pinard_core.model.sessions import Session, State
+from pinard_core.service import persist
+from tests.support.records import a_session
+
+ADDRESS = a_session().address
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+async def test_a_reader_gets_each_event_once_across_a_restart(bus, nats_server, how):
+    await bus.emit(ADDRESS, Answer(id="1", text="one"))
+    async with aclosing(bus.events(ADDRESS)) as events:
+        assert (await anext(events)).event.text == "one"
+        await nats_server.stop(how)
+        await nats_server.start()
+        for id, text in [("1", "one"), ("2", "two")]:
+            await persist(lambda id=id, text=text: bus.emit(ADDRESS, Answer(id=id, text=text)))
+        assert (await anext(events)).event.text == "two"
+
+
+async def test_a_waiting_consumer_is_served_after_a_restart(bus, nats_server):
+    await bus.open_mailboxes(ADDRESS)
+    inbox = bus.subjects.inbox(ADDRESS)
+    waiting = asyncio.create_task(bus.connection.next(inbox))
+    assert await bus.queued(ADDRESS) == 0
+    await nats_server.stop()
+    await nats_server.start()
+    await persist(lambda: bus.connection.store(inbox.subject, b"hello", "1"))
+    message = await waiting
+    assert (message.data, await bus.queued(ADDRESS)) == (b"hello", 1)
+    await bus.connection.acknowledge(message)
+    assert await bus.queued(ADDRESS) == 0
+
+
+async def test_reading_without_following_ends_with_the_last_event(bus):
+    assert [h async for h in bus.events(None, follow=False)] == []
+    for number in range(600):
+        await bus.emit(ADDRESS, Answer(text=str(number)))
+    await bus.connection.store(bus.subjects.agent(ADDRESS, "events.agent_answer"), b"junk")
+    assert [h.event.text async for h in bus.events(None, 100, follow=False)] == list(
+        map(str, range(100, 600))
+    )
+
+
+async def test_an_oversized_message_is_refused_and_the_connection_lives(bus):
+    subject = bus.subjects.inbox(ADDRESS).subject
+    with pytest.raises(Refused, match="too large"):
+        await bus.connection.store(subject, b"x" * 1024 * 1024, "1")
+    assert await bus.connection.store(subject, b"x", "1")
+
+
+@pytest.mark.parametrize("size", [0, 1, 3_000_001])
+async def test_a_file_comes_back_whole(bus, size):
+    data = os.urandom(size)
+    assert await bus.get_file(await bus.put_file("a.bin", "", data)) == data
+
+
+async def test_a_command_waits_for_a_daemon_that_is_down(bus):
+    with pytest.raises(Pending):
+        await bus.command(LOCAL, Kill(id="1", speaker=Speaker(surface="cli", user="u"), session="s"), 0.01)
+    await bus.connection.declare(bus.subjects.daemon_commands)
+    assert (await bus.connection.next(bus.subjects.daemon_commands)).subject.endswith("commands.local.kill")
+
+
+async def test_a_missing_server_is_named_without_its_password(nats_server):
+    await nats_server.stop()
+    with pytest.raises(Unavailable, match=f"nats://127.0.0.1:{nats_server.port}") as caught:
+        async with Bus.connect(Access(url=f"nats://u:hunter2@127.0.0.1:{nats_server.port}"), "test", "t"):
+            pass
+    assert "hunter2" not in str(caught.value)
+
+
+async def test_the_view_follows_a_session_to_its_end_and_still_finds_it(bus):
+    session = a_session()
+    await bus.view.put(key("sessions", session.id, ended=False), session)
+    async with View.follow(bus) as view:
+        assert list(view.live(Session)) == [session.id]
+        await bus.view.put(key("sessions", session.id, ended=True), session.but(state=State.DONE))
+        await bus.view.remove(key("sessions", session.id, ended=False))
+        await view.until(lambda: not view.live(Session), 10)
+        assert (await view.session(session.id[-4:])).state is State.DONE
+        with pytest.raises(UsageError, match=f"Did you mean '{session.id}'"):
+            await view.session(session.id + "x")
