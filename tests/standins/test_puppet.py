@@ -152,6 +152,8 @@ async def test_a_fork_answers_during_a_held_turn_and_leaves_no_trace(connect, tm
 async def test_load_replays_the_prompt_of_a_turn_that_crashed(connect):
     async with connect() as client:
         session = await client.new()
+        with pytest.raises(RequestError, match="not found"):
+            await client.agent.load_session(session_id=session, cwd=client.cwd)
         await client.answer(session, "first")
         with pytest.raises(ConnectionError):
             await client.start(session, "!crash")

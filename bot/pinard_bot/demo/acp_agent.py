@@ -94,7 +94,10 @@ class Wire:
 
 
 class Session:
-    """One conversation. Its updates are appended to a file, so that it survives kill -9."""
+    """One conversation. Its updates are appended to a file, so that it survives kill -9.
+
+    As with Claude Code, it cannot be loaded or forked before its first prompt.
+    """
 
     def __init__(self, file: Path, cwd: Path, mode: str, *, is_fork: bool) -> None:
         self.id = file.stem
@@ -110,6 +113,8 @@ class Session:
             file.write("".join(json.dumps(update) + "\n" for update in updates))
 
     def updates(self) -> list[Json]:
+        if not self.file.exists():
+            return []
         # What follows the last line break is a write in progress.
         return [json.loads(line) for line in self.file.read_text(encoding="utf-8").split("\n")[:-1]]
 
@@ -186,7 +191,7 @@ class Turn:
     def _begin(self, tool: str, ask: bool, **fields: object) -> str | None:
         """Announce a tool call, and give its id if it may go ahead."""
         call = f"call-{_new_id()}"
-        described = {"toolCallId": call, "_meta": {"claudeCode": {"toolName": tool}}, **fields}
+        described = {"toolCallId": call, "name": tool, **fields}
         self._update(sessionUpdate="tool_call", status="pending", **described)
         if ask and self._session.mode != "auto" and not self._permitted(described):
             self._advance(call, "failed")
@@ -317,7 +322,6 @@ class Agent:
 
     def _open(self, file: Path, params: Json, *, is_fork: bool = False) -> Session:
         session = Session(file, Path(params["cwd"]), self._first_mode, is_fork=is_fork)
-        file.touch()
         self._sessions[session.id] = session
         return session
 
@@ -345,7 +349,9 @@ class Agent:
     def _delete(self, params: Json) -> Json:
         if params["sessionId"] in self._sessions:
             self._close(params)
-        self._saved(params).unlink()
+        else:
+            self._saved(params)
+        self._file(params["sessionId"]).unlink(missing_ok=True)
         return {}
 
     def _set_mode(self, params: Json) -> Json:

@@ -1,0 +1,91 @@
+# shellcheck shell=bash
+# The set-up that the scripts share. Sourced; written for bash 3.2, which macOS ships.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+VENV=$ROOT/.venv
+# Debian puts nats-server and ip in /usr/sbin, which is only on root's PATH.
+export PATH=$VENV/bin:$PATH:/usr/sbin
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "$*"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+apt_install() {
+    local as=""
+    if [ "$(id -u)" != 0 ]; then
+        sudo -n true 2>/dev/null ||
+            die "Run this, then try again:  sudo apt-get update && sudo apt-get install -y $*"
+        as="sudo -n"
+    fi
+    say "Installing $*"
+    # One unreachable source fails the update, though the packages may come from another.
+    $as apt-get update -qq >&2 || true
+    $as env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+# Each argument is PROGRAM, or PROGRAM:PACKAGE where the names differ.
+ensure_programs() {
+    local wanted missing=()
+    for wanted in "$@"; do
+        have "${wanted%:*}" || missing+=("${wanted#*:}")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    if have apt-get; then
+        apt_install "${missing[@]}"
+    elif have brew; then
+        brew install "${missing[@]}" >&2
+    else
+        die "Install these with your package manager, then try again: ${missing[*]}"
+    fi
+}
+
+find_python() {
+    local name
+    for name in python3 python3.14 python3.13 python3.12 python3.11; do
+        if "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$name"
+            return
+        fi
+    done
+    die "Pinard needs Python 3.11 or later. Install it (on macOS: brew install python), then try again."
+}
+
+make_venv() {
+    local python
+    python=$(find_python)
+    # Debian and Ubuntu ship this part of Python separately.
+    if ! "$python" -c 'import ensurepip' 2>/dev/null && have apt-get; then
+        apt_install "$("$python" -c 'import sys; print("python3.%d-venv" % sys.version_info[1])')"
+    fi
+    "$python" -m venv "$VENV"
+}
+
+pip_install() {
+    if [ -x "$VENV/bin/pip" ]; then
+        "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+    elif have uv; then
+        # An environment that uv made has no pip.
+        uv pip install --quiet --python "$VENV/bin/python" "$@"
+    else
+        die "$VENV has neither pip nor uv. Remove it, then try again."
+    fi
+}
+
+ensure_venv() {
+    local stamp
+    stamp=$(cat "$ROOT/requirements.lock" "$ROOT/pyproject.toml" | cksum)
+    if [ ! -x "$VENV/bin/python" ]; then
+        make_venv
+    elif [ "$(cat "$VENV/.stamp" 2>/dev/null)" = "$stamp" ]; then
+        return
+    fi
+    say "Installing Pinard and its requirements in $VENV"
+    pip_install -r "$ROOT/requirements.lock"
+    pip_install --no-deps -e "$ROOT"
+    echo "$stamp" >"$VENV/.stamp"
+}
+
+set_up() {
+    ensure_programs git tmux nats-server
+    ensure_venv
+}

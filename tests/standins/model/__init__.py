@@ -1,0 +1,16 @@
+"""A scripted model server, for running real agents with no real model.
+
+    hold = Hold()
+    model.when("fix it", bash("make test"), ["Thinking", hold, " and done"])
+    ...
+    await hold.reached()
+    hold.release()
+    assert "1 passed" in model.requests[-1].texts("tool")[-1]
+
+`script.py` knows no wire format. Each format is a module that reads a request and writes a reply.
+"""
+
+from tests.standins.model.script import UNSCRIPTED, Call, Conversation, Hold, bash, write
+from tests.standins.model.server import Model
+
+__all__ = ["UNSCRIPTED", "Call", "Conversation", "Hold", "Model", "bash", "write"]

@@ -1,0 +1,39 @@
+import aiohttp
+import pytest
+
+from tests.standins.model import UNSCRIPTED, Conversation, Hold, Model, bash
+from tests.standins.model.script import Message, choose
+
+RULES = {"fix": (bash("make"), lambda asked: f"saw {asked.texts('tool')[-1]}"), "why": ("because",)}
+BEGUN = [("user", "please fix"), ("assistant", ""), ("tool", "why not")]
+
+
+@pytest.mark.parametrize(
+    ("messages", "reply"),
+    [
+        (BEGUN[:1], bash("make")),
+        (BEGUN, "saw why not"),
+        ([*BEGUN, ("user", "why?")], "because"),
+        ([("user", "earlier: fix; now: why")], "because"),
+        ([*BEGUN, ("assistant", "done"), ("user", "more")], UNSCRIPTED),
+        ([("user", "hello")], UNSCRIPTED),
+    ],
+)
+def test_the_last_cue_and_the_replies_since_it_decide(messages, reply):
+    assert choose(RULES, Conversation("", [Message(*message) for message in messages], [])) == [reply]
+
+
+async def test_a_hold_pauses_the_stream_and_a_wrong_key_is_refused():
+    hold = Hold()
+    body = {"model": "m", "stream": True, "messages": [{"role": "user", "content": "go"}]}
+    async with Model() as model, aiohttp.ClientSession(model.url) as http:
+        model.when("go", ["before", hold, "after"])
+        refused = await http.post("/v1/messages", json=body, headers={"x-api-key": "wrong"})
+        assert refused.status == 401
+        response = await http.post("/v1/messages", json=body, headers={"x-api-key": model.key})
+        await hold.reached()
+        await response.content.readuntil(b"before")
+        assert b"after" not in response.content.read_nowait()
+        hold.release()
+        assert b"after" in await response.content.read()
+    assert [request.texts("user") for request in model.requests] == [["go"]]
