@@ -1,0 +1,43 @@
+"""A strict Slack on a loopback port: the Web API and Socket Mode, for the app in `manifests/slack-app.yaml`.
+
+    async with FakeSlack() as slack:
+        ...  # start the bot with `slack.env`
+        await slack.until(lambda: slack.open_sockets)
+        await slack.command("U0LEAD", "spawn api fix the login")
+        card = await slack.until(lambda: slack.find(button="Allow"))
+        await slack.click("U0LEAD", card, "Allow")
+        assert slack.violations == []
+
+It runs in the test's event loop, so a test must not block that loop. Any id like `U0LEAD` is a person.
+The bot is in `slack.channel`, the default; `add_channel(id, member=, private=)` and `dm(user)` give others.
+
+Acting (await these)
+    say(user, text, thread=, files={name: bytes}, channel=), mention(the same)   -> Message
+    command(user, text, channel=), click(user, message, label)                   -> Envelope, once acked
+    submit(user, view, {label, block_id or action_id: value})                    -> the ack's payload
+    redeliver(envelope)    a retry of one of `message.envelopes`; nothing is retried otherwise
+  With no socket open, a message is only kept in history. A command, click or form raises `NotAcknowledged`,
+  as it does after 3 s with no ack.
+
+Reading
+    messages(channel), thread(root), private(user)    lists of Message: top level; replies; seen by one person
+    find(text, button=)                               the bot's latest such public message, or None
+    Message: text (what people see; `"x" in message` searches it), buttons (labels), reactions,
+             edits (earlier texts), pings, files, metadata, ts
+    views, uploads, calls, calls_to(method), envelopes (each with ack_delay), violations, open_sockets
+    await until(predicate, timeout=)                  its first true value; fails with a transcript
+
+Faults (plain calls)
+    fail(method, times=1, status=, error=, match=, after_effect=)    see `Faults.fail`
+    rate_limit(channel, calls=1, seconds=1)    429s; calls that ignore Retry-After go in `early_calls`
+    delay(method, seconds), heal(), scopes.discard(scope)
+    drop_sockets(), go_silent(), refresh_sockets()    each acts on the sockets open at that moment
+
+Unlike Slack, it keeps markdown blocks as sent, and refuses blocks and arguments that it does not model.
+"""
+
+from .fake import FakeSlack
+from .records import BOT_USER, Call, Envelope, File, Message, View
+from .sockets import NotAcknowledged
+
+__all__ = ["BOT_USER", "Call", "Envelope", "FakeSlack", "File", "Message", "NotAcknowledged", "View"]

@@ -1,0 +1,94 @@
+"""The one object that tests hold."""
+
+from .faults import Faults
+from .people import People
+from .records import APP_TOKEN, BOT_TOKEN, BOT_USER, Channel
+from .server import Server
+from .workspace import Workspace
+
+
+class FakeSlack:
+    channel = "C0GENERAL"
+
+    def __init__(self, *, ping_seconds=10):
+        self._workspace = workspace = Workspace(ping_seconds)
+        self._people = people = People(workspace, self.channel)
+        faults, sockets = Faults(), workspace.sockets
+        self._server = Server(workspace, faults, people.responders)
+        self.add_channel(self.channel)
+
+        self.say, self.mention, self.command = people.say, people.mention, people.command
+        self.click, self.submit, self.redeliver = people.click, people.submit, people.redeliver
+        self.dm, self.scopes = workspace.dm, workspace.scopes
+
+        self.views, self.uploads, self.calls = workspace.views, workspace.uploads, workspace.calls
+        self.violations, self.envelopes = workspace.violations, sockets.envelopes
+
+        self.fail, self.delay, self.heal = faults.fail, faults.delay, faults.heal
+        self.rate_limit, self.early_calls = faults.rate_limit, faults.early_calls
+        self.drop_sockets, self.go_silent, self.refresh_sockets = (
+            sockets.drop,
+            sockets.silence,
+            sockets.refresh,
+        )
+
+    async def __aenter__(self):
+        await self._server.start()
+        return self
+
+    async def __aexit__(self, *_):
+        await self._server.stop()
+
+    @property
+    def env(self):
+        return {
+            "SLACK_BOT_TOKEN": BOT_TOKEN,
+            "SLACK_APP_TOKEN": APP_TOKEN,
+            "PINARD_SLACK_API_URL": f"{self._workspace.origin}/api/",
+        }
+
+    @property
+    def open_sockets(self):
+        return len(self._workspace.sockets.open)
+
+    @property
+    def pongs(self):
+        return self._workspace.sockets.pongs
+
+    def add_channel(self, channel, *, member=True, private=False):
+        """Call it again to invite or remove the bot."""
+        self._workspace.channels[channel] = Channel(channel, "group" if private else "channel", member)
+        return channel
+
+    def messages(self, channel=None):
+        return [m for m in self._workspace.public(channel or self.channel) if not m.thread_ts]
+
+    def thread(self, root):
+        return self._workspace.replies(self._people.message(root))
+
+    def private(self, user):
+        return [m for m in self._workspace.messages if m.only_for == user]
+
+    def find(self, text="", *, button=None):
+        posts = (m for m in reversed(self._workspace.messages) if m.user == BOT_USER and not m.only_for)
+        return next((m for m in posts if text in m and (button is None or button in m.buttons)), None)
+
+    def calls_to(self, method):
+        return [call for call in self.calls if call.method == method]
+
+    async def until(self, predicate, timeout=20):
+        __tracebackhide__ = True
+        try:
+            return await self._workspace.changes.until(predicate, timeout)
+        except TimeoutError:
+            raise AssertionError(f"Still false after {timeout} s.\n{self.transcript()}") from None
+
+    def transcript(self):
+        lines = [f"{self.open_sockets} open sockets"]
+        in_order = sorted(self._workspace.messages, key=lambda m: (m.thread_ts or m.ts, m.ts))
+        for channel in self._workspace.channels:
+            lines.append(f"#{channel}")
+            lines += [f"{'    ' if m.thread_ts else ''}  {m}" for m in in_order if m.channel == channel]
+        lines += [f"refused: {call.method}: {call.error}" for call in self.calls if call.error][-10:]
+        lines += [f"violation: {violation}" for violation in self.violations]
+        return "\n".join(lines)

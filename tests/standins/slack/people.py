@@ -1,0 +1,118 @@
+"""What people do in Slack, as the payloads that the app receives."""
+
+import contextlib
+import time
+
+from . import forms
+from .records import APP, BOT_USER, TEAM, File, Malformed, Message, new_id, present
+from .responses import Responder
+from .text import typed
+
+
+class People:
+    def __init__(self, workspace, channel):
+        self.responders = {}
+        self._workspace = workspace
+        self._channel = channel
+
+    async def say(self, user, text, *, thread=None, files=None, channel=None):
+        """`thread` is a message or its ts; `files` maps names to contents."""
+        workspace = self._workspace
+        root = thread and self.message(thread)
+        attached = [
+            File(name, content.encode() if isinstance(content, str) else content, workspace.origin)
+            for name, content in dict(files or {}).items()
+        ]
+        workspace.files.update({file.id: file for file in attached})
+        channel = root.channel if root else channel or self._channel
+        return workspace.post(channel, user, root and root.ts, raw_text=typed(text), files=attached)
+
+    async def mention(self, user, text, **where):
+        return await self.say(user, f"<@{BOT_USER}> {text}", **where)
+
+    async def command(self, user, text="", *, channel=None):
+        responder = Responder(user, self._workspace.channels[channel or self._channel].id)
+        payload = {
+            "command": self._workspace.manifest["features"]["slash_commands"][0]["command"],
+            "text": typed(text),
+            "team_id": TEAM,
+            "api_app_id": APP,
+            "channel_id": responder.channel,
+            "user_id": user,
+            "user_name": user.lower(),
+            "is_enterprise_install": "false",
+            "trigger_id": self._workspace.new_trigger(user),
+            "response_url": self._response_url(responder),
+        }
+        envelope = await self._workspace.sockets.request("slash_commands", payload)
+        ack = envelope.ack_payload or {}
+        if ack.get("text") or ack.get("blocks"):
+            with self._checking_ack():
+                responder.show(self._workspace, ack)
+        return envelope
+
+    async def click(self, user, message, label):
+        """To click a button that has gone, as a stale client can, pass an earlier `copy.copy(message)`."""
+        if label not in message.buttons or message.only_for not in (None, user):
+            raise ValueError(f"{user} sees no button {label!r} on {message}")
+        _, block, button = message.controls()[message.buttons.index(label)]
+        action = {
+            key: button[key] for key in ("type", "action_id", "text", "value", "style") if key in button
+        }
+        container = {
+            "type": "message",
+            "message_ts": message.ts,
+            "channel_id": message.channel,
+            "is_ephemeral": bool(message.only_for),
+        }
+        return await self._interact(
+            user,
+            "block_actions",
+            actions=[action | {"block_id": block["block_id"], "action_ts": f"{time.time():.6f}"}],
+            container=container | present(thread_ts=message.thread_ts),
+            channel={"id": message.channel},
+            response_url=self._response_url(Responder(user, message.channel, self.message(message.ts))),
+            # Slack does not keep ephemeral messages, so it cannot send one back.
+            **present(message=not message.only_for and message.wire()),
+        )
+
+    async def submit(self, user, view, values):
+        if not view.open or view.user != user:
+            raise ValueError(f"{user} does not have {view.title!r} open")
+        filled = view.wire(forms.fill(view, values))
+        envelope = await self._interact(user, "view_submission", view=filled, response_urls=[])
+        with self._checking_ack():
+            forms.answer(view, envelope.ack_payload or {})
+        return envelope.ack_payload
+
+    async def redeliver(self, envelope):
+        """The same payload in a new envelope, once acknowledged."""
+        return await self._workspace.sockets.request(
+            envelope.type, envelope.payload, envelope.retry_attempt + 1
+        )
+
+    def message(self, message_or_ts):
+        ts = message_or_ts.ts if isinstance(message_or_ts, Message) else message_or_ts
+        return {message.ts: message for message in self._workspace.messages}[ts]
+
+    async def _interact(self, user, kind, **fields):
+        payload = {
+            "type": kind,
+            "team": {"id": TEAM, "domain": "team"},
+            "user": {"id": user, "username": user.lower(), "team_id": TEAM},
+            "api_app_id": APP,
+            "trigger_id": self._workspace.new_trigger(user),
+        }
+        return await self._workspace.sockets.request("interactive", payload | fields)
+
+    def _response_url(self, responder):
+        self.responders[key := new_id("r")] = responder
+        return f"{self._workspace.origin}/respond/{key}"
+
+    @contextlib.contextmanager
+    def _checking_ack(self):
+        try:
+            yield
+        except Malformed as refusal:
+            self._workspace.violations.append(f"ack: {refusal}")
+        self._workspace.changes.notify()

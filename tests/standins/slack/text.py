@@ -1,0 +1,44 @@
+"""Text as Slack's client sends and shows it."""
+
+import re
+from xml.sax.saxutils import escape, unescape
+
+_LINK_OR_MENTION = re.compile(r"(<@[UW][A-Z0-9]+>|https?://[^\s<>`]*[^\s<>`.,;:!?)])")
+_CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
+_PING = re.compile(r"<(!channel|!here|!everyone|!subteam\^\w+|@[UW][A-Z0-9]+)(?:\|[^>]*)?>")
+
+
+def typed(text):
+    """What an app receives when a person types `text`, in which `<@U0LEAD>` stands for a mention."""
+    parts = _LINK_OR_MENTION.split(text)
+    return "".join(f"<{escape(p.strip('<>'))}>" if i % 2 else escape(p) for i, p in enumerate(parts))
+
+
+def nodes(tree):
+    """Every object in some blocks, in reading order."""
+    if isinstance(tree, dict):
+        yield tree
+        tree = list(tree.values())
+    if isinstance(tree, list):
+        for child in tree:
+            yield from nodes(child)
+
+
+def texts(blocks):
+    return [node for node in nodes(blocks) if isinstance(node.get("text"), str)]
+
+
+def shown(blocks):
+    return "\n".join(_shown(node) for node in texts(blocks))
+
+
+def _shown(node):
+    if node["type"] == "markdown":
+        # Markdown leaves entities alone inside code.
+        return "".join(p if i % 2 else unescape(p) for i, p in enumerate(_CODE.split(node["text"])))
+    return node["text"] if node["type"] == "text" else unescape(node["text"])
+
+
+def pings(blocks):
+    marked_up = [node["text"] for node in texts(blocks) if node["type"] in ("mrkdwn", "markdown")]
+    return {ping for text in marked_up for ping in _PING.findall(text)}
