@@ -1,0 +1,112 @@
+"""The one way that Pinard calls git."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.limits import MB
+from pinard_core.model.text import tail
+from pinard_core.processes import Finished, run
+
+# An agent can write hooks and settings, and Pinard must not run them on its behalf.
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+_VARIABLES = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GIT_EDITOR": "true",
+    # Looking must not take a lock that the agent's own git would trip over.
+    "GIT_OPTIONAL_LOCKS": "0",
+    "LC_ALL": "C",
+}
+_IDENTITY = {"user.name": "Pinard", "user.email": "pinard@localhost"}
+_SECONDS = 300
+_OUTPUT_BYTES = 32 * MB
+
+
+class GitError(PinardError):
+    def __init__(self, verb: str, folder: Path, finished: Finished) -> None:
+        words = (finished.errors or finished.output).strip() or f"exit status {finished.code}"
+        # A URL may hold a password.
+        self.words = tail(re.sub(r"(?<=://)[^/@\s]+@", "", words), 2000)
+        super().__init__(f"git {verb} failed in {folder}: {self.words}")
+
+
+@dataclass(frozen=True)
+class Git:
+    """`await Git(folder, env)("status", "--short")`. The environment is the whole of git's."""
+
+    folder: Path
+    env: Mapping[str, str] = field(repr=False)
+    settings: tuple[str, ...] = ()
+
+    async def __call__(self, *args: str | Path, stdin: str | None = None, within: float = _SECONDS) -> str:
+        """What git printed, less its last newline. Raises GitError if git failed."""
+        finished = await self.attempt(*args, stdin=stdin, within=within)
+        if finished.code:
+            raise GitError(str(args[0]), self.folder, finished)
+        return finished.output.removesuffix("\n")
+
+    async def attempt(
+        self, *args: str | Path, stdin: str | None = None, within: float = _SECONDS
+    ) -> Finished:
+        """For a command whose exit status is an answer."""
+        options = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
+        finished = await run(
+            ["git", "-C", self.folder, *options, *args],
+            env={**self.env, **_VARIABLES},
+            within=within,
+            stdin=None if stdin is None else stdin.encode(),
+            keep=_OUTPUT_BYTES,
+        )
+        if finished.cut:
+            raise PinardError(f"git {args[0]} printed over {_OUTPUT_BYTES // MB} MB in {self.folder}.")
+        return finished
+
+    async def answer(self, *args: str | Path) -> str | None:
+        """For a command that says no with exit status 1: its output, or None."""
+        finished = await self.attempt(*args)
+        if finished.code not in (0, 1):
+            raise GitError(str(args[0]), self.folder, finished)
+        return None if finished.code else finished.output.removesuffix("\n")
+
+    async def names(self, *args: str | Path) -> list[str]:
+        """The entries printed by a command that was given `-z`."""
+        return [name for name in (await self(*args)).split("\0") if name]
+
+    async def commit_of(self, revision: str) -> str:
+        """The commit's id, or "" if there is no such commit."""
+        return (
+            await self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+            or ""
+        )
+
+    async def contains(self, commit: str, ancestor: str) -> bool:
+        return await self.answer("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def at(self, folder: Path) -> "Git":
+        return replace(self, folder=folder)
+
+    def with_env(self, **variables: str) -> "Git":
+        return replace(self, env={**self.env, **variables})
+
+    async def authored(self) -> "Git":
+        """For making commits: as the user, or as Pinard where git does not know who that is."""
+        known = await self.answer("config", "--name-only", "--get-regexp", r"^user\.(name|email)$") or ""
+        missing = (f"{key}={value}" for key, value in _IDENTITY.items() if key not in known.split())
+        return replace(self, settings=(*self.settings, *missing))
+
+    async def require(self, version: tuple[int, int], purpose: str) -> None:
+        said = await self("version")
+        if tuple(map(int, re.findall(r"\d+", said)[:2])) < version:
+            raise ConfigError(
+                f"{purpose} needs git {version[0]}.{version[1]} or later, and this is {said}. Upgrade git."
+            )

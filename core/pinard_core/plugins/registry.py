@@ -1,0 +1,42 @@
+"""The plugins, by slot and name. Each is imported when it is first used."""
+
+import pkgutil
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from pinard_core.model.names import unknown
+
+if TYPE_CHECKING:
+    from pinard_core.config.vignoble import Vignoble
+    from pinard_core.plugins.agent import AgentProfile
+    from pinard_core.plugins.runtime import Runtime
+    from pinard_core.plugins.scm import Scm, ScmContext
+    from pinard_core.plugins.workspace import Workspace, WorkspaceContext
+
+Slot = Literal["agent", "runtime", "scm", "workspace"]
+
+# Agents stand in the order in which they are tried when none is named.
+_BUILT_IN: dict[Slot, dict[str, str]] = {
+    "agent": {"claude-code": "agents.claude_code:PROFILE"},
+    "runtime": {"tmux": "runtimes.tmux:TmuxRuntime", "process": "runtimes.process:ProcessRuntime"},
+    "scm": {"local": "scms.local.forge:LocalForge"},
+    "workspace": {"worktree": "workspaces.worktree:WorktreeWorkspace"},
+}
+
+
+def names(slot: Slot) -> tuple[str, ...]:
+    return tuple(_BUILT_IN[slot])
+
+
+@overload
+def load(slot: Literal["agent"], name: str) -> "AgentProfile": ...
+@overload
+def load(slot: Literal["runtime"], name: str) -> Callable[["Vignoble"], "Runtime"]: ...
+@overload
+def load(slot: Literal["scm"], name: str) -> Callable[["ScmContext"], "Scm"]: ...
+@overload
+def load(slot: Literal["workspace"], name: str) -> Callable[["WorkspaceContext"], "Workspace"]: ...
+def load(slot: Slot, name: str) -> Any:
+    if name not in _BUILT_IN[slot]:
+        raise unknown(slot, name, names(slot))
+    return pkgutil.resolve_name(f"{__package__}.{_BUILT_IN[slot][name]}")

@@ -1,0 +1,19 @@
+"""The `runtime` slot: where a worker's process runs. A plugin is built from the Vignoble."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+
+class Runtime(Protocol):
+    async def start(self, argv: Sequence[str], env: Mapping[str, str], output: Path) -> int:
+        """Run a program that outlives the caller and its process group, and return its pid.
+
+        `env` holds no secret. What it prints goes to `output`, unless the runtime has a screen for it.
+        """
+
+    async def label(self, pid: int, name: str) -> None:
+        """Show that program under a session's name."""
+
+    async def attach_command(self, pid: int, output: Path) -> list[str]:
+        """What a person runs to watch that program."""

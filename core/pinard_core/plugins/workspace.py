@@ -1,0 +1,31 @@
+"""The `workspace` slot: the folder that a session works in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from pinard_core.config.schema import Vigne
+from pinard_core.git import Git
+from pinard_core.model.sessions import Session
+
+
+@dataclass(frozen=True)
+class WorkspaceContext:
+    """What a workspace plugin is built from, for one session."""
+
+    session: Session
+    vigne: Vigne
+    # At the vigne's repository.
+    git: Git
+    # The session's own folder, outside the workspace and kept after it.
+    folder: Path
+
+
+class Workspace(Protocol):
+    """Each call mends what an earlier one left when it was killed."""
+
+    async def create(self) -> bool:
+        """Make the workspace, with any work that `remove` saved. False if it was there already."""
+
+    async def remove(self) -> str:
+        """Save the work that the target branch lacks, then remove the workspace. Returns the ref, or ""."""
