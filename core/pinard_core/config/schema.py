@@ -1,9 +1,10 @@
 """What vignes.yaml may say. After loading, paths are absolute and each vigne has what it inherits."""
 
+import shlex
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from pinard_core.model.record import Record
 from pinard_core.model.roles import Directory, Person, Role
@@ -11,23 +12,47 @@ from pinard_core.model.roles import Directory, Person, Role
 PermissionMode = Literal["ask", "auto-edit", "auto"]
 
 
+Texts = Annotated[tuple[str, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+Argv = Annotated[
+    tuple[str, ...], BeforeValidator(lambda one: shlex.split(one) if isinstance(one, str) else one)
+]
+Variable = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+
+
 class Section(Record):
-    # A Discord id is a number to YAML unless it is quoted.
-    model_config = Record.model_config | {"extra": "forbid", "coerce_numbers_to_str": True}
+    model_config = Record.model_config | {
+        "extra": "forbid",
+        "coerce_numbers_to_str": True,
+        "allow_inf_nan": False,
+    }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, given: object) -> object:
+        """An optional key that was left empty is as good as absent."""
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        return {key: value for key, value in given.items() if value is not None or key not in optional}
 
 
 class AgentSettings(Section):
     """Another ACP agent, or what to override in a built-in one."""
 
-    command: tuple[str, ...] = ()
-    env: dict[str, str] = {}
-    pass_env: tuple[str, ...] = ()
+    command: Argv = ()
+    env: dict[str, Variable] = {}
+    pass_env: Texts = ()
 
 
 class Tests(Section):
     # A shell command, written by whoever owns the file.
     command: str = ""
     timeout_seconds: float = Field(default=1800, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _just_the_command(cls, given: object) -> object:
+        return {"command": given} if isinstance(given, str) else given
 
 
 class Shared(Section):
@@ -41,9 +66,9 @@ class Shared(Section):
     auto_merge: bool = False
     circuit_breaker: int = Field(default=5, ge=1)
     # A vigne's are added to those at the top.
-    allow: tuple[str, ...] = ()
-    deny: tuple[str, ...] = ()
-    pass_env: tuple[str, ...] = ()
+    allow: Texts = ()
+    deny: Texts = ()
+    pass_env: Texts = ()
     # Loading gathers both keys, from both places, into each vigne's `agent_rules`.
     agent_rules: str = ""
     agent_rules_file: Path | None = None
@@ -55,9 +80,9 @@ class Vigne(Shared):
     scm: str = "local"
     default_branch: str = "main"
     tests: Tests = Tests()
-    symlinks: tuple[str, ...] = ()
+    symlinks: Texts = ()
     # Shell commands, run in order in each new workspace.
-    post_create: tuple[str, ...] = ()
+    post_create: Texts = ()
 
 
 class PersonSettings(Section):
@@ -83,7 +108,7 @@ class Config(Shared):
     poll_seconds: float = Field(default=30, gt=0)
     park_seconds: float = Field(default=600, gt=0)
     agents: dict[str, AgentSettings] = {}
-    vignes: dict[str, Vigne]
+    vignes: Annotated[dict[str, Vigne], BeforeValidator(lambda given: {} if given is None else given)]
     people: dict[str, PersonSettings] = {}
     chat: Chats = Chats()
 

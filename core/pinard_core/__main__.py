@@ -1,0 +1,3 @@
+from pinard_core.cli import main
+
+main(prog_name="pinard")

@@ -1,0 +1,40 @@
+"""`pinard check`."""
+
+from typing import Any
+
+import click
+import yaml
+
+from pinard_core.cli.options import json_option, with_vignoble
+from pinard_core.cli.output import remark, say, say_json
+from pinard_core.config.loader import load_with_warnings
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.text import Redactor, plural, secrets_in
+
+
+@click.command()
+@json_option
+@with_vignoble
+def check(vignoble: Vignoble, as_json: bool) -> None:
+    """Validate the configuration, with nothing running, and print it as Pinard reads it."""
+    config, warnings = load_with_warnings(vignoble)
+    shown = config.model_dump(mode="json")
+    for agent in shown["agents"].values():
+        agent["env"] = dict.fromkeys(agent["env"], "[redacted]")
+    shown = _redacted(shown, Redactor(secrets_in(vignoble.env)))
+    if as_json:
+        say_json(shown | {"warnings": warnings})
+    else:
+        say(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True).rstrip())
+    for warning in warnings:
+        remark(f"Warning: {warning}")
+    if not as_json:
+        remark(f"{vignoble.config_file} is valid, with {plural(len(warnings), 'warning')}.")
+
+
+def _redacted(value: Any, redact: Redactor) -> Any:
+    if isinstance(value, dict):
+        return {key: _redacted(inner, redact) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_redacted(inner, redact) for inner in value]
+    return redact(value) if isinstance(value, str) else value

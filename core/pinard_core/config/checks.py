@@ -1,0 +1,146 @@
+"""What the schema alone cannot see in vignes.yaml. It reads the document, so one mistake hides no other."""
+
+import re
+from collections.abc import Callable, Collection
+from pathlib import PurePosixPath
+
+from pinard_core.config.document import Document, Key
+from pinard_core.model.errors import UsageError
+from pinard_core.model.names import check_name, unknown
+from pinard_core.model.text import clip
+
+Installed = Callable[[str], Collection[str]]
+
+_GO_KEYS = (
+    *("gitlab_group", "auto_review", "models", "pressoir"),
+    *(f"vignes.*.{key}" for key in ("model", "process", "auto_review", "pressoir", "monitor_post_merge")),
+    *(f"vignes.*.{key}" for key in ("tests.strategy", "sif", "binds", "no_worktree")),
+)
+_GO_RUNTIMES = ("local", "singularity")
+# Valid names whose plugins this release lacks.
+_RESERVED = {"scm": ("gitlab", "github"), "workspace": ("clone",), "agent": ("codex",)}
+_PLATFORMS = ("slack", "discord", "gitlab", "github")
+
+_SPELLINGS = (
+    (
+        ("people.*.slack", "chat.slack.channel"),
+        r"[\w-]+",
+        "a Slack id. Copy the member's or the channel's id, such as U012AB3CD or C012AB3CD",
+    ),
+    (
+        ("people.*.discord", "chat.discord.channel"),
+        r"[0-9]+",
+        "a Discord id, which is all digits. Turn on Developer Mode, then right-click and copy the id",
+    ),
+    (("people.*.gitlab", "people.*.github"), r"[\w.\[\]-]+", "a user name. Write it with no @"),
+    (
+        ("pass_env", "vignes.*.pass_env", "agents.*.pass_env"),
+        r"[\w*?]+",
+        "a variable's name. List only names, such as [NPM_TOKEN, AWS_*]",
+    ),
+    (("vignes.*.default_branch",), r"(?!-|.*\.\.)[^\s~^:?*\[\\“”‘’]+", "a branch's name"),
+)
+
+
+def check(document: Document, installed: Installed) -> None:
+    _set_aside_go_keys(document)
+    _check_names(document)
+    _check_spellings(document)
+    _check_plugins(document, installed)
+    _check_agents(document, installed)
+    _check_symlinks(document)
+    _check_accounts(document)
+
+
+def _set_aside_go_keys(document: Document) -> None:
+    for pattern in _GO_KEYS:
+        for key, _ in document.find(pattern):
+            document.warn(key, "This key of the Go tool has no effect here.")
+            document.remove(key)
+    for key, runtime in document.find("vignes.*.runtime"):
+        if runtime in _GO_RUNTIMES:
+            document.warn(key, f"The Go tool's '{runtime}' has no effect here: agents run in no container.")
+            document.remove(key)
+
+
+def _check_names(document: Document) -> None:
+    for section, what in (("vignes", "vigne"), ("people", "person"), ("agents", "custom agent")):
+        for key, _ in document.find(f"{section}.*"):
+            try:
+                check_name(what, str(key[-1]))
+            except UsageError as error:
+                document.refuse(key, str(error))
+
+
+def _check_spellings(document: Document) -> None:
+    for patterns, spelling, what in _SPELLINGS:
+        for key, text in document.texts(*patterns):
+            if not re.fullmatch(spelling, text):
+                document.refuse(key, f"'{clip(text, 60)}' is not {what}.")
+    # A word processor's quotes are ordinary characters to YAML and to the shell.
+    commands = ("vignes.*.tests", "vignes.*.tests.command", "vignes.*.post_create", "agents.*.command")
+    patterns = ("allow", "deny", "vignes.*.allow", "vignes.*.deny")
+    for key, text in document.texts(*commands, *patterns, "vignes.*.path", "vignes.*.repo"):
+        if text.startswith(("“", "‘")):
+            document.refuse(key, 'This is in curly quotes. Use straight ones: ".')
+
+
+def _check_plugins(document: Document, installed: Installed) -> None:
+    for slot in ("runtime", "workspace"):
+        for key, name in document.texts(slot, f"vignes.*.{slot}"):
+            _check_plugin(document, key, slot, name, installed(slot))
+    for key, vigne in document.find("vignes.*"):
+        if not isinstance(vigne, dict):
+            continue
+        repo, scm = vigne.get("repo"), vigne.get("scm")
+        if isinstance(scm, str):
+            _check_plugin(document, (*key, "scm"), "scm", scm, installed("scm"))
+            if scm in _RESERVED["scm"] and not repo:
+                document.refuse((*key, "scm"), f"{scm} needs `repo: group/name` beside it.")
+        elif repo:
+            _check_plugin(document, (*key, "repo"), "scm", "gitlab", installed("scm"))
+
+
+def _check_agents(document: Document, installed: Installed) -> None:
+    custom = {str(key[-1]): settings for key, settings in document.find("agents.*")}
+    for key, name in document.texts("agent", "vignes.*.agent"):
+        _check_plugin(document, key, "agent", name, {*installed("agent"), *custom})
+    for name, settings in custom.items():
+        if not settings or (isinstance(settings, dict) and not settings.get("command")):
+            key = ("agents", name)
+            _check_plugin(document, key, "agent", name, installed("agent"), " Any other needs a `command`.")
+
+
+def _check_plugin(
+    document: Document, key: Key, slot: str, name: str, available: Collection[str], advice: str = ""
+) -> None:
+    reserved = _RESERVED.get(slot, ())
+    if name in available:
+        return
+    if name in reserved:
+        document.warn(
+            key,
+            f"The {slot} plugin '{name}' is not available in this release, so sessions that need it cannot "
+            f"start. Set `{slot}` to {' or '.join(sorted(available))}.",
+        )
+    else:
+        document.refuse(key, f"{unknown(slot, name, {*available, *reserved})}{advice}")
+
+
+def _check_symlinks(document: Document) -> None:
+    for key, text in document.texts("vignes.*.symlinks"):
+        parts = PurePosixPath(text).parts
+        if not parts or text.startswith(("/", "~")) or ".." in parts:
+            document.refuse(
+                key, f"'{clip(text, 60)}' is not inside the workspace. Give a path within the repository."
+            )
+        elif parts[0].lower() == ".git":
+            document.refuse(key, "A workspace has a .git of its own, which cannot be linked.")
+
+
+def _check_accounts(document: Document) -> None:
+    for platform in _PLATFORMS:
+        owners: dict[str, str | int] = {}
+        for key, account in document.texts(f"people.*.{platform}"):
+            if (owner := owners.setdefault(account.lower(), key[1])) != key[1]:
+                document.refuse(key, f"{owner} has this account too. An account belongs to one person.")

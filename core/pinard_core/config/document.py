@@ -1,0 +1,184 @@
+"""A YAML file that a person wrote, and what is wrong with it, line by line."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pinard_core.model.errors import ConfigError
+from pinard_core.model.limits import CONFIG_BYTES, MB
+from pinard_core.model.text import clip, plural, printable
+
+Key = tuple[str | int, ...]
+
+_MOST_SHOWN = 50
+# What a file may come to with its aliases written out. Each value costs its length and a little more.
+_EXPANDED_SIZE = 2 * CONFIG_BYTES
+_VALUE_COST = 16
+_STANDARD_TAG = re.compile(r"tag:yaml\.org,2002:(\w+)")
+_GLUED_COMMENT = re.compile(r" +(#\w[\w-]*)")
+_LOOKALIKES = {
+    "\t": "This line has a tab, which YAML does not allow here. Use spaces.",
+    "\xa0": "This line has a non-breaking space, as text copied from a web page may. Use plain spaces.",
+}
+
+
+def read_limited(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(CONFIG_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > CONFIG_BYTES:
+        raise ConfigError(f"{path} is over the limit of {CONFIG_BYTES // MB} MB for a configuration file.")
+    return data
+
+
+class Document:
+    """`data` holds dicts, lists, text and None.
+
+    Scalars stay as they were typed until the schema says what they are, so `no`, `1.10` and `007` can be
+    names and ids.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lines: dict[Key, int] = {}
+        self._mistakes: list[tuple[int, str]] = []
+        self._warnings: list[tuple[int, str]] = []
+        self._room = _EXPANDED_SIZE
+        try:
+            root = yaml.compose(read_limited(path), yaml.SafeLoader)
+            self.data: Any = self._value(root, ()) if root else None
+        except yaml.MarkedYAMLError as error:
+            raise ConfigError(f"{path}, {_syntax(error)}") from None
+        except yaml.reader.ReaderError as error:
+            raise ConfigError(
+                f"{path} is not plain UTF-8 text, at position {error.position}. Save it as UTF-8."
+            ) from None
+        except RecursionError:
+            raise ConfigError(f"{path} is nested too deeply, or has an alias that contains itself.") from None
+
+    def find(self, pattern: str) -> Iterator[tuple[Key, Any]]:
+        """The values at a dotted key, in which `*` stands for every name."""
+        found: list[tuple[Key, Any]] = [((), self.data)]
+        for step in pattern.split("."):
+            found = [
+                ((*key, name), value)
+                for key, section in found
+                if isinstance(section, dict)
+                for name, value in section.items()
+                if step in ("*", name)
+            ]
+        return iter(found)
+
+    def texts(self, *patterns: str) -> Iterator[tuple[Key, str]]:
+        """The text at those keys, alone or in a list. Other shapes are for the schema to refuse."""
+        for pattern in patterns:
+            for key, value in self.find(pattern):
+                if isinstance(value, str):
+                    yield key, value
+                elif isinstance(value, list):
+                    yield from (((*key, n), item) for n, item in enumerate(value) if isinstance(item, str))
+
+    def remove(self, key: Key) -> None:
+        section = self.data
+        for name in key[:-1]:
+            section = section[name]
+        del section[key[-1]]
+
+    def line(self, key: Key) -> int:
+        """The key's line or, if it is missing, that of the section that should have it."""
+        return self._lines.get(key) or (self.line(key[:-1]) if key else 1)
+
+    def refuse(self, key: Key, cause: str) -> None:
+        self._mistakes.append(self._worded(key, cause))
+
+    def warn(self, key: Key, cause: str) -> None:
+        self._warnings.append(self._worded(key, cause))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(text for _, text in sorted(self._warnings))
+
+    def raise_mistakes(self) -> None:
+        lines = [text for _, text in sorted(set(self._mistakes))]
+        if len(lines) > _MOST_SHOWN:
+            lines[_MOST_SHOWN:] = [f"And {plural(len(lines) - _MOST_SHOWN, 'more mistake')}."]
+        if lines:
+            raise ConfigError("\n".join(lines))
+
+    def _worded(self, key: Key, cause: str) -> tuple[int, str]:
+        line = self.line(key)
+        dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{clip(part, 60)}" for part in key)
+        place = f"{self.path}, line {line}" + (f": {dotted.removeprefix('.')}" if key else "")
+        return line, printable(f"{place}: {cause}")
+
+    def _value(self, node: yaml.Node, key: Key) -> Any:
+        self._spend(node)
+        if not _STANDARD_TAG.fullmatch(node.tag):
+            self.refuse(key, "YAML reads text that starts with ! as a tag. Put the value in quotes.")
+        if isinstance(node, yaml.MappingNode):
+            return self._section(node, key)
+        if isinstance(node, yaml.SequenceNode):
+            self._lines |= {(*key, n): item.start_mark.line + 1 for n, item in enumerate(node.value)}
+            return [self._value(item, (*key, n)) for n, item in enumerate(node.value)]
+        mark = node.end_mark
+        if not node.value and (comment := _GLUED_COMMENT.match(mark.buffer or "", mark.pointer)):
+            self.warn(key, f"This is empty, because YAML reads {comment[1]} as a comment.")
+        return None if node.tag.endswith(":null") or not node.value else node.value
+
+    def _section(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        # Merges go first, so that the lines of the section's own keys replace theirs.
+        for name, value in sorted(node.value, key=lambda pair: not pair[0].tag.endswith(":merge")):
+            self._spend(name)
+            if name.tag.endswith(":merge"):
+                merged = self._merged(value, key) | merged
+            elif not isinstance(name, yaml.ScalarNode):
+                self.refuse(key, "YAML reads this as more keys. If it is text, put it in quotes.")
+            else:
+                inner = (*key, name.value)
+                first, self._lines[inner] = self.line(inner), name.start_mark.line + 1
+                if name.value in own:
+                    self.refuse(inner, f"This key is already on line {first}. Keep one of the two.")
+                if name.value.startswith("\xa0"):
+                    line = name.start_mark.line + 1
+                    raise ConfigError(f"{self.path}, line {line}: {_LOOKALIKES[name.value[0]]}")
+                own[name.value] = self._value(value, inner)
+        return merged | own
+
+    def _merged(self, node: yaml.Node, key: Key) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        for source in node.value if isinstance(node, yaml.SequenceNode) else [node]:
+            if isinstance(section := self._value(source, key), dict):
+                merged = section | merged
+            else:
+                self.refuse(key, "<< takes the alias of a section, such as *defaults.")
+        return merged
+
+    def _spend(self, node: yaml.Node) -> None:
+        self._room -= _VALUE_COST + len(node.value)
+        if self._room < 0:
+            raise ConfigError(
+                f"{self.path} comes to over {_EXPANDED_SIZE // MB} MB with its aliases (*name) written out, "
+                "which is the limit."
+            )
+
+
+def _syntax(error: yaml.MarkedYAMLError) -> str:
+    mark = error.problem_mark
+    assert mark and mark.buffer
+    lines = mark.buffer.splitlines()
+    for character, cause in _LOOKALIKES.items():
+        if character in lines[mark.line]:
+            return f"line {mark.line + 1}: {cause}"
+    begun = error.context_mark
+    within = f", {error.context} from line {begun.line + 1}" if begun and begun.line != mark.line else ""
+    return printable(
+        f"line {mark.line + 1}: This is not valid YAML: {clip(str(error.problem), 200)}{within}. Check the "
+        "indentation, and put quotes around text that has ': ' in it or starts with a symbol."
+    )
