@@ -20,6 +20,10 @@ class Access(Record):
         return [url.strip() for url in self.url.split(",")]
 
     @property
+    def over_websocket(self) -> bool:
+        return self.servers[0].lower().startswith(("ws://", "wss://"))
+
+    @property
     def where(self) -> str:
         """The address, fit to be shown."""
         scheme, _, rest = self.servers[0].rpartition("://")

@@ -16,7 +16,9 @@ from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy, Header
 
 from pinard_core.bus.access import Access
+from pinard_core.bus.jwt import Key
 from pinard_core.bus.subjects import Consumer
+from pinard_core.bus.websockets import enable_websockets
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.names import digest
 from pinard_core.service import pauses, persist
@@ -46,6 +48,8 @@ class Connection:
 
     async def open(self, name: str, *, patient: bool) -> None:
         """Connect. Only a patient caller waits for a server that is not there yet."""
+        if self._access.over_websocket:
+            enable_websockets()
         connecting = asyncio.ensure_future(self._nats.connect(self._access.servers, **self._options(name)))
         failed = asyncio.ensure_future(self._failed.wait())
         try:
@@ -79,9 +83,7 @@ class Connection:
         return options
 
     def _sign(self, nonce: str) -> bytes:
-        import nkeys
-
-        return base64.b64encode(nkeys.from_seed(bytearray(self._access.seed.encode())).sign(nonce.encode()))
+        return base64.b64encode(Key(self._access.seed).sign(nonce.encode()))
 
     async def _note(self, error: Exception) -> None:
         # A denied subject shows only here: the caller sees a time-out.

@@ -1,0 +1,141 @@
+"""Which bus a vignoble uses, and a credential for each party that is limited to its own work."""
+
+import contextlib
+import re
+import ssl
+from collections.abc import AsyncIterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import nkeys
+
+from pinard_core.bus import jwt, permissions
+from pinard_core.bus.access import Access
+from pinard_core.bus.client import Bus
+from pinard_core.bus.server import OwnServer
+from pinard_core.bus.subjects import Subjects
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import ConfigError, Unavailable
+from pinard_core.model.sessions import Address
+
+DAEMON = "daemon"
+
+_START_IT = "Start it with `pinard up`."
+_SHARED = (
+    "Workers share Pinard's one credential for the bus, so the bus cannot keep them to their own sessions. "
+    "Set PINARD_NATS_SIGNING_KEY and PINARD_NATS_ACCOUNT to give each its own."
+)
+
+
+def outside_url(vignoble: Vignoble) -> str:
+    """Empty where the vignoble runs a server of its own."""
+    return vignoble.env.get("PINARD_NATS_URL", "").strip()
+
+
+class Keyring:
+    def __init__(self, vignoble: Vignoble) -> None:
+        self._names = Subjects(vignoble.name)
+        self._signer: jwt.Key | None
+        if url := outside_url(vignoble):
+            self._access = _outside_access(vignoble, url)
+            self._signer, self._account = _outside_signer(vignoble)
+        elif settings := OwnServer(vignoble).settings():
+            self._access = Access(url=settings.url)
+            self._signer = jwt.Key(settings.account)
+            self._account = self._signer.public
+        else:
+            raise Unavailable(f"Pinard has never run here. {_START_IT}")
+        self.warnings: tuple[str, ...] = () if self._signer else (_SHARED,)
+
+    def principal(self, name: str) -> Access:
+        """For `daemon`, or a surface's principal: `local` or `bot`."""
+        if name == DAEMON:
+            return self._issue(permissions.for_daemon(self._names))
+        return self._issue(permissions.for_surface(self._names, name))
+
+    def worker(self, address: Address) -> Access:
+        return self._issue(permissions.for_worker(self._names, address))
+
+    def _issue(self, grant: permissions.Grant) -> Access:
+        if not self._signer:
+            return self._access
+        user = jwt.Key(jwt.new_seed(jwt.USER))
+        token = jwt.user_jwt(self._signer, self._account, user, grant.holder, grant.claims())
+        return self._access.but(jwt=token, seed=user.seed, reply_prefix=grant.reply_prefix)
+
+
+@contextlib.asynccontextmanager
+async def connect(vignoble: Vignoble, principal: str, *, patient: bool = False) -> AsyncIterator[Bus]:
+    access = Keyring(vignoble).principal(principal)
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            bus = await stack.enter_async_context(Bus.connect(access, vignoble.name, principal, patient=patient))
+        except Unavailable as error:
+            if outside_url(vignoble):
+                raise Unavailable(f"{error} Check that server, and the PINARD_NATS_ settings.") from error
+            raise Unavailable(f"Pinard is not running: its bus does not answer. {_START_IT}") from error
+        yield bus
+
+
+def _outside_access(vignoble: Vignoble, url: str) -> Access:
+    access = Access(url=url, ca=_named_file(vignoble, "PINARD_NATS_CA"))
+    if {_transport(server) for server in access.servers} not in ({"tcp"}, {"websocket"}):
+        # The value is not shown, as it may hold a password.
+        raise ConfigError(
+            "PINARD_NATS_URL must look like nats://HOST:PORT, or the same with tls://, ws:// or wss://. "
+            "A list cannot mix websockets with the others. Percent-encode any punctuation in a password."
+        )
+    if access.ca:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=access.ca)
+        except ssl.SSLError:
+            raise ConfigError("PINARD_NATS_CA must name a file of certificates, as PEM.") from None
+    if not (creds := _named_file(vignoble, "PINARD_NATS_CREDS")):
+        return access
+    token, seed = re.search(r"\beyJ[\w-]+\.[\w-]+\.[\w-]+", creds), re.search(r"\bSU[A-Z2-7]{56}\b", creds)
+    if not (token and seed):
+        raise ConfigError("PINARD_NATS_CREDS must name a .creds file, which holds a user's JWT and seed.")
+    return access.but(jwt=token[0], seed=seed[0])
+
+
+def _transport(server: str) -> str | None:
+    try:
+        parts = urlsplit(server if "://" in server else f"nats://{server}")
+        if not parts.hostname or parts.port == 0:
+            return None
+    except ValueError:
+        return None
+    return {"nats": "tcp", "tls": "tcp", "ws": "websocket", "wss": "websocket"}.get(parts.scheme)
+
+
+def _outside_signer(vignoble: Vignoble) -> tuple[jwt.Key | None, str]:
+    """The key that signs for users, and the account that they belong to."""
+    if not (seed := vignoble.env.get("PINARD_NATS_SIGNING_KEY", "").strip()):
+        return None, ""
+    if not _is_account_seed(seed):
+        raise ConfigError("PINARD_NATS_SIGNING_KEY must be an account's seed: 58 characters, starting with SA.")
+    signer = jwt.Key(seed)
+    account = vignoble.env.get("PINARD_NATS_ACCOUNT", "").strip() or signer.public
+    if not re.fullmatch(r"A[A-Z2-7]{55}", account):
+        raise ConfigError("PINARD_NATS_ACCOUNT must be an account's public key: 56 characters, starting with A.")
+    return signer, account
+
+
+def _is_account_seed(seed: str) -> bool:
+    if not re.fullmatch(r"SA[A-Z2-7]{56}", seed):
+        return False
+    # The library does not test the checksum, and a mistyped seed would pass as another key.
+    return bool(nkeys.encode_seed(nkeys.decode_seed(seed.encode())[1], jwt.ACCOUNT).decode() == seed)
+
+
+def _named_file(vignoble: Vignoble, variable: str) -> str:
+    if not (name := vignoble.env.get(variable, "").strip()):
+        return ""
+    try:
+        text = (vignoble.root / Path(name).expanduser()).read_bytes().decode("ascii", "ignore")
+    except OSError as error:
+        # The value is not shown, in case it is the secret and not its file's name.
+        raise ConfigError(f"{variable} must name a file that Pinard can read: {error.strerror}.") from None
+    if not text.strip():
+        raise ConfigError(f"{variable} names an empty file.")
+    return text

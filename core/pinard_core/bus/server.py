@@ -1,0 +1,123 @@
+"""The vignoble's own nats-server: its program, keys, port and configuration. The supervisor runs it."""
+
+import json
+import os
+import random
+import shutil
+import socket
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from pinard_core.bus import jwt
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.files import write_through
+from pinard_core.model.errors import ConfigError, Unavailable
+from pinard_core.model.record import Record
+
+_LOOPBACK = "127.0.0.1"
+# Below the ports that Linux and macOS lend to outgoing connections, one of which could take ours.
+_PORTS = range(20_000, 32_000)
+_USUAL_FOLDERS = (
+    "/usr/sbin",
+    "/usr/local/sbin",
+    "/usr/local/bin",
+    "/opt/homebrew/bin",
+    "/home/linuxbrew/.linuxbrew/bin",
+)
+
+
+class Settings(Record):
+    """Kept across restarts: workers hold the port, and the account's key names the folder of its streams."""
+
+    port: int
+    operator: str = Field(default_factory=lambda: jwt.new_seed(jwt.OPERATOR), repr=False)
+    system: str = Field(default_factory=lambda: jwt.new_seed(jwt.ACCOUNT), repr=False)
+    account: str = Field(default_factory=lambda: jwt.new_seed(jwt.ACCOUNT), repr=False)
+
+    @property
+    def url(self) -> str:
+        return f"nats://{_LOOPBACK}:{self.port}"
+
+
+class OwnServer:
+    def __init__(self, vignoble: Vignoble) -> None:
+        self._vignoble = vignoble
+        self._folder = vignoble.state / "bus"
+        self._settings_file = self._folder / "settings.json"
+        self.config_file = self._folder / "nats.conf"
+
+    def settings(self) -> Settings | None:
+        """None until it has been prepared once."""
+        try:
+            return Settings.model_validate_json(self._settings_file.read_bytes())
+        except FileNotFoundError:
+            return None
+        except ValidationError:
+            raise ConfigError(
+                f"{self._settings_file} is damaged. Put back a copy, or run `pinard down` and remove "
+                f"{self._folder}, which loses the messages that wait on the bus."
+            ) from None
+
+    def command(self) -> list[str]:
+        return [self._program(), "--config", str(self.config_file), "--store_dir", str(self._folder)]
+
+    def _program(self) -> str:
+        env = self._vignoble.env
+        if named := env.get("PINARD_NATS_SERVER"):
+            if found := shutil.which(Path(named).expanduser()):
+                return str(Path(found).absolute())
+            raise ConfigError(f"PINARD_NATS_SERVER names {named}, which is not a program.")
+        if found := shutil.which("nats-server", path=os.pathsep.join([*os.get_exec_path(env), *_USUAL_FOLDERS])):
+            return str(Path(found).absolute())
+        raise ConfigError(
+            "nats-server is not installed. Run `sudo apt install nats-server` or `brew install nats-server`, "
+            "or set PINARD_NATS_URL to use a server that runs elsewhere."
+        )
+
+    def prepare(self) -> str:
+        """Write what the stopped server needs to start. Returns a notice if its port had to change."""
+        before = self.settings()
+        if before and _is_free(before.port):
+            settings = before
+        else:
+            settings = before.but(port=_free_port()) if before else Settings(port=_free_port())
+            write_through(self._settings_file, settings.encode())
+        write_through(self.config_file, configuration(settings).encode())
+        if before and before.port != settings.port:
+            return f"Another program has taken port {before.port}, so the bus moves to port {settings.port}."
+        return ""
+
+
+def configuration(settings: Settings) -> str:
+    """In operator mode the server trusts whoever the account signs for, so a new user needs no reload."""
+    operator, system, account = map(jwt.Key, (settings.operator, settings.system, settings.account))
+    options = {
+        "listen": f"{_LOOPBACK}:{settings.port}",
+        # A worker's permissions travel in its first line, and long names take that past the usual 4 KB.
+        "max_control_line": 16384,
+        "jetstream": {},
+        "operator": jwt.operator_jwt(operator, system),
+        "system_account": system.public,
+        "resolver": "MEMORY",
+        "resolver_preload": {
+            system.public: jwt.account_jwt(operator, system, "system", jetstream=False),
+            account.public: jwt.account_jwt(operator, account, "pinard", jetstream=True),
+        },
+    }
+    return "".join(f"{name}: {json.dumps(value, indent=2)}\n" for name, value in options.items())
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server((_LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True
+
+
+def _free_port() -> int:
+    for port in random.sample(_PORTS, 100):
+        if _is_free(port):
+            return port
+    raise Unavailable(f"The bus found no port to listen on at {_LOOPBACK}. Is the loopback interface up?")
