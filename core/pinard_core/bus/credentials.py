@@ -69,7 +69,9 @@ async def connect(vignoble: Vignoble, principal: str, *, patient: bool = False) 
     access = Keyring(vignoble).principal(principal)
     async with contextlib.AsyncExitStack() as stack:
         try:
-            bus = await stack.enter_async_context(Bus.connect(access, vignoble.name, principal, patient=patient))
+            bus = await stack.enter_async_context(
+                Bus.connect(access, vignoble.name, principal, patient=patient)
+            )
         except Unavailable as error:
             if outside_url(vignoble):
                 raise Unavailable(f"{error} Check that server, and the PINARD_NATS_ settings.") from error
@@ -113,11 +115,15 @@ def _outside_signer(vignoble: Vignoble) -> tuple[jwt.Key | None, str]:
     if not (seed := vignoble.env.get("PINARD_NATS_SIGNING_KEY", "").strip()):
         return None, ""
     if not _is_account_seed(seed):
-        raise ConfigError("PINARD_NATS_SIGNING_KEY must be an account's seed: 58 characters, starting with SA.")
+        raise ConfigError(
+            "PINARD_NATS_SIGNING_KEY must be an account's seed: 58 characters, starting with SA."
+        )
     signer = jwt.Key(seed)
     account = vignoble.env.get("PINARD_NATS_ACCOUNT", "").strip() or signer.public
     if not re.fullmatch(r"A[A-Z2-7]{55}", account):
-        raise ConfigError("PINARD_NATS_ACCOUNT must be an account's public key: 56 characters, starting with A.")
+        raise ConfigError(
+            "PINARD_NATS_ACCOUNT must be an account's public key: 56 characters, starting with A."
+        )
     return signer, account
 
 

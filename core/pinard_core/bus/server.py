@@ -68,7 +68,9 @@ class OwnServer:
             if found := shutil.which(Path(named).expanduser()):
                 return str(Path(found).absolute())
             raise ConfigError(f"PINARD_NATS_SERVER names {named}, which is not a program.")
-        if found := shutil.which("nats-server", path=os.pathsep.join([*os.get_exec_path(env), *_USUAL_FOLDERS])):
+        if found := shutil.which(
+            "nats-server", path=os.pathsep.join([*os.get_exec_path(env), *_USUAL_FOLDERS])
+        ):
             return str(Path(found).absolute())
         raise ConfigError(
             "nats-server is not installed. Run `sudo apt install nats-server` or `brew install nats-server`, "

@@ -1,0 +1,78 @@
+"""`up`, `down` and `logs`."""
+
+import asyncio
+import os
+import signal
+from pathlib import Path
+
+import click
+
+from pinard_core.cli.options import with_vignoble
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import PinardError
+from pinard_core.model.names import pick_by_part
+
+
+@click.command()
+@with_vignoble
+def up(vignoble: Vignoble) -> None:
+    """Run the bus, the daemon and the bot, in the foreground.
+
+    Ctrl-C or SIGTERM stops them, and leaves the workers running.
+    """
+    from pinard_core.service import serve
+    from pinard_core.supervisor.run import supervised
+
+    async def supervise() -> None:
+        # A closed terminal stops it as SIGTERM does, except under nohup.
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, signal.raise_signal, signal.SIGTERM)
+        async with supervised(vignoble, click.echo):
+            await asyncio.Event().wait()
+
+    serve(supervise())
+
+
+@click.command()
+@with_vignoble
+def down(vignoble: Vignoble) -> None:
+    """Stop everything, workers included. `pinard up` resumes their sessions."""
+    from pinard_core.supervisor import stopping
+
+    asyncio.run(stopping.down(vignoble))
+    click.echo("Pinard is down.")
+
+
+@click.command()
+@click.argument("name", metavar="[COMPONENT|SESSION]", required=False)
+@click.option("-f", "--follow", is_flag=True, help="Keep printing new lines.")
+@click.option(
+    "-n", "--lines", type=click.IntRange(min=0), default=50, show_default=True, help="Lines to show."
+)
+@with_vignoble
+def logs(vignoble: Vignoble, name: str | None, follow: bool, lines: int) -> None:
+    """Show the end of a log: up, bus, daemon, bot or a session's. By default, every component's."""
+    from pinard_core.supervisor.output import component_logs
+
+    components = component_logs(vignoble)
+    if not components:
+        raise PinardError("There are no logs yet. `pinard up` writes them.")
+    files = (
+        [components.get(name.lower()) or _session_log(vignoble, name, components)]
+        if name
+        else components.values()
+    )
+    # -F follows a log across its rotations.
+    os.execvp("tail", ["tail", "-n", str(lines), *(["-F"] if follow else []), *map(str, files)])
+
+
+def _session_log(vignoble: Vignoble, part: str, components: dict[str, Path]) -> Path:
+    from pinard_core.daemon import store
+    from pinard_core.model.sessions import Session
+
+    files = components | {file.parent.name: file for file in vignoble.state.glob("workers/*/worker.log")}
+    live = [session.id for session in store.read(vignoble, Session, ended=False)]
+    name = pick_by_part("log of a component or session named", part, [*components, *live], files)
+    if name not in files:
+        raise PinardError(f"{name} has no log yet: its worker has not started.")
+    return files[name]

@@ -1,0 +1,48 @@
+"""What a vignoble needs running."""
+
+import sys
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Protocol
+
+from pinard_core.bus.credentials import DAEMON
+from pinard_core.config.vignoble import Vignoble
+
+BUS = "bus"
+
+
+class Provided(Protocol):
+    """What an entry point in the group `pinard.components` names. It must be light to import."""
+
+    # Run as `python -P -m MODULE ROOT`. It calls `service.announce_ready` once it serves, and exits with
+    # status 2, after a line that says why, if a person must mend its settings.
+    module: str
+
+    def wanted(self, vignoble: Vignoble) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    command: list[str]
+
+    @classmethod
+    def python(cls, name: str, module: str, vignoble: Vignoble) -> "Component":
+        # With -P, no file in the vignoble's folder can shadow a module.
+        return cls(name, [sys.executable, "-P", "-m", module, str(vignoble.root)])
+
+
+def daemon(vignoble: Vignoble) -> Component:
+    return Component.python(DAEMON, "pinard_core.daemon", vignoble)
+
+
+def provided(vignoble: Vignoble) -> list[Component]:
+    """Other packages' components, where they are wanted."""
+    offers: dict[str, Provided] = {
+        entry.name: entry.load() for entry in entry_points(group="pinard.components")
+    }
+    return [
+        Component.python(name, offer.module, vignoble)
+        for name, offer in offers.items()
+        if offer.wanted(vignoble)
+    ]

@@ -1,0 +1,91 @@
+"""Keeps one component running."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import PinardError
+from pinard_core.model.text import clip
+from pinard_core.supervisor import child, restarts
+from pinard_core.supervisor.components import Component
+from pinard_core.supervisor.output import Log, Voice
+
+
+class Keeper:
+    def __init__(
+        self,
+        vignoble: Vignoble,
+        component: Component,
+        voice: Voice,
+        before_restart: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        self._vignoble = vignoble
+        self._component = component
+        self._voice = voice
+        self._before_restart = before_restart
+        self._log = Log(vignoble, component.name)
+        self._last_obituary = ""
+        self.name = component.name
+        self.serving = asyncio.Event()
+        # It has served, or failed to.
+        self.settled = asyncio.Event()
+
+    @property
+    def last_line(self) -> str:
+        return clip(self._log.last_line, 500)
+
+    async def keep(self) -> None:
+        with contextlib.closing(self._log):
+            failures = 0
+            while True:
+                began = time.monotonic()
+                status = await self._run_once()
+                if time.monotonic() - began >= restarts.STEADY_SECONDS:
+                    failures = 0
+                self._mourn(status)
+                await asyncio.sleep(restarts.pause(status, failures))
+                failures += 1
+
+    async def _run_once(self) -> int | None:
+        self._log.last_line = ""
+        try:
+            if self._before_restart and self.settled.is_set():
+                await self._before_restart()
+            return await child.run(self._vignoble, self._component, self._log.write, self._serves)
+        except (OSError, PinardError) as error:
+            self._log.write(str(error))
+            return None
+        finally:
+            self.serving.clear()
+
+    def _serves(self) -> None:
+        if self._last_obituary:
+            self._voice.say(f"The {self.name} is back.")
+        self._last_obituary = ""
+        self.serving.set()
+        self.settled.set()
+
+    def _mourn(self, status: int | None) -> None:
+        obituary = restarts.obituary(self.name, status, self.last_line)
+        if obituary != self._last_obituary:
+            self._voice.say(obituary)
+        self._last_obituary = obituary
+        self.settled.set()
+
+
+@contextlib.asynccontextmanager
+async def keeping(keepers: list[Keeper]) -> AsyncIterator[None]:
+    """They start together, and are stopped together on the way out."""
+    tasks = [asyncio.create_task(keeper.keep()) for keeper in keepers]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        if tasks:
+            await asyncio.wait(tasks)
+        for task in tasks:
+            if not task.cancelled():
+                task.result()

@@ -1,0 +1,43 @@
+"""Which processes a vignoble runs, kept on disk for other commands and for the next supervisor."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.files import write_through
+from pinard_core.processes import Process
+
+# The supervisor's own name, among those of its components.
+UP = "up"
+
+
+def _folder(vignoble: Vignoble) -> Path:
+    return vignoble.state / "pids"
+
+
+def record(vignoble: Vignoble, name: str, pid: int) -> None:
+    if process := Process.find(pid):
+        write_through(_folder(vignoble) / f"{name}.json", json.dumps(asdict(process)).encode())
+
+
+def forget(vignoble: Vignoble, name: str) -> None:
+    (_folder(vignoble) / f"{name}.json").unlink(missing_ok=True)
+
+
+def alive(vignoble: Vignoble) -> dict[str, Process]:
+    found = {}
+    for file in sorted(_folder(vignoble).glob("*.json")):
+        try:
+            process = Process(**json.loads(file.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            # Gone since the listing, or damaged: either way it names no process.
+            continue
+        if process.alive:
+            found[file.stem] = process
+    return found
+
+
+def running(vignoble: Vignoble) -> dict[str, int]:
+    """Pids by name (`up`, `bus`, `daemon`, `bot`), of only those processes that were just seen alive."""
+    return {name: process.pid for name, process in alive(vignoble).items()}

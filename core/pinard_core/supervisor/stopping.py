@@ -1,0 +1,52 @@
+"""Stopping what this process did not start."""
+
+import asyncio
+
+from pinard_core import processes
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import PinardError
+from pinard_core.model.sessions import Session
+from pinard_core.service import pauses
+from pinard_core.supervisor import child, lock, pids
+from pinard_core.supervisor.components import BUS
+
+# Time for it to stop the components, and then the bus.
+_SUPERVISOR_SECONDS = 2 * child.GRACE_SECONDS + 2
+_LOCK_SECONDS = 30
+
+
+async def down(vignoble: Vignoble) -> None:
+    """Return once the supervisor, its components and every worker are gone."""
+    deadline = asyncio.get_running_loop().time() + _LOCK_SECONDS
+    for pause in pauses():
+        if supervisor := pids.alive(vignoble).get(pids.UP):
+            await processes.stop([supervisor], _SUPERVISOR_SECONDS)
+        try:
+            with lock.exclusive(vignoble):
+                await stop_components(vignoble)
+                return await stop_workers(vignoble)
+        except lock.Taken:
+            # By another `down`, or by an `up` that has not recorded its pid yet.
+            if asyncio.get_running_loop().time() > deadline:
+                raise
+            await asyncio.sleep(pause)
+
+
+async def stop_components(vignoble: Vignoble) -> None:
+    """Those that a killed supervisor left. The caller holds the lock."""
+    left = pids.alive(vignoble)
+    for group in (left.keys() - {BUS, pids.UP}, left.keys() & {BUS}):
+        await processes.stop([left[name] for name in group], child.GRACE_SECONDS)
+
+
+async def stop_workers(vignoble: Vignoble) -> None:
+    """On purpose, so the daemon resumes their sessions when it next runs."""
+    # Imported here because a supervisor seldom needs them, and would hold their memory for good.
+    from pinard_core.daemon import store
+    from pinard_core.host.local import LocalHost
+
+    host = LocalHost(vignoble)
+    stops = [host.stop(session) for session in store.read(vignoble, Session, ended=False)]
+    # One worker that cannot be stopped must not spare the others.
+    if failures := [error for error in await asyncio.gather(*stops, return_exceptions=True) if error]:
+        raise PinardError("\n".join(map(str, failures))) from failures[0]
