@@ -7,6 +7,7 @@ import yaml
 
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import remark, say, say_json
+from pinard_core.config.env_file import exposure
 from pinard_core.config.loader import load_with_warnings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.text import Redactor, plural, secrets_in
@@ -18,6 +19,7 @@ from pinard_core.model.text import Redactor, plural, secrets_in
 def check(vignoble: Vignoble, as_json: bool) -> None:
     """Validate the configuration, with nothing running, and print it as Pinard reads it."""
     config, warnings = load_with_warnings(vignoble)
+    warnings += tuple(exposure(vignoble.env_file))
     shown = config.model_dump(mode="json")
     for agent in shown["agents"].values():
         agent["env"] = dict.fromkeys(agent["env"], "[redacted]")

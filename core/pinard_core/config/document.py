@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from pinard_core.config.reading import read_bytes
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.limits import CONFIG_BYTES, MB
 from pinard_core.model.text import clip, plural, printable
@@ -25,17 +26,6 @@ _LOOKALIKES = {
 }
 
 
-def read_limited(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(CONFIG_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > CONFIG_BYTES:
-        raise ConfigError(f"{path} is over the limit of {CONFIG_BYTES // MB} MB for a configuration file.")
-    return data
-
-
 class Document:
     """`data` holds dicts, lists, text and None.
 
@@ -50,7 +40,7 @@ class Document:
         self._warnings: list[tuple[int, str]] = []
         self._room = _EXPANDED_SIZE
         try:
-            root = yaml.compose(read_limited(path), yaml.SafeLoader)
+            root = yaml.compose(read_bytes(path), yaml.SafeLoader)
             self.data: Any = self._value(root, ()) if root else None
         except yaml.MarkedYAMLError as error:
             raise ConfigError(f"{path}, {_syntax(error)}") from None
@@ -125,6 +115,9 @@ class Document:
         if isinstance(node, yaml.SequenceNode):
             self._lines |= {(*key, n): item.start_mark.line + 1 for n, item in enumerate(node.value)}
             return [self._value(item, (*key, n)) for n, item in enumerate(node.value)]
+        if "\0" in node.value:
+            self.refuse(key, "This has a null character. Use single quotes to keep a backslash as it is.")
+            return node.value.replace("\0", "")
         mark = node.end_mark
         if not node.value and (comment := _GLUED_COMMENT.match(mark.buffer or "", mark.pointer)):
             self.warn(key, f"This is empty, because YAML reads {comment[1]} as a comment.")

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pinard_core.config.checks import check
-from pinard_core.config.document import Document, Key, read_limited
+from pinard_core.config.document import Document, Key
+from pinard_core.config.reading import read_text
 from pinard_core.config.repository import Repository, inspect
 from pinard_core.config.schema import AgentSettings, Config, Vigne
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import unknown
 from pinard_core.plugins import registry
 
@@ -69,14 +70,14 @@ def _default_branch(document: Document, key: Key, vigne: Vigne, path: Path) -> s
     named = vigne.default_branch if "default_branch" in vigne.model_fields_set else ""
     try:
         repository = inspect(path)
-    except ConfigError as error:
+    except PinardError as error:
         # Only a warning: one repository that has moved should not stop work on the others.
         document.warn((*key, "path"), str(error))
         return named or Repository().default_branch
     if not repository.branches:
         document.warn((*key, "path"), f"{path} has no commit yet, and agents start from one. Make the first.")
     elif named and named not in repository.branches:
-        document.warn((*key, "default_branch"), str(unknown("branch", named, set(repository.branches))))
+        document.warn((*key, "default_branch"), str(unknown("branch", named, repository.branches)))
     return named or repository.default_branch
 
 
@@ -88,10 +89,7 @@ def _read_rules(document: Document, root: Path) -> dict[Key, _Rules]:
         folder = folders.get(key[:-1], root)
         path = _absolute(name, folder)
         try:
-            text = read_limited(path).decode("utf-8-sig")
-            found[key[:-1]] = _Rules(path, "\n".join(text.splitlines()))
-        except UnicodeDecodeError:
-            document.refuse(key, f"{path} is not UTF-8 text. Save it as UTF-8.")
+            found[key[:-1]] = _Rules(path, read_text(path))
         except ConfigError as error:
             (document.refuse if os.path.isdir(folder) else document.warn)(key, str(error))  # noqa: PTH112
     return found

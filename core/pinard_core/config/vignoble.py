@@ -56,7 +56,6 @@ class Vignoble:
         """The process's variables over those of the env file."""
         if not self.env_file.is_file():
             return dict(os.environ)
-        from dotenv import dotenv_values
+        from pinard_core.config.env_file import read_variables
 
-        saved = dotenv_values(self.env_file, encoding="utf-8-sig", interpolate=False)
-        return {name: value for name, value in saved.items() if value is not None} | dict(os.environ)
+        return read_variables(self.env_file) | dict(os.environ)

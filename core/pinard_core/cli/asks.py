@@ -1,0 +1,79 @@
+"""`pinard asks` and `pinard decide`."""
+
+import asyncio
+import textwrap
+
+import click
+
+from pinard_core.cli.local import new_id, speaker
+from pinard_core.cli.options import json_option, with_vignoble
+from pinard_core.cli.output import remark, say, say_json
+from pinard_core.cli.reading import read
+from pinard_core.cli.sessions import carry_out
+from pinard_core.cli.words import TakesText, text_of
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.asks import Ask
+from pinard_core.model.commands import Decide
+from pinard_core.model.limits import check_message
+
+
+@click.command()
+@json_option
+@with_vignoble
+def asks(vignoble: Vignoble, as_json: bool) -> None:
+    """List what is waiting for a person, oldest first."""
+    reading = asyncio.run(read(vignoble, Ask))
+    if reading.outage:
+        remark(reading.outage)
+    if as_json:
+        say_json([_entry(ask) for ask in reading.records])
+    else:
+        say("\n\n".join(map(_shown, reading.records)) or "Nothing is waiting.")
+
+
+@click.command(cls=TakesText)
+@click.argument("ask")
+@click.argument("option")
+@click.argument("words", nargs=-1, metavar="[TEXT]")
+@with_vignoble
+def decide(vignoble: Vignoble, ask: str, option: str, words: tuple[str, ...]) -> None:
+    """Answer an ask, as its button would. `pinard asks` lists the options."""
+    text = text_of(words)
+    check_message(text)
+    command = Decide(id=new_id(), speaker=speaker(), ask=ask, option=option, text=text)
+    say(asyncio.run(carry_out(vignoble, command)).text)
+
+
+def _entry(ask: Ask) -> dict[str, object]:
+    """Programs rely on these keys: add to them, and never change one."""
+    return {
+        "id": ask.id,
+        "kind": ask.kind,
+        "session": ask.session,
+        "options": list(ask.options),
+        "title": ask.title,
+        "detail": _detail(ask),
+        "commit": ask.about.get("commit"),
+        "seen_by": ask.seen_by,
+        "created_at": ask.created_at.isoformat(),
+    }
+
+
+def _detail(ask: Ask) -> str:
+    return "\n".join(
+        part.label + (":\n" if "\n" in part.text else ": ") + part.text if part.label else part.text
+        for part in ask.parts
+    )
+
+
+def _shown(ask: Ask) -> str:
+    options = " | ".join(f"{name} TEXT" if option.question else name for name, option in ask.options.items())
+    lines = [
+        f"{ask.id}  {ask.kind}  {ask.session}",
+        textwrap.indent(ask.title, "  "),
+        # The bar keeps an agent's text from passing as another ask.
+        textwrap.indent(_detail(ask), "  │ ", lambda _: True),
+        f"  Seen by {', '.join(ask.seen_by)}" if ask.seen_by else "",
+        f"  pinard decide {ask.id} {options}",
+    ]
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,44 @@
+"""The daemon's records, from the bus or, while that is down, from the daemon's files."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pinard_core.bus.credentials import connect
+from pinard_core.bus.view import View
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.asks import Ask
+from pinard_core.model.commands import LOCAL
+from pinard_core.model.errors import Unavailable
+from pinard_core.model.health import Health
+from pinard_core.model.sessions import Session
+
+S = TypeVar("S", Session, Ask)
+
+
+@dataclass(frozen=True)
+class Reading(Generic[S]):
+    # Oldest first.
+    records: list[S]
+    health: list[Health]
+    # Why the records come from the files, if they do.
+    outage: str = ""
+
+
+async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) -> Reading[S]:
+    try:
+        async with connect(vignoble, LOCAL) as bus:
+            view = await View.load(bus)
+            ended = await view.ended_records(kind) if ended_too else []
+            return Reading(_in_order([*view.live(kind).values(), *ended]), await bus.health())
+    except Unavailable as error:
+        from pinard_core.daemon import store
+
+        ended = store.read(vignoble, kind, ended=True) if ended_too else []
+        records = _in_order([*store.read(vignoble, kind), *ended])
+        return Reading(records, [], f"{error} This is what the daemon last saved.")
+
+
+def _in_order(records: list[S]) -> list[S]:
+    # A record that ends between the two reads comes twice, and the later one is right.
+    newest = {record.id: record for record in records}
+    return sorted(newest.values(), key=lambda record: (record.created_at, record.id))

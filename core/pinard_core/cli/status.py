@@ -1,0 +1,94 @@
+"""`pinard status`."""
+
+import asyncio
+from collections.abc import Mapping
+from datetime import datetime
+
+import click
+
+from pinard_core.cli.options import json_option, with_vignoble
+from pinard_core.cli.output import say, say_json, table
+from pinard_core.cli.reading import Reading, read
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.record import utc_now
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import headline
+from pinard_core.supervisor import pids
+
+
+@click.command()
+@click.option("--all", "ended_too", is_flag=True, help="Sessions that have ended too.")
+@json_option
+@with_vignoble
+def status(vignoble: Vignoble, ended_too: bool, as_json: bool) -> None:
+    """List the sessions, oldest first, then Pinard's own processes and anything that is wrong."""
+    reading = asyncio.run(read(vignoble, Session, ended_too=ended_too))
+    processes, problems = pids.running(vignoble), _problems(reading)
+    if as_json:
+        sessions = [_entry(session) for session in reading.records]
+        say_json(
+            {"vignoble": vignoble.name, "sessions": sessions, "processes": processes, "problems": problems}
+        )
+        return
+    say(_listing(reading.records, utc_now()))
+    say(f"\n{_running(processes)}")
+    for problem in problems:
+        say(f"Problem with the {problem['component']}: {problem['text']}")
+
+
+def _problems(reading: Reading[Session]) -> list[dict[str, str]]:
+    found = [(health.component, text) for health in reading.health for text in health.problems.values()]
+    outage = [("bus", reading.outage)] if reading.outage else []
+    return [{"component": component, "text": text} for component, text in outage + found]
+
+
+def _entry(session: Session) -> dict[str, object]:
+    """Programs rely on these keys: add to them, and never change one."""
+    seen = session.merge_request.seen if session.merge_request else None
+    return {
+        "id": session.id,
+        "state": session.state,
+        "reason": session.reason,
+        "status": session.status,
+        "branch": session.branch,
+        "workspace": session.workspace,
+        "worker_pid": session.worker_pid,
+        "vigne": session.vigne,
+        "parcelle": session.parcelle,
+        "agent": session.agent,
+        "title": session.title,
+        "detail": session.detail,
+        "started_by": session.started_by,
+        "created_at": session.created_at.isoformat(),
+        "saved_ref": session.saved_ref or None,
+        "merge_request": seen
+        and {
+            "number": seen.number,
+            "url": seen.url or None,
+            "state": seen.state,
+            "head": seen.head,
+            "checks": seen.pipeline.checks,
+        },
+    }
+
+
+def _listing(sessions: list[Session], now: datetime) -> str:
+    if not sessions:
+        return "No sessions. Start one with `pinard spawn VIGNE TASK`."
+    rows = [(s.id, s.status, _age(s.created_at, now), s.started_by, headline(s.task, 60)) for s in sessions]
+    details = [f"\n{session.id}: {session.detail}" for session in sessions if session.detail]
+    return "\n".join([table([("SESSION", "STATUS", "AGE", "BY", "TASK"), *rows]), *details])
+
+
+def _age(start: datetime, now: datetime) -> str:
+    seconds = max(0, int((now - start).total_seconds()))
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{seconds // length}{unit}"
+    return f"{seconds}s"
+
+
+def _running(processes: Mapping[str, int | None]) -> str:
+    listed = ", ".join(f"{name} (pid {pid})" for name, pid in processes.items() if pid)
+    daemon = "" if processes.get("daemon") else " The daemon is not running on this machine."
+    return f"Running: {listed or 'nothing'}.{daemon}"

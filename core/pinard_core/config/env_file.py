@@ -1,0 +1,35 @@
+"""The vignoble's .env. Its lines hold secrets, so no message quotes a value."""
+
+import io
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+from pinard_core.config.reading import read_text
+from pinard_core.model.errors import ConfigError
+from pinard_core.model.text import secrets_in
+
+
+def read_variables(path: Path) -> dict[str, str]:
+    """As in a shell, the last of two lines with one name counts."""
+    variables, mistakes = {}, []
+    for entry in parse_stream(io.StringIO(read_text(path))):
+        text = entry.original.string
+        # An entry starts at the blank lines before it.
+        line = entry.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+        if entry.error or (entry.key and entry.value is None):
+            mistakes.append(f"{path}, line {line}: Expected NAME=value, with any quotes closed.")
+        elif entry.key and entry.value is not None:
+            variables[entry.key] = entry.value
+            if entry.value.startswith(("“", "‘")):
+                mistakes.append(f"{path}, line {line}: {entry.key} is in curly quotes. Remove them.")
+    if mistakes:
+        raise ConfigError("\n".join(mistakes))
+    return variables
+
+
+def exposure(path: Path) -> list[str]:
+    """A warning, if other users of this machine can read secrets there."""
+    if path.is_file() and path.stat().st_mode & 0o044 and any(secrets_in(read_variables(path))):
+        return [f"{path} holds secrets, and other users can read it. Run `chmod 600` on it."]
+    return []
