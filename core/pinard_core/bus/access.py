@@ -1,5 +1,7 @@
 """Where a bus is, and how to get in."""
 
+from urllib.parse import unquote, urlsplit
+
 from pydantic import Field
 
 from pinard_core.model.record import Record
@@ -18,6 +20,14 @@ class Access(Record):
     @property
     def servers(self) -> list[str]:
         return [url.strip() for url in self.url.split(",")]
+
+    @property
+    def login(self) -> dict[str, str]:
+        """The first URL's user and password, or token. The library would send them still percent-encoded."""
+        parts = urlsplit("//" + self.servers[0].rpartition("://")[2])
+        if parts.password is not None:
+            return {"user": unquote(parts.username or ""), "password": unquote(parts.password)}
+        return {"token": unquote(parts.username)} if parts.username else {}
 
     @property
     def over_websocket(self) -> bool:

@@ -43,26 +43,27 @@ class Connection:
         self._nats = Client()
         self.jetstream = self._nats.jetstream()
         self._trouble: Exception | None = None
-        self._failed = asyncio.Event()
+        # How many more failures `open` puts up with. None: any number.
+        self._tries: int | None = None
         self._on_reconnect: list[Callable[[], None]] = []
 
     async def open(self, name: str, *, patient: bool) -> None:
         """Connect. Only a patient caller waits for a server that is not there yet."""
         if self._access.over_websocket:
             enable_websockets()
-        connecting = asyncio.ensure_future(self._nats.connect(self._access.servers, **self._options(name)))
-        failed = asyncio.ensure_future(self._failed.wait())
+        servers = self._access.servers
+        self._tries = None if patient else len(servers)
         try:
-            await asyncio.wait(
-                [connecting] if patient else [connecting, failed], return_when="FIRST_COMPLETED"
-            )
-            if connecting.done() and not connecting.exception():
-                return
-            cause = connecting.exception() if connecting.done() else self._trouble
-            raise Unavailable(f"Cannot reach the bus at {self._access.where}: {cause or 'no answer'}.")
+            # The library's own time-out does not cover a websocket's handshake.
+            async with asyncio.timeout(None if patient else 2 * _CONNECT_SECONDS * len(servers)):
+                await self._nats.connect(servers, **self._options(name))
+        except (nats.errors.Error, OSError) as error:
+            raise self._unreachable(error) from error
         finally:
-            connecting.cancel()
-            failed.cancel()
+            self._tries = None
+
+    def _unreachable(self, error: Exception) -> Unavailable:
+        return Unavailable(f"Cannot reach the bus at {self._access.where}: {str(error) or 'no answer'}.")
 
     def _options(self, name: str) -> dict[str, Any]:
         access = self._access
@@ -76,6 +77,7 @@ class Connection:
             "error_cb": self._note,
             "reconnected_cb": self._reconnected,
         }
+        options |= access.login
         if access.ca:
             options["tls"] = ssl.create_default_context(cadata=access.ca)
         if access.jwt:
@@ -90,8 +92,11 @@ class Connection:
         if str(error) != str(self._trouble):
             log.info("bus: %s", str(error) or type(error).__name__)
         self._trouble = error
-        if len(self._access.servers) == 1:
-            self._failed.set()
+        if self._tries:
+            self._tries -= 1
+            if not self._tries:
+                # The library tries for ever, and raising here is what ends its loop.
+                raise self._unreachable(error) from error
 
     async def _reconnected(self) -> None:
         self._trouble = None

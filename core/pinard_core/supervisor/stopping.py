@@ -24,7 +24,8 @@ async def down(vignoble: Vignoble) -> None:
         try:
             with lock.exclusive(vignoble):
                 await stop_components(vignoble)
-                return await stop_workers(vignoble)
+                await stop_workers(vignoble)
+                return
         except lock.Taken:
             # By another `down`, or by an `up` that has not recorded its pid yet.
             if asyncio.get_running_loop().time() > deadline:

@@ -1,0 +1,54 @@
+"""A real NATS server with a configuration of the test's choosing, and a vignoble to reach it from."""
+
+import asyncio
+import os
+import shutil
+import signal
+
+from pinard_core.bus import server
+from pinard_core.config.vignoble import Vignoble
+
+free_port = server._free_port
+
+
+def a_vignoble(tmp_path, name="test", **env):
+    """It sees these variables and PATH, and no other."""
+    vignoble = Vignoble(tmp_path / name)
+    vignoble.root.mkdir()
+    vignoble.config_file.write_text("vignes: {}\n")
+    vars(vignoble)["env"] = {"PATH": os.environ["PATH"]} | env
+    return vignoble
+
+
+class ConfiguredNats:
+    def __init__(self, command):
+        self._command = command
+
+    @classmethod
+    def from_text(cls, folder, configuration):
+        (folder / "nats.conf").write_text(configuration)
+        program = shutil.which("nats-server", path=os.environ["PATH"] + ":/usr/sbin")
+        return cls([program, "-c", folder / "nats.conf", "-sd", folder / "nats"])
+
+    async def start(self):
+        self._process = await asyncio.create_subprocess_exec(*self._command, stderr=asyncio.subprocess.PIPE)
+        said = b""
+        async for line in self._process.stderr:
+            said += line
+            if b"Server is ready" in line:
+                self._draining = asyncio.create_task(self._process.stderr.read())
+                return
+        raise AssertionError(said.decode())
+
+    async def stop(self, how=signal.SIGKILL):
+        if self._process.returncode is None:
+            self._process.send_signal(how)
+        await self._process.wait()
+        await self._draining
+
+    async def __aenter__(self):
+        await self.start()
+        return self
+
+    async def __aexit__(self, *error):
+        await self.stop()
