@@ -1,6 +1,7 @@
 """`up`, `down` and `logs` as people run them, with the real bus and daemon."""
 
 import asyncio
+import json
 import os
 import signal
 import socket
@@ -13,8 +14,10 @@ from pinard_core import processes
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.server import OwnServer
 from pinard_core.bus.view import View
+from pinard_core.model.sessions import Session, State
 from pinard_core.service import persist
 from pinard_core.supervisor import pids, stopping
+from tests.standins import puppet
 from tests.support.configured_nats import a_vignoble
 
 
@@ -49,7 +52,8 @@ async def read_until(process, text):
     said = ""
     async with asyncio.timeout(60):
         while text not in said:
-            assert (line := await process.stdout.readline()), said
+            line = await process.stdout.readline()
+            assert line, said
             said += line.decode()
     return said
 
@@ -67,7 +71,7 @@ async def terminal(vignoble):
         if process.returncode is None:
             process.terminate()
         await process.wait()
-    await stopping.stop_components(vignoble)
+    await stopping.down(vignoble)
 
 
 async def served(vignoble):
@@ -113,6 +117,31 @@ async def test_up_and_down_stop_what_a_killed_supervisor_left(terminal, vignoble
         assert left
     assert (await terminal.run("down"))[0] == 0
     assert not any(process.alive for process in left)
+
+
+async def test_a_worker_outlives_up_but_not_down(terminal, vignoble, tmp_path):
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run([*git, "init", "-qb", "main", tmp_path / "api"], check=True)
+    subprocess.run([*git, "commit", "-qm", "Start", "--allow-empty"], cwd=tmp_path / "api", check=True)
+    agents = {"puppet": {"command": puppet.command(log=tmp_path / "puppet.log")}}
+    config = {"agent": "puppet", "agents": agents, "vignes": {"api": {"path": str(tmp_path / "api")}}}
+    vignoble.config_file.write_text(json.dumps(config))
+    up = await terminal.up()
+    status, text = await terminal.run("spawn", "api", "hello")
+    assert status == 0, text
+    async with connect(vignoble, "local") as bus, View.follow(bus) as view:
+        (session,) = await view.until(
+            lambda: [s for s in view.live(Session).values() if s.state is State.IDLE], 60
+        )
+    worker = processes.Process.find(session.worker_pid)
+
+    up.terminate()
+    # Its output ends, and the next one gets the lock, though the worker's tmux server runs on.
+    await asyncio.wait_for(up.communicate(), 30)
+    await terminal.up()
+    assert worker.alive
+    assert (await terminal.run("down"))[0] == 0
+    assert not worker.alive
 
 
 async def test_a_port_taken_while_the_bus_is_down_moves_everything(terminal, vignoble):

@@ -43,7 +43,7 @@ class Keeper:
                 began = time.monotonic()
                 status = await self._run_once()
                 if time.monotonic() - began >= restarts.STEADY_SECONDS:
-                    failures = 0
+                    failures, self._last_obituary = 0, ""
                 self._mourn(status)
                 await asyncio.sleep(restarts.pause(status, failures))
                 failures += 1
