@@ -28,7 +28,8 @@ def test_a_vigne_inherits_what_it_does_not_set(loaded, tmp_path):
     (tmp_path / "api/rules.md").write_text("Own file")
     config, _ = loaded(
         "permissions: ask\nauto_merge: true\nallow: [ls]\nagent_rules: Top\nagent_rules_file: rules.md\n"
-        f"{API}    auto_merge: false\n    allow: [make]\n    agent_rules: Own\n    agent_rules_file: rules.md\n"
+        f"{API}    auto_merge: false\n    allow: [make]\n"
+        "    agent_rules: Own\n    agent_rules_file: rules.md\n"
         "  web: {path: ~/web, permissions: auto-edit, repo: acme/web}\n"
     )
     api, web = config.vignes.values()
@@ -93,6 +94,8 @@ MISTAKES = {
     "duplicate": (API + "  api:\n    path: b\n", "line 4: vignes.api: ", "already on line 2"),
     "tab": ("vignes:\n\tapi: {path: api}\n", "line 2", "tab"),
     "copied spaces": ("vignes:\n\xa0\xa0api: {path: api}\n", "line 2", "non-breaking"),
+    "copied space after a key": ("agent:\xa0house\n" + API, "line 1", "non-breaking"),
+    "code fence": (f"```yaml\n{API}```\n", "line 1", "code fence"),
     "syntax": (API + "    allow: [a\n", "line 5", "from line 4"),
     "unfinished": ("vignes: {", "line 1", "not valid YAML"),
     "tag": (API + "    tests: !make\n", "line 4", "quotes"),

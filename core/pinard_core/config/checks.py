@@ -24,7 +24,7 @@ _PLATFORMS = ("slack", "discord", "gitlab", "github")
 _SPELLINGS = (
     (
         ("people.*.slack", "chat.slack.channel"),
-        r"[\w-]+",
+        r"[A-Z][\w-]*",
         "a Slack id. Copy the member's or the channel's id, such as U012AB3CD or C012AB3CD",
     ),
     (

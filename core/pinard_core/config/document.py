@@ -20,10 +20,11 @@ _EXPANDED_SIZE = 2 * CONFIG_BYTES
 _VALUE_COST = 16
 _STANDARD_TAG = re.compile(r"tag:yaml\.org,2002:(\w+)")
 _GLUED_COMMENT = re.compile(r" +(#\w[\w-]*)")
-_LOOKALIKES = {
-    "\t": "This line has a tab, which YAML does not allow here. Use spaces.",
-    "\xa0": "This line has a non-breaking space, as text copied from a web page may. Use plain spaces.",
-}
+# What copying from a web page leaves in place of indentation, or of the space after a key.
+_HARD_SPACE = re.compile(r"^ *([\w-]+:)?\xa0", re.MULTILINE)
+_HARD_SPACE_CAUSE = (
+    "This line has a non-breaking space, as text copied from a web page may. Use plain spaces."
+)
 
 
 class Document:
@@ -107,7 +108,7 @@ class Document:
         return line, printable(f"{place}: {cause}")
 
     def _value(self, node: yaml.Node, key: Key) -> Any:
-        self._spend(node)
+        self._admit(node)
         if not _STANDARD_TAG.fullmatch(node.tag):
             self.refuse(key, "YAML reads text that starts with ! as a tag. Put the value in quotes.")
         if isinstance(node, yaml.MappingNode):
@@ -128,7 +129,7 @@ class Document:
         own: dict[str, Any] = {}
         # Merges go first, so that the lines of the section's own keys replace theirs.
         for name, value in sorted(node.value, key=lambda pair: not pair[0].tag.endswith(":merge")):
-            self._spend(name)
+            self._admit(name)
             if name.tag.endswith(":merge"):
                 merged = self._merged(value, key) | merged
             elif not isinstance(name, yaml.ScalarNode):
@@ -138,9 +139,6 @@ class Document:
                 first, self._lines[inner] = self.line(inner), name.start_mark.line + 1
                 if name.value in own:
                     self.refuse(inner, f"This key is already on line {first}. Keep one of the two.")
-                if name.value.startswith("\xa0"):
-                    line = name.start_mark.line + 1
-                    raise ConfigError(f"{self.path}, line {line}: {_LOOKALIKES[name.value[0]]}")
                 own[name.value] = self._value(value, inner)
         return merged | own
 
@@ -153,7 +151,10 @@ class Document:
                 self.refuse(key, "<< takes the alias of a section, such as *defaults.")
         return merged
 
-    def _spend(self, node: yaml.Node) -> None:
+    def _admit(self, node: yaml.Node) -> None:
+        """Stop at what makes the rest not worth reading."""
+        if isinstance(node, yaml.ScalarNode) and not node.style and _HARD_SPACE.match(node.value):
+            raise ConfigError(f"{self.path}, line {node.start_mark.line + 1}: {_HARD_SPACE_CAUSE}")
         self._room -= _VALUE_COST + len(node.value)
         if self._room < 0:
             raise ConfigError(
@@ -165,10 +166,13 @@ class Document:
 def _syntax(error: yaml.MarkedYAMLError) -> str:
     mark = error.problem_mark
     assert mark and mark.buffer
-    lines = mark.buffer.splitlines()
-    for character, cause in _LOOKALIKES.items():
-        if character in lines[mark.line]:
-            return f"line {mark.line + 1}: {cause}"
+    if mark.buffer.startswith("\t", mark.pointer):
+        return f"line {mark.line + 1}: This line has a tab, which YAML does not allow here. Use spaces."
+    if mark.buffer.startswith("```", mark.pointer):
+        return f"line {mark.line + 1}: This is a Markdown code fence. Remove the lines that start with ```."
+    if space := _HARD_SPACE.search(mark.buffer, 0, mark.pointer):
+        line = mark.buffer.count("\n", 0, space.end()) + 1
+        return f"line {line}: {_HARD_SPACE_CAUSE}"
     begun = error.context_mark
     within = f", {error.context} from line {begun.line + 1}" if begun and begun.line != mark.line else ""
     return printable(

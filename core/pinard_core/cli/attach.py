@@ -1,0 +1,28 @@
+"""`pinard attach`."""
+
+import asyncio
+import os
+
+import click
+
+from pinard_core.cli.options import with_vignoble
+from pinard_core.cli.reading import read
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.host.local import LocalHost
+from pinard_core.model.names import pick_by_part
+from pinard_core.model.sessions import Session
+
+
+@click.command()
+@click.argument("session")
+@with_vignoble
+def attach(vignoble: Vignoble, session: str) -> None:
+    """Open a session's tmux pane, to watch and type. Ctrl-b then d leaves it running."""
+    argv = asyncio.run(_command(vignoble, session))
+    os.execvp(argv[0], argv)
+
+
+async def _command(vignoble: Vignoble, part: str) -> list[str]:
+    sessions = {session.id: session for session in (await read(vignoble, Session, ended_too=True)).records}
+    live = [name for name, session in sessions.items() if not session.ended]
+    return await LocalHost(vignoble).attach_command(sessions[pick_by_part("session", part, live, sessions)])

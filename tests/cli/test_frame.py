@@ -1,0 +1,48 @@
+import json
+import re
+
+import pytest
+
+
+async def test_the_help_imports_nothing_heavy(pinard):
+    done = await pinard("--help", PYTHONPROFILEIMPORTTIME="1")
+    imported = set(re.findall(r"\| +(\w+)", done.err))
+    assert "spawn" in done.out
+    assert "click" in imported
+    assert not imported & {"pydantic", "nats", "yaml", "slack_bolt"}
+
+
+async def test_every_verb_loads_and_is_described(pinard):
+    verbs = {entry["verb"]: entry for entry in json.loads((await pinard("HELP", "--json")).out)}
+    assert verbs["send"]["usage"] == "pinard send [OPTIONS] SESSION TEXT"
+    assert {"up", "attach", "demo"} <= verbs.keys()
+    assert all(entry["summary"] for entry in verbs.values())
+
+
+async def test_the_version(pinard):
+    assert re.fullmatch(r"pinard \d+\.\d+\.\d+\n", (await pinard("--version")).out)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"), [(["STAUTS"], "Did you mean 'status'?"), (["check"], "Run `pinard init")]
+)
+async def test_wrong_usage_exits_with_2(pinard, words, said):
+    done = await pinard(*words)
+    assert (done.code, done.out) == (2, "")
+    assert said in done.err
+
+
+async def test_the_nearest_naming_of_a_vignoble_wins(pinard, tmp_path):
+    for name in ("after", "before", "variable", "above"):
+        (tmp_path / name / "inner").mkdir(parents=True)
+        (tmp_path / name / "vignes.yaml").write_text(f"agent_rules: {name}\nvignes:")
+
+    async def chosen(*words, **variables):
+        done = await pinard(*words, "--json", cwd=tmp_path / "above/inner", **variables)
+        return json.loads(done.out)["agent_rules"]
+
+    before, variable = ("--vignoble", "../../before"), {"PINARD_VIGNOBLE": "../../variable"}
+    assert await chosen(*before, "check", "--vignoble=../../after", **variable) == "after"
+    assert await chosen(*before, "check", **variable) == "before"
+    assert await chosen("check", **variable) == "variable"
+    assert await chosen("check") == "above"
