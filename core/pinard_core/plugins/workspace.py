@@ -1,5 +1,6 @@
 """The `workspace` slot: the folder that a session works in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -17,6 +18,8 @@ class WorkspaceContext:
     vigne: Vigne
     # At the vigne's repository.
     git: Git
+    # The whole environment of `post_create`.
+    env: Mapping[str, str]
     # The session's own folder, outside the workspace and kept after it.
     folder: Path
 
@@ -24,8 +27,8 @@ class WorkspaceContext:
 class Workspace(Protocol):
     """Each call mends what an earlier one left when it was killed."""
 
-    async def create(self) -> bool:
-        """Make the workspace, with any work that `remove` saved. False if it was there already."""
+    async def create(self) -> None:
+        """Make and prepare the workspace unless it is there, with any work that `remove` saved."""
 
     async def remove(self) -> str:
         """Save the work that the target branch lacks, then remove the workspace. Returns the ref, or ""."""

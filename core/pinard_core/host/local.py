@@ -1,0 +1,215 @@
+"""The host that is this machine."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+from weakref import WeakValueDictionary
+
+from pydantic import ValidationError
+
+from pinard_core.config.schema import AgentSettings, Vigne
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.files import write_through
+from pinard_core.git import Git
+from pinard_core.host.agents import installed
+from pinard_core.host.environment import agent_environment, git_environment, worker_environment
+from pinard_core.host.interface import Job, Liveness
+from pinard_core.host.spare import Reserve, Spare, sweep
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.names import digest
+from pinard_core.model.record import Record
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import secrets_in
+from pinard_core.plugins import registry
+from pinard_core.plugins.runtime import Runtime
+from pinard_core.plugins.workspace import Workspace, WorkspaceContext
+from pinard_core.processes import MARKER, Process, family, stop, stop_family
+from pinard_core.worker.assignment import Assignment
+
+# -P keeps the current folder, which may be anyone's repository, off the import path.
+WORKER = (sys.executable, "-P", "-m", "pinard_core.worker")
+
+
+class Launched(Record):
+    """A session's latest worker. It is saved before the worker learns of the session."""
+
+    format: Literal[1] = 1
+    launch: int
+    process: Process
+    runtime: str
+    stopped: bool = False
+
+
+class LocalHost:
+    def __init__(self, vignoble: Vignoble, worker: Sequence[str] = WORKER) -> None:
+        self._vignoble = vignoble
+        self._worker = worker
+        self._runtimes: dict[str, Runtime] = {}
+        self._reserves: dict[str, Reserve] = {}
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def warm(self, runtime_name: str) -> None:
+        """Keep a spare worker for that runtime, until `close`."""
+        await self._reserve(runtime_name).warm()
+
+    async def close(self) -> None:
+        """Stop the spares. Workers that have a session go on."""
+        await asyncio.gather(*(reserve.close() for reserve in self._reserves.values()))
+
+    async def choose_agent(self, name: str, agents: dict[str, AgentSettings]) -> str:
+        return installed(name, agents, self._vignoble.env, self._vignoble.root).name
+
+    async def launch(self, job: Job) -> int:
+        session = job.session
+        async with self._lock(session):
+            if running := self._running(session):
+                return running.pid
+            try:
+                assignment = self._assignment(job)
+                with self._reserve(job.vigne.runtime).launching():
+                    await self._stop(session)
+                    assignment.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                    return await self._launch(assignment)
+            except OSError as error:
+                raise PinardError(f"Could not start {session.id}: {error}") from error
+
+    async def probe(self, session: Session) -> Liveness:
+        try:
+            if not (last := self._launched(session)) or last.launch < session.launch:
+                return Liveness.STOPPED
+            if last.process.alive:
+                return Liveness.ALIVE
+        except OSError:
+            return Liveness.UNKNOWN
+        return Liveness.STOPPED if last.stopped else Liveness.DEAD
+
+    async def exited(self, session: Session) -> None:
+        if last := self._launched(session):
+            await last.process.exited()
+
+    async def stop(self, session: Session) -> None:
+        lock = self._lock(session)
+        if lock.locked():
+            # A launch could be in a long `post_create`.
+            await self._stop(session)
+        async with lock:
+            await self._stop(session)
+
+    async def remove(self, session: Session, vigne: Vigne) -> str:
+        async with self._lock(session):
+            await self._stop(session)
+            try:
+                self._folder(session).mkdir(parents=True, exist_ok=True, mode=0o700)
+                return await self._workspace(session, vigne, {}).remove()
+            except OSError as error:
+                raise PinardError(f"Could not remove {session.workspace}: {error}") from error
+
+    async def attach_command(self, session: Session) -> list[str]:
+        """What a person on this machine runs to see the worker."""
+        if not (last := self._launched(session)) or not last.process.alive:
+            raise Refused(f"{session.id} has no running worker: it is {session.status}.")
+        return await self._runtime(last.runtime).attach_command(last.process.pid, self._output(session))
+
+    async def _launch(self, assignment: Assignment) -> int:
+        job = assignment.job
+        making = asyncio.create_task(self._workspace(job.session, job.vigne, assignment.agent_env).create())
+        spare = None
+        try:
+            spare = await self._reserve(job.vigne.runtime).take()
+            launched = Launched(launch=job.session.launch, process=spare.process, runtime=job.vigne.runtime)
+            self._unassigned(job.session).touch()
+            await asyncio.gather(
+                self._record(job.session, launched),
+                self._runtime(job.vigne.runtime).label(spare.process.pid, job.session.id),
+            )
+            await making
+            await spare.hand(assignment.encode())
+        except BaseException:
+            making.cancel()
+            await asyncio.gather(making, *([spare.discard()] if spare else []), return_exceptions=True)
+            raise
+        self._unassigned(job.session).unlink()
+        with contextlib.suppress(FileNotFoundError):
+            spare.output.replace(self._output(job.session))
+        return spare.process.pid
+
+    async def _stop(self, session: Session) -> None:
+        # Nothing runs for a session before its folder is made, so a first launch skips the search.
+        if not self._folder(session).exists():
+            return
+        descendants = set()
+        if last := self._launched(session):
+            if not last.stopped:
+                await self._record(session, last.but(stopped=True))
+            descendants = await asyncio.to_thread(family, [last.process])
+            # The worker goes first, or it would report its agent's end as a loss.
+            await stop([last.process])
+        await stop_family(descendants, self._marker(session)[MARKER])
+
+    def _assignment(self, job: Job) -> Assignment:
+        env, name, marker = self._vignoble.env, job.session.agent, self._marker(job.session)
+        profile = installed(name, {name: job.agent}, env, self._vignoble.root)
+        return Assignment(
+            job=job,
+            folder=self._folder(job.session),
+            profile=profile,
+            agent_env=agent_environment(env, profile, job.vigne) | marker,
+            git_env=git_environment(env) | marker,
+            secrets=(*secrets_in(env), *secrets_in(profile.env), *filter(None, [job.access.seed])),
+        )
+
+    def _workspace(self, session: Session, vigne: Vigne, env: dict[str, str]) -> Workspace:
+        git = Git(vigne.path, git_environment(self._vignoble.env) | self._marker(session))
+        context = WorkspaceContext(session, vigne, git, env, self._folder(session))
+        return registry.load("workspace", vigne.workspace)(context)
+
+    def _runtime(self, name: str) -> Runtime:
+        if name not in self._runtimes:
+            self._runtimes[name] = registry.load("runtime", name)(self._vignoble)
+        return self._runtimes[name]
+
+    def _reserve(self, name: str) -> Reserve:
+        if name not in self._reserves:
+            runtime, folder = self._runtime(name), self._vignoble.state / "spares" / name
+            env = worker_environment(self._vignoble.env)
+            sweep(folder)
+            self._reserves[name] = Reserve(lambda: Spare.start(runtime, folder, self._worker, env))
+        return self._reserves[name]
+
+    def _running(self, session: Session) -> Process | None:
+        """This launch's worker, if it can be adopted."""
+        last = self._launched(session)
+        if not last or last.stopped or last.launch != session.launch or self._unassigned(session).exists():
+            return None
+        return last.process if last.process.alive else None
+
+    def _launched(self, session: Session) -> Launched | None:
+        path = self._folder(session) / "worker.json"
+        try:
+            return Launched.model_validate_json(path.read_bytes())
+        except FileNotFoundError:
+            return None
+        except ValidationError as error:
+            raise PinardError(f"{path} is damaged, or from a newer Pinard. Upgrade, or delete it.") from error
+
+    async def _record(self, session: Session, launched: Launched) -> None:
+        await asyncio.to_thread(write_through, self._folder(session) / "worker.json", launched.encode())
+
+    def _lock(self, session: Session) -> asyncio.Lock:
+        return self._locks.setdefault(session.id, asyncio.Lock())
+
+    def _folder(self, session: Session) -> Path:
+        return self._vignoble.state / "workers" / session.id
+
+    def _unassigned(self, session: Session) -> Path:
+        """Exists until the recorded worker has had its assignment."""
+        return self._folder(session) / "unassigned"
+
+    def _output(self, session: Session) -> Path:
+        return self._folder(session) / "output.log"
+
+    def _marker(self, session: Session) -> dict[str, str]:
+        return {MARKER: digest(str(self._folder(session)))}

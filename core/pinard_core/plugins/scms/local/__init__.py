@@ -1,0 +1,1 @@
+"""The forge for a repository with no server."""

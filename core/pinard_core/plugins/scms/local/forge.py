@@ -1,0 +1,180 @@
+"""The local forge: a branch is the merge request, and the vigne's tests are its pipeline."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+
+from pinard_core.git import Git
+from pinard_core.host.environment import git_environment
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.scms.local import landing
+from pinard_core.plugins.scms.local.pipelines import Pipelines
+from pinard_core.plugins.scms.local.records import Candidate, Landing, Request, Shelf
+
+log = logging.getLogger(__name__)
+
+# For `merge-tree --write-tree`.
+_OLDEST_GIT = (2, 38)
+_NO_CHECKS = Pipeline(checks=Checks.NONE)
+
+
+class LocalForge:
+    def __init__(self, context: ScmContext) -> None:
+        self._git = Git(context.config.vignes[context.vigne].path, git_environment(context.env))
+        self._requests = Shelf(context.folder / "requests", Request)
+        self._pipelines = Pipelines(context, self._git)
+        self._changed = context.changed
+        self._candidates: dict[int, Candidate] = {}
+        self._lock = asyncio.Lock()
+        self._git_is_new_enough = False
+
+    async def push_url(self) -> str:
+        return ""
+
+    async def open(self, proposal: Proposal) -> Snapshot:
+        async with self._turn():
+            if not (head := await self._tip(proposal.branch)):
+                raise PinardError(f"{self._git.folder} has no branch '{proposal.branch}' to merge.")
+            numbers = self._requests.numbers()
+            last = next(
+                (r for r in map(self._request, reversed(numbers)) if r.branch == proposal.branch), None
+            )
+            if last and ((seen := await self._look(last)).state != "merged" or seen.head == head):
+                return seen
+            number = max(numbers, default=0) + 1
+            request = Request(number=number, branch=proposal.branch, target=proposal.target, head=head)
+            return await self._look(self._requests.put(request))
+
+    async def snapshot(self, number: int) -> Snapshot:
+        async with self._turn():
+            return await self._look(self._request(number))
+
+    async def changes(self, number: int, commit: str) -> list[FileChange]:
+        request = self._request(number)
+        base = request.landing.base if request.landing else f"refs/heads/{request.target}"
+        lines = await self._git.names("diff", "--numstat", "--no-renames", "-z", f"{base}...{commit}", "--")
+        # A binary file has "-" for its counts.
+        return [
+            FileChange(path=path, added=int(added.strip("-") or 0), removed=int(removed.strip("-") or 0))
+            for added, removed, path in (line.split("\t", 2) for line in lines)
+        ]
+
+    async def failure_log(self, pipeline: Pipeline) -> str:
+        return self._pipelines.log(pipeline)
+
+    async def merge(self, number: int, commit: str, message: str) -> MergeResult:
+        # Stopped halfway, it could leave someone's checkout with only some of its files updated.
+        return await asyncio.shield(self._merge(number, commit, message))
+
+    async def release(self, number: int) -> None:
+        async with self._lock:
+            self._candidates.pop(number, None)
+            await self._pipelines.halt(number)
+
+    async def close(self) -> None:
+        async with self._lock:
+            await self._pipelines.close()
+
+    @contextlib.asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        async with self._lock:
+            if not self._git_is_new_enough:
+                await self._git.require(_OLDEST_GIT, "A project with no `repo`")
+                self._git_is_new_enough = True
+            yield
+
+    async def _merge(self, number: int, commit: str, message: str) -> MergeResult:
+        async with self._turn():
+            seen = await self._look(self._request(number))
+            if seen.head != commit:
+                return MergeResult(outcome="moved", reason=f"The branch is now at {seen.head[:8]}.")
+            if seen.state == "merged":
+                return MergeResult(outcome="merged")
+            try:
+                return await self._land(self._request(number), message)
+            except Refused as refusal:
+                return MergeResult(outcome="refused", reason=str(refusal))
+
+    async def _land(self, request: Request, message: str) -> MergeResult:
+        if request.state == "closed":
+            raise Refused(f"The branch {request.branch} was deleted or emptied.")
+        candidate = self._candidates[request.number]
+        if not candidate.tree:
+            raise Refused(f"The branch conflicts with {request.target}.")
+        pipeline = await self._pipelines.ensure(request.number, candidate, same_base=True)
+        if pipeline.checks is Checks.RUNNING:
+            return MergeResult(outcome="waiting", reason=f"Testing against the latest {request.target}.")
+        if not pipeline.checks.green:
+            raise Refused("The tests fail on the merged result.")
+        commit = await landing.merge_commit(self._git, candidate, message)
+        plan = Landing(base=candidate.base, commit=commit, pipeline=pipeline)
+        await landing.check_clear(self._git, request.target, plan)
+        self._requests.put(request.but(landing=plan))
+        if not await landing.move(self._git, request.target, plan.base, plan.commit):
+            self._changed(request.number)
+            return MergeResult(outcome="waiting", reason=f"{request.target} has just moved.")
+        await landing.update_checkouts(self._git, request.target, plan)
+        self._requests.put(request.but(landing=plan, state="merged"))
+        return MergeResult(outcome="merged")
+
+    async def _look(self, request: Request) -> Snapshot:
+        if request.state != "merged" and (now := await self._observe(request)) != request:
+            request = self._requests.put(now)
+        seen = Snapshot(number=request.number, state=request.state, head=request.head, pipeline=_NO_CHECKS)
+        if request.state == "open":
+            candidate = self._candidates[request.number]
+            pipeline = await self._pipelines.ensure(request.number, candidate)
+            return seen.but(conflict=not candidate.tree, pipeline=pipeline)
+        await self._pipelines.halt(request.number)
+        if done := request.landing:
+            return seen.but(pipeline=done.pipeline, merged_as=done.commit, target_pipeline=done.pipeline)
+        return seen
+
+    async def _observe(self, request: Request) -> Request:
+        """The request as the repository has it now. If it is open, its candidate is brought up to date."""
+        if request.landing:
+            if await self._finish(request.target, request.landing):
+                return request.but(state="merged")
+            request = request.but(landing=None)
+        tip, base = await asyncio.gather(self._tip(request.branch), self._tip(request.target))
+        if not base:
+            raise PinardError(f"{self._git.folder} has no branch '{request.target}' to merge into.")
+        known = self._candidates.get(request.number)
+        if not known or (known.head, known.base) != (tip, base):
+            if not tip or await self._git.contains(base, tip):
+                return await self._settled(request, tip, base)
+            self._candidates[request.number] = await landing.candidate_of(self._git, tip, base)
+        return request.but(state="open", head=tip)
+
+    async def _settled(self, request: Request, tip: str, base: str) -> Request:
+        """The branch has nothing left to merge: its work was merged by hand, or dropped."""
+        if not await self._holds(base, request.head):
+            return request.but(state="closed")
+        by_hand = Landing(base=base, commit=base, pipeline=_NO_CHECKS)
+        return request.but(state="merged", head=tip or request.head, landing=by_hand)
+
+    async def _finish(self, target: str, plan: Landing) -> bool:
+        """Whether a merge that was cut short had moved the target. If so, it is completed."""
+        tip = await self._tip(target)
+        if tip == plan.commit:
+            try:
+                await landing.update_checkouts(self._git, target, plan)
+            except Refused as refusal:
+                log.warning("An unfinished merge was undone. %s", refusal)
+                return False
+        return bool(tip) and await self._holds(tip, plan.commit)
+
+    async def _holds(self, tip: str, commit: str) -> bool:
+        # A commit that nothing refers to may have been pruned.
+        return bool(await self._git.commit_of(commit)) and await self._git.contains(tip, commit)
+
+    async def _tip(self, branch: str) -> str:
+        return await self._git.commit_of(f"refs/heads/{branch}")
+
+    def _request(self, number: int) -> Request:
+        if not (request := self._requests.get(number)):
+            raise PinardError(f"{self._git.folder} has no merge request {number}.")
+        return request

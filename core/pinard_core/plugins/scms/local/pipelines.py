@@ -1,0 +1,112 @@
+"""The local forge's pipeline: the vigne's tests, on the merged result, in a checkout of their own."""
+
+import asyncio
+import logging
+from pathlib import Path
+
+from pinard_core.git import Git
+from pinard_core.host.agents import installed
+from pinard_core.host.environment import agent_environment
+from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.forge import Checks, Pipeline
+from pinard_core.model.names import digest
+from pinard_core.model.text import Redactor, secrets_in, tail
+from pinard_core.plugins.agent import AgentProfile
+from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.scms.local.landing import merge_commit
+from pinard_core.plugins.scms.local.records import Candidate, Run, Shelf
+from pinard_core.plugins.workspaces import checkout
+from pinard_core.plugins.workspaces.preparation import prepare, shell
+from pinard_core.processes import MARKER, stop_family
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 4
+_LOG_CHARACTERS = 20_000
+
+
+class Pipelines:
+    def __init__(self, context: ScmContext, git: Git) -> None:
+        self._context = context
+        self._git = git
+        self._vigne = context.config.vignes[context.vigne]
+        self._runs = Shelf(context.folder / "runs", Run)
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+
+    async def ensure(self, number: int, candidate: Candidate, *, same_base: bool = False) -> Pipeline:
+        """That head's pipeline, started if need be. With `same_base`, it must be on the same base."""
+        command, run = self._vigne.tests.command, self._runs.get(number)
+        if run and (run.candidate.head, run.command) == (candidate.head, command):
+            current = run.candidate == candidate or not same_base
+            if current and (run.checks is not Checks.RUNNING or number in self._tasks):
+                return run.pipeline
+        await self.halt(number)
+        if not command:
+            return Pipeline(checks=Checks.NONE)
+        if not candidate.tree:
+            # There is no merged result to test until the conflict is resolved.
+            return Pipeline(checks=Checks.RUNNING, name=command)
+        run = Run(number=number, count=run.count + 1 if run else 1, candidate=candidate, command=command)
+        self._tasks[number] = asyncio.create_task(self._run(self._runs.put(run)))
+        return run.pipeline
+
+    def log(self, pipeline: Pipeline) -> str:
+        number = pipeline.id.partition("-")[0]
+        run = self._runs.get(int(number)) if number.isdecimal() else None
+        return run.log if run and run.pipeline.id == pipeline.id else "A later run has replaced this one."
+
+    async def halt(self, number: int) -> None:
+        """Stop an unfinished run, be it this daemon's or an earlier one's."""
+        if task := self._tasks.pop(number, None):
+            task.cancel()
+            await asyncio.wait([task])
+        if (run := self._runs.get(number)) and run.checks is Checks.RUNNING:
+            await self._clean(number)
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self.halt, list(self._tasks)))
+
+    async def _run(self, run: Run) -> None:
+        async with self._slots:
+            try:
+                passed, output = await self._test(run)
+            except (PinardError, OSError) as error:
+                passed, output = False, f"The tests could not be started. {error}"
+            try:
+                await self._clean(run.number)
+            except (PinardError, OSError) as error:
+                log.warning("Could not remove %s: %s", self._path(run.number), error)
+        output = tail(Redactor(secrets_in(self._context.env))(output), _LOG_CHARACTERS)
+        # Forgotten first, so that a result that cannot be saved is run again.
+        self._tasks.pop(run.number, None)
+        self._runs.put(run.but(checks=Checks.PASSED if passed else Checks.FAILED, log=output))
+        self._context.changed(run.number)
+
+    async def _test(self, run: Run) -> tuple[bool, str]:
+        path, marker = self._path(run.number), {MARKER: self._marker(run.number)}
+        git, env = self._git.with_env(**marker), self._environment() | marker
+        if path.exists():
+            await self._clean(run.number)
+        await checkout.add(git, path, await merge_commit(git, run.candidate, "Trial merge"), "--detach")
+        await prepare(git, path, self._vigne, env)
+        finished = await shell(run.command, path, env, self._vigne.tests.timeout_seconds)
+        return not finished.code, finished.output or f"`{run.command}` ended with status {finished.code}."
+
+    def _environment(self) -> dict[str, str]:
+        config, env = self._context.config, self._context.env
+        try:
+            profile = installed(self._vigne.agent, config.agents, env, Path.cwd())
+        except ConfigError:
+            profile = AgentProfile(name="", command=())
+        return agent_environment(env, profile, self._vigne)
+
+    async def _clean(self, number: int) -> None:
+        await stop_family(marker=self._marker(number))
+        await checkout.discard(self._git, self._path(number))
+
+    def _path(self, number: int) -> Path:
+        return self._context.workspaces / f"checks-{self._context.vigne}-{number}"
+
+    def _marker(self, number: int) -> str:
+        return digest(str(self._path(number)))

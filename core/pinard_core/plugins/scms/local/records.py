@@ -1,0 +1,78 @@
+"""What the local forge keeps: a file for each merge request, and one for its latest test run."""
+
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+from pydantic import ValidationError
+
+from pinard_core.files import write_through
+from pinard_core.model.errors import PinardError
+from pinard_core.model.forge import Checks, Pipeline, ReviewState
+from pinard_core.model.record import Record
+
+
+class Numbered(Record):
+    format: Literal[1] = 1
+    number: int
+
+
+class Candidate(Record):
+    """What merging `head` into the target at `base` gives."""
+
+    head: str
+    base: str
+    # "" if they conflict.
+    tree: str
+
+
+class Run(Numbered):
+    count: int
+    candidate: Candidate
+    command: str
+    checks: Checks = Checks.RUNNING
+    log: str = ""
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return Pipeline(id=f"{self.number}-{self.count}", checks=self.checks, name=self.command)
+
+
+class Landing(Record):
+    """A merge commit, saved before the target is moved from `base` to it."""
+
+    base: str
+    commit: str
+    pipeline: Pipeline
+
+
+class Request(Numbered):
+    branch: str
+    target: str
+    head: str
+    state: ReviewState = "open"
+    landing: Landing | None = None
+
+
+R = TypeVar("R", bound=Numbered)
+
+
+class Shelf(Generic[R]):
+    def __init__(self, folder: Path, kind: type[R]) -> None:
+        self._folder = folder
+        self._kind = kind
+
+    def numbers(self) -> list[int]:
+        return sorted(int(path.stem) for path in self._folder.glob("*.json") if path.stem.isdecimal())
+
+    def get(self, number: int) -> R | None:
+        path = self._folder / f"{number}.json"
+        try:
+            return self._kind.model_validate_json(path.read_bytes())
+        except FileNotFoundError:
+            return None
+        except ValidationError as error:
+            raise PinardError(f"{path} is damaged, or from a newer Pinard. Upgrade, or delete it.") from error
+
+    def put(self, record: R) -> R:
+        write_through(self._folder / f"{record.number}.json", record.encode())
+        return record

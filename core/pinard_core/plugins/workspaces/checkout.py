@@ -1,0 +1,59 @@
+"""Adding and discarding git worktrees, many at once, whatever state a crash left them in."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from pinard_core.git import Git
+
+_locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
+
+
+def worktrees_lock(git: Git) -> asyncio.Lock:
+    """For any git command that reads all worktrees: it fails on one that is being added."""
+    return _locks.setdefault(git.folder, asyncio.Lock())
+
+
+async def common_folder(git: Git) -> Path:
+    return git.folder / await git("rev-parse", "--git-common-dir")
+
+
+async def add(git: Git, path: Path, start: str, *options: str) -> None:
+    async with worktrees_lock(git):
+        await git("worktree", "add", "-q", "--no-checkout", *options, path, start)
+    # The slow part needs no lock.
+    await git.at(path)("reset", "-q", "--hard", "--no-recurse-submodules")
+
+
+async def entry_of(git: Git, path: Path) -> Path | None:
+    """Where the repository keeps this worktree's HEAD and index. They outlive its folder."""
+    entries, wanted = await common_folder(git) / "worktrees", path.resolve()
+    for entry in entries.glob("*"):
+        try:
+            points_to = (entry / "gitdir").read_text().strip()
+        except (FileNotFoundError, NotADirectoryError):
+            points_to = ""
+        if (entry / points_to).resolve().parent == wanted if points_to else entry.name == path.name:
+            return entry
+    return None
+
+
+async def discard(git: Git, path: Path) -> None:
+    """`git worktree remove` refuses a half-made worktree, and `prune` would touch other people's."""
+    await asyncio.to_thread(_delete, path)
+    async with worktrees_lock(git):
+        if entry := await entry_of(git, path):
+            _delete(entry)
+
+
+def _delete(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        # Some build tools make their folders read-only.
+        for parent, names, _ in os.walk(folder):
+            for inner in (Path(parent, name) for name in names):
+                if not inner.is_symlink():
+                    inner.chmod(0o700)
+        shutil.rmtree(folder)

@@ -1,0 +1,64 @@
+"""What a new checkout gets before anyone works in it: the vigne's `symlinks`, then its `post_create`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pinard_core.config.schema import Vigne
+from pinard_core.git import Git
+from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.text import Redactor, printable, secrets_in, tail
+from pinard_core.plugins.workspaces.checkout import common_folder
+from pinard_core.processes import Finished, TimedOut, run
+
+_POST_CREATE_SECONDS = 1800
+
+
+async def prepare(git: Git, path: Path, vigne: Vigne, env: Mapping[str, str]) -> None:
+    if linked := [name for name in map(_inside, vigne.symlinks) if _link(vigne.path / name, path / name)]:
+        _exclude(await common_folder(git) / "info" / "exclude", linked)
+    for command in vigne.post_create:
+        finished = await shell(command, path, env, _POST_CREATE_SECONDS)
+        if finished.code:
+            raise PinardError(
+                f"The post_create command `{command}` failed. Mend it in vignes.yaml.\n"
+                + tail(finished.output.strip(), 2000)
+            )
+
+
+async def shell(command: str, path: Path, env: Mapping[str, str], within: float) -> Finished:
+    """Run a command from vignes.yaml. A time-out is a failure, and the output is fit to be shown."""
+    try:
+        finished = await run(["/bin/sh", "-c", command], cwd=path, env=env, within=within, interleave=True)
+        code, output = finished.code, finished.output
+    except TimedOut as error:
+        code, output = 1, f"{error.output}\n`{command}` did not finish within {within:g} s, and was stopped."
+    return Finished(code, Redactor(secrets_in(env))(printable(output)), "")
+
+
+def _inside(name: str) -> Path:
+    path = Path(name)
+    if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
+        raise ConfigError(
+            f"`symlinks` has '{name}'. Each must be a path inside the repository, such as .env."
+        )
+    return path
+
+
+def _link(source: Path, link: Path) -> bool:
+    """What the repository tracks is left as it is, and what the user does not have is skipped."""
+    if not source.exists() or link.exists() or link.is_symlink():
+        return False
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(source)
+    return True
+
+
+def _exclude(file: Path, names: Sequence[Path]) -> None:
+    """A pattern such as `node_modules/` in .gitignore matches a folder, and not a link to one."""
+    patterns = ["/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", name.as_posix()) for name in names]
+    file.parent.mkdir(exist_ok=True)
+    with file.open("a+", errors="replace") as lines:
+        lines.seek(0)
+        known = lines.read().splitlines()
+        lines.writelines(f"\n{pattern}\n" for pattern in patterns if pattern not in known)
