@@ -116,6 +116,7 @@ Incoming = Command | Message | Click | SpawnForm
 
 # `failed`: refused, or dropped. The others replace each other in this order.
 ReceiptStatus = Literal["queued", "delivered", "done", "failed"]
+PostKind = Literal["root", "ask", "progress", "answer", "notice"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +125,7 @@ class Post:
     key: str
     card: Card
     # For a surface that draws them differently. Roots, asks and progress are edited later.
-    kind: Literal["root", "ask", "progress", "answer", "notice"]
+    kind: PostKind
     session: str = ""
 
 

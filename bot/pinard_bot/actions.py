@@ -1,0 +1,223 @@
+"""Doing what was asked: from the view, straight to a worker, or through the daemon."""
+
+import contextlib
+from dataclasses import dataclass
+from functools import partial
+
+from pinard_bot import cards
+from pinard_bot.context import Context
+from pinard_bot.fitting import reworded, shorten, size
+from pinard_bot.grammar import PASS_ON, Request, usage
+from pinard_bot.outbox import insist
+from pinard_bot.platform import Command, File, Incoming, Message, ReceiptStatus
+from pinard_bot.relay.roots import Roots
+from pinard_core.bus.client import Pending
+from pinard_core.bus.steering import Steering
+from pinard_core.model import commands
+from pinard_core.model.asks import Ask, ask_card
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.events import BtwReply
+from pinard_core.model.limits import check_attachment
+from pinard_core.model.messages import Attachment
+from pinard_core.model.names import pick
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.text import plural
+from pinard_core.service import persist
+
+_SESSION_COMMANDS = {kind.verb: kind for kind in (commands.Kill, commands.Restore, commands.Commit)}
+# Slack lets a command be answered five times.
+_MOST_ASKS = 4
+
+
+@dataclass(frozen=True)
+class Call:
+    incoming: Incoming
+    actor: Actor
+    request: Request
+
+
+class Actions:
+    def __init__(self, context: Context, roots: Roots) -> None:
+        self._context = context
+        self._roots = roots
+        self._bus, self._view, self._courier = context.bus, context.view, context.courier
+        self._verbs = {
+            "help": self._help,
+            "status": self._status,
+            "asks": self._asks,
+            "spawn": self._spawn,
+            "decide": self._decide,
+            "send": self._send,
+            "btw": self._btw,
+            "interrupt": self._interrupt,
+            PASS_ON: self._pass_on,
+        } | dict.fromkeys(_SESSION_COMMANDS, self._session_command)
+
+    async def perform(self, call: Call) -> None:
+        if _files(call) and call.request.verb not in ("spawn", "send"):
+            raise UsageError("Files can go only with a task or a message. Send them in a reply of their own.")
+        try:
+            await self._verbs[call.request.verb](call)
+        except Pending as saved:
+            self._say(call, str(saved))
+
+    async def _help(self, call: Call) -> None:
+        self._courier.tell(call.incoming, cards.help_card(self._view.directory.vignes))
+
+    async def _status(self, call: Call) -> None:
+        problems = [text for health in await self._bus.health() for text in health.problems.values()]
+        sessions = [s.but(task=self._courier.redact(s.task)) for s in self._view.live(Session).values()]
+        self._courier.tell(call.incoming, cards.status_card(sessions, len(self._view.live(Ask)), problems))
+
+    async def _asks(self, call: Call) -> None:
+        asks = sorted(self._view.live(Ask).values(), key=lambda ask: ask.created_at)
+        shown = asks if self._context.local else asks[:_MOST_ASKS]
+        answers = [self._private_ask(ask) for ask in shown]
+        if more := len(asks) - len(shown):
+            answers.append(cards.said(f"And {plural(more, 'more ask')}. Answer these, then type asks again."))
+        self._courier.tell(call.incoming, *answers or [cards.said("Nothing is waiting for a person.")])
+
+    def _private_ask(self, ask: Ask) -> Card:
+        card, limit = reworded(ask_card(ask), self._courier.redact), self._courier.limits.card_characters
+        if size(card) <= limit:
+            return card
+        notice = "This is cut short. Read the whole of it, and decide, in the session's thread."
+        return shorten(card, limit, notice).but(buttons=())
+
+    async def _spawn(self, call: Call) -> None:
+        request, incoming, vignes = call.request, call.incoming, self._view.directory.vignes
+        if not request.target:
+            if not (isinstance(incoming, Command) and incoming.trigger):
+                raise UsageError(f"Type: {usage('spawn')}\nProjects: {', '.join(vignes)}")
+            await self._context.platform.open_spawn_form(incoming, vignes)
+            return
+        spawn = commands.Spawn(
+            id=incoming.id,
+            speaker=incoming.speaker,
+            vigne=pick("project", request.target, vignes) if _files(call) else request.target,
+            task=request.text,
+            agent=request.agent,
+            parcelle=request.parcelle,
+            origin=incoming.origin,
+            attachments=await self._attachments(call),
+        )
+        session = (await self._command(call, spawn)).session
+        self._context.chores.kick(("spawned", session), partial(self._warn_if_unseen, call, session))
+
+    async def _warn_if_unseen(self, call: Call, session: str) -> None:
+        if problem := await self._roots.refusal(session):
+            text = f"{session} has started, but its thread cannot be opened yet. {problem}"
+            self._courier.tell(call.incoming, cards.said(text, "bad"))
+
+    async def _decide(self, call: Call) -> None:
+        request, incoming = call.request, call.incoming
+        decide = commands.Decide(
+            id=incoming.id,
+            speaker=incoming.speaker,
+            ask=request.target,
+            option=request.option,
+            text=request.text,
+        )
+        await self._command(call, decide)
+
+    async def _session_command(self, call: Call) -> None:
+        kind, incoming = _SESSION_COMMANDS[call.request.verb], call.incoming
+        await self._command(call, kind(id=incoming.id, speaker=incoming.speaker, session=call.request.target))
+
+    async def _command(self, call: Call, command: commands.Command) -> commands.Result:
+        result = await self._bus.command(self._context.principal, command)
+        self._say(call, result.text)
+        return result
+
+    async def _send(self, call: Call) -> None:
+        incoming = call.incoming
+        session = await persist(partial(self._session, call))
+        attachments = await self._attachments(call)
+        origin = incoming.origin if isinstance(incoming, Message) else incoming.origin.but(message="")
+        await self._queue(call, session, call.request.text, incoming.id, origin, attachments)
+
+    async def _pass_on(self, call: Call) -> None:
+        session, id = await self._session(call), call.request.option
+        async with contextlib.aclosing(self._bus.events(session.address, follow=False)) as happenings:
+            async for _, event, _ in happenings:
+                if isinstance(event, BtwReply) and event.btw_id == id:
+                    origin = Origin(surface=call.incoming.origin.surface)
+                    # The id is the answer's, so that two people's clicks make one instruction.
+                    if not await self._queue(call, session, cards.passed_on(event), f"pass:{id}", origin):
+                        self._say(call, "That was passed on already.")
+                    return
+        raise Refused("That answer is no longer kept. Reply with the instruction instead.")
+
+    async def _queue(
+        self,
+        call: Call,
+        session: Session,
+        text: str,
+        id: str,
+        origin: Origin,
+        attachments: tuple[Attachment, ...] = (),
+    ) -> bool:
+        send = partial(
+            self._steering(call).send, session, text, id=id, origin=origin, attachments=attachments
+        )
+        # A message stays in the chat for all to see, so it waits for the bus. A command fails visibly.
+        if not await (persist(send) if origin.message else send()):
+            return False
+        self._courier.mark(origin, "queued")
+        if session.ended or session.ending:
+            self._courier.tell(call.incoming, cards.kept_card(session))
+        elif not (origin.message and self._in_thread(call, session)):
+            self._say(call, f"Queued for {session.id}.")
+        return True
+
+    async def _btw(self, call: Call) -> None:
+        session = await self._session(call)
+        self._mark(call, "queued")
+        answer = await self._steering(call).btw(session, call.request.text, id=call.incoming.id)
+        self._mark(call, "done")
+        # The thread gets the answer from the worker's event, which outlasts a restart of ours.
+        if not (self._context.local or self._in_thread(call, session)):
+            card = Card(
+                parts=(Part(style="markdown", text=answer),), footer=f"A side answer from {session.id}"
+            )
+            self._courier.tell(call.incoming, card)
+
+    async def _interrupt(self, call: Call) -> None:
+        session = await self._session(call)
+        confirmed = await self._steering(call).interrupt(session, id=call.incoming.id)
+        self._mark(call, "done")
+        # The thread itself says when a turn was interrupted.
+        if not (session.busy and self._in_thread(call, session)):
+            self._say(call, confirmed)
+
+    async def _session(self, call: Call) -> Session:
+        name = call.request.target
+        return self._view.current(Session, name) or await self._view.session(name)
+
+    async def _attachments(self, call: Call) -> tuple[Attachment, ...]:
+        for file in _files(call):
+            check_attachment(file.name, file.size)
+        attachments = []
+        for file in _files(call):
+            data = await insist(partial(self._context.platform.download, file))
+            attachments.append(await persist(partial(self._bus.put_file, file.name, file.media_type, data)))
+        return tuple(attachments)
+
+    def _steering(self, call: Call) -> Steering:
+        return Steering(self._bus, self._view, self._context.principal, call.actor)
+
+    def _in_thread(self, call: Call, session: Session) -> bool:
+        return self._context.notes.session_at(call.incoming.origin) == session.id
+
+    def _mark(self, call: Call, status: ReceiptStatus) -> None:
+        if isinstance(call.incoming, Message):
+            self._courier.mark(call.incoming.origin, status)
+
+    def _say(self, call: Call, text: str) -> None:
+        self._courier.tell(call.incoming, cards.said(text))
+
+
+def _files(call: Call) -> tuple[File, ...]:
+    return call.incoming.files if isinstance(call.incoming, Message) else ()

@@ -1,0 +1,89 @@
+"""One platform, joined to the bus: what arrives is dispatched, and what happens is relayed."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from pinard_bot.actions import Actions
+from pinard_bot.chores import Chores
+from pinard_bot.context import Context
+from pinard_bot.courier import Courier
+from pinard_bot.dispatch import Dispatch
+from pinard_bot.notes import Notes
+from pinard_bot.platform import Incoming, Message, Platform
+from pinard_bot.problems import Problems
+from pinard_bot.relay.feed import Feed
+from pinard_bot.relay.roots import Roots
+from pinard_bot.replies import Replies
+from pinard_core.bus.client import Bus
+from pinard_core.bus.view import View
+from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.service import persist
+
+_CONNECTION = "connection"
+
+
+class _Door:
+    """The translator's `Listener`."""
+
+    def __init__(self, context: Context, roots: Roots) -> None:
+        self._context = context
+        self._dispatch = Dispatch(context, Actions(context, roots))
+        self._replies = Replies(context, self._dispatch)
+        self.opened = asyncio.Event()
+        # Someone can reply to a root before the platform has told us that it was posted.
+        roots.on_opened.append(self._replies.look)
+
+    def received(self, incoming: Incoming) -> None:
+        if isinstance(incoming, Message) and (session := self._context.notes.session_at(incoming.origin)):
+            self._replies.received(session, incoming)
+        else:
+            self._context.chores.kick(("arrival", incoming.id), partial(self._dispatch.handle, incoming))
+
+    def connected(self) -> None:
+        self._context.problems.clear(_CONNECTION)
+        self._replies.catch_up()
+        self.opened.set()
+
+    def disconnected(self, problem: str) -> None:
+        self._context.problems.note(_CONNECTION, problem)
+
+
+async def converse(
+    bus: Bus,
+    view: View,
+    platform: Platform,
+    *,
+    local: bool = False,
+    ready: Callable[[], object] = lambda: None,
+    secrets: Iterable[str] = (),
+) -> None:
+    """Serve a platform until its `run` ends. `secrets` are hidden, as are those among our variables."""
+    chores = Chores()
+    notes = Notes(None if local else bus.notes, platform.name)
+    problems = Problems(None if local else bus, chores, platform.name)
+    courier = Courier(platform, notes, chores, problems, Redactor([*secrets, *secrets_in(os.environ)]))
+    context = Context(bus, view, platform, notes, chores, problems, courier, local)
+    roots = Roots(context)
+    await persist(notes.load)
+    # This wipes what an earlier run reported.
+    await persist(problems.report)
+    feed = Feed(context, roots, await persist(bus.newest_event))
+    door = _Door(context, roots)
+
+    async def relay() -> None:
+        await door.opened.wait()
+        async with feed.running():
+            ready()
+            await asyncio.Future()
+
+    tasks = [asyncio.create_task(platform.run(door)), asyncio.create_task(relay())]
+    try:
+        for ended in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+            ended.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        await chores.close()

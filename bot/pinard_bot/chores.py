@@ -1,0 +1,46 @@
+"""Background work that is started by a change, and then looks at how things stand."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Hashable
+
+from pinard_core.service import persist
+
+log = logging.getLogger(__name__)
+
+Work = Callable[[], Awaitable[object]]
+
+
+class Chores:
+    """One run at a time for each key. Kicks during a run merge into one more run."""
+
+    def __init__(self) -> None:
+        self._next: dict[Hashable, Work] = {}
+        self._running: dict[Hashable, asyncio.Task[None]] = {}
+
+    def kick(self, key: Hashable, work: Work) -> None:
+        """The work is repeated while the bus is unavailable, so it must be safe to repeat."""
+        self._next[key] = work
+        if key not in self._running:
+            self._running[key] = asyncio.create_task(self._run(key))
+
+    async def _run(self, key: Hashable) -> None:
+        try:
+            while work := self._next.pop(key, None):
+                try:
+                    await persist(work)
+                except Exception:
+                    # One broken session or message must not stop the others.
+                    log.exception("%s failed", key)
+        finally:
+            del self._running[key]
+
+    async def finished(self, key: Hashable) -> None:
+        if task := self._running.get(key):
+            await asyncio.wait([task])
+
+    async def close(self) -> None:
+        while tasks := [task for task in self._running.values() if not task.done()]:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)

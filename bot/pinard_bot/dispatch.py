@@ -1,0 +1,123 @@
+"""The one path for all that arrives. Its checks, in order: own message, duplicate, rate limit, role."""
+
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from pinard_bot.actions import Actions, Call
+from pinard_bot.cards import said
+from pinard_bot.context import Context
+from pinard_bot.grammar import Request, parse_action, parse_command, parse_reply
+from pinard_bot.notes import Heard
+from pinard_bot.platform import Click, Command, Incoming, Message, SpawnForm
+from pinard_core.model.asks import Ask
+from pinard_core.model.commands import Audit
+from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError
+from pinard_core.model.limits import COMMANDS_A_MINUTE, RateLimit, check_message
+from pinard_core.model.names import digest
+from pinard_core.model.roles import Actor, Role
+from pinard_core.model.sessions import Origin
+from pinard_core.model.text import clip
+
+# The bus cannot drop a repeat of these, so they are noted as heard before they are done.
+_AT_MOST_ONCE = ("btw", "interrupt")
+
+
+class Dispatch:
+    def __init__(self, context: Context, actions: Actions) -> None:
+        self._context = context
+        self._actions = actions
+        self._rate = RateLimit()
+
+    def heard(self, place: Origin) -> Heard:
+        # Threads that are not a session's share their channel's note.
+        thread = place.thread if self._context.notes.session_at(place) else ""
+        id = digest(f"{place.channel} {thread}", 16)
+        return self._context.notes.of(Heard).get(id) or Heard(id=id)
+
+    async def handle(self, incoming: Incoming, session: str = "") -> None:
+        """`session` is given for a reply in that session's thread."""
+        if isinstance(incoming, Message) and (incoming.from_bot or not (session or incoming.mentioned)):
+            return
+        if _mark(incoming) in self.heard(incoming.origin).recent:
+            return
+        await self._refusing(incoming, partial(self._act, incoming, session))
+        await self._note(incoming, session)
+
+    async def _act(self, incoming: Incoming, session: str) -> None:
+        actor = self._context.identify(incoming.speaker)
+        try:
+            request: Request | UsageError | None = _request(incoming, session)
+        except UsageError as error:
+            request = error
+        if request is None:
+            return
+        self._rate.count(f"{actor.speaker.surface} {actor.speaker.user}", time.monotonic())
+        if isinstance(request, UsageError):
+            # A stranger needs their id more than they need the right spelling.
+            actor.require(Role.VIEWER, "use Pinard")
+            raise request
+        self._require_role(incoming, actor, request)
+        check_message(request.text)
+        perform = partial(self._actions.perform, Call(incoming, actor, request))
+        if request.verb in _AT_MOST_ONCE:
+            if not self._context.bus.connection.connected:
+                raise Unavailable("Pinard's bus is down, so the agent cannot be reached. Try again soon.")
+            await self._note(incoming, session)
+        if request.verb == "btw":
+            self._context.chores.kick(("btw", incoming.id), partial(self._refusing, incoming, perform))
+        else:
+            await perform()
+
+    def _require_role(self, incoming: Incoming, actor: Actor, request: Request) -> None:
+        """The daemon checks again. Refusing here needs no daemon, and downloads nothing."""
+        least = request.role
+        if actor.role is None and request.verb == "decide":
+            ask = self._context.view.current(Ask, request.target)
+            least = ask.options[request.option].role if ask and request.option in ask.options else least
+        try:
+            actor.require(least, request.deed)
+        except Refused:
+            # Not the command itself, which a daemon that is down might run after the person was added.
+            entry = Audit(
+                id=f"{incoming.id}:audit",
+                speaker=actor.speaker,
+                action=request.verb,
+                target=clip(request.target, 100),
+                detail=clip(request.option, 100),
+                refused=True,
+            )
+            submit = partial(self._context.bus.submit, self._context.principal, entry)
+            self._context.chores.kick(entry.id, submit)
+            raise
+
+    async def _refusing(self, incoming: Incoming, work: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await work()
+        except PinardError as error:
+            if isinstance(incoming, Message):
+                self._context.courier.mark(incoming.origin, "failed")
+            self._context.courier.tell(incoming, said(str(error), "bad"))
+
+    async def _note(self, incoming: Incoming, session: str) -> None:
+        heard = self.heard(incoming.origin)
+        if (mark := _mark(incoming)) not in heard.recent:
+            recent = (*heard.recent[1 - COMMANDS_A_MINUTE :], mark)
+            cursor = incoming.origin.message if session else heard.cursor
+            await self._context.notes.save(heard.but(recent=recent, cursor=cursor))
+
+
+def _mark(incoming: Incoming) -> str:
+    return digest(incoming.id, 12)
+
+
+def _request(incoming: Incoming, session: str) -> Request | None:
+    match incoming:
+        case Message() if session:
+            return parse_reply(incoming.text, session, mentioned=incoming.mentioned)
+        case Message() | Command():
+            return parse_command(incoming.text)
+        case Click():
+            return parse_action(incoming.action, incoming.text)
+        case SpawnForm():
+            return Request("spawn", incoming.vigne, text=incoming.task)

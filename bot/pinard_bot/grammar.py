@@ -1,0 +1,185 @@
+"""What people type and click, as requests. Words are forgiven what chat clients do; text is left as typed."""
+
+import re
+from dataclasses import dataclass, replace
+
+from pinard_core.model.errors import UsageError
+from pinard_core.model.names import nearest, pick
+from pinard_core.model.roles import Role
+from pinard_core.model.text import clip
+
+
+@dataclass(frozen=True)
+class Verb:
+    # Capitals name the arguments. Brackets mark an optional one.
+    arguments: str
+    meaning: str
+    role: Role = Role.OPERATOR
+
+
+VERBS = {
+    "spawn": Verb("PROJECT TASK", "Start an agent. Add --agent NAME or --parcelle NAME to choose them."),
+    "send": Verb("SESSION TEXT", "Give it more work, after its current turn."),
+    "btw": Verb("SESSION QUESTION", "Ask a side question without disturbing it."),
+    "interrupt": Verb("SESSION", "Stop its current turn."),
+    "commit": Verb("SESSION", "Commit what it left uncommitted."),
+    "kill": Verb("SESSION", "End it. Its work is saved."),
+    "restore": Verb("SESSION", "Bring back an ended session, with its work."),
+    "status": Verb("", "List the sessions.", Role.VIEWER),
+    "asks": Verb("", "Show what is waiting for a person.", Role.VIEWER),
+    # Each option has a role of its own, which the daemon checks.
+    "decide": Verb("ASK OPTION [TEXT]", "Answer an ask, as its buttons do.", Role.VIEWER),
+    "help": Verb("", "Show this list.", Role.VIEWER),
+}
+# Only a button says this: pass a side question's answer on to the agent.
+PASS_ON = "pass"
+# Words that mean a verb, and look nothing like it.
+_MEANT = {"stop": "interrupt", "start": "spawn", "run": "spawn", "list": "status", "ls": "status"}
+
+_FLAGS = ("agent", "parcelle")
+_INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
+_WRAPPING = "\"'`*“”„‘’«»,:.!?" + _INVISIBLE
+# After a word go spaces or whole blank lines, so that pasted code keeps its first indent.
+_WORD = re.compile(rf"[\s{_INVISIBLE}]*(\S*)(?:\s*\n|\s*)")
+_FLAG = re.compile(r"(?:--|[—–]-?)([A-Za-z]+)(?:=(.*))?")
+_PREFIX = re.compile(
+    rf"[\s{_INVISIBLE}]*[*_`]?(btw|aside(?!\s+from\b))[*_`]?(?:[,:.…]+[*_`]?|(?=\s|$))", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    verb: str
+    # A project, a session or an ask.
+    target: str = ""
+    option: str = ""
+    text: str = ""
+    agent: str = ""
+    parcelle: str = ""
+
+    @property
+    def role(self) -> Role:
+        return VERBS[self.verb].role if self.verb in VERBS else Role.OPERATOR
+
+    @property
+    def deed(self) -> str:
+        """Ends the sentence "To …, you need a role"."""
+        return {"btw": "ask a side question", PASS_ON: "pass an answer on"}.get(self.verb, self.verb)
+
+
+def usage(verb: str) -> str:
+    return f"{verb} {VERBS[verb].arguments}".strip()
+
+
+def parse_command(text: str) -> Request:
+    """What followed `/pinard` or a mention. `spawn` alone has no target, and asks for the form."""
+    word, rest = _take(text)
+    verb = _verb(word)
+    if verb == "spawn":
+        return _spawn(rest)
+    request = Request(verb)
+    for argument in VERBS[verb].arguments.split():
+        if argument in ("SESSION", "ASK"):
+            word, rest = _take(rest)
+            request = replace(request, target=word)
+        elif argument == "OPTION":
+            word, rest = _take(rest)
+            request = replace(request, option=word)
+        else:
+            word, request, rest = rest.strip(), replace(request, text=rest), ""
+        if not word and not argument.startswith("["):
+            raise UsageError(f"The {argument.lower()} is missing. Type: {usage(verb)}")
+    if rest.strip() and verb != "help":
+        raise UsageError(f"I did not expect '{clip(rest.strip(), 40)}'. Type: {usage(verb)}")
+    return request
+
+
+def parse_reply(text: str, session: str, *, mentioned: bool = False) -> Request | None:
+    """A reply in a session's thread. None if it is for people only."""
+    if prefix := _PREFIX.match(text):
+        question = text[prefix.end() :].lstrip()
+        return Request("btw", session, text=question) if prefix[1].lower() == "btw" else None
+    alone = text.strip().strip(_WRAPPING + "_").lower()
+    if alone == "stop":
+        return Request("interrupt", session)
+    # Slack has no slash commands in threads. Only a lone verb counts: "kill the old tests" is work.
+    if mentioned and alone in VERBS and VERBS[alone].arguments in ("", "SESSION"):
+        return Request(alone, session)
+    return Request("send", session, text=text)
+
+
+def parse_action(action: str, text: str = "") -> Request:
+    """A button's `verb:target` or `verb:target:option`."""
+    verb, _, rest = action.partition(":")
+    target, _, option = rest.partition(":")
+    if not target or verb not in (*VERBS, PASS_ON):
+        raise UsageError("This version of Pinard does not know that button.")
+    return Request(verb, target, option, text)
+
+
+def _split(text: str) -> tuple[str, str]:
+    found = _WORD.match(text)
+    assert found
+    return found[1], text[found.end() :]
+
+
+def _take(text: str) -> tuple[str, str]:
+    word, rest = _split(text)
+    return word.strip(_WRAPPING), rest
+
+
+def _verb(word: str) -> str:
+    if word.lower().lstrip("-—–") in ("", "help"):
+        return "help"
+    if meant := _MEANT.get(word.lower()):
+        raise UsageError(f"There is no command '{word}'. Did you mean '{meant}'?")
+    return pick("command", word, VERBS)
+
+
+def _spawn(text: str) -> Request:
+    before, text = _leading_flags(text)
+    vigne, text = _take(text)
+    between, text = _leading_flags(text)
+    after, task = _trailing_flags(text)
+    flags = before | between | after
+    if not vigne and (flags or task):
+        raise UsageError(f"The project is missing. Type: {usage('spawn')}")
+    if vigne and not task.strip():
+        raise UsageError(f"The task is missing. Type: {usage('spawn')}")
+    if re.fullmatch(r"#\d+", task.strip()):
+        raise UsageError(f"There is no issue tracker to read {task.strip()} from. Type the task itself.")
+    return Request("spawn", vigne, text=task, **flags)
+
+
+def _leading_flags(text: str) -> tuple[dict[str, str], str]:
+    flags: dict[str, str] = {}
+    while True:
+        word, rest = _split(text)
+        if not (flag := _FLAG.fullmatch(word)) or not (name := nearest(flag[1], _FLAGS)):
+            return flags, text
+        if name != flag[1].lower():
+            # A task may start with another program's option, so only a slip of a letter or two is refused.
+            if len(set(name) ^ set(flag[1].lower())) > 1:
+                return flags, text
+            raise UsageError(f"There is no option '--{flag[1]}'. Did you mean '--{name}'?")
+        flags[name], text = (flag[2].strip(_WRAPPING), rest) if flag[2] else _take(rest)
+        if not flags[name]:
+            raise UsageError(f"--{name} needs a name after it.")
+
+
+def _trailing_flags(text: str) -> tuple[dict[str, str], str]:
+    flags: dict[str, str] = {}
+    for _ in _FLAGS:
+        for count in (1, 2):
+            task, *words = text.rsplit(maxsplit=count) or [""]
+            flag = _FLAG.fullmatch("=".join(words)) if len(words) == count else None
+            if flag and flag[1].lower() in _FLAGS and re.fullmatch(r"[\w-]+", value := _value(flag)):
+                flags[flag[1].lower()], text = value, task
+                break
+    return flags, text
+
+
+def _value(flag: re.Match[str]) -> str:
+    # Quotes must come in a pair: a lone one closes a quoted task, which the option is part of.
+    value = flag[2] or ""
+    return value[1:-1] if value[:1] in _WRAPPING and value[-1:] in _WRAPPING else value

@@ -1,0 +1,114 @@
+"""What the bot remembers across restarts. It is read once, and each change is written through to the bus."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import ClassVar, TypeVar, cast
+
+from pinard_core.bus.bucket import Bucket
+from pinard_core.model.record import Record
+from pinard_core.model.sessions import Origin
+from pinard_core.service import persist
+
+
+class Note(Record):
+    table: ClassVar[str]
+
+    id: str
+
+
+class Thread(Note):
+    """Where a session is shown, by the session's name."""
+
+    table = "threads"
+
+    # Its `thread` is empty until the root is posted.
+    place: Origin
+    # The last event that was relayed.
+    cursor: int = 0
+    # When the session ended, once its root shows that.
+    ended_at: datetime | None = None
+
+    def watched(self, now: datetime) -> bool:
+        """Whether to look at it after a gap. Each look costs a call, so an old one waits for a reply."""
+        return not self.ended_at or now - self.ended_at < timedelta(days=3)
+
+
+class Shown(Note):
+    """A message of ours, by its key. It is saved before the post, so that a crash leads to a search."""
+
+    table = "shown"
+
+    kind: str
+    session: str
+    # The ask, turn or event that it shows.
+    about: str
+    # Its `message` is empty until the post is known to have landed.
+    place: Origin
+    since: float
+    digest: str = ""
+
+
+class Heard(Note):
+    """What has been handled in one thread or channel."""
+
+    table = "heard"
+
+    # The last reply: history is read from there.
+    cursor: str = ""
+    recent: tuple[str, ...] = ()
+
+
+class Mark(Note):
+    """Sessions that ended before this revision of the view have a `Thread`, or need none."""
+
+    table = "marks"
+
+    id: str = "view"
+    revision: int
+
+
+N = TypeVar("N", bound=Note)
+_KINDS: dict[str, type[Note]] = {kind.table: kind for kind in (Thread, Shown, Heard, Mark)}
+
+
+class Notes:
+    """With no bucket they last as long as the process."""
+
+    def __init__(self, bucket: Bucket | None, platform: str) -> None:
+        self._bucket = bucket
+        self._prefix = f"chat.{platform}"
+        self._tables: defaultdict[str, dict[str, Note]] = defaultdict(dict)
+        self._sessions: dict[tuple[str, str], str] = {}
+
+    async def load(self) -> None:
+        if self._bucket:
+            async for entry in self._bucket.entries(f"{self._prefix}.>"):
+                if kind := _KINDS.get(entry.key.split(".")[2]):
+                    self._hold(kind.model_validate_json(entry.value))
+
+    def of(self, kind: type[N]) -> Mapping[str, N]:
+        return cast(Mapping[str, N], self._tables[kind.table])
+
+    def session_at(self, place: Origin) -> str | None:
+        return self._sessions.get((place.channel, place.thread))
+
+    async def save(self, note: N) -> N:
+        self._hold(note)
+        await persist(lambda: self._write(note.table, note.id))
+        return note
+
+    async def forget(self, kind: type[Note], id: str) -> None:
+        if self._tables[kind.table].pop(id, None):
+            await persist(lambda: self._write(kind.table, id))
+
+    def _hold(self, note: Note) -> None:
+        self._tables[note.table][note.id] = note
+        if isinstance(note, Thread) and note.place.thread:
+            self._sessions[note.place.channel, note.place.thread] = note.id
+
+    async def _write(self, table: str, id: str) -> None:
+        # It writes what is held now, so that a retry cannot undo a later change.
+        if self._bucket:
+            key, note = f"{self._prefix}.{table}.{id}", self._tables[table].get(id)
+            await (self._bucket.put(key, note) if note else self._bucket.remove(key))

@@ -1,0 +1,64 @@
+"""Hands what changes on the bus to the part of the relay that shows it."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from pinard_bot.context import Context
+from pinard_bot.notes import Thread
+from pinard_bot.relay.asks import Asks
+from pinard_bot.relay.events import Events
+from pinard_bot.relay.progress import Progress
+from pinard_bot.relay.roots import Roots
+from pinard_core.model.asks import Ask
+from pinard_core.model.record import Stored, utc_now
+from pinard_core.model.roles import Directory
+from pinard_core.model.sessions import Session
+from pinard_core.service import persist
+
+
+class Feed:
+    def __init__(self, context: Context, roots: Roots, newest_event: int) -> None:
+        self._context = context
+        self._roots = roots
+        self._newest_event = newest_event
+        self._progress = Progress(context)
+        self._events = Events(context, self._progress, skip_to=newest_event if context.local else 0)
+        self._asks = Asks(context)
+        roots.on_opened += [self._events.look, self._asks.look]
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        context = self._context
+        context.view.listeners.append(self._changed)
+        try:
+            self._progress.start()
+            async with context.bus.live_output(self._progress.output):
+                await persist(self._asks.start)
+                watched = {t.id for t in context.notes.of(Thread).values() if t.watched(utc_now())}
+                for session in watched | await persist(self._roots.start):
+                    self._events.look(session)
+                context.chores.kick("events", self._follow_events)
+                yield
+        finally:
+            context.view.listeners.remove(self._changed)
+
+    async def _follow_events(self) -> None:
+        async with contextlib.aclosing(self._context.bus.events(None, self._newest_event)) as happenings:
+            async for happening in happenings:
+                self._newest_event = happening.sequence
+                self._events.happened(happening)
+
+    def _changed(self, record: Stored) -> None:
+        match record:
+            case Session():
+                self._roots.changed(record)
+                if record.ended:
+                    self._progress.session_ended(record.id)
+                    self._events.look(record.id)
+            case Ask():
+                self._asks.changed(record)
+            case Directory():
+                # A channel may have been named for what had nowhere to go.
+                for session in self._context.view.live(Session).values():
+                    self._roots.changed(session)
+                self._asks.look()

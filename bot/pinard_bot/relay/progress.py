@@ -1,0 +1,114 @@
+"""One live message for each turn that takes a while, edited at a pace that the platform can bear."""
+
+import asyncio
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+
+from pinard_bot.cards import progress_card, worked_card
+from pinard_bot.context import Context
+from pinard_bot.courier import Slot
+from pinard_bot.notes import Shown
+from pinard_core.model.cards import Card
+from pinard_core.model.events import Answer, Event, SessionEnded, TurnEnded, TurnStarted
+from pinard_core.model.messages import Output
+from pinard_core.model.sessions import Address, Session
+from pinard_core.service import woken
+
+_WORDS_KEPT = 4000
+_UNFINISHED_WORD = re.compile(r"(?<!\S)[!-~]+\Z")
+
+
+@dataclass
+class _Turn:
+    slot: Slot
+    steps: deque[str] = field(default_factory=lambda: deque(maxlen=10))
+    count: int = 0
+    words: str = ""
+    over: bool = False
+    ending: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Progress:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._turns: dict[str, _Turn] = {}
+        # Output and events travel apart, so a turn's last output can follow its end.
+        self._finished: dict[str, str] = {}
+
+    def start(self) -> None:
+        """Take up the messages that the last run left, and close those whose turn has ended."""
+        for note in list(self._context.notes.of(Shown).values()):
+            if note.kind == "progress":
+                self._begin(note.session, note.about)
+                session = self._context.view.current(Session, note.session)
+                if not (session and session.busy):
+                    self._end(note.session)
+
+    def output(self, address: Address, output: Output) -> None:
+        if self._finished.get(address.session) == output.turn:
+            return
+        turn = self._begin(address.session, output.turn)
+        if output.kind == "tool":
+            turn.steps.append(self._context.courier.redact(output.text))
+            turn.count += 1
+            turn.words = ""
+        else:
+            turn.words = (turn.words + output.text)[-_WORDS_KEPT:]
+        self._kick(turn)
+
+    def happened(self, name: str, event: Event) -> None:
+        """An event as it happens, however far behind the thread is."""
+        match event:
+            case TurnStarted() if self._finished.get(name) == event.message:
+                del self._finished[name]
+            case TurnEnded():
+                self._finished[name] = event.message
+                self.replayed(name, event)
+            case Answer() | SessionEnded() if turn := self._turns.get(name):
+                self._finished[name] = turn.slot.about
+                self._end(name)
+
+    def replayed(self, name: str, event: Event) -> None:
+        """An event that may be old, and so can end only the turn that it names."""
+        turn = self._turns.get(name)
+        if turn and isinstance(event, TurnEnded) and event.message == turn.slot.about:
+            self._end(name)
+
+    def session_ended(self, name: str) -> None:
+        self._end(name)
+        self._finished.pop(name, None)
+
+    def _begin(self, name: str, message: str) -> _Turn:
+        if name not in self._turns or self._turns[name].slot.about != message:
+            self._end(name)
+            self._turns[name] = _Turn(Slot("progress", name, message))
+        return self._turns[name]
+
+    def _end(self, name: str) -> None:
+        if turn := self._turns.pop(name, None):
+            turn.over = True
+            turn.ending.set()
+            self._kick(turn)
+
+    def _kick(self, turn: _Turn) -> None:
+        self._context.chores.kick(turn.slot, partial(self._show, turn))
+
+    async def _show(self, turn: _Turn) -> None:
+        courier = self._context.courier
+        if not turn.over:
+            # Platforms limit edits for the whole app, so the running turns share one pace.
+            await woken(turn.ending, courier.limits.progress_seconds * len(self._turns))
+        over = turn.over
+        if place := self._context.thread_of(turn.slot.session):
+            await courier.show(turn.slot, place, partial(self._draw, turn))
+        if over:
+            await courier.forget(turn.slot)
+
+    def _draw(self, turn: _Turn, posted: bool) -> Card | None:
+        if turn.over:
+            return worked_card(turn.count) if posted else None
+        # The last word may be the first half of a secret, which the redactor would not know.
+        words = _UNFINISHED_WORD.sub("", self._context.courier.redact(turn.words))
+        return progress_card(list(turn.steps), turn.count, words)
