@@ -133,3 +133,9 @@ async def test_asks_show_what_is_being_decided(run, bus):
     (entry,) = json.loads((await run("asks", "--json")).out)
     assert (entry["id"], entry["session"], entry["options"]) == ("a1", "s", ["allow", "always", "deny"])
     assert "│ make\n  │ clean\n  pinard decide a1 allow | always | deny" in (await run("asks")).out
+
+
+async def test_attach_says_why_there_is_no_pane(run, bus):
+    await show(bus, a_session())
+    done = await run("attach", "3f9")
+    assert (done.code, done.err) == (1, "api--api-3f9c2a has no running worker: it is queued.\n")

@@ -109,6 +109,7 @@ MISTAKES = {
     "absolute symlink": (API + "    symlinks: /etc\n", "not inside the workspace"),
     "branch": (API + "    default_branch: --force\n", "not a branch"),
     "rules": (API + "    agent_rules_file: gone.md\n", "line 4", "api/gone.md"),
+    "pattern": (API + "deny: ['Bash(rm:*)', read:~/.ssh/*]\n", "deny[0]", "deny[1]", "not a pattern"),
     "handle": (API + "people: {a: {role: admin, slack: '@a'}}\n", "not a Slack id"),
     "curly quotes": (API + "    tests: “make test”\n", "curly quotes"),
     "shared account": (

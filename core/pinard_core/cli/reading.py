@@ -12,7 +12,7 @@ from pinard_core.model.errors import Unavailable
 from pinard_core.model.health import Health
 from pinard_core.model.sessions import Session
 
-S = TypeVar("S", Session, Ask)
+S = TypeVar("S", bound=Session | Ask)
 
 
 @dataclass(frozen=True)

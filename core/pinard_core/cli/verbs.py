@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -50,15 +50,12 @@ class Verbs(click.Group):
             from pinard_core.model.names import pick
 
             name = pick("verb", name, self.list_commands(ctx))
-        command: click.Command
         if name in _BUILT_IN:
-            command = getattr(import_module(f"pinard_core.cli.{_BUILT_IN[name][0]}"), name)
-            return command
+            return cast(click.Command, getattr(import_module(f"pinard_core.cli.{_BUILT_IN[name][0]}"), name))
         try:
-            command = _added()[name].load()
+            return cast(click.Command, _added()[name].load())
         except (ImportError, AttributeError) as error:
             raise PinardError(f"Cannot load {name}: {error}. Install its package again.") from None
-        return command
 
     def summary(self, context: click.Context, name: str) -> str:
         if name in _BUILT_IN:

@@ -1,15 +1,14 @@
 """What the schema alone cannot see in vignes.yaml. It reads the document, so one mistake hides no other."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from pinard_core.config.document import Document, Key
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import check_name, unknown
 from pinard_core.model.text import clip
-
-Installed = Callable[[str], Collection[str]]
+from pinard_core.plugins.registry import Slot, names
 
 _GO_KEYS = (
     *("gitlab_group", "auto_review", "models", "pressoir"),
@@ -20,6 +19,7 @@ _GO_RUNTIMES = ("local", "singularity")
 # Valid names whose plugins this release lacks.
 _RESERVED = {"scm": ("gitlab", "github"), "workspace": ("clone",), "agent": ("codex",)}
 _PLATFORMS = ("slack", "discord", "gitlab", "github")
+_PERMISSION_LISTS = ("allow", "deny", "vignes.*.allow", "vignes.*.deny")
 
 _SPELLINGS = (
     (
@@ -38,16 +38,22 @@ _SPELLINGS = (
         r"[\w*?]+",
         "a variable's name. List only names, such as [NPM_TOKEN, AWS_*]",
     ),
+    (
+        # Each of these would silently match nothing, which in `deny` is dangerous.
+        _PERMISSION_LISTS,
+        r"(?s)(?![A-Z]\w+\(|(Read|Edit|Fetch|Tool):|(read|edit): *~).*",
+        "a pattern such as `npm run *`, `read:PATH` (with no ~), `edit:PATH`, `fetch:URL` or `tool:NAME`",
+    ),
     (("vignes.*.default_branch",), r"(?!-|.*\.\.)[^\s~^:?*\[\\“”‘’]+", "a branch's name"),
 )
 
 
-def check(document: Document, installed: Installed) -> None:
+def check(document: Document) -> None:
     _set_aside_go_keys(document)
     _check_names(document)
     _check_spellings(document)
-    _check_plugins(document, installed)
-    _check_agents(document, installed)
+    _check_plugins(document)
+    _check_agents(document)
     _check_symlinks(document)
     _check_accounts(document)
 
@@ -79,36 +85,36 @@ def _check_spellings(document: Document) -> None:
                 document.refuse(key, f"'{clip(text, 60)}' is not {what}.")
     # A word processor's quotes are ordinary characters to YAML and to the shell.
     commands = ("vignes.*.tests", "vignes.*.tests.command", "vignes.*.post_create", "agents.*.command")
-    patterns = ("allow", "deny", "vignes.*.allow", "vignes.*.deny")
-    for key, text in document.texts(*commands, *patterns, "vignes.*.path", "vignes.*.repo"):
+    for key, text in document.texts(*commands, *_PERMISSION_LISTS, "vignes.*.path", "vignes.*.repo"):
         if text.startswith(("“", "‘")):
             document.refuse(key, 'This is in curly quotes. Use straight ones: ".')
 
 
-def _check_plugins(document: Document, installed: Installed) -> None:
-    for slot in ("runtime", "workspace"):
+def _check_plugins(document: Document) -> None:
+    slots: tuple[Slot, ...] = ("runtime", "workspace")
+    for slot in slots:
         for key, name in document.texts(slot, f"vignes.*.{slot}"):
-            _check_plugin(document, key, slot, name, installed(slot))
+            _check_plugin(document, key, slot, name, names(slot))
     for key, vigne in document.find("vignes.*"):
         if not isinstance(vigne, dict):
             continue
         repo, scm = vigne.get("repo"), vigne.get("scm")
         if isinstance(scm, str):
-            _check_plugin(document, (*key, "scm"), "scm", scm, installed("scm"))
+            _check_plugin(document, (*key, "scm"), "scm", scm, names("scm"))
             if scm in _RESERVED["scm"] and not repo:
                 document.refuse((*key, "scm"), f"{scm} needs `repo: group/name` beside it.")
         elif repo:
-            _check_plugin(document, (*key, "repo"), "scm", "gitlab", installed("scm"))
+            _check_plugin(document, (*key, "repo"), "scm", "gitlab", names("scm"))
 
 
-def _check_agents(document: Document, installed: Installed) -> None:
+def _check_agents(document: Document) -> None:
     custom = {str(key[-1]): settings for key, settings in document.find("agents.*")}
     for key, name in document.texts("agent", "vignes.*.agent"):
-        _check_plugin(document, key, "agent", name, {*installed("agent"), *custom})
+        _check_plugin(document, key, "agent", name, {*names("agent"), *custom})
     for name, settings in custom.items():
         if not settings or (isinstance(settings, dict) and not settings.get("command")):
             key = ("agents", name)
-            _check_plugin(document, key, "agent", name, installed("agent"), " Any other needs a `command`.")
+            _check_plugin(document, key, "agent", name, names("agent"), " Any other needs a `command`.")
 
 
 def _check_plugin(
@@ -134,7 +140,7 @@ def _check_symlinks(document: Document) -> None:
             document.refuse(
                 key, f"'{clip(text, 60)}' is not inside the workspace. Give a path within the repository."
             )
-        elif parts[0].lower() == ".git":
+        elif ".git" in map(str.lower, parts):
             document.refuse(key, "A workspace has a .git of its own, which cannot be linked.")
 
 

@@ -13,7 +13,6 @@ from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import unknown
-from pinard_core.plugins import registry
 
 _INHERITED = ("agent", "runtime", "workspace", "permissions", "auto_merge", "circuit_breaker")
 _ADDED = ("allow", "deny", "pass_env")
@@ -36,7 +35,7 @@ def load(vignoble: Vignoble) -> Config:
 
 def load_with_warnings(vignoble: Vignoble) -> Loaded:
     document, root = Document(vignoble.config_file), vignoble.root
-    check(document, registry.names)
+    check(document)
     rules = _read_rules(document, root)
     config = validated(document, Config)
     if not config.vignes:

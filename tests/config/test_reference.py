@@ -1,0 +1,24 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from pinard_core.config import schema
+from pinard_core.config.loader import load
+from pinard_core.config.vignoble import Vignoble
+
+PAGE = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+
+
+def test_the_page_names_every_key():
+    sections = [kind for kind in vars(schema).values() if isinstance(kind, type(schema.Section))]
+    keys = {key for section in sections for key in section.model_fields}
+    assert "path" in keys
+    assert {key for key in keys if not re.search(rf"[`{{]{key}[`:]", PAGE)} == set()
+
+
+@pytest.mark.parametrize("example", re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))
+def test_its_examples_load(tmp_path, monkeypatch, example):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "vignes.yaml").write_text(example)
+    assert load(Vignoble(tmp_path)).vignes["api"].path == tmp_path / "src/api"
