@@ -17,9 +17,12 @@ class Chores:
     def __init__(self) -> None:
         self._next: dict[Hashable, Work] = {}
         self._running: dict[Hashable, asyncio.Task[None]] = {}
+        self._closed = False
 
     def kick(self, key: Hashable, work: Work) -> None:
         """The work is repeated while the bus is unavailable, so it must be safe to repeat."""
+        if self._closed:
+            return
         self._next[key] = work
         if key not in self._running:
             self._running[key] = asyncio.create_task(self._run(key))
@@ -40,7 +43,8 @@ class Chores:
             await asyncio.wait([task])
 
     async def close(self) -> None:
-        while tasks := [task for task in self._running.values() if not task.done()]:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
+        self._closed = True
+        tasks = list(self._running.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -67,6 +67,7 @@ class Courier:
         self.limits = platform.limits
         self._outbox = Outbox()
         self._receipts: dict[Origin, ReceiptStatus] = {}
+        self._private: dict[str, list[Card]] = {}
 
     def posted(self, slot: Slot) -> Origin | None:
         note = self._notes.of(Shown).get(slot.key)
@@ -108,11 +109,15 @@ class Courier:
 
     def tell(self, arrival: Arrival, *cards: Card) -> None:
         """Answer privately. Nothing waits for it, and a failure is only logged."""
-        self._chores.kick(object(), partial(self._tell, arrival, cards))
+        self._private.setdefault(arrival.id, []).extend(cards)
+        self._chores.kick(("tell", arrival.id), partial(self._tell, arrival))
 
-    async def _tell(self, arrival: Arrival, cards: tuple[Card, ...]) -> None:
+    async def told(self, arrival: Arrival) -> None:
+        await self._chores.finished(("tell", arrival.id))
+
+    async def _tell(self, arrival: Arrival) -> None:
         try:
-            for card in cards:
+            for card in self._private.pop(arrival.id, ()):
                 await insist(partial(arrival.answer, self._fitted(card)))
         except PinardError as error:
             log.warning("Could not answer %s: %s", arrival.speaker.user, error)

@@ -37,12 +37,17 @@ class Dispatch:
 
     async def handle(self, incoming: Incoming, session: str = "") -> None:
         """`session` is given for a reply in that session's thread."""
-        if isinstance(incoming, Message) and (incoming.from_bot or not (session or incoming.mentioned)):
-            return
-        if _mark(incoming) in self.heard(incoming.origin).recent:
-            return
-        await self._refusing(incoming, partial(self._act, incoming, session))
-        await self._note(incoming, session)
+        try:
+            if _is_for_us(incoming, session) and _mark(incoming) not in self.heard(incoming.origin).recent:
+                await self._refusing(incoming, partial(self._act, incoming, session))
+                await self._note(incoming, session)
+        finally:
+            self._context.chores.kick(("handled", incoming.id), partial(self._finish, incoming))
+
+    async def _finish(self, incoming: Incoming) -> None:
+        await self._context.chores.finished(("btw", incoming.id))
+        await self._context.courier.told(incoming)
+        incoming.handled()
 
     async def _act(self, incoming: Incoming, session: str) -> None:
         actor = self._context.identify(incoming.speaker)
@@ -105,6 +110,12 @@ class Dispatch:
             recent = (*heard.recent[1 - COMMANDS_A_MINUTE :], mark)
             cursor = incoming.origin.message if session else heard.cursor
             await self._context.notes.save(heard.but(recent=recent, cursor=cursor))
+
+
+def _is_for_us(incoming: Incoming, session: str) -> bool:
+    return not isinstance(incoming, Message) or (
+        not incoming.from_bot and bool(session or incoming.mentioned)
+    )
 
 
 def _mark(incoming: Incoming) -> str:

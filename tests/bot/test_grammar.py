@@ -1,0 +1,123 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pinard_bot.grammar import VERBS, Request, parse_action, parse_command, parse_reply
+from pinard_core.model.errors import UsageError
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+
+names = st.from_regex(r"[a-z][a-z0-9-]{0,10}[a-z0-9]", fullmatch=True)
+gaps = st.sampled_from([" ", "  ", "\u00a0", "\u202f", "\t", "\n", " \r\n"])
+quotes = st.sampled_from(["{}", '"{}"', "“{}”", "‘{}’", "`{}`"])
+dashes = st.sampled_from(["--", "—", "–"])
+texts = st.builds("Fix{}it".format, st.text())
+
+
+def any_case(word):
+    return st.tuples(*(st.sampled_from([c, c.upper()]) for c in word)).map("".join)
+
+
+@seeded
+@given(any_case("spawn"), gaps, quotes, names, texts, dashes, names, st.integers(0, 2), st.booleans())
+def test_a_spawn_survives_chat_clients_with_its_task_as_typed(
+    verb, gap, quote, vigne, task, dash, agent, position, equals
+):
+    words = [quote.format(vigne), task]
+    words.insert(position, f"{dash}agent{'=' if equals else gap}{quote.format(agent)}")
+    assert parse_command(gap.join([verb, *words])) == Request("spawn", vigne, text=task, agent=agent)
+
+
+@seeded
+@given(st.sampled_from(["send", "btw"]).flatmap(any_case), gaps, quotes, names, texts)
+def test_a_message_keeps_its_text(verb, gap, quote, session, text):
+    typed = gap.join([verb, quote.format(session), text])
+    assert parse_command(typed) == Request(verb.lower(), session, text=text)
+
+
+@seeded
+@given(st.lists(st.sampled_from([*VERBS, "--agent", "—", "--parcelle=", "“"]) | st.text()).map(" ".join))
+def test_any_text_is_a_request_or_a_usage_error(text):
+    try:
+        assert parse_command(text).verb in VERBS
+    except UsageError as error:
+        assert 0 < len(str(error)) < 400
+
+
+@seeded
+@given(texts)
+def test_an_ordinary_reply_is_sent_untouched(text):
+    assert parse_reply(text, "s") == Request("send", "s", text=text)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("", Request("help")),
+        ("—help", Request("help")),
+        ("\u200bStatus?", Request("status")),
+        ("spawn", Request("spawn")),
+        ("spawn api\n    indented()\n", Request("spawn", "api", text="    indented()\n")),
+        ("spawn api --verbose is ignored", Request("spawn", "api", text="--verbose is ignored")),
+        ("spawn api “document --agent flag”", Request("spawn", "api", text="“document --agent flag”")),
+        ("spawn api go --parcelle p --agent a", Request("spawn", "api", text="go", agent="a", parcelle="p")),
+        ("decide 4f allow", Request("decide", "4f", "allow")),
+        ("decide 4f changes Add a test.", Request("decide", "4f", "changes", "Add a test.")),
+        ("commit 3f9c", Request("commit", "3f9c")),
+    ],
+)
+def test_commands(typed, meant):
+    assert parse_command(typed) == meant
+
+
+@pytest.mark.parametrize(
+    ("typed", "told"),
+    [
+        ("spwan api go", "Did you mean 'spawn'?"),
+        ("stop 3f9c", "Did you mean 'interrupt'?"),
+        ("spawn api", "The task is missing"),
+        ("spawn api --agnet codex go", "Did you mean '--agent'?"),
+        ("spawn api --agent", "--agent needs a name"),
+        ("spawn api #12", "Type the task itself"),
+        ("send 3f9c", "The text is missing"),
+        ("kill", "The session is missing"),
+        ("kill the old tests", "I did not expect 'old tests'"),
+    ],
+)
+def test_a_mistake_is_named(typed, told):
+    with pytest.raises(UsageError) as error:
+        parse_command(typed)
+    assert told in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("typed", "verb", "text"),
+    [
+        ("BTW, why?", "btw", "why?"),
+        ("btw\u00a0why\nnot?", "btw", "why\nnot?"),
+        ("*btw* why?", "btw", "why?"),
+        (" Stop. ", "interrupt", ""),
+        ("stop using tabs", "send", "stop using tabs"),
+        ("btwist the knob", "send", "btwist the knob"),
+        ("Aside from that, add a test", "send", "Aside from that, add a test"),
+        ("kill", "send", "kill"),
+    ],
+)
+def test_replies(typed, verb, text):
+    assert parse_reply(typed, "s") == Request(verb, "s", text=text)
+
+
+@pytest.mark.parametrize("typed", ["aside lunch?", "Aside: lunch?", "ASIDE\nlunch?"])
+def test_an_aside_asks_for_nothing(typed):
+    assert parse_reply(typed, "s") is None
+
+
+def test_in_a_thread_only_a_lone_verb_after_a_mention_is_a_command():
+    assert parse_reply("Kill", "s", mentioned=True) == Request("kill", "s")
+    assert parse_reply("kill the old tests", "s", mentioned=True).verb == "send"
+
+
+def test_buttons():
+    assert parse_action("decide:4f:changes", "More.") == Request("decide", "4f", "changes", "More.")
+    with pytest.raises(UsageError, match="does not know that button"):
+        parse_action("launch:s")
