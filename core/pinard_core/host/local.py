@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 from weakref import WeakValueDictionary
@@ -50,6 +51,9 @@ class LocalHost:
         self._runtimes: dict[str, Runtime] = {}
         self._reserves: dict[str, Reserve] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._making: set[str] = set()
+        # One thread keeps writes in order, even when whoever began one is cancelled.
+        self._writer = ThreadPoolExecutor(1)
 
     async def warm(self, runtime_name: str) -> None:
         """Keep a spare worker for that runtime, until `close`."""
@@ -91,11 +95,10 @@ class LocalHost:
             await last.process.exited()
 
     async def stop(self, session: Session) -> None:
-        lock = self._lock(session)
-        if lock.locked():
-            # A launch could be in a long `post_create`.
-            await self._stop(session)
-        async with lock:
+        if session.id in self._making:
+            # Otherwise a long `post_create` would hold the lock.
+            await stop_family(marker=self._marker(session)[MARKER])
+        async with self._lock(session):
             await self._stop(session)
 
     async def remove(self, session: Session, vigne: Vigne) -> str:
@@ -116,6 +119,8 @@ class LocalHost:
     async def _launch(self, assignment: Assignment) -> int:
         job = assignment.job
         making = asyncio.create_task(self._workspace(job.session, job.vigne, assignment.agent_env).create())
+        self._making.add(job.session.id)
+        making.add_done_callback(lambda _: self._making.discard(job.session.id))
         spare = None
         try:
             spare = await self._reserve(job.vigne.runtime).take()
@@ -196,7 +201,8 @@ class LocalHost:
             raise PinardError(f"{path} is damaged, or from a newer Pinard. Upgrade, or delete it.") from error
 
     async def _record(self, session: Session, launched: Launched) -> None:
-        await asyncio.to_thread(write_through, self._folder(session) / "worker.json", launched.encode())
+        path = self._folder(session) / "worker.json"
+        await asyncio.wrap_future(self._writer.submit(write_through, path, launched.encode()))
 
     def _lock(self, session: Session) -> asyncio.Lock:
         return self._locks.setdefault(session.id, asyncio.Lock())

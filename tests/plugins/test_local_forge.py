@@ -1,0 +1,165 @@
+import asyncio
+
+import pytest
+
+from pinard_core.config import schema
+from pinard_core.model.forge import Checks, FileChange, Proposal
+from pinard_core.plugins import registry
+from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.scms.local import landing
+from tests.host.support import Repository, process_in
+
+PROPOSAL = Proposal(branch="pinard/one", target="main", title="Fix it", description="")
+
+
+class Site:
+    def __init__(self, root):
+        self.root, self.repo, self.work = root, Repository(root / "my repo", root), root / "work"
+        self.repo.git("worktree", "add", "-b", PROPOSAL.branch, self.work)
+        self.changed, self.forges = asyncio.Queue(), []
+        self.head = self.commit({"a.txt": "fixed\n"})
+
+    def commit(self, files):
+        return self.repo.commit(files, at=self.work)
+
+    def forge(self, command="", timeout_seconds=60, **vigne):
+        tests = schema.Tests(command=command, timeout_seconds=timeout_seconds)
+        config = schema.Config(vignes={"api": schema.Vigne(path=self.repo.path, tests=tests, **vigne)})
+        env = self.repo.env | {"SLACK_BOT_TOKEN": "hush"}
+        context = ScmContext(
+            config, "api", env, self.root / "forge", self.root / "ws", self.changed.put_nowait
+        )
+        self.forges.append(registry.load("scm", "local")(context))
+        return self.forges[-1]
+
+    async def tested(self):
+        return await self.forges[-1].snapshot(await asyncio.wait_for(self.changed.get(), 60))
+
+    def hanging(self):
+        """A command that hangs the first time, and passes after that."""
+        return f"test -e {self.root}/pid || {{ echo $$ > {self.root}/pid; sleep 300; }}"
+
+    @property
+    def main(self):
+        return self.repo.git("rev-parse", "main")
+
+
+@pytest.fixture
+async def site(tmp_path):
+    site = Site(tmp_path)
+    yield site
+    for forge in site.forges:
+        await forge.close()
+
+
+async def test_red_then_green_then_merged_into_the_users_checkout(site):
+    forge = site.forge("env; cat made.txt; test -e c.txt", post_create=("echo prepared > made.txt",))
+    assert (await forge.open(PROPOSAL)).pipeline.checks is Checks.RUNNING
+    red = (await site.tested()).pipeline
+    log = await forge.failure_log(red)
+    assert red.checks is Checks.FAILED and "prepared" in log and "SLACK" not in log
+    assert (await forge.merge(1, site.head, "Merge")).outcome == "refused"
+
+    head = site.commit({"c.txt": "c\n"})
+    assert (await forge.merge(1, site.head, "Merge")).outcome == "moved"
+    green = (await site.tested()).pipeline
+    assert green.checks is Checks.PASSED and green.id != red.id
+    (site.repo.path / "b.txt").write_text("mine\n")
+    assert [(await forge.merge(1, head, "Merge it")).outcome for _ in range(2)] == ["merged"] * 2
+    seen = await site.forge().snapshot(1)
+    assert (seen.state, seen.merged_as, seen.target_pipeline) == ("merged", site.main, green)
+    assert site.repo.git("log", "-1", "--format=%s") == "Merge it"
+    assert (site.repo.git("status", "--porcelain"), site.repo.worktrees()) == (" M b.txt", 2)
+    assert await forge.changes(1, head) == [
+        FileChange(path="a.txt", added=1, removed=1),
+        FileChange(path="c.txt", added=1),
+    ]
+    assert (await forge.open(PROPOSAL)).number == 1
+    site.commit({"d.txt": "d\n"})
+    assert (await forge.open(PROPOSAL)).number == 2
+
+
+@pytest.mark.parametrize(("added", "outcome"), [("harmless", "merged"), ("breaks", "refused")])
+async def test_a_target_that_moved_is_tested_again(site, added, outcome):
+    forge = site.forge("test ! -e breaks")
+    await forge.open(PROPOSAL)
+    await site.tested()
+    moved = site.repo.commit({added: "x\n"})
+    assert (await forge.merge(1, site.head, "Merge")).outcome == "waiting"
+    await site.tested()
+    assert (await forge.merge(1, site.head, "Merge")).outcome == outcome
+    assert (site.main == moved) == (outcome == "refused")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "new.txt", "settings.local"])
+async def test_uncommitted_files_in_the_way_are_named_and_kept(site, name):
+    head, before, forge = site.commit({"new.txt": "x", "settings.local": "x"}), site.main, site.forge()
+    assert (await forge.open(PROPOSAL)).pipeline.checks is Checks.NONE
+    (site.repo.path / name).write_text("mine")
+    result = await forge.merge(1, head, "Merge")
+    assert result.outcome == "refused" and f"in the way: {name}." in result.reason
+    assert (site.main, (site.repo.path / name).read_text()) == (before, "mine")
+
+
+async def test_a_checkout_that_cannot_be_updated_leaves_the_target_where_it_was(site):
+    forge, before = site.forge(), site.main
+    await forge.open(PROPOSAL)
+    (site.repo.path / ".git/index.lock").touch()
+    assert "index.lock" in (await forge.merge(1, site.head, "Merge")).reason
+    assert (site.main, (await forge.snapshot(1)).state) == (before, "open")
+
+
+@pytest.mark.parametrize("step", ["move", "update_checkouts"])
+async def test_a_merge_cut_short_is_made_once(site, monkeypatch, step):
+    await site.forge().open(PROPOSAL)
+    with monkeypatch.context() as patch, pytest.raises(AttributeError):
+        patch.delattr(landing, step)
+        await site.forge().merge(1, site.head, "Merge")
+    assert (await site.forge().merge(1, site.head, "Merge")).outcome == "merged"
+    assert site.repo.git("rev-list", "--merges", "main") == site.main
+    assert site.repo.git("status", "--porcelain") == ""
+
+
+async def test_a_conflict_and_then_a_merge_by_hand_are_seen(site):
+    site.repo.commit({"a.txt": "other\n"})
+    forge = site.forge("true")
+    assert (await forge.open(PROPOSAL)).conflict
+    assert "conflicts" in (await forge.merge(1, site.head, "Merge")).reason
+    site.repo.git("merge", "-X", "theirs", PROPOSAL.branch)
+    seen = await forge.snapshot(1)
+    assert (seen.state, seen.merged_as) == ("merged", site.main)
+
+
+@pytest.mark.parametrize(
+    "words", [("reset", "--hard", "main"), ("update-ref", "-d", "refs/heads/pinard/one")]
+)
+async def test_a_deleted_or_emptied_branch_is_closed_and_not_merged(site, words):
+    forge = site.forge()
+    await forge.open(PROPOSAL)
+    site.repo.git(*words, at=site.work)
+    assert (await forge.snapshot(1)).state == "closed"
+
+
+@pytest.mark.parametrize("cause", ["push", "restart"])
+async def test_a_run_that_is_superseded_or_cut_short_is_stopped_and_run_again(site, cause):
+    forge = site.forge(site.hanging())
+    await forge.open(PROPOSAL)
+    stuck = await process_in(site.root / "pid")
+    if cause == "push":
+        site.commit({"c.txt": "c\n"})
+    else:
+        # As when the daemon is killed: the run's processes go on, and nothing records their end.
+        forge._pipelines._runs.put = lambda run: None
+        forge._pipelines._clean = lambda number: asyncio.sleep(0)
+        object.__setattr__(forge._pipelines._context, "changed", lambda number: None)
+        forge = site.forge(site.hanging())
+    await forge.snapshot(1)
+    assert not stuck.alive
+    assert (await site.tested()).pipeline.checks is Checks.PASSED
+    assert site.repo.worktrees() == 2
+
+
+async def test_tests_that_hang_fail_and_say_so(site):
+    forge = site.forge("sleep 300", timeout_seconds=0.1)
+    await forge.open(PROPOSAL)
+    assert "did not finish within 0.1 s" in await forge.failure_log((await site.tested()).pipeline)
