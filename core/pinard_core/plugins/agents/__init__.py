@@ -1,0 +1,1 @@
+"""The agents that Pinard knows by name."""

@@ -1,0 +1,16 @@
+"""Claude Code, through its ACP adapter."""
+
+from pinard_core.plugins.agent import AgentProfile
+
+PROFILE = AgentProfile(
+    name="claude-code",
+    command=("claude-agent-acp",),
+    pass_env=("ANTHROPIC_*", "CLAUDE_*", "DISABLE_*"),
+    install_hint="Install it with `npm install -g @agentclientprotocol/claude-agent-acp` (Node.js 22+).",
+    sign_in_hint="Run `claude` on that machine and sign in with /login, or set ANTHROPIC_API_KEY.",
+    settings_paths=(".claude", ".mcp.json"),
+    # It starts in `auto`, which never asks.
+    asking_mode="default",
+    takes_system_prompt=True,
+    fork_meta={"claudeCode": {"options": {"tools": [], "strictMcpConfig": True}}},
+)

@@ -1,0 +1,154 @@
+"""One agent process, and the conversations that it holds, in the Agent Client Protocol."""
+
+import contextlib
+import logging
+from collections.abc import Callable
+from typing import Protocol
+
+from pydantic import ValidationError
+
+from pinard_core.model.errors import PinardError
+from pinard_core.plugins.agent import AgentProfile
+from pinard_core.processes import MARKER, Process, stop_family
+from pinard_core.worker.rpc import Gone, Json, Peer, RpcError
+from pinard_core.worker.updates import PermissionCall, Update, Wire
+
+log = logging.getLogger(__name__)
+
+AUTH_REQUIRED = -32000
+_VERSION = 1
+_CALL_SECONDS = 120
+_TIDY_SECONDS = 10
+_STOP_SECONDS = 1.0
+
+# True allows, False refuses and None cancels.
+Respond = Callable[[bool | None], None]
+
+
+class CannotStart(PinardError):
+    """Trying again will not help until a person has acted."""
+
+
+class Listener(Protocol):
+    def update(self, update: Update) -> None: ...
+
+    def permission(self, call: PermissionCall, respond: Respond) -> None: ...
+
+
+class Capabilities(Wire):
+    load_session: bool | None = None
+    prompt_capabilities: Json | None = None
+    session_capabilities: Json | None = None
+
+
+class Agent:
+    def __init__(self, profile: AgentProfile, env: dict[str, str]) -> None:
+        self.profile = profile
+        self.marker = env[MARKER]
+        self.peer = Peer(self._on_call)
+        self.process: Process | None = None
+        # By conversation. What comes for any other is dropped, or refused.
+        self.listeners: dict[str, Listener] = {}
+        self._env = env
+        self._capabilities = Capabilities()
+
+    async def start(self, cwd: str) -> None:
+        try:
+            self.process = Process.find(await self.peer.start(self.profile.command, cwd, self._env))
+        except OSError as error:
+            hint = self.profile.install_hint or "Check its `command` in vignes.yaml."
+            raise CannotStart(
+                f"Could not run the agent {self.profile.name}: {error.strerror}: {error.filename}. {hint}"
+            ) from error
+        hello = await self._call("initialize", protocolVersion=_VERSION, clientCapabilities={})
+        if (version := hello.get("protocolVersion")) != _VERSION:
+            raise RpcError(f"it speaks version {version} of ACP, and Pinard speaks version {_VERSION}")
+        try:
+            self._capabilities = Capabilities.model_validate(hello.get("agentCapabilities") or {})
+        except ValidationError as error:
+            raise RpcError("its capabilities are not those of ACP") from error
+
+    async def stop(self) -> None:
+        self.peer.abandon("was stopped")
+        await stop_family([self.process] if self.process else [], self.marker, _STOP_SECONDS)
+        self.peer.close()
+
+    def can(self, verb: str) -> bool:
+        if verb == "load":
+            return bool(self._capabilities.load_session)
+        return (self._capabilities.session_capabilities or {}).get(verb) not in (None, False)
+
+    @property
+    def takes_images(self) -> bool:
+        return bool((self._capabilities.prompt_capabilities or {}).get("image"))
+
+    def signed_out(self, error: RpcError) -> CannotStart:
+        hint = self.profile.sign_in_hint or "Sign in to it on that machine."
+        return CannotStart(f"The agent {self.profile.name} is not signed in ({error}). {hint}")
+
+    async def open(self, verb: str, cwd: str, **params: object) -> str:
+        """Make, load or fork a conversation in which the agent asks before it acts. Returns its id."""
+        opened = await self._call(f"session/{verb}", cwd=cwd, mcpServers=[], **params)
+        conversation = params["sessionId"] if verb == "load" else opened.get("sessionId")
+        if not isinstance(conversation, str):
+            raise RpcError(f"session/{verb} gave no sessionId")
+        if mode := self.profile.asking_mode:
+            try:
+                await self._set_mode(conversation, mode, opened)
+            except RpcError as error:
+                raise CannotStart(
+                    f"The agent {self.profile.name} refused the mode '{mode}' ({error}), so it would act "
+                    "without asking. Install a version that has that mode."
+                ) from error
+        return conversation
+
+    async def _set_mode(self, conversation: str, mode: str, opened: Json) -> None:
+        for option in opened.get("configOptions") or ():
+            if "mode" in (option.get("category"), option.get("id")):
+                id = option.get("id")
+                await self._call("session/set_config_option", sessionId=conversation, configId=id, value=mode)
+                return
+        await self._call("session/set_mode", sessionId=conversation, modeId=mode)
+
+    async def prompt(self, conversation: str, blocks: list[Json]) -> str:
+        """Why the turn stopped. It may take any time: an interrupt is what bounds it."""
+        params = {"sessionId": conversation, "prompt": blocks}
+        return str((await self.peer.request("session/prompt", params, None)).get("stopReason", "end_turn"))
+
+    def cancel(self, conversation: str) -> None:
+        self.peer.send(method="session/cancel", params={"sessionId": conversation})
+
+    async def discard(self, conversation: str) -> None:
+        self.listeners.pop(conversation, None)
+        for verb in filter(self.can, ("close", "delete")):
+            try:
+                await self.peer.request(f"session/{verb}", {"sessionId": conversation}, _TIDY_SECONDS)
+            except (RpcError, Gone) as error:
+                log.warning("Could not %s a side conversation: %s", verb, error)
+
+    async def _call(self, method: str, **params: object) -> Json:
+        return await self.peer.request(method, params, _CALL_SECONDS)
+
+    def _on_call(self, call: Json) -> None:
+        try:
+            match call:
+                case {"method": "session/update", "params": {"sessionId": str(id), "update": update}}:
+                    if listener := self.listeners.get(id):
+                        listener.update(Update.model_validate(update))
+                case {"method": "session/request_permission", "id": _, "params": {"sessionId": str(id)}}:
+                    self._on_permission(id, call["id"], PermissionCall.model_validate(call["params"]))
+                case {"id": id}:
+                    self.peer.send(id=id, error={"code": -32601, "message": "Method not found"})
+        except ValueError as error:
+            log.warning("Ignored the agent's %s: %s", call["method"], error)
+            with contextlib.suppress(KeyError):
+                self.peer.send(id=call["id"], error={"code": -32602, "message": "Invalid params"})
+
+    def _on_permission(self, conversation: str, id: object, call: PermissionCall) -> None:
+        def respond(allow: bool | None) -> None:
+            self.peer.send(id=id, result=call.outcome(allow))
+
+        if listener := self.listeners.get(conversation):
+            listener.permission(call, respond)
+        else:
+            respond(False)

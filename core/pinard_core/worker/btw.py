@@ -1,0 +1,108 @@
+"""Side questions, each answered in a conversation of its own that can change nothing."""
+
+import asyncio
+import contextlib
+import logging
+import secrets
+import tempfile
+from collections.abc import Callable
+
+from pinard_core.model.errors import PinardError
+from pinard_core.model.events import BtwReply
+from pinard_core.model.limits import EVENT_CHARACTERS
+from pinard_core.model.messages import Btw, Reply
+from pinard_core.model.text import clip
+from pinard_core.worker import prompts
+from pinard_core.worker.agent import Agent, Respond
+from pinard_core.worker.outbox import Outbox
+from pinard_core.worker.rpc import Json, RpcError
+from pinard_core.worker.speech import Speech
+from pinard_core.worker.turns import Turns
+from pinard_core.worker.updates import PermissionCall, Update
+
+log = logging.getLogger(__name__)
+
+AT_ONCE = 10
+# Less than the asker waits, so that they hear why.
+_SECONDS = 170
+_QUESTION_CHARACTERS = 2000
+_REMEMBERED = 20
+
+
+class _Aside(Speech):
+    def update(self, update: Update) -> None:
+        self.hear(update)
+
+    def permission(self, call: PermissionCall, respond: Respond) -> None:
+        respond(False)
+
+
+class SideQuestions:
+    def __init__(self, agent: Agent, turns: Turns, outbox: Outbox, workspace: str) -> None:
+        self._agent = agent
+        self._turns = turns
+        self._outbox = outbox
+        self._workspace = workspace
+        self._replies: dict[str, asyncio.Future[Reply]] = {}
+        self._open = 0
+
+    async def answer(self, btw: Btw, deliver: Callable[[Reply], None]) -> None:
+        """The reply is delivered before its conversation is tidied away. A repeat gets the first's reply."""
+        id = btw.btw_id or secrets.token_hex(4)
+        if id in self._replies:
+            deliver(await asyncio.shield(self._replies[id]))
+            return
+        self._replies = dict(list(self._replies.items())[-_REMEMBERED:])
+        self._replies[id] = settled = asyncio.get_running_loop().create_future()
+        async with contextlib.AsyncExitStack() as tidying:
+            reply = await self._reply(btw.message, tidying)
+            redact = self._outbox.redact
+            reply = reply.but(text=clip(redact(reply.text), EVENT_CHARACTERS))
+            question = clip(redact(btw.message), _QUESTION_CHARACTERS)
+            self._outbox.emit(BtwReply(btw_id=id, question=question, response=reply.text))
+            settled.set_result(reply)
+            deliver(reply)
+
+    async def _reply(self, question: str, tidying: contextlib.AsyncExitStack) -> Reply:
+        if self._open >= AT_ONCE:
+            return Reply(ok=False, text=f"The limit is {AT_ONCE} side questions at once. Ask again shortly.")
+        self._open += 1
+        try:
+            async with asyncio.timeout(_SECONDS):
+                return Reply(text=await self._ask(question, tidying) or "The agent said nothing.")
+        except TimeoutError:
+            return Reply(ok=False, text=f"The agent did not answer the side question within {_SECONDS} s.")
+        except PinardError as error:
+            return Reply(ok=False, text=f"The side question was not answered: {error}")
+        finally:
+            self._open -= 1
+
+    async def _ask(self, question: str, tidying: contextlib.AsyncExitStack) -> str:
+        await self._turns.opened.wait()
+        agent = self._agent
+        if meta := agent.profile.fork_meta:
+            conversation, context = await self._branch(self._workspace, {"_meta": meta})
+        else:
+            empty = tempfile.TemporaryDirectory(prefix="pinard-btw-", ignore_cleanup_errors=True)
+            conversation, context = await self._branch(tidying.enter_context(empty), {})
+        tidying.push_async_callback(agent.discard, conversation)
+        # Only now, because some agents replay the history into a fork.
+        agent.listeners[conversation] = aside = _Aside()
+        texts = filter(None, (context, prompts.SIDE_QUESTION, question))
+        try:
+            await agent.prompt(conversation, [*map(prompts.text_block, texts)])
+        except asyncio.CancelledError:
+            agent.cancel(conversation)
+            raise
+        return aside.text
+
+    async def _branch(self, cwd: str, extras: Json) -> tuple[str, str]:
+        """A new conversation, and what it must be told to know as much as the real one."""
+        if self._agent.can("fork"):
+            try:
+                return await self._agent.open(
+                    "fork", cwd, sessionId=self._turns.conversation.id, **extras
+                ), ""
+            except RpcError as error:
+                log.info("The agent could not fork (%s), so it gets the transcript.", error)
+        return await self._agent.open("new", cwd, **extras), self._turns.recap()

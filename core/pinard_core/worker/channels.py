@@ -1,0 +1,99 @@
+"""What reaches a worker even during a turn: side questions, interrupts, the daemon's word and the pane."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from nats.aio.msg import Msg
+
+from pinard_core.bus.client import Bus, decode
+from pinard_core.model.errors import Refused
+from pinard_core.model.messages import Btw, Control, Reply
+from pinard_core.model.sessions import Session
+from pinard_core.worker.btw import SideQuestions
+from pinard_core.worker.inbox import Inbox
+from pinard_core.worker.pane import Pane
+from pinard_core.worker.turns import Turns
+
+
+class Channels:
+    def __init__(
+        self, bus: Bus, session: Session, turns: Turns, questions: SideQuestions, inbox: Inbox, pane: Pane
+    ) -> None:
+        self.park = asyncio.Event()
+        self._bus = bus
+        self._session = session
+        self._turns = turns
+        self._questions = questions
+        self._inbox = inbox
+        self._pane = pane
+        self._closed = False
+        self._subscriptions = contextlib.AsyncExitStack()
+        self._errands: set[asyncio.Task[None]] = set()
+
+    async def open(self) -> None:
+        for name, callback in (("btw", self._on_btw), ("interrupt", self._on_interrupt)):
+            if not self._closed:
+                subject = self._bus.subjects.agent(self._session.address, name)
+                await self._subscriptions.enter_async_context(self._bus.connection.listen(subject, callback))
+
+    async def close(self) -> None:
+        """From now on, whoever asks hears that nobody is there."""
+        self._closed = True
+        await self._subscriptions.aclose()
+
+    async def settled(self) -> None:
+        while self._errands:
+            await asyncio.wait(self._errands)
+
+    async def obey(self) -> None:
+        connection = self._bus.connection
+        while True:
+            envelope = await connection.next(self._bus.subjects.control(self._session.address))
+            control = decode(Control, envelope)
+            if control and control.launch == self._session.launch:
+                if control.action == "permission":
+                    self._turns.gate.decide(control.request, control.allow)
+                elif control.action == "park":
+                    self.park.set()
+            await connection.acknowledge(envelope)
+
+    def on_typed(self, line: str) -> None:
+        word, _, rest = line.partition(" ")
+        if self._closed:
+            self._pane.note("Not sent: this worker has ended. Use `pinard send`.")
+        elif line.lower() == "stop":
+            self._start(self._interrupt(self._show))
+        elif word.lower().rstrip(",:") == "btw" and rest.strip():
+            self._start(self._questions.answer(Btw(message=rest.strip(), sender="pane"), self._show))
+        else:
+            try:
+                self._inbox.type(line)
+            except Refused as error:
+                self._pane.note(f"Not sent: {error}")
+
+    def _on_btw(self, request: Msg) -> None:
+        if btw := decode(Btw, request):
+            self._start(self._questions.answer(btw, partial(self._reply, request)))
+        else:
+            self._reply(request, Reply(ok=False, text='A side question is JSON: {"message": "…"}.'))
+
+    def _on_interrupt(self, request: Msg) -> None:
+        self._start(self._interrupt(partial(self._reply, request)))
+
+    async def _interrupt(self, deliver: Callable[[Reply], None]) -> None:
+        deliver(await self._turns.interrupt())
+
+    def _reply(self, request: Msg, reply: Reply) -> None:
+        if request.reply:
+            self._start(self._bus.connection.announce(request.reply, reply.encode()))
+
+    def _show(self, reply: Reply) -> None:
+        self._pane.note(f"[{reply.text}]")
+
+    def _start(self, errand: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(errand)
+        self._errands.add(task)
+        task.add_done_callback(self._errands.discard)

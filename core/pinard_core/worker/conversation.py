@@ -1,0 +1,96 @@
+"""The session's conversation with its agent: opening it, finding it again after a crash, and prompting it."""
+
+import logging
+from collections.abc import Iterable
+
+from pinard_core.host.interface import Job
+from pinard_core.model.messages import InboxMessage
+from pinard_core.worker import prompts
+from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
+from pinard_core.worker.rpc import Json, RpcError
+from pinard_core.worker.transcript import Line, Transcript
+from pinard_core.worker.updates import USER_TEXT, PermissionCall, Update
+
+log = logging.getLogger(__name__)
+
+
+class Replay:
+    """The user's side of the history that an agent replays. A message may come whole, or in chunks."""
+
+    def __init__(self) -> None:
+        self._runs: list[list[str]] = []
+        self._within = False
+
+    def update(self, update: Update) -> None:
+        if update.session_update == USER_TEXT:
+            if not self._within:
+                self._runs.append([])
+            self._runs[-1].append(update.text)
+        self._within = update.session_update == USER_TEXT
+
+    def permission(self, call: PermissionCall, respond: Respond) -> None:
+        respond(None)
+
+    def __bool__(self) -> bool:
+        return bool(self._runs)
+
+    def count(self, text: str) -> int:
+        return sum(_ending(run, text) or _ending(["".join(run)], text) for run in self._runs)
+
+
+def _ending(texts: Iterable[str], text: str) -> int:
+    # A person's words are the last block of their prompt, and agents may join the blocks or trim them.
+    return sum(each.rstrip().endswith(text.strip()) for each in texts)
+
+
+class Conversation:
+    def __init__(self, agent: Agent, job: Job, transcript: Transcript) -> None:
+        self.id = ""
+        # What the agent has yet to be told, before its next message.
+        self.briefing: list[str] = []
+        self._agent = agent
+        self._job = job
+        self._transcript = transcript
+        self._replay = Replay()
+
+    async def open(self, earlier: str, in_hand: InboxMessage | None) -> None:
+        rules = prompts.system_prompt(self._job.session, self._job.vigne)
+        extras: Json = {}
+        if self._agent.profile.takes_system_prompt:
+            extras, rules = {"systemPrompt": {"mode": "append", "content": [prompts.text_block(rules)]}}, ""
+        if not (earlier and self._agent.can("load") and await self._load(earlier, extras)):
+            self._replay = Replay()
+            self.id = await self._agent.open("new", self._job.session.workspace, **extras)
+        if not self._replay:
+            past = (line for line in self._transcript if not in_hand or line.message != in_hand.id)
+            self.briefing = [text for text in (rules, prompts.recap(past)) if text]
+
+    async def _load(self, earlier: str, extras: Json) -> bool:
+        self._agent.listeners[earlier] = self._replay
+        try:
+            self.id = await self._agent.open("load", self._job.session.workspace, sessionId=earlier, **extras)
+        except RpcError as error:
+            if error.code == AUTH_REQUIRED:
+                raise
+            log.warning("The agent could not load its conversation (%s), so it gets the transcript.", error)
+        finally:
+            del self._agent.listeners[earlier]
+        return bool(self.id)
+
+    async def prompt(self, message: str, blocks: list[Json]) -> str:
+        """Give the agent a message, or have it go on with one that it had before a crash."""
+        if self._holds(message, blocks[-1]["text"]):
+            blocks = [prompts.text_block(prompts.CONTINUE)]
+        self._transcript.add(
+            Line(role="user", text=blocks[-1]["text"], conversation=self.id, message=message)
+        )
+        return await self._agent.prompt(self.id, [*map(prompts.text_block, self.briefing), *blocks])
+
+    def _holds(self, message: str, text: str) -> bool:
+        replay, self._replay = self._replay, Replay()
+        if not (replayed := replay.count(text)):
+            return False
+        sent = [line for line in self._transcript if line.role == "user" and line.conversation == self.id]
+        # The same words may have been sent before, as another message.
+        others = _ending((line.text for line in sent if line.message != message), text)
+        return any(line.message == message for line in sent) and replayed > others

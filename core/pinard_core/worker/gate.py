@@ -1,0 +1,64 @@
+"""The agent's permission requests: settled by the policy, or held until a person decides."""
+
+import secrets
+from pathlib import Path
+from typing import Literal
+
+from pinard_core.model.events import PermissionClosed, PermissionRequested
+from pinard_core.model.limits import EVENT_CHARACTERS
+from pinard_core.model.permissions import Policy, Verdict, deed, judge
+from pinard_core.model.text import headline
+from pinard_core.worker import attachments
+from pinard_core.worker.agent import Respond
+from pinard_core.worker.assignment import Assignment
+from pinard_core.worker.outbox import Outbox
+from pinard_core.worker.pane import Pane
+from pinard_core.worker.requests import read_request
+from pinard_core.worker.updates import ToolCall
+
+
+class Gate:
+    def __init__(self, assignment: Assignment, outbox: Outbox, pane: Pane) -> None:
+        vigne = assignment.job.vigne
+        self._worktree = Path(assignment.job.session.workspace).resolve()
+        self._policy = Policy(
+            mode=vigne.permissions,
+            worktree=self._worktree,
+            attachments=attachments.home(assignment.folder),
+            allow=vigne.allow,
+            deny=vigne.deny,
+            settings_paths=assignment.profile.settings_paths,
+            test_command=vigne.tests.command,
+        )
+        self._outbox = outbox
+        self._pane = pane
+        self.waiting: dict[str, Respond] = {}
+
+    def consider(self, call: ToolCall, respond: Respond) -> None:
+        request = read_request(call, self._worktree)
+        verdict, wish = judge(self._policy, request), deed(self._policy, request)
+        detail = self._outbox.redact(request.detail)
+        if verdict is not Verdict.ASK:
+            if verdict is Verdict.DENY:
+                self._pane.note(f"A deny pattern refused to {wish}: {headline(detail)}")
+            respond(verdict is Verdict.ALLOW)
+            return
+        if (over := len(detail) - EVENT_CHARACTERS) > 0:
+            detail = f"{detail[:EVENT_CHARACTERS]}\n… and {over} more characters, which are not shown"
+        id = secrets.token_hex(8)
+        self.waiting[id] = respond
+        style: Literal["code", "diff"] = "diff" if request.is_diff else "code"
+        self._outbox.emit(
+            PermissionRequested(request=id, deed=wish, detail=detail, style=style, key=request.key)
+        )
+        self._pane.note(f"Waiting for permission to {wish}: {headline(detail)} (see `pinard asks`)")
+
+    def decide(self, id: str, allow: bool | None) -> None:
+        if respond := self.waiting.pop(id, None):
+            respond(allow)
+            self._outbox.emit(PermissionClosed(request=id))
+            self._pane.note({True: "Allowed.", False: "Denied.", None: "Withdrawn."}[allow])
+
+    def withdraw(self) -> None:
+        for id in list(self.waiting):
+            self.decide(id, None)

@@ -1,0 +1,84 @@
+"""The next message that deserves a turn, from the bus or from the pane."""
+
+import asyncio
+import secrets
+from typing import NamedTuple
+
+from nats.aio.msg import Msg
+
+from pinard_core.bus.client import Bus, decode
+from pinard_core.model.errors import Refused
+from pinard_core.model.events import Receipt
+from pinard_core.model.limits import QUEUED_MESSAGES
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.sessions import Address, Origin
+from pinard_core.service import persist
+from pinard_core.worker.journal import Journal
+from pinard_core.worker.outbox import Outbox
+from pinard_core.worker.racing import first
+from pinard_core.worker.turns import Turns
+
+
+class Arrival(NamedTuple):
+    # None for junk.
+    message: InboxMessage | None
+    # None for what was typed.
+    envelope: Msg | None = None
+
+
+class Inbox:
+    def __init__(self, bus: Bus, address: Address, journal: Journal, outbox: Outbox, turns: Turns) -> None:
+        self.online = asyncio.Event()
+        self._connection = bus.connection
+        self._consumer = bus.subjects.inbox(address)
+        self._journal = journal
+        self._outbox = outbox
+        self._turns = turns
+        self._typed = asyncio.Event()
+
+    def type(self, text: str) -> None:
+        waiting = self._journal.memory.typed
+        if len(waiting) >= QUEUED_MESSAGES:
+            raise Refused(f"{QUEUED_MESSAGES} messages are waiting, which is the limit.")
+        id = f"pane:{secrets.token_hex(8)}"
+        message = InboxMessage(id=id, message=text, sender="pane", origin=Origin(surface="pane"))
+        self._outbox.emit(typed=(*waiting, message))
+        self._typed.set()
+
+    async def next(self) -> Arrival:
+        """It is safe to cancel: nothing is taken yet."""
+        return await first(self._from_bus(), self._from_pane())
+
+    async def is_empty(self) -> bool:
+        await self.online.wait()
+        backlog = await persist(lambda: self._connection.backlog(self._consumer))
+        return not (backlog or self._journal.memory.typed)
+
+    async def take(self, arrival: Arrival) -> bool:
+        """Journal it, and only then let the bus forget it. True if its turn has begun."""
+        message, begun = arrival.message, False
+        if message and not self._journal.memory.has_taken(message):
+            empty = not (message.message.strip() or message.attachments or message.type == "commit")
+            begun = not (empty or (message.commit and await self._turns.workspace.has_left(message.commit)))
+            self._journal.memory = self._journal.memory.after_taking(message)
+            if begun:
+                self._turns.begin(message)
+            else:
+                self._outbox.emit(Receipt(message=message.id, status="dropped", origin=message.origin))
+        if arrival.envelope:
+            await self._connection.acknowledge(arrival.envelope)
+        return begun
+
+    async def _from_bus(self) -> Arrival:
+        await self.online.wait()
+        envelope = await self._connection.next(self._consumer)
+        message = decode(InboxMessage, envelope)
+        if message and not message.id:
+            message = message.but(id=f"inbox:{envelope.metadata.sequence.stream}")
+        return Arrival(message, envelope)
+
+    async def _from_pane(self) -> Arrival:
+        while not self._journal.memory.typed:
+            self._typed.clear()
+            await self._typed.wait()
+        return Arrival(self._journal.memory.typed[0])

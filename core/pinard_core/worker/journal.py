@@ -1,0 +1,76 @@
+"""What a worker must remember for its successor, in one file that is written through."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from pinard_core.files import write_through
+from pinard_core.model.errors import PinardError
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.names import digest
+from pinard_core.model.record import Record
+
+# Ten times what an inbox can hold.
+_REMEMBERED = 2000
+
+
+class Unpublished(Record):
+    """An event as it will be sent, so that any release can send it."""
+
+    type: str
+    id: str
+    payload: str
+
+
+class Memory(Record):
+    format: Literal[1] = 1
+    conversation: str = ""
+    # Digests of the newest messages' ids.
+    taken: tuple[str, ...] = ()
+    # Taken from the inbox, and its turn has not ended.
+    in_hand: InboxMessage | None = None
+    # Typed in the pane, and waiting for the turn to end.
+    typed: tuple[InboxMessage, ...] = ()
+    # The newest commit that the forge has been given.
+    head: str = ""
+    seq: int = 0
+    unpublished: tuple[Unpublished, ...] = ()
+
+    def has_taken(self, message: InboxMessage) -> bool:
+        return digest(message.id, 16) in self.taken
+
+    def after_taking(self, message: InboxMessage) -> "Memory":
+        return self.but(
+            taken=(*self.taken, digest(message.id, 16))[-_REMEMBERED:],
+            typed=tuple(waiting for waiting in self.typed if waiting.id != message.id),
+        )
+
+
+class Journal:
+    """Changes are made to `memory`, and reach the disk together at the next `save`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / "journal.json"
+        self.memory = Memory()
+        self._readable = True
+
+    def load(self) -> None:
+        try:
+            self.memory = Memory.model_validate_json(self._file.read_bytes())
+        except FileNotFoundError:
+            pass
+        except ValidationError as error:
+            self._readable = False
+            raise PinardError(
+                f"{self._file} is damaged, or was written by a newer Pinard. Upgrade Pinard, or move the "
+                "file away to go on in a new conversation."
+            ) from error
+
+    def change(self, **changes: Any) -> None:
+        self.memory = self.memory.but(**changes)
+
+    def save(self) -> None:
+        # A file that this release cannot read may still hold someone's message.
+        if self._readable:
+            write_through(self._file, self.memory.encode())

@@ -1,0 +1,159 @@
+"""A worker from start to end. It never exits by itself: it reports, goes inert, and the daemon stops it."""
+
+import asyncio
+import contextlib
+import logging
+from typing import Literal, NoReturn
+
+from pinard_core.bus.client import Bus
+from pinard_core.bus.connection import Connection
+from pinard_core.model.errors import PinardError
+from pinard_core.model.events import AgentIdle, SessionEnded
+from pinard_core.model.text import Redactor, clip
+from pinard_core.processes import MARKER
+from pinard_core.service import persist
+from pinard_core.worker.agent import AUTH_REQUIRED, Agent, CannotStart
+from pinard_core.worker.assignment import Assignment
+from pinard_core.worker.btw import SideQuestions
+from pinard_core.worker.channels import Channels
+from pinard_core.worker.inbox import Arrival, Inbox
+from pinard_core.worker.journal import Journal
+from pinard_core.worker.outbox import Outbox
+from pinard_core.worker.pane import Pane
+from pinard_core.worker.racing import first
+from pinard_core.worker.rpc import Gone, RpcError
+from pinard_core.worker.turns import Turns
+
+log = logging.getLogger(__name__)
+
+_FLUSH_SECONDS = 1
+_DETAIL_CHARACTERS = 4000
+
+Cue = Arrival | Literal["stirred", "park"]
+
+
+class Worker:
+    def __init__(self, assignment: Assignment) -> None:
+        self._session = session = assignment.job.session
+        redact = Redactor(assignment.secrets)
+        self._bus = bus = Bus(Connection(assignment.job.access), session.vignoble)
+        self.pane = Pane(redact)
+        self._journal = Journal(assignment.folder)
+        self._outbox = Outbox(bus, session, self._journal, redact)
+        self._agent = Agent(assignment.profile, {MARKER: str(assignment.folder)} | assignment.agent_env)
+        self._turns = Turns(assignment, self._agent, bus, self._journal, self._outbox, self.pane)
+        self._inbox = Inbox(bus, session.address, self._journal, self._outbox, self._turns)
+        questions = SideQuestions(self._agent, self._turns, self._outbox, session.workspace)
+        self._channels = Channels(bus, session, self._turns, questions, self._inbox, self.pane)
+        self._said_idle = False
+        self._ended = False
+
+    async def run(self, stop: asyncio.Event) -> None:
+        self.pane.note(f"{self._session.id}: {self._session.title}")
+        await first(self._until(stop), self._keep_in_touch())
+        await self._bus.connection.close()
+
+    async def _keep_in_touch(self) -> None:
+        name = f"pinard {self._session.vignoble} {self._session.id}"
+        await persist(lambda: self._bus.connection.open(name, patient=True))
+        # Before any event: whoever sees one may ask a side question at once.
+        await self._channels.open()
+        self._inbox.online.set()
+        await first(self._outbox.publish(), self._turns.live.publish())
+
+    async def _until(self, stop: asyncio.Event) -> None:
+        await first(self._live(), stop.wait())
+        await self._end(SessionEnded(reason="stopped"))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_FLUSH_SECONDS):
+                await self._outbox.drained.wait()
+        self._journal.save()
+
+    async def _live(self) -> NoReturn:
+        try:
+            await self._start()
+            await first(self._work(), self._obey())
+            ending = SessionEnded(reason="parked")
+        except CannotStart as error:
+            ending = SessionEnded(reason="cannot_start", detail=str(error))
+        except Gone as error:
+            ending = SessionEnded(reason="agent_exited", detail=str(error))
+        except Exception as error:
+            log.exception("The worker failed.")
+            ending = SessionEnded(reason="agent_exited", detail=f"The worker failed: {error!r}")
+        await self._end(ending)
+        await _for_ever()
+
+    async def _start(self) -> None:
+        try:
+            self._journal.load()
+            self.pane.listen(self._channels.on_typed)
+            await self._turns.open()
+        except RpcError as error:
+            if error.code == AUTH_REQUIRED:
+                raise self._agent.signed_out(error) from error
+            raise CannotStart(f"The agent {self._agent.profile.name} did not start: {error}") from error
+        except Gone as error:
+            command = " ".join(self._agent.profile.command)
+            raise CannotStart(f"{error}\nIt was starting. Run `{command}` by hand to see why.") from error
+        except PinardError as error:
+            raise CannotStart(str(error)) from error
+
+    async def _obey(self) -> None:
+        await self._inbox.online.wait()
+        await self._channels.obey()
+
+    async def _work(self) -> None:
+        """Returns when the session is to park."""
+        if message := self._journal.memory.in_hand:
+            self._turns.begin(message)
+            await self._turns.finish()
+        while True:
+            cue = await first(self._lost(), self._inbox.next(), self._stirred(), self._rest())
+            if cue == "park":
+                return
+            if cue == "stirred":
+                await self._turns.follow()
+            elif await self._inbox.take(cue):
+                await self._turns.finish()
+            else:
+                continue
+            self._said_idle = False
+            self._channels.park.clear()
+
+    async def _lost(self) -> Cue:
+        await self._agent.peer.gone.wait()
+        raise Gone(self._agent.peer.epitaph)
+
+    async def _stirred(self) -> Cue:
+        await self._turns.stirred.wait()
+        return "stirred"
+
+    async def _rest(self) -> Cue:
+        if not self._said_idle and await self._inbox.is_empty():
+            self._said_idle = True
+            self._outbox.emit(AgentIdle())
+        await self._channels.park.wait()
+        await self._channels.settled()
+        return "park" if await self._inbox.is_empty() else await _for_ever()
+
+    async def _end(self, ending: SessionEnded) -> None:
+        await self._channels.close()
+        if ending.reason == "parked":
+            # A question may have slipped in just before the channels closed.
+            await self._channels.settled()
+        try:
+            await self._agent.stop()
+        except PinardError as error:
+            log.error("%s", error)
+        self._turns.gate.withdraw()
+        await self._channels.settled()
+        if not self._ended:
+            self._ended = True
+            self._outbox.emit(ending.but(detail=clip(self._outbox.redact(ending.detail), _DETAIL_CHARACTERS)))
+            self.pane.note(f"[{ending.reason.replace('_', ' ')}] {ending.detail}")
+
+
+async def _for_ever() -> NoReturn:
+    while True:
+        await asyncio.Event().wait()

@@ -1,0 +1,77 @@
+"""All that Pinard itself says to an agent."""
+
+from collections.abc import Iterable
+from textwrap import indent
+
+from pinard_core.config.schema import Vigne
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import clip, tail
+from pinard_core.worker.rpc import Json
+from pinard_core.worker.transcript import Line
+
+_FIRST_CHARACTERS = 20_000
+_RECENT_CHARACTERS = 80_000
+
+_BASE = """\
+# Working under Pinard
+
+You are a coding agent whose team follows you in a chat thread. They read what you say, and their replies \
+arrive as your next message. End each turn with a short account of what you did, or with your question.
+
+- Work only in the current folder, a git worktree of your own, and stay on its branch.
+- Commit your work before you end a turn, with `git add` and then a plain `git commit -m "…"`. If the task \
+needs no change, just answer.
+- Run one simple command at a time. Chains, pipes, redirections and `$(…)` may have to wait for a person.
+- If an action is denied, do not try to reach the same end another way. Say what you needed.
+- Failed checks, conflicts and review comments come to you as messages. Mend the cause, and commit again.
+"""
+_REMOTE = """\
+- Do not push, open a merge request or merge. When your turn ends, Pinard pushes your commits and opens or \
+updates the merge request.
+"""
+_NO_REMOTE = """\
+- There is no remote: do not push or fetch. When your turn ends, Pinard tests your branch, and merges it \
+once a person approves.
+"""
+CONTINUE = (
+    "Your process was restarted in the middle of the last request, and any command that was running was "
+    "stopped. Check how far you got, then continue it."
+)
+SIDE_QUESTION = (
+    "This is a side question, asked in a copy of the conversation. The real one goes on undisturbed: a tool "
+    "call that looks interrupted here is in fact still running. Use no tools, and do not carry on with the "
+    "task. Answer briefly from what you know. The question:"
+)
+
+
+def text_block(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def system_prompt(session: Session, vigne: Vigne) -> str:
+    """Base rules, then the project and the task, then the user's rules."""
+    facts = [
+        f"Project: {session.vigne}",
+        f"Branch: {session.branch}, to be merged into {session.target}",
+        *([f"Tests: run `{vigne.tests.command}`"] if vigne.tests.command else []),
+        f"Task, given in full in the first message: {session.title}",
+    ]
+    layers = [
+        _BASE + (_REMOTE if session.push_url else _NO_REMOTE),
+        "# This session\n\n" + "".join(f"- {fact}\n" for fact in facts),
+    ]
+    if rules := vigne.agent_rules.strip():
+        layers.append(f"# The team's rules\n\n{rules}\n")
+    return "\n".join(layers)
+
+
+def recap(lines: Iterable[Line]) -> str:
+    """The first message and the newest ones, quoted so that they are not taken for new orders."""
+    first = recent = ""
+    for line in lines:
+        quoted = f"{'You' if line.role == 'agent' else 'User'}:\n{indent(line.text, '> ')}\n\n"
+        if first:
+            recent = tail(recent + quoted, _RECENT_CHARACTERS)
+        else:
+            first = clip(quoted, _FIRST_CHARACTERS)
+    return first and f"# The conversation so far, for context only\n\n{first}{recent}"

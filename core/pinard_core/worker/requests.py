@@ -1,0 +1,77 @@
+"""Turning a tool call, however an agent describes it, into a request that can be judged."""
+
+import difflib
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import Any
+
+from pinard_core.model.permissions import Action, Place, Request
+from pinard_core.model.shell import SHELLS
+from pinard_core.worker.rpc import Json
+from pinard_core.worker.updates import ToolCall
+
+_ACTIONS: dict[str | None, Action] = {
+    "execute": "run",
+    "read": "read",
+    "search": "read",
+    "edit": "edit",
+    "delete": "edit",
+    "move": "edit",
+    "fetch": "fetch",
+}
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "source", "destination")
+_FOLDER_KEYS = ("cwd", "workdir")
+
+
+def read_request(call: ToolCall, worktree: Path) -> Request:
+    action, title = _ACTIONS.get(call.kind, "tool"), call.title or ""
+    given: Json = call.raw_input if isinstance(call.raw_input, dict) else {}
+    content = [part for part in call.content if isinstance(part, dict)] if type(call.content) is list else []
+    described = _described(call, content)
+    if action == "run":
+        command = _command(given.get("command"))
+        folders = _places([given.get(key) for key in _FOLDER_KEYS], worktree)
+        elsewhere = "".join(f"# in {place.real}\n" for place in folders if place.real != worktree)
+        return Request(action, title, command, folders, elsewhere + (command or described))
+    if action in ("read", "edit"):
+        diffs = [part for part in content if part.get("type") == "diff"]
+        named = [place.path for place in call.locations or ()] + [given.get(key) for key in _PATH_KEYS]
+        places = _places([*named, *(diff.get("path") for diff in diffs)], worktree)
+        diff = "\n".join(_diff(diff, worktree) for diff in diffs).strip()
+        return Request(action, title, "", places, diff or described, is_diff=bool(diff))
+    subject = given.get("url", "") if action == "fetch" else call.name or title
+    return Request(action, title, str(subject), (), described)
+
+
+def _command(given: object) -> str:
+    match given:
+        case [str(shell), "-c" | "-lc", str(line)] if shell.removeprefix("/bin/") in SHELLS:
+            return line
+        case list(words):
+            return shlex.join(map(str, words))
+    return given if isinstance(given, str) else ""
+
+
+def _places(names: list[Any], worktree: Path) -> tuple[Place, ...]:
+    paths = (worktree / os.path.expanduser(name) for name in names if name and isinstance(name, str))  # noqa: PTH111 (Path's raises for an unknown user)
+    places = (Place(Path(os.path.normpath(path)), Path(os.path.realpath(path))) for path in paths)
+    return tuple(dict.fromkeys(places))
+
+
+def _diff(diff: Json, worktree: Path) -> str:
+    name = str(diff.get("path")).removeprefix(f"{worktree}/")
+    old, new = (str(diff.get(side) or "").splitlines() for side in ("oldText", "newText"))
+    return "\n".join(difflib.unified_diff(old, new, name, name, lineterm=""))
+
+
+def _described(call: ToolCall, content: list[Json]) -> str:
+    lines = [call.title or ""]
+    if call.raw_input:
+        lines.append(json.dumps(call.raw_input, indent=2, ensure_ascii=False))
+    for part in content:
+        match part:
+            case {"content": {"text": str(text)}}:
+                lines.append(text)
+    return "\n".join(lines).strip()

@@ -1,0 +1,94 @@
+"""Finding and stopping the processes that a turn's tools started, and none of the agent's own helpers."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from pinard_core.model.errors import PinardError
+from pinard_core.processes import Process, family, stop
+
+_GRACE_SECONDS = 1.0
+_ROUNDS = 20
+
+
+@dataclass(frozen=True)
+class Kin:
+    parent: int
+    group: int
+    # The pipe or socket on its standard input, if any.
+    channel: str = ""
+    is_shell_command: bool = False
+
+
+def tool_pids(kin: Mapping[int, Kin], agent: int, older: Set[int]) -> set[int]:
+    """What started during the turn, less an earlier turn's background jobs and any helper that came late.
+
+    A helper, such as an MCP server, stays in its parent's group and is spoken to on its standard input.
+    """
+    jobs = {kin[pid].group for pid in kin.keys() & older} - {agent}
+
+    def helps(pid: int) -> bool:
+        if pid in older or pid not in kin:
+            return pid in kin
+        own, parent = kin[pid], kin.get(kin[pid].parent)
+        if not (parent and own.channel and own.group == parent.group and helps(own.parent)):
+            return False
+        if own.channel == parent.channel:
+            # A launcher hands its input on to the real server.
+            return own.parent not in older
+        return not own.is_shell_command
+
+    return {pid for pid in kin if kin[pid].group not in jobs and not helps(pid)} - older
+
+
+class Tools:
+    """Made just before a prompt."""
+
+    def __init__(self, agent: Process, marker: str) -> None:
+        self._agent = agent
+        self._marker = marker
+        self._older = set(psutil.pids())
+        self._found: set[Process] = set()
+
+    async def look(self) -> set[Process]:
+        """What it finds is remembered, as a process that cleared its environment is lost with its parent."""
+        self._found = await asyncio.to_thread(self._search)
+        return self._found
+
+    async def stop(self) -> None:
+        for round_ in range(_ROUNDS):
+            if not (found := await self.look()):
+                return
+            await stop(found, 0 if round_ else _GRACE_SECONDS)
+        raise PinardError("The agent's commands start again as fast as they are stopped. Kill the session.")
+
+    def _search(self) -> set[Process]:
+        everyone = family([self._agent, *self._found], self._marker)
+        kin = {}
+        for process in everyone:
+            with contextlib.suppress(psutil.Error, OSError):
+                kin[process.pid] = _describe(process.pid)
+        pids = tool_pids(kin, self._agent.pid, self._older)
+        return {process for process in everyone if process.pid in pids}
+
+
+def _describe(pid: int) -> Kin:
+    process = psutil.Process(pid)
+    shell = not {"-c", "-lc"}.isdisjoint(process.cmdline()[1:3])
+    return Kin(process.ppid(), os.getpgid(pid), _channel(pid), shell)
+
+
+def _channel(pid: int) -> str:
+    if sys.platform != "linux":
+        # It cannot be seen, so the process group alone decides.
+        return str(pid)
+    with contextlib.suppress(OSError):
+        if (target := str(Path(f"/proc/{pid}/fd/0").readlink())).startswith(("pipe:", "socket:")):
+            return target
+    return ""

@@ -1,0 +1,281 @@
+"""One turn after another: prompting the agent, reporting what it does, and cutting it short."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from itertools import chain
+
+from pinard_core.bus.client import Bus
+from pinard_core.model.errors import PinardError
+from pinard_core.model.events import Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
+from pinard_core.model.limits import EVENT_CHARACTERS
+from pinard_core.model.messages import InboxMessage, Reply
+from pinard_core.model.text import clip
+from pinard_core.worker import prompts
+from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
+from pinard_core.worker.assignment import Assignment
+from pinard_core.worker.attachments import blocks_of
+from pinard_core.worker.conversation import Conversation
+from pinard_core.worker.gate import Gate
+from pinard_core.worker.journal import Journal
+from pinard_core.worker.live import Live
+from pinard_core.worker.outbox import Outbox
+from pinard_core.worker.pane import Pane
+from pinard_core.worker.racing import first
+from pinard_core.worker.rpc import Gone, RpcError
+from pinard_core.worker.speech import Speech
+from pinard_core.worker.tools import Tools
+from pinard_core.worker.transcript import Line, Transcript
+from pinard_core.worker.updates import (
+    AGENT_TEXT,
+    SIGNS_OF_WORK,
+    TOOL_UPDATES,
+    PermissionCall,
+    ToolCall,
+    Update,
+)
+from pinard_core.worker.work import Workspace
+
+_EXCERPT_CHARACTERS = 300
+_SUMMARY_CHARACTERS = 4000
+_CANCEL_SECONDS = 3
+# Nothing marks the end of a turn that the agent started by itself, so silence does.
+_QUIET_SECONDS = 2
+_QUIET_TOOL_SECONDS = 600
+_STOP_REASONS = {
+    "max_tokens": "The agent reached its limit of tokens.",
+    "max_turn_requests": "The agent reached its limit of steps for one turn.",
+    "refusal": "The agent's model refused to go on.",
+}
+
+
+class _Turn:
+    def __init__(self, message: InboxMessage | None, tools: Tools) -> None:
+        self.message = message
+        self.tools = tools
+        self.prompted = False
+        self.delivered = False
+        self.interrupted = asyncio.Event()
+        # What to tell whoever interrupts, once the agent and its tools have stopped.
+        self.halted: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+
+
+class Turns:
+    def __init__(
+        self, assignment: Assignment, agent: Agent, bus: Bus, journal: Journal, outbox: Outbox, pane: Pane
+    ) -> None:
+        self._session = session = assignment.job.session
+        self._agent = agent
+        self._journal = journal
+        self._outbox = outbox
+        self._pane = pane
+        self._blocks_of = partial(blocks_of, bus=bus, folder=assignment.folder)
+        self._transcript = Transcript(assignment.folder)
+        self.conversation = Conversation(agent, assignment.job, self._transcript)
+        self.workspace = Workspace(session, assignment.git_env, outbox.redact)
+        self.gate = Gate(assignment, outbox, pane)
+        self.live = Live(bus, session.address, pane, assignment.secrets)
+        self.opened = asyncio.Event()
+        # Set by each sign of work that no turn has accounted for yet.
+        self.stirred = asyncio.Event()
+        self._speech = Speech()
+        self._shown: set[str] = set()
+        self._turn: _Turn | None = None
+
+    async def open(self) -> None:
+        try:
+            await self._agent.start(self._session.workspace)
+            await self.conversation.open(self._journal.memory.conversation, self._journal.memory.in_hand)
+            self._journal.change(conversation=self.conversation.id)
+            self._agent.listeners[self.conversation.id] = self
+        finally:
+            self.opened.set()
+
+    def recap(self) -> str:
+        running = [f"(running: {call.title})" for call in self._speech.open_calls.values()]
+        now = "\n".join([self._speech.text, *running]).strip()
+        return prompts.recap(chain(self._transcript, [Line(role="agent", text=now)] if now else []))
+
+    def begin(self, message: InboxMessage) -> None:
+        """Once this returns, the message is safe in the journal."""
+        excerpt = clip(self._outbox.redact(message.message), _EXCERPT_CHARACTERS)
+        started = TurnStarted(
+            message=message.id,
+            sender=message.sender,
+            excerpt=excerpt,
+            cause=message.type,
+            origin=message.origin,
+        )
+        self._outbox.emit(started, in_hand=message)
+        self._enter(message)
+        self._pane.note(f"\n{message.sender}> {message.message}\n")
+
+    async def finish(self) -> None:
+        """Play the turn that has begun. If the agent is lost, the message stays in hand."""
+        assert self._turn and self._turn.message
+        await self._play(self._turn, self._commit if self._turn.message.type == "commit" else self._prompt)
+
+    async def follow(self) -> None:
+        """Report a turn that the agent started by itself, as some do when a background command ends."""
+        self._outbox.emit(TurnStarted(message="", sender="agent", cause="background"))
+        await self._play(self._enter(None), self._until_quiet)
+
+    async def interrupt(self) -> Reply:
+        if not (turn := self._turn):
+            return Reply(text="Nothing was running.")
+        turn.interrupted.set()
+        return await asyncio.shield(turn.halted)
+
+    def update(self, update: Update) -> None:
+        kind = update.session_update
+        if kind not in SIGNS_OF_WORK:
+            return
+        if kind in TOOL_UPDATES and (kind == "tool_call" or update.tool_call_id in self._speech.open_calls):
+            self._show(self._speech.whole(update))
+        elif kind == AGENT_TEXT:
+            self.live.text(update.text)
+        elif kind == "tool_call_update":
+            # Late news of a call whose turn is over.
+            return
+        self._speech.hear(update)
+        self._heard()
+
+    def permission(self, call: PermissionCall, respond: Respond) -> None:
+        if self._turn and self._turn.interrupted.is_set():
+            respond(None)
+            return
+        self._heard()
+        self.live.flush()
+        self.gate.consider(self._speech.whole(call.tool_call), respond)
+
+    def _heard(self) -> None:
+        self.stirred.set()
+        if (turn := self._turn) and turn.message and turn.prompted and not turn.delivered:
+            turn.delivered = True
+            self.conversation.briefing = []
+            message = turn.message
+            self._outbox.emit(Receipt(message=message.id, status="delivered", origin=message.origin))
+
+    def _show(self, call: ToolCall) -> None:
+        # Some agents first announce a call with an empty input, under a placeholder title.
+        described = call.raw_input != {} or call.status not in (None, "pending")
+        if described and call.tool_call_id not in self._shown:
+            self._shown.add(call.tool_call_id)
+            self.live.tool(call.title or call.name or "A tool")
+
+    def _enter(self, message: InboxMessage | None) -> _Turn:
+        assert self._agent.process, "it has answered, so it was running when it was looked up"
+        self._turn = _Turn(message, Tools(self._agent.process, self._agent.marker))
+        self.live.turn = message.id if message else ""
+        return self._turn
+
+    async def _play(self, turn: _Turn, act: Callable[[_Turn], Awaitable[TurnEnded]]) -> None:
+        with self._closing(turn):
+            try:
+                ended = await act(turn)
+            except RpcError as error:
+                if error.code == AUTH_REQUIRED:
+                    raise self._agent.signed_out(error) from error
+                ended = TurnEnded(outcome="failed", error=clip(str(error), _SUMMARY_CHARACTERS))
+            except Gone:
+                if not turn.interrupted.is_set():
+                    raise
+                ended = TurnEnded()
+            if turn.interrupted.is_set() and act != self._commit:
+                ended = TurnEnded(outcome="interrupted")
+                turn.halted.set_result(await self._stop_tools(turn))
+            ended = ended.but(
+                summary=clip(self._outbox.redact(self._speech.closing_words), _SUMMARY_CHARACTERS)
+            )
+        await self._end(turn.message, ended)
+
+    @contextlib.contextmanager
+    def _closing(self, turn: _Turn) -> Iterator[None]:
+        """However the agent's part ends, what it said is reported and nobody is left waiting."""
+        try:
+            yield
+        finally:
+            self.live.flush()
+            self.gate.withdraw()
+            self.stirred.clear()
+            said, self._speech, self._shown, self._turn = self._speech.text, Speech(), set(), None
+            if not turn.halted.done():
+                turn.halted.set_result(Reply(text="The turn had just ended."))
+            if said:
+                self._transcript.add(Line(role="agent", text=said))
+                self._outbox.emit(*_in_parts(self._outbox.redact(said)))
+
+    async def _end(self, message: InboxMessage | None, ended: TurnEnded) -> None:
+        work = await self.workspace.hand_over(self._journal.memory.head or self._session.work.head)
+        events: list[WorkerEvent] = [ended.but(message=message.id if message else "", work=work)]
+        if message:
+            events.append(Receipt(message=message.id, status="done", origin=message.origin))
+        self._outbox.emit(*events, in_hand=None, head=work.head)
+        self._pane.note(" ".join(filter(None, (f"[turn {ended.outcome}]", ended.error, work.push_error))))
+
+    async def _commit(self, turn: _Turn) -> TurnEnded:
+        assert turn.message
+        try:
+            await self.workspace.commit(turn.message.message)
+        except PinardError as error:
+            return TurnEnded(outcome="failed", error=str(error))
+        return TurnEnded()
+
+    async def _prompt(self, turn: _Turn) -> TurnEnded:
+        assert turn.message
+        blocks = await first(
+            self._blocks_of(turn.message, images=self._agent.takes_images), turn.interrupted.wait()
+        )
+        if not isinstance(blocks, list):
+            return TurnEnded()
+        turn.prompted = True
+        reason = await first(self.conversation.prompt(turn.message.id, blocks), self._enforce(turn))
+        self._heard()
+        if reason in _STOP_REASONS:
+            return TurnEnded(outcome="failed", error=_STOP_REASONS[reason])
+        return TurnEnded(outcome="interrupted" if reason == "cancelled" else "finished")
+
+    async def _until_quiet(self, turn: _Turn) -> TurnEnded:
+        async def quiet() -> None:
+            silence = 0
+            while self.gate.waiting or silence < (_QUIET_TOOL_SECONDS if self._speech.open_calls else 1):
+                self.stirred.clear()
+                stirred = await first(self.stirred.wait(), asyncio.sleep(_QUIET_SECONDS, False))
+                silence = 0 if stirred else silence + _QUIET_SECONDS
+
+        await first(quiet(), self._cancel(turn), self._agent.peer.gone.wait())
+        return TurnEnded()
+
+    async def _cancel(self, turn: _Turn) -> None:
+        await turn.interrupted.wait()
+        await turn.tools.look()
+        self._agent.cancel(self.conversation.id)
+        self.gate.withdraw()
+
+    async def _enforce(self, turn: _Turn) -> str:
+        """Cancelled as soon as the prompt returns. Until then, each step is harsher than the last."""
+        await self._cancel(turn)
+        await asyncio.sleep(_CANCEL_SECONDS)
+        await self._stop_tools(turn)
+        await asyncio.sleep(_CANCEL_SECONDS)
+        self._agent.peer.abandon("ignored an interrupt, so it was stopped")
+        raise Gone(self._agent.peer.epitaph)
+
+    async def _stop_tools(self, turn: _Turn) -> Reply:
+        try:
+            if self._agent.peer.gone.is_set():
+                await self._agent.stop()
+                return Reply(text="Interrupted. The agent had to be stopped, and will be restarted.")
+            await turn.tools.stop()
+        except PinardError as error:
+            return Reply(ok=False, text=str(error))
+        return Reply(text="Interrupted. The turn and its commands have stopped.")
+
+
+def _in_parts(text: str) -> list[Answer]:
+    starts = range(0, len(text), EVENT_CHARACTERS)
+    return [
+        Answer(text=text[start : start + EVENT_CHARACTERS], part=number, parts=len(starts))
+        for number, start in enumerate(starts, 1)
+    ]

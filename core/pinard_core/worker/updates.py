@@ -1,0 +1,71 @@
+"""What an agent sends during a turn, as far as Pinard reads it."""
+
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from pinard_core.model.record import Record
+
+USER_TEXT, AGENT_TEXT = "user_message_chunk", "agent_message_chunk"
+TOOL_UPDATES = ("tool_call", "tool_call_update")
+# Agents send the other kinds, such as usage and titles, whether or not they have a prompt.
+SIGNS_OF_WORK = (AGENT_TEXT, "agent_thought_chunk", "plan", *TOOL_UPDATES)
+
+
+class Wire(Record):
+    model_config = Record.model_config | {"alias_generator": to_camel}
+
+
+class Location(Wire):
+    path: str
+
+
+class ToolCall(Wire):
+    """Any part of a tool call. None stands for what this message left unsaid."""
+
+    tool_call_id: str = ""
+    name: str | None = None
+    title: str | None = None
+    kind: str | None = None
+    status: str | None = None
+    raw_input: Any = None
+    content: Any = None
+    locations: tuple[Location, ...] | None = None
+
+    def joined(self, later: "ToolCall") -> "ToolCall":
+        return self.but(**{name: value for name in ToolCall.model_fields if (value := getattr(later, name))})
+
+    @property
+    def over(self) -> bool:
+        return self.status in ("completed", "failed")
+
+
+class Update(ToolCall):
+    session_update: str
+    message_id: str | None = None
+
+    @property
+    def text(self) -> str:
+        match self.content:
+            case {"type": "text", "text": str(text)}:
+                return text
+        return ""
+
+
+class Option(Wire):
+    option_id: str
+    kind: str
+
+
+class PermissionCall(Wire):
+    tool_call: ToolCall
+    options: tuple[Option, ...]
+
+    def outcome(self, allow: bool | None) -> dict[str, Any]:
+        """None cancels. The agent is never told "always": that grant is Pinard's to keep."""
+        kinds = {True: ["allow_once"], False: ["reject_once", "reject_always"], None: []}[allow]
+        for kind in kinds:
+            for option in self.options:
+                if option.kind == kind:
+                    return {"outcome": {"outcome": "selected", "optionId": option.option_id}}
+        return {"outcome": {"outcome": "cancelled"}}
