@@ -1,7 +1,10 @@
 import json
 import re
 
+import click
 import pytest
+
+from pinard_core.cli import main
 
 
 async def test_the_help_imports_nothing_heavy(pinard):
@@ -12,11 +15,16 @@ async def test_the_help_imports_nothing_heavy(pinard):
     assert not imported & {"pydantic", "nats", "yaml", "slack_bolt"}
 
 
-async def test_every_verb_loads_and_is_described(pinard):
-    verbs = {entry["verb"]: entry for entry in json.loads((await pinard("HELP", "--json")).out)}
-    assert verbs["send"]["usage"] == "pinard send [OPTIONS] SESSION TEXT"
-    assert {"up", "attach", "demo"} <= verbs.keys()
-    assert all(entry["summary"] for entry in verbs.values())
+async def test_the_help_lists_our_verbs_and_other_packages(pinard):
+    verbs = {entry["verb"] for entry in json.loads((await pinard("HELP", "--json")).out)}
+    assert {"up", "attach", "demo"} <= verbs
+    assert "Usage: pinard check [OPTIONS]" in (await pinard("help", "check")).out
+
+
+def test_every_listed_verb_loads():
+    context = click.Context(main)
+    names = main.list_commands(context)
+    assert [main.get_command(context, name).name for name in names] == names
 
 
 async def test_the_version(pinard):

@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from pinard_core.bus.view import key
+from pinard_core.daemon.disk import Disk
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
 from pinard_core.model.commands import LOCAL, Result
@@ -139,3 +140,16 @@ async def test_attach_says_why_there_is_no_pane(run, bus):
     await show(bus, a_session())
     done = await run("attach", "3f9")
     assert (done.code, done.err) == (1, "api--api-3f9c2a has no running worker: it is queued.\n")
+
+
+async def test_with_the_bus_down_status_reads_the_files_and_send_fails(run, nats_server, tmp_path):
+    disk = Disk(tmp_path / "test/.state")
+    disk.write(a_session("a"))
+    disk.write(a_session("b", state=State.DONE))
+    await nats_server.stop()
+    done = await run("status", "--all", "--json")
+    status = json.loads(done.out)
+    assert (done.code, [session["id"] for session in status["sessions"]]) == (0, ["a", "b"])
+    assert "what the daemon last saved" in status["problems"][0]["text"]
+    sent = await run("send", "a", "hello")
+    assert (sent.code, sent.out) == (1, "")

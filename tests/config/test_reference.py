@@ -11,7 +11,7 @@ PAGE = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
 
 
 def test_the_page_names_every_key():
-    sections = [kind for kind in vars(schema).values() if isinstance(kind, type(schema.Section))]
+    sections = [*schema.Section.__subclasses__(), *schema.Shared.__subclasses__()]
     keys = {key for section in sections for key in section.model_fields}
     assert "path" in keys
     assert {key for key in keys if not re.search(rf"[`{{]{key}[`:]", PAGE)} == set()

@@ -5,6 +5,7 @@ import click
 from pinard_core.cli.options import json_option
 from pinard_core.cli.output import say, say_json
 from pinard_core.cli.verbs import Verbs
+from pinard_core.model.names import pick
 
 
 @click.command()
@@ -16,17 +17,12 @@ def help(context: click.Context, verb: str | None, as_json: bool) -> None:
     root = context.find_root()
     verbs = root.command
     assert isinstance(verbs, Verbs)
-
-    def context_of(name: str) -> click.Context:
-        command = verbs.get_command(root, name)
-        return click.Context(command, root, command.name)
-
-    def described(name: str) -> dict[str, str]:
-        inner = context_of(name)
-        usage = " ".join([inner.command_path, *inner.command.collect_usage_pieces(inner)])
-        return {"verb": name, "usage": usage, "summary": verbs.summary(root, name)}
-
+    names = verbs.list_commands(root)
+    if verb:
+        names = [pick("verb", verb, names)]
     if as_json:
-        say_json([described(name) for name in ([verb.lower()] if verb else verbs.list_commands(root))])
+        say_json([{"verb": name, "summary": verbs.summary(root, name)} for name in names])
+    elif verb:
+        say(click.Context(verbs.get_command(root, verb), root, names[0]).get_help())
     else:
-        say((context_of(verb) if verb else root).get_help())
+        say(root.get_help())

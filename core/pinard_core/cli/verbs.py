@@ -46,7 +46,7 @@ class Verbs(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         name = cmd_name.lower()
-        if name not in _BUILT_IN:
+        if name not in _BUILT_IN and name not in _added():
             from pinard_core.model.names import pick
 
             name = pick("verb", name, self.list_commands(ctx))
