@@ -161,6 +161,6 @@ def event_card(event: Event, session: Session, thread: Origin) -> Card | None:
 
 def _already_shown(turn: TurnStarted, session: Session, thread: Origin) -> bool:
     """The task stands in the root message, and a reply in the thread itself."""
-    if turn.message == f"{session.id}:task":
+    if turn.origin == session.origin and session.task.startswith(turn.excerpt.removesuffix("…")):
         return True
     return bool(turn.origin and turn.origin.message and turn.origin.but(message="") == thread)

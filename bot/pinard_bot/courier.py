@@ -112,9 +112,6 @@ class Courier:
         self._private.setdefault(arrival.id, []).extend(cards)
         self._chores.kick(("tell", arrival.id), partial(self._tell, arrival))
 
-    async def told(self, arrival: Arrival) -> None:
-        await self._chores.finished(("tell", arrival.id))
-
     async def _tell(self, arrival: Arrival) -> None:
         try:
             for card in self._private.pop(arrival.id, ()):

@@ -37,17 +37,9 @@ class Dispatch:
 
     async def handle(self, incoming: Incoming, session: str = "") -> None:
         """`session` is given for a reply in that session's thread."""
-        try:
-            if _is_for_us(incoming, session) and _mark(incoming) not in self.heard(incoming.origin).recent:
-                await self._refusing(incoming, partial(self._act, incoming, session))
-                await self._note(incoming, session)
-        finally:
-            self._context.chores.kick(("handled", incoming.id), partial(self._finish, incoming))
-
-    async def _finish(self, incoming: Incoming) -> None:
-        await self._context.chores.finished(("btw", incoming.id))
-        await self._context.courier.told(incoming)
-        incoming.handled()
+        if _is_for_us(incoming, session) and _mark(incoming) not in self.heard(incoming.origin).recent:
+            await self._refusing(incoming, partial(self._act, incoming, session))
+            await self._note(incoming, session)
 
     async def _act(self, incoming: Incoming, session: str) -> None:
         actor = self._context.identify(incoming.speaker)

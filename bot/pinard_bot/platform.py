@@ -72,8 +72,6 @@ class Arrival:
     origin: Origin
     # Shows a card, buttons included, to the speaker alone. It raises the same errors as a post.
     answer: Callable[[Card], Awaitable[None]]
-    # Called once it has been dealt with and answered, whatever the outcome, and again if it arrives again.
-    handled: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True, kw_only=True)

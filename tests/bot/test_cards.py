@@ -40,4 +40,5 @@ def test_a_thread_repeats_only_messages_that_were_typed_elsewhere():
     turn = TurnStarted(message="m", sender="lead", excerpt="Add a test", origin=Origin(surface="cli"))
     assert whole_text(event_card(turn, a_session(), THREAD)) == "From lead (cli)\n\nAdd a test"
     assert event_card(turn.but(origin=THREAD.but(message="2.0")), a_session(), THREAD) is None
+    assert event_card(turn.but(excerpt="Fix the login…"), a_session(), THREAD) is None
     assert event_card(turn.but(cause="pipeline_failed"), a_session(), THREAD) is None

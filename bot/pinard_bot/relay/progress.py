@@ -1,7 +1,6 @@
 """One live message for each turn that takes a while, edited at a pace that the platform can bear."""
 
 import asyncio
-import re
 from collections import deque
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,7 +16,6 @@ from pinard_core.model.sessions import Address, Session
 from pinard_core.service import woken
 
 _WORDS_KEPT = 4000
-_UNFINISHED_WORD = re.compile(r"(?<!\S)[!-~]+\Z")
 
 
 @dataclass
@@ -34,7 +32,8 @@ class Progress:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._turns: dict[str, _Turn] = {}
-        # Output and events travel apart, so a turn's last output can follow its end.
+        # Output and events travel apart, so either can be a turn ahead of the other.
+        self._started: dict[str, str] = {}
         self._finished: dict[str, str] = {}
 
     def start(self) -> None:
@@ -61,23 +60,23 @@ class Progress:
     def happened(self, name: str, event: Event) -> None:
         """An event as it happens, however far behind the thread is."""
         match event:
-            case TurnStarted() if self._finished.get(name) == event.message:
-                del self._finished[name]
+            case TurnStarted():
+                self._started[name] = event.message
+                self._finished.pop(name, None)
             case TurnEnded():
                 self._finished[name] = event.message
-                self.replayed(name, event)
-            case Answer() | SessionEnded() if turn := self._turns.get(name):
-                self._finished[name] = turn.slot.about
-                self._end(name)
+                self._end(name, only=event.message)
+            case Answer() | SessionEnded():
+                self._end(name, only=self._started.get(name))
 
     def replayed(self, name: str, event: Event) -> None:
         """An event that may be old, and so can end only the turn that it names."""
-        turn = self._turns.get(name)
-        if turn and isinstance(event, TurnEnded) and event.message == turn.slot.about:
-            self._end(name)
+        if isinstance(event, TurnEnded):
+            self._end(name, only=event.message)
 
     def session_ended(self, name: str) -> None:
         self._end(name)
+        self._started.pop(name, None)
         self._finished.pop(name, None)
 
     def _begin(self, name: str, message: str) -> _Turn:
@@ -86,8 +85,9 @@ class Progress:
             self._turns[name] = _Turn(Slot("progress", name, message))
         return self._turns[name]
 
-    def _end(self, name: str) -> None:
-        if turn := self._turns.pop(name, None):
+    def _end(self, name: str, only: str | None = None) -> None:
+        if (turn := self._turns.get(name)) and only in (None, turn.slot.about):
+            del self._turns[name]
             turn.over = True
             turn.ending.set()
             self._kick(turn)
@@ -109,6 +109,4 @@ class Progress:
     def _draw(self, turn: _Turn, posted: bool) -> Card | None:
         if turn.over:
             return worked_card(turn.count) if posted else None
-        # The last word may be the first half of a secret, which the redactor would not know.
-        words = _UNFINISHED_WORD.sub("", self._context.courier.redact(turn.words))
-        return progress_card(list(turn.steps), turn.count, words)
+        return progress_card(list(turn.steps), turn.count, self._context.courier.redact(turn.words))
