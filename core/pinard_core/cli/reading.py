@@ -31,10 +31,10 @@ async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) ->
             ended = await view.ended_records(kind) if ended_too else []
             return Reading(_in_order([*view.live(kind).values(), *ended]), await bus.health())
     except Unavailable as error:
-        from pinard_core.daemon import store
+        from pinard_core.daemon.store import read as saved
 
-        ended = store.read(vignoble, kind, ended=True) if ended_too else []
-        records = _in_order([*store.read(vignoble, kind), *ended])
+        ended = saved(vignoble, kind, ended=True) if ended_too else []
+        records = _in_order([*saved(vignoble, kind), *ended])
         return Reading(records, [], f"{error} This is what the daemon last saved.")
 
 
