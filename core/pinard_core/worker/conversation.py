@@ -31,8 +31,9 @@ class Replay:
     def permission(self, call: PermissionCall, respond: Respond) -> None:
         respond(None)
 
-    def __bool__(self) -> bool:
-        return bool(self._runs)
+    @property
+    def empty(self) -> bool:
+        return not self._runs
 
     def count(self, text: str) -> int:
         return sum(_ending(run, text) or _ending(["".join(run)], text) for run in self._runs)
@@ -61,7 +62,7 @@ class Conversation:
         if not (earlier and self._agent.can("load") and await self._load(earlier, extras)):
             self._replay = Replay()
             self.id = await self._agent.open("new", self._job.session.workspace, **extras)
-        if not self._replay:
+        if self._replay.empty:
             past = (line for line in self._transcript if not in_hand or line.message != in_hand.id)
             self.briefing = [text for text in (rules, prompts.recap(past)) if text]
 

@@ -1,0 +1,81 @@
+"""Permission requests, from the agent to a person and back."""
+
+from pinard_core.model.permissions import Place
+from pinard_core.worker.requests import read_request
+from pinard_core.worker.speech import Speech
+from pinard_core.worker.updates import ToolCall, Update
+from tests.standins import puppet
+
+
+async def test_a_request_waits_for_its_own_decision_while_feedback_queues(rig):
+    await rig.send("!run touch a\n!run touch b")
+    await rig.start(never_ask=True, profile={"asking_mode": "default"})
+    first = await rig.next("permission_requested")
+    assert (first.deed, first.detail) == ("run a command", "touch a")
+    await rig.send("The pipeline failed", type="pipeline_failed")
+    await rig.control("permission", request=first.request, allow=True, launch=0)
+    await rig.control("permission", request=first.request, allow=False)
+    second = await rig.next("permission_requested")
+    await rig.control("permission", request=first.request, allow=False)
+    assert len(rig.prompts) == 1
+    await rig.control("permission", request=second.request, allow=True)
+
+    await rig.next("agent_idle")
+    assert puppet.decisions(rig.log) == ["reject", "allow-once"]
+    assert rig.all("turn_ended")[0].work.uncommitted == ("b",)
+    assert [event.request for event in rig.all("permission_closed")] == [first.request, second.request]
+    assert rig.prompts[1:] == ["The pipeline failed"]
+
+
+async def test_the_policy_settles_what_it_can_and_follows_links(rig):
+    (rig.workspace / "out").symlink_to(rig.root)
+    await rig.start(vigne={"deny": ("rm *",)})
+    await rig.send("!write a.txt hi\n!run git status\n!run rm a.txt\n!write out/b.txt there")
+    request = await rig.next("permission_requested")
+    assert puppet.decisions(rig.log) == ["allow-once", "allow-once", "reject"]
+    assert (request.deed, request.style) == (f"edit {rig.root}/b.txt", "diff")
+    assert request.detail.endswith("+there")
+
+
+async def test_an_agent_that_cannot_be_made_to_ask_is_not_used(rig):
+    await rig.send("!run touch a")
+    await rig.start(never_ask=True, profile={"asking_mode": "careful"})
+    ended = await rig.next("session_ended")
+    assert (ended.reason, rig.prompts) == ("cannot_start", [])
+    assert "refused the mode 'careful'" in ended.detail
+
+
+async def test_the_answer_and_the_request_appear_once_the_bus_is_back(rig, nats_server):
+    await rig.start()
+    await rig.send("!say early\n!wait go\n!say late")
+    await rig.next("receipt")
+    await nats_server.stop()
+    (rig.workspace / "go").touch()
+    await rig.until(lambda: "[turn finished]" in rig.pane.read_text())
+    await rig.kill()
+    await rig.start()
+    await rig.until(lambda: rig.calls("session/load"))
+    await nats_server.start()
+    assert (await rig.next("agent_answer")).text == "early\nlate"
+    await rig.next("agent_idle")
+    assert [(event.seq, event.launch) for event in rig.events] == [*((n, 1) for n in range(1, 6)), (6, 2)]
+
+    await rig.send("!say ready\n!wait more\n!run echo ran")
+    await rig.next("receipt")
+    await nats_server.stop()
+    (rig.workspace / "more").touch()
+    await rig.until(lambda: "Waiting for permission" in rig.pane.read_text())
+    await nats_server.start()
+    await rig.control("permission", request=(await rig.next("permission_requested")).request, allow=True)
+    assert (await rig.next("turn_ended")).summary == "ran"
+
+
+def test_a_bare_request_gets_its_details_from_earlier_updates(tmp_path):
+    speech = Speech()
+    speech.hear(Update(session_update="tool_call", tool_call_id="1", kind="execute", raw_input={}))
+    given = {"command": ["bash", "-lc", "make all"], "cwd": "sub/../.."}
+    speech.hear(Update(session_update="tool_call_update", tool_call_id="1", raw_input=given))
+    request = read_request(speech.whole(ToolCall(tool_call_id="1")), tmp_path)
+    assert (request.action, request.subject) == ("run", "make all")
+    assert request.places == (Place(tmp_path.parent, tmp_path.parent),)
+    assert request.detail == f"# in {tmp_path.parent}\nmake all"
