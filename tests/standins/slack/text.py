@@ -6,6 +6,8 @@ from xml.sax.saxutils import escape, unescape
 _LINK_OR_MENTION = re.compile(r"(<@[UW][A-Z0-9]+>|https?://[^\s<>`]*[^\s<>`.,;:!?)])")
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _PING = re.compile(r"<(!channel|!here|!everyone|!subteam\^\w+|@[UW][A-Z0-9]+)(?:\|[^>]*)?>")
+_RICH = ("rich_text_section", "rich_text_preformatted", "rich_text_quote")
+_LINES = ("plain_text", "mrkdwn", "markdown", *_RICH)
 
 
 def typed(text):
@@ -29,14 +31,17 @@ def texts(blocks):
 
 
 def shown(blocks):
-    return "\n".join(_shown(node) for node in texts(blocks))
+    lines = (node for node in nodes(blocks) if node.get("type") in _LINES)
+    return "\n".join(map(_shown, lines))
 
 
 def _shown(node):
     if node["type"] == "markdown":
         # Markdown leaves entities alone inside code.
         return "".join(p if i % 2 else unescape(p) for i, p in enumerate(_CODE.split(node["text"])))
-    return node["text"] if node["type"] == "text" else unescape(node["text"])
+    if node["type"] in _RICH:
+        return "".join(run.get("text") or run.get("url", "") for run in node["elements"])
+    return unescape(node["text"])
 
 
 def pings(blocks):

@@ -1,0 +1,50 @@
+"""The variables that Slack needs, checked before any call."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from pinard_core.model.errors import ConfigError
+
+BOT_TOKEN, APP_TOKEN, API_URL = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "PINARD_SLACK_API_URL"
+WHERE_TO_GET = {
+    BOT_TOKEN: "Copy the Bot User OAuth Token from the Slack app's OAuth & Permissions page.",
+    APP_TOKEN: "Make an app-level token with connections:write on the Slack app's Basic Information page.",
+}
+_PREFIXES = {BOT_TOKEN: "xoxb-", APP_TOKEN: "xapp-"}
+_SLACK_DOMAINS = (".slack.com", ".slack-gov.com")
+
+
+@dataclass(frozen=True)
+class Settings:
+    tokens: Mapping[str, str] = field(repr=False)
+    api_url: str
+
+    def is_slack(self, url: str) -> bool:
+        """Whether the address may be given the bot's token. A file's address can be anyone's."""
+        address = urlsplit(url)
+        official = address.scheme == "https" and f".{address.hostname}".endswith(_SLACK_DOMAINS)
+        return official or address[:2] == urlsplit(self.api_url)[:2]
+
+
+def read_settings(env: Mapping[str, str]) -> Settings:
+    tokens = {name: env.get(name, "").strip() for name in _PREFIXES}
+    if tokens[BOT_TOKEN].startswith("xapp-") and tokens[APP_TOKEN].startswith("xoxb-"):
+        raise ConfigError(f"{BOT_TOKEN} and {APP_TOKEN} are swapped. The bot token starts with xoxb-.")
+    if mistakes := [f"{m} {WHERE_TO_GET[name]}" for name in tokens if (m := _mistake(name, tokens[name]))]:
+        raise ConfigError("\n".join(mistakes))
+    url = env.get(API_URL, "").strip() or "https://slack.com/api"
+    if not url.startswith(("http://", "https://")):
+        raise ConfigError(f"{API_URL} must be a whole URL, such as https://slack-gov.com/api.")
+    return Settings(tokens, url.rstrip("/") + "/")
+
+
+def _mistake(name: str, token: str) -> str:
+    if not token:
+        return f"{name} is not set."
+    if not token.startswith(_PREFIXES[name]):
+        kind = "a user token" if token.startswith("xoxp-") else "the wrong kind of token"
+        return f"{name} is {kind}: it must start with {_PREFIXES[name]}."
+    if not all("!" <= character <= "~" for character in token):
+        return f"{name} has a space or a stray character in it."
+    return ""
