@@ -135,8 +135,10 @@ class Courier:
                 await self._platform.show_receipt(message, status)
                 self._problems.clear("receipts")
 
+        # A queue of their own: platforms limit reactions apart, and that pause must hold up no post.
+        queue = f"receipts {message.channel}"
         try:
-            await insist(partial(self._outbox.call, message.channel, Urgency.RECEIPT, show))
+            await insist(partial(self._outbox.call, queue, Urgency.EDIT, show))
         except (Gone, TryAgain) as error:
             log.info("A receipt was not shown: %s", error)
         except Rejected as error:

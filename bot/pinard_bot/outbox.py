@@ -21,7 +21,6 @@ class Urgency(IntEnum):
     ROOT = auto()
     ANSWER = auto()
     EDIT = auto()
-    RECEIPT = auto()
     PROGRESS = auto()
 
 
