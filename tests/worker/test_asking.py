@@ -72,7 +72,9 @@ async def test_the_answer_and_the_request_appear_once_the_bus_is_back(rig, nats_
 
 def test_a_bare_request_gets_its_details_from_earlier_updates(tmp_path):
     speech = Speech()
-    speech.hear(Update(session_update="tool_call", tool_call_id="1", kind="execute", raw_input={}))
+    placeholder = Update(session_update="tool_call", tool_call_id="1", kind="execute", raw_input={})
+    assert speech.whole(placeholder).raw_input == {}
+    speech.hear(placeholder)
     given = {"command": ["bash", "-lc", "make all"], "cwd": "sub/../.."}
     speech.hear(Update(session_update="tool_call_update", tool_call_id="1", raw_input=given))
     request = read_request(speech.whole(ToolCall(tool_call_id="1")), tmp_path)

@@ -33,7 +33,9 @@ class ToolCall(Wire):
     locations: tuple[Location, ...] | None = None
 
     def joined(self, later: "ToolCall") -> "ToolCall":
-        return self.but(**{name: value for name in ToolCall.model_fields if (value := getattr(later, name))})
+        """An empty value erases nothing."""
+        said = {name: getattr(later, name) for name in ToolCall.model_fields}
+        return self.but(**{name: new for name, new in said.items() if new or getattr(self, name) is None})
 
     @property
     def over(self) -> bool:
