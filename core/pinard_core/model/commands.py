@@ -10,6 +10,7 @@ from pinard_core.model.messages import Attachment
 from pinard_core.model.record import Record, utc_now
 from pinard_core.model.roles import Role, Speaker
 from pinard_core.model.sessions import Origin
+from pinard_core.model.text import headline
 
 # Principals: `local` is an admin on the vignoble's own machine; `bot` speaks for a platform's user.
 LOCAL = "local"
@@ -31,6 +32,16 @@ class Command(Record):
         if "verb" in vars(cls):
             COMMANDS[cls.verb] = cls
 
+    @property
+    def named(self) -> str:
+        """For the audit trail: what it acts on, as it was typed."""
+        return ""
+
+    @property
+    def gist(self) -> str:
+        """For the audit trail: the rest of it, in a line."""
+        return ""
+
 
 class Spawn(Command):
     verb = "spawn"
@@ -42,10 +53,18 @@ class Spawn(Command):
     origin: Origin
     attachments: tuple[Attachment, ...] = ()
 
+    @property
+    def gist(self) -> str:
+        return f"{self.vigne}: {headline(self.task)}"
+
 
 class SessionCommand(Command):
     # Any unique part of the name.
     session: str
+
+    @property
+    def named(self) -> str:
+        return self.session
 
 
 class Kill(SessionCommand):
@@ -76,6 +95,10 @@ class Decide(Command):
     ask: str
     option: str
     text: str = ""
+
+    @property
+    def gist(self) -> str:
+        return f"{self.ask} {self.option} {headline(self.text)}"
 
 
 class AuditEntry(Record):

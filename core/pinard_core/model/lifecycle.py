@@ -78,9 +78,10 @@ def step(session: Session, trigger: Trigger, now: datetime, *, reason: str = "",
         raise Refused(f"Cannot {trigger.name.lower()} {session.id}: it is {session.status}.")
     rule = TABLE[trigger]
     if rule.reason:
-        state = rule.state or session.state
-        since = session.since if state is session.state else now
-        session = session.but(state=state, reason=reason or rule.reason, detail=detail, since=since)
+        state, reason = rule.state or session.state, reason or rule.reason
+        if (state, reason) != (session.state, session.reason):
+            session = session.but(state=state, reason=reason, since=now)
+        session = session.but(detail=detail)
     return _enter(session, rule.runtime, now) if rule.runtime else session
 
 
@@ -97,6 +98,10 @@ def _enter(session: Session, runtime: Runtime, now: datetime) -> Session:
             return session.but(parking=False, busy=False, open_requests=())
         case Runtime.STOPPED:
             return session.but(worker_pid=None, ending=None)
+
+
+def awake(session: Session) -> bool:
+    return session.runtime in _UP
 
 
 def activity(session: Session) -> Trigger:

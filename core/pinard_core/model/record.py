@@ -5,6 +5,9 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
+# Of the daemon's files. Adding a field with a default needs no new number.
+FORMAT = 1
+
 
 class Record(BaseModel):
     # Unknown fields are ignored because a worker can be older than the daemon.
@@ -28,6 +31,7 @@ class Stored(Record):
     # Whether surfaces see it, in the daemon's view.
     public: ClassVar[bool] = False
 
+    format: int = FORMAT
     id: str
 
     @property

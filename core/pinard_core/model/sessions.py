@@ -8,6 +8,8 @@ from pinard_core.model.forge import Checks, MergeRequest
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.text import headline
 
+Ending = Literal["killed", "merged", "mr_closed", "finished"]
+
 
 class State(StrEnum):
     NOT_STARTED = "not_started"
@@ -82,7 +84,7 @@ class Session(Stored):
     detail: str = ""
     since: datetime
     # Set when the session is to end. Its state follows once the worker and workspace are gone.
-    ending: Literal["killed", "merged", "finished"] | None = None
+    ending: Ending | None = None
     saved_ref: str = ""
 
     runtime: Runtime = Runtime.QUEUED
@@ -94,7 +96,7 @@ class Session(Stored):
     losses: int = 0
     parking: bool = False
     # Someone woke it for a side question, and needs a moment to ask it.
-    awake_until: datetime | None = None
+    wanted_awake: bool = False
 
     # What the worker has reported, up to the event numbered `last_event`.
     last_event: int = 0
@@ -128,7 +130,7 @@ class Session(Stored):
             return "stopping"
         if self.runtime is Runtime.QUEUED:
             return "queued"
-        if self.state is State.NOT_STARTED:
+        if self.reason == "starting":
             return "starting"
         if self.state is not State.IDLE:
             return self.state.value

@@ -1,0 +1,1 @@
+"""The one writer of sessions and asks. Each file is one duty."""

@@ -1,0 +1,69 @@
+"""Opening asks, and closing those that events have overtaken."""
+
+import secrets
+from collections.abc import Callable
+
+from pinard_core.daemon.change import Change
+from pinard_core.model.asks import Ask
+from pinard_core.model.cards import Part
+from pinard_core.model.sessions import Session
+
+
+def open_ask(
+    change: Change, session: Session, kind: str, title: str, parts: tuple[Part, ...], **about: str
+) -> Ask:
+    while change.get(Ask, id := secrets.token_hex(4)):
+        pass
+    ask = Ask(
+        id=id,
+        kind=kind,
+        session=session.id,
+        vigne=session.vigne,
+        title=title,
+        parts=parts,
+        about=about,
+        created_at=change.now,
+    )
+    change.save(ask)
+    return ask
+
+
+def close_overtaken(change: Change, session: Session) -> None:
+    for ask in change.live(Ask).values():
+        if ask.session == session.id and (why := _overtaken(ask, session)):
+            change.save(ask.but(outcome=why))
+
+
+def _overtaken(ask: Ask, session: Session) -> str:
+    if session.ending or session.ended:
+        return "No longer needed: the session was ended."
+    return _OVERTAKEN[ask.kind](ask, session)
+
+
+def _permission(ask: Ask, session: Session) -> str:
+    if ask.about["request"] in session.open_requests:
+        return ""
+    if session.reason in ("recovering", "agent_failed", "parked"):
+        return "No longer needed: the agent died or was stopped while it waited. Nothing was run."
+    return "No longer needed: the turn was interrupted or ended."
+
+
+def _approval(ask: Ask, session: Session) -> str:
+    request = session.merge_request
+    if not request or request.seen.head != ask.about["commit"]:
+        return "Outdated: there is a newer commit."
+    if request.seen.state != "open":
+        return f"No longer needed: it was {request.seen.state}."
+    return "" if request.asked == ask.about["commit"] else "Outdated: it can no longer be merged as it is."
+
+
+def _breaker(ask: Ask, session: Session) -> str:
+    tripped = session.merge_request and session.merge_request.tripped
+    return "" if tripped else "No longer needed: the checks passed, or the merge request is over."
+
+
+_OVERTAKEN: dict[str, Callable[[Ask, Session], str]] = {
+    "permission": _permission,
+    "needs_approval": _approval,
+    "circuit_breaker": _breaker,
+}

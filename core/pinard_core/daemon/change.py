@@ -1,0 +1,100 @@
+"""A change to the records, together with all that must be published because of it."""
+
+from datetime import datetime
+from typing import Protocol, TypeVar
+
+from pinard_core.bus.subjects import Subjects
+from pinard_core.model.cards import Card
+from pinard_core.model.commands import AuditEntry
+from pinard_core.model.events import Event, Notice
+from pinard_core.model.messages import Control, InboxMessage
+from pinard_core.model.record import Record, Stored
+from pinard_core.model.sessions import Session
+
+S = TypeVar("S", bound=Stored)
+
+
+class Outgoing(Record):
+    subject: str
+    payload: str
+    # The same each time that it is published. With none, it is for whoever listens now.
+    id: str = ""
+
+
+class Records(Protocol):
+    def get(self, kind: type[S], id: str) -> S | None: ...
+
+    def live(self, kind: type[S]) -> dict[str, S]: ...
+
+
+class Change:
+    """Nothing in it happens until the store commits it, and then all of it does.
+
+    Never await between reading a record and saving it: another duty could change it meanwhile.
+    """
+
+    def __init__(self, id: str, now: datetime, subjects: Subjects, stored: Records) -> None:
+        self.id = id
+        self.now = now
+        self.subjects = subjects
+        self._stored = stored
+        self.records: dict[tuple[str, str], Stored] = {}
+        self.outgoing: list[Outgoing] = []
+        self.audits: list[AuditEntry] = []
+
+    def get(self, kind: type[S], id: str) -> S | None:
+        saved = self.records.get((kind.table, id))
+        return saved if isinstance(saved, kind) else self._stored.get(kind, id)
+
+    def live(self, kind: type[S]) -> dict[str, S]:
+        saved = {record.id: record for record in self.records.values() if isinstance(record, kind)}
+        return {id: record for id, record in (self._stored.live(kind) | saved).items() if not record.ended}
+
+    def session(self, id: str) -> Session:
+        session = self.get(Session, id)
+        assert session, "sessions are never deleted"
+        return session
+
+    def save(self, record: Stored) -> None:
+        if record != self.get(type(record), record.id):
+            self.records[record.table, record.id] = record
+
+    def emit(self, session: Session, event: Event) -> None:
+        subject = self.subjects.agent(session.address, f"events.{event.type}")
+        self.publish(subject, event.but(id=self._next_id(), project=session.vigne))
+
+    def tell(self, session: Session, card: Card) -> None:
+        """Say something in the session's thread."""
+        self.emit(session, Notice(card=card))
+
+    def send(self, session: Session, message: InboxMessage) -> None:
+        self.publish(self.subjects.inbox(session.address).subject, message.but(id=self._next_id()))
+
+    def control(self, session: Session, control: Control) -> None:
+        self.publish(self.subjects.control(session.address).subject, control)
+
+    def publish(self, subject: str, record: Record) -> None:
+        self.outgoing.append(Outgoing(subject=subject, payload=record.model_dump_json(), id=self._next_id()))
+
+    def answer(self, subject: str, record: Record) -> None:
+        self.outgoing.append(Outgoing(subject=subject, payload=record.model_dump_json()))
+
+    def audit(
+        self, who: str, surface: str, action: str, target: str, detail: str = "", *, refused: bool = False
+    ) -> None:
+        id = f"{self.id}-{len(self.audits)}"
+        self.audits.append(
+            AuditEntry(
+                id=id,
+                at=self.now,
+                who=who,
+                surface=surface,
+                action=action,
+                target=target,
+                detail=detail,
+                refused=refused,
+            )
+        )
+
+    def _next_id(self) -> str:
+        return f"{self.id}-{len(self.outgoing)}"

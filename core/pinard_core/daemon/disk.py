@@ -1,0 +1,100 @@
+"""The daemon's files under `.state/`.
+
+pending/<change>.json       a whole change, in one write; removed once it is published and filed
+<table>/<id>.json           a live record
+<table>/ended/<id>.json     an ended one
+audit.jsonl                 who did what
+"""
+
+import logging
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from pinard_core.daemon.change import Outgoing
+from pinard_core.files import write_through
+from pinard_core.model.commands import AuditEntry
+from pinard_core.model.errors import ConfigError
+from pinard_core.model.limits import MB
+from pinard_core.model.record import FORMAT, Record, Stored
+
+S = TypeVar("S", bound=Stored)
+log = logging.getLogger(__name__)
+
+
+class Entry(Stored):
+    """A change as it is saved."""
+
+    table = "pending"
+
+    # Each record with its table's name.
+    records: list[tuple[str, dict[str, Any]]]
+    outgoing: list[Outgoing]
+    audits: list[AuditEntry]
+
+
+class _Versioned(Record):
+    format: int
+
+
+class Disk:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._audit = folder / "audit.jsonl"
+        # Files that could not be read. They are left as they are, and reported.
+        self.damaged: set[Path] = set()
+
+    def ids(self, kind: type[Stored], *, ended: bool) -> list[str]:
+        return sorted(path.stem for path in self._table(kind, ended).glob("[!.]*.json"))
+
+    def all(self, kind: type[S], *, ended: bool) -> list[S]:
+        return [found for id in self.ids(kind, ended=ended) if (found := self.read(kind, id, ended=ended))]
+
+    def read(self, kind: type[S], id: str, *, ended: bool) -> S | None:
+        path = self._path(kind, id, ended)
+        try:
+            data = path.read_bytes()
+            if _Versioned.model_validate_json(data).format > FORMAT:
+                raise ConfigError(f"{path} was written by a newer Pinard. Upgrade this one.")
+            return kind.model_validate_json(data)
+        except FileNotFoundError:
+            return None
+        except ValidationError:
+            log.error("%s is damaged, and is left out.", path)
+            self.damaged.add(path)
+            return None
+
+    def write(self, record: Stored) -> None:
+        write_through(self._path(type(record), record.id, record.ended), record.encode())
+        self._path(type(record), record.id, not record.ended).unlink(missing_ok=True)
+
+    def remove(self, record: Stored) -> None:
+        self._path(type(record), record.id, record.ended).unlink(missing_ok=True)
+
+    def forget(self, kind: type[Stored], before: float) -> None:
+        """Remove the ended records that were last written before that time."""
+        for id in self.ids(kind, ended=True):
+            if (path := self._path(kind, id, True)).stat().st_mtime < before:
+                path.unlink()
+
+    def append_audits(self, entries: Iterable[AuditEntry]) -> None:
+        """A crash repeats the last batch, so lines that are there already are skipped."""
+        lines = [entry.encode() + b"\n" for entry in entries]
+        if not lines:
+            return
+        with self._audit.open("a+b") as file:
+            file.seek(max(0, file.tell() - MB // 16 - sum(map(len, lines))))
+            recent = file.read()
+            torn = b"\n" if recent and not recent.endswith(b"\n") else b""
+            file.write(torn + b"".join(line for line in lines if line not in recent))
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _table(self, kind: type[Stored], ended: bool) -> Path:
+        return self._folder / kind.table / "ended" if ended else self._folder / kind.table
+
+    def _path(self, kind: type[Stored], id: str, ended: bool) -> Path:
+        return self._table(kind, ended) / f"{id}.json"

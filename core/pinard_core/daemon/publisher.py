@@ -1,0 +1,87 @@
+"""Publishes each saved change, in order, however long the bus is away."""
+
+import asyncio
+import logging
+from functools import partial
+
+from pinard_core.bus.client import Bus
+from pinard_core.bus.view import key
+from pinard_core.daemon.change import Outgoing
+from pinard_core.daemon.disk import Entry
+from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import TABLES
+from pinard_core.model.errors import Refused
+from pinard_core.model.record import Stored
+from pinard_core.service import persist
+
+log = logging.getLogger(__name__)
+
+
+class Publisher:
+    def __init__(self, store: Store, bus: Bus) -> None:
+        self._store = store
+        self._bus = bus
+        self._unfiled: asyncio.Queue[Entry] = asyncio.Queue()
+        # Keys in the view, so that a record's other key is removed only when there is one.
+        self._keys: set[str] = set()
+
+    async def rebuild_view(self) -> None:
+        """Make the view equal to the files. Changes that a crash left unpublished go out first."""
+        self._keys = set(await persist(partial(self._bus.view.keys, ">")))
+        while not self._store.unpublished.empty():
+            await self._publish(self._store.unpublished.get_nowait())
+        expected = set()
+        for kind in (kind for kind in TABLES.values() if kind.public):
+            for record in self._store.live(kind).values():
+                expected.add(await self._show(record))
+            for id in self._store.ended_ids(kind):
+                expected.add(name := key(kind.table, id, ended=True))
+                if name not in self._keys and (ended := self._store.get(kind, id)):
+                    await self._show(ended)
+        for name in self._keys - expected:
+            await self._hide(name)
+
+    async def publish_forever(self) -> None:
+        while True:
+            await self._publish(await self._store.unpublished.get())
+
+    async def file_forever(self) -> None:
+        """Apart from publishing, so that nobody waits for the disk twice."""
+        while True:
+            entries = [await self._unfiled.get()]
+            entries += [self._unfiled.get_nowait() for _ in range(self._unfiled.qsize())]
+            await self._store.file(entries)
+
+    async def _publish(self, entry: Entry) -> None:
+        # A task is in its inbox before its session shows, and the session shows before anyone is answered.
+        for message in (message for message in entry.outgoing if message.id):
+            await self._store_message(message)
+        for record in self._store.records_of([entry]):
+            if record.public:
+                await self._show(record)
+        for message in (message for message in entry.outgoing if not message.id):
+            await self._bus.connection.announce(message.subject, message.payload.encode())
+        self._unfiled.put_nowait(entry)
+
+    async def _store_message(self, message: Outgoing) -> None:
+        try:
+            await persist(
+                partial(self._bus.connection.store, message.subject, message.payload.encode(), message.id)
+            )
+        except Refused as error:
+            log.error("Could not publish on %s: %s", message.subject, error)
+
+    async def _show(self, record: Stored) -> str:
+        name = key(record.table, record.id, ended=record.ended)
+        try:
+            await persist(partial(self._bus.view.put, name, record))
+        except Refused as error:
+            log.error("Could not publish %s: %s", name, error)
+        self._keys.add(name)
+        if (other := key(record.table, record.id, ended=not record.ended)) in self._keys:
+            await self._hide(other)
+        return name
+
+    async def _hide(self, name: str) -> None:
+        await persist(partial(self._bus.view.remove, name))
+        self._keys.discard(name)

@@ -1,0 +1,100 @@
+"""Takes in what workers report."""
+
+from pinard_core.daemon import sessions
+from pinard_core.daemon.asks import open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.decisions import answer_request
+from pinard_core.model import events
+from pinard_core.model.cards import Button, Card, Part
+from pinard_core.model.lifecycle import Trigger, activity, awake
+from pinard_core.model.sessions import Session, Work
+from pinard_core.model.text import clip, headline, plural
+
+_FILES_SHOWN = 20
+
+
+async def hear_forever(daemon: Daemon) -> None:
+    bus = daemon.bus
+    while True:
+        message = await bus.connection.next(bus.subjects.daemon_events)
+        happening = bus.happening(message)
+        if happening and isinstance(event := happening.event, events.WorkerEvent):
+            with daemon.store.change() as change:
+                session = change.live(Session).get(happening.address.session)
+                if session and event.seq > session.last_event:
+                    hear(change, session.but(last_event=event.seq), event)
+        await bus.connection.acknowledge(message)
+
+
+def hear(change: Change, session: Session, event: events.WorkerEvent) -> None:
+    if isinstance(event, events.TurnEnded):
+        _turn_ended(change, session, event)
+    # A worker that has been replaced can still tell what it did, but not what it is doing.
+    elif event.launch == session.launch and awake(session):
+        _present(change, session, event)
+
+
+def _present(change: Change, session: Session, event: events.WorkerEvent) -> None:
+    match event:
+        case events.TurnStarted():
+            _act(change, session.but(busy=True, parking=False))
+        case events.AgentIdle():
+            _act(change, session.but(busy=False, parking=False, open_requests=()))
+        case events.PermissionRequested():
+            _requested(change, session, event)
+        case events.PermissionClosed():
+            _act(
+                change,
+                session.but(open_requests=tuple(r for r in session.open_requests if r != event.request)),
+            )
+        case events.SessionEnded(reason="parked"):
+            sessions.move(change, session, Trigger.PARK)
+        case events.SessionEnded(reason="agent_exited"):
+            sessions.lose(change, session, event.detail)
+        case events.SessionEnded(reason="cannot_start"):
+            sessions.fail(change, session, "The agent could not start.", event.detail)
+
+
+def _act(change: Change, session: Session) -> None:
+    sessions.move(change, session, activity(session))
+
+
+def _requested(change: Change, session: Session, event: events.PermissionRequested) -> None:
+    if event.key in session.grants:
+        answer_request(change, session, event.request, allow=True)
+        change.audit("pinard", "daemon", "always_allowed", session.id, headline(event.detail, 400))
+        change.save(session)
+        return
+    title = f"The agent wants to {clip(event.deed, 120)}"
+    parts = (Part(style=event.style, text=event.detail),) if event.detail else ()
+    open_ask(change, session, "permission", title, parts, request=event.request, key=event.key)
+    _act(change, session.but(open_requests=(*session.open_requests, event.request)))
+
+
+def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> None:
+    work, before = event.work, session.work
+    # The summary is for the merge card, so small talk does not replace the account of the work.
+    if event.summary and (work != before or not work.head):
+        session = session.but(summary=event.summary)
+    if event.outcome == "finished":
+        session = session.but(losses=0)
+    if (request := session.merge_request) and request.declined:
+        # The agent has answered the request for changes, perhaps with words alone.
+        session = session.but(merge_request=request.but(asked="", declined=False))
+    sessions.save(change, session.but(work=work))
+    if work.push_error:
+        parts = (Part(style="code", text=work.push_error),)
+        footer = "The commits are safe in the workspace. The push is tried again after the next turn."
+        change.tell(session, Card(title="The push failed.", tone="bad", parts=parts, footer=footer))
+    if work.uncommitted and work != before:
+        change.tell(session, _uncommitted_card(session, work))
+
+
+def _uncommitted_card(session: Session, work: Work) -> Card:
+    return Card(
+        title=f"The turn ended with uncommitted changes in {plural(len(work.uncommitted), 'file')}.",
+        tone="attention",
+        parts=(Part(style="code", text="\n".join(work.uncommitted[:_FILES_SHOWN])),),
+        buttons=(Button(label="Commit them", action=f"commit:{session.id}"),),
+    )

@@ -1,0 +1,67 @@
+"""Puts the duties together."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+from functools import partial
+
+from pinard_core.bus.client import Bus
+from pinard_core.bus.credentials import DAEMON, Keyring, connect
+from pinard_core.bus.problems import Problems
+from pinard_core.config.schema import Config
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon import reports, slots
+from pinard_core.daemon.commands import Commands
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.forges import Forges
+from pinard_core.daemon.merge_requests import MergeRequests
+from pinard_core.daemon.publisher import Publisher
+from pinard_core.daemon.store import Store
+from pinard_core.daemon.workers import Workers
+from pinard_core.host.interface import Host
+from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.service import persist
+
+log = logging.getLogger(__name__)
+
+
+async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[], None]) -> None:
+    """Serve until cancelled. The caller holds the daemon's lock."""
+    store = Store(vignoble)
+    forges = Forges(vignoble, config)
+    async with connect(vignoble, DAEMON, patient=True) as bus, contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(forges.close)
+        await persist(partial(_set_up, bus))
+        redact = Redactor(secrets_in(vignoble.env))
+        problems = Problems(bus, "daemon")
+        daemon = Daemon(
+            vignoble, config, store, bus, host, forges, problems, redact, Keyring(vignoble).worker
+        )
+        for path in store.disk.damaged:
+            problems.note(str(path), f"{path} is damaged, so that record is left out. Restore or remove it.")
+        with store.change() as change:
+            change.save(config.directory())
+        publisher, commands = Publisher(store, bus), Commands(daemon)
+        await publisher.rebuild_view()
+        async with asyncio.TaskGroup() as tasks:
+            for duty in (
+                publisher.publish_forever(),
+                publisher.file_forever(),
+                problems.report_forever(),
+                reports.hear_forever(daemon),
+                commands.serve_forever(),
+                commands.forget_forever(),
+                slots.allot_forever(daemon),
+                Workers(daemon).tend_forever(),
+                MergeRequests(daemon).watch_forever(),
+            ):
+                tasks.create_task(duty)
+            log.info("Serving %s.", vignoble.name)
+            ready()
+
+
+async def _set_up(bus: Bus) -> None:
+    await bus.set_up()
+    await bus.connection.declare(bus.subjects.daemon_commands)
+    await bus.connection.declare(bus.subjects.daemon_events)

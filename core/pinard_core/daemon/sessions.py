@@ -1,0 +1,46 @@
+"""Changes to a session that several duties make."""
+
+from pinard_core.daemon.asks import close_overtaken
+from pinard_core.daemon.change import Change
+from pinard_core.model.cards import Button, Card, Part
+from pinard_core.model.lifecycle import Trigger, step
+from pinard_core.model.sessions import Ending, Session
+
+_MOST_LOSSES = 3
+
+
+def save(change: Change, session: Session) -> None:
+    change.save(session)
+    close_overtaken(change, session)
+
+
+def move(change: Change, session: Session, trigger: Trigger, *, reason: str = "", detail: str = "") -> None:
+    save(change, step(session, trigger, change.now, reason=reason, detail=detail))
+
+
+def end(change: Change, session: Session, ending: Ending) -> None:
+    move(change, session.but(ending=session.ending or ending), Trigger.END)
+
+
+def fail(change: Change, session: Session, title: str, cause: str) -> None:
+    """Stop the session until a person has mended the cause. Its workspace and messages stay."""
+    move(change, session, Trigger.FAIL, detail=f"{title} {cause}")
+    button = Button(label="Try again", action=f"restore:{session.id}")
+    change.tell(session, Card(title=title, tone="bad", parts=(Part(text=cause),), buttons=(button,)))
+
+
+def lose(change: Change, session: Session, cause: str) -> None:
+    """The worker or its agent died."""
+    if session.merge_request and session.merge_request.tripped:
+        move(change, session, Trigger.PARK)
+    elif session.losses >= _MOST_LOSSES:
+        fail(
+            change,
+            session,
+            f"The agent died {_MOST_LOSSES + 1} times in a row, so it was left stopped.",
+            cause,
+        )
+    else:
+        move(change, session.but(losses=session.losses + 1), Trigger.RECOVER)
+        title = "The agent died. Starting it again, with its conversation."
+        change.tell(session, Card(title=title, tone="attention", parts=(Part(text=cause),)))

@@ -1,0 +1,106 @@
+"""The daemon's records: in memory, and on disk before anything else hears of a change."""
+
+import asyncio
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from pinard_core.bus.subjects import Subjects
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.disk import Disk, Entry
+from pinard_core.daemon.tables import TABLES
+from pinard_core.model.record import Stored, utc_now
+
+S = TypeVar("S", bound=Stored)
+
+
+class Store:
+    """Whoever changes it must hold the daemon's lock."""
+
+    def __init__(self, vignoble: Vignoble) -> None:
+        self.disk = Disk(vignoble.state)
+        self._subjects = Subjects(vignoble.name)
+        self._live: defaultdict[str, dict[str, Stored]] = defaultdict(dict)
+        # Ended records that only `pending/` has so far.
+        self._unfiled: defaultdict[str, dict[str, Stored]] = defaultdict(dict)
+        self.unpublished: asyncio.Queue[Entry] = asyncio.Queue()
+        # Each is called with every record that changes. It may wake a task, but not change anything.
+        self.listeners: list[Callable[[Stored], None]] = []
+        self._last_change = 0
+
+        # Pending changes are read first: a daemon at work moves records from there to their files.
+        pending = self.disk.all(Entry, ended=False)
+        for kind in TABLES.values():
+            self._live[kind.table] = {record.id: record for record in self.disk.all(kind, ended=False)}
+        for entry in pending:
+            self._apply(entry, [TABLES[table].model_validate(fields) for table, fields in entry.records])
+            self._last_change = int(entry.id)
+
+    def get(self, kind: type[S], id: str) -> S | None:
+        held = self._live[kind.table].get(id) or self._unfiled[kind.table].get(id)
+        return held if isinstance(held, kind) else self.disk.read(kind, id, ended=True)
+
+    def live(self, kind: type[S]) -> dict[str, S]:
+        return {id: record for id, record in self._live[kind.table].items() if isinstance(record, kind)}
+
+    def ended_ids(self, kind: type[Stored]) -> set[str]:
+        return {*self.disk.ids(kind, ended=True), *self._unfiled[kind.table]} - self._live[kind.table].keys()
+
+    @contextlib.contextmanager
+    def change(self) -> Iterator[Change]:
+        """Commits when the block ends, unless it raises. It blocks, so that no task sees half a change."""
+        change = Change(self._next_id(), utc_now(), self._subjects, self)
+        yield change
+        if change.records or change.outgoing or change.audits:
+            records = list(change.records.values())
+            dumped = [(record.table, record.model_dump(mode="json")) for record in records]
+            # Numbered now, so that files sort in the order of the commits.
+            entry = Entry(id=self._next_id(), records=dumped, outgoing=change.outgoing, audits=change.audits)
+            self.disk.write(entry)
+            self._apply(entry, records)
+
+    def records_of(self, entries: Sequence[Entry]) -> list[Stored]:
+        """As they are now, so that repeating an old change never takes a record back."""
+        keys = dict.fromkeys((table, fields["id"]) for entry in entries for table, fields in entry.records)
+        return [record for table, id in keys if (record := self.get(TABLES[table], id))]
+
+    async def file(self, entries: Sequence[Entry]) -> None:
+        """Move published changes into their records' own files."""
+        records = self.records_of(entries)
+
+        def write() -> None:
+            for record in records:
+                self.disk.write(record)
+            self.disk.append_audits(audit for entry in entries for audit in entry.audits)
+            for entry in entries:
+                self.disk.remove(entry)
+
+        await asyncio.to_thread(write)
+        for record in records:
+            if self._unfiled[record.table].get(record.id) is record:
+                del self._unfiled[record.table][record.id]
+
+    def _apply(self, entry: Entry, records: list[Stored]) -> None:
+        for record in records:
+            into, out_of = (self._unfiled, self._live) if record.ended else (self._live, self._unfiled)
+            into[record.table][record.id] = record
+            out_of[record.table].pop(record.id, None)
+        self.unpublished.put_nowait(entry)
+        for record in records:
+            for listener in self.listeners:
+                listener(record)
+
+    def _next_id(self) -> str:
+        self._last_change = max(self._last_change + 1, time.time_ns())
+        return str(self._last_change)
+
+
+def read(vignoble: Vignoble, kind: type[S], ended: bool = False) -> list[S]:
+    """The live records, or the ended ones, for a program that cannot ask the bus."""
+    store = Store(vignoble)
+    if not ended:
+        return list(store.live(kind).values())
+    return [record for id in sorted(store.ended_ids(kind)) if (record := store.get(kind, id))]

@@ -1,0 +1,24 @@
+"""The kinds of record that the daemon keeps."""
+
+from typing import ClassVar
+
+from pinard_core.model.asks import Ask
+from pinard_core.model.commands import Result
+from pinard_core.model.record import Stored
+from pinard_core.model.roles import Directory
+from pinard_core.model.sessions import Session
+
+
+class Served(Stored):
+    """A command that was carried out, kept for as long as the bus could deliver it again."""
+
+    table: ClassVar[str] = "served"
+
+    result: Result
+
+    @property
+    def ended(self) -> bool:
+        return True
+
+
+TABLES: dict[str, type[Stored]] = {kind.table: kind for kind in (Directory, Session, Ask, Served)}

@@ -1,0 +1,66 @@
+"""One task for each live session, so that a session that is stuck holds up no other."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Hashable
+
+from pinard_core.daemon.store import Store
+from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Session
+from pinard_core.service import pauses
+
+log = logging.getLogger(__name__)
+
+
+async def tend(
+    store: Store, phase: Callable[[Session], Hashable | None], work: Callable[[Session], Awaitable[None]]
+) -> None:
+    """Run `work` once for each phase that a session enters, and cancel it when the phase is over.
+
+    The phase is read from the record, so a daemon that starts after a crash does just what any other would.
+    """
+    running: dict[str, tuple[Hashable | None, asyncio.Task[None]]] = {}
+
+    async def follow(earlier: asyncio.Task[None] | None, session: Session) -> None:
+        if earlier:
+            await _finished(earlier)
+        if phase(session) is not None:
+            await _insist(work, session)
+        elif running[session.id][1] is asyncio.current_task():
+            del running[session.id]
+
+    def notice(record: Stored) -> None:
+        if not isinstance(record, Session):
+            return
+        before, earlier = running.get(record.id, (None, None))
+        if (now := phase(record)) != before:
+            if earlier:
+                earlier.cancel()
+            running[record.id] = now, tasks.create_task(follow(earlier, record))
+
+    async with asyncio.TaskGroup() as tasks:
+        store.listeners.append(notice)
+        try:
+            for session in store.live(Session).values():
+                notice(session)
+            await asyncio.Future()
+        finally:
+            store.listeners.remove(notice)
+
+
+async def _finished(task: asyncio.Task[None]) -> None:
+    """Even when cancelled itself, so that two phases of one session never overlap."""
+    try:
+        await asyncio.wait([task])
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise
+
+
+async def _insist(work: Callable[[Session], Awaitable[None]], session: Session) -> None:
+    for pause in pauses(1, 60):
+        try:
+            return await work(session)
+        except Exception:
+            log.exception("Trouble with %s. Trying again in %d s.", session.id, pause)
+            await asyncio.sleep(pause)

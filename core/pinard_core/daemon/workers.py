@@ -1,0 +1,164 @@
+"""Brings each session's worker into line with its record: starts it, watches it, stops it, cleans up."""
+
+import asyncio
+import contextlib
+from collections.abc import Hashable
+from functools import partial
+
+from pinard_core.bus import subjects
+from pinard_core.bus.client import decode
+from pinard_core.config.schema import AgentSettings
+from pinard_core.daemon import sessions
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.tending import tend
+from pinard_core.host.interface import Job, Liveness
+from pinard_core.model.cards import Button, Card, Part
+from pinard_core.model.errors import PinardError
+from pinard_core.model.lifecycle import Trigger, activity, allows
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.service import pauses, persist
+
+_PROBE_SECONDS = 10
+
+
+class Workers:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._store, self._host, self._bus = daemon.store, daemon.host, daemon.bus
+
+    async def tend_forever(self) -> None:
+        # Read before any session is tended, so that no message falls between a look at an inbox and this.
+        newest = await persist(partial(self._bus.connection.last_sequence, subjects.INBOXES))
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._wake_on_messages(newest))
+            tasks.create_task(tend(self._store, _phase, self._work))
+
+    async def _work(self, session: Session) -> None:
+        match session.runtime:
+            case Runtime.QUEUED:
+                await self._open_mailboxes(session)
+            case Runtime.STARTING:
+                await self._start(session)
+            case Runtime.RUNNING:
+                await self._watch(session)
+            case Runtime.STOPPING:
+                await self._stop(session)
+            case Runtime.STOPPED:
+                await self._wake_if_awaited(session)
+
+    async def _open_mailboxes(self, session: Session) -> None:
+        await persist(partial(self._bus.open_mailboxes, session.address))
+
+    async def _start(self, session: Session) -> None:
+        mailboxes = asyncio.create_task(self._open_mailboxes(session))
+        try:
+            pid = await self._host.launch(self._job(session))
+            await mailboxes
+        except PinardError as error:
+            with self._store.change() as change:
+                cause = self._daemon.redact(str(error))
+                sessions.fail(change, change.session(session.id), "The session could not start.", cause)
+        else:
+            with self._store.change() as change:
+                sessions.move(change, change.session(session.id).but(worker_pid=pid), Trigger.LAUNCHED)
+        finally:
+            mailboxes.cancel()
+
+    def _job(self, session: Session) -> Job:
+        daemon = self._daemon
+        return Job(
+            session=session,
+            vigne=daemon.vigne(session.vigne),
+            agent=daemon.config.agents.get(session.agent, AgentSettings()),
+            access=daemon.worker_access(session.address),
+        )
+
+    async def _watch(self, session: Session) -> None:
+        # The bus may have lost its consumers while the daemon was away.
+        await self._open_mailboxes(session)
+        for pause in pauses(1, 30):
+            liveness = await self._probe(session)
+            with self._store.change() as change:
+                session = change.session(session.id)
+                match liveness:
+                    case Liveness.DEAD:
+                        return sessions.lose(change, session, "Its worker's process ended unexpectedly.")
+                    case Liveness.STOPPED:
+                        return sessions.move(change, session, Trigger.RECOVER)
+                    case Liveness.UNKNOWN:
+                        sessions.move(change, session, Trigger.UNSURE)
+                    case Liveness.ALIVE if session.reason == "probe_failed":
+                        sessions.move(change, session, activity(session))
+            await (self._host.exited(session) if liveness is Liveness.ALIVE else asyncio.sleep(pause))
+        return None
+
+    async def _probe(self, session: Session) -> Liveness:
+        with contextlib.suppress(TimeoutError, PinardError):
+            async with asyncio.timeout(_PROBE_SECONDS):
+                return await self._host.probe(session)
+        return Liveness.UNKNOWN
+
+    async def _stop(self, session: Session) -> None:
+        await self._host.stop(session)
+        if session.ending:
+            await self._clean_up(session)
+        else:
+            with self._store.change() as change:
+                sessions.move(change, change.session(session.id), Trigger.STOPPED)
+
+    async def _clean_up(self, session: Session) -> None:
+        ref, trouble = "", ""
+        try:
+            ref = await self._host.remove(session, self._daemon.vigne(session.vigne))
+        except PinardError as error:
+            trouble = self._daemon.redact(f"Its workspace was left at {session.workspace}. {error}")
+        if session.merge_request and session.vigne in self._daemon.config.vignes:
+            with contextlib.suppress(PinardError):
+                await self._daemon.forges.scm(session.vigne).release(session.merge_request.seen.number)
+        assert session.ending
+        trigger = Trigger.KILLED if session.ending == "killed" else Trigger.FINISHED
+        with self._store.change() as change:
+            ended = change.session(session.id).but(saved_ref=ref)
+            sessions.move(change, ended, trigger, reason=session.ending, detail=trouble)
+            if card := _farewell(ended, trouble):
+                change.tell(ended, card)
+
+    async def _wake_if_awaited(self, session: Session) -> None:
+        if session.state is not State.IDLE:
+            return
+        queued = await persist(partial(self._bus.queued, session.address))
+        with self._store.change() as change:
+            session = change.session(session.id)
+            if queued or session.wanted_awake:
+                sessions.move(change, session, Trigger.WAKE)
+
+    async def _wake_on_messages(self, after: int) -> None:
+        names = self._bus.subjects
+        async for message in self._bus.connection.read(
+            subjects.INBOXES, names.agent(None, "inbox"), after, follow=True
+        ):
+            with self._store.change() as change:
+                session = change.live(Session).get(names.address_in(message.subject).session)
+                if not (
+                    session and allows(session, Trigger.WAKE) and (sent := decode(InboxMessage, message))
+                ):
+                    continue
+                # Only a person can have mended what made it stuck.
+                if session.state is State.IDLE or sent.type is None:
+                    sessions.move(change, session, Trigger.WAKE)
+
+
+def _phase(session: Session) -> Hashable | None:
+    return None if session.ended else (session.runtime, session.launch, session.ending)
+
+
+def _farewell(session: Session, trouble: str) -> Card | None:
+    note = trouble or (f"Its work is saved at {session.saved_ref}." if session.saved_ref else "")
+    if session.ending != "killed" and not note:
+        return None
+    return Card(
+        title="The session was killed." if session.ending == "killed" else "The session has ended.",
+        parts=(Part(text=note),) if note else (),
+        buttons=(Button(label="Restore", action=f"restore:{session.id}"),),
+    )
