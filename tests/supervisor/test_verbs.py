@@ -53,8 +53,8 @@ async def read_until(process, text):
     async with asyncio.timeout(60):
         while text not in said:
             line = await process.stdout.readline()
-            assert line, said
             said += line.decode()
+            assert line and "The daemon exited with status 1" not in said, said
     return said
 
 
@@ -178,4 +178,4 @@ async def test_logs_shows_components_and_sessions_and_follows(terminal, vignoble
     await read_until(following, "two")
     daemon.rename(daemon.with_suffix(".log.1"))
     daemon.write_text("three\n")
-    assert "one" not in await read_until(following, "three")
+    assert "two" not in (await read_until(following, "three\n")).splitlines()

@@ -64,20 +64,20 @@ async def _prepare(vignoble: Vignoble, server: OwnServer, voice: Voice) -> None:
 
 
 async def _until_served(daemon: Keeper, others: list[Keeper], voice: Voice) -> None:
-    awaited = {daemon: daemon.serving} | {keeper: keeper.settled for keeper in others}
-    if not await _all_set(list(awaited.values()), _EXPLAIN_SECONDS):
-        for keeper, event in awaited.items():
-            if not event.is_set():
+    keepers = [daemon, *others]
+    if not await _settled(keepers, _EXPLAIN_SECONDS):
+        for keeper in keepers:
+            if not keeper.settled.is_set():
                 voice.say(f"Still waiting for the {keeper.name}. Its last line: {keeper.last_line or 'none'}")
-        await _all_set(list(awaited.values()), _PATIENCE_SECONDS)
+        await _settled(keepers, _PATIENCE_SECONDS)
     await daemon.serving.wait()
 
 
-async def _all_set(events: list[asyncio.Event], seconds: float) -> bool:
+async def _settled(keepers: list[Keeper], seconds: float) -> bool:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
-            for event in events:
-                await event.wait()
+            for keeper in keepers:
+                await keeper.settled.wait()
             return True
     return False
 
