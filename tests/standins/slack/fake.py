@@ -69,8 +69,11 @@ class FakeSlack:
     def private(self, user):
         return [m for m in self._workspace.messages if m.only_for == user]
 
+    def posts(self):
+        return [m for m in self._workspace.messages if m.user == BOT_USER]
+
     def find(self, text="", *, button=None):
-        posts = (m for m in reversed(self._workspace.messages) if m.user == BOT_USER and not m.only_for)
+        posts = (m for m in reversed(self.posts()) if not m.only_for)
         return next((m for m in posts if text in m and (button is None or button in m.buttons)), None)
 
     def calls_to(self, method):

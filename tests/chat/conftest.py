@@ -1,0 +1,40 @@
+"""The whole system on the Slack stand-in.
+
+`slack` is the stand-in once `site` is up and its bot is connected. For other settings, take `fake_slack` and
+`await start(**config)`. U0ADMIN, U0LEAD (an approver), U0OPERATOR and U0VIEWER have roles; nobody else does.
+"""
+
+import functools
+
+import pytest
+
+from tests.standins.slack import FakeSlack
+from tests.support.site import PATIENCE
+
+ROLES = {"admin": "admin", "lead": "approver", "operator": "operator", "viewer": "viewer"}
+PEOPLE = {name: {"role": role, "slack": f"U0{name.upper()}"} for name, role in ROLES.items()}
+
+
+@pytest.fixture
+async def fake_slack():
+    async with FakeSlack() as slack:
+        slack.until = functools.partial(slack.until, timeout=PATIENCE)
+        yield slack
+    assert slack.violations == []
+    assert [message for message in slack.posts() if message.pings] == []
+
+
+@pytest.fixture
+def start(fake_slack, site):
+    async def start(**config):
+        defaults = {"people": PEOPLE, "chat": {"slack": {"channel": fake_slack.channel}}}
+        await site.up(env=fake_slack.env, **defaults | config)
+        await fake_slack.until(lambda: fake_slack.open_sockets)
+        return fake_slack
+
+    return start
+
+
+@pytest.fixture
+async def slack(start):
+    return await start()
