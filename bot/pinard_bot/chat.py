@@ -12,11 +12,11 @@ from pinard_bot.courier import Courier
 from pinard_bot.dispatch import Dispatch
 from pinard_bot.notes import Notes
 from pinard_bot.platform import Incoming, Message, Platform
-from pinard_bot.problems import Problems
 from pinard_bot.relay.feed import Feed
 from pinard_bot.relay.roots import Roots
 from pinard_bot.replies import Replies
 from pinard_core.bus.client import Bus
+from pinard_core.bus.problems import Problems
 from pinard_core.bus.view import View
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.service import persist
@@ -62,15 +62,15 @@ async def converse(
     """Serve a platform until its `run` ends. `secrets` are hidden, as are those among our variables."""
     chores = Chores()
     notes = Notes(None if local else bus.notes, platform.name)
-    problems = Problems(None if local else bus, chores, platform.name)
+    problems = Problems(bus, platform.name)
     courier = Courier(platform, notes, chores, problems, Redactor([*secrets, *secrets_in(os.environ)]))
     context = Context(bus, view, platform, notes, chores, problems, courier, local)
     roots = Roots(context)
     await persist(notes.load)
-    # This wipes what an earlier run reported.
-    await persist(problems.report)
     feed = Feed(context, roots, await persist(bus.newest_event))
     door = _Door(context, roots)
+    if not local:
+        chores.kick("health", problems.report_forever)
 
     async def relay() -> None:
         await door.opened.wait()

@@ -6,8 +6,8 @@ from pinard_bot.chores import Chores
 from pinard_bot.courier import Courier
 from pinard_bot.notes import Notes, Thread
 from pinard_bot.platform import LOCAL_CHANNEL, Platform
-from pinard_bot.problems import Problems
 from pinard_core.bus.client import Bus
+from pinard_core.bus.problems import Problems
 from pinard_core.bus.view import View
 from pinard_core.model.commands import BOT, LOCAL
 from pinard_core.model.roles import Actor, Speaker, local_admin

@@ -13,7 +13,7 @@ from pinard_bot.fitting import reworded, shorten, split_card, whole_text
 from pinard_bot.notes import Notes, Shown
 from pinard_bot.outbox import Outbox, Urgency, insist
 from pinard_bot.platform import Arrival, Gone, Platform, Post, PostKind, ReceiptStatus, Rejected, TryAgain
-from pinard_bot.problems import Problems
+from pinard_core.bus.problems import Problems
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import digest
