@@ -23,6 +23,11 @@ _ANY = re.compile("")
 _MOST_WAITING = 1000
 
 
+async def _authorize() -> AuthorizeResult:
+    # Bolt's default would call auth.test again, and drop the payload if that failed.
+    return AuthorizeResult(enterprise_id=None, team_id=None)
+
+
 class Routes:
     def __init__(self, api: Api, arrivals: Arrivals, listener: Listener, tasks: asyncio.TaskGroup) -> None:
         self._api = api
@@ -33,7 +38,7 @@ class Routes:
         self._app = app = AsyncApp(
             name="pinard",
             client=AsyncWebClient(),
-            authorize=self._authorize,
+            authorize=_authorize,
             request_verification_enabled=False,
             # Otherwise Bolt runs listeners in any order, and polls for their end every 10 ms.
             process_before_response=True,
@@ -50,10 +55,6 @@ class Routes:
         while True:
             body = await self.payloads.get()
             await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=body))
-
-    async def _authorize(self) -> AuthorizeResult:
-        # Bolt's default would call auth.test again, and drop the payload if that failed.
-        return AuthorizeResult(enterprise_id=None, team_id=None, bot_user_id=self._arrivals.bot_user)
 
     async def _message(self, event: Json) -> None:
         if is_new_message(event) and not (event.get("bot_id") or event["user"] == "USLACKBOT"):
