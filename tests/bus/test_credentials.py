@@ -107,13 +107,12 @@ async def test_a_worker_is_denied_the_rest(vignoble, daemon, caplog):
         assert await denied(worker, caplog, publish, subscribe) == publish + subscribe
 
 
-@pytest.mark.xfail(strict=True, reason="The server expands a wildcard in a fetch, and no permission stops it")
-async def test_a_worker_cannot_fetch_files_by_a_wildcard(vignoble, daemon):
-    await daemon.put_file("a.txt", "", b"private")
+async def test_a_worker_learns_nothing_by_fetching_files_with_a_wildcard(vignoble, daemon):
+    file = await daemon.put_file("a.txt", "", b"private")
     async with as_worker(vignoble) as worker:
-        with contextlib.suppress(Unavailable):
-            answer = await worker.connection.request(NAMES.fetch_chunk("*", "*"), b"", 0.5)
-            assert answer.data != b"private"
+        answer = await worker.connection.request(NAMES.fetch_chunk("*", "*"), b"", 10)
+    assert b"private" not in answer.data
+    assert file.id not in str(answer.headers)
 
 
 async def test_a_worker_with_the_longest_names_gets_in(tmp_path):

@@ -37,7 +37,7 @@ from pinard_core.model.sessions import Origin, Session
 from pinard_core.supervisor import pids
 from tests.standins import puppet
 
-PATIENCE = 90
+PATIENCE = float(os.environ.get("PINARD_TEST_PATIENCE", 90))
 SPEAKER = Speaker(surface="cli", user="tester")
 ORIGIN = Origin(surface="cli")
 
@@ -51,6 +51,11 @@ async def eventually(condition, what="", seconds=PATIENCE):
             return found
         assert asyncio.get_running_loop().time() < deadline, f"never true: {what or condition}"
         await asyncio.sleep(0.02)
+
+
+def until_exists(path):
+    """A shell command that holds until the test makes that file."""
+    return f"until [ -e {path} ]; do sleep 0.02; done"
 
 
 def is_alive(pid):
@@ -248,7 +253,8 @@ class Site:
                     process.kill()
         shutil.rmtree(self._sockets, ignore_errors=True)
         # pytest shows these only if the test failed.
-        for log in [*self.root.glob("logs/*.log"), *self.root.glob(".state/workers/*/*.log")][:8]:
+        logs = [*self.root.glob("logs/*.log"), *self.root.glob(".state/workers/*/*.log")]
+        for log in [log for log in logs if log.name != "bus.log"][:8]:
             print(f"--- {log.relative_to(self.root)}\n{log.read_text(errors='replace')[-3000:]}")
 
     def _started(self, process):

@@ -6,7 +6,7 @@ import logging
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from nats.aio.msg import Msg
 from pydantic import ValidationError
@@ -22,8 +22,12 @@ from pinard_core.model.events import EVENTS, Event
 from pinard_core.model.health import Health
 from pinard_core.model.limits import KB, check_attachment
 from pinard_core.model.messages import Attachment, Output
+from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address
+
+if TYPE_CHECKING:
+    from nacl.secret import SecretBox
 
 R = TypeVar("R", bound=Record)
 log = logging.getLogger(__name__)
@@ -49,6 +53,13 @@ def decode(kind: type[R], message: Msg) -> R | None:
     except ValidationError as error:
         log.warning("Ignored a message on %s: %s", message.subject, error.errors()[0]["msg"])
         return None
+
+
+def _box(file_id: str) -> "SecretBox":
+    """Any worker can fetch any chunk by a wildcard, so a file's id is its key, and is in no subject."""
+    from nacl.secret import SecretBox
+
+    return SecretBox(file_id.encode())
 
 
 class Bus:
@@ -141,20 +152,20 @@ class Bus:
         return self.connection.listen(self.subjects.agent(None, "output"), deliver)
 
     async def put_file(self, name: str, media_type: str, data: bytes) -> Attachment:
-        """Workers may fetch a file only by its id, which cannot be guessed, and cannot list them."""
         check_attachment(name, len(data))
         id = secrets.token_hex(16)
         for number, start in enumerate(range(0, len(data), _CHUNK_BYTES)):
-            await self.connection.store(self.subjects.chunk(id, number), data[start : start + _CHUNK_BYTES])
+            sealed = _box(id).encrypt(data[start : start + _CHUNK_BYTES])
+            await self.connection.store(self.subjects.chunk(digest(id), number), sealed)
         return Attachment(id=id, name=name, media_type=media_type, size=len(data))
 
     async def get_file(self, attachment: Attachment) -> bytes:
         data = bytearray()
         for number in range(-(-attachment.size // _CHUNK_BYTES)):
-            chunk = await self.connection.request(self.subjects.fetch_chunk(attachment.id, number), b"", 10)
-            if not chunk.data:
+            subject = self.subjects.fetch_chunk(digest(attachment.id), number)
+            if not (sealed := (await self.connection.request(subject, b"", 10)).data):
                 raise PinardError(f"The bus no longer has the attachment {attachment.name}.")
-            data += chunk.data
+            data += _box(attachment.id).decrypt(sealed)
         return bytes(data)
 
     async def report(self, health: Health) -> None:

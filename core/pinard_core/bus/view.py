@@ -91,12 +91,13 @@ class View:
 
     async def get(self, kind: type[S], id: str) -> S | None:
         """A record by its whole id, live or ended, even if the mirror has not heard of it yet."""
-        bucket = self._bus.view
-        return (
-            self.current(kind, id)
-            or await bucket.get(key(kind.table, id, ended=False), kind)
-            or await bucket.get(key(kind.table, id, ended=True), kind)
-        )
+        if record := self.current(kind, id):
+            return record
+        # A record that ends has both keys for a moment, and can lose the live one between two looks.
+        for ended in (True, False, True):
+            if record := await self._bus.view.get(key(kind.table, id, ended=ended), kind):
+                break
+        return record
 
     async def ended_records(self, kind: type[S], after: int = 0) -> list[S]:
         entries = self._bus.view.entries(key(kind.table, "*", ended=True), after)

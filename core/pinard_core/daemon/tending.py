@@ -60,7 +60,9 @@ async def _finished(task: asyncio.Task[None]) -> None:
 async def _insist(work: Callable[[Session], Awaitable[None]], session: Session) -> None:
     for pause in pauses(1, 60):
         try:
-            return await work(session)
+            await work(session)
         except Exception:
             log.exception("Trouble with %s. Trying again in %d s.", session.id, pause)
             await asyncio.sleep(pause)
+        else:
+            return

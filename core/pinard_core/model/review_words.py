@@ -28,7 +28,8 @@ def proposal(session: Session) -> Proposal:
 
 
 def merge_message(session: Session, approver: str) -> str:
-    return f"Merge {session.branch}: {session.title}\n\nAsked for by {session.started_by}. Approved by {approver}."
+    people = f"Asked for by {session.started_by}. Approved by {approver}."
+    return f"Merge {session.branch}: {session.title}\n\n{people}"
 
 
 def opened_card(session: Session, seen: Snapshot) -> Card:

@@ -6,8 +6,8 @@ import logging
 import logging.handlers
 import signal
 import sys
-from pathlib import Path
 
+from pinard_core.host.handover import receive
 from pinard_core.model import events, messages
 from pinard_core.model.limits import MB
 from pinard_core.model.record import Record
@@ -54,7 +54,7 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit("Workers are started by `pinard up`.")
     _warm_up()
-    if given := Path(sys.argv[1]).read_bytes():
+    if given := receive(sys.argv[1]):
         assignment = Assignment.model_validate_json(given)
         _log_to(assignment)
         asyncio.run(_serve(assignment))
