@@ -7,6 +7,7 @@ from rich.rule import Rule
 from pinard_bot.console.buttons import Buttons, Numbered
 from pinard_bot.console.drawing import COLOURS, barred, boxed, plain
 from pinard_bot.console.screen import Screen
+from pinard_bot.fitting import whole_text
 from pinard_bot.platform import Post, ReceiptStatus
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.text import headline
@@ -26,6 +27,7 @@ class Display:
         self._screen = screen
         self._asks: dict[str, Card] = {}
         self._last_session = ""
+        self._last_remark = ("", "")
 
     def show(self, post: Post) -> None:
         if post.kind == "progress":
@@ -46,18 +48,24 @@ class Display:
         buttons = self.buttons.offer(card)
         if card.title or buttons:
             self._screen.show(boxed(card, buttons))
-        else:
-            for part in card.parts:
-                self.remark(part.text, "red" if card.tone == "bad" else "dim")
+        elif not self._repeats("answer", text := whole_text(card)):
+            self.remark(text, "red" if card.tone == "bad" else "dim")
 
     def remark(self, text: str, style: str = "dim") -> None:
         self._screen.show(plain(text, style), gap=False)
 
-    def receipt(self, key: str, text: str, status: ReceiptStatus) -> None:
+    def receipt(self, key: str, text: str, status: ReceiptStatus, *, lasting: bool) -> None:
         line = f"{_MARKS[status]} {status}: {headline(text, 60)}"
         self._screen.live(key, line if status in ("queued", "delivered") else "")
-        if status in ("done", "failed"):
+        if lasting and status in ("done", "failed"):
             self.remark(f"  {line}", "red" if status == "failed" else "dim")
+
+    def _repeats(self, source: str, text: str) -> bool:
+        """A decision comes back twice, in either order: as the click's answer, and on the closed card."""
+        earlier_source, earlier_text = self._last_remark
+        repeated = text == earlier_text and source != earlier_source
+        self._last_remark = ("", "") if repeated else (source, text)
+        return repeated
 
     def _turn_to(self, session: str) -> None:
         """All threads share one scroll, so each change of session is headed by its name."""
@@ -91,8 +99,8 @@ class Display:
         self._turn_to(post.session)
         if not before:
             self._screen.show(boxed(card, buttons))
-        elif not buttons:
-            self.remark(f"{card.title}: {card.footer}", COLOURS[card.tone])
+        elif not buttons and not self._repeats("ask", card.footer):
+            self.remark(f"{card.footer} ({card.title})", COLOURS[card.tone])
         return buttons
 
     def _progress(self, post: Post) -> None:

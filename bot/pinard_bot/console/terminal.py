@@ -53,6 +53,7 @@ class _Sent:
     incoming: Incoming
     text: str
     verb: str
+    refused: bool = False
     answered: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -163,7 +164,7 @@ class Terminal:
         self.display.remark(f"You are in the thread of {session}. /out leaves it.")
 
     async def _enter_spawned(self, spawn: Incoming) -> None:
-        if self._sent[spawn.id].verb != "spawn":
+        if self._sent[spawn.id].refused:
             return
 
         def spawned() -> Session | None:
@@ -196,10 +197,12 @@ class Terminal:
         sent = self._sent[id]
         self.display.answer(card)
         if card.tone == "bad":
-            sent.verb = ""
+            sent.refused = True
             self.on_refusal(whole_text(card))
-        if sent.verb == "help":
+        elif sent.verb == "help":
             self.display.answer(HELP)
+        elif isinstance(sent.incoming, Click) and sent.incoming.action.startswith("restore:"):
+            self._enter(sent.incoming.action.removeprefix("restore:"))
         sent.answered.set()
 
     def _place(self) -> Place:
@@ -244,9 +247,10 @@ class Terminal:
         return session
 
     async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
-        # Another terminal's messages have the same surface.
-        if sent := self._sent.get(message.message):
-            self.display.receipt(message.message, sent.text, status)
+        # The line may be another terminal's, or a spawn, whose root card is its receipt.
+        if (sent := self._sent.get(message.message)) and isinstance(sent.incoming, Message):
+            # A side question's answer says how it went.
+            self.display.receipt(message.message, sent.text, status, lasting=sent.verb != "btw")
             if sent.verb != "btw":
                 sent.answered.set()
 

@@ -10,14 +10,18 @@ from pinard_bot.demo import sample
 from pinard_bot.demo.acp_agent import Agent, Turn
 
 _NOTES = "NOTES.md"
+_FIRST_WORDS = "The remainder was lost, so I gave it to the first person."
+_SECOND_WORDS = "That was unfair on the first person. The cents left over now go to one person each."
 
 
 def play(turn: Turn) -> None:
-    code = (turn.cwd / sample.CODE_FILE).read_text(encoding="utf-8")
     heard = "\n".join([*(message.text for message in turn.history), turn.prompt])
     if turn.is_fork:
-        turn.say(_side_answer(code))
-    elif code == sample.BROKEN:
+        # A fork runs in an empty folder, and has only the conversation to go by.
+        turn.say(_side_answer(heard))
+        return
+    code = (turn.cwd / sample.CODE_FILE).read_text(encoding="utf-8")
+    if code == sample.BROKEN:
         _first_attempt(turn)
     elif code == sample.FIRST_ATTEMPT and sample.FAIRNESS_TEST in heard:
         _second_attempt(turn)
@@ -29,11 +33,13 @@ def play(turn: Turn) -> None:
         turn.say("I am scripted, so I cannot act on that. I only know how to mend `split` in `bill.py`.")
 
 
-def _side_answer(code: str) -> str:
-    finding = {
-        sample.BROKEN: "`split` rounds every share down, so the cents left over are lost.",
-        sample.FIRST_ATTEMPT: "the shares add up now, but the first person pays every cent left over.",
-    }.get(code, "the cents left over go to one person each, so the shares add up and are fair.")
+def _side_answer(heard: str) -> str:
+    if _SECOND_WORDS in heard:
+        finding = "the shares add up now, and differ by a cent at most."
+    elif _FIRST_WORDS in heard:
+        finding = "the shares add up now, but the first person pays every cent left over."
+    else:
+        finding = "`split` rounds every share down, so the cents left over are lost."
     return f"I am scripted, so whatever you ask, here is what I know: {finding}"
 
 
@@ -44,13 +50,12 @@ def _first_attempt(turn: Turn) -> None:
         if ran
         else "You denied the command, so I read the code instead."
     )
-    words = f"{found} The remainder was lost, so I gave it to the first person."
+    words = f"{found} {_FIRST_WORDS}"
     _change(turn, sample.CODE_FILE, sample.FIRST_ATTEMPT, "Keep the remainder of a split", words)
 
 
 def _second_attempt(turn: Turn) -> None:
-    words = "That was unfair on the first person. The cents left over now go to one person each."
-    _change(turn, sample.CODE_FILE, sample.FIXED, "Share the remainder fairly", words)
+    _change(turn, sample.CODE_FILE, sample.FIXED, "Share the remainder fairly", _SECOND_WORDS)
 
 
 def _take_note(turn: Turn) -> None:
