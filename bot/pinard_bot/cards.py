@@ -152,7 +152,7 @@ def event_card(event: Event, session: Session, thread: Origin) -> Card | None:
             return said("Interrupted. Reply to carry on.")
         case TurnEnded(outcome="failed"):
             return said(f"{event.error}\nReply to try again.".strip(), "bad").but(title="The turn failed")
-        case BtwReply():
+        case BtwReply(ok=True):
             return btw_card(session.id, event)
         case Told():
             return event.card

@@ -120,6 +120,8 @@ class BtwReply(WorkerEvent):
     btw_id: str
     question: str = ""
     response: str
+    # If not, `response` says why there is no answer.
+    ok: bool = True
 
 
 class Told(Event):

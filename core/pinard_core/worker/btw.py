@@ -59,7 +59,7 @@ class SideQuestions:
             redact = self._outbox.redact
             reply = reply.but(text=clip(redact(reply.text), EVENT_CHARACTERS))
             question = clip(redact(btw.message), _QUESTION_CHARACTERS)
-            self._outbox.emit(BtwReply(btw_id=id, question=question, response=reply.text))
+            self._outbox.emit(BtwReply(btw_id=id, question=question, response=reply.text, ok=reply.ok))
             settled.set_result(reply)
             deliver(reply)
 

@@ -62,3 +62,7 @@ class Gate:
     def withdraw(self) -> None:
         for id in list(self.waiting):
             self.decide(id, None)
+
+    def abandon(self) -> None:
+        """The agent is gone. The session's end closes its requests, and gives people the true reason."""
+        self.waiting.clear()

@@ -146,7 +146,7 @@ class Worker:
             await self._agent.stop()
         except PinardError as error:
             log.error("%s", error)
-        self._turns.gate.withdraw()
+        self._turns.gate.abandon()
         await self._channels.settled()
         if not self._ended:
             self._ended = True

@@ -195,8 +195,14 @@ class Turns:
         """However the agent's part ends, what it said is reported and nobody is left waiting."""
         try:
             yield
+        except asyncio.CancelledError:
+            # The worker is stopping, and any answer would let the agent take its next step first.
+            self.gate.abandon()
+            raise
         finally:
             self.live.flush()
+            if self._agent.peer.gone.is_set():
+                self.gate.abandon()
             self.gate.withdraw()
             self.stirred.clear()
             said, self._speech, self._shown, self._turn = self._speech.text, Speech(), set(), None
