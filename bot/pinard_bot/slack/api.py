@@ -63,6 +63,9 @@ class Api:
         except SlackApiError as error:
             channel = given.get("channel") or given.get("channel_id", "")
             raise _failure(method, error.response, token, channel) from None
+        except AttributeError:
+            # How the library fails on an answer in plain text.
+            raise _not_slack(method) from None
         if not isinstance(response.data, dict):
             raise _not_slack(method)
         return response.data

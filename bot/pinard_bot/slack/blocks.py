@@ -4,15 +4,15 @@ import re
 from itertools import groupby
 from xml.sax.saxutils import escape
 
-from pinard_bot.fitting import split_text, whole_text
+from pinard_bot.fitting import whole_text
 from pinard_bot.slack.api import Json
 from pinard_bot.slack.markup import harmless_markdown
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.text import clip
 
-# Slack takes about 13,000 characters of blocks. The rest is room for escapes.
+# Slack takes about 13,000 characters of blocks. The rest is room for escapes, in the body and the footer.
 CARD_CHARACTERS = 8000
-_MOST_CHARACTERS = 12_000
+_MOST_CHARACTERS = 10_000
 _MOST_BLOCKS = 50
 _BUTTONS_IN_A_ROW = 25
 # Escaping can make a text five times as long, and Slack allows 3,000.
@@ -25,6 +25,8 @@ _STYLES: dict[Tone, Json] = {"good": {"style": "primary"}, "bad": {"style": "dan
 
 def message(card: Card, *, markdown: bool = True) -> Json:
     """A message's `text` and `blocks`. Without `markdown`, that is shown as it was written."""
+    if len(card.footer) > _SHORT_TEXT:
+        card = card.but(parts=(*card.parts, Part(text=card.footer)), footer="")
     blocks = [*_body(card, markdown), *_actions(card.buttons), *_footer(card.footer)]
     size = sum(len(block.get("text", "")) for block in blocks) + len(whole_text(_without_markdown(card)))
     if markdown and (len(blocks) > _MOST_BLOCKS or size > _MOST_CHARACTERS):
@@ -98,5 +100,4 @@ def _button(index: int, button: Button) -> Json:
 
 
 def _footer(text: str) -> list[Json]:
-    pieces = filter(str.strip, split_text(text, _SHORT_TEXT))
-    return [{"type": "context", "elements": [plain(piece, 3000)]} for piece in pieces]
+    return [{"type": "context", "elements": [plain(text, 3000)]}] if text.strip() else []
