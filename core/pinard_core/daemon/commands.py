@@ -43,7 +43,7 @@ class Commands:
             message = await bus.connection.next(bus.subjects.daemon_commands)
             principal, verb = message.subject.split(".")[3:]
             if verb in COMMANDS and (command := decode(COMMANDS[verb], message)):
-                await self._serve(principal, command)
+                await self._serve(principal, command, message.metadata.timestamp.timestamp())
             await bus.connection.acknowledge(message)
 
     async def forget_forever(self) -> None:
@@ -51,7 +51,7 @@ class Commands:
             await asyncio.to_thread(self._daemon.store.disk.forget, Served, time.time() - COMMAND_SECONDS)
             await asyncio.sleep(COMMAND_SECONDS / 7)
 
-    async def _serve(self, principal: str, command: Command) -> None:
+    async def _serve(self, principal: str, command: Command, given_at: float) -> None:
         store, bus = self._daemon.store, self._daemon.bus
         served_id = digest(f"{principal} {command.id}")
         reply = bus.subjects.result(principal, command.id)
@@ -60,7 +60,8 @@ class Commands:
         try:
             actor = self._identify(principal, command)
             if not isinstance(command, Audit):
-                self._rate.count(actor.name, time.monotonic())
+                # By when it was given: commands that waited out a stopped daemon are no flood.
+                self._rate.count(actor.name, given_at)
         except Refused as error:
             # A flood is refused without touching the disk.
             return await bus.connection.announce(reply, Result.of(error).encode())

@@ -24,7 +24,7 @@ def end(change: Change, session: Session, ending: Ending) -> None:
 
 def fail(change: Change, session: Session, title: str, cause: str) -> None:
     """Stop the session until a person has mended the cause. Its workspace and messages stay."""
-    move(change, session, Trigger.FAIL, detail=f"{title} {cause}")
+    move(change, session.but(wanted_awake=False), Trigger.FAIL, detail=f"{title} {cause}")
     button = Button(label="Try again", action=f"restore:{session.id}")
     change.tell(session, Card(title=title, tone="bad", parts=(Part(text=cause),), buttons=(button,)))
 
@@ -32,7 +32,7 @@ def fail(change: Change, session: Session, title: str, cause: str) -> None:
 def lose(change: Change, session: Session, cause: str) -> None:
     """The worker or its agent died."""
     if session.merge_request and session.merge_request.tripped:
-        move(change, session, Trigger.PARK)
+        move(change, session.but(wanted_awake=False), Trigger.PARK)
     elif session.losses >= _MOST_LOSSES:
         fail(
             change,

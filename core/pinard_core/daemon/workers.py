@@ -5,6 +5,8 @@ import contextlib
 from collections.abc import Hashable
 from functools import partial
 
+from nats.aio.msg import Msg
+
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.config.schema import AgentSettings
@@ -125,13 +127,23 @@ class Workers:
                 change.tell(ended, card)
 
     async def _wake_if_awaited(self, session: Session) -> None:
-        if session.state is not State.IDLE:
-            return
-        queued = await persist(partial(self._bus.queued, session.address))
+        awaited = await persist(partial(self._is_awaited, session))
         with self._store.change() as change:
             session = change.session(session.id)
-            if queued or session.wanted_awake:
+            if awaited or session.wanted_awake:
                 sessions.move(change, session, Trigger.WAKE)
+
+    async def _is_awaited(self, session: Session) -> bool:
+        """Whether a message came while the session was stopping, or while the daemon was away."""
+        if session.state is State.IDLE:
+            return bool(await self._bus.queued(session.address))
+        subject = self._bus.subjects.inbox(session.address).subject
+        reader = self._bus.connection.read(subjects.INBOXES, subject, follow=False)
+        async with contextlib.aclosing(reader) as messages:
+            async for message in messages:
+                if message.metadata.timestamp > session.since and _rouses(session, message):
+                    return True
+        return False
 
     async def _wake_on_messages(self, after: int) -> None:
         names = self._bus.subjects
@@ -140,13 +152,14 @@ class Workers:
         ):
             with self._store.change() as change:
                 session = change.live(Session).get(names.address_in(message.subject).session)
-                if not (
-                    session and allows(session, Trigger.WAKE) and (sent := decode(InboxMessage, message))
-                ):
-                    continue
-                # Only a person can have mended what made it stuck.
-                if session.state is State.IDLE or sent.type is None:
+                if session and allows(session, Trigger.WAKE) and _rouses(session, message):
                     sessions.move(change, session, Trigger.WAKE)
+
+
+def _rouses(session: Session, message: Msg) -> bool:
+    sent = decode(InboxMessage, message)
+    # Only a person can have mended what made it stuck.
+    return sent is not None and (session.state is State.IDLE or sent.type is None)
 
 
 def _phase(session: Session) -> Hashable | None:
