@@ -85,6 +85,8 @@ class SideQuestions:
         else:
             empty = tempfile.TemporaryDirectory(prefix="pinard-btw-", ignore_cleanup_errors=True)
             conversation, context = await self._branch(tidying.enter_context(empty), {})
+        if conversation in agent.listeners:
+            raise RpcError("the agent holds only one conversation at a time. Send it a message instead.")
         tidying.push_async_callback(agent.discard, conversation)
         # Only now, because some agents replay the history into a fork.
         agent.listeners[conversation] = aside = _Aside()
