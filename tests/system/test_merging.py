@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pinard_core.model.errors import Refused
-from pinard_core.model.events import MergeConflict, Notice, PipelineFailed
+from pinard_core.model.events import MergeConflict, Notice, PipelineFailed, TurnStarted
 from tests.support.site import until_exists
 
 NEEDS_GOOD = {"tests": {"command": "grep -q good a.txt || { echo a.txt is not good; exit 1; }"}}
@@ -119,3 +119,20 @@ async def test_uncommitted_changes_are_pointed_out_and_can_be_committed(site):
     assert (notice.card.parts[0].text, notice.card.buttons[0].action) == ("a.txt", f"commit:{id}")
     await site.pinard("commit", id)
     assert "a.txt" in text_of(await site.ask("needs_approval"))
+
+
+async def test_the_card_returns_only_once_the_request_for_changes_has_had_its_turn(site):
+    await site.up()
+    id = await site.spawn("!commit a.txt hello")
+    ask = await site.ask("needs_approval")
+    await site.send(id, f"!wait {site.folder}/earlier")
+    await site.prompted("/earlier")
+    await site.decide(ask, "changes", f"!wait {site.folder}/changes")
+    (site.folder / "earlier").touch()
+    started = await site.event(id, TurnStarted, lambda event: "asks for changes" in event.excerpt)
+    session = await site.session(id, lambda session: session.last_event >= started.seq)
+    assert session.merge_request.change_request == started.message
+    assert not site.asks()
+    (site.folder / "changes").touch()
+    await site.ask("needs_approval")
+    assert "[turn finished]" in (await site.pinard("logs", id)).out

@@ -67,8 +67,11 @@ class Change:
         """Say something in the session's thread."""
         self.emit(session, Notice(card=card))
 
-    def send(self, session: Session, message: InboxMessage) -> None:
-        self.publish(self.subjects.inbox(session.address).subject, message.but(id=self._next_id()))
+    def send(self, session: Session, message: InboxMessage) -> str:
+        """Returns the message's id."""
+        id = self._next_id()
+        self.publish(self.subjects.inbox(session.address).subject, message.but(id=id))
+        return id
 
     def control(self, session: Session, control: Control) -> None:
         self.publish(self.subjects.control(session.address).subject, control)

@@ -50,9 +50,9 @@ def _approval(change: Change, ask: Ask, decision: Decision) -> None:
         approval = Approval(commit=ask.about["commit"], by=decision.by)
         request = session.merge_request.but(approval=approval, refusal="")
     else:
-        request = session.merge_request.but(declined=True)
         text = f"{decision.by} asks for changes before this is merged:\n\n{decision.text}"
-        change.send(session, InboxMessage(message=text, sender=decision.by))
+        sent = change.send(session, InboxMessage(message=text, sender=decision.by))
+        request = session.merge_request.but(change_request=sent)
     sessions.save(change, session.but(merge_request=request))
 
 

@@ -79,9 +79,9 @@ def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> No
         session = session.but(summary=event.summary)
     if event.outcome == "finished":
         session = session.but(losses=0)
-    if (request := session.merge_request) and request.declined:
+    if (request := session.merge_request) and event.message and event.message == request.change_request:
         # The agent has answered the request for changes, perhaps with words alone.
-        session = session.but(merge_request=request.but(asked="", declined=False))
+        session = session.but(merge_request=request.but(asked="", change_request=""))
     sessions.save(change, session.but(work=work))
     if work.push_error:
         parts = (Part(style="code", text=work.push_error),)

@@ -77,8 +77,8 @@ class MergeRequest(Record):
     # The commit that people were last asked to approve.
     asked: str = ""
     approval: Approval | None = None
-    # Changes were requested, and the agent has not answered yet.
-    declined: bool = False
+    # The id of a message that requests changes, until the agent has answered it.
+    change_request: str = ""
     # Why the forge would not merge what was approved.
     refusal: str = ""
     # Failed pipelines in a row.

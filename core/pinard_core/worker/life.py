@@ -50,6 +50,7 @@ class Worker:
 
     async def run(self, stop: asyncio.Event) -> None:
         self.pane.note(f"{self._session.id}: {self._session.title}")
+        log.info("Launch %d, in %s.", self._session.launch, self._session.workspace)
         await first(self._until(stop), self._keep_in_touch())
         await self._bus.connection.close()
 
@@ -150,6 +151,7 @@ class Worker:
         await self._channels.settled()
         if not self._ended:
             self._ended = True
+            log.info("Ended: %s. %s", ending.reason, ending.detail)
             self._outbox.emit(ending.but(detail=clip(self._outbox.redact(ending.detail), _DETAIL_CHARACTERS)))
             self.pane.note(f"[{ending.reason.replace('_', ' ')}] {ending.detail}")
 

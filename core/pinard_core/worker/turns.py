@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -36,6 +37,8 @@ from pinard_core.worker.updates import (
     Update,
 )
 from pinard_core.worker.work import Workspace
+
+log = logging.getLogger(__name__)
 
 _EXCERPT_CHARACTERS = 300
 _SUMMARY_CHARACTERS = 4000
@@ -218,7 +221,9 @@ class Turns:
         if message:
             events.append(Receipt(message=message.id, status="done", origin=message.origin))
         self._outbox.emit(*events, in_hand=None, head=work.head)
-        self._pane.note(" ".join(filter(None, (f"[turn {ended.outcome}]", ended.error, work.push_error))))
+        outcome = " ".join(filter(None, (f"[turn {ended.outcome}]", ended.error, work.push_error)))
+        log.info("%s", outcome)
+        self._pane.note(outcome)
 
     async def _commit(self, turn: _Turn) -> TurnEnded:
         assert turn.message
