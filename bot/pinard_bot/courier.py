@@ -1,6 +1,7 @@
 """Getting cards onto a platform: redacted, within its limits, and once each, whatever fails on the way."""
 
 import asyncio
+import itertools
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -85,23 +86,35 @@ class Courier:
         """Post a card of any length. Forget the slots only after saving that it need not be posted again."""
         card = reworded(card, self.redact)
         cards = split_card(card, self.limits.card_characters)
-        if len(cards) > self.limits.answer_cards:
-            file = await self.attach(slot, place, card)
-            start = split_card(card, min(self.limits.card_characters, 1500))[0]
-            parts = (*start.parts[:1], Part(text="That is the start. The whole text is in the file above."))
-            await self.show(slot, place, lambda _: card.but(parts=parts))
-            return [slot, file]
+        if len(cards) <= self.limits.answer_cards:
+            return await self._show_each(slot, place, cards)
+        await self.attach(slot, place, card)
+        where = "file" if self.posted(_file_slot(slot)) else "messages"
+        start = split_card(card, min(self.limits.card_characters, 1500))[0]
+        parts = (*start.parts[:1], Part(text=f"That is the start. The whole text is in the {where} above."))
+        await self.show(slot, place, lambda _: card.but(parts=parts))
+        return [slot, *self.attached(slot)]
+
+    async def attach(self, slot: Slot, place: Origin, card: Card) -> None:
+        """Give a card's whole text, to go with the slot's message: as a file, or in pieces if refused."""
+        file, pieces = _file_slot(slot), _pieces_slot(slot)
+        if not self.posted(pieces):
+            upload = partial(self._upload, file, place, self.redact(whole_text(card)))
+            await self._land(file, place, _URGENCY[slot.kind][0], upload, None)
+        if not self.posted(file):
+            cards = split_card(card.but(buttons=()), self.limits.card_characters)
+            await self._show_each(pieces, place, cards)
+
+    def attached(self, slot: Slot) -> list[Slot]:
+        """The slots that `attach` filled."""
+        pieces = (replace(_pieces_slot(slot), piece=number) for number in itertools.count())
+        return [_file_slot(slot), *itertools.takewhile(self.posted, pieces)]
+
+    async def _show_each(self, slot: Slot, place: Origin, cards: list[Card]) -> list[Slot]:
         slots = [replace(slot, piece=number) for number in range(len(cards))]
         for piece, each in zip(slots, cards, strict=True):
             await self.show(piece, place, partial(_fixed, each))
         return slots
-
-    async def attach(self, slot: Slot, place: Origin, card: Card) -> Slot:
-        """Upload a card's whole text, to go with the slot's message."""
-        file = file_slot(slot)
-        upload = partial(self._upload, file, place, self.redact(whole_text(card)))
-        await self._land(file, place, _URGENCY[slot.kind][0], upload, None)
-        return file
 
     async def forget(self, *slots: Slot) -> None:
         for slot in slots:
@@ -195,8 +208,13 @@ class Courier:
             await self._platform.upload(where, slot.key, name, text)
             return name
 
-        if not await self._recall(slot):
-            await self._create(slot, place, "", upload)
+        try:
+            if not await self._recall(slot):
+                await self._create(slot, place, "", upload)
+                self._problems.clear("files")
+        except Rejected as error:
+            # Waiting for a person to allow files would hold up the whole thread.
+            self._problems.note("files", f"Long texts are posted in pieces, not as files. {error}")
 
     async def _recall(self, slot: Slot) -> Shown | None:
         """The note of a message that exists. An attempt whose outcome is unknown is looked for."""
@@ -241,8 +259,12 @@ class Courier:
         return shorten(reworded(card, self.redact), self.limits.card_characters, "That is cut short to fit.")
 
 
-def file_slot(slot: Slot) -> Slot:
+def _file_slot(slot: Slot) -> Slot:
     return replace(slot, piece=-1)
+
+
+def _pieces_slot(slot: Slot) -> Slot:
+    return Slot("notice", slot.session, f"{slot.about} whole")
 
 
 def _fixed(card: Card, _posted: bool) -> Card:

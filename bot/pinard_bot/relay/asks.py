@@ -3,13 +3,13 @@
 from functools import partial
 
 from pinard_bot.context import Context
-from pinard_bot.courier import Slot, file_slot
+from pinard_bot.courier import Slot
 from pinard_bot.fitting import reworded, shorten, size
 from pinard_bot.notes import Shown
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Card
 
-_CUT = "This is cut short. Read the whole of it in the file above before you decide."
+_CUT = "This is cut short. Read the whole of it above before you decide."
 
 
 class Asks:
@@ -45,7 +45,7 @@ class Asks:
                 await self._courier.attach(slot, place, card)
             await self._courier.show(slot, place, partial(self._draw, id))
         if ask.ended:
-            await self._courier.forget(slot, file_slot(slot))
+            await self._courier.forget(slot, *self._courier.attached(slot))
         if self._latest[id] is ask:
             del self._latest[id]
 
