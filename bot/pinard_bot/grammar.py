@@ -74,7 +74,7 @@ def usage(verb: str) -> str:
 def parse_command(text: str) -> Request:
     """What followed `/pinard` or a mention. `spawn` alone has no target, and asks for the form."""
     word, rest = _take(text)
-    verb = _verb(word)
+    verb = _verb(word.strip("_"))
     if verb == "spawn":
         return _spawn(rest)
     request = Request(verb)

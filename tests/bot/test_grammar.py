@@ -56,6 +56,7 @@ def test_an_ordinary_reply_is_sent_untouched(text):
         ("", Request("help")),
         ("—help", Request("help")),
         ("\u200bStatus?", Request("status")),
+        ("_status_", Request("status")),
         ("spawn", Request("spawn")),
         ("spawn api\n    indented()\n", Request("spawn", "api", text="    indented()\n")),
         ("spawn api --verbose is ignored", Request("spawn", "api", text="--verbose is ignored")),
