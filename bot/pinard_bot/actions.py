@@ -1,8 +1,10 @@
 """Doing what was asked: from the view, straight to a worker, or through the daemon."""
 
+import asyncio
 import contextlib
 from dataclasses import dataclass
 from functools import partial
+from weakref import WeakValueDictionary
 
 from pinard_bot import cards
 from pinard_bot.context import Context
@@ -43,6 +45,7 @@ class Actions:
         self._context = context
         self._roots = roots
         self._bus, self._view, self._courier = context.bus, context.view, context.courier
+        self._sending: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._verbs = {
             "help": self._help,
             "status": self._status,
@@ -133,10 +136,12 @@ class Actions:
 
     async def _send(self, call: Call) -> None:
         incoming = call.incoming
-        session = await persist(partial(self._session, call))
-        attachments = await self._attachments(call)
         origin = incoming.origin if isinstance(incoming, Message) else incoming.origin.but(message="")
-        await self._queue(call, session, call.request.text, incoming.id, origin, attachments)
+        # Commands are handled side by side, but one person's messages to a session must keep their order.
+        async with self._sending.setdefault((incoming.speaker.user, call.request.target), asyncio.Lock()):
+            session = await persist(partial(self._session, call))
+            attachments = await self._attachments(call)
+            await self._queue(call, session, call.request.text, incoming.id, origin, attachments)
 
     async def _pass_on(self, call: Call) -> None:
         session, id = await self._session(call), call.request.option

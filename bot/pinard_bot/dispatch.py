@@ -1,5 +1,6 @@
 """The one path for all that arrives. Its checks, in order: own message, duplicate, rate limit, role."""
 
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -19,6 +20,9 @@ from pinard_core.model.roles import Actor, Role
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip
 
+log = logging.getLogger(__name__)
+
+_BROKEN = "Pinard could not handle that. An admin can see why with: pinard logs bot"
 # The bus cannot drop a repeat of these, so they are noted as heard before they are done.
 _AT_MOST_ONCE = ("btw", "interrupt")
 
@@ -92,9 +96,16 @@ class Dispatch:
         try:
             await work()
         except PinardError as error:
-            if isinstance(incoming, Message):
-                self._context.courier.mark(incoming.origin, "failed")
-            self._context.courier.tell(incoming, said(str(error), "bad"))
+            self._refuse(incoming, str(error))
+        except Exception:
+            # Or its sender would hear nothing, and the thread's later replies would wait behind it.
+            log.exception("%s failed", incoming.id)
+            self._refuse(incoming, _BROKEN)
+
+    def _refuse(self, incoming: Incoming, reason: str) -> None:
+        if isinstance(incoming, Message):
+            self._context.courier.mark(incoming.origin, "failed")
+        self._context.courier.tell(incoming, said(reason, "bad"))
 
     async def _note(self, incoming: Incoming, session: str) -> None:
         heard = self.heard(incoming.origin)
