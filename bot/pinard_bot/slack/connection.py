@@ -22,7 +22,8 @@ T = TypeVar("T")
 HEARTBEAT_SECONDS = 6.0
 _HELLO_SECONDS = 10
 _CLOSE_SECONDS = 1
-_LONGEST_PAUSE_SECONDS = 10
+_FIRST_PAUSE_SECONDS = 0.2
+_LONGEST_PAUSE_SECONDS = 5
 _LOST = "The connection to Slack was lost. Pinard is reconnecting."
 _SILENT = "The connection to Slack went silent. Pinard is reconnecting."
 _SWITCHED_OFF = "Socket Mode is off. Turn it on in the Slack app's settings."
@@ -75,7 +76,8 @@ async def _close(socket: ClientWebSocketResponse) -> None:
             await socket.close()
 
 
-async def _open(api: Api) -> ClientWebSocketResponse:
+async def _open(api: Api) -> ClientWebSocketResponse | None:
+    """None if the socket was dropped before Slack's greeting."""
     url = (await api.call("apps.connections.open", token=APP_TOKEN))["url"]
     with reaching_slack():
         async with asyncio.timeout(_HELLO_SECONDS), contextlib.AsyncExitStack() as unless_greeted:
@@ -83,13 +85,13 @@ async def _open(api: Api) -> ClientWebSocketResponse:
             unless_greeted.push_async_callback(_close, socket)
             frame = await socket.receive()
             if frame.type is not WSMsgType.TEXT or frame.json().get("type") != "hello":
-                raise TryAgain("Slack closed a new connection. Check that Socket Mode is on for the app.")
+                return None
             unless_greeted.pop_all()
     return socket
 
 
 async def until_reached(attempt: Callable[[], Awaitable[T]], listener: Listener) -> T:
-    waits = pauses(0.25, _LONGEST_PAUSE_SECONDS)
+    waits = pauses(_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
     while True:
         try:
             return await attempt()
@@ -106,7 +108,11 @@ async def stay_connected(api: Api, listener: Listener, deliver: Deliver) -> None
     links: list[_Link] = []
     try:
         while True:
-            socket = await until_reached(lambda: _open(api), listener)
+            if (socket := await until_reached(lambda: _open(api), listener)) is None:
+                # Slack is answering, so its rate limit slows a run of these, and the pause need not grow.
+                listener.disconnected(_LOST)
+                await asyncio.sleep(_FIRST_PAUSE_SECONDS)
+                continue
             listener.connected()
             links.append(link := _Link(socket, deliver))
             # A socket that Slack is retiring serves until its successor is open, so no click falls between.

@@ -18,6 +18,9 @@ from pinard_bot.slack.blocks import question_of
 from pinard_core.model.errors import PinardError
 
 log = logging.getLogger(__name__)
+# Bolt warns that it is not using SLACK_BOT_TOKEN, which reads like a fault.
+_bolt_log = logging.getLogger("slack_bolt")
+_bolt_log.setLevel(logging.ERROR)
 
 _ANY = re.compile("")
 _MOST_WAITING = 1000
@@ -37,6 +40,7 @@ class Routes:
         self.payloads: asyncio.Queue[Json] = asyncio.Queue(_MOST_WAITING)
         self._app = app = AsyncApp(
             name="pinard",
+            logger=_bolt_log,
             client=AsyncWebClient(),
             authorize=_authorize,
             request_verification_enabled=False,

@@ -1,0 +1,47 @@
+"""What tests of the whole system do and read in Slack."""
+
+from tests.standins.slack import BOT_USER
+from tests.support.site import eventually
+
+LEAD = "U0LEAD"
+
+
+async def spawn(slack, task):
+    """The new session's root message."""
+    await slack.command(LEAD, f"spawn api {task}")
+    title = task.partition("\n")[0]
+    return await slack.until(lambda: next((m for m in slack.messages() if title in m), None))
+
+
+def answers(slack, root, text):
+    """The bot's replies that have the text. Progress quotes the agent too, so it is left out."""
+    return [m for m in slack.thread(root) if m.user == BOT_USER and text in m and "Working…" not in m]
+
+
+async def answered(slack, root, text):
+    return (await slack.until(lambda: answers(slack, root, text)))[0]
+
+
+async def told(slack, user, text):
+    """The private answer that has the text, once there is one."""
+    return await slack.until(lambda: next((m for m in slack.private(user) if text in m), None))
+
+
+async def problems(site):
+    return [text for health in await site.bus.health() for text in health.problems.values()]
+
+
+async def problem(site, words):
+    """Wait until `pinard status` would show the words."""
+
+    async def reported():
+        return any(words in text for text in await problems(site))
+
+    await eventually(reported, f"a problem with {words!r}")
+
+
+async def healthy(site):
+    async def no_problem():
+        return not await problems(site)
+
+    await eventually(no_problem, "healthy")
