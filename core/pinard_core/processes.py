@@ -176,8 +176,8 @@ async def run(
 
     With `interleave`, its errors go among its output. On a time-out or a cancel its whole tree is stopped.
     """
-    try:
-        transport, tails = await asyncio.get_running_loop().subprocess_exec(
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
             lambda: _Tails(keep),
             *argv,
             cwd=cwd,
@@ -187,8 +187,16 @@ async def run(
             # With no terminal, nothing that it runs can ask a question.
             start_new_session=True,
         )
+    )
+    try:
+        # If cancelled here, asyncio would kill the program alone, and wait for ever on its children's pipes.
+        transport, tails = await asyncio.shield(starting)
     except OSError as error:
         raise PinardError(f"Could not run {argv[0]}: {error.strerror}: {error.filename}.") from error
+    except asyncio.CancelledError:
+        with contextlib.suppress(OSError):
+            await _end(*await starting)
+        raise
     try:
         if stdin is not None and isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
             pipe.write(stdin)
@@ -201,13 +209,15 @@ async def run(
     except TimeoutError:
         raise TimedOut(str(argv[0]), within, tails.text(1) + tails.text(2)) from None
     finally:
-        try:
-            if not tails.exited.is_set():
-                await _stop_tree(transport.get_pid())
-                await tails.exited.wait()
-        finally:
-            transport.close()
+        await _end(transport, tails)
     return Finished(transport.get_returncode() or 0, tails.text(1), tails.text(2), tails.cut)
+
+
+async def _end(transport: asyncio.SubprocessTransport, tails: _Tails) -> None:
+    with contextlib.closing(transport):
+        if not tails.exited.is_set():
+            await _stop_tree(transport.get_pid())
+            await tails.exited.wait()
 
 
 async def _stop_tree(pid: int) -> None:

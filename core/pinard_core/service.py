@@ -1,7 +1,9 @@
 """What every long-running component shares: logging, stopping on a signal, and trying again."""
 
 import asyncio
+import atexit
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -28,6 +30,7 @@ def serve(main: Coroutine[Any, Any, None]) -> None:
         with contextlib.suppress(asyncio.CancelledError):
             await task
 
+    atexit.register(gc.freeze)
     asyncio.run(until_signalled())
 
 

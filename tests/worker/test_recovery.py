@@ -11,13 +11,12 @@ from pinard_core.worker.transcript import Line, Transcript
 from tests.standins import puppet
 
 
-async def test_a_dead_agent_closes_its_request_and_later_messages_wait_for_the_next_launch(rig):
+async def test_a_dead_agent_ends_its_session_and_later_messages_wait_for_the_next_launch(rig):
     await rig.start(never_ask=True, profile={"asking_mode": "default"})
     first = await rig.send("!run touch a")
     request = await rig.next("permission_requested")
     [agent] = family(marker=str(rig.root))
     agent.signal(signal.SIGKILL)
-    assert (await rig.next("permission_closed")).request == request.request
     assert (await rig.next("session_ended")).reason == "agent_exited"
     await rig.control("permission", request=request.request, allow=True)
     await rig.send("touch pwned")

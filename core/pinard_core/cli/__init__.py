@@ -1,5 +1,7 @@
 """The `pinard` command. Verbs are thin, and imported only when they run."""
 
+import atexit
+import gc
 from pathlib import Path
 
 import click
@@ -19,5 +21,7 @@ from pinard_core.cli.verbs import Verbs
 @click.pass_context
 def main(context: click.Context, vignoble: Path | None) -> None:
     """Run coding agents on your repositories, from chat or from here."""
+    # Collecting garbage on the way out takes a sixth of a short verb's time.
+    atexit.register(gc.freeze)
     if not context.invoked_subcommand:
         click.echo(context.get_help())
