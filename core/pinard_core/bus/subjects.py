@@ -39,6 +39,16 @@ class Subjects:
     def result(self, principal: str, command: str) -> str:
         return f"pinard.{self.vignoble}.results.{principal}.{digest(command)}"
 
+    @property
+    def notifications(self) -> str:
+        return f"pinard.{self.vignoble}.notifications"
+
+    def issues(self, what: str) -> str:
+        return f"pinard.{self.vignoble}.issues.{what}"
+
+    def schedule(self, name: str, status: str) -> str:
+        return f"pinard.{self.vignoble}.schedules.{name}.{status}"
+
     def chunk(self, file: str, number: int | str) -> str:
         return f"pinard.{self.vignoble}.files.{file}.{number}"
 

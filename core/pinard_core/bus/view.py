@@ -14,12 +14,13 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
+from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
 
 S = TypeVar("S", bound=Stored)
 T = TypeVar("T")
 
-_KINDS: dict[str, type[Stored]] = {kind.table: kind for kind in (Session, Ask, Directory)}
+_KINDS: dict[str, type[Stored]] = {kind.table: kind for kind in (Session, Ask, Directory, ScheduleState)}
 
 
 def key(table: str, id: str, *, ended: bool) -> str:

@@ -29,6 +29,17 @@ _BUILT_IN = {
     "commit": ("sessions", "Commit what an agent left uncommitted."),
     "kill": ("sessions", "End a session, and save its work."),
     "restore": ("sessions", "Bring back a session that ended."),
+    "schedules": ("schedules", "List the schedules, and their next runs."),
+    "schedule": ("schedules", "Add, pause, resume, run or remove a schedule."),
+    "track-mr": ("tracking", "Have an agent look after an existing merge request."),
+    "untrack-mr": ("tracking", "Let a merge request go."),
+    "issue": ("issue", "Create an issue."),
+    "notify": ("notify", "Say something in the vignoble's channels."),
+    "add": ("settings", "Add a vigne or a schedule."),
+    "config": ("settings", "Read or set a key of vignes.yaml."),
+    "daemon": ("daemon", "Run Pinard in the background: start, stop, restart, status."),
+    "unschedule": ("schedules", "The same as `schedule remove`."),
+    "list-schedules": ("schedules", "The same as `schedules`."),
     "help": ("help", "Show this list, or how to use one verb."),
 }
 
@@ -51,7 +62,8 @@ class Verbs(click.Group):
 
             name = pick("verb", name, self.list_commands(ctx))
         if name in _BUILT_IN:
-            return cast(click.Command, getattr(import_module(f"pinard_core.cli.{_BUILT_IN[name][0]}"), name))
+            module = import_module(f"pinard_core.cli.{_BUILT_IN[name][0]}")
+            return cast(click.Command, getattr(module, name.replace("-", "_")))
         try:
             return cast(click.Command, _added()[name].load())
         except (ImportError, AttributeError) as error:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from pinard_core.model.errors import ConfigError
 from pinard_core.model.record import Record
 from pinard_core.model.roles import Directory, Person, Role
 
@@ -79,6 +80,7 @@ class Vigne(Shared):
     repo: str = ""
     scm: str = "local"
     default_branch: str = "main"
+    monitor_post_merge: bool = True
     tests: Tests = Tests()
     symlinks: Texts = ()
     # Shell commands, run in order in each new workspace.
@@ -107,10 +109,16 @@ class Config(Shared):
     max_workers: int = Field(default=8, ge=1)
     poll_seconds: float = Field(default=30, gt=0)
     park_seconds: float = Field(default=600, gt=0)
+    stuck_seconds: float = Field(default=900, gt=0)
     agents: dict[str, AgentSettings] = {}
     vignes: Annotated[dict[str, Vigne], BeforeValidator(lambda given: {} if given is None else given)]
     people: dict[str, PersonSettings] = {}
     chat: Chats = Chats()
+
+    def vigne(self, name: str) -> Vigne:
+        if name not in self.vignes:
+            raise ConfigError(f"vignes.yaml no longer has the project '{name}'. Put it back to go on.")
+        return self.vignes[name]
 
     def directory(self) -> Directory:
         people = {

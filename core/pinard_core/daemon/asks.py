@@ -6,19 +6,20 @@ from collections.abc import Callable
 from pinard_core.daemon.change import Change
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, State
 
 
 def open_ask(
-    change: Change, session: Session, kind: str, title: str, parts: tuple[Part, ...], **about: str
+    change: Change, session: Session | None, kind: str, title: str, parts: tuple[Part, ...], **about: str
 ) -> Ask:
+    """An ask with no session gives its `vigne` among the things that it is about."""
     while change.get(Ask, id := secrets.token_hex(4)):
         pass
     ask = Ask(
         id=id,
         kind=kind,
-        session=session.id,
-        vigne=session.vigne,
+        session=session.id if session else "",
+        vigne=session.vigne if session else about.get("vigne", ""),
         title=title,
         parts=parts,
         about=about,
@@ -37,7 +38,7 @@ def close_overtaken(change: Change, session: Session) -> None:
 def _overtaken(ask: Ask, session: Session) -> str:
     if session.ending or session.ended:
         return "No longer needed: the session was ended."
-    return _OVERTAKEN[ask.kind](ask, session)
+    return _OVERTAKEN[ask.kind](ask, session) if ask.kind in _OVERTAKEN else ""
 
 
 def _permission(ask: Ask, session: Session) -> str:
@@ -62,8 +63,13 @@ def _breaker(ask: Ask, session: Session) -> str:
     return "" if tripped else "No longer needed: the checks passed, or the merge request is over."
 
 
+def _lost(ask: Ask, session: Session) -> str:
+    return "" if session.state is State.STUCK else "No longer needed: the session was started again."
+
+
 _OVERTAKEN: dict[str, Callable[[Ask, Session], str]] = {
     "permission": _permission,
     "needs_approval": _approval,
     "circuit_breaker": _breaker,
+    "session_lost": _lost,
 }

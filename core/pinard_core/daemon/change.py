@@ -8,6 +8,7 @@ from pinard_core.model.cards import Card
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.events import Event, Notice
 from pinard_core.model.messages import Control, InboxMessage
+from pinard_core.model.notifications import Notification, Priority
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
 
@@ -69,9 +70,13 @@ class Change:
 
     def send(self, session: Session, message: InboxMessage) -> str:
         """Returns the message's id."""
-        id = self._next_id()
+        id = message.id or self._next_id()
         self.publish(self.subjects.inbox(session.address).subject, message.but(id=id))
         return id
+
+    def notify(self, message: str, priority: Priority = "info") -> None:
+        """Say something in the vignoble's own channels."""
+        self.publish(self.subjects.notifications, Notification(message=message, priority=priority))
 
     def control(self, session: Session, control: Control) -> None:
         self.publish(self.subjects.control(session.address).subject, control)

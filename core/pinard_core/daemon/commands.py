@@ -3,12 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
-from typing import Any
 
 from pinard_core.bus.client import decode
 from pinard_core.bus.streams import COMMAND_SECONDS
-from pinard_core.daemon import decisions, verbs
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.tables import Served
@@ -21,21 +18,12 @@ from pinard_core.model.text import clip, headline
 
 log = logging.getLogger(__name__)
 
-# Commands are served one at a time, so a handler awaits only what is quick.
-_HANDLERS: dict[str, Callable[[Daemon, Change, Any, Actor], Awaitable[Result]]] = {
-    "spawn": verbs.spawn,
-    "kill": verbs.kill,
-    "restore": verbs.restore,
-    "wake": verbs.wake,
-    "commit": verbs.commit,
-    "decide": decisions.decide,
-}
-
 
 class Commands:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._rate = RateLimit()
+        self._handlers = {verb: handler for duty in daemon.duties for verb, handler in duty.verbs.items()}
 
     async def serve_forever(self) -> None:
         bus = self._daemon.bus
@@ -90,7 +78,7 @@ class Commands:
             return Result(text="Recorded.")
         actor.require(command.role, command.verb)
         try:
-            return await _HANDLERS[command.verb](self._daemon, change, command, actor)
+            return await self._handlers[command.verb](self._daemon, change, command, actor)
         except PinardError:
             raise
         except Exception as error:

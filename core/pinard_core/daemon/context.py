@@ -1,19 +1,22 @@
 """What every duty works with."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from pinard_core.bus.access import Access
 from pinard_core.bus.client import Bus
-from pinard_core.bus.problems import Problems
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.forges import Forges
 from pinard_core.daemon.store import Store
 from pinard_core.host.interface import Host
-from pinard_core.model.errors import ConfigError
 from pinard_core.model.sessions import Address
 from pinard_core.model.text import Redactor
+
+if TYPE_CHECKING:
+    from pinard_core.daemon.duty import Duty
 
 
 @dataclass
@@ -24,11 +27,12 @@ class Daemon:
     bus: Bus
     host: Host
     forges: Forges
-    problems: Problems
+    alerts: Alerts
     redact: Redactor
     worker_access: Callable[[Address], Access]
+    duties: Sequence["Duty"]
+    # Each is called when `config` has been replaced, or another file of the vignoble has changed.
+    on_reload: list[Callable[[], None]] = field(default_factory=list)
 
     def vigne(self, name: str) -> Vigne:
-        if name not in self.config.vignes:
-            raise ConfigError(f"vignes.yaml no longer has the project '{name}'. Put it back to go on.")
-        return self.config.vignes[name]
+        return self.config.vigne(name)

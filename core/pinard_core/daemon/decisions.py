@@ -1,10 +1,9 @@
 """What follows from a click on an ask."""
 
-from collections.abc import Callable
-
 from pinard_core.daemon import sessions
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
 from pinard_core.model import asks, review
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Decide, Result
@@ -26,7 +25,9 @@ async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) 
     change.save(ask)
     if not ask.decision:
         return Result(text="Marked as seen. It stays open for a decision.", session=ask.session)
-    _EFFECTS[ask.kind](change, ask, ask.decision)
+    for duty in daemon.duties:
+        if effect := duty.effects.get(ask.kind):
+            effect(change, ask, ask.decision)
     return Result(text=ask.outcome, session=ask.session)
 
 
@@ -65,8 +66,7 @@ def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
         sessions.save(change, session.but(merge_request=review.retried(session.merge_request)))
 
 
-_EFFECTS: dict[str, Callable[[Change, Ask, Decision], None]] = {
-    "permission": _permission,
-    "needs_approval": _approval,
-    "circuit_breaker": _breaker,
-}
+DUTY = Duty(
+    verbs={"decide": decide},
+    effects={"permission": _permission, "needs_approval": _approval, "circuit_breaker": _breaker},
+)

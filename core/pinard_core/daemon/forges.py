@@ -1,12 +1,13 @@
-"""Each vigne's SCM plugin, made when it is first needed."""
+"""Each vigne's SCM and tracker plugins, made when they are first needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.plugins import registry
 from pinard_core.plugins.scm import Scm, ScmContext
+from pinard_core.plugins.tracker import Tracker
 
 
 class Forges:
@@ -14,27 +15,49 @@ class Forges:
         self._vignoble = vignoble
         self._config = config
         self._scms: dict[str, Scm] = {}
+        self._trackers: dict[str, Tracker] = {}
         # Each is called with a vigne and the number of a merge request that is worth a look.
         self.listeners: list[Callable[[str, int], None]] = []
 
-    def scm(self, name: str) -> Scm:
-        if name not in self._scms:
-            vigne = self._config.vignes[name]
-            context = ScmContext(
-                config=self._config,
-                vigne=name,
-                env=self._vignoble.env,
-                folder=self._vignoble.state / "forges" / name,
-                workspaces=self._vignoble.workspaces(vigne.path),
-                changed=partial(self._changed, name),
-            )
-            self._scms[name] = registry.load("scm", vigne.scm)(context)
-        return self._scms[name]
+    def scm(self, vigne: str) -> Scm:
+        if vigne not in self._scms:
+            self._scms[vigne] = registry.load("scm", self._config.vigne(vigne).scm)(self._context(vigne))
+        return self._scms[vigne]
+
+    def tracker(self, vigne: str) -> Tracker | None:
+        """None where the forge keeps no issues."""
+        name = self._config.vigne(vigne).scm
+        if vigne not in self._trackers and name in registry.names("tracker"):
+            self._trackers[vigne] = registry.load("tracker", name)(self._context(vigne))
+        return self._trackers.get(vigne)
+
+    async def reconfigure(self, config: Config) -> None:
+        """Only plugins whose settings have changed are made again, so that no other's work is cut short."""
+        before, self._config = self._config, config
+        await self._close([name for name in before.vignes if _basis(before, name) != _basis(config, name)])
+
+    async def close(self) -> None:
+        await self._close([*self._scms, *self._trackers])
+
+    async def _close(self, vignes: list[str]) -> None:
+        plugins = [made.pop(name, None) for name in vignes for made in (self._scms, self._trackers)]
+        for plugin in filter(None, plugins):
+            await plugin.close()
+
+    def _context(self, vigne: str) -> ScmContext:
+        return ScmContext(
+            config=self._config,
+            vigne=vigne,
+            env=self._vignoble.env,
+            folder=self._vignoble.state / "forges" / vigne,
+            workspaces=self._vignoble.workspaces(self._config.vigne(vigne).path),
+            changed=partial(self._changed, vigne),
+        )
 
     def _changed(self, vigne: str, number: int) -> None:
         for listener in self.listeners:
             listener(vigne, number)
 
-    async def close(self) -> None:
-        for scm in self._scms.values():
-            await scm.close()
+
+def _basis(config: Config, vigne: str) -> Hashable:
+    return config.gitlab_host, config.vignes.get(vigne)

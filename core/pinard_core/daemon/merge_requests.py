@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.feedback import Evidence, carry_out
 from pinard_core.daemon.tending import tend
 from pinard_core.model import review_words
@@ -33,7 +34,7 @@ class MergeRequests:
             await watch.run()
         finally:
             del self._watches[session.id]
-            self._daemon.problems.clear(watch.problem)
+            self._daemon.alerts.clear(watch.problem)
 
     def _record_changed(self, record: Stored) -> None:
         if isinstance(record, Session) and (watch := self._watches.get(record.id)):
@@ -89,9 +90,9 @@ class _Watch:
                 if await self._look(scm) and may_merge(_request(self.session)):
                     await self._merge(scm)
                     await self._look(scm)
-                daemon.problems.clear(self.problem)
+                daemon.alerts.clear(self.problem)
             except PinardError as error:
-                daemon.problems.note(self.problem, daemon.redact(f"{self._id}: {error}"))
+                daemon.alerts.note(self.problem, daemon.redact(f"{self._id}: {error}"))
             await woken(self.due, daemon.config.poll_seconds)
 
     async def _look(self, scm: Scm) -> bool:
@@ -135,3 +136,6 @@ class _Watch:
                 refusal = self._daemon.redact(result.reason)
                 request = _request(session).but(asked="", approval=None, refusal=refusal)
                 sessions.save(change, session.but(merge_request=request))
+
+
+DUTY = Duty(lambda daemon: MergeRequests(daemon).watch_forever())

@@ -5,6 +5,7 @@ from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.decisions import answer_request
+from pinard_core.daemon.duty import Duty
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake
@@ -98,3 +99,6 @@ def _uncommitted_card(session: Session, work: Work) -> Card:
         parts=(Part(style="code", text="\n".join(work.uncommitted[:_FILES_SHOWN])),),
         buttons=(Button(label="Commit them", action=f"commit:{session.id}"),),
     )
+
+
+DUTY = Duty(hear_forever)

@@ -11,14 +11,13 @@ from pinard_core.bus.credentials import DAEMON, Keyring, connect
 from pinard_core.bus.problems import Problems
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon import reports, slots
+from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.commands import Commands
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duties import DUTIES
 from pinard_core.daemon.forges import Forges
-from pinard_core.daemon.merge_requests import MergeRequests
 from pinard_core.daemon.publisher import Publisher
 from pinard_core.daemon.store import Store
-from pinard_core.daemon.workers import Workers
 from pinard_core.host.interface import Host
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.service import persist
@@ -35,9 +34,8 @@ async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[]
         await persist(partial(_set_up, bus))
         redact = Redactor(secrets_in(vignoble.env))
         problems = Problems(bus, "daemon")
-        daemon = Daemon(
-            vignoble, config, store, bus, host, forges, problems, redact, Keyring(vignoble).worker
-        )
+        alerts, access = Alerts(store, problems, redact), Keyring(vignoble).worker
+        daemon = Daemon(vignoble, config, store, bus, host, forges, alerts, redact, access, DUTIES)
         for path in store.disk.damaged:
             problems.note(str(path), f"{path} is damaged, so that record is left out. Restore or remove it.")
         with store.change() as change:
@@ -49,12 +47,9 @@ async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[]
                 publisher.publish_forever(),
                 publisher.file_forever(),
                 problems.report_forever(),
-                reports.hear_forever(daemon),
+                *(duty.run(daemon) for duty in DUTIES if duty.run),
                 commands.serve_forever(),
                 commands.forget_forever(),
-                slots.allot_forever(daemon),
-                Workers(daemon).tend_forever(),
-                MergeRequests(daemon).watch_forever(),
             ):
                 tasks.create_task(duty)
             log.info("Serving %s.", vignoble.name)

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.messages import Control
 from pinard_core.model.sessions import Session
@@ -29,3 +30,6 @@ async def allot_forever(daemon: Daemon) -> None:
                 change.control(session, Control(action="park", launch=session.launch))
                 change.save(session.but(parking=True, wanted_awake=False))
         await woken(changed, (again - change.now).total_seconds() if again else None)
+
+
+DUTY = Duty(allot_forever)

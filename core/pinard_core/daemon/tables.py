@@ -6,7 +6,9 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
+from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
+from pinard_core.model.watched_issues import WatchedIssue
 
 
 class Served(Stored):
@@ -21,4 +23,15 @@ class Served(Stored):
         return True
 
 
-TABLES: dict[str, type[Stored]] = {kind.table: kind for kind in (Directory, Session, Ask, Served)}
+class Alerted(Stored):
+    """The problems that people have been told of, so that a restart does not tell them again."""
+
+    table: ClassVar[str] = "alerts"
+
+    id: str = "current"
+    texts: dict[str, str] = {}
+
+
+TABLES: dict[str, type[Stored]] = {
+    kind.table: kind for kind in (Directory, Session, Ask, Served, Alerted, ScheduleState, WatchedIssue)
+}

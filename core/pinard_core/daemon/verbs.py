@@ -1,63 +1,37 @@
 """What the commands about sessions do."""
 
-import secrets
-
-from pinard_core.daemon import sessions
+from pinard_core.daemon import issues, sessions, spawning
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
 from pinard_core.model.commands import Commit, Kill, Restore, Result, SessionCommand, Spawn, Wake
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.lifecycle import Trigger, allows
-from pinard_core.model.limits import check_message
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.names import check_name, containing, pick, pick_by_part
+from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
 
 
 async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Result:
-    config = daemon.config
-    name = pick("project", command.vigne, config.vignes)
-    vigne = config.vignes[name]
-    if not command.task.strip():
-        raise UsageError(f"What should the agent do? Type the task after the project: spawn {name} TASK")
-    check_message(command.task)
-    parcelle = check_name("parcelle", command.parcelle or name)
-    agent = await daemon.host.choose_agent(command.agent or vigne.agent, config.agents)
-    push_url = await daemon.forges.scm(name).push_url()
-
-    while change.get(Session, id := f"{parcelle}--{name}-{secrets.token_hex(3)}"):
-        pass
-    session = Session(
-        id=id,
-        vignoble=daemon.vignoble.name,
-        parcelle=parcelle,
-        vigne=name,
-        task=command.task,
-        agent=agent,
-        branch=f"pinard/{id}",
-        target=vigne.default_branch,
-        workspace=str(daemon.vignoble.workspaces(vigne.path) / id),
-        push_url=push_url,
-        started_by=actor.name,
-        origin=command.origin,
-        created_at=change.now,
-        since=change.now,
-        queued_at=change.now,
-    )
     ahead = sum(other.runtime is not Runtime.STOPPED for other in change.live(Session).values())
-    change.save(session)
-    change.send(
-        session,
-        InboxMessage(
-            message=command.task, sender=actor.name, origin=command.origin, attachments=command.attachments
-        ),
-    )
-    if ahead >= config.max_workers:
-        return Result(
-            text=f"{id} is queued until one of the {config.max_workers} workers is free.", session=id
+    if not (session := await issues.spawn_for_issue(daemon, change, command, actor)):
+        session = await spawning.draft(
+            daemon,
+            command.vigne,
+            command.task,
+            started_by=actor.name,
+            origin=command.origin,
+            agent=command.agent,
+            parcelle=command.parcelle,
+            target=command.target_branch,
         )
-    return Result(text=f"Starting {id}.", session=id)
+        if not command.task.strip():
+            raise UsageError(f"What should the agent do? Type: spawn {session.vigne} TASK")
+        spawning.start(change, session, command.attachments)
+    id, most = session.id, daemon.config.max_workers
+    text = f"{id} is queued until one of the {most} workers is free." if ahead >= most else f"Starting {id}."
+    return Result(text=text, session=id)
 
 
 async def kill(daemon: Daemon, change: Change, command: Kill, actor: Actor) -> Result:
@@ -110,3 +84,6 @@ def _live(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
     if session.ended or session.ending:
         raise Refused(f"{session.id} has ended. Bring it back first: restore {session.id}")
     return session
+
+
+DUTY = Duty(verbs={"spawn": spawn, "kill": kill, "restore": restore, "wake": wake, "commit": commit})

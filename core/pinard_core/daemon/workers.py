@@ -12,6 +12,7 @@ from pinard_core.bus.client import decode
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
 from pinard_core.host.interface import Job, Liveness
 from pinard_core.model.cards import Button, Card, Part
@@ -74,6 +75,7 @@ class Workers:
             vigne=daemon.vigne(session.vigne),
             agent=daemon.config.agents.get(session.agent, AgentSettings()),
             access=daemon.worker_access(session.address),
+            git_env=daemon.forges.scm(session.vigne).git_env(session.push_url),
         )
 
     async def _watch(self, session: Session) -> None:
@@ -175,3 +177,6 @@ def _farewell(session: Session, trouble: str) -> Card | None:
         parts=(Part(text=note),) if note else (),
         buttons=(Button(label="Restore", action=f"restore:{session.id}"),),
     )
+
+
+DUTY = Duty(lambda daemon: Workers(daemon).tend_forever())

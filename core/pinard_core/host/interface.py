@@ -3,6 +3,8 @@
 from enum import Enum, auto
 from typing import Protocol
 
+from pydantic import Field
+
 from pinard_core.bus.access import Access
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.record import Record
@@ -17,6 +19,8 @@ class Job(Record):
     agent: AgentSettings
     # Limited to this session.
     access: Access
+    # What Pinard's own git calls need to reach the forge.
+    git_env: dict[str, str] = Field(default={}, repr=False)
 
 
 class Liveness(Enum):

@@ -24,6 +24,13 @@ class Option:
 
 
 _SEEN = Option("Acknowledge", "Seen", closes=False)
+_DONE_WITH = Option("Acknowledge", "Seen")
+_RUN_NOW = Option("Run now", "Run", tone="good")
+_RETRY_OR_KILL = {
+    "retry": Option("Retry", "Retried", tone="good"),
+    "kill": Option("Kill", "Killed", tone="bad"),
+    "ack": _SEEN,
+}
 
 KINDS: dict[str, dict[str, Option]] = {
     "permission": {
@@ -36,10 +43,14 @@ KINDS: dict[str, dict[str, Option]] = {
         "changes": Option("Request changes", "Changes requested", question="What should change?"),
         "ack": _SEEN,
     },
-    "circuit_breaker": {
-        "retry": Option("Retry", "Retried", tone="good"),
-        "kill": Option("Kill", "Killed", tone="bad"),
-        "ack": _SEEN,
+    "circuit_breaker": _RETRY_OR_KILL,
+    "session_lost": _RETRY_OR_KILL,
+    "schedule_spawned": {"ack": _DONE_WITH},
+    "schedule_skipped": {"ack": _DONE_WITH, "run": _RUN_NOW},
+    "schedule_failed": {"ack": _DONE_WITH, "run": _RUN_NOW},
+    "untrusted_input": {
+        "accept": Option("Accept", "Accepted", tone="good"),
+        "ignore": Option("Ignore", "Ignored"),
     },
 }
 

@@ -50,6 +50,9 @@ class Spawn(Command):
     task: str
     agent: str = ""
     parcelle: str = ""
+    target_branch: str = ""
+    # Then `task` may be empty. An issue may also be named in `task`, as "#12" or by its address.
+    issue: int | None = None
     origin: Origin
     attachments: tuple[Attachment, ...] = ()
 

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
+from pinard_core.model.issues import Comment
 from pinard_core.model.record import Record
 
 ReviewState = Literal["open", "merged", "closed"]
@@ -53,9 +54,19 @@ class Snapshot(Record):
     conflict: bool = False
     # The newest pipeline for `head`.
     pipeline: Pipeline
+    title: str = ""
+    branch: str = ""
+    target: str = ""
+    # Every comment, oldest first. They are not kept in the session's record.
+    comments: tuple[Comment, ...] = ()
+    unresolved_discussions: int = 0
+    # Who has approved it on the forge. A forge may keep an approval across a push.
+    approvers: tuple[str, ...] = ()
     # Once merged: the commit that the target branch got, and that commit's pipeline.
     merged_as: str = ""
     target_pipeline: Pipeline | None = None
+    # The newest pipeline of each tag on that commit, named after the tag.
+    tag_pipelines: tuple[Pipeline, ...] = ()
 
 
 class MergeResult(Record):

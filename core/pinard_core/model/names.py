@@ -10,6 +10,8 @@ from pinard_core.model.text import clip
 
 # Two names and an id make a session's name, which must fit in a Discord button's 100 characters.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,35}")
+# What git allows, less what could pass for an option or a refspec.
+_BRANCH = re.compile(r"(?![-+/.]|.*(\.\.|//|/\.|@\{|\.lock(/|$)|[./]$))[^\x00-\x20\x7f~^:?*\[\\]{1,200}")
 _MOST_LISTED = 8
 
 
@@ -19,6 +21,12 @@ def check_name(what: str, name: str) -> str:
             f"'{clip(name, 60)}' cannot name a {what}: use up to 36 letters, digits, '-' and '_', "
             "starting with a letter or digit."
         )
+    return name
+
+
+def check_branch(name: str) -> str:
+    if not _BRANCH.fullmatch(name):
+        raise UsageError(f"'{clip(name, 60)}' cannot name a branch.")
     return name
 
 

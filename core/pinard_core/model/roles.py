@@ -72,6 +72,6 @@ class Directory(Stored):
 
     def identify(self, speaker: Speaker) -> Actor:
         for name, person in self.people.items():
-            if person.accounts.get(speaker.surface) == speaker.user:
+            if person.accounts.get(speaker.surface, "").lower() == speaker.user.lower() != "":
                 return Actor(name=name, role=person.role, speaker=speaker)
         return Actor(name=speaker.user, role=None, speaker=speaker)

@@ -76,6 +76,10 @@ class Session(Stored):
     push_url: str = ""
     started_by: str
     origin: Origin
+    # The issue or schedule that it is for.
+    issue: int | None = None
+    issue_url: str = ""
+    schedule: str = ""
     created_at: datetime
 
     state: State = State.NOT_STARTED

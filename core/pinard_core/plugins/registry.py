@@ -11,15 +11,17 @@ if TYPE_CHECKING:
     from pinard_core.plugins.agent import AgentProfile
     from pinard_core.plugins.runtime import Runtime
     from pinard_core.plugins.scm import Scm, ScmContext
+    from pinard_core.plugins.tracker import Tracker
     from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 
-Slot = Literal["agent", "runtime", "scm", "workspace"]
+Slot = Literal["agent", "runtime", "scm", "tracker", "workspace"]
 
 # Agents stand in the order in which they are tried when none is named.
 _BUILT_IN: dict[Slot, dict[str, str]] = {
     "agent": {"claude-code": "agents.claude_code:PROFILE"},
     "runtime": {"tmux": "runtimes.tmux:TmuxRuntime", "process": "runtimes.process:ProcessRuntime"},
-    "scm": {"local": "scms.local.forge:LocalForge"},
+    "scm": {"local": "scms.local.forge:LocalForge", "gitlab": "gitlab.scm:GitLabScm"},
+    "tracker": {"gitlab": "gitlab.tracker:GitLabTracker"},
     "workspace": {"worktree": "workspaces.worktree:WorktreeWorkspace"},
 }
 
@@ -34,6 +36,8 @@ def load(slot: Literal["agent"], name: str) -> "AgentProfile": ...
 def load(slot: Literal["runtime"], name: str) -> Callable[["Vignoble"], "Runtime"]: ...
 @overload
 def load(slot: Literal["scm"], name: str) -> Callable[["ScmContext"], "Scm"]: ...
+@overload
+def load(slot: Literal["tracker"], name: str) -> Callable[["ScmContext"], "Tracker"]: ...
 @overload
 def load(slot: Literal["workspace"], name: str) -> Callable[["WorkspaceContext"], "Workspace"]: ...
 def load(slot: Slot, name: str) -> Any:

@@ -26,15 +26,31 @@ class ScmContext:
 
 
 class Scm(Protocol):
-    """Every call is safe to repeat after a crash, and raises PinardError if it cannot tell."""
+    """Every call is safe to repeat after a crash, and raises PinardError if it cannot tell.
+
+    An error's words stay the same for as long as its cause does, so that people are told of it once.
+    """
 
     async def push_url(self) -> str:
         """Where workers push, or "" if the forge sees their branches without a push."""
 
+    def git_env(self, push_url: str) -> dict[str, str]:
+        """Variables with which Pinard's own git calls can reach that URL. No agent gets them."""
+
+    async def create_branch(self, name: str, start: str) -> None:
+        """Make that branch from another, unless it exists."""
+
+    async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
+        """Which of these merge requests may differ from their last snapshots. It must be cheap."""
+
     async def open(self, proposal: Proposal) -> Snapshot:
         """The branch's open merge request, made if there is none."""
 
-    async def snapshot(self, number: int) -> Snapshot: ...
+    async def snapshot(self, number: int) -> Snapshot:
+        """Raises UsageError if there is no such merge request."""
+
+    async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
+        """Answer in a discussion, once for each key. The text can run no command, and mention nobody."""
 
     async def changes(self, number: int, commit: str) -> list[FileChange]: ...
 

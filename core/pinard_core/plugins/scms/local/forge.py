@@ -34,6 +34,9 @@ class LocalForge:
     async def push_url(self) -> str:
         return ""
 
+    def git_env(self, push_url: str) -> dict[str, str]:
+        return {}
+
     async def open(self, proposal: Proposal) -> Snapshot:
         async with self._turn():
             if not (head := await self._tip(proposal.branch)):

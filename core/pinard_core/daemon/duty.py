@@ -1,0 +1,25 @@
+"""The shape of one of the daemon's duties. `duties.py` lists them."""
+
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.commands import Result
+from pinard_core.model.roles import Actor
+
+# Commands are served one at a time, so a handler awaits only what is quick.
+Handler = Callable[[Daemon, Change, Any, Actor], Awaitable[Result]]
+# It is saved with the decision, so it does no I/O: it records an intent for the duty to act on.
+Effect = Callable[[Change, Ask, Decision], None]
+
+
+@dataclass(frozen=True)
+class Duty:
+    # Runs for as long as the daemon does.
+    run: Callable[[Daemon], Coroutine[Any, Any, None]] | None = None
+    verbs: Mapping[str, Handler] = field(default_factory=dict)
+    # By the kind of ask. Several duties may hear of one kind.
+    effects: Mapping[str, Effect] = field(default_factory=dict)

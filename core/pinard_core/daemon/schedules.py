@@ -1,0 +1,5 @@
+"""The scheduler."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

@@ -1,0 +1,62 @@
+"""Making a session, whoever asks: a person, an issue or a schedule."""
+
+import secrets
+
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.model.limits import check_message
+from pinard_core.model.messages import Attachment, InboxMessage
+from pinard_core.model.names import check_branch, check_name, pick
+from pinard_core.model.record import utc_now
+from pinard_core.model.sessions import Origin, Session
+
+
+async def draft(
+    daemon: Daemon,
+    vigne: str,
+    task: str,
+    *,
+    started_by: str,
+    origin: Origin,
+    agent: str = "",
+    parcelle: str = "",
+    target: str = "",
+) -> Session:
+    """A session that has passed every check, and is not yet saved. It calls no forge server."""
+    config = daemon.config
+    vigne = pick("project", vigne, config.vignes)
+    settings = config.vigne(vigne)
+    check_message(task)
+    parcelle = check_name("parcelle", parcelle or vigne)
+    target = check_branch(target or settings.default_branch)
+    agent = await daemon.host.choose_agent(agent or settings.agent, config.agents)
+    push_url = await daemon.forges.scm(vigne).push_url()
+    while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):
+        pass
+    now = utc_now()
+    return Session(
+        id=id,
+        vignoble=daemon.vignoble.name,
+        parcelle=parcelle,
+        vigne=vigne,
+        task=task,
+        agent=agent,
+        branch=f"pinard/{id}",
+        target=target,
+        workspace=str(daemon.vignoble.workspaces(settings.path) / id),
+        push_url=push_url,
+        started_by=started_by,
+        origin=origin,
+        created_at=now,
+        since=now,
+        queued_at=now,
+    )
+
+
+def start(change: Change, session: Session, attachments: tuple[Attachment, ...] = ()) -> None:
+    """Save a draft, with its task as the first message."""
+    change.save(session)
+    task = InboxMessage(
+        message=session.task, sender=session.started_by, origin=session.origin, attachments=attachments
+    )
+    change.send(session, task)

@@ -1,0 +1,33 @@
+"""Text from a forge reaches an agent only from an operator or above, or once one has accepted it."""
+
+from pinard_core.config.schema import Config
+from pinard_core.daemon.asks import open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.duty import Duty
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.cards import Part
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.roles import Actor, Role, Speaker
+from pinard_core.model.sessions import Session
+
+
+def forge_user(config: Config, vigne: str, user: str) -> Actor:
+    return config.directory().identify(Speaker(surface=config.vigne(vigne).scm, user=user))
+
+
+def trusted(config: Config, vigne: str, user: str) -> bool:
+    return forge_user(config, vigne, user).may(Role.OPERATOR)
+
+
+def hold(change: Change, session: Session, message: InboxMessage, title: str, text: str) -> None:
+    """Keep a message from the agent until someone accepts it. `text` is all of what the stranger wrote."""
+    parts = (Part(text="The agent sees none of this unless you accept it."), Part(style="code", text=text))
+    open_ask(change, session, "untrusted_input", title, parts, message=message.model_dump_json())
+
+
+def _decided(change: Change, ask: Ask, decision: Decision) -> None:
+    if decision.option == "accept" and "message" in ask.about:
+        change.send(change.session(ask.session), InboxMessage.model_validate_json(ask.about["message"]))
+
+
+DUTY = Duty(effects={"untrusted_input": _decided})

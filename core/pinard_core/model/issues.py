@@ -1,0 +1,42 @@
+"""Issues and comments, in words that fit every tracker."""
+
+from pinard_core.model.record import Record
+
+
+class Comment(Record):
+    """Something that a person wrote. A forge's own notes about events are left out."""
+
+    id: str
+    author: str
+    body: str
+    # Pinard wrote it.
+    ours: bool = False
+    # On a merge request: the thread that it is in, and the place that it is about.
+    discussion: str = ""
+    resolved: bool = False
+    file: str = ""
+    line: int | None = None
+
+
+class Issue(Record):
+    number: int
+    title: str
+    description: str = ""
+    url: str = ""
+    author: str
+    labels: tuple[str, ...] = ()
+    open: bool = True
+    # Differs whenever anything about the issue, or a comment on it, has changed.
+    version: str = ""
+
+
+class IssueHistory(Record):
+    """Who has had a hand in an issue."""
+
+    # Who last assigned it to Pinard's account, or "" if that cannot be told.
+    assigner: str = ""
+    # Who changed its title or description, and who of them did so after that assignment.
+    editors: tuple[str, ...] = ()
+    later_editors: tuple[str, ...] = ()
+    # Oldest first.
+    comments: tuple[Comment, ...] = ()
