@@ -60,7 +60,7 @@ class Heard(Note):
 
 
 class Mark(Note):
-    """Sessions that ended before this revision of the view have a `Thread`, or need none."""
+    """How far a stream has been read. Sessions that ended before the view's have a `Thread`, or need none."""
 
     table = "marks"
 

@@ -7,6 +7,7 @@ from pinard_bot.context import Context
 from pinard_bot.notes import Thread
 from pinard_bot.relay.asks import Asks
 from pinard_bot.relay.events import Events
+from pinard_bot.relay.notifications import relay_notifications
 from pinard_bot.relay.progress import Progress
 from pinard_bot.relay.roots import Roots
 from pinard_core.model.asks import Ask
@@ -38,6 +39,7 @@ class Feed:
                 for session in watched | await persist(self._roots.start):
                     self._events.look(session)
                 context.chores.kick("events", self._follow_events)
+                relay_notifications(context)
                 yield
         finally:
             context.view.listeners.remove(self._changed)

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -23,6 +24,7 @@ from pinard_core.model.health import Health
 from pinard_core.model.limits import KB, check_attachment
 from pinard_core.model.messages import Attachment, Output
 from pinard_core.model.names import digest
+from pinard_core.model.notifications import Notification
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address
 
@@ -40,6 +42,12 @@ class Happening(NamedTuple):
     event: Event
     # Its place in the stream: a reader's cursor.
     sequence: int
+
+
+class News(NamedTuple):
+    notification: Notification
+    sequence: int
+    at: datetime
 
 
 class Pending(Unavailable):
@@ -138,6 +146,15 @@ class Bus:
             async for message in messages:
                 if happening := self.happening(message):
                     yield happening
+
+    async def notifications(self, parcelle: str, after: int) -> AsyncGenerator[News, None]:
+        """The vignoble's own or, with "*", every parcelle's, past a cursor."""
+        subject = self.subjects.notifications(parcelle)
+        reader = self.connection.read(subjects.NOTIFICATIONS, subject, after, follow=True)
+        async with contextlib.aclosing(reader) as messages:
+            async for message in messages:
+                if notification := decode(Notification, message):
+                    yield News(notification, message.metadata.sequence.stream, message.metadata.timestamp)
 
     async def newest_event(self) -> int:
         return await self.connection.last_sequence(subjects.EVENTS)

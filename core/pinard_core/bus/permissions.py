@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pinard_core.bus.subjects import EVENTS, INBOXES, Subjects
+from pinard_core.bus.subjects import EVENTS, INBOXES, NOTIFICATIONS, Subjects
 from pinard_core.model import events
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Address
@@ -45,9 +45,11 @@ def for_surface(names: Subjects, principal: str) -> Grant:
         names.command(principal, "*"),
         *(names.agent(None, channel) for channel in ("inbox", "btw", "interrupt")),
         f"$JS.API.CONSUMER.INFO.{INBOXES}.*",
+        names.notifications(),
+        names.notifications("*"),
         names.chunk("*", "*"),
         names.fetch_chunk("*", "*"),
-        *(subject for stream in (EVENTS, view, notes) for subject in _reading(stream)),
+        *(subject for stream in (EVENTS, NOTIFICATIONS, view, notes) for subject in _reading(stream)),
         *(f"$JS.API.STREAM.MSG.GET.{stream}" for stream in (view, notes)),
         f"$KV.{names.own('notes')}.>",
         f"$JS.API.STREAM.MSG.DELETE.{notes}",

@@ -39,9 +39,9 @@ class Subjects:
     def result(self, principal: str, command: str) -> str:
         return f"pinard.{self.vignoble}.results.{principal}.{digest(command)}"
 
-    @property
-    def notifications(self) -> str:
-        return f"pinard.{self.vignoble}.notifications"
+    def notifications(self, parcelle: str = "") -> str:
+        about = f".parcelles.{parcelle}" if parcelle else ""
+        return f"pinard.{self.vignoble}{about}.notifications"
 
     def issues(self, what: str) -> str:
         return f"pinard.{self.vignoble}.issues.{what}"

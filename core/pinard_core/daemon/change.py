@@ -76,7 +76,7 @@ class Change:
 
     def notify(self, message: str, priority: Priority = "info") -> None:
         """Say something in the vignoble's own channels."""
-        self.publish(self.subjects.notifications, Notification(message=message, priority=priority))
+        self.publish(self.subjects.notifications(), Notification(message=message, priority=priority))
 
     def control(self, session: Session, control: Control) -> None:
         self.publish(self.subjects.control(session.address).subject, control)
