@@ -1,13 +1,14 @@
-"""Writing files so that a crash leaves the old content or the new, and nobody else can read them."""
+"""Writing files so that a crash leaves the old content or the new, and by default nobody else can read them."""
 
 import os
 from pathlib import Path
 
 
-def write_through(path: Path, data: bytes) -> None:
+def write_through(path: Path, data: bytes, mode: int = 0o600) -> None:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        os.fchmod(file.fileno(), mode)
         file.write(data)
         file.flush()
         os.fsync(file.fileno())

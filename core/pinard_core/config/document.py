@@ -34,14 +34,15 @@ class Document:
     names and ids.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, draft: bytes | None = None) -> None:
+        """A draft is read in place of what the file holds."""
         self.path = path
         self._lines: dict[Key, int] = {}
         self._mistakes: list[tuple[int, str]] = []
         self._warnings: list[tuple[int, str]] = []
         self._room = _EXPANDED_SIZE
         try:
-            root = yaml.compose(read_bytes(path), yaml.SafeLoader)
+            root = yaml.compose(read_bytes(path) if draft is None else draft, yaml.SafeLoader)
             self.data: Any = self._value(root, ()) if root else None
         except yaml.MarkedYAMLError as error:
             raise ConfigError(f"{path}, {_syntax(error)}") from None
