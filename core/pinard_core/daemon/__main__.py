@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pinard_core.config.loader import load
+from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.run import run
 from pinard_core.host.local import LocalHost
@@ -15,7 +15,7 @@ from pinard_core.service import announce_ready, serve
 
 
 async def main(vignoble: Vignoble) -> None:
-    config = load(vignoble)
+    config = last_good.load(vignoble).config
     async with contextlib.AsyncExitStack() as stack:
         vignoble.state.mkdir(mode=0o700, exist_ok=True)
         try:

@@ -1,5 +1,62 @@
 """Applies changes to the configuration."""
 
-from pinard_core.daemon.duty import Duty
+import asyncio
+import logging
 
-DUTY = Duty()
+from pinard_core.config import last_good
+from pinard_core.config.loader import Loaded, load_with_warnings
+from pinard_core.config.watching import Watch
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.model.errors import ConfigError
+
+log = logging.getLogger(__name__)
+
+_ALERT = "configuration"
+
+
+async def reload_forever(daemon: Daemon) -> None:
+    # It tells of every event, and most are about other files.
+    logging.getLogger("watchfiles").setLevel(logging.WARNING)
+    watch, first = Watch(daemon.vignoble), daemon.config
+    last_good.save(daemon.vignoble, first)
+    # The files may have changed since the daemon read them, or it may have started on the last good ones.
+    await _reload(daemon, watch)
+    if daemon.config != first:
+        _announce(daemon)
+    while True:
+        await watch.changed()
+        await _reload(daemon, watch)
+        _announce(daemon)
+
+
+async def _reload(daemon: Daemon, watch: Watch) -> None:
+    try:
+        loaded = await asyncio.to_thread(load_with_warnings, daemon.vignoble)
+    except ConfigError as mistake:
+        # A file that was caught half written is read again, and is nobody's mistake.
+        if not watch.stale:
+            daemon.alerts.note(_ALERT, last_good.explained(mistake))
+    else:
+        if loaded.config != daemon.config:
+            await _apply(daemon, loaded)
+        daemon.alerts.clear(_ALERT)
+
+
+async def _apply(daemon: Daemon, loaded: Loaded) -> None:
+    daemon.config = config = loaded.config
+    await daemon.forges.reconfigure(config)
+    last_good.save(daemon.vignoble, config)
+    with daemon.store.change() as change:
+        change.save(config.directory())
+    log.info("Applied the new configuration.")
+    for warning in loaded.warnings:
+        log.warning("%s", warning)
+
+
+def _announce(daemon: Daemon) -> None:
+    for listener in daemon.on_reload:
+        listener()
+
+
+DUTY = Duty(reload_forever)

@@ -16,6 +16,7 @@ from pinard_core.service import woken
 async def allot_forever(daemon: Daemon) -> None:
     changed = asyncio.Event()
     daemon.store.listeners.append(lambda _: changed.set())
+    daemon.on_reload.append(changed.set)
     while True:
         config = daemon.config
         with daemon.store.change() as change:

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from pinard_core import processes
 from pinard_core.bus.credentials import Keyring, outside_url
 from pinard_core.bus.server import OwnServer
-from pinard_core.config.loader import load_with_warnings
+from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.supervisor import child, components, lock, pids, stopping
 from pinard_core.supervisor.components import BUS, Component
@@ -29,7 +29,7 @@ async def supervised(
 
     `extras` run beside the bus and the daemon: by default, those that other packages provide.
     """
-    warnings = [*load_with_warnings(vignoble).warnings]
+    warnings = [*last_good.load(vignoble).warnings]
     server = None if outside_url(vignoble) else OwnServer(vignoble)
     bus = Component(BUS, server.command()) if server else None
     warnings += () if server else Keyring(vignoble).warnings
