@@ -61,14 +61,13 @@ make_venv() {
 }
 
 pip_install() {
-    if [ -x "$VENV/bin/pip" ]; then
-        "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
-    elif have uv; then
-        # An environment that uv made has no pip.
-        uv pip install --quiet --python "$VENV/bin/python" "$@"
-    else
-        die "$VENV has neither pip nor uv. Remove it, then try again."
-    fi
+    "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+}
+
+# uv is much quicker, but only pip knows of a mirror that is named in pip's own settings.
+install_packages() {
+    [ -x "$VENV/bin/uv" ] || pip_install "$(grep -o '^uv==[^ ]*' "$ROOT/requirements.lock")"
+    "$VENV/bin/uv" pip install --quiet --compile-bytecode --python "$VENV/bin/python" "$@" || pip_install "$@"
 }
 
 ensure_venv() {
@@ -80,8 +79,8 @@ ensure_venv() {
         return
     fi
     say "Installing Pinard and its requirements in $VENV"
-    pip_install -r "$ROOT/requirements.lock"
-    pip_install --no-deps -e "$ROOT"
+    install_packages -r "$ROOT/requirements.lock"
+    install_packages --no-deps -e "$ROOT"
     echo "$stamp" >"$VENV/.stamp"
 }
 
