@@ -1,10 +1,159 @@
-"""Schedules, and what the daemon remembers of them."""
+"""Schedules, what the daemon remembers of them, and when one is due."""
 
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
 from typing import ClassVar
 
+from pinard_core.model.cron import Timetable
+from pinard_core.model.names import slug
 from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.model.text import headline
+
+MOST_SCHEDULES = 200
+# A run this late is on time, even with no backfill.
+_GRACE = timedelta(minutes=2)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    name: str
+    timetable: Timetable
+    project: str = ""
+    prompt: str = ""
+    command: str = ""
+    # None if the file does not say.
+    enabled: bool | None = None
+    once: bool = False
+    agent: str = ""
+    parcelle: str = ""
+    backfill_hours: float = 24
+    timeout_seconds: float = 1800
+
+    @property
+    def id(self) -> str:
+        """The Go tool allows any name, and not every name can enter a subject."""
+        return slug(self.name)
+
+    @property
+    def task(self) -> str:
+        return self.prompt or f"Carry out the scheduled task '{self.name}'."
 
 
 class ScheduleState(Stored):
     table: ClassVar[str] = "schedules"
     public: ClassVar[bool] = True
+
+    # What the file said when it was last read. A command is left out, as it may hold a secret.
+    name: str = ""
+    project: str = ""
+    cron: str = ""
+    timezone: str = ""
+    title: str = ""
+    once: bool = False
+    enabled: bool = True
+    removed: bool = False
+
+    # Every slot up to this instant has been run or reported.
+    settled: datetime | None = None
+    # With its zone's offset.
+    next_run: datetime | None = None
+    last_run: datetime | None = None
+    # It came from the Go tool, where no `enabled` key means off. It holds until the file has that key.
+    kept_off: bool = False
+    # It was to run once, and its slot has come.
+    spent: bool = False
+    # Who asked for a run that has yet to start.
+    requested_by: str = ""
+    command_running: bool = False
+    # Its sessions whose first turn is not over.
+    awaited: tuple[str, ...] = ()
+
+    @property
+    def ended(self) -> bool:
+        return self.removed
+
+    @property
+    def status(self) -> str:
+        return "paused" if not self.enabled else "finished" if self.spent else "on"
+
+
+@dataclass(frozen=True)
+class Due:
+    slot: datetime
+    too_late: bool = False
+
+
+def adopt(schedule: Schedule, state: ScheduleState | None, now: datetime) -> ScheduleState:
+    """The state in line with the file. What is new, retimed or resumed owes nothing for the past."""
+    state = state or ScheduleState(id=schedule.id)
+    cron, timezone = schedule.timetable.cron, str(schedule.timetable.zone)
+    imported = not state.cron
+    retimed = not imported and (state.cron, state.timezone) != (cron, timezone)
+    spent = schedule.once and (state.last_run is not None if imported else state.spent and not retimed)
+    fresh = retimed or state.removed or state.status != "on"
+    state = state.but(
+        name=schedule.name,
+        project=schedule.project,
+        cron=cron,
+        timezone=timezone,
+        title="A shell command" if schedule.command else headline(schedule.task),
+        once=schedule.once,
+        enabled=not state.kept_off if schedule.enabled is None else schedule.enabled,
+        removed=False,
+        kept_off=state.kept_off and schedule.enabled is None,
+        spent=spent,
+    )
+    if state.status != "on":
+        return state.but(next_run=None)
+    settled = state.settled or now
+    return _settled(schedule, state, max(settled, now) if fresh else settled)
+
+
+def due(schedule: Schedule, state: ScheduleState, now: datetime) -> Due | None:
+    """However many slots have passed, they are one run."""
+    if not state.next_run or not state.settled or state.next_run > now:
+        return None
+    window = max(timedelta(hours=schedule.backfill_hours), _GRACE)
+    slot = schedule.timetable.next(max(state.settled, now - window))
+    return Due(slot) if slot and slot <= now else Due(state.next_run, too_late=True)
+
+
+def settle(schedule: Schedule, state: ScheduleState, now: datetime) -> ScheduleState:
+    """The state once what was due has been run or reported."""
+    if schedule.once:
+        return state.but(settled=now, spent=True, next_run=None)
+    return _settled(schedule, state, now)
+
+
+def upcoming(schedule: Schedule, state: ScheduleState, after: datetime, count: int) -> list[datetime]:
+    most = 0 if state.status != "on" else 1 if schedule.once else count
+    return [local(schedule, slot) for slot in islice(schedule.timetable.slots(after), most)]
+
+
+def local(schedule: Schedule, instant: datetime) -> datetime:
+    """With a fixed offset, since Python compares two times of one zone by their clock faces."""
+    return datetime.fromisoformat(instant.astimezone(schedule.timetable.zone).isoformat())
+
+
+def when(time: datetime) -> str:
+    return f"{time:%a %Y-%m-%d %H:%M %z}"
+
+
+def at_work(session: Session) -> bool:
+    """A run that only waits for its review, or that has failed, holds up no other."""
+    if session.ending or session.ended:
+        return False
+    resting = session.state in (State.IDLE, State.STUCK) and not session.busy
+    return not resting or session.runtime in (Runtime.QUEUED, Runtime.STARTING)
+
+
+def changed_nothing(session: Session) -> bool:
+    work = session.work
+    return not (work.head or work.uncommitted or work.push_error or session.merge_request)
+
+
+def _settled(schedule: Schedule, state: ScheduleState, until: datetime) -> ScheduleState:
+    slot = schedule.timetable.next(until)
+    return state.but(settled=until, next_run=slot and local(schedule, slot))
