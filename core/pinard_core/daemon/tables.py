@@ -8,7 +8,7 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
-from pinard_core.model.watched_issues import WatchedIssue
+from pinard_core.model.watched_issues import WatchedIssue, WatchedProject
 
 
 class Served(Stored):
@@ -33,5 +33,6 @@ class Alerted(Stored):
 
 
 TABLES: dict[str, type[Stored]] = {
-    kind.table: kind for kind in (Directory, Session, Ask, Served, Alerted, ScheduleState, WatchedIssue)
+    kind.table: kind
+    for kind in (Directory, Session, Ask, Served, Alerted, ScheduleState, WatchedIssue, WatchedProject)
 }

@@ -48,6 +48,10 @@ KINDS: dict[str, dict[str, Option]] = {
     "schedule_spawned": {"ack": _DONE_WITH},
     "schedule_skipped": {"ack": _DONE_WITH, "run": _RUN_NOW},
     "schedule_failed": {"ack": _DONE_WITH, "run": _RUN_NOW},
+    "issue_backlog": {
+        "accept": Option("Start them all", "Started", tone="good"),
+        "ignore": Option("Ignore", "Ignored"),
+    },
     "untrusted_input": {
         "accept": Option("Accept", "Accepted", tone="good"),
         "ignore": Option("Ignore", "Ignored"),
