@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old content or the new, and by default nobody else can read them."""
+"""Writing files so that a crash leaves the old content or the new, by default for our eyes only."""
 
 import os
 from pathlib import Path

@@ -62,6 +62,7 @@ async def isolated(vignoble: Vignoble) -> AsyncIterator[None]:
     with tempfile.TemporaryDirectory(prefix="pinard-", dir="/tmp") as sockets:
         os.environ.update(
             TMUX_TMPDIR=sockets,
+            PINARD_CREDENTIALS=os.devnull,
             GIT_CONFIG_GLOBAL=os.devnull,
             GIT_CONFIG_NOSYSTEM="1",
             # The sample's `python3` is the one that Pinard runs on.

@@ -7,6 +7,7 @@ import yaml
 
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import remark, say, say_json
+from pinard_core.config import go_home, schedules
 from pinard_core.config.env_file import exposure
 from pinard_core.config.loader import load_with_warnings
 from pinard_core.config.vignoble import Vignoble
@@ -19,24 +20,29 @@ from pinard_core.model.text import Redactor, plural, secrets_in
 def check(vignoble: Vignoble, as_json: bool) -> None:
     """Validate the configuration, with nothing running, and print it as Pinard reads it."""
     config, warnings = load_with_warnings(vignoble)
-    warnings += tuple(exposure(vignoble.env_file))
-    shown = config.model_dump(mode="json")
-    for agent in shown["agents"].values():
-        agent["env"] = dict.fromkeys(agent["env"], "[redacted]")
-    shown = _redacted(shown, Redactor(secrets_in(vignoble.env)))
+    warnings += schedules.load_with_warnings(vignoble, config).warnings
+    warnings += (*exposure(vignoble.env_file), *exposure(go_home.env_file(vignoble.env)))
+    settings = shown(config.model_dump(mode="json"), vignoble)
     if as_json:
-        say_json(shown | {"warnings": warnings})
+        say_json(settings | {"warnings": warnings})
     else:
-        say(yaml.safe_dump(shown, sort_keys=False, allow_unicode=True).rstrip())
+        say(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).rstrip())
     for warning in warnings:
         remark(f"Warning: {warning}")
     if not as_json:
         remark(f"{vignoble.config_file} is valid, with {plural(len(warnings), 'warning')}.")
 
 
-def _redacted(value: Any, redact: Redactor) -> Any:
+def shown(settings: Any, vignoble: Vignoble) -> Any:
+    """Without known secrets, or the values of agents' variables."""
+    return _redacted(settings, Redactor(secrets_in(vignoble.env)))
+
+
+def _redacted(value: Any, redact: Redactor, key: tuple[str, ...] = ()) -> Any:
+    if key[:1] == ("agents",) and key[2:-1] == ("env",):
+        return "[redacted]"
     if isinstance(value, dict):
-        return {key: _redacted(inner, redact) for key, inner in value.items()}
+        return {name: _redacted(inner, redact, (*key, name)) for name, inner in value.items()}
     if isinstance(value, list):
         return [_redacted(inner, redact) for inner in value]
     return redact(value) if isinstance(value, str) else value

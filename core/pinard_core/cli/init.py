@@ -7,39 +7,74 @@ from pathlib import Path
 
 import click
 
-from pinard_core.cli.options import named_folder, vignoble_option
+from pinard_core.cli.options import named_folder, refusing, vignoble_option
 from pinard_core.cli.output import remark, say
 from pinard_core.config.loader import load_with_warnings
 from pinard_core.config.repository import inspect
-from pinard_core.config.starter import guess_tests, starter
+from pinard_core.config.starter import empty_starter, guess_tests, starter
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.names import slug
+from pinard_core.model.names import check_name, slug
 
 _PRIVATE = ("/.state/", "/logs/", "/workspaces/", "/.env")
 
 
 @click.command()
-@click.argument("repository", default=".")
+@click.argument("repository", default="")
+@click.option("--gitlab-host", default="", metavar="HOST", help="The GitLab server.")
+@click.option("--gitlab-group", default="", metavar="GROUP", help="Written to the file, and not used.")
+@click.option("--path", type=click.Path(path_type=Path), metavar="FOLDER", help="Where the vignoble goes.")
+@refusing("--local")
 @vignoble_option
-def init(repository: str, vignoble: Path | None) -> None:
+def init(
+    repository: str, gitlab_host: str, gitlab_group: str, path: Path | None, vignoble: Path | None
+) -> None:
     """Write a vignes.yaml for REPOSITORY, by default the one that this folder is in.
 
     The file goes in this folder, or in the one that --vignoble names. Nothing is overwritten.
+
+    With --gitlab-host, --gitlab-group or --path, the argument is a NAME, and the vignoble starts with no
+    repository, by default in ~/vignoble-NAME. So it is too for `aoc init NAME`, if NAME is no folder.
     """
-    home = Vignoble((named_folder(vignoble) or Path()).expanduser().resolve())
+    as_aoc = click.get_current_context().find_root().info_name == "aoc"
+    if gitlab_host or gitlab_group or path or (as_aoc and not Path(repository).expanduser().is_dir()):
+        text = empty_starter(gitlab_host=gitlab_host, gitlab_group=gitlab_group)
+        _start_empty(repository, path or named_folder(vignoble), text)
+    else:
+        _start_with(repository or ".", _vacant(named_folder(vignoble) or Path()))
+
+
+def _vacant(folder: Path) -> Vignoble:
+    home = Vignoble(folder.expanduser().resolve())
     if home.config_file.exists():
-        raise Refused(
-            f"{home.config_file} already exists. To add a repository, list it there under `vignes`."
-        )
-    top = _top_folder(repository)
-    name, branch, tests = slug(top.name), inspect(top).default_branch, guess_tests(top)
-    # A file inside the repository may be committed, and should then work in any clone.
-    path = os.path.relpath(top, home.root) if home.root.is_relative_to(top) else str(top)
+        raise Refused(f"{home.config_file} already exists. To add a repository, run `pinard add vigne`.")
+    return home
+
+
+def _write(home: Vignoble, text: str) -> None:
     home.root.mkdir(parents=True, exist_ok=True)
     _ignore_private_files(home.root / ".gitignore")
     with home.config_file.open("x", encoding="utf-8") as file:
-        file.write(starter(name, path, branch, tests))
+        file.write(text)
+
+
+def _start_empty(name: str, folder: Path | None, text: str) -> None:
+    usual = Path.home() / f"vignoble-{check_name('vignoble', name)}" if name else Path()
+    _write(home := _vacant(folder or usual), text)
+    say(f"Wrote {home.config_file}.")
+    if name not in ("", home.name):
+        remark(f"A vignoble is named after its folder, so this one is {home.name}.")
+    there = f"cd {shlex.quote(str(home.root))}"
+    say(f"\nNext:\n  {there}\n  pinard add vigne NAME --path FOLDER --repo GROUP/NAME\n  pinard up")
+
+
+def _start_with(repository: str, home: Vignoble) -> None:
+    top = _top_folder(repository)
+    found = inspect(top, with_origin=True)
+    name, branch, tests = slug(top.name), found.default_branch, guess_tests(top)
+    # A file inside the repository may be committed, and should then work in any clone.
+    path = os.path.relpath(top, home.root) if home.root.is_relative_to(top) else str(top)
+    _write(home, starter(name, path, branch, tests, found.origin))
 
     say(f"Wrote {home.config_file}, with the project {name} on branch {branch}.")
     say(

@@ -9,11 +9,37 @@ from typing import Any
 import click
 
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import UsageError
 
 vignoble_option = click.option(
     "--vignoble", type=click.Path(path_type=Path), metavar="FOLDER", help="The folder that holds vignes.yaml."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+
+
+def refusing(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Flags that only the Go tool has. To ignore one would do something other than what was asked."""
+
+    def refuse(_context: click.Context, option: click.Parameter, value: str | None) -> None:
+        if value is not None:
+            raise UsageError(
+                f"{option.opts[0]} is a flag of the Go tool that has no match here. Leave it out."
+            )
+
+    def decorate(verb: Callable[..., None]) -> Callable[..., None]:
+        for flag in flags:
+            verb = click.option(
+                flag,
+                is_flag=False,
+                flag_value="",
+                default=None,
+                hidden=True,
+                expose_value=False,
+                callback=refuse,
+            )(verb)
+        return verb
+
+    return decorate
 
 
 def named_folder(after_verb: Path | None) -> Path | None:

@@ -8,12 +8,12 @@ import click
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.cli.local import ORIGIN, new_id, speaker
-from pinard_core.cli.options import with_vignoble
+from pinard_core.cli.options import refusing, with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import LOCAL, Command, Commit, Kill, Restore, Result, Spawn
-from pinard_core.model.errors import PinardError, Unavailable
+from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.limits import check_message
 from pinard_core.model.sessions import Session
 
@@ -26,19 +26,52 @@ async def carry_out(vignoble: Vignoble, command: Command) -> Result:
 
 
 @click.command(cls=TakesText)
-@click.argument("vigne")
-@click.argument("task", nargs=-1, required=True, metavar="TASK")
+@click.argument("words", nargs=-1, metavar="VIGNE TASK")
+@click.option("--issue", type=click.IntRange(min=1), metavar="N", help="Work on this issue.")
 @click.option("--agent", default="", metavar="NAME", help="An agent other than the vigne's own.")
 @click.option(
     "--parcelle", default="", metavar="NAME", help="The stream of work. By default the vigne's name."
 )
+@click.option("--target-branch", default="", metavar="BRANCH", help="Where work starts, and is merged.")
+@click.option("--project", default="", metavar="VIGNE", help="In place of VIGNE.")
+@click.option("--prompt", default="", metavar="TASK", help="In place of TASK.")
+@refusing("--name", "--process", "--args", "--run-id", "--force", "--no-worktree", "--runtime", "--sif")
+@refusing("--bind", "--contract-id", "--no-capsule", "--ephemeral")
 @with_vignoble
-def spawn(vignoble: Vignoble, vigne: str, task: tuple[str, ...], agent: str, parcelle: str) -> None:
-    """Give TASK to a new agent in VIGNE, and print the session's name. `-` reads standard input."""
-    text = text_of(task)
-    check_message(text)
+def spawn(
+    vignoble: Vignoble,
+    words: tuple[str, ...],
+    issue: int | None,
+    agent: str,
+    parcelle: str,
+    target_branch: str,
+    project: str,
+    prompt: str,
+) -> None:
+    """Give TASK to a new agent in VIGNE, and print the session's name. `-` reads standard input.
+
+    An issue needs no task: `spawn VIGNE --issue 12`, `spawn VIGNE '#12'` or `spawn ISSUE_URL`.
+    """
+    vigne, *task = (project, *words) if project else words or ("",)
+    if task and prompt:
+        raise UsageError("The task is given twice. Put all of it in quotes after --prompt.")
+    if not vigne or not (task or prompt or issue or "://" in vigne):
+        raise UsageError(
+            "Name a project and a task: `pinard spawn VIGNE TASK`. An issue is '#12', in quotes."
+        )
+    text = text_of(task or [prompt])
+    if task or prompt:
+        check_message(text)
     command = Spawn(
-        id=new_id(), speaker=speaker(), vigne=vigne, task=text, agent=agent, parcelle=parcelle, origin=ORIGIN
+        id=new_id(),
+        speaker=speaker(),
+        vigne=vigne,
+        task=text,
+        issue=issue,
+        agent=agent,
+        parcelle=parcelle,
+        target_branch=target_branch,
+        origin=ORIGIN,
     )
     result = asyncio.run(carry_out(vignoble, command))
     say(result.session)

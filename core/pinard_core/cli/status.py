@@ -61,6 +61,9 @@ def _entry(session: Session) -> dict[str, object]:
         "started_by": session.started_by,
         "created_at": session.created_at.isoformat(),
         "saved_ref": session.saved_ref or None,
+        "issue": session.issue,
+        "issue_url": session.issue_url or None,
+        "schedule": session.schedule or None,
         "merge_request": seen
         and {
             "number": seen.number,

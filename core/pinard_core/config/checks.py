@@ -10,14 +10,16 @@ from pinard_core.model.names import check_name, unknown
 from pinard_core.model.text import clip
 from pinard_core.plugins.registry import Slot, names
 
+GO_KEY_UNUSED = "This key of the Go tool has no effect here."
+
 _GO_KEYS = (
     *("gitlab_group", "auto_review", "models", "pressoir"),
-    *(f"vignes.*.{key}" for key in ("model", "process", "auto_review", "pressoir", "monitor_post_merge")),
+    *(f"vignes.*.{key}" for key in ("model", "process", "auto_review", "pressoir")),
     *(f"vignes.*.{key}" for key in ("tests.strategy", "sif", "binds", "no_worktree")),
 )
 _GO_RUNTIMES = ("local", "singularity")
 # Valid names whose plugins this release lacks.
-_RESERVED = {"scm": ("gitlab", "github"), "workspace": ("clone",), "agent": ("codex",)}
+_RESERVED = {"scm": ("github",), "workspace": ("clone",), "agent": ("codex",)}
 _PLATFORMS = ("slack", "discord", "gitlab", "github")
 _PERMISSION_LISTS = ("allow", "deny", "vignes.*.allow", "vignes.*.deny")
 
@@ -59,9 +61,15 @@ def check(document: Document) -> None:
 
 
 def _set_aside_go_keys(document: Document) -> None:
+    # Left to the default, a project on GitHub would be looked for on GitLab.
+    everywhere = next((name for _, name in document.texts("pressoir.provider")), "")
+    providers = {key[:2]: name for key, name in document.texts("vignes.*.pressoir.provider")}
+    for key, vigne in document.find("vignes.*"):
+        if isinstance(vigne, dict) and vigne.get("repo") and providers.get(key, everywhere) == "github":
+            vigne.setdefault("scm", "github")
     for pattern in _GO_KEYS:
         for key, _ in document.find(pattern):
-            document.warn(key, "This key of the Go tool has no effect here.")
+            document.warn(key, GO_KEY_UNUSED)
             document.remove(key)
     for key, runtime in document.find("vignes.*.runtime"):
         if runtime in _GO_RUNTIMES:
@@ -78,11 +86,15 @@ def _check_names(document: Document) -> None:
                 document.refuse(key, str(error))
 
 
+def check_spelling(document: Document, patterns: Collection[str], spelling: str, what: str) -> None:
+    for key, text in document.texts(*patterns):
+        if not re.fullmatch(spelling, text):
+            document.refuse(key, f"'{clip(text, 60)}' is not {what}.")
+
+
 def _check_spellings(document: Document) -> None:
-    for patterns, spelling, what in _SPELLINGS:
-        for key, text in document.texts(*patterns):
-            if not re.fullmatch(spelling, text):
-                document.refuse(key, f"'{clip(text, 60)}' is not {what}.")
+    for row in _SPELLINGS:
+        check_spelling(document, *row)
     # A word processor's quotes are ordinary characters to YAML and to the shell.
     commands = ("vignes.*.tests", "vignes.*.tests.command", "vignes.*.post_create", "agents.*.command")
     for key, text in document.texts(*commands, *_PERMISSION_LISTS, "vignes.*.path", "vignes.*.repo"):
@@ -101,10 +113,8 @@ def _check_plugins(document: Document) -> None:
         repo, scm = vigne.get("repo"), vigne.get("scm")
         if isinstance(scm, str):
             _check_plugin(document, (*key, "scm"), "scm", scm, names("scm"))
-            if scm in _RESERVED["scm"] and not repo:
+            if scm in ("gitlab", "github") and not repo:
                 document.refuse((*key, "scm"), f"{scm} needs `repo: group/name` beside it.")
-        elif repo:
-            _check_plugin(document, (*key, "repo"), "scm", "gitlab", names("scm"))
 
 
 def _check_agents(document: Document) -> None:

@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from pinard_core.config import go_home
 from pinard_core.config.checks import check
 from pinard_core.config.document import Document, Key
+from pinard_core.config.go_credentials import with_settings
 from pinard_core.config.reading import read_text
 from pinard_core.config.repository import Repository, inspect
 from pinard_core.config.schema import AgentSettings, Config, Vigne
@@ -34,7 +36,11 @@ def load(vignoble: Vignoble) -> Config:
 
 
 def load_with_warnings(vignoble: Vignoble) -> Loaded:
-    document, root = Document(vignoble.config_file), vignoble.root
+    return resolved(vignoble, Document(vignoble.config_file))
+
+
+def resolved(vignoble: Vignoble, document: Document) -> Loaded:
+    root = vignoble.root
     check(document)
     rules = _read_rules(document, root)
     config = validated(document, Config)
@@ -49,18 +55,25 @@ def load_with_warnings(vignoble: Vignoble) -> Loaded:
     for name, vigne in config.vignes.items():
         key, path = ("vignes", name), _absolute(vigne.path, root)
         branch = _default_branch(document, key, vigne, path)
-        vigne = _inheriting(vigne, config, rules.get(key, _Rules()))
+        vigne = _inheriting(vigne, config, rules.get(key, _Rules()), _notes(root / "vignes" / name))
         vignes[name] = vigne.but(path=path, default_branch=branch)
-    return Loaded(config.but(vignes=vignes), document.warnings)
+    config = config.but(vignes=vignes)
+    if credentials := go_home.credentials(vignoble.env):
+        return Loaded(with_settings(config, credentials), document.warnings + credentials.warnings)
+    return Loaded(config, document.warnings)
 
 
-def _inheriting(vigne: Vigne, top: Config, rules: _Rules) -> Vigne:
+def _notes(folder: Path) -> str:
+    return read_text(path) if (path := folder / "VIGNE.md").is_file() else ""
+
+
+def _inheriting(vigne: Vigne, top: Config, rules: _Rules, notes: str) -> Vigne:
     given = vigne.model_fields_set
     return vigne.but(
         **{key: getattr(top, key) for key in _INHERITED if key not in given},
         **{key: tuple(dict.fromkeys(getattr(top, key) + getattr(vigne, key))) for key in _ADDED},
         scm="gitlab" if vigne.repo and "scm" not in given else vigne.scm,
-        agent_rules=_joined(top.agent_rules, vigne.agent_rules, rules.text),
+        agent_rules=_joined(top.agent_rules, vigne.agent_rules, rules.text, notes),
         agent_rules_file=rules.file,
     )
 

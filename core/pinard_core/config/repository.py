@@ -19,6 +19,7 @@ class Repository:
     branches: frozenset[str] = frozenset()
     origin_head: str = ""
     checked_out: str = ""
+    origin: str = ""
 
     @property
     def default_branch(self) -> str:
@@ -27,16 +28,16 @@ class Repository:
         return next((name for name in candidates if name in self.branches), self.checked_out or "main")
 
 
-def inspect(path: Path) -> Repository:
+def inspect(path: Path, *, with_origin: bool = False) -> Repository:
     """Raises PinardError, with the fix, unless the folder is the top of a repository."""
     if not os.path.isdir(path):  # noqa: PTH112 (Path's raises on a folder that we may not enter)
         raise ConfigError(f"There is no folder {path}. Clone the repository there, or correct the path.")
     # Loading is synchronous, and its caller may have an event loop running.
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, _inspect(path)).result()
+        return pool.submit(asyncio.run, _inspect(path, with_origin)).result()
 
 
-async def _inspect(path: Path) -> Repository:
+async def _inspect(path: Path, with_origin: bool) -> Repository:
     # The ceiling keeps a repository further up from answering for this folder.
     env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
     git = Git(path, env | {"GIT_CEILING_DIRECTORIES": str(path.parent)})
@@ -55,6 +56,7 @@ async def _inspect(path: Path) -> Repository:
         branches=frozenset(_branch(name) for name, target in targets.items() if not target),
         origin_head=_branch(targets.get("refs/remotes/origin/HEAD", "")),
         checked_out=checked_out,
+        origin=(await git.answer("config", "remote.origin.url") or "") if with_origin else "",
     )
 
 

@@ -31,10 +31,11 @@ _TEMPLATE = """\
 
 # agent: claude-code    # by default, the first supported agent that is installed
 # max_workers: 8        # agents at once; further spawns queue
-
+{host}
 vignes:
   {name}:
     path: {path}
+{repo}\
     # With no `repo`, approved work is merged into this branch, on this machine.
     default_branch: {branch}
     # This must pass on the merged result before anyone is asked to approve. Failures go back to the agent.
@@ -52,6 +53,15 @@ vignes:
 # chat:
 #   slack: {{channel: C012AB3CD}}
 """
+_REPO = """\
+    # For merge requests and issues on GitLab, uncomment `repo` and `gitlab_host`, and put
+    # PINARD_GITLAB_TOKEN in .env.
+    # repo: {repo}
+"""
+_ON_GITLAB = re.compile(
+    r"(?:\w+://)?(?:[^/]*@)?(?P<host>[\w.-]*gitlab[\w.-]*)(?P<port>:\d+(?=/))?[:/]"
+    r"(?P<repo>[\w.-]+(?:/[\w.-]+?)+?)(?:\.git)?/?"
+)
 
 
 def guess_tests(repository: Path) -> str:
@@ -62,9 +72,23 @@ def guess_tests(repository: Path) -> str:
     return ""
 
 
-def starter(name: str, path: str, branch: str, tests: str) -> str:
+def starter(name: str, path: str, branch: str, tests: str, origin: str = "") -> str:
+    host = repo = ""
+    if found := _ON_GITLAB.fullmatch(origin):
+        # A port in an SSH address is not the web server's.
+        port = (found["port"] or "") if origin.startswith("http") else ""
+        scheme = "http://" if origin.startswith("http:") else ""
+        host = f"# gitlab_host: {scheme}{found['host']}{port}\n"
+        repo = _REPO.format(repo=found["repo"])
     section = f"    tests:\n      command: {_scalar(tests)}" if tests else "    # tests: {command: make test}"
-    return _TEMPLATE.format(name=_scalar(name), path=_scalar(path), branch=_scalar(branch), tests=section)
+    return _TEMPLATE.format(
+        name=_scalar(name), path=_scalar(path), branch=_scalar(branch), tests=section, host=host, repo=repo
+    )
+
+
+def empty_starter(**settings: str) -> str:
+    lines = "".join(f"{key}: {_scalar(value)}\n" for key, value in settings.items() if value)
+    return f"{_TEMPLATE.splitlines()[0]}\n\n{lines}vignes:\n"
 
 
 def _scalar(text: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from pinard_core.config import go_home
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.names import digest, slug
 
@@ -17,8 +18,8 @@ class Vignoble:
 
     @classmethod
     def find(cls, named: Path | None = None) -> "Vignoble":
-        """The folder that was named, else the nearest one at or above the current folder."""
-        here = Path.cwd()
+        """The folder that was named, else AOC_CONFIG's, else the nearest at or above the current one."""
+        here, named = Path.cwd(), named or _named_by_file()
         for folder in [named.expanduser().resolve()] if named else [here, *here.parents]:
             if (folder / CONFIG_FILE).is_file():
                 return cls(folder)
@@ -53,9 +54,18 @@ class Vignoble:
 
     @cached_property
     def env(self) -> dict[str, str]:
-        """The process's variables over those of the env file."""
-        if not self.env_file.is_file():
-            return dict(os.environ)
-        from pinard_core.config.env_file import read_variables
+        """The process's variables, over those of the env file, over what the Go tool's files say."""
+        own = dict(os.environ)
+        if self.env_file.is_file():
+            from pinard_core.config.env_file import read_variables
 
-        return read_variables(self.env_file) | dict(os.environ)
+            own = read_variables(self.env_file) | own
+        return go_home.beneath(own, self.state)
+
+
+def _named_by_file() -> Path | None:
+    if not (file := os.environ.get("AOC_CONFIG")):
+        return None
+    if Path(file).name != CONFIG_FILE:
+        raise ConfigError(f"AOC_CONFIG is {file}. It must be the path of a file named {CONFIG_FILE}.")
+    return Path(file).parent

@@ -1,0 +1,95 @@
+"""Verbs that read and change the configuration's files."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import click
+import yaml
+
+from pinard_core.cli import schedules
+from pinard_core.cli.check import shown
+from pinard_core.cli.options import with_vignoble
+from pinard_core.cli.output import remark, say
+from pinard_core.config import dotted
+from pinard_core.config.document import Document
+from pinard_core.config.editing import edit
+from pinard_core.config.loader import load, resolved
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import ConfigError, Refused
+from pinard_core.model.names import check_name
+
+
+@click.group()
+def add() -> None:
+    """Add a vigne or a schedule."""
+
+
+add.add_command(schedules.add, "schedule")
+
+
+@add.command()
+@click.argument("name")
+@click.option("--path", required=True, metavar="FOLDER", help="The repository's clone on this machine.")
+@click.option("--repo", default="", metavar="GROUP/NAME", help="Its project on GitLab.")
+@click.option("--auto-merge", is_flag=True, help="Merge once an approver has approved on GitLab.")
+@with_vignoble
+def vigne(vignoble: Vignoble, name: str, path: str, repo: str, auto_merge: bool) -> None:
+    """Add a repository to vignes.yaml."""
+    check_name("vigne", name)
+    # What was typed starts at this folder, and what is in the file at the vignoble's.
+    folder = path if path.startswith("~") else os.path.abspath(path)  # noqa: PTH100
+    given = {"path": folder, "repo": repo, "auto_merge": auto_merge}
+    settings = {key: value for key, value in given.items() if value}
+
+    def change(top: Any) -> None:
+        if dotted.find(top, ["vignes", name]) is not None:
+            raise Refused(f"There is already a vigne '{name}'. Change it with `pinard config set`.")
+        dotted.put(top, ["vignes", name], settings)
+
+    _edit(vignoble, change, f"vignes.{name}")
+    say(f"Added {name} to {vignoble.config_file}.")
+
+
+@click.group()
+def config() -> None:
+    """Read or set a key of vignes.yaml."""
+
+
+@config.command()
+@click.argument("key", metavar="DOT.PATH")
+@with_vignoble
+def get(vignoble: Vignoble, key: str) -> None:
+    """Print a key as the file has it or, if the file leaves it out, the value in use."""
+    steps = dotted.steps(key)
+    value = dotted.find(shown(Document(vignoble.config_file).data, vignoble), steps)
+    if value is None:
+        value = dotted.require(shown(load(vignoble).model_dump(mode="json"), vignoble), steps)
+    if not isinstance(value, str):
+        value = yaml.safe_dump(value, sort_keys=False, allow_unicode=True).removesuffix("...\n")
+    say(value.rstrip("\n"))
+
+
+@config.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key", metavar="DOT.PATH")
+@click.argument("value")
+@with_vignoble
+def set_(vignoble: Vignoble, key: str, value: str) -> None:
+    """Set a key, and keep the rest of the file as it is. A list is written `[a, b]`."""
+    _edit(vignoble, lambda top: dotted.put(top, dotted.steps(key), dotted.typed(value)), key)
+    say(f"Set {key} in {vignoble.config_file}.")
+
+
+def _edit(vignoble: Vignoble, change: Callable[[Any], None], key: str) -> None:
+    warnings: list[str] = []
+
+    def check(draft: Document) -> None:
+        try:
+            warnings.extend(resolved(vignoble, draft).warnings)
+        except ConfigError as error:
+            raise ConfigError(f"Nothing was changed, as the file would be wrong:\n{error}") from None
+
+    edit(vignoble, vignoble.config_file, change, check)
+    for warning in warnings:
+        if f": {key}" in warning:
+            remark(f"Warning: {warning}")
