@@ -1,5 +1,6 @@
 """What tests of the whole system do and read in Slack."""
 
+from pinard_core.model.health import Health
 from tests.standins.slack import BOT_USER
 from tests.support.site import eventually
 
@@ -28,7 +29,8 @@ async def told(slack, user, text):
 
 
 async def problems(site):
-    return [text for health in await site.bus.health() for text in health.problems.values()]
+    health = await site.bus.notes.get("health.slack", Health)
+    return list(health.problems.values()) if health else []
 
 
 async def problem(site, words):
