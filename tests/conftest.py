@@ -1,1 +1,1 @@
-pytest_plugins = ["tests.support.nats_server", "tests.support.site"]
+pytest_plugins = ["tests.support.nats_server", "tests.support.site", "tests.support.gitlab"]
