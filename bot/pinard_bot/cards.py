@@ -67,7 +67,7 @@ def _buttons(session: Session) -> tuple[Button, ...]:
         return () if session.status == "merged" else (_restore(session),)
     if session.ending:
         return ()
-    if session.state is State.STUCK:
+    if session.state is State.STUCK and not session.busy:
         return _restore(session), kill
     return (Button(label="Stop", action=f"interrupt:{session.id}"), kill) if session.busy else (kill,)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import signal
 from pathlib import Path
 
 import click
@@ -20,17 +19,9 @@ def up(vignoble: Vignoble) -> None:
 
     Ctrl-C or SIGTERM stops them, and leaves the workers running.
     """
-    from pinard_core.service import serve
-    from pinard_core.supervisor.run import supervised
+    from pinard_core.supervisor.process import supervise
 
-    async def supervise() -> None:
-        # A closed terminal stops it as SIGTERM does, except under nohup.
-        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
-            asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, signal.raise_signal, signal.SIGTERM)
-        async with supervised(vignoble, click.echo):
-            await asyncio.Event().wait()
-
-    serve(supervise())
+    supervise(vignoble, click.echo)
 
 
 @click.command()

@@ -1,5 +1,115 @@
-"""Notices sessions that have gone silent."""
+"""Notices sessions that have gone silent, and acts on what a person decides about a lost one."""
 
+import asyncio
+import time
+
+from pinard_core.daemon import sessions
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.tending import tend
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.cards import Button, Card, Part
+from pinard_core.model.lifecycle import Trigger, activity, allows, silent
+from pinard_core.model.messages import Output
+from pinard_core.model.sessions import Address, Session
+from pinard_core.model.text import plural
+from pinard_core.service import woken
 
-DUTY = Duty()
+
+class _Ear:
+    """When one session was last heard. It is not saved: a daemon that was away heard nothing."""
+
+    def __init__(self) -> None:
+        self.heard: float | None = None
+        self.nudge = asyncio.Event()
+
+
+class Silences:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._ears: dict[str, _Ear] = {}
+        self._reconnected = 0.0
+
+    async def listen_forever(self) -> None:
+        daemon = self._daemon
+        daemon.on_reload.append(self._nudge_all)
+        with daemon.bus.connection.on_reconnect(self._reconnect):
+            async with daemon.bus.live_output(self._hear):
+                await tend(daemon.store, _phase, self._listen)
+
+    def _hear(self, address: Address, _: Output) -> None:
+        if ear := self._ears.get(address.session):
+            ear.heard = time.monotonic()
+            ear.nudge.set()
+
+    def _reconnect(self) -> None:
+        self._reconnected = time.monotonic()
+        self._nudge_all()
+
+    def _nudge_all(self) -> None:
+        for ear in self._ears.values():
+            ear.nudge.set()
+
+    async def _listen(self, session: Session) -> None:
+        ear = self._ears[session.id] = _Ear()
+        try:
+            await (self._await_life if silent(session) else self._await_silence)(session.id, ear)
+        finally:
+            del self._ears[session.id]
+
+    async def _await_silence(self, id: str, ear: _Ear) -> None:
+        began = time.monotonic()
+        while True:
+            limit = self._daemon.config.stuck_seconds
+            left = max(began, ear.heard or began, self._reconnected) + limit - time.monotonic()
+            # With the bus down, it is the daemon that is deaf.
+            if left <= 0 and self._daemon.bus.connection.connected:
+                break
+            await woken(ear.nudge, left if left > 0 else None)
+        with self._daemon.store.change() as change:
+            session, words = change.session(id), f"The agent has been silent for {_duration(limit)}."
+            sessions.move(change, session, Trigger.SILENT, detail=words)
+            change.tell(session, _silence_card(session, words))
+
+    async def _await_life(self, id: str, ear: _Ear) -> None:
+        """Live output only: an event moves the session by itself."""
+        while ear.heard is None:
+            await woken(ear.nudge, None)
+        with self._daemon.store.change() as change:
+            session = change.session(id)
+            sessions.move(change, session, activity(session))
+
+
+def _phase(session: Session) -> tuple[int, bool] | None:
+    """Each event starts the wait again."""
+    listening = silent(session) or allows(session, Trigger.SILENT)
+    return (session.last_event, silent(session)) if listening else None
+
+
+def _duration(seconds: float) -> str:
+    return plural(round(seconds / 60), "minute") if seconds >= 120 else plural(round(seconds), "second")
+
+
+def _silence_card(session: Session, title: str) -> Card:
+    advice = "It may be in a long command, or hung. It is still running, and carries on if left alone."
+    return Card(
+        title=title,
+        tone="attention",
+        parts=(Part(text=advice),),
+        buttons=(
+            Button(label="Interrupt", action=f"interrupt:{session.id}"),
+            Button(label="Kill", action=f"kill:{session.id}", tone="bad"),
+        ),
+    )
+
+
+def _lost(change: Change, ask: Ask, decision: Decision) -> None:
+    session = change.session(ask.session)
+    if decision.option == "kill":
+        sessions.end(change, session, "killed")
+    else:
+        sessions.wake(change, session)
+
+
+DUTY = Duty(lambda daemon: Silences(daemon).listen_forever(), effects={"session_lost": _lost})

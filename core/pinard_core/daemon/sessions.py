@@ -1,9 +1,9 @@
 """Changes to a session that several duties make."""
 
-from pinard_core.daemon.asks import close_overtaken
+from pinard_core.daemon.asks import close_overtaken, open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.model.cards import Button, Card, Part
-from pinard_core.model.lifecycle import Trigger, step
+from pinard_core.model.lifecycle import Trigger, allows, step
 from pinard_core.model.sessions import Ending, Session
 
 _MOST_LOSSES = 3
@@ -22,9 +22,22 @@ def end(change: Change, session: Session, ending: Ending) -> None:
     move(change, session.but(ending=session.ending or ending), Trigger.END)
 
 
-def fail(change: Change, session: Session, title: str, cause: str) -> None:
+def wake(change: Change, session: Session) -> None:
+    """Now or, if it is still stopping, once it has stopped."""
+    session = session.but(wanted_awake=True)
+    if allows(session, Trigger.WAKE):
+        move(change, session, Trigger.WAKE)
+    else:
+        save(change, session)
+
+
+def _halt(change: Change, session: Session, title: str, cause: str) -> None:
     """Stop the session until a person has mended the cause. Its workspace and messages stay."""
     move(change, session.but(wanted_awake=False), Trigger.FAIL, detail=f"{title} {cause}")
+
+
+def fail(change: Change, session: Session, title: str, cause: str) -> None:
+    _halt(change, session, title, cause)
     button = Button(label="Try again", action=f"restore:{session.id}")
     change.tell(session, Card(title=title, tone="bad", parts=(Part(text=cause),), buttons=(button,)))
 
@@ -34,12 +47,9 @@ def lose(change: Change, session: Session, cause: str) -> None:
     if session.merge_request and session.merge_request.tripped:
         move(change, session.but(wanted_awake=False), Trigger.PARK)
     elif session.losses >= _MOST_LOSSES:
-        fail(
-            change,
-            session,
-            f"The agent died {_MOST_LOSSES + 1} times in a row, so it was left stopped.",
-            cause,
-        )
+        title = f"The agent died {_MOST_LOSSES + 1} times in a row, so it was left stopped."
+        _halt(change, session, title, cause)
+        open_ask(change, session, "session_lost", title, (Part(text=cause),) if cause else ())
     else:
         move(change, session.but(losses=session.losses + 1), Trigger.RECOVER)
         title = "The agent died. Starting it again, with its conversation."

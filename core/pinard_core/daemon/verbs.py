@@ -59,11 +59,8 @@ async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor
 
 
 async def wake(daemon: Daemon, change: Change, command: Wake, actor: Actor) -> Result:
-    session = _live(daemon, change, command).but(wanted_awake=True)
-    if allows(session, Trigger.WAKE):
-        sessions.move(change, session, Trigger.WAKE)
-    else:
-        sessions.save(change, session)
+    session = _live(daemon, change, command)
+    sessions.wake(change, session)
     return Result(text=f"Resuming {session.id}.", session=session.id)
 
 

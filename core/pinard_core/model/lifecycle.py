@@ -21,6 +21,7 @@ class Trigger(Enum):
     IDLE = auto()
     PARK = auto()
     WAKE = auto()
+    SILENT = auto()
     UNSURE = auto()
     RECOVER = auto()
     FAIL = auto()
@@ -56,6 +57,7 @@ TABLE: dict[Trigger, Rule] = {
     Trigger.IDLE: Rule(_LIVE, _UP, S.IDLE, None, "turn_ended"),
     Trigger.PARK: Rule(_LIVE, _UP, S.IDLE, R.STOPPING, "parked"),
     Trigger.WAKE: Rule({S.IDLE, S.STUCK}, {R.STOPPED}, S.IDLE, R.QUEUED, "queued"),
+    Trigger.SILENT: Rule({S.WORKING}, {R.RUNNING}, S.STUCK, None, "silent"),
     Trigger.UNSURE: Rule(_LIVE, {R.RUNNING}, S.DETECTING, None, "probe_failed"),
     Trigger.RECOVER: Rule(_LIVE, _UP, S.DETECTING, R.STARTING, "recovering"),
     Trigger.FAIL: Rule(_LIVE, _UP, S.STUCK, R.STOPPING, "agent_failed"),
@@ -102,6 +104,11 @@ def _enter(session: Session, runtime: Runtime, now: datetime) -> Session:
 
 def awake(session: Session) -> bool:
     return session.runtime in _UP
+
+
+def silent(session: Session) -> bool:
+    """Stuck in mid-turn, with its worker still running."""
+    return (session.state, session.reason) == (State.STUCK, "silent")
 
 
 def activity(session: Session) -> Trigger:

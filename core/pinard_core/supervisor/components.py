@@ -36,13 +36,13 @@ def daemon(vignoble: Vignoble) -> Component:
     return Component.python(DAEMON, "pinard_core.daemon", vignoble)
 
 
-def provided(vignoble: Vignoble) -> list[Component]:
+def offers(vignoble: Vignoble) -> dict[str, Provided]:
     """Other packages' components, where they are wanted."""
-    offers: dict[str, Provided] = {
+    found: dict[str, Provided] = {
         entry.name: entry.load() for entry in entry_points(group="pinard.components")
     }
-    return [
-        Component.python(name, offer.module, vignoble)
-        for name, offer in offers.items()
-        if offer.wanted(vignoble)
-    ]
+    return {name: offer for name, offer in found.items() if offer.wanted(vignoble)}
+
+
+def provided(vignoble: Vignoble) -> list[Component]:
+    return [Component.python(name, offer.module, vignoble) for name, offer in offers(vignoble).items()]

@@ -20,12 +20,13 @@ class Keeper:
         component: Component,
         voice: Voice,
         before_restart: Callable[[], Awaitable[None]] | None = None,
+        copy: Log | None = None,
     ) -> None:
         self._vignoble = vignoble
         self._component = component
         self._voice = voice
         self._before_restart = before_restart
-        self._log = Log(vignoble, component.name)
+        self._log = Log(vignoble, component.name, copy)
         self._last_obituary = ""
         self.name = component.name
         self.serving = asyncio.Event()

@@ -13,10 +13,13 @@ from pinard_core.model.text import Redactor, printable, secrets_in
 
 # A component has one file of up to this size, and one older.
 LOG_BYTES = 5 * MB
+# The supervisor's words and the daemon's together, under the name that the Go tool gives that log.
+COMBINED = "aoc-daemon"
 
 
 class Log:
-    def __init__(self, vignoble: Vignoble, name: str) -> None:
+    def __init__(self, vignoble: Vignoble, name: str, copy: "Log | None" = None) -> None:
+        self._copy = copy
         vignoble.logs.mkdir(mode=0o700, exist_ok=True)
         self._file = RotatingFileHandler(
             vignoble.logs / f"{name}.log", maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8", delay=True
@@ -29,6 +32,8 @@ class Log:
         # The handler survives a full disk, which a plain write would not.
         self._file.emit(logging.makeLogRecord({"msg": line}))
         self.last_line = line.strip() or self.last_line
+        if self._copy:
+            self._copy.write(line)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -54,4 +59,4 @@ def _without_ready(line: str) -> str:
 
 
 def component_logs(vignoble: Vignoble) -> dict[str, Path]:
-    return {file.stem: file for file in sorted(vignoble.logs.glob("*.log"))}
+    return {file.stem: file for file in sorted(vignoble.logs.glob("*.log")) if file.stem != COMBINED}

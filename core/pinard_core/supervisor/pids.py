@@ -1,6 +1,7 @@
 """Which processes a vignoble runs, kept on disk for other commands and for the next supervisor."""
 
 import json
+import os
 from dataclasses import asdict
 from pathlib import Path
 
@@ -23,6 +24,21 @@ def record(vignoble: Vignoble, name: str, pid: int) -> None:
 
 def forget(vignoble: Vignoble, name: str) -> None:
     (_folder(vignoble) / f"{name}.json").unlink(missing_ok=True)
+
+
+def record_supervisor(vignoble: Vignoble) -> None:
+    record(vignoble, UP, os.getpid())
+    # For other programs. Pinard trusts only the record, which tells a reused pid from its own.
+    write_through(_plain_file(vignoble), f"{os.getpid()}\n".encode())
+
+
+def forget_supervisor(vignoble: Vignoble) -> None:
+    _plain_file(vignoble).unlink(missing_ok=True)
+    forget(vignoble, UP)
+
+
+def _plain_file(vignoble: Vignoble) -> Path:
+    return vignoble.state / "daemon.pid"
 
 
 def alive(vignoble: Vignoble) -> dict[str, Process]:

@@ -2,18 +2,20 @@
 
 import asyncio
 import contextlib
-import os
-from collections.abc import AsyncIterator, Callable, Sequence
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 
 from pinard_core import processes
 from pinard_core.bus.credentials import Keyring, outside_url
 from pinard_core.bus.server import OwnServer
 from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping
 from pinard_core.supervisor.components import BUS, Component
 from pinard_core.supervisor.keeper import Keeper, keeping
-from pinard_core.supervisor.output import Log, Voice
+from pinard_core.supervisor.output import COMBINED, Log, Voice
+from pinard_core.supervisor.upgrade import Upgraded
 
 # After this long, whatever is slow to start is named, with the last thing that it wrote.
 _EXPLAIN_SECONDS = 10
@@ -23,23 +25,28 @@ _PATIENCE_SECONDS = 20
 
 @contextlib.asynccontextmanager
 async def supervised(
-    vignoble: Vignoble, show: Callable[[str], None], *, extras: Sequence[Component] | None = None
-) -> AsyncIterator[None]:
+    vignoble: Vignoble,
+    show: Callable[[str], None],
+    *,
+    extras: Sequence[Component] | None = None,
+    patient: bool = True,
+) -> AsyncIterator[Voice]:
     """Entered once commands will be served. Leaving stops the components, and no worker.
 
     `extras` run beside the bus and the daemon: by default, those that other packages provide.
+    Unless `patient`, a daemon that does not start is an error, and is not tried again.
     """
     warnings = [*last_good.load(vignoble).warnings]
     server = None if outside_url(vignoble) else OwnServer(vignoble)
     bus = Component(BUS, server.command()) if server else None
     warnings += () if server else Keyring(vignoble).warnings
-    clients = [components.daemon(vignoble), *(components.provided(vignoble) if extras is None else extras)]
+    extras = components.provided(vignoble) if extras is None else extras
 
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(lock.exclusive(vignoble))
-        pids.record(vignoble, pids.UP, os.getpid())
-        stack.callback(pids.forget, vignoble, pids.UP)
-        voice = Voice(stack.enter_context(contextlib.closing(Log(vignoble, pids.UP))), show)
+        stack.enter_context(_on_record(vignoble))
+        combined = stack.enter_context(contextlib.closing(Log(vignoble, COMBINED)))
+        voice = Voice(stack.enter_context(contextlib.closing(Log(vignoble, pids.UP, combined))), show)
         for warning in warnings:
             voice.say(f"Warning: {warning}")
         await stopping.stop_components(vignoble)
@@ -47,12 +54,27 @@ async def supervised(
             await _prepare(vignoble, server, voice)
             keeper = Keeper(vignoble, bus, voice, lambda: _prepare(vignoble, server, voice))
             await stack.enter_async_context(keeping([keeper]))
-        keepers = [Keeper(vignoble, component, voice) for component in clients]
+        daemon = Keeper(vignoble, components.daemon(vignoble), voice, copy=combined)
+        keepers = [daemon, *(Keeper(vignoble, component, voice) for component in extras)]
         await stack.enter_async_context(keeping(keepers))
-        await _until_served(keepers[0], keepers[1:], voice)
+        await _until_settled(keepers, voice)
+        if not patient and not daemon.serving.is_set():
+            raise PinardError("The daemon did not start. `pinard logs` may say more.")
+        await daemon.serving.wait()
         voice.serving = True
         voice.say(_greeting(vignoble, keepers))
+        yield voice
+
+
+@contextlib.contextmanager
+def _on_record(vignoble: Vignoble) -> Iterator[None]:
+    """Through an upgrade it stays on record, so that `stop` and `status` find it all the while."""
+    pids.record_supervisor(vignoble)
+    try:
         yield
+    finally:
+        if not isinstance(sys.exception(), Upgraded):
+            pids.forget_supervisor(vignoble)
 
 
 async def _prepare(vignoble: Vignoble, server: OwnServer, voice: Voice) -> None:
@@ -63,14 +85,12 @@ async def _prepare(vignoble: Vignoble, server: OwnServer, voice: Voice) -> None:
         await stopping.stop_workers(vignoble)
 
 
-async def _until_served(daemon: Keeper, others: list[Keeper], voice: Voice) -> None:
-    keepers = [daemon, *others]
+async def _until_settled(keepers: list[Keeper], voice: Voice) -> None:
     if not await _settled(keepers, _EXPLAIN_SECONDS):
         for keeper in keepers:
             if not keeper.settled.is_set():
                 voice.say(f"Still waiting for the {keeper.name}. Its last line: {keeper.last_line or 'none'}")
         await _settled(keepers, _PATIENCE_SECONDS)
-    await daemon.serving.wait()
 
 
 async def _settled(keepers: list[Keeper], seconds: float) -> bool:

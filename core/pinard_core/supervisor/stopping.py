@@ -15,8 +15,8 @@ _SUPERVISOR_SECONDS = 2 * child.GRACE_SECONDS + 2
 _LOCK_SECONDS = 30
 
 
-async def down(vignoble: Vignoble) -> None:
-    """Return once the supervisor, its components and every worker are gone."""
+async def down(vignoble: Vignoble, *, workers: bool = True) -> None:
+    """Return once the supervisor, its components and, unless they are spared, the workers are gone."""
     deadline = asyncio.get_running_loop().time() + _LOCK_SECONDS
     for pause in pauses():
         if supervisor := pids.alive(vignoble).get(pids.UP):
@@ -24,7 +24,9 @@ async def down(vignoble: Vignoble) -> None:
         try:
             with lock.exclusive(vignoble):
                 await stop_components(vignoble)
-                await stop_workers(vignoble)
+                pids.forget_supervisor(vignoble)
+                if workers:
+                    await stop_workers(vignoble)
                 return
         except lock.Taken:
             # By another `down`, or by an `up` that has not recorded its pid yet.

@@ -1,0 +1,51 @@
+"""The supervisor as a process of its own: its signals, and its passing into a new version."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import PinardError
+from pinard_core.service import serve
+from pinard_core.supervisor import lock
+from pinard_core.supervisor.output import COMBINED, Log
+from pinard_core.supervisor.run import supervised
+from pinard_core.supervisor.upgrade import Installation, Upgraded
+
+
+def supervise(
+    vignoble: Vignoble, show: Callable[[str], None], on_ready: Callable[[], None] | None = None
+) -> None:
+    """Until it is signalled. With `on_ready` someone awaits the outcome, so a failure to start ends it."""
+    try:
+        serve(_until_upgraded(vignoble, show, on_ready))
+    except Upgraded:
+        argv = [sys.executable, "-P", "-m", "pinard_core", "up", "--vignoble", str(vignoble.root)]
+        os.execv(argv[0], argv)
+    except Exception as error:
+        # Detached, it has nowhere else to say why it ended.
+        if vignoble.logs.is_dir() and not isinstance(error, lock.Taken):
+            with contextlib.closing(Log(vignoble, COMBINED)) as log:
+                why = str(error) if isinstance(error, PinardError) else traceback.format_exc()
+                for line in why.splitlines():
+                    log.write(line)
+        raise
+
+
+async def _until_upgraded(
+    vignoble: Vignoble, show: Callable[[str], None], on_ready: Callable[[], None] | None
+) -> None:
+    # A closed terminal stops it as SIGTERM does, except under nohup.
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, signal.raise_signal, signal.SIGTERM)
+    installation = Installation()
+    async with supervised(vignoble, show, patient=not on_ready) as voice:
+        if on_ready:
+            on_ready()
+        await installation.replaced(vignoble, voice.say)
+        voice.say("A new version is installed. Starting it; workers carry on.")
+        raise Upgraded

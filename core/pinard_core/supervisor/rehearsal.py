@@ -1,0 +1,22 @@
+"""`python -m pinard_core.supervisor.rehearsal ROOT` succeeds if this version can take over.
+
+The version before runs it, so its name and argument must never change.
+"""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from pinard_core.config import last_good
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.supervisor import components
+
+_NEEDED = ("cli.running", "supervisor.process", "daemon.__main__", "worker.life")
+
+if __name__ == "__main__":
+    vignoble = Vignoble(Path(sys.argv[1]))
+    for name in _NEEDED:
+        import_module(f"pinard_core.{name}")
+    for offer in components.offers(vignoble).values():
+        import_module(offer.module)
+    last_good.load(vignoble)

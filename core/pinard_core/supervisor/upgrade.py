@@ -1,0 +1,84 @@
+"""Notices that the installed package has been replaced."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import pinard_core
+from pinard_core import processes
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import PinardError
+from pinard_core.service import pauses
+
+# Looked at, not watched: an installer may remove the whole environment, and every watch with it.
+_LOOK_SECONDS = 1
+_LONGEST_RETRY_SECONDS = 30
+_REHEARSAL_SECONDS = 120
+_RECORD = "pinard-*.dist-info/RECORD"
+
+_Stamps = frozenset[tuple[str, int, int, int]]
+
+
+class Upgraded(Exception):
+    """Leaves the supervisor, to run the new code under the same pid."""
+
+
+class Installation:
+    """The package's files as they were when this was made."""
+
+    def __init__(self) -> None:
+        self._site = Path(pinard_core.__file__).parent.parent
+        self._running = self._stamps()
+
+    @property
+    def installed(self) -> bool:
+        """A checkout has no installer's record beside its code, and an edit there is no upgrade."""
+        return bool(self._running)
+
+    async def replaced(self, vignoble: Vignoble, say: Callable[[str], None]) -> None:
+        """Return once other files are installed, have stopped changing, and are seen to work."""
+        if not self.installed:
+            await asyncio.Future()
+        told = ""
+        for pause in pauses(_LOOK_SECONDS, _LONGEST_RETRY_SECONDS):
+            stamps = await self._settled()
+            trouble = await _rehearse(vignoble)
+            if self._stamps() != stamps:
+                continue
+            if not trouble:
+                return
+            if trouble != told:
+                say(f"A new version is installed, but cannot run, so this one stays: {trouble}")
+            told = trouble
+            # A dependency may be still to come, which changes none of these files.
+            await asyncio.sleep(pause)
+
+    async def _settled(self) -> _Stamps:
+        before = self._running
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            now = self._stamps()
+            if now and now == before != self._running:
+                return now
+            before = now
+
+    def _stamps(self) -> _Stamps:
+        """Empty while there is no record, or files are vanishing."""
+        with contextlib.suppress(OSError):
+            if records := list(self._site.glob(_RECORD)):
+                stats = {str(file): file.stat() for file in (*records, *self._site.glob("pinard_*/**/*.py"))}
+                return frozenset((name, s.st_ino, s.st_size, s.st_mtime_ns) for name, s in stats.items())
+        return frozenset()
+
+
+async def _rehearse(vignoble: Vignoble) -> str:
+    """Why the installed code cannot run here. Empty if it can."""
+    argv = [sys.executable, "-P", "-m", "pinard_core.supervisor.rehearsal", str(vignoble.root)]
+    try:
+        done = await processes.run(argv, env=os.environ, within=_REHEARSAL_SECONDS, cwd=vignoble.root)
+    except PinardError as error:
+        return str(error)
+    return (done.errors.strip().rpartition("\n")[2] or f"status {done.code}") if done.code else ""
