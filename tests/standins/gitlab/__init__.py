@@ -1,12 +1,12 @@
 """A strict stand-in for GitLab's REST API (v4) and its git over HTTP, on real bare repositories.
 
-It runs in the test's loop, so a blocking client (python-gitlab, `git push`) must run in a thread or a process.
+It runs in the test's loop, so a blocking client (python-gitlab, git) must run in a thread or a process.
 `tests.support.gitlab` has the fixture, and points a `site` at it.
 
     async with FakeGitLab(folder, tls=False) as gitlab:     # .url, .token, .env; with TLS, .ca_file
         api = gitlab.project                                # acme/api; more with gitlab.add_project(path)
 
-The token's user is BOT. People are user names, and exist once they have acted. Every call below is synchronous.
+The token's user is BOT. People are user names, and exist once they have acted. These calls are synchronous.
 
     Git     api.push(branch, {"a.txt": "text"}, start="main") -> sha;  api.tag(name, ref);  api.head(ref)
             api.read(ref, path);  api.delete_branch(name);  api.http_url;  api.repository.path
@@ -18,7 +18,7 @@ The token's user is BOT. People are user names, and exist once they have acted. 
     Both    note = api.comment(item, by, text, thread=False, file="", line=None, reply_to=note)
             api.close(item, by);  api.reopen(item, by);  item.notes;  item.said_by(BOT)
     CI      pipeline = api.run_pipeline(mr or ref, "failed", log="...", sha=None, source="push")
-            api.set_status(pipeline, "success");  api.add_job(pipeline, name, status, log, allow_failure=False)
+            api.set_status(pipeline, "success");  api.add_job(pipeline, name, status, log, allow_failure=)
             api.add_child(pipeline, "failed", log="...");  api.retry(pipeline);  api.pipelines
             A log is text, or a function that yields chunks of bytes. No pipeline starts by itself.
     Rules   api.merge_method = "merge" | "ff";  api.squash, api.pipeline_must_succeed, api.jobs_enabled,

@@ -15,7 +15,7 @@ def next_id():
 
 
 class Clock:
-    """Milliseconds, as the API shows them, and never the same twice. `skew` sets it apart from the client's."""
+    """Milliseconds, as the API shows them, and never the same twice. `skew` offsets it."""
 
     def __init__(self):
         self.skew = timedelta()
