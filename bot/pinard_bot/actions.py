@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from weakref import WeakValueDictionary
 
-from pinard_bot import cards
+from pinard_bot import cards, schedules
 from pinard_bot.context import Context
 from pinard_bot.fitting import reworded, shorten, size
 from pinard_bot.grammar import PASS_ON, Request, usage
@@ -24,6 +24,7 @@ from pinard_core.model.limits import check_attachment
 from pinard_core.model.messages import Attachment
 from pinard_core.model.names import pick
 from pinard_core.model.roles import Actor
+from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import plural
 from pinard_core.service import persist
@@ -50,6 +51,8 @@ class Actions:
             "help": self._help,
             "status": self._status,
             "asks": self._asks,
+            "schedules": self._schedules,
+            "schedule": self._schedule,
             "spawn": self._spawn,
             "decide": self._decide,
             "send": self._send,
@@ -89,6 +92,12 @@ class Actions:
         notice = "This is cut short. Read the whole of it, and decide, in the session's thread."
         return shorten(card, limit, notice).but(buttons=())
 
+    async def _schedules(self, call: Call) -> None:
+        self._courier.tell(call.incoming, schedules.schedules_card(self._view.live(ScheduleState).values()))
+
+    async def _schedule(self, call: Call) -> None:
+        await self._command(call, schedules.command_of(call.request, call.incoming.id, call.incoming.speaker))
+
     async def _spawn(self, call: Call) -> None:
         request, incoming, vignes = call.request, call.incoming, self._view.directory.vignes
         if not request.target:
@@ -96,10 +105,12 @@ class Actions:
                 raise UsageError(f"Type: {usage('spawn')}\nProjects: {', '.join(vignes)}")
             await self._context.platform.open_spawn_form(incoming, vignes)
             return
+        # Nothing is downloaded for a misspelt project. An issue's address is for the daemon to read.
+        checked = _files(call) and "://" not in request.target
         spawn = commands.Spawn(
             id=incoming.id,
             speaker=incoming.speaker,
-            vigne=pick("project", request.target, vignes) if _files(call) else request.target,
+            vigne=pick("project", request.target, vignes) if checked else request.target,
             task=request.text,
             agent=request.agent,
             parcelle=request.parcelle,

@@ -18,7 +18,11 @@ class Verb:
 
 
 VERBS = {
-    "spawn": Verb("PROJECT TASK", "Start an agent. Add --agent NAME or --parcelle NAME to choose them."),
+    "spawn": Verb(
+        "PROJECT TASK",
+        "Start an agent. The task may be an issue: #12, or its address. "
+        "Add --agent NAME or --parcelle NAME to choose them.",
+    ),
     "send": Verb("SESSION TEXT", "Give it more work, after its current turn."),
     "btw": Verb("SESSION QUESTION", "Ask a side question without disturbing it."),
     "interrupt": Verb("SESSION", "Stop its current turn."),
@@ -29,10 +33,22 @@ VERBS = {
     "asks": Verb("", "Show what is waiting for a person.", Role.VIEWER),
     # Each option has a role of its own, which the daemon checks.
     "decide": Verb("ASK OPTION [TEXT]", "Answer an ask, as its buttons do.", Role.VIEWER),
+    "schedules": Verb("", "List the schedules, and their next runs.", Role.VIEWER),
+    "schedule": Verb(
+        "ACTION NAME [DETAILS]",
+        'Pause, resume, run or remove one. Or: `schedule add NAME PROJECT "0 9 * * 1-5" PROMPT`.',
+        Role.ADMIN,
+    ),
     "help": Verb("", "Show this list.", Role.VIEWER),
 }
 # Only a button says this: pass a side question's answer on to the agent.
 PASS_ON = "pass"
+_DEEDS = {
+    "btw": "ask a side question",
+    PASS_ON: "pass an answer on",
+    "schedules": "list the schedules",
+    "schedule": "change or run a schedule",
+}
 # Words that mean a verb, and look nothing like it.
 _MEANT = {"stop": "interrupt", "start": "spawn", "run": "spawn", "list": "status", "ls": "status"}
 
@@ -42,6 +58,7 @@ _WRAPPING = "\"'`*“”„‘’«»,:.!?" + _INVISIBLE
 # After a word go spaces or whole blank lines, so that pasted code keeps its first indent.
 _WORD = re.compile(rf"[\s{_INVISIBLE}]*(\S*)(?:\s*\n|\s*)")
 _FLAG = re.compile(r"(?:--|[—–]-?)([A-Za-z]+)(?:=(.*))?")
+_ADDRESS = re.compile(r"<?https?://", re.IGNORECASE)
 _PREFIX = re.compile(
     rf"[\s{_INVISIBLE}]*[*_`]?(btw|aside(?!\s+from\b))[*_`]?(?:[,:.…]+[*_`]?|(?=\s|$))", re.IGNORECASE
 )
@@ -50,7 +67,7 @@ _PREFIX = re.compile(
 @dataclass(frozen=True)
 class Request:
     verb: str
-    # A project, a session or an ask.
+    # A project, a session, an ask or a schedule.
     target: str = ""
     option: str = ""
     text: str = ""
@@ -64,7 +81,7 @@ class Request:
     @property
     def deed(self) -> str:
         """Ends the sentence "To …, you need a role"."""
-        return {"btw": "ask a side question", PASS_ON: "pass an answer on"}.get(self.verb, self.verb)
+        return _DEEDS.get(self.verb, self.verb)
 
 
 def usage(verb: str) -> str:
@@ -79,10 +96,10 @@ def parse_command(text: str) -> Request:
         return _spawn(rest)
     request = Request(verb)
     for argument in VERBS[verb].arguments.split():
-        if argument in ("SESSION", "ASK"):
+        if argument in ("SESSION", "ASK", "NAME"):
             word, rest = _take(rest)
             request = replace(request, target=word)
-        elif argument == "OPTION":
+        elif argument in ("OPTION", "ACTION"):
             word, rest = _take(rest)
             request = replace(request, option=word)
         else:
@@ -144,10 +161,11 @@ def _spawn(text: str) -> Request:
     flags = before | between | after
     if not vigne and (flags or task):
         raise UsageError(f"The project is missing. Type: {usage('spawn')}")
-    if vigne and not task.strip():
+    if _ADDRESS.match(vigne):
+        # Discord's users put brackets around an address, to keep it from unfolding.
+        vigne = vigne.strip("<>")
+    elif vigne and not task.strip():
         raise UsageError(f"The task is missing. Type: {usage('spawn')}")
-    if re.fullmatch(r"#\d+", task.strip()):
-        raise UsageError(f"There is no issue tracker to read {task.strip()} from. Type the task itself.")
     return Request("spawn", vigne, text=task, **flags)
 
 

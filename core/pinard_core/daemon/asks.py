@@ -36,6 +36,9 @@ def close_overtaken(change: Change, session: Session) -> None:
 
 
 def _overtaken(ask: Ask, session: Session) -> str:
+    if "schedule" in ask.about:
+        # It tells of a run that nobody watched, which may be over in seconds.
+        return ""
     if session.ending or session.ended:
         return "No longer needed: the session was ended."
     return _OVERTAKEN[ask.kind](ask, session) if ask.kind in _OVERTAKEN else ""

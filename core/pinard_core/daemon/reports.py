@@ -83,7 +83,7 @@ def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> No
     if (request := session.merge_request) and event.message and event.message == request.change_request:
         # The agent has answered the request for changes, perhaps with words alone.
         session = session.but(merge_request=request.but(asked="", change_request=""))
-    sessions.save(change, session.but(work=work))
+    sessions.save(change, session.but(work=work, last_turn=event.outcome))
     if work.push_error:
         parts = (Part(style="code", text=work.push_error),)
         footer = "The commits are safe in the workspace. The push is tried again after the next turn."

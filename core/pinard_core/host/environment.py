@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
-from pinard_core.config.schema import Vigne
+from pinard_core.config.schema import Shared
 from pinard_core.plugins.agent import AgentProfile
 
 _BASICS = ("HOME", "PATH", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*")
@@ -32,7 +32,7 @@ _COMMON = (*_BASICS, *_CERTIFICATES, *_PROXIES, *_GIT_SETTINGS)
 _PINARDS_SECRETS = ("SLACK_*_TOKEN", "DISCORD_TOKEN", "LINEAR_API_KEY", "PINARD_*_TOKEN", "PINARD_NATS_*")
 
 
-def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Vigne) -> dict[str, str]:
+def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Shared) -> dict[str, str]:
     """Also that of tests and `post_create`, which run what the agent wrote."""
     return _allowed(env, (*_COMMON, *profile.pass_env, *vigne.pass_env)) | profile.env
 

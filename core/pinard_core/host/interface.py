@@ -6,7 +6,7 @@ from typing import Protocol
 from pydantic import Field
 
 from pinard_core.bus.access import Access
-from pinard_core.config.schema import AgentSettings, Vigne
+from pinard_core.config.schema import AgentSettings, Shared, Vigne
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
 
@@ -21,6 +21,22 @@ class Job(Record):
     access: Access
     # What Pinard's own git calls need to reach the forge.
     git_env: dict[str, str] = Field(default={}, repr=False)
+
+
+class ShellCommand(Record):
+    """A schedule's `command`."""
+
+    name: str
+    line: str
+    # For its `pass_env`.
+    settings: Shared
+    timeout_seconds: float
+
+
+class Ran(Record):
+    code: int
+    # Its end, fit to be shown.
+    output: str
 
 
 class Liveness(Enum):
@@ -57,3 +73,9 @@ class Host(Protocol):
 
         Returns the ref, or "" if the target branch has everything. If saving fails, nothing is removed.
         """
+
+    async def run_command(self, command: ShellCommand) -> Ran:
+        """In the vignoble's folder. Unlike the other calls, a repeat runs it again. A cancel stops it."""
+
+    async def stop_command(self, name: str) -> None:
+        """Stop what a daemon that died left running of that command."""

@@ -15,9 +15,10 @@ from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.files import write_through
 from pinard_core.git import Git
+from pinard_core.host import commands
 from pinard_core.host.agents import installed
 from pinard_core.host.environment import agent_environment, git_environment, worker_environment
-from pinard_core.host.interface import Job, Liveness
+from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
 from pinard_core.host.spare import Reserve, Spare, sweep
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import digest
@@ -109,6 +110,12 @@ class LocalHost:
                 return await self._workspace(session, vigne, {}).remove()
             except OSError as error:
                 raise PinardError(f"Could not remove {session.workspace}: {error}") from error
+
+    async def run_command(self, command: ShellCommand) -> Ran:
+        return await commands.run_command(self._vignoble, command)
+
+    async def stop_command(self, name: str) -> None:
+        await commands.stop_command(self._vignoble, name)
 
     async def attach_command(self, session: Session) -> list[str]:
         """What a person on this machine runs to see the worker."""

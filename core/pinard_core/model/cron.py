@@ -1,4 +1,4 @@
-"""When a crontab line is due. Every time here is an instant in UTC, so that clock changes cannot confuse it."""
+"""When a crontab line is due. Slots are instants in UTC, which clock changes cannot confuse."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

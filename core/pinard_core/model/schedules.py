@@ -6,8 +6,8 @@ from itertools import islice
 from typing import ClassVar
 
 from pinard_core.model.cron import Timetable
-from pinard_core.model.names import slug
-from pinard_core.model.record import Stored
+from pinard_core.model.names import pick, slug
+from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.model.text import headline
 
@@ -79,10 +79,26 @@ class ScheduleState(Stored):
         return "paused" if not self.enabled else "finished" if self.spent else "on"
 
 
+class ScheduleEvent(Record):
+    """The status is in the subject: spawned, skipped, failed or completed."""
+
+    project: str
+    schedule: str
+    timestamp: datetime
+    session: str = ""
+    reason: str = ""
+    error: str = ""
+
+
 @dataclass(frozen=True)
 class Due:
     slot: datetime
     too_late: bool = False
+
+
+def named(name: str, schedules: dict[str, Schedule]) -> Schedule:
+    by_name = {schedule.name: schedule for schedule in schedules.values()}
+    return schedules.get(name) or by_name[pick("schedule", name, by_name)]
 
 
 def adopt(schedule: Schedule, state: ScheduleState | None, now: datetime) -> ScheduleState:
@@ -113,11 +129,13 @@ def adopt(schedule: Schedule, state: ScheduleState | None, now: datetime) -> Sch
 
 def due(schedule: Schedule, state: ScheduleState, now: datetime) -> Due | None:
     """However many slots have passed, they are one run."""
-    if not state.next_run or not state.settled or state.next_run > now:
+    if state.status != "on" or not state.settled:
+        return None
+    if not (first := schedule.timetable.next(state.settled)) or first > now:
         return None
     window = max(timedelta(hours=schedule.backfill_hours), _GRACE)
     slot = schedule.timetable.next(max(state.settled, now - window))
-    return Due(slot) if slot and slot <= now else Due(state.next_run, too_late=True)
+    return Due(slot) if slot and slot <= now else Due(first, too_late=True)
 
 
 def settle(schedule: Schedule, state: ScheduleState, now: datetime) -> ScheduleState:
@@ -139,6 +157,14 @@ def local(schedule: Schedule, instant: datetime) -> datetime:
 
 def when(time: datetime) -> str:
     return f"{time:%a %Y-%m-%d %H:%M %z}"
+
+
+def outlook(state: ScheduleState) -> str:
+    if state.next_run:
+        return f"{'Runs once' if state.once else 'Next run'}: {when(state.next_run)}"
+    if state.kept_off:
+        return "Off, as it was in the Go tool"
+    return "Finished" if state.enabled else "Paused"
 
 
 def at_work(session: Session) -> bool:

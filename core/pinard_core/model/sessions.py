@@ -106,6 +106,7 @@ class Session(Stored):
     last_event: int = 0
     busy: bool = False
     open_requests: tuple[str, ...] = ()
+    last_turn: Literal["", "finished", "interrupted", "failed"] = ""
     summary: str = ""
     work: Work = Work()
 

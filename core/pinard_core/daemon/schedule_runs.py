@@ -1,0 +1,102 @@
+"""What becomes of a schedule's runs: their events, their asks, and the end of those that changed nothing."""
+
+import asyncio
+from typing import Literal
+
+from pinard_core.daemon import sessions
+from pinard_core.daemon.asks import open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.model.asks import Ask
+from pinard_core.model.cards import Part
+from pinard_core.model.record import Stored
+from pinard_core.model.schedules import ScheduleEvent, ScheduleState, at_work, changed_nothing
+from pinard_core.model.sessions import Session, State
+from pinard_core.model.text import tail
+from pinard_core.service import woken
+
+_OUTPUT_CHARACTERS = 2000
+
+
+def spawned(change: Change, state: ScheduleState, session: Session, why: str) -> None:
+    _publish(change, state, "spawned", session=session.id)
+    _ask(change, state, "spawned", f"started {session.id}", why, session)
+
+
+def skipped(change: Change, state: ScheduleState, reason: str) -> None:
+    _publish(change, state, "skipped", reason=reason)
+    _ask(change, state, "skipped", "skipped a run", reason)
+
+
+def failed(change: Change, state: ScheduleState, error: str, output: str = "") -> None:
+    _publish(change, state, "failed", error=error)
+    _ask(change, state, "failed", "failed", error, output=output)
+
+
+def completed(change: Change, state: ScheduleState, output: str) -> None:
+    """As with cron, a command that succeeds and prints nothing disturbs nobody."""
+    _publish(change, state, "completed")
+    if output.strip():
+        _ask(change, state, "spawned", "ran its command", "It succeeded.", output=output)
+
+
+def close_asks(change: Change, schedule: str, outcome: str, kind: str = "") -> None:
+    for ask in change.live(Ask).values():
+        if ask.about.get("schedule") == schedule and kind in ("", ask.kind):
+            change.save(ask.but(outcome=outcome))
+
+
+def _publish(change: Change, state: ScheduleState, status: str, **fields: str) -> None:
+    event = ScheduleEvent(project=state.project, schedule=state.name, timestamp=change.now, **fields)
+    change.publish(change.subjects.schedule(state.id, status), event)
+
+
+def _ask(
+    change: Change,
+    state: ScheduleState,
+    status: Literal["spawned", "skipped", "failed"],
+    deed: str,
+    text: str,
+    session: Session | None = None,
+    output: str = "",
+) -> None:
+    kind, parts = f"schedule_{status}", [Part(text=text)]
+    if output := output.strip():
+        parts.append(Part(style="code", text=tail(output, _OUTPUT_CHARACTERS)))
+    close_asks(change, state.id, "Outdated: there is a newer run.", kind)
+    title = f"The schedule {state.name} {deed}"
+    open_ask(change, session, kind, title, tuple(parts), schedule=state.id, vigne=state.project)
+
+
+async def follow_forever(daemon: Daemon) -> None:
+    changed = asyncio.Event()
+
+    def notice(record: Stored) -> None:
+        if isinstance(record, Session) and record.schedule:
+            changed.set()
+
+    daemon.store.listeners.append(notice)
+    while True:
+        with daemon.store.change() as change:
+            for session in change.live(Session).values():
+                if session.schedule:
+                    _follow(change, session)
+        await woken(changed, None)
+
+
+def _follow(change: Change, session: Session) -> None:
+    """Only a run's first rest counts: a session that someone restores or steers after that is theirs."""
+    state = change.get(ScheduleState, session.schedule)
+    if not state or session.id not in state.awaited or at_work(session):
+        return
+    if session.ending:
+        pass
+    elif session.state is State.STUCK:
+        failed(change, state, f"{session.id}: {session.detail}")
+    elif session.last_turn == "failed":
+        failed(change, state, f"The agent's turn failed. The thread of {session.id} has the cause.")
+    elif not session.last_turn:
+        return
+    elif session.last_turn == "finished" and changed_nothing(session):
+        sessions.end(change, session, "finished")
+    change.save(state.but(awaited=tuple(id for id in state.awaited if id != session.id)))

@@ -1,0 +1,39 @@
+"""What admins, and the Run now button, do to schedules."""
+
+import asyncio
+
+from pinard_core.config import schedules
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.schedule_runs import close_asks
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import Refused
+from pinard_core.model.roles import Actor
+from pinard_core.model.schedule_commands import ChangeSchedule, confirmation
+from pinard_core.model.schedules import ScheduleState, adopt, named
+
+
+async def change_schedule(daemon: Daemon, change: Change, command: ChangeSchedule, actor: Actor) -> Result:
+    if command.action == "run":
+        schedule = named(command.name, schedules.load(daemon.vignoble, daemon.config))
+    else:
+        from pinard_core.config.schedule_edits import carry_out
+
+        schedule = await asyncio.to_thread(carry_out, daemon.vignoble, daemon.config, command)
+    state = adopt(schedule, change.get(ScheduleState, schedule.id), change.now)
+    if command.action == "run":
+        state = state.but(requested_by=actor.name)
+    elif command.action == "remove":
+        state = state.but(removed=True, spent=False, kept_off=False, requested_by="")
+        close_asks(change, state.id, "No longer needed: the schedule was removed.")
+    change.save(state)
+    return Result(text=confirmation(command.action, state))
+
+
+def run_now(change: Change, ask: Ask, decision: Decision) -> None:
+    if decision.option != "run":
+        return
+    if not (state := change.live(ScheduleState).get(ask.about["schedule"])):
+        raise Refused(f"{schedules.SCHEDULES_FILE} no longer has '{ask.about['schedule']}'.")
+    change.save(state.but(requested_by=decision.by))
