@@ -30,7 +30,9 @@ The token's user is BOT. People are user names, and exist once they have acted. 
             gitlab.violations (unknown routes and parameters);  gitlab.quick_actions;  gitlab.mentions
 
 Patterns are searched in "METHOD /path", without /api/v4 or the query.
-As on GitLab, notes, pushes and edits move `updated_at`; a pipeline's result or a new conflict does not.
+As on GitLab, pushes and edits move `updated_at`. A note, an approval's too, moves it only if it is over a
+minute old (add to `gitlab.clock.skew` to age it). A pipeline's result or a new conflict never does.
+Unlike GitLab, it checks for conflicts at once: force "checking" to test the wait.
 """
 
 from tests.standins.gitlab.records import BOT

@@ -1,6 +1,8 @@
 """What people do to both issues and merge requests."""
 
+import html
 import secrets
+from datetime import timedelta
 
 from tests.standins.gitlab.records import BOT, Note
 
@@ -8,12 +10,18 @@ from tests.standins.gitlab.records import BOT, Note
 class Conversation:
     def _note(self, item, by, body, discussion="", **fields):
         self.gitlab.user(by)
-        item.updated_at = now = self.clock.now()
+        now = self.clock.now()
+        # GitLab throttles the touch that a note gives to what it is on.
+        if now - item.updated_at > timedelta(minutes=1):
+            item.updated_at = now
         discussion = discussion or secrets.token_hex(20)
         item.notes.append(
             Note(created_at=now, item=item, author=by, body=body, discussion=discussion, **fields)
         )
         return item.notes[-1]
+
+    def _record_edit(self, item, by, words):
+        item.updated_at = self._note(item, by, words, system=True).created_at
 
     def comment(self, item, by, text, thread=False, file="", line=None, reply_to=None):
         if reply_to:
@@ -30,7 +38,7 @@ class Conversation:
         return self._note(item, by, text, type="DiffNote", position=position)
 
     def resolve(self, note, by, resolved=True):
-        """Only the last thread to be resolved leaves a system note, and so moves `updated_at`."""
+        """Only the last thread to be resolved leaves a system note."""
         for each in note.item.discussions[note.discussion]:
             each.resolved_by, each.updated_at = by if resolved else None, self.clock.now()
         if not note.item.unresolved:
@@ -45,16 +53,15 @@ class Conversation:
         }
         item.assignees = names
         if parts := [f"{verb} {_listed(who)}" for verb, who in changes.items() if who]:
-            self._note(item, by, " and ".join(parts), system=True)
+            self._record_edit(item, by, " and ".join(parts))
 
     def edit(self, item, by, title=None, description=None, labels=None):
         if title not in (None, item.title):
-            self._note(
-                item, by, f"changed title from **{{-{item.title}-}}** to **{{+{title}+}}**", system=True
-            )
+            old, new = (f'<code class="idiff">{html.escape(text)}</code>' for text in (item.title, title))
+            self._record_edit(item, by, f"<p>changed title from {old} to {new}</p>")
             item.title = title
         if description not in (None, item.description):
-            self._note(item, by, "changed the description", system=True)
+            self._record_edit(item, by, "changed the description")
             item.description = description
         if labels is not None and set(labels) != set(item.labels):
             item.labels, item.updated_at = sorted(set(labels)), self.clock.now()

@@ -53,7 +53,7 @@ class Project(Conversation, Ci):
                 self.close(mr, by)
             elif mr.state == "opened" and mr.sha != self.branches[mr.source_branch]:
                 self._take_head(mr)
-                self._note(mr, by, f"added 1 commit\n\n<ul><li>{mr.sha[:8]}</li></ul>", system=True)
+                self._record_edit(mr, by, f"added 1 commit\n\n<ul><li>{mr.sha[:8]}</li></ul>")
 
     def _take_head(self, mr):
         mr.sha = self.branches[mr.source_branch]

@@ -1,5 +1,6 @@
 """Users, the project, its repository and its pipelines."""
 
+import base64
 from functools import partial
 
 from aiohttp import web
@@ -80,11 +81,18 @@ def refs_containing(call, ref):
     return call.page(refs, dict)
 
 
-@route("HEAD ~/repository/files/:path", "ref!")
-def file_exists(call, path):
+@route("GET ~/repository/files/:path", "ref!")
+def file(call, path):
     sha = found(call.project.head(call.params["ref"]), "Commit")
-    entry = found(call.project.repository.git("ls-tree", sha, "--", path), "File")
-    return web.Response(headers={"X-Gitlab-Blob-Id": entry.split()[2], "X-Gitlab-Commit-Id": sha})
+    found(call.project.repository.git("ls-tree", sha, "--", path), "File")
+    content = base64.b64encode(call.project.read(sha, path).encode()).decode()
+    return {
+        "file_path": path,
+        "ref": call.params["ref"],
+        "commit_id": sha,
+        "encoding": "base64",
+        "content": content,
+    }
 
 
 def _pipelines(call):
@@ -97,10 +105,15 @@ def _pipeline(call, id):
     return found(next((run for run in _pipelines(call) if str(run.id) == id), None))
 
 
-@route("GET ~/pipelines", f"{DATED} sha ref status source")
+@route("GET ~/pipelines", f"{DATED} sha ref status source scope")
 def pipelines(call):
     children = call.params.get("source") == "parent_pipeline"
     runs = [run for run in _pipelines(call) if children or run.source != "parent_pipeline"]
+    if "scope" in call.params:
+        # The newest pipeline of each ref that still exists. The other filters apply only after that.
+        tags = call.choice("scope", "tags", "branches") == "tags"
+        refs = call.project.repository.refs("tags" if tags else "heads")
+        runs = {run.ref: run for run in runs if run.tag == tags and run.ref in refs}.values()
     runs = call.select(runs, "sha ref status source", ("id", "status", "ref", "updated_at"))
     return call.page(runs, lambda run: shapes.listed_pipeline(run) | {"name": None})
 

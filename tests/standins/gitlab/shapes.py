@@ -95,7 +95,7 @@ def issue(p, item):
 
 def listed_merge_request(p, mr):
     """Lists say nothing of pipelines."""
-    conflicts = p.has_conflicts(mr)
+    conflicts = p.has_conflicts(mr) or mr.sha == mr.base_sha
     return {
         **_item(p, mr, "merge_requests", "!"),
         **_same(mr, "source_branch target_branch sha draft squash merge_commit_sha squash_commit_sha"),
