@@ -1,16 +1,80 @@
-"""The issue watcher."""
+"""The issue watcher: one task for each project, so that a forge that is stuck holds up no other."""
 
-from pinard_core.daemon.change import Change
+import asyncio
+
+from pinard_core.config import parcelles
+from pinard_core.daemon import issue_changes
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.model.commands import Spawn
-from pinard_core.model.roles import Actor
-from pinard_core.model.sessions import Session
+from pinard_core.daemon.issue_changes import Project
+from pinard_core.daemon.issue_spawning import spawn_for_issue
+from pinard_core.daemon.issue_watch import Watch, poll_seconds
+from pinard_core.model.issue_rules import left
+from pinard_core.model.record import Stored
+from pinard_core.model.watched_issues import WatchedIssue, WatchedProject, project_id
+from pinard_core.service import woken
+
+__all__ = ["DUTY", "spawn_for_issue"]
 
 
-async def spawn_for_issue(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Session | None:
-    """None if the command names no issue."""
-    return None
+class Issues:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._watches: dict[str, tuple[Watch, asyncio.Task[None]]] = {}
+        self._broken_parcelles: set[str] = set()
+        self._reloaded = asyncio.Event()
+
+    async def watch_forever(self) -> None:
+        self._daemon.store.listeners.append(self._record_changed)
+        self._daemon.on_reload.append(self._on_reload)
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                self._follow_config(tasks)
+                await self._check_parcelles()
+                await woken(self._reloaded, poll_seconds(self._daemon))
+
+    def _on_reload(self) -> None:
+        self._reloaded.set()
+        for watch, _ in self._watches.values():
+            watch.hurry()
+
+    def _record_changed(self, record: Stored) -> None:
+        if isinstance(record, WatchedIssue) and not record.version and record.project in self._watches:
+            self._watches[record.project][0].due.set()
+
+    def _follow_config(self, tasks: asyncio.TaskGroup) -> None:
+        # Where vignes share a repository, its issues go to the first.
+        vignes = reversed(self._daemon.config.vignes.items())
+        projects = {project_id(vigne.repo): Project(name, vigne.repo) for name, vigne in vignes if vigne.repo}
+        for id, (watch, task) in list(self._watches.items()):
+            if projects.get(id) != watch.project:
+                task.cancel()
+                watch.clear_alerts()
+                del self._watches[id]
+        for id, known in self._daemon.store.live(WatchedProject).items():
+            if known.polled and id not in projects:
+                self._let_go(known)
+        for id in projects.keys() - self._watches.keys():
+            watch = Watch(self._daemon, projects[id])
+            self._watches[id] = watch, tasks.create_task(watch.run())
+
+    def _let_go(self, project: WatchedProject) -> None:
+        with self._daemon.store.change() as change:
+            change.save(project.but(polled=False))
+            for record in change.live(WatchedIssue).values():
+                if record.project == project.id and record.ask:
+                    issue_changes.save(change, left(record), "No longer needed: the project was removed.")
+
+    async def _check_parcelles(self) -> None:
+        loaded = await asyncio.to_thread(parcelles.load, self._daemon.vignoble)
+        for name in {*self._broken_parcelles, *loaded.found} - loaded.mistakes.keys():
+            self._daemon.alerts.clear(f"parcelle:{name}")
+        for name, mistake in loaded.mistakes.items():
+            self._daemon.alerts.note(f"parcelle:{name}", mistake)
+        self._broken_parcelles = set(loaded.mistakes)
 
 
-DUTY = Duty()
+DUTY = Duty(
+    lambda daemon: Issues(daemon).watch_forever(),
+    effects=dict.fromkeys(("untrusted_input", "issue_backlog"), issue_changes.decided),
+)

@@ -1,14 +1,32 @@
 """Making a session, whoever asks: a person, an issue or a schedule."""
 
+import asyncio
 import secrets
+from collections.abc import Awaitable
+from typing import TypeVar
 
+from pinard_core.config.parcelles import target_of
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
+from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Attachment, InboxMessage
 from pinard_core.model.names import check_branch, check_name, pick
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
+
+T = TypeVar("T")
+
+_FORGE_SECONDS = 5
+
+
+async def promptly(call: Awaitable[T], deed: str) -> T:
+    """A call to a forge that other commands wait behind."""
+    try:
+        async with asyncio.timeout(_FORGE_SECONDS):
+            return await call
+    except TimeoutError:
+        raise Unavailable(f"The forge took over {_FORGE_SECONDS} s to {deed}. Try again.") from None
 
 
 async def draft(
@@ -22,15 +40,18 @@ async def draft(
     parcelle: str = "",
     target: str = "",
 ) -> Session:
-    """A session that has passed every check, and is not yet saved. It calls no forge server."""
+    """A session that has passed every check, and is not yet saved. A missing `cuvee/` target is made."""
     config = daemon.config
     vigne = pick("project", vigne, config.vignes)
     settings = config.vigne(vigne)
     check_message(task)
     parcelle = check_name("parcelle", parcelle or vigne)
-    target = check_branch(target or settings.default_branch)
+    target = check_branch(target or target_of(daemon.vignoble, parcelle) or settings.default_branch)
     agent = await daemon.host.choose_agent(agent or settings.agent, config.agents)
     push_url = await daemon.forges.scm(vigne).push_url()
+    if target.startswith("cuvee/"):
+        made = daemon.forges.scm(vigne).create_branch(target, settings.default_branch)
+        await promptly(made, f"make the branch {target}")
     while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):
         pass
     now = utc_now()

@@ -1,0 +1,215 @@
+"""One project's issues: asks the tracker, applies the rules, and writes back what was intended."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Iterator
+from functools import partial
+
+from pinard_core.daemon import issue_changes as changes
+from pinard_core.daemon import issue_spawning, trust
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.issue_changes import Project
+from pinard_core.model import issue_rules as rules
+from pinard_core.model import issue_words as words
+from pinard_core.model.errors import ConfigError, PinardError, Unavailable, UsageError
+from pinard_core.model.issue_rules import Step
+from pinard_core.model.issues import Issue, IssueHistory
+from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.watched_issues import WatchedIssue, WatchedProject, project_id
+from pinard_core.plugins.tracker import Tracker
+from pinard_core.service import pauses, woken
+
+log = logging.getLogger(__name__)
+
+_LONGEST_PAUSE = 3600
+
+
+def poll_seconds(daemon: Daemon) -> float:
+    return 2 * daemon.config.poll_seconds
+
+
+class Watch:
+    def __init__(self, daemon: Daemon, project: Project) -> None:
+        self._daemon = daemon
+        self._store = daemon.store
+        self.project = project
+        self.id = project_id(project.repo)
+        self.due = asyncio.Event()
+        # By issue: when a spawn that failed is next tried, and the pauses after that.
+        self._retries: dict[int, tuple[float, Iterator[float]]] = {}
+        # By issue: the people that it was last judged with, since a promotion can settle its ask.
+        self._judged_with: dict[int, object] = {}
+
+    async def run(self) -> None:
+        while True:
+            try:
+                if tracker := self._daemon.forges.tracker(self.project.vigne):
+                    await self._poll(tracker)
+                self._daemon.alerts.clear(self._problem())
+            except PinardError as error:
+                self._daemon.alerts.note(self._problem(), str(error))
+            except Exception as error:
+                log.exception("Trouble with the issues of %s.", self.project.vigne)
+                text = f"Pinard failed at reading issues ({type(error).__name__}). See `pinard logs daemon`."
+                self._daemon.alerts.note(self._problem(), text)
+            await woken(self.due, poll_seconds(self._daemon))
+
+    def hurry(self) -> None:
+        """The files have changed, which may have mended what a spawn failed on."""
+        self._retries = {number: (0, waits) for number, (_, waits) in self._retries.items()}
+        self.due.set()
+
+    def clear_alerts(self) -> None:
+        for number in (0, *self._retries):
+            self._daemon.alerts.clear(self._problem(number))
+
+    def _problem(self, number: int = 0) -> str:
+        return f"issues:{self.id}:{number}"
+
+    def _record(self, number: int) -> WatchedIssue:
+        return self.project.record(self._store, number)
+
+    def _live(self) -> list[WatchedIssue]:
+        return [record for record in self._store.live(WatchedIssue).values() if record.project == self.id]
+
+    async def _poll(self, tracker: Tracker) -> None:
+        issues = {issue.number: issue for issue in sorted(await tracker.assigned(), key=lambda i: i.number)}
+        self._take_stock(issues)
+        # One issue's trouble holds up no other.
+        errors = [await _error_of(self._look(tracker, i)) for i in issues.values() if self._is_due(i)]
+        errors += [await _error_of(self._write(tracker, r)) for r in self._live() if r.labels or r.notes]
+        for number in {*self._retries, *issues}:
+            if not self._record(number).failure:
+                self._retries.pop(number, None)
+                self._daemon.alerts.clear(self._problem(number))
+        if error := next(filter(None, errors), None):
+            raise error
+
+    def _take_stock(self, issues: dict[int, Issue]) -> None:
+        with self._store.change() as change:
+            for record in self._live():
+                if record.assigned and record.number not in issues:
+                    self._judged_with.pop(record.number, None)
+                    changes.save(change, rules.left(record), "No longer needed: closed, or unassigned.")
+            if change.get(WatchedProject, self.id) != (polled := WatchedProject(id=self.id, polled=True)):
+                change.save(polled)
+                most = self._daemon.config.max_workers
+                if backlog := rules.backlog([(self._record(n), issue) for n, issue in issues.items()], most):
+                    changes.ask_for_all(change, self.project, backlog, most)
+
+    def _is_due(self, issue: Issue) -> bool:
+        record = self._record(issue.number)
+        if record.version != issue.version or not record.assigned:
+            return True
+        if record.failure:
+            return issue.number not in self._retries or self._retries[issue.number][0] <= time.monotonic()
+        return record.status == "asked" and self._judged_with.get(issue.number) != self._daemon.config.people
+
+    async def _look(self, tracker: Tracker, issue: Issue) -> None:
+        history, account = await tracker.history(issue.number), await tracker.account()
+        config, before = self._daemon.config, self._record(issue.number)
+        vouched = rules.vouched(issue, history, partial(trust.trusted, config, self.project.vigne))
+        step = rules.step(before, issue, vouched)
+        session, error = None, None
+        if step is Step.SPAWN:
+            # The history vouches for the text only if that stayed the same while the history was read.
+            now = issue if before.accepted_by else await tracker.issue(issue.number)
+            if not now.open or not rules.same_text(rules.fitted(issue), now):
+                return
+            try:
+                session = await self._draft(before, issue, history)
+            except PinardError as failure:
+                error = failure
+            if self._record(issue.number) != before:
+                return  # A click or a command came meanwhile, which has made another look due.
+        discarded = rules.has_label(issue, rules.DISCARDED)
+        record = before.but(assigned=True, version=issue.version, discarded=discarded)
+        self._carry_out(step, record, issue, history, account, session)
+        self._judged_with[issue.number] = config.people
+        if error:
+            self._fail(issue.number, error)
+
+    async def _draft(self, record: WatchedIssue, issue: Issue, history: IssueHistory) -> Session:
+        daemon, vigne = self._daemon, self.project.vigne
+        asker = history.assigner if trust.trusted(daemon.config, vigne, history.assigner) else issue.author
+        return await issue_spawning.draft(
+            daemon,
+            vigne,
+            issue,
+            words.task(record.shown if record.shown and record.accepted_by else rules.fitted(issue)),
+            started_by=record.accepted_by or trust.forge_user(daemon.config, vigne, asker).name,
+            origin=Origin(surface=daemon.vigne(vigne).scm),
+        )
+
+    def _carry_out(
+        self,
+        step: Step,
+        record: WatchedIssue,
+        issue: Issue,
+        history: IssueHistory,
+        account: str,
+        session: Session | None,
+    ) -> None:
+        with self._store.change() as change:
+            if not record.announced and not session:
+                record = changes.announce(change, self.project, record, issue)
+            match step:
+                case Step.SPAWN if restored := changes.live_session(change, issue):
+                    adopted = rules.cleared(record).but(status="spawned", session=restored.id)
+                    changes.save(change, adopted, f"No longer needed: {restored.id} is at work on it.")
+                case Step.SPAWN if session:
+                    changes.start(change, self.project, record, issue, session)
+                case Step.SPAWN:
+                    changes.save(change, record)
+                case Step.ASK:
+                    changes.ask(change, self.project, record.but(failure=""), issue)
+                case Step.RESET:
+                    changes.reset(change, record, issue)
+                case Step.WITHDRAW:
+                    changes.save(change, rules.cleared(record), "No longer needed: the issue is blocked.")
+                case Step.REST | Step.LISTEN:
+                    changes.save(change, record.but(failure=""))
+            if session or step is Step.LISTEN:
+                changes.hear(change, self._daemon.config, self.project, issue, history.comments, account)
+
+    def _fail(self, number: int, error: PinardError) -> None:
+        cause = self._daemon.redact(str(error))
+        # Anyone may read an issue, and other errors name this machine's files.
+        public = isinstance(error, UsageError) and not isinstance(error, ConfigError)
+        with self._store.change() as change:
+            changes.fail(
+                change, self._record(number), cause, cause if public else "`pinard status` says why."
+            )
+        _, waits = self._retries.get(number) or (0, pauses(poll_seconds(self._daemon), _LONGEST_PAUSE))
+        self._retries[number] = time.monotonic() + next(waits), waits
+        self._daemon.alerts.note(
+            self._problem(number), f"An issue of {self.project.vigne} cannot start. {cause}"
+        )
+
+    async def _write(self, tracker: Tracker, record: WatchedIssue) -> None:
+        try:
+            if record.labels:
+                add = [label for label, present in record.labels.items() if present]
+                await tracker.relabel(
+                    record.number, add, [label for label in record.labels if label not in add]
+                )
+            for key, text in record.notes.items():
+                await tracker.comment(record.number, text, key)
+        except PinardError as error:
+            # One that is no longer listed may have been deleted, and would be tried for ever.
+            if record.assigned or isinstance(error, Unavailable):
+                raise
+            log.warning("Gave up writing to issue #%d of %s: %s", record.number, self.project.vigne, error)
+        with self._store.change() as change:
+            now = self._record(record.number)
+            labels = dict(now.labels.items() - record.labels.items())
+            change.save(now.but(labels=labels, notes=dict(now.notes.items() - record.notes.items())))
+
+
+async def _error_of(work: Awaitable[None]) -> PinardError | None:
+    try:
+        await work
+    except PinardError as error:
+        return error
+    return None

@@ -1,0 +1,141 @@
+"""What to do about an issue: whether it may start, where its work goes, and which comments are news."""
+
+import re
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from pinard_core.model.errors import UsageError
+from pinard_core.model.issues import Comment, Issue, IssueHistory
+from pinard_core.model.names import check_branch, check_name
+from pinard_core.model.watched_issues import WatchedIssue
+
+BLOCKED = "blocked"
+DISCARDED = "pinard:discarded"
+AWAITING = "pinard:awaiting-approval"
+IN_PROGRESS = "in-progress"
+
+# At four bytes each, they leave room in a message for the words around them.
+TEXT_CHARACTERS = 40_000
+
+_REFERENCE = re.compile(r"\s*(?:#([0-9]{1,10})|<?(https?://[^\s<>]+?)>?)[.,:;]?(?:\s+(.*))?", re.I | re.S)
+
+
+class Step(Enum):
+    REST = auto()
+    WITHDRAW = auto()  # A label holds it back, so nobody need be asked.
+    RESET = auto()
+    ASK = auto()
+    SPAWN = auto()
+    LISTEN = auto()
+
+
+class Reference(NamedTuple):
+    """An issue as a person names it, by number or by address, and the words that follow."""
+
+    number: int | None
+    url: str
+    rest: str
+
+
+def reference(text: str) -> Reference | None:
+    found = _REFERENCE.fullmatch(text)
+    return found and Reference(int(found[1]) if found[1] else None, found[2] or "", (found[3] or "").strip())
+
+
+def has_label(issue: Issue, label: str) -> bool:
+    return label in map(str.lower, issue.labels)
+
+
+def held_back(issue: Issue) -> bool:
+    return has_label(issue, BLOCKED) or has_label(issue, DISCARDED)
+
+
+def vouched(issue: Issue, history: IssueHistory, trusted: Callable[[str], bool]) -> bool:
+    """Someone trusted wrote or assigned it, and nobody else has changed its text since."""
+    hands = ((issue.author, *history.editors), (history.assigner, *history.later_editors))
+    return any(all(user and trusted(user) for user in users) for users in hands)
+
+
+def step(record: WatchedIssue, issue: Issue, is_vouched: bool) -> Step:
+    if has_label(issue, DISCARDED) and not record.discarded:
+        return Step.RESET
+    if record.status == "spawned":
+        return Step.LISTEN
+    if held_back(issue):
+        return Step.WITHDRAW if record.status == "asked" else Step.REST
+    if record.status in ("backlog", "ignored"):
+        return Step.REST
+    if record.status == "accepted" or is_vouched:
+        return Step.SPAWN
+    return Step.REST if record.shown and same_text(record.shown, issue) else Step.ASK
+
+
+def backlog(issues: Sequence[tuple[WatchedIssue, Issue]], most: int) -> list[tuple[WatchedIssue, Issue]]:
+    """Of a first poll's issues, those that wait behind one ask."""
+    ready = [
+        (record, issue) for record, issue in issues if record.status == "waiting" and not held_back(issue)
+    ]
+    return ready if len(ready) > most else []
+
+
+def cleared(record: WatchedIssue) -> WatchedIssue:
+    """With nothing asked, accepted, ignored or spawned."""
+    return record.but(
+        status="waiting", session="", ask="", shown=None, accepted_by="", heard=None, failure=""
+    )
+
+
+def left(record: WatchedIssue) -> WatchedIssue:
+    """It was closed or unassigned. If it comes back it is judged afresh, unless it has had its session."""
+    return (record if record.status == "spawned" else cleared(record)).but(assigned=False, version="")
+
+
+def clipped(text: str) -> str:
+    if len(text) <= TEXT_CHARACTERS:
+        return text
+    return f"{text[:TEXT_CHARACTERS]}\n\n[Cut short here: the limit is {TEXT_CHARACTERS:,} characters.]"
+
+
+def fitted(issue: Issue) -> Issue:
+    """With as much text as a card shows and an agent gets."""
+    return issue.but(title=" ".join(issue.title.split()), description=clipped(issue.description.strip()))
+
+
+def same_text(shown: Issue, issue: Issue) -> bool:
+    now = fitted(issue)
+    return (shown.title, shown.description) == (now.title, now.description)
+
+
+def labelled_parcelle(issue: Issue) -> str:
+    return _labelled(issue, "parcelle", lambda name: check_name("parcelle", name))
+
+
+def labelled_target(issue: Issue) -> str:
+    return _labelled(issue, "target", check_branch)
+
+
+def _labelled(issue: Issue, prefix: str, check: Callable[[str], str]) -> str:
+    # GitLab's scoped labels have two colons.
+    found = (re.fullmatch(rf"{prefix}::?(.*)", label, re.IGNORECASE) for label in issue.labels)
+    values = {label[1].strip() for label in found if label}
+    if len(values) > 1:
+        raise UsageError(f"Issue #{issue.number} has {len(values)} '{prefix}:' labels. Keep one.")
+    try:
+        return check(values.pop()) if values else ""
+    except UsageError as error:
+        raise UsageError(f"Issue #{issue.number} has a wrong '{prefix}:' label. {error}") from None
+
+
+def mentions(text: str, account: str) -> bool:
+    # A name may have dots and dashes in it, but a full stop after it only ends the sentence.
+    return bool(re.search(rf"(?<![\w@/])@{re.escape(account)}(?![.-]*\w)", text, re.IGNORECASE))
+
+
+def news(record: WatchedIssue, comments: Sequence[Comment], account: str) -> list[Comment]:
+    """Of what was written before the session began, only what was addressed to Pinard counts."""
+    theirs = [comment for comment in comments if not comment.ours]
+    if record.heard is None:
+        return [comment for comment in theirs if record.session and mentions(comment.body, account)]
+    heard = set(record.heard)
+    return [comment for comment in theirs if comment.id not in heard]
