@@ -11,6 +11,7 @@ from pinard_core.bus.view import View, key
 from pinard_core.model.commands import LOCAL, Kill
 from pinard_core.model.errors import Refused, Unavailable, UsageError
 from pinard_core.model.events import Answer
+from pinard_core.model.health import Health
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Session, State
 from pinard_core.service import persist
@@ -94,3 +95,15 @@ async def test_the_view_follows_a_session_to_its_end_and_still_finds_it(bus):
         assert (await view.session(session.id[-4:])).state is State.DONE
         with pytest.raises(UsageError, match=f"Did you mean '{session.id}'"):
             await view.session(session.id + "x")
+
+
+async def test_reading_a_bucket_ends_although_its_keys_are_being_overwritten(bus):
+    async def overwrite():
+        for _ in range(300):
+            await bus.report(Health(component="busy"))
+
+    await bus.report(Health(component="quiet"))
+    writing = asyncio.create_task(overwrite())
+    while not writing.done():
+        async with asyncio.timeout(20):
+            assert "quiet" in [health.component for health in await bus.health()]

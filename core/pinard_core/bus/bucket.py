@@ -79,4 +79,6 @@ class Bucket:
                     yield Entry(key, message.data, message.metadata.sequence.stream)
 
     async def records(self, pattern: str, kind: type[R]) -> list[R]:
-        return [kind.model_validate_json(entry.value) async for entry in self.entries(pattern)]
+        # A key that is overwritten meanwhile comes again.
+        newest = {entry.key: entry.value async for entry in self.entries(pattern)}
+        return [kind.model_validate_json(value) for value in newest.values()]

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 5
 _PULL_SECONDS = 30
+_LOOK_SECONDS = 2
 _BATCH = 256
 # A body that leaves no room for its headers passes the library's check, and then kills the connection.
 _HEADER_ROOM = 1024
@@ -202,11 +203,14 @@ class Connection:
                     await asyncio.sleep(pause)
         raise AssertionError("the pauses never end")
 
-    async def _pull(self, stream: str, consumer: str, batch: int) -> AsyncGenerator[Msg, None]:
+    async def _pull(
+        self, stream: str, consumer: str, batch: int, *, wait: bool = True
+    ) -> AsyncGenerator[Msg, None]:
         """One pull request's messages. A reconnect ends it at once, for the server has forgotten it."""
         arrivals: asyncio.Queue[Msg | None] = asyncio.Queue()
         reply = self._nats.new_inbox()
-        request = json.dumps({"batch": batch, "expires": _PULL_SECONDS * 10**9}).encode()
+        seconds = _PULL_SECONDS if wait else _LOOK_SECONDS
+        request = json.dumps({"batch": batch, "expires": seconds * 10**9, "no_wait": not wait}).encode()
         subject = f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{consumer}"
         with self.on_reconnect(lambda: arrivals.put_nowait(None)):
             async with self.listen(reply, arrivals.put_nowait):
@@ -218,7 +222,7 @@ class Connection:
                             message = await arrivals.get()
                     if message and message.reply:
                         yield message
-                    elif message and (message.headers or {}).get(Header.STATUS) == "408":
+                    elif message and (message.headers or {}).get(Header.STATUS) in ("404", "408"):
                         return
                     else:
                         raise Unavailable("The bus lost a reader.")
@@ -257,17 +261,18 @@ class Connection:
             info = await self.call(lambda: self.jetstream.add_consumer(stream, config))
         except nats.js.errors.NotFoundError as error:
             raise _not_set_up() from error
-        more, expected = bool(info.num_pending), 1
+        more, taken = bool(info.num_pending), 0
         while follow or more:
-            more = False
-            async with contextlib.aclosing(self._pull(stream, info.name, _BATCH)) as messages:
+            full = taken + _BATCH
+            async with contextlib.aclosing(self._pull(stream, info.name, _BATCH, wait=follow)) as messages:
                 async for message in messages:
-                    if message.metadata.sequence.consumer != expected:
+                    if message.metadata.sequence.consumer != (taken := taken + 1):
                         raise Unavailable("The bus skipped a message.")
-                    more, expected = bool(message.metadata.num_pending), expected + 1
                     yield message
-                    if not (follow or more):
+                    if not (follow or message.metadata.num_pending):
                         return
+            # The server's count of what is left is too high after a key was overwritten.
+            more = taken == full
 
     async def last_sequence(self, stream: str) -> int:
         try:
