@@ -46,7 +46,8 @@ def root(tmp_path):
 
 
 @pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
-async def test_it_notices(root, edit):
+async def test_it_notices(root, edit, monkeypatch):
+    monkeypatch.setattr("pinard_core.config.watching._LOOK_MS", 50)
     watch = Watch(Vignoble(root))
     asyncio.get_running_loop().call_soon(edit, root)
     await asyncio.wait_for(watch.changed(), 30)

@@ -15,8 +15,10 @@ CODE = Path(pinard_core.__file__).parent
 
 
 def install(folder):
-    """As an installer lays it out."""
+    """As an installer lays it out, but quicker to notice the next one."""
     shutil.copytree(CODE, folder / "pinard_core")
+    upgrade = folder / "pinard_core/supervisor/upgrade.py"
+    upgrade.write_text(upgrade.read_text().replace("_LOOK_SECONDS = 1\n", "_LOOK_SECONDS = 0.1\n"))
     (folder / "pinard-9.dist-info").mkdir()
     (folder / "pinard-9.dist-info/RECORD").touch()
 
