@@ -1,0 +1,1 @@
+"""GitLab, as a forge and as a tracker, through its REST API."""

@@ -1,0 +1,166 @@
+"""GitLab's merge requests."""
+
+import re
+from collections.abc import Mapping
+
+from pinard_core.git import Git
+from pinard_core.host.environment import git_environment
+from pinard_core.model.errors import UsageError
+from pinard_core.model.forge import (
+    Checks,
+    FileChange,
+    MergeResult,
+    Pipeline,
+    Proposal,
+    ReviewState,
+    Snapshot,
+)
+from pinard_core.plugins.gitlab import jobs, merging, notes, pipelines, polling, wire
+from pinard_core.plugins.gitlab.access import Access
+from pinard_core.plugins.gitlab.api import Api, segment
+from pinard_core.plugins.gitlab.failures import Rejected
+from pinard_core.plugins.scm import ScmContext
+
+_ENDED: dict[str, ReviewState] = {"merged": "merged", "closed": "closed"}
+
+
+class GitLabScm:
+    def __init__(self, context: ScmContext) -> None:
+        self._git = Git(context.config.vigne(context.vigne).path, git_environment(context.env))
+        self._access = Access(context)
+        self._api = Api(self._access)
+        self._poller = polling.Poller(self._api)
+
+    async def push_url(self) -> str:
+        origin = await self._git.answer("config", "--get", "remote.origin.url")
+        # The URL is recorded, shown and put in an argv, so a password in it must go.
+        return re.sub(r"^(https?://)[^/]*@", r"\1", origin or f"{self._access.url}/{self._access.repo}.git")
+
+    def git_env(self, push_url: str) -> dict[str, str]:
+        return self._access.git_env(push_url)
+
+    async def create_branch(self, name: str, start: str) -> None:
+        if await self._has_branch(name):
+            return
+        try:
+            await self._api.send(wire.Answer, "post", "repository/branches", branch=name, ref=start)
+        except Rejected:
+            # Two spawns may want the same new branch.
+            if not await self._has_branch(name):
+                raise
+
+    async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
+        return await self._poller.poll(watched)
+
+    async def open(self, proposal: Proposal) -> Snapshot:
+        found = await self._api.every(
+            wire.MergeRequest, "merge_requests", state="opened", source_branch=proposal.branch
+        )
+        # Anyone can give a fork's branch the same name.
+        if own := [one for one in found if not one.from_fork]:
+            return await self.snapshot(own[0].iid)
+        made = await self._api.send(
+            wire.MergeRequest,
+            "post",
+            "merge_requests",
+            source_branch=proposal.branch,
+            target_branch=proposal.target,
+            title=notes.title(proposal.title),
+            description=notes.inert(proposal.description),
+            remove_source_branch=True,
+        )
+        return await self.snapshot(made.iid)
+
+    async def snapshot(self, number: int) -> Snapshot:
+        self._poller.doubt(number)
+        request = await self._request(number)
+        as_of = self._api.clock
+        runs = pipelines.Pipelines(self._api, request)
+        discussions = await self._discussions(number)
+        after, tags = await runs.after_merge() if request.merged_as else (None, ())
+        seen = Snapshot(
+            number=number,
+            url=request.web_url,
+            state=_ENDED.get(request.state, "open"),
+            head=request.sha,
+            draft=request.draft,
+            conflict=_conflict(request, self._poller.last(number)),
+            pipeline=await runs.of_head(),
+            title=request.title,
+            branch=request.source_branch,
+            target=request.target_branch,
+            from_fork=request.from_fork,
+            comments=notes.comments(discussions, (await self._api.user()).username),
+            unresolved_discussions=notes.unresolved(discussions),
+            approvers=await polling.approvers(self._api, number),
+            merged_as=request.merged_as,
+            target_pipeline=after,
+            tag_pipelines=tags,
+        )
+        waits = any(one.checks is Checks.RUNNING for one in (after or seen.pipeline, *tags))
+        expires = pipelines.grace_ends(request) if waits and runs.in_grace else None
+        self._poller.remember(
+            polling.Reading(
+                request, seen.but(comments=()), polling.marks(runs.read), as_of, expires, request.checking
+            )
+        )
+        return seen
+
+    async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
+        discussions = await self._discussions(number)
+        written = (note for one in discussions for note in one.notes)
+        if notes.posted(written, key, (await self._api.user()).username):
+            return
+        # The answer is still worth having if its discussion was deleted.
+        where = f"discussions/{discussion}/notes" if any(d.id == discussion for d in discussions) else "notes"
+        await self._api.send(
+            wire.Answer, "post", f"merge_requests/{number}/{where}", body=notes.keyed(text, key)
+        )
+
+    async def changes(self, number: int, commit: str) -> list[FileChange]:
+        """Those of the newest commit: a card for any other is void."""
+        diffs = await self._api.every(wire.Diff, f"merge_requests/{number}/diffs")
+        return [
+            FileChange(path=one.new_path, added=one.diff.count("\n+"), removed=one.diff.count("\n-"))
+            for one in diffs
+        ]
+
+    async def failure_log(self, pipeline: Pipeline) -> str:
+        return await jobs.failure_log(self._api, *pipelines.address(pipeline))
+
+    async def merge(self, number: int, commit: str, message: str) -> MergeResult:
+        try:
+            path = f"merge_requests/{number}/merge"
+            done = await self._api.send(
+                wire.MergeRequest, "put", path, sha=commit, merge_commit_message=message
+            )
+        except Rejected as error:
+            # A 401 means either a bad token or no right to merge. With a bad token, this read fails too.
+            return merging.unmerged(await self._request(number), commit, error.status, error.said)
+        finally:
+            self._poller.doubt(number)
+        return MergeResult(outcome="merged" if done.state == "merged" else "waiting")
+
+    async def release(self, number: int) -> None:
+        self._poller.forget(number)
+
+    async def close(self) -> None:
+        self._api.close()
+
+    async def _request(self, number: int) -> wire.MergeRequest:
+        if not (request := await self._api.find(wire.MergeRequest, f"merge_requests/{number}")):
+            raise UsageError(f"{self._access.repo} has no merge request !{number}.")
+        return request
+
+    async def _discussions(self, number: int) -> list[wire.Discussion]:
+        return await self._api.every(wire.Discussion, f"merge_requests/{number}/discussions")
+
+    async def _has_branch(self, name: str) -> bool:
+        return await self._api.find(wire.Branch, f"repository/branches/{segment(name)}") is not None
+
+
+def _conflict(request: wire.MergeRequest, last: Snapshot | None) -> bool:
+    """While GitLab checks again it reports no conflict, which is not to say that one has gone."""
+    if request.checking and last and last.head == request.sha:
+        return last.conflict
+    return request.state == "opened" and request.conflict
