@@ -53,7 +53,7 @@ def _approval(change: Change, ask: Ask, decision: Decision) -> None:
     else:
         text = f"{decision.by} asks for changes before this is merged:\n\n{decision.text}"
         sent = change.send(session, InboxMessage(message=text, sender=decision.by))
-        request = session.merge_request.but(change_request=sent)
+        request = session.merge_request.but(change_request=sent, approval=None, endorsers=())
     sessions.save(change, session.but(merge_request=request))
 
 

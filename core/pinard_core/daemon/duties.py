@@ -9,6 +9,7 @@ from pinard_core.daemon import (
     reports,
     schedules,
     slots,
+    tracking,
     trust,
     verbs,
     workers,
@@ -26,6 +27,7 @@ DUTIES = tuple(
         workers,
         liveness,
         merge_requests,
+        tracking,
         issues,
         schedules,
     )

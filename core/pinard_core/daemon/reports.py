@@ -9,6 +9,7 @@ from pinard_core.daemon.duty import Duty
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake
+from pinard_core.model.review import answered
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import clip, headline, plural
 
@@ -80,9 +81,8 @@ def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> No
         session = session.but(summary=event.summary)
     if event.outcome == "finished":
         session = session.but(losses=0)
-    if (request := session.merge_request) and event.message and event.message == request.change_request:
-        # The agent has answered the request for changes, perhaps with words alone.
-        session = session.but(merge_request=request.but(asked="", change_request=""))
+    if session.merge_request:
+        session = session.but(merge_request=answered(session.merge_request, event, before))
     sessions.save(change, session.but(work=work, last_turn=event.outcome))
     if work.push_error:
         parts = (Part(style="code", text=work.push_error),)

@@ -8,6 +8,7 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
+from pinard_core.model.tracking import Adoption
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject
 
 
@@ -32,7 +33,27 @@ class Alerted(Stored):
     texts: dict[str, str] = {}
 
 
+class Imported(Stored):
+    """The Go tool's state has been taken over, and is never read again."""
+
+    table: ClassVar[str] = "imports"
+
+    id: str = "go"
+    report: str
+
+
 TABLES: dict[str, type[Stored]] = {
     kind.table: kind
-    for kind in (Directory, Session, Ask, Served, Alerted, ScheduleState, WatchedIssue, WatchedProject)
+    for kind in (
+        Directory,
+        Session,
+        Ask,
+        Served,
+        Alerted,
+        Imported,
+        Adoption,
+        ScheduleState,
+        WatchedIssue,
+        WatchedProject,
+    )
 }

@@ -10,7 +10,7 @@ from nats.aio.msg import Msg
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.config.schema import AgentSettings
-from pinard_core.daemon import sessions
+from pinard_core.daemon import sessions, targets
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
@@ -56,6 +56,7 @@ class Workers:
     async def _start(self, session: Session) -> None:
         mailboxes = asyncio.create_task(self._open_mailboxes(session))
         try:
+            await targets.ensure(self._daemon, session)
             pid = await self._host.launch(self._job(session))
             await mailboxes
         except PinardError as error:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
 from pinard_core.config.schema import Shared
+from pinard_core.model.text import secrets_in
 from pinard_core.plugins.agent import AgentProfile
 
 _BASICS = ("HOME", "PATH", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*")
@@ -39,6 +40,11 @@ def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Shar
 
 def git_environment(env: Mapping[str, str]) -> dict[str, str]:
     return _allowed(env, (*_COMMON, "SSH_AUTH_SOCK", "GIT_SSH", "GIT_SSH_COMMAND"))
+
+
+def git_secrets(forge_env: Mapping[str, str]) -> list[str]:
+    headers = (value for value in forge_env.values() if value.lower().startswith("authorization:"))
+    return [*secrets_in(forge_env), *(header.split()[-1] for header in headers)]
 
 
 def worker_environment(env: Mapping[str, str]) -> dict[str, str]:

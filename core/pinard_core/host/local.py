@@ -17,7 +17,7 @@ from pinard_core.files import write_through
 from pinard_core.git import Git
 from pinard_core.host import commands
 from pinard_core.host.agents import installed
-from pinard_core.host.environment import agent_environment, git_environment, worker_environment
+from pinard_core.host.environment import agent_environment, git_environment, git_secrets, worker_environment
 from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
 from pinard_core.host.spare import Reserve, Spare, sweep
 from pinard_core.model.errors import PinardError, Refused
@@ -107,7 +107,7 @@ class LocalHost:
             await self._stop(session)
             try:
                 self._folder(session).mkdir(parents=True, exist_ok=True, mode=0o700)
-                return await self._workspace(session, vigne, {}).remove()
+                return await self._workspace(session, vigne, {}, {}).remove()
             except OSError as error:
                 raise PinardError(f"Could not remove {session.workspace}: {error}") from error
 
@@ -125,7 +125,8 @@ class LocalHost:
 
     async def _launch(self, assignment: Assignment) -> int:
         job = assignment.job
-        making = asyncio.create_task(self._workspace(job.session, job.vigne, assignment.agent_env).create())
+        workspace = self._workspace(job.session, job.vigne, assignment.agent_env, job.git_env)
+        making = asyncio.create_task(workspace.create())
         self._making.add(job.session.id)
         making.add_done_callback(lambda _: self._making.discard(job.session.id))
         spare = None
@@ -170,12 +171,19 @@ class LocalHost:
             profile=profile,
             agent_env=agent_environment(env, profile, job.vigne) | marker,
             git_env=git_environment(env) | marker,
-            secrets=(*secrets_in(env), *secrets_in(profile.env), *filter(None, [job.access.seed])),
+            secrets=(
+                *secrets_in(env),
+                *secrets_in(profile.env),
+                *git_secrets(job.git_env),
+                *filter(None, [job.access.seed]),
+            ),
         )
 
-    def _workspace(self, session: Session, vigne: Vigne, env: dict[str, str]) -> Workspace:
+    def _workspace(
+        self, session: Session, vigne: Vigne, env: dict[str, str], forge_env: dict[str, str]
+    ) -> Workspace:
         git = Git(vigne.path, git_environment(self._vignoble.env) | self._marker(session))
-        context = WorkspaceContext(session, vigne, git, env, self._folder(session))
+        context = WorkspaceContext(session, vigne, git, env, self._folder(session), forge_env)
         return registry.load("workspace", vigne.workspace)(context)
 
     def _runtime(self, name: str) -> Runtime:

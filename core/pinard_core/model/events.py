@@ -176,3 +176,46 @@ class MrMerged(ForgeEvent):
 
 class MrClosed(ForgeEvent):
     type = "mr_closed"
+
+
+class AutoMerged(ForgeEvent):
+    """In the place of `mr_merged`."""
+
+    type = "auto_merged"
+
+
+class ReviewNote(Record):
+    # A number where the forge's is one, as the Go tool's readers expect.
+    note_id: int | str
+    discussion_id: str
+    author: str
+    body: str
+    file: str = ""
+    line: int | None = None
+
+
+class ReviewComment(ForgeEvent):
+    type = "review_comment"
+
+    message: str = ""
+    notes: tuple[ReviewNote, ...] = ()
+
+
+class MainPipelinePassed(ForgeEvent):
+    type = "main_pipeline_passed"
+
+
+class MainPipelineFailed(ForgeEvent):
+    type = "main_pipeline_failed"
+
+
+class TagPipelinePassed(ForgeEvent):
+    type = "tag_pipeline_passed"
+
+    tag: str = ""
+
+
+class TagPipelineFailed(ForgeEvent):
+    type = "tag_pipeline_failed"
+
+    tag: str = ""

@@ -57,6 +57,8 @@ class Snapshot(Record):
     title: str = ""
     branch: str = ""
     target: str = ""
+    # Its branch is in another project, where Pinard cannot push.
+    from_fork: bool = False
     # Every comment, oldest first. They are not kept in the session's record.
     comments: tuple[Comment, ...] = ()
     unresolved_discussions: int = 0
@@ -79,6 +81,24 @@ class MergeResult(Record):
 class Approval(Record):
     commit: str
     by: str
+    # Given on the forge, and taken up by `auto_merge`.
+    automatic: bool = False
+
+
+class Errand(Record):
+    """Feedback that the agent has yet to answer."""
+
+    kind: Literal["review", "conflict", "after_merge"]
+    # Where its answer belongs.
+    discussions: tuple[str, ...] = ()
+
+
+class OwedReply(Record):
+    """The agent's answer to a message, until it has been posted in all of these discussions."""
+
+    message: str
+    text: str
+    discussions: tuple[str, ...]
 
 
 class MergeRequest(Record):
@@ -97,3 +117,17 @@ class MergeRequest(Record):
     tripped: bool = False
     # Keys of what has been reported, so that nothing is reported twice.
     reported: tuple[str, ...] = ()
+    # The ids of the comments that have been dealt with.
+    heard: tuple[str, ...] = ()
+    # By the id of the message.
+    errands: dict[str, Errand] = {}
+    replies: tuple[OwedReply, ...] = ()
+    # Those of the forge's approvers whose approval was seen to arrive while the head was this one.
+    endorsers: tuple[str, ...] = ()
+    # The forge did not answer when it was last asked, so `seen` may be out of date.
+    stale: bool = False
+    # Someone let it go with `untrack-mr`, or gave it to another session.
+    untracked: bool = False
+
+    def awaits(self, kind: str) -> bool:
+        return any(errand.kind == kind for errand in self.errands.values())

@@ -1,9 +1,15 @@
 """The merge-request rules: from a forge's snapshot to what must happen next. They hold for every forge."""
 
+from collections.abc import Callable
 from enum import Enum, auto
+from typing import Any, NamedTuple
 
-from pinard_core.model.forge import Checks, MergeRequest, Snapshot
-from pinard_core.model.sessions import Runtime, Session
+from pinard_core.model import comments, review_words
+from pinard_core.model.events import TurnEnded
+from pinard_core.model.forge import Approval, Checks, Errand, MergeRequest, OwedReply, Pipeline, Snapshot
+from pinard_core.model.issues import Comment
+from pinard_core.model.names import digest
+from pinard_core.model.sessions import Runtime, Session, Work
 
 _MOST_REMEMBERED = 500
 
@@ -13,11 +19,44 @@ class Step(Enum):
     PASSED = auto()
     FAILED = auto()
     TRIPPED = auto()
+    REVIEW = auto()
+    HOLD = auto()
     CONFLICT = auto()
     ASK = auto()
+    REDRAW = auto()
     MERGED = auto()
     CLOSED = auto()
+    AFTER_MERGE = auto()
     FINISH = auto()
+
+
+class Deed(NamedTuple):
+    """A step, and what it is about."""
+
+    step: Step
+    # The id for its message to the agent, by which the answer is known.
+    message: str = ""
+    comments: tuple[Comment, ...] = ()
+    pipeline: Pipeline | None = None
+    tag: str = ""
+
+
+class Policy(NamedTuple):
+    """What the configuration says."""
+
+    circuit_breaker: int
+    auto_merge: bool
+    monitor_post_merge: bool
+    # Whether that forge user's words may reach an agent.
+    trusted: Callable[[str], bool]
+    # That forge user's name in Pinard if they may approve, and otherwise "".
+    approver: Callable[[str], str]
+
+
+def is_watched(session: Session) -> bool:
+    request = session.merge_request
+    wanted = not request.untracked if request else bool(session.work.head)
+    return wanted and not (session.ending or session.ended)
 
 
 def needs_opening(session: Session) -> bool:
@@ -28,8 +67,17 @@ def needs_opening(session: Session) -> bool:
     return request.seen.state != "open" and f"head:{head}" not in request.reported
 
 
+def at_rest(session: Session) -> bool:
+    return not session.busy and session.runtime in (Runtime.RUNNING, Runtime.STOPPED)
+
+
 def may_merge(request: MergeRequest) -> bool:
-    return request.approval is not None and _ready(request.seen)
+    return request.approval is not None and _ready(request.seen) and not request.seen.unresolved_discussions
+
+
+def refused(request: MergeRequest, reason: str) -> MergeRequest:
+    """People are asked again, and told why."""
+    return request.but(asked="", approval=None, refusal=reason)
 
 
 def retried(request: MergeRequest) -> MergeRequest:
@@ -38,85 +86,199 @@ def retried(request: MergeRequest) -> MergeRequest:
     return request.but(failures=0, tripped=False, reported=tuple(k for k in request.reported if k != held))
 
 
-def review(session: Session, seen: Snapshot, circuit_breaker: int) -> tuple[MergeRequest, list[Step]]:
+def answered(request: MergeRequest, turn: TurnEnded, before: Work) -> MergeRequest:
+    """The merge request once a turn has ended."""
+    if turn.message and turn.message == request.change_request:
+        # The agent has answered the request for changes, perhaps with words alone.
+        return request.but(asked="", change_request="")
+    if not (errand := request.errands.get(turn.message)):
+        return request
+    request = request.but(errands={id: each for id, each in request.errands.items() if id != turn.message})
+    finished = turn.outcome == "finished"
+    if errand.kind == "conflict" and turn.work.head != before.head:
+        # The forge may show the old head for a while yet.
+        return _remembering(request, f"conflict:{before.head}")
+    if errand.kind == "after_merge" and not (
+        finished and not turn.work.push_error and not turn.work.uncommitted
+    ):
+        # The agent has not found that there is nothing to fix, so the session stays.
+        return _remembering(request, "end")
+    if errand.discussions and finished and turn.summary:
+        caveat = "\n\n(The commits could not be pushed yet.)" if turn.work.push_error else ""
+        reply = OwedReply(message=turn.message, text=turn.summary + caveat, discussions=errand.discussions)
+        return request.but(replies=(*request.replies, reply))
+    return request
+
+
+def review(session: Session, seen: Snapshot, policy: Policy) -> tuple[MergeRequest, list[Deed]]:
     """The merge request once the snapshot is taken in, and what to tell whom. Each thing is told once."""
     known = session.merge_request
     if known and known.seen.number == seen.number:
-        look = _Look(known.but(seen=seen))
+        look = _Look(known, seen, policy)
     else:
-        look = _Look(MergeRequest(seen=seen), Step.OPENED)
+        look = _Look(MergeRequest(seen=seen), seen, policy, Deed(Step.OPENED))
     look.first(f"head:{seen.head}")
-    look.void_outdated_approval()
+    look.follow_approvals()
+    look.drop_homeless_replies()
     if seen.state == "open":
         look.first(f"head:{session.work.head}")
         # Commits made in the middle of a turn are not the agent's last word.
-        if not session.busy or seen.head == session.work.head:
-            look.judge(circuit_breaker)
+        settled = not session.busy or seen.head == session.work.head
+        # The pipeline comes first: it alone is outdated by a fix for one of the others.
+        if settled:
+            look.judge_pipeline()
+        look.hear_comments()
+        if settled:
+            look.judge_conflict()
+            look.seek_approval()
     else:
         look.conclude(session)
-    return look.request, look.steps
+    return look.request, look.deeds
 
 
 def _ready(seen: Snapshot) -> bool:
     return seen.state == "open" and seen.pipeline.checks.green and not seen.draft and not seen.conflict
 
 
+def _remembering(request: MergeRequest, key: str) -> MergeRequest:
+    return request.but(reported=(*request.reported, key)[-_MOST_REMEMBERED:])
+
+
 class _Look:
-    def __init__(self, request: MergeRequest, *steps: Step) -> None:
-        self.request = request
-        self.seen = request.seen
-        self.steps = list(steps)
+    def __init__(self, request: MergeRequest, seen: Snapshot, policy: Policy, *deeds: Deed) -> None:
+        self.before = request.seen
+        self.seen = seen
+        self.request = request.but(seen=seen.but(comments=()), stale=False)
+        self.policy = policy
+        self.deeds = list(deeds)
 
     def first(self, key: str) -> bool:
         """Whether this is new. It never is again."""
         if key in self.request.reported:
             return False
-        self.request = self.request.but(reported=(*self.request.reported, key)[-_MOST_REMEMBERED:])
+        self.request = _remembering(self.request, key)
         return True
 
-    def void_outdated_approval(self) -> None:
-        seen = self.seen
+    def follow_approvals(self) -> None:
+        seen, before = self.seen, self.before
+        # An approval that first shows together with a commit may have been given before it.
+        self._change(
+            endorsers=tuple(
+                user
+                for user in seen.approvers
+                if seen.head == before.head
+                and (user in self.request.endorsers or user not in before.approvers)
+            )
+        )
         # A pipeline that merely runs again voids nothing: the merge waits for it.
         blocked = seen.draft or seen.conflict or seen.pipeline.checks is Checks.FAILED
         if self.request.asked and (self.request.asked != seen.head or blocked or seen.state == "closed"):
-            self.request = self.request.but(asked="", approval=None, refusal="")
-
-    def judge(self, circuit_breaker: int) -> None:
-        seen = self.seen
-        if seen.pipeline.checks is Checks.FAILED and self.first(f"failed:{seen.pipeline.id}"):
-            self._count_failure(circuit_breaker)
-        if seen.pipeline.checks is Checks.PASSED and self.first(f"passed:{seen.pipeline.id}"):
-            self.request = self.request.but(failures=0, tripped=False)
-            self.steps.append(Step.PASSED)
-        if seen.conflict and not self.request.tripped and self.first(f"conflict:{seen.head}"):
-            self.steps.append(Step.CONFLICT)
-        if _ready(seen) and not self.request.asked:
-            self.request = self.request.but(asked=seen.head)
-            self.steps.append(Step.ASK)
-
-    def _count_failure(self, circuit_breaker: int) -> None:
-        self.request = self.request.but(failures=self.request.failures + 1)
-        if self.request.tripped:
+            self._change(asked="", approval=None, refusal="")
+        if seen.state != "open" or not self.request.asked:
             return
-        if self.request.failures > circuit_breaker:
-            self.request = self.request.but(tripped=True)
-            self.steps.append(Step.TRIPPED)
-        else:
-            self.steps.append(Step.FAILED)
+        approval = self.request.approval
+        if approval and approval.automatic and (not self._endorser() or seen.unresolved_discussions):
+            self._change(asked="", approval=None)
+        elif approval and seen.unresolved_discussions:
+            self.request = refused(self.request, review_words.unresolved(seen))
+        elif (seen.approvers, seen.unresolved_discussions) != (
+            before.approvers,
+            before.unresolved_discussions,
+        ):
+            # Whatever made the last try fail may be over.
+            self._change(refusal="")
+            self.deeds.append(Deed(Step.REDRAW))
+
+    def drop_homeless_replies(self) -> None:
+        there = {comment.discussion for comment in self.seen.comments}
+        replies = (
+            r.but(discussions=tuple(d for d in r.discussions if d in there)) for r in self.request.replies
+        )
+        self._change(replies=tuple(reply for reply in replies if reply.discussions))
+
+    def judge_pipeline(self) -> None:
+        pipeline = self.seen.pipeline
+        if pipeline.checks is Checks.FAILED and self.first(f"failed:{pipeline.id}"):
+            self._count_failure()
+        if pipeline.checks is Checks.PASSED and self.first(f"passed:{pipeline.id}"):
+            self._change(failures=0, tripped=False)
+            self.deeds.append(Deed(Step.PASSED))
+
+    def hear_comments(self) -> None:
+        heard = set(self.request.heard)
+        new = [comment for comment in self.seen.comments if comment.id not in heard]
+        self._change(heard=(*self.request.heard, *(comment.id for comment in new)))
+        new = [comment for comment in new if not (comment.ours or comment.resolved)]
+        strangers = dict.fromkeys(c.author for c in new if not self.policy.trusted(c.author))
+        self._pass_on(Step.REVIEW, [comment for comment in new if comment.author not in strangers])
+        # One ask for each, so that accepting one person's words lets in nobody else's.
+        for stranger in strangers:
+            self._pass_on(Step.HOLD, [comment for comment in new if comment.author == stranger])
+
+    def judge_conflict(self) -> None:
+        quiet = self.request.tripped or self.request.awaits("conflict")
+        if self.seen.conflict and not quiet and self.first(key := f"conflict:{self.seen.head}"):
+            self.deeds.append(Deed(Step.CONFLICT, self._errand(key, Errand(kind="conflict"))))
+
+    def seek_approval(self) -> None:
+        seen, request = self.seen, self.request
+        if not _ready(seen) or request.approval:
+            return
+        hindered = seen.unresolved_discussions or request.refusal or request.change_request
+        if not hindered and (by := self._endorser()):
+            self._change(asked=seen.head, approval=Approval(commit=seen.head, by=by, automatic=True))
+        elif not request.asked:
+            self._change(asked=seen.head)
+            self.deeds.append(Deed(Step.ASK))
 
     def conclude(self, session: Session) -> None:
         seen = self.seen
         if self.first(seen.state):
-            self.request = self.request.but(tripped=False)
-            self.steps.append(Step.MERGED if seen.state == "merged" else Step.CLOSED)
-        after = seen.target_pipeline
-        known = seen.state == "closed" or (after is not None and after.checks is not Checks.RUNNING)
-        at_rest = not session.busy and session.runtime in (Runtime.RUNNING, Runtime.STOPPED)
+            self._change(tripped=False)
+            self.deeds.append(Deed(Step.MERGED if seen.state == "merged" else Step.CLOSED))
+        known = seen.state == "closed" or not self.policy.monitor_post_merge or self._judge_target()
         # Once only, so that a restored session stays.
         if (
             known
-            and at_rest
+            and at_rest(session)
+            and not self.request.awaits("after_merge")
             and not needs_opening(session.but(merge_request=self.request))
             and self.first("end")
         ):
-            self.steps.append(Step.FINISH)
+            self.deeds.append(Deed(Step.FINISH))
+
+    def _judge_target(self) -> bool:
+        """Whether every pipeline that follows the merge has ended."""
+        runs = [("", self.seen.target_pipeline), *((run.name, run) for run in self.seen.tag_pipelines)]
+        for tag, run in runs:
+            if not run or run.checks not in (Checks.PASSED, Checks.FAILED):
+                continue
+            if self.first(key := f"after:{run.id}:{run.checks}"):
+                message = self._errand(key, Errand(kind="after_merge")) if run.checks is Checks.FAILED else ""
+                self.deeds.append(Deed(Step.AFTER_MERGE, message, pipeline=run, tag=tag))
+        return all(run and run.checks is not Checks.RUNNING for _, run in runs)
+
+    def _count_failure(self) -> None:
+        self._change(failures=self.request.failures + 1)
+        if not self.request.tripped:
+            self._change(tripped=self.request.failures > self.policy.circuit_breaker)
+            step = Step.TRIPPED if self.request.tripped else Step.FAILED
+            self.deeds.append(Deed(step, pipeline=self.seen.pipeline))
+
+    def _pass_on(self, step: Step, new: list[Comment]) -> None:
+        for batch in comments.batches(new):
+            discussions = tuple(dict.fromkeys(comment.discussion for comment in batch if comment.discussion))
+            message = self._errand(f"review:{batch[0].id}", Errand(kind="review", discussions=discussions))
+            self.deeds.append(Deed(step, message, tuple(batch)))
+
+    def _endorser(self) -> str:
+        names = map(self.policy.approver, self.request.endorsers if self.policy.auto_merge else ())
+        return next(filter(None, names), "")
+
+    def _errand(self, key: str, errand: Errand) -> str:
+        id = digest(f"{self.seen.number} {key}")
+        self._change(errands=self.request.errands | {id: errand})
+        return id
+
+    def _change(self, **changes: Any) -> None:
+        self.request = self.request.but(**changes)

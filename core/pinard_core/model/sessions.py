@@ -123,6 +123,16 @@ class Session(Stored):
         return Address(vignoble=self.vignoble, parcelle=self.parcelle, session=self.id)
 
     @property
+    def local_branch(self) -> str:
+        """The workspace's. It differs from `branch` where that is someone else's, which they may have too."""
+        return f"pinard/{self.id}"
+
+    @property
+    def target_ref(self) -> str:
+        """Where the repository has the target: a server's is fetched apart from the user's own refs."""
+        return f"refs/{'pinard/targets' if self.push_url else 'heads'}/{self.target}"
+
+    @property
     def title(self) -> str:
         return headline(self.task)
 
@@ -139,7 +149,7 @@ class Session(Stored):
             return "starting"
         if self.state is not State.IDLE:
             return self.state.value
-        if self.merge_request:
+        if self.merge_request and not self.merge_request.untracked:
             return _review_status(self.merge_request)
         return "parked" if self.reason == "parked" else "idle"
 

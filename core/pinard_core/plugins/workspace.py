@@ -1,7 +1,7 @@
 """The `workspace` slot: the folder that a session works in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -22,6 +22,8 @@ class WorkspaceContext:
     env: Mapping[str, str]
     # The session's own folder, outside the workspace and kept after it.
     folder: Path
+    # What git needs to reach the forge. Only calls that do so get it.
+    forge_env: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 class Workspace(Protocol):

@@ -58,11 +58,11 @@ class Inbox:
         """Journal it, and only then let the bus forget it. True if its turn has begun."""
         message, begun = arrival.message, False
         if message and not self._journal.memory.has_taken(message):
-            empty = not (message.message.strip() or message.attachments or message.type == "commit")
-            begun = not (empty or (message.commit and await self._turns.workspace.has_left(message.commit)))
+            prepared = await self._turns.prepare(message)
             self._journal.memory = self._journal.memory.after_taking(message)
-            if begun:
-                self._turns.begin(message)
+            if prepared:
+                begun = True
+                self._turns.begin(prepared)
             else:
                 self._outbox.emit(Receipt(message=message.id, status="dropped", origin=message.origin))
         if arrival.envelope:

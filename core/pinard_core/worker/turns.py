@@ -76,7 +76,7 @@ class Turns:
         self._blocks_of = partial(blocks_of, bus=bus, folder=assignment.folder)
         self._transcript = Transcript(assignment.folder)
         self.conversation = Conversation(agent, assignment.job, self._transcript)
-        self.workspace = Workspace(session, assignment.git_env, outbox.redact)
+        self.workspace = Workspace(session, assignment.git_env, assignment.job.git_env, outbox.redact)
         self.gate = Gate(assignment, outbox, pane)
         self.live = Live(bus, session.address, pane, assignment.secrets)
         self.opened = asyncio.Event()
@@ -99,6 +99,18 @@ class Turns:
         running = [f"(running: {call.title})" for call in self._speech.open_calls.values()]
         now = "\n".join([self._speech.text, *running]).strip()
         return prompts.recap(chain(self._transcript, [Line(role="agent", text=now)] if now else []))
+
+    @property
+    def _given(self) -> str:
+        return self._journal.memory.head or self._session.work.head
+
+    async def prepare(self, message: InboxMessage) -> InboxMessage | None:
+        """The message as the agent is to get it, or None if it deserves no turn."""
+        if not (message.message.strip() or message.attachments or message.type == "commit"):
+            return None
+        message, head = await self.workspace.catch_up(message, self._given)
+        self._journal.change(head=head)
+        return None if await self.workspace.is_outdated(message) else message
 
     def begin(self, message: InboxMessage) -> None:
         """Once this returns, the message is safe in the journal."""
@@ -216,7 +228,7 @@ class Turns:
                 self._outbox.emit(*_in_parts(self._outbox.redact(said)))
 
     async def _end(self, message: InboxMessage | None, ended: TurnEnded) -> None:
-        work = await self.workspace.hand_over(self._journal.memory.head or self._session.work.head)
+        work = await self.workspace.hand_over(self._given)
         events: list[WorkerEvent] = [ended.but(message=message.id if message else "", work=work)]
         if message:
             events.append(Receipt(message=message.id, status="done", origin=message.origin))

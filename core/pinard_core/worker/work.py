@@ -1,28 +1,56 @@
 """The worker's own use of git: what a turn left behind, and getting it to the forge."""
 
+import contextlib
 from pathlib import Path
 
 from pinard_core.git import Git, GitError
 from pinard_core.model.errors import PinardError
+from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import Redactor, clip
+from pinard_core.remote import Remote
 
 _LISTED_FILES = 200
+_BEFORE_MERGE = ("pipeline_failed", "review_comment", "merge_conflict")
+_AFTER_MERGE = ("main_pipeline_failed", "tag_pipeline_failed")
 
 
 class Workspace:
-    def __init__(self, session: Session, env: dict[str, str], redact: Redactor) -> None:
+    def __init__(
+        self, session: Session, env: dict[str, str], forge_env: dict[str, str], redact: Redactor
+    ) -> None:
         self._session = session
         self._git = Git(Path(session.workspace), env)
-        self._branch = f"refs/heads/{session.branch}"
+        self._remote = Remote(session, self._git, forge_env)
+        self._branch = f"refs/heads/{session.local_branch}"
         self._redact = redact
 
-    async def has_left(self, commit: str) -> bool:
-        """False if git cannot tell: stale feedback costs less than lost feedback."""
+    async def catch_up(self, message: InboxMessage, given: str) -> tuple[InboxMessage, str]:
+        """Fetch what feedback is about, since the agent cannot.
+
+        Returns the message, with a word on whatever failed, and the newest commit that the forge has.
+        """
+        if not self._session.push_url:
+            return message, given
         try:
-            return not (await self._git.commit_of("HEAD")).startswith(commit)
-        except PinardError:
-            return False
+            if message.type in (*_AFTER_MERGE, "merge_conflict"):
+                await self._remote.fetch_target()
+            if message.type in _AFTER_MERGE:
+                await self._start_afresh(message.commit)
+            elif message.type in _BEFORE_MERGE:
+                given = await self._bring_in(given)
+        except PinardError as error:
+            note = f"Pinard could not bring your workspace up to date first. {self._redact(str(error))}"
+            # With no commit, it is not dropped for being about one that the workspace lacks.
+            return message.but(message=f"{message.message}\n\n{note}", commit=""), given
+        return message, given
+
+    async def is_outdated(self, message: InboxMessage) -> bool:
+        """False if git cannot tell: stale feedback costs less than lost feedback."""
+        if message.type == "pipeline_failed" and message.commit:
+            with contextlib.suppress(PinardError):
+                return not (await self._git.commit_of("HEAD")).startswith(message.commit)
+        return False
 
     async def commit(self, message: str) -> None:
         await self._git("add", "--all")
@@ -37,15 +65,14 @@ class Workspace:
             work = work.but(uncommitted=await self._uncommitted())
             checked_out, tip = (await self._git("rev-parse", "HEAD", self._branch, "--")).split()[:2]
             if tip != given and await self._is_own(tip):
-                await self._push(tip, given)
-                work = work.but(head=tip)
+                work = work.but(head=await self._push(tip, given))
             if work.head:
                 subject = await self._git("log", "-1", "--no-show-signature", "--format=%s", work.head, "--")
                 work = work.but(subject=clip(self._redact(subject), 500))
             if checked_out != tip:
                 raise PinardError(
-                    f"The workspace has left the branch {self._session.branch}, and only commits on that "
-                    "branch count. Tell the agent to bring its work back to it."
+                    f"The workspace has left the branch {self._session.local_branch}, and only commits on "
+                    "that branch count. Tell the agent to bring its work back to it."
                 )
         except PinardError as error:
             return work.but(push_error=self._redact(str(error)))
@@ -56,17 +83,62 @@ class Workspace:
         return tuple(self._redact(entry[3:]) for entry in entries[:_LISTED_FILES])
 
     async def _is_own(self, commit: str) -> bool:
-        targets = (f"refs/{place}/{self._session.target}" for place in ("heads", "remotes/origin"))
-        return bool(await self._git("rev-list", "-1", "--ignore-missing", commit, "--not", *targets, "--"))
+        places = ("heads", "remotes/origin", "pinard/targets")
+        return await self._has_more(commit, *(f"refs/{place}/{self._session.target}" for place in places))
 
-    async def _push(self, commit: str, given: str) -> None:
-        if not (url := self._session.push_url):
-            return
-        rest = ("--no-follow-tags", "--no-recurse-submodules", "--", url, f"{commit}:{self._branch}")
+    async def _has_more(self, commit: str, *others: str) -> bool:
+        return bool(await self._git("rev-list", "-1", "--ignore-missing", commit, "--not", *others, "--"))
+
+    async def _push(self, commit: str, given: str) -> str:
+        """Returns what was pushed, which includes anything that someone else had pushed first."""
+        if not self._session.push_url:
+            return commit
         try:
-            await self._git("push", *rest)
+            await self._remote.push(commit)
         except GitError:
-            if not given or await self._git.contains(commit, given):
+            if given and not await self._git.contains(commit, given):
+                # The agent rewrote its history. The lease protects whatever someone else has pushed since.
+                await self._remote.push(commit, lease=given)
+            elif await self._bring_in(given) == given:
                 raise
-            # The agent rewrote its history. The lease protects whatever someone else has pushed since.
-            await self._git("push", f"--force-with-lease={self._branch}:{given}", *rest)
+            else:
+                commit = await self._git.commit_of(self._branch)
+                await self._remote.push(commit)
+        return commit
+
+    async def _bring_in(self, given: str) -> str:
+        """Take in what someone else has pushed to the branch. Returns the forge's newest commit."""
+        theirs, tip = await self._remote.fetch_branch(), await self._git.commit_of(self._branch)
+        if not theirs or theirs == given or await self._git.contains(tip, theirs):
+            return theirs or given
+        try:
+            await self._require_rest()
+            if await self._has_more(tip, theirs, *filter(None, [given])) and await self._is_own(tip):
+                await self._merge(theirs)
+            else:
+                await self._git("reset", "-q", "--keep", theirs)
+        except PinardError as error:
+            raise PinardError(
+                f"Someone else has pushed to {self._session.branch}, and the agent must merge their commit "
+                f"{theirs} into its branch. {error}"
+            ) from error
+        return theirs
+
+    async def _merge(self, commit: str) -> None:
+        git = await self._git.authored()
+        try:
+            await git("merge", "-q", "--ff", "-m", f"Merge what was pushed to {self._session.branch}", commit)
+        except GitError:
+            await git.attempt("merge", "--abort")
+            raise
+
+    async def _start_afresh(self, merged: str) -> None:
+        """Move the branch to the target, unless it has work that was not merged."""
+        if not await self._has_more(self._branch, self._session.target_ref, *filter(None, [merged])):
+            await self._require_rest()
+            await self._git("reset", "-q", "--keep", self._session.target_ref)
+
+    async def _require_rest(self) -> None:
+        on = await self._git.answer("symbolic-ref", "-q", "HEAD")
+        if on != self._branch or await self._git.commit_of("MERGE_HEAD"):
+            raise PinardError("The workspace is on another branch, or in the middle of a merge.")

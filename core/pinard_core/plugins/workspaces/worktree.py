@@ -7,8 +7,7 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.plugins.workspace import WorkspaceContext
 from pinard_core.plugins.workspaces import checkout, saved
 from pinard_core.plugins.workspaces.preparation import prepare
-
-_FETCH_SECONDS = 120
+from pinard_core.remote import Remote
 
 
 class WorktreeWorkspace:
@@ -17,9 +16,9 @@ class WorktreeWorkspace:
         self._git = context.git
         self._session = session = context.session
         self._path = Path(session.workspace)
-        self._branch = f"refs/heads/{session.branch}"
+        self._branch = f"refs/heads/{session.local_branch}"
         self._saved = f"refs/pinard/saved/{session.id}"
-        self._target = f"refs/{'pinard/targets' if session.push_url else 'heads'}/{session.target}"
+        self._remote = Remote(session, context.git, context.forge_env)
         # Exists while the workspace is being made or removed, when it holds nothing that is not elsewhere.
         self._disposable = context.folder / "workspace-disposable"
         self._made_before = context.folder / "workspace-made"
@@ -36,9 +35,9 @@ class WorktreeWorkspace:
         position = await saved.position_of(self._git, commit) if commit else None
         try:
             if not first and await self._git.commit_of(self._branch):
-                await checkout.add(self._git, self._path, self._session.branch)
+                await checkout.add(self._git, self._path, self._session.local_branch)
             else:
-                await self._branch_off(position.branch if position else await self._fetched_target())
+                await self._branch_off(position.branch if position else await self._start())
             await prepare(self._git, self._path, self._context.vigne, self._context.env)
             # After `post_create`, which could overwrite it.
             if position:
@@ -55,6 +54,7 @@ class WorktreeWorkspace:
         if not (self._made_before.exists() or self._path.exists()):
             return ""
         await self._clear()
+        await self._remote.forget()
         if await self._git.commit_of(self._saved):
             return self._saved
         if tip := await self._git.commit_of(self._branch):
@@ -62,7 +62,7 @@ class WorktreeWorkspace:
                 return self._branch
             async with checkout.worktrees_lock(self._git):
                 # git keeps a branch that someone has checked out, and that is as it should be.
-                await self._git.attempt("branch", "-D", self._session.branch)
+                await self._git.attempt("branch", "-D", self._session.local_branch)
         return ""
 
     async def _clear(self) -> None:
@@ -89,21 +89,26 @@ class WorktreeWorkspace:
             await self._git("update-ref", "-d", self._saved)
 
     async def _merged(self, *commits: str) -> bool:
-        target = await self._git.commit_of(self._target)
-        return bool(target) and not await self._git("rev-list", "-1", *commits, f"^{target}")
+        places = [self._session.target_ref]
+        if (request := self._session.merge_request) and request.seen.state == "merged":
+            # A server's target has moved since it was fetched, and after a squash never has these commits.
+            places.append(request.seen.head)
+        return not await self._git("rev-list", "-1", "--ignore-missing", *commits, "--not", *places, "--")
 
-    async def _fetched_target(self) -> str:
-        if url := self._session.push_url:
-            refspec = f"+refs/heads/{self._session.target}:{self._target}"
-            async with checkout.worktrees_lock(self._git):
-                options = ("-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-                await self._git("fetch", *options, "--", url, refspec, within=_FETCH_SECONDS)
-        return self._target
+    async def _start(self) -> str:
+        """The target as the forge has it now, or the branch of an adopted merge request."""
+        session = self._session
+        if not session.push_url:
+            return session.target_ref
+        async with checkout.worktrees_lock(self._git):
+            await self._remote.fetch_target()
+            adopted = await self._remote.fetch_branch() if session.branch != session.local_branch else ""
+        return adopted or session.target_ref
 
     async def _branch_off(self, start: str) -> None:
         try:
             # Tracking would write to the repository's config, which has one lock for everyone.
-            await checkout.add(self._git, self._path, start, "--no-track", "-b", self._session.branch)
+            await checkout.add(self._git, self._path, start, "--no-track", "-b", self._session.local_branch)
         except GitError as error:
             if await self._git.commit_of(start):
                 raise

@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
 from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
-from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.scms.local import landing
@@ -36,6 +36,25 @@ class LocalForge:
 
     def git_env(self, push_url: str) -> dict[str, str]:
         return {}
+
+    async def create_branch(self, name: str, start: str) -> None:
+        async with self._lock:
+            if not await self._tip(name):
+                await self._git("update-ref", f"refs/heads/{name}", f"refs/heads/{start}", "")
+
+    async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
+        """Only branches move unannounced: the end of a test run is told at once."""
+        lines = await self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        tips = dict(line.split(" ") for line in lines.split("\n") if line)
+        return {
+            number
+            for number, seen in watched.items()
+            if not (known := self._candidates.get(number))
+            or (known.head, known.base) != (tips.get(seen.branch), tips.get(seen.target))
+        }
+
+    async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
+        raise UsageError("A project with no `repo` has no discussions. Answer in the session's thread.")
 
     async def open(self, proposal: Proposal) -> Snapshot:
         async with self._turn():
@@ -127,6 +146,7 @@ class LocalForge:
         if request.state != "merged" and (now := await self._observe(request)) != request:
             request = self._requests.put(now)
         seen = Snapshot(number=request.number, state=request.state, head=request.head, pipeline=_NO_CHECKS)
+        seen = seen.but(branch=request.branch, target=request.target)
         if request.state == "open":
             candidate = self._candidates[request.number]
             pipeline = await self._pipelines.ensure(request.number, candidate)
@@ -179,5 +199,5 @@ class LocalForge:
 
     def _request(self, number: int) -> Request:
         if not (request := self._requests.get(number)):
-            raise PinardError(f"{self._git.folder} has no merge request {number}.")
+            raise UsageError(f"{self._git.folder} has no merge request {number}.")
         return request

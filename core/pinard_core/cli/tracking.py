@@ -1,0 +1,81 @@
+"""`pinard track-mr` and `pinard untrack-mr`."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from pinard_core.bus.credentials import connect
+from pinard_core.bus.view import View
+from pinard_core.cli.local import ORIGIN, new_id, speaker
+from pinard_core.cli.options import with_vignoble
+from pinard_core.cli.output import remark, say
+from pinard_core.cli.sessions import carry_out
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.commands import LOCAL, Result
+from pinard_core.model.errors import Unavailable, UsageError
+from pinard_core.model.text import clip
+from pinard_core.model.tracking import Adoption, TrackMr, UntrackMr
+
+_FORGE_SECONDS = 90
+
+
+def _naming(verb: Callable[..., None]) -> Callable[..., None]:
+    for parameter in (
+        click.option("--repo", default="", metavar="GROUP/NAME", help="The vigne, by its repo."),
+        click.option("--project", default="", metavar="VIGNE", help="The same as VIGNE."),
+        click.option("--mr", default="", metavar="NUMBER", help="The same as NUMBER."),
+        click.option("--session", default="", metavar="SESSION", help="The session that looks after it."),
+        click.argument("number", default=""),
+        click.argument("vigne", default=""),
+    ):
+        verb = parameter(verb)
+    return verb
+
+
+@click.command()
+@_naming
+@with_vignoble
+def track_mr(vignoble: Vignoble, **given: str) -> None:
+    """Have an agent look after merge request NUMBER of VIGNE, and print the session's name.
+
+    With no --session it gets a new one, which starts no turn until there is feedback.
+    """
+    result = asyncio.run(_track(vignoble, TrackMr(origin=ORIGIN, **_fields(**given))))
+    say(result.session)
+    remark(result.text)
+
+
+@click.command()
+@_naming
+@with_vignoble
+def untrack_mr(vignoble: Vignoble, **given: str) -> None:
+    """Stop watching merge request NUMBER of VIGNE, or that of a session. Nothing changes on the forge."""
+    say(asyncio.run(carry_out(vignoble, UntrackMr(**_fields(**given)))).text)
+
+
+def _fields(vigne: str, number: str, session: str, mr: str, project: str, repo: str) -> dict[str, Any]:
+    if (vigne and project) or (number and mr):
+        raise UsageError("Give the project and the number once each: as words, or as --project and --mr.")
+    typed = number or mr
+    digits = typed.strip().lstrip("!#")
+    if typed and not (digits.isdecimal() and len(digits) < 19 and int(digits)):
+        raise UsageError(f"'{clip(typed, 60)}' is not the number of a merge request.")
+    named = {"vigne": vigne or project, "repo": repo, "session": session}
+    return {"id": new_id(), "speaker": speaker(), "number": int(digits) if typed else None, **named}
+
+
+async def _track(vignoble: Vignoble, command: TrackMr) -> Result:
+    async with connect(vignoble, LOCAL) as bus:
+        await bus.command(LOCAL, command)
+        async with View.follow(bus) as view:
+            try:
+                await view.until(lambda: not view.current(Adoption, command.adoption), _FORGE_SECONDS)
+            except TimeoutError:
+                adoption = None
+            else:
+                adoption = await view.get(Adoption, command.adoption)
+    if not adoption or not adoption.result:
+        raise Unavailable("The forge has not answered yet. `pinard status` shows the session once it does.")
+    return adoption.result.checked()

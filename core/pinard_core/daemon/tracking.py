@@ -1,0 +1,202 @@
+"""`track-mr` and `untrack-mr`. The forge is asked apart from the command, so that it holds up no other."""
+
+import asyncio
+import logging
+
+from pinard_core.daemon import sessions, spawning
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.model import review_words, tracking
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
+from pinard_core.model.forge import Snapshot
+from pinard_core.model.lifecycle import Trigger, awake
+from pinard_core.model.names import digest, pick, pick_by_part
+from pinard_core.model.record import Stored
+from pinard_core.model.review import is_watched
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.tracking import Adoption, TrackMr, UntrackMr
+
+log = logging.getLogger(__name__)
+
+
+def adopt(
+    change: Change,
+    vigne: str,
+    number: int,
+    *,
+    parcelle: str = "",
+    last_note: int = 0,
+    last_pipeline: str = "",
+    failures: int = 0,
+) -> None:
+    """Take over from another tool, which has dealt with that much. A repeat changes nothing."""
+    adoption = Adoption(
+        id=digest(f"imported {vigne} {number}"),
+        vigne=vigne,
+        number=number,
+        parcelle=parcelle,
+        by="pinard",
+        origin=Origin(surface="import"),
+        imported=True,
+        last_note=last_note,
+        last_pipeline=last_pipeline,
+        failures=failures,
+    )
+    if not change.get(Adoption, adoption.id):
+        change.save(adoption)
+
+
+async def track(daemon: Daemon, change: Change, command: TrackMr, actor: Actor) -> Result:
+    vigne, session = _named(daemon, change, command)
+    if not command.number:
+        raise UsageError("Which merge request? Type: track-mr VIGNE NUMBER")
+    adoption = Adoption(
+        id=command.adoption,
+        vigne=vigne,
+        number=command.number,
+        session=session.id if session else "",
+        by=actor.name,
+        origin=command.origin,
+    )
+    change.save(adoption)
+    return Result(text=f"Asking the forge about !{command.number}.", session=adoption.session)
+
+
+async def untrack(daemon: Daemon, change: Change, command: UntrackMr, actor: Actor) -> Result:
+    vigne, session = _named(daemon, change, command)
+    if command.number:
+        among = [session] if session else change.live(Session).values()
+        session = next(
+            (s for s in among if tracking.carries(s, vigne, command.number) and is_watched(s)), None
+        )
+    elif not session:
+        raise UsageError("Which merge request? Type: untrack-mr VIGNE NUMBER")
+    if not session or not (request := session.merge_request):
+        raise UsageError("No such merge request is tracked. `pinard status` lists those that are.")
+    sessions.save(change, session.but(merge_request=tracking.let_go(request)))
+    text = f"!{request.seen.number} is no longer tracked. {session.id} stays until you kill it."
+    return Result(text=text, session=session.id)
+
+
+def _named(daemon: Daemon, change: Change, command: TrackMr | UntrackMr) -> tuple[str, Session | None]:
+    vignes, live = daemon.config.vignes, change.live(Session)
+    session = live[pick_by_part("session", command.session, live)] if command.session else None
+    names = [pick("project", command.vigne, vignes)] if command.vigne else list(vignes)
+    if command.repo:
+        repo = pick("repo", command.repo, {vigne.repo for vigne in vignes.values() if vigne.repo})
+        names = [name for name in names if vignes[name].repo == repo]
+    names = [name for name in names if not session or name == session.vigne]
+    if not names:
+        raise UsageError("The project, repo and session that you named do not belong together.")
+    if len(names) > 1:
+        raise UsageError(f"Which project? Type: {command.verb} VIGNE NUMBER")
+    return names[0], session
+
+
+async def adopt_forever(daemon: Daemon) -> None:
+    def notice(record: Stored) -> None:
+        if isinstance(record, Adoption) and not record.ended:
+            tasks.create_task(_pursue(daemon, record))
+
+    async with asyncio.TaskGroup() as tasks:
+        daemon.store.listeners.append(notice)
+        try:
+            for adoption in daemon.store.live(Adoption).values():
+                notice(adoption)
+            await asyncio.Future()
+        finally:
+            daemon.store.listeners.remove(notice)
+
+
+async def _pursue(daemon: Daemon, adoption: Adoption) -> None:
+    try:
+        seen = await _snapshot(daemon, adoption)
+        fresh = None if adoption.session else await _draft(daemon, adoption)
+        with daemon.store.change() as change:
+            change.save(adoption.but(result=_settle(daemon, change, adoption, seen, fresh)))
+        return
+    except PinardError as error:
+        result = Result.of(error).but(text=daemon.redact(str(error)))
+    except Exception as error:
+        # Otherwise the record would stop the daemon at each start.
+        log.exception("track-mr failed")
+        result = Result(status="refused", text=f"Pinard failed at this ({type(error).__name__}).")
+    with daemon.store.change() as change:
+        change.save(adoption.but(result=result))
+        if adoption.imported:
+            change.notify(f"{adoption.vigne} !{adoption.number} was not taken over. {result.text}")
+
+
+async def _snapshot(daemon: Daemon, adoption: Adoption) -> Snapshot:
+    problem = f"adoption:{adoption.id}"
+    while True:
+        try:
+            seen = await daemon.forges.scm(adoption.vigne).snapshot(adoption.number)
+        except PinardError as error:
+            if not adoption.imported or (
+                isinstance(error, UsageError) and not isinstance(error, ConfigError)
+            ):
+                daemon.alerts.clear(problem)
+                raise
+            daemon.alerts.note(problem, str(error))
+            await asyncio.sleep(daemon.config.poll_seconds)
+        else:
+            daemon.alerts.clear(problem)
+            return seen
+
+
+async def _draft(daemon: Daemon, adoption: Adoption) -> Session:
+    # Not its title, which anyone may have written: the task enters the agent's rules.
+    task = f"Look after merge request !{adoption.number}"
+    return await spawning.draft(
+        daemon,
+        adoption.vigne,
+        task,
+        started_by=adoption.by,
+        origin=adoption.origin,
+        parcelle=adoption.parcelle,
+    )
+
+
+def _settle(
+    daemon: Daemon, change: Change, adoption: Adoption, seen: Snapshot, fresh: Session | None
+) -> Result:
+    live = change.live(Session)
+    ended = (change.session(id) for id in daemon.store.ended_ids(Session))
+    holders = [s for s in (*live.values(), *ended) if tracking.carries(s, adoption.vigne, seen.number)]
+    # The one that tracks it, or else the one that has heard the most.
+    last = max(holders, key=_precedence, default=None)
+    if last and is_watched(last):
+        if adoption.session not in ("", last.id):
+            raise Refused(f"{last.id} already looks after !{seen.number}. Let it go first: untrack-mr.")
+        return Result(text=f"{last.id} already looks after !{seen.number}.", session=last.id)
+    owners = (
+        s for s in live.values() if (s.vigne, s.branch) == (adoption.vigne, seen.branch) and not s.ending
+    )
+    before = live.get(adoption.session) if adoption.session else next(owners, fresh)
+    if not before or before.ending:
+        raise Refused(f"{adoption.session} has ended. Name no session to get a new one.")
+    request = tracking.first_seen(adoption, seen)
+    if last and last.merge_request:
+        request = tracking.taken_up(last.merge_request).but(seen=request.seen, endorsers=())
+        # So that restoring it does not give the merge request two sessions.
+        change.save(last.but(merge_request=tracking.let_go(last.merge_request)))
+    session = tracking.given(before, request, daemon.vigne(adoption.vigne).default_branch)
+    if awake(session) and (session.branch, session.target) != (before.branch, before.target):
+        # A worker learns where to push when it starts.
+        sessions.move(change, session, Trigger.RECOVER)
+    else:
+        sessions.save(change, session)
+    change.tell(session, review_words.adopted_card(session, seen))
+    return Result(text=f"{session.id} looks after !{seen.number}.", session=session.id)
+
+
+def _precedence(session: Session) -> tuple[bool, int]:
+    assert session.merge_request
+    return is_watched(session), len(session.merge_request.heard)
+
+
+DUTY = Duty(adopt_forever, verbs={TrackMr.verb: track, UntrackMr.verb: untrack})

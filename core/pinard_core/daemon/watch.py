@@ -1,0 +1,195 @@
+"""One session's merge request: asks the forge, applies the rules, replies, and merges what was approved."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from pinard_core.config.schema import Config
+from pinard_core.daemon import sessions, trust
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.feedback import Evidence, carry_out
+from pinard_core.model import review_words
+from pinard_core.model.errors import PinardError
+from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot
+from pinard_core.model.names import digest
+from pinard_core.model.review import (
+    Deed,
+    Policy,
+    Step,
+    at_rest,
+    is_watched,
+    may_merge,
+    needs_opening,
+    refused,
+    review,
+)
+from pinard_core.model.roles import Role
+from pinard_core.model.sessions import Session
+from pinard_core.plugins.scm import Scm
+from pinard_core.service import woken
+
+
+class Watch:
+    def __init__(self, daemon: Daemon, session: Session) -> None:
+        self._daemon = daemon
+        self._id = session.id
+        self.vigne = session.vigne
+        self._problem = f"forge:{session.id}"
+        self._judged: object = None
+        self._failed = False
+        self.due = asyncio.Event()
+
+    @property
+    def session(self) -> Session:
+        session = self._daemon.store.get(Session, self._id)
+        assert session
+        return session
+
+    @property
+    def seen(self) -> Snapshot | None:
+        """None while its merge request is still to be opened."""
+        session = self.session
+        return None if needs_opening(session) else _request(session).seen
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether it needs another look even if nothing has changed on the forge."""
+        request = self.session.merge_request
+        return self._failed or not request or may_merge(request)
+
+    def notice(self) -> None:
+        if self._basis(self.session) != self._judged:
+            self.due.set()
+
+    def mark(self, *, stale: bool) -> None:
+        if (known := self.session.merge_request) and known.stale != stale:
+            self._amend(lambda request: request.but(stale=stale))
+
+    async def run(self) -> None:
+        try:
+            while True:
+                await self._attend()
+                await woken(self.due, None)
+        finally:
+            # A daemon that is merely stopping has solved nothing.
+            if not is_watched(self.session):
+                self._daemon.alerts.clear(self._problem)
+
+    async def _attend(self) -> None:
+        errors = []
+        # Apart, so that a reply that cannot be posted holds up no merge.
+        for part in (self._reply, self._advance):
+            try:
+                await part()
+            except PinardError as error:
+                errors.append(error)
+        self._failed = bool(errors)
+        if errors:
+            self._daemon.alerts.note(self._problem, str(errors[-1]))
+        else:
+            self._daemon.alerts.clear(self._problem)
+
+    async def _advance(self) -> None:
+        if await self._look() and may_merge(_request(self.session)):
+            await self._merge()
+            await self._look()
+
+    async def _look(self) -> bool:
+        """False if the session changed meanwhile, which has made another look due."""
+        daemon, session = self._daemon, self.session
+        basis = self._judged = self._basis(session)
+        seen = await self._snapshot(session)
+        policy = _policy(daemon.config, self.vigne)
+        request, deeds = review(session, seen, policy)
+        if Deed(Step.FINISH) in deeds and await daemon.bus.queued(session.address):
+            # Someone has more to say, so the session counts as busy.
+            request, deeds = review(session.but(busy=True), seen, policy)
+        evidence = [await self._evidence(seen, deed) for deed in deeds]
+        if self._basis(self.session) != basis:
+            self.due.set()
+            return False
+        with daemon.store.change() as change:
+            session = change.session(session.id).but(merge_request=request)
+            self._judged = self._basis(session)
+            sessions.save(change, session)
+            for deed, fetched in zip(deeds, evidence, strict=True):
+                carry_out(change, session, daemon.vigne(self.vigne), deed, fetched)
+        if needs_opening(session):
+            self.due.set()
+        return True
+
+    async def _snapshot(self, session: Session) -> Snapshot:
+        try:
+            if needs_opening(session):
+                default_branch = self._daemon.vigne(self.vigne).default_branch
+                seen = await self._scm.open(review_words.proposal(session, default_branch))
+            else:
+                seen = await self._scm.snapshot(_request(session).seen.number)
+        except PinardError:
+            self.mark(stale=True)
+            raise
+        return seen.but(comments=tuple(c.but(body=self._daemon.redact(c.body)) for c in seen.comments))
+
+    async def _evidence(self, seen: Snapshot, deed: Deed) -> Evidence:
+        failed = deed.pipeline if deed.pipeline and deed.pipeline.checks is Checks.FAILED else None
+        carded = deed.step in (Step.ASK, Step.REDRAW)
+        return Evidence(
+            log=self._daemon.redact(await self._scm.failure_log(failed)) if failed else "",
+            files=await self._scm.changes(seen.number, seen.head) if carded else [],
+        )
+
+    async def _reply(self) -> None:
+        if not (request := self.session.merge_request):
+            return
+        for reply in request.replies:
+            for discussion in reply.discussions:
+                # The forge knows the key, so a crash before the record is saved posts nothing twice.
+                key = digest(f"{reply.message} {discussion}")
+                await self._scm.reply(request.seen.number, discussion, self._daemon.redact(reply.text), key)
+            self._amend(partial(_without, reply))
+
+    async def _merge(self) -> None:
+        session = self.session
+        number, approval = _request(session).seen.number, _request(session).approval
+        assert approval
+        message = review_words.merge_message(session, approval.by)
+        result = await self._scm.merge(number, approval.commit, message)
+        if result.outcome == "refused":
+            self._amend(partial(refused, reason=self._daemon.redact(result.reason) or "The forge refused."))
+
+    def _amend(self, how: Callable[[MergeRequest], MergeRequest]) -> None:
+        with self._daemon.store.change() as change:
+            session = change.session(self._id)
+            if session.merge_request:
+                sessions.save(change, session.but(merge_request=how(session.merge_request)))
+
+    @property
+    def _scm(self) -> Scm:
+        """Never kept: a reload may replace it."""
+        return self._daemon.forges.scm(self.vigne)
+
+    def _basis(self, session: Session) -> object:
+        """What the rules read. A look at the forge is void once any of it has changed."""
+        request, config = session.merge_request, self._daemon.config
+        # Parking costs an open merge request no look.
+        may_end = request and request.seen.state != "open" and at_rest(session)
+        settings = config.gitlab_host, config.vignes.get(self.vigne), config.people
+        return session.work.head, session.busy, may_end, request and request.but(stale=False), settings
+
+
+def _request(session: Session) -> MergeRequest:
+    assert session.merge_request
+    return session.merge_request
+
+
+def _without(reply: OwedReply, request: MergeRequest) -> MergeRequest:
+    return request.but(replies=tuple(other for other in request.replies if other != reply))
+
+
+def _policy(config: Config, name: str) -> Policy:
+    def approver(user: str) -> str:
+        actor = trust.forge_user(config, name, user)
+        return actor.name if actor.may(Role.APPROVER) else ""
+
+    vigne, trusted = config.vigne(name), partial(trust.trusted, config, name)
+    return Policy(vigne.circuit_breaker, vigne.auto_merge, vigne.monitor_post_merge, trusted, approver)

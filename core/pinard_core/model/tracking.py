@@ -1,0 +1,112 @@
+"""Adopting a merge request that Pinard did not open, and letting one go."""
+
+from typing import ClassVar
+
+from pinard_core.model.commands import Command, Result
+from pinard_core.model.errors import Refused
+from pinard_core.model.forge import MergeRequest, Snapshot
+from pinard_core.model.names import check_branch, digest
+from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Origin, Session
+
+
+class _Tracking(Command):
+    """The project is named by `vigne` or `repo`, or else is the session's."""
+
+    vigne: str = ""
+    repo: str = ""
+    number: int | None = None
+    session: str = ""
+
+    @property
+    def named(self) -> str:
+        return self.session
+
+    @property
+    def gist(self) -> str:
+        return f"{self.vigne or self.repo} !{self.number}" if self.number else ""
+
+
+class TrackMr(_Tracking):
+    verb = "track-mr"
+
+    origin: Origin
+
+    @property
+    def adoption(self) -> str:
+        """The id of the record that will tell the outcome."""
+        return digest(self.id)
+
+
+class UntrackMr(_Tracking):
+    verb = "untrack-mr"
+
+
+class Adoption(Stored):
+    """A wish to track a merge request, kept while the forge is asked about it."""
+
+    table: ClassVar[str] = "adoptions"
+    public: ClassVar[bool] = True
+
+    vigne: str
+    number: int
+    session: str = ""
+    parcelle: str = ""
+    by: str
+    origin: Origin
+    # Nobody waits for the outcome, so it is tried until the forge answers.
+    imported: bool = False
+    # What another tool has already dealt with. With no `last_note`, that is every comment so far.
+    last_note: int | None = None
+    last_pipeline: str = ""
+    failures: int = 0
+    result: Result | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.result is not None
+
+
+def carries(session: Session, vigne: str, number: int) -> bool:
+    request = session.merge_request
+    return session.vigne == vigne and request is not None and request.seen.number == number
+
+
+def let_go(request: MergeRequest) -> MergeRequest:
+    return request.but(untracked=True, asked="", approval=None, tripped=False, stale=False)
+
+
+def taken_up(request: MergeRequest) -> MergeRequest:
+    """With its cursor, and nothing that waited on an earlier session or its cards."""
+    return let_go(request).but(untracked=False, errands={}, change_request="")
+
+
+def first_seen(adoption: Adoption, seen: Snapshot) -> MergeRequest:
+    last, pipeline = adoption.last_note, adoption.last_pipeline
+    heard = (c.id for c in seen.comments if last is None or (c.id.isdecimal() and int(c.id) <= last))
+    return MergeRequest(
+        seen=seen.but(comments=()),
+        heard=tuple(heard),
+        failures=adoption.failures,
+        reported=(f"failed:{pipeline}", f"passed:{pipeline}") if pipeline else (),
+    )
+
+
+def given(session: Session, request: MergeRequest, default_branch: str) -> Session:
+    """The session with that merge request. Refuses whatever would send its pushes astray."""
+    seen, own = request.seen, session.merge_request
+    name = f"!{seen.number}"
+    if seen.state != "open":
+        raise Refused(f"{name} is {seen.state}, so there is nothing to look after.")
+    if seen.from_fork:
+        raise Refused(f"{name} comes from a fork, where Pinard cannot push.")
+    if seen.branch == default_branch:
+        raise Refused(f"{name} comes from {default_branch}, and Pinard never pushes to the default branch.")
+    if own and own.seen.number != seen.number and own.seen.state == "open" and not own.untracked:
+        raise Refused(f"{session.id} already looks after !{own.seen.number}. Let that go first: untrack-mr.")
+    if seen.branch != session.branch and session.work.head:
+        raise Refused(f"{session.id} has commits of its own, on another branch. Name no session to get one.")
+    if seen.branch != session.branch and not session.push_url:
+        raise Refused(f"{name} is on the local forge, where it stays with the session of {seen.branch}.")
+    branch, target = check_branch(seen.branch), check_branch(seen.target)
+    return session.but(branch=branch, target=target, merge_request=request)
