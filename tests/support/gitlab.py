@@ -9,8 +9,13 @@
 The users admin, lead (an approver), operator and viewer have roles, and the Slack ids of tests/chat.
 """
 
+import os
+
 import pytest
 
+from pinard_core.config.schema import Config, Vigne
+from pinard_core.plugins import registry
+from pinard_core.plugins.scm import ScmContext
 from tests.standins.gitlab import FakeGitLab
 from tests.support.site import eventually
 
@@ -46,3 +51,26 @@ def use_gitlab(site, gitlab, ci=True):
 
 async def merge_request(project, iid=1):
     return await eventually(lambda: project.merge_requests.get(iid), f"merge request !{iid} exists")
+
+
+@pytest.fixture
+async def plugin(gitlab, tmp_path):
+    """Builds the "scm" or the "tracker" plugin with no daemon. The project has `main`, with a CI file."""
+    gitlab.project.push("main", {".gitlab-ci.yml": "test:\n  script: make test\n", "a.txt": "one\n"})
+    built = []
+
+    def build(slot="scm", host=gitlab.url, repo="acme/api", **env):
+        config = Config(gitlab_host=host, vignes={"api": Vigne(path=tmp_path, repo=repo, scm="gitlab")})
+        env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | gitlab.env | env
+        context = ScmContext(config, "api", env, tmp_path / "forge", tmp_path / "work", lambda _: None)
+        built.append(registry.load(slot, "gitlab")(context))
+        return built[-1]
+
+    yield build
+    for one in built:
+        await one.close()
+
+
+def propose(project, branch="fix", files=None):
+    project.push(branch, files or {f"{branch}.txt": "text\n"})
+    return project.open_merge_request("lead", branch, "Fix it")

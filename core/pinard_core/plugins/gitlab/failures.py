@@ -61,6 +61,9 @@ def answered(url: str, repo: str, status: int, said: str) -> PinardError:
         return rate_limited(url)
     if status >= 500:
         return unreachable(url)
+    if said.startswith("<"):
+        # A web page, whose 404 says nothing about what GitLab has.
+        return not_gitlab(url)
     if status == 401:
         words = (
             f"GitLab at {url} refuses Pinard's token: it has expired, was revoked or is wrong. {_SET_TOKEN}"

@@ -5,6 +5,7 @@ from pinard_core.plugins.gitlab import wire
 
 _BLOCKED = {
     "ci_must_pass": "The project requires a pipeline that has passed.",
+    "code_owners_approval": "It lacks the approval of a code owner.",
     "commits_status": "The source branch is missing, or has no commits.",
     "conflict": "It conflicts with the target branch.",
     "discussions_not_resolved": "Its discussions must all be resolved first.",

@@ -99,10 +99,9 @@ class GitLabScm:
         )
         waits = any(one.checks is Checks.RUNNING for one in (after or seen.pipeline, *tags))
         expires = pipelines.grace_ends(request) if waits and runs.in_grace else None
+        marks = polling.marks(runs.read)
         self._poller.remember(
-            polling.Reading(
-                request, seen.but(comments=()), polling.marks(runs.read), as_of, expires, request.checking
-            )
+            polling.Reading(request, seen.but(comments=()), marks, as_of, expires, stale=request.checking)
         )
         return seen
 
