@@ -1,8 +1,10 @@
 """When a crontab line is due. Slots are instants in UTC, which clock changes cannot confuse."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import count
 
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import pick
@@ -37,15 +39,43 @@ class Timetable:
     zone: tzinfo
 
     def slots(self, after: datetime) -> Iterator[datetime]:
-        from cronsim import CronSim
-
-        for local in CronSim(_MACROS.get(self.cron, self.cron), after.astimezone(self.zone)):
-            # In the hour that autumn repeats, cronsim can answer with a time from the first pass.
-            if (slot := local.astimezone(UTC)) > after:
+        # In the first pass of a repeated hour, the whole second pass is still to come.
+        offset = after.astimezone(self.zone).replace(fold=1).utcoffset() or timedelta()
+        for slot in self._instants((after.astimezone(UTC) + offset).replace(tzinfo=None)):
+            if slot > after:
                 yield (after := slot)
 
     def next(self, after: datetime) -> datetime | None:
         return next(self.slots(after), None)
+
+    def _instants(self, start: datetime) -> Iterator[datetime]:
+        """As in cron: a fixed time runs once whatever the clocks do, and a wildcard follows them."""
+        from cronsim import CronSim
+
+        line = _MACROS.get(self.cron, self.cron)
+        fixed = not any(field.startswith("*") for field in line.split()[:2])
+        repeats: deque[datetime] = deque()
+        # cronsim is given no zone: it loses slots where clocks change by half an hour.
+        for face in CronSim(line, start):
+            first, second = self._passes(face)
+            if first > second:
+                if not fixed:
+                    continue
+                first = self._end_of_gap(face)
+            while repeats and repeats[0] < first:
+                yield repeats.popleft()
+            yield first
+            if second > first and not fixed:
+                repeats.append(second)
+
+    def _passes(self, face: datetime) -> tuple[datetime, datetime]:
+        """When clocks show this: twice the same on most days, and falling if they skip it."""
+        first, second = (face.replace(tzinfo=self.zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+        return first, second
+
+    def _end_of_gap(self, face: datetime) -> datetime:
+        later = (self._passes(face + timedelta(minutes=minutes)) for minutes in count())
+        return next(first for first, second in later if first <= second)
 
 
 def check_cron(typed: str) -> str:
