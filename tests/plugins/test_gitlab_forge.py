@@ -76,6 +76,8 @@ async def test_a_refused_merge_says_why(gitlab, plugin):
         assert (result.outcome, mr.state) == ("refused", "opened")
         return result.reason
 
+    gitlab.fail(422, "PUT .*/merge$")
+    assert "GitLab says: 422" in await refusal()
     api.push("main", {"a.txt": "three\n"})
     assert "conflicts" in await refusal()
     api.approvals_required = 1

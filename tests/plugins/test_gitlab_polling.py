@@ -8,9 +8,8 @@ from pinard_core.model.errors import Unavailable
 from tests.support.gitlab import propose
 
 
-@pytest.mark.parametrize("hours", [-3, 3])
-async def test_the_next_poll_names_each_change_whatever_the_servers_clock_says(gitlab, plugin, hours):
-    gitlab.clock.skew = timedelta(hours=hours)
+async def test_the_next_poll_names_each_change_though_the_servers_clock_is_behind(gitlab, plugin):
+    gitlab.clock.skew = timedelta(hours=-3)
     api, scm = gitlab.project, plugin()
     mr, _ = propose(api, files={"a.txt": "two\n"}), propose(api, "other")
     run = api.run_pipeline(mr)

@@ -39,7 +39,7 @@ async def test_a_merge_takes_only_the_named_head_of_a_mergeable_request(server):
         assert status_of(mr.merge, sha=mr.sha) == 409
         api.push("main", {"a.txt": "three\n"})
         assert remote.mergerequests.get(1).has_conflicts
-        assert status_of(mr.merge, sha=head) == 422
+        assert status_of(mr.merge, sha=head) == 405
         api.push("main", {"a.txt": "one\n"})
         assert mr.merge(sha=head)["merge_commit_sha"] == api.head("main")
         assert api.read("main", "a.txt") == "two"

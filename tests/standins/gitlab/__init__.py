@@ -32,6 +32,7 @@ The token's user is BOT. People are user names, and exist once they have acted. 
 Patterns are searched in "METHOD /path", without /api/v4 or the query.
 As on GitLab, pushes and edits move `updated_at`. A note, an approval's too, moves it only if it is over a
 minute old (add to `gitlab.clock.skew` to age it). A pipeline's result or a new conflict never does.
+A listed merge request is cached until its `updated_at` or its `merge_status` changes.
 Unlike GitLab, it checks for conflicts at once: force "checking" to test the wait.
 """
 

@@ -47,10 +47,21 @@ def create_issue(call):
     return shapes.issue(call.project, call.project.open_issue(BOT, *fields))
 
 
-@route("GET ~/merge_requests", f"{FILTERS} source_branch target_branch with_merge_status_recheck")
+@route(
+    "GET ~/merge_requests",
+    f"{FILTERS} source_branch target_branch with_merge_status_recheck with_labels_details",
+)
 def merge_requests(call):
     listed = _selected(call, call.project.merge_requests, ["merged", "locked"], "source_branch target_branch")
-    return call.page(listed, partial(shapes.listed_merge_request, call.project))
+    return call.page(listed, partial(_row, call))
+
+
+def _row(call, mr):
+    """GitLab caches a row for hours, unless it is asked for the labels' details."""
+    row = shapes.listed_merge_request(call.project, mr)
+    if call.flag("with_labels_details"):
+        return row | {"labels": [{"name": name} for name in mr.labels]}
+    return call.project.cached_rows.setdefault((mr.iid, mr.updated_at, row["merge_status"]), row)
 
 
 @route(

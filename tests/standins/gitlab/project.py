@@ -18,6 +18,7 @@ class Project(Conversation, Ci):
         self.gitlab, self.clock, self.path, self.id = gitlab, gitlab.clock, path, next_id()
         self.repository = Repository(gitlab.folder / f"{path}.git")
         self.issues, self.merge_requests, self.pipelines, self.branches = {}, {}, [], {}
+        self.cached_rows = {}
 
     @property
     def web_url(self):
@@ -134,13 +135,10 @@ class Project(Conversation, Ci):
         self.follow_pushes()
         if by == BOT and not self.bot_may_merge:
             raise Refusal(401, "401 Unauthorized")
-        status = self.merge_status(mr)
-        if status not in ("mergeable", "conflict", "need_rebase"):
-            raise Refusal(405, "405 Method Not Allowed")
         if sha not in (None, mr.sha):
             raise Refusal(409, f"SHA does not match HEAD of source branch: {mr.sha}")
-        if status != "mergeable":
-            raise Refusal(422, "Branch cannot be merged")
+        if self.merge_status(mr) != "mergeable":
+            raise Refusal(405, "405 Method Not Allowed")
         self.repository.git("update-ref", f"refs/heads/{mr.target_branch}", self._merged(mr, message))
         mr.state, mr.merged_by = "merged", by
         mr.merged_at = mr.updated_at = self.clock.now()

@@ -86,12 +86,14 @@ class Poller:
             await self._reread_one(_open(current), turn)
         return {number for number in watched if number not in held or held[number].stale}
 
+    async def _rows(self, **query: object) -> list[wire.MergeRequest]:
+        # Only this option gets past a cache, whose rows lack any comment that left `updated_at` unmoved.
+        return await self._api.every(wire.MergeRequest, "merge_requests", with_labels_details="true", **query)
+
     async def _list_changes(self, readings: list[Reading]) -> None:
         api = self._api
         since = (min(reading.as_of for reading in readings) - _OVERLAP).isoformat()
-        rows = {
-            row.iid: row for row in await api.every(wire.MergeRequest, "merge_requests", updated_after=since)
-        }
+        rows = {row.iid: row for row in await self._rows(updated_after=since)}
         now = api.clock
         runs = await list_pipelines(api, "pipelines", updated_after=since)
         for reading in readings:
@@ -120,7 +122,7 @@ class Poller:
         }
         if asked:
             query = {"iids[]": list(asked), "with_merge_status_recheck": "true"}
-            for row in await self._api.every(wire.MergeRequest, "merge_requests", **query):
+            for row in await self._rows(**query):
                 if reading := asked.get(row.iid):
                     # GitLab may ignore a list's request to check again, but never a snapshot's.
                     reading.stale |= _differs(row, reading.request) or (row.checking and reading.unsure)

@@ -53,12 +53,13 @@ class GitLabScm:
         return await self._poller.poll(watched)
 
     async def open(self, proposal: Proposal) -> Snapshot:
-        found = await self._api.every(
-            wire.MergeRequest, "merge_requests", state="opened", source_branch=proposal.branch
-        )
+        found = await self._api.every(wire.MergeRequest, "merge_requests", source_branch=proposal.branch)
         # Anyone can give a fork's branch the same name.
-        if own := [one for one in found if not one.from_fork]:
-            return await self.snapshot(own[0].iid)
+        own = [one for one in found if not one.from_fork]
+        still_open = [one for one in own if one.state not in _ENDED]
+        # Someone may have merged or closed it before the daemon recorded that it was opened.
+        if known := still_open or [one for one in own if one.sha == proposal.head]:
+            return await self.snapshot(known[0].iid)
         made = await self._api.send(
             wire.MergeRequest,
             "post",
