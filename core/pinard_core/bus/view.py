@@ -16,11 +16,14 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
+from pinard_core.model.tracking import Adoption
 
 S = TypeVar("S", bound=Stored)
 T = TypeVar("T")
 
-_KINDS: dict[str, type[Stored]] = {kind.table: kind for kind in (Session, Ask, Directory, ScheduleState)}
+_KINDS: dict[str, type[Stored]] = {
+    kind.table: kind for kind in (Session, Ask, Directory, ScheduleState, Adoption)
+}
 
 
 def key(table: str, id: str, *, ended: bool) -> str:

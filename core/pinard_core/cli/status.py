@@ -71,6 +71,7 @@ def _entry(session: Session) -> dict[str, object]:
             "state": seen.state,
             "head": seen.head,
             "checks": seen.pipeline.checks,
+            "stale": session.stale,
         },
     }
 
@@ -78,9 +79,13 @@ def _entry(session: Session) -> dict[str, object]:
 def _listing(sessions: list[Session], now: datetime) -> str:
     if not sessions:
         return "No sessions. Start one with `pinard spawn VIGNE TASK`."
-    rows = [(s.id, s.status, _age(s.created_at, now), s.started_by, headline(s.task, 60)) for s in sessions]
+    rows = [(s.id, _label(s), _age(s.created_at, now), s.started_by, headline(s.task, 60)) for s in sessions]
     details = [f"\n{session.id}: {session.detail}" for session in sessions if session.detail]
     return "\n".join([table([("SESSION", "STATUS", "AGE", "BY", "TASK"), *rows]), *details])
+
+
+def _label(session: Session) -> str:
+    return f"{session.status} (stale)" if session.stale else session.status
 
 
 def _age(start: datetime, now: datetime) -> str:

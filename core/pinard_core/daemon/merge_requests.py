@@ -58,8 +58,12 @@ class MergeRequests:
 
     async def _poll(self, vigne: str) -> None:
         daemon, problem = self._daemon, f"poll:{vigne}"
-        watched = {seen.number: seen for watch in self._of(vigne) if (seen := watch.seen)}
-        for watch in self._of(vigne):
+        # A look that is under way counts as a change, so on a slow forge each would cause the next.
+        resting = [watch for watch in self._of(vigne) if not watch.looking]
+        if self._of(vigne) and not resting:
+            return
+        watched = {seen.number: seen for watch in resting if (seen := watch.seen)}
+        for watch in resting:
             if not watch.seen:
                 watch.due.set()
         try:

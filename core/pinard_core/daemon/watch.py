@@ -38,6 +38,7 @@ class Watch:
         self._judged: object = None
         self._failed = False
         self.due = asyncio.Event()
+        self.looking = True
 
     @property
     def session(self) -> Session:
@@ -68,7 +69,9 @@ class Watch:
     async def run(self) -> None:
         try:
             while True:
+                self.looking = True
                 await self._attend()
+                self.looking = False
                 await woken(self.due, None)
         finally:
             # A daemon that is merely stopping has solved nothing.

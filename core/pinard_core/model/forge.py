@@ -41,6 +41,7 @@ class Proposal(Record):
     target: str
     title: str
     description: str
+    head: str = ""
 
 
 class Snapshot(Record):

@@ -24,7 +24,11 @@ def proposal(session: Session, default_branch: str) -> Proposal:
     closes = f"Closes #{session.issue}" if session.issue and session.target == default_branch else ""
     description = "\n\n".join(filter(None, (session.summary, origin, closes)))
     return Proposal(
-        branch=session.branch, target=session.target, title=session.title, description=description
+        branch=session.branch,
+        target=session.target,
+        title=session.title,
+        description=description,
+        head=session.work.head,
     )
 
 

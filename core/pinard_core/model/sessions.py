@@ -133,6 +133,11 @@ class Session(Stored):
         return f"refs/{'pinard/targets' if self.push_url else 'heads'}/{self.target}"
 
     @property
+    def stale(self) -> bool:
+        """Whether what is known of its merge request may be out of date."""
+        return self.merge_request is not None and self.merge_request.stale
+
+    @property
     def title(self) -> str:
         return headline(self.task)
 

@@ -44,7 +44,7 @@ class Scm(Protocol):
         """Which of these merge requests may differ from their last snapshots. It must be cheap."""
 
     async def open(self, proposal: Proposal) -> Snapshot:
-        """The branch's open merge request, made if there is none."""
+        """The branch's open merge request, made if there is none and none has carried that head."""
 
     async def snapshot(self, number: int) -> Snapshot:
         """Raises UsageError if there is no such merge request."""
