@@ -13,6 +13,7 @@ from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.loader import load
 from pinard_core.config.schedules import load_with_warnings
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon import go_import
 from pinard_core.daemon.store import Store
 from pinard_core.model.errors import UsageError
 from pinard_core.model.limits import check_message
@@ -32,12 +33,14 @@ _GO_FLAGS = ("--name", "--project", "--cron", "--prompt")
 def schedules(vignoble: Vignoble, as_json: bool, after: str | None, count: int) -> None:
     """List the schedules, and their next runs. Nothing needs to be running."""
     start = _time(after) if after else utc_now()
-    loaded, store = load_with_warnings(vignoble, load(vignoble)), Store(vignoble)
+    config = load(vignoble)
+    loaded, store = load_with_warnings(vignoble, config), Store(vignoble)
+    awaiting_import = go_import.preview(vignoble, config).schedules
     for warning in loaded.warnings:
         remark(warning)
     entries, rows = [], [["NAME", "PROJECT", "CRON", "ZONE", "NEXT", "TASK"]]
     for found in loaded.schedules.values():
-        state = _state(store, found)
+        state = _state(store, found, awaiting_import.get(found.id))
         runs = upcoming(found, state, start.replace(tzinfo=start.tzinfo or found.timetable.zone), count)
         entries.append(_entry(found, state, runs))
         first, *later = [when(run) for run in runs] or [state.status]
@@ -124,8 +127,8 @@ def _change(vignoble: Vignoble, action: Action, **fields: Any) -> None:
             remark("Schedules run only while Pinard does. Start it with `pinard up`.")
 
 
-def _state(store: Store, found: Schedule) -> ScheduleState:
-    return adopt(found, store.get(ScheduleState, found.id), utc_now())
+def _state(store: Store, found: Schedule, awaiting_import: ScheduleState | None = None) -> ScheduleState:
+    return adopt(found, store.get(ScheduleState, found.id) or awaiting_import, utc_now())
 
 
 def _time(typed: str) -> datetime:

@@ -11,6 +11,7 @@ from pinard_core.bus.credentials import DAEMON, Keyring, connect
 from pinard_core.bus.problems import Problems
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon import go_import
 from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.commands import Commands
 from pinard_core.daemon.context import Daemon
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[], None]) -> None:
     """Serve until cancelled. The caller holds the daemon's lock."""
     store = Store(vignoble)
+    go_import.carry_out(vignoble, config, store)
     forges = Forges(vignoble, config)
     async with connect(vignoble, DAEMON, patient=True) as bus, contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(forges.close)

@@ -82,13 +82,15 @@ def taken_up(request: MergeRequest) -> MergeRequest:
 
 
 def first_seen(adoption: Adoption, seen: Snapshot) -> MergeRequest:
-    last, pipeline = adoption.last_note, adoption.last_pipeline
+    last, pipeline = adoption.last_note, seen.pipeline
+    # The other tool knows a pipeline by the number in its address. Our id for it says more.
+    told = adoption.last_pipeline and pipeline.url.endswith(f"/{adoption.last_pipeline}")
     heard = (c.id for c in seen.comments if last is None or (c.id.isdecimal() and int(c.id) <= last))
     return MergeRequest(
         seen=seen.but(comments=()),
         heard=tuple(heard),
         failures=adoption.failures,
-        reported=(f"failed:{pipeline}", f"passed:{pipeline}") if pipeline else (),
+        reported=(f"{pipeline.checks}:{pipeline.id}",) if told else (),
     )
 
 

@@ -10,6 +10,7 @@ from pinard_core.bus.credentials import Keyring, outside_url
 from pinard_core.bus.server import OwnServer
 from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon import go_import
 from pinard_core.model.errors import PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping
 from pinard_core.supervisor.components import BUS, Component
@@ -36,7 +37,8 @@ async def supervised(
     `extras` run beside the bus and the daemon: by default, those that other packages provide.
     Unless `patient`, a daemon that does not start is an error, and is not tried again.
     """
-    warnings = [*last_good.load(vignoble).warnings]
+    loaded = last_good.load(vignoble)
+    warnings = [*loaded.warnings, *go_import.preview(vignoble, loaded.config).remarks]
     server = None if outside_url(vignoble) else OwnServer(vignoble)
     bus = Component(BUS, server.command()) if server else None
     warnings += () if server else Keyring(vignoble).warnings
