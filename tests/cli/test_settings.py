@@ -111,3 +111,10 @@ def test_set_does_not_reach_other_vignes_through_an_alias(aoc, file):
 def test_check_reads_the_other_files_too(aoc, file):
     file.with_name("schedules.yaml").write_text("schedules: [{name: a, project: api, cron: 61 * * * *}]")
     assert "schedules.yaml, line 1" in aoc("check", code=2)
+
+
+def test_setting_a_key_warns_of_that_key_and_no_other(aoc, file):
+    repository(file.parent / "api")
+    assert "no effect" in aoc("config", "set", "vignes.api.runtime", "local")
+    assert "models: This key of the Go tool" in aoc("config", "set", "models.worker.tier", "opus")
+    assert "Warning" not in aoc("config", "set", "agent", "a")

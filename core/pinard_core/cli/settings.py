@@ -1,6 +1,7 @@
 """Verbs that read and change the configuration's files."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -91,5 +92,11 @@ def _edit(vignoble: Vignoble, change: Callable[[Any], None], key: str) -> None:
 
     edit(vignoble, vignoble.config_file, change, check)
     for warning in warnings:
-        if f": {key}" in warning:
+        if _concerns(warning, key):
             remark(f"Warning: {warning}")
+
+
+def _concerns(warning: str, key: str) -> bool:
+    """Whether it is about that key, one inside it, or the section that holds it."""
+    about = re.search(r", line \d+: ([^:\[]+)", warning)
+    return about is not None and (f"{about[1]}.".startswith(f"{key}.") or key.startswith(f"{about[1]}."))
