@@ -3,15 +3,19 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.config import schema
+from pinard_core.config import parcelles, schema
 from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
 
 PAGE = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
 
 
+def _is_section(kind):
+    return isinstance(kind, type) and issubclass(kind, schema.Section)
+
+
 def test_the_page_names_every_key():
-    sections = [*schema.Section.__subclasses__(), *schema.Shared.__subclasses__()]
+    sections = [parcelles.Parcelle, *(kind for kind in vars(schema).values() if _is_section(kind))]
     keys = {key for section in sections for key in section.model_fields}
     assert "path" in keys
     assert {key for key in keys if not re.search(rf"[`{{]{key}[`:]", PAGE)} == set()
