@@ -45,8 +45,9 @@ async def test_what_is_written_lands_once_and_triggers_nothing(gitlab, plugin):
     assert (gitlab.quick_actions, gitlab.mentions) == ([], [])
 
 
-async def test_only_this_projects_addresses_name_an_issue(plugin):
-    tracker = plugin("tracker", host=" gitlab.example.invalid/api/v4/ ")
+async def test_only_this_projects_addresses_name_an_issue_however_it_was_typed(plugin):
+    repo = "https://gitlab.example.invalid/acme/api.git/"
+    tracker = plugin("tracker", host=" gitlab.example.invalid/api/v4/ ", repo=repo)
     numbers = {
         "acme/api/-/issues/12": 12,
         "Acme/API/-/work_items/12/#note_3 ": 12,

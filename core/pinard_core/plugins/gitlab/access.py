@@ -20,6 +20,11 @@ def base_url(host: str) -> str:
     return host if "://" in host else f"https://{host}"
 
 
+def project_path(repo: str, base: str) -> str:
+    """People paste the project's address, or the one that they clone."""
+    return repo.strip().removeprefix(f"{base}/").strip("/").removesuffix(".git")
+
+
 def same_server(url: str, base: str) -> bool:
     """The scheme counts, so that a token meant for https never travels in the clear."""
     try:
@@ -33,7 +38,7 @@ class Access:
     def __init__(self, context: ScmContext) -> None:
         self._context = context
         self.url = base_url(context.config.gitlab_host)
-        self.repo = context.config.vigne(context.vigne).repo
+        self.repo = project_path(context.config.vigne(context.vigne).repo, self.url)
         self.token = context.env.get("PINARD_GITLAB_TOKEN", "").strip()
         self._private_ca = context.env.get("PINARD_GITLAB_CA", "").strip()
 
