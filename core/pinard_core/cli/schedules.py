@@ -106,8 +106,15 @@ def _naming(action: Action, summary: str) -> click.Command:
 _naming("pause", "Stop a schedule from running.")
 _naming("resume", "Let a schedule run again, from its next slot.")
 _naming("run", "Run a schedule now, even if it is paused.")
-unschedule = _naming("remove", "Take a schedule out of schedules.yaml.")
-list_schedules = schedules
+_remove = _naming("remove", "Take a schedule out of schedules.yaml.")
+
+
+def _alias(name: str, verb: click.Command) -> click.Command:
+    return click.Command(name, callback=verb.callback, params=verb.params, help=verb.help)
+
+
+unschedule = _alias("unschedule", _remove)
+list_schedules = _alias("list-schedules", schedules)
 
 
 def _change(vignoble: Vignoble, action: Action, **fields: Any) -> None:
