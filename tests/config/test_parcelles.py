@@ -21,7 +21,7 @@ def test_a_list_of_issues_counts_only_for_its_own_project_while_active(tmp_path)
         empty="",
         shared="issues: 3\ntarget_branch:\n",
     )
-    loaded = parcelles.load(vignoble)
+    loaded = parcelles.load(vignoble, ["api", "web"])
     assert loaded.mistakes == {}
     assert [loaded.listing("api", number) for number in (1, 2, 3, 4)] == ["auth", "auth", "shared", ""]
     assert loaded.listing("web", 1) == ""
@@ -44,8 +44,15 @@ def test_a_list_of_issues_counts_only_for_its_own_project_while_active(tmp_path)
 )
 def test_a_broken_file_is_explained_and_costs_only_its_own_parcelle(tmp_path, text, said):
     vignoble = vignoble_with(tmp_path, bad=text, good="issues: [1]")
-    loaded = parcelles.load(vignoble)
+    loaded = parcelles.load(vignoble, ["api", "web"])
     assert loaded.listing("api", 1) == "good"
     with pytest.raises(ConfigError, match=f"bad/parcelle.yaml.*{said}") as raised:
         parcelles.target_of(vignoble, "bad")
     assert loaded.mistakes == {"bad": str(raised.value)}
+
+
+def test_a_misspelt_project_is_reported_where_it_would_lose_issues(tmp_path):
+    wrong = "issues: [1]\nproject: api.\n"
+    loaded = parcelles.load(vignoble_with(tmp_path, auth=wrong, old=f"{wrong}status: archived"), ["api"])
+    assert list(loaded.mistakes) == ["auth"]
+    assert "line 2: project: There is no project 'api.'. Did you mean 'api'?" in loaded.mistakes["auth"]

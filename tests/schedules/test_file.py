@@ -74,6 +74,7 @@ def test_a_file_of_the_go_tool_loads_with_a_warning(pinard, file):
         ("Europe/Paris", "../../passwd", "schedules[0].timezone: There is no time zone"),
         ("api", "apo", "schedules[0].project: There is no project 'apo'. Did you mean 'api'?"),
         ("prompt", "promt", "schedules[0].promt: There is no key 'promt'. Did you mean 'prompt'?"),
+        ("name: deps", "name:\u00a0deps", "line 4: This line has a non-breaking space"),
         ("name: deps", "once: true", "schedules[0].name: This key is required"),
         ("project: api", "once: true", "schedules[0].project: This key is required"),
         ("timezone: Europe/Paris", "enabled: perhaps", "schedules[0].enabled: Expected true or false"),

@@ -23,7 +23,7 @@ def check(vignoble: Vignoble, as_json: bool) -> None:
     """Validate the configuration, with nothing running, and print it as Pinard reads it."""
     config, warnings = load_with_warnings(vignoble)
     warnings += schedules.load_with_warnings(vignoble, config).warnings
-    if mistakes := parcelles.load(vignoble).mistakes:
+    if mistakes := parcelles.load(vignoble, config.vignes).mistakes:
         raise ConfigError("\n".join(mistakes.values()))
     warnings += tuple(go_import.preview(vignoble, config).remarks)
     warnings += (*exposure(vignoble.env_file), *exposure(go_home.env_file(vignoble.env)))

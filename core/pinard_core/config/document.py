@@ -21,7 +21,7 @@ _VALUE_COST = 16
 _STANDARD_TAG = re.compile(r"tag:yaml\.org,2002:(\w+)")
 _GLUED_COMMENT = re.compile(r" +(#\w[\w-]*)")
 # What copying from a web page leaves in place of indentation, or of the space after a key.
-_HARD_SPACE = re.compile(r"^ *([\w-]+:)?\xa0", re.MULTILINE)
+_HARD_SPACE = re.compile(r"^[ -]*([\w-]+:)?\xa0", re.MULTILINE)
 _HARD_SPACE_CAUSE = (
     "This line has a non-breaking space, as text copied from a web page may. Use plain spaces."
 )

@@ -1,5 +1,6 @@
 """Reading `parcelles/<name>/parcelle.yaml`. A parcelle needs no file, and is named by its folder."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from pinard_core.config.schema import Section
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, UsageError
-from pinard_core.model.names import check_branch
+from pinard_core.model.names import check_branch, pick
 
 _FILE = "parcelle.yaml"
 
@@ -46,12 +47,12 @@ class Parcelles(NamedTuple):
         return ""
 
 
-def load(vignoble: Vignoble) -> Parcelles:
+def load(vignoble: Vignoble, vignes: Collection[str]) -> Parcelles:
     """A broken file costs only its own parcelle."""
     parcelles = Parcelles({}, {})
     for path in sorted(vignoble.root.glob(f"parcelles/*/{_FILE}")):
         try:
-            parcelles.found[path.parent.name] = _read(path)
+            parcelles.found[path.parent.name] = _read(path, vignes)
         except ConfigError as error:
             parcelles.mistakes[path.parent.name] = str(error)
     return parcelles
@@ -63,11 +64,19 @@ def target_of(vignoble: Vignoble, name: str) -> str:
     return _read(path).target_branch if path.exists() else ""
 
 
-def _read(path: Path) -> Parcelle:
+def _read(path: Path, vignes: Collection[str] = ()) -> Parcelle:
     document = Document(path)
     for key, branch in document.texts("target_branch"):
         try:
             check_branch(branch)
         except UsageError as error:
             document.refuse(key, str(error))
-    return validated(document, Parcelle)
+    parcelle = validated(document, Parcelle)
+    # Misspelt, it would claim none of its issues, and their work would go to another branch.
+    if vignes and parcelle.project and parcelle.issues and parcelle.status == "active":
+        try:
+            pick("project", parcelle.project, vignes)
+        except UsageError as error:
+            document.refuse(("project",), str(error))
+            document.raise_mistakes()
+    return parcelle

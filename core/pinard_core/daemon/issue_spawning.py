@@ -30,7 +30,7 @@ async def draft(
     parcelle: str = "",
     target: str = "",
 ) -> Session:
-    listed = (await asyncio.to_thread(parcelles.load, daemon.vignoble)).listing(vigne, issue.number)
+    loaded = await asyncio.to_thread(parcelles.load, daemon.vignoble, daemon.config.vignes)
     session = await spawning.draft(
         daemon,
         vigne,
@@ -38,7 +38,7 @@ async def draft(
         started_by=started_by,
         origin=origin,
         agent=agent,
-        parcelle=parcelle or listed or rules.labelled_parcelle(issue),
+        parcelle=parcelle or loaded.listing(vigne, issue.number) or rules.labelled_parcelle(issue),
         target=target or rules.labelled_target(issue),
     )
     return session.but(issue=issue.number, issue_url=issue.url)

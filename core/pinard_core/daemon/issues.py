@@ -66,7 +66,7 @@ class Issues:
                     issue_changes.save(change, left(record), "No longer needed: the project was removed.")
 
     async def _check_parcelles(self) -> None:
-        loaded = await asyncio.to_thread(parcelles.load, self._daemon.vignoble)
+        loaded = await asyncio.to_thread(parcelles.load, self._daemon.vignoble, self._daemon.config.vignes)
         for name in {*self._broken_parcelles, *loaded.found} - loaded.mistakes.keys():
             self._daemon.alerts.clear(f"parcelle:{name}")
         for name, mistake in loaded.mistakes.items():
