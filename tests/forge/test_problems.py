@@ -9,6 +9,7 @@ from tests.forge.watching import polled
 from tests.support.gitlab import use_gitlab
 from tests.support.site import ORIGIN, eventually
 
+LOOK = r"GET .*/merge_requests/\d+(/discussions|/pipelines)?$"
 SOLVED = "No longer a problem"
 
 
@@ -25,16 +26,23 @@ async def test_a_rate_limit_is_one_shared_wait_and_each_problem_is_told_once_and
         api.push(f"topic-{number}", {"a.txt": str(number)})
         mr = api.open_merge_request("lead", f"topic-{number}", "By hand")
         await site.command(TrackMr, vigne="api", number=number, origin=ORIGIN)
-    await eventually(lambda: len(gitlab.calls("GET .*/discussions$")) >= 40, "each is adopted and looked at")
+    await eventually(lambda: len(requests(site)) == 20, "all are adopted")
     gitlab.clock.skew += timedelta(hours=1)
-    await polled(gitlab)
+
+    async def at_rest():
+        """Their wait for a first pipeline has run out, which costs one more look at each."""
+        earlier = len(gitlab.calls(LOOK))
+        await polled(gitlab)
+        return len(gitlab.calls(LOOK)) == earlier
+
+    await eventually(at_rest)
 
     def said(words, *, solved=False):
         return [m for m in slack.messages() if words in m and (SOLVED in m) == solved]
 
     before = {request.seen for request in requests(site)}
     read = len(gitlab.calls("GET .*/discussions$"))
-    limit = gitlab.fail(429, times=None, retry_after=1)
+    limit = gitlab.fail(429, times=None, retry_after=2)
     api.run_pipeline(mr, "success")
     await eventually(lambda: all(request.stale for request in requests(site)))
     status = (await site.pinard("status", "--json")).json
@@ -47,8 +55,8 @@ async def test_a_rate_limit_is_one_shared_wait_and_each_problem_is_told_once_and
     await slack.until(lambda: said("rate limit", solved=True))
     await eventually(lambda: not any(request.stale for request in requests(site)))
     refused = [call.at for call in gitlab.requests if call.status == 429]
-    # The two pollers, of issues and of merge requests, may each have a call under way.
-    assert all(third - first >= 1 for first, third in zip(refused, refused[2:], strict=False))
+    # Up to six calls may be under way. With no shared wait, the polls alone would make twenty.
+    assert sum(at < refused[0] + 2 for at in refused) <= 6
     assert len(gitlab.calls("GET .*/discussions$")) - read < 20
 
     token, gitlab.token = gitlab.token, "other"
