@@ -6,6 +6,7 @@ import pytest
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.commands import Commands
+from pinard_core.daemon.duties import DUTIES
 from pinard_core.daemon.store import Store
 from pinard_core.model.commands import LOCAL, Kill, Result
 from pinard_core.model.limits import COMMANDS_A_MINUTE
@@ -31,7 +32,7 @@ async def test_a_backlog_counts_against_the_rate_by_when_it_was_given(
         return message
 
     monkeypatch.setattr(bus.connection, "next", aged)
-    daemon = SimpleNamespace(bus=bus, store=Store(Vignoble(tmp_path)), redact=str, duties=())
+    daemon = SimpleNamespace(bus=bus, store=Store(Vignoble(tmp_path)), redact=str, duties=DUTIES)
     refusals = asyncio.Queue()
     async with bus.connection.listen(
         bus.subjects.result(LOCAL, f"c{COMMANDS_A_MINUTE}"), refusals.put_nowait
