@@ -14,9 +14,11 @@ async def test_the_next_poll_names_each_change_though_the_servers_clock_is_behin
     mr, _ = propose(api, files={"a.txt": "two\n"}), propose(api, "other")
     run = api.run_pipeline(mr)
     watched = {number: await scm.snapshot(number) for number in (1, 2)}
+    # The first poll has yet to learn the target's tip, and so also asks about conflicts.
+    assert await scm.poll(watched) == set()
     for change in (
         # So soon after the last change that it leaves `updated_at` as it was.
-        lambda: api.comment(mr, "lead", "Why?"),
+        lambda: api.comment(mr, "lead", "Why?", thread=True),
         lambda: api.set_status(run, "success"),
         lambda: api.push("fix", {"b.txt": "more\n"}),
         lambda: api.push("main", {"a.txt": "three\n"}),
@@ -24,7 +26,7 @@ async def test_the_next_poll_names_each_change_though_the_servers_clock_is_behin
     ):
         asked = len(gitlab.requests)
         assert await scm.poll(watched) == set()
-        assert len(gitlab.requests) - asked <= 5
+        assert len(gitlab.requests) - asked <= 4
         change()
         assert await scm.poll(watched) == {1}
         before, watched[1] = watched[1], await scm.snapshot(1)
@@ -39,7 +41,7 @@ async def test_an_approval_and_a_resolved_thread_are_found_though_no_list_shows_
         watched = {1: await scm.snapshot(1)}
         assert await scm.poll(watched) == set()
         change()
-        assert await scm.poll(watched) == {1}
+        assert await scm.poll(watched) | await scm.poll(watched) == {1}
 
 
 async def test_a_change_is_named_until_it_has_been_read(gitlab, plugin):

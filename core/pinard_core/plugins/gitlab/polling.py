@@ -29,6 +29,7 @@ class Reading:
     stale: bool = False
     # Its target has moved, and GitLab has not yet said whether they conflict.
     unsure: bool = False
+    rereads: int = 0
 
 
 def marks(runs: Iterable[wire.Pipeline]) -> set[Hashable]:
@@ -139,11 +140,13 @@ class Poller:
         reading = min(pool, key=lambda one: self._reread_at.get(one.request.iid, 0))
         seen = reading.snapshot
         self._reread_at[seen.number] = turn
-        if await approvers(self._api, seen.number) != seen.approvers:
-            reading.stale = True
-        elif seen.unresolved_discussions:
+        reading.rereads += 1
+        # One or the other, so that open threads make a poll no dearer.
+        if seen.unresolved_discussions and reading.rereads % 2:
             threads = await self._api.every(wire.Discussion, f"merge_requests/{seen.number}/discussions")
             reading.stale |= notes.unresolved(threads) != seen.unresolved_discussions
+        elif await approvers(self._api, seen.number) != seen.approvers:
+            reading.stale = True
 
 
 def _open(readings: list[Reading]) -> list[Reading]:
