@@ -103,6 +103,24 @@ def test_edits_leave_the_rest_of_the_file_alone(pinard, file, text):
     assert file.read_text() == text
 
 
+@pytest.mark.parametrize("name", ["2027", "true", "1.10"])
+def test_a_name_that_yaml_reads_as_a_value_can_be_edited(pinard, file, name):
+    file.write_text(f"{MAPPED}  {name}: {{project: api, cron: '@daily'}}\n")
+    pinard("schedule", "pause", name)
+    assert listed(pinard)[name]["status"] == "paused"
+    pinard("schedule", "remove", name)
+    assert file.read_text() == MAPPED
+
+
+def test_pausing_a_schedule_pauses_none_that_borrows_its_settings(pinard, file):
+    text = "schedules:\n  - &usual {name: a, project: api, cron: '@daily'}\n  - {<<: *usual, name: b}\n"
+    file.write_text(text)
+    assert "would change 'b' too" in pinard("schedule", "pause", "a", status=2).stderr
+    assert file.read_text() == text
+    pinard("schedule", "pause", "b")
+    assert [entry["status"] for entry in listed(pinard).values()] == ["on", "paused"]
+
+
 def test_the_first_schedule_makes_the_file_and_the_last_can_be_removed(pinard):
     for _ in range(2):
         assert listed(pinard) == {}

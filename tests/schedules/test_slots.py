@@ -148,6 +148,14 @@ def test_once_is_once_until_its_line_changes():
     assert adopt(schedule("@daily", once=True), state, later).next_run == datetime(2027, 6, 3, tzinfo=UTC)
 
 
+def test_a_change_of_the_machines_zone_neither_rearms_a_schedule_nor_forgets_a_missed_slot():
+    zones, later = ("Europe/Paris", "Asia/Tokyo"), NOON + DAY
+    home, away = (schedule("@hourly", zone, machine_zone=True) for zone in zones)
+    assert due(away, adopt(away, adopt(home, None, NOON), later), later)
+    home, away = (schedule("@hourly", zone, machine_zone=True, once=True) for zone in zones)
+    assert adopt(away, settle(home, adopt(home, None, NOON), NOON + HOUR), later).status == "finished"
+
+
 def test_an_imported_schedule_is_off_until_the_file_says_otherwise():
     imported = ScheduleState(id="job", settled=NOON, last_run=NOON, kept_off=True)
     off = adopt(schedule("@hourly"), imported, NOON + DAY)

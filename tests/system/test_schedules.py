@@ -135,3 +135,11 @@ async def test_failures_are_asks_and_a_broken_file_keeps_the_last_good_schedules
     write(site, other={})
     await eventually(lambda: reported(site, "schedules.yaml", present=False))
     await eventually(lambda: list(site.view.live(ScheduleState)) == ["other"])
+
+
+async def test_starting_with_a_broken_file_says_that_no_schedule_runs(site):
+    write(site, nightly={"cron": "61 * * * *"})
+    await site.up()
+    said = (site.folder / "up.log").read_text()
+    assert "schedules.nightly.cron" in said
+    assert "No schedule runs until" in said

@@ -4,7 +4,7 @@ from typing import Any
 
 from pinard_core.config.document import Document
 from pinard_core.config.editing import edit
-from pinard_core.config.schedules import check_zone, file_of, load_with_warnings, parse
+from pinard_core.config.schedules import check_zone, file_of, load, parse
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.cron import check_cron
@@ -16,28 +16,36 @@ from pinard_core.model.schedules import Schedule, named
 
 def carry_out(vignoble: Vignoble, config: Config, command: ChangeSchedule) -> Schedule:
     """The schedule as the command leaves it, or as it was when removed. This blocks."""
-    found: list[Schedule] = []
+    before: dict[str, Schedule] = {}
+    after: dict[str, Schedule] = {}
 
     def change(top: Any) -> None:
-        # Read here, under the editor's lock, so that the schedule is still at its place in the list.
-        loaded = load_with_warnings(vignoble, config)
+        # Read here, under the editor's lock, so that the schedule is still at its place in the file.
+        before.update(load(vignoble, config))
         if command.action == "add":
-            _add(top, _entry(command, config, loaded.schedules))
+            _add(top, _entry(command, config, before))
             return
-        found.append(schedule := named(command.name, loaded.schedules))
-        place = loaded.keys[schedule.id][-1]
+        entries, index = top.get("schedules"), list(before).index(named(command.name, before).id)
+        # By position, as the editor reads a name such as 2027 as a number.
+        place = list(entries)[index] if isinstance(entries, dict) else index
         if command.action == "remove":
-            del top["schedules"][place]
+            del entries[place]
         else:
-            top["schedules"][place]["enabled"] = command.action == "resume"
+            entries[place]["enabled"] = command.action == "resume"
+
+    def subject() -> Schedule:
+        return named(command.name, before if command.action == "remove" else after)
 
     def check(document: Document) -> None:
-        schedules = parse(document, config).schedules
-        if command.action != "remove":
-            found.append(named(command.name, schedules))
+        after.update(parse(document, config).schedules)
+        if others := [old.name for id, old in before.items() if id != subject().id and after.get(id) != old]:
+            raise UsageError(
+                f"That would change '{others[0]}' too, which shares settings through a YAML alias (*name). "
+                f"Edit {document.path} yourself."
+            )
 
     edit(vignoble, file_of(vignoble), change, check)
-    return found[-1]
+    return subject()
 
 
 def _entry(command: ChangeSchedule, config: Config, schedules: dict[str, Schedule]) -> dict[str, object]:

@@ -50,8 +50,6 @@ class Loaded(NamedTuple):
     # By id, in the file's order.
     schedules: dict[str, Schedule]
     warnings: tuple[str, ...] = ()
-    # Where each stands in the file.
-    keys: dict[str, Key] = {}
 
 
 def file_of(vignoble: Vignoble) -> Path:
@@ -81,7 +79,7 @@ def parse(document: Document, config: Config) -> Loaded:
         entries = list(validated(document, _Mapped).schedules.values())
     else:
         entries = list(validated(document, _Listed).schedules)
-    return Loaded({slug(entry.name): _schedule(entry) for entry in entries}, document.warnings, keys)
+    return Loaded({slug(entry.name): _schedule(entry) for entry in entries}, document.warnings)
 
 
 def check_zone(name: str) -> str:
@@ -145,7 +143,8 @@ def _check_job(document: Document, key: Key, section: dict[str, Any]) -> None:
 
 def _schedule(entry: Entry) -> Schedule:
     zone = ZoneInfo(entry.timezone) if entry.timezone else _machine_zone(entry.name)
-    return Schedule(timetable=Timetable(entry.cron, zone), **entry.model_dump(exclude={"cron", "timezone"}))
+    rest = entry.model_dump(exclude={"cron", "timezone"})
+    return Schedule(timetable=Timetable(entry.cron, zone), machine_zone=not entry.timezone, **rest)
 
 
 def _machine_zone(name: str) -> tzinfo:

@@ -20,6 +20,8 @@ _GRACE = timedelta(minutes=2)
 class Schedule:
     name: str
     timetable: Timetable
+    # The file names no time zone.
+    machine_zone: bool = False
     project: str = ""
     prompt: str = ""
     command: str = ""
@@ -50,6 +52,7 @@ class ScheduleState(Stored):
     project: str = ""
     cron: str = ""
     timezone: str = ""
+    machine_zone: bool = False
     title: str = ""
     once: bool = False
     enabled: bool = True
@@ -106,7 +109,9 @@ def adopt(schedule: Schedule, state: ScheduleState | None, now: datetime) -> Sch
     state = state or ScheduleState(id=schedule.id)
     cron, timezone = schedule.timetable.cron, str(schedule.timetable.zone)
     imported = not state.cron
-    retimed = not imported and (state.cron, state.timezone) != (cron, timezone)
+    # A laptop that travels, or a service with another TZ than the shell, is nobody's edit.
+    rezoned = state.timezone != timezone and not (state.machine_zone and schedule.machine_zone)
+    retimed = not imported and (state.cron != cron or rezoned)
     spent = schedule.once and (state.last_run is not None if imported else state.spent and not retimed)
     fresh = retimed or state.removed or state.status != "on"
     state = state.but(
@@ -114,6 +119,7 @@ def adopt(schedule: Schedule, state: ScheduleState | None, now: datetime) -> Sch
         project=schedule.project,
         cron=cron,
         timezone=timezone,
+        machine_zone=schedule.machine_zone,
         title="A shell command" if schedule.command else headline(schedule.task),
         once=schedule.once,
         enabled=not state.kept_off if schedule.enabled is None else schedule.enabled,

@@ -8,10 +8,11 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pinard_core import processes
 from pinard_core.bus.credentials import Keyring, outside_url
 from pinard_core.bus.server import OwnServer
-from pinard_core.config import last_good
+from pinard_core.config import last_good, schedules
+from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import go_import
-from pinard_core.model.errors import PinardError
+from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping
 from pinard_core.supervisor.components import BUS, Component
 from pinard_core.supervisor.keeper import Keeper, keeping
@@ -39,6 +40,7 @@ async def supervised(
     """
     loaded = last_good.load(vignoble)
     warnings = [*loaded.warnings, *go_import.preview(vignoble, loaded.config).remarks]
+    warnings += _schedule_mistakes(vignoble, loaded.config)
     server = None if outside_url(vignoble) else OwnServer(vignoble)
     bus = Component(BUS, server.command()) if server else None
     warnings += () if server else Keyring(vignoble).warnings
@@ -66,6 +68,15 @@ async def supervised(
         voice.serving = True
         voice.say(_greeting(vignoble, keepers))
         yield voice
+
+
+def _schedule_mistakes(vignoble: Vignoble, config: Config) -> list[str]:
+    """Whoever starts Pinard and walks away must not take "ready" to mean that the night's jobs will run."""
+    try:
+        schedules.load(vignoble, config)
+    except ConfigError as mistake:
+        return [f"{mistake}\nNo schedule runs until {schedules.SCHEDULES_FILE} is mended."]
+    return []
 
 
 @contextlib.contextmanager
