@@ -40,7 +40,7 @@ async def draft(
     parcelle: str = "",
     target: str = "",
 ) -> Session:
-    """A session that has passed every check, and is not yet saved. A missing `cuvee/` target is made."""
+    """A session that has passed every check, and is not yet saved."""
     config = daemon.config
     vigne = pick("project", vigne, config.vignes)
     settings = config.vigne(vigne)
@@ -49,9 +49,6 @@ async def draft(
     target = check_branch(target or target_of(daemon.vignoble, parcelle) or settings.default_branch)
     agent = await daemon.host.choose_agent(agent or settings.agent, config.agents)
     push_url = await daemon.forges.scm(vigne).push_url()
-    if target.startswith("cuvee/"):
-        made = daemon.forges.scm(vigne).create_branch(target, settings.default_branch)
-        await promptly(made, f"make the branch {target}")
     while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):
         pass
     now = utc_now()
