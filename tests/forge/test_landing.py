@@ -69,3 +69,19 @@ async def test_an_hour_long_pipeline_after_a_fast_forward_is_reported_and_its_fi
     assert [event.tag for event in await site.events(id, TagPipelineFailed)] == ["v1"]
     assert len(await site.events(id, MainPipelineFailed)) == 1
     assert len(api.merge_requests) == 2
+
+
+async def test_a_new_target_voids_the_card_and_the_session_follows_it(site, gitlab):
+    api = use_gitlab(site, gitlab, ci=False)
+    await site.up(poll_seconds=3600)
+    id = await site.spawn("!commit a.txt one", target_branch="cuvee/autumn")
+    mr = await merge_request(api)
+    card = await site.ask("needs_approval")
+
+    mr.target_branch = "main"
+    await site.decide(card, "approve")
+    card = await site.ask("needs_approval", lambda ask: "into main" in ask.title)
+    assert mr.state == "opened"
+
+    await site.decide(card, "approve")
+    await site.session(id, state="done", status="merged", target="main")

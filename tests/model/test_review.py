@@ -182,6 +182,19 @@ def test_auto_merge_takes_only_an_approvers_approval(auto_merge, user, merges):
     assert may_merge(story.request) == merges
 
 
+def test_an_approval_for_another_target_merges_nothing():
+    story = Story(auto_merge=True)
+    story.look(pipeline=run("passed"), approvers=("lead",))
+    assert may_merge(story.request)
+    assert (story.look(target="release"), may_merge(story.request)) == ([Step.ASK], False)
+
+
+def test_a_reply_in_a_resolved_discussion_is_sent_once_that_is_reopened():
+    story = Story()
+    assert story.look(comments=(said(1, resolved=True),)) == []
+    assert (story.look(comments=(said(1),)), story.look()) == ([Step.REVIEW], [])
+
+
 def test_auto_merge_ignores_an_approval_that_may_be_for_an_earlier_commit():
     kept, together = Story(auto_merge=True), Story(auto_merge=True)
     kept.look(approvers=("lead",))

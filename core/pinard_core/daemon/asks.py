@@ -58,6 +58,8 @@ def _approval(ask: Ask, session: Session) -> str:
         return "Outdated: there is a newer commit."
     if request.seen.state != "open":
         return f"No longer needed: it was {request.seen.state}."
+    if ask.about.get("target", session.target) != session.target:
+        return f"Outdated: it now merges into {session.target}."
     return "" if request.asked == ask.about["commit"] else "Outdated: it can no longer be merged as it is."
 
 

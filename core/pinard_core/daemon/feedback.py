@@ -73,7 +73,8 @@ def _ask(change: Change, session: Session, deed: Deed, evidence: Evidence, facts
     elif deed.step is Step.ASK:
         change.emit(session, events.NeedsApproval(**facts))
         title = f"Ready to merge into {session.target}: {session.title}"
-        open_ask(change, session, "needs_approval", title, parts, commit=facts["commit"])
+        about = {"commit": facts["commit"], "target": session.target}
+        open_ask(change, session, "needs_approval", title, parts, **about)
 
 
 def _review(change: Change, session: Session, deed: Deed, facts: Facts) -> None:

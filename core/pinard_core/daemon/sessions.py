@@ -3,7 +3,7 @@
 from pinard_core.daemon.asks import close_overtaken, open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.model.cards import Button, Card, Part
-from pinard_core.model.lifecycle import Trigger, allows, step
+from pinard_core.model.lifecycle import Trigger, allows, awake, step
 from pinard_core.model.sessions import Ending, Session
 
 _MOST_LOSSES = 3
@@ -16,6 +16,14 @@ def save(change: Change, session: Session) -> None:
 
 def move(change: Change, session: Session, trigger: Trigger, *, reason: str = "", detail: str = "") -> None:
     save(change, step(session, trigger, change.now, reason=reason, detail=detail))
+
+
+def redirect(change: Change, before: Session, session: Session) -> None:
+    """Save a session whose branch or target may have changed. A worker learns those when it starts."""
+    if awake(session) and (session.branch, session.target) != (before.branch, before.target):
+        move(change, session, Trigger.RECOVER)
+    else:
+        save(change, session)
 
 
 def end(change: Change, session: Session, ending: Ending) -> None:

@@ -11,7 +11,6 @@ from pinard_core.model import review_words, tracking
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Snapshot
-from pinard_core.model.lifecycle import Trigger, awake
 from pinard_core.model.names import digest, pick, pick_by_part
 from pinard_core.model.record import Stored
 from pinard_core.model.review import is_watched
@@ -176,6 +175,8 @@ def _settle(
     owners = (
         s for s in live.values() if (s.vigne, s.branch) == (adoption.vigne, seen.branch) and not s.ending
     )
+    # A draft has no workspace yet, so it can start from any target.
+    fresh = fresh and fresh.but(target=seen.target)
     before = live.get(adoption.session) if adoption.session else next(owners, fresh)
     if not before or before.ending:
         raise Refused(f"{adoption.session} has ended. Name no session to get a new one.")
@@ -185,11 +186,7 @@ def _settle(
         # So that restoring it does not give the merge request two sessions.
         change.save(last.but(merge_request=tracking.let_go(last.merge_request)))
     session = tracking.given(before, request, daemon.vigne(adoption.vigne).default_branch)
-    if awake(session) and (session.branch, session.target) != (before.branch, before.target):
-        # A worker learns where to push when it starts.
-        sessions.move(change, session, Trigger.RECOVER)
-    else:
-        sessions.save(change, session)
+    sessions.redirect(change, before, session)
     change.tell(session, review_words.adopted_card(session, seen))
     return Result(text=f"{session.id} looks after !{seen.number}.", session=session.id)
 

@@ -11,7 +11,7 @@ from pinard_core.daemon.feedback import Evidence, carry_out
 from pinard_core.model import review_words
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot
-from pinard_core.model.names import digest
+from pinard_core.model.names import check_branch, digest
 from pinard_core.model.review import (
     Deed,
     Policy,
@@ -102,6 +102,8 @@ class Watch:
         daemon, session = self._daemon, self.session
         basis = self._judged = self._basis(session)
         seen = await self._snapshot(session)
+        # Someone may have changed it on the forge, and a card must name the branch that it merges into.
+        target = check_branch(seen.target or session.target)
         policy = _policy(daemon.config, self.vigne)
         request, deeds = review(session, seen, policy)
         if Deed(Step.FINISH) in deeds and await daemon.bus.queued(session.address):
@@ -112,9 +114,10 @@ class Watch:
             self.due.set()
             return False
         with daemon.store.change() as change:
-            session = change.session(session.id).but(merge_request=request)
+            before = change.session(session.id)
+            sessions.redirect(change, before, before.but(merge_request=request, target=target))
+            session = change.session(session.id)
             self._judged = self._basis(session)
-            sessions.save(change, session)
             for deed, fetched in zip(deeds, evidence, strict=True):
                 carry_out(change, session, daemon.vigne(self.vigne), deed, fetched)
         if needs_opening(session):

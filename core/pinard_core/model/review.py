@@ -161,18 +161,21 @@ class _Look:
 
     def follow_approvals(self) -> None:
         seen, before = self.seen, self.before
-        # An approval that first shows together with a commit may have been given before it.
+        same_target = seen.target == before.target
+        # An approval that first shows together with a commit or a target may have been given before it.
         self._change(
             endorsers=tuple(
                 user
                 for user in seen.approvers
                 if seen.head == before.head
+                and same_target
                 and (user in self.request.endorsers or user not in before.approvers)
             )
         )
         # A pipeline that merely runs again voids nothing: the merge waits for it.
         blocked = seen.draft or seen.conflict or seen.pipeline.checks is Checks.FAILED
-        if self.request.asked and (self.request.asked != seen.head or blocked or seen.state == "closed"):
+        outdated = self.request.asked != seen.head or not same_target
+        if self.request.asked and (outdated or blocked or seen.state == "closed"):
             self._change(asked="", approval=None, refusal="")
         if seen.state != "open" or not self.request.asked:
             return
@@ -206,9 +209,10 @@ class _Look:
 
     def hear_comments(self) -> None:
         heard = set(self.request.heard)
-        new = [comment for comment in self.seen.comments if comment.id not in heard]
+        # A reply in a resolved discussion is born resolved, and counts once that is reopened.
+        new = [comment for comment in self.seen.comments if not (comment.id in heard or comment.resolved)]
         self._change(heard=(*self.request.heard, *(comment.id for comment in new)))
-        new = [comment for comment in new if not (comment.ours or comment.resolved)]
+        new = [comment for comment in new if not comment.ours]
         strangers = dict.fromkeys(c.author for c in new if not self.policy.trusted(c.author))
         self._pass_on(Step.REVIEW, [comment for comment in new if comment.author not in strangers])
         # One ask for each, so that accepting one person's words lets in nobody else's.

@@ -110,5 +110,11 @@ def given(session: Session, request: MergeRequest, default_branch: str) -> Sessi
         raise Refused(f"{session.id} has commits of its own, on another branch. Name no session to get one.")
     if seen.branch != session.branch and not session.push_url:
         raise Refused(f"{name} is on the local forge, where it stays with the session of {seen.branch}.")
+    if seen.branch != session.branch and seen.target != session.target:
+        # Its next push would carry all of its own target into the merge request.
+        raise Refused(
+            f"{session.id} started from {session.target}, and {name} merges into {seen.target}. "
+            "Name no session to get one."
+        )
     branch, target = check_branch(seen.branch), check_branch(seen.target)
     return session.but(branch=branch, target=target, merge_request=request)
