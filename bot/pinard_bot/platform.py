@@ -127,6 +127,8 @@ class Post:
     # For a surface that draws them differently. Roots, asks and progress are edited later.
     kind: PostKind
     session: str = ""
+    # The user ids to notify. Nothing in the card can add to them, and an edit notifies nobody.
+    mentions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,7 +172,7 @@ class Platform(Protocol):
         """
 
     async def post(self, where: Origin, post: Post) -> str:
-        """Post in a channel or thread, mentioning nobody. Returns the new message's id."""
+        """Post in a channel or thread. Returns the new message's id."""
 
     async def find(self, where: Origin, key: str, since: float) -> str | None:
         """The id of our post or upload with that key, made in that channel or thread after a Unix time."""

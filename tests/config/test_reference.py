@@ -7,18 +7,20 @@ from pinard_core.config import parcelles, schema
 from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
 
-PAGE = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "configuration.md").read_text()
+MANUAL = "\n".join(page.read_text() for page in DOCS.glob("*.md"))
 
 
 def _is_section(kind):
     return isinstance(kind, type) and issubclass(kind, schema.Section)
 
 
-def test_the_page_names_every_key():
+def test_the_manual_names_every_key():
     sections = [parcelles.Parcelle, *(kind for kind in vars(schema).values() if _is_section(kind))]
     keys = {key for section in sections for key in section.model_fields}
     assert "path" in keys
-    assert {key for key in keys if not re.search(rf"[`{{]{key}[`:]", PAGE)} == set()
+    assert {key for key in keys if not re.search(rf"[`{{]{key}[`:]", MANUAL)} == set()
 
 
 @pytest.mark.parametrize("example", re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL))

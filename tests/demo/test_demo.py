@@ -155,6 +155,7 @@ def test_a_curious_player_still_reaches_the_merge_and_ctrl_c_leaves_nothing(mach
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.long
 def test_installed_outside_the_checkout(machine, source):
     def run(*argv, cwd=machine.folder):
         done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True, check=False)

@@ -2,6 +2,8 @@
 
 import base64
 
+import pytest
+
 from pinard_core.model.events import CircuitBreaker, MrClosed, PipelineFailed
 from tests.forge.watching import polled, pushed, showing, times_told
 from tests.standins import puppet
@@ -10,6 +12,7 @@ from tests.support.gitlab import merge_request, use_gitlab
 from tests.support.site import eventually
 
 
+@pytest.mark.long
 async def test_flapping_failures_count_once_across_a_restart_and_old_commits_are_not_sent(site, gitlab):
     api = use_gitlab(site, gitlab)
     await site.up(vigne={"circuit_breaker": 1})

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from pinard_core.model.sessions import Session
 from pinard_core.model.tracking import TrackMr
 from tests.chat.conftest import fake_slack, start  # noqa: F401 (fixtures)
@@ -17,6 +19,7 @@ def requests(site):
     return [s.merge_request for s in site.view.live(Session).values() if s.merge_request]
 
 
+@pytest.mark.long
 async def test_a_rate_limit_is_one_shared_wait_and_each_problem_is_told_once_and_clears(site, gitlab, start):  # noqa: F811
     api = use_gitlab(site, gitlab)
     slack = await start(people=site.config["people"], max_workers=1)

@@ -3,11 +3,14 @@
 import os
 import signal
 
+import pytest
+
 from pinard_core.model.commands import Wake
 from pinard_core.model.events import Answer
 from tests.standins import puppet
 
 
+@pytest.mark.long
 async def test_a_message_rouses_a_stuck_session_although_the_daemon_missed_it(site):
     flag = site.folder / "signed-in"
     argv = " ".join(puppet.command(log=site.log))
@@ -24,6 +27,7 @@ async def test_a_message_rouses_a_stuck_session_although_the_daemon_missed_it(si
     assert (await site.session(id)).launch == 2
 
 
+@pytest.mark.long
 async def test_a_side_question_does_not_restart_a_failing_agent_for_ever(site):
     await site.up(agents={"puppet": {"command": puppet.command(log=site.log, auth_required=True)}})
     id = await site.spawn("the task")

@@ -4,6 +4,8 @@ import asyncio
 import os
 import signal
 
+import pytest
+
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.config.loader import load
@@ -20,6 +22,7 @@ async def kill_worker(site, id, launch):
     os.kill(session.worker_pid, signal.SIGKILL)
 
 
+@pytest.mark.long
 async def test_after_three_recoveries_in_a_row_a_person_is_asked(site):
     gate = site.folder / "gate"
     await site.up(runtime="process")

@@ -46,6 +46,7 @@ async def test_up_after_down_resumes_sessions_and_a_turn_that_was_cut_short(site
     assert "!wait" not in site.prompts[1]
 
 
+@pytest.mark.long
 async def test_twenty_spawns_at_once_survive_a_daemon_killed_midway(site):
     await site.up(max_workers=20)
     spawns = [asyncio.create_task(site.spawn(f"task {n}.", id=f"spawn-{n}")) for n in range(20)]
@@ -67,6 +68,7 @@ async def test_twenty_spawns_at_once_survive_a_daemon_killed_midway(site):
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.long
 async def test_spawns_past_the_limit_wait_visibly_and_start_in_order(site):
     await site.up(max_workers=20, runtime="process")
     started, most = [], 0

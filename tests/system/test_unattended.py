@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 import pinard_core
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
@@ -23,6 +25,7 @@ def install(folder):
     (folder / "pinard-9.dist-info/RECORD").touch()
 
 
+@pytest.mark.long
 async def test_it_runs_detached_and_takes_up_an_upgrade_with_no_turn_disturbed(site):
     packages, gate = site.folder / "packages", site.folder / "gate"
     pid_file, log = site.root / ".state/daemon.pid", site.root / "logs/aoc-daemon.log"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _BUILT_IN = {
     "init": ("init", "Write a vignes.yaml for a repository."),
     "check": ("check", "Validate the configuration and print it, resolved."),
+    "doctor": ("doctor", "Check programs, agents, tokens and access, and say how to mend each."),
     "up": ("running", "Start Pinard, and keep it running."),
     "down": ("running", "Stop Pinard and its workers."),
     "logs": ("running", "Show the logs."),
@@ -35,6 +36,9 @@ _BUILT_IN = {
     "untrack-mr": ("tracking", "Let a merge request go."),
     "issue": ("issue", "Create an issue."),
     "notify": ("notify", "Say something in the vignoble's channels."),
+    "invite": ("enrolment", "Print a one-time code for a person's laptop."),
+    "revoke": ("enrolment", "Cut off a person's laptops."),
+    "completion": ("completion", "Print the completion script for a shell."),
     "add": ("settings", "Add a vigne or a schedule."),
     "config": ("settings", "Read or set a key of vignes.yaml."),
     "daemon": ("daemon", "Run Pinard in the background: start, stop, restart, status."),

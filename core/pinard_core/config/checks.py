@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from pinard_core.config.document import Document, Key
+from pinard_core.config.schema import PLATFORMS
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import check_name, unknown
 from pinard_core.model.text import clip
@@ -20,7 +21,6 @@ _GO_KEYS = (
 _GO_RUNTIMES = ("local", "singularity")
 # Valid names whose plugins this release lacks.
 _RESERVED = {"scm": ("github",), "workspace": ("clone",), "agent": ("codex",)}
-_PLATFORMS = ("slack", "discord", "gitlab", "github")
 _PERMISSION_LISTS = ("allow", "deny", "vignes.*.allow", "vignes.*.deny")
 
 _SPELLINGS = (
@@ -155,7 +155,7 @@ def _check_symlinks(document: Document) -> None:
 
 
 def _check_accounts(document: Document) -> None:
-    for platform in _PLATFORMS:
+    for platform in PLATFORMS:
         owners: dict[str, str | int] = {}
         for key, account in document.texts(f"people.*.{platform}"):
             if (owner := owners.setdefault(account.lower(), key[1])) != key[1]:

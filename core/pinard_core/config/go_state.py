@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 from pydantic import AwareDatetime, BaseModel, NonNegativeInt, PositiveInt, RootModel
 
 from pinard_core.config.document import Document
-from pinard_core.config.schema import Section
+from pinard_core.config.section import Section
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator
 
 from pinard_core.config.document import Document
-from pinard_core.config.schema import Section
+from pinard_core.config.section import Section
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, UsageError

@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field
 
 from pinard_core.config.document import Document, Key
-from pinard_core.config.schema import Config, Section
+from pinard_core.config.schema import Config
+from pinard_core.config.section import Section
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.cron import Timetable, check_cron

@@ -1,40 +1,19 @@
 """What vignes.yaml may say. After loading, paths are absolute and each vigne has what it inherits."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from pinard_core.config.listening import Listen
+from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.reminders import QuietHours, Reminders, TimeZone
+from pinard_core.config.section import Argv, Section, Texts, Variable
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.record import Record
 from pinard_core.model.roles import Directory, Person, Role
 
+PLATFORMS = ("slack", "discord", "gitlab", "github")
 PermissionMode = Literal["ask", "auto-edit", "auto"]
-
-
-Texts = Annotated[tuple[str, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
-Argv = Annotated[
-    tuple[str, ...], BeforeValidator(lambda one: shlex.split(one) if isinstance(one, str) else one)
-]
-Variable = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
-
-
-class Section(Record):
-    model_config = Record.model_config | {
-        "extra": "forbid",
-        "coerce_numbers_to_str": True,
-        "allow_inf_nan": False,
-    }
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_empty_keys(cls, given: object) -> object:
-        """An optional key that was left empty is as good as absent."""
-        if not isinstance(given, dict):
-            return {} if given is None else given
-        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
-        return {key: value for key, value in given.items() if value is not None or key not in optional}
 
 
 class AgentSettings(Section):
@@ -93,10 +72,18 @@ class PersonSettings(Section):
     discord: str = ""
     gitlab: str = ""
     github: str = ""
+    quiet_hours: QuietHours = ""
+    timezone: TimeZone = ""
+
+    @property
+    def accounts(self) -> dict[str, str]:
+        return {platform: account for platform in PLATFORMS if (account := getattr(self, platform))}
 
 
 class ChatSettings(Section):
     channel: str = ""
+    # By a channel's id: the vigne that `spawn` means there when it names none.
+    bind: dict[str, str] = {}
 
 
 class Chats(Section):
@@ -114,6 +101,10 @@ class Config(Shared):
     vignes: Annotated[dict[str, Vigne], BeforeValidator(lambda given: {} if given is None else given)]
     people: dict[str, PersonSettings] = {}
     chat: Chats = Chats()
+    desktop: bool = True
+    listen: Listen | None = None
+    notifiers: dict[str, NotifierSettings] = {}
+    reminders: Reminders = Reminders()
 
     def vigne(self, name: str) -> Vigne:
         if name not in self.vignes:
@@ -121,11 +112,12 @@ class Config(Shared):
         return self.vignes[name]
 
     def directory(self) -> Directory:
-        people = {
-            name: Person(role=person.role, accounts={k: v for k, v in person if k != "role" and v})
-            for name, person in self.people.items()
-        }
+        people = {name: Person(role=p.role, accounts=p.accounts) for name, p in self.people.items()}
         channels = {platform: chat.channel for platform, chat in self.chat if chat.channel}
         return Directory(
-            people=people, vignes=tuple(self.vignes), channels=channels, max_workers=self.max_workers
+            people=people,
+            vignes=tuple(self.vignes),
+            channels=channels,
+            bound={platform: chat.bind for platform, chat in self.chat},
+            max_workers=self.max_workers,
         )

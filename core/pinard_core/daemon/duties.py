@@ -2,10 +2,13 @@
 
 from pinard_core.daemon import (
     decisions,
+    enrolment,
     issues,
     liveness,
     merge_requests,
+    people,
     reload,
+    reminders,
     reports,
     schedules,
     slots,
@@ -30,5 +33,8 @@ DUTIES = tuple(
         tracking,
         issues,
         schedules,
+        reminders,
+        people,
+        enrolment,
     )
 )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.errors import Refused, UsageError
@@ -67,6 +67,14 @@ class Decision(Record):
     at: datetime
 
 
+class Nudge(Record):
+    """A call for some people's attention. Each surface makes it once."""
+
+    why: Literal["opened", "repeated", "escalated"]
+    people: tuple[str, ...]
+    at: datetime
+
+
 class Ask(Stored):
     table: ClassVar[str] = "asks"
     public: ClassVar[bool] = True
@@ -79,6 +87,7 @@ class Ask(Stored):
     # What exactly is being decided, for programs: a request's id, a commit.
     about: dict[str, str] = {}
     created_at: datetime
+    nudges: tuple[Nudge, ...] = ()
     seen_by: tuple[str, ...] = ()
     decision: Decision | None = None
     # How it closed, for people. Empty while it is open.

@@ -68,6 +68,8 @@ class Directory(Stored):
     vignes: tuple[str, ...] = ()
     # By platform: where sessions and asks that did not start there appear.
     channels: dict[str, str] = {}
+    # By platform, then channel: the vigne that `spawn` means there.
+    bound: dict[str, dict[str, str]] = {}
     max_workers: int = 0
 
     def identify(self, speaker: Speaker) -> Actor:

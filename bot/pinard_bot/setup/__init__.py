@@ -1,0 +1,1 @@
+"""Connecting a chat platform, step by step."""

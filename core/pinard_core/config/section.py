@@ -1,0 +1,31 @@
+"""What every section of a user's YAML file is built from."""
+
+import shlex
+from typing import Annotated
+
+from pydantic import BeforeValidator, model_validator
+
+from pinard_core.model.record import Record
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+Argv = Annotated[
+    tuple[str, ...], BeforeValidator(lambda one: shlex.split(one) if isinstance(one, str) else one)
+]
+Variable = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+
+
+class Section(Record):
+    model_config = Record.model_config | {
+        "extra": "forbid",
+        "coerce_numbers_to_str": True,
+        "allow_inf_nan": False,
+    }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, given: object) -> object:
+        """An optional key that was left empty is as good as absent."""
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
+        return {key: value for key, value in given.items() if value is not None or key not in optional}

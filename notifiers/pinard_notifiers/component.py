@@ -1,0 +1,9 @@
+"""What the supervisor needs to know about this component, without importing it."""
+
+from pinard_core.config.vignoble import Vignoble
+
+module = "pinard_notifiers"
+
+
+def wanted(vignoble: Vignoble) -> bool:
+    return False

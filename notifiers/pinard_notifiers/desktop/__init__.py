@@ -1,0 +1,1 @@
+"""Popups for asks, with their buttons."""
