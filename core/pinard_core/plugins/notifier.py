@@ -1,0 +1,31 @@
+"""The `notifier` slot: a one-way target, told one alert at a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from pinard_core.config.section import Section
+from pinard_core.model.notifications import Alert
+
+Options = TypeVar("Options", bound=Section)
+
+
+@dataclass(frozen=True)
+class NotifierContext(Generic[Options]):
+    options: Options
+    # The vignoble's variables. An option whose name ends in `_env` names one of them, and it is a secret.
+    env: Mapping[str, str]
+
+
+class Notifier(Protocol):
+    # The plugin's own keys in vignes.yaml. `Section` itself, if it has none.
+    options: ClassVar[type[Section]]
+
+    def __init__(self, context: NotifierContext[Any]) -> None:
+        """Does no I/O. Raises ConfigError if a variable is missing or wrong."""
+
+    async def send(self, alert: Alert) -> None:
+        """One attempt, under the caller's deadline. It returns only if the target took the alert.
+
+        Raises Unavailable if the same call may work later, and any other PinardError if it will not.
+        """
