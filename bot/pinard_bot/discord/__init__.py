@@ -1,0 +1,13 @@
+"""The Discord translator."""
+
+from pinard_bot.discord import settings
+from pinard_bot.platform import Platform
+from pinard_core.config.vignoble import Vignoble
+
+
+def open_platform(vignoble: Vignoble) -> Platform:
+    token, api_url = settings.token(vignoble), settings.api_url(vignoble)
+    # Set-up and doctor import this package too, and have no use for discord.py.
+    from pinard_bot.discord.translator import Discord
+
+    return Discord(token, api_url)

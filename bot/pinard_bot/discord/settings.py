@@ -1,0 +1,67 @@
+"""What Pinard needs from Discord and from the environment. It imports no library."""
+
+import re
+
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import ConfigError
+
+SURFACE = "discord"
+TOKEN, API_URL = "DISCORD_TOKEN", "PINARD_DISCORD_API_URL"
+WHERE_TO_GET = "Use Reset Token on the Bot page of the application, in Discord's developer portal."
+
+# By the names that Discord's settings show.
+PERMISSIONS: dict[str, int] = {
+    "View Channels": 1 << 10,
+    "Send Messages": 1 << 11,
+    "Create Public Threads": 1 << 35,
+    "Send Messages in Threads": 1 << 38,
+    "Embed Links": 1 << 14,
+    "Attach Files": 1 << 15,
+    "Add Reactions": 1 << 6,
+    "Read Message History": 1 << 16,
+}
+INTENTS: dict[str, int] = {"Guilds": 1 << 0, "Guild Messages": 1 << 9, "Direct Messages": 1 << 12}
+# Privileged, so it is asked for only if the application has one of the flags.
+MESSAGE_CONTENT = 1 << 15
+MESSAGE_CONTENT_FLAGS = 1 << 18 | 1 << 19
+NO_MESSAGE_CONTENT = (
+    "Discord hides replies from Pinard unless they mention it. Turn on Message Content Intent on the Bot "
+    "page of the application, in Discord's developer portal, then restart Pinard."
+)
+
+_OTHER_KINDS = {
+    r"(xox[a-z]|xapp)[-.].*": "a Slack token",
+    r"https?://.*": "an address",
+    r"\d{17,20}": "an application's id",
+    r"[0-9a-f]{64}": "an application's public key",
+    r"[A-Za-z0-9_-]{32}": "a client secret",
+}
+
+
+def token(vignoble: Vignoble) -> str:
+    return checked_token(vignoble.env.get(TOKEN, ""))
+
+
+def checked_token(typed: str) -> str:
+    """The bot's token, less the "Bot " that examples put before it."""
+    text = typed.strip().removeprefix("Bot ").strip()
+    if mistake := _mistake(text):
+        raise ConfigError(f"{TOKEN} {mistake}. {WHERE_TO_GET}")
+    return text
+
+
+def api_url(vignoble: Vignoble) -> str:
+    """With its version, and no final slash."""
+    url = vignoble.env.get(API_URL, "").strip().rstrip("/") or "https://discord.com/api/v10"
+    if not url.startswith(("http://", "https://")):
+        raise ConfigError(f"{API_URL} must be a whole URL, such as https://discord.com/api/v10.")
+    return url
+
+
+def _mistake(text: str) -> str:
+    if not text:
+        return "is not set"
+    for shape, kind in _OTHER_KINDS.items():
+        if re.fullmatch(shape, text):
+            return f"is {kind}, not a Discord bot's token"
+    return "" if re.fullmatch(r"[!-~]+", text) else "has a space or a stray character in it"
