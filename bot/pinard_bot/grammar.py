@@ -21,7 +21,7 @@ VERBS = {
     "spawn": Verb(
         "PROJECT TASK",
         "Start an agent. The task may be an issue: #12, or its address. "
-        "Add --agent NAME or --parcelle NAME to choose them.",
+        "Add --agent NAME or --parcelle NAME to choose them. A bound channel needs no project.",
     ),
     "send": Verb("SESSION TEXT", "Give it more work, after its current turn."),
     "btw": Verb("SESSION QUESTION", "Ask a side question without disturbing it."),
@@ -39,6 +39,15 @@ VERBS = {
         'Pause, resume, run or remove one. Or: `schedule add NAME PROJECT "0 9 * * 1-5" PROMPT`.',
         Role.ADMIN,
     ),
+    "people": Verb("", "List the people, and their roles.", Role.VIEWER),
+    "person": Verb(
+        "ACTION WHO [DETAILS]",
+        "Add, change or remove someone: `person add @sam operator`, `person change sam approver`.",
+        Role.ADMIN,
+    ),
+    "bind": Verb("PROJECT", "Make it this channel's default for spawn. `bind off` undoes that.", Role.ADMIN),
+    # The code stands in for a role, so strangers may say this too.
+    "claim": Verb("CODE", "Become an admin, with the code that `pinard setup` printed.", Role.VIEWER),
     "help": Verb("", "Show this list.", Role.VIEWER),
 }
 # Only a button says this: pass a side question's answer on to the agent.
@@ -48,6 +57,9 @@ _DEEDS = {
     PASS_ON: "pass an answer on",
     "schedules": "list the schedules",
     "schedule": "change or run a schedule",
+    "people": "list the people",
+    "person": "add, change or remove people",
+    "bind": "bind a channel",
 }
 # Words that mean a verb, and look nothing like it.
 _MEANT = {"stop": "interrupt", "start": "spawn", "run": "spawn", "list": "status", "ls": "status"}
@@ -96,16 +108,22 @@ def parse_command(text: str) -> Request:
         return _spawn(rest)
     request = Request(verb)
     for argument in VERBS[verb].arguments.split():
-        if argument in ("SESSION", "ASK", "NAME"):
+        if argument in ("SESSION", "ASK", "NAME", "PROJECT"):
             word, rest = _take(rest)
             request = replace(request, target=word)
+        elif argument == "WHO":
+            # A mention may hold a space, so who is meant is read along with the details.
+            word, request, rest = rest.strip(), replace(request, text=rest), ""
+            if word:
+                break
         elif argument in ("OPTION", "ACTION"):
             word, rest = _take(rest)
             request = replace(request, option=word)
         else:
             word, request, rest = rest.strip(), replace(request, text=rest), ""
         if not word and not argument.startswith("["):
-            raise UsageError(f"The {argument.lower()} is missing. Type: {usage(verb)}")
+            what = "person" if argument == "WHO" else argument.lower()
+            raise UsageError(f"The {what} is missing. Type: {usage(verb)}")
     if rest.strip() and verb != "help":
         raise UsageError(f"I did not expect '{clip(rest.strip(), 40)}'. Type: {usage(verb)}")
     return request
