@@ -1,5 +1,6 @@
 """The variables that Slack needs, checked before any call."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -11,7 +12,33 @@ WHERE_TO_GET = {
     BOT_TOKEN: "Copy the Bot User OAuth Token from the Slack app's OAuth & Permissions page.",
     APP_TOKEN: "Make an app-level token with connections:write on the Slack app's Basic Information page.",
 }
+# Those of the app's manifest.
+SCOPES = (
+    "app_mentions:read",
+    "channels:history",
+    "channels:read",
+    "chat:write",
+    "commands",
+    "files:read",
+    "files:write",
+    "groups:history",
+    "groups:read",
+    "im:history",
+    "im:read",
+    "reactions:write",
+    "users:read",
+)
 _PREFIXES = {BOT_TOKEN: "xoxb-", APP_TOKEN: "xapp-"}
+_KINDS = {
+    r"xoxb-.*": f"a bot token, which belongs in {BOT_TOKEN}",
+    r"xapp-.*": f"an app-level token, which belongs in {APP_TOKEN}",
+    r"xoxp-.*": "a user token",
+    r"xoxe[.-].*": "a configuration token, or one that rotates",
+    r"https?://.*": "an address",
+    r"[0-9a-f]{32}": "a signing or client secret",
+    r"[\w-]{23,}\.[\w-]{6,}\.[\w-]{27,}": "a Discord token",
+    r"(?s).*": "the wrong kind of token",
+}
 _SLACK_DOMAINS = (".slack.com", ".slack-gov.com")
 
 
@@ -30,7 +57,9 @@ class Settings:
 def read_settings(env: Mapping[str, str]) -> Settings:
     tokens = {name: env.get(name, "").strip() for name in _PREFIXES}
     if tokens[BOT_TOKEN].startswith("xapp-") and tokens[APP_TOKEN].startswith("xoxb-"):
-        raise ConfigError(f"{BOT_TOKEN} and {APP_TOKEN} are swapped. The bot token starts with xoxb-.")
+        raise ConfigError(
+            f"{BOT_TOKEN} and {APP_TOKEN} are swapped. Exchange them: the bot token starts with xoxb-."
+        )
     if mistakes := [f"{m} {WHERE_TO_GET[name]}" for name in tokens if (m := _mistake(name, tokens[name]))]:
         raise ConfigError("\n".join(mistakes))
     url = env.get(API_URL, "").strip() or "https://slack.com/api"
@@ -43,7 +72,7 @@ def _mistake(name: str, token: str) -> str:
     if not token:
         return f"{name} is not set."
     if not token.startswith(_PREFIXES[name]):
-        kind = "a user token" if token.startswith("xoxp-") else "the wrong kind of token"
+        kind = next(kind for shape, kind in _KINDS.items() if re.fullmatch(shape, token))
         return f"{name} is {kind}: it must start with {_PREFIXES[name]}."
     if not all("!" <= character <= "~" for character in token):
         return f"{name} has a space or a stray character in it."

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from .arguments import content, flag, metadata, number, structured, timestamp
 from .limits import check_view
-from .records import APP_TOKEN, BOT, BOT_TOKEN, BOT_USER, TEAM, File, Malformed, Refused, View, with_ids
+from .records import APP, APP_TOKEN, BOT, BOT_TOKEN, BOT_USER, TEAM, File, Malformed, Refused, View, with_ids
 
 UPDATE_TEXT = 4000
 TRIGGER_SECONDS = 3
@@ -79,6 +79,13 @@ def _auth_test(workspace, args):
         "user_id": BOT_USER,
         "bot_id": BOT,
     }
+
+
+@_method("bots.info", "bot", scope="users:read", takes_json=False)
+def _bot_info(workspace, args):
+    if args["bot"] != BOT:
+        raise Refused("bot_not_found")
+    return {"bot": {"id": BOT, "deleted": False, "name": "pinard", "app_id": APP, "user_id": BOT_USER}}
 
 
 @_method("apps.connections.open", token=APP_TOKEN)

@@ -8,7 +8,7 @@ from uuid import uuid4
 from .text import nodes, pings, shown
 
 TEAM, APP, BOT, BOT_USER = "T0TEAM", "A0PINARD", "B0PINARD", "U0PINARD"
-BOT_TOKEN, APP_TOKEN = "xoxb-stand-in", "xapp-stand-in"
+BOT_TOKEN, APP_TOKEN = "xoxb-stand-in", f"xapp-1-{APP}-stand-in"
 
 
 def new_id(prefix):
