@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from weakref import WeakValueDictionary
 
-from pinard_bot import cards, schedules
+from pinard_bot import cards, people, schedules
 from pinard_bot.context import Context
 from pinard_bot.fitting import reworded, shorten, size
 from pinard_bot.grammar import PASS_ON, Request, usage
@@ -53,6 +53,10 @@ class Actions:
             "asks": self._asks,
             "schedules": self._schedules,
             "schedule": self._schedule,
+            "people": self._people,
+            "person": self._administer,
+            "bind": self._administer,
+            "claim": self._administer,
             "spawn": self._spawn,
             "decide": self._decide,
             "send": self._send,
@@ -97,6 +101,17 @@ class Actions:
 
     async def _schedule(self, call: Call) -> None:
         await self._command(call, schedules.command_of(call.request, call.incoming.id, call.incoming.speaker))
+
+    async def _people(self, call: Call) -> None:
+        self._courier.tell(call.incoming, people.people_card(self._view.directory))
+
+    async def _administer(self, call: Call) -> None:
+        result = await self._bus.command(
+            self._context.principal, people.command_of(call.request, call.incoming)
+        )
+        # Whoever reads the answer may act on it at once, so our copy of the roles must be as new.
+        await self._view.catch_up()
+        self._say(call, result.text)
 
     async def _spawn(self, call: Call) -> None:
         request, incoming, vignes = call.request, call.incoming, self._view.directory.vignes

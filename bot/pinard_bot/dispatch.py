@@ -12,11 +12,12 @@ from pinard_bot.grammar import Request, parse_action, parse_command, parse_reply
 from pinard_bot.notes import Heard
 from pinard_bot.platform import Click, Command, Incoming, Message, SpawnForm
 from pinard_core.model.asks import Ask
+from pinard_core.model.claims import Claim
 from pinard_core.model.commands import Audit
 from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError
 from pinard_core.model.limits import COMMANDS_A_MINUTE, RateLimit, check_message
 from pinard_core.model.names import digest
-from pinard_core.model.roles import Actor, Role
+from pinard_core.model.roles import Actor, Directory, Role
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip
 
@@ -48,7 +49,7 @@ class Dispatch:
     async def _act(self, incoming: Incoming, session: str) -> None:
         actor = self._context.identify(incoming.speaker)
         try:
-            request: Request | UsageError | None = _request(incoming, session)
+            request: Request | UsageError | None = _request(incoming, session, self._context.view.directory)
         except UsageError as error:
             request = error
         if request is None:
@@ -58,7 +59,8 @@ class Dispatch:
             # A stranger needs their id more than they need the right spelling.
             actor.require(Role.VIEWER, "use Pinard")
             raise request
-        self._require_role(incoming, actor, request)
+        if request.verb != Claim.verb:
+            self._require_role(incoming, actor, request)
         check_message(request.text)
         perform = partial(self._actions.perform, Call(incoming, actor, request))
         if request.verb in _AT_MOST_ONCE:
@@ -125,12 +127,13 @@ def _mark(incoming: Incoming) -> str:
     return digest(incoming.id, 12)
 
 
-def _request(incoming: Incoming, session: str) -> Request | None:
+def _request(incoming: Incoming, session: str, directory: Directory) -> Request | None:
     match incoming:
         case Message() if session:
             return parse_reply(incoming.text, session, mentioned=incoming.mentioned)
         case Message() | Command():
-            return parse_command(incoming.text)
+            bound = directory.bound.get(incoming.origin.surface, {}).get(incoming.origin.channel, "")
+            return parse_command(incoming.text, bound, directory.vignes)
         case Click():
             return parse_action(incoming.action, incoming.text)
         case SpawnForm():

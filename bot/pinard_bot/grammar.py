@@ -1,10 +1,11 @@
 """What people type and click, as requests. Words are forgiven what chat clients do; text is left as typed."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from pinard_core.model.errors import UsageError
-from pinard_core.model.names import nearest, pick
+from pinard_core.model.names import near_miss, nearest, pick
 from pinard_core.model.roles import Role
 from pinard_core.model.text import clip
 
@@ -47,7 +48,7 @@ VERBS = {
     ),
     "bind": Verb("PROJECT", "Make it this channel's default for spawn. `bind off` undoes that.", Role.ADMIN),
     # The code stands in for a role, so strangers may say this too.
-    "claim": Verb("CODE", "Become an admin, with the code that `pinard setup` printed.", Role.VIEWER),
+    "claim": Verb("CODE [WHO]", "Become an admin, with the code that `pinard setup` printed.", Role.VIEWER),
     "help": Verb("", "Show this list.", Role.VIEWER),
 }
 # Only a button says this: pass a side question's answer on to the agent.
@@ -63,6 +64,7 @@ _DEEDS = {
 }
 # Words that mean a verb, and look nothing like it.
 _MEANT = {"stop": "interrupt", "start": "spawn", "run": "spawn", "list": "status", "ls": "status"}
+PERSON_ACTIONS = {"add": "add", "change": "change", "set": "change", "remove": "remove", "delete": "remove"}
 
 _FLAGS = ("agent", "parcelle")
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
@@ -71,6 +73,7 @@ _WRAPPING = "\"'`*“”„‘’«»,:.!?" + _INVISIBLE
 _WORD = re.compile(rf"[\s{_INVISIBLE}]*(\S*)(?:\s*\n|\s*)")
 _FLAG = re.compile(r"(?:--|[—–]-?)([A-Za-z]+)(?:=(.*))?")
 _ADDRESS = re.compile(r"<?https?://", re.IGNORECASE)
+_ISSUE_ADDRESS = re.compile(r"<?https?://\S+/(issues|work_items)/\d", re.IGNORECASE)
 _PREFIX = re.compile(
     rf"[\s{_INVISIBLE}]*[*_`]?(btw|aside(?!\s+from\b))[*_`]?(?:[,:.…]+[*_`]?|(?=\s|$))", re.IGNORECASE
 )
@@ -100,19 +103,33 @@ def usage(verb: str) -> str:
     return f"{verb} {VERBS[verb].arguments}".strip()
 
 
-def parse_command(text: str) -> Request:
-    """What followed `/pinard` or a mention. `spawn` alone has no target, and asks for the form."""
+def bare(word: str) -> str:
+    """Without the quotes and punctuation around it."""
+    return word.strip().strip(_WRAPPING)
+
+
+def is_about_people(text: str) -> bool:
+    """Whether a mention in the text must keep its id, as `<@ID>` or `<@ID|name>`."""
+    verb, rest = _take(text)
+    return verb.lower() == "person" and _take(rest)[0].lower() in PERSON_ACTIONS
+
+
+def parse_command(text: str, bound: str = "", vignes: Collection[str] = ()) -> Request:
+    """What followed `/pinard` or a mention. `spawn` alone has no target, and asks for the form.
+
+    `bound` is the channel's default among the `vignes`.
+    """
     word, rest = _take(text)
     verb = _verb(word.strip("_"))
     if verb == "spawn":
-        return _spawn(rest)
+        return _spawn(rest, bound, vignes)
     request = Request(verb)
     for argument in VERBS[verb].arguments.split():
         if argument in ("SESSION", "ASK", "NAME", "PROJECT"):
             word, rest = _take(rest)
             request = replace(request, target=word)
-        elif argument == "WHO":
-            # A mention may hold a space, so who is meant is read along with the details.
+        elif argument in ("WHO", "CODE"):
+            # Either may hold a space, so it is read along with what follows.
             word, request, rest = rest.strip(), replace(request, text=rest), ""
             if word:
                 break
@@ -171,9 +188,10 @@ def _verb(word: str) -> str:
     return pick("command", word, VERBS)
 
 
-def _spawn(text: str) -> Request:
+def _spawn(text: str, bound: str, vignes: Collection[str]) -> Request:
     before, text = _leading_flags(text)
-    vigne, text = _take(text)
+    vigne, rest = _take(text)
+    vigne, text = (bound, text) if bound and _is_task(text, bound, vignes) else (vigne, rest)
     between, text = _leading_flags(text)
     after, task = _trailing_flags(text)
     flags = before | between | after
@@ -185,6 +203,19 @@ def _spawn(text: str) -> Request:
     elif vigne and not task.strip():
         raise UsageError(f"The task is missing. Type: {usage('spawn')}")
     return Request("spawn", vigne, text=task, **flags)
+
+
+def _is_task(text: str, bound: str, vignes: Collection[str]) -> bool:
+    """Whether the text starts with the task itself, and not with a project or an issue's address."""
+    word = _take(text)[0]
+    if not text.strip() or word.lower() in map(str.lower, vignes) or _ISSUE_ADDRESS.match(word):
+        return False
+    if meant := near_miss(word, vignes):
+        raise UsageError(
+            f"There is no project '{clip(word, 40)}'. Did you mean '{meant}'? "
+            f"If the task starts with that word, name the project before it: spawn {bound} {clip(word, 40)} …"
+        )
+    return True
 
 
 def _leading_flags(text: str) -> tuple[dict[str, str], str]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from xml.sax.saxutils import unescape
 
+from pinard_bot.grammar import is_about_people
+
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _SCHEME = re.compile(r"^(?:https?://|mailto:|tel:)")
 _CODE = re.compile(
@@ -25,7 +27,14 @@ def unnamed(text: str) -> set[str]:
 
 def as_typed(text: str, names: Mapping[str, str]) -> str:
     """`names` has whichever of the `unnamed` could be looked up."""
-    return unescape(_TOKEN.sub(lambda token: _spelt_out(token[1], token[2] or "", names), text))
+    spell = _with_id if is_about_people(text) else _spelt_out
+    return unescape(_TOKEN.sub(lambda token: spell(token[1], token[2] or "", names), text))
+
+
+def _with_id(target: str, label: str, names: Mapping[str, str]) -> str:
+    if target[0] != "@":
+        return _spelt_out(target, label, names)
+    return f"<{target}|{re.sub('&[lg]t;', '', label or names.get(target, ''))}>"
 
 
 def _spelt_out(target: str, label: str, names: Mapping[str, str]) -> str:

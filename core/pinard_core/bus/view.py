@@ -11,6 +11,8 @@ from typing import TypeVar
 from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
 from pinard_core.model.asks import Ask
+from pinard_core.model.claims import Offer
+from pinard_core.model.errors import Unavailable
 from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
@@ -22,7 +24,7 @@ S = TypeVar("S", bound=Stored)
 T = TypeVar("T")
 
 _KINDS: dict[str, type[Stored]] = {
-    kind.table: kind for kind in (Session, Ask, Directory, ScheduleState, Adoption)
+    kind.table: kind for kind in (Session, Ask, Directory, ScheduleState, Adoption, Offer)
 }
 
 
@@ -114,6 +116,12 @@ class View:
         found = await self.get(Session, pick_by_part("session", part, live, {k.split(".")[2] for k in keys}))
         assert found
         return found
+
+    async def catch_up(self, seconds: float = 2) -> None:
+        """Give the mirror that long to hear of all that has been published so far."""
+        with contextlib.suppress(TimeoutError, Unavailable):
+            revision = await self._bus.view.revision()
+            await self.until(lambda: self.revision >= revision, seconds)
 
     async def until(self, condition: Callable[[], T | None], seconds: float) -> T:
         """Wait for a change that makes the condition true. Raises TimeoutError."""

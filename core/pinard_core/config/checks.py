@@ -58,6 +58,7 @@ def check(document: Document) -> None:
     _check_agents(document)
     _check_symlinks(document)
     _check_accounts(document)
+    _check_bindings(document)
 
 
 def _set_aside_go_keys(document: Document) -> None:
@@ -152,6 +153,17 @@ def _check_symlinks(document: Document) -> None:
             )
         elif ".git" in map(str.lower, parts):
             document.refuse(key, "A workspace has a .git of its own, which cannot be linked.")
+
+
+def _check_bindings(document: Document) -> None:
+    vignes = [str(key[-1]) for key, _ in document.find("vignes.*")]
+    for key, vigne in document.texts("chat.*.bind.*"):
+        if vigne not in vignes:
+            document.refuse(key, str(unknown("vigne", vigne, vignes)))
+        # A binding's key is spelt as that platform's `channel` is.
+        for patterns, spelling, what in _SPELLINGS:
+            if f"chat.{key[1]}.channel" in patterns and not re.fullmatch(spelling, str(key[3])):
+                document.refuse(key, f"'{clip(str(key[3]), 60)}' is not {what}.")
 
 
 def _check_accounts(document: Document) -> None:

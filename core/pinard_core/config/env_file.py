@@ -1,11 +1,14 @@
 """The vignoble's .env. Its lines hold secrets, so no message quotes a value."""
 
 import io
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from dotenv.parser import parse_stream
 
 from pinard_core.config.reading import read_text
+from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.text import secrets_in
 
@@ -26,6 +29,33 @@ def read_variables(path: Path) -> dict[str, str]:
     if mistakes:
         raise ConfigError("\n".join(mistakes))
     return variables
+
+
+def store_variables(path: Path, variables: Mapping[str, str]) -> None:
+    """Set them, keep every other line, and leave the file for its owner's eyes only."""
+    write_through(path.resolve(), _with(read_text(path) if path.is_file() else "", variables).encode())
+
+
+def _with(text: str, variables: Mapping[str, str]) -> str:
+    pieces, missing = [], dict(variables)
+    for entry in parse_stream(io.StringIO(text)):
+        piece = entry.original.string
+        if entry.key and entry.key in variables:
+            # What stands around it stays: blank lines, `export` for a shell that reads the file, a comment.
+            comment = re.search(r"[ \t]+#[^\n'\"]*$", piece)
+            before, after = piece[: piece.index(entry.key)], comment[0] if comment else ""
+            piece = f"{before}{_assignment(entry.key, variables[entry.key])}{after}\n"
+            missing.pop(entry.key, None)
+        pieces.append(piece)
+    kept = "".join(pieces)
+    added = "".join(f"{_assignment(name, value)}\n" for name, value in missing.items())
+    return f"{kept}\n{added}" if kept and not kept.endswith("\n") else kept + added
+
+
+def _assignment(name: str, value: str) -> str:
+    if re.fullmatch(r"[\w.:/+=-]*", value):
+        return f"{name}={value}"
+    return "{}='{}'".format(name, re.sub(r"['\\]", r"\\\g<0>", value))
 
 
 def exposure(path: Path) -> list[str]:

@@ -76,7 +76,8 @@ class Commands:
     async def _carry_out(self, change: Change, command: Command, actor: Actor) -> Result:
         if isinstance(command, Audit):
             return Result(text="Recorded.")
-        actor.require(command.role, command.verb)
+        if not command.for_strangers:
+            actor.require(command.role, command.verb)
         try:
             return await self._handlers[command.verb](self._daemon, change, command, actor)
         except PinardError:

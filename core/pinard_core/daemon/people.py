@@ -1,5 +1,57 @@
 """Adds people and binds channels, from chat."""
 
-from pinard_core.daemon.duty import Duty
+import asyncio
+from collections.abc import Callable
+from datetime import timedelta
 
-DUTY = Duty()
+from pinard_core.daemon import reload
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.model import claims
+from pinard_core.model.claims import Claim, MakeOffer, Offer
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import PinardError
+from pinard_core.model.people import Bind, ChangePerson, Plan, plan_bind, plan_person
+from pinard_core.model.roles import Actor, Directory
+
+
+async def _person(daemon: Daemon, change: Change, command: ChangePerson, actor: Actor) -> Result:
+    return await _edit(daemon, lambda directory: plan_person(directory, command))
+
+
+async def _bind(daemon: Daemon, change: Change, command: Bind, actor: Actor) -> Result:
+    return await _edit(daemon, lambda directory: plan_bind(directory, command))
+
+
+async def _offer(daemon: Daemon, change: Change, command: MakeOffer, actor: Actor) -> Result:
+    expires_at = change.now + timedelta(minutes=claims.MINUTES)
+    change.save(Offer(id=command.platform, digest=command.digest, expires_at=expires_at, name=command.name))
+    return Result(text="The code is waiting.")
+
+
+async def _claim(daemon: Daemon, change: Change, command: Claim, actor: Actor) -> Result:
+    before = change.live(Offer).get(command.speaker.surface)
+    offer = claims.tried(before, command, change.now)
+    change.save(offer)
+    # From here a refusal is returned: raising it would undo the count of guesses, or the hold.
+    if before and offer.wrong != before.wrong:
+        return Result(status="refused", text="That is not the code that `pinard setup` printed last.")
+    try:
+        result = await _edit(daemon, lambda directory: claims.plan_claim(directory, offer, command))
+    except PinardError as error:
+        return Result.of(error)
+    change.save(offer.but(outcome=result.text))
+    return result
+
+
+async def _edit(daemon: Daemon, decide: Callable[[Directory], Plan]) -> Result:
+    from pinard_core.config.people_edits import carry_out
+
+    plan, loaded = await asyncio.to_thread(carry_out, daemon.vignoble, decide)
+    # Not left to the file's watcher: the very next command must meet the new roles.
+    await reload.apply(daemon, loaded)
+    return Result(text=plan.text)
+
+
+DUTY = Duty(verbs={ChangePerson.verb: _person, Bind.verb: _bind, MakeOffer.verb: _offer, Claim.verb: _claim})

@@ -38,12 +38,13 @@ async def _reload(daemon: Daemon, watch: Watch) -> None:
         if not watch.stale:
             daemon.alerts.note(_ALERT, last_good.explained(mistake))
     else:
-        if loaded.config != daemon.config:
-            await _apply(daemon, loaded)
+        # What was read just before an edit from chat must not undo it. A stale file is read again.
+        if loaded.config != daemon.config and not watch.stale:
+            await apply(daemon, loaded)
         daemon.alerts.clear(_ALERT)
 
 
-async def _apply(daemon: Daemon, loaded: Loaded) -> None:
+async def apply(daemon: Daemon, loaded: Loaded) -> None:
     daemon.config = config = loaded.config
     await daemon.forges.reconfigure(config)
     last_good.save(daemon.vignoble, config)

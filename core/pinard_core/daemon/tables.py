@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from pinard_core.model.asks import Ask
+from pinard_core.model.claims import Offer
 from pinard_core.model.commands import Result
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
@@ -46,6 +47,7 @@ TABLES: dict[str, type[Stored]] = {
     kind.table: kind
     for kind in (
         Directory,
+        Offer,
         Session,
         Ask,
         Served,

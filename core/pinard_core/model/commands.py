@@ -22,6 +22,8 @@ COMMANDS: dict[str, type["Command"]] = {}
 class Command(Record):
     verb: ClassVar[str]
     role: ClassVar[Role] = Role.OPERATOR
+    # It carries a proof of its own, in place of a role.
+    for_strangers: ClassVar[bool] = False
 
     # The id of the platform event that caused it. A repeat gets the first answer and changes nothing.
     id: str

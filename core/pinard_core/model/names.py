@@ -46,6 +46,22 @@ def nearest(word: str, names: Iterable[str]) -> str | None:
     return by_lower[close[0]] if close else None
 
 
+def near_miss(word: str, names: Iterable[str]) -> str | None:
+    """The name that the word may be a slip for. Unlike `nearest`, it must let ordinary words pass."""
+    word = word.lower()[:100]
+    slips = [name for name in names if _is_slip(word, name.lower())]
+    return nearest(word, slips) or next(iter(slips), None)
+
+
+def _is_slip(word: str, name: str) -> bool:
+    # A short name scores low with one letter wrong, or two swapped.
+    differing = sum(a != b for a, b in zip(word, name, strict=False))
+    if len(word) == len(name) > 2 and (differing == 1 or (differing == 2 and sorted(word) == sorted(name))):
+        return True
+    cut_short = len(word) > 3 and name.startswith(word)
+    return cut_short or difflib.SequenceMatcher(None, word, name).ratio() >= 0.75
+
+
 def unknown(what: str, word: str, names: Collection[str]) -> UsageError:
     if close := nearest(word, names):
         hint = f"Did you mean '{close}'?"

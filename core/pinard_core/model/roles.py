@@ -6,6 +6,8 @@ from typing import ClassVar
 from pinard_core.model.errors import Refused
 from pinard_core.model.record import Record, Stored
 
+CHATS = ("slack", "discord")
+
 
 class Role(StrEnum):
     VIEWER = "viewer"
@@ -37,13 +39,19 @@ class Actor(Record):
 
     def require(self, least: Role, deed: str) -> None:
         if self.role is None:
-            surface, user = self.speaker.surface, self.speaker.user
-            raise Refused(
-                f"Pinard does not know you yet. Your {surface.title()} id is {user}. Ask an admin to add "
-                f'this line under people in vignes.yaml:\nyour-name: {{role: {least}, {surface}: "{user}"}}'
-            )
+            raise Refused(_how_to_join(self.speaker, least))
         if not self.may(least):
             raise Refused(f"To {deed} you need the {least} role, and yours is {self.role}. Ask an admin.")
+
+
+def _how_to_join(speaker: Speaker, role: Role) -> str:
+    surface, user = speaker.surface, speaker.user
+    text = (
+        f"Pinard does not know you yet. Your {surface.title()} id is {user}. Ask an admin to type:\n"
+        f"/pinard person add your-name {surface}:{user} {role}\n"
+        f'or to put this under people in vignes.yaml:\nyour-name: {{role: {role}, {surface}: "{user}"}}'
+    )
+    return f"{text}\nWith no admin yet, run: pinard setup {surface}" if surface in CHATS else text
 
 
 def local_admin(speaker: Speaker) -> Actor:
