@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|(^|_)KEY$", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|WEBHOOK|APPRISE|(^|_)KEY$", re.IGNORECASE)
 _TOKEN_SHAPES = (
     r"\b(?:xox[abpers]-|xapp-|glpat-|gh[pousr]_|github_pat_|sk-ant-|sk-proj-|lin_api_)[A-Za-z0-9_-]{16,}"
 )
