@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from pinard_bot.actions import Actions
@@ -15,9 +15,11 @@ from pinard_bot.platform import Incoming, Message, Platform
 from pinard_bot.relay.feed import Feed
 from pinard_bot.relay.roots import Roots
 from pinard_bot.replies import Replies
+from pinard_bot.suggestions import suggest
 from pinard_core.bus.client import Bus
 from pinard_core.bus.problems import Problems
 from pinard_core.bus.view import View
+from pinard_core.model.roles import Speaker
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.service import persist
 
@@ -48,6 +50,15 @@ class _Door:
 
     def disconnected(self, problem: str) -> None:
         self._context.problems.note(_CONNECTION, problem)
+
+    def limited(self, feature: str, problem: str) -> None:
+        if problem:
+            self._context.problems.note(feature, problem)
+        else:
+            self._context.problems.clear(feature)
+
+    async def suggest(self, speaker: Speaker, verb: str, argument: str, typed: str) -> Mapping[str, str]:
+        return await suggest(self._context, speaker, verb, argument, typed)
 
 
 async def converse(

@@ -5,7 +5,7 @@ from pinard_core.config.vignoble import Vignoble
 module = "pinard_bot"
 
 # Each platform's package, and its tokens. One is enough to start the bot, which then names the other.
-_TOKENS = {"slack": ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")}
+_TOKENS = {"slack": ("SLACK_BOT_TOKEN", "SLACK_APP_TOKEN"), "discord": ("DISCORD_TOKEN",)}
 
 
 def platforms(vignoble: Vignoble) -> list[str]:

@@ -17,10 +17,11 @@ and open ask is posted, in the channel `LOCAL_CHANNEL`, with events from then on
 or, to speak in a session's thread, a `Message` with the thread that `open_thread` returned.
 
 Places are `Origin`s, whose `surface` is the platform's name. `channel` is always the parent channel, `thread`
-is empty outside a thread, and `message` names one message.
+is empty outside a thread, and `message` names one message. A place where no session's thread can be opened,
+such as a direct message on Discord, is a `thread` with no `channel`.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -94,6 +95,8 @@ class Message(Arrival):
     # Written by this bot or by any other.
     from_bot: bool = False
     files: tuple[File, ...] = ()
+    # If the platform withheld what was said: why, and the fix.
+    unreadable: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,6 +156,15 @@ class Listener(Protocol):
 
     def disconnected(self, problem: str) -> None:
         """The connection is lost or silent. `problem` shows in `status` until `connected`."""
+
+    def limited(self, feature: str, problem: str) -> None:
+        """One feature does not work. `problem` shows in `status` until an empty one replaces it."""
+
+    async def suggest(self, speaker: Speaker, verb: str, argument: str, typed: str) -> Mapping[str, str]:
+        """Values for an argument that is being typed, best first, with their meanings.
+
+        Unlike the others it may wait for the bus, and raise `Unavailable`.
+        """
 
 
 class Platform(Protocol):

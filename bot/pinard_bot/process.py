@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import importlib
 import logging
+from functools import partial
 
 from pinard_bot.chat import converse
 from pinard_bot.component import platforms
@@ -17,22 +18,45 @@ from pinard_core.model.errors import ConfigError
 from pinard_core.model.health import Health
 from pinard_core.model.roles import Directory
 from pinard_core.model.text import secrets_in
-from pinard_core.service import announce_ready, persist
+from pinard_core.service import announce_ready, pauses, persist
 
 log = logging.getLogger(__name__)
+
+# Once one platform serves, how long the others may keep the bot from being ready.
+_STRAGGLER_SECONDS = 3
+
+
+class _Readiness:
+    """The bot is ready when one platform serves, and the others serve, have failed or are late."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._awaited = set(names)
+        self._serving = False
+
+    def serves(self, name: str) -> None:
+        self._serving = True
+        asyncio.get_running_loop().call_later(_STRAGGLER_SECONDS, announce_ready)
+        self.settled(name)
+
+    def settled(self, name: str) -> None:
+        self._awaited.discard(name)
+        if self._serving and not self._awaited:
+            announce_ready()
 
 
 async def run(vignoble: Vignoble) -> None:
     """Serve until cancelled. Raises ConfigError once no platform is left that can work."""
     if not (names := platforms(vignoble)):
         raise ConfigError(
-            f"There is no chat token. Put SLACK_BOT_TOKEN and SLACK_APP_TOKEN in {vignoble.env_file}."
+            "There is no chat token. Put SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_TOKEN, "
+            f"in {vignoble.env_file}."
         )
     async with connect(vignoble, BOT, patient=True) as bus:
         await persist(bus.view.revision)
         async with View.follow(bus) as view:
             await _directory_published(view)
-            failures = await asyncio.gather(*(_serve(vignoble, bus, view, name) for name in names))
+            readiness = _Readiness(names)
+            failures = await asyncio.gather(*(_serve(vignoble, bus, view, name, readiness) for name in names))
     raise ConfigError(" ".join(failures))
 
 
@@ -45,13 +69,27 @@ async def _directory_published(view: View) -> None:
         log.warning("Waiting for the daemon to start for the first time.")
 
 
-async def _serve(vignoble: Vignoble, bus: Bus, view: View, name: str) -> str:
+async def _serve(vignoble: Vignoble, bus: Bus, view: View, name: str, readiness: _Readiness) -> str:
     """Why the platform stopped. The others carry on."""
-    try:
-        platform = importlib.import_module(f"pinard_bot.{name}").open_platform(vignoble)
-        await converse(bus, view, platform, ready=announce_ready, secrets=secrets_in(vignoble.env))
-    except (ConfigError, Rejected) as error:
-        health = Health(component=name, problems={"connection": str(error)})
-        await persist(lambda: bus.report(health))
-        return str(error)
-    return f"The connection to {name} ended."
+    ready, waits = partial(readiness.serves, name), pauses(1, 120)
+    while True:
+        try:
+            platform = importlib.import_module(f"pinard_bot.{name}").open_platform(vignoble)
+            await converse(bus, view, platform, ready=ready, secrets=secrets_in(vignoble.env))
+        except (ConfigError, Rejected) as error:
+            await _report(bus, name, str(error))
+            return str(error)
+        except Exception:
+            # Ending the process would cut the other platforms off too.
+            log.exception("The connection to %s failed", name)
+            await _report(bus, name, f"Pinard is reconnecting to {name.title()}. See why: pinard logs bot")
+        else:
+            return f"The connection to {name} ended."
+        finally:
+            readiness.settled(name)
+        await asyncio.sleep(next(waits))
+
+
+async def _report(bus: Bus, name: str, problem: str) -> None:
+    log.warning("%s", problem)
+    await persist(partial(bus.report, Health(component=name, problems={"connection": problem})))

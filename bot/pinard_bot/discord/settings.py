@@ -21,7 +21,7 @@ PERMISSIONS: dict[str, int] = {
     "Read Message History": 1 << 16,
 }
 INTENTS: dict[str, int] = {"Guilds": 1 << 0, "Guild Messages": 1 << 9, "Direct Messages": 1 << 12}
-# Privileged, so it is asked for only if the application has one of the flags.
+# Privileged: Discord grants it only to an application that has one of the flags.
 MESSAGE_CONTENT = 1 << 15
 MESSAGE_CONTENT_FLAGS = 1 << 18 | 1 << 19
 NO_MESSAGE_CONTENT = (

@@ -1,0 +1,98 @@
+"""The grammar as Discord's `/pinard`, and a filled-in subcommand as the text that the grammar reads.
+
+`python -m pinard_bot.discord.commands` prints manifests/discord-commands.json.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pinard_bot.grammar import VERBS, Verb
+from pinard_bot.suggestions import SUGGESTED
+from pinard_core.model.text import clip
+
+Json = dict[str, Any]
+
+_SUBCOMMAND, _GROUP, _STRING = 1, 2, 3
+_MOST_OPTIONS, _LONGEST_CAPTION = 25, 100
+_FLAGS = ("agent", "parcelle")
+_WORDS = ("project", "session", "ask", "option", "action", "name", *_FLAGS)
+_MEANS = " · "
+_HINTS = {
+    "project": "The project",
+    "task": "What to do, or an issue: #12, or its address",
+    "agent": "The agent, if not the project's usual one",
+    "parcelle": "The stream of work",
+    "session": "Any unique part of the session's name",
+    "text": "What to say",
+    "question": "What to ask",
+    "ask": "The ask's id, from the foot of its card",
+    "option": "The answer, such as allow or deny",
+    "who": "A mention, or a name that Pinard knows",
+}
+
+
+def manifest(verbs: Mapping[str, Verb] = VERBS) -> list[Json]:
+    options = [_subcommand(name, verb) for name, verb in verbs.items()]
+    if len(options) > _MOST_OPTIONS:
+        last = _MOST_OPTIONS - 1
+        more = {"type": _GROUP, "name": "more", "description": "More commands", "options": options[last:]}
+        options[last:] = [more]
+    return [{"type": 1, "name": "pinard", "description": "Run coding agents", "options": options}]
+
+
+def chosen(data: Json) -> tuple[str, list[Json]]:
+    """An interaction's verb, and the options that were filled in."""
+    subcommand = data["options"][0]
+    if subcommand["type"] == _GROUP:
+        return chosen(subcommand)
+    return subcommand["name"], subcommand.get("options") or []
+
+
+def text_of(verb: str, options: Sequence[Json]) -> str:
+    given = {option["name"]: _value(option["name"], option["value"]) for option in options}
+    flags = [f"--{name}={given.pop(name)}" for name in _FLAGS if name in given]
+    # Discord lists options as they were typed. A verb that is no longer known is for the grammar to refuse.
+    order = _arguments(verb, VERBS[verb]) if verb in VERBS else {}
+    return " ".join((verb, *flags, *(given[name] for name in order if name in given)))
+
+
+def choices(suggested: Mapping[str, str]) -> list[Json]:
+    return [
+        {"name": clip(_MEANS.join(filter(None, (value, meaning))), _LONGEST_CAPTION), "value": value}
+        for value, meaning in list(suggested.items())[:_MOST_OPTIONS]
+    ]
+
+
+def _value(name: str, typed: str) -> str:
+    if name not in _WORDS:
+        return typed
+    # A pasted command has a choice's caption for its value. A space would start the next argument.
+    return "-".join(typed.partition(_MEANS)[0].split())
+
+
+def _arguments(name: str, verb: Verb) -> dict[str, bool]:
+    """Whether each is required. `spawn` alone opens the form."""
+    arguments = {word.strip("[]").lower(): not word.startswith("[") for word in verb.arguments.split()}
+    return dict.fromkeys((*arguments, *_FLAGS), False) if name == "spawn" else arguments
+
+
+def _subcommand(name: str, verb: Verb) -> Json:
+    options = [
+        {
+            "type": _STRING,
+            "name": argument,
+            "description": _HINTS.get(argument, f"The {argument}"),
+            "required": required,
+            "autocomplete": argument in SUGGESTED,
+        }
+        for argument, required in _arguments(name, verb).items()
+    ]
+    meaning = verb.meaning.replace("`", "")
+    if len(meaning) > _LONGEST_CAPTION:
+        meaning = clip(meaning.partition(". ")[0] + ".", _LONGEST_CAPTION)
+    return {"type": _SUBCOMMAND, "name": name, "description": meaning, "options": options}
+
+
+if __name__ == "__main__":
+    print(json.dumps(manifest(), indent=2))
