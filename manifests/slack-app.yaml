@@ -1,4 +1,4 @@
-# Create the app from this manifest at https://api.slack.com/apps, and install it: that gives SLACK_BOT_TOKEN.
+# `pinard setup slack` prints a link that creates the app from this. Installing it gives SLACK_BOT_TOKEN.
 # SLACK_APP_TOKEN is an app-level token with the connections:write scope, which a manifest cannot request.
 display_information:
   name: Pinard

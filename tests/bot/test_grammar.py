@@ -44,6 +44,40 @@ def test_any_text_is_a_request_or_a_usage_error(text):
         assert 0 < len(str(error)) < 400
 
 
+VIGNES = ("api", "website", "billing-service")
+
+
+@pytest.mark.parametrize(
+    ("typed", "vigne", "task"),
+    [
+        ("fix the tests", "api", "fix the tests"),
+        ("add a test", "api", "add a test"),
+        ("write the docs", "api", "write the docs"),
+        ("“Quoted” words stay", "api", "“Quoted” words stay"),
+        ("refactor", "api", "refactor"),
+        ("#12", "api", "#12"),
+        ("--agent a fix it", "api", "fix it"),
+        ("https://a.test/login is down", "api", "https://a.test/login is down"),
+        ("https://a.test/g/p/-/issues/3", "https://a.test/g/p/-/issues/3", ""),
+        ("Website: fix it", "Website", "fix it"),
+        ("api webiste is misspelt", "api", "webiste is misspelt"),
+        ("", "", ""),
+    ],
+)
+def test_a_bound_channel_needs_no_project_and_a_named_one_wins(typed, vigne, task):
+    request = parse_command(f"spawn {typed}", "api", VIGNES)
+    assert (request.target, request.text) == (vigne, task)
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"),
+    [("webiste", "website"), ("aip", "api"), ("apo", "api"), ("ap", "api"), ("billing", "billing-service")],
+)
+def test_a_near_miss_of_a_project_is_not_taken_for_the_task(word, meant):
+    with pytest.raises(UsageError, match=f"Did you mean '{meant}'.*spawn api {word}"):
+        parse_command(f"spawn {word} fix it", "api", VIGNES)
+
+
 @seeded
 @given(texts)
 def test_an_ordinary_reply_is_sent_untouched(text):

@@ -32,6 +32,7 @@ class User(Record):
 
 
 class Application(Record):
+    id: str = ""
     flags: int = 0
     interactions_endpoint_url: str | None = None
 
@@ -84,6 +85,13 @@ async def _examine(vignoble: Vignoble, channels: Sequence[str] | None) -> list[F
             return [failed("Discord token", *explained(error, _NETWORK))]
         seen = await channel_findings("Discord", channels, lambda id: _channel(api, me, id))
     return [ok("Discord token", f"It is @{me.username}."), *judge_application(application), *seen]
+
+
+async def application_id(env: Mapping[str, str]) -> str:
+    vignoble = cast(Vignoble, _Variables(env))
+    async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
+        api = _Api(session, settings.api_url(vignoble), settings.token(vignoble))
+        return (await api.get(Application, "/oauth2/applications/@me")).id
 
 
 def judge_application(application: Application) -> list[Finding]:

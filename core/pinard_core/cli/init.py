@@ -84,6 +84,7 @@ def _start_with(repository: str, home: Vignoble) -> None:
         remark(f"Warning: {warning}")
     there = "" if home.root == Path.cwd() else f"  cd {shlex.quote(str(home.root))}\n"
     say(f'\nNext:\n{there}  pinard up\nand, in another terminal:\n{there}  pinard spawn {name} "YOUR TASK"')
+    say(f"\nOr, to work from chat:\n{there}  pinard setup slack    (or discord)")
 
 
 def _top_folder(repository: str) -> Path:

@@ -45,7 +45,7 @@ vignes:
     # post_create: [npm ci]     # run in each new workspace
     # agent_rules_file: AGENTS.md
 
-# Nobody can use Pinard from chat until they are listed. Roles: viewer, operator, approver, admin.
+# Only those listed can use chat. `pinard setup slack` adds the first. Roles: viewer, operator, approver, admin.
 # people:
 #   your-name: {{role: admin, slack: U012AB3CD}}
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.service import serve
-from pinard_core.supervisor import lock
+from pinard_core.supervisor import lock, renewal
 from pinard_core.supervisor.output import COMBINED, Log
 from pinard_core.supervisor.run import supervised
 from pinard_core.supervisor.upgrade import Installation, Upgraded
@@ -25,6 +25,8 @@ def supervise(
         serve(_until_upgraded(vignoble, show, on_ready))
     except Upgraded:
         argv = [sys.executable, "-P", "-m", "pinard_core", "up", "--vignoble", str(vignoble.root)]
+        # Until the new process has its handler, the signal would end it.
+        signal.signal(renewal.SIGNAL, signal.SIG_IGN)
         os.execv(argv[0], argv)
     except Exception as error:
         # Detached, it has nowhere else to say why it ended.
@@ -42,10 +44,16 @@ async def _until_upgraded(
     # A closed terminal stops it as SIGTERM does, except under nohup.
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, signal.raise_signal, signal.SIGTERM)
-    installation = Installation()
+    installation, asked = Installation(), asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(renewal.SIGNAL, asked.set)
     async with supervised(vignoble, show, patient=not on_ready) as voice:
         if on_ready:
             on_ready()
-        await installation.replaced(vignoble, voice.say)
-        voice.say("A new version is installed. Starting it; workers carry on.")
+        replaced = asyncio.create_task(installation.replaced(vignoble, voice.say))
+        await asyncio.wait([replaced, asyncio.create_task(asked.wait())], return_when=asyncio.FIRST_COMPLETED)
+        if asked.is_set():
+            voice.say(renewal.BEGUN)
+        else:
+            replaced.result()
+            voice.say("A new version is installed. Starting it; workers carry on.")
         raise Upgraded

@@ -1,0 +1,1 @@
+../../../manifests/slack-app.yaml
