@@ -214,13 +214,15 @@ class Actions:
                 parts=(Part(style="markdown", text=answer),), footer=f"A side answer from {session.id}"
             )
             self._courier.tell(call.incoming, card)
+        elif self._awaits_answer(call):
+            self._say(call, "The answer is in this thread.")
 
     async def _interrupt(self, call: Call) -> None:
         session = await self._session(call)
         confirmed = await self._steering(call).interrupt(session, id=call.incoming.id)
         self._mark(call, "done")
         # The thread itself says when a turn was interrupted.
-        if not (session.busy and self._in_thread(call, session)):
+        if self._awaits_answer(call) or not (session.busy and self._in_thread(call, session)):
             self._say(call, confirmed)
 
     async def _session(self, call: Call) -> Session:
@@ -241,6 +243,10 @@ class Actions:
 
     def _in_thread(self, call: Call, session: Session) -> bool:
         return self._context.notes.session_at(call.incoming.origin) == session.id
+
+    def _awaits_answer(self, call: Call) -> bool:
+        """A chat shows a slash command as unfinished until it is answered."""
+        return isinstance(call.incoming, Command) and not self._context.local
 
     def _mark(self, call: Call, status: ReceiptStatus) -> None:
         if isinstance(call.incoming, Message):

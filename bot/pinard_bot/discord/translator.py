@@ -1,5 +1,6 @@
 """Discord, as the contract's `Platform`."""
 
+import contextlib
 import io
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -67,11 +68,11 @@ class Discord:
         try:
             thread = await self._api.call(what, f"POST {_MESSAGE}/threads", body, **_ids(root))
         except Declined as error:
-            if error.code == HAS_THREAD:
-                # A thread has the id of the message that it is under.
-                return root.message
-            self._listener.limited("threads", str(error))
-            raise
+            if error.code != HAS_THREAD:
+                self._listener.limited("threads", str(error))
+                raise
+            # A thread has the id of the message that it is under.
+            thread = {"id": root.message}
         self._listener.limited("threads", "")
         return str(thread["id"])
 
@@ -80,7 +81,9 @@ class Discord:
         for earlier in _PASSING:
             if earlier == status:
                 break
-            await self._react("DELETE", message, earlier)
+            # That mark may never have been made.
+            with contextlib.suppress(Gone):
+                await self._react("DELETE", message, earlier)
 
     async def _react(self, method: str, message: Origin, status: ReceiptStatus) -> None:
         what = f"show a receipt in channel {message.channel or message.thread}"

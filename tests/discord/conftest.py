@@ -1,0 +1,101 @@
+"""The translator on simcord, which runs the real discord.py against a server in memory."""
+
+import contextlib
+from dataclasses import dataclass, field
+from functools import partial
+
+import discord
+import pytest
+import simcord
+
+from pinard_bot.cards import said
+from pinard_bot.discord.client import Client
+from pinard_bot.discord.settings import PERMISSIONS
+from pinard_bot.discord.translator import Discord
+from pinard_bot.platform import Post
+from pinard_core.model.sessions import Origin
+
+
+@dataclass
+class Listener:
+    arrivals: list = field(default_factory=list)
+    problems: dict = field(default_factory=dict)
+    asked: list = field(default_factory=list)
+    suggested: dict = field(default_factory=dict)
+    # Answered at once, as the shared path does with a bare `spawn`.
+    react: object = None
+
+    def received(self, incoming):
+        self.arrivals.append(incoming)
+        if self.react:
+            self.react(incoming)
+
+    def connected(self):
+        self.problems["connection"] = ""
+
+    def disconnected(self, problem):
+        self.problems["connection"] = problem
+
+    def limited(self, feature, problem):
+        self.problems[feature] = problem
+
+    async def suggest(self, *question):
+        self.asked.append(question)
+        return self.suggested
+
+
+class Server:
+    """One guild, in which everyone has just the permissions that Pinard asks for."""
+
+    def __init__(self):
+        self.listener = Listener()
+
+    def client(self, **options):
+        self.platform = Discord("unused", "unused")
+        return Client(self.listener, partial(self.platform.attach, self.listener), **options)
+
+    async def furnish(self, env):
+        self.env, self.guild = env, env.create_guild()
+        nothing_else = discord.PermissionOverwrite.from_pair(
+            discord.Permissions(sum(PERMISSIONS.values())),
+            discord.Permissions(discord.Permissions.all().value & ~sum(PERMISSIONS.values())),
+        )
+        nothing_else.use_application_commands = True
+        self.channel = self.guild.create_text_channel(
+            "dev", overwrites={self.guild.default_role: nothing_else}
+        )
+        self.person = self.guild.add_member(env.create_user("lead"))
+        self.place = Origin(surface="discord", channel=str(self.channel.id))
+        await env.settle()
+
+    @property
+    def last(self):
+        return self.listener.arrivals[-1]
+
+    async def restart(self, **options):
+        await self.env.restart_bot(self.client(**options))
+
+    async def post(self, card=None, *, where=None, key="a" * 24, **more):
+        where = where or self.place
+        post = Post(key=key, card=card or said("hello"), kind="notice", **more)
+        return where.but(message=await self.platform.post(where, post))
+
+    async def thread(self):
+        root = await self.post(key="0" * 24)
+        id = await self.platform.open_thread(root, "api--api-x1")
+        await self.env.settle()
+        return self.channel.threads[-1], self.place.but(thread=id)
+
+
+@pytest.fixture
+def serving():
+    """Not an async fixture: simcord keeps its state in the context of the task that starts it."""
+
+    @contextlib.asynccontextmanager
+    async def serve(**options):
+        server = Server()
+        async with simcord.run(server.client(**options)) as env:
+            await server.furnish(env)
+            yield server
+
+    return serve

@@ -1,0 +1,98 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from pinard_bot.discord import commands, embeds, markup, settings
+from pinard_bot.grammar import VERBS, Request, Verb, parse_action, parse_command
+from pinard_core.model.cards import Button, Card
+from pinard_core.model.errors import ConfigError
+
+
+def test_the_manifest_is_the_grammars():
+    """Regenerate it: python -m pinard_bot.discord.commands > manifests/discord-commands.json"""
+    saved = json.loads((Path(__file__).parents[2] / "manifests/discord-commands.json").read_text())
+    assert saved == commands.manifest()
+
+
+def test_verbs_past_discords_limit_go_in_a_group():
+    verbs = VERBS | {f"verb{number}": Verb("", "Does it.") for number in range(20)}
+    *first, group = commands.manifest(verbs)[0]["options"]
+    assert len(first) == 24
+    assert [each["name"] for each in (*first, *group["options"])] == list(verbs)
+    assert commands.chosen({"options": [group | {"options": group["options"][-1:]}]}) == ("verb19", [])
+
+
+@pytest.mark.parametrize(
+    ("verb", "options", "meant"),
+    [
+        (
+            "spawn",
+            {"task": "fix it", "agent": "codex", "project": "api"},
+            Request("spawn", "api", text="fix it", agent="codex"),
+        ),
+        (
+            "send",
+            {"text": "go on", "session": "api-x1 · Fix the login"},
+            Request("send", "api-x1", text="go on"),
+        ),
+        ("send", {"session": "api x1", "text": "go"}, Request("send", "api-x1", text="go")),
+        ("decide", {"option": "allow", "ask": "k3"}, Request("decide", "k3", "allow")),
+    ],
+)
+def test_options_mean_what_the_typed_command_does(verb, options, meant):
+    given = [{"name": name, "value": value} for name, value in options.items()]
+    assert parse_command(commands.text_of(verb, given)) == meant
+
+
+def test_a_mention_keeps_its_id_only_where_people_are_added():
+    assert markup.as_typed("person add <@!12> operator", lambda *_: "sam") == "person add <@12|sam> operator"
+    assert markup.as_typed("ask <@12> in <#3>", lambda kind, _: {"@": "sam"}.get(kind)) == "ask @sam in #3"
+
+
+def test_text_stays_text_and_addresses_stay_whole():
+    text = "# a_b *c* [d](https://x.test/a_b) <@1>\n- e\n1. f"
+    assert markup.escaped(text) == "\\# a\\_b \\*c\\* \\[d](https://x.test/a_b) \\<@1>\n\\- e\n1\\. f"
+
+
+@pytest.mark.parametrize("count", range(1, 8))
+def test_code_cannot_end_its_block(count):
+    assert markup.fenced(f"a{'`' * count}b").count("```") == 2
+
+
+def test_a_button_for_the_longest_session_fits_and_still_names_it():
+    session, answer = f"{'p' * 36}--{'v' * 36}-k3x9", "f" * 32
+    card = Card(buttons=(Button(label="Pass on", action=f"pass:{session}:{answer}"),))
+    custom_id = embeds.message(card)["components"][0]["components"][0]["custom_id"]
+    request = parse_action(custom_id)
+    assert (len(custom_id), request.verb, request.option) == (100, "pass", answer)
+    assert session.endswith(request.target)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("xoxb-1-a", "a Slack token"),
+        ("https://discord.com/api/webhooks/1/a", "an address"),
+        ("80351110224678912", "application's id"),
+        ("ab" * 32, "public key"),
+        ("Zz" * 16, "client secret"),
+        ("a.b c", "stray character"),
+    ],
+)
+def test_a_token_of_the_wrong_kind_is_named_and_not_shown(typed, cause):
+    with pytest.raises(ConfigError, match=cause) as raised:
+        settings.token(SimpleNamespace(env={"DISCORD_TOKEN": typed}))
+    assert typed not in str(raised.value)
+
+
+def test_a_token_may_be_pasted_with_its_scheme():
+    assert settings.checked_token(" Bot a.b.c\n") == "a.b.c"
+
+
+def test_the_settings_load_without_the_library():
+    code = "import sys, pinard_bot.discord.settings; sys.exit('discord' in sys.modules)"
+    assert subprocess.run([sys.executable, "-P", "-c", code], check=False).returncode == 0
