@@ -1,1 +1,6 @@
-pytest_plugins = ["tests.support.nats_server", "tests.support.site", "tests.support.gitlab"]
+pytest_plugins = [
+    "tests.support.nats_server",
+    "tests.support.site",
+    "tests.support.desktop",
+    "tests.support.gitlab",
+]

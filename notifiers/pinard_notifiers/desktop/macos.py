@@ -1,0 +1,63 @@
+"""Popups on macOS. Notification Centre serves only a signed Python in an app bundle."""
+
+import asyncio
+import contextlib
+import subprocess
+from collections.abc import AsyncIterator
+from importlib import import_module
+
+from desktop_notifier import Notification
+from desktop_notifier.backends.dummy import DummyNotificationCenter
+
+from pinard_notifiers.desktop.popups import Room
+from pinard_notifiers.desktop.screen import APP, NoDesktop, Screen
+
+_BUTTONS = 4
+# The text comes as arguments, so it is never read as AppleScript.
+_SCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run"
+
+
+class _Plain(DummyNotificationCenter):
+    """It has no buttons, and cannot take a popup back."""
+
+    async def _send(self, notification: Notification) -> None:
+        argv = ["osascript", "-e", _SCRIPT, "--", notification.title, notification.message]
+        process = await asyncio.create_subprocess_exec(*argv, stdin=subprocess.DEVNULL)
+        try:
+            if status := await process.wait():
+                raise subprocess.CalledProcessError(status, argv[0])
+        finally:
+            if process.returncode is None:
+                process.kill()
+
+
+def plain_screen() -> Screen:
+    screen = Screen(_Plain(APP), "macOS, with an unsigned Python", Room(buttons=0))
+    screen.advice = "For buttons, install Pinard with the Python from python.org, which is signed."
+    return screen
+
+
+def _signed() -> bool:
+    return bool(import_module("desktop_notifier.backends.macos_support").is_signed_bundle())
+
+
+def prepare_loop() -> None:
+    """Clicks arrive only while the main thread runs a Core Foundation loop."""
+    if _signed():
+        asyncio.set_event_loop_policy(import_module("rubicon.objc.eventloop").EventLoopPolicy())
+
+
+@contextlib.asynccontextmanager
+async def open_screen(*, sweep: bool) -> AsyncIterator[Screen]:
+    if not _signed():
+        yield plain_screen()
+        return
+    backend = import_module("desktop_notifier.backends.macos").CocoaNotificationCenter(APP)
+    if not await backend.request_authorisation():
+        raise NoDesktop(
+            "macOS does not let Python show notifications.",
+            "Allow them in System Settings, under Notifications, Python, and choose Alerts.",
+        )
+    if sweep:
+        await backend.clear_all()
+    yield Screen(backend, "macOS", Room(_BUTTONS, reply=True))

@@ -1,0 +1,154 @@
+"""Keeps the screen in line with the open asks, and turns clicks into decisions."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+from pinard_core.bus.client import Pending
+from pinard_core.bus.seat import Seat
+from pinard_core.bus.view import View
+from pinard_core.cli.local import new_id
+from pinard_core.model.asks import Ask
+from pinard_core.model.commands import LOCAL, Decide
+from pinard_core.model.errors import PinardError, Unavailable
+from pinard_core.model.limits import check_message
+from pinard_core.model.record import Stored
+from pinard_core.model.roles import Directory, Speaker
+from pinard_core.service import woken
+from pinard_notifiers.desktop import popups
+from pinard_notifiers.desktop.board import Board, Call, calls
+from pinard_notifiers.desktop.popups import Popup, Redact
+from pinard_notifiers.desktop.screen import NoDesktop, Screen
+
+log = logging.getLogger(__name__)
+
+# A redrawn popup is a new one to the desktop, so a growing summary is redrawn no more often.
+_SUMMARY_SECONDS = 2
+_SUMMARY = Call("", 0)
+
+
+class _Wanted(NamedTuple):
+    popup: Popup
+    covers: list[Call]
+
+
+class _Shown(NamedTuple):
+    wanted: _Wanted
+    id: str
+    at: float
+
+
+class Presenter:
+    def __init__(self, screen: Screen, board: Board, speaker: Speaker, redact: Redact) -> None:
+        self._screen = screen
+        self._board = board
+        self._speaker = speaker
+        self._redact = redact
+        self._source: tuple[Seat, View] | None = None
+        self._shown: dict[Call, _Shown] = {}
+        self._notices: list[Popup] = []
+        self._deciding: set[asyncio.Task[None]] = set()
+        self._changed = asyncio.Event()
+
+    @contextlib.contextmanager
+    def following(self, seat: Seat, view: View) -> Iterator[None]:
+        """Outside this nothing is known to be open, so no ask is shown."""
+        self._source = seat, view
+        view.listeners.append(self._notice)
+        self._changed.set()
+        try:
+            yield
+        finally:
+            self._source = None
+            self._changed.set()
+
+    def _notice(self, record: Stored) -> None:
+        if isinstance(record, Ask | Directory):
+            self._changed.set()
+
+    async def draw_forever(self) -> None:
+        try:
+            while True:
+                await woken(self._changed, await self._draw())
+        finally:
+            with contextlib.suppress(NoDesktop):
+                while self._shown and not self._screen.lost.is_set():
+                    await self._screen.clear(self._shown.popitem()[1].id)
+
+    async def _draw(self) -> float | None:
+        """Change one popup at a time, as an ask may close meanwhile. Returns when to look again."""
+        while True:
+            wanted, wait = self._wanted(), None
+            summary = self._shown.get(_SUMMARY)
+            if (
+                summary
+                and _SUMMARY in wanted
+                and (left := summary.at + _SUMMARY_SECONDS - time.monotonic()) > 0
+            ):
+                wanted[_SUMMARY], wait = summary.wanted, left
+            if stale := [key for key, shown in self._shown.items() if wanted.get(key) != shown.wanted]:
+                await self._screen.clear(self._shown.pop(stale[0]).id)
+            elif missing := [key for key in wanted if key not in self._shown]:
+                key, new = missing[0], wanted[missing[0]]
+                id = await self._screen.show(new.popup, partial(self._answered, key, new.covers))
+                self._shown[key] = _Shown(new, id, time.monotonic())
+            elif self._notices:
+                await self._screen.show(self._notices.pop(0))
+            else:
+                return wait
+
+    def _wanted(self) -> dict[Call, _Wanted]:
+        if not self._source:
+            return {}
+        seat, view = self._source
+        asks, actor, room = view.live(Ask), seat.actor(view.directory, self._speaker), self._screen.room
+        current = calls(asks.values(), actor.name, hears_all=seat.principal == LOCAL) if actor.role else []
+        alone, summed_up = self._board.arrange(current, time.monotonic())
+        wanted = {c: _Wanted(popups.ask_popup(asks[c.ask], actor, room, self._redact), [c]) for c in alone}
+        if summed_up:
+            summary = popups.summary_popup([asks[call.ask] for call in summed_up], room, self._redact)
+            wanted[_SUMMARY] = _Wanted(summary, summed_up)
+        return wanted
+
+    def _answered(self, key: Call, covers: list[Call], option: str, text: str) -> None:
+        # The desktop has closed it. This waits for `_draw` to note a popup that is answered at once.
+        asyncio.get_running_loop().call_soon(self._forget, key)
+        if key == _SUMMARY and option:
+            self._board.singled_out.add(covers[0])
+            return
+        self._board.put_aside.update(covers)
+        if option:
+            task = asyncio.create_task(self._decide(key, option, text))
+            self._deciding.add(task)
+            task.add_done_callback(self._deciding.discard)
+
+    def _forget(self, key: Call) -> None:
+        self._shown.pop(key, None)
+        self._changed.set()
+
+    async def _decide(self, call: Call, option: str, text: str) -> None:
+        try:
+            check_message(text)
+            if not self._source:
+                raise Unavailable("The bus cannot be reached.")
+            seat = self._source[0]
+            command = Decide(id=new_id(), speaker=self._speaker, ask=call.ask, option=option, text=text)
+            log.info("Ask %s: %s", call.ask, (await seat.bus.command(seat.principal, command)).text)
+        except Pending as error:
+            self._tell("Your answer is not confirmed yet", call, error)
+        except PinardError as error:
+            # If the ask is still open, its popup comes back.
+            self._board.put_aside.discard(call)
+            unsent = isinstance(error, Unavailable)
+            self._tell(
+                "Your answer did not reach Pinard" if unsent else "Your answer was refused", call, error
+            )
+
+    def _tell(self, title: str, call: Call, error: PinardError) -> None:
+        log.warning("Ask %s: %s: %s", call.ask, title, error)
+        self._notices.append(popups.notice(title, self._redact(f"{error}\nAbout {call.ask}")))
+        self._changed.set()

@@ -1,0 +1,102 @@
+"""Popups as a process: it outlasts the bus, the desktop's notification service, and sleep."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Iterator
+
+import filelock
+
+from pinard_core.bus.connection import Connection
+from pinard_core.bus.seat import seated
+from pinard_core.bus.view import View
+from pinard_core.cli.local import speaker
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import ConfigError
+from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.service import announce_ready, persist, serve
+from pinard_notifiers.desktop import here
+from pinard_notifiers.desktop.board import Board
+from pinard_notifiers.desktop.presenter import Presenter
+from pinard_notifiers.desktop.screen import NoDesktop, Screen
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1
+# With no news for this long, what the popups say can no longer be vouched for.
+_STALE_SECONDS = 10
+
+
+def main(vignoble: Vignoble, *, wait: bool = False) -> None:
+    """Until it is signalled. Unless told to wait, it raises NoDesktop if there is none at the start."""
+    with _alone(vignoble):
+        here.prepare_loop()
+        serve(_on_each_screen(vignoble, wait))
+
+
+@contextlib.contextmanager
+def _alone(vignoble: Vignoble) -> Iterator[None]:
+    vignoble.state.mkdir(mode=0o700, exist_ok=True)
+    try:
+        held = filelock.FileLock(vignoble.state / "desktop.lock", mode=0o600).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ConfigError(f"Another process shows the popups of {vignoble.name}.") from None
+    with held:
+        yield
+
+
+async def _on_each_screen(vignoble: Vignoble, wait: bool) -> None:
+    board, told = Board(), ""
+    while True:
+        try:
+            async with here.open_screen(vignoble.state / "popups") as screen:
+                wait, told = True, ""
+                log.info("Showing popups on %s. %s", screen.name, screen.advice)
+                await _present(vignoble, screen, board)
+        except NoDesktop as error:
+            if not wait:
+                raise
+            if told != (told := str(error)):
+                log.warning("%s Trying again.", error)
+            await asyncio.sleep(_TICK_SECONDS)
+
+
+async def _present(vignoble: Vignoble, screen: Screen, board: Board) -> None:
+    """Until the screen is lost."""
+    presenter = Presenter(screen, board, speaker().but(surface="desktop"), Redactor(secrets_in(vignoble.env)))
+    work = (presenter.draw_forever(), _follow_forever(vignoble, presenter), screen.lost.wait())
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+    for task in done:
+        task.result()
+
+
+async def _follow_forever(vignoble: Vignoble, presenter: Presenter) -> None:
+    while True:
+        await persist(lambda: _follow(vignoble, presenter))
+
+
+async def _follow(vignoble: Vignoble, presenter: Presenter) -> None:
+    """On a new connection and a new view, as a connection that was slept through can look alive."""
+    async with seated(vignoble, patient=True) as seat, View.follow(seat.bus) as view:
+        with presenter.following(seat, view):
+            announce_ready()
+            await _out_of_touch(seat.bus.connection)
+    log.info("Out of touch with the bus. Popups return once it is known what is still open.")
+
+
+async def _out_of_touch(connection: Connection) -> None:
+    """Return after a sleep or a long outage. Nothing announces a sleep, and only the wall clock counts it."""
+    in_touch = time.time()
+    while True:
+        await asyncio.sleep(_TICK_SECONDS)
+        if time.time() - in_touch > _STALE_SECONDS:
+            return
+        if connection.connected:
+            in_touch = time.time()
