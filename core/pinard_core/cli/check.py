@@ -7,12 +7,8 @@ import yaml
 
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import remark, say, say_json
-from pinard_core.config import go_home, parcelles, schedules
-from pinard_core.config.env_file import exposure
-from pinard_core.config.loader import load_with_warnings
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon import go_import
-from pinard_core.model.errors import ConfigError
+from pinard_core.doctor.configuration import validate
 from pinard_core.model.text import Redactor, plural, secrets_in
 
 
@@ -21,12 +17,7 @@ from pinard_core.model.text import Redactor, plural, secrets_in
 @with_vignoble
 def check(vignoble: Vignoble, as_json: bool) -> None:
     """Validate the configuration, with nothing running, and print it as Pinard reads it."""
-    config, warnings = load_with_warnings(vignoble)
-    warnings += schedules.load_with_warnings(vignoble, config).warnings
-    if mistakes := parcelles.load(vignoble, config.vignes).mistakes:
-        raise ConfigError("\n".join(mistakes.values()))
-    warnings += tuple(go_import.preview(vignoble, config).remarks)
-    warnings += (*exposure(vignoble.env_file), *exposure(go_home.env_file(vignoble.env)))
+    config, warnings = validate(vignoble)
     settings = shown(config.model_dump(mode="json"), vignoble)
     if as_json:
         say_json(settings | {"warnings": warnings})

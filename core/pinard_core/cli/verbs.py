@@ -1,5 +1,6 @@
 """Which verbs there are, finding one without importing the rest, and how a failure ends."""
 
+import sys
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
@@ -11,41 +12,63 @@ from pinard_core.model.errors import PinardError, UsageError
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-# Each verb's module and summary, in the order of the help. The command has the verb's name in its module.
-_BUILT_IN = {
-    "init": ("init", "Write a vignes.yaml for a repository."),
-    "check": ("check", "Validate the configuration and print it, resolved."),
-    "doctor": ("doctor", "Check programs, agents, tokens and access, and say how to mend each."),
-    "up": ("running", "Start Pinard, and keep it running."),
-    "down": ("running", "Stop Pinard and its workers."),
-    "logs": ("running", "Show the logs."),
-    "spawn": ("sessions", "Give a task to a new agent."),
-    "status": ("status", "List the sessions, and what is running."),
-    "send": ("steering", "Queue a message for an agent."),
-    "btw": ("steering", "Ask an agent a side question."),
-    "interrupt": ("steering", "Stop an agent's turn, and keep the session."),
-    "attach": ("attach", "Open a session's tmux pane."),
-    "asks": ("asks", "List what is waiting for a person."),
-    "decide": ("asks", "Answer an ask."),
-    "commit": ("sessions", "Commit what an agent left uncommitted."),
-    "kill": ("sessions", "End a session, and save its work."),
-    "restore": ("sessions", "Bring back a session that ended."),
-    "schedules": ("schedules", "List the schedules, and their next runs."),
-    "schedule": ("schedules", "Add, pause, resume, run or remove a schedule."),
-    "track-mr": ("tracking", "Have an agent look after an existing merge request."),
-    "untrack-mr": ("tracking", "Let a merge request go."),
-    "issue": ("issue", "Create an issue."),
-    "notify": ("notify", "Say something in the vignoble's channels."),
-    "invite": ("enrolment", "Print a one-time code for a person's laptop."),
-    "revoke": ("enrolment", "Cut off a person's laptops."),
-    "completion": ("completion", "Print the completion script for a shell."),
-    "add": ("settings", "Add a vigne or a schedule."),
-    "config": ("settings", "Read or set a key of vignes.yaml."),
-    "daemon": ("daemon", "Run Pinard in the background: start, stop, restart, status."),
-    "unschedule": ("schedules", "The same as `schedule remove`."),
-    "list-schedules": ("schedules", "The same as `schedules`."),
-    "help": ("help", "Show this list, or how to use one verb."),
+    from click.shell_completion import CompletionItem
+
+# The module of a verb that another package adds. Its summary stands here, so that the help imports nothing.
+_ADDED = ""
+
+# Under its heading, each verb's module and summary. The command has the verb's name in its module.
+_HEADINGS = {
+    "Set up": {
+        "demo": (_ADDED, "Show Pinard at work on a sample repository."),
+        "init": ("init", "Write a vignes.yaml for a repository."),
+        "setup": (_ADDED, "Connect Slack or Discord."),
+        "doctor": ("doctor", "Check programs, agents, tokens and access, and say how to mend each."),
+        "check": ("check", "Validate the configuration and print it, resolved."),
+        "add": ("settings", "Add a vigne or a schedule."),
+        "config": ("settings", "Read or set a key of vignes.yaml."),
+        "completion": ("completion", "Print the completion script for a shell."),
+        "help": ("help", "Show this list, or how to use one verb."),
+    },
+    "Run": {
+        "up": ("running", "Start Pinard, and keep it running."),
+        "down": ("running", "Stop Pinard and its workers."),
+        "status": ("status", "List the sessions, and what is running."),
+        "logs": ("running", "Show the logs."),
+        "daemon": ("daemon", "Run Pinard in the background: start, stop, restart, status."),
+        "bot": (_ADDED, "Run the chat bot alone."),
+    },
+    "Work with agents": {
+        "spawn": ("sessions", "Give a task to a new agent."),
+        "send": ("steering", "Queue a message for an agent."),
+        "btw": ("steering", "Ask an agent a side question."),
+        "interrupt": ("steering", "Stop an agent's turn, and keep the session."),
+        "attach": ("attach", "Open a session's tmux pane."),
+        "commit": ("sessions", "Commit what an agent left uncommitted."),
+        "kill": ("sessions", "End a session, and save its work."),
+        "restore": ("sessions", "Bring back a session that ended."),
+        "chat": (_ADDED, "Talk to Pinard in this terminal."),
+    },
+    "Asks and notifications": {
+        "asks": ("asks", "List what is waiting for a person."),
+        "decide": ("asks", "Answer an ask."),
+        "notify": ("notify", "Say something in the vignoble's channels."),
+        "desktop": (_ADDED, "Show asks as popups, here or on a laptop."),
+        "invite": ("enrolment", "Print a one-time code for a person's laptop."),
+        "revoke": ("enrolment", "Cut off a person's laptops."),
+    },
+    "Schedules and forges": {
+        "schedules": ("schedules", "List the schedules, and their next runs."),
+        "schedule": ("schedules", "Add, pause, resume, run or remove a schedule."),
+        "track-mr": ("tracking", "Have an agent look after an existing merge request."),
+        "untrack-mr": ("tracking", "Let a merge request go."),
+        "issue": ("issue", "Create an issue."),
+        "unschedule": ("schedules", "The same as `schedule remove`."),
+        "list-schedules": ("schedules", "The same as `schedules`."),
+    },
 }
+_KNOWN = {name: row for rows in _HEADINGS.values() for name, row in rows.items()}
+_BUILT_IN = {name: module for name, (module, _) in _KNOWN.items() if module != _ADDED}
 
 
 @cache
@@ -57,16 +80,24 @@ def _added() -> dict[str, "EntryPoint"]:
 
 class Verbs(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(dict.fromkeys([*_BUILT_IN, *sorted(_added())]))
+        installed = [name for name in _KNOWN if name in _BUILT_IN or name in _added()]
+        return list(dict.fromkeys([*installed, *sorted(_added())]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        name = cmd_name.lower()
+        command = self._load(ctx, cmd_name.lower())
+        if ctx.resilient_parsing:
+            from pinard_core.cli import completers
+
+            completers.attach(command)
+        return command
+
+    def _load(self, ctx: click.Context, name: str) -> click.Command:
         if name not in _BUILT_IN and name not in _added():
             from pinard_core.model.names import pick
 
             name = pick("verb", name, self.list_commands(ctx))
         if name in _BUILT_IN:
-            module = import_module(f"pinard_core.cli.{_BUILT_IN[name][0]}")
+            module = import_module(f"pinard_core.cli.{_BUILT_IN[name]}")
             return cast(click.Command, getattr(module, name.replace("-", "_")))
         try:
             return cast(click.Command, _added()[name].load())
@@ -74,16 +105,36 @@ class Verbs(click.Group):
             raise PinardError(f"Cannot load {name}: {error}. Install its package again.") from None
 
     def summary(self, context: click.Context, name: str) -> str:
-        if name in _BUILT_IN:
-            return _BUILT_IN[name][1]
+        if name in _KNOWN:
+            return _KNOWN[name][1]
         try:
             return self.get_command(context, name).get_short_help_str(100)
         except PinardError as error:
             return str(error)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, self.summary(ctx, name)) for name in self.list_commands(ctx)])
+        names = self.list_commands(ctx)
+        width = max(map(len, names))
+        others = [name for name in names if name not in _KNOWN]
+        for heading, listed in [*_HEADINGS.items(), ("From other packages", others)]:
+            if rows := [(name.ljust(width), self.summary(ctx, name)) for name in listed if name in names]:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        """click's own would import every verb, to read its summary."""
+        from click.shell_completion import CompletionItem
+
+        names = [name for name in self.list_commands(ctx) if name.startswith(incomplete)]
+        options = click.Command.shell_complete(self, ctx, incomplete)
+        return [*(CompletionItem(name, help=self.summary(ctx, name)) for name in names), *options]
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().main(*args, **kwargs)
+        except PinardError:
+            # `invoke` reports all others, so this is a Tab after a mistyped verb, which offers nothing.
+            sys.exit(1)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -31,6 +31,9 @@ class Scm(Protocol):
     An error's words stay the same for as long as its cause does, so that people are told of it once.
     """
 
+    async def examine(self) -> str:
+        """For `pinard doctor`: a sentence on what it reached. It only reads."""
+
     async def push_url(self) -> str:
         """Where workers push, or "" if the forge sees their branches without a push."""
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
-from pinard_core.model.errors import UsageError
+from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.forge import (
     Checks,
     FileChange,
@@ -27,9 +27,18 @@ _ENDED: dict[str, ReviewState] = {"merged": "merged", "closed": "closed"}
 class GitLabScm:
     def __init__(self, context: ScmContext) -> None:
         self._git = Git(context.config.vigne(context.vigne).path, git_environment(context.env))
+        self._default_branch = context.config.vigne(context.vigne).default_branch
         self._access = Access(context)
         self._api = Api(self._access)
         self._poller = polling.Poller(self._api)
+
+    async def examine(self) -> str:
+        user, repo = await self._api.user(), self._access.repo
+        if not await self._has_branch(self._default_branch):
+            raise ConfigError(
+                f"{repo} has no branch '{self._default_branch}'. Push it, or set `default_branch`."
+            )
+        return f"GitLab at {self._access.url} shows {repo} to @{user.username}."
 
     async def push_url(self) -> str:
         origin = await self._git.answer("config", "--get", "remote.origin.url")

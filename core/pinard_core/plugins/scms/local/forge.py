@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 
 from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
-from pinard_core.model.errors import PinardError, Refused, UsageError
+from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.scms.local import landing
@@ -24,12 +24,20 @@ _NO_CHECKS = Pipeline(checks=Checks.NONE)
 class LocalForge:
     def __init__(self, context: ScmContext) -> None:
         self._git = Git(context.config.vignes[context.vigne].path, git_environment(context.env))
+        self._default_branch = context.config.vignes[context.vigne].default_branch
         self._requests = Shelf(context.folder / "requests", Request)
         self._pipelines = Pipelines(context, self._git)
         self._changed = context.changed
         self._candidates: dict[int, Candidate] = {}
         self._lock = asyncio.Lock()
         self._git_is_new_enough = False
+
+    async def examine(self) -> str:
+        folder, branch = self._git.folder, self._default_branch
+        async with self._turn():
+            if not await self._tip(branch):
+                raise ConfigError(f"{folder} has no branch '{branch}'. Make it, or set `default_branch`.")
+        return f"It merges into {branch} in {folder}, with no server."
 
     async def push_url(self) -> str:
         return ""

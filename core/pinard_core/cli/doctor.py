@@ -1,0 +1,47 @@
+"""`pinard doctor`."""
+
+import asyncio
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+import click
+
+from pinard_core.cli.options import json_option, with_vignoble
+from pinard_core.cli.output import say_json
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.doctor.visit import examine
+from pinard_core.model.findings import Finding
+from pinard_core.model.text import plural, printable
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+_MARGIN = " " * 9
+
+
+@click.command()
+@json_option
+@with_vignoble
+def doctor(vignoble: Vignoble, as_json: bool) -> None:
+    """Check programs, agents, tokens, channels, forges and the bus, and say how to mend each.
+
+    It changes nothing, needs nothing running, and exits with 1 if a check failed.
+    """
+    findings = asyncio.run(examine(vignoble))
+    sound = all(finding.verdict != "failed" for finding in findings)
+    if as_json:
+        say_json({"ok": sound, "findings": [finding.model_dump() for finding in findings]})
+    else:
+        click.echo(report(findings))
+    sys.exit(0 if sound else 1)
+
+
+def report(findings: Sequence[Finding]) -> str:
+    counts = Counter(finding.verdict for finding in findings)
+    total = f"{counts['ok']} ok, {plural(counts['warning'], 'warning')}, {counts['failed']} failed."
+    return "\n".join([*map(_shown, findings), "", total])
+
+
+def _shown(finding: Finding) -> str:
+    text = f"{finding.subject}: {finding.text}" + (f"\nFix: {finding.fix}" if finding.fix else "")
+    verdict = click.style(finding.verdict.ljust(len(_MARGIN)), fg=_COLOURS[finding.verdict])
+    return verdict + printable(text).replace("\n", f"\n{_MARGIN}")

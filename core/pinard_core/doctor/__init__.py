@@ -1,0 +1,1 @@
+"""`pinard doctor`: one file for each kind of check. None changes anything."""

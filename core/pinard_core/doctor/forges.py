@@ -1,0 +1,55 @@
+"""Each vigne's repository and forge, through the `scm` slot."""
+
+import asyncio
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from pinard_core.config.repository import inspect
+from pinard_core.config.schema import Config
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.doctor.checks import Check
+from pinard_core.git import Git, GitError
+from pinard_core.host.environment import git_environment, git_secrets
+from pinard_core.model.findings import Finding, failed, ok
+from pinard_core.model.text import Redactor
+from pinard_core.plugins import registry
+from pinard_core.plugins.scm import Scm, ScmContext
+
+_FIX = "Check its `path` and `repo` in vignes.yaml, and the network."
+_PUSH_FIX = "Give Pinard's account, or this machine's SSH key, the right to push there, or correct `origin`."
+
+
+def checks(vignoble: Vignoble, config: Config) -> list[Check]:
+    return [Check(_subject(name), partial(_examine, vignoble, config, name), _FIX) for name in config.vignes]
+
+
+def _subject(name: str) -> str:
+    return f"Project {name}"
+
+
+async def _examine(vignoble: Vignoble, config: Config, name: str) -> list[Finding]:
+    vigne, subject = config.vignes[name], _subject(name)
+    await asyncio.to_thread(inspect, vigne.path)
+    # A folder of its own, so that the plugin leaves the running daemon's files alone.
+    with tempfile.TemporaryDirectory(prefix="pinard-doctor-") as scratch:
+        context = ScmContext(config, name, vignoble.env, Path(scratch), Path(scratch), lambda _: None)
+        scm = registry.load("scm", vigne.scm)(context)
+        try:
+            found = [ok(subject, await scm.examine())]
+            if url := await scm.push_url():
+                found.append(await _push(subject, Git(vigne.path, git_environment(vignoble.env)), scm, url))
+            return found
+        finally:
+            await scm.close()
+
+
+async def _push(subject: str, git: Git, scm: Scm, url: str) -> Finding:
+    access = scm.git_env(url)
+    try:
+        # A dry run is let in or refused as a push is, and sends nothing.
+        await git.with_env(**access)("push", "--dry-run", "--", url, "+HEAD:refs/heads/pinard/doctor")
+    except GitError as error:
+        said = Redactor(git_secrets(access))(error.words)
+        return failed(subject, f"git cannot push to {url}:\n{said}", _PUSH_FIX)
+    return ok(subject, f"git can push to {url}.")
