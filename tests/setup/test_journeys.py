@@ -30,7 +30,8 @@ async def slack(site):
 async def answer(chat, user, *typed, **options):
     before = len(chat.private(user))
     await chat.command(user, *typed, **options)
-    return (await chat.until(lambda: chat.private(user)[before:], timeout=PATIENCE))[0].text
+    # Discord shows an empty message while the answer is deferred.
+    return await chat.until(lambda: "".join(m.text for m in chat.private(user)[before:]), timeout=PATIENCE)
 
 
 async def test_from_init_to_a_team_that_spawns(site, slack):

@@ -45,7 +45,7 @@ vignes:
     # post_create: [npm ci]     # run in each new workspace
     # agent_rules_file: AGENTS.md
 
-# Only those listed can use chat. `pinard setup slack` adds the first. Roles: viewer, operator, approver, admin.
+# Only those listed can use chat. `pinard setup` adds the first. Roles: viewer, operator, approver, admin.
 # people:
 #   your-name: {{role: admin, slack: U012AB3CD}}
 

@@ -31,7 +31,8 @@ def renew(vignoble: Vignoble, show: Callable[[str], None]) -> None:
         # A log that is shorter than it was has been rotated.
         said = written[start if len(written) >= start else 0 :].decode(errors="replace")
         if greeting := said.partition(BEGUN)[2].partition(READY)[2].partition("\n")[0]:
-            return show(READY + greeting)
+            show(READY + greeting)
+            return
         if not (supervisor and supervisor.alive) or time.monotonic() > deadline:
             raise PinardError("Pinard did not start again. `pinard logs up` may say why.")
         time.sleep(pause)
