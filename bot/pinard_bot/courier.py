@@ -75,11 +75,20 @@ class Courier:
         return note.place if note and note.place.message else None
 
     async def show(
-        self, slot: Slot, place: Origin, draw: Draw, rejected: Callable[[str], None] | None = None
+        self,
+        slot: Slot,
+        place: Origin,
+        draw: Draw,
+        rejected: Callable[[str], None] | None = None,
+        *,
+        mentions: tuple[str, ...] = (),
     ) -> Origin | None:
-        """Post the slot's message or bring it up to date. It returns once the platform has it."""
+        """Post the slot's message or bring it up to date. It returns once the platform has it.
+
+        Only a new message has the mentions.
+        """
         urgency = _URGENCY[slot.kind][bool(self.posted(slot))]
-        await self._land(slot, place, urgency, partial(self._write, slot, place, draw), rejected)
+        await self._land(slot, place, urgency, partial(self._write, slot, place, draw, mentions), rejected)
         return self.posted(slot)
 
     async def deliver(self, slot: Slot, place: Origin, card: Card) -> list[Slot]:
@@ -181,7 +190,7 @@ class Courier:
                 return
             await asyncio.sleep(pause)
 
-    async def _write(self, slot: Slot, place: Origin, draw: Draw) -> None:
+    async def _write(self, slot: Slot, place: Origin, draw: Draw, mentions: tuple[str, ...]) -> None:
         note = await self._recall(slot)
         if not (card := draw(bool(note))):
             return
@@ -192,7 +201,8 @@ class Courier:
         if note and await self._edit(note, post):
             await self._notes.save(note.but(digest=look))
         else:
-            await self._create(slot, place, look, lambda where: self._platform.post(where, post))
+            new = replace(post, mentions=mentions)
+            await self._create(slot, place, look, lambda where: self._platform.post(where, new))
 
     async def _edit(self, note: Shown, post: Post) -> bool:
         """False if someone deleted an open ask, which must then be posted again."""

@@ -6,9 +6,15 @@ from datetime import datetime, timedelta
 from typing import ClassVar, TypeVar, cast
 
 from pinard_core.bus.bucket import Bucket
+from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Origin
 from pinard_core.service import persist
+
+
+def long_ago(ended_at: datetime, now: datetime) -> bool:
+    """Whether to forget a session's thread. Its events have left the bus, so a restore repeats none."""
+    return now - ended_at > timedelta(days=90)
 
 
 class Note(Record):
@@ -58,6 +64,10 @@ class Heard(Note):
     cursor: str = ""
     recent: tuple[str, ...] = ()
 
+    @staticmethod
+    def id_at(channel: str, thread: str) -> str:
+        return digest(f"{channel} {thread}", 16)
+
 
 class Mark(Note):
     """How far a stream has been read. Sessions that ended before the view's have a `Thread`, or need none."""
@@ -99,7 +109,9 @@ class Notes:
         return note
 
     async def forget(self, kind: type[Note], id: str) -> None:
-        if self._tables[kind.table].pop(id, None):
+        if note := self._tables[kind.table].pop(id, None):
+            if isinstance(note, Thread):
+                self._sessions.pop((note.place.channel, note.place.thread), None)
             await persist(lambda: self._write(kind.table, id))
 
     def _hold(self, note: Note) -> None:

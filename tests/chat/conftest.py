@@ -5,14 +5,23 @@
 """
 
 import functools
+import re
 
 import pytest
 
 from tests.standins.slack import FakeSlack
+from tests.standins.slack.text import pings
 from tests.support.site import PATIENCE
 
 ROLES = {"admin": "admin", "lead": "approver", "operator": "operator", "viewer": "viewer"}
 PEOPLE = {name: {"role": role, "slack": f"U0{name.upper()}"} for name, role in ROLES.items()}
+
+
+def own_mentions(message):
+    """An ask's card or reminder may name people, in its first block and nowhere else."""
+    if not re.search(r"\bask [0-9a-f]{8}\b", message.text) or pings(message.blocks[1:]):
+        return set()
+    return {ping for ping in pings(message.blocks[:1]) if ping.startswith("@")}
 
 
 @pytest.fixture
@@ -21,7 +30,7 @@ async def fake_slack():
         slack.until = functools.partial(slack.until, timeout=PATIENCE)
         yield slack
     assert slack.violations == []
-    assert [message for message in slack.posts() if message.pings] == []
+    assert [message for message in slack.posts() if message.pings != own_mentions(message)] == []
 
 
 @pytest.fixture

@@ -18,8 +18,8 @@ async def test_an_admin_manages_a_schedule_and_a_viewer_sees_it(slack, site):
     assert "Paused · 0 9 29 2 * · Europe/Paris · api" in await told(slack, "U0VIEWER", "deps: Update")
 
     await slack.command(ADMIN, "schedule run deps")
-    await slack.until(lambda: slack.find("The schedule deps started"))
+    await slack.until(lambda: slack.find("started by admin"))
     await slack.until(lambda: slack.find("echo: Update the dependencies"))
     await slack.command(ADMIN, "schedule remove deps")
-    await slack.until(lambda: slack.find("the schedule was removed"))
+    await told(slack, ADMIN, "Removed deps")
     assert "deps" not in (site.root / "schedules.yaml").read_text()

@@ -68,8 +68,7 @@ async def test_a_slot_is_one_run_across_restarts_and_a_missed_one_is_backfilled_
 
     await site.crash("daemon")
     await site.decide(late, "run")
-    changed = (await ask(site, "spawned", "late")).session
-    await site.ask("needs_approval")
+    changed = (await site.ask("needs_approval")).session
     assert await statuses(site, "slow") == ["spawned"]
 
     await site.stop()
@@ -78,7 +77,7 @@ async def test_a_slot_is_one_run_across_restarts_and_a_missed_one_is_backfilled_
     assert f"{first.session} is still working" in (await ask(site, "skipped", "slow")).parts[0].text
     go.touch()
     await site.session(first.session, state="done", reason="finished")
-    await site.decide(first, "ack")
+    assert (await site.closed(first)).outcome == "The run is over."
     assert list(site.view.live(Session)) == [changed]
     (_, spawned), (_, skipped) = await events(site, "slow")
     assert (spawned["project"], skipped["project"]) == ("api", "api")

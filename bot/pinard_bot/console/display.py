@@ -40,6 +40,8 @@ class Display:
         else:
             self._turn_to(post.session)
             self._screen.show(barred(post.card, buttons := self.buttons.offer(post.card)))
+        if post.mentions:
+            self.remark(" ".join(f"@{name}" for name in post.mentions), "bold yellow")
         for watcher in self.watchers:
             watcher(post, buttons)
 

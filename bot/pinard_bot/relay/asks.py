@@ -1,4 +1,4 @@
-"""Each ask's card: in its session's thread, and edited until it closes."""
+"""Each ask's card: in its session's thread, and edited until it closes. Its reminders follow it."""
 
 from functools import partial
 
@@ -6,10 +6,14 @@ from pinard_bot.context import Context
 from pinard_bot.courier import Slot
 from pinard_bot.fitting import reworded, shorten, size
 from pinard_bot.notes import Shown
-from pinard_core.model.asks import Ask, ask_card
+from pinard_core.model.asks import Ask, Nudge, ask_card
 from pinard_core.model.cards import Card
+from pinard_core.model.reminders import nudge_card
+from pinard_core.model.sessions import Origin
 
 _CUT = "This is cut short. Read the whole of it above before you decide."
+# Any more would not fit in one message.
+_MOST_MENTIONS = 50
 
 
 class Asks:
@@ -43,11 +47,32 @@ class Asks:
         if place := self._context.thread_of(ask.session) if ask.session else self._context.home(None):
             if not ask.ended and size(card := self._card(ask)) > self._courier.limits.card_characters:
                 await self._courier.attach(slot, place, card)
-            await self._courier.show(slot, place, partial(self._draw, id))
+            mentions = self._mentions(ask.nudges[0]) if ask.nudges and not ask.seen_by else ()
+            await self._courier.show(slot, place, partial(self._draw, id), mentions=mentions)
+            await self._remind(ask, place)
         if ask.ended:
-            await self._courier.forget(slot, *self._courier.attached(slot))
+            # The card's note goes last: it is how a restart finds the others.
+            await self._courier.forget(*_reminders(ask), *self._courier.attached(slot), slot)
         if self._latest[id] is ask:
             del self._latest[id]
+
+    async def _remind(self, ask: Ask, place: Origin) -> None:
+        for slot, nudge in _reminders(ask).items():
+            if not self._courier.posted(slot):
+                draw = partial(self._draw_reminder, ask.id, nudge)
+                await self._courier.show(slot, place, draw, mentions=self._mentions(nudge))
+
+    def _draw_reminder(self, id: str, nudge: Nudge, posted: bool) -> Card | None:
+        ask = self._latest[id]
+        return None if posted or ask.ended or ask.seen_by else nudge_card(ask, nudge)
+
+    def _mentions(self, nudge: Nudge) -> tuple[str, ...]:
+        """A terminal has no accounts, so it gets the names."""
+        if self._context.local:
+            return nudge.people[:_MOST_MENTIONS]
+        people, surface = self._context.view.directory.people, self._context.platform.name
+        accounts = (people[name].accounts.get(surface) for name in nudge.people if name in people)
+        return tuple(filter(None, accounts))[:_MOST_MENTIONS]
 
     def _card(self, ask: Ask) -> Card:
         return reworded(ask_card(ask), self._courier.redact)
@@ -58,3 +83,9 @@ class Asks:
             return None
         notice = "This is cut short." if ask.ended else _CUT
         return shorten(self._card(ask), self._courier.limits.card_characters, notice)
+
+
+def _reminders(ask: Ask) -> dict[Slot, Nudge]:
+    """Their notes stay until the ask closes, so that no restart posts one again."""
+    later = enumerate(ask.nudges[1:], start=1)
+    return {Slot("notice", ask.session, f"{ask.id} nudge", number): nudge for number, nudge in later}

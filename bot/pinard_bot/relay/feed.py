@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import AsyncIterator
+from functools import partial
 
 from pinard_bot.context import Context
 from pinard_bot.notes import Thread
@@ -9,6 +10,7 @@ from pinard_bot.relay.asks import Asks
 from pinard_bot.relay.events import Events
 from pinard_bot.relay.notifications import relay_notifications
 from pinard_bot.relay.progress import Progress
+from pinard_bot.relay.pruning import prune_forever
 from pinard_bot.relay.roots import Roots
 from pinard_core.model.asks import Ask
 from pinard_core.model.record import Stored, utc_now
@@ -40,6 +42,7 @@ class Feed:
                     self._events.look(session)
                 context.chores.kick("events", self._follow_events)
                 relay_notifications(context)
+                context.chores.kick("pruning", partial(prune_forever, context.notes))
                 yield
         finally:
             context.view.listeners.remove(self._changed)

@@ -7,9 +7,10 @@ from functools import partial
 from pinard_bot.cards import session_card
 from pinard_bot.context import Context
 from pinard_bot.courier import Slot
-from pinard_bot.notes import Mark, Thread
+from pinard_bot.notes import Mark, Thread, long_ago
 from pinard_bot.outbox import insist
 from pinard_core.model.cards import Card
+from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.service import woken
 
@@ -59,6 +60,9 @@ class Roots:
         known = self._notes.of(Thread).get(session.id)
         if known and (known.place.thread or self._context.courier.posted(Slot("root", session.id))):
             return known
+        if not known and session.ended and long_ago(session.since, utc_now()):
+            # Its note was pruned, and its root is not to be posted again.
+            return None
         if not (place := self._context.home(session.origin)):
             return None
         if known and known.place == place:

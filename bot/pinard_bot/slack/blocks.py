@@ -23,16 +23,18 @@ _MARKS: dict[Tone, str] = {"neutral": "", "busy": "🔵 ", "good": "🟢 ", "att
 _STYLES: dict[Tone, Json] = {"good": {"style": "primary"}, "bad": {"style": "danger"}}
 
 
-def message(card: Card, *, markdown: bool = True) -> Json:
+def message(card: Card, mentions: tuple[str, ...] = (), *, markdown: bool = True) -> Json:
     """A message's `text` and `blocks`. Without `markdown`, that is shown as it was written."""
     if len(card.footer) > _SHORT_TEXT:
         card = card.but(parts=(*card.parts, Part(text=card.footer)), footer="")
-    blocks = [*_body(card, markdown), *_actions(card.buttons), *_footer(card.footer)]
+    called = " ".join(f"<@{escape(user)}>" for user in mentions)
+    blocks = [*_calling(called), *_body(card, markdown), *_actions(card.buttons), *_footer(card.footer)]
     size = sum(len(block.get("text", "")) for block in blocks) + len(whole_text(_without_markdown(card)))
     if markdown and (len(blocks) > _MOST_BLOCKS or size > _MOST_CHARACTERS):
-        return message(card, markdown=False)
+        return message(card, mentions, markdown=False)
     summary = whole_text(card).strip() or card.footer.strip() or "Pinard"
-    return {"text": escape(clip(summary, _SHORT_TEXT)), "blocks": blocks}
+    text = escape(clip(summary, _SHORT_TEXT))
+    return {"text": f"{called} {text}" if called else text, "blocks": blocks}
 
 
 def plain(text: str, length: int) -> Json:
@@ -47,6 +49,11 @@ def question_of(action_id: str) -> str:
 
 def _without_markdown(card: Card) -> Card:
     return card.but(parts=tuple(p.but(text="") if p.style == "markdown" else p for p in card.parts))
+
+
+def _calling(mentions: str) -> list[Json]:
+    """A block of their own, for it is the only one in which Slack reads mentions."""
+    return [{"type": "section", "text": {"type": "mrkdwn", "text": mentions}}] if mentions else []
 
 
 def _body(card: Card, markdown: bool) -> list[Json]:

@@ -11,16 +11,18 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Origin
 
 
-async def send(api: Api, method: str, card: Card, **arguments: Any) -> Json:
+async def send(
+    api: Api, method: str, card: Card, mentions: tuple[str, ...] = (), /, **arguments: Any
+) -> Json:
     # Unless told not to, an edit turns "@channel" into a mention.
     arguments["parse"] = "none"
     try:
-        return await api.call(method, **blocks.message(card), **arguments)
+        return await api.call(method, **blocks.message(card, mentions), **arguments)
     except Declined as error:
         # Slack expands Markdown into blocks, and refuses the message if they break its own limits.
         if not (error.about_blocks and any(part.style == "markdown" for part in card.parts)):
             raise
-        return await api.call(method, **blocks.message(card, markdown=False), **arguments)
+        return await api.call(method, **blocks.message(card, mentions, markdown=False), **arguments)
 
 
 @dataclass(frozen=True)

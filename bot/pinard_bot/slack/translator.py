@@ -46,6 +46,7 @@ class Slack:
             self._api,
             "chat.postMessage",
             post.card,
+            post.mentions,
             channel=where.channel,
             thread_ts=where.thread,
             metadata=_metadata(post.key),

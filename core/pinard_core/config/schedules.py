@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
@@ -13,6 +13,7 @@ from pinard_core.config.schema import Config
 from pinard_core.config.section import Section
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config.zones import check_zone
 from pinard_core.model.cron import Timetable, check_cron
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import check_message
@@ -81,14 +82,6 @@ def parse(document: Document, config: Config) -> Loaded:
     else:
         entries = list(validated(document, _Listed).schedules)
     return Loaded({slug(entry.name): _schedule(entry) for entry in entries}, document.warnings)
-
-
-def check_zone(name: str) -> str:
-    # Listing the zones reads hundreds of files, so it is kept for a name that is not exact.
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        return pick("time zone", name, available_timezones())
 
 
 def _sections(document: Document) -> Iterator[tuple[Key, dict[str, Any]]]:

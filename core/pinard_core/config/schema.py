@@ -112,7 +112,10 @@ class Config(Shared):
         return self.vignes[name]
 
     def directory(self) -> Directory:
-        people = {name: Person(role=p.role, accounts=p.accounts) for name, p in self.people.items()}
+        people = {
+            name: Person(role=p.role, accounts=p.accounts, quiet_hours=p.quiet_hours, timezone=p.timezone)
+            for name, p in self.people.items()
+        }
         channels = {platform: chat.channel for platform, chat in self.chat if chat.channel}
         return Directory(
             people=people,

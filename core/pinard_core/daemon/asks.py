@@ -6,6 +6,9 @@ from collections.abc import Callable
 from pinard_core.daemon.change import Change
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
+from pinard_core.model.reminders import Audience, opened
+from pinard_core.model.roles import Directory
+from pinard_core.model.schedules import at_work
 from pinard_core.model.sessions import Session, State
 
 
@@ -25,8 +28,18 @@ def open_ask(
         about=about,
         created_at=change.now,
     )
-    change.save(ask)
+    # In the same write, so that no surface can post the card without its mentions.
+    change.save(ask := opened(ask, _audience(change, session)))
     return ask
+
+
+def audience_of(change: Change, ask: Ask) -> Audience:
+    return _audience(change, change.get(Session, ask.session) if ask.session else None)
+
+
+def _audience(change: Change, session: Session | None) -> Audience:
+    directory = change.get(Directory, Directory().id) or Directory()
+    return Audience(directory.people, session.started_by if session else "")
 
 
 def close_overtaken(change: Change, session: Session) -> None:
@@ -36,12 +49,16 @@ def close_overtaken(change: Change, session: Session) -> None:
 
 
 def _overtaken(ask: Ask, session: Session) -> str:
-    if "schedule" in ask.about:
-        # It tells of a run that nobody watched, which may be over in seconds.
-        return ""
+    if ask.kind == "schedule_spawned":
+        return _run(session)
     if session.ending or session.ended:
         return "No longer needed: the session was ended."
     return _OVERTAKEN[ask.kind](ask, session) if ask.kind in _OVERTAKEN else ""
+
+
+def _run(session: Session) -> str:
+    began = session.last_turn or session.ending or session.ended or session.state is State.STUCK
+    return "The run is over." if began and not at_work(session) else ""
 
 
 def _permission(ask: Ask, session: Session) -> str:

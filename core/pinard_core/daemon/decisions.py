@@ -31,8 +31,11 @@ async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) 
     return Result(text=ask.outcome, session=ask.session)
 
 
-def answer_request(change: Change, session: Session, request: str, *, allow: bool) -> None:
-    change.control(session, Control(action="permission", launch=session.launch, request=request, allow=allow))
+def answer_request(
+    change: Change, session: Session, request: str, *, allow: bool, timed_out: bool = False
+) -> None:
+    answer = Control(action="permission", launch=session.launch, request=request, allow=allow)
+    change.control(session, answer.but(timed_out=timed_out))
 
 
 def _permission(change: Change, ask: Ask, decision: Decision) -> None:

@@ -1,5 +1,81 @@
 """Repeats, escalates and expires the asks that nobody answers."""
 
-from pinard_core.daemon.duty import Duty
+import asyncio
+from datetime import datetime
+from functools import partial
 
-DUTY = Duty()
+from pinard_core.daemon.asks import audience_of
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.decisions import answer_request
+from pinard_core.daemon.duty import Duty
+from pinard_core.model import reminders
+from pinard_core.model.asks import Ask
+from pinard_core.model.record import Stored, utc_now
+from pinard_core.model.reminders import Times
+from pinard_core.service import pauses, persist, woken
+
+
+async def remind_forever(daemon: Daemon) -> None:
+    stirred = asyncio.Event()
+
+    def notice(record: Stored) -> None:
+        if isinstance(record, Ask):
+            stirred.set()
+
+    daemon.store.listeners.append(notice)
+    daemon.on_reload.append(stirred.set)
+    while True:
+        await _expire_overdue(daemon)
+        with daemon.store.change() as change:
+            deadline = _nudge(change, _times(daemon))
+        await woken(stirred, (deadline - utc_now()).total_seconds() if deadline else None)
+
+
+def _times(daemon: Daemon) -> Times:
+    return Times(**daemon.config.reminders.model_dump())
+
+
+async def _expire_overdue(daemon: Daemon) -> None:
+    with daemon.store.change() as change:
+        if not _overdue(change, _times(daemon)):
+            return
+    await _commands_served(daemon)
+    with daemon.store.change() as change:
+        for ask in _overdue(change, _times(daemon)):
+            _expire(change, ask)
+
+
+def _overdue(change: Change, times: Times) -> list[Ask]:
+    ends = (
+        (ask, reminders.expiry(ask, audience_of(change, ask), times)) for ask in change.live(Ask).values()
+    )
+    return [ask for ask, end in ends if end and end <= change.now]
+
+
+async def _commands_served(daemon: Daemon) -> None:
+    """A click that waited on the bus while the daemon was down was made in time, so it goes first."""
+    backlog = partial(daemon.bus.connection.backlog, daemon.bus.subjects.daemon_commands)
+    for pause in pauses():
+        if not await persist(backlog):
+            return
+        await asyncio.sleep(pause)
+
+
+def _expire(change: Change, ask: Ask) -> None:
+    change.save(ask := reminders.timed_out(ask, change.now))
+    answer_request(change, change.session(ask.session), ask.about["request"], allow=False, timed_out=True)
+    change.audit("pinard", "daemon", "timed_out", ask.id, ask.outcome)
+
+
+def _nudge(change: Change, times: Times) -> datetime | None:
+    """Make the calls that are due. Returns the next deadline."""
+    deadlines = []
+    for ask in change.live(Ask).values():
+        audience = audience_of(change, ask)
+        change.save(nudged := reminders.nudged(ask, audience, times, change.now))
+        deadlines.append(reminders.deadline(nudged, audience, times, change.now))
+    return min(filter(None, deadlines), default=None)
+
+
+DUTY = Duty(remind_forever)

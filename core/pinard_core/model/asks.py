@@ -67,10 +67,14 @@ class Decision(Record):
     at: datetime
 
 
-class Nudge(Record):
-    """A call for some people's attention. Each surface makes it once."""
+Why = Literal["opened", "repeated", "escalated"]
 
-    why: Literal["opened", "repeated", "escalated"]
+
+class Nudge(Record):
+    """A call for some people's attention. Each surface makes it once; the first goes with the card."""
+
+    why: Why
+    # Empty if there is nobody to name, or all are in their quiet hours. Those get a nudge of their own later.
     people: tuple[str, ...]
     at: datetime
 

@@ -51,6 +51,8 @@ class Control(Record):
     launch: int
     request: str = ""
     allow: bool = False
+    # Nobody answered, which the agent must not take for a refusal.
+    timed_out: bool = False
 
 
 class Btw(Record):

@@ -63,6 +63,9 @@ class Person(Record):
     role: Role
     # Their user id on each platform, by the platform's name.
     accounts: dict[str, str] = {}
+    # As "22:00-07:00". With no zone, the daemon's clock is meant.
+    quiet_hours: str = ""
+    timezone: str = ""
 
 
 class Directory(Stored):

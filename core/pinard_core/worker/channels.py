@@ -55,10 +55,18 @@ class Channels:
             control = decode(Control, envelope)
             if control and control.launch == self._session.launch:
                 if control.action == "permission":
-                    self._turns.gate.decide(control.request, control.allow)
+                    self._answer(control)
                 elif control.action == "park":
                     self.park.set()
             await connection.acknowledge(envelope)
+
+    def _answer(self, control: Control) -> None:
+        gate = self._turns.gate
+        if not control.timed_out:
+            gate.decide(control.request, control.allow)
+        elif control.request in gate.waiting:
+            self._inbox.explain_time_out(control.request)
+            gate.expire(control.request)
 
     def on_typed(self, line: str) -> None:
         word, _, rest = line.partition(" ")

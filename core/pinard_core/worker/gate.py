@@ -54,10 +54,17 @@ class Gate:
         self._pane.note(f"Waiting for permission to {wish}: {headline(detail)} (see `pinard asks`)")
 
     def decide(self, id: str, allow: bool | None) -> None:
+        self._close(id, allow, {True: "Allowed.", False: "Denied.", None: "Withdrawn."}[allow])
+
+    def expire(self, id: str) -> None:
+        """The protocol has no answer for a time-out, and cancelling is the one that refuses nothing."""
+        self._close(id, None, "Timed out: nobody answered.")
+
+    def _close(self, id: str, allow: bool | None, note: str) -> None:
         if respond := self.waiting.pop(id, None):
             respond(allow)
             self._outbox.emit(PermissionClosed(request=id))
-            self._pane.note({True: "Allowed.", False: "Denied.", None: "Withdrawn."}[allow])
+            self._pane.note(note)
 
     def withdraw(self) -> None:
         for id in list(self.waiting):

@@ -13,10 +13,13 @@ from pinard_core.model.limits import QUEUED_MESSAGES
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Address, Origin
 from pinard_core.service import persist
+from pinard_core.worker import prompts
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.outbox import Outbox
 from pinard_core.worker.racing import first
 from pinard_core.worker.turns import Turns
+
+_TIMED_OUT = "permission_timed_out"
 
 
 class Arrival(NamedTuple):
@@ -37,12 +40,19 @@ class Inbox:
         self._typed = asyncio.Event()
 
     def type(self, text: str) -> None:
-        waiting = self._journal.memory.typed
-        if len(waiting) >= QUEUED_MESSAGES:
+        if len(self._journal.memory.typed) >= QUEUED_MESSAGES:
             raise Refused(f"{QUEUED_MESSAGES} messages are waiting, which is the limit.")
         id = f"pane:{secrets.token_hex(8)}"
-        message = InboxMessage(id=id, message=text, sender="pane", origin=Origin(surface="pane"))
-        self._outbox.emit(typed=(*waiting, message))
+        self._hold(InboxMessage(id=id, message=text, sender="pane", origin=Origin(surface="pane")))
+
+    def explain_time_out(self, request: str) -> None:
+        """Not twice in a row, or an agent that asks again each time would be kept going for ever."""
+        memory = self._journal.memory
+        if not any(message and message.type == _TIMED_OUT for message in (memory.in_hand, *memory.typed)):
+            self._hold(InboxMessage(id=f"timed-out:{request}", message=prompts.TIMED_OUT, type=_TIMED_OUT))
+
+    def _hold(self, message: InboxMessage) -> None:
+        self._outbox.emit(typed=(*self._journal.memory.typed, message))
         self._typed.set()
 
     async def next(self) -> Arrival:

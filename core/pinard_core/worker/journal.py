@@ -30,7 +30,7 @@ class Memory(Record):
     taken: tuple[str, ...] = ()
     # Taken from the inbox, and its turn has not ended.
     in_hand: InboxMessage | None = None
-    # Typed in the pane, and waiting for the turn to end.
+    # Typed in the pane or written by the worker, and waiting for the turn to end.
     typed: tuple[InboxMessage, ...] = ()
     # The newest commit that the forge has been given.
     head: str = ""

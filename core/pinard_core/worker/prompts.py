@@ -23,6 +23,8 @@ arrive as your next message. End each turn with a short account of what you did,
 needs no change, just answer.
 - Run one simple command at a time. Chains, pipes, redirections and `$(…)` may have to wait for a person.
 - If an action is denied, do not try to reach the same end another way. Say what you needed.
+- A permission request that comes back cancelled or aborted was not denied: nobody answered in time. Do what \
+you can without it, and say what you still need.
 - Failed checks, conflicts and review comments come to you as messages. Mend the cause, and commit again.
 """
 _REMOTE = """\
@@ -36,6 +38,11 @@ once a person approves.
 CONTINUE = (
     "Your process was restarted in the middle of the last request, and any command that was running was "
     "stopped. Check how far you got, then continue it."
+)
+TIMED_OUT = (
+    "A permission request of yours timed out, because nobody answered it. That was not a refusal, whatever "
+    "the tool reported, and the action was not carried out. Do not ask for it again until a person writes to "
+    "you. Do what you can without it, then say what you still need."
 )
 SIDE_QUESTION = (
     "This is a side question, asked in a copy of the conversation. The real one goes on undisturbed: a tool "
