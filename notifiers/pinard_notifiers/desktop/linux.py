@@ -58,7 +58,8 @@ class _Backend(DBusDesktopNotifier):
 
     async def send(self, notification: Notification) -> None:
         # A click can arrive together with the popup's number, before the library has noted that.
-        self._held = held = []
+        held: list[Callable[[], None]] = []
+        self._held = held
         try:
             await super().send(notification)
         finally:

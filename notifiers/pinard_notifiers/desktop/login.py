@@ -24,7 +24,7 @@ def entry(file: Path, vignoble: Vignoble, python: str) -> bytes:
                 "Label": file.stem,
                 "ProgramArguments": argv,
                 "RunAtLoad": True,
-                "KeepAlive": {"SuccessfulExit": False},
+                "KeepAlive": {"Crashed": True},
                 "LimitLoadToSessionType": "Aqua",
                 "StandardErrorPath": str(Path.home() / "Library/Logs" / f"{file.stem}.log"),
             }

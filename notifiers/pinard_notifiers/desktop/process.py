@@ -13,10 +13,10 @@ from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
 from pinard_core.cli.local import speaker
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.service import announce_ready, persist, serve
-from pinard_notifiers.desktop import here
+from pinard_notifiers.desktop import here, popups
 from pinard_notifiers.desktop.board import Board
 from pinard_notifiers.desktop.presenter import Presenter
 from pinard_notifiers.desktop.screen import NoDesktop, Screen
@@ -53,7 +53,12 @@ async def _on_each_screen(vignoble: Vignoble, wait: bool) -> None:
             async with here.open_screen(vignoble.state / "popups") as screen:
                 wait, told = True, ""
                 log.info("Showing popups on %s. %s", screen.name, screen.advice)
-                await _present(vignoble, screen, board)
+                try:
+                    await _present(vignoble, screen, board)
+                except Refused as error:
+                    # Started at login, it has no terminal to say this in.
+                    await screen.show(popups.notice("Pinard's popups have stopped", str(error)))
+                    raise
         except NoDesktop as error:
             if not wait:
                 raise

@@ -1,0 +1,166 @@
+"""Popups on the stand-in and a real bus, with the test in the daemon's place."""
+
+import asyncio
+import contextlib
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from pinard_core.bus import view
+from pinard_core.bus.credentials import connect
+from pinard_core.config.section import Section
+from pinard_core.model.asks import Ask, Nudge
+from pinard_core.model.cards import Part
+from pinard_core.model.commands import LOCAL, Decide, Result
+from pinard_core.model.errors import Unavailable
+from pinard_core.model.notifications import Alert
+from pinard_core.plugins import registry
+from pinard_core.plugins.notifier import NotifierContext
+from pinard_notifiers.desktop import process
+from pinard_notifiers.desktop.checkup import examine
+from tests.support.records import NOW
+from tests.support.site import PATIENCE
+
+
+@pytest.fixture(autouse=True)
+def on_the_desktop(site, desktop, monkeypatch):
+    site.configure()
+    site.env |= desktop.env
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", desktop.env["DBUS_SESSION_BUS_ADDRESS"])
+    monkeypatch.setattr(process, "_TICK_SECONDS", 0.02)
+
+
+class Stage:
+    def __init__(self, bus):
+        self.bus = bus
+        self.commands = asyncio.Queue()
+
+    async def open(self, id, kind="permission", code="ls"):
+        parts = (Part(style="code", text=code),)
+        return await self.save(Ask(id=id, kind=kind, title="Well?", parts=parts, created_at=NOW))
+
+    async def save(self, ask):
+        await self.bus.view.put(view.key(Ask.table, ask.id, ended=ask.ended), ask)
+        if ask.ended:
+            await self.bus.view.remove(view.key(Ask.table, ask.id, ended=False))
+        return ask
+
+    async def answer(self, result):
+        command = Decide.model_validate_json((await asyncio.wait_for(self.commands.get(), PATIENCE)).data)
+        await self.bus.connection.announce(self.bus.subjects.result(LOCAL, command.id), result.encode())
+        return command
+
+
+@pytest.fixture
+async def stage(site, nats_server, on_the_desktop):
+    site.env["PINARD_NATS_URL"] = nats_server.access.url
+    site.vignoble.state.mkdir()
+    async with connect(site.vignoble, LOCAL) as bus:
+        await bus.set_up()
+        stage = Stage(bus)
+        async with bus.connection.listen(bus.subjects.command(LOCAL, "decide"), stage.commands.put_nowait):
+            popups = asyncio.create_task(process._on_each_screen(site.vignoble, wait=False))
+            yield stage
+            popups.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await popups
+
+
+async def test_markup_is_escaped_only_where_it_would_be_obeyed(stage, desktop):
+    ask = await stage.open("a1", code="a <b>&& c")
+    assert "a &lt;b&gt;&amp;&amp; c" in (await desktop.popup(ask)).body
+    await desktop.stop()
+    desktop.capabilities = ["body"]
+    await desktop.start()
+    popup = await desktop.popup(ask)
+    assert "a <b>&& c" in popup.body and "pinard decide a1 allow | always | deny" in popup.body
+
+
+async def test_a_refused_click_is_told_and_the_popup_returns(stage, desktop):
+    ask = await stage.open("a1")
+    await desktop.click(await desktop.popup(ask), "deny")
+    command = await stage.answer(Result(status="refused", text="Not <you>."))
+    assert (command.ask, command.option, command.speaker.surface) == ("a1", "deny", "desktop")
+    assert "Not &lt;you&gt;." in (await desktop.popup("was refused")).body
+    assert (await desktop.popup(ask)).buttons
+
+
+async def test_a_click_with_the_bus_down_is_told(stage, desktop, nats_server):
+    popup = await desktop.popup(await stage.open("a1"))
+    await nats_server.stop()
+    await desktop.click(popup, "allow")
+    assert not (await desktop.popup("did not reach Pinard")).stays
+
+
+async def test_changes_are_typed_where_the_desktop_takes_text(stage, desktop):
+    ask = await stage.open("a1", "needs_approval")
+    assert list((await desktop.popup(ask)).buttons) == ["approve", "ack"]
+    await desktop.stop()
+    desktop.capabilities.append("inline-reply")
+    await desktop.start()
+    await desktop.reply(await desktop.popup(ask), "Add a test")
+    command = await stage.answer(Result(text="Done."))
+    assert (command.option, command.text) == ("changes", "Add a test")
+
+
+async def test_a_dismissed_popup_stays_away_until_a_reminder(stage, desktop):
+    ask = await stage.open("a1")
+    await desktop.dismiss(await desktop.popup(ask))
+    later = await desktop.popup(await stage.open("a2"))
+    assert desktop.showing == [later]
+    await stage.save(ask.but(nudges=(Nudge(why="repeated", people=("dev",), at=NOW),)))
+    await desktop.popup(ask)
+    assert stage.commands.empty()
+
+
+async def test_a_burst_becomes_one_summary(stage, desktop, monkeypatch):
+    monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", PATIENCE)
+    monkeypatch.setattr("pinard_notifiers.desktop.presenter._SUMMARY_SECONDS", 0.2)
+    asks = [await stage.open(f"a{number:02}") for number in range(12)]
+    summary = await desktop.popup("12 requests are waiting")
+    assert desktop.showing == [summary]
+    await desktop.click(summary, "oldest")
+    assert "allow" in (await desktop.popup(asks[0])).buttons
+    await desktop.popup("11 requests are waiting")
+    for ask in asks:
+        await stage.save(ask.but(outcome="Denied."))
+    await desktop.until(lambda: not desktop.showing)
+
+
+async def test_after_sleep_it_shows_what_is_open_and_nothing_stale(stage, desktop, monkeypatch):
+    kept, missed = await stage.open("a1"), await stage.open("a2")
+    before = [await desktop.popup(kept), await desktop.popup(missed)]
+    # No follower hears of this, just as a sleeping laptop would not.
+    await stage.bus.view.remove(view.key(Ask.table, missed.id, ended=False))
+    monkeypatch.setattr(process, "time", SimpleNamespace(time=lambda: time.time() + 3600))
+    await desktop.gone(before[1])
+    after = [await desktop.popup(kept), await desktop.popup(await stage.open("a3"))]
+    assert desktop.showing == after
+
+
+async def test_the_notifier_shows_news_but_doubles_no_ask(desktop):
+    notifier = registry.load("notifier", "desktop")(NotifierContext(Section(), {}))
+    news = Alert(id="1", event="mr_merged", priority="info", at=NOW, title="Merged", text="<b>it")
+    for event in ("permission", "schedule_spawned", "mr_merged"):
+        await notifier.send(news.but(event=event))
+    assert [(popup.title, popup.body) for popup in desktop.history] == [("Merged", "&lt;b&gt;it")]
+    await desktop.stop()
+    with pytest.raises(Unavailable, match="No notification service"):
+        await notifier.send(news)
+
+
+async def test_the_doctor_tells_what_a_desktop_lacks(site, desktop, monkeypatch):
+    async def found():
+        (finding,) = await examine(site.vignoble)
+        return f"{finding.verdict}: {finding.text} {finding.fix}"
+
+    assert (await found()).startswith("ok: Shown by stand-in")
+    desktop.capabilities = ["body"]
+    assert (await found()).startswith("warning: Shown by stand-in, with no buttons")
+    await desktop.stop()
+    assert (await found()).startswith("failed: No notification service") and "dunst" in await found()
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={desktop.folder}/absent")
+    assert (await found()).startswith("failed: There is no D-Bus session")
+    site.configure(desktop=False)
+    assert (await found()).startswith("ok: Off")
