@@ -44,6 +44,11 @@ async def reaching(what: str, seconds: float | None = _CALL_SECONDS) -> AsyncIte
         raise TryAgain(f"Discord answered with HTTP {error.status}.") from None
     except (aiohttp.ClientError, OSError) as error:
         raise TryAgain(f"Discord cannot be reached: {error}.") from error
+    except RuntimeError as error:
+        # How aiohttp fails when a client is replaced between two requests of one call.
+        if str(error) != "Session is closed":
+            raise
+        raise TryAgain("Pinard is reconnecting to Discord.") from error
 
 
 def _failure(what: str, error: discord.HTTPException) -> PinardError:
