@@ -130,6 +130,8 @@ def test_a_channel_is_bound_and_unbound(home):
     assert bind("456", "api") == {"456": "api"}
     with pytest.raises(PinardError, match="Did you mean 'api'"):
         bind("456", "apo")
+    with pytest.raises(PinardError, match="Only a channel"):
+        bind("", "api")
 
 
 @pytest.mark.parametrize(("bind", "told"), [("C01: apo", "mean 'api'"), ("general: api", "not a Slack id")])

@@ -20,7 +20,8 @@ def piped(text: str, names: Sequence[str]) -> dict[str, str]:
     """Bare tokens come in the order of the names. An env file's other variables are passed over."""
     if len(text) > MOST_CHARACTERS:
         raise UsageError(f"The input is over {MOST_CHARACTERS // 1024} KB. Pipe just the tokens.")
-    found, unnamed = {}, []
+    found: dict[str, str] = {}
+    unnamed: list[str] = []
     for line in (line.strip(_AROUND) for line in text.splitlines()):
         if named := _NAMED.fullmatch(line):
             found |= {named[1]: pasted(line)} if named[1] in names else {}

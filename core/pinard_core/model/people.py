@@ -90,7 +90,7 @@ def plan_person(directory: Directory, command: ChangePerson) -> Plan:
 
 def plan_bind(directory: Directory, command: Bind) -> Plan:
     surface = command.speaker.surface
-    if surface not in CHATS:
+    if surface not in CHATS or not command.channel:
         raise UsageError("Only a channel can be bound. Type this there, in Slack or Discord.")
     key = ("chat", surface, "bind", command.channel)
     if command.vigne.lower() in ("off", "none") and command.vigne not in directory.vignes:
