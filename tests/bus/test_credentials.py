@@ -215,7 +215,7 @@ def test_keys_are_private_and_the_port_is_kept_until_it_is_taken(tmp_path):
 
 
 @contextlib.asynccontextmanager
-async def someone_elses_server(tmp_path):
+async def someone_elses_server(tmp_path, more=""):
     """Its account has a signing key, as `nsc` would set one up."""
     settings, signing = Settings(port=free_port()), jwt.Key(jwt.new_seed(jwt.ACCOUNT))
     operator, account = jwt.Key(settings.operator), jwt.Key(settings.account)
@@ -224,9 +224,10 @@ async def someone_elses_server(tmp_path):
     text = configuration(settings)
     start = text.index(f'"{account.public}": ')
     text = (
-        text[:start] + f'"{account.public}": {json.dumps(jwt._signed(operator, account, "team", claims))}\n}}'
+        text[:start]
+        + f'"{account.public}": {json.dumps(jwt._signed(operator, account.public, "team", claims))}\n}}'
     )
-    async with ConfiguredNats.from_text(tmp_path, text):
+    async with ConfiguredNats.from_text(tmp_path, more + text):
         yield settings.url, account, signing
 
 
@@ -250,7 +251,7 @@ async def test_a_creds_file_is_shared_with_a_warning(tmp_path):
     async with someone_elses_server(tmp_path) as (url, account, _):
         vignoble = a_vignoble(tmp_path, PINARD_NATS_URL=url, PINARD_NATS_CREDS="team.creds")
         user = jwt.Key(jwt.new_seed(jwt.USER))
-        token = jwt.user_jwt(account, account.public, user, "team", {})
+        token = jwt.user_jwt(account, account.public, user.public, "team", {})
         (vignoble.root / "team.creds").write_bytes(
             f"\ufeff-----BEGIN NATS USER JWT-----\r\n{token}\r\n------END NATS USER JWT------\r\n\r\n"
             f"-----BEGIN USER NKEY SEED-----\r\n{user.seed}\r\n------END USER NKEY SEED------\r\n".encode()

@@ -16,6 +16,8 @@ class Access(Record):
     ca: str = ""
     # Replies come under this prefix, so that a limited credential cannot read another's.
     reply_prefix: str = "_INBOX"
+    # An enrolled machine publishes everything under this prefix, for the daemon to pass on.
+    gate: str = ""
 
     @property
     def servers(self) -> list[str]:

@@ -124,6 +124,11 @@ class Bus:
                     "The daemon has not answered. The command is saved, and will run when it is back."
                 ) from None
 
+    async def ask_daemon(self, wanted: str, request: Record, seconds: float) -> str:
+        """From an enrolled machine: a request that the daemon's gate answers itself. A refusal is raised."""
+        answer = await self.connection.request(wanted, request.encode(), seconds)
+        return Result.model_validate_json(answer.data).checked().text
+
     async def emit(self, address: Address, event: Event) -> None:
         subject = self.subjects.agent(address, f"events.{event.type}")
         await self.connection.store(subject, event.encode(), event.id)

@@ -5,6 +5,7 @@ import base64
 import contextlib
 import json
 import logging
+import re
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ from pinard_core.bus.access import Access
 from pinard_core.bus.jwt import Key
 from pinard_core.bus.subjects import Consumer
 from pinard_core.bus.websockets import enable_websockets
+from pinard_core.model.enrolment import SHUT_OUT
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.names import digest
 from pinard_core.service import pauses, persist
@@ -27,11 +29,13 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 5
-_PULL_SECONDS = 30
+PULL_SECONDS = 30
 _LOOK_SECONDS = 2
-_BATCH = 256
+BATCH = 256
 # A body that leaves no room for its headers passes the library's check, and then kills the connection.
 _HEADER_ROOM = 1024
+# The code with which the daemon's gate refuses a request. JetStream itself never uses it.
+FORBIDDEN = 403
 
 
 class NobodyThere(Unavailable):
@@ -41,8 +45,10 @@ class NobodyThere(Unavailable):
 class Connection:
     def __init__(self, access: Access) -> None:
         self._access = access
+        # Called when an enrolled machine's credential is turned away.
+        self.on_shut_out: Callable[[], None] = _refuse
         self._nats = Client()
-        self.jetstream = self._nats.jetstream()
+        self.jetstream = self._nats.jetstream(prefix=self._routed("$JS.API"))
         self._trouble: Exception | None = None
         # How many more failures `open` puts up with. None: any number.
         self._tries: int | None = None
@@ -63,6 +69,9 @@ class Connection:
         finally:
             self._tries = None
 
+    def _routed(self, subject: str) -> str:
+        return f"{self._access.gate}.{subject}" if self._access.gate else subject
+
     def _unreachable(self, error: Exception) -> Unavailable:
         return Unavailable(f"Cannot reach the bus at {self._access.where}: {str(error) or 'no answer'}.")
 
@@ -79,6 +88,9 @@ class Connection:
             "reconnected_cb": self._reconnected,
         }
         options |= access.login
+        if access.gate:
+            # A laptop is offline for hours, and must notice soon after it wakes that its socket is dead.
+            options |= {"reconnect_time_wait": 1, "ping_interval": 5, "closed_cb": self._closed}
         if access.ca:
             options["tls"] = ssl.create_default_context(cadata=access.ca)
         if access.jwt:
@@ -93,11 +105,20 @@ class Connection:
         if str(error) != str(self._trouble):
             log.info("bus: %s", str(error) or type(error).__name__)
         self._trouble = error
+        if self._access.gate:
+            self._mind_refusal(error)
         if self._tries:
             self._tries -= 1
             if not self._tries:
                 # The library tries for ever, and raising here is what ends its loop.
                 raise self._unreachable(error) from error
+
+    async def _closed(self) -> None:
+        self._mind_refusal(self._nats.last_error)
+
+    def _mind_refusal(self, error: Exception | None) -> None:
+        if re.search("authorization (violation|failed)|authentication revoked", str(error), re.IGNORECASE):
+            self.on_shut_out()
 
     async def _reconnected(self) -> None:
         self._trouble = None
@@ -132,10 +153,19 @@ class Connection:
         try:
             return await operation()
         except nats.errors.NoRespondersError as error:
+            if self._access.gate:
+                raise _no_daemon() from error
             raise NobodyThere("Nobody answered on the bus.") from error
         except (nats.js.errors.NotFoundError, nats.js.errors.BadRequestError):
             raise
         except (nats.errors.Error, TimeoutError, OSError) as error:
+            if isinstance(error, nats.js.errors.APIError) and error.code == FORBIDDEN:
+                if error.description == SHUT_OUT:
+                    self.on_shut_out()
+                raise Refused(error.description) from None
+            absent = nats.js.errors.NoStreamResponseError | nats.js.errors.ServiceUnavailableError
+            if self._access.gate and isinstance(error, absent):
+                raise _no_daemon() from error
             raise Unavailable(f"The bus did not answer ({str(error) or 'time-out'}).") from error
         finally:
             # Python 3.11's wait_for, which the library uses, drops a cancel that races with the answer.
@@ -150,7 +180,8 @@ class Connection:
     async def store(self, subject: str, data: bytes, id: str = "") -> bool:
         """Publish into a stream. False if the stream already had that id."""
         headers = {Header.MSG_ID.value: digest(f"{subject} {id}")} if id else None
-        answer = await self.call(lambda: self.jetstream.publish(subject, self._fitted(data), headers=headers))
+        routed = self._routed(subject)
+        answer = await self.call(lambda: self.jetstream.publish(routed, self._fitted(data), headers=headers))
         return not answer.duplicate
 
     async def announce(self, subject: str, data: bytes) -> None:
@@ -158,8 +189,12 @@ class Connection:
         with contextlib.suppress(Unavailable):
             await self.call(lambda: self._nats.publish(subject, self._fitted(data)))
 
+    async def pass_on(self, subject: str, data: bytes, reply: str) -> None:
+        """Make a request whose answer goes to someone else."""
+        await self.call(lambda: self._nats.publish(subject, self._fitted(data), reply))
+
     async def request(self, subject: str, data: bytes, seconds: float) -> Msg:
-        return await self.call(lambda: self._nats.request(subject, self._fitted(data), seconds))
+        return await self.call(lambda: self._nats.request(self._routed(subject), self._fitted(data), seconds))
 
     @contextlib.asynccontextmanager
     async def listen(self, subject: str, callback: Callable[[Msg], None]) -> AsyncIterator[None]:
@@ -209,16 +244,16 @@ class Connection:
         """One pull request's messages. A reconnect ends it at once, for the server has forgotten it."""
         arrivals: asyncio.Queue[Msg | None] = asyncio.Queue()
         reply = self._nats.new_inbox()
-        seconds = _PULL_SECONDS if wait else _LOOK_SECONDS
+        seconds = PULL_SECONDS if wait else _LOOK_SECONDS
         request = json.dumps({"batch": batch, "expires": seconds * 10**9, "no_wait": not wait}).encode()
-        subject = f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{consumer}"
+        subject = self._routed(f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{consumer}")
         with self.on_reconnect(lambda: arrivals.put_nowait(None)):
             async with self.listen(reply, arrivals.put_nowait):
-                await self.call(lambda: self._nats.publish(subject, request, reply))
+                await self.pass_on(subject, request, reply)
                 for _ in range(batch):
                     message = None
                     with contextlib.suppress(TimeoutError):
-                        async with asyncio.timeout(_PULL_SECONDS + 5):
+                        async with asyncio.timeout(PULL_SECONDS + 5):
                             message = await arrivals.get()
                     if message and message.reply:
                         yield message
@@ -254,7 +289,7 @@ class Connection:
             deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
             opt_start_seq=after + 1,
             ack_policy=AckPolicy.NONE,
-            inactive_threshold=2 * _PULL_SECONDS,
+            inactive_threshold=2 * PULL_SECONDS,
             mem_storage=True,
         )
         try:
@@ -263,8 +298,8 @@ class Connection:
             raise _not_set_up() from error
         more, taken = bool(info.num_pending), 0
         while follow or more:
-            full = taken + _BATCH
-            async with contextlib.aclosing(self._pull(stream, info.name, _BATCH, wait=follow)) as messages:
+            full = taken + BATCH
+            async with contextlib.aclosing(self._pull(stream, info.name, BATCH, wait=follow)) as messages:
                 async for message in messages:
                     if message.metadata.sequence.consumer != (taken := taken + 1):
                         raise Unavailable("The bus skipped a message.")
@@ -279,6 +314,15 @@ class Connection:
             return (await self.call(lambda: self.jetstream.stream_info(stream))).state.last_seq
         except nats.js.errors.NotFoundError as error:
             raise _not_set_up() from error
+
+
+def _refuse() -> None:
+    """While connecting, this ends the library's tries, however patient the caller."""
+    raise Refused(SHUT_OUT)
+
+
+def _no_daemon() -> Unavailable:
+    return Unavailable("Pinard's daemon is not running on the server, so nothing was done. Try again.")
 
 
 def _not_set_up() -> Unavailable:

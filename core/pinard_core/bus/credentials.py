@@ -4,17 +4,20 @@ import contextlib
 import re
 import ssl
 from collections.abc import AsyncIterator
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import nkeys
 
-from pinard_core.bus import jwt, permissions
+from pinard_core.bus import entrance, jwt, permissions
 from pinard_core.bus.access import Access
 from pinard_core.bus.client import Bus
 from pinard_core.bus.server import OwnServer
 from pinard_core.bus.subjects import Subjects
+from pinard_core.config.listening import Listen
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.enrolment import INVITED, principal_of
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.sessions import Address
 
@@ -25,6 +28,11 @@ _SHARED = (
     "Workers share Pinard's one credential for the bus, so the bus cannot keep them to their own sessions. "
     "Set PINARD_NATS_SIGNING_KEY and PINARD_NATS_ACCOUNT to give each its own."
 )
+_CANNOT_ENROL = (
+    "Pinard cannot limit a laptop to one person on that server, so it enrols none. "
+    "Set PINARD_NATS_SIGNING_KEY and PINARD_NATS_ACCOUNT."
+)
+_SET_LISTEN = "Add `listen: HOST:PORT` to vignes.yaml, with the name by which they reach it."
 
 
 def outside_url(vignoble: Vignoble) -> str:
@@ -34,6 +42,9 @@ def outside_url(vignoble: Vignoble) -> str:
 
 class Keyring:
     def __init__(self, vignoble: Vignoble) -> None:
+        if vignoble.joined:
+            raise vignoble.needs_the_server("That")
+        self._vignoble = vignoble
         self._names = Subjects(vignoble.name)
         self._signer: jwt.Key | None
         if url := outside_url(vignoble):
@@ -56,11 +67,47 @@ class Keyring:
     def worker(self, address: Address) -> Access:
         return self._issue(permissions.for_worker(self._names, address))
 
+    def vouch(self, key: str, grant: permissions.Grant, expires: datetime | None = None) -> str:
+        """A JWT for a public key, whose seed may be on another machine."""
+        if not self._signer:
+            raise ConfigError(_CANNOT_ENROL)
+        return jwt.user_jwt(self._signer, self._account, key, grant.holder, grant.claims(), expires)
+
+    def invitation(self, listen: Listen | None, key: jwt.Key, expires: datetime) -> Access:
+        """For another machine. The daemon lets it do nothing but join."""
+        principal = principal_of(INVITED, key.public)
+        grant = permissions.for_guest(self._names, principal)
+        token = self.vouch(key.public, grant, expires)
+        return self._from_afar(listen).but(
+            jwt=token, seed=key.seed, reply_prefix=grant.reply_prefix, gate=self._names.gate(principal)
+        )
+
+    def _from_afar(self, listen: Listen | None) -> Access:
+        if outside_url(self._vignoble):
+            url = listen.address if listen else self._access.where
+            if not url.lower().startswith("wss://"):
+                raise ConfigError(f"Laptops need that server's wss:// address. {_SET_LISTEN}")
+            ca = (listen and listen.ca) or self._vignoble.env.get("PINARD_NATS_CA", "").strip()
+            return Access(
+                url=url, ca=entrance.authority(self._vignoble.root / Path(ca).expanduser()) if ca else ""
+            )
+        if not listen:
+            raise ConfigError(
+                f"The bus does not listen for laptops. {_SET_LISTEN} Then start `pinard up` again."
+            )
+        settings = OwnServer(self._vignoble).settings()
+        if not (settings and settings.entrance and settings.entrance.url == listen.address):
+            raise ConfigError(
+                f"The bus does not listen at {listen.address} yet. "
+                "Start `pinard up` again, and mind its warnings."
+            )
+        return Access(url=settings.entrance.url, ca=settings.entrance.ca)
+
     def _issue(self, grant: permissions.Grant) -> Access:
         if not self._signer:
             return self._access
         user = jwt.Key(jwt.new_seed(jwt.USER))
-        token = jwt.user_jwt(self._signer, self._account, user, grant.holder, grant.claims())
+        token = self.vouch(user.public, grant)
         return self._access.but(jwt=token, seed=user.seed, reply_prefix=grant.reply_prefix)
 
 

@@ -5,6 +5,8 @@ import hashlib
 import json
 import secrets
 import time
+from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
 import nkeys
@@ -14,6 +16,8 @@ ACCOUNT: int = nkeys.PREFIX_BYTE_ACCOUNT
 USER: int = nkeys.PREFIX_BYTE_USER
 
 _UNLIMITED = -1
+# A revocation covers what was issued before its time, so a late one depends on no clock.
+_FOR_EVER = 2**33
 # A limit that is left out is zero.
 _CONNECTION_LIMITS = dict.fromkeys(("subs", "data", "payload"), _UNLIMITED)
 _STORAGE_LIMITS = dict.fromkeys(("mem_storage", "disk_storage", "streams", "consumer"), _UNLIMITED)
@@ -36,28 +40,43 @@ def new_seed(kind: int) -> str:
 
 
 def operator_jwt(operator: Key, system: Key) -> str:
-    return _signed(operator, operator, "pinard", {"type": "operator", "system_account": system.public})
+    return _signed(operator, operator.public, "pinard", {"type": "operator", "system_account": system.public})
 
 
-def account_jwt(operator: Key, account: Key, name: str, *, jetstream: bool) -> str:
+def account_jwt(
+    operator: Key, account: Key, name: str, *, jetstream: bool, revoked: Collection[str] = ()
+) -> str:
     limits = _CONNECTION_LIMITS | {"conn": _UNLIMITED} | (_STORAGE_LIMITS if jetstream else {})
-    return _signed(operator, account, name, {"type": "account", "limits": limits})
+    revocations = dict.fromkeys(sorted(revoked), _FOR_EVER)
+    claims = {"type": "account", "limits": limits, "revocations": revocations}
+    return _signed(operator, account.public, name, claims)
 
 
-def user_jwt(signer: Key, account: str, user: Key, name: str, permissions: dict[str, Any]) -> str:
-    """The signer is the account's own key, or one of its signing keys."""
+def user_jwt(
+    signer: Key,
+    account: str,
+    user: str,
+    name: str,
+    permissions: dict[str, Any],
+    expires: datetime | None = None,
+) -> str:
+    """The signer is the account's own key, or one of its signing keys. `user` is a public key."""
     issuer = {} if account == signer.public else {"issuer_account": account}
-    return _signed(signer, user, name, {"type": "user"} | _CONNECTION_LIMITS | issuer | permissions)
+    return _signed(signer, user, name, {"type": "user"} | _CONNECTION_LIMITS | issuer | permissions, expires)
 
 
-def _signed(issuer: Key, subject: Key, name: str, nats: dict[str, Any]) -> str:
+def _signed(
+    issuer: Key, subject: str, name: str, nats: dict[str, Any], expires: datetime | None = None
+) -> str:
     claims = {
         "iat": int(time.time()),
         "iss": issuer.public,
-        "sub": subject.public,
+        "sub": subject,
         "name": name,
         "nats": nats | {"version": 2},
     }
+    if expires:
+        claims["exp"] = int(expires.timestamp())
     claims["jti"] = hashlib.sha256(_json(claims)).hexdigest()[:32]
     body = _base64(_json({"typ": "JWT", "alg": "ed25519-nkey"})) + b"." + _base64(_json(claims))
     return (body + b"." + _base64(issuer.sign(body))).decode()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pinard_core.bus.subjects import EVENTS, INBOXES, NOTIFICATIONS, Subjects
+from pinard_core.bus.subjects import EVENTS, INBOXES, ISSUES, NOTIFICATIONS, SCHEDULES, Subjects
 from pinard_core.model import events
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Address
@@ -50,6 +50,7 @@ def for_surface(names: Subjects, principal: str) -> Grant:
         names.chunk("*", "*"),
         names.fetch_chunk("*", "*"),
         *(subject for stream in (EVENTS, NOTIFICATIONS, view, notes) for subject in _reading(stream)),
+        *(subject for stream in (ISSUES, SCHEDULES) for subject in _reading(stream)),
         *(f"$JS.API.STREAM.MSG.GET.{stream}" for stream in (view, notes)),
         f"$KV.{names.own('notes')}.>",
         f"$JS.API.STREAM.MSG.DELETE.{notes}",
@@ -79,3 +80,9 @@ def for_worker(names: Subjects, address: Address) -> Grant:
         publish += [f"$JS.ACK.{own}.>", f"$JS.ACK.*.*.{own}.>"]
     subscribe = (names.agent(address, "btw"), names.agent(address, "interrupt"))
     return Grant(f"{names.vignoble} worker {address.session}", tuple(publish), subscribe, answers=True)
+
+
+def for_guest(names: Subjects, principal: str) -> Grant:
+    """Another machine. It speaks only to the daemon, which knows it by its gate: `gate.py` says why."""
+    results = f"pinard.{names.vignoble}.results.{principal}.*"
+    return Grant(f"{names.vignoble} {principal}", (f"{names.gate(principal)}.>",), (results,))

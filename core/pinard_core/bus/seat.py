@@ -4,24 +4,47 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
+from pinard_core.bus import gate, joining, steering
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import LOCAL
+from pinard_core.model.enrolment import Holder
+from pinard_core.model.limits import check_message
 from pinard_core.model.roles import Actor, Directory, Speaker, local_admin
+from pinard_core.model.steering import Steer
 
 
 @dataclass(frozen=True)
 class Seat:
     bus: Bus
     principal: str
+    # Only on a laptop.
+    holder: Holder | None = None
 
     def actor(self, directory: Directory, speaker: Speaker) -> Actor:
         """As the daemon will see them."""
-        return local_admin(speaker)
+        if not self.holder:
+            return local_admin(speaker)
+        if self.holder.name not in directory.people:
+            return Actor(name=self.holder.name, role=None, speaker=speaker)
+        return self.holder.actor(directory, speaker)
+
+    async def steer(self, request: Steer) -> str:
+        """Straight to the worker or, from a laptop, by way of the daemon."""
+        if self.holder:
+            check_message(request.text)
+            return await self.bus.ask_daemon(gate.STEER, request, steering.longest_wait(request))
+        return await steering.steer(self.bus, self.principal, local_admin(request.speaker), request)
 
 
 @contextlib.asynccontextmanager
 async def seated(vignoble: Vignoble, *, patient: bool = False) -> AsyncIterator[Seat]:
-    async with connect(vignoble, LOCAL, patient=patient) as bus:
-        yield Seat(bus, LOCAL)
+    """On a laptop, the block ends with `Refused` when its access is revoked."""
+    if vignoble.joined:
+        ours = joining.credential(vignoble)
+        async with joining.connect(ours.access, vignoble.name, patient=patient) as bus:
+            yield Seat(bus, ours.principal, ours.holder)
+    else:
+        async with connect(vignoble, LOCAL, patient=patient) as bus:
+            yield Seat(bus, LOCAL)

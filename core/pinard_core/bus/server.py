@@ -5,11 +5,14 @@ import os
 import random
 import shutil
 import socket
+from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from pinard_core.bus import jwt
+from pinard_core.bus import entrance, jwt
+from pinard_core.bus.entrance import Entrance
+from pinard_core.config.listening import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError, Unavailable
@@ -18,6 +21,8 @@ from pinard_core.model.record import Record
 _LOOPBACK = "127.0.0.1"
 # Below the ports that Linux and macOS lend to outgoing connections, one of which could take ours.
 _PORTS = range(20_000, 32_000)
+# The server's own two seconds are too few for a poor link.
+_HANDSHAKE_SECONDS = 10
 _USUAL_FOLDERS = (
     "/usr/sbin",
     "/usr/local/sbin",
@@ -34,6 +39,8 @@ class Settings(Record):
     operator: str = Field(default_factory=lambda: jwt.new_seed(jwt.OPERATOR), repr=False)
     system: str = Field(default_factory=lambda: jwt.new_seed(jwt.ACCOUNT), repr=False)
     account: str = Field(default_factory=lambda: jwt.new_seed(jwt.ACCOUNT), repr=False)
+    # As the server was last started.
+    entrance: Entrance | None = None
 
     @property
     def url(self) -> str:
@@ -45,7 +52,10 @@ class OwnServer:
         self._vignoble = vignoble
         self._folder = vignoble.state / "bus"
         self._settings_file = self._folder / "settings.json"
+        self._revoked_file = self._folder / "revoked.txt"
         self.config_file = self._folder / "nats.conf"
+        # Why `prepare` left out the entrance, if it did.
+        self.warning = ""
 
     def settings(self) -> Settings | None:
         """None until it has been prepared once."""
@@ -77,24 +87,46 @@ class OwnServer:
             "or set PINARD_NATS_URL to use a server that runs elsewhere."
         )
 
-    def prepare(self) -> str:
+    def save_revoked(self, keys: Collection[str]) -> None:
+        """For the server's next start, which does not wait for the daemon."""
+        write_through(self._revoked_file, "".join(f"{key}\n" for key in sorted(keys)).encode())
+
+    def _entrance(self, listen: Listen | None) -> Entrance | None:
+        self.warning = ""
+        try:
+            return entrance.prepare(self._vignoble, listen) if listen else None
+        except ConfigError as mistake:
+            self.warning = (
+                f"Laptops cannot connect until `listen` is mended and Pinard starts again. {mistake}"
+            )
+            return None
+
+    def prepare(self, listen: Listen | None = None) -> str:
         """Write what the stopped server needs to start. Returns a notice if its port had to change."""
         before = self.settings()
         if before and _is_free(before.port):
             settings = before
         else:
             settings = before.but(port=_free_port()) if before else Settings(port=_free_port())
+        settings = settings.but(entrance=self._entrance(listen))
+        if settings != before:
             write_through(self._settings_file, settings.encode())
-        write_through(self.config_file, configuration(settings).encode())
+        revoked = self._revoked_file.read_text().split() if self._revoked_file.exists() else []
+        write_through(self.config_file, configuration(settings, revoked).encode())
         if before and before.port != settings.port:
             return f"Another program has taken port {before.port}, so the bus moves to port {settings.port}."
         return ""
 
 
-def configuration(settings: Settings) -> str:
+def account_claims(settings: Settings, revoked: Collection[str]) -> str:
+    operator, account = jwt.Key(settings.operator), jwt.Key(settings.account)
+    return jwt.account_jwt(operator, account, "pinard", jetstream=True, revoked=revoked)
+
+
+def configuration(settings: Settings, revoked: Collection[str] = ()) -> str:
     """In operator mode the server trusts whoever the account signs for, so a new user needs no reload."""
     operator, system, account = map(jwt.Key, (settings.operator, settings.system, settings.account))
-    options = {
+    options: dict[str, object] = {
         "listen": f"{_LOOPBACK}:{settings.port}",
         # A worker's permissions travel in its first line, and long names take that past the usual 4 KB.
         "max_control_line": 16384,
@@ -104,10 +136,16 @@ def configuration(settings: Settings) -> str:
         "resolver": "MEMORY",
         "resolver_preload": {
             system.public: jwt.account_jwt(operator, system, "system", jetstream=False),
-            account.public: jwt.account_jwt(operator, account, "pinard", jetstream=True),
+            account.public: account_claims(settings, revoked),
         },
     }
-    return "".join(f"{name}: {json.dumps(value, indent=2)}\n" for name, value in options.items())
+    if way_in := settings.entrance:
+        tls = {"cert_file": way_in.certificate, "key_file": way_in.key, "timeout": _HANDSHAKE_SECONDS}
+        websocket = {"listen": way_in.socket, "tls": tls, "handshake_timeout": f"{_HANDSHAKE_SECONDS}s"}
+        options = {"websocket": websocket} | options
+    return "".join(
+        f"{name}: {json.dumps(value, indent=2, ensure_ascii=False)}\n" for name, value in options.items()
+    )
 
 
 def _is_free(port: int) -> bool:

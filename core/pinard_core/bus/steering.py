@@ -14,6 +14,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.sessions import Origin, Runtime, Session, State
+from pinard_core.model.steering import Steer
 from pinard_core.model.text import headline
 
 _BTW_SECONDS = 180
@@ -135,3 +136,25 @@ class Steering:
         finally:
             with contextlib.suppress(Unavailable):
                 await self._bus.submit(self._principal, entry)
+
+
+async def steer(bus: Bus, principal: str, actor: Actor, request: Steer) -> str:
+    """Carry out one request, and say how it went."""
+    async with View.follow(bus) as view:
+        steering, session = Steering(bus, view, principal, actor), await view.session(request.session)
+        if request.deed == "btw":
+            return await steering.btw(session, request.text, id=request.id)
+        if request.deed == "interrupt":
+            return await steering.interrupt(session, id=request.id)
+        await steering.send(
+            session, request.text, id=request.id, origin=Origin(surface=actor.speaker.surface)
+        )
+    if session.ended or session.ending:
+        return f"Queued. {session.id} has ended, and keeps the message until `pinard restore {session.id}`."
+    return f"Queued for {session.id}."
+
+
+def longest_wait(request: Steer) -> float:
+    """Longer than `steer` can take, so that whoever waits for it hears its own words."""
+    waits = {"btw": _WAKE_SECONDS + _BTW_SECONDS, "interrupt": _INTERRUPT_SECONDS, "send": 0}
+    return waits[request.deed] + 30

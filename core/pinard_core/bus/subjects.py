@@ -39,6 +39,9 @@ class Subjects:
     def result(self, principal: str, command: str) -> str:
         return f"pinard.{self.vignoble}.results.{principal}.{digest(command)}"
 
+    def gate(self, principal: str) -> str:
+        return f"pinard.{self.vignoble}.gate.{principal}"
+
     def notifications(self, parcelle: str = "") -> str:
         about = f".parcelles.{parcelle}" if parcelle else ""
         return f"pinard.{self.vignoble}{about}.notifications"

@@ -11,6 +11,12 @@ import click
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import UsageError
 
+# Any other verb needs the vignoble's files or processes.
+_FROM_A_LAPTOP = {
+    *("status", "asks", "decide", "spawn", "send", "btw", "interrupt", "commit", "kill", "restore"),
+    *("track-mr", "untrack-mr", "revoke", "desktop"),
+}
+
 vignoble_option = click.option(
     "--vignoble", type=click.Path(path_type=Path), metavar="FOLDER", help="The folder that holds vignes.yaml."
 )
@@ -49,11 +55,22 @@ def named_folder(after_verb: Path | None) -> Path | None:
     return Path(named) if named else None
 
 
+def _verb() -> str | None:
+    """By its own name, however it was typed."""
+    context = click.get_current_context()
+    while context.parent and context.parent.parent:
+        context = context.parent
+    return context.command.name
+
+
 def with_vignoble(verb: Callable[..., None]) -> Callable[..., None]:
     """Add `--vignoble`, and pass the Vignoble as the first argument."""
 
     @functools.wraps(verb)
     def found(*args: Any, vignoble: Path | None, **kwargs: Any) -> None:
-        verb(Vignoble.find(named_folder(vignoble)), *args, **kwargs)
+        chosen, name = Vignoble.find(named_folder(vignoble)), _verb()
+        if chosen.joined and name not in _FROM_A_LAPTOP:
+            raise chosen.needs_the_server(f"`pinard {name}`")
+        verb(chosen, *args, **kwargs)
 
     return vignoble_option(found)

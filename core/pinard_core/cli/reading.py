@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from pinard_core.bus.credentials import connect
+from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.asks import Ask
-from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.health import Health
 from pinard_core.model.sessions import Session
@@ -26,11 +25,13 @@ class Reading(Generic[S]):
 
 async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) -> Reading[S]:
     try:
-        async with connect(vignoble, LOCAL) as bus:
-            view = await View.load(bus)
+        async with seated(vignoble) as seat:
+            view = await View.load(seat.bus)
             ended = await view.ended_records(kind) if ended_too else []
-            return Reading(_in_order([*view.live(kind).values(), *ended]), await bus.health())
+            return Reading(_in_order([*view.live(kind).values(), *ended]), await seat.bus.health())
     except Unavailable as error:
+        if vignoble.joined:
+            raise
         from pinard_core.daemon.store import read as saved
 
         ended = saved(vignoble, kind, ended=True) if ended_too else []

@@ -5,14 +5,14 @@ import contextlib
 
 import click
 
-from pinard_core.bus.credentials import connect
+from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
 from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import refusing, with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.commands import LOCAL, Command, Commit, Kill, Restore, Result, Spawn
+from pinard_core.model.commands import Command, Commit, Kill, Restore, Result, Spawn
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.limits import check_message
 from pinard_core.model.sessions import Session
@@ -21,8 +21,8 @@ _KILL_SECONDS = 90
 
 
 async def carry_out(vignoble: Vignoble, command: Command) -> Result:
-    async with connect(vignoble, LOCAL) as bus:
-        return await bus.command(LOCAL, command)
+    async with seated(vignoble) as seat:
+        return await seat.bus.command(seat.principal, command)
 
 
 @click.command(cls=TakesText)
@@ -105,9 +105,11 @@ def kill(vignoble: Vignoble, session: str) -> None:
 
 
 async def _kill(vignoble: Vignoble, part: str) -> Session:
-    async with connect(vignoble, LOCAL) as bus:
-        name = (await bus.command(LOCAL, Kill(id=new_id(), speaker=speaker(), session=part))).session
-        async with View.follow(bus) as view:
+    async with seated(vignoble) as seat:
+        name = (
+            await seat.bus.command(seat.principal, Kill(id=new_id(), speaker=speaker(), session=part))
+        ).session
+        async with View.follow(seat.bus) as view:
             with contextlib.suppress(TimeoutError):
                 await view.until(lambda: not view.current(Session, name), _KILL_SECONDS)
             session = await view.get(Session, name)

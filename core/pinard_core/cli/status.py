@@ -31,7 +31,7 @@ def status(vignoble: Vignoble, ended_too: bool, as_json: bool) -> None:
         )
         return
     say(_listing(reading.records, utc_now()))
-    say(f"\n{_running(processes)}")
+    say(f"\n{vignoble.name} runs on another machine." if vignoble.joined else f"\n{_running(processes)}")
     for problem in problems:
         say(f"Problem with the {problem['component']}: {problem['text']}")
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from pinard_core.bus.credentials import connect
+from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
 from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.cli.sessions import carry_out
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.commands import LOCAL, Result
+from pinard_core.model.commands import Result
 from pinard_core.model.errors import Unavailable, UsageError
 from pinard_core.model.text import clip
 from pinard_core.model.tracking import Adoption, TrackMr, UntrackMr
@@ -67,9 +67,9 @@ def _fields(vigne: str, number: str, session: str, mr: str, project: str, repo: 
 
 
 async def _track(vignoble: Vignoble, command: TrackMr) -> Result:
-    async with connect(vignoble, LOCAL) as bus:
-        await bus.command(LOCAL, command)
-        async with View.follow(bus) as view:
+    async with seated(vignoble) as seat:
+        await seat.bus.command(seat.principal, command)
+        async with View.follow(seat.bus) as view:
             try:
                 await view.until(lambda: not view.current(Adoption, command.adoption), _FORGE_SECONDS)
             except TimeoutError:

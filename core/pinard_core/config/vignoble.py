@@ -10,6 +10,7 @@ from pinard_core.model.errors import ConfigError
 from pinard_core.model.names import digest, slug
 
 CONFIG_FILE = "vignes.yaml"
+_CREDENTIAL_FILE = "pinard-credential.json"
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,41 @@ class Vignoble:
 
     @classmethod
     def find(cls, named: Path | None = None) -> "Vignoble":
-        """The folder that was named, else AOC_CONFIG's, else the nearest at or above the current one."""
+        """The folder that was named, else AOC_CONFIG's, else the nearest at or above the current one.
+
+        Failing those, the one that this laptop has joined.
+        """
         here, named = Path.cwd(), named or _named_by_file()
         for folder in [named.expanduser().resolve()] if named else [here, *here.parents]:
-            if (folder / CONFIG_FILE).is_file():
+            if (folder / CONFIG_FILE).is_file() or cls(folder).joined:
                 return cls(folder)
+        match [] if named else sorted(file.parent for file in _joined().glob(f"*/{_CREDENTIAL_FILE}")):
+            case [only]:
+                return cls(only)
+            case [_, *_] as several:
+                raise ConfigError(
+                    "This laptop has joined several vignobles. Name one with --vignoble:\n"
+                    + "\n".join(map(str, several))
+                )
         where = f"in {named}" if named else "in this folder or above it"
         raise ConfigError(f"There is no {CONFIG_FILE} {where}. Run `pinard init REPOSITORY` to write one.")
+
+    @classmethod
+    def on_laptop(cls, name: str) -> "Vignoble":
+        """Where a laptop keeps a vignoble that it joins. The folder holds no vignes.yaml."""
+        return cls(_joined() / f"vignoble-{name}")
+
+    @property
+    def credential_file(self) -> Path:
+        return self.root / _CREDENTIAL_FILE
+
+    @property
+    def joined(self) -> bool:
+        """Whether it runs on another machine."""
+        return self.credential_file.is_file()
+
+    def needs_the_server(self, what: str) -> ConfigError:
+        return ConfigError(f"{what} needs the server's machine: this laptop has only joined {self.name}.")
 
     @property
     def name(self) -> str:
@@ -61,6 +90,10 @@ class Vignoble:
 
             own = read_variables(self.env_file) | own
         return go_home.beneath(own, self.state)
+
+
+def _joined() -> Path:
+    return Path.home() / ".config/pinard/joined"
 
 
 def _named_by_file() -> Path | None:

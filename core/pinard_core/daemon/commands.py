@@ -10,6 +10,7 @@ from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.tables import Served
 from pinard_core.model.commands import BOT, COMMANDS, LOCAL, Audit, Command, Result
+from pinard_core.model.enrolment import Enrolment, check_from_afar
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.names import digest
@@ -71,6 +72,9 @@ class Commands:
             return local_admin(command.speaker)
         if principal == BOT:
             return self._daemon.config.directory().identify(command.speaker)
+        if enrolment := self._daemon.store.live(Enrolment).get(principal):
+            check_from_afar(command)
+            return enrolment.holder.actor(self._daemon.config.directory(), command.speaker)
         raise Refused(f"'{principal}' may not give commands.")
 
     async def _carry_out(self, change: Change, command: Command, actor: Actor) -> Result:

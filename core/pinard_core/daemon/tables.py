@@ -5,6 +5,7 @@ from typing import ClassVar
 from pinard_core.model.asks import Ask
 from pinard_core.model.claims import Offer
 from pinard_core.model.commands import Result
+from pinard_core.model.enrolment import Enrolment, Invitation
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
@@ -54,6 +55,8 @@ TABLES: dict[str, type[Stored]] = {
         Alerted,
         Imported,
         Adoption,
+        Invitation,
+        Enrolment,
         ScheduleState,
         WatchedIssue,
         WatchedProject,

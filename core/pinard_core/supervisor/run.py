@@ -11,11 +11,13 @@ from pinard_core.bus.server import OwnServer
 from pinard_core.config import last_good, schedules
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config.watching import Watch
 from pinard_core.daemon import go_import
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping
 from pinard_core.supervisor.components import BUS, Component
 from pinard_core.supervisor.keeper import Keeper, keeping
+from pinard_core.supervisor.latecomers import admitting
 from pinard_core.supervisor.output import COMBINED, Log, Voice
 from pinard_core.supervisor.upgrade import Upgraded
 
@@ -35,7 +37,8 @@ async def supervised(
 ) -> AsyncIterator[Voice]:
     """Entered once commands will be served. Leaving stops the components, and no worker.
 
-    `extras` run beside the bus and the daemon: by default, those that other packages provide.
+    `extras` run beside the bus and the daemon: by default, those that other packages provide, now or
+    after an edit to the configuration.
     Unless `patient`, a daemon that does not start is an error, and is not tried again.
     """
     loaded = last_good.load(vignoble)
@@ -44,6 +47,7 @@ async def supervised(
     server = None if outside_url(vignoble) else OwnServer(vignoble)
     bus = Component(BUS, server.command()) if server else None
     warnings += () if server else Keyring(vignoble).warnings
+    watch = Watch(vignoble) if extras is None else None
     extras = components.provided(vignoble) if extras is None else extras
 
     async with contextlib.AsyncExitStack() as stack:
@@ -61,6 +65,9 @@ async def supervised(
         daemon = Keeper(vignoble, components.daemon(vignoble), voice, copy=combined)
         keepers = [daemon, *(Keeper(vignoble, component, voice) for component in extras)]
         await stack.enter_async_context(keeping(keepers))
+        if watch:
+            started = [component.name for component in extras]
+            await stack.enter_async_context(admitting(vignoble, watch, started, voice))
         await _until_settled(keepers, voice)
         if not patient and not daemon.serving.is_set():
             raise PinardError("The daemon did not start. `pinard logs` may say more.")
@@ -91,7 +98,10 @@ def _on_record(vignoble: Vignoble) -> Iterator[None]:
 
 
 async def _prepare(vignoble: Vignoble, server: OwnServer, voice: Voice) -> None:
-    if moved := server.prepare():
+    moved = server.prepare(last_good.load(vignoble).config.listen)
+    if server.warning:
+        voice.say(f"Warning: {server.warning}")
+    if moved:
         voice.say(f"{moved} Whatever knew the old port is started again.")
         clients = [process for name, process in pids.alive(vignoble).items() if name != pids.UP]
         await processes.stop(clients, child.GRACE_SECONDS)

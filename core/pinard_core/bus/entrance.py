@@ -1,0 +1,70 @@
+"""The TLS websocket by which other machines reach the vignoble's own server."""
+
+import socket
+import ssl
+from pathlib import Path
+
+from pinard_core.config.listening import Listen
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.files import write_through
+from pinard_core.model.errors import ConfigError
+from pinard_core.model.names import digest
+from pinard_core.model.record import Record
+
+
+class Entrance(Record):
+    url: str
+    # What a client must trust, as PEM. Empty: the system's authorities.
+    ca: str
+    socket: str
+    certificate: str
+    key: str
+
+
+def prepare(vignoble: Vignoble, listen: Listen) -> Entrance:
+    """Checks all that would stop the server from starting, which would take the whole bus with it."""
+    if listen.certificate and listen.key:
+        certificate, key = (vignoble.root / path.expanduser() for path in (listen.certificate, listen.key))
+        trusted = listen.ca and vignoble.root / listen.ca.expanduser()
+    else:
+        certificate, key = _own_pair(vignoble, listen.host)
+        trusted = certificate
+    try:
+        # With no password given, a locked key would prompt at the terminal.
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        raise ConfigError(
+            f"{certificate} and {key} must be a certificate and its unlocked key, as PEM ({error.strerror})."
+        ) from None
+    ipv6 = ":" in listen.interface
+    where = f"[{listen.interface}]:{listen.port}" if ipv6 else f"{listen.interface}:{listen.port}"
+    try:
+        family = socket.AF_INET6 if ipv6 else socket.AF_INET
+        socket.create_server((listen.interface, listen.port), family=family).close()
+    except OSError as error:
+        raise ConfigError(f"Cannot listen on {where}: {error.strerror}.") from None
+    ca = authority(trusted) if trusted else ""
+    return Entrance(url=listen.address, ca=ca, socket=where, certificate=str(certificate), key=str(key))
+
+
+def authority(file: Path) -> str:
+    """The file's authorities and nothing else: it goes into codes, and the file may hold a key too."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives.serialization import Encoding
+
+    try:
+        found = x509.load_pem_x509_certificates(file.read_bytes())
+    except (OSError, ValueError):
+        raise ConfigError(f"{file} must be a readable file of certificates, as PEM.") from None
+    return b"".join(certificate.public_bytes(Encoding.PEM) for certificate in found).decode()
+
+
+def _own_pair(vignoble: Vignoble, host: str) -> tuple[Path, Path]:
+    certificate, key = (vignoble.state / "bus" / f"tls-{digest(host, 8)}.{end}" for end in ("crt", "key"))
+    if not certificate.exists():
+        from pinard_core.bus.certificate import self_signed
+
+        public, private = self_signed(host)
+        write_through(key, private)
+        write_through(certificate, public)
+    return certificate, key

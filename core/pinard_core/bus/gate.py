@@ -1,0 +1,97 @@
+"""What an enrolled machine may ask of JetStream, by way of the daemon.
+
+NATS checks a message's subject, but not its reply subject, and JetStream writes its answer wherever that
+points: into the view, or an inbox. So such a machine may publish only under its own gate, and the daemon
+passes on what is rebuilt here.
+"""
+
+import json
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import Field, ValidationError
+
+from pinard_core.bus.connection import BATCH, FORBIDDEN, PULL_SECONDS
+from pinard_core.bus.subjects import EVENTS, NOTIFICATIONS, Subjects
+from pinard_core.model.errors import Refused
+from pinard_core.model.record import Record
+
+R = TypeVar("R", bound=Record)
+
+# Requests that the daemon answers itself.
+JOIN = "join"
+STEER = "steer"
+
+
+class Passage(NamedTuple):
+    subject: str
+    data: bytes
+    # Whether it leaves something on the server, and so counts towards the limit of rate.
+    counted: bool = False
+
+
+class _Reader(Record):
+    filter_subject: str = Field(max_length=400)
+    opt_start_seq: int
+
+
+class _Creation(Record):
+    config: _Reader
+
+
+class _Pull(Record):
+    batch: int = Field(ge=1, le=BATCH)
+    expires: int = Field(gt=0, le=PULL_SECONDS * 10**9)
+    no_wait: bool
+
+
+def passage(names: Subjects, principal: str, subject: str, data: bytes, unique: str) -> Passage:
+    """Its own commands, and reading what any viewer may. `unique` names a new reader."""
+    view, notes = (names.own(bucket) for bucket in ("view", "notes"))
+    readable = {
+        f"KV_{view}": f"$KV.{view}.",
+        f"KV_{notes}": f"$KV.{notes}.health.",
+        EVENTS: f"pinard.{names.vignoble}.",
+        NOTIFICATIONS: f"pinard.{names.vignoble}.",
+    }
+    match subject.split("."):
+        case [*_, verb] if verb.replace("-", "_").isidentifier() and subject == names.command(
+            principal, verb
+        ):
+            return Passage(subject, data, counted=True)
+        case ["$JS", "API", "STREAM", "INFO", stream] if stream in readable:
+            # A body can ask for a list of subjects.
+            return Passage(subject, data if stream == f"KV_{view}" else b"")
+        case ["$JS", "API", "STREAM", "MSG", "GET", stream] if stream == f"KV_{view}":
+            return Passage(subject, data)
+        case ["$JS", "API", "CONSUMER", "CREATE", stream] if stream in readable:
+            reader = parsed(_Creation, data).config
+            if reader.filter_subject.startswith(readable[stream]):
+                name = f"{principal}-{unique}"
+                return Passage(f"{subject}.{name}", _creation(stream, name, reader), counted=True)
+        case ["$JS", "API", "CONSUMER", "MSG", "NEXT", stream, name] if stream in readable:
+            if name.startswith(f"{principal}-"):
+                return Passage(subject, parsed(_Pull, data).encode())
+    raise Refused("That needs the server's own machine.")
+
+
+def parsed(kind: type[R], data: bytes) -> R:
+    try:
+        return kind.model_validate_json(data)
+    except ValidationError:
+        raise Refused("The server cannot read that request. Install the version that it runs.") from None
+
+
+def refusal(error: Exception) -> bytes:
+    """In JetStream's own form, which the library raises."""
+    return json.dumps({"error": {"code": FORBIDDEN, "description": str(error)}}).encode()
+
+
+def _creation(stream: str, name: str, reader: _Reader) -> bytes:
+    config: dict[str, Any] = {
+        "name": name,
+        "deliver_policy": "by_start_sequence",
+        "ack_policy": "none",
+        "inactive_threshold": 2 * PULL_SECONDS * 10**9,
+        "mem_storage": True,
+    }
+    return json.dumps({"stream_name": stream, "config": config | reader.model_dump()}).encode()

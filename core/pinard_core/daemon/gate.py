@@ -1,0 +1,114 @@
+"""Serves enrolled machines, which can reach nothing on the bus but this."""
+
+import asyncio
+import contextlib
+import logging
+import re
+import secrets
+import time
+
+from nats.aio.msg import Msg
+
+from pinard_core.bus import gate, permissions
+from pinard_core.bus.credentials import Keyring
+from pinard_core.bus.steering import steer
+from pinard_core.daemon.context import Daemon
+from pinard_core.model.commands import LOCAL, Result
+from pinard_core.model.enrolment import (
+    SHUT_OUT,
+    Enrolment,
+    Holder,
+    Invitation,
+    Join,
+    Welcome,
+    holder_of,
+    redeem,
+)
+from pinard_core.model.errors import PinardError, Refused, Unavailable
+from pinard_core.model.limits import RateLimit
+from pinard_core.model.steering import Steer
+
+log = logging.getLogger(__name__)
+
+_PRINCIPAL = re.compile(r"[a-z]+-[0-9a-f]{16}")
+
+
+class Gate:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._names = daemon.bus.subjects
+        self._connection = daemon.bus.connection
+        self._rate = RateLimit()
+
+    async def serve_forever(self) -> None:
+        """Each request has a task of its own, so a long side question holds up nothing."""
+        async with asyncio.TaskGroup() as tasks:
+
+            def take(message: Msg) -> None:
+                tasks.create_task(self._serve(message))
+
+            async with self._connection.listen(self._names.gate("*") + ".>", take):
+                await asyncio.Future()
+
+    async def _serve(self, message: Msg) -> None:
+        principal, wanted = message.subject.split(".", 4)[3:]
+        own_replies = permissions.for_guest(self._names, principal).reply_prefix + "."
+        if not _PRINCIPAL.fullmatch(principal) or not message.reply.startswith(own_replies):
+            return
+        try:
+            if wanted in (gate.JOIN, gate.STEER):
+                result = await self._answer(principal, wanted, message.data)
+                await self._connection.announce(message.reply, result.encode())
+            else:
+                await self._pass_on(principal, wanted, message)
+        except Exception:
+            # Nothing that another machine sends may stop the daemon.
+            log.exception("Failed at a request from %s", principal)
+
+    def _holder(self, principal: str) -> Holder:
+        holder = holder_of(self._daemon.store.get(Enrolment, principal))
+        if holder.name not in self._daemon.config.people:
+            raise Refused(SHUT_OUT)
+        return holder
+
+    async def _pass_on(self, principal: str, subject: str, message: Msg) -> None:
+        try:
+            self._holder(principal)
+            passage = gate.passage(self._names, principal, subject, message.data, secrets.token_hex(8))
+            if passage.counted:
+                self._rate.count(principal, time.monotonic())
+            with contextlib.suppress(Unavailable):
+                await self._connection.pass_on(passage.subject, passage.data, message.reply)
+        except Refused as error:
+            await self._connection.announce(message.reply, gate.refusal(error))
+
+    async def _answer(self, principal: str, wanted: str, data: bytes) -> Result:
+        try:
+            self._rate.count(principal, time.monotonic())
+            if wanted == gate.JOIN:
+                return Result(text=self._admit(principal, gate.parsed(Join, data)).model_dump_json())
+            return Result(text=await self._relay(principal, gate.parsed(Steer, data)))
+        except PinardError as error:
+            return Result.of(error)
+
+    def _admit(self, principal: str, join: Join) -> Welcome:
+        with self._daemon.store.change() as change:
+            invitation, enrolment = redeem(change.get(Invitation, principal), join.key, change.now)
+            if change.get(Enrolment, enrolment.id):
+                raise Refused("That key has joined before.")
+            holder, grant = enrolment.holder, permissions.for_guest(self._names, enrolment.id)
+            token = Keyring(self._daemon.vignoble).vouch(enrolment.key, grant)
+            change.save(invitation)
+            change.save(enrolment)
+            change.audit(holder.name, holder.kind, "join", enrolment.id)
+        return Welcome(holder=holder, principal=enrolment.id, jwt=token, reply_prefix=grant.reply_prefix)
+
+    async def _relay(self, principal: str, request: Steer) -> str:
+        actor = self._holder(principal).actor(self._daemon.config.directory(), request.speaker)
+        # Its ids are kept apart, or it could have another's message dropped as a repeat.
+        own = request.but(id=f"{principal}:{request.id}")
+        # The role is the actor's. `local` only vouches for the name in the audit trail.
+        answer = await steer(self._daemon.bus, LOCAL, actor, own)
+        # It may have been revoked while the agent thought.
+        self._holder(principal)
+        return answer
