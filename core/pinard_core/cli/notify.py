@@ -18,12 +18,20 @@ from pinard_core.model.notifications import Notification, Priority
 
 
 @click.command(cls=TakesText)
-@click.argument("message", nargs=-1, required=True, metavar="MESSAGE")
+@click.argument("message", nargs=-1, metavar="MESSAGE")
 @click.option("--parcelle", default="", metavar="NAME", help="The stream of work that it is about.")
 @click.option("--priority", type=click.Choice(get_args(Priority)), default="info", show_default=True)
+@click.option("--test", is_flag=True, help="Try each notifier, or those named in place of MESSAGE.")
 @with_vignoble
-def notify(vignoble: Vignoble, message: tuple[str, ...], parcelle: str, priority: Priority) -> None:
-    """Say MESSAGE in the vignoble's channels. `-` reads standard input."""
+def notify(
+    vignoble: Vignoble, message: tuple[str, ...], parcelle: str, priority: Priority, test: bool
+) -> None:
+    """Say MESSAGE in the vignoble's channels, and to its notifiers. `-` reads standard input."""
+    if test:
+        from pinard_core.cli.notify_trial import try_notifiers
+
+        try_notifiers(vignoble, message, priority)
+        return
     if not (text := text_of(message)).strip():
         raise UsageError("There is nothing to say: the message is empty.")
     check_message(text)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from pinard_core.config.document import Document, Key
+from pinard_core.config.notifier_checks import check_notifiers
 from pinard_core.config.schema import PLATFORMS
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import check_name, unknown
@@ -58,6 +59,7 @@ def check(document: Document) -> None:
     _check_agents(document)
     _check_symlinks(document)
     _check_accounts(document)
+    check_notifiers(document)
     _check_bindings(document)
 
 
@@ -79,7 +81,8 @@ def _set_aside_go_keys(document: Document) -> None:
 
 
 def _check_names(document: Document) -> None:
-    for section, what in (("vignes", "vigne"), ("people", "person"), ("agents", "custom agent")):
+    named = {"vignes": "vigne", "people": "person", "agents": "custom agent", "notifiers": "notifier"}
+    for section, what in named.items():
         for key, _ in document.find(f"{section}.*"):
             try:
                 check_name(what, str(key[-1]))

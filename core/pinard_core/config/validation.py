@@ -32,16 +32,27 @@ def validated(document: Document, schema: type[M]) -> M:
     try:
         record = schema.model_validate(document.data)
     except ValidationError as failure:
-        errors = failure.errors()
-        # A required key that was misspelt is one mistake, not two.
-        meant = {_meant(schema, error["loc"]) for error in errors if error["type"] == "extra_forbidden"}
-        for error in errors:
-            if error["type"] != "missing" or error["loc"] not in meant:
-                document.refuse(error["loc"], _cause(schema, error))
+        _refuse(document, (), schema, failure.errors())
         document.raise_mistakes()
         raise
     document.raise_mistakes()
     return record
+
+
+def check_section(document: Document, key: Key, schema: type[BaseModel], section: object) -> None:
+    """Notes the mistakes in a section whose schema depends on what the file says."""
+    try:
+        schema.model_validate(section)
+    except ValidationError as failure:
+        _refuse(document, key, schema, failure.errors())
+
+
+def _refuse(document: Document, key: Key, schema: type[BaseModel], errors: list[ErrorDetails]) -> None:
+    # A required key that was misspelt is one mistake, not two.
+    meant = {_meant(schema, error["loc"]) for error in errors if error["type"] == "extra_forbidden"}
+    for error in errors:
+        if error["type"] != "missing" or error["loc"] not in meant:
+            document.refuse((*key, *error["loc"]), _cause(schema, error))
 
 
 def _cause(schema: type[BaseModel], error: ErrorDetails) -> str:
@@ -83,6 +94,7 @@ def _shown(given: object) -> str:
 
 
 def _keys(kind: Any) -> dict[str, Any]:
+    kind = get_args(kind)[0] if type(None) in get_args(kind) else kind
     return {name: field.annotation for name, field in getattr(kind, "model_fields", {}).items()}
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from pinard_core.config.section import Section
+from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.notifications import Alert
 
 Options = TypeVar("Options", bound=Section)
@@ -15,6 +16,19 @@ class NotifierContext(Generic[Options]):
     options: Options
     # The vignoble's variables. An option whose name ends in `_env` names one of them, and it is a secret.
     env: Mapping[str, str]
+
+    def secret(self, variable: str) -> str:
+        if not (value := self.env.get(variable, "").strip()):
+            raise ConfigError(f"{variable} is not set. Put it in the vignoble's .env.")
+        return value
+
+
+class Busy(Unavailable):
+    """The target said how long to wait."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class Notifier(Protocol):

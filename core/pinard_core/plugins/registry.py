@@ -9,20 +9,29 @@ from pinard_core.model.names import unknown
 if TYPE_CHECKING:
     from pinard_core.config.vignoble import Vignoble
     from pinard_core.plugins.agent import AgentProfile
+    from pinard_core.plugins.notifier import Notifier
     from pinard_core.plugins.runtime import Runtime
     from pinard_core.plugins.scm import Scm, ScmContext
     from pinard_core.plugins.tracker import Tracker
     from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 
-Slot = Literal["agent", "runtime", "scm", "tracker", "workspace"]
+Slot = Literal["agent", "notifier", "runtime", "scm", "tracker", "workspace"]
 
-# Agents stand in the order in which they are tried when none is named.
+# Agents stand in the order in which they are tried when none is named. A leading dot means this package.
 _BUILT_IN: dict[Slot, dict[str, str]] = {
-    "agent": {"claude-code": "agents.claude_code:PROFILE"},
-    "runtime": {"tmux": "runtimes.tmux:TmuxRuntime", "process": "runtimes.process:ProcessRuntime"},
-    "scm": {"local": "scms.local.forge:LocalForge", "gitlab": "gitlab.scm:GitLabScm"},
-    "tracker": {"gitlab": "gitlab.tracker:GitLabTracker"},
-    "workspace": {"worktree": "workspaces.worktree:WorktreeWorkspace"},
+    "agent": {"claude-code": ".agents.claude_code:PROFILE"},
+    "notifier": {
+        "apprise": "pinard_notifiers.targets.apprise:AppriseNotifier",
+        "desktop": "pinard_notifiers.desktop.notifier:DesktopNotifier",
+        "discord": "pinard_notifiers.targets.discord:DiscordNotifier",
+        "openclaw": "pinard_notifiers.targets.openclaw:OpenClawNotifier",
+        "slack": "pinard_notifiers.targets.slack:SlackNotifier",
+        "webhook": "pinard_notifiers.targets.webhook:WebhookNotifier",
+    },
+    "runtime": {"tmux": ".runtimes.tmux:TmuxRuntime", "process": ".runtimes.process:ProcessRuntime"},
+    "scm": {"local": ".scms.local.forge:LocalForge", "gitlab": ".gitlab.scm:GitLabScm"},
+    "tracker": {"gitlab": ".gitlab.tracker:GitLabTracker"},
+    "workspace": {"worktree": ".workspaces.worktree:WorktreeWorkspace"},
 }
 
 
@@ -32,6 +41,8 @@ def names(slot: Slot) -> tuple[str, ...]:
 
 @overload
 def load(slot: Literal["agent"], name: str) -> "AgentProfile": ...
+@overload
+def load(slot: Literal["notifier"], name: str) -> type["Notifier"]: ...
 @overload
 def load(slot: Literal["runtime"], name: str) -> Callable[["Vignoble"], "Runtime"]: ...
 @overload
@@ -43,4 +54,5 @@ def load(slot: Literal["workspace"], name: str) -> Callable[["WorkspaceContext"]
 def load(slot: Slot, name: str) -> Any:
     if name not in _BUILT_IN[slot]:
         raise unknown(slot, name, names(slot))
-    return pkgutil.resolve_name(f"{__package__}.{_BUILT_IN[slot][name]}")
+    place = _BUILT_IN[slot][name]
+    return pkgutil.resolve_name(f"{__package__}{place}" if place.startswith(".") else place)

@@ -1,0 +1,60 @@
+"""Checks each notifier against its plugin. A pasted secret may be the mistake, so few messages quote."""
+
+import re
+from typing import Any
+
+from pydantic import create_model
+
+from pinard_core.config.document import Document, Key
+from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.validation import check_section
+from pinard_core.model.names import unknown
+from pinard_core.model.notifications import NEWS
+from pinard_core.model.text import secrets_in
+from pinard_core.plugins import registry
+
+_KEEP_OUT = "Put an address or a secret in .env, and give only the variable's name here"
+
+
+def check_notifiers(document: Document) -> None:
+    for key, section in document.find("notifiers.*"):
+        if isinstance(section, dict | None):
+            _check_variables(document, key, section or {})
+            _check_options(document, key, section or {})
+        else:
+            document.refuse(key, f"Expected keys such as `plugin` and `url_env`. {_KEEP_OUT}, as `url_env`.")
+            document.remove(key)
+    vignes = [str(key[-1]) for key, _ in document.find("vignes.*")]
+    for what, known in (("vigne", vignes), ("event", list(NEWS))):
+        for key, name in document.texts(f"notifiers.*.{what}s"):
+            if name not in known:
+                document.refuse(key, str(unknown(what, name, known)))
+
+
+def _check_variables(document: Document, key: Key, section: dict[str, Any]) -> None:
+    for option, name in section.items():
+        if not option.endswith("_env") or not isinstance(name, str):
+            continue
+        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            document.refuse((*key, option), f"This is not a variable's name. {_KEEP_OUT}: capitals, no $.")
+        elif not secrets_in({name: ""}):
+            document.refuse(
+                (*key, option),
+                "Pinard hides a variable from logs and chat by its name. Choose one that has WEBHOOK, "
+                "APPRISE, SECRET or TOKEN in it.",
+            )
+
+
+def _check_options(document: Document, key: Key, section: dict[str, Any]) -> None:
+    plugin, plugins = section.get("plugin") or key[-1], registry.names("notifier")
+    if not isinstance(plugin, str):
+        return
+    if plugin not in plugins:
+        advice = "" if section.get("plugin") else " Add `plugin: NAME`."
+        document.refuse((*key, "plugin"), f"{unknown('notifier plugin', plugin, plugins)}{advice}")
+        return
+    # With the filters too, so that a misspelt key is compared with all that may stand there.
+    bases = (NotifierSettings, registry.load("notifier", plugin).options)
+    check_section(
+        document, key, create_model(plugin, __base__=bases, __cls_kwargs__={"extra": "forbid"}), section
+    )

@@ -1,0 +1,107 @@
+"""Reads the news for one target, from a cursor that is its own."""
+
+import asyncio
+import contextlib
+from functools import partial
+
+from pinard_core.bus.client import Bus
+from pinard_core.bus.view import View
+from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.model.asks import Ask
+from pinard_core.model.record import Record, Stored
+from pinard_core.service import persist, woken
+from pinard_notifiers import news
+from pinard_notifiers.sender import Sender
+from pinard_notifiers.sources import Source, sources
+
+_KEY = "notifier.{}"
+
+
+class Cursor(Record):
+    # By source: the last message that was dealt with.
+    after: dict[str, int]
+    # By open ask: its alerts that were dealt with. The view is rewritten at each start, so no number serves.
+    asks: dict[str, tuple[str, ...]]
+
+
+async def load_cursor(bus: Bus, view: View, name: str) -> Cursor:
+    """A new target starts at the present."""
+    if cursor := await bus.notes.get(_KEY.format(name), Cursor):
+        return cursor
+    cursor = Cursor(
+        after={id: await bus.connection.last_sequence(s.stream) for id, s in sources(bus.subjects).items()},
+        asks={
+            id: tuple(alert.id for alert in news.of_ask(bus.subjects.vignoble, ask))
+            for id, ask in view.live(Ask).items()
+        },
+    )
+    await bus.notes.put(_KEY.format(name), cursor)
+    return cursor
+
+
+async def keep_cursors(bus: Bus, names: set[str]) -> None:
+    """Forget the others, so that a target that comes back is a new one."""
+    for key in set(await bus.notes.keys(_KEY.format("*"))) - set(map(_KEY.format, names)):
+        await bus.notes.remove(key)
+
+
+class Feed:
+    def __init__(
+        self, bus: Bus, view: View, name: str, settings: NotifierSettings, sender: Sender, cursor: Cursor
+    ) -> None:
+        self._bus = bus
+        self._view = view
+        self._key = _KEY.format(name)
+        self._settings = settings
+        self._sender = sender
+        self._cursor = cursor
+        self._saving = asyncio.Lock()
+
+    async def run(self) -> None:
+        await self._sender.await_variables()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._follow_asks())
+            for id, source in sources(self._bus.subjects).items():
+                tasks.create_task(self._follow(id, source))
+
+    async def _follow(self, id: str, source: Source) -> None:
+        reader = self._bus.connection.read(source.stream, source.subject, self._cursor.after[id], follow=True)
+        async with contextlib.aclosing(reader) as messages:
+            async for message in messages:
+                if not (alert := source.read(self._bus, message)):
+                    continue
+                if self._settings.wants(alert):
+                    await self._sender.deliver(alert)
+                # Past unwanted news too, or a wider filter would replay it.
+                await self._save(after=self._cursor.after | {id: message.metadata.sequence.stream})
+
+    async def _follow_asks(self) -> None:
+        changed = asyncio.Event()
+
+        def notice(record: Stored) -> None:
+            if isinstance(record, Ask):
+                changed.set()
+
+        self._view.listeners.append(notice)
+        try:
+            while True:
+                for ask in sorted(self._view.live(Ask).values(), key=lambda ask: ask.created_at):
+                    await self._tell(ask)
+                await woken(changed, None)
+        finally:
+            self._view.listeners.remove(notice)
+
+    async def _tell(self, ask: Ask) -> None:
+        alerts = news.of_ask(self._bus.subjects.vignoble, ask)
+        if not (fresh := [alert for alert in alerts if alert.id not in self._cursor.asks.get(ask.id, ())]):
+            return
+        if wanted := list(filter(self._settings.wants, fresh)):
+            # After an outage, the last reminder says all that the earlier ones would.
+            await self._sender.deliver(wanted[-1], partial(self._view.current, Ask, ask.id))
+        told = self._cursor.asks | {ask.id: tuple(alert.id for alert in alerts)}
+        await self._save(asks={id: ids for id, ids in told.items() if self._view.current(Ask, id)})
+
+    async def _save(self, **changes: object) -> None:
+        self._cursor = self._cursor.but(**changes)
+        async with self._saving:
+            await persist(lambda: self._bus.notes.put(self._key, self._cursor))

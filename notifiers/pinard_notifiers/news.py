@@ -1,0 +1,96 @@
+"""Turns what happened into alerts. `NEWS` says which of them are news, and how pressing."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pinard_core.model.asks import KINDS, Ask
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.events import Event, ForgeEvent, Notice, ReviewComment, Told, TurnEnded
+from pinard_core.model.issue_words import IssueComment, NewIssue
+from pinard_core.model.names import digest
+from pinard_core.model.notifications import NEWS, TITLE_CHARACTERS, Alert, Notification
+from pinard_core.model.schedules import ScheduleEvent
+
+_NOTICES = {"bad": "session_failed", "attention": "session_warning"}
+_TURNS = {"finished": "The agent finished its turn", "failed": "The agent's turn failed"}
+
+
+class Stamp(NamedTuple):
+    vignoble: str
+    # Tells it from all else that happens in the vignoble.
+    key: str
+    at: datetime
+
+    def alert(self, event: str, title: str, **fields: Any) -> Alert:
+        id = digest(f"{self.vignoble} {self.key} {self.at.timestamp()}")
+        fields = {"priority": NEWS[event]} | fields
+        return Alert(id=id, event=event, at=self.at, title=title, vignoble=self.vignoble, **fields)
+
+
+def of_event(stamp: Stamp, session: str, event: Event) -> Alert | None:
+    about = {"vigne": event.project, "session": session}
+    if isinstance(event, TurnEnded) and event.outcome in _TURNS:
+        text = event.error or event.summary
+        return stamp.alert(f"turn_{event.outcome}", _TURNS[event.outcome], text=text, **about)
+    if not isinstance(event, Told):
+        return None
+    card = event.card or Card()
+    name = _NOTICES.get(card.tone, "") if isinstance(event, Notice) else event.type
+    # An event that is named after a kind of ask comes with that ask, which is the news.
+    if name not in NEWS or name in KINDS:
+        return None
+    text = _text(card.parts) or (event.message if isinstance(event, ReviewComment) else "")
+    url = event.url if isinstance(event, ForgeEvent) else ""
+    return stamp.alert(name, card.title or name.replace("_", " ").capitalize(), text=text, url=url, **about)
+
+
+def of_ask(vignoble: str, ask: Ask) -> list[Alert]:
+    """Its opening, then each reminder."""
+    if ask.kind == "schedule_spawned":
+        # It can close before anyone looks, so the schedule's own event is the news.
+        return []
+    about = {"text": _text(ask.parts), "vigne": ask.vigne, "session": ask.session, "ask": ask.id}
+    first = tuple(person for nudge in ask.nudges if nudge.why == "opened" for person in nudge.people)
+    alerts = [Stamp(vignoble, ask.id, ask.created_at).alert(ask.kind, ask.title, people=first, **about)]
+    for nudge in (nudge for nudge in ask.nudges if nudge.why != "opened"):
+        escalated = nudge.why == "escalated"
+        alerts.append(
+            Stamp(vignoble, f"{ask.id} {nudge.why}", nudge.at).alert(
+                ask.kind,
+                f"{'Escalated' if escalated else 'Still waiting'}: {ask.title}",
+                priority="urgent" if escalated else NEWS[ask.kind],
+                people=nudge.people,
+                reminder=nudge.why,
+                **about,
+            )
+        )
+    return alerts
+
+
+def of_notification(stamp: Stamp, notification: Notification) -> Alert:
+    message = notification.message.strip()
+    title, _, rest = message.partition("\n")
+    # A title is cut short, so a long first line is given whole as well.
+    text = message if len(title) > TITLE_CHARACTERS else rest
+    return stamp.alert("notification", title, text=text, priority=notification.priority)
+
+
+def of_issue(stamp: Stamp, event: NewIssue | IssueComment) -> Alert:
+    if isinstance(event, NewIssue):
+        title = f"Issue #{event.iid} was assigned: {event.title}"
+        return stamp.alert("issue_new", title, text=event.description, url=event.url, vigne=event.project)
+    title = f"{event.author} commented on issue #{event.iid}"
+    return stamp.alert("issue_comment", title, text=event.message, vigne=event.project)
+
+
+def of_schedule(stamp: Stamp, status: str, event: ScheduleEvent) -> Alert | None:
+    """A run that was skipped or failed opens an ask, which is the news."""
+    if not (deed := {"spawned": "started a session", "completed": "finished a run"}.get(status)):
+        return None
+    title = f"The schedule {event.schedule} {deed}"
+    return stamp.alert(f"schedule_{status}", title, vigne=event.project, session=event.session)
+
+
+def _text(parts: Iterable[Part]) -> str:
+    return "\n".join(f"{part.label}: {part.text}" if part.label else part.text for part in parts)

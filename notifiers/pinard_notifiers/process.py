@@ -1,0 +1,81 @@
+"""The notifiers as a process: one feed for each target that vignes.yaml names now."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from pinard_core.bus.client import Bus
+from pinard_core.bus.credentials import connect
+from pinard_core.bus.problems import Problems
+from pinard_core.bus.view import View
+from pinard_core.config import last_good
+from pinard_core.config.loader import load
+from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.config.watching import Watch
+from pinard_core.model.commands import LOCAL
+from pinard_core.model.errors import ConfigError, Unavailable
+from pinard_core.model.health import Health
+from pinard_core.plugins.target import Target
+from pinard_core.service import announce_ready, persist
+from pinard_notifiers.feed import Feed, keep_cursors, load_cursor
+from pinard_notifiers.sender import Sender
+
+log = logging.getLogger(__name__)
+
+COMPONENT = "notifiers"
+
+
+class Feeds:
+    def __init__(
+        self, bus: Bus, view: View, tasks: asyncio.TaskGroup, env: Callable[[], Mapping[str, str]]
+    ) -> None:
+        self._bus = bus
+        self._view = view
+        self._tasks = tasks
+        self._env = env
+        self._problems = Problems(bus, COMPONENT)
+        self._running: dict[str, tuple[NotifierSettings, asyncio.Task[None]]] = {}
+        tasks.create_task(self._problems.report_forever())
+
+    async def apply(self, notifiers: Mapping[str, NotifierSettings]) -> None:
+        """Those whose settings are unchanged are not disturbed."""
+        for name, (settings, task) in list(self._running.items()):
+            if notifiers.get(name) != settings:
+                task.cancel()
+                await asyncio.wait([task])
+                del self._running[name]
+                self._problems.clear(name)
+        await persist(partial(keep_cursors, self._bus, set(notifiers)))
+        for name, settings in notifiers.items():
+            if name not in self._running:
+                cursor = await persist(partial(load_cursor, self._bus, self._view, name))
+                sender = Sender(Target(name, settings, self._env), self._problems)
+                feed = Feed(self._bus, self._view, name, settings, sender, cursor)
+                self._running[name] = settings, self._tasks.create_task(feed.run())
+                log.info("Following the news for %s.", name)
+
+
+async def run(vignoble: Vignoble) -> None:
+    # It tells of every event, and most are about other files.
+    logging.getLogger("watchfiles").setLevel(logging.WARNING)
+    watch = Watch(vignoble)
+    config = last_good.load(vignoble).config
+    async with connect(vignoble, LOCAL, patient=True) as bus:
+        await persist(bus.notes.revision)
+        try:
+            async with View.follow(bus) as view, asyncio.TaskGroup() as tasks:
+                feeds = Feeds(bus, view, tasks, lambda: Vignoble(vignoble.root).env)
+                await feeds.apply(config.notifiers)
+                announce_ready()
+                while True:
+                    await watch.changed()
+                    # The daemon tells of a mistake, and the targets stay as they were.
+                    with contextlib.suppress(ConfigError):
+                        await feeds.apply((await asyncio.to_thread(load, vignoble)).notifiers)
+        finally:
+            # The notifiers may be gone from the file by the next start, and nobody would clear this then.
+            with contextlib.suppress(Unavailable, TimeoutError):
+                await asyncio.wait_for(bus.report(Health(component=COMPONENT)), 1)

@@ -1,0 +1,1 @@
+"""The built-in notifiers that reach other machines."""

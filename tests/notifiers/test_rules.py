@@ -1,0 +1,92 @@
+import re
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.model import events
+from pinard_core.model.asks import Ask, Nudge
+from pinard_core.model.cards import Card
+from pinard_core.model.errors import Refused, Unavailable
+from pinard_core.model.notifications import NEWS, Notification
+from pinard_core.plugins.notifier import Busy
+from pinard_notifiers import news, retries
+from tests.notifiers.endpoint import an_alert
+from tests.support.records import NOW
+
+STAMP = news.Stamp("test", "1", NOW)
+HOUR = timedelta(hours=1)
+
+
+@pytest.mark.parametrize(
+    ("event", "expected"),
+    [
+        (events.TurnEnded(), ("turn_finished", "info")),
+        (events.TurnEnded(outcome="failed"), ("turn_failed", "warning")),
+        (events.TurnEnded(outcome="interrupted"), None),
+        (events.Notice(card=Card(tone="bad")), ("session_failed", "urgent")),
+        (events.Notice(card=Card()), None),
+        (events.MainPipelineFailed(), ("main_pipeline_failed", "urgent")),
+        (events.NeedsApproval(), None),
+        (events.CircuitBreaker(), None),
+        (events.Answer(text="Hello"), None),
+    ],
+)
+def test_which_events_are_news(event, expected):
+    alert = news.of_event(STAMP, "api--api-1", event)
+    assert (alert and (alert.event, alert.priority)) == expected
+
+
+def test_an_ask_is_news_once_and_again_at_each_reminder():
+    ask = Ask(id="1", kind="permission", title="Run it?", created_at=NOW)
+    nudges = [Nudge(why=why, people=(why,), at=NOW) for why in ("opened", "repeated", "escalated")]
+    alerts = news.of_ask("test", ask.but(nudges=nudges))
+    assert [(alert.title, alert.priority, alert.people) for alert in alerts] == [
+        ("Run it?", "action", ("opened",)),
+        ("Still waiting: Run it?", "action", ("repeated",)),
+        ("Escalated: Run it?", "urgent", ("escalated",)),
+    ]
+    assert len({alert.id for alert in alerts}) == 3
+    assert alerts[0].id == news.of_ask("test", ask)[0].id
+
+
+def test_a_first_line_too_long_for_a_title_is_in_the_text():
+    assert news.of_notification(STAMP, Notification(message="x" * 300)).text == "x" * 300
+    assert news.of_notification(STAMP, Notification(message="One\nTwo")).text == "Two"
+
+
+@pytest.mark.parametrize(
+    ("filters", "wanted"),
+    [
+        ({}, True),
+        ({"priorities": "action", "vignes": ["web", "api"], "events": "permission"}, True),
+        ({"priorities": "urgent", "vignes": "api"}, False),
+        ({"vignes": "web"}, False),
+        ({"events": "mr_merged"}, False),
+    ],
+)
+def test_an_alert_must_pass_every_filter(filters, wanted):
+    assert NotifierSettings(**filters).wants(an_alert()) is wanted
+
+
+@pytest.mark.parametrize(
+    ("error", "attempts", "age", "pause"),
+    [
+        (Refused(), 1, 0, None),
+        (Unavailable(), 1, 0, 0.5),
+        (Unavailable(), 5000, 0.9, 60),
+        (Unavailable(), 2, 5, 1),
+        (Unavailable(), 3, 1, None),
+        (Busy("", 30), 1, 0, 30),
+        (Busy("", 10**9), 1, 0, 600),
+    ],
+)
+def test_retries_are_bounded(error, attempts, age, pause):
+    assert retries.pause(error, attempts, age * HOUR) == pause
+
+
+def test_the_manual_gives_each_event_its_priority():
+    page = (Path(__file__).parents[2] / "docs/notifiers.md").read_text()
+    rows = re.findall(r"^\| `(urgent|action|warning|info)` \| (.*?) \|", page, re.MULTILINE)
+    assert {event: priority for priority, row in rows for event in re.findall(r"`(\w+)`", row)} == NEWS
