@@ -37,7 +37,7 @@ class Dispatch:
     def heard(self, place: Origin) -> Heard:
         # Threads that are not a session's share their channel's note.
         thread = place.thread if self._context.notes.session_at(place) else ""
-        id = digest(f"{place.channel} {thread}", 16)
+        id = Heard.id_at(place.channel, thread)
         return self._context.notes.of(Heard).get(id) or Heard(id=id)
 
     async def handle(self, incoming: Incoming, session: str = "") -> None:
@@ -129,6 +129,8 @@ def _mark(incoming: Incoming) -> str:
 
 def _request(incoming: Incoming, session: str, directory: Directory) -> Request | None:
     match incoming:
+        case Message() if incoming.unreadable:
+            raise UsageError(incoming.unreadable)
         case Message() if session:
             return parse_reply(incoming.text, session, mentioned=incoming.mentioned)
         case Message() | Command():
