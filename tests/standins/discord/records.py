@@ -184,6 +184,10 @@ class Form:
     def title(self):
         return self.body["title"]
 
+    @property
+    def fields(self):
+        return [node["custom_id"] for node in nodes(self.body["components"]) if "custom_id" in node]
+
 
 @dataclass
 class Call:
