@@ -96,8 +96,7 @@ class Feed:
         if not (fresh := [alert for alert in alerts if alert.id not in self._cursor.asks.get(ask.id, ())]):
             return
         if wanted := list(filter(self._settings.wants, fresh)):
-            # After an outage, the last reminder says all that the earlier ones would.
-            await self._sender.deliver(wanted[-1], partial(self._view.current, Ask, ask.id))
+            await self._sender.deliver(news.summing_up(wanted), partial(self._view.current, Ask, ask.id))
         told = self._cursor.asks | {ask.id: tuple(alert.id for alert in alerts)}
         await self._save(asks={id: ids for id, ids in told.items() if self._view.current(Ask, id)})
 

@@ -1,6 +1,6 @@
 """Turns what happened into alerts. `NEWS` says which of them are news, and how pressing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -51,21 +51,29 @@ def of_ask(vignoble: str, ask: Ask) -> list[Alert]:
         # It can close before anyone looks, so the schedule's own event is the news.
         return []
     about = {"text": _text(ask.parts), "vigne": ask.vigne, "session": ask.session, "ask": ask.id}
-    first = tuple(person for nudge in ask.nudges if nudge.why == "opened" for person in nudge.people)
+    first = ask.nudges[0].people if ask.nudges else ()
     alerts = [Stamp(vignoble, ask.id, ask.created_at).alert(ask.kind, ask.title, people=first, **about)]
-    for nudge in (nudge for nudge in ask.nudges if nudge.why != "opened"):
+    for index, nudge in enumerate(ask.nudges[1:], start=1):
         escalated = nudge.why == "escalated"
         alerts.append(
-            Stamp(vignoble, f"{ask.id} {nudge.why}", nudge.at).alert(
+            Stamp(vignoble, f"{ask.id} {index}", nudge.at).alert(
                 ask.kind,
                 f"{'Escalated' if escalated else 'Still waiting'}: {ask.title}",
                 priority="urgent" if escalated else NEWS[ask.kind],
                 people=nudge.people,
-                reminder=nudge.why,
+                # A first call that waited out quiet hours is a repeat to the target, which had the opening.
+                reminder="escalated" if escalated else "repeated",
                 **about,
             )
         )
     return alerts
+
+
+def summing_up(waiting: Sequence[Alert]) -> Alert:
+    """One in place of several about the same ask: the last, worded as an escalation if any is one."""
+    chosen = max(reversed(waiting), key=lambda alert: alert.reminder == "escalated")
+    people = dict.fromkeys(person for alert in waiting for person in alert.people)
+    return chosen.but(id=waiting[-1].id, at=waiting[-1].at, people=tuple(people))
 
 
 def of_notification(stamp: Stamp, notification: Notification) -> Alert:

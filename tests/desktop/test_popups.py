@@ -78,6 +78,14 @@ def test_a_reminder_is_a_new_call_for_those_it_names_and_for_the_local_admin():
     assert calls([ask], "lead", hears_all=False) == calls([ask], "root", hears_all=True) == [Call(ask.id, 1)]
 
 
+def test_the_end_of_quiet_hours_is_a_new_call():
+    ask = an_ask(
+        nudges=(Nudge(why="opened", people=(), at=NOW), Nudge(why="opened", people=("dev",), at=NOW))
+    )
+    assert calls([ask], "dev", hears_all=False) == [Call(ask.id, 1)]
+    assert calls([ask], "lead", hears_all=False) == [Call(ask.id, 0)]
+
+
 def test_calls_come_oldest_first_and_not_for_what_was_acknowledged():
     asks = [an_ask(id="new", created_at=NOW + timedelta(1)), an_ask(id="old"), an_ask(seen_by=("dev",))]
     assert [call.ask for call in calls(asks, "dev", hears_all=False)] == ["old", "new"]

@@ -109,7 +109,8 @@ async def test_a_dismissed_popup_stays_away_until_a_reminder(stage, desktop):
     await desktop.dismiss(await desktop.popup(ask))
     later = await desktop.popup(await stage.open("a2"))
     assert desktop.showing == [later]
-    await stage.save(ask.but(nudges=(Nudge(why="repeated", people=("dev",), at=NOW),)))
+    nudges = tuple(Nudge(why=why, people=("dev",), at=NOW) for why in ("opened", "repeated"))
+    await stage.save(ask.but(nudges=nudges))
     await desktop.popup(ask)
     assert stage.commands.empty()
 

@@ -145,7 +145,8 @@ async def test_an_ask_is_told_once_then_at_reminders_and_not_once_closed(bus, en
         await show(bus, doomed := an_ask("doomed"))
         await endpoint.got("/a", "doomed")
         await show(bus, doomed.but(outcome="Denied."))
-        nudges = tuple(Nudge(why=why, people=("lead",), at=utc_now()) for why in ("repeated", "escalated"))
+        whys = ("opened", "repeated", "escalated", "repeated")
+        nudges = tuple(Nudge(why=why, people=("lead",), at=utc_now()) for why in whys)
         await show(bus, first.but(nudges=nudges))
         titles = await endpoint.got("/a", "Escalated: first")
     assert [title for title in titles if title != "doomed"][:2] == ["first", "Escalated: first"]

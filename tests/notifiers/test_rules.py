@@ -51,6 +51,28 @@ def test_an_ask_is_news_once_and_again_at_each_reminder():
     assert alerts[0].id == news.of_ask("test", ask)[0].id
 
 
+def alerts_for(*calls):
+    nudges = tuple(Nudge(why=why, people=tuple(people), at=NOW) for why, *people in calls)
+    return news.of_ask("test", Ask(id="1", kind="permission", title="Run it?", created_at=NOW, nudges=nudges))
+
+
+def test_calls_that_quiet_hours_spread_out_are_each_news():
+    alerts = alerts_for(("opened", "dev"), ("repeated", "dev"), ("opened", "lead"), ("repeated", "lead"))
+    assert [(alert.reminder, *alert.people) for alert in alerts] == [
+        ("", "dev"),
+        ("repeated", "dev"),
+        ("repeated", "lead"),
+        ("repeated", "lead"),
+    ]
+    assert len({alert.id for alert in alerts}) == 4
+
+
+def test_reminders_that_waited_together_lose_no_escalation_and_nobody():
+    alerts = alerts_for(("opened", "dev"), ("repeated", "dev"), ("escalated", "boss"), ("opened", "lead"))
+    assert news.summing_up(alerts[:2]) == alerts[1]
+    assert news.summing_up(alerts) == alerts[2].but(id=alerts[3].id, people=("dev", "boss", "lead"))
+
+
 def test_a_first_line_too_long_for_a_title_is_in_the_text():
     assert news.of_notification(STAMP, Notification(message="x" * 300)).text == "x" * 300
     assert news.of_notification(STAMP, Notification(message="One\nTwo")).text == "Two"

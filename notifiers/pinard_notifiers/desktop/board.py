@@ -25,7 +25,7 @@ class Layout(NamedTuple):
 def calls(asks: Iterable[Ask], person: str, *, hears_all: bool) -> list[Call]:
     """Oldest first. The local admin is in no list of people, and hears every reminder."""
     return [
-        Call(ask.id, sum(n.why != "opened" and (hears_all or person in n.people) for n in ask.nudges))
+        Call(ask.id, sum(hears_all or person in nudge.people for nudge in ask.nudges[1:]))
         for ask in sorted(asks, key=lambda ask: ask.created_at)
         if person not in ask.seen_by
     ]
