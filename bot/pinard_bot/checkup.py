@@ -30,6 +30,9 @@ async def _platform(vignoble: Vignoble, name: str) -> list[Finding]:
     except TimeoutError:
         fix = "Check the network and any proxy, then try again."
         return [failed(name.title(), f"There was no answer within {SECONDS} s.", fix)]
+    except Exception as error:  # noqa: BLE001 (or the other platform's findings would be lost)
+        fix = f"Check the variables that {name.title()} reads, such as PINARD_{name.upper()}_API_URL."
+        return [failed(name.title(), f"The check broke: {type(error).__name__}: {error}", fix)]
 
 
 def judge_settings(with_tokens: Sequence[str], config: Config | None) -> list[Finding]:

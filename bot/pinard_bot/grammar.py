@@ -66,6 +66,8 @@ _DEEDS = {
 _MEANT = {"stop": "interrupt", "start": "spawn", "run": "spawn", "list": "status", "ls": "status"}
 PERSON_ACTIONS = {"add": "add", "change": "change", "set": "change", "remove": "remove", "delete": "remove"}
 
+# Right after `spawn`, it says that the word is a project even in a bound channel, and never the task's start.
+AS_PROJECT = "--project="
 _FLAGS = ("agent", "parcelle")
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
 _WRAPPING = "\"'`*“”„‘’«»,:.!?" + _INVISIBLE
@@ -189,6 +191,8 @@ def _verb(word: str) -> str:
 
 
 def _spawn(text: str, bound: str, vignes: Collection[str]) -> Request:
+    if text.startswith(AS_PROJECT):
+        text, bound = text.removeprefix(AS_PROJECT), ""
     before, text = _leading_flags(text)
     vigne, rest = _take(text)
     vigne, text = (bound, text) if bound and _is_task(text, bound, vignes) else (vigne, rest)

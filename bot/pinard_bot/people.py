@@ -27,13 +27,15 @@ _CODE = re.compile(r"\W*((?:[^\W_][\s\-‐-―]*){11}[^\W_])\W*?(?:\s+(\S.*))?",
 
 def command_of(request: Request, incoming: Incoming) -> ChangePerson | Bind | Claim:
     id, speaker, channel = incoming.id, incoming.speaker, incoming.origin.channel
+    if speaker.surface == "slack" and channel.startswith("D"):
+        # A direct message, which on Discord comes with no channel.
+        channel = ""
     if request.verb == "person":
         return person_of(request, id, speaker)
     if request.verb == "bind":
         return Bind(id=id, speaker=speaker, channel=channel, vigne=request.target)
     code, name = code_and_name(request.text)
-    direct = speaker.surface == "slack" and channel.startswith("D")
-    return Claim(id=id, speaker=speaker, code=code, name=name, channel="" if direct else channel)
+    return Claim(id=id, speaker=speaker, code=code, name=name, channel=channel)
 
 
 def code_and_name(text: str) -> tuple[str, str]:

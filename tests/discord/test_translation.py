@@ -2,14 +2,13 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from pinard_bot.discord import commands, embeds, markup, settings
 from pinard_bot.grammar import VERBS, Request, Verb, parse_action, parse_command
 from pinard_core.model.cards import Button, Card
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, UsageError
 
 
 def test_the_manifest_is_the_grammars():
@@ -46,6 +45,19 @@ def test_verbs_past_discords_limit_go_in_a_group():
 def test_options_mean_what_the_typed_command_does(verb, options, meant):
     given = [{"name": name, "value": value} for name, value in options.items()]
     assert parse_command(commands.text_of(verb, given)) == meant
+
+
+def spawn_in_a_bound_channel(**options):
+    given = [{"name": name, "value": value} for name, value in options.items()]
+    return parse_command(commands.text_of("spawn", given), "api", ("api", "website"))
+
+
+def test_the_project_option_is_never_part_of_the_task():
+    assert spawn_in_a_bound_channel(task="fix it") == Request("spawn", "api", text="fix it")
+    meant = Request("spawn", "frontend", text="fix it", agent="codex")
+    assert spawn_in_a_bound_channel(task="fix it", agent="codex", project="frontend") == meant
+    with pytest.raises(UsageError, match="task is missing"):
+        spawn_in_a_bound_channel(project="frontend")
 
 
 def test_a_mention_keeps_its_id_only_where_people_are_added():
@@ -85,12 +97,12 @@ def test_a_button_for_the_longest_session_fits_and_still_names_it():
 )
 def test_a_token_of_the_wrong_kind_is_named_and_not_shown(typed, cause):
     with pytest.raises(ConfigError, match=cause) as raised:
-        settings.token(SimpleNamespace(env={"DISCORD_TOKEN": typed}))
+        settings.token({"DISCORD_TOKEN": typed})
     assert typed not in str(raised.value)
 
 
 def test_a_token_may_be_pasted_with_its_scheme():
-    assert settings.checked_token(" Bot a.b.c\n") == "a.b.c"
+    assert settings.token({"DISCORD_TOKEN": " Bot a.b.c\n"}) == "a.b.c"
 
 
 def test_the_settings_load_without_the_library():

@@ -1,5 +1,6 @@
 import pytest
 
+from pinard_bot.checkup import examine as examine_chats
 from pinard_bot.discord import checkup
 from pinard_bot.discord.settings import PERMISSIONS
 from tests.standins.discord import FakeDiscord
@@ -30,6 +31,16 @@ async def test_each_fault_is_named_with_its_fix(discord, site):
     assert "lacks Add Reactions." in permission
     discord.in_guild = False
     assert "invite link" in faults(await checkup.examine(site.vignoble))
+
+
+async def test_a_broken_slack_does_not_hide_discords_findings(site, discord):
+    site.env |= {
+        "SLACK_BOT_TOKEN": "xoxb-1",
+        "SLACK_APP_TOKEN": "xapp-1",
+        "PINARD_SLACK_API_URL": "http://[x",
+    }
+    verdicts = {one.subject: one.verdict for one in await examine_chats(site.vignoble)}
+    assert (verdicts["Slack"], verdicts["Discord token"]) == ("failed", "ok")
 
 
 @pytest.mark.parametrize(("token", "said"), [("xoxb-hush", "a Slack token"), ("a.b.hush", "Discord refused")])

@@ -3,7 +3,8 @@
 import pytest
 
 from pinard_bot.grammar import parse_command
-from pinard_bot.people import person_of
+from pinard_bot.people import command_of, person_of
+from pinard_bot.platform import Command
 from pinard_bot.slack.markup import as_typed
 from pinard_core.config.loader import load
 from pinard_core.config.people_edits import carry_out
@@ -11,6 +12,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.people import Bind, plan_bind, plan_person
 from pinard_core.model.roles import Directory, Speaker
+from pinard_core.model.sessions import Origin
 
 SLACK, DISCORD = Speaker(surface="slack", user="U0LEAD"), Speaker(surface="discord", user="1")
 FILE = """\
@@ -132,6 +134,13 @@ def test_a_channel_is_bound_and_unbound(home):
         bind("456", "apo")
     with pytest.raises(PinardError, match="Only a channel"):
         bind("", "api")
+
+
+def test_a_direct_message_in_slack_cannot_be_bound(home):
+    origin = Origin(surface="slack", channel="D0LEAD")
+    typed = Command(id="id", speaker=SLACK, origin=origin, answer=None, text="bind api")
+    with pytest.raises(PinardError, match="Only a channel"):
+        plan_bind(load(home).directory(), command_of(parse_command(typed.text), typed))
 
 
 @pytest.mark.parametrize(("bind", "told"), [("C01: apo", "mean 'api'"), ("general: api", "not a Slack id")])

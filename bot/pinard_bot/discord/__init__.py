@@ -6,7 +6,7 @@ from pinard_core.config.vignoble import Vignoble
 
 
 def open_platform(vignoble: Vignoble) -> Platform:
-    token, api_url = settings.token(vignoble), settings.api_url(vignoble)
+    token, api_url = settings.token(vignoble.env), settings.api_url(vignoble.env)
     # Set-up and doctor import this package too, and have no use for discord.py.
     from pinard_bot.discord.translator import Discord
 

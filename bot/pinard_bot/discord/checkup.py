@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import aiohttp
 from pydantic import TypeAdapter, ValidationError
@@ -60,25 +59,18 @@ class Member(Record):
 
 
 async def examine(vignoble: Vignoble) -> list[Finding]:
-    return await _examine(vignoble, channels_of(vignoble, "discord"))
+    return await _examine(vignoble.env, channels_of(vignoble, "discord"))
 
 
 async def examine_tokens(env: Mapping[str, str]) -> list[Finding]:
     """The token's kind, whether Discord takes it, and the application's settings."""
-    return await _examine(cast(Vignoble, _Variables(env)), None)
+    return await _examine(env, None)
 
 
-@dataclass(frozen=True)
-class _Variables:
-    """All that the settings read of a vignoble."""
-
-    env: Mapping[str, str]
-
-
-async def _examine(vignoble: Vignoble, channels: Sequence[str] | None) -> list[Finding]:
+async def _examine(env: Mapping[str, str], channels: Sequence[str] | None) -> list[Finding]:
     async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
         try:
-            api = _Api(session, settings.api_url(vignoble), settings.token(vignoble))
+            api = _Api(session, settings.api_url(env), settings.token(env))
             me = await api.get(User, "/users/@me")
             application = await api.get(Application, "/oauth2/applications/@me")
         except PinardError as error:
@@ -88,9 +80,8 @@ async def _examine(vignoble: Vignoble, channels: Sequence[str] | None) -> list[F
 
 
 async def application_id(env: Mapping[str, str]) -> str:
-    vignoble = cast(Vignoble, _Variables(env))
     async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
-        api = _Api(session, settings.api_url(vignoble), settings.token(vignoble))
+        api = _Api(session, settings.api_url(env), settings.token(env))
         return (await api.get(Application, "/oauth2/applications/@me")).id
 
 

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pinard_bot.grammar import VERBS, Verb
+from pinard_bot.grammar import AS_PROJECT, VERBS, Verb
 from pinard_bot.suggestions import SUGGESTED
 from pinard_core.model.text import clip
 
@@ -52,6 +52,8 @@ def chosen(data: Json) -> tuple[str, list[Json]]:
 def text_of(verb: str, options: Sequence[Json]) -> str:
     given = {option["name"]: _value(option["name"], option["value"]) for option in options}
     flags = [f"--{name}={given.pop(name)}" for name in _FLAGS if name in given]
+    if verb == "spawn" and (project := given.pop("project", "")):
+        flags.insert(0, AS_PROJECT + project)
     # Discord lists options as they were typed. A verb that is no longer known is for the grammar to refuse.
     order = _arguments(verb, VERBS[verb]) if verb in VERBS else {}
     return " ".join((verb, *flags, *(given[name] for name in order if name in given)))

@@ -1,8 +1,8 @@
 """What Pinard needs from Discord and from the environment. It imports no library."""
 
 import re
+from collections.abc import Mapping
 
-from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError
 
 SURFACE = "discord"
@@ -38,21 +38,17 @@ _OTHER_KINDS = {
 }
 
 
-def token(vignoble: Vignoble) -> str:
-    return checked_token(vignoble.env.get(TOKEN, ""))
-
-
-def checked_token(typed: str) -> str:
+def token(env: Mapping[str, str]) -> str:
     """The bot's token, less the "Bot " that examples put before it."""
-    text = typed.strip().removeprefix("Bot ").strip()
+    text = env.get(TOKEN, "").strip().removeprefix("Bot ").strip()
     if mistake := _mistake(text):
         raise ConfigError(f"{TOKEN} {mistake}. {WHERE_TO_GET}")
     return text
 
 
-def api_url(vignoble: Vignoble) -> str:
+def api_url(env: Mapping[str, str]) -> str:
     """With its version, and no final slash."""
-    url = vignoble.env.get(API_URL, "").strip().rstrip("/") or "https://discord.com/api/v10"
+    url = env.get(API_URL, "").strip().rstrip("/") or "https://discord.com/api/v10"
     if not url.startswith(("http://", "https://")):
         raise ConfigError(f"{API_URL} must be a whole URL, such as https://discord.com/api/v10.")
     return url

@@ -53,7 +53,7 @@ def _working_tokens(vignoble: Vignoble, guide: Guide) -> dict[str, str]:
         if all(finding.verdict != "failed" for finding in findings):
             return given
         if not sys.stdin.isatty():
-            raise ConfigError(f"Nothing was stored. Pipe {' and then '.join(guide.tokens)}, one to a line.")
+            raise ConfigError(f"Nothing was stored. Mend that, and pipe {' and then '.join(guide.tokens)}.")
         remark("Nothing was stored yet. Mend that and try again, or press Ctrl-C.\n")
 
 
