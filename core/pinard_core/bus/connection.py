@@ -34,12 +34,18 @@ _LOOK_SECONDS = 2
 BATCH = 256
 # A body that leaves no room for its headers passes the library's check, and then kills the connection.
 _HEADER_ROOM = 1024
-# The code with which the daemon's gate refuses a request. JetStream itself never uses it.
+# The codes with which the daemon's gate refuses a request. JetStream itself never uses them.
 FORBIDDEN = 403
+TOO_MANY = 429
+OVER_RATE_SECONDS = 2
 
 
 class NobodyThere(Unavailable):
     """Nothing listens on the subject of a request."""
+
+
+class OverRate(Refused):
+    """An enrolled machine has asked too often. Unlike other refusals, it passes."""
 
 
 class Connection:
@@ -73,7 +79,12 @@ class Connection:
         return f"{self._access.gate}.{subject}" if self._access.gate else subject
 
     def _unreachable(self, error: Exception) -> Unavailable:
-        return Unavailable(f"Cannot reach the bus at {self._access.where}: {str(error) or 'no answer'}.")
+        # aiohttp's own wording repeats the address, and prints its TLS context.
+        cause = (error.__cause__ or error) if self._access.over_websocket else error
+        text = f"Cannot reach the bus at {self._access.where}: {str(cause) or 'no answer'}."
+        if self._access.gate:
+            text += " Check this machine's network, and that `pinard up` runs there."
+        return Unavailable(text)
 
     def _options(self, name: str) -> dict[str, Any]:
         access = self._access
@@ -163,6 +174,8 @@ class Connection:
                 if error.description == SHUT_OUT:
                     self.on_shut_out()
                 raise Refused(error.description) from None
+            if isinstance(error, nats.js.errors.APIError) and error.code == TOO_MANY:
+                raise OverRate(error.description) from None
             absent = nats.js.errors.NoStreamResponseError | nats.js.errors.ServiceUnavailableError
             if self._access.gate and isinstance(error, absent):
                 raise _no_daemon() from error
@@ -280,6 +293,10 @@ class Connection:
                 if not follow:
                     raise
                 await persist(lambda: self.last_sequence(stream))
+            except OverRate:
+                if not follow:
+                    raise
+                await asyncio.sleep(OVER_RATE_SECONDS)
 
     async def _read_once(
         self, stream: str, subject: str, after: int, follow: bool

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import Field, ValidationError
 
-from pinard_core.bus.connection import BATCH, FORBIDDEN, PULL_SECONDS
+from pinard_core.bus.connection import BATCH, FORBIDDEN, PULL_SECONDS, TOO_MANY, OverRate
 from pinard_core.bus.subjects import EVENTS, NOTIFICATIONS, Subjects
 from pinard_core.model.errors import Refused
 from pinard_core.model.record import Record
@@ -83,7 +83,8 @@ def parsed(kind: type[R], data: bytes) -> R:
 
 def refusal(error: Exception) -> bytes:
     """In JetStream's own form, which the library raises."""
-    return json.dumps({"error": {"code": FORBIDDEN, "description": str(error)}}).encode()
+    code = TOO_MANY if isinstance(error, OverRate) else FORBIDDEN
+    return json.dumps({"error": {"code": code, "description": str(error)}}).encode()
 
 
 def _creation(stream: str, name: str, reader: _Reader) -> bytes:

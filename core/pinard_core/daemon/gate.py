@@ -10,6 +10,7 @@ import time
 from nats.aio.msg import Msg
 
 from pinard_core.bus import gate, permissions
+from pinard_core.bus.connection import OverRate
 from pinard_core.bus.credentials import Keyring
 from pinard_core.bus.steering import steer
 from pinard_core.daemon.context import Daemon
@@ -71,12 +72,18 @@ class Gate:
             raise Refused(SHUT_OUT)
         return holder
 
+    def _count(self, principal: str) -> None:
+        try:
+            self._rate.count(principal, time.monotonic())
+        except Refused as error:
+            raise OverRate(str(error)) from None
+
     async def _pass_on(self, principal: str, subject: str, message: Msg) -> None:
         try:
             self._holder(principal)
             passage = gate.passage(self._names, principal, subject, message.data, secrets.token_hex(8))
             if passage.counted:
-                self._rate.count(principal, time.monotonic())
+                self._count(principal)
             with contextlib.suppress(Unavailable):
                 await self._connection.pass_on(passage.subject, passage.data, message.reply)
         except Refused as error:
@@ -84,7 +91,7 @@ class Gate:
 
     async def _answer(self, principal: str, wanted: str, data: bytes) -> Result:
         try:
-            self._rate.count(principal, time.monotonic())
+            self._count(principal)
             if wanted == gate.JOIN:
                 return Result(text=self._admit(principal, gate.parsed(Join, data)).model_dump_json())
             return Result(text=await self._relay(principal, gate.parsed(Steer, data)))

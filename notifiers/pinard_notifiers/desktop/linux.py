@@ -22,7 +22,7 @@ _BROKER = ("org.freedesktop.DBus", "/org/freedesktop/DBus")
 # GNOME draws no more.
 _BUTTONS = 3
 _DUNST = "dunst draws no buttons. `dunstctl context` lists them in a menu: bind it to a key."
-_TURN_OFF = "To do without popups, put `desktop: false` in vignes.yaml."
+_TURN_OFF = "`pinard up` does without popups if vignes.yaml has `desktop: false`."
 
 
 class _Backend(DBusDesktopNotifier):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import filelock
 
-from pinard_core.bus.connection import Connection
+from pinard_core.bus.connection import OVER_RATE_SECONDS, Connection, OverRate
 from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
 from pinard_core.cli.local import speaker
@@ -84,7 +84,10 @@ async def _present(vignoble: Vignoble, screen: Screen, board: Board) -> None:
 
 async def _follow_forever(vignoble: Vignoble, presenter: Presenter) -> None:
     while True:
-        await persist(lambda: _follow(vignoble, presenter))
+        try:
+            await persist(lambda: _follow(vignoble, presenter))
+        except OverRate:
+            await asyncio.sleep(OVER_RATE_SECONDS)
 
 
 async def _follow(vignoble: Vignoble, presenter: Presenter) -> None:
