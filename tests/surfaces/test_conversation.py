@@ -124,6 +124,7 @@ async def test_a_permission_is_decided_by_its_button_and_is_never_cut_in_silence
     await chat.posted(thread, "denied")
 
 
+@pytest.mark.long
 async def test_changes_are_requested_in_a_form_and_the_next_commit_is_merged(chat, site):
     file = f"{chat.surface}.txt"
     thread = await chat.spawn(f"Write it\n!commit {file} one")
@@ -141,6 +142,7 @@ async def test_changes_are_requested_in_a_form_and_the_next_commit_is_merged(cha
     assert site.git("show", f"main:{file}") == "two"
 
 
+@pytest.mark.long
 async def test_long_answers_arrive_whole_and_secrets_do_not(chat, site):
     thread = await chat.spawn("Talk\n!say ```\n!repeat 1500 a_line()\\n\n!say ```\n!repeat 2 Over.")
     await chat.reply(thread, "!repeat 20000 word,")
@@ -157,6 +159,7 @@ async def test_long_answers_arrive_whole_and_secrets_do_not(chat, site):
     assert "out of credit" in await chat.posted(thread, "The turn failed")
 
 
+@pytest.mark.long
 async def test_a_message_to_an_ended_session_is_kept_and_restore_reuses_the_thread(chat):
     thread = await chat.spawn("Say hello")
     await chat.posted(thread, "echo: Say hello")

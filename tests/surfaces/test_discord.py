@@ -47,6 +47,7 @@ async def test_replies_made_while_the_bot_is_down_arrive_once_and_in_order_and_b
     assert chat.posts(thread, "Allowed by lead") == [card]
 
 
+@pytest.mark.long
 async def test_an_archived_thread_is_reopened_and_a_late_answer_outlasts_its_token(site, discord):
     chat = await alone(site, discord)
     go = site.folder / "go"
@@ -71,6 +72,7 @@ async def test_an_archived_thread_is_reopened_and_a_late_answer_outlasts_its_tok
     assert (await chat.told("1 session")).channel.recipient == chat.user
 
 
+@pytest.mark.long
 async def test_without_the_message_content_intent_commands_and_mentions_work(site, discord):
     discord.message_content = False
     chat = await alone(site, discord)
@@ -84,6 +86,7 @@ async def test_without_the_message_content_intent_commands_and_mentions_work(sit
     assert "Message Content Intent" in (await site.pinard("status")).out
 
 
+@pytest.mark.long
 async def test_a_wrong_discord_token_is_named_and_slack_works_on(site, slack, discord):
     await start(site, slack=slack, discord=discord, env={"DISCORD_TOKEN": slack.env["SLACK_BOT_TOKEN"]})
     chat = await OnSlack(slack).ready()
