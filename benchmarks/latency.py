@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Awaitable
 
 from benchmarks.figures import Figure, report
-from benchmarks.rig import Rig, running
+from benchmarks.rig import Rig, running, spare_is_warm
 from tests.chat.talk import LEAD, answers
 from tests.standins.slack import Message
 
@@ -32,7 +32,7 @@ async def settled(rig: Rig, task: str, turns: int) -> Message:
     slack = rig.slack
     root = await slack.until(lambda: next((m for m in slack.messages() if task in m), None))
     await slack.until(lambda: len(answers(slack, root, "Done.")) == turns)
-    await rig.spare_is_warm()
+    await spare_is_warm(rig.site)
     return root
 
 
@@ -67,7 +67,7 @@ async def floor(rig: Rig, name: str) -> dict[str, float]:
 
 async def measure(rig: Rig) -> list[Figure]:
     seconds: defaultdict[str, list[float]] = defaultdict(list)
-    await rig.spare_is_warm()
+    await spare_is_warm(rig.site)
     for number in range(SESSIONS):
         task = f"Task {number:03}"
         seconds[SPAWN].append(await to_prompt(rig, rig.slack.command(LEAD, f"spawn api {task}"), task))

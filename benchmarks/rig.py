@@ -35,10 +35,6 @@ class Rig:
             raise RuntimeError(f"Expected a prompt with {text!r}, and got {prompt}")
         return float(arrived)
 
-    async def spare_is_warm(self) -> None:
-        spares = self.site.vignoble.state / "spares"
-        await eventually(lambda: any(map(_is_being_read, spares.glob("*/*"))), "a spare is warm")
-
     def resident_megabytes(self) -> dict[str, list[float]]:
         pids = {name: [self.site.pid(name)] for name in ("daemon", "bot", "bus")}
         pids["supervisor"] = [self.site.supervisor.pid]
@@ -47,6 +43,11 @@ class Rig:
         if missing := [name for name, found in pids.items() if not all(found)]:
             raise RuntimeError(f"Not running: {', '.join(missing)}")
         return {name: [psutil.Process(pid).memory_info().rss / MB for pid in pids[name]] for name in pids}
+
+
+async def spare_is_warm(site: Site) -> None:
+    spares = site.vignoble.state / "spares"
+    await eventually(lambda: any(map(_is_being_read, spares.glob("*/*"))), "a spare is warm")
 
 
 def _is_being_read(path: Path) -> bool:
@@ -71,27 +72,33 @@ async def _lines_of(fifo: Path) -> AsyncIterator[asyncio.StreamReader]:
 
 
 @contextlib.asynccontextmanager
+async def scratch_site() -> AsyncIterator[Site]:
+    with tempfile.TemporaryDirectory(prefix="pinard-benchmark-") as folder:
+        site = Site(Path(folder))
+        try:
+            yield site
+        finally:
+            # Closing prints the logs, which matter only after a failure.
+            with contextlib.redirect_stdout(sys.stderr if sys.exception() else io.StringIO()):
+                await site.close()
+
+
+@contextlib.asynccontextmanager
 async def running(**config: object) -> AsyncIterator[Rig]:
     """`config` is merged into vignes.yaml."""
-    with tempfile.TemporaryDirectory(prefix="pinard-benchmark-") as folder:
-        fifo, logs = Path(folder, "prompts"), io.StringIO()
+    async with FakeSlack() as slack, scratch_site() as site:
+        fifo = site.folder / "prompts"
         agent = [sys.executable, "-I", "-S", str(Path(__file__).with_name("instant_agent.py")), str(fifo)]
-        async with FakeSlack() as slack, _lines_of(fifo) as prompts:
-            site = Site(Path(folder))
-            try:
-                await site.up(
-                    env=slack.env,
-                    agent="instant",
-                    agents={"instant": {"command": agent}},
-                    people={"lead": {"role": "approver", "slack": LEAD}},
-                    chat={"slack": {"channel": slack.channel}},
-                    **config,
-                )
-                await slack.until(lambda: slack.open_sockets, PATIENCE)
-                yield Rig(site, slack, agent, prompts)
-                if slack.violations:
-                    raise RuntimeError(f"Slack would have refused: {slack.violations}")
-            finally:
-                # Closing prints the logs, which matter only after a failure.
-                with contextlib.redirect_stdout(sys.stderr if sys.exception() else logs):
-                    await site.close()
+        async with _lines_of(fifo) as prompts:
+            await site.up(
+                env=slack.env,
+                agent="instant",
+                agents={"instant": {"command": agent}},
+                people={"lead": {"role": "approver", "slack": LEAD}},
+                chat={"slack": {"channel": slack.channel}},
+                **config,
+            )
+            await slack.until(lambda: slack.open_sockets, PATIENCE)
+            yield Rig(site, slack, agent, prompts)
+            if slack.violations:
+                raise RuntimeError(f"Slack would have refused: {slack.violations}")
