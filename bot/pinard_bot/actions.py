@@ -58,6 +58,7 @@ class Actions:
             "bind": self._administer,
             "claim": self._administer,
             "spawn": self._spawn,
+            "handoff": self._handoff,
             "decide": self._decide,
             "send": self._send,
             "btw": self._btw,
@@ -128,6 +129,7 @@ class Actions:
             vigne=pick("project", request.target, vignes) if checked else request.target,
             task=request.text,
             agent=request.agent,
+            model=request.model,
             parcelle=request.parcelle,
             origin=incoming.origin,
             attachments=await self._attachments(call),
@@ -139,6 +141,18 @@ class Actions:
         if problem := await self._roots.refusal(session):
             text = f"{session} has started, but its thread cannot be opened yet. {problem}"
             self._courier.tell(call.incoming, cards.said(text, "bad"))
+
+    async def _handoff(self, call: Call) -> None:
+        request, incoming = call.request, call.incoming
+        handoff = commands.Handoff(
+            id=incoming.id,
+            speaker=incoming.speaker,
+            session=request.target,
+            agent=request.agent,
+            model=request.model,
+            text=request.text,
+        )
+        await self._command(call, handoff)
 
     async def _decide(self, call: Call) -> None:
         request, incoming = call.request, call.incoming

@@ -50,13 +50,14 @@ def _restore(session: Session) -> Button:
 def session_card(session: Session) -> Card:
     """A session's root message."""
     words, tone = _status(session)
-    lines = [f"{words} · {session.vigne}", clip(session.detail, 600)]
+    lines = [f"{words} · {session.vigne}", clip(session.detail or session.progress, 600)]
     if (request := session.merge_request) and request.seen.url:
         lines.append(f"Merge request: {request.seen.url}")
     parts = [Part(text="\n".join(filter(None, lines)))]
     if session.task.strip() != session.title:
         parts.append(Part(label="Task", text=clip(session.task.strip(), 600)))
-    footer = f"{session.id} · {session.agent} · started by {session.started_by}"
+    facts = (session.id, session.driver, session.usage.words, f"started by {session.started_by}")
+    footer = " · ".join(filter(None, facts))
     footer += "" if session.ended else f"\n{_IN_A_THREAD}"
     return Card(title=session.title, tone=tone, parts=tuple(parts), buttons=_buttons(session), footer=footer)
 

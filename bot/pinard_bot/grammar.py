@@ -21,12 +21,15 @@ class Verb:
 VERBS = {
     "spawn": Verb(
         "PROJECT TASK",
-        "Start an agent. The task may be an issue: #12, or its address. "
-        "Add --agent NAME or --parcelle NAME to choose them. A bound channel needs no project.",
+        "Start an agent. The task may be an issue, or several: #12 #13, or an address. "
+        "Add --agent, --model or --parcelle, each with a name. A bound channel needs no project.",
     ),
     "send": Verb("SESSION TEXT", "Give it more work, after its current turn."),
     "btw": Verb("SESSION QUESTION", "Ask a side question without disturbing it."),
     "interrupt": Verb("SESSION", "Stop its current turn."),
+    "handoff": Verb(
+        "SESSION AGENT [TEXT]", "Have another agent go on with it. Add --model NAME for its model."
+    ),
     "commit": Verb("SESSION", "Commit what it left uncommitted."),
     "kill": Verb("SESSION", "End it. Its work is saved."),
     "restore": Verb("SESSION", "Bring back an ended session, with its work."),
@@ -55,6 +58,7 @@ VERBS = {
 PASS_ON = "pass"
 _DEEDS = {
     "btw": "ask a side question",
+    "handoff": "hand a session to another agent",
     PASS_ON: "pass an answer on",
     "schedules": "list the schedules",
     "schedule": "change or run a schedule",
@@ -68,12 +72,13 @@ PERSON_ACTIONS = {"add": "add", "change": "change", "set": "change", "remove": "
 
 # Right after `spawn`, it says that the word is a project even in a bound channel, and never the task's start.
 AS_PROJECT = "--project="
-_FLAGS = ("agent", "parcelle")
+_FLAGS = ("agent", "model", "parcelle")
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
 _WRAPPING = "\"'`*“”„‘’«»,:.!?" + _INVISIBLE
 # After a word go spaces or whole blank lines, so that pasted code keeps its first indent.
 _WORD = re.compile(rf"[\s{_INVISIBLE}]*(\S*)(?:\s*\n|\s*)")
 _FLAG = re.compile(r"(?:--|[—–]-?)([A-Za-z]+)(?:=(.*))?")
+_FLAG_VALUE = re.compile(r"[\w-]+(?:[./:@][\w-]+)*(?:\[\w+\])?")
 _ADDRESS = re.compile(r"<?https?://", re.IGNORECASE)
 _ISSUE_ADDRESS = re.compile(r"<?https?://\S+/(issues|work_items)/\d", re.IGNORECASE)
 _PREFIX = re.compile(
@@ -89,6 +94,7 @@ class Request:
     option: str = ""
     text: str = ""
     agent: str = ""
+    model: str = ""
     parcelle: str = ""
 
     @property
@@ -125,6 +131,8 @@ def parse_command(text: str, bound: str = "", vignes: Collection[str] = ()) -> R
     verb = _verb(word.strip("_"))
     if verb == "spawn":
         return _spawn(rest, bound, vignes)
+    if verb == "handoff":
+        return _handoff(rest)
     request = Request(verb)
     for argument in VERBS[verb].arguments.split():
         if argument in ("SESSION", "ASK", "NAME", "PROJECT"):
@@ -209,6 +217,18 @@ def _spawn(text: str, bound: str, vignes: Collection[str]) -> Request:
     return Request("spawn", vigne, text=task, **flags)
 
 
+def _handoff(text: str) -> Request:
+    before, text = _leading_flags(text)
+    session, text = _take(text)
+    agent, text = _take(text)
+    between, text = _leading_flags(text)
+    after, text = _trailing_flags(text)
+    flags = before | between | after
+    if not agent or _FLAG.fullmatch(agent) or flags.keys() - {"model"}:
+        raise UsageError(f"Name the session, then the agent. Type: {usage('handoff')}")
+    return Request("handoff", session, text=text, agent=agent, **flags)
+
+
 def _is_task(text: str, bound: str, vignes: Collection[str]) -> bool:
     """Whether the text starts with the task itself, and not with a project or an issue's address."""
     word = _take(text)[0]
@@ -244,7 +264,7 @@ def _trailing_flags(text: str) -> tuple[dict[str, str], str]:
         for count in (1, 2):
             task, *words = text.rsplit(maxsplit=count) or [""]
             flag = _FLAG.fullmatch("=".join(words)) if len(words) == count else None
-            if flag and flag[1].lower() in _FLAGS and re.fullmatch(r"[\w-]+", value := _value(flag)):
+            if flag and flag[1].lower() in _FLAGS and _FLAG_VALUE.fullmatch(value := _value(flag)):
                 flags[flag[1].lower()], text = value, task
                 break
     return flags, text

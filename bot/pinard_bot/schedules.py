@@ -16,9 +16,9 @@ from pinard_core.model.text import clip, headline, plural
 
 _ADD = 'schedule add NAME PROJECT "CRON" PROMPT'
 _MOST_SHOWN = 20
-_FLAGS = ("timezone", "agent", "parcelle", "once")
+_FLAGS = ("timezone", "agent", "model", "parcelle", "once")
 _DASHES = r"(?:--|[—–]-?)"
-_FLAG = rf"{_DASHES}(?:once|(?P<name>timezone|agent|parcelle)(?:=|\s+)(?P<value>\S+))"
+_FLAG = rf"{_DASHES}(?:once|(?P<name>timezone|agent|model|parcelle)(?:=|\s+)(?P<value>\S+))"
 _LEADING_FLAG = re.compile(rf"\s*{_FLAG}(?!\S)", re.IGNORECASE)
 _TRAILING_FLAG = re.compile(rf"\s{_FLAG}\Z", re.IGNORECASE)
 # The end of a prompt is enough to find a flag in, however long the prompt is.

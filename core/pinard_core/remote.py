@@ -7,7 +7,7 @@ from pinard_core.model.errors import ConfigError
 from pinard_core.model.sessions import Session
 
 _FETCH_SECONDS = 120
-_FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 
 
 class Remote:
@@ -41,7 +41,7 @@ class Remote:
             await self._git.attempt("update-ref", "-d", self._fetched)
 
     async def _fetch(self, branch: str, ref: str) -> bool:
-        words = (*_FETCH, "--", self._session.push_url, f"+refs/heads/{branch}:{ref}")
+        words = (*FETCH, "--", self._session.push_url, f"+refs/heads/{branch}:{ref}")
         try:
             await self._with_credential(*words, within=_FETCH_SECONDS)
         except GitError as error:

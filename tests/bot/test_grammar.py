@@ -162,3 +162,28 @@ def test_buttons():
     assert parse_action("decide:4f:changes", "More.") == Request("decide", "4f", "changes", "More.")
     with pytest.raises(UsageError, match="does not know that button"):
         parse_action("launch:s")
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("handoff a1 codex", Request("handoff", "a1", agent="codex")),
+        (
+            "Handoff a1 codex mind the tests —model openai/gpt-5.5",
+            Request("handoff", "a1", text="mind the tests", agent="codex", model="openai/gpt-5.5"),
+        ),
+        (
+            "handoff --model=opus[1m] a1 claude-code",
+            Request("handoff", "a1", agent="claude-code", model="opus[1m]"),
+        ),
+        ("spawn api fix it --model qwen3:8b", Request("spawn", "api", text="fix it", model="qwen3:8b")),
+    ],
+)
+def test_an_agent_and_its_model_can_be_named(typed, meant):
+    assert parse_command(typed) == meant
+
+
+@pytest.mark.parametrize("typed", ["handoff", "handoff a1", "handoff a1 --model opus"])
+def test_a_handoff_needs_an_agent(typed):
+    with pytest.raises(UsageError, match="then the agent"):
+        parse_command(typed)

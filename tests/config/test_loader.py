@@ -145,7 +145,7 @@ def test_all_mistakes_come_at_once_in_order_and_once_each(loaded):
         (API + "models: {worker: {tier: opus}}\n", "line 4: models: This key of the Go tool"),
         (API + "    tests: {strategy: k3d}\n", "tests.strategy: This key of the Go tool"),
         (API + "    runtime: singularity\n", "no container"),
-        (API + "    repo: acme/api\n    scm: github\n", "'github' is not available in this release"),
+        (API + "    model: {tier: opus}\n", "To choose a model, write `model: NAME`."),
         (API + "    default_branch: mian\n", "mean 'main'"),
         (API + "chat:\n  slack:\n    channel: #general\n", "#general as a comment"),
         ("vignes: {api: {path: gone}}", "Clone the repository there"),

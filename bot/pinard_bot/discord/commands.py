@@ -15,13 +15,14 @@ Json = dict[str, Any]
 
 _SUBCOMMAND, _GROUP, _STRING = 1, 2, 3
 _MOST_OPTIONS, _LONGEST_CAPTION = 25, 100
-_FLAGS = ("agent", "parcelle")
-_WORDS = ("project", "session", "ask", "option", "action", "name", *_FLAGS)
+_FLAGS = {"spawn": ("agent", "model", "parcelle"), "handoff": ("model",)}
+_WORDS = ("project", "session", "ask", "option", "action", "name", *_FLAGS["spawn"])
 _MEANS = " · "
 _HINTS = {
     "project": "The project",
     "task": "What to do, or an issue: #12, or its address",
     "agent": "The agent, if not the project's usual one",
+    "model": "The agent's model, as that agent names it",
     "parcelle": "The stream of work",
     "session": "Any unique part of the session's name",
     "text": "What to say",
@@ -51,7 +52,7 @@ def chosen(data: Json) -> tuple[str, list[Json]]:
 
 def text_of(verb: str, options: Sequence[Json]) -> str:
     given = {option["name"]: _value(option["name"], option["value"]) for option in options}
-    flags = [f"--{name}={given.pop(name)}" for name in _FLAGS if name in given]
+    flags = [f"--{name}={given.pop(name)}" for name in _FLAGS.get(verb, ()) if name in given]
     if verb == "spawn" and (project := given.pop("project", "")):
         flags.insert(0, AS_PROJECT + project)
     # Discord lists options as they were typed. A verb that is no longer known is for the grammar to refuse.
@@ -76,7 +77,8 @@ def _value(name: str, typed: str) -> str:
 def _arguments(name: str, verb: Verb) -> dict[str, bool]:
     """Whether each is required. `spawn` alone opens the form."""
     arguments = {word.strip("[]").lower(): not word.startswith("[") for word in verb.arguments.split()}
-    return dict.fromkeys((*arguments, *_FLAGS), False) if name == "spawn" else arguments
+    optional = (*(arguments if name == "spawn" else ()), *_FLAGS.get(name, ()))
+    return arguments | dict.fromkeys(optional, False)
 
 
 def _subcommand(name: str, verb: Verb) -> Json:

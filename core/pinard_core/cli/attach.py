@@ -18,11 +18,13 @@ from pinard_core.model.sessions import Session
 @with_vignoble
 def attach(vignoble: Vignoble, session: str) -> None:
     """Open a session's tmux pane, to watch and type. Ctrl-b then d leaves it running."""
-    argv = asyncio.run(_command(vignoble, session))
+    _, argv = asyncio.run(pane_of(vignoble, session))
     os.execvp(argv[0], argv)
 
 
-async def _command(vignoble: Vignoble, part: str) -> list[str]:
+async def pane_of(vignoble: Vignoble, part: str) -> tuple[str, list[str]]:
+    """The session's whole name, and the command that shows its pane."""
     sessions = {session.id: session for session in (await read(vignoble, Session, ended_too=True)).records}
     live = [name for name, session in sessions.items() if not session.ended]
-    return await LocalHost(vignoble).attach_command(sessions[pick_by_part("session", part, live, sessions)])
+    name = pick_by_part("session", part, live, sessions)
+    return name, await LocalHost(vignoble).attach_command(sessions[name])

@@ -75,6 +75,7 @@ def schedule() -> None:
 )
 @click.option("--once", is_flag=True, help="Run at the first slot only.")
 @click.option("--agent", default="", metavar="NAME", help="An agent other than the vigne's own.")
+@click.option("--model", default="", metavar="NAME", help="The agent's model, as that agent names it.")
 @click.option("--parcelle", default="", metavar="NAME", help="The stream of work.")
 @with_vignoble
 def add(vignoble: Vignoble, words: tuple[str, ...], prompt: str | None, **fields: Any) -> None:

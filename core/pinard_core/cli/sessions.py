@@ -12,7 +12,7 @@ from pinard_core.cli.options import refusing, with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.commands import Command, Commit, Kill, Restore, Result, Spawn
+from pinard_core.model.commands import Command, Commit, Handoff, Kill, Restore, Result, Spawn
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.limits import check_message
 from pinard_core.model.sessions import Session
@@ -29,6 +29,7 @@ async def carry_out(vignoble: Vignoble, command: Command) -> Result:
 @click.argument("words", nargs=-1, metavar="VIGNE TASK")
 @click.option("--issue", type=click.IntRange(min=1), metavar="N", help="Work on this issue.")
 @click.option("--agent", default="", metavar="NAME", help="An agent other than the vigne's own.")
+@click.option("--model", default="", metavar="NAME", help="The agent's model, as that agent names it.")
 @click.option(
     "--parcelle", default="", metavar="NAME", help="The stream of work. By default the vigne's name."
 )
@@ -43,6 +44,7 @@ def spawn(
     words: tuple[str, ...],
     issue: int | None,
     agent: str,
+    model: str,
     parcelle: str,
     target_branch: str,
     project: str,
@@ -51,6 +53,7 @@ def spawn(
     """Give TASK to a new agent in VIGNE, and print the session's name. `-` reads standard input.
 
     An issue needs no task: `spawn VIGNE --issue 12`, `spawn VIGNE '#12'` or `spawn ISSUE_URL`.
+    Several, as in `spawn VIGNE '#12 #13'`, get a session each.
     """
     vigne, *task = (project, *words) if project else words or ("",)
     if task and prompt:
@@ -69,12 +72,13 @@ def spawn(
         task=text,
         issue=issue,
         agent=agent,
+        model=model,
         parcelle=parcelle,
         target_branch=target_branch,
         origin=ORIGIN,
     )
     result = asyncio.run(carry_out(vignoble, command))
-    say(result.session)
+    say("\n".join((result.session, *result.more_sessions)))
     remark(result.text)
 
 
@@ -84,6 +88,19 @@ def spawn(
 def restore(vignoble: Vignoble, session: str) -> None:
     """Bring back a session that ended or is stuck, with its work and its conversation."""
     say(asyncio.run(carry_out(vignoble, Restore(id=new_id(), speaker=speaker(), session=session))).text)
+
+
+@click.command(cls=TakesText)
+@click.argument("session")
+@click.argument("agent")
+@click.argument("words", nargs=-1, metavar="[TEXT]")
+@click.option("--model", default="", metavar="NAME", help="The agent's model, as that agent names it.")
+@with_vignoble
+def handoff(vignoble: Vignoble, session: str, agent: str, words: tuple[str, ...], model: str) -> None:
+    """Have AGENT go on in the session's workspace. It is given the conversation so far, and TEXT."""
+    text = text_of(words)
+    command = Handoff(id=new_id(), speaker=speaker(), session=session, agent=agent, model=model, text=text)
+    say(asyncio.run(carry_out(vignoble, command)).text)
 
 
 @click.command()

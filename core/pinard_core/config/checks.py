@@ -8,7 +8,7 @@ from pinard_core.config.document import Document, Key
 from pinard_core.config.notifier_checks import check_notifiers
 from pinard_core.config.schema import PLATFORMS
 from pinard_core.model.errors import UsageError
-from pinard_core.model.names import check_name, unknown
+from pinard_core.model.names import MODEL, check_name, unknown
 from pinard_core.model.text import clip
 from pinard_core.plugins.registry import Slot, names
 
@@ -16,12 +16,10 @@ GO_KEY_UNUSED = "This key of the Go tool has no effect here."
 
 _GO_KEYS = (
     *("gitlab_group", "auto_review", "models", "pressoir"),
-    *(f"vignes.*.{key}" for key in ("model", "process", "auto_review", "pressoir")),
+    *(f"vignes.*.{key}" for key in ("process", "auto_review", "pressoir")),
     *(f"vignes.*.{key}" for key in ("tests.strategy", "sif", "binds", "no_worktree")),
 )
 _GO_RUNTIMES = ("local", "singularity")
-# Valid names whose plugins this release lacks.
-_RESERVED = {"scm": ("github",), "workspace": ("clone",), "agent": ("codex",)}
 _PERMISSION_LISTS = ("allow", "deny", "vignes.*.allow", "vignes.*.deny")
 
 _SPELLINGS = (
@@ -35,7 +33,11 @@ _SPELLINGS = (
         r"[0-9]+",
         "a Discord id, which is all digits. Turn on Developer Mode, then right-click and copy the id",
     ),
-    (("people.*.gitlab", "people.*.github"), r"[\w.\[\]-]+", "a user name. Write it with no @"),
+    (
+        ("people.*.gitlab", "people.*.github", "people.*.gitea"),
+        r"[\w.\[\]-]+",
+        "a user name. Write it with no @",
+    ),
     (
         ("pass_env", "vignes.*.pass_env", "agents.*.pass_env"),
         r"[\w*?]+",
@@ -47,6 +49,7 @@ _SPELLINGS = (
         r"(?s)(?![A-Z]\w+\(|(Read|Edit|Fetch|Tool):|(read|edit): *~).*",
         "a pattern such as `npm run *`, `read:PATH` (with no ~), `edit:PATH`, `fetch:URL` or `tool:NAME`",
     ),
+    (("model", "vignes.*.model", "agents.*.model"), MODEL, "a model's name. Write it as the agent lists it"),
     (("vignes.*.default_branch",), r"(?!-|.*\.\.)[^\s~^:?*\[\\“”‘’]+", "a branch's name"),
 )
 
@@ -73,6 +76,10 @@ def _set_aside_go_keys(document: Document) -> None:
     for pattern in _GO_KEYS:
         for key, _ in document.find(pattern):
             document.warn(key, GO_KEY_UNUSED)
+            document.remove(key)
+    for key, model in document.find("vignes.*.model"):
+        if isinstance(model, dict):
+            document.warn(key, f"{GO_KEY_UNUSED} To choose a model, write `model: NAME`.")
             document.remove(key)
     for key, runtime in document.find("vignes.*.runtime"):
         if runtime in _GO_RUNTIMES:
@@ -111,13 +118,17 @@ def _check_plugins(document: Document) -> None:
     for slot in slots:
         for key, name in document.texts(slot, f"vignes.*.{slot}"):
             _check_plugin(document, key, slot, name, names(slot))
+    for key, name in document.texts("vignes.*.tracker"):
+        _check_plugin(document, key, "tracker", name, names("tracker"))
+    for key, name in document.texts("terminal"):
+        _check_plugin(document, key, "terminal", name, names("terminal"))
     for key, vigne in document.find("vignes.*"):
         if not isinstance(vigne, dict):
             continue
         repo, scm = vigne.get("repo"), vigne.get("scm")
         if isinstance(scm, str):
             _check_plugin(document, (*key, "scm"), "scm", scm, names("scm"))
-            if scm in ("gitlab", "github") and not repo:
+            if scm in ("gitlab", "github", "gitea") and not repo:
                 document.refuse((*key, "scm"), f"{scm} needs `repo: group/name` beside it.")
 
 
@@ -134,17 +145,8 @@ def _check_agents(document: Document) -> None:
 def _check_plugin(
     document: Document, key: Key, slot: str, name: str, available: Collection[str], advice: str = ""
 ) -> None:
-    reserved = _RESERVED.get(slot, ())
-    if name in available:
-        return
-    if name in reserved:
-        document.warn(
-            key,
-            f"The {slot} plugin '{name}' is not available in this release, so sessions that need it cannot "
-            f"start. Set `{slot}` to {' or '.join(sorted(available))}.",
-        )
-    else:
-        document.refuse(key, f"{unknown(slot, name, {*available, *reserved})}{advice}")
+    if name not in available:
+        document.refuse(key, f"{unknown(slot, name, available)}{advice}")
 
 
 def _check_symlinks(document: Document) -> None:

@@ -72,6 +72,8 @@ def _inheriting(vigne: Vigne, top: Config, rules: _Rules, notes: str) -> Vigne:
     return vigne.but(
         **{key: getattr(top, key) for key in _INHERITED if key not in given},
         **{key: tuple(dict.fromkeys(getattr(top, key) + getattr(vigne, key))) for key in _ADDED},
+        model=vigne.model or (top.model if vigne.agent in ("", top.agent) else ""),
+        reactions=vigne.reactions.over(top.reactions),
         scm="gitlab" if vigne.repo and "scm" not in given else vigne.scm,
         agent_rules=_joined(top.agent_rules, vigne.agent_rules, rules.text, notes),
         agent_rules_file=rules.file,

@@ -62,6 +62,7 @@ def _entry(command: ChangeSchedule, config: Config, schedules: dict[str, Schedul
         "timezone": command.timezone and check_zone(command.timezone),
         "prompt": command.prompt,
         "agent": command.agent,
+        "model": command.model,
         "parcelle": command.parcelle and check_name("parcelle", command.parcelle),
         "once": command.once,
         # The Go tool, which may read this file too, takes a missing key for off.

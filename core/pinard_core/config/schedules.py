@@ -17,7 +17,7 @@ from pinard_core.config.zones import check_zone
 from pinard_core.model.cron import Timetable, check_cron
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import check_message
-from pinard_core.model.names import check_name, pick, slug
+from pinard_core.model.names import check_model, check_name, pick, slug
 from pinard_core.model.schedules import MOST_SCHEDULES, Schedule
 from pinard_core.plugins.registry import names
 
@@ -35,6 +35,7 @@ class Entry(Section):
     enabled: bool | None = None
     once: bool = False
     agent: str = ""
+    model: str = ""
     parcelle: str = ""
     backfill_hours: float = Field(default=24, ge=0, le=366 * 24)
     timeout_seconds: float = Field(default=1800, gt=0)
@@ -110,6 +111,7 @@ def _check_values(document: Document, key: Key, section: dict[str, Any], config:
         "timezone": check_zone,
         "project": lambda name: pick("project", name, config.vignes),
         "agent": lambda name: pick("agent", name, {*names("agent"), *config.agents}),
+        "model": check_model,
         "parcelle": lambda name: check_name("parcelle", name),
         "prompt": check_message,
     }

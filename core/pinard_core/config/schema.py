@@ -7,12 +7,15 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from pinard_core.config.listening import Listen
 from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import PluginSettings
+from pinard_core.config.reactions import Reactions
 from pinard_core.config.reminders import QuietHours, Reminders, TimeZone
 from pinard_core.config.section import Argv, Section, Texts, Variable
+from pinard_core.config.webhooks import Webhooks
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.roles import Directory, Person, Role
 
-PLATFORMS = ("slack", "discord", "gitlab", "github")
+PLATFORMS = ("slack", "discord", "gitlab", "github", "gitea", "linear")
 PermissionMode = Literal["ask", "auto-edit", "auto"]
 
 
@@ -20,6 +23,7 @@ class AgentSettings(Section):
     """Another ACP agent, or what to override in a built-in one."""
 
     command: Argv = ()
+    model: str = ""
     env: dict[str, Variable] = {}
     pass_env: Texts = ()
 
@@ -40,11 +44,15 @@ class Shared(Section):
 
     # Empty: the first supported agent that is installed.
     agent: str = ""
+    # Of that agent. Empty: its own choice.
+    model: str = ""
     runtime: str = "tmux"
     workspace: str = "worktree"
     permissions: PermissionMode = "auto-edit"
     auto_merge: bool = False
     circuit_breaker: int = Field(default=5, ge=1)
+    # A vigne's are merged into those at the top, key by key.
+    reactions: Reactions = Reactions()
     # A vigne's are added to those at the top.
     allow: Texts = ()
     deny: Texts = ()
@@ -58,6 +66,10 @@ class Vigne(Shared):
     path: Path
     repo: str = ""
     scm: str = "local"
+    # Empty: the forge's own, if it has one.
+    tracker: str = ""
+    # Where that tracker keeps this vigne's issues, if not in `repo`: a Linear team's key, for one.
+    tracker_project: str = ""
     default_branch: str = "main"
     monitor_post_merge: bool = True
     tests: Tests = Tests()
@@ -72,12 +84,17 @@ class PersonSettings(Section):
     discord: str = ""
     gitlab: str = ""
     github: str = ""
+    gitea: str = ""
+    linear: str = ""
+    # By the name of an outside forge or tracker.
+    other_accounts: dict[str, str] = {}
     quiet_hours: QuietHours = ""
     timezone: TimeZone = ""
 
     @property
     def accounts(self) -> dict[str, str]:
-        return {platform: account for platform in PLATFORMS if (account := getattr(self, platform))}
+        named = {platform: account for platform in PLATFORMS if (account := getattr(self, platform))}
+        return self.other_accounts | named
 
 
 class ChatSettings(Section):
@@ -93,6 +110,8 @@ class Chats(Section):
 
 class Config(Shared):
     gitlab_host: str = ""
+    github_host: str = ""
+    gitea_host: str = ""
     max_workers: int = Field(default=8, ge=1)
     poll_seconds: float = Field(default=30, gt=0)
     park_seconds: float = Field(default=600, gt=0)
@@ -105,6 +124,13 @@ class Config(Shared):
     listen: Listen | None = None
     notifiers: dict[str, NotifierSettings] = {}
     reminders: Reminders = Reminders()
+    terminal: str = "iterm2"
+    webhooks: Webhooks | None = None
+    plugins: dict[str, PluginSettings] = {}
+
+    def forge_settings(self, vigne: str) -> object:
+        """All that a vigne's SCM and tracker are built from, to tell when any of it has changed."""
+        return self.gitlab_host, self.github_host, self.gitea_host, self.plugins, self.vignes.get(vigne)
 
     def vigne(self, name: str) -> Vigne:
         if name not in self.vignes:

@@ -64,7 +64,7 @@ def _run(session: Session) -> str:
 def _permission(ask: Ask, session: Session) -> str:
     if ask.about["request"] in session.open_requests:
         return ""
-    if session.reason in ("recovering", "agent_failed", "parked"):
+    if session.reason in ("recovering", "handoff", "agent_failed", "parked"):
         return "No longer needed: the agent died or was stopped while it waited. Nothing was run."
     return "No longer needed: the turn was interrupted or ended."
 

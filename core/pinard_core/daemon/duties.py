@@ -3,6 +3,7 @@
 from pinard_core.daemon import (
     decisions,
     enrolment,
+    handoff,
     issues,
     liveness,
     merge_requests,
@@ -24,6 +25,7 @@ DUTIES = tuple(
         reload,
         reports,
         verbs,
+        handoff,
         decisions,
         trust,
         slots,

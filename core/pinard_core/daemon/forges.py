@@ -1,6 +1,6 @@
 """Each vigne's SCM and tracker plugins, made when they are first needed."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial
 
 from pinard_core.config.schema import Config
@@ -34,7 +34,9 @@ class Forges:
     async def reconfigure(self, config: Config) -> None:
         """Only plugins whose settings have changed are made again, so that no other's work is cut short."""
         before, self._config = self._config, config
-        await self._close([name for name in before.vignes if _basis(before, name) != _basis(config, name)])
+        await self._close(
+            [name for name in before.vignes if before.forge_settings(name) != config.forge_settings(name)]
+        )
 
     async def close(self) -> None:
         await self._close([*self._scms, *self._trackers])
@@ -57,7 +59,3 @@ class Forges:
     def _changed(self, vigne: str, number: int) -> None:
         for listener in self.listeners:
             listener(vigne, number)
-
-
-def _basis(config: Config, vigne: str) -> Hashable:
-    return config.gitlab_host, config.vignes.get(vigne)

@@ -27,6 +27,7 @@ async def draft(
     started_by: str,
     origin: Origin,
     agent: str = "",
+    model: str = "",
     parcelle: str = "",
     target: str = "",
 ) -> Session:
@@ -38,6 +39,7 @@ async def draft(
         started_by=started_by,
         origin=origin,
         agent=agent,
+        model=model,
         parcelle=parcelle or loaded.listing(vigne, issue.number) or rules.labelled_parcelle(issue),
         target=target or rules.labelled_target(issue),
     )
@@ -63,6 +65,7 @@ async def spawn_for_issue(daemon: Daemon, change: Change, command: Spawn, actor:
         started_by=actor.name,
         origin=command.origin,
         agent=command.agent,
+        model=command.model,
         parcelle=command.parcelle,
         target=command.target_branch,
     )

@@ -75,7 +75,7 @@ def _requested(change: Change, session: Session, event: events.PermissionRequest
 
 
 def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> None:
-    work, before = event.work, session.work
+    work, before, usage = event.work, session.work, session.usage.plus(event.usage)
     # The summary is for the merge card, so small talk does not replace the account of the work.
     if event.summary and (work != before or not work.head):
         session = session.but(summary=event.summary)
@@ -83,7 +83,7 @@ def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> No
         session = session.but(losses=0)
     if session.merge_request:
         session = session.but(merge_request=answered(session.merge_request, event, before))
-    sessions.save(change, session.but(work=work, last_turn=event.outcome))
+    sessions.save(change, session.but(work=work, last_turn=event.outcome, usage=usage))
     if work.push_error:
         parts = (Part(style="code", text=work.push_error),)
         footer = "The commits are safe in the workspace. The push is tried again after the next turn."

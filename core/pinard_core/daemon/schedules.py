@@ -122,6 +122,7 @@ class Scheduler:
                 started_by=state.requested_by or f"the schedule {schedule.name}",
                 origin=_ORIGIN,
                 agent=schedule.agent,
+                model=schedule.model,
                 parcelle=schedule.parcelle,
             )
         except PinardError as error:

@@ -6,12 +6,13 @@ from collections.abc import Awaitable
 from typing import TypeVar
 
 from pinard_core.config.parcelles import target_of
+from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Attachment, InboxMessage
-from pinard_core.model.names import check_branch, check_name, pick
+from pinard_core.model.names import check_branch, check_model, check_name, pick
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
 
@@ -29,6 +30,14 @@ async def promptly(call: Awaitable[T], deed: str) -> T:
         raise Unavailable(f"The forge took over {_FORGE_SECONDS} s to {deed}. Try again.") from None
 
 
+async def choose(daemon: Daemon, vigne: str, agent: str, model: str) -> tuple[str, str]:
+    """The agent and its model. A vigne's model is meant for that vigne's agent, and for no other."""
+    agents, settings = daemon.config.agents, daemon.config.vigne(vigne)
+    chosen = await daemon.host.choose_agent(agent or settings.agent, agents)
+    vignes_model = settings.model if agent in ("", settings.agent) else ""
+    return chosen, check_model(model or vignes_model or agents.get(chosen, AgentSettings()).model)
+
+
 async def draft(
     daemon: Daemon,
     vigne: str,
@@ -37,6 +46,7 @@ async def draft(
     started_by: str,
     origin: Origin,
     agent: str = "",
+    model: str = "",
     parcelle: str = "",
     target: str = "",
 ) -> Session:
@@ -47,7 +57,7 @@ async def draft(
     check_message(task)
     parcelle = check_name("parcelle", parcelle or vigne)
     target = check_branch(target or target_of(daemon.vignoble, parcelle) or settings.default_branch)
-    agent = await daemon.host.choose_agent(agent or settings.agent, config.agents)
+    agent, model = await choose(daemon, vigne, agent, model)
     push_url = await daemon.forges.scm(vigne).push_url()
     while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):
         pass
@@ -59,9 +69,11 @@ async def draft(
         vigne=vigne,
         task=task,
         agent=agent,
+        model=model,
         branch=f"pinard/{id}",
         target=target,
         workspace=str(daemon.vignoble.workspaces(settings.path) / id),
+        workspace_plugin=settings.workspace,
         push_url=push_url,
         started_by=started_by,
         origin=origin,

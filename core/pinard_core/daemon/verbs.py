@@ -1,14 +1,13 @@
 """What the commands about sessions do."""
 
-from pinard_core.daemon import issues, sessions, spawning
+from pinard_core.daemon import issues, naming, sessions, spawning
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.model.commands import Commit, Kill, Restore, Result, SessionCommand, Spawn, Wake
+from pinard_core.model.commands import Commit, Kill, Restore, Result, Spawn, Wake
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.lifecycle import Trigger, allows
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
 
@@ -23,6 +22,7 @@ async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) ->
             started_by=actor.name,
             origin=command.origin,
             agent=command.agent,
+            model=command.model,
             parcelle=command.parcelle,
             target=command.target_branch,
         )
@@ -35,7 +35,7 @@ async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) ->
 
 
 async def kill(daemon: Daemon, change: Change, command: Kill, actor: Actor) -> Result:
-    session = _named(daemon, change, command)
+    session = naming.named(daemon, change, command)
     if session.ended:
         return Result(text=f"{session.id} has already ended.", session=session.id)
     sessions.end(change, session, "killed")
@@ -43,7 +43,7 @@ async def kill(daemon: Daemon, change: Change, command: Kill, actor: Actor) -> R
 
 
 async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor) -> Result:
-    session = _named(daemon, change, command)
+    session = naming.named(daemon, change, command)
     if session.runtime is Runtime.STOPPING:
         raise Refused(f"{session.id} is still stopping. Try again in a moment.")
     if not allows(session, Trigger.RESTORE):
@@ -59,28 +59,15 @@ async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor
 
 
 async def wake(daemon: Daemon, change: Change, command: Wake, actor: Actor) -> Result:
-    session = _live(daemon, change, command)
+    session = naming.live(daemon, change, command)
     sessions.wake(change, session)
     return Result(text=f"Resuming {session.id}.", session=session.id)
 
 
 async def commit(daemon: Daemon, change: Change, command: Commit, actor: Actor) -> Result:
-    session = _live(daemon, change, command)
+    session = naming.live(daemon, change, command)
     change.send(session, InboxMessage(type="commit", message=session.title, sender=actor.name))
     return Result(text=f"Asked {session.id} to commit its changes.", session=session.id)
-
-
-def _named(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
-    live = change.live(Session)
-    ended = () if containing(command.session, live) else daemon.store.ended_ids(Session)
-    return change.session(pick_by_part("session", command.session, live, ended))
-
-
-def _live(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
-    session = _named(daemon, change, command)
-    if session.ended or session.ending:
-        raise Refused(f"{session.id} has ended. Bring it back first: restore {session.id}")
-    return session
 
 
 DUTY = Duty(verbs={"spawn": spawn, "kill": kill, "restore": restore, "wake": wake, "commit": commit})

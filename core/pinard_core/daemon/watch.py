@@ -179,7 +179,7 @@ class Watch:
         request, config = session.merge_request, self._daemon.config
         # Parking costs an open merge request no look.
         may_end = request and request.seen.state != "open" and at_rest(session)
-        settings = config.gitlab_host, config.vignes.get(self.vigne), config.people
+        settings = config.forge_settings(self.vigne), config.people
         return session.work.head, session.busy, may_end, request and request.but(stale=False), settings
 
 

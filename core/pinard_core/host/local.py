@@ -184,7 +184,7 @@ class LocalHost:
     ) -> Workspace:
         git = Git(vigne.path, git_environment(self._vignoble.env) | self._marker(session))
         context = WorkspaceContext(session, vigne, git, env, self._folder(session), forge_env)
-        return registry.load("workspace", vigne.workspace)(context)
+        return registry.load("workspace", session.workspace_plugin)(context)
 
     def _runtime(self, name: str) -> Runtime:
         if name not in self._runtimes:

@@ -51,6 +51,7 @@ class Spawn(Command):
     vigne: str
     task: str
     agent: str = ""
+    model: str = ""
     parcelle: str = ""
     target_branch: str = ""
     # Then `task` may be empty. An issue may also be named in `task`, as "#12" or by its address.
@@ -90,6 +91,21 @@ class Commit(SessionCommand):
     """Commit what the agent left uncommitted."""
 
     verb = "commit"
+
+
+class Handoff(SessionCommand):
+    """Go on in the same workspace with another agent, or another model."""
+
+    verb = "handoff"
+
+    agent: str
+    model: str = ""
+    # For the new agent.
+    text: str = ""
+
+    @property
+    def gist(self) -> str:
+        return " ".join(filter(None, (self.agent, self.model, headline(self.text))))
 
 
 class Decide(Command):
@@ -133,6 +149,8 @@ class Result(Record):
     # For the person who asked.
     text: str
     session: str = ""
+    # Those after the first, where a command started several.
+    more_sessions: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, error: PinardError) -> "Result":

@@ -7,6 +7,7 @@ from pydantic import Field
 from pinard_core.model.cards import Card
 from pinard_core.model.record import Record, utc_now
 from pinard_core.model.sessions import Origin, Work
+from pinard_core.model.usage import Usage
 
 EVENTS: dict[str, type["Event"]] = {}
 
@@ -75,6 +76,8 @@ class TurnEnded(WorkerEvent):
     # The agent's closing words.
     summary: str = ""
     work: Work = Work()
+    # Of this turn alone.
+    usage: Usage = Usage()
 
 
 class PermissionRequested(WorkerEvent):

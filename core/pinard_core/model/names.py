@@ -12,6 +12,7 @@ from pinard_core.model.text import clip
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,35}")
 # What git allows, less what could pass for an option or a refspec.
 _BRANCH = re.compile(r"(?![-+/.]|.*(\.\.|//|/\.|@\{|\.lock(/|$)|[./]$))[^\x00-\x20\x7f~^:?*\[\\]{1,200}")
+MODEL = r"(?a)\w[\w.:/@+=,\[\]-]{0,199}"
 _MOST_LISTED = 8
 
 
@@ -27,6 +28,13 @@ def check_name(what: str, name: str) -> str:
 def check_branch(name: str) -> str:
     if not _BRANCH.fullmatch(name):
         raise UsageError(f"'{clip(name, 60)}' cannot name a branch.")
+    return name
+
+
+def check_model(name: str) -> str:
+    """It may enter an agent's argv, where it must not pass for an option."""
+    if name and not re.fullmatch(MODEL, name):
+        raise UsageError(f"'{clip(name, 40)}' is not a model's name. Write it as the agent lists it.")
     return name
 
 

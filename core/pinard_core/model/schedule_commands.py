@@ -23,6 +23,7 @@ class ChangeSchedule(Command):
     prompt: str = ""
     once: bool = False
     agent: str = ""
+    model: str = ""
     parcelle: str = ""
 
     @property

@@ -29,6 +29,7 @@ class Schedule:
     enabled: bool | None = None
     once: bool = False
     agent: str = ""
+    model: str = ""
     parcelle: str = ""
     backfill_hours: float = 24
     timeout_seconds: float = 1800

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from pinard_core.model.forge import Checks, MergeRequest
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.text import headline
+from pinard_core.model.usage import Usage
 
 Ending = Literal["killed", "merged", "mr_closed", "finished"]
 
@@ -69,9 +70,13 @@ class Session(Stored):
     vigne: str
     task: str
     agent: str
+    # Empty: the agent's own choice.
+    model: str = ""
     branch: str
     target: str
     workspace: str
+    # Recorded at spawn: only the plugin that made a workspace can save its work.
+    workspace_plugin: str = "worktree"
     # Recorded at spawn, so that nothing the agent does to the repository can redirect a push.
     push_url: str = ""
     started_by: str
@@ -109,6 +114,9 @@ class Session(Stored):
     last_turn: Literal["", "finished", "interrupted", "failed"] = ""
     summary: str = ""
     work: Work = Work()
+    usage: Usage = Usage()
+    # What the agent last said of its progress.
+    progress: str = ""
 
     # Keys of the requests that someone chose to always allow.
     grants: tuple[str, ...] = ()
@@ -121,6 +129,10 @@ class Session(Stored):
     @property
     def address(self) -> Address:
         return Address(vignoble=self.vignoble, parcelle=self.parcelle, session=self.id)
+
+    @property
+    def driver(self) -> str:
+        return f"{self.agent} ({self.model})" if self.model else self.agent
 
     @property
     def local_branch(self) -> str:

@@ -12,14 +12,25 @@ if TYPE_CHECKING:
     from pinard_core.plugins.notifier import Notifier
     from pinard_core.plugins.runtime import Runtime
     from pinard_core.plugins.scm import Scm, ScmContext
+    from pinard_core.plugins.terminal import Terminal
     from pinard_core.plugins.tracker import Tracker
     from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 
-Slot = Literal["agent", "notifier", "runtime", "scm", "tracker", "workspace"]
+Slot = Literal["agent", "notifier", "runtime", "scm", "terminal", "tracker", "workspace"]
 
 # Agents stand in the order in which they are tried when none is named. A leading dot means this package.
 _BUILT_IN: dict[Slot, dict[str, str]] = {
-    "agent": {"claude-code": ".agents.claude_code:PROFILE"},
+    "agent": {
+        "claude-code": ".agents.claude_code:PROFILE",
+        "codex": ".agents.codex:PROFILE",
+        "opencode": ".agents.opencode:PROFILE",
+        "gemini": ".agents.gemini:PROFILE",
+        "grok": ".agents.grok:PROFILE",
+        "kimi": ".agents.kimi:PROFILE",
+        "cursor": ".agents.cursor:PROFILE",
+        "pi": ".agents.pi:PROFILE",
+        "aider": ".agents.aider:PROFILE",
+    },
     "notifier": {
         "apprise": "pinard_notifiers.targets.apprise:AppriseNotifier",
         "desktop": "pinard_notifiers.desktop.notifier:DesktopNotifier",
@@ -29,9 +40,23 @@ _BUILT_IN: dict[Slot, dict[str, str]] = {
         "webhook": "pinard_notifiers.targets.webhook:WebhookNotifier",
     },
     "runtime": {"tmux": ".runtimes.tmux:TmuxRuntime", "process": ".runtimes.process:ProcessRuntime"},
-    "scm": {"local": ".scms.local.forge:LocalForge", "gitlab": ".gitlab.scm:GitLabScm"},
-    "tracker": {"gitlab": ".gitlab.tracker:GitLabTracker"},
-    "workspace": {"worktree": ".workspaces.worktree:WorktreeWorkspace"},
+    "scm": {
+        "local": ".scms.local.forge:LocalForge",
+        "gitlab": ".gitlab.scm:GitLabScm",
+        "github": ".github.scm:GitHubScm",
+        "gitea": ".gitea.scm:GiteaScm",
+    },
+    "terminal": {"iterm2": ".terminals.iterm2:ITerm2"},
+    "tracker": {
+        "gitlab": ".gitlab.tracker:GitLabTracker",
+        "github": ".github.tracker:GitHubTracker",
+        "gitea": ".gitea.tracker:GiteaTracker",
+        "linear": ".linear.tracker:LinearTracker",
+    },
+    "workspace": {
+        "worktree": ".workspaces.worktree:WorktreeWorkspace",
+        "clone": ".workspaces.clone:CloneWorkspace",
+    },
 }
 
 
@@ -47,6 +72,8 @@ def load(slot: Literal["notifier"], name: str) -> type["Notifier"]: ...
 def load(slot: Literal["runtime"], name: str) -> Callable[["Vignoble"], "Runtime"]: ...
 @overload
 def load(slot: Literal["scm"], name: str) -> Callable[["ScmContext"], "Scm"]: ...
+@overload
+def load(slot: Literal["terminal"], name: str) -> Callable[["Vignoble"], "Terminal"]: ...
 @overload
 def load(slot: Literal["tracker"], name: str) -> Callable[["ScmContext"], "Tracker"]: ...
 @overload

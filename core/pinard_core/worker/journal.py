@@ -26,6 +26,8 @@ class Unpublished(Record):
 class Memory(Record):
     format: Literal[1] = 1
     conversation: str = ""
+    # Whose conversation that is.
+    agent: str = ""
     # Digests of the newest messages' ids.
     taken: tuple[str, ...] = ()
     # Taken from the inbox, and its turn has not ended.

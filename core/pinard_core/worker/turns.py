@@ -89,8 +89,11 @@ class Turns:
     async def open(self) -> None:
         try:
             await self._agent.start(self._session.workspace)
-            await self.conversation.open(self._journal.memory.conversation, self._journal.memory.in_hand)
-            self._journal.change(conversation=self.conversation.id)
+            memory, agent = self._journal.memory, self._session.agent
+            # After a handoff, the new agent starts from the transcript.
+            earlier = memory.conversation if memory.agent in ("", agent) else ""
+            await self.conversation.open(earlier, memory.in_hand)
+            self._journal.change(conversation=self.conversation.id, agent=agent)
             self._agent.listeners[self.conversation.id] = self
         finally:
             self.opened.set()

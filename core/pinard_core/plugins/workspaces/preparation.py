@@ -14,7 +14,9 @@ from pinard_core.processes import Finished, TimedOut, run
 _POST_CREATE_SECONDS = 1800
 
 
-async def prepare(git: Git, path: Path, vigne: Vigne, env: Mapping[str, str]) -> None:
+async def prepare(git: Git, vigne: Vigne, env: Mapping[str, str]) -> None:
+    """`git` is at the new checkout."""
+    path = git.folder
     if linked := [name for name in map(_inside, vigne.symlinks) if _link(vigne.path / name, path / name)]:
         _exclude(await common_folder(git) / "info" / "exclude", linked)
     for command in vigne.post_create:

@@ -25,6 +25,7 @@ class LocalForge:
     def __init__(self, context: ScmContext) -> None:
         self._git = Git(context.config.vignes[context.vigne].path, git_environment(context.env))
         self._default_branch = context.config.vignes[context.vigne].default_branch
+        self._sees_branches = context.config.vignes[context.vigne].workspace == "worktree"
         self._requests = Shelf(context.folder / "requests", Request)
         self._pipelines = Pipelines(context, self._git)
         self._changed = context.changed
@@ -40,10 +41,16 @@ class LocalForge:
         return f"It merges into {branch} in {folder}, with no server."
 
     async def push_url(self) -> str:
-        return ""
+        return "" if self._sees_branches else self._git.folder.as_uri()
 
     def git_env(self, push_url: str) -> dict[str, str]:
-        return {}
+        # The receiving git forgets the sender's settings, and would run the repository's hooks.
+        receiver = {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"remote.{push_url}.receivepack",
+            "GIT_CONFIG_VALUE_0": "git -c core.hooksPath=/dev/null -c receive.autogc=false receive-pack",
+        }
+        return receiver if push_url else {}
 
     async def create_branch(self, name: str, start: str) -> None:
         async with self._lock:

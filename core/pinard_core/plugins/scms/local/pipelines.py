@@ -89,7 +89,7 @@ class Pipelines:
         if path.exists():
             await self._clean(run.number)
         await checkout.add(git, path, await merge_commit(git, run.candidate, "Trial merge"), "--detach")
-        await prepare(git, path, self._vigne, env)
+        await prepare(git.at(path), self._vigne, env)
         finished = await shell(run.command, path, env, self._vigne.tests.timeout_seconds)
         return not finished.code, finished.output or f"`{run.command}` ended with status {finished.code}."
 

@@ -1,0 +1,48 @@
+"""Giving a session, with its workspace and its merge request, to another agent."""
+
+from pinard_core.daemon import naming, sessions, spawning
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.commands import Handoff, Result
+from pinard_core.model.errors import Refused
+from pinard_core.model.lifecycle import Trigger, awake
+from pinard_core.model.limits import check_message
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
+
+
+async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor) -> Result:
+    check_message(command.text)
+    vigne = naming.live(daemon, change, command).vigne
+    agent, model = await spawning.choose(daemon, vigne, command.agent, command.model)
+    # Read again, since the session may have moved on during the await.
+    before = naming.live(daemon, change, command)
+    if (before.agent, before.model) == (agent, model):
+        raise Refused(f"{before.id} has {before.driver} already. Name another agent, or add --model NAME.")
+    # Grants were given to the requests of another agent.
+    session = before.but(agent=agent, model=model, losses=0, grants=())
+    if awake(session):
+        sessions.move(change, session, Trigger.RECOVER, reason="handoff")
+    else:
+        sessions.wake(change, session)
+    if agent != before.agent or command.text.strip():
+        change.send(session, InboxMessage(message=_briefing(before, command.text), sender=actor.name))
+    text = f"{actor.name} handed the session from {before.driver} to {session.driver}."
+    change.tell(session, Card(parts=(Part(text=text),)))
+    return Result(text=f"Handing {session.id} to {session.driver}.", session=session.id)
+
+
+def _briefing(before: Session, note: str) -> str:
+    """The worker puts the conversation so far in front of this."""
+    lines = [
+        f"You take over this session from {before.driver}. Its commits and uncommitted changes are in this "
+        "folder: look at `git status` and `git log` first.",
+        note.strip() or "Finish whatever is left of the task. If nothing is, say so.",
+    ]
+    return "\n\n".join(lines)
+
+
+DUTY = Duty(verbs={"handoff": handoff})

@@ -1,0 +1,21 @@
+"""The session that a command names."""
+
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.model.commands import SessionCommand
+from pinard_core.model.errors import Refused
+from pinard_core.model.names import containing, pick_by_part
+from pinard_core.model.sessions import Session
+
+
+def named(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
+    running = change.live(Session)
+    ended = () if containing(command.session, running) else daemon.store.ended_ids(Session)
+    return change.session(pick_by_part("session", command.session, running, ended))
+
+
+def live(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
+    session = named(daemon, change, command)
+    if session.ended or session.ending:
+        raise Refused(f"{session.id} has ended. Bring it back first: restore {session.id}")
+    return session

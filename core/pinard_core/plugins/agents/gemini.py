@@ -1,0 +1,5 @@
+"""gemini."""
+
+from pinard_core.plugins.agent import AgentProfile
+
+PROFILE = AgentProfile(name="gemini", command=("gemini", "--acp"))
