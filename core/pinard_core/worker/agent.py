@@ -49,6 +49,8 @@ class Agent:
         self.process: Process | None = None
         # By conversation. What comes for any other is dropped, or refused.
         self.listeners: dict[str, Listener] = {}
+        # For the session's own conversation. A side question never gets them.
+        self.mcp_servers: list[Json] = []
         self._env = env
         self._capabilities = Capabilities()
 
@@ -88,7 +90,7 @@ class Agent:
 
     async def open(self, verb: str, cwd: str, **params: object) -> str:
         """Make, load or fork a conversation in which the agent asks before it acts. Returns its id."""
-        opened = await self._call(f"session/{verb}", cwd=cwd, mcpServers=[], **params)
+        opened = await self._call(f"session/{verb}", **{"cwd": cwd, "mcpServers": []} | params)
         conversation = params["sessionId"] if verb == "load" else opened.get("sessionId")
         if not isinstance(conversation, str):
             raise RpcError(f"session/{verb} gave no sessionId")

@@ -59,6 +59,7 @@ class Conversation:
         extras: Json = {}
         if self._agent.profile.takes_system_prompt:
             extras, rules = {"systemPrompt": {"mode": "append", "content": [prompts.text_block(rules)]}}, ""
+        extras["mcpServers"] = self._agent.mcp_servers if self._agent.profile.takes_mcp else []
         if not (earlier and self._agent.can("load") and await self._load(earlier, extras)):
             self._replay = Replay()
             self.id = await self._agent.open("new", self._job.session.workspace, **extras)
