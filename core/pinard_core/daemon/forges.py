@@ -1,9 +1,11 @@
 """Each vigne's SCM and tracker plugins, made when they are first needed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from pinard_core.config.schema import Config
+from pinard_core.config.trackers import for_tracker, tracked
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.plugins import registry
 from pinard_core.plugins.scm import Scm, ScmContext
@@ -25,10 +27,11 @@ class Forges:
         return self._scms[vigne]
 
     def tracker(self, vigne: str) -> Tracker | None:
-        """None where the forge keeps no issues."""
-        name = self._config.vigne(vigne).scm
+        """None where the vigne names none, and its forge keeps no issues."""
+        name = tracked(self._config.vigne(vigne)).tracker
         if vigne not in self._trackers and name in registry.names("tracker"):
-            self._trackers[vigne] = registry.load("tracker", name)(self._context(vigne))
+            context = replace(self._context(vigne), config=for_tracker(self._config, vigne))
+            self._trackers[vigne] = registry.load("tracker", name)(context)
         return self._trackers.get(vigne)
 
     async def reconfigure(self, config: Config) -> None:

@@ -1,6 +1,10 @@
 """Issues and comments, in words that fit every tracker."""
 
+from typing import Literal
+
 from pinard_core.model.record import Record
+
+Stage = Literal["started", "in_review", "done"]
 
 
 class Comment(Record):
@@ -20,6 +24,8 @@ class Comment(Record):
 
 class Issue(Record):
     number: int
+    # Where the tracker has a name of its own for it, such as ENG-12.
+    key: str = ""
     title: str
     description: str = ""
     url: str = ""
@@ -28,6 +34,10 @@ class Issue(Record):
     open: bool = True
     # Differs whenever anything about the issue, or a comment on it, has changed.
     version: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.key or f"#{self.number}"
 
 
 class IssueHistory(Record):

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from pinard_core.model.issues import Issue, IssueHistory
+from pinard_core.model.issues import Issue, IssueHistory, Stage
 
 
 class Tracker(Protocol):
-    """Errors are as an SCM's."""
+    """Errors are as an SCM's. The vigne's `repo` is its `tracker_project`, where it has one.
+
+    Authors, assigners and editors are named as under `people`, by something that nobody else can take.
+    """
 
     async def account(self) -> str:
-        """The user that Pinard acts as."""
+        """The user that Pinard acts as, by the name that follows `@` in a mention."""
 
     def number_in(self, url: str) -> int | None:
-        """The issue's number, if that is the address of one of this project's issues."""
+        """The issue's number, if that is the address, or a key like ENG-12, of one of this project's."""
 
     async def assigned(self) -> list[Issue]:
         """Every open issue that is assigned to that user."""
@@ -27,6 +30,12 @@ class Tracker(Protocol):
         """Once for each key. The text can run no command of the tracker's, and mention nobody."""
 
     async def relabel(self, number: int, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None: ...
+
+    async def advance(self, number: int, stage: Stage) -> None:
+        """Show how far the work is. `done` closes the issue; a stage that the tracker lacks does nothing.
+
+        It is safe to repeat, and never reopens. It is called only for issues kept apart from the forge.
+        """
 
     async def create(self, title: str, description: str, labels: Sequence[str], assignee: str) -> Issue: ...
 
