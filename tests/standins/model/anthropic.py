@@ -5,7 +5,8 @@ from uuid import uuid4
 
 from aiohttp import web
 
-from tests.standins.model.script import Call, Conversation, Message
+from tests.standins.model.script import INPUT_TOKENS, OUTPUT_TOKENS, Call, Conversation, Message, has_call
+from tests.standins.model.sse import event
 
 PATH = "/v1/messages"
 
@@ -19,15 +20,13 @@ def refusal(status, message):
     return web.json_response({"type": "error", "error": {"type": kind, "message": message}}, status=status)
 
 
-def read(body):
+def read(body, request):
     if not body.get("stream"):
         raise ValueError("only streamed requests are scripted")
-    return Conversation(
-        system=_text(body.get("system", "")),
-        messages=[message for raw in body["messages"] for message in _messages(raw)],
-        tools=[tool["name"] for tool in body.get("tools", [])],
-        body=body,
-    )
+    messages = [message for raw in body["messages"] for message in _messages(raw)]
+    schemas = {tool["name"]: tool.get("input_schema", {}) for tool in body.get("tools", [])}
+    system = Message("system", _text(body.get("system", "")))
+    return Conversation.of([system, *messages], schemas, body, body["model"])
 
 
 def _blocks(content):
@@ -49,39 +48,39 @@ def _messages(raw):
             yield Message("user", block["text"])
 
 
-def _event(kind, **fields):
-    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
+class Reply:
+    def __init__(self, conversation):
+        self._model = conversation.model
 
+    def opening(self):
+        message = {
+            "id": f"msg_{uuid4().hex}",
+            "type": "message",
+            "role": "assistant",
+            "model": self._model,
+            "content": [],
+            "stop_reason": None,
+            "stop_sequence": None,
+            "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 1},
+        }
+        return event("message_start", message=message)
 
-def opening(conversation):
-    message = {
-        "id": f"msg_{uuid4().hex}",
-        "type": "message",
-        "role": "assistant",
-        "model": conversation.body["model"],
-        "content": [],
-        "stop_reason": None,
-        "stop_sequence": None,
-        "usage": {"input_tokens": 100, "output_tokens": 1},
-    }
-    return _event("message_start", message=message)
+    def part(self, index, said):
+        if isinstance(said, Call):
+            block = {"type": "tool_use", "id": f"toolu_{uuid4().hex}", "name": said.tool, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(said.arguments)}
+        else:
+            block = {"type": "text", "text": ""}
+            delta = {"type": "text_delta", "text": said}
+        return (
+            event("content_block_start", index=index, content_block=block)
+            + event("content_block_delta", index=index, delta=delta)
+            + event("content_block_stop", index=index)
+        )
 
-
-def part(index, said):
-    if isinstance(said, Call):
-        block = {"type": "tool_use", "id": f"toolu_{uuid4().hex}", "name": said.tool, "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(said.arguments)}
-    else:
-        block = {"type": "text", "text": ""}
-        delta = {"type": "text_delta", "text": said}
-    return (
-        _event("content_block_start", index=index, content_block=block)
-        + _event("content_block_delta", index=index, delta=delta)
-        + _event("content_block_stop", index=index)
-    )
-
-
-def closing(parts):
-    reason = "tool_use" if any(isinstance(said, Call) for said in parts) else "end_turn"
-    delta = {"stop_reason": reason, "stop_sequence": None}
-    return _event("message_delta", delta=delta, usage={"output_tokens": 10}) + _event("message_stop")
+    def closing(self, parts):
+        reason = "tool_use" if has_call(parts) else "end_turn"
+        delta = {"stop_reason": reason, "stop_sequence": None}
+        return event("message_delta", delta=delta, usage={"output_tokens": OUTPUT_TOKENS}) + event(
+            "message_stop"
+        )

@@ -2,8 +2,11 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 UNSCRIPTED = "The script has no reply to this."
+# What every reply reports having used.
+INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,16 @@ class Conversation:
     messages: list[Message]
     tools: list[str]
     body: dict = field(repr=False, default_factory=dict)
+    model: str = ""
+    # Each tool's JSON schema, by name.
+    schemas: dict = field(repr=False, default_factory=dict)
+
+    @classmethod
+    def of(cls, messages, schemas, body, model):
+        """System messages before the first other one are the system prompt."""
+        opening = list(takewhile(lambda message: message.role == "system", messages))
+        system = "\n".join(message.text for message in opening)
+        return cls(system, messages[len(opening) :], list(schemas), body, model, schemas)
 
     def texts(self, role):
         return [message.text for message in self.messages if message.role == role]
@@ -31,15 +44,11 @@ class Conversation:
 @dataclass(frozen=True)
 class Call:
     tool: str
-    arguments: dict
+    arguments: dict | str  # Text, for a free-form tool.
 
 
-def bash(command):
-    return Call("Bash", {"command": command})
-
-
-def write(path, text):
-    return Call("Write", {"file_path": str(path), "content": text})
+def has_call(parts):
+    return any(isinstance(part, Call) for part in parts)
 
 
 class Hold:
@@ -64,6 +73,10 @@ def chore(conversation):
     """The reply to a request that the agent makes for itself, or None. These quote the user's cues."""
     if "You are naming a coding session" in conversation.system:
         return ['{"title": "Scripted session"}']
+    if "You are a title generator" in conversation.system:
+        return ["Scripted session"]
+    if conversation.tools == ["session_title"]:
+        return [Call("session_title", {"session_title": "Scripted session"})]
     return None
 
 

@@ -6,10 +6,11 @@ from itertools import count
 
 from aiohttp import web
 
-from tests.standins.model import anthropic
+from tests.standins.model import anthropic, chat, gemini, responses
 from tests.standins.model.script import Hold, choose, chore
+from tests.standins.model.tools import Intent
 
-FORMATS = [anthropic]
+FORMATS = [anthropic, chat, responses, gemini]
 MAX_REQUEST_BYTES = 32 * 2**20
 
 
@@ -28,7 +29,8 @@ class Model:
     def when(self, cue, *replies):
         """Once a user's message holds `cue`, give these replies, one to each request that follows.
 
-        A reply is a text, a `Call`, a list of those and `Hold`s, or a function from the conversation to one.
+        A reply is a text, a `Call`, an `Intent`, a list of those and `Hold`s, or a function from the
+        conversation to one.
         """
         self._rules[cue] = replies
 
@@ -49,23 +51,25 @@ class Model:
         if wire.api_key(request) != self.key:
             return wire.refusal(401, "invalid API key")
         try:
-            conversation = wire.read(await request.json())
+            conversation = wire.read(await request.json(), request)
         except (KeyError, ValueError) as error:
             return wire.refusal(400, repr(error))
         parts = chore(conversation)
         if parts is None:
             self.requests.append(conversation)
             parts = choose(self._rules, conversation)
+        parts = [part.spell(conversation) if isinstance(part, Intent) else part for part in parts]
+        reply = wire.Reply(conversation)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         # An agent hangs up when it is cancelled or killed.
         with suppress(ConnectionResetError):
             await response.prepare(request)
-            await response.write(wire.opening(conversation))
+            await response.write(reply.opening())
             indexes = count()
             for part in parts:
                 if isinstance(part, Hold):
                     await part.block()
                 else:
-                    await response.write(wire.part(next(indexes), part))
-            await response.write_eof(wire.closing(parts))
+                    await response.write(reply.part(next(indexes), part))
+            await response.write_eof(reply.closing(parts))
         return response

@@ -37,3 +37,31 @@ async def test_a_hold_pauses_the_stream_and_a_wrong_key_is_refused():
         hold.release()
         assert b"after" in await response.content.read()
     assert [request.texts("user") for request in model.requests] == [["go"]]
+
+
+SCHEMA = {"properties": {"cmd": {"type": "string"}, "why": {"type": "string"}}, "required": ["cmd", "why"]}
+TOOL = {"name": "exec_command", "parameters": SCHEMA}
+ASKED = {"model": "m", "stream": True}
+SAID = [{"role": "developer", "content": "rules"}, {"role": "user", "content": "go"}]
+REQUESTS = {
+    "/v1/chat/completions": ASKED | {"messages": SAID, "tools": [{"type": "function", "function": TOOL}]},
+    "/v1/responses": ASKED | {"input": SAID, "tools": [{"type": "function", **TOOL}]},
+    "/v1beta/models/m:streamGenerateContent": {
+        "systemInstruction": {"parts": [{"text": "rules"}]},
+        "contents": [{"role": "user", "parts": [{"text": "go"}]}],
+        "tools": [{"functionDeclarations": [TOOL]}],
+    },
+}
+
+
+@pytest.mark.parametrize("path", REQUESTS)
+async def test_each_format_calls_the_shell_that_the_request_lists(path):
+    async with Model() as model, aiohttp.ClientSession(model.url) as http:
+        model.when("go", bash("make"))
+        assert (await http.post(path, json=REQUESTS[path])).status == 401
+        headers = {"Authorization": f"Bearer {model.key}", "x-goog-api-key": model.key}
+        stream = await (await http.post(path, json=REQUESTS[path], headers=headers)).text()
+    assert '"name": "exec_command"' in stream
+    assert '{"why": "scripted", "cmd": "make"}' in stream.replace("\\", "")
+    [asked] = model.requests
+    assert (asked.model, asked.system.strip(), asked.texts("user")) == ("m", "rules", ["go"])
