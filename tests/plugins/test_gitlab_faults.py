@@ -9,6 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
+from pinard_core.plugins.forge.backoff import wait_asked
 from pinard_core.plugins.gitlab import api as calls
 from tests.standins.gitlab import BOT, FakeGitLab
 from tests.support.gitlab import propose
@@ -69,7 +70,7 @@ async def test_one_rate_limit_quiets_every_project_for_as_long_as_asked(gitlab, 
     ("header", "seconds"), [("7", 7), ("Thu, 01 Jan 2026 00:02:00 GMT", 120), ("", 60), ("999999", 3600)]
 )
 def test_the_wait_is_the_one_asked_for_within_bounds(header, seconds):
-    assert calls.wait_asked(header, datetime(2026, 1, 1, tzinfo=UTC)) == seconds
+    assert wait_asked(header, datetime(2026, 1, 1, tzinfo=UTC)) == seconds
 
 
 async def test_a_silent_server_times_out_and_the_loop_runs_meanwhile(plugin, monkeypatch):

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from pinard_core.model.forge import Checks, Pipeline
+from pinard_core.plugins.forge.access import segment
+from pinard_core.plugins.forge.answer import Answer
+from pinard_core.plugins.forge.failures import Rejected
 from pinard_core.plugins.gitlab import jobs, wire
-from pinard_core.plugins.gitlab.api import Api, segment
-from pinard_core.plugins.gitlab.failures import Rejected
+from pinard_core.plugins.gitlab.api import Api
 
 # How long a pipeline that may never come is waited for.
 _GRACE = timedelta(minutes=10)
@@ -95,7 +97,7 @@ class Pipelines:
             return True
         # The target counts too, or deleting the file would turn a merge request green.
         for ref in (commit, self._request.target_branch):
-            if await api.find(wire.Answer, f"repository/files/{segment('.gitlab-ci.yml')}", ref=ref):
+            if await api.find(Answer, f"repository/files/{segment('.gitlab-ci.yml')}", ref=ref):
                 return True
         # Outside CI systems and group policies leave no file.
         since = (api.clock - _RECENT).isoformat()

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from itertools import count
 
 from pinard_core.model.forge import Snapshot
+from pinard_core.plugins.forge.access import segment
 from pinard_core.plugins.gitlab import notes, wire
-from pinard_core.plugins.gitlab.api import Api, segment
+from pinard_core.plugins.gitlab.api import Api
 from pinard_core.plugins.gitlab.pipelines import list_pipelines
 
 # A comment moves `updated_at` at most once a minute, and a slow write shows later than it is dated.

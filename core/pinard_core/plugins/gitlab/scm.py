@@ -1,10 +1,7 @@
 """GitLab's merge requests."""
 
-import re
 from collections.abc import Mapping
 
-from pinard_core.git import Git
-from pinard_core.host.environment import git_environment
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.forge import (
     Checks,
@@ -15,10 +12,13 @@ from pinard_core.model.forge import (
     ReviewState,
     Snapshot,
 )
+from pinard_core.plugins.forge.access import segment
+from pinard_core.plugins.forge.answer import Answer
+from pinard_core.plugins.forge.failures import Rejected
+from pinard_core.plugins.forge.text import inert, keyed, title_line
 from pinard_core.plugins.gitlab import jobs, merging, notes, pipelines, polling, wire
-from pinard_core.plugins.gitlab.access import Access
-from pinard_core.plugins.gitlab.api import Api, segment
-from pinard_core.plugins.gitlab.failures import Rejected
+from pinard_core.plugins.gitlab.access import access_to
+from pinard_core.plugins.gitlab.api import Api
 from pinard_core.plugins.scm import ScmContext
 
 _ENDED: dict[str, ReviewState] = {"merged": "merged", "closed": "closed"}
@@ -26,9 +26,8 @@ _ENDED: dict[str, ReviewState] = {"merged": "merged", "closed": "closed"}
 
 class GitLabScm:
     def __init__(self, context: ScmContext) -> None:
-        self._git = Git(context.config.vigne(context.vigne).path, git_environment(context.env))
         self._default_branch = context.config.vigne(context.vigne).default_branch
-        self._access = Access(context)
+        self._access = access_to(context)
         self._api = Api(self._access)
         self._poller = polling.Poller(self._api)
 
@@ -41,9 +40,7 @@ class GitLabScm:
         return f"GitLab at {self._access.url} shows {repo} to @{user.username}."
 
     async def push_url(self) -> str:
-        origin = await self._git.answer("config", "--get", "remote.origin.url")
-        # The URL is recorded, shown and put in an argv, so a password in it must go.
-        return re.sub(r"^(https?://)[^/]*@", r"\1", origin or f"{self._access.url}/{self._access.repo}.git")
+        return await self._access.push_url()
 
     def git_env(self, push_url: str) -> dict[str, str]:
         return self._access.git_env(push_url)
@@ -52,7 +49,7 @@ class GitLabScm:
         if await self._has_branch(name):
             return
         try:
-            await self._api.send(wire.Answer, "post", "repository/branches", branch=name, ref=start)
+            await self._api.send(Answer, "post", "repository/branches", branch=name, ref=start)
         except Rejected:
             # Two spawns may want the same new branch.
             if not await self._has_branch(name):
@@ -75,8 +72,8 @@ class GitLabScm:
             "merge_requests",
             source_branch=proposal.branch,
             target_branch=proposal.target,
-            title=notes.title(proposal.title),
-            description=notes.inert(proposal.description),
+            title=title_line(proposal.title),
+            description=inert(proposal.description),
             remove_source_branch=True,
         )
         return await self.snapshot(made.iid)
@@ -122,9 +119,7 @@ class GitLabScm:
             return
         # The answer is still worth having if its discussion was deleted.
         where = f"discussions/{discussion}/notes" if any(d.id == discussion for d in discussions) else "notes"
-        await self._api.send(
-            wire.Answer, "post", f"merge_requests/{number}/{where}", body=notes.keyed(text, key)
-        )
+        await self._api.send(Answer, "post", f"merge_requests/{number}/{where}", body=keyed(text, key))
 
     async def changes(self, number: int, commit: str) -> list[FileChange]:
         """Those of the newest commit: a card for any other is void."""

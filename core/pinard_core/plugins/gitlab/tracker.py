@@ -5,15 +5,17 @@ from collections.abc import Sequence
 
 from pinard_core.model.errors import UsageError
 from pinard_core.model.issues import Issue, IssueHistory
+from pinard_core.plugins.forge.answer import Answer
+from pinard_core.plugins.forge.text import inert, keyed, title_line
 from pinard_core.plugins.gitlab import notes, wire
-from pinard_core.plugins.gitlab.access import Access
+from pinard_core.plugins.gitlab.access import access_to
 from pinard_core.plugins.gitlab.api import Api
 from pinard_core.plugins.scm import ScmContext
 
 
 class GitLabTracker:
     def __init__(self, context: ScmContext) -> None:
-        self._access = Access(context)
+        self._access = access_to(context)
         self._api = Api(self._access)
 
     async def account(self) -> str:
@@ -41,14 +43,14 @@ class GitLabTracker:
 
     async def comment(self, number: int, text: str, key: str) -> None:
         if not notes.posted(await self._notes(number), key, await self.account()):
-            await self._api.send(wire.Answer, "post", f"issues/{number}/notes", body=notes.keyed(text, key))
+            await self._api.send(Answer, "post", f"issues/{number}/notes", body=keyed(text, key))
 
     async def relabel(self, number: int, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
         if changes := _labels(add_labels=add, remove_labels=remove):
-            await self._api.send(wire.Answer, "put", f"issues/{number}", **changes)
+            await self._api.send(Answer, "put", f"issues/{number}", **changes)
 
     async def create(self, title: str, description: str, labels: Sequence[str], assignee: str) -> Issue:
-        fields: dict[str, object] = {"title": notes.title(title), "description": notes.inert(description)}
+        fields: dict[str, object] = {"title": title_line(title), "description": inert(description)}
         if name := assignee.removeprefix("@"):
             users = await self._api.every(wire.User, "/users", username=name)
             if not users:

@@ -2,16 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import model_validator
-
-from pinard_core.model.record import Record
-
-
-class Answer(Record):
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, given: object) -> object:
-        return {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
+from pinard_core.plugins.forge.answer import Answer
 
 
 class User(Answer):
