@@ -41,7 +41,7 @@ def _zone(typed: str) -> str:
 
 QuietHours = Annotated[str, AfterValidator(_quiet_hours)]
 TimeZone = Annotated[str, AfterValidator(_zone)]
-_Seconds = Annotated[
+Seconds = Annotated[
     float, Field(ge=0, le=_YEAR_SECONDS), BeforeValidator(lambda given: 0 if _is_off(given) else given)
 ]
 
@@ -49,9 +49,9 @@ _Seconds = Annotated[
 class Reminders(Section):
     """Zero turns one off."""
 
-    repeat_seconds: _Seconds = 900
-    escalate_seconds: _Seconds = 3600
-    expire_seconds: _Seconds = 14400
+    repeat_seconds: Seconds = 900
+    escalate_seconds: Seconds = 3600
+    expire_seconds: Seconds = 14400
 
     @model_validator(mode="before")
     @classmethod

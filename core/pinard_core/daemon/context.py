@@ -33,6 +33,8 @@ class Daemon:
     duties: Sequence["Duty"]
     # Each is called when `config` has been replaced, or another file of the vignoble has changed.
     on_reload: list[Callable[[], None]] = field(default_factory=list)
+    # Each is called with a vigne whose forge or tracker says that a poll is worth making now.
+    on_webhook: list[Callable[[str], None]] = field(default_factory=list)
 
     def vigne(self, name: str) -> Vigne:
         return self.config.vigne(name)
