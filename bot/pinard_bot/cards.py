@@ -40,6 +40,8 @@ def said(text: str, tone: Tone = "neutral") -> Card:
 
 
 def _status(session: Session) -> tuple[str, Tone]:
+    if (session.status, session.reason) == ("needs_input", "question"):
+        return "Waiting for an answer", "attention"
     return _STATUSES.get(session.status, (session.status.replace("_", " ").capitalize(), "neutral"))
 
 

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from pinard_core.bus import subjects
 from pinard_core.bus.access import Access
 from pinard_core.bus.bucket import Bucket
-from pinard_core.bus.connection import Connection
+from pinard_core.bus.connection import Connection, NobodyThere
 from pinard_core.bus.streams import streams
 from pinard_core.model.commands import Command, Result
 from pinard_core.model.errors import PinardError, Unavailable
@@ -27,6 +27,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.notifications import Notification
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address
+from pinard_core.model.voice import ToolUse
 
 if TYPE_CHECKING:
     from nacl.secret import SecretBox
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 R = TypeVar("R", bound=Record)
 log = logging.getLogger(__name__)
 
+CALL_SECONDS = 30
 _CHUNK_BYTES = 512 * KB
 
 
@@ -128,6 +130,15 @@ class Bus:
         """From an enrolled machine: a request that the daemon's gate answers itself. A refusal is raised."""
         answer = await self.connection.request(wanted, request.encode(), seconds)
         return Result.model_validate_json(answer.data).checked().text
+
+    async def call_daemon(self, address: Address, use: ToolUse) -> Result:
+        """From a worker, for its own session. It is live: nothing waits for a daemon that is down."""
+        subject = self.subjects.agent(address, "call")
+        try:
+            answer = await self.connection.request(subject, use.encode(), CALL_SECONDS)
+        except NobodyThere:
+            raise Unavailable("Pinard's daemon is not running. Try again later.") from None
+        return Result.model_validate_json(answer.data)
 
     async def emit(self, address: Address, event: Event) -> None:
         subject = self.subjects.agent(address, f"events.{event.type}")

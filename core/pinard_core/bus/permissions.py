@@ -72,7 +72,7 @@ def _reading(stream: str) -> tuple[str, ...]:
 def for_worker(names: Subjects, address: Address) -> Grant:
     types = (type for type, kind in events.EVENTS.items() if issubclass(kind, events.WorkerEvent))
     publish = [names.agent(address, f"events.{type}") for type in types]
-    publish += [names.agent(address, "output"), names.fetch_chunk("*", "*")]
+    publish += [names.agent(address, "output"), names.agent(address, "call"), names.fetch_chunk("*", "*")]
     for consumer in (names.inbox(address), names.control(address)):
         own = f"{consumer.stream}.{consumer.name}"
         publish += [f"$JS.API.CONSUMER.MSG.NEXT.{own}", f"$JS.API.CONSUMER.INFO.{own}"]

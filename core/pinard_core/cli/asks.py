@@ -12,7 +12,7 @@ from pinard_core.cli.reading import read
 from pinard_core.cli.sessions import carry_out
 from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.asks import Ask
+from pinard_core.model.asks import Ask, lettered
 from pinard_core.model.commands import Decide
 from pinard_core.model.limits import check_message
 
@@ -51,6 +51,7 @@ def _entry(ask: Ask) -> dict[str, object]:
         "kind": ask.kind,
         "session": ask.session,
         "options": list(ask.options),
+        "choices": lettered(ask.choices),
         "title": ask.title,
         "detail": _detail(ask),
         "commit": ask.about.get("commit"),

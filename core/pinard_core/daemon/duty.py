@@ -9,11 +9,14 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Result
 from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
 
 # Commands are served one at a time, so a handler awaits only what is quick.
 Handler = Callable[[Daemon, Change, Any, Actor], Awaitable[Result]]
 # It is saved with the decision, so it does no I/O: it records an intent for the duty to act on.
 Effect = Callable[[Change, Ask, Decision], None]
+# Answers a tool for a session's agent, given the tool's arguments. Several can run at once.
+Answerer = Callable[[Daemon, Session, Any], Awaitable[str]]
 
 
 @dataclass(frozen=True)
@@ -23,3 +26,5 @@ class Duty:
     verbs: Mapping[str, Handler] = field(default_factory=dict)
     # By the kind of ask. Several duties may hear of one kind.
     effects: Mapping[str, Effect] = field(default_factory=dict)
+    # By the name of a tool in `model/voice.py`.
+    calls: Mapping[str, Answerer] = field(default_factory=dict)

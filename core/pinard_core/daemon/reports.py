@@ -6,9 +6,10 @@ from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.decisions import answer_request
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.voice import open_question
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
-from pinard_core.model.lifecycle import Trigger, activity, awake
+from pinard_core.model.lifecycle import Trigger, activity, awake, silent
 from pinard_core.model.review import answered
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import clip, headline, plural
@@ -31,7 +32,13 @@ async def hear_forever(daemon: Daemon) -> None:
 
 def hear(change: Change, session: Session, event: events.WorkerEvent) -> None:
     if isinstance(event, events.TurnEnded):
-        _turn_ended(change, session, event)
+        _turn_ended(change, session.but(progress=""), event)
+    elif isinstance(event, events.AgentNotified):
+        change.notify(f"{session.id}: {event.text}", event.priority)
+        _alive(change, session)
+    elif isinstance(event, events.QuestionAsked) and not session.ending:
+        session = open_question(change, session, event)
+        (_act if event.launch == session.launch and awake(session) else sessions.save)(change, session)
     # A worker that has been replaced can still tell what it did, but not what it is doing.
     elif event.launch == session.launch and awake(session):
         _present(change, session, event)
@@ -40,9 +47,14 @@ def hear(change: Change, session: Session, event: events.WorkerEvent) -> None:
 def _present(change: Change, session: Session, event: events.WorkerEvent) -> None:
     match event:
         case events.TurnStarted():
-            _act(change, session.but(busy=True, parking=False))
+            _act(change, session.but(busy=True, parking=False, progress=""))
+        case events.AgentProgress():
+            _alive(change, session.but(progress=event.text))
         case events.AgentIdle():
             _act(change, session.but(busy=False, parking=False, open_requests=()))
+        case events.AgentLimits():
+            change.save(session)
+            change.tell(session, Card(parts=(Part(text=event.text),)))
         case events.PermissionRequested():
             _requested(change, session, event)
         case events.PermissionClosed():
@@ -60,6 +72,10 @@ def _present(change: Change, session: Session, event: events.WorkerEvent) -> Non
 
 def _act(change: Change, session: Session) -> None:
     sessions.move(change, session, activity(session))
+
+
+def _alive(change: Change, session: Session) -> None:
+    (_act if silent(session) and awake(session) else sessions.save)(change, session)
 
 
 def _requested(change: Change, session: Session, event: events.PermissionRequested) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from string import ascii_lowercase
 from typing import ClassVar, Literal
 
 from pinard_core.model.cards import Button, Card, Part, Tone
@@ -9,6 +10,9 @@ from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.roles import Actor, Role
+from pinard_core.model.text import clip
+
+_ANSWER_SHOWN = 1000
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ KINDS: dict[str, dict[str, Option]] = {
         "always": Option("Always allow", "Always allowed"),
         "deny": Option("Deny", "Denied", tone="bad"),
     },
+    # Its record adds a button for each choice.
+    "question": {"answer": Option("Type an answer", "Answered", question="What is your answer?")},
     "needs_approval": {
         "approve": Option("Approve and merge", "Approved", Role.APPROVER, "good"),
         "changes": Option("Request changes", "Changes requested", question="What should change?"),
@@ -45,6 +51,11 @@ KINDS: dict[str, dict[str, Option]] = {
     },
     "circuit_breaker": _RETRY_OR_KILL,
     "session_lost": _RETRY_OR_KILL,
+    "held_feedback": {
+        "accept": Option("Send to the agent", "Sent", tone="good"),
+        "ignore": Option("Ignore", "Ignored"),
+    },
+    "escalation": {"ack": _DONE_WITH, "kill": _RETRY_OR_KILL["kill"]},
     "schedule_spawned": {"ack": _DONE_WITH},
     "schedule_skipped": {"ack": _DONE_WITH, "run": _RUN_NOW},
     "schedule_failed": {"ack": _DONE_WITH, "run": _RUN_NOW},
@@ -90,6 +101,8 @@ class Ask(Stored):
     parts: tuple[Part, ...] = ()
     # What exactly is being decided, for programs: a request's id, a commit.
     about: dict[str, str] = {}
+    # The labels of this ask's own buttons, which come before those of its kind.
+    choices: tuple[str, ...] = ()
     created_at: datetime
     nudges: tuple[Nudge, ...] = ()
     seen_by: tuple[str, ...] = ()
@@ -103,14 +116,27 @@ class Ask(Stored):
 
     @property
     def options(self) -> dict[str, Option]:
-        return KINDS[self.kind]
+        own = {letter: Option(label, "Answered") for letter, label in lettered(self.choices).items()}
+        return own | KINDS[self.kind]
+
+
+def lettered(choices: tuple[str, ...]) -> dict[str, str]:
+    """Not numbered, because choices are often numbers themselves."""
+    return dict(zip(ascii_lowercase, choices, strict=False))
+
+
+def answer_in(ask: Ask) -> str:
+    """A question's answer: the choice, then any words that came with it."""
+    if ask.kind != "question" or not ask.decision:
+        return ""
+    return f"{lettered(ask.choices).get(ask.decision.option, '')}\n\n{ask.decision.text}".strip()
 
 
 def decide(ask: Ask, actor: Actor, option: str, text: str, now: datetime) -> Ask:
     """The ask after a click. The first decision wins; Acknowledge leaves the ask open."""
     option = pick("option", option, ask.options)
     chosen = ask.options[option]
-    actor.require(chosen.role, chosen.label.lower())
+    actor.require(chosen.role, "answer a question" if ask.kind == "question" else chosen.label.lower())
     if ask.ended:
         raise Refused(f"That is already closed. {ask.outcome}")
     if chosen.question and not text.strip():
@@ -125,7 +151,8 @@ def decide(ask: Ask, actor: Actor, option: str, text: str, now: datetime) -> Ask
 def ask_card(ask: Ask) -> Card:
     if ask.ended:
         tone = ask.options[ask.decision.option].tone if ask.decision else "neutral"
-        return Card(title=ask.title, tone=tone, parts=ask.parts, footer=ask.outcome)
+        answer = (Part(label="Answer", text=clip(text, _ANSWER_SHOWN)),) if (text := answer_in(ask)) else ()
+        return Card(title=ask.title, tone=tone, parts=(*ask.parts, *answer), footer=ask.outcome)
     buttons = tuple(
         Button(
             label=option.label, action=f"decide:{ask.id}:{name}", tone=option.tone, question=option.question

@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from pinard_core.model.cards import Card
+from pinard_core.model.notifications import Priority
 from pinard_core.model.record import Record, utc_now
 from pinard_core.model.sessions import Origin, Work
 from pinard_core.model.usage import Usage
@@ -101,10 +102,42 @@ class PermissionClosed(WorkerEvent):
     request: str
 
 
+class AgentProgress(WorkerEvent):
+    type = "agent_progress"
+
+    text: str
+
+
+class AgentNotified(WorkerEvent):
+    type = "agent_notified"
+
+    text: str
+    priority: Priority = "info"
+
+
+class QuestionAsked(WorkerEvent):
+    """Unlike a permission request, it outlives its turn and its worker."""
+
+    type = "question_asked"
+
+    # The id that the answer's inbox message is to have.
+    request: str
+    question: str
+    choices: tuple[str, ...] = ()
+
+
 class AgentIdle(WorkerEvent):
     """No turn is running and the inbox is empty."""
 
     type = "agent_idle"
+
+
+class AgentLimits(WorkerEvent):
+    """What the agent cannot do. Sent once, when it first takes the session."""
+
+    type = "agent_limits"
+
+    text: str
 
 
 class SessionEnded(WorkerEvent):
@@ -202,6 +235,10 @@ class ReviewComment(ForgeEvent):
 
     message: str = ""
     notes: tuple[ReviewNote, ...] = ()
+
+
+class BotComment(ReviewComment):
+    type = "bot_comment"
 
 
 class MainPipelinePassed(ForgeEvent):

@@ -18,6 +18,7 @@ class Trigger(Enum):
     LAUNCHED = auto()
     WORKING = auto()
     ASKING = auto()
+    QUESTION = auto()
     IDLE = auto()
     PARK = auto()
     WAKE = auto()
@@ -54,6 +55,7 @@ TABLE: dict[Trigger, Rule] = {
     Trigger.LAUNCHED: Rule(_LIVE, {R.STARTING}, None, R.RUNNING),
     Trigger.WORKING: Rule(_LIVE, _UP, S.WORKING, None, "task_in_progress"),
     Trigger.ASKING: Rule(_LIVE, _UP, S.NEEDS_INPUT, None, "permission"),
+    Trigger.QUESTION: Rule(_LIVE, _UP, S.NEEDS_INPUT, None, "question"),
     Trigger.IDLE: Rule(_LIVE, _UP, S.IDLE, None, "turn_ended"),
     Trigger.PARK: Rule(_LIVE, _UP, S.IDLE, R.STOPPING, "parked"),
     Trigger.WAKE: Rule({S.IDLE, S.STUCK}, {R.STOPPED}, S.IDLE, R.QUEUED, "queued"),
@@ -97,7 +99,8 @@ def _enter(session: Session, runtime: Runtime, now: datetime) -> Session:
         case Runtime.RUNNING:
             return session
         case Runtime.STOPPING:
-            return session.but(parking=False, busy=False, open_requests=())
+            questions = () if session.ending else session.questions
+            return session.but(parking=False, busy=False, open_requests=(), questions=questions, progress="")
         case Runtime.STOPPED:
             return session.but(worker_pid=None, ending=None)
 
@@ -115,4 +118,6 @@ def activity(session: Session) -> Trigger:
     """The trigger that fits what the worker last reported."""
     if session.open_requests:
         return Trigger.ASKING
+    if session.questions:
+        return Trigger.QUESTION
     return Trigger.WORKING if session.busy else Trigger.IDLE

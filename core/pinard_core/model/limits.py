@@ -31,16 +31,18 @@ def check_attachment(name: str, size: int) -> None:
 
 
 class RateLimit:
-    """Counts each person's commands over the last minute."""
+    """Counts what each sender did over the last minute."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = COMMANDS_A_MINUTE, what: str = "commands") -> None:
+        self._most = most
+        self._what = what
         self._times: defaultdict[str, deque[float]] = defaultdict(deque)
 
     def count(self, person: str, now: float) -> None:
         times = self._times[person]
         while times and times[0] <= now - 60:
             times.popleft()
-        if len(times) >= COMMANDS_A_MINUTE:
+        if len(times) >= self._most:
             wait = int(times[0] + 60 - now) + 1
-            raise Refused(f"The limit is {COMMANDS_A_MINUTE} commands a minute. Try again in {wait} s.")
+            raise Refused(f"The limit is {self._most} {self._what} a minute. Try again in {wait} s.")
         times.append(now)

@@ -12,6 +12,9 @@ from pinard_core.model.sessions import Origin
 
 Sender = Annotated[str, Field(alias="from")]
 
+# The `type` of a message that answers the agent's question.
+ANSWER = "question_answered"
+
 
 class Attachment(Record):
     """A file that waits on the bus."""
@@ -46,6 +49,7 @@ class Control(Record):
     """From the daemon, read during a turn."""
 
     # `permission` answers the request with that id. `park` asks the worker to end if it is still idle.
+    # `answer` is a copy of an inbox message, for the question's call if that still waits.
     action: str
     # A worker ignores what was meant for an earlier one.
     launch: int
@@ -53,6 +57,7 @@ class Control(Record):
     allow: bool = False
     # Nobody answered, which the agent must not take for a refusal.
     timed_out: bool = False
+    message: InboxMessage | None = None
 
 
 class Btw(Record):

@@ -61,6 +61,8 @@ class Request:
     # The whole command, diff or input.
     detail: str = ""
     is_diff: bool = False
+    # It is one of the MCP tools that Pinard gave the agent.
+    is_own_tool: bool = False
 
     @property
     def key(self) -> str:
@@ -81,6 +83,8 @@ class Policy:
     deny: tuple[str, ...] = ()
     settings_paths: tuple[str, ...] = ()
     test_command: str = ""
+    # The names under which the agent runs the `pinard` that its worker wrote.
+    own_programs: tuple[str, ...] = ()
 
 
 def judge(policy: Policy, request: Request) -> Verdict:
@@ -112,6 +116,8 @@ def _suspects(policy: Policy, request: Request) -> list[str]:
 
 
 def _allowed(policy: Policy, request: Request) -> bool:
+    if request.is_own_tool:
+        return True
     if request.action == "run":
         at_home = all(place.real.is_relative_to(policy.worktree) for place in request.places)
         return at_home and _may_run(policy, request.subject.strip())
@@ -127,6 +133,8 @@ def _may_run(policy: Policy, command: str) -> bool:
         return True
     if not (words := simple_words(command)):
         return False
+    if words[0] in policy.own_programs and words[1:2] == ["report"]:
+        return True
     return (routine and _routine_git(words)) or _any_match(policy.allow, "run", [command, " ".join(words)])
 
 

@@ -84,6 +84,8 @@ class Session(Stored):
     # The issue or schedule that it is for.
     issue: int | None = None
     issue_url: str = ""
+    # The forge does not keep that issue, so its number means nothing there.
+    issue_apart: bool = False
     schedule: str = ""
     created_at: datetime
 
@@ -111,11 +113,13 @@ class Session(Stored):
     last_event: int = 0
     busy: bool = False
     open_requests: tuple[str, ...] = ()
+    # The agent's unanswered questions.
+    questions: tuple[str, ...] = ()
     last_turn: Literal["", "finished", "interrupted", "failed"] = ""
     summary: str = ""
     work: Work = Work()
     usage: Usage = Usage()
-    # What the agent last said of its progress.
+    # What the agent last said of its progress, in this turn.
     progress: str = ""
 
     # Keys of the requests that someone chose to always allow.

@@ -15,17 +15,26 @@ from pinard_core.model.sessions import Session
 from pinard_core.worker.btw import SideQuestions
 from pinard_core.worker.inbox import Inbox
 from pinard_core.worker.pane import Pane
+from pinard_core.worker.questions import Questions
 from pinard_core.worker.turns import Turns
 
 
 class Channels:
     def __init__(
-        self, bus: Bus, session: Session, turns: Turns, questions: SideQuestions, inbox: Inbox, pane: Pane
+        self,
+        bus: Bus,
+        session: Session,
+        turns: Turns,
+        side: SideQuestions,
+        questions: Questions,
+        inbox: Inbox,
+        pane: Pane,
     ) -> None:
         self.park = asyncio.Event()
         self._bus = bus
         self._session = session
         self._turns = turns
+        self._side = side
         self._questions = questions
         self._inbox = inbox
         self._pane = pane
@@ -53,7 +62,10 @@ class Channels:
         while True:
             envelope = await connection.next(self._bus.subjects.control(self._session.address))
             control = decode(Control, envelope)
-            if control and control.launch == self._session.launch:
+            if control and control.action == "answer" and control.message:
+                # Whichever worker asked: a question outlives it.
+                self._questions.hear(control.message)
+            elif control and control.launch == self._session.launch:
                 if control.action == "permission":
                     self._answer(control)
                 elif control.action == "park":
@@ -75,7 +87,7 @@ class Channels:
         elif line.lower() == "stop":
             self._start(self._interrupt(self._show))
         elif word.lower().rstrip(",:") == "btw" and rest.strip():
-            self._start(self._questions.answer(Btw(message=rest.strip(), sender="pane"), self._show))
+            self._start(self._side.answer(Btw(message=rest.strip(), sender="pane"), self._show))
         else:
             try:
                 self._inbox.type(line)
@@ -84,7 +96,7 @@ class Channels:
 
     def _on_btw(self, request: Msg) -> None:
         if btw := decode(Btw, request):
-            self._start(self._questions.answer(btw, partial(self._reply, request)))
+            self._start(self._side.answer(btw, partial(self._reply, request)))
         else:
             self._reply(request, Reply(ok=False, text='A side question is JSON: {"message": "…"}.'))
 
@@ -92,6 +104,7 @@ class Channels:
         self._start(self._interrupt(partial(self._reply, request)))
 
     async def _interrupt(self, deliver: Callable[[Reply], None]) -> None:
+        self._questions.release()
         deliver(await self._turns.interrupt())
 
     def _reply(self, request: Msg, reply: Reply) -> None:

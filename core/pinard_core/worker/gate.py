@@ -1,6 +1,7 @@
 """The agent's permission requests: settled by the policy, or held until a person decides."""
 
 import secrets
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -8,12 +9,15 @@ from pinard_core.model.events import PermissionClosed, PermissionRequested
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.permissions import Policy, Verdict, deed, judge
 from pinard_core.model.text import headline
+from pinard_core.model.voice import TOOLS
 from pinard_core.worker import attachments
 from pinard_core.worker.agent import Respond
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.outbox import Outbox
+from pinard_core.worker.own_tools import is_own
 from pinard_core.worker.pane import Pane
 from pinard_core.worker.requests import read_request
+from pinard_core.worker.switchboard import launcher
 from pinard_core.worker.updates import ToolCall
 
 
@@ -29,13 +33,14 @@ class Gate:
             deny=vigne.deny,
             settings_paths=assignment.profile.settings_paths,
             test_command=vigne.tests.command,
+            own_programs=("pinard", str(launcher(assignment.folder))),
         )
         self._outbox = outbox
         self._pane = pane
         self.waiting: dict[str, Respond] = {}
 
     def consider(self, call: ToolCall, respond: Respond) -> None:
-        request = read_request(call, self._worktree)
+        request = replace(read_request(call, self._worktree), is_own_tool=is_own(call, TOOLS))
         verdict, wish = judge(self._policy, request), deed(self._policy, request)
         detail = self._outbox.redact(request.detail)
         if verdict is not Verdict.ASK:

@@ -9,9 +9,12 @@ from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Connection
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentIdle, SessionEnded
+from pinard_core.model.messages import ANSWER
 from pinard_core.model.text import Redactor, clip
+from pinard_core.model.voice import TOOLS
 from pinard_core.processes import MARKER
 from pinard_core.service import persist
+from pinard_core.worker import voice
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, CannotStart
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.btw import SideQuestions
@@ -20,8 +23,10 @@ from pinard_core.worker.inbox import Arrival, Inbox
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.outbox import Outbox
 from pinard_core.worker.pane import Pane
+from pinard_core.worker.questions import Questions
 from pinard_core.worker.racing import first
 from pinard_core.worker.rpc import Gone, RpcError
+from pinard_core.worker.switchboard import Switchboard
 from pinard_core.worker.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -40,11 +45,16 @@ class Worker:
         self.pane = Pane(redact)
         self._journal = Journal(assignment.folder)
         self._outbox = Outbox(bus, session, self._journal, redact)
-        self._agent = Agent(assignment.profile, {MARKER: str(assignment.folder)} | assignment.agent_env)
+        self._questions = Questions(session.questions, self._journal, self._outbox, self.pane)
+        handlers = voice.handlers(bus, session.address, self._outbox, self._questions)
+        self._switchboard = Switchboard(assignment.folder, TOOLS, handlers, redact)
+        env = self._switchboard.environment({MARKER: str(assignment.folder)} | assignment.agent_env)
+        self._agent = Agent(assignment.profile, env)
+        self._agent.mcp_servers = [self._switchboard.mcp_server]
         self._turns = Turns(assignment, self._agent, bus, self._journal, self._outbox, self.pane)
         self._inbox = Inbox(bus, session.address, self._journal, self._outbox, self._turns)
-        questions = SideQuestions(self._agent, self._turns, self._outbox, session.workspace)
-        self._channels = Channels(bus, session, self._turns, questions, self._inbox, self.pane)
+        side = SideQuestions(self._agent, self._turns, self._outbox, session.workspace)
+        self._channels = Channels(bus, session, self._turns, side, self._questions, self._inbox, self.pane)
         self._said_idle = False
         self._ended = False
 
@@ -89,6 +99,7 @@ class Worker:
         try:
             self._journal.load()
             self.pane.listen(self._channels.on_typed)
+            await self._switchboard.open()
             await self._turns.open()
         except RpcError as error:
             if error.code == AUTH_REQUIRED:
@@ -109,18 +120,27 @@ class Worker:
         if message := self._journal.memory.in_hand:
             self._turns.begin(message)
             await self._turns.finish()
+            self._questions.release()
         while True:
             cue = await first(self._lost(), self._inbox.next(), self._stirred(), self._rest())
             if cue == "park":
                 return
             if cue == "stirred":
                 await self._turns.follow()
-            elif await self._inbox.take(cue):
+            elif await self._take(cue):
                 await self._turns.finish()
             else:
                 continue
+            self._questions.release()
             self._said_idle = False
             self._channels.park.clear()
+
+    async def _take(self, arrival: Arrival) -> bool:
+        if arrival.message and arrival.message.type == ANSWER:
+            await self._questions.settle(arrival.message)
+            # The daemon takes an answered session for busy, even if no turn comes of it.
+            self._said_idle = False
+        return await self._inbox.take(arrival)
 
     async def _lost(self) -> Cue:
         await self._agent.peer.gone.wait()
@@ -139,6 +159,8 @@ class Worker:
         return "park" if await self._inbox.is_empty() else await _for_ever()
 
     async def _end(self, ending: SessionEnded) -> None:
+        self._questions.release()
+        self._switchboard.close()
         await self._channels.close()
         if ending.reason == "parked":
             # A question may have slipped in just before the channels closed.

@@ -27,6 +27,13 @@ needs no change, just answer.
 you can without it, and say what you still need.
 - Failed checks, conflicts and review comments come to you as messages. Mend the cause, and commit again.
 """
+_VOICE = """\
+- You have four tools from the MCP server `pinard`. Without it, run them as commands. They need no permission.
+  - `pinard report progress "TEXT"` shows one line about what you are doing. Use it during long work.
+  - `pinard report notify "TEXT"` tells the whole team something that cannot wait.
+  - `pinard report issue` reads the issue that you work on, if there is one, with its newer comments.
+  - `pinard report ask "QUESTION" --choice "ONE" --choice "OTHER"` asks a person for a decision that you need.
+"""
 _REMOTE = """\
 - Do not push, open a merge request or merge. When your turn ends, Pinard pushes your commits and opens or \
 updates the merge request.
@@ -43,6 +50,10 @@ TIMED_OUT = (
     "A permission request of yours timed out, because nobody answered it. That was not a refusal, whatever "
     "the tool reported, and the action was not carried out. Do not ask for it again until a person writes to "
     "you. Do what you can without it, then say what you still need."
+)
+ANSWER_LATER = (
+    "Nobody has answered yet. The question stays open, and the answer will come as a message after this "
+    "turn. Do not ask again, and do not guess. Do what does not depend on it, then end your turn."
 )
 SIDE_QUESTION = (
     "This is a side question, asked in a copy of the conversation. The real one goes on undisturbed: a tool "
@@ -64,7 +75,7 @@ def system_prompt(session: Session, vigne: Vigne) -> str:
         f"Task, given in full in the first message: {session.title}",
     ]
     layers = [
-        _BASE + (_REMOTE if session.push_url else _NO_REMOTE),
+        _BASE + (_REMOTE if session.push_url else _NO_REMOTE) + _VOICE,
         "# This session\n\n" + "".join(f"- {fact}\n" for fact in facts),
     ]
     if rules := vigne.agent_rules.strip():

@@ -1,0 +1,54 @@
+"""`pinard report`: an agent's tools, for one that has only a shell. It needs no vignoble."""
+
+import click
+
+from pinard_core.cli.output import say
+from pinard_core.cli.words import TakesText, text_of
+from pinard_core.model.errors import Refused, UsageError
+from pinard_core.voice.wire import Call, Json
+
+
+@click.group()
+def report() -> None:
+    """For agents: report progress, notify, read the issue or ask a person. `-` reads standard input."""
+
+
+@report.command(cls=TakesText)
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+def progress(words: tuple[str, ...]) -> None:
+    """Show the team what you are doing now."""
+    _call("progress", text=text_of(words))
+
+
+@report.command(cls=TakesText)
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@click.option("--priority", default="info", show_default=True, help="info, warning, action or urgent.")
+def notify(words: tuple[str, ...], priority: str) -> None:
+    """Tell the whole team something."""
+    _call("notify", text=text_of(words), priority=priority)
+
+
+@report.command()
+def issue() -> None:
+    """Read this session's issue, with its trusted comments."""
+    _call("issue")
+
+
+@report.command(cls=TakesText)
+@click.argument("words", nargs=-1, required=True, metavar="QUESTION")
+@click.option("--choice", "choices", multiple=True, metavar="TEXT", help="A button. Give it once for each.")
+@click.option("--no-wait", is_flag=True, help="Return at once. The answer comes as a message.")
+def ask(words: tuple[str, ...], choices: tuple[str, ...], no_wait: bool) -> None:
+    """Ask a person, and print the answer. A late one comes as a message."""
+    labels = [text_of([choice]) for choice in choices]
+    _call("ask", question=text_of(words), choices=labels, wait=not no_wait)
+
+
+def _call(tool: str, **arguments: object) -> None:
+    Call().make(tool, arguments, _show)
+
+
+def _show(result: Json) -> None:
+    if result["status"] != "done":
+        raise (UsageError if result["status"] == "wrong_usage" else Refused)(result["text"])
+    say(result["text"])

@@ -1,0 +1,70 @@
+"""Answers workers' calls. A duty's `calls` say which tools it serves."""
+
+import asyncio
+import logging
+import time
+
+from nats.aio.msg import Msg
+
+from pinard_core.bus.client import CALL_SECONDS, decode
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError
+from pinard_core.model.limits import EVENT_CHARACTERS, RateLimit
+from pinard_core.model.names import pick
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import clip
+from pinard_core.model.voice import TOOLS, ToolUse
+
+log = logging.getLogger(__name__)
+
+
+class Calls:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._answerers = {name: call for duty in daemon.duties for name, call in duty.calls.items()}
+        self._rate = RateLimit(what="calls")
+
+    async def serve_forever(self) -> None:
+        """Each call has a task of its own, so a slow forge holds up no other."""
+        bus = self._daemon.bus
+        async with asyncio.TaskGroup() as tasks:
+
+            def take(message: Msg) -> None:
+                # Else a worker could have the daemon publish for it, by naming any subject for the reply.
+                if message.reply.startswith("_INBOX"):
+                    tasks.create_task(self._serve(message))
+
+            async with bus.connection.listen(bus.subjects.agent(None, "call"), take):
+                await asyncio.Future()
+
+    async def _serve(self, message: Msg) -> None:
+        try:
+            # Shorter than the worker's wait, so that the agent hears the true cause.
+            async with asyncio.timeout(CALL_SECONDS - 5):
+                result = Result(text=await self._answer(message))
+        except TimeoutError:
+            result = Result.of(Unavailable("That took too long. Try again later."))
+        except PinardError as error:
+            result = Result.of(error)
+        except Exception:
+            log.exception("Failed at a call on %s", message.subject)
+            result = Result.of(PinardError("Pinard failed at that. The daemon's log has the cause."))
+        text = clip(self._daemon.redact(result.text), EVENT_CHARACTERS)
+        await self._daemon.bus.connection.announce(message.reply, result.but(text=text).encode())
+
+    async def _answer(self, message: Msg) -> str:
+        # The subject is the caller's identity: its credential can publish on no other.
+        address = self._daemon.bus.subjects.address_in(message.subject)
+        session = self._daemon.store.live(Session).get(address.session)
+        if not session or session.ending:
+            raise Refused("This session has ended.")
+        self._rate.count(session.id, time.monotonic())
+        if not (use := decode(ToolUse, message)):
+            raise UsageError('A call is JSON: {"tool": "…", "arguments": {…}}.')
+        name = pick("tool", use.tool, self._answerers)
+        return await self._answerers[name](self._daemon, session, TOOLS[name].read(use.arguments))
+
+
+DUTY = Duty(lambda daemon: Calls(daemon).serve_forever())

@@ -1,0 +1,105 @@
+"""The tools that Pinard gives an agent, as rows of one table. docs/tools.md lists their limits."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints, ValidationError, field_validator
+
+from pinard_core.model.errors import UsageError
+from pinard_core.model.notifications import TEXT_CHARACTERS, Priority
+from pinard_core.model.record import Record
+
+SERVER = "pinard"
+MOST_CHOICES = 8
+OPEN_QUESTIONS = 3
+# MCP clients give up on a call after about a minute, and some do not say so.
+WAIT_SECONDS = 45
+
+_Line = Annotated[str, StringConstraints(min_length=1, max_length=300)]
+_Text = Annotated[str, StringConstraints(min_length=1, max_length=TEXT_CHARACTERS)]
+_Label = Annotated[str, StringConstraints(min_length=1, max_length=75)]
+
+
+class ToolUse(Record):
+    """A call as it travels: from the agent to its worker, and from there to the daemon."""
+
+    tool: str
+    arguments: dict[str, Any] = {}
+
+
+class Arguments(Record):
+    model_config = Record.model_config | {"extra": "forbid", "str_strip_whitespace": True}
+
+
+class Progress(Arguments):
+    text: _Line = Field(description="One short line, such as: Tests written, now mending the redirect.")
+
+
+class Notify(Arguments):
+    text: _Text
+    priority: Priority = "info"
+
+
+class Question(Arguments):
+    question: _Text = Field(description="It must make sense to someone who has not read the conversation.")
+    choices: tuple[_Label, ...] = Field(
+        default=(), max_length=MOST_CHOICES, description="Each gets a button. People can also type an answer."
+    )
+    wait: bool = Field(default=True, description="False returns at once, and the answer comes as a message.")
+
+    @field_validator("choices")
+    @classmethod
+    def _one_line_each(cls, choices: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(" ".join(choice.split()) for choice in choices))
+
+
+@dataclass(frozen=True)
+class Tool:
+    """The worker answers those that it knows, and passes the others to a duty of the daemon's."""
+
+    name: str
+    description: str
+    arguments: type[Arguments]
+    calls_a_minute: int
+
+    @property
+    def listing(self) -> dict[str, Any]:
+        schema = self.arguments.model_json_schema()
+        return {"name": self.name, "description": self.description, "inputSchema": schema}
+
+    def read(self, arguments: object) -> Arguments:
+        try:
+            return self.arguments.model_validate(arguments)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UsageError(f"{self.name}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+
+
+Tools = Mapping[str, Tool]
+
+_ROWS = (
+    Tool("progress", "Show the team what you are doing now. It alerts nobody.", Progress, 30),
+    Tool("notify", "Tell the whole team something that cannot wait for the end of your turn.", Notify, 5),
+    Tool("issue", "Read the issue that this session is for, with its trusted comments.", Arguments, 10),
+    Tool(
+        "ask",
+        f"Ask a person a question, with or without choices. It returns their answer, or says after "
+        f"{WAIT_SECONDS} seconds that the answer will come as a message.",
+        Question,
+        5,
+    ),
+)
+TOOLS: Tools = {tool.name: tool for tool in _ROWS}
+
+
+def reworded(value: Any, change: Callable[[str], str]) -> Any:
+    """JSON, with each text in it changed."""
+    match value:
+        case str():
+            return change(value)
+        case list():
+            return [reworded(item, change) for item in value]
+        case dict():
+            return {name: reworded(item, change) for name, item in value.items()}
+    return value

@@ -1,0 +1,30 @@
+"""What each of the agent's tools does in the worker. Those that it does not know go to the daemon."""
+
+from functools import partial
+
+from pinard_core.bus.client import Bus
+from pinard_core.model.commands import Result
+from pinard_core.model.events import AgentNotified, AgentProgress
+from pinard_core.model.sessions import Address
+from pinard_core.model.voice import TOOLS, Arguments, Notify, Progress, ToolUse
+from pinard_core.worker.caller import Caller
+from pinard_core.worker.outbox import Outbox
+from pinard_core.worker.questions import Questions
+from pinard_core.worker.switchboard import Handler
+
+
+def handlers(bus: Bus, address: Address, outbox: Outbox, questions: Questions) -> dict[str, Handler]:
+    async def progress(report: Progress, caller: Caller) -> None:
+        outbox.emit(AgentProgress(text=" ".join(report.text.split())))
+        await caller.answer(Result(text="Noted."))
+
+    async def notify(news: Notify, caller: Caller) -> None:
+        outbox.emit(AgentNotified(text=news.text, priority=news.priority))
+        await caller.answer(Result(text="Queued."))
+
+    async def pass_on(tool: str, arguments: Arguments, caller: Caller) -> None:
+        use = ToolUse(tool=tool, arguments=arguments.model_dump(mode="json"))
+        await caller.answer(await bus.call_daemon(address, use))
+
+    own: dict[str, Handler] = {"progress": progress, "notify": notify, "ask": questions.ask}
+    return {name: own.get(name) or partial(pass_on, name) for name in TOOLS}
