@@ -1,0 +1,65 @@
+"""Real agents use Pinard's tools, in the mode that asks about everything else."""
+
+import os
+
+import pytest
+
+from pinard_core.model.events import Answer, PermissionRequested
+from tests.agents import setups
+from tests.standins.model import Call, bash
+from tests.support.site import eventually
+
+pytestmark = pytest.mark.agents
+
+# How each agent's model calls a tool of the MCP server `pinard`.
+CALLS = {
+    "claude-code": lambda tool, arguments: Call(f"mcp__pinard__{tool}", arguments),
+    "codex": lambda tool, arguments: Call(f"mcp__pinard.{tool}", arguments),
+    "gemini": lambda tool, arguments: Call(f"mcp_pinard_{tool}", arguments),
+    "grok": lambda tool, arguments: Call(
+        "use_tool", {"tool_name": f"pinard__{tool}", "tool_input": arguments}
+    ),
+    "kimi": lambda tool, arguments: Call(f"mcp__pinard__{tool}", arguments),
+    "opencode": lambda tool, arguments: Call(f"pinard_{tool}", arguments),
+}
+
+
+@pytest.mark.parametrize("agent", CALLS)
+async def test_it_reports_and_asks_with_no_permission(agent, model, site):
+    setup, call = setups.load(agent, model, site.home), CALLS[agent]
+    path = os.pathsep.join(map(str, [*setup.path, setups.TOOLS / "bin", os.defpath, "/usr/sbin"]))
+    await site.up(
+        env=setup.env | {"PATH": path},
+        agent=agent,
+        agents={agent: setup.settings},
+        vigne={"permissions": "ask"},
+    )
+    model.when(
+        "Pick a database",
+        bash('pinard report progress "Comparing the two"'),
+        call("ask", {"question": "Which one?", "choices": ["Postgres", "SQLite"]}),
+        call("ask", {"question": "Which version?"}),
+    )
+    model.when("The newest", "The newest it is.")
+    id = await site.spawn("Pick a database")
+
+    async def question(text):
+        def found():
+            assert not site.asks("permission"), site.asks("permission")
+            return next((ask for ask in site.asks("question") if ask.parts[0].text == text), None)
+
+        return await eventually(found, text)
+
+    first = await question("Which one?")
+    await site.session(id, state="needs_input", progress="Comparing the two")
+    await site.decide(first, "b")
+    second = await question("Which version?")
+    assert any("answered:" in text and "SQLite" in text for text in model.requests[-1].texts("tool"))
+
+    await site.interrupt(id)
+    await site.decide(second, "answer", "The newest")
+    await site.event(id, Answer, lambda answer: "The newest it is." in answer.text)
+    await site.session(id, state="idle")
+    last = next(request for request in reversed(model.requests) if request.tools)
+    assert "\n".join(last.texts("user")).count("answered:") == 1
+    assert await site.events(id, PermissionRequested) == []
