@@ -1,21 +1,14 @@
 """Real agents, as `scripts/test --agents` installs them, pointed at the scripted model."""
 
 import os
-from dataclasses import dataclass
-from pathlib import Path
+import shutil
 
 import psutil
 import pytest
 
+from pinard_core.host.agents import profile_of
+from tests.agents import setups
 from tests.standins.model import Model
-
-TOOLS = Path(__file__).resolve().parents[2] / ".tools"
-
-
-@dataclass(frozen=True)
-class Installed:
-    command: list[str]
-    env: dict[str, str]  # The whole environment: inherit nothing beside it.
 
 
 @pytest.fixture
@@ -33,30 +26,24 @@ async def model(loopback_only):
 
 
 @pytest.fixture
-def clean_env(loopback_only, tmp_path_factory):
-    return {
-        "HOME": str(tmp_path_factory.mktemp("home")),
-        "TMPDIR": str(tmp_path_factory.mktemp("tmp")),
-        "PATH": f"{TOOLS / 'bin'}:{os.defpath}",
-        "LANG": "C.UTF-8",
-    }
-
-
-def npm_agent(name):
-    script = TOOLS / "agents/node_modules/.bin" / name
-    if not script.exists():
-        pytest.fail(f"{name} is not installed: use `scripts/test --agents`.")
-    return [str(TOOLS / "bin/node"), str(script)]
+def setup(name, model, site):
+    """For a test with a `name` parameter. The site's HOME is a scratch one."""
+    return setups.load(name, model, site.home)
 
 
 @pytest.fixture
-def claude_code(model, clean_env):
-    env = {
-        "ANTHROPIC_BASE_URL": model.url,
-        "ANTHROPIC_API_KEY": model.key,
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-        "DISABLE_AUTOUPDATER": "1",
-        "DISABLE_ERROR_REPORTING": "1",
-        "DISABLE_TELEMETRY": "1",
-    }
-    return Installed(npm_agent("claude-agent-acp"), clean_env | env)
+def up(name, setup, site, tmp_path_factory):
+    """Starts a whole Pinard that finds that agent, by its profile's own command."""
+
+    async def up(**config):
+        ours = os.pathsep.join(map(str, [*setup.path, setups.TOOLS / "bin"]))
+        program = profile_of(name, {}).command[0]
+        assert setup.settings.get("command") or shutil.which(program, path=ours), (
+            f"{program} is not in .tools"
+        )
+        env = {"PATH": f"{ours}:{os.defpath}:/usr/sbin", "TMPDIR": str(tmp_path_factory.mktemp("tmp"))}
+        site.git("config", "user.name", "Tester")
+        site.git("config", "user.email", "tester@example.invalid")
+        await site.up(env=setup.env | env, agent=name, agents={name: setup.settings}, **config)
+
+    return up

@@ -3,6 +3,7 @@
 import secrets
 import tempfile
 from functools import partial
+from pathlib import Path
 
 from pinard_core.config.schema import Config, Shared
 from pinard_core.config.vignoble import Vignoble
@@ -35,7 +36,7 @@ def _first_installed(vignoble: Vignoble, config: Config) -> str:
     try:
         return installed("", config.agents, vignoble.env, vignoble.root).name
     except ConfigError:
-        # The check of the unnamed agent then says how to install each.
+        # The check of the unnamed agent then says which it looked for.
         return ""
 
 
@@ -45,12 +46,12 @@ async def _examine(vignoble: Vignoble, config: Config, name: str, vigne: Shared 
     try:
         profile = installed(name, config.agents, vignoble.env, vignoble.root)
     except ConfigError as error:
-        return [wrong(_subject(name), *explained(line, _FIX)) for line in str(error).splitlines()]
+        return [wrong(_subject(name), *explained(str(error), _FIX))]
     env = agent_environment(vignoble.env, profile, vigne or config) | {MARKER: secrets.token_hex(16)}
     agent = Agent(profile, env)
     with tempfile.TemporaryDirectory(prefix="pinard-doctor-") as folder:
         try:
-            await agent.start(folder)
+            await agent.start(folder, Path(folder))
         except PinardError as error:
             return [wrong(_subject(name), f"It failed ACP's initialize: {error}", _FIX)]
         finally:

@@ -32,16 +32,25 @@ def installed(
     name: str, agents: Mapping[str, AgentSettings], env: Mapping[str, str], root: Path
 ) -> AgentProfile:
     """The named agent, or else the first that is installed, with its program as an absolute path."""
-    problems = []
     for candidate in [name] if name else _names(agents):
         profile = profile_of(candidate, agents)
         program, *arguments = profile.command
         wanted = str(root / Path(program).expanduser()) if "/" in program else program
         if found := shutil.which(wanted, path={**env, **profile.env}.get("PATH")):
             return profile.but(command=(str(Path(found).absolute()), *arguments))
-        fix = profile.install_hint or f"Install it, or mend `agents.{candidate}.command` in vignes.yaml."
-        problems.append(f"The agent '{candidate}' is not installed: there is no program `{program}`. {fix}")
-    raise ConfigError("\n".join(problems))
+    if name:
+        raise ConfigError(
+            f"The agent '{name}' is not installed: there is no program `{program}`. {_fix(profile)}"
+        )
+    first, *others = _names(agents)
+    raise ConfigError(
+        f"No agent is installed. Pinard tries {first} first. {_fix(profile_of(first, agents))} "
+        f"It also looked for {', '.join(others)}: see docs/agents.md."
+    )
+
+
+def _fix(profile: AgentProfile) -> str:
+    return profile.install_hint or f"Install it, or mend `agents.{profile.name}.command` in vignes.yaml."
 
 
 def _names(agents: Mapping[str, AgentSettings]) -> list[str]:

@@ -4,18 +4,20 @@ from typing import Any
 
 from pinard_core.model.record import Record
 
+RULES_FILE = "rules.md"
+
 
 class AgentProfile(Record):
     name: str
     command: tuple[str, ...]
-    # Other programs that it needs on PATH, as a bridge needs the agent behind it.
-    needs: tuple[str, ...] = ()
+    # The module that speaks ACP for an agent that does not. It is given `command` as its arguments.
+    bridge: str = ""
     # Variables set for the agent.
     env: dict[str, str] = {}
-    # Variables that hold a JSON object, which is laid over the user's own. In its strings, `{folder}` is
-    # the folder that holds `files` and the system prompt, `rules.md`.
+    # Variables that hold a JSON object, which is laid over the user's own.
     json_env: dict[str, dict[str, Any]] = {}
-    # By name, the text of files that the agent is pointed to. `{folder}` works in `command` and `env` too.
+    # By name, the text of files that the agent is pointed to. In `command`, `env` and `json_env`, `{folder}`
+    # stands for their folder, which lasts as long as the session.
     files: dict[str, str] = {}
     # Variables passed on from the host, as names or patterns such as `ANTHROPIC_*`.
     pass_env: tuple[str, ...] = ()
@@ -26,10 +28,13 @@ class AgentProfile(Record):
     settings_paths: tuple[str, ...] = ()
     # The mode in which the agent asks before it acts.
     asking_mode: str = ""
-    # Whether `session/new` takes a system prompt as `systemPrompt`.
+    # Whether a command's title is the command itself, which the agent tells in no other way.
+    command_in_title: bool = False
+    # How it takes a system prompt: as `systemPrompt` in `session/new`, under a key of that call's `_meta`,
+    # or from `RULES_FILE` in `{folder}`. With none of these, the prompt goes before the first message.
     takes_system_prompt: bool = False
-    # Or the key of its `_meta` that does. With neither, the prompt goes before the first message.
     system_prompt_meta: str = ""
+    reads_rules_file: bool = False
     # Added to `command` to name the `{model}`. With none, it is chosen among those that the agent offers.
     model_arguments: tuple[str, ...] = ()
     # Whether it starts the MCP servers that `session/new` names.
@@ -38,5 +43,14 @@ class AgentProfile(Record):
     # With neither, that conversation is held in an empty folder.
     fork_meta: dict[str, Any] = {}
     fork_mode: str = ""
+    # False if a fork is unsafe or unreliable. A side question then gets the transcript.
+    may_fork: bool = True
+    # False if the tokens in a prompt's result are not those of the whole turn.
+    counts_tokens: bool = True
+    # A prompt that it answers without its model, and a pattern whose groups add up to its tokens so far.
+    usage_command: str = ""
+    usage_pattern: str = ""
+    # Whether its running totals of cost and tokens go on from where they were when a conversation is loaded.
+    totals_survive: bool = True
     # What it cannot do, in whole sentences. A session's thread is told once.
     limits: tuple[str, ...] = ()

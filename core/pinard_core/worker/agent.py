@@ -1,8 +1,10 @@
 """One agent process, and the conversations that it holds, in the Agent Client Protocol."""
 
 import contextlib
+import difflib
 import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import Protocol
 
 from pydantic import ValidationError
@@ -10,13 +12,18 @@ from pydantic import ValidationError
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.processes import MARKER, Process, stop_family
+from pinard_core.worker import choices
+from pinard_core.worker.launch import Launch
 from pinard_core.worker.rpc import Gone, Json, Peer, RpcError
+from pinard_core.worker.speech import Speech
 from pinard_core.worker.updates import PermissionCall, Update, Wire
 
 log = logging.getLogger(__name__)
 
 AUTH_REQUIRED = -32000
+_NO_SUCH_METHOD = -32601
 _VERSION = 1
+_MODELS_SHOWN = 12
 _CALL_SECONDS = 120
 _TIDY_SECONDS = 10
 _STOP_SECONDS = 1.0
@@ -33,6 +40,16 @@ class Listener(Protocol):
     def update(self, update: Update) -> None: ...
 
     def permission(self, call: PermissionCall, respond: Respond) -> None: ...
+
+
+class Aside(Speech):
+    """Listens to a prompt that may do nothing."""
+
+    def update(self, update: Update) -> None:
+        self.hear(update)
+
+    def permission(self, call: PermissionCall, respond: Respond) -> None:
+        respond(False)
 
 
 class Capabilities(Wire):
@@ -52,11 +69,18 @@ class Agent:
         # For the session's own conversation. A side question never gets them.
         self.mcp_servers: list[Json] = []
         self._env = env
+        # To be chosen in each conversation.
+        self._model = ""
         self._capabilities = Capabilities()
 
-    async def start(self, cwd: str) -> None:
+    async def start(self, cwd: str, folder: Path, model: str = "", rules: str = "") -> None:
+        launch = Launch(self.profile, folder, model, rules)
+        self._model = "" if self.profile.model_arguments else model
         try:
-            self.process = Process.find(await self.peer.start(self.profile.command, cwd, self._env))
+            launch.write_files()
+            self.process = Process.find(
+                await self.peer.start(launch.argv, cwd, launch.environment(self._env))
+            )
         except OSError as error:
             hint = self.profile.install_hint or "Check its `command` in vignes.yaml."
             raise CannotStart(
@@ -88,15 +112,20 @@ class Agent:
         hint = self.profile.sign_in_hint or "Sign in to it on that machine."
         return CannotStart(f"The agent {self.profile.name} is not signed in ({error}). {hint}")
 
-    async def open(self, verb: str, cwd: str, **params: object) -> str:
+    async def open(self, verb: str, cwd: str, mode: str = "", **params: object) -> str:
         """Make, load or fork a conversation in which the agent asks before it acts. Returns its id."""
         opened = await self._call(f"session/{verb}", **{"cwd": cwd, "mcpServers": []} | params)
         conversation = params["sessionId"] if verb == "load" else opened.get("sessionId")
         if not isinstance(conversation, str):
             raise RpcError(f"session/{verb} gave no sessionId")
-        if mode := self.profile.asking_mode:
+        if self._model:
             try:
-                await self._set_mode(conversation, mode, opened)
+                await self._set(conversation, "model", self._model, opened)
+            except RpcError as error:
+                raise self._no_such_model(error, choices.models(opened)) from error
+        if mode := mode or self.profile.asking_mode:
+            try:
+                await self._set(conversation, "mode", mode, opened)
             except RpcError as error:
                 raise CannotStart(
                     f"The agent {self.profile.name} refused the mode '{mode}' ({error}), so it would act "
@@ -104,18 +133,28 @@ class Agent:
                 ) from error
         return conversation
 
-    async def _set_mode(self, conversation: str, mode: str, opened: Json) -> None:
-        for option in opened.get("configOptions") or ():
-            if "mode" in (option.get("category"), option.get("id")):
-                id = option.get("id")
-                await self._call("session/set_config_option", sessionId=conversation, configId=id, value=mode)
-                return
-        await self._call("session/set_mode", sessionId=conversation, modeId=mode)
+    async def _set(self, conversation: str, setting: choices.Setting, value: str, opened: Json) -> None:
+        method, params = choices.request_for(setting, value, opened)
+        await self._call(method, sessionId=conversation, **params)
 
-    async def prompt(self, conversation: str, blocks: list[Json]) -> str:
-        """Why the turn stopped. It may take any time: an interrupt is what bounds it."""
+    def _no_such_model(self, error: RpcError, offered: list[str]) -> CannotStart:
+        if error.code == _NO_SUCH_METHOD:
+            return CannotStart(
+                f"The agent {self.profile.name} offers no choice of model, so it cannot use '{self._model}'. "
+                "Name the model in its own settings instead."
+            )
+        likest = difflib.get_close_matches(self._model, offered, _MODELS_SHOWN, cutoff=0)
+        others = f" and {more} more" if (more := len(offered) - len(likest)) else ""
+        offer = f" It offers {', '.join(likest)}{others}." if likest else ""
+        return CannotStart(
+            f"The agent {self.profile.name} refused the model '{self._model}' ({error}).{offer} "
+            f"Choose another with `handoff SESSION {self.profile.name} --model NAME`."
+        )
+
+    async def prompt(self, conversation: str, blocks: list[Json], within: float | None = None) -> Json:
+        """A turn may take any time: an interrupt is what bounds it."""
         params = {"sessionId": conversation, "prompt": blocks}
-        return str((await self.peer.request("session/prompt", params, None)).get("stopReason", "end_turn"))
+        return await self.peer.request("session/prompt", params, within)
 
     def cancel(self, conversation: str) -> None:
         self.peer.send(method="session/cancel", params={"sessionId": conversation})
@@ -140,7 +179,7 @@ class Agent:
                 case {"method": "session/request_permission", "id": _, "params": {"sessionId": str(id)}}:
                     self._on_permission(id, call["id"], PermissionCall.model_validate(call["params"]))
                 case {"id": id}:
-                    self.peer.send(id=id, error={"code": -32601, "message": "Method not found"})
+                    self.peer.send(id=id, error={"code": _NO_SUCH_METHOD, "message": "Method not found"})
         except ValueError as error:
             log.warning("Ignored the agent's %s: %s", call["method"], error)
             with contextlib.suppress(KeyError):

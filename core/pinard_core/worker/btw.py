@@ -13,12 +13,10 @@ from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import Btw, Reply
 from pinard_core.model.text import clip
 from pinard_core.worker import prompts
-from pinard_core.worker.agent import Agent, Respond
+from pinard_core.worker.agent import Agent, Aside
 from pinard_core.worker.outbox import Outbox
-from pinard_core.worker.rpc import Json, RpcError
-from pinard_core.worker.speech import Speech
+from pinard_core.worker.rpc import RpcError
 from pinard_core.worker.turns import Turns
-from pinard_core.worker.updates import PermissionCall, Update
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +25,6 @@ AT_ONCE = 10
 _SECONDS = 170
 _QUESTION_CHARACTERS = 2000
 _REMEMBERED = 20
-
-
-class _Aside(Speech):
-    def update(self, update: Update) -> None:
-        self.hear(update)
-
-    def permission(self, call: PermissionCall, respond: Respond) -> None:
-        respond(False)
 
 
 class SideQuestions:
@@ -80,16 +70,16 @@ class SideQuestions:
     async def _ask(self, question: str, tidying: contextlib.AsyncExitStack) -> str:
         await self._turns.opened.wait()
         agent = self._agent
-        if meta := agent.profile.fork_meta:
-            conversation, context = await self._branch(self._workspace, {"_meta": meta})
-        else:
+        cwd = self._workspace
+        if not (agent.profile.fork_meta or agent.profile.fork_mode):
             empty = tempfile.TemporaryDirectory(prefix="pinard-btw-", ignore_cleanup_errors=True)
-            conversation, context = await self._branch(tidying.enter_context(empty), {})
+            cwd = tidying.enter_context(empty)
+        conversation, context = await self._branch(cwd)
         if conversation in agent.listeners:
             raise RpcError("the agent holds only one conversation at a time. Send it a message instead.")
         tidying.push_async_callback(agent.discard, conversation)
         # Only now, because some agents replay the history into a fork.
-        agent.listeners[conversation] = aside = _Aside()
+        agent.listeners[conversation] = aside = Aside()
         texts = filter(None, (context, prompts.SIDE_QUESTION, question))
         try:
             await agent.prompt(conversation, [*map(prompts.text_block, texts)])
@@ -98,13 +88,14 @@ class SideQuestions:
             raise
         return aside.text
 
-    async def _branch(self, cwd: str, extras: Json) -> tuple[str, str]:
+    async def _branch(self, cwd: str) -> tuple[str, str]:
         """A new conversation, and what it must be told to know as much as the real one."""
-        if self._agent.can("fork"):
+        agent, profile = self._agent, self._agent.profile
+        extras = {"_meta": profile.fork_meta} if profile.fork_meta else {}
+        if profile.may_fork and agent.can("fork"):
             try:
-                return await self._agent.open(
-                    "fork", cwd, sessionId=self._turns.conversation.id, **extras
-                ), ""
+                real = self._turns.conversation.id
+                return await agent.open("fork", cwd, profile.fork_mode, sessionId=real, **extras), ""
             except RpcError as error:
                 log.info("The agent could not fork (%s), so it gets the transcript.", error)
-        return await self._agent.open("new", cwd, **extras), self._turns.recap()
+        return await agent.open("new", cwd, profile.fork_mode, **extras), self._turns.recap()

@@ -13,6 +13,8 @@ from pinard_core.worker.updates import USER_TEXT, PermissionCall, Update
 
 log = logging.getLogger(__name__)
 
+_REFUSED = "That action was denied, and was not carried out. Go on without it, or say what you needed."
+
 
 class Replay:
     """The user's side of the history that an agent replays. A message may come whole, or in chunks."""
@@ -49,17 +51,21 @@ class Conversation:
         self.id = ""
         # What the agent has yet to be told, before its next message.
         self.briefing: list[str] = []
+        self.rules = prompts.system_prompt(job.session, job.vigne)
         self._agent = agent
         self._job = job
         self._transcript = transcript
         self._replay = Replay()
 
     async def open(self, earlier: str, in_hand: InboxMessage | None) -> None:
-        rules = prompts.system_prompt(self._job.session, self._job.vigne)
-        extras: Json = {}
-        if self._agent.profile.takes_system_prompt:
-            extras, rules = {"systemPrompt": {"mode": "append", "content": [prompts.text_block(rules)]}}, ""
-        extras["mcpServers"] = self._agent.mcp_servers if self._agent.profile.takes_mcp else []
+        profile, rules = self._agent.profile, self.rules
+        extras: Json = {"mcpServers": self._agent.mcp_servers if profile.takes_mcp else []}
+        if profile.takes_system_prompt:
+            extras["systemPrompt"] = {"mode": "append", "content": [prompts.text_block(rules)]}
+        elif profile.system_prompt_meta:
+            extras["_meta"] = {profile.system_prompt_meta: rules}
+        if profile.takes_system_prompt or profile.system_prompt_meta or profile.reads_rules_file:
+            rules = ""
         if not (earlier and self._agent.can("load") and await self._load(earlier, extras)):
             self._replay = Replay()
             self.id = await self._agent.open("new", self._job.session.workspace, **extras)
@@ -79,7 +85,7 @@ class Conversation:
             del self._agent.listeners[earlier]
         return bool(self.id)
 
-    async def prompt(self, message: str, blocks: list[Json]) -> str:
+    async def prompt(self, message: str, blocks: list[Json]) -> Json:
         """Give the agent a message, or have it go on with one that it had before a crash."""
         if self._holds(message, blocks[-1]["text"]):
             blocks = [prompts.text_block(prompts.CONTINUE)]
@@ -87,6 +93,10 @@ class Conversation:
             Line(role="user", text=blocks[-1]["text"], conversation=self.id, message=message)
         )
         return await self._agent.prompt(self.id, [*map(prompts.text_block, self.briefing), *blocks])
+
+    async def go_on(self) -> Json:
+        """For an agent that takes a refused permission for the end of its turn."""
+        return await self._agent.prompt(self.id, [prompts.text_block(_REFUSED)])
 
     def _holds(self, message: str, text: str) -> bool:
         replay, self._replay = self._replay, Replay()

@@ -10,6 +10,7 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
+from pinard_core.model.usage import Usage
 
 # Ten times what an inbox can hold.
 _REMEMBERED = 2000
@@ -28,6 +29,8 @@ class Memory(Record):
     conversation: str = ""
     # Whose conversation that is.
     agent: str = ""
+    # That conversation's running totals, as far as its turns have reported them.
+    counted: Usage = Usage()
     # Digests of the newest messages' ids.
     taken: tuple[str, ...] = ()
     # Taken from the inbox, and its turn has not ended.

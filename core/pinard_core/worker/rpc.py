@@ -43,6 +43,8 @@ class Peer(asyncio.SubprocessProtocol):
         self._line = bytearray()
         self._errors = b""
         self._transport: asyncio.SubprocessTransport | None = None
+        # Told, in a sentence, of the first line that is not JSON-RPC.
+        self.on_junk: Callable[[str], None] | None = None
         self.gone = asyncio.Event()
         self.epitaph = ""
 
@@ -132,8 +134,17 @@ class Peer(asyncio.SubprocessProtocol):
                 if (future := self._awaited.get(id)) and not future.done():
                     future.set_result(message)
             case _ if line.strip():
-                log.warning("The agent printed a line that is not JSON-RPC: %r", clip(line, 200))
-                self.pipe_data_received(2, f"{clip(line, 200)}\n".encode())
+                self._junk(line)
+
+    def _junk(self, line: str) -> None:
+        log.warning("The agent printed a line that is not JSON-RPC: %r", clip(line, 200))
+        self.pipe_data_received(2, f"{clip(line, 200)}\n".encode())
+        tell, self.on_junk = self.on_junk, None
+        if tell:
+            tell(
+                f"The agent printed a line of {len(line):,} characters that is not ACP. "
+                f"Pinard skips such lines{self._last_words()}"
+            )
 
 
 def _parse(line: str) -> Any:

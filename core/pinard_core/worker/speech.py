@@ -29,6 +29,9 @@ class Speech:
     def whole(self, part: ToolCall) -> ToolCall:
         return self.open_calls.get(part.tool_call_id, ToolCall()).joined(part)
 
+    def requested(self, part: ToolCall) -> ToolCall:
+        return self.open_calls.get(part.tool_call_id, ToolCall()).with_input.joined(part)
+
     @property
     def text(self) -> str:
         return self._from(0)

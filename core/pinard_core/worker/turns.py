@@ -9,7 +9,7 @@ from itertools import chain
 
 from pinard_core.bus.client import Bus
 from pinard_core.model.errors import PinardError
-from pinard_core.model.events import Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
+from pinard_core.model.events import AgentLimits, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import InboxMessage, Reply
 from pinard_core.model.text import clip
@@ -21,10 +21,11 @@ from pinard_core.worker.conversation import Conversation
 from pinard_core.worker.gate import Gate
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.live import Live
+from pinard_core.worker.meter import Meter
 from pinard_core.worker.outbox import Outbox
 from pinard_core.worker.pane import Pane
 from pinard_core.worker.racing import first
-from pinard_core.worker.rpc import Gone, RpcError
+from pinard_core.worker.rpc import Gone, Json, RpcError
 from pinard_core.worker.speech import Speech
 from pinard_core.worker.tools import Tools
 from pinard_core.worker.transcript import Line, Transcript
@@ -43,6 +44,8 @@ log = logging.getLogger(__name__)
 _EXCERPT_CHARACTERS = 300
 _SUMMARY_CHARACTERS = 4000
 _CANCEL_SECONDS = 3
+# In one turn, so that an agent which keeps asking for what a pattern denies comes to rest.
+_MOST_PROMPTS = 5
 # Nothing marks the end of a turn that the agent started by itself, so silence does.
 _QUIET_SECONDS = 2
 _QUIET_TOOL_SECONDS = 600
@@ -59,6 +62,8 @@ class _Turn:
         self.tools = tools
         self.prompted = False
         self.delivered = False
+        # Whether the last request for permission was refused.
+        self.refused = False
         self.interrupted = asyncio.Event()
         # What to tell whoever interrupts, once the agent and its tools have stopped.
         self.halted: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
@@ -74,6 +79,8 @@ class Turns:
         self._outbox = outbox
         self._pane = pane
         self._blocks_of = partial(blocks_of, bus=bus, folder=assignment.folder)
+        self._agents_folder = assignment.folder / "agent"
+        self._meter = Meter(agent)
         self._transcript = Transcript(assignment.folder)
         self.conversation = Conversation(agent, assignment.job, self._transcript)
         self.workspace = Workspace(session, assignment.git_env, assignment.job.git_env, outbox.redact)
@@ -87,16 +94,28 @@ class Turns:
         self._turn: _Turn | None = None
 
     async def open(self) -> None:
+        agent, session, conversation = self._agent, self._session, self.conversation
+        agent.peer.on_junk = self._tell
         try:
-            await self._agent.start(self._session.workspace)
-            memory, agent = self._journal.memory, self._session.agent
+            await agent.start(session.workspace, self._agents_folder, session.model, conversation.rules)
+            memory = self._journal.memory
             # After a handoff, the new agent starts from the transcript.
-            earlier = memory.conversation if memory.agent in ("", agent) else ""
-            await self.conversation.open(earlier, memory.in_hand)
-            self._journal.change(conversation=self.conversation.id, agent=agent)
-            self._agent.listeners[self.conversation.id] = self
+            earlier = memory.conversation if memory.agent in ("", session.agent) else ""
+            await conversation.open(earlier, memory.in_hand)
+            if conversation.id == earlier and agent.profile.totals_survive:
+                self._meter.counted = memory.counted
+            self._journal.change(
+                conversation=conversation.id, agent=session.agent, counted=self._meter.counted
+            )
+            if memory.agent != session.agent and agent.profile.limits:
+                self._tell(" ".join(agent.profile.limits))
+            agent.listeners[conversation.id] = self
         finally:
             self.opened.set()
+
+    def _tell(self, text: str) -> None:
+        self._outbox.emit(AgentLimits(text=text))
+        self._pane.note(text)
 
     def recap(self) -> str:
         running = [f"(running: {call.title})" for call in self._speech.open_calls.values()]
@@ -147,6 +166,7 @@ class Turns:
 
     def update(self, update: Update) -> None:
         kind = update.session_update
+        self._meter.hear(update)
         if kind not in SIGNS_OF_WORK:
             return
         if kind in TOOL_UPDATES and (kind == "tool_call" or update.tool_call_id in self._speech.open_calls):
@@ -165,7 +185,15 @@ class Turns:
             return
         self._heard()
         self.live.flush()
-        self.gate.consider(self._speech.whole(call.tool_call), respond)
+        wanted = self._speech.requested(call.tool_call)
+        if self._agent.profile.command_in_title and wanted.kind == "execute" and not wanted.raw_input:
+            wanted = wanted.but(raw_input={"command": wanted.title})
+        self.gate.consider(wanted, partial(self._respond, respond))
+
+    def _respond(self, respond: Respond, allow: bool | None) -> None:
+        if self._turn:
+            self._turn.refused = allow is False
+        respond(allow)
 
     def _heard(self) -> None:
         self.stirred.set()
@@ -232,10 +260,11 @@ class Turns:
 
     async def _end(self, message: InboxMessage | None, ended: TurnEnded) -> None:
         work = await self.workspace.hand_over(self._given)
-        events: list[WorkerEvent] = [ended.but(message=message.id if message else "", work=work)]
+        ended = ended.but(message=message.id if message else "", work=work, usage=self._meter.take())
+        events: list[WorkerEvent] = [ended]
         if message:
             events.append(Receipt(message=message.id, status="done", origin=message.origin))
-        self._outbox.emit(*events, in_hand=None, head=work.head)
+        self._outbox.emit(*events, in_hand=None, head=work.head, counted=self._meter.counted)
         outcome = " ".join(filter(None, (f"[turn {ended.outcome}]", ended.error, work.push_error)))
         log.info("%s", outcome)
         self._pane.note(outcome)
@@ -256,11 +285,27 @@ class Turns:
         if not isinstance(blocks, list):
             return TurnEnded()
         turn.prompted = True
-        reason = await first(self.conversation.prompt(turn.message.id, blocks), self._enforce(turn))
+        reason = await first(self._converse(turn, blocks), self._enforce(turn))
         self._heard()
         if reason in _STOP_REASONS:
             return TurnEnded(outcome="failed", error=_STOP_REASONS[reason])
         return TurnEnded(outcome="interrupted" if reason == "cancelled" else "finished")
+
+    async def _converse(self, turn: _Turn, blocks: list[Json]) -> str:
+        """Why the agent stopped."""
+        assert turn.message
+        prompt: Callable[[], Awaitable[Json]] = partial(self.conversation.prompt, turn.message.id, blocks)
+        for _ in range(_MOST_PROMPTS):
+            turn.refused = False
+            self._meter.add(result := await prompt())
+            reason = str(result.get("stopReason", "end_turn"))
+            if turn.interrupted.is_set():
+                return reason
+            if not (reason == "cancelled" and turn.refused):
+                break
+            prompt = self.conversation.go_on
+        await self._meter.ask(self.conversation.id)
+        return reason
 
     async def _until_quiet(self, turn: _Turn) -> TurnEnded:
         async def quiet() -> None:

@@ -1,5 +1,7 @@
 """What an agent sends during a turn, as far as Pinard reads it."""
 
+import contextlib
+import json
 from typing import Any
 
 from pydantic.alias_generators import to_camel
@@ -38,6 +40,15 @@ class ToolCall(Wire):
         return self.but(**{name: new for name, new in said.items() if new or getattr(self, name) is None})
 
     @property
+    def with_input(self) -> "ToolCall":
+        """Some agents announce a call's input only as JSON text, which the request then replaces."""
+        match self.raw_input, self.content:
+            case None, [{"content": {"text": str(text)}}]:
+                with contextlib.suppress(ValueError, RecursionError):
+                    return self.but(raw_input=json.loads(text))
+        return self
+
+    @property
     def over(self) -> bool:
         return self.status in ("completed", "failed")
 
@@ -45,6 +56,7 @@ class ToolCall(Wire):
 class Update(ToolCall):
     session_update: str
     message_id: str | None = None
+    cost: Any = None
 
     @property
     def text(self) -> str:

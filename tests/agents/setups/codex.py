@@ -18,4 +18,4 @@ wire_api = "responses"
 
 def set_up(model, home):
     save(home / ".codex/config.toml", CONFIG.format(url=model.url))
-    return Setup({"OPENAI_API_KEY": model.key}, model="gpt-5.4", provider_model="gpt-5.4")
+    return Setup({"OPENAI_API_KEY": model.key}, model="gpt-5.6-terra", provider_model="gpt-5.6-terra")

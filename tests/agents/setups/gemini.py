@@ -12,4 +12,10 @@ SETTINGS = {
 def set_up(model, home):
     save(home / ".gemini/settings.json", SETTINGS)
     env = {"GEMINI_API_KEY": model.key, "GOOGLE_GEMINI_BASE_URL": model.url}
-    return Setup(env, model="gemini-2.5-flash", provider_model="gemini-2.5-flash", system_prompt=False)
+    return Setup(
+        env,
+        model="gemini-3.8-flash",
+        provider_model="gemini-3.8-flash",
+        system_prompt=False,
+        lists_models=False,
+    )

@@ -1,6 +1,6 @@
 import json
 
-from tests.agents.setups import Setup, save
+from tests.agents.setups import TOOLS, Setup, save
 
 
 def set_up(model, home):
@@ -16,4 +16,6 @@ def set_up(model, home):
     # Pinard sets this variable too, and must keep what is in it.
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"provider": {"scripted": provider}})
     settings = {"env": {"npm_config_offline": "true"}}
-    return Setup(env, model="scripted/other", provider_model="other", settings=settings, cost=True)
+    # Its install script, which would link the program, is not run.
+    path = sorted(TOOLS.glob("agents/node_modules/opencode-linux-*/bin"))[-1:]
+    return Setup(env, "scripted/other", "other", path, settings, cost=True)

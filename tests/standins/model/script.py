@@ -7,6 +7,9 @@ from itertools import takewhile
 UNSCRIPTED = "The script has no reply to this."
 # What every reply reports having used.
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+# The one model that the provider refuses.
+NO_SUCH_MODEL = "no-such-model"
+_ASKS_FOR_A_LABEL = ("generate a very short title", "Generate a session title", "ultra-short dashboard line")
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,8 @@ def chore(conversation):
         return ["Scripted session"]
     if conversation.tools == ["session_title"]:
         return [Call("session_title", {"session_title": "Scripted session"})]
+    if any(ask in text for text in conversation.texts("user")[-1:] for ask in _ASKS_FOR_A_LABEL):
+        return ["Scripted session"]
     return None
 
 

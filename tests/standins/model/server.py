@@ -7,7 +7,7 @@ from itertools import count
 from aiohttp import web
 
 from tests.standins.model import anthropic, chat, gemini, responses
-from tests.standins.model.script import Hold, choose, chore
+from tests.standins.model.script import NO_SUCH_MODEL, Hold, choose, chore
 from tests.standins.model.tools import Intent
 
 FORMATS = [anthropic, chat, responses, gemini]
@@ -54,6 +54,8 @@ class Model:
             conversation = wire.read(await request.json(), request)
         except (KeyError, ValueError) as error:
             return wire.refusal(400, repr(error))
+        if conversation.model == NO_SUCH_MODEL:
+            return wire.refusal(404, f"The model {NO_SUCH_MODEL} does not exist.")
         parts = chore(conversation)
         if parts is None:
             self.requests.append(conversation)

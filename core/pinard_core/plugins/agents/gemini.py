@@ -1,5 +1,16 @@
-"""gemini."""
+"""Gemini CLI."""
 
 from pinard_core.plugins.agent import AgentProfile
 
-PROFILE = AgentProfile(name="gemini", command=("gemini", "--acp"))
+PROFILE = AgentProfile(
+    name="gemini",
+    # Every worktree is a new folder, and in one that it does not trust it starts no MCP server.
+    command=("gemini", "--acp", "--skip-trust"),
+    pass_env=("GEMINI_*", "GOOGLE_*"),
+    install_hint="Install it with `npm install -g @google/gemini-cli` (Node.js 22+).",
+    sign_in_hint="Run `gemini` on that machine and sign in, or set GEMINI_API_KEY.",
+    settings_paths=(".gemini", ".env"),
+    asking_mode="default",
+    command_in_title=True,
+    limits=("Gemini answers side questions from the transcript, which holds no output of its tools.",),
+)

@@ -1,5 +1,21 @@
-"""kimi."""
+"""Kimi Code."""
 
 from pinard_core.plugins.agent import AgentProfile
 
-PROFILE = AgentProfile(name="kimi", command=("kimi", "acp"))
+PROFILE = AgentProfile(
+    name="kimi",
+    command=("kimi", "acp"),
+    pass_env=("KIMI_*", "MOONSHOT_*"),
+    install_hint="Install it with `npm install -g @moonshot-ai/kimi-code` (Node.js 22+).",
+    sign_in_hint="Run `kimi login` on that machine.",
+    settings_paths=(".kimi-code",),
+    asking_mode="default",
+    # It cannot fork during a turn, and a fork in the worktree would edit without asking.
+    may_fork=False,
+    usage_command="/usage",
+    usage_pattern=r"Session total: (\d+) input, (\d+) output",
+    limits=(
+        "Kimi edits files in its worktree without asking, whatever `permissions` and `deny` say.",
+        "It answers side questions from the transcript, which holds no output of its tools.",
+    ),
+)

@@ -1,0 +1,72 @@
+"""What each turn used. Agents report some figures by the turn, and others as running totals."""
+
+import logging
+import re
+
+from pinard_core.model.usage import Usage
+from pinard_core.worker import prompts
+from pinard_core.worker.agent import Agent, Aside
+from pinard_core.worker.rpc import Gone, Json, RpcError
+from pinard_core.worker.updates import Update
+
+log = logging.getLogger(__name__)
+
+_COMMAND_SECONDS = 3
+
+
+def tokens_in(result: Json) -> int | None:
+    """Of the turn that ended with this result."""
+    match result:
+        case {"usage": {"totalTokens": int(count)}} | {"_meta": {"usage": {"totalTokens": int(count)}}}:
+            return count
+    return None
+
+
+def growth(before: Usage, now: Usage) -> Usage:
+    """A total that has fallen was started again."""
+    grown = {}
+    for name, total in now:
+        if total is not None:
+            earlier = getattr(before, name) or 0
+            grown[name] = total - earlier if total >= earlier else total
+    return Usage(**grown)
+
+
+class Meter:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._tokens: int | None = None
+        self._totals = Usage()
+        # The running totals that turns have already been charged.
+        self.counted = Usage()
+
+    def hear(self, update: Update) -> None:
+        match update.cost:
+            case {"amount": float(usd) | int(usd), "currency": "USD"}:
+                self._totals = self._totals.but(usd=usd)
+
+    def add(self, result: Json) -> None:
+        if self._agent.profile.counts_tokens and (count := tokens_in(result)) is not None:
+            self._tokens = (self._tokens or 0) + count
+
+    async def ask(self, conversation: str) -> None:
+        """For an agent that tells its tokens only through a command. Call it between turns."""
+        agent, profile = self._agent, self._agent.profile
+        if not profile.usage_command:
+            return
+        usual, agent.listeners[conversation] = agent.listeners[conversation], (aside := Aside())
+        try:
+            await agent.prompt(conversation, [prompts.text_block(profile.usage_command)], _COMMAND_SECONDS)
+        except (RpcError, Gone) as error:
+            log.warning("The agent did not tell its usage: %s", error)
+        finally:
+            agent.listeners[conversation] = usual
+        if found := re.search(profile.usage_pattern, aside.text):
+            self._totals = self._totals.but(tokens=sum(map(int, found.groups())))
+
+    def take(self) -> Usage:
+        """What was used since the last call."""
+        used = Usage(tokens=self._tokens).plus(growth(self.counted, self._totals))
+        self.counted = self.counted.but(**self._totals.model_dump(exclude_none=True))
+        self._tokens, self._totals = None, Usage()
+        return used

@@ -1,0 +1,159 @@
+"""One journey, from a task to a merge, on each real agent and through a whole Pinard."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from pinard_core.host.agents import profile_of
+from pinard_core.model.events import AgentLimits, Notice, TurnEnded
+from pinard_core.worker.prompts import CONTINUE
+from tests.agents import setups
+from tests.standins.model import Hold, bash, write
+from tests.standins.model.script import INPUT_TOKENS, NO_SUCH_MODEL, OUTPUT_TOKENS
+from tests.support.site import eventually, is_alive, until_exists
+
+pytestmark = [pytest.mark.agents, pytest.mark.parametrize("name", setups.NAMES)]
+
+
+class Journey:
+    def __init__(self, site, model, setup):
+        self.site, self.model, self.setup = site, model, setup
+        self.id = self.workspace = None
+
+    async def ended(self, words):
+        """The turn that closed with these words."""
+        return await self.site.event(self.id, TurnEnded, lambda turn: words in turn.summary)
+
+    async def decide(self, command, option):
+        """The card must show the command itself, which is what patterns are tried on."""
+        ask = await self.site.ask("permission", lambda ask: command in ask.parts[0].text.splitlines())
+        await self.site.decide(ask, option)
+
+    def heard(self, cue):
+        return next(request for request in reversed(self.model.requests) if cue in request)
+
+    async def start_and_be_denied(self):
+        self.model.when("Fix the login", bash("touch denied"), "I was refused.")
+        self.model.when("That action was denied", "I was refused.")
+        self.id = await self.site.spawn("Fix the login", model=self.setup.model)
+        await self.decide("touch denied", "deny")
+        turn = await self.site.event(self.id, TurnEnded)
+        self.workspace = Path((await self.site.session(self.id)).workspace)
+        assert (turn.outcome, turn.work.uncommitted) == ("finished", ())
+        first = self.model.requests[0]
+        assert "Working under Pinard" in first
+        assert ("Working under Pinard" in first.system) == self.setup.system_prompt
+
+    async def queue_and_ask_during_a_command(self):
+        command = f"touch started; {until_exists('go')}; rm go started"
+        self.model.when("Run the slow job", bash(command), "The job is over.")
+        await self.site.send(self.id, "Run the slow job")
+        await self.decide(command, "allow")
+        await eventually((self.workspace / "started").exists)
+        for word in ("first", "second"):
+            self.model.when(f"Queued {word}", f"Got the {word}.")
+            await self.site.send(self.id, f"Queued {word}")
+
+        self.model.when("What are you doing", "Waiting for the job.")
+        assert await self.site.btw(self.id, "What are you doing?") == "Waiting for the job."
+        assert "Run the slow job" in self.heard("What are you doing")
+        assert not any("Queued" in request for request in self.model.requests)
+
+        (self.workspace / "go").touch()
+        await self.ended("Got the second.")
+        turns = await self.site.events(self.id, TurnEnded)
+        assert [turn.summary for turn in turns[-2:]] == ["Got the first.", "Got the second."]
+        assert [turn.outcome for turn in turns] == ["finished"] * 4
+        return turns[-1].usage
+
+    async def fail_to_write_in_a_side_question(self):
+        for cue, deed in [
+            ("Scribble", write(self.workspace / "scribble", "x\n")),
+            ("Poke", bash(f"touch {self.workspace}/poke")),
+        ]:
+            self.model.when(cue, deed, "I could not.")
+            await self.site.btw(self.id, cue)
+            assert self.heard(cue)
+        assert self.site.git("status", "--porcelain", cwd=self.workspace) == ""
+        assert not self.site.asks("permission")
+
+    async def interrupt_a_command(self):
+        pid = self.workspace / "pid"
+        command = "sh -c 'echo $$ > pid; while :; do sleep 1; done'"
+        self.model.when("Loop for ever", bash(command))
+        await self.site.send(self.id, "Loop for ever")
+        await self.decide(command, "allow")
+        tool = int(await eventually(lambda: pid.exists() and pid.read_text()))
+        assert is_alive(tool)
+        pid.unlink()
+        await self.site.interrupt(self.id)
+        assert not is_alive(tool)
+        assert (await self.site.session(self.id, last_turn="interrupted")).launch == 1
+
+    async def survive_a_kill(self):
+        self.model.when("Take the short way", ["Thinking", hold := Hold()])
+        await self.site.send(self.id, "Take the short way")
+        await hold.reached()
+        # An agent that had not saved the message yet is given it again.
+        for cue in ("Take the short way", CONTINUE):
+            self.model.when(cue, "Back again.")
+        os.kill((await self.site.session(self.id)).worker_pid, signal.SIGKILL)
+        turn = await self.ended("Back again.")
+        request = self.heard("Take the short way")
+        # Its own history, and not the transcript that Pinard would quote.
+        assert any("Got the first." in text for text in request.texts("assistant"))
+        said = "\n".join(request.texts("user"))
+        cues = ("Queued first", "Take the short way", "What are you doing")
+        assert [said.count(cue) for cue in cues] == [1, 1, 0]
+        assert "Working under Pinard" in request
+        return turn.usage
+
+    async def commit_and_merge(self):
+        self.model.when("Write it", write(self.workspace / "login.txt", "fixed\n"), "Written.")
+        self.model.when("Stage it", bash("git add login.txt"), "Staged.")
+        self.model.when("Commit it", bash('git commit -m "Mend the redirect"'), "Committed.")
+        for order in ("Write it", "Stage it", "Commit it"):
+            await self.site.send(self.id, order)
+        await self.site.decide(await self.site.ask("needs_approval"), "approve")
+        session = await self.site.session(self.id, status="merged")
+        assert self.site.git("show", "main:login.txt") == "fixed"
+        return session.usage
+
+
+async def test_the_journey(name, setup, up, model, site):
+    settings = {file: file.read_bytes() for file in site.home.rglob("*") if file.is_file()}
+    await up(vigne={"tests": {"command": "grep fixed login.txt"}})
+    journey, profile = Journey(site, model, setup), profile_of(name, {})
+
+    await journey.start_and_be_denied()
+    one_reply = await journey.queue_and_ask_during_a_command()
+    await journey.fail_to_write_in_a_side_question()
+    await journey.interrupt_a_command()
+    after_the_kill = await journey.survive_a_kill()
+    total = await journey.commit_and_merge()
+
+    assert one_reply.tokens == (INPUT_TOKENS + OUTPUT_TOKENS if profile.counts_tokens else None)
+    assert bool(one_reply.usd) == setup.cost
+    # Earlier turns are not charged again.
+    assert after_the_kill.tokens == one_reply.tokens
+    assert after_the_kill.usd == pytest.approx(one_reply.usd)
+    assert (total.tokens or total.usd) > 5 * (one_reply.tokens or one_reply.usd)
+
+    assert [request.model for request in model.requests if setup.provider_model not in request.model] == []
+    told = [" ".join(profile.limits)] if profile.limits else []
+    assert [event.text for event in await site.events(journey.id, AgentLimits)] == told
+    assert {file: file.read_bytes() for file in settings} == settings
+
+
+async def test_an_unknown_model_is_named_in_the_thread(setup, up, site):
+    await up()
+    id = await site.spawn("Say hello", model=NO_SUCH_MODEL)
+    if setup.lists_models:
+        notice = await site.event(id, Notice, lambda notice: notice.card.tone == "bad")
+        assert NO_SUCH_MODEL in notice.card.parts[0].text
+    else:
+        turn = await site.event(id, TurnEnded)
+        assert turn.outcome == "failed"
+        assert NO_SUCH_MODEL in turn.error
