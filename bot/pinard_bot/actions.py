@@ -134,6 +134,7 @@ class Actions:
             origin=incoming.origin,
             attachments=await self._attachments(call),
         )
+        # The sessions of a batch share a channel, so the first one's trouble is that of all.
         session = (await self._command(call, spawn)).session
         self._context.chores.kick(("spawned", session), partial(self._warn_if_unseen, call, session))
 

@@ -21,7 +21,7 @@ class Verb:
 VERBS = {
     "spawn": Verb(
         "PROJECT TASK",
-        "Start an agent. The task may be an issue, or several: #12 #13, or an address. "
+        "Start an agent. The task may be an issue, or several: #12 #13, ENG-12, or an address. "
         "Add --agent, --model or --parcelle, each with a name. A bound channel needs no project.",
     ),
     "send": Verb("SESSION TEXT", "Give it more work, after its current turn."),
@@ -80,7 +80,7 @@ _WORD = re.compile(rf"[\s{_INVISIBLE}]*(\S*)(?:\s*\n|\s*)")
 _FLAG = re.compile(r"(?:--|[—–]-?)([A-Za-z]+)(?:=(.*))?")
 _FLAG_VALUE = re.compile(r"[\w-]+(?:[./:@][\w-]+)*(?:\[\w+\])?")
 _ADDRESS = re.compile(r"<?https?://", re.IGNORECASE)
-_ISSUE_ADDRESS = re.compile(r"<?https?://\S+/(issues|work_items)/\d", re.IGNORECASE)
+_ISSUE_ADDRESS = re.compile(r"<?https?://\S+/(?:(?:issues|work_items)/|issue/\w+-)\d", re.IGNORECASE)
 _PREFIX = re.compile(
     rf"[\s{_INVISIBLE}]*[*_`]?(btw|aside(?!\s+from\b))[*_`]?(?:[,:.…]+[*_`]?|(?=\s|$))", re.IGNORECASE
 )

@@ -10,7 +10,6 @@ from pinard_core.model.watched_issues import WatchedIssue
 
 ISSUE = Issue(number=12, title="Login loops", description="It redirects.", author="dev", url="https://x/12")
 RECORD = WatchedIssue.new("acme/api", 12)
-URL = "https://git.example.com/acme/api/-/issues/12"
 
 
 @pytest.mark.parametrize(
@@ -86,22 +85,6 @@ def test_a_wrong_label_is_named(labels):
     read = rules.labelled_target if labels[0].startswith("target") else rules.labelled_parcelle
     with pytest.raises(UsageError, match=r"#12 has .*:' label"):
         read(ISSUE.but(labels=labels))
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("#12", (12, "", "")),
-        (" #12: keep it\nsmall ", (12, "", "keep it\nsmall")),
-        (URL, (None, URL, "")),
-        (f"<{URL}>, and add a test", (None, URL, "and add a test")),
-        (f"{URL}#note_4.", (None, f"{URL}#note_4", "")),
-        ("fix #12", None),
-        ("#12abc is the colour", None),
-    ],
-)
-def test_an_issue_is_named_at_the_start_of_a_task(text, expected):
-    assert rules.reference(text) == expected
 
 
 def test_only_the_whole_name_is_a_mention():

@@ -42,7 +42,7 @@ def issue(
     names = [name.strip() for name in ",".join(labels).split(",") if name.strip()]
     created = asyncio.run(_create(vignoble, project, title, description, names, assign.strip()))
     say(created.url)
-    remark(f"Created issue #{created.number}.")
+    remark(f"Created issue {created.name}.")
 
 
 async def _create(
@@ -54,6 +54,6 @@ async def _create(
     async with contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(forges.close)
         if not (tracker := forges.tracker(vigne)):
-            raise UsageError(f"{vigne} has no issue tracker. Give it a `repo` in vignes.yaml.")
+            raise UsageError(f"{vigne} has no issue tracker. Give it a `repo` or a `tracker` in vignes.yaml.")
         assignee = await tracker.account() if assign == "@me" else assign.removeprefix("@")
         return await tracker.create(title, description, labels, assignee)

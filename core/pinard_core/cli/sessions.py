@@ -27,7 +27,9 @@ async def carry_out(vignoble: Vignoble, command: Command) -> Result:
 
 @click.command(cls=TakesText)
 @click.argument("words", nargs=-1, metavar="VIGNE TASK")
-@click.option("--issue", type=click.IntRange(min=1), metavar="N", help="Work on this issue.")
+@click.option(
+    "--issue", "issues", type=click.IntRange(min=1), multiple=True, metavar="N", help="Work on this issue."
+)
 @click.option("--agent", default="", metavar="NAME", help="An agent other than the vigne's own.")
 @click.option("--model", default="", metavar="NAME", help="The agent's model, as that agent names it.")
 @click.option(
@@ -42,7 +44,7 @@ async def carry_out(vignoble: Vignoble, command: Command) -> Result:
 def spawn(
     vignoble: Vignoble,
     words: tuple[str, ...],
-    issue: int | None,
+    issues: tuple[int, ...],
     agent: str,
     model: str,
     parcelle: str,
@@ -58,19 +60,21 @@ def spawn(
     vigne, *task = (project, *words) if project else words or ("",)
     if task and prompt:
         raise UsageError("The task is given twice. Put all of it in quotes after --prompt.")
-    if not vigne or not (task or prompt or issue or "://" in vigne):
+    if not vigne or not (task or prompt or issues or "://" in vigne):
         raise UsageError(
             "Name a project and a task: `pinard spawn VIGNE TASK`. An issue is '#12', in quotes."
         )
     text = text_of(task or [prompt])
     if task or prompt:
         check_message(text)
+    if len(issues) > 1:
+        text = " ".join([*(f"#{number}" for number in issues), text])
     command = Spawn(
         id=new_id(),
         speaker=speaker(),
         vigne=vigne,
         task=text,
-        issue=issue,
+        issue=issues[0] if len(issues) == 1 else None,
         agent=agent,
         model=model,
         parcelle=parcelle,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pinard_core.config.go_state import GoState, Seen, Watched
 from pinard_core.config.schema import Config
+from pinard_core.config.trackers import Tracked
 from pinard_core.model.names import slug
 from pinard_core.model.schedules import Schedule, ScheduleState
 from pinard_core.model.text import clip, plural
@@ -88,7 +89,12 @@ def _names_both_days(cron: str) -> bool:
 
 
 def _plan_issues(made: Plan, issues: dict[str, dict[int, Seen]], config: Config) -> None:
-    repos = {name: vigne.repo for name, vigne in config.vignes.items() if vigne.repo}
+    # The Go tool knew only a forge's own issues.
+    repos = {
+        name: Tracked(vigne.scm, vigne.repo, apart=False).key
+        for name, vigne in config.vignes.items()
+        if vigne.repo
+    }
     held = []
     for vigne in filter(repos.__contains__, issues):
         for number, seen in issues[vigne].items():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pinard_core.config.schema import Config
+from pinard_core.config.trackers import Tracked
 from pinard_core.daemon import sessions, spawning, trust
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change, Records
@@ -19,10 +20,10 @@ from pinard_core.model.watched_issues import WatchedIssue
 
 class Project(NamedTuple):
     vigne: str
-    repo: str
+    place: Tracked
 
     def record(self, records: Records, number: int) -> WatchedIssue:
-        new = WatchedIssue.new(self.repo, number)
+        new = WatchedIssue.new(self.place.key, number)
         return records.get(WatchedIssue, new.id) or new
 
 
@@ -46,7 +47,7 @@ def save(change: Change, record: WatchedIssue, why: str = "") -> None:
 def announce(change: Change, project: Project, record: WatchedIssue, issue: Issue) -> WatchedIssue:
     event = words.NewIssue(
         project=project.vigne,
-        repo=project.repo,
+        repo=project.place.project,
         iid=issue.number,
         **rules.fitted(issue).model_dump(include={"title", "description", "labels", "url", "author"}),
         blocked=rules.held_back(issue),
@@ -67,6 +68,7 @@ def start(
     spawning.start(change, session, attachments)
     discarded = rules.has_label(issue, rules.DISCARDED)
     record = rules.cleared(record).but(status="spawned", session=session.id, discarded=discarded)
+    record = record.but(following=session.issue_apart)
     if rules.has_label(issue, rules.AWAITING):
         record = _label(record, rules.AWAITING, False)
     record = announce(change, project, _label(record, rules.IN_PROGRESS, True), issue)
@@ -108,19 +110,19 @@ def hear(
     change: Change, config: Config, project: Project, issue: Issue, comments: Sequence[Comment], account: str
 ) -> None:
     record, session = project.record(change, issue.number), live_session(change, issue)
-    facts = {"project": project.vigne, "repo": project.repo, "iid": issue.number}
+    facts = {"project": project.vigne, "repo": project.place.project, "iid": issue.number}
     for comment in rules.news(record, comments, account):
         text = rules.clipped(comment.body)
         event = words.IssueComment.model_validate(facts | {"message": text, "author": comment.author})
         change.publish(change.subjects.issues("comment"), event)
         if not session or not rules.mentions(comment.body, account):
             continue
-        said = {"message": words.comment_message(issue.number, comment), "from": "daemon"}
+        said = {"message": words.comment_message(issue, comment), "from": "daemon"}
         message = InboxMessage.model_validate(facts | said | {"_session": session.id})
-        if trust.trusted(config, project.vigne, comment.author):
+        if trust.trusted_on_tracker(config, project.vigne, comment.author):
             change.send(session, message)
-        else:
-            trust.hold(change, session, message, f"{comment.author} commented on issue #{issue.number}", text)
+        elif not comment.bot:
+            trust.hold(change, session, message, f"{comment.author} commented on issue {issue.name}", text)
     save(change, record.but(heard=tuple(comment.id for comment in comments)))
 
 

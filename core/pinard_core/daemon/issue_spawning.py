@@ -1,8 +1,11 @@
-"""Making an issue's session, and finding the issue that a `spawn` command names."""
+"""Making an issue's session, and those of the issues that a `spawn` command names."""
 
 import asyncio
+from functools import partial
+from typing import NamedTuple
 
 from pinard_core.config import parcelles
+from pinard_core.config.trackers import tracked
 from pinard_core.daemon import issue_changes, spawning
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
@@ -10,19 +13,27 @@ from pinard_core.daemon.issue_changes import Project
 from pinard_core.model import issue_rules as rules
 from pinard_core.model import issue_words as words
 from pinard_core.model.commands import Spawn
-from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.errors import PinardError, Refused, UsageError
+from pinard_core.model.issue_references import Listing, Reference, check_count, is_address, listed
 from pinard_core.model.issues import Issue
 from pinard_core.model.names import pick
+from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import clip
+
+
+class Outcome(NamedTuple):
+    # The issue, as it was typed.
+    word: str
+    result: Session | PinardError
 
 
 async def draft(
     daemon: Daemon,
     vigne: str,
     issue: Issue,
-    task: str,
+    instructions: str = "",
     *,
     started_by: str,
     origin: Origin,
@@ -30,12 +41,15 @@ async def draft(
     model: str = "",
     parcelle: str = "",
     target: str = "",
+    shown: Issue | None = None,
 ) -> Session:
+    """`shown` is the text that someone accepted, which counts in place of the issue's own."""
+    apart = tracked(daemon.vigne(vigne)).apart
     loaded = await asyncio.to_thread(parcelles.load, daemon.vignoble, daemon.config.vignes)
     session = await spawning.draft(
         daemon,
         vigne,
-        task,
+        words.task(shown or rules.fitted(issue), instructions, apart=apart),
         started_by=started_by,
         origin=origin,
         agent=agent,
@@ -43,64 +57,95 @@ async def draft(
         parcelle=parcelle or loaded.listing(vigne, issue.number) or rules.labelled_parcelle(issue),
         target=target or rules.labelled_target(issue),
     )
-    return session.but(issue=issue.number, issue_url=issue.url)
+    return session.but(issue=issue.number, issue_url=issue.url, issue_apart=apart)
 
 
-async def spawn_for_issue(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Session | None:
-    """None if the command names no issue. Whoever names one vouches for it, whatever its labels."""
-    if not (named := _named(daemon, command)):
-        return None
-    vigne, number, instructions = named
-    project = Project(vigne, daemon.vigne(vigne).repo)
-    if not (tracker := daemon.forges.tracker(vigne)):
-        raise UsageError(f"{vigne} has no issue tracker to read #{number} from. Type the task itself.")
-    issue = await spawning.promptly(tracker.issue(number), f"read issue #{number}")
-    if not issue.open:
-        raise Refused(f"Issue #{number} is closed. Reopen it first, or type the task itself.")
-    session = await draft(
-        daemon,
-        vigne,
-        issue,
-        words.task(rules.fitted(issue), instructions),
-        started_by=actor.name,
-        origin=command.origin,
-        agent=command.agent,
-        model=command.model,
-        parcelle=command.parcelle,
-        target=command.target_branch,
-    )
+async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> list[Outcome]:
+    """Empty if the command names no issue. Whoever names one vouches for it, whatever its labels."""
+    vigne, (references, instructions) = _named(daemon, command)
+    check_count(references)
+
+    async def prepare(reference: Reference) -> tuple[Issue, Session] | PinardError:
+        try:
+            issue = await _read(daemon, vigne, reference)
+            return issue, await draft(
+                daemon,
+                vigne,
+                issue,
+                instructions,
+                started_by=actor.name,
+                origin=command.origin,
+                agent=command.agent,
+                model=command.model,
+                parcelle=command.parcelle,
+                target=command.target_branch,
+            )
+        except PinardError as error:
+            return error
+
+    def start(issue: Issue, session: Session) -> Session | PinardError:
+        if other := issue_changes.live_session(change, issue):
+            advice = "Send it a message, or kill it."
+            return Refused(f"Issue {issue.name} already has a session: {other.id}. {advice}")
+        project = Project(vigne, tracked(daemon.vigne(vigne)))
+        record = project.record(change, issue.number).but(version="")
+        # Slots go by this, so the issues start in the order typed.
+        session = session.but(queued_at=utc_now())
+        issue_changes.start(change, project, record, issue, session, command.attachments)
+        return session
+
+    prepared = await asyncio.gather(*map(prepare, references))
     # After the last await, so that the watcher cannot start one in between.
-    if other := issue_changes.live_session(change, issue):
-        raise Refused(f"Issue #{number} already has a session: {other.id}. Send it a message, or kill it.")
-    record = project.record(change, number).but(version="")
-    issue_changes.start(change, project, record, issue, session, command.attachments)
-    return session
+    return [
+        Outcome(reference.word, one if isinstance(one, PinardError) else start(*one))
+        for reference, one in zip(references, prepared, strict=True)
+    ]
 
 
-def _named(daemon: Daemon, command: Spawn) -> tuple[str, int, str] | None:
-    """The vigne, the issue's number, and the rest of the task."""
-    if (named := rules.reference(command.vigne)) and named.url:
-        if not (numbers := _numbers_in(daemon, named.url)):
-            raise UsageError(f"{clip(named.url, 200)} is not an issue of any project in vignes.yaml.")
-        return *next(iter(numbers.items())), command.task.strip()
-    vigne = pick("project", command.vigne, daemon.config.vignes)
-    if command.issue is not None:
-        return vigne, command.issue, command.task.strip()
-    if not (named := rules.reference(command.task)):
+async def _read(daemon: Daemon, vigne: str, reference: Reference) -> Issue:
+    word, number = clip(reference.word, 200), reference.number
+    if number is None:
+        if owner := _owner(daemon, reference.word):
+            raise UsageError(f"That is an issue of {owner}, not of {vigne}. Type: spawn {owner} {word}")
+        raise UsageError(f"{word} is not an issue of {vigne}.")
+    if not (tracker := daemon.forges.tracker(vigne)):
+        raise UsageError(f"{vigne} has no issue tracker to read {word} from. Type the task itself.")
+    issue = await spawning.promptly(tracker.issue(number), f"read issue {word}")
+    if not issue.open:
+        raise Refused(f"Issue {issue.name} is closed. Reopen it first, or type the task itself.")
+    return issue
+
+
+def _named(daemon: Daemon, command: Spawn) -> tuple[str, Listing]:
+    vigne, task = command.vigne, command.task
+    if is_address(vigne):
+        address = vigne.strip().strip("<>.,:;")
+        if not (vigne := _owner(daemon, address)):
+            raise UsageError(f"{clip(address, 200)} is not an issue of any project in vignes.yaml.")
+        task = f"{address} {task}"
+    elif command.issue is not None:
+        only = Reference(f"#{command.issue}", command.issue)
+        return pick("project", vigne, daemon.config.vignes), Listing([only], task.strip())
+    vigne = pick("project", vigne, daemon.config.vignes)
+
+    def astray(word: str) -> bool:
+        return bool(_owner(daemon, word)) or (tracked(daemon.vigne(vigne)).apart and not is_address(word))
+
+    listing = listed(task, partial(_number_in, daemon, vigne), astray)
+    # Where there are no issues, "#1 priority is…" is a task like any other.
+    if listing.issues and listing.rest and not daemon.forges.tracker(vigne):
+        return vigne, Listing([], task)
+    return vigne, listing
+
+
+def _number_in(daemon: Daemon, vigne: str, word: str) -> int | None:
+    # The name is looked for first, so that no tracker is loaded for a word that cannot be its own.
+    if tracked(daemon.vigne(vigne)).project.lower() not in word.lower():
         return None
-    if named.number is not None:
-        # Where there are no issues, "#1 priority is…" is a task like any other.
-        return None if named.rest and not daemon.forges.tracker(vigne) else (vigne, named.number, named.rest)
-    numbers = _numbers_in(daemon, named.url)
-    if vigne in numbers:
-        return vigne, numbers[vigne], named.rest
-    if numbers and not named.rest:
-        raise UsageError(f"That is an issue of {min(numbers)}, not of {vigne}. Type: spawn {named.url}")
-    return None
+    tracker = daemon.forges.tracker(vigne)
+    return tracker.number_in(word) if tracker else None
 
 
-def _numbers_in(daemon: Daemon, url: str) -> dict[str, int]:
-    """By vigne: the issue that has that address."""
-    vignes = [name for name, vigne in daemon.config.vignes.items() if vigne.repo.lower() in url.lower()]
-    trackers = {vigne: tracker for vigne in vignes if (tracker := daemon.forges.tracker(vigne))}
-    return {vigne: number for vigne, tracker in trackers.items() if (number := tracker.number_in(url))}
+def _owner(daemon: Daemon, word: str) -> str:
+    """The first vigne that has an issue by that address or key."""
+    return next((vigne for vigne in daemon.config.vignes if _number_in(daemon, vigne, word)), "")

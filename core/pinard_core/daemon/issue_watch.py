@@ -3,15 +3,14 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
 from pinard_core.daemon import issue_changes as changes
-from pinard_core.daemon import issue_spawning, trust
+from pinard_core.daemon import issue_progress, issue_spawning, trust
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.issue_changes import Project
 from pinard_core.model import issue_rules as rules
-from pinard_core.model import issue_words as words
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable, UsageError
 from pinard_core.model.issue_rules import Step
 from pinard_core.model.issues import Issue, IssueHistory
@@ -34,7 +33,7 @@ class Watch:
         self._daemon = daemon
         self._store = daemon.store
         self.project = project
-        self.id = project_id(project.repo)
+        self.id = project_id(project.place.key)
         self.due = asyncio.Event()
         # By issue: when a spawn that failed is next tried, and the pauses after that.
         self._retries: dict[int, tuple[float, Iterator[float]]] = {}
@@ -78,7 +77,8 @@ class Watch:
         self._take_stock(issues)
         # One issue's trouble holds up no other.
         errors = [await _error_of(self._look(tracker, i)) for i in issues.values() if self._is_due(i)]
-        errors += [await _error_of(self._write(tracker, r)) for r in self._live() if r.labels or r.notes]
+        issue_progress.note(self._daemon, self.project, self._live())
+        errors += [await _error_of(self._write(tracker, r)) for r in self._live() if r.unwritten]
         for number in {*self._retries, *issues}:
             if not self._record(number).failure:
                 self._retries.pop(number, None)
@@ -109,7 +109,7 @@ class Watch:
     async def _look(self, tracker: Tracker, issue: Issue) -> None:
         history, account = await tracker.history(issue.number), await tracker.account()
         config, before = self._daemon.config, self._record(issue.number)
-        vouched = rules.vouched(issue, history, partial(trust.trusted, config, self.project.vigne))
+        vouched = rules.vouched(issue, history, partial(trust.trusted_on_tracker, config, self.project.vigne))
         step = rules.step(before, issue, vouched)
         session, error = None, None
         if step is Step.SPAWN:
@@ -132,14 +132,15 @@ class Watch:
 
     async def _draft(self, record: WatchedIssue, issue: Issue, history: IssueHistory) -> Session:
         daemon, vigne = self._daemon, self.project.vigne
-        asker = history.assigner if trust.trusted(daemon.config, vigne, history.assigner) else issue.author
+        assigner_counts = trust.trusted_on_tracker(daemon.config, vigne, history.assigner)
+        asker = history.assigner if assigner_counts else issue.author
         return await issue_spawning.draft(
             daemon,
             vigne,
             issue,
-            words.task(record.shown if record.shown and record.accepted_by else rules.fitted(issue)),
-            started_by=record.accepted_by or trust.forge_user(daemon.config, vigne, asker).name,
-            origin=Origin(surface=daemon.vigne(vigne).scm),
+            started_by=record.accepted_by or trust.tracker_user(daemon.config, vigne, asker).name,
+            origin=Origin(surface=self.project.place.tracker),
+            shown=record.shown if record.accepted_by else None,
         )
 
     def _carry_out(
@@ -188,23 +189,29 @@ class Watch:
         )
 
     async def _write(self, tracker: Tracker, record: WatchedIssue) -> None:
-        try:
-            if record.labels:
-                add = [label for label, present in record.labels.items() if present]
-                await tracker.relabel(
-                    record.number, add, [label for label in record.labels if label not in add]
-                )
-            for key, text in record.notes.items():
-                await tracker.comment(record.number, text, key)
-        except PinardError as error:
-            # One that is no longer listed may have been deleted, and would be tried for ever.
-            if record.assigned or isinstance(error, Unavailable):
-                raise
-            log.warning("Gave up writing to issue #%d of %s: %s", record.number, self.project.vigne, error)
-        with self._store.change() as change:
-            now = self._record(record.number)
-            labels = dict(now.labels.items() - record.labels.items())
-            change.save(now.but(labels=labels, notes=dict(now.notes.items() - record.notes.items())))
+        """Each part by itself, so that a label that is refused keeps back neither the link nor the stage."""
+        number, errors = record.number, []
+
+        async def attempt(writing: Awaitable[None], done: Callable[[WatchedIssue], WatchedIssue]) -> None:
+            if error := await _error_of(writing):
+                # One that is no longer listed may have been deleted, and would be tried for ever.
+                if record.assigned or isinstance(error, Unavailable | ConfigError):
+                    errors.append(error)
+                    return
+                log.warning("Gave up writing to issue #%d of %s: %s", number, self.project.vigne, error)
+            with self._store.change() as change:
+                change.save(done(self._record(number)))
+
+        if record.labels:
+            add = [label for label, present in record.labels.items() if present]
+            remove = [label for label in record.labels if label not in add]
+            await attempt(tracker.relabel(number, add, remove), partial(rules.labels_written, record.labels))
+        for key, text in record.notes.items():
+            await attempt(tracker.comment(number, text, key), partial(rules.note_written, key))
+        if record.stage and not record.stage_written:
+            await attempt(tracker.advance(number, record.stage), partial(rules.stage_written, record.stage))
+        if errors:
+            raise errors[0]
 
 
 async def _error_of(work: Awaitable[None]) -> PinardError | None:

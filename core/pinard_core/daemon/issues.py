@@ -1,20 +1,22 @@
-"""The issue watcher: one task for each project, so that a forge that is stuck holds up no other."""
+"""The issue watcher: one task for each project, so that a tracker that is stuck holds up no other."""
 
 import asyncio
 
 from pinard_core.config import parcelles
+from pinard_core.config.trackers import tracked
 from pinard_core.daemon import issue_changes
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.issue_changes import Project
-from pinard_core.daemon.issue_spawning import spawn_for_issue
+from pinard_core.daemon.issue_spawning import spawn_for_issues
 from pinard_core.daemon.issue_watch import Watch, poll_seconds
-from pinard_core.model.issue_rules import left
+from pinard_core.model.issue_rules import left, stage
 from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Session
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject, project_id
 from pinard_core.service import woken
 
-__all__ = ["DUTY", "spawn_for_issue"]
+__all__ = ["DUTY", "spawn_for_issues"]
 
 
 class Issues:
@@ -26,6 +28,7 @@ class Issues:
 
     async def watch_forever(self) -> None:
         self._daemon.store.listeners.append(self._record_changed)
+        self._daemon.on_webhook.append(self._wake)
         self._daemon.on_reload.append(self._on_reload)
         async with asyncio.TaskGroup() as tasks:
             while True:
@@ -41,11 +44,25 @@ class Issues:
     def _record_changed(self, record: Stored) -> None:
         if isinstance(record, WatchedIssue) and not record.version and record.project in self._watches:
             self._watches[record.project][0].due.set()
+        if isinstance(record, Session) and self._has_moved_on(record):
+            self._wake(record.vigne)
+
+    def _has_moved_on(self, session: Session) -> bool:
+        vigne = self._daemon.config.vignes.get(session.vigne)
+        if not (vigne and session.issue and session.issue_apart):
+            return False
+        known = Project(session.vigne, tracked(vigne)).record(self._daemon.store, session.issue)
+        return known.session == session.id and known.stage != stage(session, vigne.default_branch)
+
+    def _wake(self, vigne: str) -> None:
+        id = project_id(tracked(self._daemon.vigne(vigne)).key)
+        if id in self._watches:
+            self._watches[id][0].due.set()
 
     def _follow_config(self, tasks: asyncio.TaskGroup) -> None:
-        # Where vignes share a repository, its issues go to the first.
-        vignes = reversed(self._daemon.config.vignes.items())
-        projects = {project_id(vigne.repo): Project(name, vigne.repo) for name, vigne in vignes if vigne.repo}
+        # Where vignes share their issues, these go to the first.
+        places = [(name, tracked(vigne)) for name, vigne in reversed(self._daemon.config.vignes.items())]
+        projects = {project_id(place.key): Project(name, place) for name, place in places if place.project}
         for id, (watch, task) in list(self._watches.items()):
             if projects.get(id) != watch.project:
                 task.cancel()

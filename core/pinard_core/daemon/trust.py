@@ -1,6 +1,7 @@
-"""Text from a forge reaches an agent only from an operator or above, or once one has accepted it."""
+"""Text from outside reaches an agent only from an operator or above, or once one has accepted it."""
 
 from pinard_core.config.schema import Config
+from pinard_core.config.trackers import tracked
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
@@ -17,6 +18,14 @@ def forge_user(config: Config, vigne: str, user: str) -> Actor:
 
 def trusted(config: Config, vigne: str, user: str) -> bool:
     return forge_user(config, vigne, user).may(Role.OPERATOR)
+
+
+def tracker_user(config: Config, vigne: str, user: str) -> Actor:
+    return config.directory().identify(Speaker(surface=tracked(config.vigne(vigne)).tracker, user=user))
+
+
+def trusted_on_tracker(config: Config, vigne: str, user: str) -> bool:
+    return tracker_user(config, vigne, user).may(Role.OPERATOR)
 
 
 def hold(change: Change, session: Session, message: InboxMessage, title: str, text: str) -> None:

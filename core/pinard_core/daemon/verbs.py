@@ -4,34 +4,52 @@ from pinard_core.daemon import issues, naming, sessions, spawning
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.issue_spawning import Outcome
 from pinard_core.model.commands import Commit, Kill, Restore, Result, Spawn, Wake
-from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.lifecycle import Trigger, allows
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
+from pinard_core.model.text import clip
 
 
 async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Result:
     ahead = sum(other.runtime is not Runtime.STOPPED for other in change.live(Session).values())
-    if not (session := await issues.spawn_for_issue(daemon, change, command, actor)):
-        session = await spawning.draft(
-            daemon,
-            command.vigne,
-            command.task,
-            started_by=actor.name,
-            origin=command.origin,
-            agent=command.agent,
-            model=command.model,
-            parcelle=command.parcelle,
-            target=command.target_branch,
-        )
-        if not command.task.strip():
-            raise UsageError(f"What should the agent do? Type: spawn {session.vigne} TASK")
-        spawning.start(change, session, command.attachments)
-    id, most = session.id, daemon.config.max_workers
-    text = f"{id} is queued until one of the {most} workers is free." if ahead >= most else f"Starting {id}."
-    return Result(text=text, session=id)
+    outcomes = await issues.spawn_for_issues(daemon, change, command, actor)
+    outcomes = outcomes or [Outcome("", await _spawn_for_task(daemon, change, command, actor))]
+    most, started, lines = daemon.config.max_workers, list[str](), []
+    for word, result in outcomes:
+        if isinstance(result, PinardError):
+            text = f"Not started. {result}" if len(outcomes) > 1 else str(result)
+        else:
+            waits = ahead + len(started) >= most
+            queued = f"{result.id} is queued until one of the {most} workers is free."
+            text = queued if waits else f"Starting {result.id}."
+            started.append(result.id)
+        lines.append(f"{clip(word, 200)}: {text}" if len(outcomes) > 1 else text)
+    if not started:
+        mistyped = all(isinstance(result, UsageError) for _, result in outcomes)
+        raise (UsageError if mistyped else Refused)("\n".join(lines))
+    return Result(text="\n".join(lines), session=started[0], more_sessions=tuple(started[1:]))
+
+
+async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Session:
+    session = await spawning.draft(
+        daemon,
+        command.vigne,
+        command.task,
+        started_by=actor.name,
+        origin=command.origin,
+        agent=command.agent,
+        model=command.model,
+        parcelle=command.parcelle,
+        target=command.target_branch,
+    )
+    if not command.task.strip():
+        raise UsageError(f"What should the agent do? Type: spawn {session.vigne} TASK")
+    spawning.start(change, session, command.attachments)
+    return session
 
 
 async def kill(daemon: Daemon, change: Change, command: Kill, actor: Actor) -> Result:

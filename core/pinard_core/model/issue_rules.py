@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
 
 from pinard_core.model.errors import UsageError
-from pinard_core.model.issues import Comment, Issue, IssueHistory
+from pinard_core.model.issues import Comment, Issue, IssueHistory, Stage
 from pinard_core.model.names import check_branch, check_name
+from pinard_core.model.sessions import Session
 from pinard_core.model.watched_issues import WatchedIssue
 
 BLOCKED = "blocked"
@@ -18,8 +18,6 @@ IN_PROGRESS = "in-progress"
 # At four bytes each, they leave room in a message for the words around them.
 TEXT_CHARACTERS = 40_000
 
-_REFERENCE = re.compile(r"\s*(?:#([0-9]{1,10})|<?(https?://[^\s<>]+?)>?)[.,:;]?(?:\s+(.*))?", re.I | re.S)
-
 
 class Step(Enum):
     REST = auto()
@@ -28,19 +26,6 @@ class Step(Enum):
     ASK = auto()
     SPAWN = auto()
     LISTEN = auto()
-
-
-class Reference(NamedTuple):
-    """An issue as a person names it, by number or by address, and the words that follow."""
-
-    number: int | None
-    url: str
-    rest: str
-
-
-def reference(text: str) -> Reference | None:
-    found = _REFERENCE.fullmatch(text)
-    return found and Reference(int(found[1]) if found[1] else None, found[2] or "", (found[3] or "").strip())
 
 
 def has_label(issue: Issue, label: str) -> bool:
@@ -81,14 +66,32 @@ def backlog(issues: Sequence[tuple[WatchedIssue, Issue]], most: int) -> list[tup
 
 def cleared(record: WatchedIssue) -> WatchedIssue:
     """With nothing asked, accepted, ignored or spawned."""
-    return record.but(
-        status="waiting", session="", ask="", shown=None, accepted_by="", heard=None, failure=""
-    )
+    undecided = record.but(status="waiting", ask="", shown=None, accepted_by="", failure="")
+    return undecided.but(session="", heard=None, following=False, stage=None, stage_written=True, linked=0)
+
+
+def stage(session: Session, default_branch: str) -> Stage:
+    """As on a forge, only a merge into the default branch ends an issue."""
+    if not (request := session.merge_request):
+        return "started"
+    return "done" if request.seen.state == "merged" and session.target == default_branch else "in_review"
 
 
 def left(record: WatchedIssue) -> WatchedIssue:
     """It was closed or unassigned. If it comes back it is judged afresh, unless it has had its session."""
     return (record if record.status == "spawned" else cleared(record)).but(assigned=False, version="")
+
+
+def labels_written(labels: dict[str, bool], record: WatchedIssue) -> WatchedIssue:
+    return record.but(labels=dict(record.labels.items() - labels.items()))
+
+
+def note_written(key: str, record: WatchedIssue) -> WatchedIssue:
+    return record.but(notes={other: text for other, text in record.notes.items() if other != key})
+
+
+def stage_written(written: Stage, record: WatchedIssue) -> WatchedIssue:
+    return record.but(stage_written=True) if record.stage == written else record
 
 
 def clipped(text: str) -> str:
@@ -120,11 +123,11 @@ def _labelled(issue: Issue, prefix: str, check: Callable[[str], str]) -> str:
     found = (re.fullmatch(rf"{prefix}::?(.*)", label, re.IGNORECASE) for label in issue.labels)
     values = {label[1].strip() for label in found if label}
     if len(values) > 1:
-        raise UsageError(f"Issue #{issue.number} has {len(values)} '{prefix}:' labels. Keep one.")
+        raise UsageError(f"Issue {issue.name} has {len(values)} '{prefix}:' labels. Keep one.")
     try:
         return check(values.pop()) if values else ""
     except UsageError as error:
-        raise UsageError(f"Issue #{issue.number} has a wrong '{prefix}:' label. {error}") from None
+        raise UsageError(f"Issue {issue.name} has a wrong '{prefix}:' label. {error}") from None
 
 
 def mentions(text: str, account: str) -> bool:

@@ -15,6 +15,8 @@ class Comment(Record):
     body: str
     # Pinard wrote it.
     ours: bool = False
+    # The forge says that its author is a program.
+    bot: bool = False
     # On a merge request: the thread that it is in, and the place that it is about.
     discussion: str = ""
     resolved: bool = False

@@ -1,8 +1,8 @@
-"""What the daemon remembers of issues. It goes by repository, so that renaming a vigne spawns nothing."""
+"""What the daemon remembers of issues. It goes by project, so that renaming a vigne spawns nothing."""
 
 from typing import ClassVar, Literal, Self
 
-from pinard_core.model.issues import Issue
+from pinard_core.model.issues import Issue, Stage
 from pinard_core.model.names import digest
 from pinard_core.model.record import Stored
 
@@ -10,8 +10,8 @@ from pinard_core.model.record import Stored
 Status = Literal["waiting", "backlog", "asked", "accepted", "ignored", "spawned"]
 
 
-def project_id(repo: str) -> str:
-    return digest(repo.lower(), 12)
+def project_id(key: str) -> str:
+    return digest(key.lower(), 12)
 
 
 class WatchedProject(Stored):
@@ -44,16 +44,26 @@ class WatchedIssue(Stored):
     # Still to be written to the tracker: whether each label should be there, and comments by their keys.
     labels: dict[str, bool] = {}
     notes: dict[str, str] = {}
+    # With a tracker apart from the forge: whether the session may yet get further, how far it has got,
+    # whether the tracker has that, and the merge request that it has been sent a link to.
+    following: bool = False
+    stage: Stage | None = None
+    stage_written: bool = True
+    linked: int = 0
 
     @classmethod
-    def new(cls, repo: str, number: int) -> Self:
-        return cls(id=f"{project_id(repo)}-{number}", project=project_id(repo), number=number)
+    def new(cls, key: str, number: int) -> Self:
+        return cls(id=f"{project_id(key)}-{number}", project=project_id(key), number=number)
 
     @classmethod
-    def imported(cls, repo: str, number: int, *, spawned: bool) -> Self:
+    def imported(cls, key: str, number: int, *, spawned: bool) -> Self:
         """One that another tool has announced and, if `spawned`, worked on."""
-        return cls.new(repo, number).but(status="spawned" if spawned else "waiting", announced=True)
+        return cls.new(key, number).but(status="spawned" if spawned else "waiting", announced=True)
+
+    @property
+    def unwritten(self) -> bool:
+        return bool(self.labels or self.notes) or not self.stage_written
 
     @property
     def ended(self) -> bool:
-        return not (self.assigned or self.labels or self.notes)
+        return not (self.assigned or self.following or self.unwritten)
