@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from functools import partial
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.view import View
 from pinard_core.config.notifiers import NotifierSettings
 from pinard_core.model.asks import Ask
+from pinard_core.model.notifications import Alert
 from pinard_core.model.record import Record, Stored
 from pinard_core.service import persist, woken
 from pinard_notifiers import news
@@ -47,7 +49,14 @@ async def keep_cursors(bus: Bus, names: set[str]) -> None:
 
 class Feed:
     def __init__(
-        self, bus: Bus, view: View, name: str, settings: NotifierSettings, sender: Sender, cursor: Cursor
+        self,
+        bus: Bus,
+        view: View,
+        name: str,
+        settings: NotifierSettings,
+        sender: Sender,
+        cursor: Cursor,
+        rank: Callable[[Alert], Alert] = lambda alert: alert,
     ) -> None:
         self._bus = bus
         self._view = view
@@ -55,6 +64,7 @@ class Feed:
         self._settings = settings
         self._sender = sender
         self._cursor = cursor
+        self._rank = rank
         self._saving = asyncio.Lock()
 
     async def run(self) -> None:
@@ -70,7 +80,7 @@ class Feed:
             async for message in messages:
                 if not (alert := source.read(self._bus, message)):
                     continue
-                if self._settings.wants(alert):
+                if self._settings.wants(alert := self._rank(alert)):
                     await self._sender.deliver(alert)
                 # Past unwanted news too, or a wider filter would replay it.
                 await self._save(after=self._cursor.after | {id: message.metadata.sequence.stream})
@@ -95,7 +105,7 @@ class Feed:
         alerts = news.of_ask(self._bus.subjects.vignoble, ask)
         if not (fresh := [alert for alert in alerts if alert.id not in self._cursor.asks.get(ask.id, ())]):
             return
-        if wanted := list(filter(self._settings.wants, fresh)):
+        if wanted := list(filter(self._settings.wants, map(self._rank, fresh))):
             await self._sender.deliver(news.summing_up(wanted), partial(self._view.current, Ask, ask.id))
         told = self._cursor.asks | {ask.id: tuple(alert.id for alert in alerts)}
         await self._save(asks={id: ids for id, ids in told.items() if self._view.current(Ask, id)})

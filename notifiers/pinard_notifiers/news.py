@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from pinard_core.config.schema import Config
 from pinard_core.model.asks import KINDS, Ask
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import Event, ForgeEvent, Notice, ReviewComment, Told, TurnEnded
@@ -67,6 +68,12 @@ def of_ask(vignoble: str, ask: Ask) -> list[Alert]:
             )
         )
     return alerts
+
+
+def ranked(config: Config, alert: Alert) -> Alert:
+    """With the priority that its vigne's reactions give it. An escalation stays urgent."""
+    priority = config.vignes.get(alert.vigne, config).reactions.priority(alert.event)
+    return alert.but(priority=priority) if priority and alert.reminder != "escalated" else alert
 
 
 def summing_up(waiting: Sequence[Alert]) -> Alert:

@@ -1,4 +1,4 @@
-"""`reactions` in vignes.yaml: what follows from each event. A row has only the keys that make sense for it."""
+"""`reactions` in vignes.yaml: what follows from each event. A row has only the keys that fit its event."""
 
 import re
 from collections.abc import Set
@@ -91,7 +91,7 @@ class Reactions(Section):
     session_warning: Notice = Notice()
 
     def over(self, top: "Reactions", beside: Set[str] = frozenset()) -> "Reactions":
-        """`beside` names the vigne's own keys: its `circuit_breaker` and `auto_merge` outrank the top's rows."""
+        """`beside` names the vigne's own keys: `circuit_breaker` and `auto_merge` outrank the top's rows."""
         if "circuit_breaker" in beside:
             top = top.but(pipeline_failed=top.pipeline_failed.but(retries=None))
         if "auto_merge" in beside:

@@ -1,8 +1,10 @@
 """All that the daemon does."""
 
 from pinard_core.daemon import (
+    calls,
     decisions,
     enrolment,
+    escalations,
     handoff,
     issues,
     liveness,
@@ -16,6 +18,8 @@ from pinard_core.daemon import (
     tracking,
     trust,
     verbs,
+    voice,
+    webhooks,
     workers,
 )
 
@@ -27,11 +31,15 @@ DUTIES = tuple(
         verbs,
         handoff,
         decisions,
+        calls,
+        voice,
         trust,
         slots,
         workers,
         liveness,
         merge_requests,
+        escalations,
+        webhooks,
         tracking,
         issues,
         schedules,

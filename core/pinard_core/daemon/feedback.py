@@ -9,9 +9,10 @@ from pinard_core.daemon.change import Change
 from pinard_core.model import comments, events
 from pinard_core.model import review_words as words
 from pinard_core.model.asks import Ask
-from pinard_core.model.forge import Checks, FileChange
+from pinard_core.model.forge import Checks, FileChange, MergeRequest
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.review import Deed, Step
+from pinard_core.model.reactions import Route
+from pinard_core.model.review import Deed, Policy, Step
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
 
@@ -25,94 +26,146 @@ class Evidence(NamedTuple):
     files: list[FileChange]
 
 
-def carry_out(change: Change, session: Session, vigne: Vigne, deed: Deed, evidence: Evidence) -> None:
-    request = session.merge_request
-    assert request
-    seen, limit = request.seen, vigne.circuit_breaker
-    facts: Facts = {"mr": seen.number, "repo": vigne.repo, "url": seen.url, "commit": seen.head}
-    match deed.step:
-        case Step.OPENED:
-            change.emit(session, events.MrOpened(**facts, card=words.opened_card(session, seen)))
-        case Step.PASSED:
-            change.emit(session, events.PipelinePassed(**facts))
-        case Step.FAILED:
-            card = words.failure_card(request, evidence.log, limit)
-            facts["url"] = seen.pipeline.url or seen.url
-            failed = events.PipelineFailed(**facts, attempt=request.failures, max=limit, card=card)
-            _feed_back(change, session, deed, failed, words.failure_message(seen, evidence.log))
-        case Step.REVIEW | Step.HOLD:
-            _review(change, session, deed, facts)
-        case Step.CONFLICT:
-            conflict = events.MergeConflict(**facts, card=words.conflict_card(session))
-            _feed_back(change, session, deed, conflict, words.conflict_message(session))
-        case Step.TRIPPED:
-            change.emit(session, events.CircuitBreaker(**facts, fail_count=request.failures))
-            title = f"The checks failed {request.failures} times in a row"
-            open_ask(change, session, "circuit_breaker", title, words.breaker_parts(request, evidence.log))
-        case Step.ASK | Step.REDRAW:
-            _ask(change, session, deed, evidence, facts)
-        case Step.MERGED:
-            kind = events.AutoMerged if request.approval and request.approval.automatic else events.MrMerged
-            change.emit(session, kind(**facts, card=words.merged_card(session, request)))
-            if request.approval and request.approval.automatic:
-                change.audit(request.approval.by, vigne.scm, "auto_merge", session.id, seen.head)
-        case Step.CLOSED:
-            change.emit(session, events.MrClosed(**facts, card=words.closed_card(seen)))
-        case Step.AFTER_MERGE:
-            _after_merge(change, session, deed, evidence.log, facts)
-        case Step.FINISH:
-            sessions.end(change, session, "merged" if seen.state == "merged" else "mr_closed")
+def carry_out(
+    change: Change, session: Session, vigne: Vigne, policy: Policy, deed: Deed, evidence: Evidence
+) -> None:
+    _Telling(change, session, vigne, policy, deed, evidence).tell()
 
 
-def _ask(change: Change, session: Session, deed: Deed, evidence: Evidence, facts: Facts) -> None:
-    assert session.merge_request
-    parts = words.approval_parts(session, session.merge_request, evidence.files)
-    shown = (a for a in change.live(Ask).values() if (a.session, a.kind) == (session.id, "needs_approval"))
-    if ask := next(shown, None):
-        change.save(ask.but(parts=parts))
-    elif deed.step is Step.ASK:
-        change.emit(session, events.NeedsApproval(**facts))
-        title = f"Ready to merge into {session.target}: {session.title}"
-        about = {"commit": facts["commit"], "target": session.target}
-        open_ask(change, session, "needs_approval", title, parts, **about)
+class _Telling(NamedTuple):
+    change: Change
+    session: Session
+    vigne: Vigne
+    policy: Policy
+    deed: Deed
+    evidence: Evidence
 
+    @property
+    def request(self) -> MergeRequest:
+        assert self.session.merge_request
+        return self.session.merge_request
 
-def _review(change: Change, session: Session, deed: Deed, facts: Facts) -> None:
-    number, batch = facts["mr"], deed.comments
-    text, card = comments.message(number, batch), comments.card(number, batch)
-    event = events.ReviewComment(**facts, message=text, notes=comments.notes(batch), card=card)
-    if deed.step is Step.REVIEW:
-        _feed_back(change, session, deed, event, text)
-    else:
-        # No event either: other agents read those.
-        title = f"{batch[0].author} wrote {plural(len(batch), 'comment')} on !{number}"
-        written = "\n\n".join(map(comments.written, batch))
-        trust.hold(change, session, _message(session, deed, event, text), title, written)
+    @property
+    def facts(self) -> Facts:
+        seen = self.request.seen
+        return {"mr": seen.number, "repo": self.vigne.repo, "url": seen.url, "commit": seen.head}
 
+    def tell(self) -> None:
+        change, session, seen = self.change, self.session, self.request.seen
+        match self.deed.step:
+            case Step.OPENED:
+                self._announce(events.MrOpened(**self.facts, card=words.opened_card(session, seen)))
+            case Step.PASSED:
+                change.emit(session, events.PipelinePassed(**self.facts))
+            case Step.FAILED:
+                self._failed()
+            case Step.REVIEW | Step.BOT_REVIEW | Step.HOLD:
+                self._review()
+            case Step.CONFLICT:
+                event = events.MergeConflict(**self.facts, card=words.conflict_card(session, self.deed.route))
+                self._feed_back(event, words.conflict_message(session, self._advice(event.type)))
+            case Step.TRIPPED:
+                self._tripped()
+            case Step.ASK | Step.REDRAW:
+                self._ask()
+            case Step.MERGED:
+                self._merged()
+            case Step.CLOSED:
+                self._announce(events.MrClosed(**self.facts, card=words.closed_card(seen)))
+            case Step.AFTER_MERGE:
+                self._after_merge()
+            case Step.FINISH:
+                sessions.end(change, session, "merged" if seen.state == "merged" else "mr_closed")
 
-def _after_merge(change: Change, session: Session, deed: Deed, log: str, facts: Facts) -> None:
-    run, tag = deed.pipeline, deed.tag
-    assert run
-    assert session.merge_request
-    # The local forge tests the merged result beforehand, and the thread has heard of that run.
-    card = (
-        None if run == session.merge_request.seen.pipeline else words.after_merge_card(session, run, tag, log)
-    )
-    facts = facts | {"url": run.url, "card": card}
-    if run.checks is Checks.FAILED:
-        failed = events.TagPipelineFailed(**facts, tag=tag) if tag else events.MainPipelineFailed(**facts)
-        _feed_back(change, session, deed, failed, words.after_merge_message(session, tag, log))
-    else:
-        passed = events.TagPipelinePassed(**facts, tag=tag) if tag else events.MainPipelinePassed(**facts)
-        change.emit(session, passed)
+    def _failed(self) -> None:
+        request, log, limit = self.request, self.evidence.log, self.policy.most_failures
+        facts = self.facts | {"url": request.seen.pipeline.url or request.seen.url}
+        card = words.failure_card(request, log, limit, self.deed.route)
+        event = events.PipelineFailed(**facts, attempt=request.failures, max=limit, card=card)
+        self._feed_back(event, words.failure_message(request.seen, log, self._advice(event.type)))
 
+    def _tripped(self) -> None:
+        failures, parts = self.request.failures, words.breaker_parts(self.request, self.evidence.log)
+        self.change.emit(self.session, events.CircuitBreaker(**self.facts, fail_count=failures))
+        title = f"The checks failed {failures} times in a row" if failures > 1 else "The checks failed"
+        open_ask(self.change, self.session, "circuit_breaker", title, parts)
 
-def _feed_back(change: Change, session: Session, deed: Deed, event: events.ForgeEvent, text: str) -> None:
-    change.emit(session, event)
-    change.send(session, _message(session, deed, event, text))
+    def _ask(self) -> None:
+        change, session = self.change, self.session
+        parts = words.approval_parts(session, self.request, self.evidence.files)
+        parts = words.noted(parts, self._advice("needs_approval"))
+        shown = (
+            a for a in change.live(Ask).values() if (a.session, a.kind) == (session.id, "needs_approval")
+        )
+        if ask := next(shown, None):
+            change.save(ask.but(parts=parts))
+        elif self.deed.step is Step.ASK:
+            change.emit(session, events.NeedsApproval(**self.facts))
+            title = f"Ready to merge into {session.target}: {session.title}"
+            about = {"commit": self.request.seen.head, "target": session.target}
+            open_ask(change, session, "needs_approval", title, parts, **about)
 
+    def _merged(self) -> None:
+        approval, id = self.request.approval, self.session.id
+        kind = events.AutoMerged if approval and approval.automatic else events.MrMerged
+        self._announce(kind(**self.facts, card=words.merged_card(self.session, self.request)), "mr_merged")
+        if approval and approval.by_reaction:
+            self.change.audit(approval.by, "daemon", "merge_reaction", id, self.request.seen.head)
+        elif approval and approval.automatic:
+            self.change.audit(approval.by, self.vigne.scm, "auto_merge", id, self.request.seen.head)
 
-def _message(session: Session, deed: Deed, event: events.ForgeEvent, text: str) -> InboxMessage:
-    fields = event.model_dump(mode="json", exclude={"card"})
-    fields |= {"id": deed.message, "type": event.type, "message": text, "from": "daemon"}
-    return InboxMessage.model_validate(fields | {"project": session.vigne})
+    def _review(self) -> None:
+        number, batch, step = self.request.seen.number, self.deed.comments, self.deed.step
+        kind = events.BotComment if step is Step.BOT_REVIEW else events.ReviewComment
+        text = comments.message(number, batch, self._advice(kind.type))
+        card = comments.card(number, batch, Route.AGENT if step is Step.HOLD else self.deed.route)
+        event = kind(**self.facts, message=text, notes=comments.notes(batch), card=card)
+        if step is Step.HOLD:
+            # No event either: other agents read those.
+            title = f"{batch[0].author} wrote {plural(len(batch), 'comment')} on !{number}"
+            written = "\n\n".join(map(comments.written, batch))
+            trust.hold(self.change, self.session, self._message(event, text), title, written)
+        else:
+            self._feed_back(event, text)
+
+    def _after_merge(self) -> None:
+        session, run, tag, log = self.session, self.deed.pipeline, self.deed.tag, self.evidence.log
+        assert run
+        # The local forge tests the merged result beforehand, and the thread has heard of that run.
+        told = run == self.request.seen.pipeline
+        card = None if told else words.after_merge_card(session, run, tag, log, self.deed.route)
+        facts = self.facts | {"url": run.url, "card": card}
+        if run.checks is Checks.FAILED:
+            failed = events.TagPipelineFailed(**facts, tag=tag) if tag else events.MainPipelineFailed(**facts)
+            self._feed_back(failed, words.after_merge_message(session, tag, log, self._advice(failed.type)))
+        else:
+            passed = events.TagPipelinePassed(**facts, tag=tag) if tag else events.MainPipelinePassed(**facts)
+            self.change.emit(session, passed)
+
+    def _feed_back(self, event: events.ForgeEvent, text: str) -> None:
+        change, session, message = self.change, self.session, self._message(event, text)
+        match self.deed.route:
+            case Route.AGENT:
+                change.emit(session, event)
+                change.send(session, message)
+            case Route.PEOPLE:
+                self._announce(event)
+            case Route.HELD:
+                assert event.card
+                parts = (words.held_part(self.request.sent.get(event.type, 0)), *event.card.parts)
+                about = {"event": event.type, "commit": event.commit, "message": message.model_dump_json()}
+                open_ask(change, session, "held_feedback", event.card.title, parts, **about)
+
+    def _announce(self, event: events.ForgeEvent, row: str = "") -> None:
+        """To people only, so the reaction's message is for them."""
+        if card := event.card:
+            event = event.but(card=card.but(parts=words.noted(card.parts, self._advice(row or event.type))))
+        self.change.emit(self.session, event)
+
+    def _advice(self, event: str) -> str:
+        return self.policy.reaction(event).message.strip()
+
+    def _message(self, event: events.ForgeEvent, text: str) -> InboxMessage:
+        fields = event.model_dump(mode="json", exclude={"card"})
+        fields |= {"id": self.deed.message, "type": event.type, "message": text, "from": "daemon"}
+        return InboxMessage.model_validate(fields | {"project": self.session.vigne})

@@ -29,6 +29,7 @@ class MergeRequests:
         self._daemon.store.listeners.append(self._record_changed)
         self._daemon.forges.listeners.append(self._forge_changed)
         self._daemon.on_reload.append(self._reloaded)
+        self._daemon.on_webhook.append(self._hurry)
         async with self._tasks:
             # Even with nothing to watch, so that a problem from before a restart is cleared.
             for vigne in self._daemon.config.vignes:
@@ -95,6 +96,14 @@ class MergeRequests:
             # One that is only now being opened has no number yet.
             if not (seen := watch.seen) or seen.number == number:
                 watch.due.set()
+
+    def _hurry(self, vigne: str) -> None:
+        for watch in self._of(vigne):
+            # The poll leaves it out, and its look may have begun before the news.
+            if watch.looking:
+                watch.due.set()
+        if vigne in self._pollers:
+            self._pollers[vigne].set()
 
     def _reloaded(self) -> None:
         for watch in self._watches.values():

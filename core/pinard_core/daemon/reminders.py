@@ -4,6 +4,7 @@ import asyncio
 from datetime import datetime
 from functools import partial
 
+from pinard_core.config.schema import Config
 from pinard_core.daemon.asks import audience_of
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
@@ -28,27 +29,29 @@ async def remind_forever(daemon: Daemon) -> None:
     while True:
         await _expire_overdue(daemon)
         with daemon.store.change() as change:
-            deadline = _nudge(change, _times(daemon))
+            deadline = _nudge(change, daemon.config)
         await woken(stirred, (deadline - utc_now()).total_seconds() if deadline else None)
 
 
-def _times(daemon: Daemon) -> Times:
-    return Times(**daemon.config.reminders.model_dump())
+def _times(config: Config, ask: Ask) -> Times:
+    usual, own = config.reminders, config.vignes.get(ask.vigne, config).reactions.escalations()
+    return Times(usual.repeat_seconds, own.get(ask.kind, usual.escalate_seconds), usual.expire_seconds)
 
 
 async def _expire_overdue(daemon: Daemon) -> None:
     with daemon.store.change() as change:
-        if not _overdue(change, _times(daemon)):
+        if not _overdue(change, daemon.config):
             return
     await _commands_served(daemon)
     with daemon.store.change() as change:
-        for ask in _overdue(change, _times(daemon)):
+        for ask in _overdue(change, daemon.config):
             _expire(change, ask)
 
 
-def _overdue(change: Change, times: Times) -> list[Ask]:
+def _overdue(change: Change, config: Config) -> list[Ask]:
     ends = (
-        (ask, reminders.expiry(ask, audience_of(change, ask), times)) for ask in change.live(Ask).values()
+        (ask, reminders.expiry(ask, audience_of(change, ask), _times(config, ask)))
+        for ask in change.live(Ask).values()
     )
     return [ask for ask, end in ends if end and end <= change.now]
 
@@ -68,11 +71,11 @@ def _expire(change: Change, ask: Ask) -> None:
     change.audit("pinard", "daemon", "timed_out", ask.id, ask.outcome)
 
 
-def _nudge(change: Change, times: Times) -> datetime | None:
+def _nudge(change: Change, config: Config) -> datetime | None:
     """Make the calls that are due. Returns the next deadline."""
     deadlines = []
     for ask in change.live(Ask).values():
-        audience = audience_of(change, ask)
+        audience, times = audience_of(change, ask), _times(config, ask)
         change.save(nudged := reminders.nudged(ask, audience, times, change.now))
         deadlines.append(reminders.deadline(nudged, audience, times, change.now))
     return min(filter(None, deadlines), default=None)

@@ -119,7 +119,7 @@ class Watch:
             session = change.session(session.id)
             self._judged = self._basis(session)
             for deed, fetched in zip(deeds, evidence, strict=True):
-                carry_out(change, session, daemon.vigne(self.vigne), deed, fetched)
+                carry_out(change, session, daemon.vigne(self.vigne), policy, deed, fetched)
         if needs_opening(session):
             self.due.set()
         return True
@@ -158,7 +158,7 @@ class Watch:
         session = self.session
         number, approval = _request(session).seen.number, _request(session).approval
         assert approval
-        message = review_words.merge_message(session, approval.by)
+        message = review_words.merge_message(session, approval)
         result = await self._scm.merge(number, approval.commit, message)
         if result.outcome == "refused":
             self._amend(partial(refused, reason=self._daemon.redact(result.reason) or "The forge refused."))
@@ -198,4 +198,13 @@ def _policy(config: Config, name: str) -> Policy:
         return actor.name if actor.may(Role.APPROVER) else ""
 
     vigne, trusted = config.vigne(name), partial(trust.trusted, config, name)
-    return Policy(vigne.circuit_breaker, vigne.auto_merge, vigne.monitor_post_merge, trusted, approver)
+    return Policy(
+        vigne.circuit_breaker,
+        vigne.auto_merge,
+        vigne.monitor_post_merge,
+        trusted,
+        approver,
+        reactions=vigne.reactions.rules(),
+        bots=vigne.reactions.bot_comment.bots,
+        ignored=vigne.reactions.bot_comment.ignore,
+    )

@@ -1,5 +1,6 @@
 """Merge requests, in words that fit every forge."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
@@ -82,8 +83,9 @@ class MergeResult(Record):
 class Approval(Record):
     commit: str
     by: str
-    # Given on the forge, and taken up by `auto_merge`.
+    # Not by a click: given on the forge and taken up by `auto_merge`, or else by the `merge` reaction.
     automatic: bool = False
+    by_reaction: bool = False
 
 
 class Errand(Record):
@@ -92,6 +94,13 @@ class Errand(Record):
     kind: Literal["review", "conflict", "after_merge"]
     # Where its answer belongs.
     discussions: tuple[str, ...] = ()
+    # The event whose time to escalation runs until it is answered. Empty for what is held back.
+    event: str = ""
+
+
+class Trouble(Record):
+    since: datetime
+    escalated: bool = False
 
 
 class OwedReply(Record):
@@ -116,6 +125,9 @@ class MergeRequest(Record):
     # Failed pipelines in a row.
     failures: int = 0
     tripped: bool = False
+    # By event: how often other feedback has gone to the agent, and what is being timed for escalation.
+    sent: dict[str, int] = {}
+    troubles: dict[str, Trouble] = {}
     # Keys of what has been reported, so that nothing is reported twice.
     reported: tuple[str, ...] = ()
     # The ids of the comments that have been dealt with.

@@ -17,6 +17,8 @@ TEXT_CHARACTERS = 2000
 NEWS: dict[str, Priority] = {
     **dict.fromkeys(KINDS, "action"),
     "circuit_breaker": "urgent",
+    "escalation": "urgent",
+    "held_feedback": "urgent",
     "session_lost": "urgent",
     "session_failed": "urgent",
     "main_pipeline_failed": "urgent",
@@ -30,6 +32,7 @@ NEWS: dict[str, Priority] = {
     "turn_finished": "info",
     "mr_opened": "info",
     "review_comment": "info",
+    "bot_comment": "info",
     "mr_merged": "info",
     "auto_merged": "info",
     "mr_closed": "info",

@@ -93,7 +93,7 @@ def deadline(ask: Ask, audience: Audience, times: Times, now: datetime) -> datet
 
 
 def timed_out(ask: Ask, now: datetime) -> Ask:
-    waited = _span(now - ask.created_at)
+    waited = span(now - ask.created_at)
     return ask.but(outcome=f"Timed out after {waited} with no answer. Nobody refused, and nothing was run.")
 
 
@@ -101,7 +101,7 @@ def nudge_card(ask: Ask, nudge: Nudge) -> Card:
     """For each nudge after the first. It has no buttons, so it cannot go stale."""
     lead = "Escalated" if nudge.why == "escalated" else "Reminder"
     return Card(
-        title=f"{lead}: no answer for {_span(nudge.at - ask.created_at)}",
+        title=f"{lead}: no answer for {span(nudge.at - ask.created_at)}",
         tone="attention",
         parts=(Part(text=ask.title),),
         footer=f"ask {ask.id} · Its buttons are above, or type asks.",
@@ -133,7 +133,7 @@ def _nudge(why: Why, names: list[str], at: datetime) -> Nudge:
     return Nudge(why=why, people=tuple(name for name in names if name != _ANYONE), at=at)
 
 
-def _span(time: timedelta) -> str:
+def span(time: timedelta) -> str:
     seconds = int(time.total_seconds())
     unit, length = next((row for row in _UNITS if seconds >= 2 * row[1]), ("second", 1))
     return plural(seconds // length, unit)

@@ -1,6 +1,6 @@
 """The merge-request rules: from a forge's snapshot to what must happen next. They hold for every forge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Approval, Checks, Errand, MergeRequest, OwedReply, Pipeline, Snapshot
 from pinard_core.model.issues import Comment
 from pinard_core.model.names import digest
+from pinard_core.model.reactions import Reaction, Route
 from pinard_core.model.sessions import Runtime, Session, Work
 
 _MOST_REMEMBERED = 500
@@ -20,6 +21,7 @@ class Step(Enum):
     FAILED = auto()
     TRIPPED = auto()
     REVIEW = auto()
+    BOT_REVIEW = auto()
     HOLD = auto()
     CONFLICT = auto()
     ASK = auto()
@@ -39,6 +41,7 @@ class Deed(NamedTuple):
     comments: tuple[Comment, ...] = ()
     pipeline: Pipeline | None = None
     tag: str = ""
+    route: Route = Route.AGENT
 
 
 class Policy(NamedTuple):
@@ -51,6 +54,30 @@ class Policy(NamedTuple):
     trusted: Callable[[str], bool]
     # That forge user's name in Pinard if they may approve, and otherwise "".
     approver: Callable[[str], str]
+    # By event.
+    reactions: Mapping[str, Reaction] = {}
+    # In lower case: the review bots that are heard, and the accounts that are not.
+    bots: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+
+    def reaction(self, event: str) -> Reaction:
+        return self.reactions.get(event, Reaction())
+
+    @property
+    def most_failures(self) -> int:
+        retries = self.reaction("pipeline_failed").retries
+        return self.circuit_breaker if retries is None else retries
+
+    def hearing(self, comment: Comment) -> Step | None:
+        """None for what nobody needs to hear."""
+        name = comment.author.lower()
+        if comment.ours or name in self.ignored:
+            return None
+        if name in self.bots:
+            return Step.BOT_REVIEW
+        if self.trusted(comment.author):
+            return Step.REVIEW
+        return None if comment.bot else Step.HOLD
 
 
 def is_watched(session: Session) -> bool:
@@ -113,10 +140,13 @@ def answered(request: MergeRequest, turn: TurnEnded, before: Work) -> MergeReque
 def review(session: Session, seen: Snapshot, policy: Policy) -> tuple[MergeRequest, list[Deed]]:
     """The merge request once the snapshot is taken in, and what to tell whom. Each thing is told once."""
     known = session.merge_request
+    work = session.work
+    finished = seen.head == work.head and not (session.busy or work.uncommitted or work.push_error)
+    finished &= session.last_turn not in ("interrupted", "failed")
     if known and known.seen.number == seen.number:
-        look = _Look(known, seen, policy)
+        look = _Look(known, seen, policy, finished)
     else:
-        look = _Look(MergeRequest(seen=seen), seen, policy, Deed(Step.OPENED))
+        look = _Look(MergeRequest(seen=seen), seen, policy, finished, Deed(Step.OPENED))
     look.first(f"head:{seen.head}")
     look.follow_approvals()
     look.drop_homeless_replies()
@@ -145,7 +175,11 @@ def _remembering(request: MergeRequest, key: str) -> MergeRequest:
 
 
 class _Look:
-    def __init__(self, request: MergeRequest, seen: Snapshot, policy: Policy, *deeds: Deed) -> None:
+    def __init__(
+        self, request: MergeRequest, seen: Snapshot, policy: Policy, finished: bool, *deeds: Deed
+    ) -> None:
+        # The head is the agent's own, and its last word.
+        self.finished = finished
         self.before = request.seen
         self.seen = seen
         self.request = request.but(seen=seen.but(comments=()), stale=False)
@@ -180,7 +214,7 @@ class _Look:
         if seen.state != "open" or not self.request.asked:
             return
         approval = self.request.approval
-        if approval and approval.automatic and (not self._endorser() or seen.unresolved_discussions):
+        if approval and approval.automatic and (not self._without_a_click() or seen.unresolved_discussions):
             self._change(asked="", approval=None)
         elif approval and seen.unresolved_discussions:
             self.request = refused(self.request, review_words.unresolved(seen))
@@ -212,25 +246,37 @@ class _Look:
         # A reply in a resolved discussion is born resolved, and counts once that is reopened.
         new = [comment for comment in self.seen.comments if not (comment.id in heard or comment.resolved)]
         self._change(heard=(*self.request.heard, *(comment.id for comment in new)))
-        new = [comment for comment in new if not comment.ours]
-        strangers = dict.fromkeys(c.author for c in new if not self.policy.trusted(c.author))
-        self._pass_on(Step.REVIEW, [comment for comment in new if comment.author not in strangers])
-        # One ask for each, so that accepting one person's words lets in nobody else's.
-        for stranger in strangers:
-            self._pass_on(Step.HOLD, [comment for comment in new if comment.author == stranger])
+        sorts = [(self.policy.hearing(comment), comment) for comment in new]
+        for step, event in ((Step.REVIEW, "review_comment"), (Step.BOT_REVIEW, "bot_comment")):
+            if theirs := [comment for sort, comment in sorts if sort is step]:
+                self._pass_on(step, theirs, self._route(event), event)
+        held = [comment for sort, comment in sorts if sort is Step.HOLD]
+        # Where not even an operator's words go to the agent, there is nothing to ask about a stranger's.
+        if self.policy.reaction("review_comment").route() is not Route.PEOPLE:
+            # One ask for each, so that accepting one person's words lets in nobody else's.
+            for stranger in dict.fromkeys(comment.author for comment in held):
+                self._pass_on(Step.HOLD, [comment for comment in held if comment.author == stranger])
 
     def judge_conflict(self) -> None:
         quiet = self.request.tripped or self.request.awaits("conflict")
-        if self.seen.conflict and not quiet and self.first(key := f"conflict:{self.seen.head}"):
-            self.deeds.append(Deed(Step.CONFLICT, self._errand(key, Errand(kind="conflict"))))
+        if not self.seen.conflict:
+            # A forge shows none while it checks a new commit, so only a green one ends the run of them.
+            if self.seen.pipeline.checks.green:
+                self._change(
+                    sent={e: count for e, count in self.request.sent.items() if e != "merge_conflict"}
+                )
+        elif not quiet and self.first(key := f"conflict:{self.seen.head}"):
+            route = self._route("merge_conflict")
+            message = self._errand(key, Errand(kind="conflict")) if route is Route.AGENT else ""
+            self.deeds.append(Deed(Step.CONFLICT, message, route=route))
 
     def seek_approval(self) -> None:
         seen, request = self.seen, self.request
         if not _ready(seen) or request.approval:
             return
         hindered = seen.unresolved_discussions or request.refusal or request.change_request
-        if not hindered and (by := self._endorser()):
-            self._change(asked=seen.head, approval=Approval(commit=seen.head, by=by, automatic=True))
+        if not hindered and (approval := self._without_a_click()):
+            self._change(asked=seen.head, approval=approval)
         elif not request.asked:
             self._change(asked=seen.head)
             self.deeds.append(Deed(Step.ASK))
@@ -258,26 +304,49 @@ class _Look:
             if not run or run.checks not in (Checks.PASSED, Checks.FAILED):
                 continue
             if self.first(key := f"after:{run.id}:{run.checks}"):
-                message = self._errand(key, Errand(kind="after_merge")) if run.checks is Checks.FAILED else ""
-                self.deeds.append(Deed(Step.AFTER_MERGE, message, pipeline=run, tag=tag))
+                event = "tag_pipeline_failed" if tag else "main_pipeline_failed"
+                route = self.policy.reaction(event).route()
+                sent = run.checks is Checks.FAILED and route is Route.AGENT
+                message = self._errand(key, Errand(kind="after_merge", event=event)) if sent else ""
+                self.deeds.append(Deed(Step.AFTER_MERGE, message, pipeline=run, tag=tag, route=route))
         return all(run and run.checks is not Checks.RUNNING for _, run in runs)
 
     def _count_failure(self) -> None:
         self._change(failures=self.request.failures + 1)
-        if not self.request.tripped:
-            self._change(tripped=self.request.failures > self.policy.circuit_breaker)
+        if self.policy.reaction("pipeline_failed").route() is Route.PEOPLE:
+            self.deeds.append(Deed(Step.FAILED, pipeline=self.seen.pipeline, route=Route.PEOPLE))
+        elif not self.request.tripped:
+            self._change(tripped=self.request.failures > self.policy.most_failures)
             step = Step.TRIPPED if self.request.tripped else Step.FAILED
             self.deeds.append(Deed(step, pipeline=self.seen.pipeline))
 
-    def _pass_on(self, step: Step, new: list[Comment]) -> None:
+    def _route(self, event: str) -> Route:
+        """Counts what goes to the agent."""
+        sent = self.request.sent.get(event, 0)
+        if (route := self.policy.reaction(event).route(sent)) is Route.AGENT:
+            self._change(sent=self.request.sent | {event: sent + 1})
+        return route
+
+    def _pass_on(self, step: Step, new: list[Comment], route: Route = Route.HELD, event: str = "") -> None:
         for batch in comments.batches(new):
             discussions = tuple(dict.fromkeys(comment.discussion for comment in batch if comment.discussion))
-            message = self._errand(f"review:{batch[0].id}", Errand(kind="review", discussions=discussions))
-            self.deeds.append(Deed(step, message, tuple(batch)))
+            errand = Errand(
+                kind="review", discussions=discussions, event=event if route is Route.AGENT else ""
+            )
+            message = "" if route is Route.PEOPLE else self._errand(f"review:{batch[0].id}", errand)
+            self.deeds.append(Deed(step, message, tuple(batch), route=route))
 
-    def _endorser(self) -> str:
+    def _without_a_click(self) -> Approval | None:
         names = map(self.policy.approver, self.request.endorsers if self.policy.auto_merge else ())
-        return next(filter(None, names), "")
+        if by := next(filter(None, names), ""):
+            return Approval(commit=self.seen.head, by=by, automatic=True)
+        # Nobody has read it, so checks must have run, and no comment may be waiting for its answer.
+        sound = (
+            self.finished and self.seen.pipeline.checks is Checks.PASSED and not self.request.awaits("review")
+        )
+        if sound and self.policy.reaction("needs_approval").action == "merge":
+            return Approval(commit=self.seen.head, by="pinard", automatic=True, by_reaction=True)
+        return None
 
     def _errand(self, key: str, errand: Errand) -> str:
         id = digest(f"{self.seen.number} {key}")

@@ -11,7 +11,7 @@ from pinard_core.model.text import Redactor, clip
 from pinard_core.remote import Remote
 
 _LISTED_FILES = 200
-_BEFORE_MERGE = ("pipeline_failed", "review_comment", "merge_conflict")
+_BEFORE_MERGE = ("pipeline_failed", "review_comment", "bot_comment", "merge_conflict")
 _AFTER_MERGE = ("main_pipeline_failed", "tag_pipeline_failed")
 
 

@@ -1,0 +1,1 @@
+"""Webhooks. The daemon imports this only if they are turned on."""
