@@ -1,5 +1,35 @@
-"""aider."""
+"""Aider, through Pinard's bridge."""
 
 from pinard_core.plugins.agent import AgentProfile
 
-PROFILE = AgentProfile(name="aider", command=("aider",))
+PROFILE = AgentProfile(
+    name="aider",
+    command=("aider",),
+    bridge="pinard_core.bridges.aider",
+    env={"PINARD_BRIDGE_FOLDER": "{folder}/aider"},
+    pass_env=(
+        "AIDER_*",
+        "LITELLM_*",
+        "ANTHROPIC_*",
+        "OPENAI_*",
+        "GEMINI_API_KEY",
+        "OPENROUTER_API_KEY",
+        "DEEPSEEK_API_KEY",
+    ),
+    install_hint="Install it with `uv tool install --python 3.12 aider-chat==0.86.2`.",
+    sign_in_hint="Set your provider's API key, or put it in ~/.aider.conf.yml on that machine.",
+    settings_paths=(
+        ".aider.conf.yml",
+        ".aider.model.settings.yml",
+        ".aider.model.metadata.json",
+        ".aiderignore",
+        ".env",
+    ),
+    takes_system_prompt=True,
+    model_arguments=("--model", "{model}"),
+    takes_mcp=False,
+    fork_meta={"readOnly": True},
+    limits=(
+        "Aider has no MCP tools and is shown no images. Its token counts and costs are its own estimates.",
+    ),
+)

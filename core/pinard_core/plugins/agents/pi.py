@@ -1,5 +1,17 @@
-"""pi."""
+"""Pi, through Pinard's bridge."""
 
 from pinard_core.plugins.agent import AgentProfile
 
-PROFILE = AgentProfile(name="pi", command=("pi",))
+PROFILE = AgentProfile(
+    name="pi",
+    command=("pi",),
+    bridge="pinard_core.bridges.pi",
+    env={"PINARD_BRIDGE_FOLDER": "{folder}/pi"},
+    pass_env=("PI_*", "ANTHROPIC_*", "OPENAI_*", "GEMINI_API_KEY", "OPENROUTER_API_KEY", "XAI_API_KEY"),
+    install_hint="Install it with `npm install -g @earendil-works/pi-coding-agent` (Node.js 22+).",
+    sign_in_hint="Run `pi` on that machine and sign in with /login, or set a provider's API key.",
+    settings_paths=(".pi",),
+    takes_system_prompt=True,
+    model_arguments=("--model", "{model}"),
+    fork_meta={"readOnly": True},
+)

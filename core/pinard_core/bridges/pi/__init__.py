@@ -1,0 +1,1 @@
+"""Pi, through its RPC mode."""
