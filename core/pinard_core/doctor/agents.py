@@ -34,7 +34,7 @@ def _subject(name: str) -> str:
 
 def _first_installed(vignoble: Vignoble, config: Config) -> str:
     try:
-        return installed("", config.agents, vignoble.env, vignoble.root).name
+        return installed("", config.agents, vignoble.env, vignoble.root, config.plugins).name
     except ConfigError:
         # The check of the unnamed agent then says which it looked for.
         return ""
@@ -44,7 +44,7 @@ async def _examine(vignoble: Vignoble, config: Config, name: str, vigne: Shared 
     # An agent that is no vigne's own stops only the spawns that name it.
     wrong = failed if vigne else warning
     try:
-        profile = installed(name, config.agents, vignoble.env, vignoble.root)
+        profile = installed(name, config.agents, vignoble.env, vignoble.root, config.plugins)
     except ConfigError as error:
         return [wrong(_subject(name), *explained(str(error), _FIX))]
     env = agent_environment(vignoble.env, profile, vigne or config) | {MARKER: secrets.token_hex(16)}

@@ -4,21 +4,26 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from pinard_core.config.plugins import Plugins
 from pinard_core.config.schema import AgentSettings
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.names import unknown
 from pinard_core.plugins import registry
 from pinard_core.plugins.agent import AgentProfile
 
 
-def profile_of(name: str, agents: Mapping[str, AgentSettings]) -> AgentProfile:
+def profile_of(
+    name: str,
+    agents: Mapping[str, AgentSettings],
+    plugins: Plugins = registry.NONE,
+    env: Mapping[str, str] | None = None,
+) -> AgentProfile:
     settings = agents.get(name, AgentSettings())
-    if name in registry.names("agent"):
-        base = registry.load("agent", name)
-    elif name not in agents:
-        raise unknown("agent", name, _names(agents))
-    elif settings.command:
+    if settings.command and name not in registry.names("agent") and name not in plugins:
         base = AgentProfile(name=name, command=settings.command)
+    elif registry.has("agent", name, plugins):
+        base = registry.agent(name, plugins, env or {})
+    elif name not in agents:
+        raise registry.unknown("agent", name, plugins, agents)
     else:
         raise ConfigError(f"The agent '{name}' has no command. Set `agents.{name}.command` in vignes.yaml.")
     return base.but(
@@ -29,11 +34,15 @@ def profile_of(name: str, agents: Mapping[str, AgentSettings]) -> AgentProfile:
 
 
 def installed(
-    name: str, agents: Mapping[str, AgentSettings], env: Mapping[str, str], root: Path
+    name: str,
+    agents: Mapping[str, AgentSettings],
+    env: Mapping[str, str],
+    root: Path,
+    plugins: Plugins = registry.NONE,
 ) -> AgentProfile:
     """The named agent, or else the first that is installed, with its program as an absolute path."""
     for candidate in [name] if name else _names(agents):
-        profile = profile_of(candidate, agents)
+        profile = profile_of(candidate, agents, plugins, env)
         program, *arguments = profile.command
         wanted = str(root / Path(program).expanduser()) if "/" in program else program
         if found := shutil.which(wanted, path={**env, **profile.env}.get("PATH")):

@@ -23,13 +23,10 @@ def tokens_in(result: Json) -> int | None:
 
 
 def growth(before: Usage, now: Usage) -> Usage:
-    """A total that has fallen was started again."""
-    grown = {}
-    for name, total in now:
-        if total is not None:
-            earlier = getattr(before, name) or 0
-            grown[name] = total - earlier if total >= earlier else total
-    return Usage(**grown)
+    """A total falls when a crash takes it back to an unknown point. Better to miss a turn than count twice."""
+    return Usage(
+        **{name: max(0, total - (getattr(before, name) or 0)) for name, total in now if total is not None}
+    )
 
 
 class Meter:

@@ -299,9 +299,7 @@ class Turns:
             turn.refused = False
             self._meter.add(result := await prompt())
             reason = str(result.get("stopReason", "end_turn"))
-            if turn.interrupted.is_set():
-                return reason
-            if not (reason == "cancelled" and turn.refused):
+            if reason != "cancelled" or not turn.refused or turn.interrupted.is_set():
                 break
             prompt = self.conversation.go_on
         await self._meter.ask(self.conversation.id)

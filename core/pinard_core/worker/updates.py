@@ -2,8 +2,9 @@
 
 import contextlib
 import json
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
 from pydantic.alias_generators import to_camel
 
 from pinard_core.model.record import Record
@@ -33,6 +34,7 @@ class ToolCall(Wire):
     raw_input: Any = None
     content: Any = None
     locations: tuple[Location, ...] | None = None
+    meta: Annotated[Any, Field(alias="_meta")] = None
 
     def joined(self, later: "ToolCall") -> "ToolCall":
         """An empty value erases nothing."""

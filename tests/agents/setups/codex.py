@@ -1,7 +1,7 @@
 from tests.agents.setups import Setup, save
 
 CONFIG = """
-model = "gpt-5.5"
+model = "gpt-5.6-terra"
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -18,4 +18,4 @@ wire_api = "responses"
 
 def set_up(model, home):
     save(home / ".codex/config.toml", CONFIG.format(url=model.url))
-    return Setup({"OPENAI_API_KEY": model.key}, model="gpt-5.6-terra", provider_model="gpt-5.6-terra")
+    return Setup({"OPENAI_API_KEY": model.key}, model="gpt-5.5", provider_model="gpt-5.5")

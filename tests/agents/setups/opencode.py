@@ -10,7 +10,9 @@ def set_up(model, home):
         "options": {"baseURL": f"{model.url}/v1", "apiKey": model.key},
         "models": {"usual": known, "other": known},
     }
-    save(home / ".config/opencode/opencode.json", {"model": "scripted/usual", "share": "disabled"})
+    # OpenCode itself adds `$schema` to a file that lacks it.
+    config = {"$schema": "https://opencode.ai/config.json", "model": "scripted/usual", "share": "disabled"}
+    save(home / ".config/opencode/opencode.json", config)
     switches = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
     env = {f"OPENCODE_DISABLE_{name}": "1" for name in switches}
     # Pinard sets this variable too, and must keep what is in it.
