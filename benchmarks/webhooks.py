@@ -1,0 +1,55 @@
+"""`python -m benchmarks.webhooks`: from a webhook to the agent, and what a stranger's flood costs."""
+
+import asyncio
+import contextlib
+import os
+import sys
+import time
+
+import aiohttp
+import psutil
+
+from benchmarks.figures import Figure, report
+from benchmarks.rig import scratch_site
+from pinard_core.daemon.webhooks import POLLS
+from tests.standins.gitlab import FakeGitLab
+from tests.support.gitlab import PEOPLE, merge_request, use_gitlab
+from tests.webhooks.sending import ENV, free_port, hook
+
+# Within one burst, so that the limit on polls is no part of the figure.
+SAMPLES = POLLS.burst
+APART_SECONDS = 1
+FLOOD = 2000
+
+
+async def flood_cost(port: int, daemon: psutil.Process) -> Figure:
+    before = sum(daemon.cpu_times()[:2])
+    for _ in range(FLOOD):
+        with contextlib.suppress(aiohttp.ClientError):
+            await hook(port, secret="wrong")
+    spent = sum(daemon.cpu_times()[:2]) - before
+    return Figure(f"The daemon's processor time for {FLOOD} with a wrong secret", "ms", [spent * 1000])
+
+
+async def measure() -> list[Figure]:
+    async with scratch_site() as site, FakeGitLab(site.folder / "gitlab") as gitlab:
+        for name in PEOPLE:
+            gitlab.user(name)
+        api, port, delays = use_gitlab(site, gitlab), free_port(), []
+        await site.up(env=ENV, poll_seconds=3600, webhooks={"port": port})
+        await site.session(await site.spawn("!commit a.txt hello"), status="ci_running")
+        mr = await merge_request(api)
+        for number in range(SAMPLES):
+            await asyncio.sleep(APART_SECONDS)
+            api.comment(mr, "lead", f"Comment {number}.")
+            sent = time.monotonic()
+            await hook(port)
+            await site.prompted(f"Comment {number}.")
+            delays.append((time.monotonic() - sent) * 1000)
+        flood = await flood_cost(port, psutil.Process(site.pid("daemon")))
+        return [Figure("Webhook to agent", "ms", delays, 1000), flood]
+
+
+if __name__ == "__main__":
+    load = os.getloadavg()[0]
+    sys.exit(report(asyncio.run(measure()), load))
