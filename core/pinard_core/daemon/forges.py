@@ -23,15 +23,16 @@ class Forges:
 
     def scm(self, vigne: str) -> Scm:
         if vigne not in self._scms:
-            self._scms[vigne] = registry.load("scm", self._config.vigne(vigne).scm)(self._context(vigne))
+            make = registry.load("scm", self._config.vigne(vigne).scm, self._config.plugins)
+            self._scms[vigne] = make(self._context(vigne))
         return self._scms[vigne]
 
     def tracker(self, vigne: str) -> Tracker | None:
         """None where the vigne names none, and its forge keeps no issues."""
-        name = tracked(self._config.vigne(vigne)).tracker
-        if vigne not in self._trackers and name in registry.names("tracker"):
+        settings, plugins = self._config.vigne(vigne), self._config.plugins
+        if vigne not in self._trackers and (settings.tracker or registry.keeps_issues(settings.scm, plugins)):
             context = replace(self._context(vigne), config=for_tracker(self._config, vigne))
-            self._trackers[vigne] = registry.load("tracker", name)(context)
+            self._trackers[vigne] = registry.load("tracker", tracked(settings).tracker, plugins)(context)
         return self._trackers.get(vigne)
 
     async def reconfigure(self, config: Config) -> None:

@@ -41,7 +41,7 @@ async def _examine(vignoble: Vignoble, config: Config, name: str) -> list[Findin
     vigne, subject = config.vignes[name], _subject(name)
     await asyncio.to_thread(inspect, vigne.path)
     with _context(vignoble, config, name) as context:
-        scm = registry.load("scm", vigne.scm)(context)
+        scm = registry.load("scm", vigne.scm, config.plugins)(context)
         try:
             found = [ok(subject, await scm.examine())]
             if url := await scm.push_url():
@@ -54,7 +54,7 @@ async def _examine(vignoble: Vignoble, config: Config, name: str) -> list[Findin
 async def _issues(vignoble: Vignoble, config: Config, name: str) -> list[Finding]:
     subject, place = f"Issues of {name}", tracked(config.vignes[name])
     with _context(vignoble, for_tracker(config, name), name) as context:
-        tracker = registry.load("tracker", place.tracker)(context)
+        tracker = registry.load("tracker", place.tracker, config.plugins)(context)
         try:
             account, count = await tracker.account(), plural(len(await tracker.assigned()), "open issue")
         finally:

@@ -53,7 +53,9 @@ def listed(text: str, number_in: Callable[[str], int | None], astray: Callable[[
     if not any(sure[:1]):
         return Listing([], text.strip())
     found = found[: len(sure) - sure[::-1].index(True)]
-    issues = {one.word.lower() if one.number is None else one.number: one for one, _ in found}
+    issues: dict[int | str, Reference] = {}
+    for one, _ in found:
+        issues.setdefault(one.word.lower() if one.number is None else one.number, one)
     return Listing(list(issues.values()), text[found[-1][1] :].strip())
 
 
