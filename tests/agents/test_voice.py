@@ -1,11 +1,10 @@
 """Real agents use Pinard's tools, in the mode that asks about everything else."""
 
-import os
+import re
 
 import pytest
 
 from pinard_core.model.events import Answer, PermissionRequested
-from tests.agents import setups
 from tests.standins.model import Call, bash
 from tests.support.site import eventually
 
@@ -24,19 +23,19 @@ CALLS = {
 }
 
 
-@pytest.mark.parametrize("agent", CALLS)
-async def test_it_reports_and_asks_with_no_permission(agent, model, site):
-    setup, call = setups.load(agent, model, site.home), CALLS[agent]
-    path = os.pathsep.join(map(str, [*setup.path, setups.TOOLS / "bin", os.defpath, "/usr/sbin"]))
-    await site.up(
-        env=setup.env | {"PATH": path},
-        agent=agent,
-        agents={agent: setup.settings},
-        vigne={"permissions": "ask"},
-    )
+def program(name, told):
+    """Codex runs commands in a login shell, which resets PATH."""
+    rules = "\n".join([told.system, *(message.text for message in told.messages)])
+    return re.search(r"its path is (\S+)", rules)[1] if name == "codex" else "pinard"
+
+
+@pytest.mark.parametrize("name", CALLS)
+async def test_it_reports_and_asks_with_no_permission(name, up, model, site):
+    call = CALLS[name]
+    await up(vigne={"permissions": "ask"})
     model.when(
         "Pick a database",
-        bash('pinard report progress "Comparing the two"'),
+        lambda told: bash(f'{program(name, told)} report progress "Comparing the two"'),
         call("ask", {"question": "Which one?", "choices": ["Postgres", "SQLite"]}),
         call("ask", {"question": "Which version?"}),
     )

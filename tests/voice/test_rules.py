@@ -11,7 +11,7 @@ from pinard_core.model.permissions import Policy, Request, Verdict, judge
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import local_admin
 from pinard_core.model.voice import TOOLS
-from pinard_core.worker.own_tools import is_own
+from pinard_core.worker.own_tools import own_tool
 from pinard_core.worker.updates import ToolCall
 from pinard_notifiers.desktop.popups import Room, ask_popup
 from tests.support.site import SPEAKER
@@ -30,9 +30,13 @@ def a_question(text="How many?", choices=("3", "1")):
     [
         (True, {"name": "mcp__pinard__ask", "kind": "other", "raw_input": {"misspelt": 1}}),
         (True, {"title": "mcp__pinard__notify", "raw_input": {"text": "hi"}}),
-        (True, {"title": "issue (pinard MCP Server)", "kind": "other"}),
-        (True, {"title": "mcp.pinard.ask", "kind": "execute", "raw_input": CODEX}),
-        (False, {"title": "mcp.pinard.ask", "kind": "execute", "raw_input": CODEX | {"command": "rm x"}}),
+        (True, {"title": "pinard__ask", "raw_input": {"variant": "UseTool", "tool_name": "pinard__ask"}}),
+        (False, {"title": "pinard__ask", "raw_input": {"variant": "UseTool", "tool_name": "other__ask"}}),
+        (True, {"meta": {"gemini-cli": {"mcp": {"server_name": "pinard", "tool_name": "ask"}}}}),
+        (False, {"meta": {"gemini-cli": {"mcp": {"server_name": "other", "tool_name": "ask"}}}}),
+        (False, {"title": "ask(question: Why?)", "kind": "other"}),
+        (True, {"title": "pinard: ask", "kind": "execute", "raw_input": CODEX}),
+        (False, {"title": "pinard: ask", "kind": "execute", "raw_input": CODEX | {"command": "rm x"}}),
         (False, {"title": "mcp__other__run", "kind": "other", "raw_input": CODEX}),
         (False, {"title": "mcp__pinard__ask", "kind": "execute"}),
         (False, {"title": "mcp__pinard__ask", "kind": "edit"}),
@@ -44,7 +48,7 @@ def a_question(text="How many?", choices=("3", "1")):
     ],
 )
 def test_only_pinards_own_mcp_tools_are_taken_for_them(own, call):
-    assert is_own(ToolCall(**call), TOOLS) is own
+    assert bool(own_tool(ToolCall(**call), TOOLS)) is own
 
 
 @pytest.mark.parametrize(

@@ -26,3 +26,8 @@ class Assignment(Record):
     git_env: dict[str, str] = Field(repr=False)
     # Values to hide in everything that the worker publishes.
     secrets: tuple[str, ...] = Field(default=(), repr=False)
+
+    @property
+    def launcher(self) -> Path:
+        """The agent's `pinard`, which the worker writes."""
+        return self.folder / "bin" / "pinard"

@@ -1,23 +1,21 @@
 """The agent's permission requests: settled by the policy, or held until a person decides."""
 
 import secrets
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from pinard_core.model.events import PermissionClosed, PermissionRequested
 from pinard_core.model.limits import EVENT_CHARACTERS
-from pinard_core.model.permissions import Policy, Verdict, deed, judge
+from pinard_core.model.permissions import Policy, Request, Verdict, deed, judge
 from pinard_core.model.text import headline
-from pinard_core.model.voice import TOOLS
+from pinard_core.model.voice import SERVER, TOOLS
 from pinard_core.worker import attachments
 from pinard_core.worker.agent import Respond
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.outbox import Outbox
-from pinard_core.worker.own_tools import is_own
+from pinard_core.worker.own_tools import own_tool
 from pinard_core.worker.pane import Pane
 from pinard_core.worker.requests import read_request
-from pinard_core.worker.switchboard import launcher
 from pinard_core.worker.updates import ToolCall
 
 
@@ -33,14 +31,17 @@ class Gate:
             deny=vigne.deny,
             settings_paths=assignment.profile.settings_paths,
             test_command=vigne.tests.command,
-            own_programs=("pinard", str(launcher(assignment.folder))),
+            own_programs=("pinard", str(assignment.launcher)),
         )
         self._outbox = outbox
         self._pane = pane
         self.waiting: dict[str, Respond] = {}
 
     def consider(self, call: ToolCall, respond: Respond) -> None:
-        request = replace(read_request(call, self._worktree), is_own_tool=is_own(call, TOOLS))
+        if name := own_tool(call, TOOLS):
+            request = Request("tool", subject=f"{SERVER}.{name}", is_own_tool=True)
+        else:
+            request = read_request(call, self._worktree)
         verdict, wish = judge(self._policy, request), deed(self._policy, request)
         detail = self._outbox.redact(request.detail)
         if verdict is not Verdict.ASK:

@@ -47,7 +47,7 @@ class Worker:
         self._outbox = Outbox(bus, session, self._journal, redact)
         self._questions = Questions(session.questions, self._journal, self._outbox, self.pane)
         handlers = voice.handlers(bus, session.address, self._outbox, self._questions)
-        self._switchboard = Switchboard(assignment.folder, TOOLS, handlers, redact)
+        self._switchboard = Switchboard(assignment, TOOLS, handlers, redact)
         env = self._switchboard.environment({MARKER: str(assignment.folder)} | assignment.agent_env)
         self._agent = Agent(assignment.profile, env)
         self._agent.mcp_servers = [self._switchboard.mcp_server]

@@ -1,6 +1,8 @@
 """All that Pinard itself says to an agent."""
 
 from collections.abc import Iterable
+from pathlib import Path
+from shlex import quote
 from textwrap import indent
 
 from pinard_core.config.schema import Vigne
@@ -33,6 +35,7 @@ _VOICE = """\
   - `pinard report notify "TEXT"` tells the whole team something that cannot wait.
   - `pinard report issue` reads the issue that you work on, if there is one, with its newer comments.
   - `pinard report ask "QUESTION" --choice "ONE" --choice "OTHER"` asks a person for a decision that you need.
+  - If your shell does not find `pinard`, or finds another, its path is {launcher}
 """
 _REMOTE = """\
 - Do not push, open a merge request or merge. When your turn ends, Pinard pushes your commits and opens or \
@@ -66,7 +69,7 @@ def text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def system_prompt(session: Session, vigne: Vigne) -> str:
+def system_prompt(session: Session, vigne: Vigne, launcher: Path = Path("pinard")) -> str:
     """Base rules, then the project and the task, then the user's rules."""
     facts = [
         f"Project: {session.vigne}",
@@ -75,7 +78,7 @@ def system_prompt(session: Session, vigne: Vigne) -> str:
         f"Task, given in full in the first message: {session.title}",
     ]
     layers = [
-        _BASE + (_REMOTE if session.push_url else _NO_REMOTE) + _VOICE,
+        _BASE + (_REMOTE if session.push_url else _NO_REMOTE) + _VOICE.format(launcher=quote(str(launcher))),
         "# This session\n\n" + "".join(f"- {fact}\n" for fact in facts),
     ]
     if rules := vigne.agent_rules.strip():

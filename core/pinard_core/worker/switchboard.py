@@ -9,7 +9,6 @@ import socket
 import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from pinard_core.model.commands import Result
@@ -19,6 +18,7 @@ from pinard_core.model.names import pick
 from pinard_core.model.text import Redactor, printable
 from pinard_core.model.voice import SERVER, Tools, ToolUse, reworded
 from pinard_core.voice import wire
+from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.caller import Caller
 
 # It is given the tool's `Arguments`, and answers the caller or raises.
@@ -33,14 +33,12 @@ exec {python} -P -m pinard_core "$@"
 """
 
 
-def launcher(folder: Path) -> Path:
-    return folder / "bin" / "pinard"
-
-
 class Switchboard:
-    def __init__(self, folder: Path, tools: Tools, handlers: Mapping[str, Handler], redact: Redactor) -> None:
-        self._path = folder / "tools.sock"
-        self._launcher = launcher(folder)
+    def __init__(
+        self, assignment: Assignment, tools: Tools, handlers: Mapping[str, Handler], redact: Redactor
+    ) -> None:
+        self._path = assignment.folder / "tools.sock"
+        self._launcher = assignment.launcher
         self._tools = tools
         self._handlers = handlers
         self._redact = redact

@@ -1,5 +1,6 @@
 """The `desktop` notifier: news as plain popups, on the machine that runs the notifiers."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from pinard_core.config.section import Section
@@ -8,6 +9,7 @@ from pinard_core.model.errors import Unavailable
 from pinard_core.model.notifications import Alert
 from pinard_core.plugins.notifier import NotifierContext
 from pinard_notifiers.desktop import here, popups
+from pinard_notifiers.desktop.component import has_desktop
 from pinard_notifiers.desktop.screen import NoDesktop
 
 
@@ -16,6 +18,11 @@ class DesktopNotifier:
 
     def __init__(self, context: NotifierContext[Any]) -> None:
         pass
+
+    @staticmethod
+    def check(env: Mapping[str, str]) -> None:
+        if not has_desktop(env):
+            raise Unavailable("This machine has no desktop. For a laptop's popups, see `pinard desktop`.")
 
     async def send(self, alert: Alert) -> None:
         if alert.event in KINDS:
