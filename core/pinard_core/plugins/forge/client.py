@@ -1,9 +1,10 @@
 """Calls to a JSON API: with deadlines and bounds, conditional where it can be, never during a back-off."""
 
 import asyncio
+import json
 import ssl
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -28,7 +29,7 @@ A = TypeVar("A", bound=BaseModel)
 _TIMEOUT_SECONDS = 30
 _MOST_BYTES = 32 * 1024 * 1024
 _MOST_REMEMBERED_BYTES = 16 * 1024 * 1024
-_MOST_PAGES = 200
+MOST_PAGES = 200
 _MOST_REDIRECTS = 5
 _MOST_CONNECTIONS = 6
 
@@ -51,7 +52,7 @@ class _Complaint(Answer):
 class Client:
     """A path that starts with a slash is the API's; any other is the project's, and "" is the project.
 
-    Paths are sent as they are: put names through `segment`.
+    A whole address on the API's server will do too. Paths are sent as they are: put names through `segment`.
     """
 
     page_size: tuple[str, int] = ("per_page", 100)
@@ -75,24 +76,29 @@ class Client:
         return self.parse(kind, await self.request("GET", path, query))
 
     async def find(self, kind: type[A], path: str, **query: object) -> A | None:
+        reply = await self.attempt("GET", path, query)
+        return self.parse(kind, reply) if reply else None
+
+    async def attempt(self, verb: str, path: str, query: Mapping[str, object] | None = None) -> Reply | None:
+        """None if there is no such thing."""
         try:
-            return await self.get(kind, path, **query)
+            return await self.request(verb, path, query)
         except Rejected as error:
             if error.status not in (404, 410):
                 raise
             return None
 
-    async def pages(self, path: str, **query: object) -> AsyncIterator[Reply]:
+    async def pages(self, path: str, **query: object) -> AsyncGenerator[Reply, None]:
         # By number, since the links of a server behind a proxy may name a host that is not ours to call.
-        for number in range(1, _MOST_PAGES + 1):
-            reply = await self.request(
-                "GET", path, {self.page_size[0]: self.page_size[1], **query, "page": number}
-            )
+        size = query.setdefault(*self.page_size)
+        for number in range(1, MOST_PAGES + 1):
+            reply = await self.request("GET", path, {**query, "page": number})
             yield reply
-            if not reply.has_next:
+            # A full last page can gain a successor and keep its ETag.
+            if not (reply.has_next or (reply.status == 304 and _length(reply) == size)):
                 return
         raise Refused(
-            f"{self.service.name} lists over {_MOST_PAGES} pages of {path} in {self.access.repo}: too many."
+            f"{self.service.name} lists over {MOST_PAGES} pages of {path} in {self.access.repo}: too many."
         )
 
     async def every(self, kind: type[A], path: str, **query: object) -> list[A]:
@@ -123,7 +129,8 @@ class Client:
         async with self._open(verb.upper(), url, condition, body) as response:
             reply = await self._read(response)
         if known and reply.status == 304:
-            reply = self.unchanged(known, reply)
+            self._remember(url, known)
+            return replace(known, status=304)
         if reply.status >= 300:
             raise self._failure(reply)
         if reads and "ETag" in reply.headers:
@@ -146,11 +153,6 @@ class Client:
         if session := self._session:
             self._session = None
             await session.close()
-
-    def unchanged(self, known: Reply, reply: Reply) -> Reply:
-        """A page that is the same may have gained a successor."""
-        link = reply.headers.get("Link")
-        return replace(known, headers={"ETag": known.headers["ETag"], "Link": link}) if link else known
 
     def wait_for(self, reply: Reply) -> float | None:
         """The seconds to keep quiet, if this failure is a rate limit. Services that differ override it."""
@@ -176,6 +178,8 @@ class Client:
         return self.service.answered(self.access.repo, reply.status, self.said(reply))
 
     def _url(self, path: str, query: Mapping[str, object] | None = None) -> str:
+        if same_server(path, self._root):
+            return path
         whole = path if path.startswith("/") else f"{self._project}/{path}".rstrip("/")
         return self._root + whole + (f"?{urlencode(query, doseq=True)}" if query else "")
 
@@ -240,6 +244,12 @@ class Client:
 @cache
 def _rows_of(kind: Any) -> TypeAdapter[list[Any] | None]:
     return TypeAdapter(list[kind] | None)
+
+
+def _length(page: Reply) -> int:
+    """A list that is wrapped in an object has its total there, which changes the ETag."""
+    rows = json.loads(page.body)
+    return len(rows) if isinstance(rows, list) else 0
 
 
 def _proxy(url: str) -> str | None:

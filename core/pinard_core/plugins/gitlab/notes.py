@@ -11,6 +11,8 @@ _NAMES = r"@[\w.-]+(?:(?:, and |, | and )@[\w.-]+)*"
 _ASSIGNMENT = re.compile(
     rf"(?:assigned to (?P<added>{_NAMES}))?(?:(?:^| and )unassigned (?P<gone>{_NAMES}))?"
 )
+# A note does not say whether its author is one, but access tokens' users are named alike.
+_BOT = re.compile(r"(?:project|group)_\d+_bot(?:_\w+|\d*)|GitLabDuo")
 _EDIT = re.compile(r"changed the description|(?:<\w+>)?changed title from .*", re.DOTALL)
 
 
@@ -57,6 +59,7 @@ def _comment(note: wire.Note, account: str, discussion: str, place: wire.Positio
         author=note.author.username,
         body=text.unmarked(note.body),
         ours=text.ours(note.author.username, note.body, account),
+        bot=note.author.username != account and bool(_BOT.fullmatch(note.author.username)),
         discussion=discussion,
         resolved=note.resolved,
         file=place.new_path or place.old_path,

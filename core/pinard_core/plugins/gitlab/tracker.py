@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from pinard_core.model.errors import UsageError
-from pinard_core.model.issues import Issue, IssueHistory
+from pinard_core.model.issues import Issue, IssueHistory, Stage
 from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.text import inert, keyed, title_line
 from pinard_core.plugins.gitlab import notes, wire
@@ -48,6 +48,10 @@ class GitLabTracker:
     async def relabel(self, number: int, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
         if changes := _labels(add_labels=add, remove_labels=remove):
             await self._api.send(Answer, "put", f"issues/{number}", **changes)
+
+    async def advance(self, number: int, stage: Stage) -> None:
+        if stage == "done" and (await self.issue(number)).open:
+            await self._api.send(Answer, "put", f"issues/{number}", state_event="close")
 
     async def create(self, title: str, description: str, labels: Sequence[str], assignee: str) -> Issue:
         fields: dict[str, object] = {"title": title_line(title), "description": inert(description)}

@@ -1,0 +1,261 @@
+"""GitHub's answers, in the fields that Pinard reads."""
+
+from datetime import datetime
+
+from pydantic import AliasPath, Field
+
+from pinard_core.plugins.forge.answer import Answer
+
+
+class Account(Answer):
+    login: str
+
+
+class User(Answer):
+    """A deleted user is null, and so has no name."""
+
+    login: str = ""
+    type: str = ""
+
+
+class Detail(Answer):
+    type: str = ""
+    message: str = ""
+    field: str = ""
+    code: str = ""
+
+
+class Complaint(Answer):
+    message: str
+    errors: tuple[Detail | str, ...] = ()
+
+    @property
+    def words(self) -> str:
+        details = (e if isinstance(e, str) else e.message or f"{e.field} {e.code}" for e in self.errors)
+        return " ".join(": ".join((self.message, *details)).split())
+
+
+class Repository(Answer):
+    id: int
+    owner: User = User()
+    # Shown only to those who may push.
+    allow_merge_commit: bool = True
+    allow_squash_merge: bool = True
+    allow_rebase_merge: bool = True
+
+
+class RuleParameters(Answer):
+    allowed_merge_methods: tuple[str, ...] | None = None
+
+
+class Rule(Answer):
+    type: str
+    parameters: RuleParameters = RuleParameters()
+
+
+class Object(Answer):
+    sha: str
+
+
+class Ref(Answer):
+    ref: str
+    object: Object
+
+
+class Side(Answer):
+    ref: str
+    sha: str
+    repo: Repository | None = None
+
+
+class Pull(Answer):
+    number: int
+    state: str
+    title: str = ""
+    html_url: str = ""
+    head: Side
+    base: Side
+    draft: bool = False
+    updated_at: datetime
+    merged_at: datetime | None = None
+    merge_commit_sha: str = ""
+    # Lists lack these two.
+    mergeable: bool | None = None
+    mergeable_state: str = ""
+
+    @property
+    def checking(self) -> bool:
+        """GitHub works out in the background whether it can be merged."""
+        return self.state == "open" and self.mergeable is None
+
+    @property
+    def conflict(self) -> bool:
+        return self.state == "open" and self.mergeable is False
+
+    @property
+    def from_fork(self) -> bool:
+        return not (self.head.repo and self.base.repo and self.head.repo.id == self.base.repo.id)
+
+    @property
+    def merged_as(self) -> str:
+        """Until the merge, `merge_commit_sha` names a trial."""
+        return (self.merge_commit_sha or self.head.sha) if self.merged_at else ""
+
+
+class Merge(Answer):
+    merged: bool
+
+
+class File(Answer):
+    filename: str
+    additions: int = 0
+    deletions: int = 0
+
+
+class Comment(Answer):
+    """In a conversation, or on a line."""
+
+    id: int
+    user: User = User()
+    body: str = ""
+    created_at: datetime
+    in_reply_to_id: int = 0
+    path: str = ""
+    line: int | None = None
+    original_line: int | None = None
+
+
+class Review(Answer):
+    id: int
+    user: User = User()
+    body: str = ""
+    state: str
+    submitted_at: datetime | None = None
+
+
+class WorkflowRun(Answer):
+    id: int
+    name: str = ""
+    workflow_id: int
+    check_suite_id: int = 0
+    run_attempt: int = 1
+    event: str
+    head_branch: str = ""
+    status: str = ""
+    conclusion: str = ""
+    html_url: str = ""
+    updated_at: datetime
+
+
+class WorkflowRuns(Answer):
+    workflow_runs: tuple[WorkflowRun, ...]
+
+
+class Job(Answer):
+    id: int
+    name: str
+    conclusion: str = ""
+
+
+class Jobs(Answer):
+    jobs: tuple[Job, ...]
+
+
+class Output(Answer):
+    title: str = ""
+    summary: str = ""
+    text: str = ""
+
+
+class CheckRun(Answer):
+    id: int
+    name: str
+    status: str
+    conclusion: str = ""
+    html_url: str = ""
+    completed_at: datetime | None = None
+    output: Output = Output()
+    suite: int = Field(0, validation_alias=AliasPath("check_suite", "id"))
+
+
+class CheckRuns(Answer):
+    check_runs: tuple[CheckRun, ...]
+
+
+class Status(Answer):
+    id: int
+    context: str
+    state: str
+    description: str = ""
+    target_url: str = ""
+    updated_at: datetime
+
+
+class Statuses(Answer):
+    """Their combined `state` is left out: it is "pending" when there are none."""
+
+    statuses: tuple[Status, ...]
+
+
+class Label(Answer):
+    name: str
+
+
+class Issue(Answer):
+    number: int
+    title: str
+    body: str = ""
+    state: str
+    html_url: str = ""
+    user: User = User()
+    labels: tuple[Label, ...] = ()
+    comments: int = 0
+    updated_at: str = ""
+    # Every pull request is an issue too.
+    pull_request: Answer | None = None
+
+
+class Event(Answer):
+    id: int
+    event: str
+    created_at: datetime
+    actor: User = User()
+    assignee: User = User()
+    assigner: User = User()
+
+
+class PageInfo(Answer):
+    more: bool = Field(validation_alias="hasNextPage")
+    cursor: str = Field("", validation_alias="endCursor")
+
+
+class Connection(Answer):
+    page: PageInfo = Field(validation_alias="pageInfo")
+    nodes: tuple[object, ...] = ()
+
+
+class Graph(Answer):
+    rows: Connection | None = Field(None, validation_alias=AliasPath("data", "repository", "item", "rows"))
+    errors: tuple[Detail, ...] = ()
+
+
+THREAD = "isResolved comments(first: 1) { nodes { fullDatabaseId } }"
+
+
+class Thread(Answer):
+    resolved: bool = Field(validation_alias="isResolved")
+    first: int | None = Field(None, validation_alias=AliasPath("comments", "nodes", 0, "fullDatabaseId"))
+
+
+EDIT = "editedAt editor { __typename login }"
+
+
+class Edit(Answer):
+    at: datetime = Field(validation_alias="editedAt")
+    login: str = Field("", validation_alias=AliasPath("editor", "login"))
+    kind: str = Field("", validation_alias=AliasPath("editor", "__typename"))
+
+    @property
+    def editor(self) -> str:
+        """GraphQL drops the suffix that keeps an app from passing for the user of the same name."""
+        return f"{self.login}[bot]" if self.kind == "Bot" else self.login

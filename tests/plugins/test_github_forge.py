@@ -1,0 +1,196 @@
+"""Reviews, merging, polling and issues, where GitHub differs from other forges."""
+
+from datetime import timedelta
+
+import pytest
+
+from pinard_core.model.errors import PinardError, UsageError
+from pinard_core.model.forge import Proposal
+from tests.standins.github import BOT
+from tests.support.github import propose
+
+
+async def settled(github, scm, *numbers):
+    """Snapshots of which no poll has any doubt."""
+    github.clock.skew += timedelta(seconds=2)
+    for _ in range(2):
+        watched = {number: await scm.snapshot(number) for number in numbers}
+    assert await scm.poll(watched) == set()
+    return watched
+
+
+async def test_reviews_and_comments_are_heard_and_each_persons_last_verdict_stands(github, github_plugin):
+    api, scm = github.project, github_plugin()
+    pull = propose(api)
+    api.comment(pull, "helper[bot]", "Coverage\r\nfell.")
+    for user, *states in (("lead", "APPROVED", "COMMENTED"), ("b", "APPROVED", "CHANGES_REQUESTED")):
+        for state in states:
+            api.review(pull, user, state)
+    api.review(pull, None, "CHANGES_REQUESTED", "Not so.")
+    api.review(pull, BOT, "PENDING", "A draft.")
+    seen = await scm.snapshot(1)
+    assert seen.approvers == ("lead",)
+    assert [(c.author, c.body, c.bot) for c in seen.comments] == [
+        ("helper[bot]", "Coverage\nfell.", True),
+        ("", "Not so.", False),
+    ]
+    for comment in seen.comments:
+        await scm.reply(1, comment.discussion, "@lead Done. " + "x" * 70_000, "key")
+    assert [c.ours for c in (await scm.snapshot(1)).comments].count(True) == 1
+
+
+async def test_an_unresolved_thread_on_the_third_page_counts_until_a_poll_sees_it_resolved(
+    github, github_plugin
+):
+    api, scm = github.project, github_plugin()
+    pull = propose(api)
+    for _ in range(200):
+        api.resolve(pull, api.comment(pull, "lead", "Fine.", "fix.txt", 1))
+    assert (await scm.snapshot(1)).unresolved_discussions == 0
+    first = api.comment(pull, "lead", "Why?", "fix.txt", 1)
+    api.comment(pull, "operator", "Yes, why?", reply_to=first)
+    watched = await settled(github, scm, 1)
+    assert watched[1].unresolved_discussions == 1
+    assert [c.body for c in watched[1].comments if not c.resolved] == ["Why?", "Yes, why?"]
+    api.resolve(pull, first)
+    assert await scm.poll(watched) == {1}
+    seen = await scm.snapshot(1)
+    assert seen.unresolved_discussions == 0 and all(c.resolved for c in seen.comments)
+
+
+async def test_a_forks_branch_is_not_taken_for_ours_and_a_refusal_has_its_detail(github, github_plugin):
+    api, scm = github.project, github_plugin()
+    propose(api).fork = True
+    proposal = Proposal(branch="fix", target="main", title="Fix", description="")
+    assert (await scm.open(proposal)).number == 2 and (await scm.snapshot(1)).from_fork
+    await scm.create_branch("empty", "main")
+    with pytest.raises(PinardError, match="No commits between main and empty"):
+        await scm.open(proposal.but(branch="empty"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "tried"),
+    [
+        ({"rules": None}, ["merge"]),
+        ({"methods": {"rebase"}}, ["rebase"]),
+        ({"rules": [{"type": "required_linear_history"}]}, ["squash"]),
+        (
+            {"rules": [{"type": "pull_request", "parameters": {"allowed_merge_methods": ["rebase"]}}]},
+            ["rebase"],
+        ),
+        ({"protection": {"merge": "Merge commits are not allowed on this repository."}}, ["merge", "squash"]),
+    ],
+)
+async def test_the_merge_is_by_a_method_that_the_repository_allows(github, github_plugin, settings, tried):
+    pull = propose(github.project)
+    vars(github.project).update(settings)
+    assert (await github_plugin().merge(1, pull.sha, "Merge it\n\nApproved by lead.")).outcome == "merged"
+    assert [call.params["merge_method"] for call in github.calls("PUT")] == tried
+    assert (
+        github.project.repository.git("log", "-1", "--format=%B", "main") == "Merge it\n\nApproved by lead."
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"rules": [{"type": "merge_queue"}]}, "main takes changes only through a merge queue"),
+        (
+            {"protection": {"merge": "Changes must be made through the merge queue"}},
+            "Add the pull request to",
+        ),
+        (
+            {"protection": {"merge": "At least 1 approving review is required."}},
+            "At least 1 approving review",
+        ),
+        ({"bot_may_merge": False}, "may not merge into main"),
+        ({"methods": {"merge"}, "rules": [{"type": "required_linear_history"}]}, "no method"),
+    ],
+)
+async def test_a_refusal_says_what_is_in_the_way(github, github_plugin, settings, reason):
+    scm, pull = github_plugin(), propose(github.project)
+    vars(github.project).update(settings)
+    result = await scm.merge(1, pull.sha, "Merge")
+    assert (result.outcome, pull.state) == ("refused", "open") and reason in result.reason
+
+
+async def test_a_push_just_before_the_merge_stops_it_and_a_passing_refusal_is_tried_again(
+    github, github_plugin
+):
+    api, scm = github.project, github_plugin()
+    pull = propose(api)
+    github.before("PUT", lambda: api.push("fix", {"late.txt": "text"}))
+    assert (await scm.merge(1, pull.sha, "Merge")).outcome == "moved" and pull.state == "open"
+    watched = await settled(github, scm, 1)
+    github.fail(405, "PUT", message="Base branch was modified. Review and try the merge again.")
+    assert (await scm.merge(1, pull.sha, "Merge")).outcome == "waiting"
+    await scm.snapshot(1)
+    assert await scm.poll(watched) == {1}
+
+
+@pytest.mark.long
+async def test_quiet_pull_requests_cost_no_quota_and_each_kind_of_change_is_noticed(github, github_plugin):
+    api, scm = github.project, github_plugin()
+    pulls = [propose(api, f"fix-{number}") for number in range(20)]
+    watched = await settled(github, scm, *range(1, 21))
+    quota, asked = github.quota, len(github.requests)
+    for _ in range(3):
+        assert await scm.poll(watched) == set()
+    assert github.quota == quota and len(github.requests) - asked <= 3 * 41
+
+    api.comment(pulls[0], "lead", "Hello")
+    api.status(pulls[1].sha, "jenkins", "success")
+    api.run_workflow(pulls[19].branch, "failure")
+    await scm.poll(watched)
+    assert await scm.poll(watched) == {1, 2, 20}
+    api.push("main", {"fix-5.txt": "other\n"})
+    assert await scm.poll(watched) == set(watched)
+    assert (await settled(github, scm, 6))[6].conflict
+    api.push("main", {"b.txt": "While GitHub checks again, the conflict stands.\n"})
+    assert (await scm.snapshot(6)).conflict
+
+
+async def test_a_comment_in_the_second_of_the_last_change_is_not_missed(github, github_plugin, monkeypatch):
+    api, scm = github.project, github_plugin()
+    now = github.clock.now()
+    monkeypatch.setattr(github.clock, "now", lambda: now)
+    pull = propose(api)
+    await scm.snapshot(1)
+    seen = await scm.snapshot(1)
+    api.comment(pull, "lead", "Hello")
+    assert await scm.poll({1: seen}) == {1}
+
+
+async def test_history_names_the_assigner_and_whoever_rewrote_the_issue(github, github_plugin):
+    api, tracker = github.project, github_plugin("tracker")
+    issue = api.open_issue("stranger", "Fix it", assignee=None)
+    api.rewrite(issue, "stranger", "Before.")
+    github.clock.skew += timedelta(seconds=2)
+    api.assign(issue, "lead")
+    api.assign(issue, "stranger", to="operator")
+    history = await tracker.history(1)
+    assert (history.assigner, history.editors, history.later_editors) == ("lead", ("stranger",), ())
+    api.rewrite(issue, "lead[bot]", "After.")
+    api.rewrite(issue, None, "By someone who has since left.")
+    assert set((await tracker.history(1)).later_editors) == {"lead[bot]", ""}
+    api.unassign(issue, "lead")
+    assert (await tracker.history(1)).assigner == ""
+
+
+async def test_a_full_page_that_has_not_changed_hides_no_new_one(github, github_plugin):
+    api, tracker = github.project, github_plugin("tracker")
+    issue = api.open_issue("lead", "Fix it")
+    for number in range(100):
+        api.comment(issue, "lead", f"Comment {number}")
+    await tracker.history(1)
+    api.comment(issue, "lead", "One more")
+    assert (await tracker.history(1)).comments[-1].body == "One more"
+    assert [call.status for call in github.calls("comments")] == [200, 304, 200]
+
+
+async def test_a_pull_request_is_no_issue(github, github_plugin):
+    api, tracker = github.project, github_plugin("tracker")
+    api.assign(propose(api), "lead")
+    assert await tracker.assigned() == [] and tracker.number_in(f"{api.url}/pull/1") is None
+    with pytest.raises(UsageError, match="is a pull request"):
+        await tracker.issue(1)
