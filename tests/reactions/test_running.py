@@ -4,6 +4,7 @@ import pytest
 
 from pinard_core.model.events import AutoMerged, MergeConflict, NeedsApproval
 from tests.forge.watching import polled, showing, times_told
+from tests.notifiers.endpoint import SECRET
 from tests.support.gitlab import merge_request, use_gitlab
 from tests.support.site import eventually
 
@@ -73,3 +74,14 @@ async def test_counts_and_clocks_survive_a_crash(site, gitlab):
     assert times_told(site, "conflicts with") == 0
     api.run_pipeline(mr, "success")
     await site.ask("needs_approval", lambda ask: ask.nudges[-1].why == "escalated")
+
+
+@pytest.mark.long
+async def test_a_notifier_filters_on_the_priority_that_a_reaction_gives(site, endpoint):
+    env = {"WEBHOOK_URL": f"{endpoint.url}/a", "WEBHOOK_SECRET": SECRET}
+    reactions = {event: {"priority": "urgent"} for event in ("mr_opened", "needs_approval")}
+    await site.up(env, notifiers={"webhook": {"priorities": "urgent"}}, vigne={"reactions": reactions})
+    await eventually(lambda: site.bus.notes.keys("notifier.*"))
+    await site.spawn("!commit a.txt one")
+    await eventually(lambda: len(endpoint.alerts("/a")) >= 2)
+    assert {alert["event"] for alert in endpoint.alerts("/a")} == reactions.keys()

@@ -79,7 +79,7 @@ class _Telling(NamedTuple):
 
     def _failed(self) -> None:
         request, log, limit = self.request, self.evidence.log, self.policy.most_failures
-        facts = self.facts | {"url": request.seen.pipeline.url or request.seen.url}
+        facts: Facts = self.facts | {"url": request.seen.pipeline.url or request.seen.url}
         card = words.failure_card(request, log, limit, self.deed.route)
         event = events.PipelineFailed(**facts, attempt=request.failures, max=limit, card=card)
         self._feed_back(event, words.failure_message(request.seen, log, self._advice(event.type)))
@@ -134,7 +134,7 @@ class _Telling(NamedTuple):
         # The local forge tests the merged result beforehand, and the thread has heard of that run.
         told = run == self.request.seen.pipeline
         card = None if told else words.after_merge_card(session, run, tag, log, self.deed.route)
-        facts = self.facts | {"url": run.url, "card": card}
+        facts: Facts = self.facts | {"url": run.url, "card": card}
         if run.checks is Checks.FAILED:
             failed = events.TagPipelineFailed(**facts, tag=tag) if tag else events.MainPipelineFailed(**facts)
             self._feed_back(failed, words.after_merge_message(session, tag, log, self._advice(failed.type)))

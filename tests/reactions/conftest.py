@@ -1,0 +1,1 @@
+from tests.notifiers.endpoint import endpoint  # noqa: F401
