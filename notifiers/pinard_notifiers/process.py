@@ -13,6 +13,7 @@ from pinard_core.bus.view import View
 from pinard_core.config import last_good
 from pinard_core.config.loader import load
 from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config.watching import Watch
 from pinard_core.model.commands import LOCAL
@@ -20,6 +21,7 @@ from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.health import Health
 from pinard_core.plugins.target import Target
 from pinard_core.service import announce_ready, persist
+from pinard_notifiers import news
 from pinard_notifiers.feed import Feed, keep_cursors, load_cursor
 from pinard_notifiers.sender import Sender
 
@@ -37,13 +39,15 @@ class Feeds:
         self._tasks = tasks
         self._env = env
         self._problems = Problems(bus, COMPONENT)
-        self._running: dict[str, tuple[NotifierSettings, asyncio.Task[None]]] = {}
+        self._running: dict[str, tuple[object, asyncio.Task[None]]] = {}
+        # For its plugins, and the priorities in its reactions.
+        self.config = Config(vignes={})
         tasks.create_task(self._problems.report_forever())
 
     async def apply(self, notifiers: Mapping[str, NotifierSettings]) -> None:
         """Those whose settings are unchanged are not disturbed."""
         for name, (settings, task) in list(self._running.items()):
-            if notifiers.get(name) != settings:
+            if (notifiers.get(name), self.config.plugins) != settings:
                 task.cancel()
                 await asyncio.wait([task])
                 del self._running[name]
@@ -52,9 +56,17 @@ class Feeds:
         for name, settings in notifiers.items():
             if name not in self._running:
                 cursor = await persist(partial(load_cursor, self._bus, self._view, name))
-                sender = Sender(Target(name, settings, self._env), self._problems)
-                feed = Feed(self._bus, self._view, name, settings, sender, cursor)
-                self._running[name] = settings, self._tasks.create_task(feed.run())
+                sender = Sender(Target(name, settings, self._env, self.config.plugins), self._problems)
+                feed = Feed(
+                    self._bus,
+                    self._view,
+                    name,
+                    settings,
+                    sender,
+                    cursor,
+                    lambda alert: news.ranked(self.config, alert),
+                )
+                self._running[name] = (settings, self.config.plugins), self._tasks.create_task(feed.run())
                 log.info("Following the news for %s.", name)
 
 
@@ -68,13 +80,15 @@ async def run(vignoble: Vignoble) -> None:
         try:
             async with View.follow(bus) as view, asyncio.TaskGroup() as tasks:
                 feeds = Feeds(bus, view, tasks, lambda: Vignoble(vignoble.root).env)
+                feeds.config = config
                 await feeds.apply(config.notifiers)
                 announce_ready()
                 while True:
                     await watch.changed()
                     # The daemon tells of a mistake, and the targets stay as they were.
                     with contextlib.suppress(ConfigError):
-                        await feeds.apply((await asyncio.to_thread(load, vignoble)).notifiers)
+                        feeds.config = await asyncio.to_thread(load, vignoble)
+                        await feeds.apply(feeds.config.notifiers)
         finally:
             # The notifiers may be gone from the file by the next start, and nobody would clear this then.
             with contextlib.suppress(Unavailable, TimeoutError):

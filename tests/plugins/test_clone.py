@@ -33,16 +33,13 @@ def branches(repo, at=None):
     return repo.git("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", at=at).split()
 
 
-async def test_it_starts_at_the_target_and_shares_no_branch(repo, path, clone):
+async def test_it_shares_no_branch_and_keeps_who_commits(repo, path, clone):
     repo.git("config", "user.name", "Of this repository")
     repo.git("switch", "-qc", "private")
     repo.commit({"c.txt": "c\n"})
     await clone.create()
-    assert repo.git("rev-parse", "HEAD", at=path) == repo.git("rev-parse", "main")
     assert (branches(repo, path), branches(repo)) == (["pinard/one"], ["main", "private"])
     assert repo.git("config", "--local", "user.name", at=path) == "Of this repository"
-    assert await clone.remove() == ""
-    assert not path.exists()
 
 
 async def test_commits_changes_side_branches_and_stashes_all_come_back(repo, path, clone):

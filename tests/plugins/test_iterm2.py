@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.contracts.terminal import TerminalContract
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins import registry
 
@@ -27,12 +28,28 @@ def iterm2(folder):
     return registry.load("terminal", "iterm2")(vignoble)
 
 
-async def test_text_reaches_the_tab_as_arguments_and_never_as_script(tmp_path):
-    record, argv = osascript(tmp_path), ["tail", '" & (do shell script "id") & "', "a b;$(id)"]
-    await iterm2(tmp_path).open("api--api-1", argv)
-    (source, title, line), script = json.loads(record.read_text())
-    assert (source, title, shlex.split(line)) == ("-", "api--api-1", ["exec", *argv])
-    assert "tail" not in script
+class Driver:
+    def __init__(self, folder):
+        self.folder, self.record = folder, osascript(folder)
+
+    def plugin(self):
+        return iterm2(self.folder)
+
+    async def opened(self):
+        (source, title, line), script = json.loads(self.record.read_text())
+        verb, *words = shlex.split(line)
+        assert (source, verb) == ("-", "exec")
+        assert "echo" not in script, "Text must reach the tab as arguments, and never as script."
+        return title, words
+
+    async def refuse(self):
+        osascript(self.folder, 1)
+
+
+class TestContract(TerminalContract):
+    @pytest.fixture
+    def driver(self, tmp_path):
+        return Driver(tmp_path)
 
 
 async def test_a_refusal_and_a_missing_program_each_name_the_fix(tmp_path):

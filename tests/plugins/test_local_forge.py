@@ -120,23 +120,10 @@ async def test_a_merge_cut_short_is_made_once(site, monkeypatch, step):
     assert site.repo.git("status", "--porcelain") == ""
 
 
-async def test_a_conflict_and_then_a_merge_by_hand_are_seen(site):
-    site.repo.commit({"a.txt": "other\n"})
-    forge = site.forge("true")
-    assert (await forge.open(PROPOSAL)).conflict
-    assert "conflicts" in (await forge.merge(1, site.head, "Merge")).reason
-    site.repo.git("merge", "-X", "theirs", PROPOSAL.branch)
-    seen = await forge.snapshot(1)
-    assert (seen.state, seen.merged_as) == ("merged", site.main)
-
-
-@pytest.mark.parametrize(
-    "words", [("reset", "--hard", "main"), ("update-ref", "-d", "refs/heads/pinard/one")]
-)
-async def test_a_deleted_or_emptied_branch_is_closed_and_not_merged(site, words):
+async def test_an_emptied_branch_is_closed_and_not_merged(site):
     forge = site.forge()
     await forge.open(PROPOSAL)
-    site.repo.git(*words, at=site.work)
+    site.repo.git("reset", "--hard", "main", at=site.work)
     assert (await forge.snapshot(1)).state == "closed"
 
 

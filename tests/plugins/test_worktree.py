@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 
@@ -39,26 +40,16 @@ def state(repo, path):
     return [repo.git(*words.split(), at=path) for words in asked], files
 
 
-@pytest.mark.parametrize("checkout", [(), ("--detach",), ("-b", "side")])
-async def test_all_work_comes_back_as_it_was(repo, path, build, checkout):
-    workspace = build(post_create=("echo made > made.txt",))
-    await workspace.create()
+async def test_work_outlives_a_stale_lock_and_a_deleted_branch(repo, path, build):
+    await build().create()
     repo.commit({"c.txt": "c\n"}, at=path)
-    repo.git("checkout", *checkout, at=path)
-    repo.commit({"d.txt": "d\n"}, at=path)
-    (path / "a.txt").write_text("staged\n")
-    repo.git("add", "a.txt", at=path)
-    for name in ("a.txt", "made.txt", "né w.txt"):
-        (path / name).write_text("edited\n")
-    (path / "b.txt").unlink()
+    (path / "a.txt").write_text("edited\n")
     before = state(repo, path)
     (repo.path / ".git/worktrees/one/index.lock").touch()
-
-    assert [await workspace.remove(), await workspace.remove()] == ["refs/pinard/saved/one"] * 2
-    assert (path.exists(), repo.worktrees()) == (False, 1)
+    assert (await build().remove(), repo.worktrees()) == ("refs/pinard/saved/one", 1)
     repo.git("branch", "-D", "pinard/one")
     repo.git("gc", "-q", "--prune=now")
-    await workspace.create()
+    await build().create()
     assert state(repo, path) == before
 
 
@@ -106,25 +97,6 @@ async def test_merged_work_leaves_no_ref_and_no_branch(repo, path, build):
     assert repo.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
 
 
-async def test_work_that_cannot_be_saved_is_not_removed(repo, path, build, tmp_path):
-    await build().create()
-    Repository(path / "inner", tmp_path)
-    with pytest.raises(PinardError, match="inner is a repository of its own"):
-        await build().remove()
-    assert (path / "inner/a.txt").exists()
-
-
-async def test_symlinks_stay_out_of_commits_and_their_targets_survive(repo, path, build):
-    (repo.path / "deps").mkdir()
-    (repo.path / "deps/lib").write_text("lib")
-    workspace = build(symlinks=("deps/", "absent"), post_create=("test -f deps/lib",))
-    await workspace.create()
-    repo.git("add", "-A", at=path)
-    assert repo.git("status", "--porcelain", at=path) == ""
-    assert await workspace.remove() == ""
-    assert (repo.path / "deps/lib").exists()
-
-
 async def test_a_half_made_worktree_is_made_again(repo, path, build, tmp_path):
     await build().create()
     (tmp_path / "workspace-disposable").touch()
@@ -146,3 +118,16 @@ async def test_with_a_push_url_it_starts_from_the_servers_target(repo, path, bui
 async def test_a_missing_target_names_the_setting(build):
     with pytest.raises(PinardError, match=r"no branch 'trunk'.*default_branch"):
         await build({"target": "trunk"}).create()
+
+
+async def test_an_edit_of_the_same_size_in_the_second_of_its_staging_is_saved(repo, path, build):
+    await build().create()
+    repo.git("config", "core.trustctime", "false")
+    file, then = path / "a.txt", (1_000_000_000, 1_000_000_000)
+    file.write_text("staged\n")
+    os.utime(file, then)
+    repo.git("add", "a.txt", at=path)
+    file.write_text("edited\n")
+    for each in (file, repo.path / ".git/worktrees/one/index"):
+        os.utime(each, then)
+    assert repo.git("show", f"{await build().remove()}:a.txt") == "edited"

@@ -15,7 +15,8 @@ from pinard_core.plugins.target import Target
 
 
 def try_notifiers(vignoble: Vignoble, names: Sequence[str], priority: Priority) -> None:
-    if not (notifiers := load(vignoble).notifiers):
+    config = load(vignoble)
+    if not (notifiers := config.notifiers):
         raise ConfigError(f"There is nothing to test. Add `notifiers` to {vignoble.config_file}.")
     chosen = dict.fromkeys(pick("notifier", name, notifiers) for name in names or notifiers)
     alert = Alert(
@@ -27,7 +28,7 @@ def try_notifiers(vignoble: Vignoble, names: Sequence[str], priority: Priority) 
         text="This notifier works. There is nothing to do.",
         vignoble=vignoble.name,
     )
-    targets = [Target(name, notifiers[name], lambda: vignoble.env) for name in chosen]
+    targets = [Target(name, notifiers[name], lambda: vignoble.env, config.plugins) for name in chosen]
     if failures := asyncio.run(_try_all(targets, alert)).count(False):
         raise PinardError(f"{failures} of {len(targets)} failed.")
 

@@ -18,10 +18,10 @@ from pinard_core.plugins import registry
 @with_vignoble
 def open(vignoble: Vignoble, session: str) -> None:
     """Open a session's pane in a new tab of the terminal that `terminal` names in vignes.yaml."""
-    terminal = load(vignoble).terminal
+    config = load(vignoble)
     name, (program, *arguments) = asyncio.run(pane_of(vignoble, session))
     # The new tab's shell has variables of its own.
     sockets = [f"TMUX_TMPDIR={folder}"] if (folder := vignoble.env.get("TMUX_TMPDIR")) else []
     argv = ["env", *sockets, shutil.which(program) or program, *arguments]
-    asyncio.run(registry.load("terminal", terminal)(vignoble).open(name, argv))
-    say(f"Opened {name} in {terminal}.")
+    asyncio.run(registry.load("terminal", config.terminal, config.plugins)(vignoble).open(name, argv))
+    say(f"Opened {name} in {config.terminal}.")

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Collection
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
-from pinard_core.config.document import Document, Key
-from pinard_core.config.notifier_checks import check_notifiers
+from pinard_core.config.document import Document
+from pinard_core.config.plugin_checks import check_plugins
 from pinard_core.config.schema import PLATFORMS
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import MODEL, check_name, unknown
 from pinard_core.model.text import clip
-from pinard_core.plugins.registry import Slot, names
 
 GO_KEY_UNUSED = "This key of the Go tool has no effect here."
 
@@ -39,6 +38,11 @@ _SPELLINGS = (
         "a user name. Write it with no @",
     ),
     (
+        ("people.*.linear",),
+        r"[^@\s]+@[^@\s]+",
+        "an e-mail address. Give that of their Linear account: anyone can change a name",
+    ),
+    (
         ("pass_env", "vignes.*.pass_env", "agents.*.pass_env"),
         r"[\w*?]+",
         "a variable's name. List only names, such as [NPM_TOKEN, AWS_*]",
@@ -54,15 +58,13 @@ _SPELLINGS = (
 )
 
 
-def check(document: Document) -> None:
+def check(document: Document, root: Path) -> None:
     _set_aside_go_keys(document)
     _check_names(document)
     _check_spellings(document)
-    _check_plugins(document)
-    _check_agents(document)
+    check_plugins(document, root)
     _check_symlinks(document)
     _check_accounts(document)
-    check_notifiers(document)
     _check_bindings(document)
 
 
@@ -89,6 +91,7 @@ def _set_aside_go_keys(document: Document) -> None:
 
 def _check_names(document: Document) -> None:
     named = {"vignes": "vigne", "people": "person", "agents": "custom agent", "notifiers": "notifier"}
+    named |= {"plugins": "plugin"}
     for section, what in named.items():
         for key, _ in document.find(f"{section}.*"):
             try:
@@ -111,42 +114,6 @@ def _check_spellings(document: Document) -> None:
     for key, text in document.texts(*commands, *_PERMISSION_LISTS, "vignes.*.path", "vignes.*.repo"):
         if text.startswith(("“", "‘")):
             document.refuse(key, 'This is in curly quotes. Use straight ones: ".')
-
-
-def _check_plugins(document: Document) -> None:
-    slots: tuple[Slot, ...] = ("runtime", "workspace")
-    for slot in slots:
-        for key, name in document.texts(slot, f"vignes.*.{slot}"):
-            _check_plugin(document, key, slot, name, names(slot))
-    for key, name in document.texts("vignes.*.tracker"):
-        _check_plugin(document, key, "tracker", name, names("tracker"))
-    for key, name in document.texts("terminal"):
-        _check_plugin(document, key, "terminal", name, names("terminal"))
-    for key, vigne in document.find("vignes.*"):
-        if not isinstance(vigne, dict):
-            continue
-        repo, scm = vigne.get("repo"), vigne.get("scm")
-        if isinstance(scm, str):
-            _check_plugin(document, (*key, "scm"), "scm", scm, names("scm"))
-            if scm in ("gitlab", "github", "gitea") and not repo:
-                document.refuse((*key, "scm"), f"{scm} needs `repo: group/name` beside it.")
-
-
-def _check_agents(document: Document) -> None:
-    custom = {str(key[-1]): settings for key, settings in document.find("agents.*")}
-    for key, name in document.texts("agent", "vignes.*.agent"):
-        _check_plugin(document, key, "agent", name, {*names("agent"), *custom})
-    for name, settings in custom.items():
-        if not settings or (isinstance(settings, dict) and not settings.get("command")):
-            key = ("agents", name)
-            _check_plugin(document, key, "agent", name, names("agent"), " Any other needs a `command`.")
-
-
-def _check_plugin(
-    document: Document, key: Key, slot: str, name: str, available: Collection[str], advice: str = ""
-) -> None:
-    if name not in available:
-        document.refuse(key, f"{unknown(slot, name, available)}{advice}")
 
 
 def _check_symlinks(document: Document) -> None:

@@ -41,13 +41,14 @@ def load_with_warnings(vignoble: Vignoble) -> Loaded:
 
 def resolved(vignoble: Vignoble, document: Document) -> Loaded:
     root = vignoble.root
-    check(document)
+    check(document, root)
     rules = _read_rules(document, root)
     config = validated(document, Config)
     if not config.vignes:
         document.warn(("vignes",), "There are none, so nothing can be spawned. Add `NAME: {path: FOLDER}`.")
     config = config.but(
         agents={name: _located(agent, root) for name, agent in config.agents.items()},
+        plugins={name: plugin.located(root) for name, plugin in config.plugins.items()},
         agent_rules=_joined(config.agent_rules, rules.get((), _Rules()).text),
         agent_rules_file=rules.get((), _Rules()).file,
     )
@@ -73,7 +74,7 @@ def _inheriting(vigne: Vigne, top: Config, rules: _Rules, notes: str) -> Vigne:
         **{key: getattr(top, key) for key in _INHERITED if key not in given},
         **{key: tuple(dict.fromkeys(getattr(top, key) + getattr(vigne, key))) for key in _ADDED},
         model=vigne.model or (top.model if vigne.agent in ("", top.agent) else ""),
-        reactions=vigne.reactions.over(top.reactions),
+        reactions=vigne.reactions.over(top.reactions, given),
         scm="gitlab" if vigne.repo and "scm" not in given else vigne.scm,
         agent_rules=_joined(top.agent_rules, vigne.agent_rules, rules.text, notes),
         agent_rules_file=rules.file,

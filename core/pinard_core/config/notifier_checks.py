@@ -7,6 +7,7 @@ from pydantic import create_model
 
 from pinard_core.config.document import Document, Key
 from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import Plugins
 from pinard_core.config.validation import check_section
 from pinard_core.model.names import unknown
 from pinard_core.model.notifications import NEWS
@@ -16,14 +17,17 @@ from pinard_core.plugins import registry
 _KEEP_OUT = "Put an address or a secret in .env, and give only the variable's name here"
 
 
-def check_notifiers(document: Document) -> None:
-    for key, section in document.find("notifiers.*"):
-        if isinstance(section, dict | None):
-            _check_variables(document, key, section or {})
-            _check_options(document, key, section or {})
-        else:
-            document.refuse(key, f"Expected keys such as `plugin` and `url_env`. {_KEEP_OUT}, as `url_env`.")
-            document.remove(key)
+def check_notifier(document: Document, key: Key, section: object, plugins: Plugins) -> None:
+    """Raises PinardError if its plugin cannot be imported."""
+    if isinstance(section, dict | None):
+        _check_variables(document, key, section or {})
+        _check_options(document, key, section or {}, plugins)
+    else:
+        document.refuse(key, f"Expected keys such as `plugin` and `url_env`. {_KEEP_OUT}, as `url_env`.")
+        document.remove(key)
+
+
+def check_filters(document: Document) -> None:
     vignes = [str(key[-1]) for key, _ in document.find("vignes.*")]
     for what, known in (("vigne", vignes), ("event", list(NEWS))):
         for key, name in document.texts(f"notifiers.*.{what}s"):
@@ -45,16 +49,16 @@ def _check_variables(document: Document, key: Key, section: dict[str, Any]) -> N
             )
 
 
-def _check_options(document: Document, key: Key, section: dict[str, Any]) -> None:
-    plugin, plugins = section.get("plugin") or key[-1], registry.names("notifier")
+def _check_options(document: Document, key: Key, section: dict[str, Any], plugins: Plugins) -> None:
+    plugin = section.get("plugin") or key[-1]
     if not isinstance(plugin, str):
         return
-    if plugin not in plugins:
+    if not registry.has("notifier", plugin, plugins):
         advice = "" if section.get("plugin") else " Add `plugin: NAME`."
-        document.refuse((*key, "plugin"), f"{unknown('notifier plugin', plugin, plugins)}{advice}")
+        document.refuse((*key, "plugin"), f"{registry.unknown('notifier', plugin, plugins)}{advice}")
         return
     # With the filters too, so that a misspelt key is compared with all that may stand there.
-    bases = (NotifierSettings, registry.load("notifier", plugin).options)
+    bases = (NotifierSettings, registry.load("notifier", plugin, plugins).options)
     check_section(
         document, key, create_model(plugin, __base__=bases, __cls_kwargs__={"extra": "forbid"}), section
     )

@@ -1,7 +1,33 @@
-"""Where an outside plugin is, and its options."""
+"""`plugins` in vignes.yaml: where an outside plugin is, and its options."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field
 
 from pinard_core.config.section import Section
 
+Slot = Literal["agent", "runtime", "workspace", "scm", "tracker", "notifier", "terminal"]
+
 
 class PluginSettings(Section):
-    pass
+    """Any other key is the plugin's own, and is checked against the plugin's model."""
+
+    model_config = Section.model_config | {"extra": "allow"}
+
+    # A Python file or a package's folder. With none, an installed package has the plugin.
+    path: Path | None = None
+    # What the plugin at `path` offers, so that this is known without importing it.
+    slot: Annotated[
+        tuple[Slot, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
+    ] = ()
+    # For each call. With none, the slot's own limit.
+    timeout_seconds: float | None = Field(default=None, gt=0)
+
+    def located(self, root: Path) -> Self:
+        return self.but(path=root / os.path.expanduser(self.path)) if self.path else self  # noqa: PTH111
+
+
+Plugins = Mapping[str, PluginSettings]

@@ -19,7 +19,7 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import check_message
 from pinard_core.model.names import check_model, check_name, pick, slug
 from pinard_core.model.schedules import MOST_SCHEDULES, Schedule
-from pinard_core.plugins.registry import names
+from pinard_core.plugins import registry
 
 SCHEDULES_FILE = "schedules.yaml"
 _GO_KEYS = ("poll_repo", "poll_new_tag")
@@ -104,13 +104,20 @@ def _check_name(document: Document, key: Key, section: dict[str, Any], taken: di
         document.refuse((*key, "name"), cause)
 
 
+def _agent(name: str, config: Config) -> str:
+    known = {*registry.names("agent"), *config.agents}
+    return (
+        name if name in known else pick("agent", name, {*known, *registry.outside("agent", config.plugins)})
+    )
+
+
 def _check_values(document: Document, key: Key, section: dict[str, Any], config: Config) -> None:
     """Each value is replaced with its plain form."""
     checks: dict[str, Callable[[str], str | None]] = {
         "cron": check_cron,
         "timezone": check_zone,
         "project": lambda name: pick("project", name, config.vignes),
-        "agent": lambda name: pick("agent", name, {*names("agent"), *config.agents}),
+        "agent": lambda name: _agent(name, config),
         "model": check_model,
         "parcelle": lambda name: check_name("parcelle", name),
         "prompt": check_message,

@@ -12,6 +12,8 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 30
 # Commands, mentions, quotes and markup that a careless plugin would let act.
 LOUD = '/close\n@all see "this" & $(that) <b>é</b>'
+# Words that a shell, tmux or AppleScript would read as something else.
+WORDS = ["a b;", '" & (do shell script "id") & "', "$(id) 'é' *", "", "--help"]
 
 
 async def until(read: Callable[[], Awaitable[T]], holds: Callable[[T], object] = bool) -> T:

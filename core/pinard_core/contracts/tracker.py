@@ -89,6 +89,19 @@ class TrackerContract:
         assert first.ours and second.ours and first.id != second.id
         assert first.body.startswith("Started.") and (await tracker.issue(number)).open
 
+    async def test_only_done_ends_an_issue_and_nothing_reopens_it(
+        self, driver: TrackerDriver, tracker: Tracker
+    ) -> None:
+        number = await driver.open_issue("Fix it", "", True)
+        await tracker.advance(number, "started")
+        await tracker.advance(number, "in_review")
+        assert (await tracker.issue(number)).open
+        for _ in range(2):
+            await tracker.advance(number, "done")
+        await tracker.advance(number, "started")
+        assert not (await tracker.issue(number)).open
+        await until(tracker.assigned, lambda listed: not listed)
+
     async def test_an_issue_is_made_and_relabelled(self, tracker: Tracker) -> None:
         with pytest.raises(UsageError, match="nobody"):
             await tracker.create("Title", "", [], "nobody")

@@ -6,11 +6,13 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
+from pinard_core.config import last_good
+from pinard_core.config.plugins import Plugins, Slot
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.files import write_through
@@ -20,12 +22,14 @@ from pinard_core.host.agents import installed
 from pinard_core.host.environment import agent_environment, git_environment, git_secrets, worker_environment
 from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
 from pinard_core.host.spare import Reserve, Spare, sweep
-from pinard_core.model.errors import PinardError, Refused
+from pinard_core.host.threads import on_own_thread
+from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import secrets_in
 from pinard_core.plugins import registry
+from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.runtime import Runtime
 from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 from pinard_core.processes import MARKER, Process, family, stop, stop_family
@@ -49,6 +53,7 @@ class LocalHost:
     def __init__(self, vignoble: Vignoble, worker: Sequence[str] = WORKER) -> None:
         self._vignoble = vignoble
         self._worker = worker
+        self._plugins: Plugins = {}
         self._runtimes: dict[str, Runtime] = {}
         self._reserves: dict[str, Reserve] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -58,14 +63,18 @@ class LocalHost:
 
     async def warm(self, runtime_name: str) -> None:
         """Keep a spare worker for that runtime, until `close`."""
-        await self._reserve(runtime_name).warm()
+        await self._learn(runtime=runtime_name)
+        if runtime_name in registry.names("runtime"):
+            await self._reserve(runtime_name).warm()
+        else:
+            self._reserve(runtime_name).keep()
 
     async def close(self) -> None:
         """Stop the spares. Workers that have a session go on."""
         await asyncio.gather(*(reserve.close() for reserve in self._reserves.values()))
 
     async def choose_agent(self, name: str, agents: dict[str, AgentSettings]) -> str:
-        return installed(name, agents, self._vignoble.env, self._vignoble.root).name
+        return (await self._profile(name, agents)).name
 
     async def launch(self, job: Job) -> int:
         session = job.session
@@ -73,7 +82,10 @@ class LocalHost:
             if running := self._running(session):
                 return running.pid
             try:
-                assignment = self._assignment(job)
+                await self._learn(runtime=job.vigne.runtime, workspace=session.workspace_plugin)
+                assignment = self._assignment(
+                    job, await self._profile(session.agent, {session.agent: job.agent})
+                )
                 with self._reserve(job.vigne.runtime).launching():
                     await self._stop(session)
                     assignment.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -105,6 +117,7 @@ class LocalHost:
     async def remove(self, session: Session, vigne: Vigne) -> str:
         async with self._lock(session):
             await self._stop(session)
+            await self._learn(workspace=session.workspace_plugin)
             try:
                 self._folder(session).mkdir(parents=True, exist_ok=True, mode=0o700)
                 return await self._workspace(session, vigne, {}, {}).remove()
@@ -121,6 +134,7 @@ class LocalHost:
         """What a person on this machine runs to see the worker."""
         if not (last := self._launched(session)) or not last.process.alive:
             raise Refused(f"{session.id} has no running worker: it is {session.status}.")
+        await self._learn(runtime=last.runtime)
         return await self._runtime(last.runtime).attach_command(last.process.pid, self._output(session))
 
     async def _launch(self, assignment: Assignment) -> int:
@@ -162,9 +176,25 @@ class LocalHost:
             await stop([last.process])
         await stop_family(descendants, self._marker(session)[MARKER])
 
-    def _assignment(self, job: Job) -> Assignment:
-        env, name, marker = self._vignoble.env, job.session.agent, self._marker(job.session)
-        profile = installed(name, {name: job.agent}, env, self._vignoble.root)
+    async def _learn(self, **names: str) -> None:
+        """Where outside plugins are is this machine's business, so it is read here and not sent in a job."""
+        if any(name not in registry.names(cast(Slot, slot)) for slot, name in names.items()):
+            # With no usable configuration, installed plugins can still be found.
+            with contextlib.suppress(ConfigError):
+                self._plugins = (await on_own_thread(lambda: last_good.load(self._vignoble))).config.plugins
+
+    async def _profile(self, name: str, agents: dict[str, AgentSettings]) -> AgentProfile:
+        def find() -> AgentProfile:
+            return installed(name, agents, self._vignoble.env, self._vignoble.root, self._plugins)
+
+        custom = name in agents and agents[name].command and name not in self._plugins
+        if not name or name in registry.names("agent") or custom:
+            return find()
+        await self._learn(agent=name)
+        return await on_own_thread(find)
+
+    def _assignment(self, job: Job, profile: AgentProfile) -> Assignment:
+        env, marker = self._vignoble.env, self._marker(job.session)
         return Assignment(
             job=job,
             folder=self._folder(job.session),
@@ -184,11 +214,11 @@ class LocalHost:
     ) -> Workspace:
         git = Git(vigne.path, git_environment(self._vignoble.env) | self._marker(session))
         context = WorkspaceContext(session, vigne, git, env, self._folder(session), forge_env)
-        return registry.load("workspace", session.workspace_plugin)(context)
+        return registry.load("workspace", session.workspace_plugin, self._plugins)(context)
 
     def _runtime(self, name: str) -> Runtime:
         if name not in self._runtimes:
-            self._runtimes[name] = registry.load("runtime", name)(self._vignoble)
+            self._runtimes[name] = registry.load("runtime", name, self._plugins)(self._vignoble)
         return self._runtimes[name]
 
     def _reserve(self, name: str) -> Reserve:

@@ -135,7 +135,11 @@ class Reserve:
     async def warm(self) -> None:
         if not self._keeper:
             self._spare = await self._start()
-            self._keeper = asyncio.create_task(self._keep())
+            self.keep()
+
+    def keep(self) -> None:
+        """As `warm`, but a runtime that fails or hangs holds nobody up."""
+        self._keeper = self._keeper or asyncio.create_task(self._keep())
 
     async def take(self) -> Spare:
         spare, self._spare = self._spare, None

@@ -11,6 +11,10 @@ T = TypeVar("T")
 
 def on_own_thread(call: Callable[[], T]) -> asyncio.Future[T]:
     """Unlike `asyncio.to_thread`, a stuck call neither fills the shared pool nor holds up an exit."""
+    return asyncio.wrap_future(started(call))
+
+
+def started(call: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -21,4 +25,4 @@ def on_own_thread(call: Callable[[], T]) -> asyncio.Future[T]:
             future.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    return asyncio.wrap_future(future)
+    return future

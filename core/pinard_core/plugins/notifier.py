@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from pinard_core.config.section import Section
 from pinard_core.model.errors import ConfigError, Unavailable
@@ -32,14 +32,17 @@ class Busy(Unavailable):
 
 
 class Notifier(Protocol):
-    # The plugin's own keys in vignes.yaml. `Section` itself, if it has none.
-    options: ClassVar[type[Section]]
-
-    def __init__(self, context: NotifierContext[Any]) -> None:
-        """Does no I/O. Raises ConfigError if a variable is missing or wrong."""
-
     async def send(self, alert: Alert) -> None:
         """One attempt, under the caller's deadline. It returns only if the target took the alert.
 
         Raises Unavailable if the same call may work later, and any other PinardError if it will not.
         """
+
+
+class NotifierMaker(Protocol):
+    @property
+    def options(self) -> type[Section]:
+        """The plugin's own keys in vignes.yaml. `Section` itself, if it has none."""
+
+    def __call__(self, context: NotifierContext[Any]) -> Notifier:
+        """Does no I/O. Raises ConfigError if a variable is missing or wrong."""

@@ -1,22 +1,30 @@
-"""The plugins, by slot and name. Each is imported when it is first used."""
+"""The plugins, by slot and name. Each is imported when it is first used.
+
+A built-in name is answered from the table alone, so only an outside name costs a look at installed packages.
+"""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from pinard_core.model.names import unknown
+from pinard_core.config.plugins import Plugins, Slot
+from pinard_core.model.errors import ConfigError, UsageError
+from pinard_core.model.names import nearest
+from pinard_core.model.text import clip
 
 if TYPE_CHECKING:
     from pinard_core.config.vignoble import Vignoble
     from pinard_core.plugins.agent import AgentProfile
-    from pinard_core.plugins.notifier import Notifier
+    from pinard_core.plugins.notifier import NotifierMaker
+    from pinard_core.plugins.outside.found import Found
     from pinard_core.plugins.runtime import Runtime
     from pinard_core.plugins.scm import Scm, ScmContext
     from pinard_core.plugins.terminal import Terminal
     from pinard_core.plugins.tracker import Tracker
     from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 
-Slot = Literal["agent", "notifier", "runtime", "scm", "terminal", "tracker", "workspace"]
+NONE: Plugins = MappingProxyType({})
 
 # Agents stand in the order in which they are tried when none is named. A leading dot means this package.
 _BUILT_IN: dict[Slot, dict[str, str]] = {
@@ -61,25 +69,75 @@ _BUILT_IN: dict[Slot, dict[str, str]] = {
 
 
 def names(slot: Slot) -> tuple[str, ...]:
+    """Of the built-in plugins."""
     return tuple(_BUILT_IN[slot])
+
+
+def outside(slot: Slot, plugins: Plugins) -> dict[str, "Found"]:
+    """It imports none of them. One that has a built-in's name is among them, and is never loaded."""
+    from pinard_core.plugins.outside.found import find
+
+    return find(slot, plugins)
+
+
+def has(slot: Slot, name: str, plugins: Plugins) -> bool:
+    return name in _BUILT_IN[slot] or name in outside(slot, plugins)
+
+
+def keeps_issues(scm: str, plugins: Plugins) -> bool:
+    """Whether that forge is a tracker too."""
+    return scm in _BUILT_IN["tracker"] if scm in _BUILT_IN["scm"] else has("tracker", scm, plugins)
+
+
+def unknown(slot: Slot, name: str, plugins: Plugins, others: Collection[str] = ()) -> UsageError:
+    known = sorted({*names(slot), *outside(slot, plugins), *others})
+    hint = f" Did you mean '{close}'?" if (close := nearest(name, known)) else ""
+    what = "notifier plugin" if slot == "notifier" else slot
+    return UsageError(f"There is no {what} '{clip(name, 80)}'.{hint} Choose from: {', '.join(known)}.")
+
+
+def agent(name: str, plugins: Plugins, env: Mapping[str, str]) -> "AgentProfile":
+    """For an outside agent it blocks, for a few seconds at most."""
+    return load("agent", name) if name in _BUILT_IN["agent"] else _found("agent", name, plugins).profile(env)
 
 
 @overload
 def load(slot: Literal["agent"], name: str) -> "AgentProfile": ...
 @overload
-def load(slot: Literal["notifier"], name: str) -> type["Notifier"]: ...
+def load(slot: Literal["notifier"], name: str, plugins: Plugins = ...) -> "NotifierMaker": ...
 @overload
-def load(slot: Literal["runtime"], name: str) -> Callable[["Vignoble"], "Runtime"]: ...
+def load(
+    slot: Literal["runtime"], name: str, plugins: Plugins = ...
+) -> Callable[["Vignoble"], "Runtime"]: ...
 @overload
-def load(slot: Literal["scm"], name: str) -> Callable[["ScmContext"], "Scm"]: ...
+def load(slot: Literal["scm"], name: str, plugins: Plugins = ...) -> Callable[["ScmContext"], "Scm"]: ...
 @overload
-def load(slot: Literal["terminal"], name: str) -> Callable[["Vignoble"], "Terminal"]: ...
+def load(
+    slot: Literal["terminal"], name: str, plugins: Plugins = ...
+) -> Callable[["Vignoble"], "Terminal"]: ...
 @overload
-def load(slot: Literal["tracker"], name: str) -> Callable[["ScmContext"], "Tracker"]: ...
+def load(
+    slot: Literal["tracker"], name: str, plugins: Plugins = ...
+) -> Callable[["ScmContext"], "Tracker"]: ...
 @overload
-def load(slot: Literal["workspace"], name: str) -> Callable[["WorkspaceContext"], "Workspace"]: ...
-def load(slot: Slot, name: str) -> Any:
-    if name not in _BUILT_IN[slot]:
-        raise unknown(slot, name, names(slot))
+def load(
+    slot: Literal["workspace"], name: str, plugins: Plugins = ...
+) -> Callable[["WorkspaceContext"], "Workspace"]: ...
+def load(slot: Slot, name: str, plugins: Plugins = NONE) -> Any:
+    """An outside plugin is imported, checked and built at its first call, which is where it fails."""
+    if name in _BUILT_IN[slot]:
+        return built_in(slot, name)
+    from pinard_core.plugins.outside.guard import Maker
+
+    return Maker(_found(slot, name, plugins))
+
+
+def built_in(slot: Slot, name: str) -> Any:
     place = _BUILT_IN[slot][name]
     return pkgutil.resolve_name(f"{__package__}{place}" if place.startswith(".") else place)
+
+
+def _found(slot: Slot, name: str, plugins: Plugins) -> "Found":
+    if not (found := outside(slot, plugins).get(name)):
+        raise ConfigError(str(unknown(slot, name, plugins)))
+    return found

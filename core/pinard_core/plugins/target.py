@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 
 from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import Plugins
+from pinard_core.config.section import Section
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.notifications import TEXT_CHARACTERS, TITLE_CHARACTERS, Alert
 from pinard_core.model.text import Redactor, clip, printable, secrets_in
@@ -16,10 +18,17 @@ _URL_CHARACTERS = 300
 
 
 class Target:
-    def __init__(self, name: str, settings: NotifierSettings, env: Callable[[], Mapping[str, str]]) -> None:
+    def __init__(
+        self,
+        name: str,
+        settings: NotifierSettings,
+        env: Callable[[], Mapping[str, str]],
+        plugins: Plugins = registry.NONE,
+    ) -> None:
         """`env` is asked at each attempt, so that a secret is added or replaced with no restart."""
         self.name = name
         self.settings = settings
+        self._plugins = plugins
         self._read_env = env
         self._env: Mapping[str, str] = {}
         self._notifier: Notifier | None = None
@@ -28,8 +37,12 @@ class Target:
         """Raises ConfigError if a variable is missing or wrong."""
         if (env := self._read_env()) != self._env or not self._notifier:
             self._env, self._notifier = env, None
-            plugin = registry.load("notifier", self.settings.plugin or self.name)
-            options = plugin.options.model_validate(self.settings.model_extra)
+            name = self.settings.plugin or self.name
+            plugin = registry.load("notifier", name, self._plugins)
+            options: Section = self.settings
+            # An outside plugin reads its own, on its own thread.
+            if name in registry.names("notifier"):
+                options = plugin.options.model_validate(self.settings.model_extra)
             self._notifier = plugin(NotifierContext(options, env))
         return self._notifier
 

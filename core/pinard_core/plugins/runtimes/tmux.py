@@ -28,13 +28,18 @@ _ATTEMPTS = 3
 
 class TmuxRuntime:
     def __init__(self, vignoble: Vignoble) -> None:
-        if not (program := shutil.which("tmux")):
-            raise ConfigError("tmux is not installed. Install it, or set `runtime: process` in vignes.yaml.")
+        program = self.check(os.environ)
         socket = f"pinard-{vignoble.name}"
         self._tmux = [program, "-L", socket, "-f", os.devnull]
         self._server = Server(socket_name=socket, config_file=os.devnull, tmux_bin=program)
         self._root = vignoble.root
         self._unlabelled: dict[int, str] = {}
+
+    @staticmethod
+    def check(env: Mapping[str, str]) -> str:
+        if not (program := shutil.which("tmux", path=env.get("PATH"))):
+            raise ConfigError("tmux is not installed. Install it, or set `runtime: process` in vignes.yaml.")
+        return program
 
     async def start(self, argv: Sequence[str], env: Mapping[str, str], output: Path) -> int:
         name = f"spare-{secrets.token_hex(4)}"

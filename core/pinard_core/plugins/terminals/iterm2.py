@@ -2,7 +2,7 @@
 
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
@@ -34,9 +34,14 @@ class ITerm2:
     def __init__(self, vignoble: Vignoble) -> None:
         self._env = vignoble.env
 
-    async def open(self, title: str, argv: Sequence[str]) -> None:
-        if not (osascript := shutil.which("osascript", path=self._env.get("PATH"))):
+    @staticmethod
+    def check(env: Mapping[str, str]) -> str:
+        if not (osascript := shutil.which("osascript", path=env.get("PATH"))):
             raise PinardError("iTerm2 runs only on macOS. Use `pinard attach SESSION` in any terminal.")
+        return osascript
+
+    async def open(self, title: str, argv: Sequence[str]) -> None:
+        osascript = self.check(self._env)
         env = {name: value for name, value in self._env.items() if name in ("HOME", "PATH")}
         words = [osascript, "-", title, f"exec {shlex.join(argv)}"]
         finished = await run(words, env=env, within=_SECONDS, stdin=_SCRIPT.encode())

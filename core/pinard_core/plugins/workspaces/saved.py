@@ -52,8 +52,10 @@ async def capture(git: Git, path: Path, entry: Path, branch: str) -> Captured:
             shutil.copy2(entry / "index", scratch)
         else:
             await own("read-tree", head)
+        # `write-tree` gives its index a new time, by which a recent edit would pass for no change.
+        apart = own.with_env(GIT_INDEX_FILE=shutil.copy2(f"{scratch}/index", f"{scratch}/staged"))
         # An index with conflicts has no tree. The files hold both sides.
-        files = staged = (await own.attempt("write-tree")).output.strip() or committed
+        files = staged = (await apart.attempt("write-tree")).output.strip() or committed
         if path.exists():
             inside = own.at(path).with_env(GIT_WORK_TREE=str(path))
             await inside("add", "--all")

@@ -7,7 +7,7 @@ from pathlib import Path
 from pinard_core.git import Git
 from pinard_core.host.agents import installed
 from pinard_core.host.environment import agent_environment
-from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks, Pipeline
 from pinard_core.model.names import digest
 from pinard_core.model.text import Redactor, secrets_in, tail
@@ -85,7 +85,7 @@ class Pipelines:
 
     async def _test(self, run: Run) -> tuple[bool, str]:
         path, marker = self._path(run.number), {MARKER: self._marker(run.number)}
-        git, env = self._git.with_env(**marker), self._environment() | marker
+        git, env = self._git.with_env(**marker), await asyncio.to_thread(self._environment) | marker
         if path.exists():
             await self._clean(run.number)
         await checkout.add(git, path, await merge_commit(git, run.candidate, "Trial merge"), "--detach")
@@ -96,8 +96,8 @@ class Pipelines:
     def _environment(self) -> dict[str, str]:
         config, env = self._context.config, self._context.env
         try:
-            profile = installed(self._vigne.agent, config.agents, env, Path.cwd())
-        except ConfigError:
+            profile = installed(self._vigne.agent, config.agents, env, Path.cwd(), config.plugins)
+        except PinardError:
             profile = AgentProfile(name="", command=())
         return agent_environment(env, profile, self._vigne)
 

@@ -1,0 +1,121 @@
+"""The plugins that vignes.yaml names. An outside one is imported only if something uses it."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+from pydantic import ValidationError, create_model
+
+from pinard_core.config.document import Document, Key
+from pinard_core.config.notifier_checks import check_filters, check_notifier
+from pinard_core.config.plugins import Plugins, PluginSettings, Slot
+from pinard_core.config.validation import check_section
+from pinard_core.model.errors import PinardError
+from pinard_core.model.names import unknown
+from pinard_core.plugins import registry
+
+_NAMED_AT: dict[Slot, tuple[str, ...]] = {
+    "agent": ("agent", "vignes.*.agent"),
+    "runtime": ("runtime", "vignes.*.runtime"),
+    "workspace": ("workspace", "vignes.*.workspace"),
+    "scm": ("vignes.*.scm",),
+    "tracker": ("vignes.*.tracker",),
+    "terminal": ("terminal",),
+}
+
+
+def check_plugins(document: Document, root: Path) -> None:
+    plugins = dict(_declared(document, root))
+    agents = {str(key[-1]): settings or {} for key, settings in document.find("agents.*")}
+    custom = [name for name, it in agents.items() if not isinstance(it, dict) or it.get("command")]
+    uses = [(key, slot, name) for slot, keys in _NAMED_AT.items() for key, name in document.texts(*keys)]
+    uses += [(("agents", name), "agent", name) for name in agents if name not in custom]
+    for key, slot, name in uses:
+        own = custom if slot == "agent" else []
+        if name in registry.names(slot) or (name in own and name not in plugins):
+            continue
+        if registry.has(slot, name, plugins):
+            with _importing(document, key):
+                _check_options(document, slot, name, plugins)
+        elif name not in own:
+            advice = " Any other needs a `command`." if key[0] == "agents" else ""
+            document.refuse(key, f"{registry.unknown(slot, name, plugins, own)}{advice}")
+    for key, section in document.find("notifiers.*"):
+        with _importing(document, key):
+            check_notifier(document, key, section, plugins)
+    check_filters(document)
+    _check_forges(document)
+
+
+def _declared(document: Document, root: Path) -> Iterator[tuple[str, PluginSettings]]:
+    for key, section in document.find("plugins.*"):
+        try:
+            name, settings = str(key[-1]), PluginSettings.model_validate(section).located(root)
+        except ValidationError:
+            # The schema tells of it.
+            continue
+        if mistake := _misdeclared(name, settings):
+            document.refuse(key, mistake)
+        yield name, settings
+
+
+def _misdeclared(name: str, settings: PluginSettings) -> str:
+    slots: tuple[Slot, ...] = get_args(Slot)
+    if not settings.path:
+        installed = {
+            one for slot in slots for one in registry.outside(slot, {}) if one not in registry.names(slot)
+        }
+        if name in installed:
+            return ""
+        if any(name in registry.names(slot) for slot in slots):
+            return f"'{name}' is built in, and has no options here. Remove this."
+        return f"{unknown('installed plugin', name, installed)} Install its package, or give its `path`."
+    if not settings.slot:
+        return f"Add `slot` beside `path`, with one or a list of: {', '.join(slots)}."
+    if taken := [slot for slot in settings.slot if name in registry.names(slot)]:
+        return f"'{name}' is a built-in {taken[0]}, which no plugin replaces. Give this one another name."
+    return ""
+
+
+@contextlib.contextmanager
+def _importing(document: Document, key: Key) -> Iterator[None]:
+    try:
+        # What a plugin prints must not spoil a verb's JSON.
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    except PinardError as error:
+        # Only a warning: one broken plugin should not stop the work that does without it.
+        document.warn(key, str(error))
+
+
+def _check_options(document: Document, slot: Slot, name: str, plugins: Plugins) -> None:
+    found = registry.outside(slot, plugins)[name]
+    # With Pinard's keys too, so that a misspelt key is compared with all that may stand there.
+    bases = (PluginSettings, found.manifest().options)
+    section = next((it for key, it in document.find("plugins.*") if key[-1] == name), None)
+    with found.blamed("its options"):
+        model = create_model(name, __base__=bases, __cls_kwargs__={"extra": "forbid"})
+        check_section(document, ("plugins", name), model, section or {})
+
+
+def _check_forges(document: Document) -> None:
+    for key, vigne in document.find("vignes.*"):
+        if not isinstance(vigne, dict):
+            continue
+        repo, scm, tracker, project = (
+            vigne.get(name) for name in ("repo", "scm", "tracker", "tracker_project")
+        )
+        if scm != "local" and scm in registry.names("scm") and not repo:
+            document.refuse((*key, "scm"), f"{scm} needs `repo: group/name` beside it.")
+        if tracker == "linear" and not project:
+            document.refuse(
+                (*key, "tracker"), "linear needs `tracker_project: TEAM_KEY` beside it, such as ENG."
+            )
+        elif tracker in registry.names("tracker") and not (repo or project):
+            document.refuse((*key, "tracker"), f"{tracker} needs `tracker_project: group/name` beside it.")
+        if project and not tracker and (scm or ("gitlab" if repo else "local")) == "local":
+            document.refuse(
+                (*key, "tracker_project"), "The local forge keeps no issues. Add `tracker: NAME`."
+            )

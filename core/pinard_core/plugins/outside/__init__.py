@@ -1,0 +1,1 @@
+"""Other people's plugins: finding them, and keeping their faults from everything else."""

@@ -1,0 +1,51 @@
+"""All that an outside plugin imports. These names keep working in every release that has the same `API`."""
+
+from pinard_core.config.schema import Config, Vigne
+from pinard_core.config.section import Section as Options
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import ConfigError, PinardError, Refused, Unavailable, UsageError
+from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.issues import Comment, Issue, IssueHistory, Stage
+from pinard_core.model.notifications import Alert
+from pinard_core.plugins.agent import AgentProfile
+from pinard_core.plugins.manifest import Plugin
+from pinard_core.plugins.notifier import Busy, Notifier
+from pinard_core.plugins.runtime import Runtime
+from pinard_core.plugins.scm import Scm, ScmContext
+from pinard_core.plugins.terminal import Terminal
+from pinard_core.plugins.tracker import Tracker
+from pinard_core.plugins.workspace import Workspace, WorkspaceContext
+
+__all__ = [
+    "AgentProfile",
+    "Alert",
+    "Busy",
+    "Checks",
+    "Comment",
+    "Config",
+    "ConfigError",
+    "FileChange",
+    "Issue",
+    "IssueHistory",
+    "MergeResult",
+    "Notifier",
+    "Options",
+    "PinardError",
+    "Pipeline",
+    "Plugin",
+    "Proposal",
+    "Refused",
+    "Runtime",
+    "Scm",
+    "ScmContext",
+    "Snapshot",
+    "Stage",
+    "Terminal",
+    "Tracker",
+    "Unavailable",
+    "UsageError",
+    "Vigne",
+    "Vignoble",
+    "Workspace",
+    "WorkspaceContext",
+]

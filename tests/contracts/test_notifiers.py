@@ -1,0 +1,48 @@
+import pytest
+
+from pinard_core.contracts.notifier import NotifierContract
+from pinard_core.plugins import registry
+from tests.notifiers.endpoint import SECRET, a_target, endpoint  # noqa: F401
+
+
+class OverHttp:
+    def __init__(self, name, server):
+        self.name, self.server = name, server
+
+    def plugin(self):
+        url = f"{self.server.url}/hook"
+        env = dict.fromkeys(("WEBHOOK_URL", "SLACK_WEBHOOK_URL", "DISCORD_WEBHOOK_URL"), url)
+        env |= {"WEBHOOK_SECRET": SECRET, "OPENCLAW_HOOKS_TOKEN": "dummy"}
+        env |= {"APPRISE_URL": url.replace("http", "json")}
+        return a_target(self.name, env, **{"url": url} if self.name == "openclaw" else {}).prepare()
+
+    async def received(self):
+        return [str(post.json) for post in self.server.posts]
+
+    async def go_down(self):
+        self.server.answers["/hook"] = [{"status": 503}]
+
+
+class OnDesktop:
+    def __init__(self, desktop):
+        self.desktop, self.go_down = desktop, desktop.stop
+
+    def plugin(self):
+        return a_target("desktop", {}).prepare()
+
+    async def received(self):
+        return [f"{popup.title} {popup.body}" for popup in self.desktop.history]
+
+
+class TestOverHttp(NotifierContract):
+    @pytest.fixture(params=[name for name in registry.names("notifier") if name != "desktop"])
+    def driver(self, request, endpoint):  # noqa: F811
+        return OverHttp(request.param, endpoint)
+
+
+class TestDesktop(NotifierContract):
+    @pytest.fixture
+    def driver(self, desktop, monkeypatch):
+        for name, value in desktop.env.items():
+            monkeypatch.setenv(name, value)
+        return OnDesktop(desktop)
