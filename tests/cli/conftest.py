@@ -4,6 +4,9 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
+
+from pinard_core.cli import main
 
 
 @pytest.fixture
@@ -27,5 +30,19 @@ def pinard(tmp_path):
         out, err = await process.communicate(stdin)
         assert b"Traceback" not in err, err.decode()
         return SimpleNamespace(code=process.returncode, out=out.decode(), err=err.decode())
+
+    return run
+
+
+@pytest.fixture
+def aoc(tmp_path, monkeypatch):
+    """Runs a verb in this process, which suits those that only read and write files."""
+    monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path), "PATH": os.environ["PATH"]})
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, code=0):
+        result = CliRunner().invoke(main, words, prog_name="aoc", catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result.output
 
     return run

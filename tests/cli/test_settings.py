@@ -1,29 +1,12 @@
 """In this process, as these verbs only read and write files."""
 
-import os
-
 import pytest
-from click.testing import CliRunner
 
-from pinard_core.cli import main
 from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
-from tests.config.folders import git, repository
+from tests.config.folders import repository
 
 FILE = "# Ours.\nvignes:\n  api:\n    path: api  # here\n\nagents:\n  a: {command: a, env: {K: hush}}\n"
-
-
-@pytest.fixture
-def aoc(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "environ", {"HOME": str(tmp_path), "PATH": os.environ["PATH"]})
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words, code=0):
-        result = CliRunner().invoke(main, words, prog_name="aoc", catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return result.output
-
-    return run
 
 
 @pytest.fixture
@@ -45,25 +28,6 @@ def test_a_vignoble_is_set_up_with_the_go_tools_verbs(aoc, tmp_path, monkeypatch
     assert (api.path, web.path, web.auto_merge) == (tmp_path / "api", tmp_path / "web", False)
     assert "already exists" in aoc("init", "team", code=1)
     assert "this one is there" in aoc("init", "other", "--path", str(tmp_path / "there"))
-
-
-@pytest.mark.parametrize(
-    ("origin", "host"),
-    [
-        ("git@gitlab.com:acme/tools/api.git", "gitlab.com"),
-        ("ssh://git@gitlab.example.com:2222/acme/tools/api.git", "gitlab.example.com"),
-        ("https://me:hush@gitlab.example.com:8443/acme/tools/api", "gitlab.example.com:8443"),
-    ],
-)
-def test_init_shows_how_to_use_an_origin_on_gitlab(aoc, tmp_path, origin, host):
-    git(repository(tmp_path / "api"), "remote", "add", "origin", origin)
-    aoc("init", "api")
-    text = (tmp_path / "vignes.yaml").read_text()
-    assert "hush" not in text
-    assert load(Vignoble(tmp_path)).vignes["api"].scm == "local"
-    (tmp_path / "vignes.yaml").write_text(text.replace("# repo:", "repo:").replace("# gitlab_", "gitlab_"))
-    config = load(Vignoble(tmp_path))
-    assert (config.gitlab_host, config.vignes["api"].repo) == (host, "acme/tools/api")
 
 
 @pytest.mark.parametrize("value", ["true", "007", "1.10", "null", "a: b # c", "[ -f a ] && b", "-q", "é\nb"])

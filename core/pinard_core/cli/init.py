@@ -7,16 +7,25 @@ from pathlib import Path
 
 import click
 
+from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
 from pinard_core.cli.options import named_folder, refusing, vignoble_option
 from pinard_core.cli.output import remark, say
-from pinard_core.config.loader import load_with_warnings
+from pinard_core.config import origin
+from pinard_core.config.document import Document
+from pinard_core.config.env_file import store_variables
+from pinard_core.config.loader import Loaded, load_with_warnings, resolved
+from pinard_core.config.orchestrator.conversion import convert
 from pinard_core.config.repository import inspect
 from pinard_core.config.starter import empty_starter, guess_tests, starter
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_name, slug
+from pinard_core.model.text import plural
 
 _PRIVATE = ("/.state/", "/logs/", "/workspaces/", "/.env")
+_DIFFERENCES = """\
+Unless a project sets `permissions: auto`, its agents ask before they run most commands.
+Issues and review comments wait for someone to accept them until their authors are under `people`."""
 
 
 @click.command()
@@ -24,20 +33,37 @@ _PRIVATE = ("/.state/", "/logs/", "/workspaces/", "/.env")
 @click.option("--gitlab-host", default="", metavar="HOST", help="The GitLab server.")
 @click.option("--gitlab-group", default="", metavar="GROUP", help="Written to the file, and not used.")
 @click.option("--path", type=click.Path(path_type=Path), metavar="FOLDER", help="Where the vignoble goes.")
+@click.option(
+    "--from",
+    "source",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="An agent-orchestrator.yaml to convert.",
+)
 @refusing("--local")
 @vignoble_option
 def init(
-    repository: str, gitlab_host: str, gitlab_group: str, path: Path | None, vignoble: Path | None
+    repository: str,
+    gitlab_host: str,
+    gitlab_group: str,
+    path: Path | None,
+    source: Path | None,
+    vignoble: Path | None,
 ) -> None:
     """Write a vignes.yaml for REPOSITORY, by default the one that this folder is in.
 
-    The file goes in this folder, or in the one that --vignoble names. Nothing is overwritten.
+    The file goes in this folder, or in the one that --vignoble names. Nothing is overwritten. The forge and
+    the repository's name there are read from its remote, `origin`.
 
     With --gitlab-host, --gitlab-group or --path, the argument is a NAME, and the vignoble starts with no
     repository, by default in ~/vignoble-NAME. So it is too for `aoc init NAME`, if NAME is no folder.
     """
     as_aoc = click.get_current_context().find_root().info_name == "aoc"
-    if gitlab_host or gitlab_group or path or (as_aoc and not Path(repository).expanduser().is_dir()):
+    if source:
+        if repository or gitlab_host or gitlab_group:
+            raise UsageError("--from takes its projects and their hosts from that file. Give it alone.")
+        _start_from(source.expanduser().absolute(), _vacant(path or named_folder(vignoble) or Path()))
+    elif gitlab_host or gitlab_group or path or (as_aoc and not Path(repository).expanduser().is_dir()):
         text = empty_starter(gitlab_host=gitlab_host, gitlab_group=gitlab_group)
         _start_empty(repository, path or named_folder(vignoble), text)
     else:
@@ -74,14 +100,44 @@ def _start_with(repository: str, home: Vignoble) -> None:
     name, branch, tests = slug(top.name), found.default_branch, guess_tests(top)
     # A file inside the repository may be committed, and should then work in any clone.
     path = os.path.relpath(top, home.root) if home.root.is_relative_to(top) else str(top)
-    _write(home, starter(name, path, branch, tests, found.origin))
+    remote = origin.read(found.origin)
+    _write(home, starter(name, path, branch, tests, remote))
 
     say(f"Wrote {home.config_file}, with the project {name} on branch {branch}.")
-    say(
-        f"Its test command is a guess: {tests}" if tests else "No tests were found: set `tests` in that file."
-    )
-    for warning in load_with_warnings(home).warnings:
+    if remote and remote.scm:
+        say(f"Its merge requests and issues are those of {remote.repo}, on {remote.host}.")
+    elif tests:
+        say(f"Its test command is a guess: {tests}")
+    else:
+        say("No tests were found: set `tests` in that file.")
+    if remote and not remote.scm:
+        say(f"\n{unknown_forge(remote, name)}")
+    _advise(home, load_with_warnings(home))
+
+
+def _start_from(source: Path, home: Vignoble) -> None:
+    converted = convert(source, home.env)
+    try:
+        loaded = resolved(home, Document(home.config_file, converted.text.encode()))
+    except ConfigError as error:
+        raise ConfigError(f"Nothing was written. Correct {source}, which would give:\n{error}") from None
+    _write(home, converted.text)
+    say(f"Wrote {home.config_file}, with {plural(len(loaded.config.vignes), 'project')}.")
+    if converted.variables:
+        store_variables(home.env_file, converted.variables)
+        say(f"Put {', '.join(converted.variables)} in {home.env_file}.")
+    if converted.left_behind:
+        say("\n".join(["\nNot carried over:", *(f"  {line}" for line in converted.left_behind)]))
+    say(f"\n{_DIFFERENCES}")
+    _advise(home, loaded)
+
+
+def _advise(home: Vignoble, loaded: Loaded) -> None:
+    for warning in loaded.warnings:
         remark(f"Warning: {warning}")
+    for advice in missing_tokens(home, (vigne.scm for vigne in loaded.config.vignes.values())):
+        say(f"\n{advice}")
+    name = next(iter(loaded.config.vignes))
     there = "" if home.root == Path.cwd() else f"  cd {shlex.quote(str(home.root))}\n"
     say(f'\nNext:\n{there}  pinard up\nand, in another terminal:\n{there}  pinard spawn {name} "YOUR TASK"')
     say(f"\nOr, to work from chat:\n{there}  pinard setup slack    (or discord)")

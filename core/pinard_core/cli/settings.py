@@ -10,9 +10,10 @@ import yaml
 
 from pinard_core.cli import schedules
 from pinard_core.cli.check import shown
+from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
-from pinard_core.config import dotted
+from pinard_core.config import dotted, origin
 from pinard_core.config.document import Document
 from pinard_core.config.editing import edit
 from pinard_core.config.loader import load, resolved
@@ -32,24 +33,40 @@ add.add_command(schedules.add, "schedule")
 @add.command()
 @click.argument("name")
 @click.option("--path", required=True, metavar="FOLDER", help="The repository's clone on this machine.")
-@click.option("--repo", default="", metavar="GROUP/NAME", help="Its project on GitLab.")
-@click.option("--auto-merge", is_flag=True, help="Merge once an approver has approved on GitLab.")
+@click.option("--repo", default="", metavar="GROUP/NAME", help="Its name on its forge. By default, origin's.")
+@click.option(
+    "--scm", default="", metavar="FORGE", help="github, gitlab, gitea or local. By default, origin's."
+)
+@click.option("--auto-merge", is_flag=True, help="Merge once an approver has approved on the forge.")
 @with_vignoble
-def vigne(vignoble: Vignoble, name: str, path: str, repo: str, auto_merge: bool) -> None:
+def vigne(vignoble: Vignoble, name: str, path: str, repo: str, scm: str, auto_merge: bool) -> None:
     """Add a repository to vignes.yaml."""
     check_name("vigne", name)
     # What was typed starts at this folder, and what is in the file at the vignoble's.
     folder = path if path.startswith("~") else os.path.abspath(path)  # noqa: PTH100
-    given = {"path": folder, "repo": repo, "auto_merge": auto_merge}
+    hosts = origin.configured_hosts(load(vignoble))
+    choice = origin.choose(origin.of_folder(folder, hosts), hosts, repo, scm)
+    given = {"path": folder, "repo": choice.repo, "scm": choice.scm, "auto_merge": auto_merge}
     settings = {key: value for key, value in given.items() if value}
 
     def change(top: Any) -> None:
         if dotted.find(top, ["vignes", name]) is not None:
             raise Refused(f"There is already a vigne '{name}'. Change it with `pinard config set`.")
         dotted.put(top, ["vignes", name], settings)
+        for key, host in choice.host_setting.items():
+            dotted.put(top, [key], host)
 
     _edit(vignoble, change, f"vignes.{name}")
     say(f"Added {name} to {vignoble.config_file}.")
+    if (unused := choice.unused) and unused.scm:
+        say(
+            f"Its origin is on {unused.host}, and a vignoble has one {unused.scm}_host, here "
+            f"{hosts[unused.scm]}. So its work is merged on this machine."
+        )
+    elif unused:
+        say(unknown_forge(unused, name))
+    for advice in missing_tokens(vignoble, [choice.scm]):
+        say(advice)
 
 
 @click.group()

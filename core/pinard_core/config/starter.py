@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+from pinard_core.config.origin import Origin
+
 # The first row whose file exists and matches wins, so a project's own entry point beats its language's.
 _TEST_COMMANDS = (
     ("Makefile", r"^test\s*:", "make test"),
@@ -26,9 +28,8 @@ _TEST_COMMANDS = (
     *((name, "", "pytest -q") for name in ("test_*.py", "tests/test_*.py")),
 )
 
+HEADING = "# `pinard check` validates this file. Secrets go in .env beside it, never here."
 _TEMPLATE = """\
-# `pinard check` validates this file. Secrets go in .env beside it, never here.
-
 # agent: claude-code    # by default, the first supported agent that is installed
 # max_workers: 8        # agents at once; further spawns queue
 {host}
@@ -38,7 +39,7 @@ vignes:
 {repo}\
     # With no `repo`, approved work is merged into this branch, on this machine.
     default_branch: {branch}
-    # This must pass on the merged result before anyone is asked to approve. Failures go back to the agent.
+    # With no `repo`, this must pass on the merged result before anyone is asked to approve.
 {tests}
     # permissions: auto-edit    # or ask, or auto
     # symlinks: [.venv]         # untracked paths that each workspace shares with the repository
@@ -53,15 +54,6 @@ vignes:
 # chat:
 #   slack: {{channel: C012AB3CD}}
 """
-_REPO = """\
-    # For merge requests and issues on GitLab, uncomment `repo` and `gitlab_host`, and put
-    # PINARD_GITLAB_TOKEN in .env.
-    # repo: {repo}
-"""
-_ON_GITLAB = re.compile(
-    r"(?:\w+://)?(?:[^/]*@)?(?P<host>[\w.-]*gitlab[\w.-]*)(?P<port>:\d+(?=/))?[:/]"
-    r"(?P<repo>[\w.-]+(?:/[\w.-]+?)+?)(?:\.git)?/?"
-)
 
 
 def guess_tests(repository: Path) -> str:
@@ -72,23 +64,23 @@ def guess_tests(repository: Path) -> str:
     return ""
 
 
-def starter(name: str, path: str, branch: str, tests: str, origin: str = "") -> str:
+def starter(name: str, path: str, branch: str, tests: str, origin: Origin | None = None) -> str:
     host = repo = ""
-    if found := _ON_GITLAB.fullmatch(origin):
-        # A port in an SSH address is not the web server's.
-        port = (found["port"] or "") if origin.startswith("http") else ""
-        scheme = "http://" if origin.startswith("http:") else ""
-        host = f"# gitlab_host: {scheme}{found['host']}{port}\n"
-        repo = _REPO.format(repo=found["repo"])
+    if origin and origin.scm:
+        host = _lines(origin.host_setting)
+        repo = _lines({"repo": origin.repo, "scm": origin.scm}, indent="    ")
     section = f"    tests:\n      command: {_scalar(tests)}" if tests else "    # tests: {command: make test}"
-    return _TEMPLATE.format(
+    return f"{HEADING}\n\n" + _TEMPLATE.format(
         name=_scalar(name), path=_scalar(path), branch=_scalar(branch), tests=section, host=host, repo=repo
     )
 
 
 def empty_starter(**settings: str) -> str:
-    lines = "".join(f"{key}: {_scalar(value)}\n" for key, value in settings.items() if value)
-    return f"{_TEMPLATE.splitlines()[0]}\n\n{lines}vignes:\n"
+    return f"{HEADING}\n\n{_lines(settings)}vignes:\n"
+
+
+def _lines(settings: dict[str, str], indent: str = "") -> str:
+    return "".join(f"{indent}{key}: {_scalar(value)}\n" for key, value in settings.items() if value)
 
 
 def _scalar(text: str) -> str:

@@ -1,0 +1,26 @@
+"""What is left for a person to do before a vigne can use its forge."""
+
+from collections.abc import Iterable
+
+from pinard_core.config.origin import FORGES, Origin, token_variable
+from pinard_core.config.vignoble import Vignoble
+
+
+def unknown_forge(origin: Origin, vigne: str) -> str:
+    return (
+        f"The name {origin.host} does not tell which forge it is, so work is merged on this machine.\n"
+        f"If it is Gitea or Forgejo, run these. For GitLab or GitHub, write gitlab or github for gitea.\n"
+        f"  pinard config set gitea_host {origin.host}\n"
+        f"  pinard config set vignes.{vigne}.repo {origin.repo}\n"
+        f"  pinard config set vignes.{vigne}.scm gitea"
+    )
+
+
+def missing_tokens(vignoble: Vignoble, scms: Iterable[str]) -> list[str]:
+    return [
+        f"{FORGES[scm]} needs a token before the first spawn: add {token_variable(scm)}=… to "
+        f"{vignoble.env_file}, and check it with `pinard doctor`.\n"
+        "To merge on this machine instead, with no token, remove `repo` and `scm` from vignes.yaml."
+        for scm in dict.fromkeys(scms)
+        if scm in FORGES and not vignoble.env.get(token_variable(scm), "").strip()
+    ]

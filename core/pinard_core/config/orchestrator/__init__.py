@@ -1,0 +1,1 @@
+"""Converting Agent Orchestrator's agent-orchestrator.yaml."""
