@@ -1,0 +1,1 @@
+"""Gitea and Forgejo, as an SCM and as a tracker."""

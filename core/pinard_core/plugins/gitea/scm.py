@@ -1,0 +1,196 @@
+"""Gitea's pull requests."""
+
+import asyncio
+from collections.abc import Mapping
+
+from pinard_core.model.errors import ConfigError, UsageError
+from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.plugins.forge.failures import Rejected
+from pinard_core.plugins.forge.text import inert, keyed, title_line
+from pinard_core.plugins.gitea import jobs, merging, pipelines, wire
+from pinard_core.plugins.gitea.api import PAGE, Api
+from pinard_core.plugins.gitea.conversation import Conversation
+from pinard_core.plugins.gitea.polling import Poller, Reading
+from pinard_core.plugins.scm import ScmContext
+
+# The pauses between looks at a pull request that Gitea may still be checking for conflicts.
+_CHECKING_SECONDS = (0.25, 0.25, 0.5, 1, 1, 2)
+_UNSUBMITTED = ("PENDING", "REQUEST_REVIEW")
+
+
+class GiteaScm:
+    def __init__(self, context: ScmContext) -> None:
+        self._default_branch = context.config.vigne(context.vigne).default_branch
+        self._api = Api(context)
+        self._access = self._api.access
+        self._poller = Poller(self._api, self._read)
+
+    async def examine(self) -> str:
+        account, repo = await self._api.account(), self._access.repo
+        if not (await self._api.repository()).has_pull_requests:
+            raise ConfigError(f"{repo} has pull requests turned off. Turn them on in its settings.")
+        if not await self._api.branch(self._default_branch):
+            raise ConfigError(
+                f"{repo} has no branch '{self._default_branch}'. Push it, or set `default_branch`."
+            )
+        return f"Gitea at {self._access.url} shows {repo} to @{account}."
+
+    async def push_url(self) -> str:
+        return await self._access.push_url()
+
+    def git_env(self, push_url: str) -> dict[str, str]:
+        return self._access.git_env(push_url)
+
+    async def create_branch(self, name: str, start: str) -> None:
+        if await self._api.branch(name):
+            return
+        try:
+            await self._api.send(wire.Answer, "POST", "branches", new_branch_name=name, old_branch_name=start)
+        except Rejected:
+            # Two spawns may want the same new branch.
+            if not await self._api.branch(name):
+                raise
+
+    async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
+        return await self._poller.poll(watched)
+
+    async def open(self, proposal: Proposal) -> Snapshot:
+        if not (pull := await self._carrying(proposal)):
+            pull = await self._api.send(
+                wire.Pull,
+                "POST",
+                "pulls",
+                head=proposal.branch,
+                base=proposal.target,
+                title=title_line(proposal.title),
+                body=inert(proposal.description),
+            )
+        return await self.snapshot(pull.number)
+
+    async def snapshot(self, number: int) -> Snapshot:
+        self._poller.doubt(number)
+        self._poller.remember(reading := await self._read(number))
+        return reading.snapshot
+
+    async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
+        said, body = await self._conversation(number), keyed(text, key)
+        if said.has(key):
+            return
+        if first := said.opener(discussion):
+            line = {
+                "path": first.path,
+                "new_position": first.position,
+                "old_position": first.original_position,
+            }
+            await self._api.send(
+                wire.Answer,
+                "POST",
+                f"pulls/{number}/reviews",
+                event="COMMENT",
+                comments=[line | {"body": body}],
+            )
+        else:
+            await self._api.send(wire.Answer, "POST", f"issues/{number}/comments", body=body)
+
+    async def changes(self, number: int, commit: str) -> list[FileChange]:
+        """Those of the newest commit: a card for any other is void."""
+        files = await self._api.every(wire.File, f"pulls/{number}/files")
+        return [FileChange(path=one.filename, added=one.additions, removed=one.deletions) for one in files]
+
+    async def failure_log(self, pipeline: Pipeline) -> str:
+        return await jobs.failure_log(self._api, pipeline)
+
+    async def merge(self, number: int, commit: str, message: str) -> MergeResult:
+        title, _, rest = message.partition("\n")
+        order: dict[str, object] = {
+            "Do": (await self._api.repository()).default_merge_style,
+            "head_commit_id": commit,
+            "MergeTitleField": title,
+            "MergeMessageField": rest.strip(),
+        }
+        # The branch of a pull request that Pinard only tracks is its author's.
+        if (pull := await self._pull(number)).head.label.startswith("pinard/") and not pull.from_fork:
+            order["delete_branch_after_merge"] = True
+        try:
+            await self._api.request("POST", f"pulls/{number}/merge", body=order)
+        except Rejected as error:
+            return merging.unmerged(*await self._checked(number), commit, error.status, error.said)
+        finally:
+            self._poller.doubt(number)
+        return MergeResult(outcome="merged")
+
+    async def release(self, number: int) -> None:
+        self._poller.readings.pop(number, None)
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    async def _carrying(self, proposal: Proposal) -> wire.Pull | None:
+        """No list can be narrowed to a branch, and the call for one branch may give any of its past ones."""
+        api = self._api
+        # Also the one call that tells a wrong `repo` from anything else that is missing.
+        await api.repository()
+        still_open = await api.listed(wire.Pull, "pulls", state="open")
+        # Someone may have merged or closed it before the daemon recorded that it was opened.
+        query = {"state": "closed", "sort": "recentupdate", "limit": PAGE}
+        ended = api.rows(wire.Pull, await api.request("GET", "pulls", query))
+        found = [*still_open, *(one for one in ended if one.head.sha == proposal.head)]
+        # Anyone can give a fork's branch the same name.
+        return next((one for one in found if one.head.label == proposal.branch and not one.from_fork), None)
+
+    async def _read(self, number: int) -> Reading:
+        api = self._api
+        pull, conflict = await self._checked(number)
+        last = self._poller.readings.get(number)
+        since = last.head_since if last and last.pull.head.sha == pull.head.sha else api.clock
+        said = await self._conversation(number)
+        found = await pipelines.reported(api, pull.head.sha)
+        seen = Snapshot(
+            number=number,
+            url=pull.html_url,
+            state="merged" if pull.merged else "open" if pull.state == "open" else "closed",
+            head=pull.head.sha,
+            draft=pull.draft,
+            conflict=conflict,
+            pipeline=await pipelines.of_head(api, pull, found, since),
+            title=pull.title,
+            branch=pull.head.label,
+            target=pull.base.label,
+            from_fork=pull.from_fork,
+            comments=said.comments,
+            unresolved_discussions=said.unresolved,
+            approvers=said.approvers(pull.head.sha),
+        )
+        if pull.merged:
+            had_checks, found = bool(found), await pipelines.reported(api, pull.merge_commit_sha)
+            after, tags = await pipelines.after_merge(api, pull, found, had_checks)
+            seen = seen.but(merged_as=pull.merge_commit_sha, target_pipeline=after, tag_pipelines=tags)
+        return Reading(pull, seen, found, since)
+
+    async def _checked(self, number: int) -> tuple[wire.Pull, bool]:
+        """The pull request and whether it conflicts, once Gitea has had the time to check."""
+        pull, last = await self._pull(number), self._poller.readings.get(number)
+        known = last and last.snapshot.conflict and last.pull.head.sha == pull.head.sha
+        for pause in () if known else _CHECKING_SECONDS:
+            if not merging.may_conflict(pull):
+                break
+            await asyncio.sleep(pause)
+            pull = await self._pull(number)
+        return pull, merging.may_conflict(pull)
+
+    async def _pull(self, number: int) -> wire.Pull:
+        if not (pull := await self._api.find(wire.Pull, f"pulls/{number}")):
+            await self._api.repository()
+            raise UsageError(f"{self._access.repo} has no pull request #{number}.")
+        return pull
+
+    async def _conversation(self, number: int) -> Conversation:
+        api = self._api
+        listed = await api.listed(wire.Review, f"pulls/{number}/reviews")
+        reviews = [review for review in listed if review.state not in _UNSUBMITTED]
+        on_lines: list[wire.LineComment] = []
+        for review in reviews:
+            if review.comments_count:
+                on_lines += await api.every(wire.LineComment, f"pulls/{number}/reviews/{review.id}/comments")
+        remarks = await api.listed(wire.Remark, f"issues/{number}/comments")
+        return Conversation(await api.account(), remarks, reviews, sorted(on_lines, key=lambda one: one.id))

@@ -1,0 +1,162 @@
+"""The parts of Gitea's answers that Pinard reads."""
+
+from datetime import datetime
+
+from pinard_core.plugins.forge.answer import Answer
+
+
+class Row(Answer):
+    id: int
+
+
+class User(Row):
+    login: str
+
+
+class Written(Row):
+    # Absent once the account is deleted.
+    user: User = User(id=-1, login="")
+    body: str = ""
+    # In what was imported from another forge, `user` is whoever ran the import.
+    original_author: str = ""
+
+    @property
+    def author(self) -> str:
+        return "" if self.original_author else self.user.login
+
+
+class Repository(Answer):
+    default_merge_style: str = "merge"
+    has_actions: bool = False
+    has_pull_requests: bool = True
+
+
+class Commit(Answer):
+    id: str
+
+
+class Branch(Answer):
+    commit: Commit
+    enable_status_check: bool = False
+    status_check_contexts: tuple[str, ...] = ()
+
+
+class End(Answer):
+    # Unlike `ref`, it outlives the branch.
+    label: str = ""
+    sha: str = ""
+    repo_id: int = 0
+
+
+class Pull(Row):
+    number: int
+    html_url: str = ""
+    title: str = ""
+    state: str
+    draft: bool = False
+    # False for a conflict, for a draft, and while Gitea checks.
+    mergeable: bool = False
+    merged: bool = False
+    merged_at: datetime | None = None
+    merge_commit_sha: str = ""
+    merge_base: str = ""
+    head: End
+    base: End
+    comments: int = 0
+    review_comments: int = 0
+    updated_at: datetime
+
+    @property
+    def from_fork(self) -> bool:
+        return self.head.repo_id != self.base.repo_id
+
+
+class File(Answer):
+    filename: str
+    additions: int = 0
+    deletions: int = 0
+
+
+class Review(Written):
+    state: str
+    commit_id: str = ""
+    dismissed: bool = False
+    comments_count: int = 0
+    submitted_at: datetime
+
+
+class Remark(Written):
+    created_at: datetime
+
+
+class LineComment(Remark):
+    pull_request_review_id: int
+    path: str = ""
+    # Line numbers: in the new file or, for a removed line, in the old.
+    position: int = 0
+    original_position: int = 0
+    resolver: User | None = None
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        return self.path, self.position, self.original_position
+
+
+class Status(Row):
+    context: str = ""
+    status: str
+    description: str = ""
+    target_url: str = ""
+
+
+class TagCommit(Answer):
+    sha: str
+
+
+class Tag(Answer):
+    name: str
+    commit: TagCommit
+
+
+class Task(Answer):
+    head_branch: str = ""
+    # Its run's page.
+    url: str = ""
+
+
+class Tasks(Answer):
+    workflow_runs: tuple[Task, ...] = ()
+
+
+class Page(Row):
+    html_url: str = ""
+
+
+class Runs(Answer):
+    workflow_runs: tuple[Page, ...] = ()
+
+
+class Jobs(Answer):
+    jobs: tuple[Page, ...] = ()
+
+
+class Label(Row):
+    name: str
+
+
+class Issue(Written):
+    number: int
+    title: str
+    html_url: str = ""
+    state: str
+    labels: tuple[Label, ...] = ()
+    assignees: tuple[User, ...] = ()
+    comments: int = 0
+    updated_at: str = ""
+    pull_request: Answer | None = None
+
+
+class Event(Written):
+    type: str
+    assignee: User | None = None
+    removed_assignee: bool = False
