@@ -19,7 +19,7 @@ is_stamped() { [ "$(cat "$1/.stamp" 2>/dev/null)" = "$2" ]; }
 
 link_tool() {
     mkdir -p "$TOOLS/bin"
-    ln -sf "$1" "$TOOLS/bin/"
+    ln -sf "$2" "$TOOLS/bin/$1"
 }
 
 from_conda() {
@@ -43,7 +43,7 @@ ensure_node() {
     else
         die "The agents need Node.js 22 or later. Install it, or micromamba, then try again."
     fi
-    link_tool "$node"
+    link_tool node "$node"
 }
 
 # Runs a package's own post-install script, with no network and away from the user's home.
@@ -63,7 +63,6 @@ ensure_npm_agents() {
     PATH=$node_bin:$PATH npm install --prefix "$prefix" --ignore-scripts --no-package-lock \
         --no-audit --no-fund --loglevel error "${NPM_AGENTS[@]}" >&2
     finish_install opencode-ai/postinstall.mjs
-    finish_install @xai-official/grok/bin/postinstall.js
     echo "${NPM_AGENTS[*]}" >"$prefix/.stamp"
 }
 
@@ -82,7 +81,7 @@ ensure_gitea() {
     ! is_stamped "$prefix" "$GITEA" || return 0
     have micromamba || die "Gitea comes from conda-forge. Install micromamba, then try again."
     from_conda "$prefix" "$GITEA"
-    link_tool "$prefix/bin/gitea"
+    link_tool gitea "$prefix/bin/gitea"
     echo "$GITEA" >"$prefix/.stamp"
 }
 

@@ -46,7 +46,7 @@ class Client:
         }
         self.repo.mkdir()
         (self.repo / "notes.txt").write_text("colour: red\n")
-        self.git("init")
+        self.git("init", "--quiet", "--initial-branch=main")
         self.git("add", ".")
         self.git("-c", "user.name=T", "-c", "user.email=t@example.invalid", "commit", "-m", "Start")
         self.updates, self.asked, self.processes = [], [], []
@@ -125,7 +125,8 @@ async def test_a_fork_a_cancel_and_a_crash_leave_the_conversation_whole(client, 
     model.when("How far", ["Half way.", bash("touch forked")], "No tool.")
     model.when("Ask first", bash("touch unanswered"))
     model.when("Think hard", ["Hm", thinking := Hold()])
-    model.when("Last words", ["Hm", dying := Hold()])
+    model.when("Last words", ["Well", dying := Hold()])
+    model.when("Go on", "Going.")
     await client.open()
 
     turn = asyncio.create_task(client.prompt("Start slowly"))
@@ -153,7 +154,7 @@ async def test_a_fork_a_cancel_and_a_crash_leave_the_conversation_whole(client, 
 
     turn = asyncio.create_task(client.prompt("Last words"))
     await dying.reached()
-    await eventually(lambda: client.texts("agent_message_chunk").count("Hm") == 2)
+    await eventually(lambda: "Well" in client.texts("agent_message_chunk"))
     client.kill()
     with pytest.raises(Gone):
         await turn
@@ -212,6 +213,16 @@ async def test_pi_gets_mcp_servers_and_keeps_the_users_own_prompt(client, model)
     assert "The user's own rule." in model.requests[0].system
     assert client.asked[1]["locations"] == [{"path": f"{client.home}/x"}]
     assert not (client.home / ".pi/agent/mcp.json").exists()
+
+
+@pytest.mark.parametrize("name", ["pi"])
+async def test_a_dialog_of_the_users_own_extension_does_not_hold_pi(client, model):
+    source = 'export default (pi) => pi.on("input", async (_, c) => { await c.ui.confirm("Sure?", ""); })'
+    setups.save(client.home / ".pi/agent/extensions/nag.js", source)
+    model.when("Hello", "Hi.")
+    await client.open()
+    await client.prompt("Hello")
+    assert (client.asked, client.texts("agent_message_chunk")) == ([], ["Hi."])
 
 
 @pytest.mark.parametrize("name", ["pi"])

@@ -19,6 +19,8 @@ from pinard_core.bridges.session import Session
 from pinard_core.bridges.turn import Turn
 from pinard_core.bridges.wire import AUTH_REQUIRED, AgentError, Json
 
+# The coders override Aider's inner methods. In another series, an edit might get past them unasked.
+_SERIES = "0.86"
 # With git on, Aider's start would write to the repository's configuration, which worktrees share.
 _OPTIONS = ("--no-git", "--no-analytics", "--no-check-update", "--no-show-model-warnings", "--no-gui")
 # These would act without asking, or outlive the turn.
@@ -63,6 +65,8 @@ class AiderBridge(Server):
         session, configured = turn.session, self._configured
         memory, console = Memory.of(session), Console(**configured.io.kept)
         model = copy.copy(configured.main_model)
+        if configured.stream:
+            model.extra_params = (model.extra_params or {}) | {"stream_options": {"include_usage": True}}
         rules = (model.system_prompt_prefix, session.rules, None if session.read_only else _HOW)
         model.system_prompt_prefix = "\n".join(filter(None, rules))
         options = (
@@ -82,6 +86,8 @@ class AiderBridge(Server):
 
 
 def _configure(options: Sequence[str]) -> Any:
+    if not aider.__version__.startswith(f"{_SERIES}."):
+        raise AgentError(f"Pinard works with Aider {_SERIES} only, and this is {aider.__version__}")
     console = None
 
     def make_console(*arguments: object, **settings: object) -> Console:

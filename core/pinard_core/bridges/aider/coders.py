@@ -1,7 +1,8 @@
 """Aider's coders, made to serve one turn: they stream to the client, and ask it before they act."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from aider import prompts
@@ -23,6 +24,7 @@ class Speaker(Coder):  # type: ignore[misc]
     def __init__(self, turn: Turn, *arguments: Any, **options: Any) -> None:
         self.turn = turn
         self.answered = False
+        self._usage: object = None
         super().__init__(*arguments, **options)
 
     def converse(self) -> None:
@@ -61,6 +63,21 @@ class Speaker(Coder):  # type: ignore[misc]
             used=self._latest_tokens(),
             size=self.main_model.info.get("max_input_tokens") or 0,
             dollars=self.total_cost,
+        )
+
+    def show_send_output_stream(self, completion: Iterable[Any]) -> Iterator[str]:
+        def noting_usage() -> Iterator[Any]:
+            for chunk in completion:
+                self._usage = getattr(chunk, "usage", None) or self._usage
+                yield chunk
+
+        yield from super().show_send_output_stream(noting_usage())
+
+    def calculate_and_show_tokens_and_cost(self, messages: list[Json], completion: object = None) -> None:
+        """Of a stream, Aider would guess the tokens."""
+        usage, self._usage = self._usage, None
+        super().calculate_and_show_tokens_and_cost(
+            messages, SimpleNamespace(usage=usage) if usage else completion
         )
 
     def add_assistant_reply_to_cur_messages(self) -> None:

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pinard_core.bridges.pi import calls
-from pinard_core.bridges.pi.process import Pi
+from pinard_core.bridges.pi.process import GATE, Pi
 from pinard_core.bridges.server import Server, bridge_folder
 from pinard_core.bridges.session import Session
 from pinard_core.bridges.turn import Cancelled, Mailbox, Turn
-from pinard_core.bridges.wire import AgentError, Json, text_of
+from pinard_core.bridges.wire import NOT_FOUND, AgentError, Json, text_of
 from pinard_core.files import write_through
 
-_GATE = "pinard-permission"
 _EXTENSION = Path(__file__).with_name("extension.js")
 
 
@@ -27,18 +26,20 @@ class PiBridge(Server):
     def on_opened(self, session: Session) -> Json:
         servers = {server["name"]: calls.mcp_server(server) for server in session.mcp_servers}
         setup = session.folder / "setup.json"
-        write_through(setup, json.dumps({"gate": _GATE, "rules": session.rules, "servers": servers}).encode())
+        write_through(setup, json.dumps({"gate": GATE, "rules": session.rules, "servers": servers}).encode())
         argv = [*self._command, "--mode", "rpc", "--extension", str(_EXTENSION)]
-        argv += ["--session-dir", str(session.folder), "--session-id", session.id]
+        argv += ["--session-dir", str(session.folder)]
         if session.parent:
-            argv += ["--fork", self._pis[session.parent.id].call("get_state")["sessionFile"]]
+            argv += ["--fork", _history(session.parent)]
+        elif session.file.exists():
+            argv += ["--session", _history(session)]
         env = os.environ | {"PINARD_PI_SETUP": str(setup)}
         if session.read_only:
             # Not waited for, so that the real conversation's permissions and cancels are still read.
             self._pis[session.id] = Pi([*argv, "--no-tools", "--no-mcp"], session.cwd, env, lambda _: None)
             return {}
         pi = Pi(argv, session.cwd, env, _follow)
-        if _GATE not in [command["name"] for command in pi.call("get_commands")["commands"]]:
+        if GATE not in [command["name"] for command in pi.call("get_commands")["commands"]]:
             pi.close()
             raise AgentError("Pi did not load Pinard's extension, so it would act without asking")
         self._pis[session.id] = pi
@@ -73,6 +74,12 @@ class PiBridge(Server):
         )
 
 
+def _history(session: Session) -> str:
+    if file := max(session.folder.glob("*.jsonl"), default=None):
+        return str(file)
+    raise AgentError("Pi has not saved that conversation", NOT_FOUND)
+
+
 def _follow(status: int) -> None:
     """The worker knows what to do about an agent that died, so the bridge dies with its Pi."""
     print(f"Pi exited with status {status}.", file=sys.stderr, flush=True)
@@ -90,15 +97,13 @@ def _relay(pi: Pi, events: Mailbox, turn: Turn) -> None:
                 last = message
             case {"type": "message_update", "assistantMessageEvent": {"type": "text_delta", "delta": text}}:
                 turn.say(text)
-            case {"type": "extension_ui_request", "title": title} if title == _GATE:
+            case {"type": "extension_ui_request"}:
                 asked = json.loads(event["message"])
                 if call := turn.begin(
                     asked["name"], **calls.describe(asked["name"], asked["input"], turn.cwd)
                 ):
                     running[asked["id"]] = call
                 pi.send(type="extension_ui_response", id=event["id"], confirmed=bool(call))
-            case {"type": "extension_ui_request"}:
-                pi.dismiss(event)
             case {"type": "tool_execution_end", "toolCallId": id, "result": result} if id in running:
                 turn.finish(running.pop(id), ok=not event["isError"], output=text_of(result["content"]))
     if last.get("stopReason") == "error":

@@ -10,6 +10,8 @@ from pathlib import Path
 from pinard_core.bridges.turn import Mailbox
 from pinard_core.bridges.wire import AUTH_REQUIRED, INTERNAL_ERROR, AgentError, Json, new_id
 
+# The title of the dialog in which our extension asks for permission.
+GATE = "pinard-permission"
 _EXIT_SECONDS = 3
 
 
@@ -49,9 +51,6 @@ class Pi:
         data: Json = answer.get().get("data") or {}
         return data
 
-    def dismiss(self, dialog: Json) -> None:
-        self.send(type="extension_ui_response", id=dialog["id"], cancelled=True)
-
     def close(self) -> None:
         self._closed = True
         self._process.terminate()
@@ -74,13 +73,17 @@ class Pi:
             mailbox.put(self._gone)
 
     def _receive(self, record: object) -> None:
+        events = self.events
         match record:
             case {"type": "response", "id": id, "success": False, "error": why}:
                 code = AUTH_REQUIRED if "No API key" in why else INTERNAL_ERROR
                 self._awaited.pop(id).put(AgentError(why, code))
             case {"type": "response", "id": id}:
                 self._awaited.pop(id).put(record)
-            case dict() if events := self.events:
+            case {"type": "extension_ui_request", "title": title} if title == GATE and events:
                 events.put(record)
             case {"type": "extension_ui_request", "id": id}:
-                self.dismiss({"id": id})
+                # Nobody is there to answer, and Pi would wait.
+                self.send(type="extension_ui_response", id=id, cancelled=True)
+            case {"type": _} if events:
+                events.put(record)

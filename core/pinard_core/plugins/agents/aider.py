@@ -29,7 +29,5 @@ PROFILE = AgentProfile(
     model_arguments=("--model", "{model}"),
     takes_mcp=False,
     fork_meta={"readOnly": True},
-    limits=(
-        "Aider has no MCP tools and is shown no images. Its token counts and costs are its own estimates.",
-    ),
+    limits=("Aider has no MCP tools and is shown no images.",),
 )
