@@ -20,6 +20,7 @@ CALLS = {
     ),
     "kimi": lambda tool, arguments: Call(f"mcp__pinard__{tool}", arguments),
     "opencode": lambda tool, arguments: Call(f"pinard_{tool}", arguments),
+    "pi": lambda tool, arguments: Call(f"mcp__pinard__{tool}", arguments),
 }
 
 
