@@ -47,16 +47,25 @@ def site(site):
     return site
 
 
-async def test_a_session_runs_on_it_beside_a_broken_one_and_nothing_unused_is_imported(site):
-    (site.root / "broken.py").write_text("import absent\n")
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("import absent", "failed in its import: ModuleNotFoundError"),
+        pytest.param(
+            "import threading; threading.Event().wait()", "did not finish its import", marks=pytest.mark.long
+        ),
+    ],
+)
+async def test_a_session_runs_on_it_beside_a_broken_one_and_nothing_unused_is_imported(site, source, cause):
+    (site.root / "broken.py").write_text(source)
     site.config["vignes"]["web"] = {"path": str(site.repo), "runtime": "broken"}
     plugins = {"nice": {"level": 7}, "broken": {"path": "broken.py", "slot": "runtime"}}
     await site.up(runtime="nice", plugins=plugins)
-    failed = await site.session(await site.spawn("hello", "web"), state="terminated")
-    assert "'broken' failed in its import: ModuleNotFoundError" in failed.model_dump_json()
+    failed = await site.session(await site.spawn("hello", "web"), state="stuck")
+    assert f"'broken' {cause}" in failed.detail
     id = await site.spawn("!commit a.txt hello")
     ask = await site.ask("needs_approval")
-    assert psutil.Process((await site.session(id)).pid).nice() == min(os.nice(0) + 7, 19)
+    assert psutil.Process((await site.session(id)).worker_pid).nice() == min(os.nice(0) + 7, 19)
     await site.decide(ask, "approve")
     await site.session(id, state="done")
     assert site.git("show", "main:a.txt") == "hello"

@@ -5,14 +5,18 @@ import gc
 import sys
 import textwrap
 import threading
+from types import SimpleNamespace
 
 import pytest
 
 from pinard_core.config.loader import load_with_warnings
+from pinard_core.config.plugins import PluginSettings
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.contracts.workspace import WorkspaceContract
 from pinard_core.daemon.forges import Forges
 from pinard_core.host.local import LocalHost
 from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.plugins import registry
 from pinard_core.plugins.outside import found
 from pinard_core.plugins.target import Target
 from tests.config.folders import repository
@@ -123,14 +127,15 @@ async def test_faults_in_calls_made_for_every_vigne_stop_nothing_and_its_thread_
         ("sys.exit(3)", "SystemExit: 3"),
         ("raise asyncio.CancelledError", "cancelled itself"),
         ("return None", "NoneType is not what that returns"),
-        ("await asyncio.Event().wait()", "did not finish `examine` within 1 s"),
-        ("gate.wait()", "did not finish `examine` within 1 s"),
+        ("await asyncio.Event().wait()", "did not finish `examine` within 0.3 s"),
+        ("gate.wait()", "did not finish `examine` within 0.3 s"),
     ],
 )
 async def test_a_call_that_fails_or_hangs_is_named_and_another_vigne_goes_on(forges, call, cause):
-    made, _ = forges("timeout_seconds: 1" if "wait" in call else "", call=call)
+    patient, _ = forges(call=call)
+    made = forges("timeout_seconds: 0.3", call=call)[0] if "wait" in call else patient
     failing = asyncio.create_task(made.scm("api").examine())
-    assert await made.scm("web").examine() == "Hello"
+    assert await patient.scm("web").examine() == "Hello"
     with pytest.raises(PinardError, match=f"The plugin 'mine' .*{cause}"):
         await failing
 
@@ -225,6 +230,22 @@ async def test_a_notifier_has_its_options_from_each_target(configure, gate):
     config = configure(text % f"file: {file}", source).config
     await Target("log", config.notifiers["log"], lambda: {"MARK": "> "}, config.plugins).send(an_alert())
     assert file.read_text() == "> Run it?"
+
+
+class TestGuardedWorkspace(WorkspaceContract):
+    """The guard is no obstacle to a plugin that keeps its contract."""
+
+    test_all_work_comes_back_as_it_was = None
+
+    @pytest.fixture
+    def driver(self, tmp_path):
+        (file := tmp_path / "mine.py").write_text(
+            "from pinard_core.sdk import Plugin\n"
+            "from pinard_core.plugins.workspaces.clone import CloneWorkspace\n"
+            "PLUGIN = Plugin(api=1, description='', workspace=lambda context, _: CloneWorkspace(context))"
+        )
+        plugins = {"mine": PluginSettings(path=file, slot="workspace")}
+        return SimpleNamespace(plugin=registry.load("workspace", "mine", plugins))
 
 
 async def test_an_agent_is_chosen_by_its_name_and_built_from_its_options(configure, tmp_path):

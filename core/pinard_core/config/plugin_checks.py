@@ -43,7 +43,9 @@ def check_plugins(document: Document, root: Path) -> None:
             advice = " Any other needs a `command`." if key[0] == "agents" else ""
             document.refuse(key, f"{registry.unknown(slot, name, plugins, own)}{advice}")
     for key, section in document.find("notifiers.*"):
-        with _importing(document, key):
+        named = isinstance(section, dict) and section.get("plugin")
+        built_in = (named or key[-1]) in registry.names("notifier")
+        with contextlib.nullcontext() if built_in else _importing(document, key):
             check_notifier(document, key, section, plugins)
     check_filters(document)
     _check_forges(document)

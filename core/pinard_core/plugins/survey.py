@@ -33,7 +33,8 @@ class Survey:
         self._config, self._env, self._root = config, env, root
 
     def entries(self) -> list[Entry]:
-        entries, waiting = [], []
+        entries: list[Entry] = []
+        waiting: list[Found] = []
         for slot in get_args(Slot):
             outside = registry.outside(slot, self._config.plugins)
             for name in registry.names(slot):

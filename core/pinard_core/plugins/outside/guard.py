@@ -48,7 +48,11 @@ class Maker:
 
     def __call__(self, context: Any) -> "Guarded":
         if isinstance(context, ScmContext):
-            tell = functools.partial(asyncio.get_running_loop().call_soon_threadsafe, context.changed)
+            loop, changed = asyncio.get_running_loop(), context.changed
+
+            def tell(number: int) -> None:
+                loop.call_soon_threadsafe(changed, number)
+
             context = dataclasses.replace(context, changed=tell)
         return Guarded(self.found, context)
 
