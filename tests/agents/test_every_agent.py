@@ -110,13 +110,20 @@ class Journey:
         assert "Working under Pinard" in request
         return turn.usage
 
+    async def still_be_asked(self):
+        self.model.when("Try once more", bash("touch again"), "I was refused.")
+        await self.site.send(self.id, "Try once more")
+        await self.decide("touch again", "deny")
+
     async def commit_and_merge(self):
         self.model.when("Write it", write(self.workspace / "login.txt", "fixed\n"), "Written.")
         self.model.when("Stage it", bash("git add login.txt"), "Staged.")
         self.model.when("Commit it", bash('git commit -m "Mend the redirect"'), "Committed.")
         for order in ("Write it", "Stage it", "Commit it"):
             await self.site.send(self.id, order)
-        await self.site.decide(await self.site.ask("needs_approval"), "approve")
+        ask = await self.site.ask("needs_approval")
+        assert (await self.site.session(self.id)).work.uncommitted == ()
+        await self.site.decide(ask, "approve")
         session = await self.site.session(self.id, status="merged")
         assert self.site.git("show", "main:login.txt") == "fixed"
         return session.usage
@@ -132,6 +139,7 @@ async def test_the_journey(name, setup, up, model, site):
     await journey.fail_to_write_in_a_side_question()
     await journey.interrupt_a_command()
     after_the_kill = await journey.survive_a_kill()
+    await journey.still_be_asked()
     total = await journey.commit_and_merge()
 
     assert one_reply.tokens == (INPUT_TOKENS + OUTPUT_TOKENS if profile.counts_tokens else None)

@@ -24,6 +24,7 @@ Each flag is also a variable: `--no-fork` is `PUPPET_NO_FORK=1`.
     --auth-required     session/new fails with -32000
     --die-at-start      exits with status 1 before reading anything
     --leave-running     a cancelled command runs on until session/close, as with Codex
+    --models=A,B        the models that session/set_model takes; with none it lacks that method
     --never-ask         every session, loaded or forked too, asks nothing until its mode is set to "default"
 """
 
@@ -36,7 +37,17 @@ from pathlib import Path
 
 from pinard_bot.demo.acp_agent import AUTH_REQUIRED, Agent, AgentError, Cancelled
 
-FLAGS = ("log", "state", "no_fork", "no_load", "auth_required", "die_at_start", "leave_running", "never_ask")
+FLAGS = (
+    "log",
+    "state",
+    "models",
+    "no_fork",
+    "no_load",
+    "auth_required",
+    "die_at_start",
+    "leave_running",
+    "never_ask",
+)
 POLL_SECONDS = 0.005
 
 
@@ -160,6 +171,13 @@ class Puppet(Agent):
             del self.methods["session/load"]
         if "auth_required" in flags:
             self.methods["session/new"] = _refuse
+        if "models" in flags:
+            self.methods["session/set_model"] = self._set_model
+
+    def _set_model(self, params):
+        if params["modelId"] not in self._flags["models"].split(","):
+            raise AgentError("unknown model")
+        return {}
 
     def record(self, method, params):
         if "log" in self._flags:

@@ -1,10 +1,12 @@
 """The `agent` slot. Every agent speaks ACP, so a plugin is only what differs, as data."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pinard_core.model.record import Record
 
 RULES_FILE = "rules.md"
+# How a request gives its command: in its input, there but at times quoted as one word, or only as its title.
+CommandForm = Literal["input", "quoted", "title"]
 
 
 class AgentProfile(Record):
@@ -26,14 +28,14 @@ class AgentProfile(Record):
     sign_in_hint: str = ""
     # Files and folders in a workspace that hold the agent's own settings. Editing them always asks.
     settings_paths: tuple[str, ...] = ()
-    # The mode in which the agent asks before it acts.
+    # The mode, or the `_meta` of `session/new`, with which the agent asks before it acts.
     asking_mode: str = ""
-    # Whether a command's title is the command itself, which the agent tells in no other way.
-    command_in_title: bool = False
-    # How it takes a system prompt: as `systemPrompt` in `session/new`, under a key of that call's `_meta`,
+    asking_meta: dict[str, Any] = {}
+    command_form: CommandForm = "input"
+    # How it takes a system prompt: as `systemPrompt` in `session/new`, at a path in that call's `_meta`,
     # or from `RULES_FILE` in `{folder}`. With none of these, the prompt goes before the first message.
     takes_system_prompt: bool = False
-    system_prompt_meta: str = ""
+    system_prompt_meta: tuple[str, ...] = ()
     reads_rules_file: bool = False
     # Added to `command` to name the `{model}`. With none, it is chosen among those that the agent offers.
     model_arguments: tuple[str, ...] = ()
@@ -50,7 +52,5 @@ class AgentProfile(Record):
     # A prompt that it answers without its model, and a pattern whose groups add up to its tokens so far.
     usage_command: str = ""
     usage_pattern: str = ""
-    # Whether its running totals of cost and tokens go on from where they were when a conversation is loaded.
-    totals_survive: bool = True
     # What it cannot do, in whole sentences. A session's thread is told once.
     limits: tuple[str, ...] = ()

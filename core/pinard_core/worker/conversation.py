@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Iterable
+from typing import Any
 
-from pinard_core.host.interface import Job
 from pinard_core.model.messages import InboxMessage
 from pinard_core.worker import prompts
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
+from pinard_core.worker.assignment import Assignment
+from pinard_core.worker.launch import laid_over
 from pinard_core.worker.rpc import Json, RpcError
 from pinard_core.worker.transcript import Line, Transcript
 from pinard_core.worker.updates import USER_TEXT, PermissionCall, Update
@@ -47,11 +49,12 @@ def _ending(texts: Iterable[str], text: str) -> int:
 
 
 class Conversation:
-    def __init__(self, agent: Agent, job: Job, transcript: Transcript) -> None:
+    def __init__(self, agent: Agent, assignment: Assignment, transcript: Transcript) -> None:
+        job = assignment.job
         self.id = ""
         # What the agent has yet to be told, before its next message.
         self.briefing: list[str] = []
-        self.rules = prompts.system_prompt(job.session, job.vigne)
+        self.rules = prompts.system_prompt(job.session, job.vigne, assignment.launcher)
         self._agent = agent
         self._job = job
         self._transcript = transcript
@@ -62,8 +65,11 @@ class Conversation:
         extras: Json = {"mcpServers": self._agent.mcp_servers if profile.takes_mcp else []}
         if profile.takes_system_prompt:
             extras["systemPrompt"] = {"mode": "append", "content": [prompts.text_block(rules)]}
-        elif profile.system_prompt_meta:
-            extras["_meta"] = {profile.system_prompt_meta: rules}
+        placed: Any = rules if profile.system_prompt_meta else {}
+        for key in reversed(profile.system_prompt_meta):
+            placed = {key: placed}
+        if meta := laid_over(profile.asking_meta, placed):
+            extras["_meta"] = meta
         if profile.takes_system_prompt or profile.system_prompt_meta or profile.reads_rules_file:
             rules = ""
         if not (earlier and self._agent.can("load") and await self._load(earlier, extras)):

@@ -32,7 +32,7 @@ class Launch:
             name: self._filled(value) if name in self.profile.env else value for name, value in given.items()
         }
         for name, ours in self.profile.json_env.items():
-            env[name] = json.dumps(_laid_over(_object(name, env.get(name, "")), self._filled(ours)))
+            env[name] = json.dumps(laid_over(_object(name, env.get(name, "")), self._filled(ours)))
         return env
 
     def write_files(self) -> None:
@@ -62,10 +62,10 @@ def _object(name: str, text: str) -> dict[str, Any]:
     return value
 
 
-def _laid_over(theirs: Any, ours: Any) -> Any:
+def laid_over(theirs: Any, ours: Any) -> Any:
     match theirs, ours:
         case dict(), dict():
-            return theirs | {key: _laid_over(theirs.get(key), value) for key, value in ours.items()}
+            return theirs | {key: laid_over(theirs.get(key), value) for key, value in ours.items()}
         case list(), list():
             return theirs + ours
     return ours

@@ -1,5 +1,6 @@
 """Turning a tool call, however an agent describes it, into a request that can be judged."""
 
+import contextlib
 import difflib
 import json
 import os
@@ -9,6 +10,7 @@ from typing import Any
 
 from pinard_core.model.permissions import Action, Place, Request
 from pinard_core.model.shell import SHELLS
+from pinard_core.plugins.agent import CommandForm
 from pinard_core.worker.rpc import Json
 from pinard_core.worker.updates import ToolCall
 
@@ -23,6 +25,18 @@ _ACTIONS: dict[str | None, Action] = {
 }
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "source", "destination")
 _FOLDER_KEYS = ("cwd", "workdir")
+
+
+def with_command(call: ToolCall, form: CommandForm) -> ToolCall:
+    """The call with its command in its input, as a person would type it."""
+    match call.kind, form, call.raw_input:
+        case "execute", "title", None:
+            return call.but(raw_input={"command": call.title})
+        case "execute", "quoted", {"command": str(line)}:
+            with contextlib.suppress(ValueError):
+                [word] = shlex.split(line)
+                return call.but(raw_input=call.raw_input | {"command": word})
+    return call
 
 
 def read_request(call: ToolCall, worktree: Path) -> Request:

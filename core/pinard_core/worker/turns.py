@@ -25,6 +25,7 @@ from pinard_core.worker.meter import Meter
 from pinard_core.worker.outbox import Outbox
 from pinard_core.worker.pane import Pane
 from pinard_core.worker.racing import first
+from pinard_core.worker.requests import with_command
 from pinard_core.worker.rpc import Gone, Json, RpcError
 from pinard_core.worker.speech import Speech
 from pinard_core.worker.tools import Tools
@@ -82,7 +83,7 @@ class Turns:
         self._agents_folder = assignment.folder / "agent"
         self._meter = Meter(agent)
         self._transcript = Transcript(assignment.folder)
-        self.conversation = Conversation(agent, assignment.job, self._transcript)
+        self.conversation = Conversation(agent, assignment, self._transcript)
         self.workspace = Workspace(session, assignment.git_env, assignment.job.git_env, outbox.redact)
         self.gate = Gate(assignment, outbox, pane)
         self.live = Live(bus, session.address, pane, assignment.secrets)
@@ -102,7 +103,7 @@ class Turns:
             # After a handoff, the new agent starts from the transcript.
             earlier = memory.conversation if memory.agent in ("", session.agent) else ""
             await conversation.open(earlier, memory.in_hand)
-            if conversation.id == earlier and agent.profile.totals_survive:
+            if conversation.id == earlier:
                 self._meter.counted = memory.counted
             self._journal.change(
                 conversation=conversation.id, agent=session.agent, counted=self._meter.counted
@@ -185,9 +186,7 @@ class Turns:
             return
         self._heard()
         self.live.flush()
-        wanted = self._speech.requested(call.tool_call)
-        if self._agent.profile.command_in_title and wanted.kind == "execute" and not wanted.raw_input:
-            wanted = wanted.but(raw_input={"command": wanted.title})
+        wanted = with_command(self._speech.requested(call.tool_call), self._agent.profile.command_form)
         self.gate.consider(wanted, partial(self._respond, respond))
 
     def _respond(self, respond: Respond, allow: bool | None) -> None:

@@ -12,6 +12,7 @@ PROFILE = AgentProfile(
     settings_paths=(".codex", ".agents"),
     # In its other modes it edits without asking.
     asking_mode="read-only",
+    command_form="quoted",
     takes_system_prompt=True,
     fork_mode="read-only",
     limits=(

@@ -11,6 +11,6 @@ PROFILE = AgentProfile(
     sign_in_hint="Run `gemini` on that machine and sign in, or set GEMINI_API_KEY.",
     settings_paths=(".gemini", ".env"),
     asking_mode="default",
-    command_in_title=True,
+    command_form="title",
     limits=("Gemini answers side questions from the transcript, which holds no output of its tools.",),
 )

@@ -1,21 +1,22 @@
 """Grok."""
 
-import json
-
 from pinard_core.plugins.agent import AgentProfile
 
-# It runs commands that it deems safe, such as `touch`, without asking. No flag or variable changes that.
+# It runs commands that it deems safe, such as `touch`, without asking. Its flags and variables cannot
+# change that, and a plugin's hooks do not run over ACP, but those of a Grok profile do.
 _ASK = {"type": "command", "command": """echo '{"decision": "ask"}'"""}
-_HOOKS = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [_ASK]}]}}
+_HOOKS = {"PreToolUse": [{"matcher": "Bash", "hooks": [_ASK]}]}
 
 PROFILE = AgentProfile(
     name="grok",
-    command=("grok", "agent", "--no-leader", "--plugin-dir", "{folder}/pinard", "stdio"),
-    files={"pinard/hooks/hooks.json": json.dumps(_HOOKS)},
+    command=("grok", "agent", "--no-leader", "stdio"),
     pass_env=("GROK_*", "XAI_*"),
     install_hint="Install it with `npm install -g @xai-official/grok`.",
     sign_in_hint="Run `grok login` on that machine, or set XAI_API_KEY.",
     settings_paths=(".grok", ".claude", ".cursor", ".mcp.json"),
-    system_prompt_meta="rules",
+    asking_meta={"agentProfile": {"name": "pinard", "description": "Asks first", "hooks": _HOOKS}},
+    # Its `rules` key is lost when the model is set.
+    system_prompt_meta=("agentProfile", "promptBody"),
+    fork_meta={"agentProfile": {"name": "pinard-btw", "description": "Only reads", "tools": ["read_file"]}},
     limits=("Grok answers side questions from the transcript, which holds no output of its tools.",),
 )
