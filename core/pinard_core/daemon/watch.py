@@ -110,7 +110,9 @@ class Watch:
             # Someone has more to say, so the session counts as busy.
             request, deeds = review(session.but(busy=True), seen, policy)
         evidence = [await self._evidence(seen, deed) for deed in deeds]
-        if self._basis(self.session) != basis:
+        # The basis leaves rest out while the merge request is open, and this look may have found it over.
+        rest_changed = seen.state != "open" and at_rest(self.session) != at_rest(session)
+        if self._basis(self.session) != basis or rest_changed:
             self.due.set()
             return False
         with daemon.store.change() as change:
