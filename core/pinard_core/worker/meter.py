@@ -23,7 +23,7 @@ def tokens_in(result: Json) -> int | None:
 
 
 def growth(before: Usage, now: Usage) -> Usage:
-    """A total falls when a crash takes it back to an unknown point. Better to miss a turn than count twice."""
+    """A crash can take a total back to an unknown point. Better to miss a turn than to count twice."""
     return Usage(
         **{name: max(0, total - (getattr(before, name) or 0)) for name, total in now if total is not None}
     )

@@ -2,6 +2,8 @@ from tests.agents.setups import Setup, save
 
 CONFIG = """
 cli.auto_update = false
+# Grok itself adds this to a file that lacks it.
+marketplace.default_skills_installs_purged = true
 features = {{telemetry = false, remote_fetch = false}}
 models.default = "usual"
 model.usual = {{model = "usual", base_url = "{url}/v1", env_key = "GROK_KEY", context_window = 200000}}

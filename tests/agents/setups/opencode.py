@@ -1,6 +1,6 @@
 import json
 
-from tests.agents.setups import TOOLS, Setup, save
+from tests.agents.setups import Setup, save
 
 
 def set_up(model, home):
@@ -18,6 +18,4 @@ def set_up(model, home):
     # Pinard sets this variable too, and must keep what is in it.
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps({"provider": {"scripted": provider}})
     settings = {"env": {"npm_config_offline": "true"}}
-    # Its install script, which would link the program, is not run.
-    path = sorted(TOOLS.glob("agents/node_modules/opencode-linux-*/bin"))[-1:]
-    return Setup(env, "scripted/other", "other", path, settings, cost=True)
+    return Setup(env, "scripted/other", "other", settings=settings, cost=True)
