@@ -50,7 +50,9 @@ async def _issue(daemon: Daemon, session: Session, _: Arguments) -> str:
         raise Refused("This session has no issue. Its task is in your first message.")
     # In this order, so that the history covers every edit of the text.
     issue, history = await tracker.issue(session.issue), await tracker.history(session.issue)
-    return reading(issue, history, partial(trust.trusted_on_tracker, daemon.config, session.vigne), session.task)
+    return reading(
+        issue, history, partial(trust.trusted_on_tracker, daemon.config, session.vigne), session.task
+    )
 
 
 DUTY = Duty(effects={"question": _answered}, calls={"issue": _issue})

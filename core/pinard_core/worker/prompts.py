@@ -69,7 +69,7 @@ def text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def system_prompt(session: Session, vigne: Vigne, launcher: Path = Path("pinard")) -> str:
+def system_prompt(session: Session, vigne: Vigne, launcher: Path) -> str:
     """Base rules, then the project and the task, then the user's rules."""
     facts = [
         f"Project: {session.vigne}",
