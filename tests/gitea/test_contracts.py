@@ -58,5 +58,10 @@ class TestScm(ScmContract):
 
 class TestTracker(TrackerContract):
     @pytest.fixture
+    async def project(self, gitea):
+        """With no commit, as each push starts Gitea three more times, for its hooks."""
+        return await gitea.project()
+
+    @pytest.fixture
     def driver(self, project, plugin):
         return Issues(project, lambda: plugin("tracker"))

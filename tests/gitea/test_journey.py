@@ -62,7 +62,8 @@ async def test_an_assigned_issue_is_fixed_reviewed_and_merged(site, gitea):
     await site.closed(outdated)
 
     async def answers():
-        return [one for one in await api.get("pulls/2/reviews") if one["user"]["login"] == BOT]
+        reviews = await api.get("pulls/2/reviews")
+        return [one for one in reviews if (one["user"]["login"], one["state"]) == (BOT, "COMMENT")]
 
     [answer] = await eventually(answers, "the review is answered")
     [said] = await api.get(f"pulls/2/reviews/{answer['id']}/comments")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.failures import Rejected
 from pinard_core.plugins.forge.text import inert, keyed, title_line
 from pinard_core.plugins.gitea import jobs, merging, pipelines, wire
@@ -45,7 +46,7 @@ class GiteaScm:
         if await self._api.branch(name):
             return
         try:
-            await self._api.send(wire.Answer, "POST", "branches", new_branch_name=name, old_branch_name=start)
+            await self._api.send(Answer, "POST", "branches", new_branch_name=name, old_branch_name=start)
         except Rejected:
             # Two spawns may want the same new branch.
             if not await self._api.branch(name):
@@ -83,14 +84,14 @@ class GiteaScm:
                 "old_position": first.original_position,
             }
             await self._api.send(
-                wire.Answer,
+                Answer,
                 "POST",
                 f"pulls/{number}/reviews",
                 event="COMMENT",
                 comments=[line | {"body": body}],
             )
         else:
-            await self._api.send(wire.Answer, "POST", f"issues/{number}/comments", body=body)
+            await self._api.send(Answer, "POST", f"issues/{number}/comments", body=body)
 
     async def changes(self, number: int, commit: str) -> list[FileChange]:
         """Those of the newest commit: a card for any other is void."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pinard_core.model.errors import UsageError
 from pinard_core.model.issues import Issue, IssueHistory, Stage
 from pinard_core.model.names import digest
+from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.failures import Rejected
 from pinard_core.plugins.forge.text import inert, keyed, title_line
 from pinard_core.plugins.gitea import conversation, wire
@@ -52,7 +53,7 @@ class GiteaTracker:
     async def comment(self, number: int, text: str, key: str) -> None:
         path = f"issues/{number}/comments"
         if not conversation.posted(await self._api.listed(wire.Remark, path), key, await self.account()):
-            await self._api.send(wire.Answer, "POST", path, body=keyed(text, key))
+            await self._api.send(Answer, "POST", path, body=keyed(text, key))
 
     async def relabel(self, number: int, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
         api, path = self._api, f"issues/{number}/labels"
@@ -62,7 +63,7 @@ class GiteaTracker:
             known = {label.name.lower(): label.name for label in await api.listed(wire.Label, "labels")}
             for name in unknown:
                 if name.lower() not in known:
-                    await api.send(wire.Answer, "POST", "labels", name=name, color=_LABEL_COLOUR)
+                    await api.send(Answer, "POST", "labels", name=name, color=_LABEL_COLOUR)
             await self._labelled(path, [known.get(name.lower(), name) for name in unknown])
         for label in has:
             if label.name.lower() in map(str.lower, remove):
@@ -70,7 +71,7 @@ class GiteaTracker:
 
     async def advance(self, number: int, stage: Stage) -> None:
         if stage == "done" and (await self.issue(number)).open:
-            await self._api.send(wire.Answer, "PATCH", f"issues/{number}", state="closed")
+            await self._api.send(Answer, "PATCH", f"issues/{number}", state="closed")
 
     async def create(self, title: str, description: str, labels: Sequence[str], assignee: str) -> Issue:
         api, name = self._api, assignee.removeprefix("@")
@@ -82,7 +83,7 @@ class GiteaTracker:
         # Labels first: they say how, and whether, an assigned issue starts.
         await self.relabel(made.number, add=labels)
         if name:
-            await api.send(wire.Answer, "PATCH", f"issues/{made.number}", assignees=[name])
+            await api.send(Answer, "PATCH", f"issues/{made.number}", assignees=[name])
         return await self.issue(made.number)
 
     async def close(self) -> None:
