@@ -31,7 +31,7 @@ def program(name, told):
 
 
 @pytest.mark.parametrize("name", CALLS)
-async def test_it_reports_and_asks_with_no_permission(name, up, model, site):
+async def test_it_reports_and_asks_with_no_permission(name, setup, up, model, site):
     call = CALLS[name]
     await up(vigne={"permissions": "ask"})
     model.when(
@@ -41,7 +41,8 @@ async def test_it_reports_and_asks_with_no_permission(name, up, model, site):
         call("ask", {"question": "Which version?"}),
     )
     model.when("The newest", "The newest it is.")
-    id = await site.spawn("Pick a database")
+    # The script cannot spell a command for the model that Codex is set up with.
+    id = await site.spawn("Pick a database", model=setup.model if name == "codex" else "")
 
     async def question(text):
         def found():
