@@ -1,6 +1,5 @@
 """Calls people when trouble on a merge request lasts, and acts on what they decide."""
 
-import asyncio
 from datetime import datetime
 
 from pinard_core.daemon import sessions
@@ -8,30 +7,19 @@ from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
 from pinard_core.model import escalations, review_words
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.sessions import Session
-from pinard_core.service import woken
 
 
-async def escalate_forever(daemon: Daemon) -> None:
-    stirred = asyncio.Event()
-
-    def notice(record: Stored) -> None:
-        if isinstance(record, Session) and record.merge_request:
-            stirred.set()
-
-    daemon.store.listeners.append(notice)
-    daemon.on_reload.append(stirred.set)
-    while True:
-        limits = {name: vigne.reactions.escalations() for name, vigne in daemon.config.vignes.items()}
-        with daemon.store.change() as change:
-            live = change.live(Session).values()
-            deadlines = [at for each in live for at in _escalate(change, each, limits.get(each.vigne, {}))]
-            _close_overtaken(change)
-        await woken(stirred, (min(deadlines) - utc_now()).total_seconds() if deadlines else None)
+def _look(daemon: Daemon, change: Change) -> datetime | None:
+    limits = {name: vigne.reactions.escalations() for name, vigne in daemon.config.vignes.items()}
+    live = change.live(Session).values()
+    deadlines = [at for each in live for at in _escalate(change, each, limits.get(each.vigne, {}))]
+    _close_overtaken(change)
+    return min(deadlines, default=None)
 
 
 def _escalate(change: Change, session: Session, limits: dict[str, float]) -> list[datetime]:
@@ -69,4 +57,7 @@ def _held(change: Change, ask: Ask, decision: Decision) -> None:
         sessions.save(change, session.but(merge_request=request))
 
 
-DUTY = Duty(escalate_forever, effects={"escalation": _escalation, "held_feedback": _held})
+DUTY = Duty(
+    following(_look, lambda record: isinstance(record, Session) and record.merge_request),
+    effects={"escalation": _escalation, "held_feedback": _held},
+)

@@ -4,6 +4,7 @@ from pinard_core.daemon import naming, sessions, spawning
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Handoff, Result
 from pinard_core.model.errors import Refused
@@ -11,7 +12,7 @@ from pinard_core.model.lifecycle import Trigger, awake
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Actor
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Runtime, Session
 
 
 async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor) -> Result:
@@ -24,12 +25,12 @@ async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor
         raise Refused(f"{before.id} has {before.driver} already. Name another agent, or add --model NAME.")
     # Grants were given to the requests of another agent.
     session = before.but(agent=agent, model=model, losses=0, grants=())
+    if agent != before.agent or command.text.strip():
+        session = session.but(handover=_briefing(before, command.text))
     if awake(session):
         sessions.move(change, session, Trigger.RECOVER, reason="handoff")
     else:
         sessions.wake(change, session)
-    if agent != before.agent or command.text.strip():
-        change.send(session, InboxMessage(message=_briefing(before, command.text), sender=actor.name))
     text = f"{actor.name} handed the session from {before.driver} to {session.driver}."
     change.tell(session, Card(parts=(Part(text=text),)))
     return Result(text=f"Handing {session.id} to {session.driver}.", session=session.id)
@@ -45,4 +46,15 @@ def _briefing(before: Session, note: str) -> str:
     return "\n\n".join(lines)
 
 
-DUTY = Duty(verbs={"handoff": handoff})
+def _brief(daemon: Daemon, change: Change) -> None:
+    """Only once the new worker runs: until then the old one could take the message."""
+    for session in change.live(Session).values():
+        if session.handover and session.runtime is Runtime.RUNNING:
+            change.send(session, InboxMessage(message=session.handover))
+            change.save(session.but(handover=""))
+
+
+DUTY = Duty(
+    following(_brief, lambda record: isinstance(record, Session) and record.handover),
+    verbs={"handoff": handoff},
+)

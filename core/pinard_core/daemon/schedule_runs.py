@@ -1,19 +1,17 @@
 """What becomes of a schedule's runs: their events, their asks, and the end of those that changed nothing."""
 
-import asyncio
 from typing import Literal
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.following import following
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
-from pinard_core.model.record import Stored
 from pinard_core.model.schedules import ScheduleEvent, ScheduleState, at_work, changed_nothing
 from pinard_core.model.sessions import Session, State
 from pinard_core.model.text import tail
-from pinard_core.service import woken
 
 _OUTPUT_CHARACTERS = 2000
 
@@ -68,20 +66,13 @@ def _ask(
     open_ask(change, session, kind, title, tuple(parts), schedule=state.id, vigne=state.project)
 
 
-async def follow_forever(daemon: Daemon) -> None:
-    changed = asyncio.Event()
+def _look(daemon: Daemon, change: Change) -> None:
+    for session in change.live(Session).values():
+        if session.schedule:
+            _follow(change, session)
 
-    def notice(record: Stored) -> None:
-        if isinstance(record, Session) and record.schedule:
-            changed.set()
 
-    daemon.store.listeners.append(notice)
-    while True:
-        with daemon.store.change() as change:
-            for session in change.live(Session).values():
-                if session.schedule:
-                    _follow(change, session)
-        await woken(changed, None)
+follow_forever = following(_look, lambda record: isinstance(record, Session) and record.schedule)
 
 
 def _follow(change: Change, session: Session) -> None:

@@ -119,6 +119,8 @@ class Session(Stored):
     summary: str = ""
     work: Work = Work()
     usage: Usage = Usage()
+    # What a new agent is to be told when its worker has started.
+    handover: str = ""
     # What the agent last said of its progress, in this turn.
     progress: str = ""
 
