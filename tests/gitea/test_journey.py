@@ -86,7 +86,7 @@ async def test_an_assigned_issue_is_fixed_reviewed_and_merged(site, gitea):
     assert (len(site.prompts), len(await answers())) == (3, 1)
 
 
-async def test_giteas_webhooks_bring_an_issue_and_a_comment_with_no_poll_due(site, gitea):
+async def test_giteas_webhook_brings_a_comment_with_no_poll_due(site, gitea):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     api = await serve(site, gitea, 3600, webhooks={"port": port})
