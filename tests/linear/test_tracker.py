@@ -131,3 +131,12 @@ async def test_a_failure_counts_whatever_its_status_and_a_rate_limit_is_waited_o
         with pytest.raises(Unavailable, match="rate limit"):
             await each.assigned()
     assert linear.calls == ["Workspace", *["Assigned"] * 3]
+
+
+async def test_an_endpoints_own_rate_limit_ends_when_linear_says(linear, build):
+    tracker, prefix = build(), "X-RateLimit-Endpoint-Requests"
+    spent = {f"{prefix}-Remaining": "0", f"{prefix}-Reset": str(int(time.time() - 5) * 1000)}
+    linear.fail("Assigned", 400, "ratelimited", headers=spent)
+    with pytest.raises(Unavailable, match="rate limit"):
+        await tracker.assigned()
+    assert await tracker.assigned() == []

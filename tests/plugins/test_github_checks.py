@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from pinard_core.model.forge import Checks
+from pinard_core.model.forge import Checks, Pipeline
 from tests.support.github import WORKFLOW, propose
 
 
@@ -54,14 +54,33 @@ async def test_silence_is_waited_out_only_where_there_is_ci(github, github_plugi
     assert (await pipeline(scm)).checks is Checks.RUNNING
     github.clock.skew += timedelta(minutes=11)
     api.comment(pull, "lead", "A comment starts no new wait.")
-    assert (await pipeline(scm)).checks is Checks.NONE
+    assert await pipeline(scm) == Pipeline(checks=Checks.NONE, missing=True)
 
     api.push("main", dict.fromkeys(WORKFLOW))
     bare = propose(api, "bare")
-    assert (await scm.snapshot(2)).pipeline.checks is Checks.NONE
+    assert (await scm.snapshot(2)).pipeline == Pipeline(checks=Checks.NONE)
     api.status(bare.sha, "jenkins", "success")
     api.push("bare", {"more.txt": "text"})
     assert (await scm.snapshot(2)).pipeline.checks is Checks.RUNNING
+
+
+async def test_checks_that_were_all_skipped_have_not_passed(github, github_plugin):
+    api, scm = github.project, github_plugin()
+    propose(api)
+    api.run_workflow("fix", "skipped")
+    skipped = await pipeline(scm)
+    assert (skipped.checks, skipped.missing) == (Checks.NONE, True)
+    api.run_workflow("fix", "success", name="Lint")
+    passed = await pipeline(scm)
+    assert (passed.checks, passed.missing) == (Checks.PASSED, False)
+
+
+async def test_a_skipped_run_hides_no_earlier_failure(github, github_plugin):
+    api, scm = github.project, github_plugin()
+    propose(api)
+    for result in ("failure", "skipped"):
+        api.run_workflow("fix", result)
+    assert (await pipeline(scm)).checks is Checks.FAILED
 
 
 async def test_the_report_has_the_readable_end_of_each_failure(github, github_plugin):

@@ -29,7 +29,7 @@ async def test_reviews_and_comments_are_heard_and_each_persons_last_verdict_stan
     api.review(pull, None, "CHANGES_REQUESTED", "Not so.")
     api.review(pull, BOT, "PENDING", "A draft.")
     seen = await scm.snapshot(1)
-    assert seen.approvers == ("lead",)
+    assert (seen.approvers, seen.objectors) == (("lead",), ("b",))
     assert [(c.author, c.body, c.bot) for c in seen.comments] == [
         ("helper[bot]", "Coverage\nfell.", True),
         ("", "Not so.", False),
@@ -194,3 +194,14 @@ async def test_a_pull_request_is_no_issue(github, github_plugin):
     assert await tracker.assigned() == [] and tracker.number_in(f"{api.url}/pull/1") is None
     with pytest.raises(UsageError, match="is a pull request"):
         await tracker.issue(1)
+
+
+async def test_an_approval_counts_only_for_the_commit_that_was_read(github, github_plugin):
+    api, scm = github.project, github_plugin()
+    pull = propose(api)
+    read = pull.sha
+    api.push("fix", {"more.txt": "text"})
+    api.review(pull, "lead", "APPROVED", commit=read)
+    assert (await scm.snapshot(1)).approvers == ()
+    api.review(pull, "lead", "APPROVED")
+    assert (await scm.snapshot(1)).approvers == ("lead",)

@@ -1,5 +1,9 @@
 """From an assigned issue on GitHub to a green default branch, through the daemon, a worker and git."""
 
+from datetime import timedelta
+
+import pytest
+
 from pinard_core.model.sessions import Session
 from tests.support.github import use_github
 from tests.support.site import eventually
@@ -31,3 +35,22 @@ async def test_an_assigned_issue_is_fixed_reviewed_and_merged(site, github):
     api.run_workflow("main", "success")
     await site.session(session.id, state="done")
     assert (len(site.prompts), len(api.items), len(pull.on_lines)) == (3, 2, 2)
+
+
+@pytest.mark.long
+async def test_auto_merge_shows_a_card_for_a_commit_that_no_check_reported_on(site, github):
+    api = use_github(site, github, auto_merge=True)
+    await site.up()
+    api.open_issue("lead", "Greet the visitor", "!commit greeting.txt hello")
+    pull = await eventually(lambda: api.items.get(2), "the pull request exists")
+    [id] = site.view.live(Session)
+    await eventually(lambda: site.view.live(Session)[id].merge_request, "its commit was seen")
+    api.review(pull, "lead", "APPROVED")
+    await eventually(lambda: site.view.live(Session)[id].merge_request.endorsers, "the approval was seen")
+
+    github.clock.skew += timedelta(minutes=11)
+    ask = await site.ask("needs_approval")
+    assert any("no checks ran on this commit" in part.text for part in ask.parts)
+    assert not github.calls("PUT .*/merge$")
+    await site.decide(ask, "approve")
+    await site.session(id, status="merged")

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from pinard_core.model import escalations
+from pinard_core.model import escalations, review_words
 from pinard_core.model.asks import Ask
 from pinard_core.model.reactions import Reaction, Route
 from pinard_core.model.review import Step, may_merge, refused
@@ -87,6 +87,33 @@ def test_the_merge_reaction_leaves_anything_doubtful_to_people(change):
     story = Story(reactions=MERGE)
     story.look(**{"pipeline": run("passed")} | change)
     assert story.request.approval is None
+
+
+def card(story):
+    return {part.label: part.text for part in review_words.approval_parts(story.session, story.request, [])}
+
+
+@pytest.mark.parametrize("policy", [{"reactions": MERGE}, {"auto_merge": True}])
+def test_only_a_click_merges_a_commit_that_the_projects_checks_left_out(policy):
+    story = Story(**policy)
+    steps = story.look(pipeline=run("none").but(missing=True), approvers=("lead",))
+    assert (steps, may_merge(story.request)) == ([Step.ASK], False)
+    assert "no checks ran on this commit" in card(story)["Checks"]
+    assert story.look(pipeline=run("running")) == [Step.REDRAW]
+    assert card(story)["Checks"].startswith("running")
+    story.look(pipeline=run("passed"))
+    assert may_merge(story.request)
+
+
+@pytest.mark.parametrize("policy", [{"reactions": MERGE}, {"auto_merge": True}])
+def test_only_a_click_merges_past_a_request_for_changes_on_the_forge(policy):
+    story = Story(**policy)
+    story.look(pipeline=run("passed"), approvers=("lead",), objectors=("operator",))
+    assert not may_merge(story.request)
+    assert card(story)["Changes requested on the forge by"] == "operator"
+    story.click()
+    story.look()
+    assert may_merge(story.request)
 
 
 @pytest.mark.parametrize("unfinished", [{"busy": True}, {"last_turn": "interrupted"}])

@@ -40,7 +40,7 @@ async def github_plugin(github, tmp_path):
         await one.close()
 
 
-def use_github(site, github):
+def use_github(site, github, **settings):
     """Before `site.up()`. Returns the project, which has the site's main branch and a workflow."""
     project = github.project
     site.git("remote", "add", "origin", str(project.repository.path))
@@ -50,7 +50,7 @@ def use_github(site, github):
     site.git("remote", "set-url", "origin", f"{project.url}.git")
     site.env |= github.env
     people = {name: {"role": role, "github": name} for name, role in ROLES.items()}
-    vigne = {"repo": project.path, "scm": "github"}
+    vigne = {"repo": project.path, "scm": "github"} | settings
     site.configure(vigne, github_host=github.url, people=people, poll_seconds=POLL_SECONDS)
     return project
 

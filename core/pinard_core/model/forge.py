@@ -25,6 +25,8 @@ class Pipeline(Record):
     # Differs for each run, and is the same after a restart: a failure is counted once by it.
     id: str = ""
     checks: Checks
+    # With NONE: the project has CI, and none of it ran on this commit. Only a click merges it.
+    missing: bool = False
     name: str = ""
     url: str = ""
 
@@ -66,6 +68,8 @@ class Snapshot(Record):
     unresolved_discussions: int = 0
     # Who has approved it on the forge. A forge may keep an approval across a push.
     approvers: tuple[str, ...] = ()
+    # Whose request for changes stands there. Only a click merges past one.
+    objectors: tuple[str, ...] = ()
     # Once merged: the commit that the target branch got, and that commit's pipeline.
     merged_as: str = ""
     target_pipeline: Pipeline | None = None

@@ -170,6 +170,12 @@ def _ready(seen: Snapshot) -> bool:
     return seen.state == "open" and seen.pipeline.checks.green and not seen.draft and not seen.conflict
 
 
+def _on_the_card(seen: Snapshot) -> object:
+    """What can change there while the commit stays."""
+    pipeline = seen.pipeline
+    return seen.approvers, seen.objectors, seen.unresolved_discussions, pipeline.checks, pipeline.missing
+
+
 def _remembering(request: MergeRequest, key: str) -> MergeRequest:
     return request.but(reported=(*request.reported, key)[-_MOST_REMEMBERED:])
 
@@ -218,10 +224,7 @@ class _Look:
             self._change(asked="", approval=None)
         elif approval and seen.unresolved_discussions:
             self.request = refused(self.request, review_words.unresolved(seen))
-        elif (seen.approvers, seen.unresolved_discussions) != (
-            before.approvers,
-            before.unresolved_discussions,
-        ):
+        elif _on_the_card(seen) != _on_the_card(before):
             # Whatever made the last try fail may be over.
             self._change(refusal="")
             self.deeds.append(Deed(Step.REDRAW))
@@ -337,6 +340,8 @@ class _Look:
             self.deeds.append(Deed(step, message, tuple(batch), route=route))
 
     def _without_a_click(self) -> Approval | None:
+        if self.seen.pipeline.missing or self.seen.objectors:
+            return None
         names = map(self.policy.approver, self.request.endorsers if self.policy.auto_merge else ())
         if by := next(filter(None, names), ""):
             return Approval(commit=self.seen.head, by=by, automatic=True)

@@ -134,15 +134,15 @@ def conflict_card(session: Session, route: Route) -> Card:
 
 
 def approval_parts(session: Session, request: MergeRequest, files: Sequence[FileChange]) -> tuple[Part, ...]:
-    seen, pipeline = request.seen, request.seen.pipeline
+    seen = request.seen
     subject = session.work.subject if session.work.head == seen.head else ""
-    checks = "no checks" if pipeline.checks is Checks.NONE else f"passed: {pipeline.name or pipeline.url}"
     parts = [
         Part(label="The last try did not merge", text=request.refusal),
         Part(label="Discussions", text="" if request.refusal == unresolved(seen) else unresolved(seen)),
         Part(label="Commit", text=f"{seen.head[:12]} {subject}".strip()),
-        Part(label="Checks", text=checks.removesuffix(": ")),
+        Part(label="Checks", text=_checks(seen.pipeline)),
         Part(label="Approved on the forge by", text=_approvers(request)),
+        Part(label="Changes requested on the forge by", text=", ".join(seen.objectors)),
         Part(label=f"{plural(len(files), 'file')} changed", style="code", text=_listing(files)),
         Part(label="The agent says", style="markdown", text=clip(session.summary, 2000)),
         *_link(seen),
@@ -177,6 +177,15 @@ def _target(session: Session) -> str:
 
 def _place(session: Session, tag: str) -> str:
     return f"the tag {clip(tag, 100)}" if tag else session.target
+
+
+def _checks(pipeline: Pipeline) -> str:
+    if pipeline.missing:
+        return "no checks ran on this commit, though the project has CI. It merges only with a click."
+    if pipeline.checks is Checks.NONE:
+        return "no checks"
+    state = "running, and the merge waits for them" if pipeline.checks is Checks.RUNNING else "passed"
+    return f"{state}: {pipeline.name or pipeline.url}".removesuffix(": ")
 
 
 def _approvers(request: MergeRequest) -> str:

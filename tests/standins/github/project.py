@@ -131,8 +131,9 @@ class Project:
         self.touch(item)
         return made
 
-    def review(self, pull, by, state, text=""):
+    def review(self, pull, by, state, text="", commit=None):
         made = {"id": next_id(), "user": user(by), "body": text, "state": state}
+        made["commit_id"] = commit or pull.sha
         pull.reviews.append(made | ({} if state == "PENDING" else {"submitted_at": self.github.now()}))
         self.touch(pull)
 

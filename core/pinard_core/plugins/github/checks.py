@@ -66,7 +66,7 @@ class Checker:
         if checks := (await reports(self._api, pull.head.sha)).checks():
             head = verdict.pipeline(pull.head.sha, checks)
         elif pull.state == "open":
-            head = Pipeline(checks=await self._silence(pull, pull.head.sha, pull.updated_at))
+            head = await self._silence(pull, pull.head.sha, pull.updated_at)
         else:
             head = Pipeline(checks=Checks.NONE)
         return (
@@ -83,19 +83,21 @@ class Checker:
         ]
         if checks := found.checks(target):
             return verdict.pipeline(commit, checks, target, patient=patient), tuple(tags)
-        return Pipeline(checks=await self._silence(pull, commit, at), name=target), tuple(tags)
+        return (await self._silence(pull, commit, at)).but(name=target), tuple(tags)
 
     async def _is_tag(self, name: str) -> bool:
         """A run names a tag as it would a branch. This list is free to ask again, where a 404 is not."""
         reply = await self._api.request("GET", f"git/matching-refs/tags/{quote(name)}")
         return any(one.ref == f"refs/tags/{name}" for one in self._api.rows(wire.Ref, reply))
 
-    async def _silence(self, pull: wire.Pull, commit: str, since: datetime) -> Checks:
+    async def _silence(self, pull: wire.Pull, commit: str, since: datetime) -> Pipeline:
         """What it means that nothing has reported. The date is kept, since every comment moves it."""
         wait = self._waits.get(pull.number)
         if not wait or wait.commit != commit:
             wait = self._waits[pull.number] = _Wait(commit, since + _GRACE, await self._has_ci(pull, commit))
-        return Checks.RUNNING if wait.has_ci and self._api.clock < wait.until else Checks.NONE
+        if wait.has_ci and self._api.clock < wait.until:
+            return Pipeline(checks=Checks.RUNNING)
+        return Pipeline(checks=Checks.NONE, missing=wait.has_ci)
 
     async def _has_ci(self, pull: wire.Pull, commit: str) -> bool:
         # The target counts too, or deleting the workflows would turn a pull request green at once.

@@ -42,10 +42,13 @@ def comments(
     return tuple({comment.id: comment for _, comment in sorted(dated, key=lambda pair: pair[0])}.values())
 
 
-def approvers(reviews: Iterable[wire.Review]) -> tuple[str, ...]:
-    """Each person's last verdict stands. A mere comment is none."""
-    verdicts = {one.user.login: one.state for one in reviews if one.state not in ("COMMENTED", "PENDING")}
-    return tuple(sorted(user for user, state in verdicts.items() if user and state == "APPROVED"))
+def approvers(reviews: Iterable[wire.Review], head: str) -> tuple[str, ...]:
+    """An approval can arrive after a push and still be of the commit that the reviewer's page showed."""
+    return tuple(one.user.login for one in _verdicts(reviews, "APPROVED") if one.commit_id == head)
+
+
+def objectors(reviews: Iterable[wire.Review]) -> tuple[str, ...]:
+    return tuple(one.user.login for one in _verdicts(reviews, "CHANGES_REQUESTED"))
 
 
 def history(
@@ -66,6 +69,12 @@ def history(
         later_editors=tuple(dict.fromkeys(later)),
         comments=tuple({one.id: _comment(str(one.id), one, account, "") for one in written}.values()),
     )
+
+
+def _verdicts(reviews: Iterable[wire.Review], state: str) -> list[wire.Review]:
+    """Each person's last verdict stands. A mere comment is none."""
+    last = {one.user.login: one for one in reviews if one.state not in ("COMMENTED", "PENDING")}
+    return [last[user] for user in sorted(last) if user and last[user].state == state]
 
 
 def _comment(id: str, one: wire.Comment | wire.Review, account: str, discussion: str) -> Comment:

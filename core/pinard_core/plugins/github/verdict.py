@@ -9,7 +9,7 @@ from pinard_core.model.forge import Checks, Pipeline
 from pinard_core.plugins.github import wire
 
 # `pending` is a status that may never end. `halted` waits for a person.
-State = Literal["running", "pending", "halted", "passed", "failed"]
+State = Literal["running", "pending", "halted", "skipped", "passed", "failed"]
 
 FAILURES = ("failure", "timed_out", "startup_failure", "error")
 # Schedules, comments and the like start runs on whatever commit is the newest, and say nothing about it.
@@ -40,7 +40,8 @@ class Reports:
         """The newest run of each, for that branch or tag, or for any."""
         newest = {
             (run.workflow_id, run.event, run.head_branch): run
-            for run in sorted(self.runs, key=lambda run: run.id)
+            # A new label can start a run that is skipped, which must hide no failure.
+            for run in sorted(self.runs, key=lambda run: (run.conclusion != "skipped", run.id))
             if run.event in _EVENTS and ref in ("", run.head_branch)
         }
         return [_of_workflow(run) for run in newest.values()]
@@ -62,9 +63,10 @@ def pipeline(commit: str, checks: Sequence[Check], name: str = "", *, patient: b
     if states & {"running", "pending"} or ("halted" in states and patient):
         result = Checks.RUNNING
     else:
-        result = Checks.PASSED if states == {"passed"} else Checks.NONE
-    shown = next((check for check in checks if check.state != "passed"), checks[0])
-    return Pipeline(id=f"{commit}-{name}", checks=result, name=name, url=shown.url)
+        result = Checks.PASSED if states - {"skipped"} == {"passed"} else Checks.NONE
+    shown = next((check for check in checks if check.state not in ("passed", "skipped")), checks[0])
+    missing = result is Checks.NONE
+    return Pipeline(id=f"{commit}-{name}", checks=result, missing=missing, name=name, url=shown.url)
 
 
 def commit_of(result: Pipeline) -> str:
@@ -76,7 +78,9 @@ def _state(status: str, conclusion: str) -> State:
         return "halted" if status in ("waiting", "action_required") else "running"
     if conclusion in FAILURES:
         return "failed"
-    return "passed" if conclusion in ("success", "neutral", "skipped") else "halted"
+    if conclusion == "skipped":
+        return "skipped"
+    return "passed" if conclusion in ("success", "neutral") else "halted"
 
 
 def _of_workflow(run: wire.WorkflowRun) -> Check:

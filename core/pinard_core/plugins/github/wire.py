@@ -130,6 +130,7 @@ class Review(Answer):
     user: User = User()
     body: str = ""
     state: str
+    commit_id: str = ""
     submitted_at: datetime | None = None
 
 

@@ -91,7 +91,7 @@ class Api(Client):
 
     def _wait(self, headers: Mapping[str, str]) -> float:
         """Until the allowance that ran out is renewed. Linear gives that time in milliseconds."""
-        for allowance in ("Requests", "Complexity"):
+        for allowance in ("Requests", "Complexity", "Endpoint-Requests"):
             reset = headers.get(f"X-RateLimit-{allowance}-Reset", "")
             if headers.get(f"X-RateLimit-{allowance}-Remaining") == "0" and reset.isdigit():
                 return int(reset) / 1000 - self.clock.timestamp()
