@@ -84,3 +84,19 @@ async def test_a_session_in_a_clone_merges_on_the_local_forge_and_runs_no_hook(s
     ended = await site.session(id, state="done")
     assert site.git("show", "main:a.txt") == "hello"
     assert (ended.saved_ref, site.git("branch", "--list", "pinard/*")) == ("", "")
+
+
+async def test_a_branch_that_was_renamed_or_deleted_after_a_restore_stays_so(repo, path, clone):
+    await clone.create()
+    for name in ("fix", "dropped"):
+        repo.git("branch", name, at=path)
+    await clone.remove()
+    await clone.create()
+    repo.git("branch", "-m", "fix", "fix/login", at=path)
+    repo.git("branch", "-D", "dropped", at=path)
+    repo.git("config", "fetch.pruneTags", "true")
+    repo.git("tag", "the-users")
+    await clone.remove()
+    await clone.create()
+    assert branches(repo, path) == ["fix/login", "pinard/one"]
+    assert repo.git("tag") == "the-users"

@@ -69,8 +69,8 @@ class CloneWorkspace(GitWorkspace):
         await clone("update-ref", _LEAVING, work.commit)
         for stash in (await clone("stash", "list", "--format=%H")).split():
             await clone("update-ref", f"refs/heads/stash-{stash[:12]}", stash)
-        others = [ref for ref in await self._other_branches() if ref != self._session.target_ref]
-        kept = (f"+{ref}:{self._kept}/{ref.removeprefix('refs/heads/')}" for ref in others)
+        kept = (f"+refs/heads/*:{self._kept}/*", f"^{self._branch}", f"^{self._session.target_ref}")
         async with checkout.worktrees_lock(self._git):
-            await self._git(*FETCH, "--", self._path, _LEAVING, *kept)
+            # Pruned, or a `fix` that was kept earlier would leave no room for `fix/login`.
+            await self._git(*FETCH, "--prune", "--", self._path, _LEAVING, *kept)
         return work
