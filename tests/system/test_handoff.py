@@ -26,3 +26,25 @@ async def test_another_agent_goes_on_in_the_same_workspace(site):
     assert "> Mend the login." in prompt
     assert "I wrote notes." in prompt
     assert not puppet.entries(log, "session/load")
+
+
+@pytest.mark.long
+async def test_handoffs_that_no_agent_has_heard_keep_their_notes_and_cost_no_more_turns(site):
+    log, gate = site.folder / "other" / "log.jsonl", site.folder / "gate"
+    log.parent.mkdir()
+    agents = site.config["agents"] | {"other": {"command": puppet.command(log=log, models="big")}}
+    await site.up(agents=agents, max_workers=1)
+    await site.spawn(f"!wait {gate}")
+    id = await site.spawn("Mend the login.")
+    await site.command(Handoff, session=id, agent="other", text="Keep the old route.")
+    await site.command(Handoff, session=id, agent="other", model="bgi", text="Add a test.")
+    gate.touch()
+    await site.session(id, lambda session: "refused the model 'bgi'" in session.detail)
+
+    await site.command(Handoff, session=id, agent="puppet")
+    await site.session(id, last_turn="finished")
+    await site.send(id, "That is all.")
+    await site.prompted("That is all.")
+    _, task, *rest = site.prompts
+    assert task.endswith("Mend the login.")
+    assert rest == ["Keep the old route.\n\nAdd a test.", "That is all."]

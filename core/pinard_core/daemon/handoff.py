@@ -14,6 +14,8 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
 
+_CARRY_ON = "Finish whatever is left of the task. If nothing is, say so."
+
 
 async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor) -> Result:
     check_message(command.text)
@@ -24,9 +26,8 @@ async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor
     if (before.agent, before.model) == (agent, model):
         raise Refused(f"{before.id} has {before.driver} already. Name another agent, or add --model NAME.")
     # Grants were given to the requests of another agent.
-    session = before.but(agent=agent, model=model, losses=0, grants=())
-    if agent != before.agent or command.text.strip():
-        session = session.but(handover=_briefing(before, command.text))
+    handover = _handover(before, agent, command.text.strip())
+    session = before.but(agent=agent, model=model, losses=0, grants=(), handover=handover)
     if awake(session):
         sessions.move(change, session, Trigger.RECOVER, reason="handoff")
     else:
@@ -36,14 +37,21 @@ async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor
     return Result(text=f"Handing {session.id} to {session.driver}.", session=session.id)
 
 
-def _briefing(before: Session, note: str) -> str:
-    """The worker puts the conversation so far in front of this."""
-    lines = [
+def _handover(before: Session, agent: str, note: str) -> str:
+    """The message that the agent is owed, if any. The worker puts the conversation so far in front of it."""
+    if before.handover:
+        # An earlier handoff has not been heard yet, and its note still counts.
+        if not note:
+            return before.handover
+        check_message(both := f"{before.handover.removesuffix(_CARRY_ON).rstrip()}\n\n{note}")
+        return both
+    # What an agent could not start on is still waiting, and a briefing would cost a second turn.
+    if agent == before.agent or not before.launch or before.reason == "agent_failed":
+        return note
+    return (
         f"You take over this session from {before.driver}. Its commits and uncommitted changes are in this "
-        "folder: look at `git status` and `git log` first.",
-        note.strip() or "Finish whatever is left of the task. If nothing is, say so.",
-    ]
-    return "\n\n".join(lines)
+        f"folder: look at `git status` and `git log` first.\n\n{note or _CARRY_ON}"
+    )
 
 
 def _brief(daemon: Daemon, change: Change) -> None:
