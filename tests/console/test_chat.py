@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.sessions import Session
 from tests.support.site import PATIENCE, eventually
@@ -135,3 +137,14 @@ async def test_in_a_real_terminal(site):
 
     tmux("send-keys", "C-d")
     await sees("exit 0$")
+
+
+@pytest.mark.long
+async def test_exit_can_be_the_answer_to_a_question(site):
+    await site.up()
+    chat = Chat(await site.start("chat", stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+    chat.type("spawn api !do pinard report ask 'What is the verb called?'")
+    chat.type((await chat.sees(r"\[(\d+)\] Type an answer"))[1], "exit")
+    await chat.sees(r"answered:\W+exit")
+    chat.type("exit")
+    assert await chat.process.wait() == 0

@@ -99,7 +99,8 @@ class Terminal:
         if typed.strip() or self._questioning:
             self._screen.echo(typed)
         line = read_line(typed, in_thread=bool(self._thread))
-        if line.kind == "quit":
+        # "exit" can be the answer to a question.
+        if line.kind == "quit" and (not self._questioning or typed.lstrip().startswith("/")):
             return False
         if incoming := await self._arrival(typed, line):
             sent = self._sent[incoming.id] = _Sent(incoming, typed, _verb(incoming))
