@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pinard_core.host.agents import profile_of
-from pinard_core.model.events import AgentLimits, Notice, TurnEnded
+from pinard_core.model.events import AgentNotice, Notice, TurnEnded
 from pinard_core.worker.prompts import CONTINUE
 from tests.agents import setups
 from tests.standins.model import Hold, bash, write
@@ -152,7 +152,7 @@ async def test_the_journey(name, setup, up, model, site):
 
     assert [request.model for request in model.requests if setup.provider_model not in request.model] == []
     told = [" ".join(profile.limits)] if profile.limits else []
-    assert [event.text for event in await site.events(journey.id, AgentLimits)] == told
+    assert [event.text for event in await site.events(journey.id, AgentNotice)] == told
     assert {file: file.read_bytes() for file in settings} == settings
 
 

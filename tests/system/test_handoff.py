@@ -48,3 +48,18 @@ async def test_handoffs_that_no_agent_has_heard_keep_their_notes_and_cost_no_mor
     _, task, *rest = site.prompts
     assert task.endswith("Mend the login.")
     assert rest == ["Keep the old route.\n\nAdd a test.", "That is all."]
+
+
+@pytest.mark.long
+async def test_a_handoff_in_mid_turn_gives_the_note_first_and_once(site):
+    log = site.folder / "other" / "log.jsonl"
+    log.parent.mkdir()
+    await site.up(agents=site.config["agents"] | {"other": {"command": puppet.command(log=log)}})
+    id = await site.spawn(f"!wait {site.folder / 'never'}")
+    await site.prompted("!wait")
+    await site.command(Handoff, session=id, agent="other", text="Stop waiting.")
+    await site.session(id, last_turn="finished")
+    await site.send(id, "That is all.")
+    await eventually(lambda: "That is all." in puppet.prompts(log))
+    first, _ = puppet.prompts(log)
+    assert first.index("Stop waiting.") < first.rindex("> !wait")

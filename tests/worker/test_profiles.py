@@ -90,7 +90,7 @@ async def test_an_unknown_model_stops_the_start_and_limits_are_told_once(rig):
         await rig.turn("hello")
         await rig.kill()
     assert [call["modelId"] for call in rig.calls("session/set_model")] == ["big", "bog", "big", "big"]
-    assert [event.text for event in rig.all("agent_limits")] == ["It cannot sing."]
+    assert [event.text for event in rig.all("agent_notice")] == ["It cannot sing."]
 
 
 async def test_junk_is_reported_once_and_its_size_named(rig):
@@ -98,7 +98,7 @@ async def test_junk_is_reported_once_and_its_size_named(rig):
     await rig.start(profile={"command": ("sh", "-c", script)})
     ended = await rig.next("session_ended")
     assert all(part in ended.detail for part in ("status 3", "no licence", "more"))
-    [told] = rig.all("agent_limits")
+    [told] = rig.all("agent_notice")
     assert "10,000,000 characters that is not ACP" in told.text
     assert "no licence" in told.text
     assert len(told.text) < 400

@@ -10,7 +10,7 @@ from pinard_core.model.commands import Handoff, Result
 from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import Trigger, awake
 from pinard_core.model.limits import check_message
-from pinard_core.model.messages import InboxMessage
+from pinard_core.model.messages import handover_of
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
 
@@ -58,7 +58,7 @@ def _brief(daemon: Daemon, change: Change) -> None:
     """Only once the new worker runs: until then the old one could take the message."""
     for session in change.live(Session).values():
         if session.handover and session.runtime is Runtime.RUNNING:
-            change.send(session, InboxMessage(message=session.handover))
+            change.send(session, handover_of(session))
             change.save(session.but(handover=""))
 
 

@@ -52,7 +52,7 @@ def _present(change: Change, session: Session, event: events.WorkerEvent) -> Non
             _alive(change, session.but(progress=event.text))
         case events.AgentIdle():
             _act(change, session.but(busy=False, parking=False, open_requests=()))
-        case events.AgentLimits():
+        case events.AgentNotice():
             change.save(session)
             change.tell(session, Card(parts=(Part(text=event.text),)))
         case events.PermissionRequested():

@@ -132,10 +132,10 @@ class AgentIdle(WorkerEvent):
     type = "agent_idle"
 
 
-class AgentLimits(WorkerEvent):
+class AgentNotice(WorkerEvent):
     """What the agent cannot do. Sent once, when it first takes the session."""
 
-    type = "agent_limits"
+    type = "agent_notice"
 
     text: str
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pinard_core.model.record import Record, utc_now
-from pinard_core.model.sessions import Origin
+from pinard_core.model.sessions import Origin, Session
 
 Sender = Annotated[str, Field(alias="from")]
 
@@ -43,6 +43,11 @@ class InboxMessage(Record):
     attachments: tuple[Attachment, ...] = ()
     # Feedback about this commit, which is dropped if the branch has moved on.
     commit: str = ""
+
+
+def handover_of(session: Session) -> InboxMessage:
+    """Its id lets the worker give it early, with a turn that the handoff cut short, and drop the repeat."""
+    return InboxMessage(id=f"handover:{session.id}:{session.launch}", message=session.handover)
 
 
 class Control(Record):

@@ -1,6 +1,7 @@
 """What a worker must remember for its successor, in one file that is written through."""
 
 from pathlib import Path
+from textwrap import indent
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -44,6 +45,14 @@ class Memory(Record):
 
     def has_taken(self, message: InboxMessage) -> bool:
         return digest(message.id, 16) in self.taken
+
+    def after_handover(self, handover: InboxMessage) -> "Memory":
+        """A turn that was cut short goes on under the handover, which may well overrule it."""
+        if not (self.in_hand and handover.message) or self.in_hand.type == "commit":
+            return self
+        cut = indent(self.in_hand.message, "> ")
+        text = f"{handover.message}\n\nThe handoff cut short the work on this message:\n{cut}"
+        return self.after_taking(handover).but(in_hand=self.in_hand.but(message=text))
 
     def after_taking(self, message: InboxMessage) -> "Memory":
         return self.but(

@@ -9,9 +9,9 @@ from itertools import chain
 
 from pinard_core.bus.client import Bus
 from pinard_core.model.errors import PinardError
-from pinard_core.model.events import AgentLimits, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
+from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
 from pinard_core.model.limits import EVENT_CHARACTERS
-from pinard_core.model.messages import InboxMessage, Reply
+from pinard_core.model.messages import InboxMessage, Reply, handover_of
 from pinard_core.model.text import clip
 from pinard_core.worker import prompts
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
@@ -99,7 +99,7 @@ class Turns:
         agent.peer.on_junk = self._tell
         try:
             await agent.start(session.workspace, self._agents_folder, session.model, conversation.rules)
-            memory = self._journal.memory
+            memory = self._journal.memory = self._journal.memory.after_handover(handover_of(session))
             # After a handoff, the new agent starts from the transcript.
             earlier = memory.conversation if memory.agent in ("", session.agent) else ""
             await conversation.open(earlier, memory.in_hand)
@@ -115,7 +115,7 @@ class Turns:
             self.opened.set()
 
     def _tell(self, text: str) -> None:
-        self._outbox.emit(AgentLimits(text=text))
+        self._outbox.emit(AgentNotice(text=text))
         self._pane.note(text)
 
     def recap(self) -> str:

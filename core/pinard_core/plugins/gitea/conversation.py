@@ -51,12 +51,16 @@ class Conversation:
         )
 
     def approvers(self, head: str) -> tuple[str, ...]:
+        return tuple(review.author for review in self._standing("APPROVED") if review.commit_id == head)
+
+    @property
+    def objectors(self) -> tuple[str, ...]:
+        return tuple(review.author for review in self._standing("REQUEST_CHANGES"))
+
+    def _standing(self, verdict: str) -> list[wire.Review]:
         latest = {review.author: review for review in self.reviews if review.state in _VERDICTS}
-        return tuple(
-            user
-            for user, review in sorted(latest.items())
-            if user and review.state == "APPROVED" and not review.dismissed and review.commit_id == head
-        )
+        reviews = (latest[user] for user in sorted(latest) if user)
+        return [review for review in reviews if review.state == verdict and not review.dismissed]
 
     def opener(self, discussion: str) -> wire.LineComment | None:
         return next((one for one in self.on_lines if str(one.id) == discussion), None)

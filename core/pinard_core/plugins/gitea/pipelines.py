@@ -27,8 +27,8 @@ async def of_head(api: Api, pull: wire.Pull, found: list[wire.Status], since: da
     if targets and not own:
         # Or deleting the workflows would turn a pull request green.
         return result
-    expected = api.clock < since + GRACE and (own or await reported(api, pull.base.sha))
-    return result if expected else Pipeline(checks=Checks.NONE)
+    has_ci = own or bool(await reported(api, pull.base.sha))
+    return result if has_ci and api.clock < since + GRACE else Pipeline(checks=Checks.NONE, missing=has_ci)
 
 
 async def after_merge(

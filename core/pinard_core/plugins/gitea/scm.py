@@ -161,6 +161,7 @@ class GiteaScm:
             comments=said.comments,
             unresolved_discussions=said.unresolved,
             approvers=said.approvers(pull.head.sha),
+            objectors=said.objectors,
         )
         if pull.merged:
             had_checks, found = bool(found), await pipelines.reported(api, pull.merge_commit_sha)

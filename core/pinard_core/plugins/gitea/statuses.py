@@ -41,6 +41,8 @@ def pipeline(
     missing = any(not any(fnmatchcase(one.context, glob) for one in current) for glob in required)
     if not current or any(one.status not in (*_FAILED, *_PASSED) for one in current) or (missing and not bad):
         checks = Checks.RUNNING
+    elif all(one.status == "skipped" for one in current):
+        return Pipeline(checks=Checks.NONE, missing=True)
     else:
         checks = Checks.FAILED if bad else Checks.PASSED
     if not (telling := max(bad or current, key=lambda one: one.id, default=None)):
