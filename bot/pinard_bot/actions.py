@@ -2,17 +2,19 @@
 
 import asyncio
 import contextlib
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable
 from functools import partial
 from weakref import WeakValueDictionary
 
 from pinard_bot import cards, people, schedules
+from pinard_bot.call import Call, carry_out
 from pinard_bot.context import Context
 from pinard_bot.fitting import reworded, shorten, size
-from pinard_bot.grammar import PASS_ON, Request, usage
+from pinard_bot.grammar import PASS_ON, usage
 from pinard_bot.outbox import insist
-from pinard_bot.platform import Command, File, Incoming, Message, ReceiptStatus
+from pinard_bot.platform import Command, File, Message, ReceiptStatus
 from pinard_bot.relay.roots import Roots
+from pinard_bot.verbs import HANDLERS
 from pinard_core.bus.client import Pending
 from pinard_core.bus.steering import Steering
 from pinard_core.model import commands
@@ -23,7 +25,6 @@ from pinard_core.model.events import BtwReply
 from pinard_core.model.limits import check_attachment
 from pinard_core.model.messages import Attachment
 from pinard_core.model.names import pick
-from pinard_core.model.roles import Actor
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import plural
@@ -34,20 +35,13 @@ _SESSION_COMMANDS = {kind.verb: kind for kind in (commands.Kill, commands.Restor
 _MOST_ASKS = 4
 
 
-@dataclass(frozen=True)
-class Call:
-    incoming: Incoming
-    actor: Actor
-    request: Request
-
-
 class Actions:
     def __init__(self, context: Context, roots: Roots) -> None:
         self._context = context
         self._roots = roots
         self._bus, self._view, self._courier = context.bus, context.view, context.courier
         self._sending: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
-        self._verbs = {
+        self._verbs: dict[str, Callable[[Call], Awaitable[None]]] = {
             "help": self._help,
             "status": self._status,
             "asks": self._asks,
@@ -65,6 +59,7 @@ class Actions:
             "interrupt": self._interrupt,
             PASS_ON: self._pass_on,
         } | dict.fromkeys(_SESSION_COMMANDS, self._session_command)
+        self._verbs |= {verb: partial(handler, context) for verb, handler in HANDLERS.items()}
 
     async def perform(self, call: Call) -> None:
         if _files(call) and call.request.verb not in ("spawn", "send"):
@@ -171,9 +166,7 @@ class Actions:
         await self._command(call, kind(id=incoming.id, speaker=incoming.speaker, session=call.request.target))
 
     async def _command(self, call: Call, command: commands.Command) -> commands.Result:
-        result = await self._bus.command(self._context.principal, command)
-        self._say(call, result.text)
-        return result
+        return await carry_out(self._context, call, command)
 
     async def _send(self, call: Call) -> None:
         incoming = call.incoming

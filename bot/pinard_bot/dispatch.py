@@ -5,7 +5,8 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from pinard_bot.actions import Actions, Call
+from pinard_bot.actions import Actions
+from pinard_bot.call import Call
 from pinard_bot.cards import said
 from pinard_bot.context import Context
 from pinard_bot.grammar import Request, parse_action, parse_command, parse_reply

@@ -33,6 +33,7 @@ VERBS = {
     "commit": Verb("SESSION", "Commit what it left uncommitted."),
     "kill": Verb("SESSION", "End it. Its work is saved."),
     "restore": Verb("SESSION", "Bring back an ended session, with its work."),
+    "ask": Verb("TEXT", "Give the régisseur a goal or a question."),
     "status": Verb("", "List the sessions.", Role.VIEWER),
     "asks": Verb("", "Show what is waiting for a person.", Role.VIEWER),
     # Each option has a role of its own, which the daemon checks.
@@ -43,6 +44,9 @@ VERBS = {
         'Pause, resume, run or remove one. Or: `schedule add NAME PROJECT "0 9 * * 1-5" PROMPT`.',
         Role.ADMIN,
     ),
+    "parcelles": Verb("", "List the streams of work.", Role.VIEWER),
+    "parcelle": Verb("ACTION NAME [DETAILS]", "Create, archive, bind, target or deliver one."),
+    "dashboard": Verb("", "Get a private link to the dashboard.", Role.VIEWER),
     "people": Verb("", "List the people, and their roles.", Role.VIEWER),
     "person": Verb(
         "ACTION WHO [DETAILS]",

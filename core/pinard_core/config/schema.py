@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from pinard_core.config.conductors import Conductors
+from pinard_core.config.dashboard import Dashboard
 from pinard_core.config.listening import Listen
 from pinard_core.config.notifiers import NotifierSettings
 from pinard_core.config.plugins import PluginSettings
@@ -124,6 +126,8 @@ class Config(Shared):
     listen: Listen | None = None
     notifiers: dict[str, NotifierSettings] = {}
     reminders: Reminders = Reminders()
+    conductors: Conductors | None = None
+    dashboard: Dashboard | None = None
     terminal: str = "iterm2"
     webhooks: Webhooks | None = None
     plugins: dict[str, PluginSettings] = {}

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
+from pinard_core.model.cards import Card
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.messages import Attachment
 from pinard_core.model.record import Record, utc_now
@@ -54,6 +55,8 @@ class Spawn(Command):
     model: str = ""
     parcelle: str = ""
     target_branch: str = ""
+    # Parts of the names of the sessions that must merge before it starts.
+    after: tuple[str, ...] = ()
     # Then `task` may be empty. An issue may also be named in `task`, as "#12" or by its address.
     issue: int | None = None
     origin: Origin
@@ -148,6 +151,8 @@ class Result(Record):
     status: Literal["done", "refused", "wrong_usage"] = "done"
     # For the person who asked.
     text: str
+    # The same answer, for a surface that draws cards.
+    card: Card | None = None
     session: str = ""
     # Those after the first, where a command started several.
     more_sessions: tuple[str, ...] = ()

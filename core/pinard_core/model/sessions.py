@@ -9,6 +9,7 @@ from pinard_core.model.record import Record, Stored
 from pinard_core.model.text import headline
 from pinard_core.model.usage import Usage
 
+Post = Literal["worker", "regisseur", "maitre"]
 Ending = Literal["killed", "merged", "mr_closed", "finished"]
 
 
@@ -66,6 +67,7 @@ class Session(Stored):
     public: ClassVar[bool] = True
 
     vignoble: str
+    post: Post = "worker"
     parcelle: str
     vigne: str
     task: str
@@ -135,6 +137,11 @@ class Session(Stored):
     @property
     def address(self) -> Address:
         return Address(vignoble=self.vignoble, parcelle=self.parcelle, session=self.id)
+
+    @property
+    def conducts(self) -> bool:
+        """A conductor is driven like any session, but has no repository and is listed apart."""
+        return self.post != "worker"
 
     @property
     def driver(self) -> str:

@@ -1,0 +1,13 @@
+"""The verbs of features that stand apart from a session's core, a module for each feature."""
+
+from collections.abc import Awaitable, Callable
+
+from pinard_bot.call import Call
+from pinard_bot.context import Context
+from pinard_bot.verbs import consulting, dashboard, parcelles
+
+HANDLERS: dict[str, Callable[[Context, Call], Awaitable[None]]] = {
+    **consulting.HANDLERS,
+    **dashboard.HANDLERS,
+    **parcelles.HANDLERS,
+}

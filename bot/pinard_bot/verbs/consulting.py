@@ -1,0 +1,5 @@
+"""consulting."""
+
+from typing import Any
+
+HANDLERS: dict[str, Any] = {}

@@ -1,0 +1,5 @@
+"""parcelles."""
+
+from typing import Any
+
+HANDLERS: dict[str, Any] = {}

@@ -1,0 +1,7 @@
+"""The régisseur and the maîtres."""
+
+from pinard_core.config.section import Section
+
+
+class Conductors(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Where the dashboard listens."""
+
+from pinard_core.config.section import Section
+
+
+class Dashboard(Section):
+    pass
