@@ -36,7 +36,14 @@ class WorkerEvent(Event):
     cwd: str = ""
 
 
-class TurnStarted(WorkerEvent):
+class TurnEvent(WorkerEvent):
+    """Part of a turn. A conductor serves many threads, so each part says which one it is for."""
+
+    # Where the message that began the turn was typed. None if no person wrote it.
+    origin: Origin | None = None
+
+
+class TurnStarted(TurnEvent):
     type = "turn_started"
 
     message: str
@@ -45,7 +52,6 @@ class TurnStarted(WorkerEvent):
     excerpt: str = ""
     # The message's `type`: None for a person's words.
     cause: str | None = None
-    origin: Origin | None = None
 
 
 class Receipt(WorkerEvent):
@@ -58,7 +64,7 @@ class Receipt(WorkerEvent):
     origin: Origin | None = None
 
 
-class Answer(WorkerEvent):
+class Answer(TurnEvent):
     """What the agent said in a turn. An answer too long for one event comes in parts."""
 
     type = "agent_answer"
@@ -68,7 +74,7 @@ class Answer(WorkerEvent):
     parts: int = 1
 
 
-class TurnEnded(WorkerEvent):
+class TurnEnded(TurnEvent):
     type = "turn_ended"
 
     message: str = ""
@@ -81,7 +87,7 @@ class TurnEnded(WorkerEvent):
     usage: Usage = Usage()
 
 
-class PermissionRequested(WorkerEvent):
+class PermissionRequested(TurnEvent):
     type = "permission_requested"
 
     request: str
@@ -115,7 +121,7 @@ class AgentNotified(WorkerEvent):
     priority: Priority = "info"
 
 
-class QuestionAsked(WorkerEvent):
+class QuestionAsked(TurnEvent):
     """Unlike a permission request, it outlives its turn and its worker."""
 
     type = "question_asked"

@@ -7,7 +7,7 @@ from typing import Any
 
 from pinard_core.bus.client import Bus
 from pinard_core.model.errors import Refused
-from pinard_core.model.events import WorkerEvent
+from pinard_core.model.events import TurnEvent, WorkerEvent
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
 from pinard_core.service import persist
@@ -30,8 +30,12 @@ class Outbox:
     def emit(self, *events: WorkerEvent, **changes: Any) -> None:
         """Save the events and the journal's changes in one write."""
         journal = self._journal
+        # The events that end a turn also let go of its message.
+        message = changes.get("in_hand") or journal.memory.in_hand
         journal.change(**changes)
         for event in events:
+            if message and isinstance(event, TurnEvent):
+                event = event.but(origin=message.origin)
             seq = max(journal.memory.seq, self._session.last_event) + 1
             journal.change(seq=seq, unpublished=(*journal.memory.unpublished, self._stamped(event, seq)))
         journal.save()
