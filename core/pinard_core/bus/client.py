@@ -25,6 +25,7 @@ from pinard_core.model.limits import KB, check_attachment
 from pinard_core.model.messages import Attachment, Output
 from pinard_core.model.names import digest
 from pinard_core.model.notifications import Notification
+from pinard_core.model.queries import QUERY_SECONDS, Query
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address
 from pinard_core.model.voice import ToolUse
@@ -126,8 +127,16 @@ class Bus:
                     "The daemon has not answered. The command is saved, and will run when it is back."
                 ) from None
 
+    async def query(self, principal: str, query: Query, kind: type[R]) -> R:
+        """The daemon's answer, from this machine or an enrolled one. A refusal is raised."""
+        try:
+            text = await self.ask_daemon(self.subjects.query(principal, query.verb), query, QUERY_SECONDS)
+        except NobodyThere:
+            raise Unavailable("Pinard's daemon is not running. Start it with `pinard up`.") from None
+        return kind.model_validate_json(text)
+
     async def ask_daemon(self, wanted: str, request: Record, seconds: float) -> str:
-        """From an enrolled machine: a request that the daemon's gate answers itself. A refusal is raised."""
+        """A request that the daemon, or its gate for an enrolled machine, answers live. A refusal is raised."""
         answer = await self.connection.request(wanted, request.encode(), seconds)
         return Result.model_validate_json(answer.data).checked().text
 

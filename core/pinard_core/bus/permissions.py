@@ -43,7 +43,8 @@ def for_surface(names: Subjects, principal: str) -> Grant:
     view, notes = (f"KV_{names.own(bucket)}" for bucket in ("view", "notes"))
     publish = (
         names.command(principal, "*"),
-        *(names.agent(None, channel) for channel in ("inbox", "btw", "interrupt")),
+        names.query(principal, "*"),
+        *(names.agent(None, channel) for channel in ("inbox", "btw", "interrupt", "pane.watch")),
         f"$JS.API.CONSUMER.INFO.{INBOXES}.*",
         names.notifications(),
         names.notifications("*"),
@@ -55,7 +56,10 @@ def for_surface(names: Subjects, principal: str) -> Grant:
         f"$KV.{names.own('notes')}.>",
         f"$JS.API.STREAM.MSG.DELETE.{notes}",
     )
-    subscribe = (f"pinard.{names.vignoble}.results.{principal}.*", names.agent(None, "output"))
+    subscribe = (
+        f"pinard.{names.vignoble}.results.{principal}.*",
+        *(names.agent(None, channel) for channel in ("output", "pane.output")),
+    )
     daemons_own = f"$JS.API.CONSUMER.MSG.NEXT.{EVENTS}.{names.daemon_events.name}"
     return Grant(f"{names.vignoble} {principal}", publish, subscribe, never_publish=(daemons_own,))
 
@@ -72,13 +76,14 @@ def _reading(stream: str) -> tuple[str, ...]:
 def for_worker(names: Subjects, address: Address) -> Grant:
     types = (type for type, kind in events.EVENTS.items() if issubclass(kind, events.WorkerEvent))
     publish = [names.agent(address, f"events.{type}") for type in types]
-    publish += [names.agent(address, "output"), names.agent(address, "call"), names.fetch_chunk("*", "*")]
+    publish += [names.agent(address, channel) for channel in ("output", "pane.output", "call")]
+    publish.append(names.fetch_chunk("*", "*"))
     for consumer in (names.inbox(address), names.control(address)):
         own = f"{consumer.stream}.{consumer.name}"
         publish += [f"$JS.API.CONSUMER.MSG.NEXT.{own}", f"$JS.API.CONSUMER.INFO.{own}"]
         # Newer servers can put a domain and an account before the stream.
         publish += [f"$JS.ACK.{own}.>", f"$JS.ACK.*.*.{own}.>"]
-    subscribe = (names.agent(address, "btw"), names.agent(address, "interrupt"))
+    subscribe = tuple(names.agent(address, channel) for channel in ("btw", "interrupt", "pane.watch"))
     return Grant(f"{names.vignoble} worker {address.session}", tuple(publish), subscribe, answers=True)
 
 

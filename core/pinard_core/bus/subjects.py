@@ -36,6 +36,9 @@ class Subjects:
     def command(self, principal: str, verb: str) -> str:
         return f"pinard.{self.vignoble}.commands.{principal}.{verb}"
 
+    def query(self, principal: str, verb: str) -> str:
+        return f"pinard.{self.vignoble}.queries.{principal}.{verb}"
+
     def result(self, principal: str, command: str) -> str:
         return f"pinard.{self.vignoble}.results.{principal}.{digest(command)}"
 

@@ -8,6 +8,7 @@ from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Result
+from pinard_core.model.record import Record
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 
@@ -17,6 +18,8 @@ Handler = Callable[[Daemon, Change, Any, Actor], Awaitable[Result]]
 Effect = Callable[[Change, Ask, Decision], None]
 # Answers a tool for a session's agent, given the tool's arguments. Several can run at once.
 Answerer = Callable[[Daemon, Session, Any], Awaitable[str]]
+# Answers a query whose role has been checked. It changes nothing, and redacts what it gives.
+Reader = Callable[[Daemon, Any, Actor], Awaitable[Record]]
 
 
 @dataclass(frozen=True)
@@ -28,3 +31,5 @@ class Duty:
     effects: Mapping[str, Effect] = field(default_factory=dict)
     # By the name of a tool in `model/voice.py`.
     calls: Mapping[str, Answerer] = field(default_factory=dict)
+    # By the verb of a `Query`.
+    queries: Mapping[str, Reader] = field(default_factory=dict)

@@ -14,6 +14,7 @@ from pinard_core.bus.connection import OverRate
 from pinard_core.bus.credentials import Keyring
 from pinard_core.bus.steering import steer
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.queries import Queries
 from pinard_core.model.commands import LOCAL, Result
 from pinard_core.model.enrolment import (
     SHUT_OUT,
@@ -40,6 +41,7 @@ class Gate:
         self._names = daemon.bus.subjects
         self._connection = daemon.bus.connection
         self._rate = RateLimit()
+        self._queries = Queries(daemon)
 
     async def serve_forever(self) -> None:
         """Each request has a task of its own, so a long side question holds up nothing."""
@@ -59,6 +61,9 @@ class Gate:
         try:
             if wanted in (gate.JOIN, gate.STEER):
                 result = await self._answer(principal, wanted, message.data)
+                await self._connection.announce(message.reply, result.encode())
+            elif (verb := wanted.removeprefix(self._names.query(principal, ""))) != wanted:
+                result = await self._queries.answer(principal, verb, message.data)
                 await self._connection.announce(message.reply, result.encode())
             else:
                 await self._pass_on(principal, wanted, message)

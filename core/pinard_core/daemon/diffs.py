@@ -1,0 +1,18 @@
+"""Answers for a session's changes."""
+
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.queries import session_named
+from pinard_core.model.diffs import Diff, DiffQuery
+from pinard_core.model.errors import Refused
+from pinard_core.model.roles import Actor
+
+
+async def _diff(daemon: Daemon, query: DiffQuery, actor: Actor) -> Diff:
+    session = session_named(daemon, query.session)
+    if session.conducts:
+        raise Refused(f"{session.id} is a conductor, and has no repository.")
+    return await daemon.host.diff(session, daemon.vigne(session.vigne), query.part)
+
+
+DUTY = Duty(queries={DiffQuery.verb: _diff})

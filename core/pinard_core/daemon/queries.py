@@ -1,0 +1,86 @@
+"""The one path that every query takes: rate, role, answer. It is apart from commands, and holds none up."""
+
+import asyncio
+import logging
+import time
+
+from nats.aio.msg import Msg
+
+from pinard_core.bus import gate
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.identity import identify
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import PinardError, Refused, Unavailable
+from pinard_core.model.limits import RateLimit
+from pinard_core.model.names import containing, pick, pick_by_part
+from pinard_core.model.queries import QUERIES, QUERY_SECONDS
+from pinard_core.model.sessions import Session
+
+log = logging.getLogger(__name__)
+
+# Each may run git on a large repository.
+_AT_ONCE = 4
+
+
+def session_named(daemon: Daemon, part: str) -> Session:
+    live = daemon.store.live(Session)
+    ended = () if containing(part, live) else daemon.store.ended_ids(Session)
+    if not (session := daemon.store.get(Session, name := pick_by_part("session", part, live, ended))):
+        raise PinardError(f"The record of {name} is damaged.")
+    return session
+
+
+class Queries:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._answerers = {verb: answer for duty in daemon.duties for verb, answer in duty.queries.items()}
+        self._rate = RateLimit(what="queries")
+        self._room = asyncio.Semaphore(_AT_ONCE)
+
+    async def serve_forever(self) -> None:
+        bus = self._daemon.bus
+
+        async def serve(message: Msg) -> None:
+            principal, verb = message.subject.split(".")[3:]
+            result = await self.answer(principal, verb, message.data)
+            try:
+                await bus.connection.announce(message.reply, result.encode())
+            except Refused as too_large:
+                await bus.connection.announce(message.reply, Result.of(too_large).encode())
+
+        async with asyncio.TaskGroup() as tasks:
+
+            def take(message: Msg) -> None:
+                # Else the asker could have the daemon publish for it, by naming any subject for the reply.
+                if message.reply.startswith("_INBOX"):
+                    tasks.create_task(serve(message))
+
+            async with bus.connection.listen(bus.subjects.query("*", "*"), take):
+                await asyncio.Future()
+
+    async def answer(self, principal: str, verb: str, data: bytes) -> Result:
+        """Its text is the answer's record, as JSON."""
+        try:
+            # Shorter than the asker's wait, so that they hear the true cause.
+            async with asyncio.timeout(QUERY_SECONDS - 5):
+                return Result(text=await self._answer(principal, verb, data))
+        except TimeoutError:
+            return Result.of(Unavailable("That took too long. Try again later."))
+        except PinardError as error:
+            return Result.of(error).but(text=self._daemon.redact(str(error)))
+        except Exception:
+            log.exception("Failed at a query from %s", principal)
+            return Result.of(PinardError("Pinard failed at that. See `pinard logs daemon`."))
+
+    async def _answer(self, principal: str, verb: str, data: bytes) -> str:
+        verb = pick("query", verb, self._answerers)
+        query = gate.parsed(QUERIES[verb], data)
+        actor = identify(self._daemon, principal, query.speaker)
+        self._rate.count(actor.name, time.monotonic())
+        actor.require(query.role, f"use {verb}")
+        async with self._room:
+            return (await self._answerers[verb](self._daemon, query, actor)).model_dump_json()
+
+
+DUTY = Duty(lambda daemon: Queries(daemon).serve_forever())

@@ -1,0 +1,118 @@
+"""Reads a session's changes from git, and disturbs nothing of the agent's."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from pinard_core.config.schema import Vigne
+from pinard_core.git import Git, GitError
+from pinard_core.host.environment import git_environment
+from pinard_core.model.diffs import ChangedFile, Diff, DiffPart, changed_files, files_part, patch_part
+from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import Redactor, clip, secrets_in
+
+_COMPARE = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
+# A split index would leave a file in the repository, and a blank context line would lose its mark.
+_SETTINGS = ("core.splitIndex=false", "core.safecrlf=false", "diff.suppressBlankEmpty=false")
+
+
+async def diff(env: Mapping[str, str], session: Session, vigne: Vigne, part: DiffPart) -> Diff:
+    workspace = Path(session.workspace)
+    present = (workspace / ".git").exists()
+    git = Git(workspace if present else vigne.path, git_environment(env), _SETTINGS)
+    base, head = await _ends(git, session, part, present=present)
+    if not head:
+        return Diff()
+    # A patch puts a mark before each line of a secret.
+    redact = Redactor(line for secret in secrets_in(env) for line in secret.splitlines())
+    found = await asyncio.to_thread(
+        changed_files, await git(*_COMPARE, "-z", "--raw", "--numstat", base, head)
+    )
+    shown = await asyncio.to_thread(lambda: [_redacted(file, redact) for file in found])
+    added, removed = sum(file.added for file in found), sum(file.removed for file in found)
+    whole = Diff(base=base, head=head, file_count=len(found), added=added, removed=removed)
+    if not part.path:
+        return files_part(whole, shown, part.start)
+    for file, visible in zip(found, shown, strict=True):
+        if visible.path == part.path:
+            patch = await git(*_COMPARE, "-p", base, head, "--", *_only(file))
+            return await asyncio.to_thread(patch_part, whole.but(files=(visible,)), patch, part.start, redact)
+    raise UsageError(f"'{clip(part.path, 200)}' is not among the files that {session.id} has changed.")
+
+
+def _redacted(file: ChangedFile, redact: Redactor) -> ChangedFile:
+    return file.but(path=redact(file.path), renamed_from=redact(file.renamed_from))
+
+
+def _only(file: ChangedFile) -> list[str]:
+    """A file's name also matches a folder that took its place."""
+    if file.renamed_from:
+        return [f":(top,literal){path}" for path in (file.renamed_from, file.path)]
+    escaped = "".join(f"\\{letter}" if letter in "\\*?[" else letter for letter in file.path)
+    return [f":(top,literal){file.path}", f":(top,exclude,glob){escaped}/**"]
+
+
+async def _ends(git: Git, session: Session, part: DiffPart, *, present: bool) -> tuple[str, str]:
+    """What to compare. No head: there is no work."""
+    request = session.merge_request
+    merged = request.seen.head if request and request.seen.state == "merged" else ""
+    for given in filter(None, (part.base, part.head or merged)):
+        if await git.answer("rev-parse", "-q", "--verify", f"{given}^{{tree}}") is None:
+            raise Refused(f"The repository of {session.id} has no commit {given[:12]}.")
+    if commit := part.head or merged:
+        head = commit
+    elif present:
+        commit = await git.commit_of("HEAD")
+        head = await _snapshot(git) or commit
+    else:
+        head = commit = await git.commit_of(session.saved_ref or f"refs/heads/{session.local_branch}")
+    return (part.base or await _fork(git, session, commit, merged=bool(merged)), head) if head else ("", "")
+
+
+async def _fork(git: Git, session: Session, commit: str, *, merged: bool) -> str:
+    """Where the work left its target."""
+    target = session.target_ref
+    if not (await git.commit_of(target) and (base := await git.answer("merge-base", target, commit))):
+        raise Refused(f"{session.id} shares no commit with its target, {session.target}.")
+    if not merged or base != await git.commit_of(commit):
+        return base
+    # The target has it all by now, so it is compared with the target as that was before.
+    since = (await git("rev-list", "--first-parent", f"{commit}..{target}", "--")).split()
+    after = set((await git("rev-list", "--ancestry-path", f"{commit}..{target}", "--")).split())
+    landing = next((one for one in reversed(since) if one in after), "")
+    if landing and (before := await git("merge-base", f"{landing}^", commit)) != base:
+        return before
+    # A fast-forward leaves no mark but the time.
+    started = f"--before={session.created_at.isoformat(timespec='seconds')}"
+    return await git("rev-list", "-1", "--first-parent", started, commit, "--") or base
+
+
+async def _snapshot(git: Git) -> str:
+    """The files as a tree, by way of a copy of the index. No ref holds it, so git prunes it in time."""
+    index = git.folder / await git("rev-parse", "--git-path", "index")
+    if not index.exists():
+        # The workspace is still being checked out.
+        return ""
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = await asyncio.to_thread(shutil.copy2, index, f"{scratch}/index")
+        apart = git.with_env(GIT_INDEX_FILE=copy, **await _no_filters(git))
+        # Status 1: it passed over what it cannot read, such as a nested repository with no commit.
+        if (added := await apart.attempt("add", "--all", "--ignore-errors")).code > 1:
+            raise GitError("add", git.folder, added)
+        return await apart("write-tree")
+
+
+async def _no_filters(git: Git) -> dict[str, str]:
+    """Turns off the filters that the repository defines. The user's own, such as Git LFS, stay."""
+    listed = await git.answer("config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
+    fields = (listed or "").split("\0")
+    pairs = zip(fields[::2], fields[1::2], strict=False)
+    drivers = {key.rpartition(".")[0] for scope, key in pairs if scope in ("local", "worktree")}
+    keys = [f"{driver}.{key}" for driver in drivers for key in ("clean", "process", "required")]
+    variables = {"GIT_CONFIG_COUNT": str(len(keys))}
+    for number, key in enumerate(keys):
+        variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": ""}
+    return variables

@@ -1,0 +1,136 @@
+"""A session's changes, in parts that each fit a message on the bus."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pinard_core.model.queries import Query
+from pinard_core.model.record import Record
+from pinard_core.model.text import clip
+
+PART_FILES = 200
+PART_LINES = 1000
+# A part is JSON inside JSON, which spends up to seven bytes on a character.
+PART_CHARACTERS = 100_000
+LINE_CHARACTERS = 2000
+
+ObjectId = Annotated[str, Field(pattern="^([0-9a-f]{7,64})?$")]
+Kind = Literal["added", "removed", "changed", "renamed"]
+
+_KINDS: dict[str, Kind] = {"A": "added", "D": "removed", "R": "renamed"}
+_HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+
+
+class DiffPart(Record):
+    """What is wanted. Pass an answer's `base` and `head` back, and later parts are of the same moment."""
+
+    # Empty: the merge base with the target, and the work as it is now.
+    base: ObjectId = ""
+    head: ObjectId = ""
+    # Empty: the list of files.
+    path: str = Field(default="", max_length=4096, pattern=r"^[^\x00]*$")
+    # How many files, or lines of the patch, to pass over.
+    start: int = Field(default=0, ge=0)
+
+
+class DiffQuery(Query):
+    verb = "diff"
+
+    # Any unique part of the name.
+    session: str
+    part: DiffPart = DiffPart()
+
+
+class ChangedFile(Record):
+    path: str
+    kind: Kind = "changed"
+    renamed_from: str = ""
+    added: int = 0
+    removed: int = 0
+    binary: bool = False
+
+
+class Line(Record):
+    # With its mark: +, -, a space, @@ or a backslash.
+    text: str
+    # Its number on each side, or 0.
+    old: int = 0
+    new: int = 0
+
+
+class Diff(Record):
+    base: str = ""
+    # A tree, where it holds uncommitted work.
+    head: str = ""
+    # Of the whole diff.
+    file_count: int = 0
+    added: int = 0
+    removed: int = 0
+    # A part of the list or, with a path, that file alone and a part of its patch.
+    files: tuple[ChangedFile, ...] = ()
+    lines: tuple[Line, ...] = ()
+    line_count: int = 0
+    # The `start` of the next part, if there is one.
+    next: int | None = None
+
+    @property
+    def patch(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+
+def changed_files(output: str) -> list[ChangedFile]:
+    """From `git diff-tree -z --raw --numstat`: every raw entry, then the counts in the same order."""
+    fields = iter(output.split("\0"))
+    files = []
+    while (field := next(fields)).startswith(":"):
+        kind = _KINDS.get(field.split()[-1][0], "changed")
+        source = next(fields) if kind == "renamed" else ""
+        files.append(ChangedFile(kind=kind, renamed_from=source, path=next(fields)))
+    counted = []
+    for file in files:
+        added, removed, _ = field.split("\t", 2)
+        binary = added == "-"
+        counted.append(file.but(binary=True) if binary else file.but(added=int(added), removed=int(removed)))
+        *_, field = islice(fields, 3 if file.renamed_from else 1)
+    return counted
+
+
+def files_part(whole: Diff, files: Sequence[ChangedFile], start: int) -> Diff:
+    part, room = [], PART_CHARACTERS
+    for file in files[start : start + PART_FILES]:
+        if room <= 0:
+            break
+        part.append(file)
+        room -= len(file.path) + len(file.renamed_from)
+    end = start + len(part)
+    return whole.but(files=tuple(part), next=end if end < len(files) else None)
+
+
+def patch_part(whole: Diff, patch: str, start: int, redact: Callable[[str], str]) -> Diff:
+    part, room, count = [], PART_CHARACTERS, 0
+    for count, (text, old, new) in enumerate(_numbered(patch), start=1):
+        if count > start and len(part) < PART_LINES and room > 0:
+            # Secrets go before the cut, which could leave half of one.
+            part.append(Line(text=clip(redact(text), LINE_CHARACTERS), old=old, new=new))
+            room -= len(part[-1].text)
+    end = start + len(part)
+    return whole.but(lines=tuple(part), line_count=count, next=end if end < count else None)
+
+
+def _numbered(patch: str) -> Iterator[tuple[str, int, int]]:
+    """The hunks, without git's headers."""
+    old = new = 0
+    inside = False
+    for text in patch.split("\n"):
+        if hunk := _HUNK.match(text):
+            inside, old, new = True, int(hunk[1]), int(hunk[2])
+            yield text, 0, 0
+        elif text.startswith("diff "):
+            inside = False
+        elif inside and text:
+            before, after = text[0] in " -", text[0] in " +"
+            yield text.removesuffix("\r"), old * before, new * after
+            old, new = old + before, new + after
