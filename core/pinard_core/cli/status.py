@@ -24,13 +24,22 @@ def status(vignoble: Vignoble, ended_too: bool, as_json: bool) -> None:
     """List the sessions, oldest first, then Pinard's own processes and anything that is wrong."""
     reading = asyncio.run(read(vignoble, Session, ended_too=ended_too))
     processes, problems = pids.running(vignoble), _problems(reading)
+    sessions = [session for session in reading.records if not session.conducts]
+    conductors = [session for session in reading.records if session.conducts]
     if as_json:
-        sessions = [_entry(session) for session in reading.records]
         say_json(
-            {"vignoble": vignoble.name, "sessions": sessions, "processes": processes, "problems": problems}
+            {
+                "vignoble": vignoble.name,
+                "sessions": [*map(_entry, sessions)],
+                "conductors": [*map(_conductor_entry, conductors)],
+                "processes": processes,
+                "problems": problems,
+            }
         )
         return
-    say(_listing(reading.records, utc_now()))
+    say(_listing(sessions, utc_now()))
+    if conductors:
+        say("\n" + table([("CONDUCTOR", "STATUS", ""), *((c.id, c.status, c.detail) for c in conductors)]))
     say(f"\n{vignoble.name} runs on another machine." if vignoble.joined else f"\n{_running(processes)}")
     for problem in problems:
         say(f"Problem with the {problem['component']}: {problem['text']}")
@@ -77,6 +86,13 @@ def _entry(session: Session) -> dict[str, object]:
             "stale": session.stale,
         },
     }
+
+
+def _conductor_entry(conductor: Session) -> dict[str, object]:
+    entry = _entry(conductor)
+    keys = ("id", "state", "reason", "status", "detail", "workspace", "worker_pid", "agent", "model", "usage")
+    parcelle = conductor.parcelle if conductor.post == "maitre" else None
+    return {key: entry[key] for key in keys} | {"post": conductor.post, "parcelle": parcelle}
 
 
 def _listing(sessions: list[Session], now: datetime) -> str:

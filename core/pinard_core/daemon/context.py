@@ -1,5 +1,6 @@
 """What every duty works with."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -35,6 +36,8 @@ class Daemon:
     on_reload: list[Callable[[], None]] = field(default_factory=list)
     # Each is called with a vigne whose forge or tracker says that a poll is worth making now.
     on_webhook: list[Callable[[str], None]] = field(default_factory=list)
+    # Held while a command is carried out, whether a person's or a conductor's.
+    commanding: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def vigne(self, name: str) -> Vigne:
         return self.config.vigne(name)

@@ -2,6 +2,7 @@
 
 from pinard_core.daemon import (
     calls,
+    conductors,
     decisions,
     enrolment,
     escalations,
@@ -34,6 +35,7 @@ DUTIES = tuple(
         calls,
         voice,
         trust,
+        conductors,
         slots,
         workers,
         liveness,

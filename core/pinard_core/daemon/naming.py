@@ -3,15 +3,16 @@
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.commands import SessionCommand
+from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import Refused
-from pinard_core.model.names import containing, pick_by_part
+from pinard_core.model.names import containing
 from pinard_core.model.sessions import Session
 
 
 def named(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
     running = change.live(Session)
-    ended = () if containing(command.session, running) else daemon.store.ended_ids(Session)
-    return change.session(pick_by_part("session", command.session, running, ended))
+    ended = () if containing(command.session, workers_in(running)) else daemon.store.ended_ids(Session)
+    return change.session(pick_session(command.session, running, ended))
 
 
 def live(daemon: Daemon, change: Change, command: SessionCommand) -> Session:

@@ -93,7 +93,8 @@ def _requested(change: Change, session: Session, event: events.PermissionRequest
 def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> None:
     work, before, usage = event.work, session.work, session.usage.plus(event.usage)
     # The summary is for the merge card, so small talk does not replace the account of the work.
-    if event.summary and (work != before or not work.head):
+    # A conductor's may answer a direct message, and everyone can read the record.
+    if event.summary and not session.conducts and (work != before or not work.head):
         session = session.but(summary=event.summary)
     if event.outcome == "finished":
         session = session.but(losses=0)

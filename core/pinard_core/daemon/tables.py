@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from pinard_core.model.asks import Ask
+from pinard_core.model.caps import Tally
 from pinard_core.model.claims import Offer
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import Enrolment, Invitation
@@ -60,5 +61,6 @@ TABLES: dict[str, type[Stored]] = {
         ScheduleState,
         WatchedIssue,
         WatchedProject,
+        Tally,
     )
 }

@@ -9,6 +9,7 @@ from nats.aio.msg import Msg
 
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
+from pinard_core.conductor import briefing, posts
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon import sessions, targets
 from pinard_core.daemon.context import Daemon
@@ -57,7 +58,7 @@ class Workers:
         mailboxes = asyncio.create_task(self._open_mailboxes(session))
         try:
             await targets.ensure(self._daemon, session)
-            pid = await self._host.launch(self._job(session))
+            pid = await self._host.launch(self._job(await self._with_agent(session)))
             await mailboxes
         except PinardError as error:
             with self._store.change() as change:
@@ -69,14 +70,29 @@ class Workers:
         finally:
             mailboxes.cancel()
 
+    async def _with_agent(self, session: Session) -> Session:
+        """A conductor is made without asking the host, so its agent may be left to choose."""
+        if session.agent:
+            return session
+        agent = await self._host.choose_agent("", self._daemon.config.agents)
+        with self._store.change() as change:
+            change.save(session := change.session(session.id).but(agent=agent))
+        return session
+
     def _job(self, session: Session) -> Job:
         daemon = self._daemon
+        if session.conducts:
+            prompt = briefing.prompt(daemon.vignoble, daemon.config, session)
+            vigne, git_env = posts.settings(daemon.config, session, prompt), {}
+        else:
+            vigne = daemon.vigne(session.vigne)
+            git_env = daemon.forges.scm(session.vigne).git_env(session.push_url)
         return Job(
             session=session,
-            vigne=daemon.vigne(session.vigne),
+            vigne=vigne,
             agent=daemon.config.agents.get(session.agent, AgentSettings()),
             access=daemon.worker_access(session.address),
-            git_env=daemon.forges.scm(session.vigne).git_env(session.push_url),
+            git_env=git_env,
         )
 
     async def _watch(self, session: Session) -> None:
@@ -115,7 +131,9 @@ class Workers:
     async def _clean_up(self, session: Session) -> None:
         ref, trouble = "", ""
         try:
-            ref = await self._host.remove(session, self._daemon.vigne(session.vigne))
+            # A conductor's folder stays: agents find a conversation by its folder.
+            if not session.conducts:
+                ref = await self._host.remove(session, self._daemon.vigne(session.vigne))
         except PinardError as error:
             trouble = self._daemon.redact(f"Its workspace was left at {session.workspace}. {error}")
         if session.merge_request and session.vigne in self._daemon.config.vignes:

@@ -30,7 +30,7 @@ from pinard_core.model.sessions import Session
 from pinard_core.model.text import secrets_in
 from pinard_core.plugins import registry
 from pinard_core.plugins.agent import AgentProfile
-from pinard_core.plugins.runtime import Runtime
+from pinard_core.plugins.runtime import Runtime, show
 from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 from pinard_core.processes import MARKER, Process, family, stop, stop_family
 from pinard_core.worker.assignment import Assignment
@@ -139,8 +139,7 @@ class LocalHost:
 
     async def _launch(self, assignment: Assignment) -> int:
         job = assignment.job
-        workspace = self._workspace(job.session, job.vigne, assignment.agent_env, job.git_env)
-        making = asyncio.create_task(workspace.create())
+        making = asyncio.create_task(self._make_workspace(assignment))
         self._making.add(job.session.id)
         making.add_done_callback(lambda _: self._making.discard(job.session.id))
         spare = None
@@ -150,7 +149,7 @@ class LocalHost:
             self._unassigned(job.session).touch()
             await asyncio.gather(
                 self._record(job.session, launched),
-                self._runtime(job.vigne.runtime).label(spare.process.pid, job.session.id),
+                show(self._runtime(job.vigne.runtime), spare.process.pid, job.session),
             )
             await making
             await spare.hand(assignment.encode())
@@ -162,6 +161,13 @@ class LocalHost:
         with contextlib.suppress(FileNotFoundError):
             spare.output.replace(self._output(job.session))
         return spare.process.pid
+
+    async def _make_workspace(self, assignment: Assignment) -> None:
+        job = assignment.job
+        if job.session.conducts:
+            job.vigne.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+        else:
+            await self._workspace(job.session, job.vigne, assignment.agent_env, job.git_env).create()
 
     async def _stop(self, session: Session) -> None:
         # Nothing runs for a session before its folder is made, so a first launch skips the search.
@@ -194,6 +200,8 @@ class LocalHost:
         return await on_own_thread(find)
 
     def _assignment(self, job: Job, profile: AgentProfile) -> Assignment:
+        if job.session.conducts and not profile.takes_mcp:
+            raise Refused(f"{profile.name} cannot use MCP tools. Name another in `conductors.agent`.")
         env, marker = self._vignoble.env, self._marker(job.session)
         return Assignment(
             job=job,

@@ -4,11 +4,12 @@ import secrets
 from pathlib import Path
 from typing import Literal
 
+from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.events import PermissionClosed, PermissionRequested
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.permissions import Policy, Request, Verdict, deed, judge
 from pinard_core.model.text import headline
-from pinard_core.model.voice import SERVER, TOOLS
+from pinard_core.model.voice import SERVER
 from pinard_core.worker import attachments
 from pinard_core.worker.agent import Respond
 from pinard_core.worker.assignment import Assignment
@@ -33,12 +34,13 @@ class Gate:
             test_command=vigne.tests.command,
             own_programs=("pinard", str(assignment.launcher)),
         )
+        self._tools = tools_for(assignment.job.session.post)
         self._outbox = outbox
         self._pane = pane
         self.waiting: dict[str, Respond] = {}
 
     def consider(self, call: ToolCall, respond: Respond) -> None:
-        if name := own_tool(call, TOOLS):
+        if name := own_tool(call, self._tools):
             request = Request("tool", subject=f"{SERVER}.{name}", is_own_tool=True)
         else:
             request = read_request(call, self._worktree)

@@ -71,6 +71,9 @@ def text_block(text: str) -> Json:
 
 def system_prompt(session: Session, vigne: Vigne, launcher: Path) -> str:
     """Base rules, then the project and the task, then the user's rules."""
+    if session.conducts:
+        # The daemon has written all of it.
+        return vigne.agent_rules
     facts = [
         f"Project: {session.vigne}",
         f"Branch: {session.branch}, to be merged into {session.target}",

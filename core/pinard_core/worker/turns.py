@@ -38,7 +38,7 @@ from pinard_core.worker.updates import (
     ToolCall,
     Update,
 )
-from pinard_core.worker.work import Workspace
+from pinard_core.worker.work import Folder, Workspace
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,11 @@ class Turns:
         self._meter = Meter(agent)
         self._transcript = Transcript(assignment.folder)
         self.conversation = Conversation(agent, assignment, self._transcript)
-        self.workspace = Workspace(session, assignment.git_env, assignment.job.git_env, outbox.redact)
+        self.workspace = (
+            Folder()
+            if session.conducts
+            else Workspace(session, assignment.git_env, assignment.job.git_env, outbox.redact)
+        )
         self.gate = Gate(assignment, outbox, pane)
         self.live = Live(bus, session.address, pane, assignment.secrets)
         self.opened = asyncio.Event()

@@ -15,6 +15,22 @@ _BEFORE_MERGE = ("pipeline_failed", "review_comment", "bot_comment", "merge_conf
 _AFTER_MERGE = ("main_pipeline_failed", "tag_pipeline_failed")
 
 
+class Folder:
+    """A conductor's. It may lie inside someone's repository, so git must never run in it."""
+
+    async def catch_up(self, message: InboxMessage, given: str) -> tuple[InboxMessage, str]:
+        return message, given
+
+    async def is_outdated(self, message: InboxMessage) -> bool:
+        return False
+
+    async def commit(self, message: str) -> None:
+        raise PinardError("A conductor has no repository, so there is nothing to commit.")
+
+    async def hand_over(self, given: str) -> Work:
+        return Work()
+
+
 class Workspace:
     def __init__(
         self, session: Session, env: dict[str, str], forge_env: dict[str, str], redact: Redactor
