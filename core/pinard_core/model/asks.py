@@ -10,6 +10,7 @@ from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.roles import Actor, Role
+from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip
 
 _ANSWER_SHOWN = 1000
@@ -63,6 +64,8 @@ KINDS: dict[str, dict[str, Option]] = {
         "accept": Option("Start them all", "Started", tone="good"),
         "ignore": Option("Ignore", "Ignored"),
     },
+    "plan": {"start": Option("Start", "Started", tone="good"), "dismiss": Option("Dismiss", "Dismissed")},
+    "not_merged": {"start": Option("Start anyway", "Started"), "kill": _RETRY_OR_KILL["kill"]},
     "untrusted_input": {
         "accept": Option("Accept", "Accepted", tone="good"),
         "ignore": Option("Ignore", "Ignored"),
@@ -97,6 +100,8 @@ class Ask(Stored):
     kind: str
     session: str = ""
     vigne: str = ""
+    # Where to show one that has no session.
+    origin: Origin | None = None
     title: str
     parts: tuple[Part, ...] = ()
     # What exactly is being decided, for programs: a request's id, a commit.

@@ -1,0 +1,26 @@
+"""Keeping a session waiting. Each cause has a key of its own, and the session goes on when none is left.
+
+A held session is never admitted, so a message only queues it. Its worker, if it has one, finishes the turn
+and takes no further message.
+"""
+
+from pinard_core.daemon.change import Change
+from pinard_core.model.lifecycle import awake
+from pinard_core.model.messages import Control
+
+
+def hold(change: Change, id: str, key: str, sentence: str) -> None:
+    """The sentence tells people what it waits for. Holding again with the same key only rewords it."""
+    _set(change, id, change.session(id).holds | {key: sentence})
+
+
+def release(change: Change, id: str, key: str) -> None:
+    _set(change, id, {other: text for other, text in change.session(id).holds.items() if other != key})
+
+
+def _set(change: Change, id: str, holds: dict[str, str]) -> None:
+    session = change.session(id)
+    change.save(session.but(holds=holds))
+    # A worker that starts later reads its session's holds.
+    if awake(session) and bool(holds) != bool(session.holds):
+        change.control(session, Control(action="hold" if holds else "release", launch=session.launch))

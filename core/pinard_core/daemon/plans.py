@@ -1,0 +1,165 @@
+"""Proposes plans, starts those that a person has accepted, and keeps their records up to date."""
+
+import asyncio
+
+from pinard_core.daemon import spawning
+from pinard_core.daemon.asks import open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.plan_cards import proposal_parts
+from pinard_core.model.plans import Plan, Proposal, Step, Task, checked
+from pinard_core.model.prerequisites import check_targets, has_merged, waiting
+from pinard_core.model.record import utc_now
+from pinard_core.model.sessions import Origin, Session
+from pinard_core.service import woken
+
+_KIND = "plan"
+_MOST_OPEN = 10
+
+
+async def propose(daemon: Daemon, proposal: Proposal, *, by: str, origin: Origin) -> Ask:
+    """Opens the plan's ask, or raises why not. `origin` is where the goal was given."""
+    proposal = checked(proposal, daemon.config.vignes)
+    drafts: dict[str, Session] = {}
+    for task in proposal.tasks:
+        drafts[task.name] = await _draft(daemon, task, drafts, by, origin)
+    steps = tuple(_step(task, drafts[task.name]) for task in proposal.tasks)
+    with daemon.store.change() as change:
+        plan = Plan(
+            id="", title=proposal.title, steps=steps, origin=origin, proposed_by=by, created_at=change.now
+        )
+        return _offer(change, plan)
+
+
+async def _draft(daemon: Daemon, task: Task, earlier: dict[str, Session], by: str, origin: Origin) -> Session:
+    model, target = (task.model, task.target) if isinstance(task, Step) else ("", "")
+    try:
+        drafting = spawning.draft(
+            daemon,
+            task.vigne,
+            task.task,
+            started_by=by,
+            # Each session has a thread of its own.
+            origin=origin.but(thread="", message=""),
+            agent=task.agent,
+            model=model,
+            parcelle=task.parcelle,
+            target=target,
+        )
+        session = await spawning.promptly(drafting, "answer")
+        for name in task.after:
+            check_targets(earlier[name], session, f"'{name}'")
+    except PinardError as error:
+        raise Refused(f"Task '{task.name}': {error}") from error
+    return waiting(session, [earlier[name] for name in task.after])
+
+
+def _step(task: Task, draft: Session) -> Step:
+    settled = draft.model_dump(include={"parcelle", "agent", "model", "target"})
+    return Step.model_validate(task.model_dump() | settled)
+
+
+def _offer(change: Change, plan: Plan) -> Ask:
+    """A conductor that was cut short may propose the same again, which must start nothing twice."""
+    for running in change.live(Plan).values():
+        if _work(running) == _work(plan):
+            raise Refused(f"{running.started_by} has already started these tasks, as plan {running.id}.")
+    for ask, earlier in _proposed(change):
+        if _thread(earlier) == _thread(plan) and earlier.steps == plan.steps:
+            return ask
+        if _thread(earlier) == _thread(plan) and earlier.title == plan.title:
+            change.save(ask.but(outcome="Outdated: a newer plan replaces it."))
+    if len(_proposed(change)) >= _MOST_OPEN:
+        raise Refused(f"{_MOST_OPEN} plans are waiting for a decision, which is the limit.")
+    title, parts = f"Start this plan? {plan.title}", proposal_parts(plan)
+    ask = open_ask(change, None, _KIND, title, parts, plan=plan.model_dump_json()).but(origin=plan.origin)
+    change.save(ask)
+    change.audit(plan.proposed_by, "daemon", "propose_plan", ask.id, plan.title)
+    return ask
+
+
+def _work(plan: Plan) -> set[tuple[str, str, str]]:
+    return {(step.vigne, step.target, step.task) for step in plan.steps}
+
+
+def _thread(plan: Plan) -> Origin:
+    return plan.origin.but(message="")
+
+
+def _proposed(change: Change) -> list[tuple[Ask, Plan]]:
+    return [(ask, _plan_in(ask)) for ask in change.live(Ask).values() if ask.kind == _KIND]
+
+
+def _plan_in(ask: Ask) -> Plan:
+    return Plan.model_validate_json(ask.about["plan"]).but(id=ask.id)
+
+
+def _decided(change: Change, ask: Ask, decision: Decision) -> None:
+    if decision.option == "start":
+        change.save(_plan_in(ask).but(started_by=decision.by, created_at=change.now))
+
+
+async def _start_forever(daemon: Daemon) -> None:
+    accepted = asyncio.Event()
+    daemon.store.listeners.append(lambda record: accepted.set() if isinstance(record, Plan) else None)
+    while True:
+        for plan in daemon.store.live(Plan).values():
+            if plan.starting:
+                await _start(daemon, plan)
+        await woken(accepted, None)
+
+
+async def _start(daemon: Daemon, plan: Plan) -> None:
+    """Drafted afresh, as the settings may have changed, and saved in one write: all start, or none."""
+    drafts: dict[str, Session] = {}
+    try:
+        for step in plan.steps:
+            drafts[step.name] = await _draft(daemon, step, drafts, plan.started_by, plan.origin)
+    except PinardError as error:
+        with daemon.store.change() as change:
+            change.save(plan.but(failure=daemon.redact(str(error))))
+        return
+    with daemon.store.change() as change:
+        for session in drafts.values():
+            spawning.start(change, session.but(plan=plan.id, queued_at=utc_now()))
+            change.audit(plan.started_by, "daemon", "spawn", session.id, f"plan {plan.id}: {session.title}")
+        change.save(plan.but(steps=tuple(_tracked(step, drafts[step.name]) for step in plan.steps)))
+
+
+def _track(daemon: Daemon, change: Change) -> None:
+    live = change.live(Session)
+    # A session that is restored brings its plan back.
+    for id in {*change.live(Plan), *(session.plan for session in live.values() if session.plan)}:
+        if (plan := change.get(Plan, id)) and not plan.starting:
+            steps = (
+                step
+                if step.over and step.session not in live
+                else _tracked(step, change.session(step.session))
+                for step in plan.steps
+            )
+            change.save(plan.but(steps=tuple(steps)))
+
+
+def _tracked(step: Step, session: Session) -> Step:
+    return step.but(
+        session=session.id,
+        status=session.status,
+        url=session.merge_request.seen.url if session.merge_request else "",
+        merged=step.merged or has_merged(session),
+        over=session.ended,
+    )
+
+
+async def _run(daemon: Daemon) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(_start_forever(daemon))
+        tasks.create_task(
+            following(_track, lambda record: isinstance(record, Session) and record.plan)(daemon)
+        )
+
+
+DUTY = Duty(_run, effects={_KIND: _decided})

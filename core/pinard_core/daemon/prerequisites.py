@@ -1,0 +1,57 @@
+"""Lets a session start once those that it waits for have merged, and asks a person if one never will."""
+
+from pinard_core.daemon import holds, naming, sessions
+from pinard_core.daemon.asks import open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.cards import Part
+from pinard_core.model.commands import SessionCommand, Spawn
+from pinard_core.model.errors import Refused
+from pinard_core.model.plans import MOST_TASKS
+from pinard_core.model.prerequisites import awaited, has_merged, hold_key, obstacle
+from pinard_core.model.sessions import Session
+
+_KIND = "not_merged"
+
+
+def named(daemon: Daemon, change: Change, command: Spawn) -> list[Session]:
+    if len(command.after) > MOST_TASKS:
+        raise Refused(f"A session can wait for up to {MOST_TASKS} others.")
+    return [
+        naming.named(daemon, change, SessionCommand(id=command.id, speaker=command.speaker, session=part))
+        for part in command.after
+    ]
+
+
+def _look(daemon: Daemon, change: Change) -> None:
+    asked = {(ask.session, ask.about["first"]): ask for ask in change.live(Ask).values() if ask.kind == _KIND}
+    for session in change.live(Session).values():
+        for id in [] if session.ending else awaited(session):
+            _follow(change, change.session(id), session, asked.get((session.id, id)))
+
+
+def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -> None:
+    if why := obstacle(first, session):
+        if not ask:
+            parts = (Part(text=why), Part(label="The task that waits", text=session.title))
+            open_ask(
+                change, session, _KIND, "Start without the work that it waits for?", parts, first=first.id
+            )
+        return
+    if ask:
+        change.save(ask.but(outcome=f"No longer needed: {first.id} was restored."))
+    if has_merged(first):
+        holds.release(change, session.id, hold_key(first.id))
+
+
+def _decided(change: Change, ask: Ask, decision: Decision) -> None:
+    if decision.option == "kill":
+        sessions.end(change, change.session(ask.session), "killed")
+    else:
+        holds.release(change, ask.session, hold_key(ask.about["first"]))
+
+
+DUTY = Duty(following(_look, lambda record: isinstance(record, Session)), effects={_KIND: _decided})

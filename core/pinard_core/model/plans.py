@@ -1,0 +1,114 @@
+"""A plan: tasks, their vignes, and what waits for what. It is proposed in an ask, and kept once started."""
+
+from collections.abc import Collection
+from datetime import datetime
+from graphlib import CycleError, TopologicalSorter
+from typing import ClassVar
+
+from pydantic import Field
+
+from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.names import check_name, pick
+from pinard_core.model.record import Record, Stored
+from pinard_core.model.sessions import Origin
+from pinard_core.model.text import headline
+
+MOST_TASKS = 20
+# A person must be able to read all that their click starts.
+TASK_CHARACTERS = 3000
+
+
+class Task(Record):
+    # A misspelt `after` would otherwise start the task at once.
+    model_config = Record.model_config | {"extra": "forbid"}
+
+    name: str = Field(description="A short name, unique in the plan: letters, digits, '-' and '_'.")
+    vigne: str = Field(description="The project to work in.")
+    task: str = Field(description="All that the agent is told. It sees neither the goal nor the other tasks.")
+    after: tuple[str, ...] = Field(default=(), description="Names of the tasks that must merge first.")
+    parcelle: str = Field(default="", description="The stream of work. By default the project's name.")
+    agent: str = Field(default="", description="An agent other than the project's own.")
+
+
+class Proposal(Record):
+    title: str = Field(description="The goal, in one line.")
+    tasks: tuple[Task, ...] = Field(
+        description=f"Up to {MOST_TASKS}. Each gets an agent and a merge request."
+    )
+
+
+class Step(Task):
+    """A task with every default filled in and, once started, how its session stands."""
+
+    model: str = ""
+    target: str
+    session: str = ""
+    status: str = ""
+    url: str = ""
+    # It stays true even if the session goes on to another merge request.
+    merged: bool = False
+    over: bool = False
+
+
+class Plan(Stored):
+    """Its id is that of the ask which proposed it."""
+
+    table: ClassVar[str] = "plans"
+    public: ClassVar[bool] = True
+
+    title: str
+    # Each comes after those that it waits for.
+    steps: tuple[Step, ...]
+    # Where the goal was given.
+    origin: Origin
+    proposed_by: str
+    started_by: str = ""
+    created_at: datetime
+    # Why it could not start.
+    failure: str = ""
+
+    @property
+    def starting(self) -> bool:
+        return not self.failure and not any(step.session for step in self.steps)
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.failure) or all(step.over for step in self.steps)
+
+
+def checked(proposal: Proposal, vignes: Collection[str]) -> Proposal:
+    """With its names spelt exactly, and each task after those that it waits for."""
+    if not proposal.title.strip():
+        raise UsageError("The plan has no title. Give its goal in one line.")
+    if not proposal.tasks:
+        raise UsageError("The plan has no tasks.")
+    if (count := len(proposal.tasks)) > MOST_TASKS:
+        raise Refused(f"The plan has {count} tasks, and the limit is {MOST_TASKS}. Split the goal.")
+    names = [check_name("task", task.name.strip()) for task in proposal.tasks]
+    lowered = [name.lower() for name in names]
+    if twice := next((name for name in names if lowered.count(name.lower()) > 1), None):
+        raise UsageError(f"Two tasks are named '{twice}'. Give each a name of its own.")
+    tasks = [_checked(task.but(name=task.name.strip()), names, vignes) for task in proposal.tasks]
+    return Proposal(title=headline(proposal.title, 120), tasks=_in_order(tasks))
+
+
+def _checked(task: Task, names: Collection[str], vignes: Collection[str]) -> Task:
+    if not (text := task.task.strip()):
+        raise UsageError(f"Task '{task.name}' does not say what to do.")
+    if len(text) > TASK_CHARACTERS:
+        raise Refused(f"Task '{task.name}' has {len(text)} characters, and the limit is {TASK_CHARACTERS}.")
+    try:
+        after = tuple(dict.fromkeys(pick("task", name.strip(), names) for name in task.after))
+        return task.but(task=text, after=after, vigne=pick("project", task.vigne.strip(), vignes))
+    except UsageError as error:
+        raise UsageError(f"Task '{task.name}': {error}") from None
+
+
+def _in_order(tasks: list[Task]) -> tuple[Task, ...]:
+    by_name = {task.name: task for task in tasks}
+    try:
+        order = TopologicalSorter({task.name: task.after for task in tasks}).static_order()
+        return tuple(by_name[name] for name in order)
+    except CycleError as error:
+        cycle = " waits for ".join(reversed(error.args[1]))
+        raise UsageError(f"The plan has a cycle, so it could never finish: {cycle}.") from None
