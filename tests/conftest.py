@@ -2,6 +2,7 @@ pytest_plugins = [
     "tests.support.nats_server",
     "tests.support.site",
     "tests.support.desktop",
-    "tests.support.github",
     "tests.support.gitlab",
+    "tests.support.github",
+    "tests.support.browser",
 ]
