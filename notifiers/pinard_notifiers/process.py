@@ -22,6 +22,7 @@ from pinard_core.model.health import Health
 from pinard_core.plugins.target import Target
 from pinard_core.service import announce_ready, persist
 from pinard_notifiers import news
+from pinard_notifiers.component import targets_of
 from pinard_notifiers.feed import Feed, keep_cursors, load_cursor
 from pinard_notifiers.sender import Sender
 
@@ -32,12 +33,18 @@ COMPONENT = "notifiers"
 
 class Feeds:
     def __init__(
-        self, bus: Bus, view: View, tasks: asyncio.TaskGroup, env: Callable[[], Mapping[str, str]]
+        self,
+        bus: Bus,
+        view: View,
+        tasks: asyncio.TaskGroup,
+        env: Callable[[], Mapping[str, str]],
+        vignoble: Vignoble | None = None,
     ) -> None:
         self._bus = bus
         self._view = view
         self._tasks = tasks
         self._env = env
+        self._vignoble = vignoble
         self._problems = Problems(bus, COMPONENT)
         self._running: dict[str, tuple[object, asyncio.Task[None]]] = {}
         # For its plugins, and the priorities in its reactions.
@@ -56,7 +63,8 @@ class Feeds:
         for name, settings in notifiers.items():
             if name not in self._running:
                 cursor = await persist(partial(load_cursor, self._bus, self._view, name))
-                sender = Sender(Target(name, settings, self._env, self.config.plugins), self._problems)
+                target = Target(name, settings, self._env, self.config.plugins, self._vignoble)
+                sender = Sender(target, self._problems)
                 feed = Feed(
                     self._bus,
                     self._view,
@@ -79,16 +87,16 @@ async def run(vignoble: Vignoble) -> None:
         await persist(bus.notes.revision)
         try:
             async with View.follow(bus) as view, asyncio.TaskGroup() as tasks:
-                feeds = Feeds(bus, view, tasks, lambda: Vignoble(vignoble.root).env)
+                feeds = Feeds(bus, view, tasks, lambda: Vignoble(vignoble.root).env, vignoble)
                 feeds.config = config
-                await feeds.apply(config.notifiers)
+                await feeds.apply(targets_of(config))
                 announce_ready()
                 while True:
                     await watch.changed()
                     # The daemon tells of a mistake, and the targets stay as they were.
                     with contextlib.suppress(ConfigError):
                         feeds.config = await asyncio.to_thread(load, vignoble)
-                        await feeds.apply(feeds.config.notifiers)
+                        await feeds.apply(targets_of(feeds.config))
         finally:
             # The notifiers may be gone from the file by the next start, and nobody would clear this then.
             with contextlib.suppress(Unavailable, TimeoutError):

@@ -35,7 +35,9 @@ class OnDesktop:
 
 
 class TestOverHttp(NotifierContract):
-    @pytest.fixture(params=[name for name in registry.names("notifier") if name != "desktop"])
+    @pytest.fixture(
+        params=[name for name in registry.names("notifier") if name not in ("desktop", "dashboard")]
+    )
     def driver(self, request, endpoint):  # noqa: F811
         return OverHttp(request.param, endpoint)
 

@@ -24,7 +24,7 @@ from pinard_core.model.health import Health
 from pinard_core.model.limits import KB, check_attachment
 from pinard_core.model.messages import Attachment, Output
 from pinard_core.model.names import digest
-from pinard_core.model.notifications import Notification
+from pinard_core.model.notifications import Alert, Notification
 from pinard_core.model.queries import QUERY_SECONDS, Query
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address
@@ -51,6 +51,11 @@ class News(NamedTuple):
     notification: Notification
     sequence: int
     at: datetime
+
+
+class Listed(NamedTuple):
+    alert: Alert
+    sequence: int
 
 
 class Pending(Unavailable):
@@ -136,7 +141,7 @@ class Bus:
         return kind.model_validate_json(text)
 
     async def ask_daemon(self, wanted: str, request: Record, seconds: float) -> str:
-        """A request that the daemon, or its gate for an enrolled machine, answers live. A refusal is raised."""
+        """A request that the daemon answers live, at its gate for a laptop. A refusal is raised."""
         answer = await self.connection.request(wanted, request.encode(), seconds)
         return Result.model_validate_json(answer.data).checked().text
 
@@ -180,6 +185,17 @@ class Bus:
             async for message in messages:
                 if notification := decode(Notification, message):
                     yield News(notification, message.metadata.sequence.stream, message.metadata.timestamp)
+
+    async def list_alert(self, alert: Alert) -> None:
+        await self.connection.store(self.subjects.alerts, alert.encode(), alert.id)
+
+    async def alerts(self, after: int = 0, *, follow: bool = False) -> AsyncGenerator[Listed, None]:
+        """The dashboard's notifications past a cursor, oldest first."""
+        reader = self.connection.read(self.subjects.own("alerts"), self.subjects.alerts, after, follow=follow)
+        async with contextlib.aclosing(reader) as messages:
+            async for message in messages:
+                if alert := decode(Alert, message):
+                    yield Listed(alert, message.metadata.sequence.stream)
 
     async def newest_event(self) -> int:
         return await self.connection.last_sequence(subjects.EVENTS)

@@ -44,22 +44,20 @@ def for_surface(names: Subjects, principal: str) -> Grant:
     publish = (
         names.command(principal, "*"),
         names.query(principal, "*"),
-        *(names.agent(None, channel) for channel in ("inbox", "btw", "interrupt", "pane.watch")),
+        *(names.agent(None, channel) for channel in ("inbox", "btw", "interrupt", "pane")),
         f"$JS.API.CONSUMER.INFO.{INBOXES}.*",
+        names.alerts,
         names.notifications(),
         names.notifications("*"),
         names.chunk("*", "*"),
         names.fetch_chunk("*", "*"),
         *(subject for stream in (EVENTS, NOTIFICATIONS, view, notes) for subject in _reading(stream)),
-        *(subject for stream in (ISSUES, SCHEDULES) for subject in _reading(stream)),
+        *(subject for stream in (ISSUES, SCHEDULES, names.own("alerts")) for subject in _reading(stream)),
         *(f"$JS.API.STREAM.MSG.GET.{stream}" for stream in (view, notes)),
         f"$KV.{names.own('notes')}.>",
         f"$JS.API.STREAM.MSG.DELETE.{notes}",
     )
-    subscribe = (
-        f"pinard.{names.vignoble}.results.{principal}.*",
-        *(names.agent(None, channel) for channel in ("output", "pane.output")),
-    )
+    subscribe = (f"pinard.{names.vignoble}.results.{principal}.*", names.agent(None, "output"))
     daemons_own = f"$JS.API.CONSUMER.MSG.NEXT.{EVENTS}.{names.daemon_events.name}"
     return Grant(f"{names.vignoble} {principal}", publish, subscribe, never_publish=(daemons_own,))
 
@@ -76,14 +74,14 @@ def _reading(stream: str) -> tuple[str, ...]:
 def for_worker(names: Subjects, address: Address) -> Grant:
     types = (type for type, kind in events.EVENTS.items() if issubclass(kind, events.WorkerEvent))
     publish = [names.agent(address, f"events.{type}") for type in types]
-    publish += [names.agent(address, channel) for channel in ("output", "pane.output", "call")]
+    publish += [names.agent(address, channel) for channel in ("output", "call")]
     publish.append(names.fetch_chunk("*", "*"))
     for consumer in (names.inbox(address), names.control(address)):
         own = f"{consumer.stream}.{consumer.name}"
         publish += [f"$JS.API.CONSUMER.MSG.NEXT.{own}", f"$JS.API.CONSUMER.INFO.{own}"]
         # Newer servers can put a domain and an account before the stream.
         publish += [f"$JS.ACK.{own}.>", f"$JS.ACK.*.*.{own}.>"]
-    subscribe = tuple(names.agent(address, channel) for channel in ("btw", "interrupt", "pane.watch"))
+    subscribe = tuple(names.agent(address, channel) for channel in ("btw", "interrupt", "pane"))
     return Grant(f"{names.vignoble} worker {address.session}", tuple(publish), subscribe, answers=True)
 
 

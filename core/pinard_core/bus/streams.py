@@ -7,6 +7,7 @@ from pinard_core.bus.subjects import Subjects
 
 _DAY = 24 * 3600
 COMMAND_SECONDS = 7 * _DAY
+LISTED_ALERTS = 500
 _AGENTS = "pinard.*.parcelles.*.agents.*"
 
 
@@ -20,6 +21,7 @@ def streams(names: Subjects) -> list[StreamConfig]:
         _stream(subjects.SCHEDULES, ["pinard.*.schedules.>"], 90 * _DAY),
         _stream(names.own("commands"), [names.command("*", "*")], COMMAND_SECONDS),
         _stream(names.own("control"), [names.agent(None, "control")], 30 * _DAY),
+        _stream(names.own("alerts"), [names.alerts], 90 * _DAY).evolve(max_msgs=LISTED_ALERTS),
         # Chunks of half a megabyte: 10 GB at most, after which uploads are refused.
         _stream(names.own("files"), [names.chunk("*", "*")], 30 * _DAY).evolve(
             max_msgs=20_000, discard=DiscardPolicy.NEW, allow_direct=True

@@ -49,6 +49,10 @@ class Subjects:
         about = f".parcelles.{parcelle}" if parcelle else ""
         return f"pinard.{self.vignoble}{about}.notifications"
 
+    @property
+    def alerts(self) -> str:
+        return f"pinard.{self.vignoble}.alerts"
+
     def issues(self, what: str) -> str:
         return f"pinard.{self.vignoble}.issues.{what}"
 

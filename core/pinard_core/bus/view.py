@@ -12,8 +12,10 @@ from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
 from pinard_core.model.asks import Ask
 from pinard_core.model.claims import Offer
+from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import Unavailable
-from pinard_core.model.names import containing, pick_by_part
+from pinard_core.model.names import containing
+from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
@@ -24,7 +26,7 @@ S = TypeVar("S", bound=Stored)
 T = TypeVar("T")
 
 _KINDS: dict[str, type[Stored]] = {
-    kind.table: kind for kind in (Session, Ask, Directory, ScheduleState, Adoption, Offer)
+    kind.table: kind for kind in (Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan)
 }
 
 
@@ -112,8 +114,8 @@ class View:
     async def session(self, part: str) -> Session:
         """The session that a person means by any unique part of its name."""
         live = self.live(Session)
-        keys = [] if containing(part, live) else await self._bus.view.keys(f"*.{Session.table}.*")
-        found = await self.get(Session, pick_by_part("session", part, live, {k.split(".")[2] for k in keys}))
+        keys = [] if containing(part, workers_in(live)) else await self._bus.view.keys(f"*.{Session.table}.*")
+        found = await self.get(Session, pick_session(part, live, {k.split(".")[2] for k in keys}))
         assert found
         return found
 

@@ -28,7 +28,9 @@ def try_notifiers(vignoble: Vignoble, names: Sequence[str], priority: Priority) 
         text="This notifier works. There is nothing to do.",
         vignoble=vignoble.name,
     )
-    targets = [Target(name, notifiers[name], lambda: vignoble.env, config.plugins) for name in chosen]
+    targets = [
+        Target(name, notifiers[name], lambda: vignoble.env, config.plugins, vignoble) for name in chosen
+    ]
     if failures := asyncio.run(_try_all(targets, alert)).count(False):
         raise PinardError(f"{failures} of {len(targets)} failed.")
 

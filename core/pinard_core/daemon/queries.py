@@ -11,9 +11,10 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.identity import identify
 from pinard_core.model.commands import Result
+from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.limits import RateLimit
-from pinard_core.model.names import containing, pick, pick_by_part
+from pinard_core.model.names import containing, pick
 from pinard_core.model.queries import QUERIES, QUERY_SECONDS
 from pinard_core.model.sessions import Session
 
@@ -25,8 +26,8 @@ _AT_ONCE = 4
 
 def session_named(daemon: Daemon, part: str) -> Session:
     live = daemon.store.live(Session)
-    ended = () if containing(part, live) else daemon.store.ended_ids(Session)
-    if not (session := daemon.store.get(Session, name := pick_by_part("session", part, live, ended))):
+    ended = () if containing(part, workers_in(live)) else daemon.store.ended_ids(Session)
+    if not (session := daemon.store.get(Session, name := pick_session(part, live, ended))):
         raise PinardError(f"The record of {name} is damaged.")
     return session
 

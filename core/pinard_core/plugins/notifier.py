@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from pinard_core.config.section import Section
+from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.notifications import Alert
 
@@ -16,6 +17,8 @@ class NotifierContext(Generic[Options]):
     options: Options
     # The vignoble's variables. An option whose name ends in `_env` names one of them, and it is a secret.
     env: Mapping[str, str]
+    # For a target that is part of Pinard.
+    vignoble: Vignoble | None = None
 
     def secret(self, variable: str) -> str:
         if not (value := self.env.get(variable, "").strip()):

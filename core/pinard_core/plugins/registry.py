@@ -41,6 +41,7 @@ _BUILT_IN: dict[Slot, dict[str, str]] = {
     },
     "notifier": {
         "apprise": "pinard_notifiers.targets.apprise:AppriseNotifier",
+        "dashboard": "pinard_notifiers.targets.dashboard:DashboardNotifier",
         "desktop": "pinard_notifiers.desktop.notifier:DesktopNotifier",
         "discord": "pinard_notifiers.targets.discord:DiscordNotifier",
         "openclaw": "pinard_notifiers.targets.openclaw:OpenClawNotifier",

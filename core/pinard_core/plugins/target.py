@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pinard_core.config.notifiers import NotifierSettings
 from pinard_core.config.plugins import Plugins
 from pinard_core.config.section import Section
+from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.notifications import TEXT_CHARACTERS, TITLE_CHARACTERS, Alert
 from pinard_core.model.text import Redactor, clip, printable, secrets_in
@@ -24,11 +25,13 @@ class Target:
         settings: NotifierSettings,
         env: Callable[[], Mapping[str, str]],
         plugins: Plugins = registry.NONE,
+        vignoble: Vignoble | None = None,
     ) -> None:
         """`env` is asked at each attempt, so that a secret is added or replaced with no restart."""
         self.name = name
         self.settings = settings
         self._plugins = plugins
+        self._vignoble = vignoble
         self._read_env = env
         self._env: Mapping[str, str] = {}
         self._notifier: Notifier | None = None
@@ -43,7 +46,7 @@ class Target:
             # An outside plugin reads its own, on its own thread.
             if name in registry.names("notifier"):
                 options = plugin.options.model_validate(self.settings.model_extra)
-            self._notifier = plugin(NotifierContext(options, env))
+            self._notifier = plugin(NotifierContext(options, env, self._vignoble))
         return self._notifier
 
     async def send(self, alert: Alert) -> None:

@@ -10,12 +10,12 @@ import sys
 from pinard_core.host.handover import receive
 from pinard_core.model import events, messages
 from pinard_core.model.limits import MB
+from pinard_core.model.pane import HINT
 from pinard_core.model.record import Record
 from pinard_core.model.text import Redactor
 from pinard_core.worker import agent, journal, transcript, updates
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.life import Worker
-from pinard_core.worker.pane import HINT
 
 
 def _warm_up() -> None:

@@ -6,19 +6,21 @@ import os
 from collections.abc import Callable
 
 from pinard_core.model.limits import KB
+from pinard_core.model.pane import HINT
 from pinard_core.model.text import Redactor, printable
-
-HINT = "Type a message, `btw QUESTION` or `stop`."
+from pinard_core.worker.mirror import Mirror
 
 
 class Pane:
     def __init__(self, redact: Redactor) -> None:
         self._redact = redact
         self._mid_line = False
+        self.mirror = Mirror()
 
     def stream(self, text: str) -> None:
         if text := printable(text):
             self._mid_line = not text.endswith("\n")
+            self.mirror.add(text)
             # A closed terminal must not end the session.
             with contextlib.suppress(OSError):
                 print(text, end="", flush=True)

@@ -1,0 +1,21 @@
+"""Waiting for a command that the daemon finishes once the forge has answered."""
+
+import contextlib
+
+from pinard_core.bus.view import View
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import Unavailable
+from pinard_core.model.tracking import Adoption
+
+_FORGE_SECONDS = 90
+
+
+async def outcome(view: View, id: str) -> Result:
+    """Raises the daemon's refusal."""
+    await view.catch_up()
+    with contextlib.suppress(TimeoutError):
+        await view.until(lambda: not view.current(Adoption, id), _FORGE_SECONDS)
+    adoption = await view.get(Adoption, id)
+    if not adoption or not adoption.result:
+        raise Unavailable("The forge has not answered yet. `pinard status` shows the session once it does.")
+    return adoption.result.checked()

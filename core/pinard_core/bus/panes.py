@@ -1,0 +1,71 @@
+"""A worker's pane over core NATS. A viewer asks for what follows its place, and is answered once there is
+some: so nothing is sent while nobody watches, and a slow viewer or a lost message leaves no silent gap."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator
+
+from pydantic import ValidationError
+
+from pinard_core.bus.client import Bus
+from pinard_core.bus.view import View
+from pinard_core.model.errors import Unavailable
+from pinard_core.model.pane import QUIET_SECONDS, Place, Printed
+from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Runtime, Session
+from pinard_core.model.text import printable
+from pinard_core.service import pauses, woken
+
+
+async def watch(bus: Bus, view: View, session: Session) -> AsyncGenerator[Printed | Session, None]:
+    """Recent output, then live output, from each worker in turn. While there is none, the session."""
+    moved = asyncio.Event()
+
+    def notice(record: Stored) -> None:
+        nonlocal session
+        if isinstance(record, Session) and record.id == session.id:
+            if (record.launch, record.runtime) != (session.launch, session.runtime) or not _runs(record):
+                moved.set()
+            session = record
+
+    session = view.current(Session, session.id) or session
+    place, waits = Place(), pauses()
+    view.listeners.append(notice)
+    try:
+        with bus.connection.on_reconnect(moved.set):
+            while True:
+                moved.clear()
+                if not _runs(session):
+                    yield session
+                    await moved.wait()
+                elif printed := await _next(bus, session, place, moved):
+                    place, waits = printed.upto, pauses()
+                    # The worker may be another machine's, so its own cleaning is not relied on.
+                    yield printed.but(text=printable(printed.text))
+                else:
+                    await woken(moved, next(waits))
+    finally:
+        view.listeners.remove(notice)
+
+
+def _runs(session: Session) -> bool:
+    return session.runtime in (Runtime.STARTING, Runtime.RUNNING)
+
+
+async def _next(bus: Bus, session: Session, place: Place, moved: asyncio.Event) -> Printed | None:
+    """None if nobody answered, or if the worker or the bus that was asked has gone."""
+
+    async def ask() -> Printed | None:
+        subject = bus.subjects.agent(session.address, "pane")
+        with contextlib.suppress(Unavailable, ValidationError):
+            answer = await bus.connection.request(subject, place.encode(), QUIET_SECONDS + 5)
+            return Printed.model_validate_json(answer.data)
+        return None
+
+    asking, moving = asyncio.create_task(ask()), asyncio.create_task(moved.wait())
+    try:
+        await asyncio.wait((asking, moving), return_when=asyncio.FIRST_COMPLETED)
+        return asking.result() if asking.done() else None
+    finally:
+        asking.cancel()
+        moving.cancel()
