@@ -69,7 +69,7 @@ def _entry(session: Session) -> dict[str, object]:
         "usage": {"tokens": session.usage.tokens, "usd": session.usage.usd},
         "progress": session.progress or None,
         "title": session.title,
-        "detail": session.detail,
+        "detail": _detail(session),
         "started_by": session.started_by,
         "created_at": session.created_at.isoformat(),
         "saved_ref": session.saved_ref or None,
@@ -99,8 +99,12 @@ def _listing(sessions: list[Session], now: datetime) -> str:
     if not sessions:
         return "No sessions. Start one with `pinard spawn VIGNE TASK`."
     rows = [(s.id, _label(s), _age(s.created_at, now), s.started_by, headline(s.task, 60)) for s in sessions]
-    details = [f"\n{session.id}: {session.detail}" for session in sessions if session.detail]
+    details = [f"\n{session.id}: {detail}" for session in sessions if (detail := _detail(session))]
     return "\n".join([table([("SESSION", "STATUS", "AGE", "BY", "TASK"), *rows]), *details])
+
+
+def _detail(session: Session) -> str:
+    return " ".join(session.holds.values()) if session.status == "waiting" else session.detail
 
 
 def _label(session: Session) -> str:

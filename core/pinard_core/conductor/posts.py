@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pinard_core.config.schema import AgentSettings, Config, Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.conductors import NO_PARCELLE, conductor_name
+from pinard_core.model.conductors import REGISSEUR, conductor_name
 from pinard_core.model.sessions import Origin, Session
 
 
@@ -18,13 +18,14 @@ def driver(config: Config) -> tuple[str, str]:
 
 def draft(vignoble: Vignoble, config: Config, parcelle: str, now: datetime) -> Session:
     name, (agent, model) = conductor_name(parcelle), driver(config)
+    maitre = name != REGISSEUR
     return Session(
         id=name,
         vignoble=vignoble.name,
-        post="maitre" if parcelle else "regisseur",
-        parcelle=parcelle or NO_PARCELLE,
+        post="maitre" if maitre else "regisseur",
+        parcelle=parcelle,
         vigne="",
-        task=f"Maître of {parcelle}" if parcelle else f"Régisseur of {vignoble.name}",
+        task=f"Maître of {parcelle}" if maitre else f"Régisseur of {vignoble.name}",
         agent=agent,
         model=model,
         branch="",

@@ -16,4 +16,5 @@ class Conductors(Section):
     # The caps are each conductor's own. Turns that a person starts are not counted.
     max_turns_per_hour: int = Field(default=20, ge=1)
     max_spawns_per_hour: int = Field(default=10, ge=0)
+    max_messages_per_hour: int = Field(default=60, ge=0)
     max_calls_per_turn: int = Field(default=50, ge=1)

@@ -2,12 +2,15 @@
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
+from pinard_core.daemon.caps import tally_of
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.decisions import answer_request
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.voice import open_question
 from pinard_core.model import events
+from pinard_core.model.authority import SURFACE
+from pinard_core.model.caps import Tally
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake, silent
 from pinard_core.model.review import answered
@@ -47,6 +50,8 @@ def hear(change: Change, session: Session, event: events.WorkerEvent) -> None:
 def _present(change: Change, session: Session, event: events.WorkerEvent) -> None:
     match event:
         case events.TurnStarted():
+            if session.conducts and event.cause is None and event.origin and event.origin.surface != SURFACE:
+                _lift_cap(change, session, event.message)
             _act(change, session.but(busy=True, parking=False, progress=""))
         case events.AgentProgress():
             _alive(change, session.but(progress=event.text))
@@ -70,6 +75,12 @@ def _present(change: Change, session: Session, event: events.WorkerEvent) -> Non
             sessions.fail(change, session, "The agent could not start.", event.detail)
 
 
+def _lift_cap(change: Change, conductor: Session, turn: str) -> None:
+    """A person has written to it. It may call no tool in that turn, and must hear news again all the same."""
+    if (tally := tally_of(change, conductor.id)).stopped and tally.turn != turn:
+        change.save(Tally(id=tally.id))
+
+
 def _act(change: Change, session: Session) -> None:
     sessions.move(change, session, activity(session))
 
@@ -86,7 +97,9 @@ def _requested(change: Change, session: Session, event: events.PermissionRequest
         return
     title = f"The agent wants to {clip(event.deed, 120)}"
     parts = (Part(style=event.style, text=event.detail),) if event.detail else ()
-    open_ask(change, session, "permission", title, parts, request=event.request, key=event.key)
+    open_ask(
+        change, session, "permission", title, parts, origin=event.origin, request=event.request, key=event.key
+    )
     _act(change, session.but(open_requests=(*session.open_requests, event.request)))
 
 

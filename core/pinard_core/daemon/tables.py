@@ -7,6 +7,8 @@ from pinard_core.model.caps import Tally
 from pinard_core.model.claims import Offer
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import Enrolment, Invitation
+from pinard_core.model.hearing import Hearing
+from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
@@ -62,5 +64,7 @@ TABLES: dict[str, type[Stored]] = {
         WatchedIssue,
         WatchedProject,
         Tally,
+        Plan,
+        Hearing,
     )
 }

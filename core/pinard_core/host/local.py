@@ -17,12 +17,13 @@ from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.files import write_through
 from pinard_core.git import Git
-from pinard_core.host import commands
+from pinard_core.host import commands, diffs
 from pinard_core.host.agents import installed
 from pinard_core.host.environment import agent_environment, git_environment, git_secrets, worker_environment
 from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
 from pinard_core.host.spare import Reserve, Spare, sweep
 from pinard_core.host.threads import on_own_thread
+from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
@@ -123,6 +124,9 @@ class LocalHost:
                 return await self._workspace(session, vigne, {}, {}).remove()
             except OSError as error:
                 raise PinardError(f"Could not remove {session.workspace}: {error}") from error
+
+    async def diff(self, session: Session, vigne: Vigne, part: DiffPart) -> Diff:
+        return await diffs.diff(self._vignoble.env, session, vigne, part)
 
     async def run_command(self, command: ShellCommand) -> Ran:
         return await commands.run_command(self._vignoble, command)

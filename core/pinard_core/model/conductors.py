@@ -15,7 +15,7 @@ _MAITRE = "--maitre"
 
 def conductor_name(parcelle: str = "") -> str:
     """That parcelle's maître or, with none, the régisseur."""
-    return f"{parcelle}{_MAITRE}" if parcelle else REGISSEUR
+    return f"{parcelle}{_MAITRE}" if parcelle not in ("", NO_PARCELLE) else REGISSEUR
 
 
 def names_conductor(name: str) -> bool:
