@@ -36,6 +36,7 @@ async def carry_out(vignoble: Vignoble, command: Command) -> Result:
     "--parcelle", default="", metavar="NAME", help="The stream of work. By default the vigne's name."
 )
 @click.option("--target-branch", default="", metavar="BRANCH", help="Where work starts, and is merged.")
+@click.option("--after", multiple=True, metavar="SESSION", help="Start once that session has merged.")
 @click.option("--project", default="", metavar="VIGNE", help="In place of VIGNE.")
 @click.option("--prompt", default="", metavar="TASK", help="In place of TASK.")
 @refusing("--name", "--process", "--args", "--run-id", "--force", "--no-worktree", "--runtime", "--sif")
@@ -49,6 +50,7 @@ def spawn(
     model: str,
     parcelle: str,
     target_branch: str,
+    after: tuple[str, ...],
     project: str,
     prompt: str,
 ) -> None:
@@ -79,6 +81,7 @@ def spawn(
         model=model,
         parcelle=parcelle,
         target_branch=target_branch,
+        after=after,
         origin=ORIGIN,
     )
     result = asyncio.run(carry_out(vignoble, command))

@@ -9,11 +9,17 @@ from pinard_core.model.cards import Part
 from pinard_core.model.reminders import Audience, opened
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import at_work
-from pinard_core.model.sessions import Session, State
+from pinard_core.model.sessions import Origin, Session, State
 
 
 def open_ask(
-    change: Change, session: Session | None, kind: str, title: str, parts: tuple[Part, ...], **about: str
+    change: Change,
+    session: Session | None,
+    kind: str,
+    title: str,
+    parts: tuple[Part, ...],
+    origin: Origin | None = None,
+    **about: str,
 ) -> Ask:
     """An ask with no session gives its `vigne` among the things that it is about."""
     while change.get(Ask, id := secrets.token_hex(4)):
@@ -23,6 +29,7 @@ def open_ask(
         kind=kind,
         session=session.id if session else "",
         vigne=session.vigne if session else about.get("vigne", ""),
+        origin=origin,
         title=title,
         parts=parts,
         about=about,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pinard_core.config import parcelles
 from pinard_core.config.trackers import tracked
-from pinard_core.daemon import issue_changes, spawning
+from pinard_core.daemon import issue_changes, prerequisites, spawning
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.issue_changes import Project
@@ -17,6 +17,7 @@ from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.issue_references import Listing, Reference, check_count, is_address, listed
 from pinard_core.model.issues import Issue
 from pinard_core.model.names import pick
+from pinard_core.model.prerequisites import waiting
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin, Session
@@ -68,7 +69,7 @@ async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor
     async def prepare(reference: Reference) -> tuple[Issue, Session] | PinardError:
         try:
             issue = await _read(daemon, vigne, reference)
-            return issue, await draft(
+            session = await draft(
                 daemon,
                 vigne,
                 issue,
@@ -80,6 +81,7 @@ async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor
                 parcelle=command.parcelle,
                 target=command.target_branch,
             )
+            return issue, waiting(session, prerequisites.named(daemon, change, command))
         except PinardError as error:
             return error
 

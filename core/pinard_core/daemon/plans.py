@@ -1,6 +1,7 @@
 """Proposes plans, starts those that a person has accepted, and keeps their records up to date."""
 
 import asyncio
+import logging
 
 from pinard_core.daemon import spawning
 from pinard_core.daemon.asks import open_ask
@@ -16,6 +17,8 @@ from pinard_core.model.prerequisites import check_targets, has_merged, waiting
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.service import woken
+
+log = logging.getLogger(__name__)
 
 _KIND = "plan"
 _MOST_OPEN = 10
@@ -76,8 +79,7 @@ def _offer(change: Change, plan: Plan) -> Ask:
     if len(_proposed(change)) >= _MOST_OPEN:
         raise Refused(f"{_MOST_OPEN} plans are waiting for a decision, which is the limit.")
     title, parts = f"Start this plan? {plan.title}", proposal_parts(plan)
-    ask = open_ask(change, None, _KIND, title, parts, plan=plan.model_dump_json()).but(origin=plan.origin)
-    change.save(ask)
+    ask = open_ask(change, None, _KIND, title, parts, plan.origin, plan=plan.model_dump_json())
     change.audit(plan.proposed_by, "daemon", "propose_plan", ask.id, plan.title)
     return ask
 
@@ -119,7 +121,9 @@ async def _start(daemon: Daemon, plan: Plan) -> None:
     try:
         for step in plan.steps:
             drafts[step.name] = await _draft(daemon, step, drafts, plan.started_by, plan.origin)
-    except PinardError as error:
+    except Exception as error:
+        # Whatever a plugin raises: otherwise this plan would stop the daemon at each start.
+        log.exception("Plan %s could not start.", plan.id)
         with daemon.store.change() as change:
             change.save(plan.but(failure=daemon.redact(str(error))))
         return

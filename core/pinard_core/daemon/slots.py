@@ -10,12 +10,22 @@ from pinard_core.daemon.following import following
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.messages import Control
 from pinard_core.model.sessions import Session
-from pinard_core.model.slots import plan
+from pinard_core.model.slots import Allotment, plan
 
 
 def _allot(daemon: Daemon, change: Change) -> datetime | None:
     live, park_after = change.live(Session).values(), timedelta(seconds=daemon.config.park_seconds)
-    admit, park, again = plan(live, daemon.config.max_workers, park_after, change.now)
+    workers, conductors = [s for s in live if not s.conducts], [s for s in live if s.conducts]
+    # Conductors take no slot, so a full fleet can still be asked about.
+    times = (
+        _carry_out(change, plan(workers, daemon.config.max_workers, park_after, change.now)),
+        _carry_out(change, plan(conductors, len(conductors), park_after, change.now)),
+    )
+    return min(filter(None, times), default=None)
+
+
+def _carry_out(change: Change, allotment: Allotment) -> datetime | None:
+    admit, park, again = allotment
     for session in admit:
         sessions.move(change, session, Trigger.ADMIT)
     for session in park:

@@ -9,10 +9,11 @@ from pinard_core.config.parcelles import target_of
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.parcelles import joined
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Attachment, InboxMessage
-from pinard_core.model.names import check_branch, check_model, check_name, pick
+from pinard_core.model.names import check_branch, check_model, pick
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
 
@@ -55,8 +56,10 @@ async def draft(
     vigne = pick("project", vigne, config.vignes)
     settings = config.vigne(vigne)
     check_message(task)
-    parcelle = check_name("parcelle", parcelle or vigne)
-    target = check_branch(target or target_of(daemon.vignoble, parcelle) or settings.default_branch)
+    parcelle = joined(daemon, parcelle, vigne, origin)
+    # Read even if a target is given, as it refuses an archived parcelle.
+    own_target = target_of(daemon.vignoble, parcelle)
+    target = check_branch(target or own_target or settings.default_branch)
     agent, model = await choose(daemon, vigne, agent, model)
     push_url = await daemon.forges.scm(vigne).push_url()
     while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):

@@ -1,6 +1,6 @@
 """What the commands about sessions do."""
 
-from pinard_core.daemon import issues, naming, sessions, spawning
+from pinard_core.daemon import issues, naming, prerequisites, sessions, spawning
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
@@ -9,13 +9,15 @@ from pinard_core.model.commands import Commit, Kill, Restore, Result, Spawn, Wak
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.lifecycle import Trigger, allows
 from pinard_core.model.messages import InboxMessage
+from pinard_core.model.prerequisites import waiting
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
+from pinard_core.model.slots import competes
 from pinard_core.model.text import clip
 
 
 async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Result:
-    ahead = sum(other.runtime is not Runtime.STOPPED for other in change.live(Session).values())
+    ahead = sum(map(competes, change.live(Session).values()))
     outcomes = await issues.spawn_for_issues(daemon, change, command, actor)
     outcomes = outcomes or [Outcome("", await _spawn_for_task(daemon, change, command, actor))]
     most, started, lines = daemon.config.max_workers, list[str](), []
@@ -23,15 +25,26 @@ async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) ->
         if isinstance(result, PinardError):
             text = f"Not started. {result}" if len(outcomes) > 1 else str(result)
         else:
-            waits = ahead + len(started) >= most
-            queued = f"{result.id} is queued until one of the {most} workers is free."
-            text = queued if waits else f"Starting {result.id}."
+            ahead += competes(result)
+            text = _prospect(result, ahead, most)
             started.append(result.id)
         lines.append(f"{clip(word, 200)}: {text}" if len(outcomes) > 1 else text)
     if not started:
         mistyped = all(isinstance(result, UsageError) for _, result in outcomes)
         raise (UsageError if mistyped else Refused)("\n".join(lines))
     return Result(text="\n".join(lines), session=started[0], more_sessions=tuple(started[1:]))
+
+
+def _prospect(session: Session, place: int, most: int) -> str:
+    if session.holds:
+        return _waiting(session)
+    if place > most:
+        return f"{session.id} is queued until one of the {most} workers is free."
+    return f"Starting {session.id}."
+
+
+def _waiting(session: Session) -> str:
+    return " ".join((f"{session.id} is waiting.", *session.holds.values()))
 
 
 async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Session:
@@ -48,6 +61,7 @@ async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor:
     )
     if not command.task.strip():
         raise UsageError(f"What should the agent do? Type: spawn {session.vigne} TASK")
+    session = waiting(session, prerequisites.named(daemon, change, command))
     spawning.start(change, session, command.attachments)
     return session
 
@@ -66,7 +80,8 @@ async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor
         raise Refused(f"{session.id} is still stopping. Try again in a moment.")
     if not allows(session, Trigger.RESTORE):
         raise Refused(f"{session.id} has not ended, so there is nothing to restore. Send it a message.")
-    daemon.vigne(session.vigne)
+    if not session.conducts:
+        daemon.vigne(session.vigne)
     request = session.merge_request
     # Its card was closed when it ended, and an approval given before then has lapsed.
     fresh = request.but(asked="", approval=None) if request and session.ended else request
@@ -78,6 +93,8 @@ async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor
 
 async def wake(daemon: Daemon, change: Change, command: Wake, actor: Actor) -> Result:
     session = naming.live(daemon, change, command)
+    if session.holds:
+        raise Refused(_waiting(session))
     sessions.wake(change, session)
     return Result(text=f"Resuming {session.id}.", session=session.id)
 

@@ -100,7 +100,7 @@ class Ask(Stored):
     kind: str
     session: str = ""
     vigne: str = ""
-    # Where to show one that has no session.
+    # Where the turn that raised it began, for a conductor's ask or a plan. It is shown there.
     origin: Origin | None = None
     title: str
     parts: tuple[Part, ...] = ()

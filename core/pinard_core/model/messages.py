@@ -54,6 +54,7 @@ class Control(Record):
     """From the daemon, read during a turn."""
 
     # `permission` answers the request with that id. `park` asks the worker to end if it is still idle.
+    # After `hold`, the worker takes no message until `release`.
     # `answer` is a copy of an inbox message, for the question's call if that still waits.
     action: str
     # A worker ignores what was meant for an earlier one.

@@ -11,7 +11,9 @@ from nats.aio.msg import Msg
 from pinard_core.bus.client import Bus, decode
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import Btw, Control, Reply
+from pinard_core.model.pane import meaning
 from pinard_core.model.sessions import Session
+from pinard_core.service import persist
 from pinard_core.worker.btw import SideQuestions
 from pinard_core.worker.inbox import Inbox
 from pinard_core.worker.pane import Pane
@@ -38,6 +40,8 @@ class Channels:
         self._questions = questions
         self._inbox = inbox
         self._pane = pane
+        self._controls = bus.subjects.control(session.address)
+        self._held = bool(session.holds)
         self._closed = False
         self._subscriptions = contextlib.AsyncExitStack()
         self._errands: set[asyncio.Task[None]] = set()
@@ -58,19 +62,37 @@ class Channels:
             await asyncio.wait(self._errands)
 
     async def obey(self) -> None:
-        connection = self._bus.connection
+        # A hold may have come while the worker was starting, and must be heard before any message is taken.
+        while await persist(partial(self._bus.connection.backlog, self._controls)):
+            await self._obey_next()
         while True:
-            envelope = await connection.next(self._bus.subjects.control(self._session.address))
-            control = decode(Control, envelope)
-            if control and control.action == "answer" and control.message:
-                # Whichever worker asked: a question outlives it.
-                self._questions.hear(control.message)
-            elif control and control.launch == self._session.launch:
-                if control.action == "permission":
-                    self._answer(control)
-                elif control.action == "park":
-                    self.park.set()
-            await connection.acknowledge(envelope)
+            self._inbox.set_held(self._held)
+            await self._obey_next()
+
+    async def _obey_next(self) -> None:
+        envelope = await self._bus.connection.next(self._controls)
+        control = decode(Control, envelope)
+        if control and control.action == "answer" and control.message:
+            # Whichever worker asked: a question outlives it.
+            self._questions.hear(control.message)
+        elif control and control.launch == self._session.launch:
+            self._carry_out(control)
+        await self._bus.connection.acknowledge(envelope)
+
+    def _carry_out(self, control: Control) -> None:
+        match control.action:
+            case "permission":
+                self._answer(control)
+            # The daemon cannot see what was typed in the pane, so it would not wake the session for it.
+            case "park" if not self._inbox.withholds_typed:
+                self.park.set()
+            case "hold":
+                self._held = True
+                self._inbox.set_held(True)
+                self._pane.note("[held: messages wait. `pinard status` says why]")
+            case "release":
+                self._held = False
+                self._pane.note("[released]")
 
     def _answer(self, control: Control) -> None:
         gate = self._turns.gate
@@ -81,13 +103,13 @@ class Channels:
             gate.expire(control.request)
 
     def on_typed(self, line: str) -> None:
-        word, _, rest = line.partition(" ")
+        deed, text = meaning(line)
         if self._closed:
             self._pane.note("Not sent: this worker has ended. Use `pinard send`.")
-        elif line.lower() == "stop":
+        elif deed == "interrupt":
             self._start(self._interrupt(self._show))
-        elif word.lower().rstrip(",:") == "btw" and rest.strip():
-            self._start(self._side.answer(Btw(message=rest.strip(), sender="pane"), self._show))
+        elif deed == "btw":
+            self._start(self._side.answer(Btw(message=text, sender="pane"), self._show))
         else:
             try:
                 self._inbox.type(line)

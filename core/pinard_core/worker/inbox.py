@@ -23,7 +23,7 @@ _TIMED_OUT = "permission_timed_out"
 
 
 class Arrival(NamedTuple):
-    # None for junk.
+    # None for junk, and when a hold begins or ends.
     message: InboxMessage | None
     # None for what was typed.
     envelope: Msg | None = None
@@ -38,29 +38,48 @@ class Inbox:
         self._outbox = outbox
         self._turns = turns
         self._typed = asyncio.Event()
+        # None until the worker has read all that the daemon said while it was starting.
+        self._held: bool | None = None
+        self._held_changed = asyncio.Event()
+
+    def set_held(self, held: bool) -> None:
+        if held != self._held:
+            self._held = held
+            self._held_changed.set()
+
+    @property
+    def withholds_typed(self) -> bool:
+        return bool(self._held and self._journal.memory.typed)
 
     def type(self, text: str) -> None:
         if len(self._journal.memory.typed) >= QUEUED_MESSAGES:
             raise Refused(f"{QUEUED_MESSAGES} messages are waiting, which is the limit.")
         id = f"pane:{secrets.token_hex(8)}"
-        self._hold(InboxMessage(id=id, message=text, sender="pane", origin=Origin(surface="pane")))
+        self._keep(InboxMessage(id=id, message=text, sender="pane", origin=Origin(surface="pane")))
 
     def explain_time_out(self, request: str) -> None:
         """Not twice in a row, or an agent that asks again each time would be kept going for ever."""
         memory = self._journal.memory
         if not any(message and message.type == _TIMED_OUT for message in (memory.in_hand, *memory.typed)):
-            self._hold(InboxMessage(id=f"timed-out:{request}", message=prompts.TIMED_OUT, type=_TIMED_OUT))
+            origin = memory.in_hand.origin if memory.in_hand else None
+            message = InboxMessage(id=f"timed-out:{request}", message=prompts.TIMED_OUT, type=_TIMED_OUT)
+            self._keep(message.but(origin=origin.but(message="") if origin else None))
 
-    def _hold(self, message: InboxMessage) -> None:
+    def _keep(self, message: InboxMessage) -> None:
         self._outbox.emit(typed=(*self._journal.memory.typed, message))
         self._typed.set()
 
     async def next(self) -> Arrival:
-        """It is safe to cancel: nothing is taken yet."""
-        return await first(self._from_bus(), self._from_pane())
+        """It is safe to cancel: nothing is taken yet. A hold or a release comes as an empty arrival."""
+        self._held_changed.clear()
+        sources = (self._from_bus(), self._from_pane()) if self._held is False else ()
+        return await first(self._hold_changes(), *sources)
 
     async def is_empty(self) -> bool:
+        """Whether there is nothing to take, as there never is while the session is held."""
         await self.online.wait()
+        if self._held is not False:
+            return bool(self._held)
         backlog = await persist(lambda: self._connection.backlog(self._consumer))
         return not (backlog or self._journal.memory.typed)
 
@@ -78,6 +97,10 @@ class Inbox:
         if arrival.envelope:
             await self._connection.acknowledge(arrival.envelope)
         return begun
+
+    async def _hold_changes(self) -> Arrival:
+        await self._held_changed.wait()
+        return Arrival(None)
 
     async def _from_bus(self) -> Arrival:
         await self.online.wait()
