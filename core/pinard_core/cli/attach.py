@@ -2,29 +2,95 @@
 
 import asyncio
 import os
+from collections.abc import Mapping, Sequence
 
 import click
 
+from pinard_core.bus.seat import seated
+from pinard_core.bus.view import View
+from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import with_vignoble
+from pinard_core.cli.output import remark
 from pinard_core.cli.reading import read
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host.local import LocalHost
-from pinard_core.model.names import pick_by_part
-from pinard_core.model.sessions import Session
+from pinard_core.model.commands import Wake
+from pinard_core.model.conductors import REGISSEUR, conductor_name, pick_session, workers_in
+from pinard_core.model.errors import Refused, Unavailable
+from pinard_core.model.sessions import Runtime, Session, State
+
+_WAKE_SECONDS = 60
+# Each is a worker and an agent, and one command of the person's allowance.
+_MOST_RESUMED = 8
 
 
 @click.command()
-@click.argument("session")
+@click.argument("session", default="")
 @with_vignoble
 def attach(vignoble: Vignoble, session: str) -> None:
-    """Open a session's tmux pane, to watch and type. Ctrl-b then d leaves it running."""
+    """Open a session's tmux pane, to watch and type. With no SESSION, open the conductors'.
+
+    Ctrl-b then s switches to another, and Ctrl-b then d leaves them running.
+    """
     _, argv = asyncio.run(pane_of(vignoble, session))
     os.execvp(argv[0], argv)
 
 
 async def pane_of(vignoble: Vignoble, part: str) -> tuple[str, list[str]]:
     """The session's whole name, and the command that shows its pane."""
+    if vignoble.joined:
+        raise Refused("Panes are on the server's machine. Run this there.")
     sessions = {session.id: session for session in (await read(vignoble, Session, ended_too=True)).records}
-    live = [name for name, session in sessions.items() if not session.ended]
-    name = pick_by_part("session", part, live, sessions)
-    return name, await LocalHost(vignoble).attach_command(sessions[name])
+    live = {name: session for name, session in sessions.items() if not session.ended}
+    session = sessions[pick_session(part, live, sessions)] if part else _entrance(live)
+    wanted = [session.id] if part else _conductors_at_work(live)
+    if parked := [name for name in wanted if name in live and _is_parked_conductor(live[name])][
+        :_MOST_RESUMED
+    ]:
+        remark(f"Resuming {', '.join(parked)}.")
+        session = await _resume(vignoble, parked, session.id)
+    return session.id, await LocalHost(vignoble).attach_command(session)
+
+
+def _is_parked_conductor(session: Session) -> bool:
+    return session.conducts and session.runtime is not Runtime.RUNNING and not session.ending
+
+
+def _entrance(live: Mapping[str, Session]) -> Session:
+    """The régisseur, or else a running maître, a worker that waits for a person, or the newest worker."""
+    if REGISSEUR in live:
+        return live[REGISSEUR]
+    if not (running := [session for session in live.values() if session.runtime is Runtime.RUNNING]):
+        raise Refused(
+            "No agent is running, so there is no pane. Start one with `pinard spawn VIGNE TASK`, "
+            "or put `conductors: {}` in vignes.yaml for a régisseur."
+        )
+    return max(running, key=lambda s: (s.conducts, s.state is State.NEEDS_INPUT, s.created_at))
+
+
+def _conductors_at_work(live: Mapping[str, Session]) -> list[str]:
+    """A maître outlives its parcelle's workers, and then has nothing to show."""
+    return [REGISSEUR, *sorted({conductor_name(worker.parcelle) for worker in workers_in(live).values()})]
+
+
+async def _resume(vignoble: Vignoble, parked: Sequence[str], name: str) -> Session:
+    """Returns the named session, once it runs. A parked conductor has no window; waking it starts no turn."""
+    async with seated(vignoble) as seat, View.follow(seat.bus) as view:
+        for one in parked:
+            await seat.bus.command(seat.principal, Wake(id=new_id(), speaker=speaker(), session=one))
+        await view.catch_up()
+
+        def settled() -> Session | None:
+            session = view.current(Session, name)
+            failed = session and session.runtime is Runtime.STOPPED and session.detail
+            return session if session and (failed or session.runtime is Runtime.RUNNING) else None
+
+        try:
+            session = await view.until(settled, _WAKE_SECONDS)
+        except TimeoutError:
+            raise Unavailable(
+                f"{name} has not started after {_WAKE_SECONDS} s. See `pinard status`."
+            ) from None
+    if session.runtime is not Runtime.RUNNING:
+        raise Refused(f"{name} is not running. {session.detail}")
+    return session

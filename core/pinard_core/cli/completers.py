@@ -107,6 +107,16 @@ def _schedules(context: click.Context) -> list[str]:
     return _keys(file_of(_vignoble(context)), "schedules")
 
 
+def _parcelles(context: click.Context) -> list[str]:
+    return sorted(path.parent.name for path in _vignoble(context).root.glob("parcelles/*/parcelle.yaml"))
+
+
+def _parcelle_actions(_context: click.Context) -> Iterable[str]:
+    from pinard_core.model.parcelle_commands import DETAILS
+
+    return DETAILS
+
+
 def _verbs(context: click.Context) -> list[str]:
     root = context.find_root()
     assert isinstance(root.command, click.Group)
@@ -125,6 +135,9 @@ _SOURCES: dict[str, Source] = {
     "ask": _ids("asks"),
     "option": _options,
     "verb": _verbs,
+    "parcelle": _parcelles,
+    "parcelle:action": _parcelle_actions,
+    "parcelle:name": _both(_parcelles, _section("vignes")),
     "unschedule:word": _schedules,
     **{f"schedule {action}:word": _schedules for action in ("pause", "resume", "run", "remove")},
 }

@@ -14,7 +14,7 @@ from pinard_core.plugins import registry
 
 
 @click.command()
-@click.argument("session")
+@click.argument("session", default="")
 @with_vignoble
 def open(vignoble: Vignoble, session: str) -> None:
     """Open a session's pane in a new tab of the terminal that `terminal` names in vignes.yaml."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from pinard_core.bus.adoptions import outcome
 from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
 from pinard_core.cli.local import ORIGIN, new_id, speaker
@@ -14,11 +15,10 @@ from pinard_core.cli.output import remark, say
 from pinard_core.cli.sessions import carry_out
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import Result
-from pinard_core.model.errors import Unavailable, UsageError
+from pinard_core.model.errors import UsageError
+from pinard_core.model.parcelle_commands import ChangeParcelle
 from pinard_core.model.text import clip
-from pinard_core.model.tracking import Adoption, TrackMr, UntrackMr
-
-_FORGE_SECONDS = 90
+from pinard_core.model.tracking import TrackMr, UntrackMr
 
 
 def _naming(verb: Callable[..., None]) -> Callable[..., None]:
@@ -42,9 +42,7 @@ def track_mr(vignoble: Vignoble, **given: str) -> None:
 
     With no --session it gets a new one, which starts no turn until there is feedback.
     """
-    result = asyncio.run(_track(vignoble, TrackMr(origin=ORIGIN, **_fields(**given))))
-    say(result.session)
-    remark(result.text)
+    adopt(vignoble, TrackMr(origin=ORIGIN, **_fields(**given)))
 
 
 @click.command()
@@ -66,16 +64,15 @@ def _fields(vigne: str, number: str, session: str, mr: str, project: str, repo: 
     return {"id": new_id(), "speaker": speaker(), "number": int(digits) if typed else None, **named}
 
 
-async def _track(vignoble: Vignoble, command: TrackMr) -> Result:
-    async with seated(vignoble) as seat:
-        await seat.bus.command(seat.principal, command)
-        async with View.follow(seat.bus) as view:
-            try:
-                await view.until(lambda: not view.current(Adoption, command.adoption), _FORGE_SECONDS)
-            except TimeoutError:
-                adoption = None
-            else:
-                adoption = await view.get(Adoption, command.adoption)
-    if not adoption or not adoption.result:
-        raise Unavailable("The forge has not answered yet. `pinard status` shows the session once it does.")
-    return adoption.result.checked()
+def adopt(vignoble: Vignoble, command: TrackMr | ChangeParcelle) -> None:
+    """Print the session that looks after the merge request, once the forge has answered."""
+
+    async def ask() -> Result:
+        async with seated(vignoble) as seat:
+            await seat.bus.command(seat.principal, command)
+            async with View.follow(seat.bus) as view:
+                return await outcome(view, command.adoption)
+
+    result = asyncio.run(ask())
+    say(result.session)
+    remark(result.text)

@@ -1,6 +1,6 @@
 """Reading `parcelles/<name>/parcelle.yaml`. A parcelle needs no file, and is named by its folder."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -11,12 +11,19 @@ from pinard_core.config.section import Section
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, UsageError
-from pinard_core.model.names import check_branch, pick
+from pinard_core.model.names import check_branch, check_name, pick
+from pinard_core.model.parcelle_commands import require_active
+from pinard_core.model.parcelles import Profile
 
 _FILE = "parcelle.yaml"
 
 Number = Annotated[int, BeforeValidator(lambda one: one.removeprefix("#") if isinstance(one, str) else one)]
 Numbers = Annotated[tuple[Number, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+
+
+class Channels(Section):
+    slack: str = ""
+    discord: str = ""
 
 
 class Parcelle(Section):
@@ -25,6 +32,7 @@ class Parcelle(Section):
     status: Literal["active", "archived"] = "active"
     target_branch: str = ""
     issues: Numbers = ()
+    channels: Channels = Channels()
     # For people to read.
     name: Any = None
     created: Any = None
@@ -32,11 +40,30 @@ class Parcelle(Section):
     spec: Any = None
     epic: Any = None
 
+    @property
+    def profile(self) -> Profile:
+        return Profile(
+            archived=self.status == "archived",
+            target=self.target_branch,
+            project=self.project,
+            channels={platform: channel for platform, channel in self.channels if channel},
+        )
+
 
 class Parcelles(NamedTuple):
     found: dict[str, Parcelle]
     # By parcelle: what is wrong with its file.
     mistakes: dict[str, str]
+
+    @property
+    def archived(self) -> set[str]:
+        return {name for name, parcelle in self.found.items() if parcelle.status == "archived"}
+
+    def profiles(self, before: Mapping[str, Profile] | None = None) -> dict[str, Profile]:
+        """A broken file keeps the channels that it had `before`, so that no spawn there goes astray."""
+        last = before or {}
+        broken = {name: last.get(name, Profile()).but(mistake=text) for name, text in self.mistakes.items()}
+        return {name: parcelle.profile for name, parcelle in self.found.items()} | broken
 
     def listing(self, vigne: str, issue: int) -> str:
         """The first active parcelle that lists the issue, or ""."""
@@ -47,25 +74,37 @@ class Parcelles(NamedTuple):
         return ""
 
 
+def path_of(vignoble: Vignoble, name: str) -> Path:
+    return vignoble.root / "parcelles" / name / _FILE
+
+
 def load(vignoble: Vignoble, vignes: Collection[str]) -> Parcelles:
     """A broken file costs only its own parcelle."""
     parcelles = Parcelles({}, {})
     for path in sorted(vignoble.root.glob(f"parcelles/*/{_FILE}")):
         try:
-            parcelles.found[path.parent.name] = _read(path, vignes)
+            parcelles.found[path.parent.name] = checked(Document(path), vignes)
         except ConfigError as error:
             parcelles.mistakes[path.parent.name] = str(error)
     return parcelles
 
 
+def spelt(vignoble: Vignoble, name: str) -> str:
+    """As its folder has it: in another letter case, a name would miss its file."""
+    alike = [path.parent.name for path in vignoble.root.glob(f"parcelles/*/{_FILE}")]
+    alike = [folder for folder in alike if folder.lower() == name.lower()]
+    return check_name("parcelle", name if name in alike else min(alike, default=name))
+
+
 def target_of(vignoble: Vignoble, name: str) -> str:
-    """The parcelle's own target branch, or "". Raises if its file is broken, rather than guess."""
-    path = vignoble.root / "parcelles" / name / _FILE
-    return _read(path).target_branch if path.exists() else ""
+    """The branch for its new sessions, or "". Raises if it takes none: it is archived, or its file broken."""
+    path = path_of(vignoble, name)
+    parcelle = checked(Document(path)) if path.exists() else Parcelle()
+    require_active(name, archived=parcelle.profile.archived)
+    return parcelle.target_branch
 
 
-def _read(path: Path, vignes: Collection[str] = ()) -> Parcelle:
-    document = Document(path)
+def checked(document: Document, vignes: Collection[str] = ()) -> Parcelle:
     for key, branch in document.texts("target_branch"):
         try:
             check_branch(branch)

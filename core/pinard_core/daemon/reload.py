@@ -3,12 +3,13 @@
 import asyncio
 import logging
 
-from pinard_core.config import last_good
+from pinard_core.config import last_good, parcelles
 from pinard_core.config.loader import Loaded, load_with_warnings
 from pinard_core.config.watching import Watch
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model.errors import ConfigError
+from pinard_core.model.roles import Directory
 
 log = logging.getLogger(__name__)
 
@@ -42,17 +43,26 @@ async def _reload(daemon: Daemon, watch: Watch) -> None:
         if loaded.config != daemon.config and not watch.stale:
             await apply(daemon, loaded)
         daemon.alerts.clear(_ALERT)
+    if not watch.stale:
+        publish(daemon)
 
 
 async def apply(daemon: Daemon, loaded: Loaded) -> None:
     daemon.config = config = loaded.config
     await daemon.forges.reconfigure(config)
     last_good.save(daemon.vignoble, config)
-    with daemon.store.change() as change:
-        change.save(config.directory())
+    publish(daemon)
     log.info("Applied the new configuration.")
     for warning in loaded.warnings:
         log.warning("%s", warning)
+
+
+def publish(daemon: Daemon) -> None:
+    """Give surfaces their part of the configuration. It does not await, so an older reading never wins."""
+    loaded, directory = parcelles.load(daemon.vignoble, daemon.config.vignes), daemon.config.directory()
+    with daemon.store.change() as change:
+        before = change.get(Directory, directory.id) or directory
+        change.save(directory.but(parcelles=loaded.profiles(before.parcelles)))
 
 
 def _announce(daemon: Daemon) -> None:

@@ -1,13 +1,13 @@
-"""`track-mr` and `untrack-mr`. The forge is asked apart from the command, so that it holds up no other."""
+"""`track-mr`, `untrack-mr` and deliveries. The forge is asked apart, so that it holds up no command."""
 
 import asyncio
 import logging
 
-from pinard_core.daemon import sessions, spawning
+from pinard_core.daemon import sessions, spawning, targets
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.model import review_words, tracking
+from pinard_core.model import cuvees, review_words, tracking
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Snapshot
@@ -112,21 +112,40 @@ async def adopt_forever(daemon: Daemon) -> None:
 
 async def _pursue(daemon: Daemon, adoption: Adoption) -> None:
     try:
-        seen = await _snapshot(daemon, adoption)
-        fresh = None if adoption.session else await _draft(daemon, adoption)
-        with daemon.store.change() as change:
-            change.save(adoption.but(result=_settle(daemon, change, adoption, seen, fresh)))
+        await (_deliver if adoption.cuvee else _take_over)(daemon, adoption)
         return
     except PinardError as error:
         result = Result.of(error).but(text=daemon.redact(str(error)))
     except Exception as error:
         # Otherwise the record would stop the daemon at each start.
-        log.exception("track-mr failed")
+        log.exception("Could not adopt a merge request.")
         result = Result(status="refused", text=f"Pinard failed at this ({type(error).__name__}).")
     with daemon.store.change() as change:
         change.save(adoption.but(result=result))
         if adoption.imported:
             change.notify(f"{adoption.vigne} !{adoption.number} was not taken over. {result.text}")
+
+
+async def _take_over(daemon: Daemon, adoption: Adoption) -> None:
+    seen = await _snapshot(daemon, adoption)
+    # Not its title, which anyone may have written: the task enters the agent's rules.
+    task = f"Look after merge request !{adoption.number}"
+    fresh = None if adoption.session else await _draft(daemon, adoption, task)
+    with daemon.store.change() as change:
+        change.save(adoption.but(result=_settle(daemon, change, adoption, seen, fresh)))
+
+
+async def _deliver(daemon: Daemon, adoption: Adoption) -> None:
+    # Drafted first, so that nothing is opened that no session could look after.
+    fresh = await _draft(daemon, adoption, f"Deliver {adoption.cuvee}")
+    # The local forge sees only a worktree's own branch, so fixes to the cuvée are pushed to the repository.
+    fresh = fresh.but(push_url=fresh.push_url or daemon.vigne(adoption.vigne).path.as_uri())
+    seen = await targets.propose(daemon, fresh, adoption.cuvee)
+    with daemon.store.change() as change:
+        result = _settle(daemon, change, adoption, seen, fresh)
+        late = cuvees.stragglers(list(change.live(Session).values()), adoption.vigne, adoption.cuvee)
+        text = " ".join(filter(None, (result.text, late, seen.url)))
+        change.save(adoption.but(result=result.but(text=text)))
 
 
 async def _snapshot(daemon: Daemon, adoption: Adoption) -> Snapshot:
@@ -147,9 +166,7 @@ async def _snapshot(daemon: Daemon, adoption: Adoption) -> Snapshot:
             return seen
 
 
-async def _draft(daemon: Daemon, adoption: Adoption) -> Session:
-    # Not its title, which anyone may have written: the task enters the agent's rules.
-    task = f"Look after merge request !{adoption.number}"
+async def _draft(daemon: Daemon, adoption: Adoption, task: str) -> Session:
     return await spawning.draft(
         daemon,
         adoption.vigne,
@@ -164,8 +181,7 @@ def _settle(
     daemon: Daemon, change: Change, adoption: Adoption, seen: Snapshot, fresh: Session | None
 ) -> Result:
     live = change.live(Session)
-    ended = (change.session(id) for id in daemon.store.ended_ids(Session))
-    holders = [s for s in (*live.values(), *ended) if tracking.carries(s, adoption.vigne, seen.number)]
+    holders = [s for s in targets.every_session(daemon) if tracking.carries(s, adoption.vigne, seen.number)]
     # The one that tracks it, or else the one that has heard the most.
     last = max(holders, key=_precedence, default=None)
     if last and is_watched(last):

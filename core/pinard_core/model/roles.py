@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import ClassVar
 
 from pinard_core.model.errors import Refused
+from pinard_core.model.parcelles import Profile
 from pinard_core.model.record import Record, Stored
 
 CHATS = ("slack", "discord")
@@ -81,9 +82,19 @@ class Directory(Stored):
     channels: dict[str, str] = {}
     # By platform, then channel: the vigne that `spawn` means there.
     bound: dict[str, dict[str, str]] = {}
+    # Those that have a file.
+    parcelles: dict[str, Profile] = {}
     max_workers: int = 0
 
+    def channel(self, surface: str, parcelle: str = "") -> str:
+        """Where what did not start on that platform appears, or ""."""
+        profile = self.parcelles.get(parcelle, Profile())
+        return profile.channels.get(surface) or self.channels.get(surface, "")
+
     def identify(self, speaker: Speaker) -> Actor:
+        if speaker.surface == "web" and (named := self.people.get(speaker.user)):
+            # The dashboard knows people by name, once they have signed in.
+            return Actor(name=speaker.user, role=named.role, speaker=speaker)
         for name, person in self.people.items():
             if person.accounts.get(speaker.surface, "").lower() == speaker.user.lower() != "":
                 return Actor(name=name, role=person.role, speaker=speaker)

@@ -49,7 +49,9 @@ class Adoption(Stored):
     public: ClassVar[bool] = True
 
     vigne: str
-    number: int
+    number: int = 0
+    # In place of a number: the branch whose merge request is to be opened first.
+    cuvee: str = ""
     session: str = ""
     parcelle: str = ""
     by: str

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
+
+from pinard_core.model.sessions import Session
 
 
 class Runtime(Protocol):
@@ -17,3 +19,18 @@ class Runtime(Protocol):
 
     async def attach_command(self, pid: int, output: Path) -> list[str]:
         """What a person runs to watch that program."""
+
+
+@runtime_checkable
+class Seating(Protocol):
+    """Optional, for a runtime that shows the conductors together. Any other labels them like workers."""
+
+    async def seat(self, pid: int, parcelle: str) -> None:
+        """Show that program as the parcelle's maître or, given no parcelle, as the régisseur."""
+
+
+async def show(runtime: Runtime, pid: int, session: Session) -> None:
+    if session.conducts and isinstance(runtime, Seating):
+        await runtime.seat(pid, session.parcelle if session.post == "maitre" else "")
+    else:
+        await runtime.label(pid, session.id)

@@ -5,11 +5,12 @@ A pane closes when its worker ends, and the server with its last pane.
 """
 
 import asyncio
+import contextlib
 import logging
 import os
 import secrets
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from libtmux import Server
@@ -24,14 +25,18 @@ log = logging.getLogger(__name__)
 
 _SECONDS = 30
 _ATTEMPTS = 3
+# Read once, as the server starts, so that a spawn pays nothing for it. It knows the names below.
+_LOOK = str(Path(__file__).with_name("tmux.conf"))
+_CONDUCTORS = "conductor"
+_REGISSEUR = "[régisseur]"
 
 
 class TmuxRuntime:
     def __init__(self, vignoble: Vignoble) -> None:
         program = self.check(os.environ)
         socket = f"pinard-{vignoble.name}"
-        self._tmux = [program, "-L", socket, "-f", os.devnull]
-        self._server = Server(socket_name=socket, config_file=os.devnull, tmux_bin=program)
+        self._tmux = [program, "-L", socket, "-f", _LOOK]
+        self._server = Server(socket_name=socket, config_file=_LOOK, tmux_bin=program)
         self._root = vignoble.root
         self._unlabelled: dict[int, str] = {}
 
@@ -44,7 +49,8 @@ class TmuxRuntime:
     async def start(self, argv: Sequence[str], env: Mapping[str, str], output: Path) -> int:
         name = f"spare-{secrets.token_hex(4)}"
         variables = [word for key, value in env.items() for word in ("-e", f"{key}={value}")]
-        words = ["new-session", "-d", "-s", name, "-P", "-F", "#{pane_pid}", *variables, "--", *argv]
+        shown = ("-s", name, "-n", "vendangeur", "-P", "-F", "#{pane_pid}")
+        words = ["new-session", "-d", *shown, *variables, "--", *argv]
         # Not through libtmux: this call may start the server, which would keep our secrets as its variables.
         clean = {**env, "TMUX_TMPDIR": os.environ.get("TMUX_TMPDIR", "")}
         for _ in range(_ATTEMPTS):
@@ -60,23 +66,46 @@ class TmuxRuntime:
         )
 
     async def label(self, pid: int, name: str) -> None:
-        rename = ("rename-session", "-t", f"={self._unlabelled.pop(pid)}")
-        try:
+        rename = ("rename-session", "-t", f"={self._unlabelled.pop(pid)}", "--")
+        with _unless_it_fails(name):
             try:
-                await self._ask(*rename, name)
+                await self._ask((*rename, _unformatted(name)))
             except PinardError:
-                await self._ask(*rename, f"{name}-{pid}")
-        except PinardError as error:
-            # The worker does as well without its name.
-            log.warning("Could not name the pane of %s: %s", name, error)
+                await self._ask((*rename, _unformatted(f"{name}-{pid}")))
+
+    async def seat(self, pid: int, parcelle: str) -> None:
+        spare, name = f"={self._unlabelled.pop(pid)}:", parcelle or _REGISSEUR
+        with _unless_it_fails(name):
+            (window,) = await self._ask(
+                ("rename-window", "-t", spare, "--", _unformatted(name)),
+                ("set-option", "-w", "-t", spare, "@post", "maitre" if parcelle else "regisseur"),
+                ("display-message", "-p", "-t", spare, "#{window_id}"),
+            )
+            await self._join_conductors(window)
+            if not parcelle:
+                await self._ask(("move-window", "-d", "-s", window, "-t", f"={_CONDUCTORS}:0"))
 
     async def attach_command(self, pid: int, output: Path) -> list[str]:
-        for line in await self._ask("list-panes", "-a", "-F", "#{pane_pid} #{session_name}"):
-            if line.startswith(f"{pid} "):
-                return [*self._tmux, "attach-session", "-t", f"={line.partition(' ')[2]}"]
+        for line in await self._ask(("list-panes", "-a", "-F", "#{pane_pid} #{window_id} #{session_name}")):
+            found, window, session = line.split(" ", 2)
+            if found == str(pid):
+                target = f"={session}:{window}" if session == _CONDUCTORS else f"={session}"
+                # Without -u, a terminal with no locale gets underscores for the labels.
+                return [*self._tmux, "-u", "attach-session", "-t", target]
         raise PinardError("tmux has no pane for that worker. Is TMUX_TMPDIR the same as for `pinard up`?")
 
-    async def _ask(self, *words: str) -> list[str]:
+    async def _join_conductors(self, window: str) -> None:
+        """The first to come makes the session, and the last to leave ends it, perhaps at this moment."""
+        found = ("rename-session", "-t", window, _CONDUCTORS)
+        join = ("move-window", "-d", "-s", window, "-t", f"={_CONDUCTORS}:")
+        for command in (found, join):
+            with contextlib.suppress(PinardError):
+                await self._ask(command)
+                return
+        await self._ask(found)
+
+    async def _ask(self, *commands: Sequence[str]) -> list[str]:
+        words = [word for command in commands for word in (";", *map(_literal, command))][1:]
         try:
             async with asyncio.timeout(_SECONDS):
                 answer = await on_own_thread(lambda: self._server.cmd(*words))
@@ -90,3 +119,17 @@ class TmuxRuntime:
 def _literal(word: str) -> str:
     """tmux ends a command at a word that ends with a semicolon."""
     return f"{word[:-1]}\\;" if word.endswith(";") else word
+
+
+def _unformatted(name: str) -> str:
+    """tmux reads a new name as a format."""
+    return name.replace("#", "##")
+
+
+@contextlib.contextmanager
+def _unless_it_fails(name: str) -> Iterator[None]:
+    """A worker does as well without its name."""
+    try:
+        yield
+    except PinardError as error:
+        log.warning("Could not name the pane of %s: %s", name, error)
