@@ -7,6 +7,7 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.model.conductors import NO_PARCELLE, conductor_name, workers_in
+from pinard_core.model.hearing import Hearing
 from pinard_core.model.lifecycle import Trigger, allows, awake
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session, State
@@ -19,6 +20,7 @@ def _appoint(daemon: Daemon, change: Change, parcelle: str) -> None:
     elif known.state is State.DONE:
         # It hears nothing from before `created_at`.
         sessions.move(change, known.but(created_at=change.now), Trigger.RESTORE)
+        change.save(Hearing(id=known.id))
 
 
 def _wanted(daemon: Daemon, change: Change, parcelle: str) -> bool:
@@ -28,7 +30,7 @@ def _wanted(daemon: Daemon, change: Change, parcelle: str) -> bool:
     return parcelle == NO_PARCELLE or (settings.maitres and not (profile and profile.archived))
 
 
-def _look(daemon: Daemon, change: Change) -> None:
+def muster(daemon: Daemon, change: Change) -> None:
     parcelles = {session.parcelle for session in workers_in(change.live(Session)).values()}
     for parcelle in (NO_PARCELLE, *sorted(parcelles)):
         if _wanted(daemon, change, parcelle):
@@ -55,4 +57,4 @@ def _follow_settings(daemon: Daemon, change: Change, conductor: Session) -> None
         sessions.save(change, changed)
 
 
-DUTY = Duty(following(_look, lambda record: isinstance(record, Session | Directory)))
+DUTY = Duty(following(muster, lambda record: isinstance(record, Session | Directory)))

@@ -19,8 +19,9 @@ _CARRY_ON = "Finish whatever is left of the task. If nothing is, say so."
 
 async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor) -> Result:
     check_message(command.text)
-    vigne = naming.live(daemon, change, command).vigne
-    agent, model = await spawning.choose(daemon, vigne, command.agent, command.model)
+    if (named := naming.live(daemon, change, command)).conducts:
+        raise Refused(f"{named.id} is a conductor. Set `agent` or `model` under `conductors` in vignes.yaml.")
+    agent, model = await spawning.choose(daemon, named.vigne, command.agent, command.model)
     # Read again, since the session may have moved on during the await.
     before = naming.live(daemon, change, command)
     if (before.agent, before.model) == (agent, model):

@@ -1,16 +1,13 @@
 """Takes in what workers report."""
 
-from pinard_core.daemon import sessions
+from pinard_core.daemon import caps, sessions
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.caps import tally_of
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.decisions import answer_request
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.voice import open_question
 from pinard_core.model import events
-from pinard_core.model.authority import SURFACE
-from pinard_core.model.caps import Tally
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake, silent
 from pinard_core.model.review import answered
@@ -50,8 +47,7 @@ def hear(change: Change, session: Session, event: events.WorkerEvent) -> None:
 def _present(change: Change, session: Session, event: events.WorkerEvent) -> None:
     match event:
         case events.TurnStarted():
-            if session.conducts and event.cause is None and event.origin and event.origin.surface != SURFACE:
-                _lift_cap(change, session, event.message)
+            caps.turn_started(change, session.id, event)
             _act(change, session.but(busy=True, parking=False, progress=""))
         case events.AgentProgress():
             _alive(change, session.but(progress=event.text))
@@ -73,12 +69,6 @@ def _present(change: Change, session: Session, event: events.WorkerEvent) -> Non
             sessions.lose(change, session, event.detail)
         case events.SessionEnded(reason="cannot_start"):
             sessions.fail(change, session, "The agent could not start.", event.detail)
-
-
-def _lift_cap(change: Change, conductor: Session, turn: str) -> None:
-    """A person has written to it. It may call no tool in that turn, and must hear news again all the same."""
-    if (tally := tally_of(change, conductor.id)).stopped and tally.turn != turn:
-        change.save(Tally(id=tally.id))
 
 
 def _act(change: Change, session: Session) -> None:
@@ -106,8 +96,7 @@ def _requested(change: Change, session: Session, event: events.PermissionRequest
 def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> None:
     work, before, usage = event.work, session.work, session.usage.plus(event.usage)
     # The summary is for the merge card, so small talk does not replace the account of the work.
-    # A conductor's may answer a direct message, and everyone can read the record.
-    if event.summary and not session.conducts and (work != before or not work.head):
+    if event.summary and (work != before or not work.head):
         session = session.but(summary=event.summary)
     if event.outcome == "finished":
         session = session.but(losses=0)

@@ -234,9 +234,9 @@ class Turns:
             if turn.interrupted.is_set() and act != self._commit:
                 ended = TurnEnded(outcome="interrupted")
                 turn.halted.set_result(await self._stop_tools(turn))
-            ended = ended.but(
-                summary=clip(self._outbox.redact(self._speech.closing_words), _SUMMARY_CHARACTERS)
-            )
+            # A conductor may be answering a direct message, and a summary is shown to everyone.
+            words = "" if self._session.conducts else self._speech.closing_words
+            ended = ended.but(summary=clip(self._outbox.redact(words), _SUMMARY_CHARACTERS))
         await self._end(turn.message, ended)
 
     @contextlib.contextmanager
