@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pinard_core.config.schema import Config
 from pinard_core.model.asks import KINDS, Ask
 from pinard_core.model.cards import Card, Part
+from pinard_core.model.conductors import names_conductor
 from pinard_core.model.events import Event, ForgeEvent, Notice, ReviewComment, Told, TurnEnded
 from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.names import digest
@@ -32,6 +33,8 @@ class Stamp(NamedTuple):
 def of_event(stamp: Stamp, session: str, event: Event) -> Alert | None:
     about = {"vigne": event.project, "session": session}
     if isinstance(event, TurnEnded) and event.outcome in _TURNS:
+        if names_conductor(session) and event.outcome == "finished":
+            return None
         text = event.error or event.summary
         return stamp.alert(f"turn_{event.outcome}", _TURNS[event.outcome], text=text, **about)
     if not isinstance(event, Told):

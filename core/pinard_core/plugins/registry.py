@@ -55,7 +55,7 @@ _BUILT_IN: dict[Slot, dict[str, str]] = {
         "github": ".github.scm:GitHubScm",
         "gitea": ".gitea.scm:GiteaScm",
     },
-    "terminal": {"iterm2": ".terminals.iterm2:ITerm2"},
+    "terminal": {"iterm2": ".terminals.iterm2:ITerm2", "web": ".terminals.web:WebTerminal"},
     "tracker": {
         "gitlab": ".gitlab.tracker:GitLabTracker",
         "github": ".github.tracker:GitHubTracker",

@@ -6,7 +6,8 @@ from typing import Protocol
 
 class Terminal(Protocol):
     async def open(self, title: str, argv: Sequence[str]) -> None:
-        """Run a program in a new tab or window, and return without waiting for its end.
+        """Show the pane of the session named `title` in a new tab or window, and return without waiting.
 
-        Each word reaches the program as it is. Raises PinardError, with the fix, if nothing was opened.
+        `argv` shows it in a terminal, and each word reaches the program as it is. Raises PinardError, with
+        the fix, if nothing was opened.
         """

@@ -1,0 +1,52 @@
+"""The dashboard's terminal page, in this person's browser."""
+
+import asyncio
+import contextlib
+import html
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from pinard_core.bus.credentials import connect
+from pinard_core.bus.sign_in import local_link
+from pinard_core.cli.local import speaker
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.files import write_through
+from pinard_core.model.commands import LOCAL
+from pinard_core.model.errors import PinardError
+from pinard_core.model.text import secrets_in
+
+# A browser that was not running yet does not exit, so only an early failure can be seen.
+_FAILURE_SECONDS = 3
+_ADVICE = "Set BROWSER to your browser's command, or open the link that `pinard dashboard` prints."
+
+
+class WebTerminal:
+    def __init__(self, vignoble: Vignoble) -> None:
+        self._vignoble = vignoble
+
+    async def open(self, title: str, argv: Sequence[str]) -> None:
+        """The page gets the pane over the bus, so no program is run."""
+        async with connect(self._vignoble, LOCAL) as bus:
+            link = await local_link(bus, speaker().user, f"/sessions/{title}/terminal")
+        # The link signs in an admin, and anyone on the machine can read a browser's arguments.
+        page = self._vignoble.state / "open" / f"{title}.html"
+        write_through(page, f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">'.encode())
+        await asyncio.to_thread(self._browse, page.as_uri())
+
+    def _browse(self, address: str) -> None:
+        secrets = secrets_in(self._vignoble.env)
+        env = {name: value for name, value in self._vignoble.env.items() if value not in secrets}
+        command = env.get("BROWSER", "").strip() or ("open" if sys.platform == "darwin" else "xdg-open")
+        quiet = subprocess.DEVNULL
+        try:
+            words = [*(word for word in shlex.split(command) if word != "%s"), address]
+            browser = subprocess.Popen(
+                words, env=env, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+            )
+        except (OSError, ValueError) as error:
+            raise PinardError(f"Could not run {command}: {error}. {_ADVICE}") from error
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            if browser.wait(_FAILURE_SECONDS):
+                raise PinardError(f"{command} did not open a browser. {_ADVICE}")
