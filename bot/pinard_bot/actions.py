@@ -14,25 +14,29 @@ from pinard_bot.grammar import PASS_ON, usage
 from pinard_bot.outbox import insist
 from pinard_bot.platform import Command, File, Message, ReceiptStatus
 from pinard_bot.relay.roots import Roots
+from pinard_bot.talks import open_talk
 from pinard_bot.verbs import HANDLERS
 from pinard_core.bus.client import Pending
-from pinard_core.bus.steering import Steering
+from pinard_core.bus.steering import Steering, btw_id
 from pinard_core.model import commands
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Card, Part
+from pinard_core.model.conductors import workers_in
+from pinard_core.model.consulting import OFF, regisseur
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.events import BtwReply
 from pinard_core.model.limits import check_attachment
 from pinard_core.model.messages import Attachment
 from pinard_core.model.names import pick
 from pinard_core.model.schedules import ScheduleState
-from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.model.text import plural
 from pinard_core.service import persist
 
 _SESSION_COMMANDS = {kind.verb: kind for kind in (commands.Kill, commands.Restore, commands.Commit)}
 # Slack lets a command be answered five times.
 _MOST_ASKS = 4
+_BTWS_REMEMBERED = 20
 
 
 class Actions:
@@ -54,6 +58,7 @@ class Actions:
             "spawn": self._spawn,
             "handoff": self._handoff,
             "decide": self._decide,
+            "ask": self._send,
             "send": self._send,
             "btw": self._btw,
             "interrupt": self._interrupt,
@@ -62,7 +67,7 @@ class Actions:
         self._verbs |= {verb: partial(handler, context) for verb, handler in HANDLERS.items()}
 
     async def perform(self, call: Call) -> None:
-        if _files(call) and call.request.verb not in ("spawn", "send"):
+        if _files(call) and call.request.verb not in ("spawn", "send", "ask"):
             raise UsageError("Files can go only with a task or a message. Send them in a reply of their own.")
         try:
             await self._verbs[call.request.verb](call)
@@ -74,7 +79,8 @@ class Actions:
 
     async def _status(self, call: Call) -> None:
         problems = [text for health in await self._bus.health() for text in health.problems.values()]
-        sessions = [s.but(task=self._courier.redact(s.task)) for s in self._view.live(Session).values()]
+        workers = workers_in(self._view.live(Session)).values()
+        sessions = [session.but(task=self._courier.redact(session.task)) for session in workers]
         self._courier.tell(call.incoming, cards.status_card(sessions, len(self._view.live(Ask)), problems))
 
     async def _asks(self, call: Call) -> None:
@@ -126,6 +132,7 @@ class Actions:
             agent=request.agent,
             model=request.model,
             parcelle=request.parcelle,
+            after=request.after,
             origin=incoming.origin,
             attachments=await self._attachments(call),
         )
@@ -175,14 +182,30 @@ class Actions:
         async with self._sending.setdefault((incoming.speaker.user, call.request.target), asyncio.Lock()):
             session = await persist(partial(self._session, call))
             attachments = await self._attachments(call)
-            await self._queue(call, session, call.request.text, incoming.id, origin, attachments)
+            if session.conducts and self._courier.limits.threads:
+                await self._consult(call, session, attachments)
+            else:
+                await self._queue(call, session, call.request.text, incoming.id, origin, attachments)
+
+    async def _consult(self, call: Call, conductor: Session, attachments: tuple[Attachment, ...]) -> None:
+        if conductor.post == "regisseur" and (conductor.ended or conductor.ending):
+            raise Refused(OFF)
+        known = self._in_thread(call, conductor)
+        thread, origin = await open_talk(self._context, call, conductor)
+        try:
+            await self._queue(call, conductor, call.request.text, call.incoming.id, origin, attachments)
+        finally:
+            # Only now, so that a quick reply cannot overtake the message that it follows.
+            if not known:
+                self._roots.opened(thread.id)
 
     async def _pass_on(self, call: Call) -> None:
         session, id = await self._session(call), call.request.option
         async with contextlib.aclosing(self._bus.events(session.address, follow=False)) as happenings:
             async for _, event, _ in happenings:
                 if isinstance(event, BtwReply) and event.btw_id == id:
-                    origin = Origin(surface=call.incoming.origin.surface)
+                    clicked = call.incoming.origin
+                    origin = clicked.but(message="") if session.conducts else Origin(surface=clicked.surface)
                     # The id is the answer's, so that two people's clicks make one instruction.
                     if not await self._queue(call, session, cards.passed_on(event), f"pass:{id}", origin):
                         self._say(call, "That was passed on already.")
@@ -207,6 +230,11 @@ class Actions:
         self._courier.mark(origin, "queued")
         if session.ended or session.ending:
             self._courier.tell(call.incoming, cards.kept_card(session))
+        elif session.conducts and session.state is State.STUCK:
+            self._courier.tell(call.incoming, cards.stuck_card(session))
+        elif session.conducts and self._courier.limits.threads:
+            if not origin.message:
+                self._say(call, f"Sent to {cards.title_of(session)}, which answers in the thread.")
         elif not (origin.message and self._in_thread(call, session)):
             self._say(call, f"Queued for {session.id}.")
         return True
@@ -214,10 +242,12 @@ class Actions:
     async def _btw(self, call: Call) -> None:
         session = await self._session(call)
         self._mark(call, "queued")
+        if session.conducts and self._in_thread(call, session):
+            await self._expect_btw(call)
         answer = await self._steering(call).btw(session, call.request.text, id=call.incoming.id)
         self._mark(call, "done")
         # The thread gets the answer from the worker's event, which outlasts a restart of ours.
-        if not (self._context.local or self._in_thread(call, session)):
+        if not ((self._context.local and not session.conducts) or self._in_thread(call, session)):
             card = Card(
                 parts=(Part(style="markdown", text=answer),), footer=f"A side answer from {session.id}"
             )
@@ -225,8 +255,24 @@ class Actions:
         elif self._awaits_answer(call):
             self._say(call, "The answer is in this thread.")
 
+    async def _expect_btw(self, call: Call) -> None:
+        if thread := self._context.notes.thread_at(call.incoming.origin):
+            btws = (*thread.btws[1 - _BTWS_REMEMBERED :], btw_id(call.incoming.id))
+            await self._context.notes.save(thread.but(btws=btws))
+
+    def _is_busy_elsewhere(self, call: Call, session: Session) -> bool:
+        turn, here = self._context.turns.get(session.id), self._context.notes.thread_at(call.incoming.origin)
+        if not (turn and session.conducts and session.busy and here and here.session == session.id):
+            return False
+        return self._context.thread_for(session, turn.origin) != here
+
     async def _interrupt(self, call: Call) -> None:
         session = await self._session(call)
+        if isinstance(call.incoming, Message) and self._is_busy_elsewhere(call, session):
+            raise Refused(
+                f"Nothing was stopped: {cards.title_of(session)} is busy with something other than this thread. "
+                f"To stop that, type: /pinard interrupt {session.id}"
+            )
         confirmed = await self._steering(call).interrupt(session, id=call.incoming.id)
         self._mark(call, "done")
         # The thread itself says when a turn was interrupted.
@@ -234,6 +280,8 @@ class Actions:
             self._say(call, confirmed)
 
     async def _session(self, call: Call) -> Session:
+        if call.request.verb == "ask":
+            return regisseur(self._view.live(Session).values())
         name = call.request.target
         return self._view.current(Session, name) or await self._view.session(name)
 

@@ -10,6 +10,7 @@ from pinard_core.model.text import clip, headline, plural, tail
 
 _STATUSES: dict[str, tuple[str, Tone]] = {
     "queued": ("Waiting for a free worker", "neutral"),
+    "waiting": ("Waiting", "neutral"),
     "starting": ("Starting", "busy"),
     "working": ("Working", "busy"),
     "needs_input": ("Waiting for permission", "attention"),
@@ -39,7 +40,7 @@ def said(text: str, tone: Tone = "neutral") -> Card:
     return Card(tone=tone, parts=(Part(text=text),))
 
 
-def _status(session: Session) -> tuple[str, Tone]:
+def status_words(session: Session) -> tuple[str, Tone]:
     if (session.status, session.reason) == ("needs_input", "question"):
         return "Waiting for an answer", "attention"
     return _STATUSES.get(session.status, (session.status.replace("_", " ").capitalize(), "neutral"))
@@ -51,8 +52,10 @@ def _restore(session: Session) -> Button:
 
 def session_card(session: Session) -> Card:
     """A session's root message."""
-    words, tone = _status(session)
+    words, tone = status_words(session)
     lines = [f"{words} · {session.vigne}", clip(session.detail or session.progress, 600)]
+    if session.status == "waiting":
+        lines += session.holds.values()
     if (request := session.merge_request) and request.seen.url:
         lines.append(f"Merge request: {request.seen.url}")
     parts = [Part(text="\n".join(filter(None, lines)))]
@@ -62,6 +65,34 @@ def session_card(session: Session) -> Card:
     footer = " · ".join(filter(None, facts))
     footer += "" if session.ended else f"\n{_IN_A_THREAD}"
     return Card(title=session.title, tone=tone, parts=tuple(parts), buttons=_buttons(session), footer=footer)
+
+
+def conductor_card(session: Session) -> Card:
+    """The root of a conductor's own thread. It tells nothing of its turns, which may be private."""
+    stuck = session.state is State.STUCK
+    text = "It has ended." if session.ended else "What it has to say unasked is in this thread."
+    return Card(
+        title=title_of(session).capitalize(),
+        tone="bad" if stuck else "neutral",
+        parts=(Part(text=f"Stuck. {clip(session.detail, 600)}" if stuck else text),),
+        buttons=(_restore(session),) if stuck else (),
+        footer=f"{session.id} · {session.driver}",
+    )
+
+
+def title_of(conductor: Session) -> str:
+    return "the régisseur" if conductor.post == "regisseur" else f"the maître of {conductor.parcelle}"
+
+
+def talk_card(person: str, conductor: Session, text: str) -> Card:
+    """Stands for words that the chat itself does not show, such as a slash command's."""
+    asked = Part(label=f"{person} asks {title_of(conductor)}", text=clip(text.strip(), 600) or "A file.")
+    return Card(parts=(asked,), footer=_IN_A_THREAD)
+
+
+def stuck_card(conductor: Session) -> Card:
+    text = f"Your message is kept, but {title_of(conductor)} is stuck. {clip(conductor.detail, 600)}"
+    return said(text.strip(), "attention").but(buttons=(_restore(conductor),))
 
 
 def _buttons(session: Session) -> tuple[Button, ...]:
@@ -82,9 +113,9 @@ def kept_card(session: Session) -> Card:
 
 def status_card(sessions: Collection[Session], asks: int, problems: Sequence[str]) -> Card:
     # What needs a person comes first, for it must survive the cut.
-    ordered = sorted(sessions, key=lambda s: (_status(s)[1] not in ("attention", "bad"), s.created_at))
+    ordered = sorted(sessions, key=lambda s: (status_words(s)[1] not in ("attention", "bad"), s.created_at))
     parts = [Part(label="Problem", text=problem) for problem in problems[:5]]
-    lines = [f"{_status(s)[0]}: {headline(s.task, 60)}\n{s.id}" for s in ordered[:_MOST_SESSIONS]]
+    lines = [f"{status_words(s)[0]}: {headline(s.task, 60)}\n{s.id}" for s in ordered[:_MOST_SESSIONS]]
     if len(ordered) > _MOST_SESSIONS:
         lines.append(f"And {len(ordered) - _MOST_SESSIONS} more, which `pinard status` lists.")
     parts.append(Part(text="\n\n".join(lines) or f"Start one with: {usage('spawn')}"))
@@ -145,7 +176,7 @@ def passed_on(reply: BtwReply) -> str:
 def event_card(event: Event, session: Session, thread: Origin) -> Card | None:
     """What a session's thread shows for an event."""
     match event:
-        case TurnStarted(cause=None) if not _already_shown(event, session, thread):
+        case TurnStarted(cause=None) if not (session.conducts or _already_shown(event, session, thread)):
             surface = f" ({event.origin.surface})" if event.origin else ""
             return Card(parts=(Part(label=f"From {event.sender}{surface}", text=event.excerpt or "A file."),))
         case Answer() if event.text.strip():

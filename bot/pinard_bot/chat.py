@@ -38,8 +38,8 @@ class _Door:
         roots.on_opened.append(self._replies.look)
 
     def received(self, incoming: Incoming) -> None:
-        if isinstance(incoming, Message) and (session := self._context.notes.session_at(incoming.origin)):
-            self._replies.received(session, incoming)
+        if isinstance(incoming, Message) and (thread := self._context.notes.thread_at(incoming.origin)):
+            self._replies.received(thread.id, incoming)
         else:
             self._context.chores.kick(("arrival", incoming.id), partial(self._dispatch.handle, incoming))
 

@@ -30,6 +30,7 @@ _URGENCY: dict[PostKind, tuple[Urgency, Urgency]] = {
     "root": (Urgency.ROOT, Urgency.EDIT),
     "answer": (Urgency.ANSWER, Urgency.EDIT),
     "notice": (Urgency.ANSWER, Urgency.EDIT),
+    "plan": (Urgency.ANSWER, Urgency.EDIT),
     "progress": (Urgency.PROGRESS, Urgency.PROGRESS),
 }
 _RECEIPTS = get_args(ReceiptStatus)

@@ -9,17 +9,20 @@ from pinard_bot.actions import Actions
 from pinard_bot.call import Call
 from pinard_bot.cards import said
 from pinard_bot.context import Context
+from pinard_bot.direct import is_command
 from pinard_bot.grammar import Request, parse_action, parse_command, parse_reply
 from pinard_bot.notes import Heard
 from pinard_bot.platform import Click, Command, Incoming, Message, SpawnForm
+from pinard_core.bus.view import View
 from pinard_core.model.asks import Ask
 from pinard_core.model.claims import Claim
 from pinard_core.model.commands import Audit
+from pinard_core.model.consulting import regisseur_among
 from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError
 from pinard_core.model.limits import COMMANDS_A_MINUTE, RateLimit, check_message
 from pinard_core.model.names import digest
-from pinard_core.model.roles import Actor, Directory, Role
-from pinard_core.model.sessions import Origin
+from pinard_core.model.roles import Actor, Role
+from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import clip
 
 log = logging.getLogger(__name__)
@@ -50,7 +53,7 @@ class Dispatch:
     async def _act(self, incoming: Incoming, session: str) -> None:
         actor = self._context.identify(incoming.speaker)
         try:
-            request: Request | UsageError | None = _request(incoming, session, self._context.view.directory)
+            request: Request | UsageError | None = _request(incoming, session, self._context.view)
         except UsageError as error:
             request = error
         if request is None:
@@ -128,16 +131,34 @@ def _mark(incoming: Incoming) -> str:
     return digest(incoming.id, 12)
 
 
-def _request(incoming: Incoming, session: str, directory: Directory) -> Request | None:
+def _request(incoming: Incoming, session: str, view: View) -> Request | None:
     match incoming:
         case Message() if incoming.unreadable:
             raise UsageError(incoming.unreadable)
-        case Message() if session:
+        case Message() if session and not _is_command_in_talk(incoming, session, view):
             return parse_reply(incoming.text, session, mentioned=incoming.mentioned)
+        case Message() if _is_for_regisseur(incoming, view):
+            return Request("ask", text=incoming.text)
         case Message() | Command():
+            directory = view.directory
             bound = directory.bound.get(incoming.origin.surface, {}).get(incoming.origin.channel, "")
             return parse_command(incoming.text, bound, directory.vignes)
         case Click():
             return parse_action(incoming.action, incoming.text)
         case SpawnForm():
             return Request("spawn", incoming.vigne, text=incoming.task)
+
+
+def _is_for_regisseur(message: Message, view: View) -> bool:
+    command = is_command(message.text) and bool(message.text.strip() or not message.files)
+    return message.direct and not command and bool(regisseur_among(view.live(Session).values()))
+
+
+def _is_command_in_talk(message: Message, session: str, view: View) -> bool:
+    """A direct conversation that can have no threads is itself the talk, so commands must work in it."""
+    if message.origin.channel:
+        return False
+    if not (conductor := view.current(Session, session)) or conductor.ending:
+        return True
+    reply = parse_reply(message.text, session)
+    return bool(reply and reply.verb == "send" and message.text.strip() and is_command(message.text))

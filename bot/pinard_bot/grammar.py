@@ -22,7 +22,8 @@ VERBS = {
     "spawn": Verb(
         "PROJECT TASK",
         "Start an agent. The task may be an issue, or several: #12 #13, ENG-12, or an address. "
-        "Add --agent, --model or --parcelle, each with a name. A bound channel needs no project.",
+        "Add --agent, --model or --parcelle, each with a name, or --after SESSION to wait for its merge. "
+        "A bound channel needs no project.",
     ),
     "send": Verb("SESSION TEXT", "Give it more work, after its current turn."),
     "btw": Verb("SESSION QUESTION", "Ask a side question without disturbing it."),
@@ -45,7 +46,7 @@ VERBS = {
         Role.ADMIN,
     ),
     "parcelles": Verb("", "List the streams of work.", Role.VIEWER),
-    "parcelle": Verb("ACTION NAME [DETAILS]", "Create, archive, bind, target or deliver one."),
+    "parcelle": Verb("ACTION NAME [DETAILS]", "Create, target, bind, unbind, deliver, archive or reopen one."),
     "dashboard": Verb("", "Get a private link to the dashboard.", Role.VIEWER),
     "people": Verb("", "List the people, and their roles.", Role.VIEWER),
     "person": Verb(
@@ -61,6 +62,7 @@ VERBS = {
 # Only a button says this: pass a side question's answer on to the agent.
 PASS_ON = "pass"
 _DEEDS = {
+    "ask": "talk to the régisseur",
     "btw": "ask a side question",
     "handoff": "hand a session to another agent",
     PASS_ON: "pass an answer on",
@@ -71,18 +73,22 @@ _DEEDS = {
     "bind": "bind a channel",
 }
 # Words that mean a verb, and look nothing like it.
-_MEANT = {"stop": "interrupt", "start": "spawn", "run": "spawn", "list": "status", "ls": "status"}
+MEANT = {"stop": "interrupt", "start": "spawn", "run": "spawn", "list": "status", "ls": "status"}
 PERSON_ACTIONS = {"add": "add", "change": "change", "set": "change", "remove": "remove", "delete": "remove"}
 
 # Right after `spawn`, it says that the word is a project even in a bound channel, and never the task's start.
 AS_PROJECT = "--project="
-_FLAGS = ("agent", "model", "parcelle")
+_FLAGS = ("agent", "model", "parcelle", "after")
+_MOST_TRAILING_FLAGS = 50
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
 _WRAPPING = "\"'`*“”„‘’«»,:.!?" + _INVISIBLE
 # After a word go spaces or whole blank lines, so that pasted code keeps its first indent.
 _WORD = re.compile(rf"[\s{_INVISIBLE}]*(\S*)(?:\s*\n|\s*)")
 _FLAG = re.compile(r"(?:--|[—–]-?)([A-Za-z]+)(?:=(.*))?")
 _FLAG_VALUE = re.compile(r"[\w-]+(?:[./:@][\w-]+)*(?:\[\w+\])?")
+_SESSION_LIST = re.compile(r"[\w-]+(?:,[\w-]+)*")
+# People put a space after each comma of a list.
+_SPACED_LIST = re.compile(r"(?:--|[—–]-?)after[= ] *(?:[\w-]+, *)+[\w-]+$", re.IGNORECASE)
 _ADDRESS = re.compile(r"<?https?://", re.IGNORECASE)
 _ISSUE_ADDRESS = re.compile(r"<?https?://\S+/(?:(?:issues|work_items)/|issue/\w+-)\d", re.IGNORECASE)
 _PREFIX = re.compile(
@@ -100,6 +106,7 @@ class Request:
     agent: str = ""
     model: str = ""
     parcelle: str = ""
+    after: tuple[str, ...] = ()
 
     @property
     def role(self) -> Role:
@@ -197,7 +204,7 @@ def _take(text: str) -> tuple[str, str]:
 def _verb(word: str) -> str:
     if word.lower().lstrip("-—–") in ("", "help"):
         return "help"
-    if meant := _MEANT.get(word.lower()):
+    if meant := MEANT.get(word.lower()):
         raise UsageError(f"There is no command '{word}'. Did you mean '{meant}'?")
     return pick("command", word, VERBS)
 
@@ -209,8 +216,9 @@ def _spawn(text: str, bound: str, vignes: Collection[str]) -> Request:
     vigne, rest = _take(text)
     vigne, text = (bound, text) if bound and _is_task(text, bound, vignes) else (vigne, rest)
     between, text = _leading_flags(text)
-    after, task = _trailing_flags(text)
-    flags = before | between | after
+    behind, task = _trailing_flags(text)
+    given = [*before, *between, *behind]
+    flags = dict(given)
     if not vigne and (flags or task):
         raise UsageError(f"The project is missing. Type: {usage('spawn')}")
     if _ADDRESS.match(vigne):
@@ -218,7 +226,16 @@ def _spawn(text: str, bound: str, vignes: Collection[str]) -> Request:
         vigne = vigne.strip("<>")
     elif vigne and not task.strip():
         raise UsageError(f"The task is missing. Type: {usage('spawn')}")
-    return Request("spawn", vigne, text=task, **flags)
+    named = (bare(part) for name, value in given if name == "after" for part in value.split(","))
+    return Request(
+        "spawn",
+        vigne,
+        text=task,
+        agent=flags.get("agent", ""),
+        model=flags.get("model", ""),
+        parcelle=flags.get("parcelle", ""),
+        after=tuple(dict.fromkeys(filter(None, named))),
+    )
 
 
 def _handoff(text: str) -> Request:
@@ -226,11 +243,11 @@ def _handoff(text: str) -> Request:
     session, text = _take(text)
     agent, text = _take(text)
     between, text = _leading_flags(text)
-    after, text = _trailing_flags(text)
-    flags = before | between | after
+    behind, text = _trailing_flags(text)
+    flags = dict([*before, *between, *behind])
     if not agent or _FLAG.fullmatch(agent) or flags.keys() - {"model"}:
         raise UsageError(f"Name the session, then the agent. Type: {usage('handoff')}")
-    return Request("handoff", session, text=text, agent=agent, **flags)
+    return Request("handoff", session, text=text, agent=agent, model=flags.get("model", ""))
 
 
 def _is_task(text: str, bound: str, vignes: Collection[str]) -> bool:
@@ -246,8 +263,8 @@ def _is_task(text: str, bound: str, vignes: Collection[str]) -> bool:
     return True
 
 
-def _leading_flags(text: str) -> tuple[dict[str, str], str]:
-    flags: dict[str, str] = {}
+def _leading_flags(text: str) -> tuple[list[tuple[str, str]], str]:
+    flags: list[tuple[str, str]] = []
     while True:
         word, rest = _split(text)
         if not (flag := _FLAG.fullmatch(word)) or not (name := nearest(flag[1], _FLAGS)):
@@ -257,20 +274,31 @@ def _leading_flags(text: str) -> tuple[dict[str, str], str]:
             if len(set(name) ^ set(flag[1].lower())) > 1:
                 return flags, text
             raise UsageError(f"There is no option '--{flag[1]}'. Did you mean '--{name}'?")
-        flags[name], text = (flag[2].strip(_WRAPPING), rest) if flag[2] else _take(rest)
-        if not flags[name]:
+        value, text = (flag[2], rest) if flag[2] else _split(rest)
+        while name == "after" and value.endswith(",") and text:
+            more, text = _split(text)
+            value += more
+        if not bare(value):
             raise UsageError(f"--{name} needs a name after it.")
+        flags.append((name, bare(value)))
 
 
-def _trailing_flags(text: str) -> tuple[dict[str, str], str]:
-    flags: dict[str, str] = {}
-    for _ in _FLAGS:
+def _trailing_flags(text: str) -> tuple[list[tuple[str, str]], str]:
+    flags: list[tuple[str, str]] = []
+    for _ in range(_MOST_TRAILING_FLAGS):
+        if listed := _SPACED_LIST.search(text.rstrip()):
+            text = text[: listed.start()] + re.sub(", +", ",", listed[0])
         for count in (1, 2):
             task, *words = text.rsplit(maxsplit=count) or [""]
             flag = _FLAG.fullmatch("=".join(words)) if len(words) == count else None
-            if flag and flag[1].lower() in _FLAGS and _FLAG_VALUE.fullmatch(value := _value(flag)):
-                flags[flag[1].lower()], text = value, task
-                break
+            if flag and (name := flag[1].lower()) in _FLAGS:
+                shape = _SESSION_LIST if name == "after" else _FLAG_VALUE
+                if shape.fullmatch(value := _value(flag)):
+                    flags.insert(0, (name, value))
+                    text = task
+                    break
+        else:
+            break
     return flags, text
 
 

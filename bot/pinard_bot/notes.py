@@ -24,7 +24,7 @@ class Note(Record):
 
 
 class Thread(Note):
-    """Where a session is shown, by the session's name."""
+    """Where a session is shown, by the session's name. A talk with a conductor has a name of its own."""
 
     table = "threads"
 
@@ -32,8 +32,16 @@ class Thread(Note):
     place: Origin
     # The last event that was relayed.
     cursor: int = 0
-    # When the session ended, once its root shows that.
+    # When the session ended, once its root shows that. A talk ends anew with each thing said in it.
     ended_at: datetime | None = None
+    # Only for a talk: whom it is with.
+    conductor: str = ""
+    # The ids of the latest side questions that were put to a conductor here.
+    btws: tuple[str, ...] = ()
+
+    @property
+    def session(self) -> str:
+        return self.conductor or self.id
 
     def watched(self, now: datetime) -> bool:
         """Whether to look at it after a gap. Each look costs a call, so an old one waits for a reply."""
@@ -89,7 +97,7 @@ class Notes:
         self._bucket = bucket
         self._prefix = f"chat.{platform}"
         self._tables: defaultdict[str, dict[str, Note]] = defaultdict(dict)
-        self._sessions: dict[tuple[str, str], str] = {}
+        self._threads: dict[tuple[str, str], str] = {}
 
     async def load(self) -> None:
         if self._bucket:
@@ -100,8 +108,11 @@ class Notes:
     def of(self, kind: type[N]) -> Mapping[str, N]:
         return cast(Mapping[str, N], self._tables[kind.table])
 
+    def thread_at(self, place: Origin) -> Thread | None:
+        return self.of(Thread).get(self._threads.get((place.channel, place.thread), ""))
+
     def session_at(self, place: Origin) -> str | None:
-        return self._sessions.get((place.channel, place.thread))
+        return thread.session if (thread := self.thread_at(place)) else None
 
     async def save(self, note: N) -> N:
         self._hold(note)
@@ -111,13 +122,13 @@ class Notes:
     async def forget(self, kind: type[Note], id: str) -> None:
         if note := self._tables[kind.table].pop(id, None):
             if isinstance(note, Thread):
-                self._sessions.pop((note.place.channel, note.place.thread), None)
+                self._threads.pop((note.place.channel, note.place.thread), None)
             await persist(lambda: self._write(kind.table, id))
 
     def _hold(self, note: Note) -> None:
         self._tables[note.table][note.id] = note
         if isinstance(note, Thread) and note.place.thread:
-            self._sessions[note.place.channel, note.place.thread] = note.id
+            self._threads[note.place.channel, note.place.thread] = note.id
 
     async def _write(self, table: str, id: str) -> None:
         # It writes what is held now, so that a retry cannot undo a later change.

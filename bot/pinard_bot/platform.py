@@ -73,6 +73,8 @@ class Arrival:
     origin: Origin
     # Shows a card, buttons included, to the speaker alone. It raises the same errors as a post.
     answer: Callable[[Card], Awaitable[None]]
+    # It came from a direct conversation.
+    direct: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +121,7 @@ Incoming = Command | Message | Click | SpawnForm
 
 # `failed`: refused, or dropped. The others replace each other in this order.
 ReceiptStatus = Literal["queued", "delivered", "done", "failed"]
-PostKind = Literal["root", "ask", "progress", "answer", "notice"]
+PostKind = Literal["root", "ask", "progress", "answer", "notice", "plan"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +129,7 @@ class Post:
     # 24 hex digits, which fit in a Discord nonce. The translator saves it with the message, for `find`.
     key: str
     card: Card
-    # For a surface that draws them differently. Roots, asks and progress are edited later.
+    # For a surface that draws them differently. Roots, asks, plans and progress are edited later.
     kind: PostKind
     session: str = ""
     # The user ids to notify. Nothing in the card can add to them, and an edit notifies nobody.
@@ -144,6 +146,8 @@ class Limits:
     answer_cards: int = 4
     # The least time between two edits of a turn's progress.
     progress_seconds: float = 2.0
+    # Without them, a conductor's answers are read in its own conversation.
+    threads: bool = True
 
 
 class Listener(Protocol):

@@ -22,16 +22,16 @@ class Replies:
         self._context = context
         self._dispatch = dispatch
         self._waiting: dict[str, deque[Message]] = {}
-        # Sessions whose thread has been watched without a gap since its history was read.
+        # Threads that have been watched without a gap since their history was read.
         self._caught_up: set[str] = set()
 
-    def received(self, session: str, message: Message) -> None:
-        waiting = self._waiting.setdefault(session, deque())
+    def received(self, name: str, message: Message) -> None:
+        waiting = self._waiting.setdefault(name, deque())
         if len(waiting) < _MOST_WAITING:
             waiting.append(message)
         else:
-            self._caught_up.discard(session)
-        self.look(session)
+            self._caught_up.discard(name)
+        self.look(name)
 
     def catch_up(self) -> None:
         self._caught_up.clear()
@@ -42,33 +42,34 @@ class Replies:
         ended = [t.id for t in threads if t.ended_at and t.watched(utc_now())]
         self._context.chores.kick("ended threads", partial(self._look_in_turn, ended))
 
-    def look(self, session: str) -> None:
-        self._context.chores.kick(("replies", session), partial(self._drain, session))
+    def look(self, name: str) -> None:
+        self._context.chores.kick(("replies", name), partial(self._drain, name))
 
-    async def _look_in_turn(self, sessions: Sequence[str]) -> None:
+    async def _look_in_turn(self, names: Sequence[str]) -> None:
         # One at a time, to leave the platform's allowance of history calls to live sessions.
-        for session in sessions:
-            self.look(session)
-            await self._context.chores.finished(("replies", session))
+        for name in names:
+            self.look(name)
+            await self._context.chores.finished(("replies", name))
 
-    async def _drain(self, session: str) -> None:
-        if not (place := self._context.thread_of(session)):
+    async def _drain(self, name: str) -> None:
+        if not (place := self._context.thread_of(name)):
             return
-        while session not in self._caught_up or self._waiting.get(session):
-            if session in self._caught_up:
-                await self._dispatch.handle(self._waiting[session].popleft(), session)
+        session = self._context.notes.of(Thread)[name].session
+        while name not in self._caught_up or self._waiting.get(name):
+            if name in self._caught_up:
+                await self._dispatch.handle(self._waiting[name].popleft(), session)
             else:
-                await self._read_history(session, place)
-        self._waiting.pop(session, None)
+                await self._read_history(name, place)
+        self._waiting.pop(name, None)
 
-    async def _read_history(self, session: str, place: Origin) -> None:
-        self._caught_up.add(session)
+    async def _read_history(self, name: str, place: Origin) -> None:
+        self._caught_up.add(name)
         try:
             cursor = self._dispatch.heard(place).cursor
             missed = await insist(partial(self._context.platform.history, place, cursor))
             self._context.problems.clear("history")
         except Unavailable:
-            self._caught_up.discard(session)
+            self._caught_up.discard(name)
             raise
         except Gone:
             return
@@ -78,6 +79,4 @@ class Replies:
             )
             return
         ids = {message.id for message in missed}
-        self._waiting[session] = deque(
-            (*missed, *(m for m in self._waiting.get(session, ()) if m.id not in ids))
-        )
+        self._waiting[name] = deque((*missed, *(m for m in self._waiting.get(name, ()) if m.id not in ids)))

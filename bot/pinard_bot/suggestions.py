@@ -34,4 +34,5 @@ async def _candidates(context: Context, verb: str, argument: str) -> dict[str, s
     sessions = list(view.live(Session).values())
     if verb == "restore":
         sessions = [*await view.ended_records(Session), *(s for s in sessions if s.state == "stuck")]
+    sessions = [session for session in sessions if not session.conducts]
     return {s.id: s.task for s in sorted(sessions, key=lambda session: session.created_at, reverse=True)}

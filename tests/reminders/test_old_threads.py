@@ -43,5 +43,5 @@ async def test_a_restart_gives_a_forgotten_session_no_new_thread():
     await notes.save(Mark(revision=1))
     view = SimpleNamespace(revision=9, live=lambda _: {}, get=get, ended_records=ended_records)
     home = Origin(surface="slack", channel="C1")
-    await Roots(SimpleNamespace(notes=notes, chores=chores, view=view, home=lambda _: home)).start()
+    await Roots(SimpleNamespace(notes=notes, chores=chores, view=view, home=lambda *_: home)).start()
     assert list(notes.of(Thread)) == ["recent"]

@@ -26,6 +26,7 @@ class Display:
         self.watchers: list[Callable[[Post, Numbered], None]] = []
         self._screen = screen
         self._asks: dict[str, Card] = {}
+        self._plans: dict[str, Card] = {}
         self._last_session = ""
         self._last_remark = ("", "")
 
@@ -37,6 +38,8 @@ class Display:
             buttons = self._root(post)
         elif post.kind == "ask":
             buttons = self._ask(post)
+        elif post.kind == "plan":
+            buttons = self._plan(post)
         else:
             self._turn_to(post.session)
             self._screen.show(barred(post.card, buttons := self.buttons.offer(post.card)))
@@ -103,6 +106,17 @@ class Display:
             self._screen.show(boxed(card, buttons))
         elif not buttons and not self._repeats("ask", card.footer):
             self.remark(f"{card.footer} ({card.title})", COLOURS[card.tone])
+        return buttons
+
+    def _plan(self, post: Post) -> Numbered:
+        """Whole at first, and then only the tasks whose standing has changed."""
+        card, before = post.card, self._plans.get(post.key)
+        self._plans[post.key] = card
+        known = {part.label for part in before.parts} if before else set()
+        buttons = self.buttons.offer(card)
+        if parts := tuple(part for part in card.parts if part.label not in known):
+            self._turn_to(post.session)
+            self._screen.show((barred if before else boxed)(card.but(parts=parts), buttons))
         return buttons
 
     def _progress(self, post: Post) -> None:

@@ -32,9 +32,11 @@ from pinard_bot.platform import (
     ReceiptStatus,
     Rejected,
 )
+from pinard_bot.talks import is_talk
 from pinard_core.bus.view import View
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card
+from pinard_core.model.conductors import names_conductor, workers_in
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.limits import MB
 from pinard_core.model.names import pick_by_part
@@ -72,6 +74,7 @@ class Terminal:
         # The session whose thread this person is speaking in.
         self._thread = ""
         self._threads: set[str] = set()
+        self._newest_talk = ""
         self._opened = asyncio.Event()
         # A button that was pressed, and waits for the answer to its question.
         self._questioning: Button | None = None
@@ -82,7 +85,7 @@ class Terminal:
         listener.connected()
         await self.ready.wait()
         # The first line may name a session that is already running.
-        for session in self._view.live(Session):
+        for session in self._workers():
             await self._until_opened(session)
         async with self._screen.reading():
             while (typed := await self._screen.typed.get()) is not None:
@@ -110,6 +113,10 @@ class Terminal:
             elif sent.verb == "spawn":
                 await self._answers([sent])
                 await self._enter_spawned(incoming)
+            elif sent.verb == "ask":
+                await self._answers([sent])
+                if not sent.refused:
+                    self._enter(self._newest_talk)
             elif self._screen.scripted and sent.verb != "btw":
                 await self._answers([sent])
         return True
@@ -154,8 +161,11 @@ class Terminal:
             raise UsageError("You are in no thread. Enter one with: /in SESSION")
         return Message(**self._envelope(self._thread), text=text, mentioned=mentioned, files=files)
 
+    def _workers(self) -> list[str]:
+        return list(workers_in(self._view.live(Session)))
+
     def _named(self, part: str) -> str:
-        live = self._threads & self._view.live(Session).keys()
+        live = self._threads.intersection(self._workers())
         if not part and len(live) != 1:
             raise UsageError("The session is missing. Type: /in SESSION")
         return pick_by_part("session", part, live, self._threads) if part else live.pop()
@@ -211,13 +221,16 @@ class Terminal:
             return Place(self._questioning.question, self._questioning.label)
         asks = len(self._view.live(Ask))
         waiting = f" · {plural(asks, 'ask')} open" if asks else ""
+        if self._thread and self._thread not in self._workers():
+            return Place(f"{self._thread}{waiting}", self._thread.rpartition("--")[2])
         if root := self.display.roots.get(self._thread):
             status = headline(root.parts[0].text).partition(" · ")[0]
             return Place(f"{self._thread} · {status}{waiting}", self._thread.rpartition("--")[2])
-        return Place(f"{plural(len(self._view.live(Session)), 'session')}{waiting} · type help", "pinard")
+        return Place(f"{plural(len(self._workers()), 'session')}{waiting} · type help", "pinard")
 
     def _completions(self, typed: str) -> list[tuple[str, str]]:
-        sessions = {name: root.title for name, root in self.display.roots.items()}
+        roots = self.display.roots.items()
+        sessions = {name: root.title for name, root in roots if not (is_talk(name) or names_conductor(name))}
         return completions(typed, self._view.directory.vignes, sessions, in_thread=bool(self._thread))
 
     async def post(self, where: Origin, post: Post) -> str:
@@ -244,6 +257,8 @@ class Terminal:
 
     async def open_thread(self, root: Origin, session: str) -> str:
         self._threads.add(session)
+        if is_talk(session):
+            self._newest_talk = session
         self._opened.set()
         return session
 

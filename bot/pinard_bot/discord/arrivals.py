@@ -20,6 +20,7 @@ class _Common(TypedDict):
     speaker: Speaker
     origin: Origin
     answer: InteractionAnswer
+    direct: bool
 
 
 def is_said(message: discord.Message) -> bool:
@@ -61,6 +62,7 @@ def message(api: Api, said: discord.Message, place: Origin, *, direct: bool = Fa
         origin=place.but(message=str(said.id)),
         answer=DirectAnswer(api, str(said.author.id), str(said.channel.id)),
         text=as_typed(text, partial(_name, client, {user.id: user.name for user in said.mentions})),
+        direct=direct,
         mentioned=direct or rest is not None,
         from_bot=said.author.bot,
         files=tuple(
@@ -79,6 +81,7 @@ def interacted(interaction: discord.Interaction, answer: InteractionAnswer) -> C
         "speaker": speaker(interaction.user),
         "origin": origin.but(message=str(card.id)) if card and not card.flags.ephemeral else origin,
         "answer": answer,
+        "direct": interaction.guild_id is None,
     }
     if interaction.type is discord.InteractionType.application_command:
         users = {int(id): user["username"] for id, user in data.get("resolved", {}).get("users", {}).items()}

@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 _SUBCOMMAND, _GROUP, _STRING = 1, 2, 3
 _MOST_OPTIONS, _LONGEST_CAPTION = 25, 100
-_FLAGS = {"spawn": ("agent", "model", "parcelle"), "handoff": ("model",)}
+_FLAGS = {"spawn": ("agent", "model", "parcelle", "after"), "handoff": ("model",)}
 _WORDS = ("project", "session", "ask", "option", "action", "name", *_FLAGS["spawn"])
 _MEANS = " · "
 _HINTS = {
@@ -24,6 +24,7 @@ _HINTS = {
     "agent": "The agent, if not the project's usual one",
     "model": "The agent's model, as that agent names it",
     "parcelle": "The stream of work",
+    "after": "The sessions that must merge first, with commas between them",
     "session": "Any unique part of the session's name",
     "text": "What to say",
     "question": "What to ask",
@@ -70,6 +71,8 @@ def choices(suggested: Mapping[str, str]) -> list[Json]:
 def _value(name: str, typed: str) -> str:
     if name not in _WORDS:
         return typed
+    if name == "after":
+        return ",".join(typed.replace(",", " ").split())
     # A pasted command has a choice's caption for its value. A space would start the next argument.
     return "-".join(typed.partition(_MEANS)[0].split())
 

@@ -96,7 +96,9 @@ class Discord:
 
     async def history(self, thread: Origin, after: str) -> Sequence[Message]:
         messages = await self._api.messages(thread.thread, int(after or 0))
-        return [arrivals.message(self._api, each, thread) for each in messages if arrivals.is_said(each)]
+        said = filter(arrivals.is_said, messages)
+        # The only thread with no channel that is ever read is a direct conversation.
+        return [arrivals.message(self._api, each, thread, direct=not thread.channel) for each in said]
 
     async def download(self, file: File) -> bytes:
         async with reaching(f"hand over {file.name}", _FILE_SECONDS):

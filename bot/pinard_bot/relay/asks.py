@@ -6,10 +6,12 @@ from pinard_bot.context import Context
 from pinard_bot.courier import Slot
 from pinard_bot.fitting import reworded, shorten, size
 from pinard_bot.notes import Shown
+from pinard_bot.relay.roots import Roots
 from pinard_core.model.asks import Ask, Nudge, ask_card
 from pinard_core.model.cards import Card
+from pinard_core.model.consulting import unprompted
 from pinard_core.model.reminders import nudge_card
-from pinard_core.model.sessions import Origin
+from pinard_core.model.sessions import Origin, Session
 
 _CUT = "This is cut short. Read the whole of it above before you decide."
 # Any more would not fit in one message.
@@ -17,8 +19,9 @@ _MOST_MENTIONS = 50
 
 
 class Asks:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, roots: Roots) -> None:
         self._context = context
+        self._roots = roots
         self._courier = context.courier
         # Asks whose card may be out of date.
         self._latest: dict[str, Ask] = {}
@@ -43,8 +46,7 @@ class Asks:
         if not (ask := self._latest.get(id)):
             return
         slot = Slot("ask", ask.session, id)
-        # An ask whose session has no thread yet is looked at again when it has one.
-        if place := self._context.thread_of(ask.session) if ask.session else self._context.home(None):
+        if place := await self._place(ask):
             if not ask.ended and size(card := self._card(ask)) > self._courier.limits.card_characters:
                 await self._courier.attach(slot, place, card)
             mentions = self._mentions(ask.nudges[0]) if ask.nudges and not ask.seen_by else ()
@@ -55,6 +57,18 @@ class Asks:
             await self._courier.forget(*_reminders(ask), *self._courier.attached(slot), slot)
         if self._latest[id] is ask:
             del self._latest[id]
+
+    async def _place(self, ask: Ask) -> Origin | None:
+        """An ask whose session has no thread yet is looked at again when it has one."""
+        if not ask.session:
+            return self._context.place_of_goal(ask.origin) if ask.origin else self._context.home(None)
+        if not (session := await self._context.view.get(Session, ask.session)):
+            return None
+        if thread := self._context.thread_for(session, ask.origin):
+            return thread.place
+        if session.conducts and unprompted(ask.origin) and not ask.ended:
+            self._roots.open(session)
+        return None
 
     async def _remind(self, ask: Ask, place: Origin) -> None:
         for slot, nudge in _reminders(ask).items():

@@ -9,10 +9,12 @@ from pinard_bot.notes import Thread
 from pinard_bot.relay.asks import Asks
 from pinard_bot.relay.events import Events
 from pinard_bot.relay.notifications import relay_notifications
+from pinard_bot.relay.plans import Plans
 from pinard_bot.relay.progress import Progress
 from pinard_bot.relay.pruning import prune_forever
 from pinard_bot.relay.roots import Roots
 from pinard_core.model.asks import Ask
+from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
@@ -25,8 +27,9 @@ class Feed:
         self._roots = roots
         self._newest_event = newest_event
         self._progress = Progress(context)
-        self._events = Events(context, self._progress, skip_to=newest_event if context.local else 0)
-        self._asks = Asks(context)
+        self._events = Events(context, roots, self._progress, skip_to=newest_event if context.local else 0)
+        self._asks = Asks(context, roots)
+        self._plans = Plans(context)
         roots.on_opened += [self._events.look, self._asks.look]
 
     @contextlib.asynccontextmanager
@@ -37,6 +40,7 @@ class Feed:
             self._progress.start()
             async with context.bus.live_output(self._progress.output):
                 await persist(self._asks.start)
+                await persist(self._plans.start)
                 watched = {t.id for t in context.notes.of(Thread).values() if t.watched(utc_now())}
                 for session in watched | await persist(self._roots.start):
                     self._events.look(session)
@@ -62,6 +66,8 @@ class Feed:
                     self._events.look(record.id)
             case Ask():
                 self._asks.changed(record)
+            case Plan():
+                self._plans.changed(record)
             case Directory():
                 # A channel may have been named for what had nowhere to go.
                 for session in self._context.view.live(Session).values():

@@ -10,9 +10,10 @@ from pinard_bot.context import Context
 from pinard_bot.courier import Slot
 from pinard_bot.notes import Shown
 from pinard_core.model.cards import Card
+from pinard_core.model.consulting import unprompted
 from pinard_core.model.events import Answer, Event, SessionEnded, TurnEnded, TurnStarted
 from pinard_core.model.messages import Output
-from pinard_core.model.sessions import Address, Session
+from pinard_core.model.sessions import Address, Origin, Session
 from pinard_core.service import woken
 
 _WORDS_KEPT = 4000
@@ -33,7 +34,7 @@ class Progress:
         self._context = context
         self._turns: dict[str, _Turn] = {}
         # Output and events travel apart, so either can be a turn ahead of the other.
-        self._started: dict[str, str] = {}
+        self._started = context.turns
         self._finished: dict[str, str] = {}
 
     def start(self) -> None:
@@ -61,13 +62,14 @@ class Progress:
         """An event as it happens, however far behind the thread is."""
         match event:
             case TurnStarted():
-                self._started[name] = event.message
+                self._started[name] = event
                 self._finished.pop(name, None)
             case TurnEnded():
                 self._finished[name] = event.message
                 self._end(name, only=event.message)
             case Answer() | SessionEnded():
-                self._end(name, only=self._started.get(name))
+                started = self._started.get(name)
+                self._end(name, only=started.message if started else None)
 
     def replayed(self, name: str, event: Event) -> None:
         """An event that may be old, and so can end only the turn that it names."""
@@ -101,10 +103,22 @@ class Progress:
             # Platforms limit edits for the whole app, so the running turns share one pace.
             await woken(turn.ending, courier.limits.progress_seconds * len(self._turns))
         over = turn.over
-        if place := self._context.thread_of(turn.slot.session):
+        if place := await self._place(turn.slot):
             await courier.show(turn.slot, place, partial(self._draw, turn))
         if over:
             await courier.forget(turn.slot)
+
+    async def _place(self, slot: Slot) -> Origin | None:
+        if posted := self._context.courier.posted(slot):
+            return posted.but(message="")
+        session = await self._context.view.get(Session, slot.session)
+        if not (session and session.conducts):
+            return self._context.thread_of(slot.session)
+        # A conductor's progress is shown only to someone who is known to wait for this very turn.
+        started = self._started.get(session.id)
+        if not started or started.message != slot.about or unprompted(started.origin):
+            return None
+        return thread.place if (thread := self._context.thread_for(session, started.origin)) else None
 
     def _draw(self, turn: _Turn, posted: bool) -> Card | None:
         if turn.over:

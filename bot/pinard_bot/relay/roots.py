@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from pinard_bot.cards import session_card
+from pinard_bot.cards import conductor_card, session_card
 from pinard_bot.context import Context
 from pinard_bot.courier import Slot
 from pinard_bot.notes import Mark, Thread, long_ago
@@ -25,7 +25,7 @@ class Roots:
         self._latest: dict[str, Session] = {}
         self._refusals: dict[str, str] = {}
         self._watchers: dict[str, asyncio.Event] = {}
-        # Each is called with a session's name once it has a thread.
+        # Each is called with a thread's name once it is open.
         self.on_opened: list[Callable[[str], None]] = []
 
     async def start(self) -> set[str]:
@@ -39,13 +39,22 @@ class Roots:
                 names.add(session.id)
         found = [await view.get(Session, name) for name in names]
         for session in sorted(filter(None, found), key=lambda session: session.created_at):
-            await self._thread(session)
+            if not self._is_silent(session):
+                await self._thread(session)
             # It may have changed while the others were saved.
             self.changed(await view.get(Session, session.id) or session)
         await self._notes.save(Mark(revision=revision))
         return names
 
     def changed(self, session: Session) -> None:
+        if not self._is_silent(session):
+            self.open(session)
+
+    def _is_silent(self, session: Session) -> bool:
+        """A conductor gets a thread of its own only once it has something to say there."""
+        return session.conducts and not (session.id in self._notes.of(Thread) or session.id in self._latest)
+
+    def open(self, session: Session) -> None:
         self._latest[session.id] = session
         self._context.chores.kick(("root", session.id), partial(self._show, session.id))
 
@@ -63,7 +72,7 @@ class Roots:
         if not known and session.ended and long_ago(session.since, utc_now()):
             # Its note was pruned, and its root is not to be posted again.
             return None
-        if not (place := self._context.home(session.origin)):
+        if not (place := self._context.home(session.origin, session.parcelle)):
             return None
         if known and known.place == place:
             return known
@@ -91,6 +100,8 @@ class Roots:
         if session.ended and name in self._refusals:
             # Killing the session is how people get rid of a channel that the bot cannot enter.
             return None
+        if session.conducts:
+            return conductor_card(session)
         # The task is redacted before the card clips it, which could cut a secret in two.
         return session_card(session.but(task=self._context.courier.redact(session.task)))
 
@@ -106,5 +117,8 @@ class Roots:
         thread = await insist(partial(self._context.platform.open_thread, root, name))
         await self._notes.save(self._notes.of(Thread)[name].but(place=root.but(thread=thread, message="")))
         self._wake(name)
+        self.opened(name)
+
+    def opened(self, name: str) -> None:
         for callback in self.on_opened:
             callback(name)

@@ -22,6 +22,7 @@ class _Common(TypedDict):
     speaker: Speaker
     origin: Origin
     answer: PrivateAnswer
+    direct: bool
 
 
 def is_new_message(event: Json) -> bool:
@@ -52,8 +53,7 @@ class Arrivals:
         return Message(
             **self._common(f"{channel}:{event['ts']}", event["user"], Opener(origin=origin)),
             text=await self._names.as_typed(text if rest is None else rest),
-            # History gives no channel type, but the id of a direct conversation starts with D.
-            mentioned=rest is not None or channel.startswith("D"),
+            mentioned=rest is not None or _is_direct(channel),
             from_bot="bot_id" in event or event["user"] in (self.bot_user, "USLACKBOT"),
             files=tuple(_file(f) for f in event.get("files", ()) if f.get("mode") != "tombstone"),
         )
@@ -84,7 +84,13 @@ class Arrivals:
             "speaker": Speaker(surface=SURFACE, user=user),
             "origin": opener.origin,
             "answer": PrivateAnswer(self._api, user, opener.origin, opener.response_url),
+            "direct": _is_direct(opener.origin.channel),
         }
+
+
+def _is_direct(channel: str) -> bool:
+    # History gives no channel type, but the id of a direct conversation starts with D.
+    return channel.startswith("D")
 
 
 def _origin(channel: str, thread: str = "", message: str = "") -> Origin:

@@ -4,10 +4,9 @@ from collections.abc import Awaitable, Callable
 
 from pinard_bot.call import Call
 from pinard_bot.context import Context
-from pinard_bot.verbs import consulting, dashboard, parcelles
+from pinard_bot.verbs import dashboard, parcelles
 
 HANDLERS: dict[str, Callable[[Context, Call], Awaitable[None]]] = {
-    **consulting.HANDLERS,
     **dashboard.HANDLERS,
     **parcelles.HANDLERS,
 }

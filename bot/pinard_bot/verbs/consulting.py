@@ -1,5 +1,0 @@
-"""consulting."""
-
-from typing import Any
-
-HANDLERS: dict[str, Any] = {}
