@@ -35,7 +35,7 @@ def setup(name, model, site):
 def up(name, setup, site, tmp_path_factory):
     """Starts a whole Pinard that finds that agent, by its profile's own command."""
 
-    async def up(**config):
+    async def up(agents=None, **config):
         ours = os.pathsep.join(map(str, [*setup.path, setups.TOOLS / "bin"]))
         program = profile_of(name, {}).command[0]
         assert setup.settings.get("command") or shutil.which(program, path=ours), (
@@ -44,6 +44,8 @@ def up(name, setup, site, tmp_path_factory):
         env = {"PATH": f"{ours}:{os.defpath}:/usr/sbin", "TMPDIR": str(tmp_path_factory.mktemp("tmp"))}
         site.git("config", "user.name", "Tester")
         site.git("config", "user.email", "tester@example.invalid")
-        await site.up(env=setup.env | env, agent=name, agents={name: setup.settings}, **config)
+        await site.up(
+            env=setup.env | env, agent=name, agents={name: setup.settings} | (agents or {}), **config
+        )
 
     return up

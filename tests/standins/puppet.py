@@ -11,6 +11,7 @@ What several orders say is joined by line breaks. In TEXT, `\n` stands for a lin
     !write PATH TEXT    asks, writes, says "wrote PATH" or "denied"
     !commit PATH TEXT   writes and commits without asking, says "committed PATH"
     !wait PATH          holds the turn until PATH exists or, if it is a FIFO, is written to
+    !tool NAME [JSON]   calls a tool of the first MCP server, says "NAME: TEXT" or "NAME failed: TEXT"
     !crash              exits with status 1
     !error TEXT         ends the turn with a JSON-RPC error
     !junk               prints a line that is not JSON
@@ -31,6 +32,7 @@ Each flag is also a variable: `--no-fork` is `PUPPET_NO_FORK=1`.
 import json
 import os
 import select
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -148,6 +150,20 @@ class Orders:
             pass
         if self._turn.cancelled.is_set():
             raise Cancelled
+
+    def tool(self, rest):
+        name, _, arguments = rest.partition(" ")
+        server = self._turn.session.mcp_servers[0]
+        env = os.environ | {variable["name"]: variable["value"] for variable in server["env"]}
+        params = {"name": name, "arguments": json.loads(arguments or "{}")}
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+        argv, pipe = [server["command"], *server["args"]], subprocess.PIPE
+        with subprocess.Popen(argv, env=env, stdin=pipe, stdout=pipe, text=True) as process:
+            print(request, file=process.stdin, flush=True)
+            result = json.loads(process.stdout.readline())["result"]
+        if self._turn.cancelled.is_set():
+            raise Cancelled
+        self._say(f"{name}{' failed' if result['isError'] else ''}: {result['content'][0]['text']}")
 
     def crash(self, _):
         print("puppet: crashing as told", file=sys.stderr, flush=True)

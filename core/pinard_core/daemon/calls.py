@@ -7,15 +7,17 @@ import time
 from nats.aio.msg import Msg
 
 from pinard_core.bus.client import CALL_SECONDS, decode
+from pinard_core.daemon import conductor_calls
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model.commands import Result
+from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError
 from pinard_core.model.limits import EVENT_CHARACTERS, RateLimit
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
-from pinard_core.model.voice import TOOLS, ToolUse
+from pinard_core.model.voice import ToolUse
 
 log = logging.getLogger(__name__)
 
@@ -63,8 +65,13 @@ class Calls:
         self._rate.count(session.id, time.monotonic())
         if not (use := decode(ToolUse, message)):
             raise UsageError('A call is JSON: {"tool": "…", "arguments": {…}}.')
-        name = pick("tool", use.tool, self._answerers)
-        return await self._answerers[name](self._daemon, session, TOOLS[name].read(use.arguments))
+        tools = tools_for(session.post)
+        served = conductor_calls.WORK if session.conducts else self._answerers
+        name = pick("tool", use.tool, tools.keys() & served.keys())
+        arguments = tools[name].read(use.arguments)
+        if session.conducts:
+            return await conductor_calls.answer(self._daemon, session, use.but(tool=name), arguments)
+        return await self._answerers[name](self._daemon, session, arguments)
 
 
 DUTY = Duty(lambda daemon: Calls(daemon).serve_forever())

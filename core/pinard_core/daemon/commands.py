@@ -3,18 +3,20 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 
 from pinard_core.bus.client import decode
 from pinard_core.bus.streams import COMMAND_SECONDS
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.identity import identify
 from pinard_core.daemon.tables import Served
-from pinard_core.model.commands import BOT, COMMANDS, LOCAL, Audit, Command, Result
+from pinard_core.model.commands import COMMANDS, Audit, Command, Result
 from pinard_core.model.enrolment import Enrolment, check_from_afar
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.names import digest
-from pinard_core.model.roles import Actor, local_admin
+from pinard_core.model.roles import Actor
 from pinard_core.model.text import clip, headline
 
 log = logging.getLogger(__name__)
@@ -24,7 +26,6 @@ class Commands:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._rate = RateLimit()
-        self._handlers = {verb: handler for duty in daemon.duties for verb, handler in duty.verbs.items()}
 
     async def serve_forever(self) -> None:
         bus = self._daemon.bus
@@ -41,11 +42,10 @@ class Commands:
             await asyncio.sleep(COMMAND_SECONDS / 7)
 
     async def _serve(self, principal: str, command: Command, given_at: float) -> None:
-        store, bus = self._daemon.store, self._daemon.bus
-        served_id = digest(f"{principal} {command.id}")
+        bus = self._daemon.bus
         reply = bus.subjects.result(principal, command.id)
-        if served := store.get(Served, served_id):
-            return await bus.connection.announce(reply, served.result.encode())
+        if result := served(self._daemon, principal, command.id):
+            return await bus.connection.announce(reply, result.encode())
         try:
             actor = self._identify(principal, command)
             if not isinstance(command, Audit):
@@ -55,50 +55,75 @@ class Commands:
             # A flood is refused without touching the disk.
             return await bus.connection.announce(reply, Result.of(error).encode())
 
-        def conclude(change: Change, result: Result) -> None:
-            change.save(Served(id=served_id, result=result))
-            change.answer(reply, result)
-            self._audit(change, command, actor, result)
-
-        try:
-            with store.change() as change:
-                conclude(change, await self._carry_out(change, command, actor))
-        except PinardError as error:
-            with store.change() as change:
-                conclude(change, Result.of(error))
+        await carry_out(self._daemon, principal, command, actor)
 
     def _identify(self, principal: str, command: Command) -> Actor:
-        if principal == LOCAL:
-            return local_admin(command.speaker)
-        if principal == BOT:
-            return self._daemon.config.directory().identify(command.speaker)
-        if enrolment := self._daemon.store.live(Enrolment).get(principal):
+        actor = identify(self._daemon, principal, command.speaker)
+        if principal in self._daemon.store.live(Enrolment):
             check_from_afar(command)
-            return enrolment.holder.actor(self._daemon.config.directory(), command.speaker)
-        raise Refused(f"'{principal}' may not give commands.")
+        return actor
 
-    async def _carry_out(self, change: Change, command: Command, actor: Actor) -> Result:
-        if isinstance(command, Audit):
-            return Result(text="Recorded.")
-        if not command.for_strangers:
-            actor.require(command.role, command.verb)
+
+def served(daemon: Daemon, principal: str, id: str) -> Result | None:
+    """The first answer to the command with that id, if it has had one."""
+    record = daemon.store.get(Served, _served_id(principal, id))
+    return record.result if record else None
+
+
+def _served_id(principal: str, id: str) -> str:
+    return digest(f"{principal} {id}")
+
+
+async def carry_out(
+    daemon: Daemon,
+    principal: str,
+    command: Command,
+    actor: Actor,
+    check: Callable[[Change], None] = lambda _: None,
+) -> Result:
+    """One at a time. `check` sees what the command would change, and can refuse it all."""
+
+    def conclude(change: Change, result: Result) -> Result:
+        change.save(Served(id=_served_id(principal, command.id), result=result))
+        change.answer(daemon.bus.subjects.result(principal, command.id), result)
+        _audit(daemon, change, command, actor, result)
+        return result
+
+    async with daemon.commanding:
         try:
-            return await self._handlers[command.verb](self._daemon, change, command, actor)
-        except PinardError:
-            raise
-        except Exception as error:
-            # Otherwise the bus would deliver the command again, and stop the daemon each time.
-            log.exception("%s failed", command.verb)
-            raise PinardError(f"Pinard failed at this ({error!r}). See `pinard logs daemon`.") from error
+            with daemon.store.change() as change:
+                result = await _handle(daemon, change, command, actor)
+                check(change)
+                return conclude(change, result)
+        except PinardError as error:
+            with daemon.store.change() as change:
+                return conclude(change, Result.of(error))
 
-    def _audit(self, change: Change, command: Command, actor: Actor, result: Result) -> None:
-        if isinstance(command, Audit):
-            action, target, detail, refused = command.action, command.target, command.detail, command.refused
-        else:
-            refused = result.status != "done"
-            action, target = command.verb, result.session or command.named
-            detail = f"{command.gist} ({headline(result.text, 200)})" if refused else command.gist
-        detail = self._daemon.redact(detail.strip())
-        change.audit(
-            actor.name, actor.speaker.surface, action, clip(target, 100), clip(detail, 400), refused=refused
-        )
+
+async def _handle(daemon: Daemon, change: Change, command: Command, actor: Actor) -> Result:
+    if isinstance(command, Audit):
+        return Result(text="Recorded.")
+    if not command.for_strangers:
+        actor.require(command.role, command.verb)
+    handlers = {verb: handler for duty in daemon.duties for verb, handler in duty.verbs.items()}
+    try:
+        return await handlers[command.verb](daemon, change, command, actor)
+    except PinardError:
+        raise
+    except Exception as error:
+        # Otherwise the bus would deliver the command again, and stop the daemon each time.
+        log.exception("%s failed", command.verb)
+        raise PinardError(f"Pinard failed at this ({error!r}). See `pinard logs daemon`.") from error
+
+
+def _audit(daemon: Daemon, change: Change, command: Command, actor: Actor, result: Result) -> None:
+    if isinstance(command, Audit):
+        action, target, detail, refused = command.action, command.target, command.detail, command.refused
+    else:
+        refused = result.status != "done"
+        action, target = command.verb, result.session or command.named
+        detail = f"{command.gist} ({headline(result.text, 200)})" if refused else command.gist
+    detail = daemon.redact(detail.strip())
+    change.audit(
+        actor.name, actor.speaker.surface, action, clip(target, 100), clip(detail, 400), refused=refused
+    )

@@ -24,7 +24,8 @@ def open_question(change: Change, session: Session, event: QuestionAsked) -> Ses
     # Buttons cut long labels short, and some surfaces have none.
     if listed := "\n".join(f"{letter}) {choice}" for letter, choice in lettered(event.choices).items()):
         parts.append(Part(text=listed))
-    ask = open_ask(change, session, "question", "The agent has a question", tuple(parts), id=event.request)
+    title = "The agent has a question"
+    ask = open_ask(change, session, "question", title, tuple(parts), origin=event.origin, id=event.request)
     change.save(ask.but(choices=event.choices))
     return session.but(questions=(*session.questions, event.request))
 
@@ -33,7 +34,8 @@ def _answered(change: Change, ask: Ask, decision: Decision) -> None:
     """The inbox keeps the answer. The control is its shortcut to a waiting call; the worker gives it once."""
     session, id = change.session(ask.session), ask.about["id"]
     text = f"You asked:\n{quoted(ask.parts[0].text)}\n\n{decision.by} answered:\n{answer_in(ask)}"
-    message = InboxMessage(id=id, message=text, type=ANSWER, sender=decision.by)
+    origin = ask.origin and ask.origin.but(message="")
+    message = InboxMessage(id=id, message=text, type=ANSWER, sender=decision.by, origin=origin)
     change.send(session, message)
     change.control(session, Control(action="answer", launch=session.launch, message=message))
     session = session.but(questions=tuple(other for other in session.questions if other != id))

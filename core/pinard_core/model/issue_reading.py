@@ -18,6 +18,8 @@ def reading(issue: Issue, history: IssueHistory, trusted: Callable[[str], bool],
     ]
     if rules.vouched(issue, history, trusted):
         lines.append(quoted(rules.clipped(f"{issue.title}\n\n{issue.description}")))
+    elif not task:
+        lines.append("No operator vouches for its present text, so it is left out.")
     else:
         lines += ["No operator vouches for its present text, so this is the task as you were given it:"]
         lines.append(rules.clipped(task))

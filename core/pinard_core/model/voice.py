@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field, StringConstraints, ValidationError, field_validator
 
 from pinard_core.model.errors import UsageError
+from pinard_core.model.messages import InboxMessage
 from pinard_core.model.notifications import TEXT_CHARACTERS, Priority
 from pinard_core.model.record import Record
 
@@ -16,8 +17,8 @@ OPEN_QUESTIONS = 3
 # MCP clients give up on a call after about a minute, and some do not say so.
 WAIT_SECONDS = 45
 
-_Line = Annotated[str, StringConstraints(min_length=1, max_length=300)]
-_Text = Annotated[str, StringConstraints(min_length=1, max_length=TEXT_CHARACTERS)]
+Line = Annotated[str, StringConstraints(min_length=1, max_length=300)]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=TEXT_CHARACTERS)]
 _Label = Annotated[str, StringConstraints(min_length=1, max_length=75)]
 
 
@@ -26,6 +27,8 @@ class ToolUse(Record):
 
     tool: str
     arguments: dict[str, Any] = {}
+    # The message that began the running turn, less its text. The worker sets it, whatever the agent says.
+    turn: InboxMessage | None = None
 
 
 class Arguments(Record):
@@ -33,16 +36,16 @@ class Arguments(Record):
 
 
 class Progress(Arguments):
-    text: _Line = Field(description="One short line, such as: Tests written, now mending the redirect.")
+    text: Line = Field(description="One short line, such as: Tests written, now mending the redirect.")
 
 
 class Notify(Arguments):
-    text: _Text
+    text: Text
     priority: Priority = "info"
 
 
 class Question(Arguments):
-    question: _Text = Field(description="It must make sense to someone who has not read the conversation.")
+    question: Text = Field(description="It must make sense to someone who has not read the conversation.")
     choices: tuple[_Label, ...] = Field(
         default=(), max_length=MOST_CHOICES, description="Each gets a button. People can also type an answer."
     )

@@ -7,11 +7,11 @@ from typing import Literal, NoReturn
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Connection
+from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentIdle, SessionEnded
 from pinard_core.model.messages import ANSWER
 from pinard_core.model.text import Redactor, clip
-from pinard_core.model.voice import TOOLS
 from pinard_core.processes import MARKER
 from pinard_core.service import persist
 from pinard_core.worker import voice
@@ -46,8 +46,9 @@ class Worker:
         self._journal = Journal(assignment.folder)
         self._outbox = Outbox(bus, session, self._journal, redact)
         self._questions = Questions(session.questions, self._journal, self._outbox, self.pane)
-        handlers = voice.handlers(bus, session.address, self._outbox, self._questions)
-        self._switchboard = Switchboard(assignment, TOOLS, handlers, redact)
+        tools = tools_for(session.post)
+        handlers = voice.handlers(tools, bus, session.address, self._journal, self._outbox, self._questions)
+        self._switchboard = Switchboard(assignment, tools, handlers, redact)
         env = self._switchboard.environment({MARKER: str(assignment.folder)} | assignment.agent_env)
         self._agent = Agent(assignment.profile, env)
         self._agent.mcp_servers = [self._switchboard.mcp_server]
@@ -70,7 +71,8 @@ class Worker:
         # Before any event: whoever sees one may ask a side question at once.
         await self._channels.open()
         self._inbox.online.set()
-        await first(self._outbox.publish(), self._turns.live.publish())
+        mirror = self.pane.mirror.serve(self._bus, self._session.address)
+        await first(self._outbox.publish(), self._turns.live.publish(), mirror)
 
     async def _until(self, stop: asyncio.Event) -> None:
         await first(self._live(), stop.wait())

@@ -6,14 +6,17 @@ from pinard_core.bus.client import Bus
 from pinard_core.model.commands import Result
 from pinard_core.model.events import AgentNotified, AgentProgress
 from pinard_core.model.sessions import Address
-from pinard_core.model.voice import TOOLS, Arguments, Notify, Progress, ToolUse
+from pinard_core.model.voice import Arguments, Notify, Progress, Tools, ToolUse
 from pinard_core.worker.caller import Caller
+from pinard_core.worker.journal import Journal
 from pinard_core.worker.outbox import Outbox
 from pinard_core.worker.questions import Questions
 from pinard_core.worker.switchboard import Handler
 
 
-def handlers(bus: Bus, address: Address, outbox: Outbox, questions: Questions) -> dict[str, Handler]:
+def handlers(
+    tools: Tools, bus: Bus, address: Address, journal: Journal, outbox: Outbox, questions: Questions
+) -> dict[str, Handler]:
     async def progress(report: Progress, caller: Caller) -> None:
         outbox.emit(AgentProgress(text=" ".join(report.text.split())))
         await caller.answer(Result(text="Noted."))
@@ -23,8 +26,9 @@ def handlers(bus: Bus, address: Address, outbox: Outbox, questions: Questions) -
         await caller.answer(Result(text="Queued."))
 
     async def pass_on(tool: str, arguments: Arguments, caller: Caller) -> None:
-        use = ToolUse(tool=tool, arguments=arguments.model_dump(mode="json"))
+        turn = (message := journal.memory.in_hand) and message.but(message="")
+        use = ToolUse(tool=tool, arguments=arguments.model_dump(mode="json"), turn=turn)
         await caller.answer(await bus.call_daemon(address, use))
 
     own: dict[str, Handler] = {"progress": progress, "notify": notify, "ask": questions.ask}
-    return {name: own.get(name) or partial(pass_on, name) for name in TOOLS}
+    return {name: own.get(name) or partial(pass_on, name) for name in tools}

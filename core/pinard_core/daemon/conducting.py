@@ -1,0 +1,119 @@
+"""One call by a conductor: its caps, its reach, and its way to the commands that people give."""
+
+import contextlib
+import json
+import secrets
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from pinard_core.daemon import commands, naming
+from pinard_core.daemon.caps import keep, tally_of
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.model import caps
+from pinard_core.model.authority import SURFACE, Authority, authority_of
+from pinard_core.model.commands import Command, Result, SessionCommand
+from pinard_core.model.errors import Refused
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.names import digest
+from pinard_core.model.roles import Role
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import headline
+from pinard_core.model.voice import ToolUse
+
+C = TypeVar("C", bound=Command)
+
+
+class Conducting:
+    def __init__(self, daemon: Daemon, conductor: Session, use: ToolUse) -> None:
+        if not (settings := daemon.config.conductors):
+            raise Refused("Conductors have been turned off.")
+        self.daemon = daemon
+        self.authority: Authority = authority_of(conductor, use.turn, daemon.config.directory())
+        self._conductor = conductor
+        self._settings = settings
+        self._use = use
+        # The same for the same call in one turn, so that an agent can repeat it after a crash.
+        self.id = digest(json.dumps([conductor.id, self.authority.turn, use.tool, use.arguments]))
+        if not self.authority.turn:
+            self.id = secrets.token_hex(8)
+
+    def count_call(self) -> bool:
+        """True once the turn has had more calls than it may."""
+        most, authority = self._settings.max_calls_per_turn, self.authority
+        with self.daemon.store.change() as change:
+            tally = tally_of(change, self._conductor.id)
+            tally = caps.called(tally, authority.turn, most, by_person=bool(authority.person))
+            keep(change, tally)
+        return tally.calls > most
+
+    def check_running(self) -> None:
+        if (tally := tally_of(self.daemon.store, self._conductor.id)).stopped:
+            raise Refused(caps.refusal(tally))
+
+    def spend(self, cost: caps.Cost) -> None:
+        """Before the deed, so that no crash leaves one uncounted."""
+        settings = self._settings
+        most = settings.max_spawns_per_hour if cost == "spawns" else settings.max_messages_per_hour
+        with self.daemon.store.change() as change:
+            keep(change, caps.charged(tally_of(change, self._conductor.id), cost, most, change.now))
+        self.check_running()
+
+    @contextlib.contextmanager
+    def checking(self, target: str = "") -> Iterator[None]:
+        """A refusal in here is audited, as it never reaches the command that would do so."""
+        try:
+            yield
+        except Refused as error:
+            with self.daemon.store.change() as change:
+                self.audit(change, target, str(error), refused=True)
+            raise
+
+    def audit(self, change: Change, target: str, detail: str, *, refused: bool = False) -> None:
+        detail = headline(self.daemon.redact(detail), 400)
+        change.audit(self.authority.actor.name, SURFACE, self._use.tool, target, detail, refused=refused)
+
+    def session(self, part: str, *, maitres_too: bool = False) -> Session:
+        """The session of that name, if it is in reach."""
+        wanted = SessionCommand(id=self.id, speaker=self.authority.actor.speaker, session=part)
+        with self.daemon.store.change() as change:
+            session = naming.named(self.daemon, change, wanted)
+        with self.checking(session.id):
+            self.authority.check_session(session, maitres_too=maitres_too)
+        return session
+
+    def command(self, kind: type[C], *, repeatable: bool = False, **fields: Any) -> C:
+        """Unless it is `repeatable`, a repeat in the same turn gets the first answer."""
+        id = self.id
+        earlier = commands.served(self.daemon, SURFACE, id)
+        # What was refused is worth another try.
+        while earlier and (repeatable or earlier.status != "done"):
+            earlier = commands.served(self.daemon, SURFACE, id := digest(id))
+        return kind(id=id, speaker=self.authority.actor.speaker, **fields)
+
+    async def give(
+        self,
+        command: Command,
+        cost: caps.Cost | None = None,
+        check: Callable[[Change], None] = lambda _: None,
+    ) -> Result:
+        """A refusal is raised."""
+        if result := commands.served(self.daemon, SURFACE, command.id):
+            return result.checked()
+        with self.checking(command.named):
+            self.authority.require(command.role, command.verb)
+        if cost:
+            self.spend(cost)
+        return (
+            await commands.carry_out(self.daemon, SURFACE, command, self.authority.actor, check)
+        ).checked()
+
+    def message(self, text: str, type: str) -> InboxMessage:
+        return InboxMessage(id=f"{type}:{self.id}", message=text, type=type, sender=self._conductor.id)
+
+
+class Work(NamedTuple):
+    """What a tool does, given its arguments, and the least role that the turn must have."""
+
+    do: Callable[[Conducting, Any], Awaitable[str]]
+    role: Role = Role.OPERATOR

@@ -1,0 +1,212 @@
+"""What each of the conductors' tools does."""
+
+import asyncio
+import contextlib
+import secrets
+from collections import deque
+from functools import partial
+
+from pinard_core.bus.steering import steer
+from pinard_core.config import schedules
+from pinard_core.daemon import conductor_issues, plans
+from pinard_core.daemon.conducting import Conducting, Work
+from pinard_core.daemon.context import Daemon
+from pinard_core.model import conductor_tools as tools
+from pinard_core.model import fleet_words
+from pinard_core.model.asks import Ask
+from pinard_core.model.authority import SURFACE
+from pinard_core.model.commands import LOCAL, Decide, Kill, Result
+from pinard_core.model.conductors import REGISSEUR
+from pinard_core.model.diffs import DiffPart
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.names import pick_by_part
+from pinard_core.model.record import Stored
+from pinard_core.model.review_words import quoted
+from pinard_core.model.roles import Actor, Role, Speaker
+from pinard_core.model.schedule_commands import ChangeSchedule
+from pinard_core.model.schedules import ScheduleState, named
+from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.steering import Deed, Steer
+from pinard_core.model.tracking import Adoption, TrackMr
+from pinard_core.model.voice import Arguments, ToolUse
+
+# Less than a call may take, so that there is time to say that the answer will follow.
+_PATIENCE_SECONDS = 20
+
+# The event loop keeps no strong reference to a task.
+_steering: set[asyncio.Task[str]] = set()
+
+
+async def answer(daemon: Daemon, conductor: Session, use: ToolUse, arguments: Arguments) -> str:
+    call, work = Conducting(daemon, conductor, use), WORK[use.tool]
+    if call.count_call():
+        # Refusals alone would not end a loop inside one turn.
+        pinard = Actor(name="pinard", role=Role.OPERATOR, speaker=Speaker(surface=SURFACE, user="pinard"))
+        _start_steering(daemon, pinard, secrets.token_hex(8), "interrupt", conductor)
+    call.check_running()
+    with call.checking():
+        call.authority.require(work.role, use.tool.replace("_", " "))
+    return await work.do(call, arguments)
+
+
+def _start_steering(
+    daemon: Daemon, actor: Actor, id: str, deed: Deed, session: Session, text: str = ""
+) -> asyncio.Task[str]:
+    request = Steer(id=id, speaker=actor.speaker, deed=deed, session=session.id, text=text)
+    # The role is the actor's. `local` only vouches for the name in the audit trail.
+    task = asyncio.create_task(steer(daemon.bus, LOCAL, actor, request))
+    _steering.add(task)
+    task.add_done_callback(_steering.discard)
+    return task
+
+
+async def _steer(deed: Deed, call: Conducting, to: tools.OfSession) -> str:
+    session = call.session(to.session, maitres_too=True)
+    call.spend("messages")
+    text = to.text if isinstance(to, tools.ToSession) else ""
+    id = call.id if deed == "send" else secrets.token_hex(8)
+    task = _start_steering(call.daemon, call.authority.actor, id, deed, session, text)
+    if (await asyncio.wait([task], timeout=_PATIENCE_SECONDS))[0]:
+        return task.result()
+    task.add_done_callback(partial(_pass_on_late, call, f"Your {deed} to {session.id}"))
+    return f"{session.id} has not answered yet. The answer will come as a message."
+
+
+def _pass_on_late(call: Conducting, subject: str, task: asyncio.Task[str]) -> None:
+    if task.cancelled():
+        return
+    try:
+        text = f"{subject} was answered:\n{quoted(task.result())}"
+    except PinardError as error:
+        text = f"{subject} failed: {error}"
+    with call.daemon.store.change() as change:
+        change.send(call.authority.conductor, call.message(text, "late_answer"))
+
+
+def _parcelle_of_schedule(call: Conducting, name: str) -> str:
+    schedule = named(name, schedules.load(call.daemon.vignoble, call.daemon.config))
+    return schedule.parcelle or schedule.project
+
+
+def _parcelle_of_ask(call: Conducting, ask: Ask) -> str:
+    session = call.daemon.store.get(Session, ask.session) if ask.session else None
+    return session.parcelle if session else ""
+
+
+async def _list(call: Conducting, _: Arguments) -> str:
+    store, authority = call.daemon.store, call.authority
+    others = (s for s in store.live(Session).values() if s.id != authority.conductor.id)
+    return fleet_words.listing(
+        call.daemon.config.vignes,
+        (session for session in others if authority.reaches(session.parcelle)),
+        (ask for ask in store.live(Ask).values() if authority.reaches(_parcelle_of_ask(call, ask))),
+    )
+
+
+async def _events(call: Conducting, wanted: tools.ReadEvents) -> str:
+    session, lines = call.session(wanted.session, maitres_too=True), deque[str](maxlen=wanted.count)
+    async with contextlib.aclosing(call.daemon.bus.events(session.address, follow=False)) as happenings:
+        async for happening in happenings:
+            if line := fleet_words.event_line(happening.event):
+                lines.append(line)
+    return "\n".join([f"{session.id} is {session.status}. {session.detail}".strip(), *lines])
+
+
+async def _diff(call: Conducting, wanted: tools.ReadDiff) -> str:
+    session, part = call.session(wanted.session), DiffPart(path=wanted.path, start=wanted.start)
+    diff = await call.daemon.host.diff(session, call.daemon.vigne(session.vigne), part)
+    return fleet_words.diff_text(diff, of_file=bool(wanted.path))
+
+
+async def _kill(call: Conducting, which: tools.OfSession) -> str:
+    return (await call.give(call.command(Kill, repeatable=True, session=call.session(which.session).id))).text
+
+
+async def _track(call: Conducting, wanted: tools.Track) -> str:
+    with call.checking():
+        if call.authority.confined_to and not wanted.session:
+            raise Refused("Name the session of your parcelle that is to look after it.")
+    fields = wanted.model_dump() | {"session": wanted.session and call.session(wanted.session).id}
+    command = call.command(TrackMr, repeatable=True, origin=Origin(surface=SURFACE), **fields)
+    outcomes: asyncio.Queue[Result] = asyncio.Queue()
+
+    def notice(record: Stored) -> None:
+        if isinstance(record, Adoption) and record.id == command.adoption and record.result:
+            outcomes.put_nowait(record.result)
+
+    call.daemon.store.listeners.append(notice)
+    try:
+        await call.give(command, "spawns")
+        return (await outcomes.get()).checked().text
+    finally:
+        call.daemon.store.listeners.remove(notice)
+
+
+async def _schedule(call: Conducting, wanted: tools.Schedules) -> str:
+    authority = call.authority
+    if wanted.action == "list":
+        known = schedules.load(call.daemon.vignoble, call.daemon.config)
+        own = {
+            id for id, schedule in known.items() if authority.reaches(schedule.parcelle or schedule.project)
+        }
+        return fleet_words.schedule_listing(
+            state for state in call.daemon.store.live(ScheduleState).values() if state.id in own
+        )
+    adding = wanted.action == "add"
+    parcelle = (
+        (wanted.parcelle or authority.confined_to) if adding else _parcelle_of_schedule(call, wanted.name)
+    )
+    with call.checking(wanted.name):
+        authority.check_parcelle(parcelle, f"The schedule '{wanted.name}'")
+    fields = wanted.model_dump(exclude={"vigne"}) | {"project": wanted.vigne, "parcelle": parcelle}
+    starts = adding or wanted.action == "run"
+    command = call.command(ChangeSchedule, repeatable=not starts, **fields)
+    return (await call.give(command, "spawns" if starts else None)).text
+
+
+async def _acknowledge(call: Conducting, which: tools.Acknowledge) -> str:
+    asks = call.daemon.store.live(Ask)
+    ask = asks[pick_by_part("open ask", which.ask, asks)]
+    with call.checking(ask.session):
+        call.authority.check_acknowledgement(ask, _parcelle_of_ask(call, ask))
+    return (await call.give(call.command(Decide, ask=ask.id, option="ack"))).text
+
+
+async def _report(call: Conducting, report: tools.Report) -> str:
+    call.spend("messages")
+    own = call.authority.conductor.id
+    with call.daemon.store.change() as change:
+        call.audit(change, "", report.text)
+        above = change.live(Session).get(REGISSEUR)
+        if own == REGISSEUR or not above or above.ending:
+            change.notify(f"{own}: {report.text}")
+            return "Queued for the team."
+        change.send(above, call.message(f"{own} reports:\n{quoted(report.text)}", "report"))
+        return "Queued for the régisseur."
+
+
+async def _propose(call: Conducting, proposal: tools.Propose) -> str:
+    call.spend("messages")
+    ask = await plans.propose(
+        call.daemon, proposal, by=call.authority.actor.name, origin=call.authority.origin
+    )
+    return f"Proposed, as ask {ask.id}. It starts when a person accepts it, so spawn none of it yourself."
+
+
+WORK = {
+    "list": Work(_list, Role.VIEWER),
+    "events": Work(_events, Role.VIEWER),
+    "diff": Work(_diff, Role.VIEWER),
+    "read_issue": Work(conductor_issues.read, Role.VIEWER),
+    "schedule": Work(_schedule, Role.VIEWER),
+    "spawn": Work(conductor_issues.spawn),
+    "send": Work(partial(_steer, "send")),
+    "btw": Work(partial(_steer, "btw")),
+    "interrupt": Work(partial(_steer, "interrupt")),
+    "kill": Work(_kill),
+    "track_mr": Work(_track),
+    "create_issue": Work(conductor_issues.create),
+    "acknowledge": Work(_acknowledge),
+    "report": Work(_report),
+    "propose_plan": Work(_propose),
+}

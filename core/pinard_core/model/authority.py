@@ -1,0 +1,81 @@
+"""What a conductor may do in one turn: where it may act, and with whose role."""
+
+from dataclasses import dataclass
+
+from pinard_core.model.asks import Ask
+from pinard_core.model.errors import Refused
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.roles import CHATS, Actor, Directory, Role, Speaker
+from pinard_core.model.sessions import Origin, Session
+
+# Of all that a conductor says and does.
+SURFACE = "conductor"
+
+
+@dataclass(frozen=True)
+class Authority:
+    conductor: Session
+    # The id of the message that began the turn.
+    turn: str
+    # Who began the turn, or "" if no person did.
+    person: str
+    role: Role | None
+    # Where the turn was begun.
+    origin: Origin = Origin(surface=SURFACE)
+
+    @property
+    def actor(self) -> Actor:
+        name = f"{self.conductor.id} for {self.person}" if self.person else self.conductor.id
+        return Actor(name=name, role=self.role, speaker=Speaker(surface=SURFACE, user=name))
+
+    @property
+    def confined_to(self) -> str:
+        """A maître's parcelle. The régisseur has none."""
+        return self.conductor.parcelle if self.conductor.post == "maitre" else ""
+
+    def require(self, least: Role, deed: str) -> None:
+        if self.actor.may(least):
+            return
+        if not self.person:
+            raise Refused(f"To {deed} takes the {least} role, and no person asked you to. Ask one to.")
+        has = f"is only {self.role}" if self.role else "has no role"
+        raise Refused(f"To {deed} takes the {least} role, and {self.person}, for whom you act, {has}.")
+
+    def reaches(self, parcelle: str) -> bool:
+        return self.confined_to in ("", parcelle)
+
+    def check_parcelle(self, parcelle: str, what: str) -> None:
+        if not self.reaches(parcelle):
+            raise Refused(f"{what} is outside your parcelle, {self.confined_to}. Report it to the régisseur.")
+
+    def check_session(self, session: Session, *, maitres_too: bool = False) -> None:
+        self.check_parcelle(session.parcelle, session.id)
+        downward = (self.conductor.post, session.post) == ("regisseur", "maitre")
+        if session.conducts and not (maitres_too and downward):
+            raise Refused(f"{session.id} is a conductor, and that is only for workers.")
+
+    def check_acknowledgement(self, ask: Ask, parcelle: str) -> None:
+        self.check_parcelle(parcelle, f"Ask {ask.id}")
+        if "ack" not in ask.options:
+            raise Refused(f"Ask {ask.id} ({ask.kind}) needs a decision, and only a person can give one.")
+
+
+def by_person(type: str | None, origin: Origin | None) -> bool:
+    """Whether a message is a person's own words, and not news or another conductor's."""
+    return type is None and origin is not None and origin.surface != SURFACE
+
+
+def authority_of(conductor: Session, turn: InboxMessage | None, directory: Directory) -> Authority:
+    """No role passes from one conductor to another, and it takes an operator to address one."""
+    if not turn:
+        return Authority(conductor, "", "", Role.OPERATOR)
+    origin = turn.origin or Origin(surface=SURFACE)
+    if not by_person(turn.type, origin):
+        return Authority(conductor, turn.id, "", Role.OPERATOR, origin)
+    # What is typed in a pane is signed "pane", whoever has that name.
+    if origin.surface != "pane" and (known := directory.people.get(turn.sender)):
+        role: Role | None = known.role
+    else:
+        # From a chat, this is someone who has been removed since. Elsewhere, it is a user of the machine.
+        role = None if origin.surface in CHATS else Role.OPERATOR
+    return Authority(conductor, turn.id, turn.sender, role, origin)
