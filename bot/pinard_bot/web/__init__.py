@@ -1,0 +1,1 @@
+"""The dashboard: one more surface on the bus."""

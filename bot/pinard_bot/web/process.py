@@ -1,0 +1,90 @@
+"""The dashboard as a process: one for a vignoble, with its port and its connections to the bus."""
+
+import asyncio
+import contextlib
+import math
+import os
+import socket
+from collections.abc import AsyncIterator, Iterator
+from importlib.util import find_spec
+
+import filelock
+
+from pinard_core.bus.client import Bus
+from pinard_core.bus.credentials import connect
+from pinard_core.bus.sign_in import WHEREABOUTS
+from pinard_core.bus.view import View
+from pinard_core.config import last_good
+from pinard_core.config.dashboard import Dashboard
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.commands import BOT, LOCAL
+from pinard_core.model.errors import ConfigError, Unavailable
+from pinard_core.model.roles import Directory
+from pinard_core.model.sign_in import Whereabouts
+from pinard_core.service import persist
+
+
+class AlreadyRunning(ConfigError):
+    pass
+
+
+@contextlib.asynccontextmanager
+async def running(
+    vignoble: Vignoble, port: int | None = None, *, patient: bool = False
+) -> AsyncIterator[Bus]:
+    """Port 0 is any free one."""
+    if not find_spec("nicegui"):
+        raise ConfigError(
+            "The dashboard needs NiceGUI. Install Pinard again with its `dashboard` extra. "
+            "In Pinard's source folder: pip install '.[dashboard]'"
+        )
+    settings = last_good.load(vignoble).config.dashboard or Dashboard()
+    async with (
+        connect(vignoble, LOCAL, patient=patient) as bus,
+        connect(vignoble, BOT, patient=patient) as bot,
+    ):
+        with _alone(vignoble), _listen(settings.bind, settings.port if port is None else port) as listener:
+            from pinard_bot.web.server import serving
+
+            direct = settings.direct_url(listener.getsockname()[1])
+            where = Whereabouts(url=settings.url or direct, direct_url=direct)
+            await persist(bus.view.revision)
+            async with View.follow(bus) as view:
+                # Until then everybody would be taken for a stranger, and signed out.
+                await view.until(lambda: view.live(Directory), math.inf)
+                async with serving(vignoble, {LOCAL: bus, BOT: bot}, view, listener, where):
+                    await persist(lambda: bus.notes.put(WHEREABOUTS, where))
+                    try:
+                        yield bus
+                    finally:
+                        with contextlib.suppress(Unavailable, TimeoutError):
+                            await asyncio.wait_for(bus.notes.remove(WHEREABOUTS), 1)
+
+
+@contextlib.contextmanager
+def _alone(vignoble: Vignoble) -> Iterator[None]:
+    """A second one would not hear of the first one's sign-outs."""
+    lock = filelock.FileLock(vignoble.state / "dashboard.lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise AlreadyRunning("Another `pinard dashboard` is running for this vignoble. Stop it.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _listen(address: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET
+        )
+    except OSError as error:
+        raise ConfigError(
+            f"The dashboard cannot listen on {address}, port {port}: {os.strerror(error.errno or 0)}. "
+            "Choose another with --port, or under `dashboard` in vignes.yaml."
+        ) from None
+    # Connections inherit it. asyncio sets it only on its own sockets, and a small update could wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

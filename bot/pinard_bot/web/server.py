@@ -1,0 +1,92 @@
+"""NiceGUI behind the door, on a socket that is already listening."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator, Iterator
+from functools import partial
+
+import uvicorn
+from fastapi import FastAPI
+from nicegui import app, ui
+
+from pinard_bot.web import pages, sockets
+from pinard_bot.web.door import Door
+from pinard_bot.web.sign_ins import SignIns, principal_of
+from pinard_bot.web.visit import Visit
+from pinard_core.bus.client import Bus
+from pinard_core.bus.view import View
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.limits import KB
+from pinard_core.model.sign_in import Whereabouts
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.serving = asyncio.Event()
+
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """They are for `service.serve`."""
+        yield
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self.serving.set()
+
+
+@contextlib.asynccontextmanager
+async def serving(
+    vignoble: Vignoble, buses: dict[str, Bus], view: View, listener: socket.socket, where: Whereabouts
+) -> AsyncIterator[None]:
+    """Once in a process: NiceGUI keeps its pages in globals."""
+    sign_ins = SignIns(buses, view)
+    await sign_ins.load()
+
+    def visit() -> Visit:
+        sign_in = sockets.owner(ui.context.client)
+        return Visit(vignoble, buses[principal_of(sign_in.holder)], view, sign_in, sign_ins)
+
+    pages.register(visit)
+    sockets.guard(sign_ins)
+    config = uvicorn.Config(
+        Door(_nicegui(), sign_ins, where, vignoble.name),
+        log_config=None,
+        # Requests and sockets are logged at `info`, with their queries.
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        ws_max_size=1024 * KB,
+        timeout_graceful_shutdown=2,
+    )
+    server = _Server(config)
+    async with asyncio.TaskGroup() as tasks:
+        running = tasks.create_task(server.serve([listener]))
+        tidying = tasks.create_task(sign_ins.tidy_forever(partial(sockets.close_signed_out, sign_ins)))
+        try:
+            await server.serving.wait()
+            yield
+        finally:
+            tidying.cancel()
+            server.should_exit = True
+            await running
+
+
+def _nicegui() -> FastAPI:
+    outer = FastAPI(openapi_url=None)
+    app.config.socket_io_js_transports = ["websocket"]
+    ui.run_with(
+        outer,
+        title="Pinard",
+        favicon="🍷",
+        dark=None,
+        language="en-US",
+        tailwind=False,
+        # That loop polls.
+        binding_refresh_interval=None,
+        reconnect_timeout=15,
+        cache_control_directives="private, max-age=31536000, immutable",
+        show_welcome_message=False,
+    )
+    return outer
