@@ -1,5 +1,6 @@
 """Diffs from real repositories."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -78,13 +79,15 @@ async def test_all_work_shows_against_the_merge_base_and_still_does_after_a_kill
     assert await work.counts() == expected
 
 
-@pytest.mark.parametrize("how", ["--no-ff", "--squash"])
+@pytest.mark.parametrize("how", ["--no-ff", "--squash", "--ff-only"])
 async def test_a_merged_session_shows_what_it_brought(work, how):
+    work.repo.env["GIT_COMMITTER_DATE"] = (work.session.created_at + timedelta(minutes=1)).isoformat()
     work.commit({"c.txt": "c\n"})
     head = work.commit({"d.txt": "d\n"})
-    work.repo.commit({"theirs.txt": "x\n"})
+    if how != "--ff-only":
+        work.repo.commit({"theirs.txt": "x\n"})
     work.repo.git("merge", how, "--no-commit", head)
-    work.repo.git("commit", "-qm", "Merge")
+    work.repo.git("commit", "--allow-empty", "-qm", "Merge")
     work.repo.commit({"later.txt": "x\n"})
     await work.workspace.remove()
     seen = Snapshot(number=1, state="merged", head=head, pipeline=Pipeline(checks=Checks.NONE))

@@ -110,7 +110,8 @@ def files_part(whole: Diff, files: Sequence[ChangedFile], start: int) -> Diff:
 
 
 def patch_part(whole: Diff, patch: str, start: int, redact: Callable[[str], str]) -> Diff:
-    part, room, count = [], PART_CHARACTERS, 0
+    part: list[Line] = []
+    room, count = PART_CHARACTERS, 0
     for count, (text, old, new) in enumerate(_numbered(patch), start=1):
         if count > start and len(part) < PART_LINES and room > 0:
             # Secrets go before the cut, which could leave half of one.
