@@ -270,7 +270,7 @@ class Actions:
         session = await self._session(call)
         if isinstance(call.incoming, Message) and self._is_busy_elsewhere(call, session):
             raise Refused(
-                f"Nothing was stopped: {cards.title_of(session)} is busy with something other than this thread. "
+                f"Nothing was stopped: {cards.title_of(session)} is busy outside this thread. "
                 f"To stop that, type: /pinard interrupt {session.id}"
             )
         confirmed = await self._steering(call).interrupt(session, id=call.incoming.id)

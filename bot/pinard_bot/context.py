@@ -28,7 +28,7 @@ class Context:
     # The terminal, on the vignoble's own machine.
     local: bool
     # By session: the last turn that was seen to start.
-    turns: dict[str, TurnStarted] = field(default_factory=dict)
+    turns: dict[str, TurnStarted] = field(default_factory=dict, init=False)
 
     @property
     def principal(self) -> str:

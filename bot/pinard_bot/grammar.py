@@ -46,7 +46,9 @@ VERBS = {
         Role.ADMIN,
     ),
     "parcelles": Verb("", "List the streams of work.", Role.VIEWER),
-    "parcelle": Verb("ACTION NAME [DETAILS]", "Create, target, bind, unbind, deliver, archive or reopen one."),
+    "parcelle": Verb(
+        "ACTION NAME [DETAILS]", "Create, target, bind, unbind, deliver, archive or reopen one."
+    ),
     "dashboard": Verb("", "Get a private link to the dashboard.", Role.VIEWER),
     "people": Verb("", "List the people, and their roles.", Role.VIEWER),
     "person": Verb(
