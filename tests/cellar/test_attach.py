@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from pinard_core.processes import Process, stop
-from tests.support.site import eventually
+from tests.support.site import PATIENCE, eventually
 
 pytestmark = pytest.mark.long
 
@@ -28,7 +28,9 @@ async def test_it_opens_a_worker_or_else_resumes_the_regisseur(site):
     await site.session(id, state="idle")
     await attach_shows(site, f"🧺 vendangeur  {id}")
 
-    site.configure(conductors={})
+    site.configure(conductors={}, park_seconds=1)
     for name in ("regisseur", "api--maitre"):
         await site.session(name, runtime="stopped")
+    site.configure(park_seconds=600, max_workers=3)
+    await site.view.until(lambda: site.view.directory.max_workers == 3, PATIENCE)
     await attach_shows(site, "🍇 test  0 [régisseur]  1 api")

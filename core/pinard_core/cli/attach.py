@@ -36,13 +36,18 @@ def attach(vignoble: Vignoble, session: str) -> None:
     os.execvp(argv[0], argv)
 
 
+async def find(vignoble: Vignoble, part: str) -> tuple[Session, dict[str, Session]]:
+    """The session that is meant, and all the live ones."""
+    sessions = {session.id: session for session in (await read(vignoble, Session, ended_too=True)).records}
+    live = {name: session for name, session in sessions.items() if not session.ended}
+    return sessions[pick_session(part, live, sessions)] if part else _entrance(live), live
+
+
 async def pane_of(vignoble: Vignoble, part: str) -> tuple[str, list[str]]:
     """The session's whole name, and the command that shows its pane."""
     if vignoble.joined:
         raise Refused("Panes are on the server's machine. Run this there.")
-    sessions = {session.id: session for session in (await read(vignoble, Session, ended_too=True)).records}
-    live = {name: session for name, session in sessions.items() if not session.ended}
-    session = sessions[pick_session(part, live, sessions)] if part else _entrance(live)
+    session, live = await find(vignoble, part)
     wanted = [session.id] if part else _conductors_at_work(live)
     if parked := [name for name in wanted if name in live and _is_parked_conductor(live[name])][
         :_MOST_RESUMED

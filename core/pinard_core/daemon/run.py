@@ -11,7 +11,7 @@ from pinard_core.bus.credentials import DAEMON, Keyring, connect
 from pinard_core.bus.problems import Problems
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon import go_import, reload
+from pinard_core.daemon import conductors, go_import, reload
 from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.commands import Commands
 from pinard_core.daemon.context import Daemon
@@ -41,6 +41,8 @@ async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[]
         for path in store.disk.damaged:
             problems.note(str(path), f"{path} is damaged, so that record is left out. Restore or remove it.")
         reload.publish(daemon)
+        with store.change() as change:
+            conductors.muster(daemon, change)
         publisher, commands = Publisher(store, bus), Commands(daemon)
         await publisher.rebuild_view()
         async with asyncio.TaskGroup() as tasks:

@@ -9,6 +9,7 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import cuvees, review_words, tracking
 from pinard_core.model.commands import Result
+from pinard_core.model.conductors import workers_in
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Snapshot
 from pinard_core.model.names import digest, pick, pick_by_part
@@ -81,7 +82,7 @@ async def untrack(daemon: Daemon, change: Change, command: UntrackMr, actor: Act
 
 
 def _named(daemon: Daemon, change: Change, command: TrackMr | UntrackMr) -> tuple[str, Session | None]:
-    vignes, live = daemon.config.vignes, change.live(Session)
+    vignes, live = daemon.config.vignes, workers_in(change.live(Session))
     session = live[pick_by_part("session", command.session, live)] if command.session else None
     names = [pick("project", command.vigne, vignes)] if command.vigne else list(vignes)
     if command.repo:
