@@ -7,6 +7,7 @@ from pydantic import Field
 
 from pinard_core.bus.access import Access
 from pinard_core.config.schema import AgentSettings, Shared, Vigne
+from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
 
@@ -73,6 +74,9 @@ class Host(Protocol):
 
         Returns the ref, or "" if the target branch has everything. If saving fails, nothing is removed.
         """
+
+    async def diff(self, session: Session, vigne: Vigne, part: DiffPart) -> Diff:
+        """A part of the session's work so far, redacted, whether or not it still has a workspace."""
 
     async def run_command(self, command: ShellCommand) -> Ran:
         """In the vignoble's folder. Unlike the other calls, a repeat runs it again. A cancel stops it."""

@@ -89,6 +89,10 @@ class Session(Stored):
     # The forge does not keep that issue, so its number means nothing there.
     issue_apart: bool = False
     schedule: str = ""
+    # The plan that it is a task of.
+    plan: str = ""
+    # What keeps it waiting: a sentence for people under each cause's key. See `daemon/holds.py`.
+    holds: dict[str, str] = {}
     created_at: datetime
 
     state: State = State.NOT_STARTED
@@ -173,6 +177,8 @@ class Session(Stored):
             return "done" if self.reason == "finished" else self.reason
         if self.ending:
             return "stopping"
+        if self.holds:
+            return "waiting"
         if self.runtime is Runtime.QUEUED:
             return "queued"
         if self.reason == "starting":

@@ -1,0 +1,122 @@
+"""Gathers each conductor's news from the bus, and sends it in batches to its inbox."""
+
+import asyncio
+from collections.abc import Hashable
+from datetime import datetime
+from functools import partial
+
+from nats.aio.msg import Msg
+
+from pinard_core.bus import subjects
+from pinard_core.bus.client import decode
+from pinard_core.bus.subjects import Consumer, Subjects
+from pinard_core.conductor import news
+from pinard_core.config.conductors import Conductors
+from pinard_core.daemon.caps import keep, tally_of
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
+from pinard_core.daemon.tending import tend
+from pinard_core.model import hearing as rules
+from pinard_core.model.caps import Tally, charged
+from pinard_core.model.conductors import NEWS, workers_in
+from pinard_core.model.hearing import Hearing, Item
+from pinard_core.model.issue_words import IssueComment, NewIssue
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.notifications import Notification
+from pinard_core.model.schedules import ScheduleEvent
+from pinard_core.model.sessions import Session, State
+from pinard_core.service import persist
+
+
+def consumers(names: Subjects, conductor: Session) -> list[Consumer]:
+    if conductor.post == "maitre":
+        heard = {
+            subjects.EVENTS: names.agent(conductor.address.but(session="*"), "events.>"),
+            subjects.NOTIFICATIONS: names.notifications(conductor.parcelle),
+        }
+    else:
+        heard = {
+            subjects.NOTIFICATIONS: names.notifications(),
+            subjects.ISSUES: names.issues("*"),
+            subjects.SCHEDULES: names.schedule("*", "*"),
+        }
+    name = f"hearing-{names.vignoble}-{conductor.id}"
+    return [Consumer(stream, name, subject) for stream, subject in heard.items()]
+
+
+async def _run(daemon: Daemon) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(tend(daemon.store, _phase, partial(_listen, daemon)))
+        tasks.create_task(following(_deliver, _matters)(daemon))
+
+
+def _phase(session: Session) -> Hashable | None:
+    return session.created_at if session.conducts and not (session.ending or session.ended) else None
+
+
+def _matters(record: object) -> bool:
+    return isinstance(record, Hearing | Tally) or (isinstance(record, Session) and record.conducts)
+
+
+async def _listen(daemon: Daemon, conductor: Session) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        for consumer in consumers(daemon.bus.subjects, conductor):
+            tasks.create_task(_consume(daemon, conductor, consumer))
+
+
+async def _consume(daemon: Daemon, conductor: Session, consumer: Consumer) -> None:
+    connection = daemon.bus.connection
+    await persist(partial(connection.declare, consumer))
+    while True:
+        message = await connection.next(consumer)
+        fresh = message.metadata.timestamp >= conductor.created_at
+        if fresh and (item := _read(daemon, consumer.stream, message)):
+            item, sequence = item.but(text=daemon.redact(item.text)), message.metadata.sequence.stream
+            with daemon.store.change() as change:
+                hearing = change.get(Hearing, conductor.id) or Hearing(id=conductor.id)
+                change.save(rules.heard(hearing, item, consumer.stream, sequence, change.now))
+        await connection.acknowledge(message)
+
+
+def _read(daemon: Daemon, stream: str, message: Msg) -> Item | None:
+    last_word = message.subject.rpartition(".")[2]
+    match stream:
+        case subjects.EVENTS if happening := daemon.bus.happening(message):
+            session = daemon.store.get(Session, happening.address.session)
+            return news.of_session(session, happening.event) if session else None
+        case subjects.NOTIFICATIONS if notification := decode(Notification, message):
+            return news.of_notification(notification)
+        case subjects.SCHEDULES if run := decode(ScheduleEvent, message):
+            return news.of_schedule(last_word, run)
+        case subjects.ISSUES:
+            issue = decode(NewIssue, message) if last_word == "new" else decode(IssueComment, message)
+            return news.of_issue(issue) if issue else None
+    return None
+
+
+def _deliver(daemon: Daemon, change: Change) -> datetime | None:
+    if not (settings := daemon.config.conductors):
+        return None
+    times = [_offer(change, hearing, settings) for hearing in change.live(Hearing).values()]
+    return min(filter(None, times), default=None)
+
+
+def _offer(change: Change, hearing: Hearing, settings: Conductors) -> datetime | None:
+    """Returns when to look again. News waits for a busy conductor, so that it makes one turn."""
+    conductor, due = change.session(hearing.id), rules.due(hearing, settings.batch_seconds)
+    if not due or conductor.state is not State.IDLE or conductor.ending:
+        return None
+    if due > change.now:
+        return due
+    tally = charged(tally_of(change, conductor.id), "turns", settings.max_turns_per_hour, change.now)
+    keep(change, tally)
+    if not tally.stopped:
+        text = rules.bulletin(hearing, conductor, workers_in(change.live(Session)).values())
+        change.send(conductor, InboxMessage(type=NEWS, message=text))
+        change.save(rules.told(hearing))
+    return None
+
+
+DUTY = Duty(_run)
