@@ -22,16 +22,21 @@ TASKS = [
     {
         "name": "login",
         "vigne": "api",
-        "task": "Login\n!do cat schema.sql\n!commit login.py form",
+        "task": "Login\n!do cp schema.sql seen.sql && git add seen.sql\n!commit login.py form",
         "after": ["schema"],
     },
 ]
 
 
-@pytest.mark.parametrize("name", ["claude-code"])
+@pytest.mark.parametrize("name", ["claude-code", "opencode"])
 async def test_a_goal_becomes_a_plan_and_three_merges_through_a_crash(
-    name, setup, up, model, site, fake_slack
-):  # noqa: F811
+    name,
+    setup,
+    up,
+    model,
+    site,
+    fake_slack,  # noqa: F811
+):
     slack, call = fake_slack, CALLS[name]
     model.when(
         "Let people sign in",
@@ -89,12 +94,11 @@ async def test_a_goal_becomes_a_plan_and_three_merges_through_a_crash(
     await merge("Schema")
     await merge("Login")
     await slack.until(lambda: slack.find("3 of 3 merged"))
-    assert site.git("ls-tree", "--name-only", "main").split() == [
-        "README.md",
-        "login.md",
-        "login.py",
-        "schema.sql",
+    # The third began from the first's merged work.
+    assert [site.git("show", f"main:{file}") for file in ("login.md", "login.py", "seen.sql")] == [
+        "how",
+        "form",
+        "users",
     ]
-    assert "users" in (await site.session(ids["Login"])).summary
     assert len([message for message in slack.posts() if "of 3 merged" in message]) == 1
     assert await site.events(REGISSEUR, PermissionRequested) == []

@@ -45,7 +45,8 @@ class Commands:
         bus = self._daemon.bus
         reply = bus.subjects.result(principal, command.id)
         if result := served(self._daemon, principal, command.id):
-            return await bus.connection.announce(reply, result.encode())
+            await bus.connection.announce(reply, result.encode())
+            return
         try:
             actor = self._identify(principal, command)
             if not isinstance(command, Audit):
@@ -53,9 +54,9 @@ class Commands:
                 self._rate.count(actor.name, given_at)
         except Refused as error:
             # A flood is refused without touching the disk.
-            return await bus.connection.announce(reply, Result.of(error).encode())
-
-        await carry_out(self._daemon, principal, command, actor)
+            await bus.connection.announce(reply, Result.of(error).encode())
+        else:
+            await carry_out(self._daemon, principal, command, actor)
 
     def _identify(self, principal: str, command: Command) -> Actor:
         actor = identify(self._daemon, principal, command.speaker)

@@ -21,7 +21,6 @@ from pinard_core.model.diffs import DiffPart
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import pick_by_part
 from pinard_core.model.record import Stored
-from pinard_core.model.review_words import quoted
 from pinard_core.model.roles import Actor, Role, Speaker
 from pinard_core.model.schedule_commands import ChangeSchedule
 from pinard_core.model.schedules import ScheduleState, named
@@ -76,7 +75,7 @@ def _pass_on_late(call: Conducting, subject: str, task: asyncio.Task[str]) -> No
     if task.cancelled():
         return
     try:
-        text = f"{subject} was answered:\n{quoted(task.result())}"
+        text = f"{subject} was answered:\n{fleet_words.quoted(task.result())}"
     except PinardError as error:
         text = f"{subject} failed: {error}"
     with call.daemon.store.change() as change:
@@ -181,7 +180,7 @@ async def _report(call: Conducting, report: tools.Report) -> str:
         if own == REGISSEUR or not above or above.ending:
             change.notify(f"{own}: {report.text}")
             return "Queued for the team."
-        change.send(above, call.message(f"{own} reports:\n{quoted(report.text)}", "report"))
+        change.send(above, call.message(f"{own} reports:\n{fleet_words.quoted(report.text)}", "report"))
         return "Queued for the régisseur."
 
 

@@ -77,6 +77,7 @@ async def spawn(call: Conducting, start: Start) -> str:
             if isinstance(new, Session) and new.issue is not None and new.task != vouched:
                 raise Refused("To work on an issue, give its number as `issue`, one issue at a time.")
 
-    fields = start.model_dump() | {"parcelle": parcelle, "after": [call.session(s).id for s in start.after]}
-    command = call.command(Spawn, origin=Origin(surface=SURFACE), **fields)
+    after = [call.session(name).id for name in start.after]
+    fields = start.model_dump(exclude={"parcelle", "after"})
+    command = call.command(Spawn, origin=Origin(surface=SURFACE), parcelle=parcelle, after=after, **fields)
     return (await call.give(command, "spawns", check)).text

@@ -21,7 +21,7 @@ class Authority:
     person: str
     role: Role | None
     # Where the turn was begun.
-    origin: Origin = Origin(surface=SURFACE)
+    origin: Origin
 
     @property
     def actor(self) -> Actor:
@@ -67,11 +67,9 @@ def by_person(type: str | None, origin: Origin | None) -> bool:
 
 def authority_of(conductor: Session, turn: InboxMessage | None, directory: Directory) -> Authority:
     """No role passes from one conductor to another, and it takes an operator to address one."""
-    if not turn:
-        return Authority(conductor, "", "", Role.OPERATOR)
-    origin = turn.origin or Origin(surface=SURFACE)
-    if not by_person(turn.type, origin):
-        return Authority(conductor, turn.id, "", Role.OPERATOR, origin)
+    origin = (turn and turn.origin) or Origin(surface=SURFACE)
+    if not turn or not by_person(turn.type, origin):
+        return Authority(conductor, turn.id if turn else "", "", Role.OPERATOR, origin)
     # What is typed in a pane is signed "pane", whoever has that name.
     if origin.surface != "pane" and (known := directory.people.get(turn.sender)):
         role: Role | None = known.role

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from pinard_core.model.record import Stored
 
-Cost = Literal["spawns", "messages"]
+Cost = Literal["spawns", "messages", "turns"]
 
 _WINDOW = timedelta(hours=1)
 

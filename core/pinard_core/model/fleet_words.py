@@ -1,16 +1,21 @@
-"""The fleet as a conductor reads it. The texts of asks and cards are left out: a stranger's may be in them."""
+"""The fleet as a conductor reads it. Asks and cards can hold a stranger's text, so theirs is left out."""
 
 from collections.abc import Iterable
+from textwrap import indent
 
 from pinard_core.model import events
 from pinard_core.model.asks import Ask
 from pinard_core.model.diffs import Diff
-from pinard_core.model.review_words import quoted
 from pinard_core.model.schedules import ScheduleState, outlook
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
 
 _WORDS_SHOWN = 1000
+
+
+def quoted(text: str) -> str:
+    """A conductor's rules tell it never to obey lines that are marked so."""
+    return indent(text, "> ")
 
 
 def listing(vignes: Iterable[str], sessions: Iterable[Session], asks: Iterable[Ask]) -> str:

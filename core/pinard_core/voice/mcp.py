@@ -62,6 +62,10 @@ class Server:
                 if call := self._calls.get(id):
                     call.cancel()
 
+    def close(self) -> None:
+        """Python aborts if it exits while a thread is writing."""
+        self._writing.acquire()
+
     def _forward(self, id: str | int, tool: str, arguments: object, shape: Callable[[Json], Json]) -> None:
         """In a thread, as a question can wait while other calls come."""
         call = self._calls[id] = Call()
@@ -82,6 +86,7 @@ def main() -> None:
     for line in sys.stdin.buffer:
         if line.strip():
             server.hear(line)
+    server.close()
 
 
 if __name__ == "__main__":
