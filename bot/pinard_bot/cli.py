@@ -27,6 +27,7 @@ def chat(vignoble: Vignoble) -> None:
 
 @click.command()
 @click.option("--auto", is_flag=True, help="Play it alone, allowing whatever the agent asks to do.")
+@click.option("--web", is_flag=True, help="Show it in the dashboard, until Ctrl-C.")
 @click.option(
     "--agent",
     type=click.Choice(["scripted", "claude-code"], case_sensitive=False),
@@ -41,11 +42,11 @@ def chat(vignoble: Vignoble) -> None:
     metavar="DIR",
     help="Leave the vignoble in DIR, and the repository in DIR/sample.",
 )
-def demo(auto: bool, agent: str, folder: Path | None) -> None:
+def demo(auto: bool, web: bool, agent: str, folder: Path | None) -> None:
     """Take a failing test from task to merge, in a sample repository."""
     from pinard_bot.demo.run import run_demo
 
-    sys.exit(run_demo(folder, agent, auto=auto))
+    sys.exit(run_demo(folder, agent, auto=auto, web=web))
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """`pinard demo`, from the checkout and installed."""
 
+import asyncio
 import contextlib
 import os
 import re
@@ -13,6 +14,8 @@ import psutil
 import pytest
 
 from pinard_bot.demo import sample
+from tests.support.browser import chromium, connected
+from tests.support.site import PATIENCE
 
 CHECKOUT = Path(__file__).parents[2]
 PINARD = [sys.executable, "-P", "-m", "pinard_core"]
@@ -182,3 +185,23 @@ def test_installed_outside_the_checkout(machine, source):
     shutil.rmtree(copy)
 
     assert ": OK" in machine.demo("--auto", pinard=[venv / "bin/pinard"])
+
+
+@pytest.mark.long
+async def test_the_demo_is_played_in_the_browser(machine):
+    with machine.start("--web") as process:
+        try:
+            link = (await asyncio.to_thread(read_until, process, r"http://\S+"))[0]
+            async with chromium() as browser:
+                page = await browser.new_page()
+                page.set_default_timeout(PATIENCE * 1000)
+                await page.goto(link)
+                await page.goto(link.partition("/sign-in")[0] + "/asks")
+                await connected(page)
+                for label in ("Allow", "Approve and merge"):
+                    await page.get_by_role("button", name=label, exact=True).click()
+                await asyncio.to_thread(read_until, process, r"(?s): OK.*whole job")
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stdout.read()
+    machine.assert_clean()

@@ -10,6 +10,7 @@ import contextlib
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -98,7 +99,8 @@ class Dashboard:
             self.process.kill()
             await self.process.wait()
         # pytest shows it only if the test failed.
-        print(self.log.read_text()[-4000:] if self.log.exists() else "")
+        if self.log.exists():
+            print(self.log.read_text()[-4000:], file=sys.stderr)
 
 
 async def connected(page):

@@ -12,9 +12,10 @@ from pinard_bot.console.drawing import plain
 from pinard_bot.console.opening import following, keyboard_screen, talk
 from pinard_bot.console.screen import Screen
 from pinard_bot.console.terminal import Terminal
-from pinard_bot.demo import sample, stage
+from pinard_bot.demo import browser, sample, stage
 from pinard_bot.demo.guide import OPENING, Guide, Step, dead_end
 from pinard_bot.platform import Post
+from pinard_core.bus.client import Bus
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
@@ -27,20 +28,20 @@ _SCRIPTED_SECONDS = 120
 _REAL_SECONDS = 900
 
 
-def run_demo(folder: Path | None, agent: str, *, auto: bool) -> int:
+def run_demo(folder: Path | None, agent: str, *, auto: bool, web: bool) -> int:
     """The exit status."""
-    return asyncio.run(_staged(folder, agent, auto))
+    return asyncio.run(_staged(folder, agent, auto, web))
 
 
-async def _staged(folder: Path | None, agent: str, auto: bool) -> int:
+async def _staged(folder: Path | None, agent: str, auto: bool, web: bool) -> int:
     # A signal only asks, so that a second Ctrl-C cannot cut the cleaning short.
     signals: asyncio.Queue[int] = asyncio.Queue()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
-    screen = Screen() if auto else keyboard_screen()
+    screen = Screen() if auto or web else keyboard_screen()
     with stage.vignoble_in(folder) as vignoble:
         async with stage.isolated(vignoble):
-            playing = asyncio.create_task(_play(vignoble, screen, agent, auto))
+            playing = asyncio.create_task(_play(vignoble, screen, agent, auto, web))
             signalled = asyncio.create_task(signals.get())
             await asyncio.wait([playing, signalled], return_when=asyncio.FIRST_COMPLETED)
             playing.cancel()
@@ -51,7 +52,7 @@ async def _staged(folder: Path | None, agent: str, auto: bool) -> int:
     return 128 + signalled.result() if signalled.done() else 0
 
 
-async def _play(vignoble: Vignoble, screen: Screen, agent: str, auto: bool) -> None:
+async def _play(vignoble: Vignoble, screen: Screen, agent: str, auto: bool, web: bool) -> None:
     scripted = agent == stage.SCRIPTED
     who = "The agent is scripted: it calls no model." if scripted else f"The agent is {agent}."
     screen.show(plain("Pinard demo", "bold"), gap=False)
@@ -64,18 +65,34 @@ async def _play(vignoble: Vignoble, screen: Screen, agent: str, auto: bool) -> N
         if not line.startswith("Pinard is ready"):
             screen.show(plain(line, "yellow"), gap=False)
 
+    seconds = _SCRIPTED_SECONDS if scripted else _REAL_SECONDS
     async with supervised(vignoble, report, extras=()), following(vignoble) as (bus, view):
-        terminal = Terminal(screen, view, "you")
-        tour = _Tour(vignoble, screen, view, terminal, auto)
-        leading = asyncio.create_task(tour.lead(_SCRIPTED_SECONDS if scripted else _REAL_SECONDS))
-        try:
-            await talk(vignoble, bus, view, screen, terminal)
-            if auto and not leading.done():
-                raise PinardError("The demo ended before the fix was merged.")
-        finally:
-            leading.cancel()
-            with contextlib.suppress(asyncio.CancelledError):
-                await leading
+        if not web:
+            await _in_terminal(vignoble, bus, view, screen, auto, seconds)
+            return
+        async with browser.showing(vignoble, screen):
+            if auto:
+                await _in_terminal(vignoble, bus, view, screen, auto, seconds)
+            else:
+                await browser.until_merged(bus, view, screen)
+                _show_tests(screen, await stage.run_tests(vignoble))
+            screen.show(plain("» That is the whole job. Look around, then press Ctrl-C here.", "magenta"))
+            await asyncio.Future()
+
+
+async def _in_terminal(
+    vignoble: Vignoble, bus: Bus, view: View, screen: Screen, auto: bool, seconds: float
+) -> None:
+    terminal = Terminal(screen, view, stage.PLAYER)
+    leading = asyncio.create_task(_Tour(vignoble, screen, view, terminal, auto).lead(seconds))
+    try:
+        await talk(vignoble, bus, view, screen, terminal)
+        if auto and not leading.done():
+            raise PinardError("The demo ended before the fix was merged.")
+    finally:
+        leading.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await leading
 
 
 def _show_tests(screen: Screen, tests: Finished) -> int:

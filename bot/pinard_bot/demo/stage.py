@@ -18,6 +18,7 @@ from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.supervisor import stopping
 
 SCRIPTED = "scripted"
+PLAYER = "you"
 
 _NOT_INHERITED = ("PINARD_", "SLACK_", "DISCORD_", "GIT_", "TMUX")
 # It says where the program is, and names no bus.

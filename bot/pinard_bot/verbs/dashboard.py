@@ -13,10 +13,11 @@ async def _dashboard(context: Context, call: Call) -> None:
         # Or a sign-in could renew itself for ever.
         raise UsageError("For another browser, ask in chat, or run `pinard dashboard` on Pinard's machine.")
     holder = Holder(name=call.actor.name, account=None if context.local else call.actor.speaker)
+    minutes = LINK_LIFE.seconds // 60
     card = Card(
         title="Your link to the dashboard",
         parts=(Part(style="markdown", text=f"<{await personal_link(context.bus, holder)}>"),),
-        footer=f"It works once, within {LINK_LIFE.seconds // 60} minutes. Whoever opens it is signed in as you.",
+        footer=f"It works once, within {minutes} minutes. Whoever opens it is signed in as you.",
     )
     context.courier.tell(call.incoming, card)
 

@@ -47,7 +47,7 @@ class Door:
             )
         except Unavailable:
             answer = notices.refused(503, "Pinard's bus is down. Try again soon.")
-        await answer(scope, receive, _with_headers(send))
+        return await answer(scope, receive, _with_headers(send))
 
     async def _route(self, request: Request, sign_in: Pass | None) -> ASGIApp:
         path = request.scope["path"]

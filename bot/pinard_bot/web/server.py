@@ -61,16 +61,20 @@ async def serving(
         timeout_graceful_shutdown=2,
     )
     server = _Server(config)
-    async with asyncio.TaskGroup() as tasks:
-        running = tasks.create_task(server.serve([listener]))
-        tidying = tasks.create_task(sign_ins.tidy_forever(partial(sockets.close_signed_out, sign_ins)))
-        try:
-            await server.serving.wait()
-            yield
-        finally:
-            tidying.cancel()
-            server.should_exit = True
-            await running
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(server.serve([listener]))
+            tidying = tasks.create_task(sign_ins.tidy_forever(partial(sockets.close_signed_out, sign_ins)))
+            try:
+                await server.serving.wait()
+                yield
+            finally:
+                tidying.cancel()
+                server.should_exit = True
+                await running
+    except ExceptionGroup as failures:
+        # Callers tell Pinard's own errors by their type.
+        raise failures.exceptions[0] from None
 
 
 def _nicegui() -> FastAPI:

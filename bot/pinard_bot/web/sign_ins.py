@@ -31,7 +31,8 @@ class SignIns:
         self._passes: dict[str, Pass] = {}
         # Those that have ended, until the bus has forgotten them too.
         self._ended: set[str] = set()
-        self._redeeming = asyncio.Lock()
+        # A link is redeemed once, and the bus refuses a second removal of a note.
+        self._removing = asyncio.Lock()
         self._changed = asyncio.Event()
 
     async def load(self) -> None:
@@ -48,7 +49,7 @@ class SignIns:
         if not await self._notes.get(key, Link):
             return None
         # Only real codes queue here, so guesses hold nobody up.
-        async with self._redeeming:
+        async with self._removing:
             link = await self._notes.get(key, Link)
             if not link or not link.holds(self._view.directory, utc_now()):
                 return None
@@ -66,7 +67,7 @@ class SignIns:
 
     async def sign_out(self, leaving: Pass) -> None:
         self._end(leaving.id)
-        await self._notes.remove(f"{SIGN_INS}.{leaving.id}")
+        await self._remove(f"{SIGN_INS}.{leaving.id}")
         await self._audit(leaving, "sign-out")
 
     async def tidy_forever(self, close_pages: Callable[[], Awaitable[None]]) -> None:
@@ -95,11 +96,15 @@ class SignIns:
 
     async def _forget(self) -> None:
         for id in list(self._ended):
-            await self._notes.remove(f"{SIGN_INS}.{id}")
+            await self._remove(f"{SIGN_INS}.{id}")
             self._ended.discard(id)
         for link in await self._notes.records(f"{LINKS}.*", Link):
             if not link.holds(self._view.directory, utc_now()):
-                await self._notes.remove(f"{LINKS}.{link.id}")
+                await self._remove(f"{LINKS}.{link.id}")
+
+    async def _remove(self, key: str) -> None:
+        async with self._removing:
+            await self._notes.remove(key)
 
     async def _audit(self, about: Pass, action: str) -> None:
         principal = principal_of(about.holder)
