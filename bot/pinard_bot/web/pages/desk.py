@@ -1,0 +1,92 @@
+"""The dashboard's way into the bot's dispatch path, so that roles, rate limits and audit are chat's."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+from pinard_bot.actions import Actions
+from pinard_bot.chores import Chores
+from pinard_bot.context import Context
+from pinard_bot.courier import Courier
+from pinard_bot.dispatch import Dispatch
+from pinard_bot.notes import Notes
+from pinard_bot.platform import Click, Command, Incoming, Limits, Rejected
+from pinard_bot.relay.roots import Roots
+from pinard_core.bus.client import Bus
+from pinard_core.bus.problems import Problems
+from pinard_core.bus.view import View
+from pinard_core.model.cards import Card
+from pinard_core.model.commands import LOCAL
+from pinard_core.model.errors import UsageError
+from pinard_core.model.roles import Actor, Speaker, local_admin
+from pinard_core.model.sessions import Origin
+from pinard_core.model.text import Redactor
+
+SURFACE = "web"
+_SPAWN_OPTIONS = ("agent", "model", "parcelle")
+
+
+class _Threadless:
+    """A platform with private answers only: pages read the rest from the bus."""
+
+    name = SURFACE
+    limits = Limits(card_characters=100_000, threads=False)
+
+    async def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise Rejected("The dashboard has no threads. Do this in chat.")
+
+    run = post = find = edit = open_thread = show_receipt = upload = history = download = _refuse
+
+    async def open_spawn_form(self, command: Command, vignes: Sequence[str]) -> None:
+        await self._refuse()
+
+
+@dataclass(frozen=True)
+class _Context(Context):
+    speaks_as: str
+
+    @property
+    def principal(self) -> str:
+        return self.speaks_as
+
+    def identify(self, speaker: Speaker) -> Actor:
+        return local_admin(speaker) if self.speaks_as == LOCAL else super().identify(speaker)
+
+
+def open_desk(bus: Bus, view: View, principal: str, chores: Chores, redact: Redactor) -> Dispatch:
+    platform, notes, problems = _Threadless(), Notes(None, SURFACE), Problems(bus, SURFACE)
+    courier = Courier(platform, notes, chores, problems, redact)
+    context = _Context(bus, view, platform, notes, chores, problems, courier, False, principal)
+    return Dispatch(context, Actions(context, Roots(context)))
+
+
+def incoming_of(
+    action: str,
+    fields: Mapping[str, str],
+    id: str,
+    speaker: Speaker,
+    answer: Callable[[Card], Awaitable[None]],
+) -> Incoming:
+    """A submitted form. Its action is `command`, `spawn`, or a button's."""
+    text = fields.get("text", "").replace("\r\n", "\n")
+    # The id in the origin is how the form finds the session that it started.
+    origin = Origin(surface=SURFACE, message=id if action == "spawn" else "")
+    if action == "spawn":
+        text = _spawn_line(fields, text)
+    elif action == "command":
+        text = text.strip().removeprefix("/pinard").removeprefix("@pinard")
+    else:
+        return Click(id=id, speaker=speaker, origin=origin, answer=answer, action=action, text=text)
+    return Command(id=id, speaker=speaker, origin=origin, answer=answer, text=text)
+
+
+def _spawn_line(fields: Mapping[str, str], task: str) -> str:
+    options = {name: value for name in _SPAWN_OPTIONS if (value := fields.get(name, "").strip())}
+    for name, value in options.items():
+        if len(value.split()) > 1:
+            raise UsageError(f"The {name}'s name is one word, with no spaces.")
+    if not (project := fields.get("project")):
+        raise UsageError("Choose a project.")
+    return (
+        " ".join(["spawn", project, *(f"--{name}={value}" for name, value in options.items())]) + f"\n{task}"
+    )

@@ -1,0 +1,143 @@
+"""What every page has: its menu, its forms' way to the dispatch path, and changes from the bus."""
+
+import contextlib
+import secrets
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from nicegui import background_tasks, ui
+from nicegui.events import GenericEventArguments
+
+from pinard_bot.cards import said
+from pinard_bot.dispatch import Dispatch
+from pinard_bot.fitting import reworded
+from pinard_bot.web.pages import menu
+from pinard_bot.web.pages.desk import incoming_of
+from pinard_bot.web.pages.drawing import card_html
+from pinard_bot.web.pages.markup import h, joined
+from pinard_bot.web.pages.regions import Region, Rows, box
+from pinard_bot.web.visit import Visit
+from pinard_core.model.asks import Ask
+from pinard_core.model.cards import Card
+from pinard_core.model.errors import Unavailable, UsageError
+from pinard_core.model.health import Health
+from pinard_core.model.record import Stored
+from pinard_core.model.roles import Directory, Role
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import Redactor
+
+S = TypeVar("S", bound=Stored)
+
+_STATIC = Path(__file__).with_name("static")
+HEAD = (
+    f"<style>{(_STATIC / 'pages.css').read_text('utf-8')}</style>"
+    f"<script>{(_STATIC / 'pages.js').read_text('utf-8')}</script>"
+)
+# Ended records are looked for among this many changes, so that history slows no page down.
+_RECENT_CHANGES = 20_000
+
+
+class Page:
+    """Made at the start of a page's function, which then draws inside `main`."""
+
+    def __init__(self, visit: Visit, desk: Dispatch, redact: Redactor, title: str, width: str = "") -> None:
+        self.visit, self.bus, self.view, self.redact = visit, visit.bus, visit.view, redact
+        self.client = ui.context.client
+        # The ids of what was submitted here.
+        self.submitted: set[str] = set()
+        # Given each answer, with the id of what it answers.
+        self.show_answer: Callable[[str, Card], None] = self._toast
+        self._desk, self._title, self._role = desk, title, visit.actor.role
+        self._toasts: list[Card] = []
+        self._toasted = ""
+        self._listeners: list[Callable[[Stored], None]] = []
+        ui.page_title(f"{title} · Pinard")
+        Region("", h("a.skip.button", "Skip to the content", href="#content"))
+        with box("header.top"):
+            Region(".brand", menu.brand(visit.vignoble.name))
+            self._menu = Region("nav.menu", menu.links(title, len(self.view.live(Ask))))
+            Region(".tools", menu.tools(visit.actor))
+        self._problems = Region(".problems")
+        with box(role="status"):
+            self._answers = Rows(".answers.stack")
+        self.main = box(f"main.page.{width}", id="content", tabindex="-1")
+        ui.on("submitted", self._submit)
+        ui.on("dismissed", lambda: self._answers.show({}))
+        self.view.listeners.append(self._changed)
+        self.client.on_delete(lambda: self.view.listeners.remove(self._changed))
+        self.run(self._follow_problems)
+
+    @property
+    def steers(self) -> bool:
+        """Only for what is offered: the dispatch path decides what is allowed."""
+        return self.visit.actor.may(Role.OPERATOR)
+
+    def clean(self, card: Card) -> Card:
+        return reworded(card, self.redact)
+
+    def redacted(self, session: Session) -> Session:
+        """Before a tile clips the task, which could cut a secret in two."""
+        return session.but(task=self.redact(session.task), detail=self.redact(session.detail))
+
+    def on_change(self, listener: Callable[[Stored], None]) -> None:
+        self._listeners.append(listener)
+
+    def on_filter(self, listener: Callable[[Mapping[str, str]], None]) -> None:
+        ui.on("filtered", lambda event: listener(event.args))
+
+    def run(self, work: Callable[[], Awaitable[None]]) -> None:
+        """For as long as the page is open."""
+        task = background_tasks.create(work(), name=f"page {self._title}")
+        self.client.on_delete(lambda: task.cancel())
+
+    async def lately_ended(self, kind: type[S], most: int) -> list[S]:
+        """None while the bus is down: the live records are still worth a page."""
+        if self.bus.connection.connected:
+            with contextlib.suppress(Unavailable):
+                after = max(0, self.view.revision - _RECENT_CHANGES)
+                return (await self.view.ended_records(kind, after))[-most:]
+        return []
+
+    def _changed(self, record: Stored) -> None:
+        if isinstance(record, Directory) and self.visit.actor.role != self._role:
+            self.client.run_javascript("location.reload()")
+        if isinstance(record, Ask):
+            self._menu.show(menu.links(self._title, len(self.view.live(Ask))))
+        for listener in self._listeners:
+            listener(record)
+
+    async def _follow_problems(self) -> None:
+        known: dict[str, list[str]] = {}
+        async with contextlib.aclosing(self.bus.notes.entries("health.*", follow=True)) as entries:
+            async for entry in entries:
+                known[entry.key] = list(Health.model_validate_json(entry.value).problems.values())
+                self._problems.show(joined(h("p", self.redact(t)) for ts in known.values() for t in ts))
+
+    async def _submit(self, event: GenericEventArguments) -> None:
+        ticket, id = int(event.args["ticket"]), f"web:{secrets.token_hex(8)}"
+
+        async def answer(card: Card) -> None:
+            if not self.client.is_deleted:
+                self.show_answer(id, card)
+                self.client.run_javascript(f"pinard.settle({ticket}, {int(card.tone != 'bad')})")
+
+        if self.visit.actor.role is None:
+            return await answer(said("You are signed out. Get a new link, and try again.", "bad"))
+        try:
+            incoming = incoming_of(event.args["action"], event.args["fields"], id, self.visit.speaker, answer)
+        except UsageError as error:
+            return await answer(said(str(error), "bad"))
+        self.submitted.add(id)
+        await self._desk.handle(incoming)
+
+    def _toast(self, id: str, card: Card) -> None:
+        self._toasts, self._toasted = [*(self._toasts if id == self._toasted else ()), card], id
+        # A plain confirmation leaves by itself. A refusal or an answer stays until it is dismissed.
+        brief = card.tone == "neutral" and not (card.title or card.footer or card.buttons)
+        close = h("button.button.quiet", "\N{MULTIPLICATION SIGN}", aria_label="Dismiss", data_dismiss=True)
+        rows = {
+            f"{id} {number}": h(".brief" if brief else "", card_html(each), close)
+            for number, each in enumerate(self._toasts)
+        }
+        self._answers.show(rows)

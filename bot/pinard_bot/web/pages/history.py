@@ -1,0 +1,130 @@
+"""A session's events as its conversation or its timeline, a part at a time."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from pinard_bot.cards import event_card, said
+from pinard_bot.fitting import size, split_card
+from pinard_bot.web.pages.drawing import card_html
+from pinard_bot.web.pages.markup import h, moment
+from pinard_core.model import events
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.text import headline
+
+_PIECE_CHARACTERS = 8_000
+# What one part may hold, in characters. A line and an entry each count for more, as they cost more to lay out.
+PART_WEIGHT = 100_000
+_LINE_WEIGHT, _ENTRY_WEIGHT = 40, 400
+
+# An event's place in the stream, and a piece's within the event.
+Place = tuple[int, int]
+
+
+class Entry(NamedTuple):
+    place: Place
+    at: str
+    # `person`, `agent` or `pinard`; `step` on the timeline.
+    voice: str
+    who: str
+    card: Card
+
+    @property
+    def weight(self) -> int:
+        lines = sum(part.text.count("\n") for part in self.card.parts)
+        return _ENTRY_WEIGHT + size(self.card) + _LINE_WEIGHT * lines
+
+
+Reading = Callable[[events.Event, int, Session], list[Entry]]
+
+
+class Window:
+    """The last entries that fit in a part, of those before a place."""
+
+    def __init__(self, before: Place | None = None) -> None:
+        self.before = before
+        self.entries: deque[Entry] = deque()
+        self.has_earlier = False
+        self._weight = 0
+
+    def add(self, entry: Entry) -> None:
+        if self.before and entry.place >= self.before:
+            return
+        self.entries.append(entry)
+        self._weight += entry.weight
+        while self._weight > PART_WEIGHT and len(self.entries) > 1:
+            self._weight -= self.entries.popleft().weight
+            self.has_earlier = True
+
+
+def _is_private(event: events.Event, session: Session) -> bool:
+    """Of a turn that someone began in a direct message to a conductor."""
+    origin: Origin | None = getattr(event, "origin", None)
+    if not (session.conducts and origin):
+        return False
+    return (
+        origin.channel.startswith("D")
+        if origin.surface == "slack"
+        else bool(origin.thread and not origin.channel)
+    )
+
+
+def conversation(event: events.Event, sequence: int, session: Session) -> list[Entry]:
+    if _is_private(event, session):
+        return []
+    card: Card | None
+    if isinstance(event, events.TurnStarted):
+        # The event holds only a message's start, and the session's record holds the whole task.
+        is_task = event.excerpt.endswith("…") and session.task.startswith(event.excerpt[:-1])
+        voice, who = "pinard" if event.cause else "person", event.sender
+        card = said(session.task if is_task else event.excerpt or "A file.")
+    else:
+        spoken = isinstance(event, events.Answer | events.BtwReply)
+        voice, who = ("agent", session.agent) if spoken else ("pinard", "Pinard")
+        card = event_card(event, session, Origin(surface=""))
+    pieces = split_card(card, _PIECE_CHARACTERS) if card else []
+    return [Entry((sequence, n), event.timestamp, voice, who, piece) for n, piece in enumerate(pieces)]
+
+
+def timeline(event: events.Event, sequence: int, session: Session) -> list[Entry]:
+    card = None if _is_private(event, session) else _step(event)
+    return [Entry((sequence, 0), event.timestamp, "step", "", card)] if card else []
+
+
+def _step(event: events.Event) -> Card | None:
+    def step(title: str, detail: str = "") -> Card:
+        return Card(title=title, parts=(Part(text=headline(detail, 200)),) if detail.strip() else ())
+
+    match event:
+        case events.Receipt() | events.Answer() | events.AgentIdle() | events.PermissionClosed():
+            return None
+        case events.TurnStarted():
+            return step(f"Message from {event.sender or 'Pinard'}", event.excerpt).but(tone="busy")
+        case events.TurnEnded():
+            ended = step(f"Turn {event.outcome}", event.error or event.work.subject or event.summary)
+            return ended.but(tone="bad" if event.error else "neutral", footer=event.usage.words)
+        case events.PermissionRequested():
+            return step(f"Asked to {headline(event.deed)}", event.detail).but(tone="attention")
+        case events.QuestionAsked():
+            return step("Asked a question", event.question).but(tone="attention")
+        case events.BtwReply():
+            return step("Side question", event.question)
+        case events.AgentProgress() | events.AgentNotified() | events.AgentNotice():
+            return step("The agent reported", event.text)
+        case events.SessionEnded():
+            return step(f"Worker ended: {event.reason.replace('_', ' ')}", event.detail)
+    name = event.type.replace("_", " ").capitalize().replace("Mr ", "Merge request ")
+    if isinstance(event, events.Told) and (card := event.card):
+        return step(card.title or name, card.parts[0].text if card.parts else "").but(tone=card.tone)
+    return step(name)
+
+
+def entry_html(entry: Entry) -> Markup:
+    when = moment(entry.at, clock=True)
+    if entry.voice == "step":
+        return h(".step", when, card_html(entry.card))
+    byline = None if entry.place[1] else h(".byline", h("strong", entry.who), when)
+    return h(".message", byline, card_html(entry.card), data_voice=entry.voice)

@@ -1,0 +1,58 @@
+"""Where a session stands on the board, and whether a filter lets it through."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import Enum
+
+from pinard_core.model.asks import Ask
+from pinard_core.model.sessions import Session
+
+
+class Lane(Enum):
+    PERSON = "Needs a person"
+    WORKING = "Working"
+    REVIEW = "In review"
+    DONE = "Done"
+
+
+_RESTING = ("idle", "parked")
+_LANES = {
+    **dict.fromkeys(("needs_input", "stuck", "circuit_breaker", *_RESTING), Lane.PERSON),
+    **dict.fromkeys(("ci_running", "ci_failed", "conflict", "draft", "mergeable", "merging"), Lane.REVIEW),
+    **dict.fromkeys(("merged", "mr_closed", "stopping"), Lane.DONE),
+}
+
+
+def holding_up(session: str, asks: Collection[Ask]) -> list[Ask]:
+    """An ask that can only be acknowledged is news: the session does not wait for it."""
+    return [ask for ask in asks if ask.session == session and set(ask.options) != {"ack"}]
+
+
+def lane_of(session: Session, *, asked: bool) -> Lane:
+    if session.ended:
+        return Lane.DONE
+    return Lane.PERSON if asked else _LANES.get(session.status, Lane.WORKING)
+
+
+def rank(session: Session, lane: Lane) -> tuple[bool, float]:
+    """The longest wait for a person comes first. Elsewhere the newest does, and work moves no tile."""
+    if lane is Lane.PERSON:
+        return session.status in _RESTING, session.since.timestamp()
+    return False, -(session.since if lane is Lane.DONE else session.created_at).timestamp()
+
+
+@dataclass(frozen=True)
+class Filter:
+    words: str = ""
+    project: str = ""
+    parcelle: str = ""
+
+    def admits(self, session: Session) -> bool:
+        if self.project not in ("", session.vigne) or self.parcelle not in ("", session.parcelle):
+            return False
+        if not self.words:
+            return True
+        text = (
+            f"{session.id} {session.title} {session.branch} {session.driver} {session.started_by}".casefold()
+        )
+        return all(word in text for word in self.words.casefold().split())
