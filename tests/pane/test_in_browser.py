@@ -16,7 +16,7 @@ PEOPLE = {
 
 
 async def test_an_operator_types_and_a_viewer_reads_a_large_diff(site, dashboard, tmp_path):
-    await site.up(people=PEOPLE, park_seconds=2)
+    await site.up(people=PEOPLE, park_seconds=2, terminal="web", notifiers={"dashboard": {}})
     await dashboard.start()
     id = await site.spawn("the task")
     workspace = Path((await site.session(id, reason="parked")).workspace)
@@ -40,7 +40,7 @@ async def test_an_operator_types_and_a_viewer_reads_a_large_diff(site, dashboard
     await prompt.press("Enter")
     await eventually(lambda: any((e["who"], e["refused"]) == ("guest", True) for e in site.audit()))
     await expect(prompt).to_have_value("from a viewer")
-    assert not any("from a viewer" in prompt for prompt in site.prompts)
+    assert not any("from a viewer" in text for text in site.prompts)
     await page.screenshot(path=tmp_path / "terminal-phone.png")
 
     (workspace / "README.md").write_text("# <img src=x onerror=alert(1)> and a line too long for a phone\n")
@@ -54,4 +54,11 @@ async def test_an_operator_types_and_a_viewer_reads_a_large_diff(site, dashboard
     assert await page.evaluate("document.documentElement.scrollWidth") <= 390
     await page.evaluate("scrollTo(0, 0)")
     await page.screenshot(path=tmp_path / "diff-phone.png")
+
+    site.env["BROWSER"] = f"sh -c 'echo $0 > {tmp_path}/opened'"
+    await site.pinard("open", id[-6:])
+    await page.goto((tmp_path / "opened").read_text().strip(), wait_until="commit")
+    await expect(page.locator(".pane-status")).to_contain_text("parked")
+    await expect(prompt).to_be_enabled()
+    assert ("turn_finished", id) in [(alert.event, alert.session) async for alert, _ in site.bus.alerts()]
     assert not dashboard.errors
