@@ -67,7 +67,7 @@ _HEADINGS = {
         "schedules": ("schedules", "List the schedules, and their next runs."),
         "schedule": ("schedules", "Add, pause, resume, run or remove a schedule."),
         "parcelles": ("parcelles", "List the streams of work."),
-        "parcelle": ("parcelles", "Create or archive one, set its target, or deliver its cuvée."),
+        "parcelle": ("parcelles", "Create, bind or archive one, set its target, or deliver its cuvée."),
         "track-mr": ("tracking", "Have an agent look after an existing merge request."),
         "untrack-mr": ("tracking", "Let a merge request go."),
         "issue": ("issue", "Create an issue."),
