@@ -30,7 +30,7 @@ _WATCH = """([selector, text]) => {
       observer.disconnect();
       requestAnimationFrame(() => setTimeout(() => resolve(Date.now())));
     });
-    observer.observe(document.body, { subtree: true, childList: true, attributes: true, characterData: true });
+    observer.observe(document.body, {subtree: true, childList: true, attributes: true, characterData: true});
   });
 }"""
 

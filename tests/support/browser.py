@@ -10,7 +10,6 @@ import contextlib
 import re
 import shutil
 import subprocess
-import sys
 
 import pytest
 
@@ -98,9 +97,6 @@ class Dashboard:
         if self.process and self.process.returncode is None:
             self.process.kill()
             await self.process.wait()
-        # pytest shows it only if the test failed.
-        if self.log.exists():
-            print(self.log.read_text()[-4000:], file=sys.stderr)
 
 
 async def connected(page):
@@ -113,3 +109,6 @@ async def dashboard(site):
     dashboard = Dashboard(site)
     yield dashboard
     await dashboard.close()
+    # pytest shows it only if the test failed.
+    if dashboard.log.exists():
+        print(dashboard.log.read_text()[-4000:])
