@@ -123,11 +123,13 @@ class Page:
                 self.client.run_javascript(f"pinard.settle({ticket}, {int(card.tone != 'bad')})")
 
         if self.visit.actor.role is None:
-            return await answer(said("You are signed out. Get a new link, and try again.", "bad"))
+            await answer(said("You are signed out. Get a new link, and try again.", "bad"))
+            return
         try:
             incoming = incoming_of(event.args["action"], event.args["fields"], id, self.visit.speaker, answer)
         except UsageError as error:
-            return await answer(said(str(error), "bad"))
+            await answer(said(str(error), "bad"))
+            return
         self.submitted.add(id)
         await self._desk.handle(incoming)
 

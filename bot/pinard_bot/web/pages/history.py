@@ -16,7 +16,7 @@ from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import headline
 
 _PIECE_CHARACTERS = 8_000
-# What one part may hold, in characters. A line and an entry each count for more, as they cost more to lay out.
+# What one part may hold, in characters. Lines and entries count extra, as they cost more to lay out.
 PART_WEIGHT = 100_000
 _LINE_WEIGHT, _ENTRY_WEIGHT = 40, 400
 

@@ -1,0 +1,128 @@
+"""What the dashboard's pages decide and draw, with no browser."""
+
+import pytest
+
+from pinard_bot.grammar import Request, parse_command
+from pinard_bot.web.pages import history
+from pinard_bot.web.pages.desk import incoming_of
+from pinard_bot.web.pages.details import checks, heading, summary
+from pinard_bot.web.pages.drawing import card_html
+from pinard_bot.web.pages.lanes import Filter, Lane, holding_up, lane_of
+from pinard_bot.web.pages.tiles import tile
+from pinard_core.model.asks import KINDS, Ask, ask_card
+from pinard_core.model.cards import Button, Card, Part
+from pinard_core.model.errors import UsageError
+from pinard_core.model.events import Answer
+from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
+from pinard_core.model.sessions import Origin, Runtime, State
+from tests.support.records import NOW, a_session, an_actor
+
+# Importing NiceGUI takes longer than all of these do.
+pytestmark = pytest.mark.long
+
+MARKUP = '"><script>alert(1)</script>'
+RUNNING = a_session(runtime=Runtime.RUNNING, reason="", state=State.WORKING)
+
+
+def in_review(checks, **seen):
+    snapshot = Snapshot(number=1, head="abc", pipeline=Pipeline(checks=checks), **seen)
+    return RUNNING.but(state=State.IDLE, merge_request=MergeRequest(seen=snapshot))
+
+
+def an_ask(kind):
+    return Ask(id="0a1b2c3d", kind=kind, session=RUNNING.id, title=MARKUP, created_at=NOW)
+
+
+@pytest.mark.parametrize(
+    ("session", "asked", "lane"),
+    [
+        (a_session(), False, Lane.WORKING),
+        (RUNNING, False, Lane.WORKING),
+        (RUNNING.but(state=State.IDLE), False, Lane.PERSON),
+        (RUNNING.but(state=State.STUCK), False, Lane.PERSON),
+        (in_review(Checks.RUNNING), False, Lane.REVIEW),
+        (in_review(Checks.PASSED), True, Lane.PERSON),
+        (in_review(Checks.PASSED, state="merged"), False, Lane.DONE),
+        (RUNNING.but(state=State.TERMINATED, reason="killed"), True, Lane.DONE),
+    ],
+)
+def test_a_session_stands_by_what_it_needs(session, asked, lane):
+    assert lane_of(session, asked=asked) is lane
+
+
+def test_an_ask_that_is_only_news_holds_nothing_up():
+    asks = [an_ask("schedule_spawned"), an_ask("permission")]
+    assert holding_up(RUNNING.id, asks) == asks[1:]
+
+
+def test_a_filter_wants_every_word_in_any_case():
+    assert Filter(" REDIRECT  login ", project="api").admits(RUNNING)
+    assert not Filter("login logout").admits(RUNNING)
+    assert not Filter(parcelle="billing").admits(RUNNING)
+
+
+def test_text_stays_text_wherever_it_is_drawn():
+    session = in_review(Checks.FAILED, title=MARKUP, url="javascript:alert(1)")
+    session = session.but(task=MARKUP, branch=MARKUP, detail=MARKUP, agent=MARKUP)
+    parts = [Part(style=style, label=MARKUP, text=MARKUP) for style in ("text", "markdown", "code", "diff")]
+    button = Button(label=MARKUP, action=MARKUP, question=MARKUP)
+    card = Card(title=MARKUP, parts=parts, buttons=[button], footer=MARKUP)
+    drawn = [card_html(card), tile(session, [an_ask("permission")]), heading(session, steers=True)]
+    for html in (*drawn, summary(session), checks(session)):
+        assert "&lt;script&gt;" in html
+        assert "<script" not in html
+        assert "javascript:" not in html
+
+
+def test_an_agents_markdown_loads_nothing_and_runs_nothing():
+    text = "**bold** ![a](https://elsewhere.invalid/a.png) [b](javascript:alert(1))"
+    html = card_html(Card(parts=[Part(style="markdown", text=text)]))
+    assert "<strong>bold</strong>" in html
+    assert "<img" not in html
+    assert 'href="javascript' not in html
+
+
+def test_every_kind_of_ask_has_all_its_buttons():
+    for kind, options in KINDS.items():
+        html = card_html(ask_card(an_ask(kind)))
+        assert [option for option in options if f'"decide:0a1b2c3d:{option}"' not in html] == []
+
+
+def test_the_parts_of_a_long_conversation_hold_every_line_once():
+    lines = [f"line{number}" for number in range(50_000)]
+    entries = history.conversation(Answer(text="\n".join(lines)), 7, RUNNING)
+    read, window = [], history.Window()
+    while True:
+        for entry in entries:
+            window.add(entry)
+        part = [word for entry in window.entries for word in entry.card.parts[0].text.split()]
+        assert len(part) < 2500
+        read[:0] = part
+        if not window.has_earlier:
+            break
+        window = history.Window(window.entries[0].place)
+    assert read == lines
+
+
+@pytest.mark.parametrize(
+    ("origin", "shown"),
+    [
+        (Origin(surface="slack", channel="D012"), False),
+        (Origin(surface="discord", thread="80351"), False),
+        (Origin(surface="slack", channel="C012"), True),
+        (Origin(surface="web"), True),
+    ],
+)
+def test_a_direct_message_to_a_conductor_is_left_out(origin, shown):
+    answer = Answer(text="Yes.", origin=origin)
+    assert bool(history.conversation(answer, 1, RUNNING.but(post="regisseur"))) is shown
+
+
+def test_the_spawn_form_speaks_the_chat_grammar():
+    def request(**fields):
+        return parse_command(incoming_of("spawn", fields, "id", an_actor().speaker, None).text)
+
+    filled = request(project="api", agent=" codex ", model="", text="  indented\r\nsecond")
+    assert filled == Request("spawn", "api", text="  indented\nsecond", agent="codex")
+    with pytest.raises(UsageError, match="one word"):
+        request(project="api", agent="claude code", text="Fix it")
