@@ -32,7 +32,9 @@ async def test_a_backlog_counts_against_the_rate_by_when_it_was_given(
         return message
 
     monkeypatch.setattr(bus.connection, "next", aged)
-    daemon = SimpleNamespace(bus=bus, store=Store(Vignoble(tmp_path)), redact=str, duties=DUTIES)
+    daemon = SimpleNamespace(
+        bus=bus, store=Store(Vignoble(tmp_path)), redact=str, duties=DUTIES, commanding=asyncio.Lock()
+    )
     refusals = asyncio.Queue()
     async with bus.connection.listen(
         bus.subjects.result(LOCAL, f"c{COMMANDS_A_MINUTE}"), refusals.put_nowait
