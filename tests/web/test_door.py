@@ -140,6 +140,15 @@ async def test_a_link_from_chat_signs_its_person_in_until_they_are_removed(site,
             await connected(pages[-1])
             assert not [post for post in chat.roots() if link in post]
 
+    await site.spawn("!run echo hello")
+    ask = await site.ask("permission")
+    await pages[0].goto("/asks")
+    await connected(pages[0])
+    site.configure(people=PEOPLE | {"viewer": PEOPLE["viewer"] | {"role": "operator"}})
+    await eventually(lambda: site.view.directory.people["viewer"].role == "operator")
+    await pages[0].get_by_role("button", name="Allow", exact=True).click()
+    assert (await site.closed(ask)).outcome == "Allowed by viewer (web)."
+
     site.configure(people={"operator": PEOPLE["operator"]})
     await pages[0].get_by_role("heading", name="Sign in").wait_for()
     site.configure(people=PEOPLE)
