@@ -37,6 +37,7 @@ class _Tile(NamedTuple):
 class Board:
     def __init__(self, page: Page, chosen: Filter) -> None:
         self._page, self._filter = page, chosen
+        self._offered: tuple[set[str], set[str]] | None = None
         self._tiles: dict[str, _Tile] = {}
         with box(".heading"):
             Region("h1", joined("Board"))
@@ -91,15 +92,21 @@ class Board:
         conductors.sort(key=lambda t: (t.session.post != "regisseur", t.session.id))
         self._conductors.show({t.session.id: t.html for t in conductors})
         self._welcome.show(Markup() if workers else _WELCOME)
-        projects = _select("project", self._page.view.directory.vignes, self._filter.project)
-        parcelles = _select("parcelle", (t.session.parcelle for t in workers), self._filter.parcelle)
-        self._choices.show(projects + parcelles)
+        self._offer(set(self._page.view.directory.vignes), {t.session.parcelle for t in workers})
         for lane, (heading, rows) in self._lanes.items():
             shown = {
                 t.session.id: t.html for t in workers if t.lane is lane and self._filter.admits(t.session)
             }
             heading.show(joined((lane.value, h("span.count", str(len(shown))))))
             rows.show(shown, h("p.vacant", _EMPTY[lane] if self._filter == Filter() else "Nothing matches."))
+
+    def _offer(self, projects: set[str], parcelles: set[str]) -> None:
+        # Not for a mere choice: a list that is drawn again loses the keyboard's focus.
+        if self._offered != (projects, parcelles):
+            self._offered, chosen = (projects, parcelles), self._filter
+            self._choices.show(
+                _select("project", projects, chosen.project) + _select("parcelle", parcelles, chosen.parcelle)
+            )
 
 
 def _search(words: str) -> Markup:

@@ -87,12 +87,15 @@ def _pipeline(pipeline: Pipeline) -> Markup:
 
 def composer(session: Session) -> Markup:
     send = f"send:{session.id}"
-    return h(
+    # A form of its own, so that it leaves a half-written message alone.
+    interrupt = h("form", id="interrupt", data_action=f"interrupt:{session.id}", hidden=True)
+    return interrupt + h(
         "form",
         draft(send, rows=2, aria_label="Message", placeholder="Write to the agent", data_key="/"),
         h(
             ".buttons",
             h("small.grow", "Send waits for the turn to end. BTW is answered at once, on the side."),
+            h("button.button.quiet", "Interrupt", form="interrupt"),
             h("button.button", "BTW", data_action=f"btw:{session.id}"),
             h("button.button.primary", "Send"),
         ),

@@ -20,6 +20,11 @@ def card_html(card: Card, above: Child = None) -> Markup:
     )
 
 
+def folded_html(card: Card) -> Markup:
+    """Its title alone, until it is opened."""
+    return h("details.folded", h("summary", card.title), card_html(card.but(title="")))
+
+
 def buttons_html(buttons: tuple[Button, ...]) -> Markup:
     return h(".buttons", map(_button, buttons)) if buttons else Markup()
 

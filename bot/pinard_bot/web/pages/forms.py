@@ -59,7 +59,7 @@ def command(page: Page) -> None:
         autocomplete="off",
         autocapitalize="off",
         aria_label="Command",
-        placeholder="Anything that you would type after /pinard",
+        placeholder="Any chat command",
         data_key="/",
     )
     Region("", h("form.prompt", line, h("button.button.primary", "Run"), data_action="command"))

@@ -104,7 +104,9 @@ def schedules(page: Page) -> None:
             footer=" · ".join(filter(None, (state.project, state.cron, state.timezone))),
         )
         status = badge(outlook(state), "good" if state.next_run else "neutral")
-        return card_html(page.clean(card), h(".line", status, state.next_run and moment(state.next_run)))
+        return card_html(
+            page.clean(card), h(".line", status, moment(state.next_run) if state.next_run else None)
+        )
 
     example = h("code", 'schedule add NAME PROJECT "0 9 * * 1-5" PROMPT')
     nothing = empty(
@@ -116,7 +118,11 @@ def schedules(page: Page) -> None:
 def notifications(page: Page) -> None:
     rows = Rows(".stack")
     drawn: deque[tuple[str, Markup]] = deque(maxlen=_MOST_ALERTS)
-    advice = "They show here once ", h("code", "dashboard"), " is on in vignes.yaml, or among its notifiers."
+    advice = (
+        "News is kept here while ",
+        h("code", "dashboard"),
+        " is on in vignes.yaml, or among its notifiers.",
+    )
     nothing = empty("No notifications", advice)
     cursor = 0
 

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from pinard_bot.web.diff_view import diff_view
 from pinard_bot.web.pages import details, history
-from pinard_bot.web.pages.drawing import card_html
+from pinard_bot.web.pages.drawing import card_html, folded_html
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.markup import h, joined, session_path
 from pinard_bot.web.pages.regions import Region, Rows, box
@@ -30,6 +30,7 @@ class SessionPage:
         self._heading = Region(".heading")
         Region("nav.tabs", _tabs(session, tab))
         wide, follows = tab in ("diff", "terminal"), tab == "conversation" and not before
+        self._draw_ask = card_html if follows else folded_html
         with box(".split" + ".whole" * wide + ".follows" * follows):
             with box(".stack"):
                 # A conversation is read at its end, so what it waits for stands there.
@@ -73,7 +74,7 @@ class SessionPage:
         page, session = self._page, self._session
         self._heading.show(details.heading(session, steers=page.steers))
         asks = [ask for ask in page.view.live(Ask).values() if ask.session == session.id]
-        self._asks.show({ask.id: card_html(page.clean(ask_card(ask))) for ask in asks})
+        self._asks.show({ask.id: self._draw_ask(page.clean(ask_card(ask))) for ask in asks})
         if self._summary:
             self._summary.show(details.summary(session))
         if self._checks:

@@ -107,8 +107,9 @@
   // A conversation follows its end, unless its reader has scrolled away from there.
   let height = 0;
   new ResizeObserver(() => {
+    if (!document.querySelector(".follows .message")) return;
     const wasAtEnd = scrollY + innerHeight >= height - 80;
     height = root.scrollHeight;
-    if (wasAtEnd && document.querySelector(".follows .message")) scrollTo(0, height);
+    if (wasAtEnd) scrollTo(0, height);
   }).observe(root);
 })();
