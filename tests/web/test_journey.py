@@ -48,6 +48,12 @@ async def test_from_signing_in_to_typing_in_the_terminal(site, slack, dashboard)
     await expect(page.get_by_role("button", name="Pass on as an instruction")).to_be_visible()
     await expect(page.get_by_label("Message")).to_have_value("")
 
+    await page.get_by_label("Message").fill(f"!wait {site.folder}/never")
+    await page.get_by_role("button", name="Send").click()
+    await expect(page.locator(".about .badge")).to_have_text("Working")
+    await page.locator(".composer").get_by_role("button", name="Interrupt").click()
+    await expect(page.locator(".history")).to_contain_text("Interrupted.")
+
     await follow(page, "Diff")
     await expect(page.locator(".diff")).to_contain_text("+bonjour")
     await follow(page, "Terminal")
