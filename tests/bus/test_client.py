@@ -97,6 +97,14 @@ async def test_the_view_follows_a_session_to_its_end_and_still_finds_it(bus):
             await view.session(session.id + "x")
 
 
+async def test_a_record_that_cannot_be_read_does_not_stop_the_view(bus):
+    session = a_session()
+    async with View.follow(bus) as view:
+        await bus.view.put(key("sessions", "odd", ended=False), Health(component="not a session"))
+        await bus.view.put(key("sessions", session.id, ended=False), session)
+        assert list(await view.until(lambda: view.live(Session), 10)) == [session.id]
+
+
 async def test_reading_a_bucket_ends_although_its_keys_are_being_overwritten(bus):
     async def overwrite():
         for _ in range(300):

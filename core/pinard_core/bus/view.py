@@ -5,8 +5,11 @@ A record is under `live.<table>.<id>` or `ended.<table>.<id>`, so a surface star
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import AsyncIterator, Callable
 from typing import TypeVar
+
+from pydantic import ValidationError
 
 from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
@@ -21,6 +24,8 @@ from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
 from pinard_core.model.tracking import Adoption
+
+log = logging.getLogger(__name__)
 
 S = TypeVar("S", bound=Stored)
 T = TypeVar("T")
@@ -76,7 +81,12 @@ class View:
         self.revision = entry.revision
         if not (kind := _KINDS.get(entry.key.split(".")[1])):
             return
-        record = kind.model_validate_json(entry.value)
+        try:
+            record = kind.model_validate_json(entry.value)
+        except ValidationError:
+            # Raising would leave every other record as it is now, for ever.
+            log.warning("Left out %s, which is damaged or from a newer Pinard.", entry.key)
+            return
         if record.ended:
             self._live.pop((kind.table, record.id), None)
         else:
