@@ -55,11 +55,11 @@ class Workers:
         await persist(partial(self._bus.open_mailboxes, session.address))
 
     async def _start(self, session: Session) -> None:
-        mailboxes = asyncio.create_task(self._open_mailboxes(session))
+        # First: the bus ignores a pull on a consumer that is not there yet, and the worker would wait it out.
+        await self._open_mailboxes(session)
         try:
             await targets.ensure(self._daemon, session)
             pid = await self._host.launch(self._job(await self._with_agent(session)))
-            await mailboxes
         except PinardError as error:
             with self._store.change() as change:
                 cause = self._daemon.redact(str(error))
@@ -67,8 +67,6 @@ class Workers:
         else:
             with self._store.change() as change:
                 sessions.move(change, change.session(session.id).but(worker_pid=pid), Trigger.LAUNCHED)
-        finally:
-            mailboxes.cancel()
 
     async def _with_agent(self, session: Session) -> Session:
         """A conductor is made without asking the host, so its agent may be left to choose."""
