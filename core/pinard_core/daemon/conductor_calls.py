@@ -88,8 +88,11 @@ def _parcelle_of_schedule(call: Conducting, name: str) -> str:
 
 
 def _parcelle_of_ask(call: Conducting, ask: Ask) -> str:
-    session = call.daemon.store.get(Session, ask.session) if ask.session else None
-    return session.parcelle if session else ""
+    store = call.daemon.store
+    if ask.session and (session := store.get(Session, ask.session)):
+        return session.parcelle
+    schedule = store.live(ScheduleState).get(ask.about.get("schedule", ""))
+    return (schedule.parcelle or schedule.project) if schedule else ""
 
 
 async def _list(call: Conducting, _: Arguments) -> str:

@@ -51,6 +51,7 @@ class ScheduleState(Stored):
     # What the file said when it was last read. A command is left out, as it may hold a secret.
     name: str = ""
     project: str = ""
+    parcelle: str = ""
     cron: str = ""
     timezone: str = ""
     machine_zone: bool = False
@@ -118,6 +119,7 @@ def adopt(schedule: Schedule, state: ScheduleState | None, now: datetime) -> Sch
     state = state.but(
         name=schedule.name,
         project=schedule.project,
+        parcelle=schedule.parcelle,
         cron=cron,
         timezone=timezone,
         machine_zone=schedule.machine_zone,
