@@ -117,6 +117,7 @@ def test_what_a_stranger_may_have_written_is_not_read_out():
     said = (
         listing(["api"], [], [ask]) + event_line(comment) + event_line(events.Notice(card=Card(title=text)))
     )
+    said += event_line(events.TurnStarted(message="m", excerpt=text, cause="review_comment"))
     assert "3f9a" in said
     assert "!7" in said
     assert text not in said

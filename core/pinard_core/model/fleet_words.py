@@ -51,6 +51,9 @@ def event_line(event: events.Event) -> str:
             return ""
         case events.Answer() | events.AgentProgress() | events.AgentNotified() | events.AgentNotice():
             words = event.text
+        case events.TurnStarted(cause=str(cause)):
+            # Feedback quotes comments and logs, which a person accepted for that worker at most.
+            words = cause
         case events.TurnStarted():
             words = f"{event.sender}: {event.excerpt}"
         case events.TurnEnded():
