@@ -6,6 +6,7 @@ import pytest
 
 from pinard_core.model.commands import Kill, Restore
 from pinard_core.model.errors import Refused
+from tests.support.gitlab import merge_request, use_gitlab
 
 pytestmark = pytest.mark.long
 
@@ -49,3 +50,15 @@ async def test_a_person_decides_when_the_first_ends_without_merging(site):
     await site.decide(await site.ask("not_merged", lambda ask: ask.session == third), "start")
     await site.prompted("the third")
     assert not any("the second" in prompt for prompt in site.prompts)
+
+
+async def test_an_issue_waits_and_starts_from_what_was_merged_on_the_server(site, gitlab):
+    api = use_gitlab(site, gitlab, ci=False)
+    api.open_issue("lead", "The second", assignee=None)
+    await site.up(runtime="process")
+    first = await site.spawn("!commit a.txt from-the-first")
+    id = (await site.pinard("spawn", "api", "--issue", 1, "--after", first)).out.strip()
+    await site.session(id, status="waiting", issue=1, launch=0)
+    api.merge(await merge_request(api), "lead")
+    session = await site.session(id, last_turn="finished")
+    assert Path(session.workspace, "a.txt").read_text() == "from-the-first"
