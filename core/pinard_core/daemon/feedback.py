@@ -103,7 +103,7 @@ class _Telling(NamedTuple):
             change.emit(session, events.NeedsApproval(**self.facts))
             title = f"Ready to merge into {session.target}: {session.title}"
             about = {"commit": self.request.seen.head, "target": session.target}
-            open_ask(change, session, "needs_approval", title, parts, **about)
+            open_ask(change, session, "needs_approval", title, parts, origin=None, **about)
 
     def _merged(self) -> None:
         approval, id = self.request.approval, self.session.id
@@ -154,7 +154,7 @@ class _Telling(NamedTuple):
                 assert event.card
                 parts = (words.held_part(self.request.sent.get(event.type, 0)), *event.card.parts)
                 about = {"event": event.type, "commit": event.commit, "message": message.model_dump_json()}
-                open_ask(change, session, "held_feedback", event.card.title, parts, **about)
+                open_ask(change, session, "held_feedback", event.card.title, parts, origin=None, **about)
 
     def _announce(self, event: events.ForgeEvent, row: str = "") -> None:
         """To people only, so the reaction's message is for them."""
