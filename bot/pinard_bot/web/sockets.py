@@ -50,7 +50,8 @@ async def close_signed_out(sign_ins: SignIns) -> None:
         if not sign_ins.current(owner(page).id):
             # Past the page's own queue, which goes with it.
             await core.sio.emit("run_javascript", {"code": "location.reload()"}, room=page.id)
-            if page.id in Client.instances:
+            # NiceGUI itself deletes a page that has no socket, and fails if it is already gone.
+            if page.id in Client.instances and page.has_socket_connection:
                 page.delete()
     for socket, transport in list(core.sio.manager.get_participants("/", None)):
         if (environ := core.sio.environ.get(transport)) and not sign_ins.current(_sign_in_of(environ).id):
