@@ -6,6 +6,7 @@ A line goes the way of any send, BTW or interrupt, so it meets no terminal and n
 import contextlib
 import json
 import secrets
+import time
 from pathlib import Path
 
 from nicegui import background_tasks, ui
@@ -15,7 +16,7 @@ from pinard_bot.web.visit import Visit
 from pinard_core.bus import panes
 from pinard_core.bus.steering import Steering
 from pinard_core.model.errors import PinardError
-from pinard_core.model.limits import MESSAGE_BYTES
+from pinard_core.model.limits import MESSAGE_BYTES, RateLimit
 from pinard_core.model.pane import HINT, Printed, meaning
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Origin, Session
@@ -41,13 +42,17 @@ _REDIRECT = """(event) => {
     if (typing) event.currentTarget.closest(".pane").querySelector(".pane-prompt textarea")?.focus();
 }"""
 # A line over the limit stays where it is, and enough of it is sent to be refused.
+# Emptying the box leaves its draft, so a line that was never answered is back after a reload.
 _ENTER = f"""(event) => {{
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
+    if (!window.socket.connected) return;
     const line = event.target.value.trim().toWellFormed();
     if (line) emit(line.slice(0, {MESSAGE_BYTES + 1}).toWellFormed());
     if (line.length <= {MESSAGE_BYTES}) event.target.value = "";
 }}"""
+# One for all pages, or each tab would have a limit of its own.
+_RATE = RateLimit(what="lines")
 
 
 def terminal_view(visit: Visit, session: Session) -> None:
@@ -74,7 +79,9 @@ class _Terminal:
             self._status = ui.label("Connecting…").classes("pane-status").props("role=status")
             with ui.element("div").on("keydown.capture", js_handler=_REDIRECT):
                 self._screen = ui.xterm(_OPTIONS).classes("pane-screen")
-            with ui.element("div").classes("pane-prompt"):
+            with ui.element("div").classes("pane-prompt"), ui.element("kept-draft") as draft:
+                # Vue takes a plain `key` for itself.
+                draft.props["^key"] = f"terminal:{session.id}"
                 self._line = ui.element("textarea").on("keydown", self._typed, js_handler=_ENTER)
         self._line.props("rows=1 aria-label='Type into the terminal' autocapitalize=off enterkeyhint=send")
         self._line.props["placeholder"] = HINT
@@ -118,11 +125,14 @@ class _Terminal:
         self._mid_line = False
 
     async def _typed(self, event: GenericEventArguments) -> None:
+        line, box = str(event.args), f"getHtmlElement({self._line.id})"
         try:
-            self._note(await self._steer(line := str(event.args)))
+            _RATE.count(self._visit.speaker.user, time.monotonic())
+            self._note(await self._steer(line))
         except PinardError as error:
             self._note(f"Not sent: {error}")
-            self._line.client.run_javascript(f"getHtmlElement({self._line.id}).value ||= {json.dumps(line)}")
+            self._line.client.run_javascript(f"{box}.value ||= {json.dumps(line)}")
+        self._line.client.run_javascript(f"{box}.oninput()")
 
     async def _steer(self, line: str) -> str:
         """`Steering` checks the role as it is now, and audits."""

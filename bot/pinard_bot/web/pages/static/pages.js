@@ -53,7 +53,8 @@
 
   document.addEventListener("submit", (event) => {
     const form = event.target;
-    if (form.method === "post") return;
+    // Only Sign out posts. Drafts must not wait for the next person at this tab.
+    if (form.method === "post") return sessionStorage.clear();
     event.preventDefault();
     const button = event.submitter ?? form.querySelector("button:last-of-type");
     if (!form.dataset.action || button.hasAttribute("aria-busy")) return;
