@@ -39,6 +39,21 @@ VERBS = {
     "asks": Verb("", "Show what is waiting for a person.", Role.VIEWER),
     # Each option has a role of its own, which the daemon checks.
     "decide": Verb("ASK OPTION [TEXT]", "Answer an ask, as its buttons do.", Role.VIEWER),
+    "next": Verb("", "Show the decision of yours that unblocks most work.", Role.VIEWER),
+    "snooze": Verb("ASK [DETAILS]", "Put an ask off, for an hour or the time that you give."),
+    "assign": Verb("ASK WHO", "Hand an ask to someone."),
+    "digest": Verb("", "Say what merged, what waits, what failed and what it cost.", Role.VIEWER),
+    "why": Verb("SESSION", "Say what it is waiting for, and what would move it.", Role.VIEWER),
+    "diff": Verb("SESSION [DETAILS]", "Show its work so far, or one file's.", Role.VIEWER),
+    "undo": Verb("SESSION", "Put its workspace back by a turn."),
+    "redo": Verb("SESSION", "Take back the last undo."),
+    "revert": Verb("SESSION", "Open a merge request that takes its merge back."),
+    "merges": Verb("", "Approve several green merge requests together.", Role.VIEWER),
+    "grants": Verb("[DETAILS]", "List what is always allowed. `grants revoke ID` ends one.", Role.VIEWER),
+    "cost": Verb("[DETAILS]", "Show tokens and cost, by session, project, person or day.", Role.VIEWER),
+    "freeze": Verb("[PROJECT]", "Interrupt every turn, and hold all work."),
+    "thaw": Verb("[PROJECT]", "Let the work go on."),
+    "audit": Verb("[DETAILS]", "Show who did what, where and when.", Role.VIEWER),
     "schedules": Verb("", "List the schedules, and their next runs.", Role.VIEWER),
     "schedule": Verb(
         "ACTION NAME [DETAILS]",
@@ -148,7 +163,7 @@ def parse_command(text: str, bound: str = "", vignes: Collection[str] = ()) -> R
         return _handoff(rest)
     request = Request(verb)
     for argument in VERBS[verb].arguments.split():
-        if argument in ("SESSION", "ASK", "NAME", "PROJECT"):
+        if argument.strip("[]") in ("SESSION", "ASK", "NAME", "PROJECT"):
             word, rest = _take(rest)
             request = replace(request, target=word)
         elif argument in ("WHO", "CODE"):

@@ -4,9 +4,16 @@ from collections.abc import Awaitable, Callable
 
 from pinard_bot.call import Call
 from pinard_bot.context import Context
-from pinard_bot.verbs import dashboard, parcelles
+from pinard_bot.verbs import attention, brake, cost, dashboard, grants, merges, parcelles, record, undo
 
 HANDLERS: dict[str, Callable[[Context, Call], Awaitable[None]]] = {
     **dashboard.HANDLERS,
     **parcelles.HANDLERS,
+    **attention.HANDLERS,
+    **brake.HANDLERS,
+    **cost.HANDLERS,
+    **grants.HANDLERS,
+    **merges.HANDLERS,
+    **record.HANDLERS,
+    **undo.HANDLERS,
 }

@@ -16,7 +16,17 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import unknown
 
-_INHERITED = ("agent", "runtime", "workspace", "permissions", "auto_merge", "circuit_breaker")
+_INHERITED = (
+    "agent",
+    "runtime",
+    "workspace",
+    "permissions",
+    "auto_merge",
+    "circuit_breaker",
+    "approvals",
+    "collisions",
+    "incidents",
+)
 _ADDED = ("allow", "deny", "pass_env")
 
 

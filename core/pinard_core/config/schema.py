@@ -5,8 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from pinard_core.config.approvals import Approvals
+from pinard_core.config.budgets import Budgets
 from pinard_core.config.conductors import Conductors
 from pinard_core.config.dashboard import Dashboard
+from pinard_core.config.digest import Digest
+from pinard_core.config.grants import Grants
+from pinard_core.config.incidents import Incidents
 from pinard_core.config.listening import Listen
 from pinard_core.config.notifiers import NotifierSettings
 from pinard_core.config.plugins import PluginSettings
@@ -52,6 +57,9 @@ class Shared(Section):
     workspace: str = "worktree"
     permissions: PermissionMode = "auto-edit"
     auto_merge: bool = False
+    approvals: Approvals = Approvals()
+    collisions: bool = True
+    incidents: Incidents = Incidents()
     circuit_breaker: int = Field(default=5, ge=1)
     # A vigne's are merged into those at the top, key by key.
     reactions: Reactions = Reactions()
@@ -126,6 +134,9 @@ class Config(Shared):
     listen: Listen | None = None
     notifiers: dict[str, NotifierSettings] = {}
     reminders: Reminders = Reminders()
+    digest: Digest = Digest()
+    grants: Grants = Grants()
+    budgets: Budgets = Budgets()
     conductors: Conductors | None = None
     dashboard: Dashboard | None = None
     terminal: str = "iterm2"

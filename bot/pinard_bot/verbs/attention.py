@@ -1,0 +1,5 @@
+"""attention."""
+
+from typing import Any
+
+HANDLERS: dict[str, Any] = {}

@@ -1,0 +1,5 @@
+"""brake."""
+
+from typing import Any
+
+HANDLERS: dict[str, Any] = {}

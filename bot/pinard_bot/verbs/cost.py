@@ -1,0 +1,5 @@
+"""cost."""
+
+from typing import Any
+
+HANDLERS: dict[str, Any] = {}

@@ -1,0 +1,5 @@
+"""grants."""
+
+from typing import Any
+
+HANDLERS: dict[str, Any] = {}

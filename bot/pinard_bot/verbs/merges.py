@@ -1,0 +1,5 @@
+"""merges."""
+
+from typing import Any
+
+HANDLERS: dict[str, Any] = {}

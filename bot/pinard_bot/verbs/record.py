@@ -1,0 +1,5 @@
+"""record."""
+
+from typing import Any
+
+HANDLERS: dict[str, Any] = {}

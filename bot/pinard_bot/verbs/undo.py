@@ -1,0 +1,5 @@
+"""undo."""
+
+from typing import Any
+
+HANDLERS: dict[str, Any] = {}

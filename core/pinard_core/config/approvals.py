@@ -1,0 +1,7 @@
+"""approvals."""
+
+from pinard_core.config.section import Section
+
+
+class Approvals(Section):
+    pass

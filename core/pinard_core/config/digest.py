@@ -1,0 +1,7 @@
+"""digest."""
+
+from pinard_core.config.section import Section
+
+
+class Digest(Section):
+    pass

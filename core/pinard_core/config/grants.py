@@ -1,0 +1,7 @@
+"""grants."""
+
+from pinard_core.config.section import Section
+
+
+class Grants(Section):
+    pass

@@ -1,0 +1,5 @@
+"""attention."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

@@ -1,0 +1,5 @@
+"""brake."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

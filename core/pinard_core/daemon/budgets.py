@@ -1,0 +1,5 @@
+"""budgets."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

@@ -1,0 +1,5 @@
+"""collisions."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

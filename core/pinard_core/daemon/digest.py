@@ -1,0 +1,5 @@
+"""digest."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

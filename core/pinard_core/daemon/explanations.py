@@ -1,0 +1,5 @@
+"""explanations."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

@@ -1,0 +1,5 @@
+"""grants."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

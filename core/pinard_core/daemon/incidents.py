@@ -1,0 +1,5 @@
+"""incidents."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

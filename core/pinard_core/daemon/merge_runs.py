@@ -1,0 +1,5 @@
+"""merge_runs."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

@@ -1,0 +1,5 @@
+"""outages."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

@@ -1,0 +1,5 @@
+"""reverts."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()

@@ -1,0 +1,5 @@
+"""undo."""
+
+from pinard_core.daemon.duty import Duty
+
+DUTY = Duty()
