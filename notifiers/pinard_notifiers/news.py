@@ -54,6 +54,8 @@ def of_ask(vignoble: str, ask: Ask) -> list[Alert]:
     if ask.kind == "schedule_spawned":
         # It can close before anyone looks, so the schedule's own event is the news.
         return []
+    if ask.covered_by:
+        return []
     about = {"text": _text(ask.parts), "vigne": ask.vigne, "session": ask.session, "ask": ask.id}
     first = ask.nudges[0].people if ask.nudges else ()
     alerts = [Stamp(vignoble, ask.id, ask.created_at).alert(ask.kind, ask.title, people=first, **about)]

@@ -46,7 +46,8 @@ class Asks:
         if not (ask := self._latest.get(id)):
             return
         slot = Slot("ask", ask.session, id)
-        if place := await self._place(ask):
+        on_another_card = ask.covered_by and not self._courier.posted(slot)
+        if not on_another_card and (place := await self._place(ask)):
             if not ask.ended and size(card := self._card(ask)) > self._courier.limits.card_characters:
                 await self._courier.attach(slot, place, card)
             mentions = self._mentions(ask.nudges[0]) if ask.nudges and not ask.seen_by else ()
@@ -78,7 +79,7 @@ class Asks:
 
     def _draw_reminder(self, id: str, nudge: Nudge, posted: bool) -> Card | None:
         ask = self._latest[id]
-        return None if posted or ask.ended or ask.seen_by else nudge_card(ask, nudge)
+        return None if posted or ask.ended or ask.seen_by or ask.covered_by else nudge_card(ask, nudge)
 
     def _mentions(self, nudge: Nudge) -> tuple[str, ...]:
         """A terminal has no accounts, so it gets the names."""

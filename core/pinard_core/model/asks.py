@@ -1,6 +1,6 @@
 """Anything that waits for a person: one record, shown on every surface, decided once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from string import ascii_lowercase
 from typing import ClassVar, Literal
@@ -14,6 +14,9 @@ from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip
 
 _ANSWER_SHOWN = 1000
+# On a card that covers several asks: the option that parts them, and what joins an option to its reach.
+EACH = "each"
+ALL = "-all-"
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ KINDS: dict[str, dict[str, Option]] = {
         "always": Option("Always allow", "Always allowed"),
         "deny": Option("Deny", "Denied", tone="bad"),
     },
+    "rule": {"accept": Option("Make it a rule", "Made a rule"), "ignore": Option("Keep asking", "Declined")},
     # Its record adds a button for each choice.
     "question": {"answer": Option("Type an answer", "Answered", question="What is your answer?")},
     "needs_approval": {
@@ -93,6 +97,19 @@ class Nudge(Record):
     at: datetime
 
 
+class Covered(Record):
+    """Another ask, as the card that covers it shows it."""
+
+    ask: str
+    session: str
+    # What sets it apart from the card's own ask, if anything does.
+    line: str = ""
+    # A digest of what it asked when it was added.
+    look: str
+    # It has closed, changed or gone to a card of its own.
+    gone: bool = False
+
+
 class Ask(Stored):
     table: ClassVar[str] = "asks"
     public: ClassVar[bool] = True
@@ -108,6 +125,12 @@ class Ask(Stored):
     about: dict[str, str] = {}
     # The labels of this ask's own buttons, which come before those of its kind.
     choices: tuple[str, ...] = ()
+    # The labels of more options, which come after those of its kind. `always-vigne` is a form of `always`.
+    variants: dict[str, str] = {}
+    # Only ever added to, so a count tells which of them a drawing of the card showed.
+    covers: tuple[Covered, ...] = ()
+    # The ask whose card stands for this one, which then calls nobody.
+    covered_by: str = ""
     created_at: datetime
     nudges: tuple[Nudge, ...] = ()
     seen_by: tuple[str, ...] = ()
@@ -122,7 +145,31 @@ class Ask(Stored):
     @property
     def options(self) -> dict[str, Option]:
         own = {letter: Option(label, "Answered") for letter, label in lettered(self.choices).items()}
-        return own | KINDS[self.kind]
+        usual = KINDS[self.kind]
+        more = {name: replace(usual[stem(name)], label=label) for name, label in self.variants.items()}
+        return own | usual | more
+
+    @property
+    def covering(self) -> tuple[Covered, ...]:
+        return tuple(entry for entry in self.covers if not entry.gone)
+
+
+def stem(option: str) -> str:
+    return option.partition("-")[0]
+
+
+def card_options(ask: Ask) -> dict[str, Option]:
+    """What its card offers. Options that take text are for one ask at a time, so a shared card has none."""
+    if not ask.covering:
+        return ask.options
+    count = len(ask.covering) + 1
+    for_all = {
+        f"{name}{ALL}{len(ask.covers)}": replace(option, label=f"{option.label} all {count}")
+        for name, option in KINDS[ask.kind].items()
+        if not option.question
+    }
+    variants = {name: ask.options[name] for name in ask.variants}
+    return for_all | variants | {EACH: Option("Choose for each", "Parted")}
 
 
 def lettered(choices: tuple[str, ...]) -> dict[str, str]:
@@ -162,8 +209,17 @@ def ask_card(ask: Ask) -> Card:
         Button(
             label=option.label, action=f"decide:{ask.id}:{name}", tone=option.tone, question=option.question
         )
-        for name, option in ask.options.items()
+        for name, option in card_options(ask).items()
     )
     seen = f"Seen by {', '.join(ask.seen_by)}" if ask.seen_by else ""
     footer = " · ".join(filter(None, (ask.session, f"ask {ask.id}", seen)))
-    return Card(title=ask.title, tone="attention", parts=ask.parts, buttons=buttons, footer=footer)
+    # The others come first, so that a card that is cut short still names all that a click decides.
+    parts = (*_others(ask), *ask.parts)
+    return Card(title=ask.title, tone="attention", parts=parts, buttons=buttons, footer=footer)
+
+
+def _others(ask: Ask) -> tuple[Part, ...]:
+    if not ask.covering:
+        return ()
+    lines = (": ".join(filter(None, (entry.session, entry.line))) for entry in ask.covering)
+    return (Part(label=f"For {ask.session}, and also for", text="\n".join(lines)),)

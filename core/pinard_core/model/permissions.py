@@ -93,6 +93,15 @@ def judge(policy: Policy, request: Request) -> Verdict:
     return Verdict.ALLOW if policy.mode == "auto" or _allowed(policy, request) else Verdict.ASK
 
 
+def common_key(policy: Policy, request: Request) -> str:
+    """Like `Request.key`, with paths as from the worktree, so that sessions can be compared."""
+    paths = sorted(_spellings(policy, place.real)[0] for place in request.places)
+    if request.action == "run" and request.subject:
+        return digest(repr(("run", [path for path in paths if path != "."], request.subject)))
+    by_path = paths and request.action in ("read", "edit")
+    return digest(repr((request.action, paths, "" if by_path else (request.subject, request.detail))))
+
+
 def deed(policy: Policy, request: Request) -> str:
     """Ends the sentence "The agent wants to …"."""
     if request.action == "run":

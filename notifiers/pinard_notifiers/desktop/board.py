@@ -27,7 +27,7 @@ def calls(asks: Iterable[Ask], person: str, *, hears_all: bool) -> list[Call]:
     return [
         Call(ask.id, sum(hears_all or person in nudge.people for nudge in ask.nudges[1:]))
         for ask in sorted(asks, key=lambda ask: ask.created_at)
-        if person not in ask.seen_by
+        if person not in ask.seen_by and not ask.covered_by
     ]
 
 

@@ -1,0 +1,96 @@
+"""Sharing a card, deciding all that it showed, and giving a card to whatever is left."""
+
+from collections.abc import Callable
+
+from pinard_core.daemon.asks import audience_of
+from pinard_core.daemon.change import Change
+from pinard_core.model import covering
+from pinard_core.model.asks import EACH, Ask, Covered
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.reminders import opened
+from pinard_core.model.roles import Actor, Role
+from pinard_core.model.text import plural
+
+# Given an ask and a plain option. If it raises, it must have changed nothing.
+DecideOne = Callable[[Ask, str], Result]
+
+
+def cover(change: Change, lead: Ask, ask: Ask, line: str = "") -> bool:
+    """Put the ask on the lead's card, if there is room. In the change that opens it, so it calls nobody."""
+    lead = change.get(Ask, lead.id) or lead
+    if not covering.has_room(lead) or ask.covering or ask.kind != lead.kind or ask.id == lead.id:
+        return False
+    for record in covering.covered(lead, ask, line):
+        change.save(record)
+    return True
+
+
+def decide(change: Change, lead: Ask, actor: Actor, option: str, decide_one: DecideOne) -> Result:
+    if option.lower() == EACH and lead.covers:
+        return _part(change, lead, actor)
+    option, others = covering.reach(lead, option, change.live(Ask))
+    result = decide_one(lead, option)
+    done, left = [], []
+    for id in (other.id for other in others):
+        # An earlier one's effect may have closed it.
+        if not (ask := change.live(Ask).get(id)):
+            continue
+        try:
+            decide_one(ask, option)
+        except PinardError as error:
+            left.append(f"Not for {ask.session}: {error}")
+            _release(change, ask)
+        else:
+            done.append(ask.session)
+            change.audit(actor.name, actor.speaker.surface, "decide", ask.session, f"{id} {option}")
+    also = [f"The same for {', '.join(done)}."] if done else []
+    if also and (closed := change.get(Ask, lead.id)) and closed.ended:
+        change.save(closed.but(outcome=f"{closed.outcome} {also[0]}"))
+    return result.but(text=" ".join((result.text, *also, *left)), card=None) if others else result
+
+
+def tidy(change: Change) -> None:
+    """Afterwards, every open ask has a card or is on one."""
+    live = change.live(Ask)
+    for id in {ask.covered_by for ask in live.values()} - live.keys() - {""}:
+        if closed := change.get(Ask, id):
+            _pass_on(change, covering.pruned(closed, live).covering)
+    live = change.live(Ask)
+    leads = [covering.pruned(ask, live) for ask in live.values() if ask.covers]
+    for lead in leads:
+        change.save(lead)
+    shown = {entry.ask for lead in leads for entry in lead.covering}
+    for ask in change.live(Ask).values():
+        if ask.covered_by and ask.id not in shown:
+            _release(change, ask)
+
+
+def _part(change: Change, lead: Ask, actor: Actor) -> Result:
+    actor.require(Role.OPERATOR, "choose for each")
+    if lead.ended:
+        raise Refused(f"That is already closed. {lead.outcome}")
+    live = change.live(Ask)
+    others = covering.pruned(lead, live).covering
+    for entry in others:
+        _release(change, live[entry.ask])
+    change.save(covering.pruned(lead, change.live(Ask)))
+    text = f"This card is now for {lead.session} alone. {plural(len(others), 'other')} went to"
+    return Result(text=f"{text} each session's thread. Type asks to see them here.", session=lead.session)
+
+
+def _pass_on(change: Change, left: tuple[Covered, ...]) -> None:
+    """The oldest of those that a closed card leaves gets a card, which covers the rest."""
+    if left:
+        live = change.live(Ask)
+        heir = _release(change, live[left[0].ask])
+        for entry in left[1:]:
+            cover(change, heir, live[entry.ask], entry.line)
+
+
+def _release(change: Change, ask: Ask) -> Ask:
+    if len(ask.nudges) <= 1:
+        # Who can be called may have changed since it opened.
+        ask = ask.but(nudges=opened(ask.but(created_at=change.now), audience_of(change, ask)).nudges)
+    change.save(ask := ask.but(covered_by=""))
+    return ask
