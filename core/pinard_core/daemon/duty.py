@@ -8,6 +8,7 @@ from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Result
+from pinard_core.model.events import TurnEnded
 from pinard_core.model.record import Record
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
@@ -20,6 +21,8 @@ Effect = Callable[[Change, Ask, Decision], None]
 Answerer = Callable[[Daemon, Session, Any], Awaitable[str]]
 # Answers a query whose role has been checked. It changes nothing, and redacts what it gives.
 Reader = Callable[[Daemon, Any, Actor], Awaitable[Record]]
+# It is saved with the session's own record of the turn, so it happens once, whatever crashes.
+Sequel = Callable[[Daemon, Change, Session, TurnEnded], None]
 
 
 @dataclass(frozen=True)
@@ -33,3 +36,4 @@ class Duty:
     calls: Mapping[str, Answerer] = field(default_factory=dict)
     # By the verb of a `Query`.
     queries: Mapping[str, Reader] = field(default_factory=dict)
+    after_turn: Sequel | None = None
