@@ -1,0 +1,1 @@
+"""A seeded working day of twenty sessions, and what it asks of the one person who runs them."""

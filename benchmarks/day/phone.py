@@ -1,0 +1,52 @@
+"""The person's only tool: Slack. It keeps every click, and every message as it arrived."""
+
+from benchmarks.day.measure import Post
+from tests.chat.talk import LEAD
+from tests.standins.slack import FakeSlack, Message
+
+_CALLS = {f"@{LEAD}", "!channel", "!here", "!everyone"}
+
+
+class Phone:
+    def __init__(self, slack: FakeSlack) -> None:
+        self._slack = slack
+        self.clicks: list[str] = []
+        self.posts: dict[str, Post] = {}
+
+    async def listen(self) -> None:
+        """Until cancelled. An edit can remove a mention, so messages are read as they come."""
+        await self._slack.until(self._take_in, None)
+
+    def _take_in(self) -> None:
+        for message in self._slack.posts():
+            if message.ts not in self.posts and not message.only_for:
+                self.posts[message.ts] = Post(
+                    message.ts,
+                    message.thread_ts or message.ts,
+                    message.text,
+                    mentions=bool(message.pings & _CALLS),
+                    direct=message.channel.startswith("D"),
+                )
+
+    def messages(self) -> list[Message]:
+        return [message for message in self._slack.posts() if message.only_for in (None, LEAD)]
+
+    def showing(self, button: str) -> list[Message]:
+        return [message for message in self.messages() if button in message.buttons]
+
+    async def press(self, message: Message, label: str) -> None:
+        self.clicks.append(label)
+        await self._slack.click(LEAD, message, label)
+
+    async def command(self, text: str) -> None:
+        self.clicks.append(f"/pinard {text.split()[0]}")
+        await self._slack.command(LEAD, text)
+
+    async def reply(self, root: Message, text: str) -> None:
+        self.clicks.append("A reply")
+        said = await self._slack.say(LEAD, text, thread=root)
+        self.posts[said.ts] = Post(said.ts, root.ts, text, own=True)
+
+    async def hand_out(self, task: str) -> None:
+        """The day's tasks are its input, so they are not among the clicks that Pinard asks for."""
+        await self._slack.command(LEAD, f"spawn api Do {task}")
