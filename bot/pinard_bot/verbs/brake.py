@@ -1,5 +1,15 @@
-"""brake."""
+"""`freeze` and `thaw` in chat."""
 
-from typing import Any
+from functools import partial
 
-HANDLERS: dict[str, Any] = {}
+from pinard_bot.call import Call, carry_out
+from pinard_bot.context import Context
+from pinard_core.model.brake import BrakeCommand, FreezeWork, Thaw
+
+
+async def _give(kind: type[BrakeCommand], context: Context, call: Call) -> None:
+    command = kind(id=call.incoming.id, speaker=call.incoming.speaker, vigne=call.request.target)
+    await carry_out(context, call, command)
+
+
+HANDLERS = {kind.verb: partial(_give, kind) for kind in (FreezeWork, Thaw)}

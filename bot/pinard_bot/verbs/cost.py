@@ -1,5 +1,29 @@
-"""cost."""
+"""`cost` in chat."""
 
-from typing import Any
+from pinard_bot.call import Call
+from pinard_bot.context import Context
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.spending import CostQuery, Costs, narrowed
 
-HANDLERS: dict[str, Any] = {}
+_MOST_SHOWN = 20
+
+
+def cost_card(costs: Costs) -> Card:
+    most, parts = _MOST_SHOWN // len(costs.rows), []
+    for scope, rows in costs.rows.items():
+        lines = [f"{row.name}: {row.words}" for row in rows[:most]]
+        if more := len(rows) - len(lines) + costs.left_out[scope]:
+            lines.append(f"And {more} more, which `pinard cost` lists.")
+        if lines:
+            parts.append(Part(label=f"By {'project' if scope == 'vigne' else scope}", text="\n".join(lines)))
+    return Card(
+        title=costs.title, parts=tuple(parts), footer="As the agents report it. Try: cost person today"
+    )
+
+
+async def _cost(context: Context, call: Call) -> None:
+    query = narrowed(CostQuery(speaker=call.incoming.speaker), call.request.text)
+    context.courier.tell(call.incoming, cost_card(await context.bus.query(context.principal, query, Costs)))
+
+
+HANDLERS = {"cost": _cost}

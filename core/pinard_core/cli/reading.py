@@ -7,6 +7,7 @@ from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.asks import Ask
+from pinard_core.model.brake import Freeze
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.health import Health
 from pinard_core.model.sessions import Session
@@ -19,6 +20,7 @@ class Reading(Generic[S]):
     # Oldest first.
     records: list[S]
     health: list[Health]
+    freezes: list[Freeze]
     # Why the records come from the files, if they do.
     outage: str = ""
 
@@ -28,7 +30,8 @@ async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) ->
         async with seated(vignoble) as seat:
             view = await View.load(seat.bus)
             ended = await view.ended_records(kind) if ended_too else []
-            return Reading(_in_order([*view.live(kind).values(), *ended]), await seat.bus.health())
+            records = _in_order([*view.live(kind).values(), *ended])
+            return Reading(records, await seat.bus.health(), [*view.live(Freeze).values()])
     except Unavailable as error:
         if vignoble.joined:
             raise
@@ -36,7 +39,7 @@ async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) ->
 
         ended = saved(vignoble, kind, ended=True) if ended_too else []
         records = _in_order([*saved(vignoble, kind), *ended])
-        return Reading(records, [], f"{error} This is what the daemon last saved.")
+        return Reading(records, [], saved(vignoble, Freeze), f"{error} This is what the daemon last saved.")
 
 
 def _in_order(records: list[S]) -> list[S]:

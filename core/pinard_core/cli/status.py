@@ -10,6 +10,7 @@ from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import say, say_json, table
 from pinard_core.cli.reading import Reading, read
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.brake import Freeze
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
@@ -34,9 +35,12 @@ def status(vignoble: Vignoble, ended_too: bool, as_json: bool) -> None:
                 "conductors": [*map(_conductor_entry, conductors)],
                 "processes": processes,
                 "problems": problems,
+                "freezes": [*map(_freeze_entry, reading.freezes)],
             }
         )
         return
+    for freeze in reading.freezes:
+        say(f"Frozen: {freeze.sentence}\n")
     say(_listing(sessions, utc_now()))
     if conductors:
         say("\n" + table([("CONDUCTOR", "STATUS", ""), *((c.id, c.status, c.detail) for c in conductors)]))
@@ -93,6 +97,10 @@ def _conductor_entry(conductor: Session) -> dict[str, object]:
     keys = ("id", "state", "reason", "status", "detail", "workspace", "worker_pid", "agent", "model", "usage")
     parcelle = conductor.parcelle if conductor.post == "maitre" else None
     return {key: entry[key] for key in keys} | {"post": conductor.post, "parcelle": parcelle}
+
+
+def _freeze_entry(freeze: Freeze) -> dict[str, object]:
+    return {"vigne": freeze.vigne or None, "by": freeze.by, "since": freeze.created_at.isoformat()}
 
 
 def _listing(sessions: list[Session], now: datetime) -> str:

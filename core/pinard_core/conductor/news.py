@@ -10,6 +10,7 @@ from pinard_core.model.conductors import names_conductor
 from pinard_core.model.hearing import Item
 from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.notifications import Notification
+from pinard_core.model.outages import is_outage
 from pinard_core.model.schedules import ScheduleEvent
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, printable
@@ -42,6 +43,9 @@ def of_session(session: Session, event: events.Event) -> Item | None:
 
 def _of_worker(event: events.Event) -> Item | None:
     match event:
+        case events.TurnEnded() if is_outage(event.error):
+            # Pinard tries that turn again by itself.
+            return None
         case events.TurnEnded(outcome="failed"):
             return _item("had a turn fail.", event.error, wakes=True)
         case events.TurnEnded() if event.work.push_error:

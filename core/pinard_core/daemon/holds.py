@@ -4,9 +4,12 @@ A held session is never admitted, so a message only queues it. Its worker, if it
 and takes no further message.
 """
 
+from collections.abc import Mapping
+
 from pinard_core.daemon.change import Change
 from pinard_core.model.lifecycle import awake
 from pinard_core.model.messages import Control
+from pinard_core.model.sessions import Session
 
 
 def hold(change: Change, id: str, key: str, sentence: str) -> None:
@@ -16,6 +19,15 @@ def hold(change: Change, id: str, key: str, sentence: str) -> None:
 
 def release(change: Change, id: str, key: str) -> None:
     _set(change, id, {other: text for other, text in change.session(id).holds.items() if other != key})
+
+
+def keep(change: Change, key: str, sentences: Mapping[str, str]) -> None:
+    """Hold exactly these sessions for that cause, each with its sentence."""
+    for id, session in change.live(Session).items():
+        if id in sentences:
+            hold(change, id, key, sentences[id])
+        elif key in session.holds:
+            release(change, id, key)
 
 
 def _set(change: Change, id: str, holds: dict[str, str]) -> None:

@@ -82,6 +82,9 @@ def _follow(change: Change, session: Session) -> None:
         return
     if session.ending:
         pass
+    elif session.holds and session.last_turn != "finished":
+        # A turn that a freeze or an outage cut short goes on later.
+        return
     elif session.state is State.STUCK:
         failed(change, state, f"{session.id}: {session.detail}")
     elif session.last_turn == "failed":

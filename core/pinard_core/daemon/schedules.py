@@ -11,9 +11,20 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.schedule_verbs import change_schedule, run_now
 from pinard_core.host.interface import ShellCommand
+from pinard_core.model.brake import Freeze, covering
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.record import Stored, utc_now
-from pinard_core.model.schedules import Schedule, ScheduleState, adopt, at_work, due, local, settle, when
+from pinard_core.model.schedules import (
+    Schedule,
+    ScheduleState,
+    adopt,
+    at_work,
+    deferred,
+    due,
+    local,
+    settle,
+    when,
+)
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.service import woken
 
@@ -58,7 +69,7 @@ class Scheduler:
                 self._alarm.close()
 
     def _notice(self, record: Stored) -> None:
-        if isinstance(record, ScheduleState):
+        if isinstance(record, ScheduleState | Freeze):
             self._stirred.set()
 
     def _read(self) -> None:
@@ -100,7 +111,7 @@ class Scheduler:
 
     async def _tend(self, schedule: Schedule) -> None:
         state = self._state(schedule.id)
-        if not (state.requested_by or due(schedule, state, utc_now())):
+        if not (state.requested_by or state.deferred or due(schedule, state, utc_now())):
             return
         draft = None if schedule.command else await self._draft(schedule, state)
         with self._store.change() as change:
@@ -169,6 +180,12 @@ def _claim(change: Change, schedule: Schedule, state: ScheduleState) -> tuple[Sc
     """Settles what is due. The text says why a run starts now, and is empty if none does."""
     if state.removed:
         return state, ""
+    if covering(change.live(Freeze), schedule.project):
+        return deferred(schedule, state, change.now), ""
+    if state.deferred and not state.command_running:
+        state = state.but(deferred=False)
+        if state.enabled:
+            return settle(schedule, state, change.now), "This run waited for a freeze to end."
     if owed := due(schedule, state, change.now):
         state = settle(schedule, state, change.now)
     # A person may run an agent beside its predecessor, as each has a workspace. Commands share one folder.

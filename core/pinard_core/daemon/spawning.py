@@ -10,6 +10,7 @@ from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.parcelles import joined
+from pinard_core.model.brake import HOLD, Freeze, covering
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Attachment, InboxMessage
@@ -64,7 +65,7 @@ async def draft(
     push_url = await daemon.forges.scm(vigne).push_url()
     while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):
         pass
-    now = utc_now()
+    now, freeze = utc_now(), covering(daemon.store.live(Freeze), vigne)
     return Session(
         id=id,
         vignoble=daemon.vignoble.name,
@@ -80,6 +81,7 @@ async def draft(
         push_url=push_url,
         started_by=started_by,
         origin=origin,
+        holds={HOLD: freeze.sentence} if freeze else {},
         created_at=now,
         since=now,
         queued_at=now,

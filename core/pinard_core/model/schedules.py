@@ -71,6 +71,8 @@ class ScheduleState(Stored):
     spent: bool = False
     # Who asked for a run that has yet to start.
     requested_by: str = ""
+    # A slot came during a freeze, and its run has yet to start.
+    deferred: bool = False
     command_running: bool = False
     # Its sessions whose first turn is not over.
     awaited: tuple[str, ...] = ()
@@ -152,6 +154,11 @@ def settle(schedule: Schedule, state: ScheduleState, now: datetime) -> ScheduleS
     if schedule.once:
         return state.but(settled=now, spent=True, next_run=None)
     return _settled(schedule, state, now)
+
+
+def deferred(schedule: Schedule, state: ScheduleState, now: datetime) -> ScheduleState:
+    """The state during a freeze. However long that lasts, its slots are owed one run."""
+    return settle(schedule, state, now).but(deferred=True) if due(schedule, state, now) else state
 
 
 def upcoming(schedule: Schedule, state: ScheduleState, after: datetime, count: int) -> list[datetime]:

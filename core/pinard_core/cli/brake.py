@@ -1,0 +1,28 @@
+"""`pinard freeze` and `pinard thaw`."""
+
+import asyncio
+
+import click
+
+from pinard_core.cli.local import new_id, speaker
+from pinard_core.cli.options import with_vignoble
+from pinard_core.cli.output import say
+from pinard_core.cli.sessions import carry_out
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.brake import FreezeWork, Thaw
+
+
+@click.command()
+@click.argument("project", default="")
+@with_vignoble
+def freeze(vignoble: Vignoble, project: str) -> None:
+    """Interrupt every turn, or one project's, and hold messages, spawns, schedules and merges until thaw."""
+    say(asyncio.run(carry_out(vignoble, FreezeWork(id=new_id(), speaker=speaker(), vigne=project))).text)
+
+
+@click.command()
+@click.argument("project", default="")
+@with_vignoble
+def thaw(vignoble: Vignoble, project: str) -> None:
+    """End every freeze, or one project's. The interrupted turns go on."""
+    say(asyncio.run(carry_out(vignoble, Thaw(id=new_id(), speaker=speaker(), vigne=project))).text)

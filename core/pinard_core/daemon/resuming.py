@@ -1,0 +1,51 @@
+"""Queues, for each turn that was cut short, the message that takes it up. A hold keeps that waiting."""
+
+import asyncio
+import contextlib
+from functools import partial
+
+from pinard_core.bus import subjects
+from pinard_core.bus.client import decode
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.model.events import TurnEnded
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.names import digest
+from pinard_core.model.resuming import Unfinished, resumption
+from pinard_core.model.sessions import Session
+from pinard_core.service import persist, woken
+
+
+def resume(change: Change, session: Session, turn: TurnEnded) -> None:
+    id = digest(f"{session.id} {turn.seq}")
+    change.save(Unfinished(id=id, session=session.id, message=turn.message, origin=turn.origin))
+
+
+async def _first_message(daemon: Daemon, turn: Unfinished) -> InboxMessage | None:
+    """None for a turn that the agent began by itself, or that was typed in its pane."""
+    session = daemon.store.get(Session, turn.session)
+    assert session
+    subject = daemon.bus.subjects.inbox(session.address).subject
+    reader = daemon.bus.connection.read(subjects.INBOXES, subject, follow=False)
+    async with contextlib.aclosing(reader) as envelopes:
+        async for envelope in envelopes:
+            message = decode(InboxMessage, envelope)
+            if message and (message.id or f"inbox:{envelope.metadata.sequence.stream}") == turn.message:
+                return message
+    return None
+
+
+async def _send_forever(daemon: Daemon) -> None:
+    stirred = asyncio.Event()
+    daemon.store.listeners.append(lambda record: stirred.set() if isinstance(record, Unfinished) else None)
+    while True:
+        for turn in daemon.store.live(Unfinished).values():
+            first = await persist(partial(_first_message, daemon, turn))
+            with daemon.store.change() as change:
+                change.send(change.session(turn.session), resumption(turn, first))
+                change.save(turn.but(sent=True))
+        await woken(stirred, None)
+
+
+DUTY = Duty(_send_forever)

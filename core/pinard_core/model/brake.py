@@ -1,0 +1,78 @@
+"""A freeze: all work, or one vigne's, stands still until someone thaws it."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import ClassVar
+
+from pinard_core.model.commands import Command
+from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Session
+
+HOLD = "freeze"
+
+
+class Freeze(Stored):
+    table: ClassVar[str] = "freezes"
+    public: ClassVar[bool] = True
+
+    # Empty: the whole vignoble.
+    vigne: str
+    by: str
+    created_at: datetime
+    thawed: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return self.thawed
+
+    @property
+    def what(self) -> str:
+        return self.vigne or "all work"
+
+    @property
+    def sentence(self) -> str:
+        remedy = f"thaw {self.vigne}".strip()
+        return (
+            f"{self.by} froze {self.what} at {self.created_at:%Y-%m-%d %H:%M %Z}. `{remedy}` lets it go on."
+        )
+
+
+class Braking(Stored):
+    """That session's turn is being interrupted for a freeze, so it is to go on afterwards."""
+
+    table: ClassVar[str] = "braking"
+
+    over: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return self.over
+
+
+class BrakeCommand(Command):
+    # Empty: the whole vignoble.
+    vigne: str = ""
+
+    @property
+    def named(self) -> str:
+        return self.vigne
+
+
+class FreezeWork(BrakeCommand):
+    verb = "freeze"
+
+
+class Thaw(BrakeCommand):
+    verb = "thaw"
+
+
+def freeze_id(vigne: str) -> str:
+    return f"vigne-{vigne}" if vigne else "all"
+
+
+def covering(freezes: Mapping[str, Freeze], vigne: str) -> Freeze | None:
+    return freezes.get(freeze_id("")) or freezes.get(freeze_id(vigne))
+
+
+def frozen(session: Session) -> bool:
+    return HOLD in session.holds
