@@ -73,7 +73,9 @@ class Server:
 
     def receive(self, message: Json) -> None:
         if "method" not in message:
-            self.wire.awaited.pop(message["id"])(message.get("result") or {})
+            # A client's complaint about a line that it could not read answers no request.
+            if on_result := self.wire.awaited.pop(message["id"], None):
+                on_result(message.get("result") or {})
             return
         method, params = message["method"], message.get("params", {})
         try:
