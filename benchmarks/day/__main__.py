@@ -1,4 +1,4 @@
-"""`python -m benchmarks.day`: the same day with the features off and on, and what each asked of the person."""
+"""`python -m benchmarks.day`: what a day asks of the person, with the features off and on."""
 
 import argparse
 import asyncio
@@ -63,9 +63,8 @@ async def main() -> int:
             options.transcripts.mkdir(parents=True, exist_ok=True)
             (options.transcripts / f"{name}.txt").write_text(day.transcript)
     status = int(bool(days[0].faults)) if options.only else report(days[0], days[1], options.sessions)
-    print(
-        f"\n{time.monotonic() - began:.0f} s. Load average: {load:.1f} before, {os.getloadavg()[0]:.1f} after."
-    )
+    took = time.monotonic() - began
+    print(f"\n{took:.0f} s. Load average over a minute: {load:.1f} before, {os.getloadavg()[0]:.1f} after.")
     return status
 
 

@@ -37,7 +37,7 @@ class Work:
         if task.runaway:
             self._write(workload.RUNAWAY_FILE, f"attempt {len(self._prompts)}")
             return self._commit("Try again")
-        failures = ["The pipeline failed" in prompt for prompt in self._prompts]
+        failures = ["The pipeline failed" in said and "Merge main" not in said for said in self._prompts]
         if not failures[-1]:
             return self._update()
         return self._commit("Try a fix") if sum(failures) == 1 else "My change is not the cause."

@@ -1,4 +1,4 @@
-"""The person's policy. It is the same on both days, and takes whatever shortcut Slack shows."""
+"""The person's policy. It is the same on both days, and takes the shortcuts that a card offers."""
 
 import re
 import time
@@ -11,6 +11,7 @@ from tests.standins.slack import Message
 
 _SESSION = re.compile(r"\bapi--api-[\w-]+")
 _BROKEN = "the lock file names a withdrawn package"
+_IN_THE_PROJECT = "Always in api"
 
 
 class Person:
@@ -24,39 +25,51 @@ class Person:
         self.approved: list[str] = []
 
     async def sit(self) -> None:
-        """Look whenever the agents have come to rest, until nothing is left. Merges come last."""
-        jobs = (self._permissions, self._runaway, self._merges, self._broken_branch)
-        while True:
-            await self._settle()
-            before = len(self._phone.clicks)
-            for job in jobs:
-                await job()
-                if len(self._phone.clicks) > before:
-                    break
-            else:
-                return
+        """Look whenever the agents have come to rest, until nothing is left."""
+        while await self._look():
+            pass
+
+    async def _look(self) -> bool:
+        """Does the first job that has anything waiting, so that merges gather on both days."""
+        await self._settle()
+        before = len(self._phone.clicks)
+        for job in (self._permissions, self._trouble, self._merges, self._broken_branch):
+            await job()
+            if len(self._phone.clicks) > before:
+                return True
+        return False
 
     def _cards(self, button: str) -> list[Message]:
-        return [card for card in self._phone.showing(button) if (card.ts, card.text) not in self._pressed]
+        new = (card for card in self._phone.messages() if (card.ts, card.text) not in self._pressed)
+        return [card for card in new if _label(card, button)]
 
-    async def _press(self, card: Message, label: str) -> None:
+    async def _press(self, card: Message, button: str) -> None:
         self._pressed.add((card.ts, card.text))
-        await self._phone.press(card, label)
+        # An earlier click may have closed it.
+        if label := _label(card, button):
+            await self._phone.press(card, label)
 
     async def _permissions(self) -> None:
         for card in self._cards("Deny"):
-            lines = card.text.split("\n")
-            command = next(c for c in (*ROUTINE, *ONE_OFF, *FORBIDDEN) if c in lines)
+            command = next(c for c in (*ROUTINE, *ONE_OFF, *FORBIDDEN) if c in card.text.split("\n"))
+            once, now = command in ONE_OFF, time.monotonic()
             if command in FORBIDDEN:
                 await self._press(card, "Deny")
-                continue
-            once, now = command in ONE_OFF, time.monotonic()
-            self.permits += [Permit(command, session, now, once) for session in _sessions(card)]
-            await self._press(card, "Allow" if once else "Always allow")
+            elif not once and _label(card, _IN_THE_PROJECT):
+                self.permits.append(Permit(command, None, now))
+                await self._press(card, _IN_THE_PROJECT)
+            else:
+                self.permits += [Permit(command, id, now, once) for id in set(_SESSION.findall(card.text))]
+                await self._press(card, "Allow" if once else "Always allow")
 
-    async def _runaway(self) -> None:
-        for card in self._cards("Retry"):
+    async def _trouble(self) -> None:
+        for card in (*self._cards("Retry"), *self._cards("Allow more")):
             await self._press(card, "Kill")
+        for card in self._cards("Make this one wait"):
+            await self._press(card, "Make this one wait")
+        for card in self._cards("Spawn a fixer"):
+            self._fixing = True
+            await self._press(card, "Spawn a fixer")
 
     async def _merges(self) -> None:
         for card in self._cards("Approve and merge"):
@@ -64,9 +77,9 @@ class Person:
             await self._press(card, "Approve and merge")
 
     async def _broken_branch(self) -> None:
-        """With no incident to press, start one fixer, and once it has merged tell each failed session."""
-        failed = {m.thread_ts for m in self._phone.messages() if _BROKEN in m}
-        roots = [m for m in self._phone.messages() if m.ts in failed and "Checks failed ·" in m]
+        """With no card for it, start one fixer, and once that has merged tell each session that failed."""
+        failed = {message.thread_ts for message in self._phone.messages() if _BROKEN in message}
+        roots = [root for root in self._phone.messages() if root.ts in failed and "Checks failed ·" in root]
         if roots and not self._fixing:
             self._fixing = True
             await self._phone.command("spawn api Mend the lock file on main")
@@ -74,8 +87,9 @@ class Person:
         for root in roots:
             if root.ts not in self._told:
                 self._told.add(root.ts)
-                await self._phone.reply(root, "main is mended. Merge it.")
+                await self._phone.reply(root, "It is mended. Merge main.")
 
 
-def _sessions(card: Message) -> set[str]:
-    return set(_SESSION.findall(card.text))
+def _label(card: Message, start: str) -> str | None:
+    """A shared card's labels go on, as in "Deny all 3"."""
+    return next((label for label in card.buttons if label.startswith(start)), None)

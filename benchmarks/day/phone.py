@@ -31,9 +31,6 @@ class Phone:
     def messages(self) -> list[Message]:
         return [message for message in self._slack.posts() if message.only_for in (None, LEAD)]
 
-    def showing(self, button: str) -> list[Message]:
-        return [message for message in self.messages() if button in message.buttons]
-
     async def press(self, message: Message, label: str) -> None:
         self.clicks.append(label)
         await self._slack.click(LEAD, message, label)

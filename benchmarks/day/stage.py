@@ -19,8 +19,14 @@ from tests.chat.talk import LEAD
 from tests.standins.slack import FakeSlack
 from tests.support.site import PATIENCE, Site, eventually
 
-OFF: dict[str, object] = {}
-ON: dict[str, object] = {}
+OFF = {
+    "grants": {"enabled": False},
+    "approvals": {"together": False},
+    "incidents": False,
+    "collisions": False,
+}
+# The rest is on by default.
+ON = {"budgets": {"session": f"${workload.BUDGET_DOLLARS}"}}
 
 _POLL_SECONDS = 1
 # Long enough for a poll to notice a branch that has moved.
