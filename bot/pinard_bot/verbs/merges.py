@@ -1,5 +1,18 @@
-"""merges."""
+"""`merges` in chat."""
 
-from typing import Any
+from pinard_bot.call import Call, carry_out
+from pinard_bot.context import Context
+from pinard_core.model.asks import Ask
+from pinard_core.model.merge_batches import ApproveMerges, listing_card
 
-HANDLERS: dict[str, Any] = {}
+
+async def _merges(context: Context, call: Call) -> None:
+    incoming = call.incoming
+    if mark := call.request.target:
+        await carry_out(context, call, ApproveMerges(id=incoming.id, speaker=incoming.speaker, mark=mark))
+    else:
+        asks, room = context.view.live(Ask).values(), context.courier.limits.card_characters
+        context.courier.tell(incoming, listing_card(asks, room))
+
+
+HANDLERS = {"merges": _merges}

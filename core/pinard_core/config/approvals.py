@@ -1,7 +1,41 @@
-"""approvals."""
+"""`approvals` in vignes.yaml: whose approval a merge takes, and which paths deserve a look."""
 
-from pinard_core.config.section import Section
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, model_validator
+
+from pinard_core.config.section import Section, Texts
+from pinard_core.model.approvals import Rule, Rules
+from pinard_core.model.path_patterns import checked
+
+Patterns = Annotated[Texts, AfterValidator(lambda patterns: tuple(map(checked, patterns)))]
 
 
-class Approvals(Section):
-    pass
+class _Rule(Section):
+    count: int = Field(default=1, ge=1, le=10)
+    not_spawner: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _just_the_count(cls, given: object) -> object:
+        return {"count": given} if isinstance(given, int | str) and not isinstance(given, bool) else given
+
+
+class Approvals(_Rule):
+    protected: Patterns = ()
+    paths: dict[Annotated[str, AfterValidator(checked)], _Rule] = {}
+    # Whether several merge requests that wait share one card.
+    together: bool = True
+
+    def over(self, top: "Approvals") -> "Approvals":
+        """A vigne's, key by key, so that adding a path there drops no rule of the top's."""
+        given = {key: getattr(self, key) for key in self.model_fields_set}
+        protected = tuple(dict.fromkeys(top.protected + self.protected))
+        return top.but(**given | {"protected": protected, "paths": top.paths | self.paths})
+
+    def rules(self) -> Rules:
+        # The default asks for nothing, which leaves the `merge` reaction free.
+        count = self.count if self.count > 1 or self.not_spawner else 0
+        paths = {path: Rule(count=r.count, not_spawner=r.not_spawner) for path, r in self.paths.items()}
+        overall = Rule(count=count, not_spawner=self.not_spawner)
+        return Rules(overall=overall, paths=paths, protected=self.protected)

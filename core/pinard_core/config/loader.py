@@ -23,7 +23,6 @@ _INHERITED = (
     "permissions",
     "auto_merge",
     "circuit_breaker",
-    "approvals",
     "collisions",
     "incidents",
 )
@@ -84,6 +83,7 @@ def _inheriting(vigne: Vigne, top: Config, rules: _Rules, notes: str) -> Vigne:
         **{key: getattr(top, key) for key in _INHERITED if key not in given},
         **{key: tuple(dict.fromkeys(getattr(top, key) + getattr(vigne, key))) for key in _ADDED},
         model=vigne.model or (top.model if vigne.agent in ("", top.agent) else ""),
+        approvals=vigne.approvals.over(top.approvals),
         reactions=vigne.reactions.over(top.reactions, given),
         scm="gitlab" if vigne.repo and "scm" not in given else vigne.scm,
         agent_rules=_joined(top.agent_rules, vigne.agent_rules, rules.text, notes),

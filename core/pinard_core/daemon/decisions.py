@@ -1,13 +1,12 @@
 """What follows from a click on an ask."""
 
-from pinard_core.daemon import sessions
+from pinard_core.daemon import covering, merge_cards, merge_queue, sessions
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import asks, review
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Decide, Result
-from pinard_core.model.forge import Approval
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Control, InboxMessage
 from pinard_core.model.names import containing, pick_by_part
@@ -21,7 +20,20 @@ async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) 
     ended = () if containing(command.ask, live) else daemon.store.ended_ids(Ask)
     ask = change.get(Ask, pick_by_part("ask", command.ask, live, ended))
     assert ask
-    ask = asks.decide(ask, actor, command.option, command.text, change.now)
+
+    def each(one: Ask, option: str) -> Result:
+        return decide_one(daemon, change, one, actor, option, command.text)
+
+    result = covering.decide(change, ask, actor, command.option, each)
+    merge_queue.line_up(change)
+    return result
+
+
+def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option: str, text: str) -> Result:
+    """If it raises, it has changed nothing."""
+    ask = asks.decide(before, actor, option, text, change.now)
+    if ask.kind == "needs_approval" and (wanted := merge_cards.clicked(change, before, ask, actor.name)):
+        return Result(text=wanted, session=ask.session)
     change.save(ask)
     if not ask.decision:
         return Result(text="Marked as seen. It stays open for a decision.", session=ask.session)
@@ -47,19 +59,6 @@ def _permission(change: Change, ask: Ask, decision: Decision) -> None:
         change.send(session, InboxMessage(message=decision.text, sender=decision.by))
 
 
-def _approval(change: Change, ask: Ask, decision: Decision) -> None:
-    session = change.session(ask.session)
-    assert session.merge_request
-    if decision.option == "approve":
-        approval = Approval(commit=ask.about["commit"], by=decision.by)
-        request = session.merge_request.but(approval=approval, refusal="")
-    else:
-        text = f"{decision.by} asks for changes before this is merged:\n\n{decision.text}"
-        sent = change.send(session, InboxMessage(message=text, sender=decision.by))
-        request = session.merge_request.but(change_request=sent, approval=None, endorsers=())
-    sessions.save(change, session.but(merge_request=request))
-
-
 def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
     session = change.session(ask.session)
     assert session.merge_request
@@ -71,5 +70,5 @@ def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
 
 DUTY = Duty(
     verbs={"decide": decide},
-    effects={"permission": _permission, "needs_approval": _approval, "circuit_breaker": _breaker},
+    effects={"permission": _permission, "circuit_breaker": _breaker},
 )

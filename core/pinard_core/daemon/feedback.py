@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from pinard_core.config.schema import Vigne
-from pinard_core.daemon import sessions, trust
+from pinard_core.daemon import incident_feedback, merge_cards, sessions, trust
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.model import comments, events
@@ -29,7 +29,8 @@ class Evidence(NamedTuple):
 def carry_out(
     change: Change, session: Session, vigne: Vigne, policy: Policy, deed: Deed, evidence: Evidence
 ) -> None:
-    _Telling(change, session, vigne, policy, deed, evidence).tell()
+    if not incident_feedback.absorbs(change, session, vigne, deed, evidence.log):
+        _Telling(change, session, vigne, policy, deed, evidence).tell()
 
 
 class _Telling(NamedTuple):
@@ -98,12 +99,10 @@ class _Telling(NamedTuple):
             a for a in change.live(Ask).values() if (a.session, a.kind) == (session.id, "needs_approval")
         )
         if ask := next(shown, None):
-            change.save(ask.but(parts=parts))
+            merge_cards.redraw(change, session, ask, parts)
         elif self.deed.step is Step.ASK:
             change.emit(session, events.NeedsApproval(**self.facts))
-            title = f"Ready to merge into {session.target}: {session.title}"
-            about = {"commit": self.request.seen.head, "target": session.target}
-            open_ask(change, session, "needs_approval", title, parts, origin=None, **about)
+            merge_cards.open_card(change, session, parts, together=self.vigne.approvals.together)
 
     def _merged(self) -> None:
         approval, id = self.request.approval, self.session.id

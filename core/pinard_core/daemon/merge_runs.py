@@ -1,5 +1,41 @@
-"""merge_runs."""
+"""The `merges` verb, and the duty that moves each run of merges on."""
 
+from pinard_core.daemon import merge_queue
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.decisions import decide_one
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
+from pinard_core.model.asks import Ask
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.merge_batches import ApproveMerges, shown_up_to
+from pinard_core.model.merge_runs import MergeRun
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
 
-DUTY = Duty()
+
+async def _approve(daemon: Daemon, change: Change, command: ApproveMerges, actor: Actor) -> Result:
+    done, left = [], []
+    for ask in shown_up_to(change.live(Ask).values(), command.mark):
+        try:
+            done.append(f"{ask.session}: {decide_one(daemon, change, ask, actor, 'approve', '').text}")
+        except PinardError as error:
+            left.append(f"Not for {ask.session}: {error}")
+        else:
+            change.audit(actor.name, actor.speaker.surface, "decide", ask.session, f"{ask.id} approve")
+    if not done:
+        raise Refused("\n".join(left) or "Those were all decided, or have changed. Type merges again.")
+    merge_queue.line_up(change)
+    return Result(text="\n".join((*done, *left)))
+
+
+def _advance(daemon: Daemon, change: Change) -> None:
+    for run in change.live(MergeRun).values():
+        merge_queue.advance(change, run)
+
+
+DUTY = Duty(
+    following(_advance, lambda record: isinstance(record, Session | MergeRun)),
+    verbs={ApproveMerges.verb: _approve},
+)

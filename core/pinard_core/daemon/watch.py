@@ -8,7 +8,9 @@ from pinard_core.config.schema import Config
 from pinard_core.daemon import sessions, trust
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.feedback import Evidence, carry_out
+from pinard_core.daemon.inspection import inspect
 from pinard_core.model import review_words
+from pinard_core.model.brake import frozen
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot
 from pinard_core.model.names import check_branch, digest
@@ -20,6 +22,7 @@ from pinard_core.model.review import (
     is_watched,
     may_merge,
     needs_opening,
+    ready,
     refused,
     review,
 )
@@ -93,7 +96,7 @@ class Watch:
             self._daemon.alerts.clear(self._problem)
 
     async def _advance(self) -> None:
-        if await self._look() and may_merge(_request(self.session)):
+        if await self._look() and may_merge(_request(self.session)) and not _on_hold(self.session):
             await self._merge()
             await self._look()
 
@@ -105,10 +108,11 @@ class Watch:
         # Someone may have changed it on the forge, and a card must name the branch that it merges into.
         target = check_branch(seen.target or session.target)
         policy = _policy(daemon.config, self.vigne)
-        request, deeds = review(session, seen, policy)
+        inspection = await inspect(daemon, session.but(target=target), seen) if ready(seen) else None
+        request, deeds = review(session, seen, policy, inspection)
         if Deed(Step.FINISH) in deeds and await daemon.bus.queued(session.address):
             # Someone has more to say, so the session counts as busy.
-            request, deeds = review(session.but(busy=True), seen, policy)
+            request, deeds = review(session.but(busy=True), seen, policy, inspection)
         evidence = [await self._evidence(seen, deed) for deed in deeds]
         # The basis leaves rest out while the merge request is open, and this look may have found it over.
         rest_changed = seen.state != "open" and at_rest(self.session) != at_rest(session)
@@ -121,7 +125,7 @@ class Watch:
             session = change.session(session.id)
             self._judged = self._basis(session)
             for deed, fetched in zip(deeds, evidence, strict=True):
-                carry_out(change, session, daemon.vigne(self.vigne), policy, deed, fetched)
+                carry_out(change, change.session(session.id), daemon.vigne(self.vigne), policy, deed, fetched)
         if needs_opening(session):
             self.due.set()
         return True
@@ -181,13 +185,18 @@ class Watch:
         request, config = session.merge_request, self._daemon.config
         # Parking costs an open merge request no look.
         may_end = request and request.seen.state != "open" and at_rest(session)
-        settings = config.forge_settings(self.vigne), config.people
+        settings = config.forge_settings(self.vigne), config.people, _on_hold(session)
         return session.work.head, session.busy, may_end, request and request.but(stale=False), settings
 
 
 def _request(session: Session) -> MergeRequest:
     assert session.merge_request
     return session.merge_request
+
+
+def _on_hold(session: Session) -> bool:
+    """Other holds, such as a budget's, stop only the agent."""
+    return frozen(session) or "undo" in session.holds
 
 
 def _without(reply: OwedReply, request: MergeRequest) -> MergeRequest:
@@ -209,4 +218,5 @@ def _policy(config: Config, name: str) -> Policy:
         reactions=vigne.reactions.rules(),
         bots=vigne.reactions.bot_comment.bots,
         ignored=vigne.reactions.bot_comment.ignore,
+        people={name: person.role.covers(Role.APPROVER) for name, person in config.people.items()},
     )

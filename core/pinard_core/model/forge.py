@@ -4,6 +4,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from pinard_core.model.approvals import Quorum, Rule, Rules
+from pinard_core.model.cards import Part
 from pinard_core.model.issues import Comment
 from pinard_core.model.record import Record
 
@@ -90,6 +92,31 @@ class Approval(Record):
     # Not by a click: given on the forge and taken up by `auto_merge`, or else by the `merge` reaction.
     automatic: bool = False
     by_reaction: bool = False
+    # Each of those whom `by` names, where it took several.
+    people: tuple[str, ...] = ()
+    # It waits for its turn in a run of merges.
+    queued: bool = False
+
+
+class Flag(Record):
+    """Something that deserves a look. It names places, and quotes no line."""
+
+    name: str
+    where: str
+
+
+class Inspection(Record):
+    """What git shows of a commit that could merge."""
+
+    commit: str
+    target: str
+    rules: Rules = Rules()
+    # False: git could not read it, and each later look tries again.
+    read: bool = False
+    flags: tuple[Flag, ...] = ()
+    rule: Rule = Rule()
+    # What has changed since the last look.
+    since: tuple[Part, ...] = ()
 
 
 class Errand(Record):
@@ -122,6 +149,12 @@ class MergeRequest(Record):
     # The commit that people were last asked to approve.
     asked: str = ""
     approval: Approval | None = None
+    inspection: Inspection | None = None
+    quorum: Quorum = Quorum()
+    # Who has approved the head in Pinard.
+    votes: tuple[str, ...] = ()
+    # The commit of the last card that anyone clicked on, or else of the first card.
+    looked: str = ""
     # The id of a message that requests changes, until the agent has answered it.
     change_request: str = ""
     # Why the forge would not merge what was approved.

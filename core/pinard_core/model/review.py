@@ -5,8 +5,19 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from pinard_core.model import comments, review_words
+from pinard_core.model.approvals import quorum
 from pinard_core.model.events import TurnEnded
-from pinard_core.model.forge import Approval, Checks, Errand, MergeRequest, OwedReply, Pipeline, Snapshot
+from pinard_core.model.flags import SECRET
+from pinard_core.model.forge import (
+    Approval,
+    Checks,
+    Errand,
+    Inspection,
+    MergeRequest,
+    OwedReply,
+    Pipeline,
+    Snapshot,
+)
 from pinard_core.model.issues import Comment
 from pinard_core.model.names import digest
 from pinard_core.model.reactions import Reaction, Route
@@ -59,6 +70,8 @@ class Policy(NamedTuple):
     # In lower case: the review bots that are heard, and the accounts that are not.
     bots: tuple[str, ...] = ()
     ignored: tuple[str, ...] = ()
+    # Whether each listed person may approve.
+    people: Mapping[str, bool] = {}
 
     def reaction(self, event: str) -> Reaction:
         return self.reactions.get(event, Reaction())
@@ -99,7 +112,21 @@ def at_rest(session: Session) -> bool:
 
 
 def may_merge(request: MergeRequest) -> bool:
-    return request.approval is not None and _ready(request.seen) and not request.seen.unresolved_discussions
+    approved = request.approval is not None and not request.approval.queued
+    return approved and ready(request.seen) and not request.seen.unresolved_discussions
+
+
+def voted(request: MergeRequest, name: str) -> MergeRequest:
+    """With this person's approval of the head. It has an `approval` once there are enough."""
+    votes = request.quorum.with_vote(request.votes, name)
+    if not request.quorum.met_by(votes):
+        return request.but(votes=votes)
+    people = votes if request.quorum.count > 1 else request.quorum.counted([name])
+    return request.but(votes=votes, approval=_approval(request.seen, people), refusal="")
+
+
+def _approval(seen: Snapshot, people: tuple[str, ...]) -> Approval:
+    return Approval(commit=seen.head, by=" and ".join(people), people=people if len(people) > 1 else ())
 
 
 def refused(request: MergeRequest, reason: str) -> MergeRequest:
@@ -137,7 +164,9 @@ def answered(request: MergeRequest, turn: TurnEnded, before: Work) -> MergeReque
     return request
 
 
-def review(session: Session, seen: Snapshot, policy: Policy) -> tuple[MergeRequest, list[Deed]]:
+def review(
+    session: Session, seen: Snapshot, policy: Policy, inspection: Inspection | None = None
+) -> tuple[MergeRequest, list[Deed]]:
     """The merge request once the snapshot is taken in, and what to tell whom. Each thing is told once."""
     known = session.merge_request
     work = session.work
@@ -149,6 +178,8 @@ def review(session: Session, seen: Snapshot, policy: Policy) -> tuple[MergeReque
         look = _Look(MergeRequest(seen=seen), seen, policy, finished, Deed(Step.OPENED))
     look.first(f"head:{seen.head}")
     look.follow_approvals()
+    if inspection:
+        look.apply_rules(inspection, session.started_by)
     look.drop_homeless_replies()
     if seen.state == "open":
         look.first(f"head:{session.work.head}")
@@ -166,7 +197,7 @@ def review(session: Session, seen: Snapshot, policy: Policy) -> tuple[MergeReque
     return look.request, look.deeds
 
 
-def _ready(seen: Snapshot) -> bool:
+def ready(seen: Snapshot) -> bool:
     return seen.state == "open" and seen.pipeline.checks.green and not seen.draft and not seen.conflict
 
 
@@ -212,6 +243,8 @@ class _Look:
                 and (user in self.request.endorsers or user not in before.approvers)
             )
         )
+        if seen.head != before.head or not same_target:
+            self._change(votes=())
         # A pipeline that merely runs again voids nothing: the merge waits for it.
         blocked = seen.draft or seen.conflict or seen.pipeline.checks is Checks.FAILED
         outdated = self.request.asked != seen.head or not same_target
@@ -228,6 +261,17 @@ class _Look:
             # Whatever made the last try fail may be over.
             self._change(refusal="")
             self.deeds.append(Deed(Step.REDRAW))
+
+    def apply_rules(self, inspection: Inspection, started_by: str) -> None:
+        """Every merge follows a look, so this is the check that no route passes by."""
+        before, needed = self.request, quorum(inspection.rule, started_by, self.policy.people)
+        self._change(inspection=inspection, quorum=needed)
+        if approval := before.approval:
+            people = approval.people or (approval.by,)
+            if needed.count if approval.by_reaction else not needed.met_by(people):
+                self._change(asked="", approval=None)
+        elif before.asked and (before.inspection, before.quorum) != (inspection, needed):
+            self.deeds += [] if Deed(Step.REDRAW) in self.deeds else [Deed(Step.REDRAW)]
 
     def drop_homeless_replies(self) -> None:
         there = {comment.discussion for comment in self.seen.comments}
@@ -275,13 +319,13 @@ class _Look:
 
     def seek_approval(self) -> None:
         seen, request = self.seen, self.request
-        if not _ready(seen) or request.approval:
+        if not ready(seen) or request.approval:
             return
         hindered = seen.unresolved_discussions or request.refusal or request.change_request
         if not hindered and (approval := self._without_a_click()):
             self._change(asked=seen.head, approval=approval)
         elif not request.asked:
-            self._change(asked=seen.head)
+            self._change(asked=seen.head, looked=request.looked or seen.head)
             self.deeds.append(Deed(Step.ASK))
 
     def conclude(self, session: Session) -> None:
@@ -343,12 +387,16 @@ class _Look:
         if self.seen.pipeline.missing or self.seen.objectors:
             return None
         names = map(self.policy.approver, self.request.endorsers if self.policy.auto_merge else ())
-        if by := next(filter(None, names), ""):
-            return Approval(commit=self.seen.head, by=by, automatic=True)
+        needed = self.request.quorum
+        endorsers = needed.counted(names)
+        if endorsers and needed.met_by(everyone := needed.counted([*endorsers, *self.request.votes])):
+            return _approval(self.seen, everyone[: max(needed.count, 1)]).but(automatic=True)
         # Nobody has read it, so checks must have run, and no comment may be waiting for its answer.
         sound = (
             self.finished and self.seen.pipeline.checks is Checks.PASSED and not self.request.awaits("review")
         )
+        found = self.request.inspection.flags if self.request.inspection else ()
+        sound &= not needed.count and all(flag.name != SECRET for flag in found)
         if sound and self.policy.reaction("needs_approval").action == "merge":
             return Approval(commit=self.seen.head, by="pinard", automatic=True, by_reaction=True)
         return None

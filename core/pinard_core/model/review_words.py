@@ -4,8 +4,19 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from pinard_core.model.cards import Card, Part
-from pinard_core.model.forge import Approval, Checks, FileChange, MergeRequest, Pipeline, Proposal, Snapshot
+from pinard_core.model.cards import Button, Card, Part
+from pinard_core.model.diffs import ChangedFile
+from pinard_core.model.flags import masked
+from pinard_core.model.forge import (
+    Approval,
+    Checks,
+    FileChange,
+    Inspection,
+    MergeRequest,
+    Pipeline,
+    Proposal,
+    Snapshot,
+)
 from pinard_core.model.reactions import Route
 from pinard_core.model.reminders import span
 from pinard_core.model.sessions import Session
@@ -47,8 +58,8 @@ def proposal(session: Session, default_branch: str) -> Proposal:
 
 
 def merge_message(session: Session, approval: Approval) -> str:
-    people = f"Asked for by {session.started_by}. {_authority(approval)}"
-    return f"Merge {session.branch}: {session.title}\n\n{people}"
+    people = f"Asked for by {session.started_by}, in the Pinard session {session.id}. {authority(approval)}"
+    return "\n".join((f"Merge {session.branch}: {session.title}\n", people, *session.thread_lines))
 
 
 def opened_card(session: Session, seen: Snapshot) -> Card:
@@ -136,24 +147,44 @@ def conflict_card(session: Session, route: Route) -> Card:
 def approval_parts(session: Session, request: MergeRequest, files: Sequence[FileChange]) -> tuple[Part, ...]:
     seen = request.seen
     subject = session.work.subject if session.work.head == seen.head else ""
+    found = request.inspection or Inspection(commit=seen.head, target=session.target)
     parts = [
         Part(label="The last try did not merge", text=request.refusal),
         Part(label="Discussions", text="" if request.refusal == unresolved(seen) else unresolved(seen)),
-        Part(label="Commit", text=f"{seen.head[:12]} {subject}".strip()),
+        Part(label="Deserves a look", text="\n".join(f"⚠ {f.name}: {f.where}" for f in found.flags)),
+        quorum_part(request),
+        Part(label="Commit", text=f"{seen.head[:12]} {masked(subject)}".strip()),
         Part(label="Checks", text=_checks(seen.pipeline)),
         Part(label="Approved on the forge by", text=_approvers(request)),
         Part(label="Changes requested on the forge by", text=", ".join(seen.objectors)),
+        *found.since,
         Part(label=f"{plural(len(files), 'file')} changed", style="code", text=_listing(files)),
-        Part(label="The agent says", style="markdown", text=clip(session.summary, 2000)),
+        Part(label="The agent says", style="markdown", text=clip(masked(session.summary), 2000)),
         *_link(seen),
     ]
     return tuple(part for part in parts if part.text)
 
 
+def quorum_part(request: MergeRequest) -> Part:
+    return Part(label="Approvals", text=request.quorum.wording(request.votes))
+
+
+def since_parts(looked: str, files: Sequence[ChangedFile] | None, patch: str) -> tuple[Part, ...]:
+    """With no files, the two commits could not be compared."""
+    label = f"Since the last look, at {looked[:8]}"
+    if not files:
+        text = "Could not compare the two." if files is None else "None of its own files has changed."
+        return (Part(label=label, text=text),)
+    listing = Part(label=label, style="code", text=_listing(files))
+    return (listing, Part(style="diff", text=patch)) if 0 < len(patch) <= _LOG_ON_A_CARD else (listing,)
+
+
 def merged_card(session: Session, request: MergeRequest) -> Card:
     seen = request.seen
-    footer = _authority(request.approval) if request.approval else "Merged outside Pinard."
-    return Card(title=f"Merged {seen.head[:8]} into {session.target}.", tone="good", footer=footer)
+    footer = authority(request.approval) if request.approval else "Merged outside Pinard."
+    revert = Button(label="Revert", action=f"revert:{session.id}:{seen.number}")
+    title = f"Merged {seen.head[:8]} into {session.target}."
+    return Card(title=title, tone="good", buttons=(revert,), footer=footer)
 
 
 def closed_card(seen: Snapshot) -> Card:
@@ -165,7 +196,7 @@ def noted(parts: tuple[Part, ...], message: str) -> tuple[Part, ...]:
     return (Part(text=message), *parts) if message else parts
 
 
-def _authority(approval: Approval) -> str:
+def authority(approval: Approval) -> str:
     if approval.by_reaction:
         return "Merged by the `merge` reaction, with nobody's approval."
     return f"Approved by {approval.by}."
@@ -195,7 +226,7 @@ def _approvers(request: MergeRequest) -> str:
     )
 
 
-def _listing(files: Sequence[FileChange]) -> str:
+def _listing(files: Sequence[FileChange | ChangedFile]) -> str:
     lines = [f"{clip(file.path, 120)}  +{file.added} -{file.removed}" for file in files[:_MOST_FILES]]
     more = len(files) - len(lines)
     return "\n".join([*lines, f"and {more} more"] if more else lines)

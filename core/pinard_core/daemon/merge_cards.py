@@ -1,0 +1,69 @@
+"""A merge request's card: drawing it, sharing it with others, and what a click on it does."""
+
+from pinard_core.daemon import covering, sessions
+from pinard_core.daemon.asks import open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.model import merge_batches, review, review_words
+from pinard_core.model.asks import Ask
+from pinard_core.model.cards import Part
+from pinard_core.model.covering import look
+from pinard_core.model.forge import MergeRequest
+from pinard_core.model.merge_batches import KIND
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.sessions import Session
+
+
+def open_card(change: Change, session: Session, parts: tuple[Part, ...], *, together: bool) -> None:
+    title = f"Ready to merge into {session.target}: {session.title}"
+    about = _about(change, session, {})
+    ask = open_ask(change, session, KIND, title, parts, origin=None, **about)
+    if together and (lead := merge_batches.lead_for(ask, change.live(Ask).values(), change.now)):
+        covering.cover(change, lead, ask, about["line"])
+
+
+def redraw(change: Change, session: Session, ask: Ask, parts: tuple[Part, ...]) -> None:
+    drawn = ask.but(parts=parts, about=_about(change, session, ask.about))
+    change.save(drawn)
+    lead = change.live(Ask).get(ask.covered_by)
+    if lead and merge_batches.mark(drawn) == merge_batches.mark(ask):
+        # The shared card still says all that it did, so a rerun of the checks calls nobody.
+        covers = (entry.but(look=look(drawn)) if entry.ask == ask.id else entry for entry in lead.covers)
+        change.save(lead.but(covers=tuple(covers)))
+
+
+def clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
+    """Returns what is still wanted, if the approval was not the last. A refusal changes nothing."""
+    session, decision = change.session(ask.session), decided.decision
+    request = _request(session).but(looked=ask.about["commit"])
+    if decision and decision.option == "approve":
+        request = review.voted(request, name)
+        if not request.approval:
+            change.save(session := session.but(merge_request=request))
+            tally = review_words.quorum_part(request)
+            redraw(change, session, ask, tuple(tally if p.label == tally.label else p for p in ask.parts))
+            return f"Your approval is counted. {tally.text}"
+    elif decision:
+        text = f"{name} asks for changes before this is merged:\n\n{decision.text}"
+        sent = change.send(session, InboxMessage(message=text, sender=name))
+        request = request.but(change_request=sent, approval=None, endorsers=(), votes=())
+    change.save(decided)
+    sessions.save(change, session.but(merge_request=request))
+    return ""
+
+
+def _about(change: Change, session: Session, before: dict[str, str]) -> dict[str, str]:
+    request, line = _request(session), merge_batches.line(session)
+    needed = request.quorum
+    wanted = (name for name in needed.eligible or () if not needed.objection(request.votes, name))
+    return {
+        "commit": request.seen.head,
+        "target": session.target,
+        "line": line,
+        "mark": before["mark"] if before.get("line") == line else change.id,
+        "people": "\n".join(wanted),
+    }
+
+
+def _request(session: Session) -> MergeRequest:
+    assert session.merge_request
+    return session.merge_request

@@ -1,0 +1,53 @@
+"""Lines up what one click approved, and lets each merge when its turn comes."""
+
+from pinard_core.daemon import sessions
+from pinard_core.daemon.change import Change
+from pinard_core.model.asks import Ask
+from pinard_core.model.merge_batches import KIND
+from pinard_core.model.merge_runs import MergeRun, Place, stop_notice, verdict
+from pinard_core.model.review import refused
+from pinard_core.model.sessions import Session
+
+
+def line_up(change: Change) -> None:
+    """A run for each vigne, so that one forge holds up no other. A single approval needs none."""
+    closed = [r for r in change.records.values() if isinstance(r, Ask) and r.kind == KIND and r.decision]
+    for ask in closed if len(closed) > 1 else ():
+        request = change.session(ask.session).merge_request
+        if not (request and request.approval):
+            continue
+        place = Place(session=ask.session, number=request.seen.number, commit=request.approval.commit)
+        new = MergeRun(id=f"{change.id}-{ask.id}", vigne=ask.vigne, waiting=())
+        run = next((run for run in change.live(MergeRun).values() if run.vigne == ask.vigne), new)
+        others = tuple(other for other in run.waiting if other.session != place.session)
+        change.save(run.but(waiting=(*others, place)))
+        _queue(change, change.session(ask.session), queued=True)
+
+
+def advance(change: Change, run: MergeRun) -> None:
+    while run.waiting:
+        first, *rest = run.waiting
+        session = change.session(first.session)
+        found = verdict(first, session)
+        if found.state == "merging":
+            _queue(change, session, queued=False)
+            break
+        if found.state == "merged":
+            run = run.but(waiting=tuple(rest), merged=(*run.merged, first.session))
+            continue
+        change.notify(stop_notice(run, found), "warning")
+        for place in run.waiting:
+            _withdraw(change, change.session(place.session), f"The run stopped at {session.id}: {found.why}.")
+        run = run.but(waiting=())
+    change.save(run)
+
+
+def _queue(change: Change, session: Session, *, queued: bool) -> None:
+    if (request := session.merge_request) and request.approval:
+        change.save(session.but(merge_request=request.but(approval=request.approval.but(queued=queued))))
+
+
+def _withdraw(change: Change, session: Session, reason: str) -> None:
+    request = session.merge_request
+    if request and request.approval and request.approval.queued and request.seen.state == "open":
+        sessions.save(change, session.but(merge_request=refused(request, reason)))
