@@ -7,6 +7,7 @@ from tests.standins.slack.workspace import MANIFEST
 
 APP = yaml.safe_load(MANIFEST.read_text())
 EVENT_SCOPES = {
+    "app_home_opened": None,
     "app_mention": "app_mentions:read",
     "message.channels": "channels:history",
     "message.groups": "groups:history",
@@ -18,7 +19,7 @@ def test_every_scope_has_a_use_and_every_use_its_scope():
     for_methods = {method.scope for method in METHODS.values() if method.scope}
     for_events = {EVENT_SCOPES[event] for event in APP["settings"]["event_subscriptions"]["bot_events"]}
     for_channel_info = {"channels:read", "groups:read", "im:read"}
-    needed = for_methods | for_events | for_channel_info | {"commands", "files:read"}
+    needed = for_methods | for_events - {None} | for_channel_info | {"commands", "files:read"}
     assert sorted(APP["oauth_config"]["scopes"]["bot"]) == sorted(needed)
 
 

@@ -9,17 +9,19 @@ from weakref import WeakValueDictionary
 from pinard_bot import cards, people, schedules
 from pinard_bot.call import Call, carry_out
 from pinard_bot.context import Context
-from pinard_bot.fitting import reworded, shorten, size
-from pinard_bot.grammar import PASS_ON, usage
+from pinard_bot.grammar import PASS_ON
 from pinard_bot.outbox import insist
 from pinard_bot.platform import Command, File, Message, ReceiptStatus
+from pinard_bot.queue_cards import whole_or_inert
 from pinard_bot.relay.roots import Roots
 from pinard_bot.talks import open_talk
 from pinard_bot.verbs import HANDLERS
+from pinard_bot.vocabulary import usage
 from pinard_core.bus.client import Pending
 from pinard_core.bus.steering import Steering, btw_id
 from pinard_core.model import commands
 from pinard_core.model.asks import Ask, ask_card
+from pinard_core.model.brake import Freeze
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.conductors import workers_in
 from pinard_core.model.consulting import OFF, regisseur
@@ -46,7 +48,6 @@ class Actions:
         self._bus, self._view, self._courier = context.bus, context.view, context.courier
         self._sending: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._verbs: dict[str, Callable[[Call], Awaitable[None]]] = {
-            "help": self._help,
             "status": self._status,
             "asks": self._asks,
             "schedules": self._schedules,
@@ -74,29 +75,22 @@ class Actions:
         except Pending as saved:
             self._say(call, str(saved))
 
-    async def _help(self, call: Call) -> None:
-        self._courier.tell(call.incoming, cards.help_card(self._view.directory.vignes))
-
     async def _status(self, call: Call) -> None:
         problems = [text for health in await self._bus.health() for text in health.problems.values()]
+        problems = [freeze.sentence for freeze in self._view.live(Freeze).values()] + problems
         workers = workers_in(self._view.live(Session)).values()
         sessions = [session.but(task=self._courier.redact(session.task)) for session in workers]
         self._courier.tell(call.incoming, cards.status_card(sessions, len(self._view.live(Ask)), problems))
 
     async def _asks(self, call: Call) -> None:
-        asks = sorted(self._view.live(Ask).values(), key=lambda ask: ask.created_at)
+        uncovered = (ask for ask in self._view.live(Ask).values() if not ask.covered_by)
+        asks = sorted(uncovered, key=lambda ask: ask.created_at)
         shown = asks if self._context.local else asks[:_MOST_ASKS]
-        answers = [self._private_ask(ask) for ask in shown]
+        limit = self._courier.limits.card_characters
+        answers = [whole_or_inert(ask_card(ask), self._courier.redact, limit) for ask in shown]
         if more := len(asks) - len(shown):
             answers.append(cards.said(f"And {plural(more, 'more ask')}. Answer these, then type asks again."))
         self._courier.tell(call.incoming, *answers or [cards.said("Nothing is waiting for a person.")])
-
-    def _private_ask(self, ask: Ask) -> Card:
-        card, limit = reworded(ask_card(ask), self._courier.redact), self._courier.limits.card_characters
-        if size(card) <= limit:
-            return card
-        notice = "This is cut short. Read the whole of it, and decide, in the session's thread."
-        return shorten(card, limit, notice).but(buttons=())
 
     async def _schedules(self, call: Call) -> None:
         self._courier.tell(call.incoming, schedules.schedules_card(self._view.live(ScheduleState).values()))

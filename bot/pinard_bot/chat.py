@@ -10,6 +10,7 @@ from pinard_bot.chores import Chores
 from pinard_bot.context import Context
 from pinard_bot.courier import Courier
 from pinard_bot.dispatch import Dispatch
+from pinard_bot.homes import Homes
 from pinard_bot.notes import Notes
 from pinard_bot.platform import Incoming, Message, Platform
 from pinard_bot.relay.feed import Feed
@@ -19,6 +20,7 @@ from pinard_bot.suggestions import suggest
 from pinard_core.bus.client import Bus
 from pinard_core.bus.problems import Problems
 from pinard_core.bus.view import View
+from pinard_core.model.cards import Card
 from pinard_core.model.roles import Speaker
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.service import persist
@@ -33,6 +35,7 @@ class _Door:
         self._context = context
         self._dispatch = Dispatch(context, Actions(context, roots))
         self._replies = Replies(context, self._dispatch)
+        self.homes = Homes(context)
         self.opened = asyncio.Event()
         # Someone can reply to a root before the platform has told us that it was posted.
         roots.on_opened.append(self._replies.look)
@@ -56,6 +59,9 @@ class _Door:
             self._context.problems.note(feature, problem)
         else:
             self._context.problems.clear(feature)
+
+    def at_home(self, speaker: Speaker, answer: Card | None = None) -> None:
+        self.homes.opened(speaker.user, answer)
 
     async def suggest(self, speaker: Speaker, verb: str, argument: str, typed: str) -> Mapping[str, str]:
         return await suggest(self._context, speaker, verb, argument, typed)
@@ -86,8 +92,9 @@ async def converse(
     async def relay() -> None:
         await door.opened.wait()
         async with feed.running():
-            ready()
-            await asyncio.Future()
+            with door.homes.following():
+                ready()
+                await asyncio.Future()
 
     tasks = [asyncio.create_task(platform.run(door)), asyncio.create_task(relay())]
     try:

@@ -86,8 +86,14 @@ class Mark(Note):
     revision: int
 
 
+class Visitor(Note):
+    """Someone who has opened their home page, by their user id. It is kept up to date from then on."""
+
+    table = "visitors"
+
+
 N = TypeVar("N", bound=Note)
-_KINDS: dict[str, type[Note]] = {kind.table: kind for kind in (Thread, Shown, Heard, Mark)}
+_KINDS: dict[str, type[Note]] = {kind.table: kind for kind in (Thread, Shown, Heard, Mark, Visitor)}
 
 
 class Notes:

@@ -23,7 +23,7 @@ such as a direct message on Discord, is a `thread` with no `channel`.
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import PinardError, Unavailable
@@ -88,7 +88,7 @@ class Command(Arrival):
 
 @dataclass(frozen=True, kw_only=True)
 class Message(Arrival):
-    """Any new message that the bot can see, with escapes and link markup undone. Edits are left out."""
+    """Any new message that the bot can see, with escapes and link markup undone."""
 
     # Without the bot's mention, if it began with one.
     text: str
@@ -99,6 +99,18 @@ class Message(Arrival):
     files: tuple[File, ...] = ()
     # If the platform withheld what was said: why, and the fix.
     unreadable: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Amendment(Message):
+    """A message as it is after an edit, or its deletion. `id` is that of the change.
+
+    The speaker is the author, with an empty `user` where the platform does not say who that was.
+    """
+
+    # The `id` under which the message first arrived.
+    of: str
+    deleted: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,11 +176,22 @@ class Listener(Protocol):
     def limited(self, feature: str, problem: str) -> None:
         """One feature does not work. `problem` shows in `status` until an empty one replaces it."""
 
+    def at_home(self, speaker: Speaker, answer: Card | None = None) -> None:
+        """They opened their home page, or this answers a click there. Only for a platform that `HasHomes`."""
+
     async def suggest(self, speaker: Speaker, verb: str, argument: str, typed: str) -> Mapping[str, str]:
         """Values for an argument that is being typed, best first, with their meanings.
 
         Unlike the others it may wait for the bus, and raise `Unavailable`.
         """
+
+
+@runtime_checkable
+class HasHomes(Protocol):
+    """A platform that gives each person a page of their own. It fails as a `Platform` does."""
+
+    async def show_home(self, user: str, cards: Sequence[Card]) -> None:
+        """Replace the whole page, with at most 20 cards."""
 
 
 class Platform(Protocol):
@@ -198,6 +221,9 @@ class Platform(Protocol):
 
     async def open_thread(self, root: Origin, session: str) -> str:
         """The id of the thread under a root message, made if the platform needs that. Safe to repeat."""
+
+    async def link(self, thread: Origin) -> str:
+        """An address that opens the thread, or "" if the platform has none."""
 
     async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
         """Mark a person's message, in place of any earlier mark. Safe to repeat."""

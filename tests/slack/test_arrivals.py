@@ -40,7 +40,7 @@ async def test_a_broadcast_reply_and_a_forwarded_message_are_read():
     event = {"subtype": "thread_broadcast", "user": LEAD, "ts": "2.0", "thread_ts": "1.0", "text": "see"}
     assert is_new_message(event)
     assert not is_new_message(event | {"subtype": "channel_join"})
-    message = await Arrivals(None, "U0PINARD").message("C1", event | {"attachments": shared})
+    message = await Arrivals(None, "U0PINARD", None).message("C1", event | {"attachments": shared})
     assert (message.text, message.origin.thread) == ("see\n\n> it\n> broke", "1.0")
 
 

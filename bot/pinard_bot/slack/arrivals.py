@@ -1,14 +1,17 @@
 """Slack's payloads as the contract's records."""
 
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TypedDict
 
-from pinard_bot.platform import Click, Command, File, Message, SpawnForm
+from pinard_bot.platform import Amendment, Click, Command, File, Listener, Message, SpawnForm
 from pinard_bot.slack import forms
 from pinard_bot.slack.api import Api, Json
 from pinard_bot.slack.forms import Opener
 from pinard_bot.slack.markup import after_mention
 from pinard_bot.slack.names import Names
 from pinard_bot.slack.sending import PrivateAnswer
+from pinard_core.model.cards import Card
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Origin
 
@@ -21,7 +24,7 @@ class _Common(TypedDict):
     id: str
     speaker: Speaker
     origin: Origin
-    answer: PrivateAnswer
+    answer: Callable[[Card], Awaitable[None]]
     direct: bool
 
 
@@ -34,14 +37,16 @@ def opener_of_click(body: Json) -> Opener:
     # A card that one person sees has no `message`, and its timestamp names nothing.
     ts = card.get("ts", "")
     thread = container.get("thread_ts") or card.get("thread_ts", "")
-    origin = _origin(container.get("channel_id") or body["channel"]["id"], thread, ts)
+    # The Home tab is in no channel.
+    origin = _origin(container.get("channel_id") or body.get("channel", {}).get("id", ""), thread, ts)
     return Opener(
         origin=origin, response_url=body.get("response_url", ""), action=body["actions"][0]["value"]
     )
 
 
 class Arrivals:
-    def __init__(self, api: Api, bot_user: str) -> None:
+    def __init__(self, api: Api, bot_user: str, listener: Listener) -> None:
+        self._listener = listener
         self._api = api
         self._names = Names(api)
         self.bot_user = bot_user
@@ -57,6 +62,18 @@ class Arrivals:
             from_bot="bot_id" in event or event["user"] in (self.bot_user, "USLACKBOT"),
             files=tuple(_file(f) for f in event.get("files", ()) if f.get("mode") != "tombstone"),
         )
+
+    async def amendment(self, event: Json) -> Amendment | None:
+        """None unless a person's words changed: a link that unfolds is a change too."""
+        before, after = event.get("previous_message") or {}, event.get("message") or {}
+        deleted = event["subtype"] == "message_deleted" or after.get("subtype") == "tombstone"
+        if not is_new_message(before) or not (deleted or after.get("text") != before.get("text")):
+            return None
+        # Our own edits are most of them, and must cost no look-up of names.
+        if "bot_id" in before or before["user"] in (self.bot_user, "USLACKBOT"):
+            return None
+        said = await self.message(event["channel"], before if deleted else before | after)
+        return Amendment(**vars(said) | {"id": f"{said.id}:{event['ts']}"}, of=said.id, deleted=deleted)
 
     async def command(self, body: Json) -> Command:
         opener = Opener(origin=_origin(body["channel_id"]), response_url=body.get("response_url", ""))
@@ -79,13 +96,18 @@ class Arrivals:
         return Click(**common, action=opener.action, text=forms.filled(view, "text"))
 
     def _common(self, id: str, user: str, opener: Opener) -> _Common:
+        speaker = Speaker(surface=SURFACE, user=user)
+        privately = PrivateAnswer(self._api, user, opener.origin, opener.response_url)
         return {
             "id": f"{SURFACE}:{id}",
-            "speaker": Speaker(surface=SURFACE, user=user),
+            "speaker": speaker,
             "origin": opener.origin,
-            "answer": PrivateAnswer(self._api, user, opener.origin, opener.response_url),
+            "answer": privately if opener.origin.channel else partial(self._answer_at_home, speaker),
             "direct": _is_direct(opener.origin.channel),
         }
+
+    async def _answer_at_home(self, speaker: Speaker, card: Card) -> None:
+        self._listener.at_home(speaker, card)
 
 
 def _is_direct(channel: str) -> bool:

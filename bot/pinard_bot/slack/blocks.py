@@ -1,6 +1,7 @@
 """Cards as Block Kit. All but Markdown is rich text, in which Slack interprets nothing."""
 
 import re
+from collections.abc import Sequence
 from itertools import groupby
 from xml.sax.saxutils import escape
 
@@ -25,16 +26,21 @@ _STYLES: dict[Tone, Json] = {"good": {"style": "primary"}, "bad": {"style": "dan
 
 def message(card: Card, mentions: tuple[str, ...] = (), *, markdown: bool = True) -> Json:
     """A message's `text` and `blocks`. Without `markdown`, that is shown as it was written."""
-    if len(card.footer) > _SHORT_TEXT:
-        card = card.but(parts=(*card.parts, Part(text=card.footer)), footer="")
+    card = _with_short_footer(card)
     called = " ".join(f"<@{escape(user)}>" for user in mentions)
-    blocks = [*_calling(called), *_body(card, markdown), *_actions(card.buttons), *_footer(card.footer)]
+    blocks = [*_calling(called), *_card(card, markdown)]
     size = sum(len(block.get("text", "")) for block in blocks) + len(whole_text(_without_markdown(card)))
     if markdown and (len(blocks) > _MOST_BLOCKS or size > _MOST_CHARACTERS):
         return message(card, mentions, markdown=False)
     summary = whole_text(card).strip() or card.footer.strip() or "Pinard"
     text = escape(clip(summary, _SHORT_TEXT))
     return {"text": f"{called} {text}" if called else text, "blocks": blocks}
+
+
+def home(cards: Sequence[Card]) -> Json:
+    """A Home tab. It takes 100 blocks, and no Markdown."""
+    drawn = ((*_card(_with_short_footer(card), markdown=False), {"type": "divider"}) for card in cards)
+    return {"type": "home", "blocks": [block for blocks in drawn for block in blocks][:-1]}
 
 
 def plain(text: str, length: int) -> Json:
@@ -45,6 +51,16 @@ def plain(text: str, length: int) -> Json:
 
 def question_of(action_id: str) -> str:
     return action_id.partition(":")[2]
+
+
+def _with_short_footer(card: Card) -> Card:
+    if len(card.footer) <= _SHORT_TEXT:
+        return card
+    return card.but(parts=(*card.parts, Part(text=card.footer)), footer="")
+
+
+def _card(card: Card, markdown: bool) -> list[Json]:
+    return [*_body(card, markdown), *_actions(card.buttons), *_footer(card.footer)]
 
 
 def _without_markdown(card: Card) -> Card:

@@ -13,9 +13,10 @@ from pinard_bot.cards import said
 from pinard_bot.platform import Listener
 from pinard_bot.slack import forms
 from pinard_bot.slack.api import Api, Json
-from pinard_bot.slack.arrivals import Arrivals, is_new_message, opener_of_click
+from pinard_bot.slack.arrivals import SURFACE, Arrivals, is_new_message, opener_of_click
 from pinard_bot.slack.blocks import question_of
 from pinard_core.model.errors import PinardError
+from pinard_core.model.roles import Speaker
 
 log = logging.getLogger(__name__)
 # Bolt warns that it is not using SLACK_BOT_TOKEN, which reads like a fault.
@@ -23,6 +24,7 @@ _bolt_log = logging.getLogger("slack_bolt")
 _bolt_log.setLevel(logging.ERROR)
 
 _ANY = re.compile("")
+_AMENDING = ("message_changed", "message_deleted")
 _MOST_WAITING = 1000
 
 
@@ -49,6 +51,7 @@ class Routes:
         )
         app.event("message")(self._message)
         app.event("app_mention")(self._mention)
+        app.event("app_home_opened")(self._home)
         # A workspace with two vignobles has two apps, which cannot both be /pinard.
         app.command(_ANY)(self._command)
         app.action(_ANY)(self._click)
@@ -63,11 +66,17 @@ class Routes:
     async def _message(self, event: Json) -> None:
         if is_new_message(event) and not (event.get("bot_id") or event["user"] == "USLACKBOT"):
             self._listener.received(await self._arrivals.message(event["channel"], event))
+        elif event.get("subtype") in _AMENDING and (amendment := await self._arrivals.amendment(event)):
+            self._listener.received(amendment)
 
     async def _mention(self, event: Json) -> None:
         # Editing a message that has a mention sends the mention again.
         if "edited" not in event:
             await self._message(event)
+
+    async def _home(self, event: Json) -> None:
+        if event.get("tab") == "home":
+            self._listener.at_home(Speaker(surface=SURFACE, user=event["user"]))
 
     async def _command(self, ack: AsyncAck, body: Json) -> None:
         await ack()

@@ -9,13 +9,14 @@ import aiohttp
 from pinard_bot.platform import Command, File, Limits, Listener, Message, Post, ReceiptStatus, Rejected
 from pinard_bot.slack.api import CALL_TIMEOUT, Api, Json
 from pinard_bot.slack.arrivals import SURFACE, Arrivals, is_new_message
-from pinard_bot.slack.blocks import CARD_CHARACTERS
+from pinard_bot.slack.blocks import CARD_CHARACTERS, home
 from pinard_bot.slack.connection import stay_connected, until_reached
 from pinard_bot.slack.forms import Opener, spawn_form
 from pinard_bot.slack.receipts import Receipts
 from pinard_bot.slack.routes import Routes
 from pinard_bot.slack.sending import PrivateAnswer, send
 from pinard_bot.slack.settings import Settings
+from pinard_core.model.cards import Card
 from pinard_core.model.sessions import Origin
 
 
@@ -31,7 +32,7 @@ class Slack:
             self._api = api = Api(self._settings, session)
             identity = await until_reached(lambda: api.call("auth.test"), listener)
             self._bot_id = identity.get("bot_id")
-            self._arrivals = Arrivals(api, identity["user_id"])
+            self._arrivals = Arrivals(api, identity["user_id"], listener)
             self._receipts = Receipts(api)
             try:
                 async with asyncio.TaskGroup() as tasks:
@@ -76,6 +77,10 @@ class Slack:
     async def open_thread(self, root: Origin, session: str) -> str:
         return root.message
 
+    async def link(self, thread: Origin) -> str:
+        found = await self._api.call("chat.getPermalink", channel=thread.channel, message_ts=thread.thread)
+        return str(found["permalink"])
+
     async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
         await self._receipts.show(message, status)
 
@@ -103,6 +108,9 @@ class Slack:
 
     async def download(self, file: File) -> bytes:
         return await self._api.download(file)
+
+    async def show_home(self, user: str, cards: Sequence[Card]) -> None:
+        await self._api.call("views.publish", user_id=user, view=home(cards))
 
     async def open_spawn_form(self, command: Command, vignes: Sequence[str]) -> None:
         url = command.answer.response_url if isinstance(command.answer, PrivateAnswer) else ""

@@ -14,7 +14,8 @@ from pinard_core.model.errors import UsageError
 # Any other verb needs the vignoble's files or processes.
 _FROM_A_LAPTOP = {
     *("status", "asks", "decide", "spawn", "send", "btw", "interrupt", "commit", "kill", "restore"),
-    *("track-mr", "untrack-mr", "revoke", "desktop"),
+    *("track-mr", "untrack-mr", "revoke", "desktop", "handoff", "next", "snooze", "assign", "digest"),
+    *("why", "diff", "undo", "redo", "revert", "merges", "grants", "cost", "freeze", "thaw"),
 }
 
 vignoble_option = click.option(

@@ -18,12 +18,12 @@ _YEAR_SECONDS = 365 * 86400
 _NO_PLACE = re.compile(r"(UTC|GMT)?_*[-+−]_*[0-9:.]+|[A-Z]{1,2}[SD]T|[CEMP]T", re.IGNORECASE)
 
 
-def _is_off(given: object) -> bool:
+def is_off(given: object) -> bool:
     return str(given).strip().lower() in _OFF
 
 
 def _quiet_hours(typed: str) -> str:
-    return "" if not typed or _is_off(typed) else check_quiet_hours(typed)
+    return "" if not typed or is_off(typed) else check_quiet_hours(typed)
 
 
 def _zone(typed: str) -> str:
@@ -42,7 +42,7 @@ def _zone(typed: str) -> str:
 QuietHours = Annotated[str, AfterValidator(_quiet_hours)]
 TimeZone = Annotated[str, AfterValidator(_zone)]
 Seconds = Annotated[
-    float, Field(ge=0, le=_YEAR_SECONDS), BeforeValidator(lambda given: 0 if _is_off(given) else given)
+    float, Field(ge=0, le=_YEAR_SECONDS), BeforeValidator(lambda given: 0 if is_off(given) else given)
 ]
 
 
@@ -56,4 +56,4 @@ class Reminders(Section):
     @model_validator(mode="before")
     @classmethod
     def _all_off(cls, given: object) -> object:
-        return dict.fromkeys(cls.model_fields, 0) if given is not None and _is_off(given) else given
+        return dict.fromkeys(cls.model_fields, 0) if given is not None and is_off(given) else given

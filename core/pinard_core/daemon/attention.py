@@ -1,5 +1,65 @@
-"""attention."""
+"""Snoozes asks, hands them to people, and brings them back."""
 
+from datetime import datetime
+
+from pinard_core.daemon.asks import audience_of
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
+from pinard_core.model import attention
+from pinard_core.model.asks import Ask
+from pinard_core.model.attention import Assign, Snooze
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.names import containing, pick_by_part
+from pinard_core.model.reminders import span
+from pinard_core.model.roles import Actor, Directory
 
-DUTY = Duty()
+
+async def snooze(daemon: Daemon, change: Change, command: Snooze, actor: Actor) -> Result:
+    _save(change, ask := attention.snoozed(_named(daemon, command.ask), actor, command.text, change.now))
+    if not (until := ask.handling.snoozed_until):
+        return Result(text="It is back in the queue.", session=ask.session)
+    text = f"Snoozed for {span(until - change.now)}. To have it back sooner: snooze {ask.id} off"
+    return Result(text=text, session=ask.session)
+
+
+async def assign(daemon: Daemon, change: Change, command: Assign, actor: Actor) -> Result:
+    ask = _named(daemon, command.ask)
+    _save(
+        change,
+        ask := attention.assigned(ask, actor, command.text, audience_of(change, ask).people, change.now),
+    )
+    name = ask.handling.assignee
+    return Result(text=f"Handed to {name}." if name else "It is in everyone's queue.", session=ask.session)
+
+
+def _save(change: Change, ask: Ask) -> None:
+    """The asks that its card covers go with it, or they would time out behind it."""
+    change.save(ask)
+    for other in change.live(Ask).values():
+        if other.covered_by == ask.id:
+            change.save(other.but(handling=ask.handling))
+
+
+def _named(daemon: Daemon, part: str) -> Ask:
+    live = daemon.store.live(Ask)
+    ended = () if containing(part, live) else daemon.store.ended_ids(Ask)
+    if not (ask := daemon.store.get(Ask, id := pick_by_part("ask", part, live, ended))):
+        raise PinardError(f"The record of ask {id} is damaged.")
+    if not ask.ended and ask.covered_by in live:
+        raise Refused(f"That is on one card with others. Name that card's ask: {ask.covered_by}")
+    return ask
+
+
+def _look(_: Daemon, change: Change) -> datetime | None:
+    for ask in change.live(Ask).values():
+        change.save(attention.tended(ask, audience_of(change, ask).people, change.now))
+    return min(filter(None, (ask.handling.snoozed_until for ask in change.live(Ask).values())), default=None)
+
+
+DUTY = Duty(
+    following(_look, lambda record: isinstance(record, Ask | Directory)),
+    verbs={Snooze.verb: snooze, Assign.verb: assign},
+)

@@ -1,5 +1,58 @@
-"""digest."""
+"""Gives the digest to whoever asks, and posts it once a day if `digest` has a time."""
 
+import asyncio
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
+
+from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.spending import cost_since
+from pinard_core.model import digest
+from pinard_core.model.asks import Ask
+from pinard_core.model.conductors import workers_in
+from pinard_core.model.digest import Digested, Report, ShowDigest
+from pinard_core.model.ranking import queue
+from pinard_core.model.record import utc_now
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
+from pinard_core.service import woken
 
-DUTY = Duty()
+
+async def _answer(daemon: Daemon, _query: ShowDigest, _actor: Actor) -> Report:
+    now = utc_now()
+    return await _report(daemon, now - digest.DAY, now)
+
+
+async def _report(daemon: Daemon, since: datetime, until: datetime) -> Report:
+    store = daemon.store
+    live, ended_ids = store.live(Session), store.ended_ids(Session)
+    entries = queue(store.live(Ask).values(), live, None)
+    # Each is a file, and a long history must hold up no command.
+    ended = await asyncio.to_thread(lambda: {id: s for id in ended_ids if (s := store.get(Session, id))})
+    cost = cost_since(daemon, since) or "No turn ended."
+    return digest.report(workers_in(ended | live).values(), entries, cost, (since, until), daemon.redact)
+
+
+async def _post_daily(daemon: Daemon) -> None:
+    reloaded = asyncio.Event()
+    daemon.on_reload.append(reloaded.set)
+    while True:
+        settings, now = daemon.config.digest, utc_now()
+        last = daemon.store.live(Digested).get("daily")
+        zone = ZoneInfo(settings.timezone) if settings.timezone else None
+        due = digest.next_due(last, time.fromisoformat(settings.at), zone, now) if settings.at else None
+        if due and due <= now:
+            await _post(daemon, last, now)
+        else:
+            await woken(reloaded, (due - now).total_seconds() if due else None)
+
+
+async def _post(daemon: Daemon, last: Digested | None, now: datetime) -> None:
+    report = await _report(daemon, digest.start_of_daily(last, now), now)
+    news = tuple(line for line in report.merged if not (last and line.id in last.merged))
+    with daemon.store.change() as change:
+        change.save(Digested(at=now, merged=tuple(line.id for line in report.merged)))
+        change.notify(digest.report_text(report.but(merged=news)))
+
+
+DUTY = Duty(_post_daily, queries={ShowDigest.verb: _answer})

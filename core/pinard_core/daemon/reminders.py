@@ -5,10 +5,9 @@ from datetime import datetime
 from functools import partial
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon.asks import audience_of
+from pinard_core.daemon.asks import answer_request, audience_of
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.decisions import answer_request
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import reminders
 from pinard_core.model.asks import Ask

@@ -18,7 +18,10 @@ LONGEST_INVITATION_MINUTES = 7 * 24 * 60
 INVITED = "invited"
 
 # Not `invite`, by which an admin's laptop could become someone else, nor what only a surface may say.
-_VERBS_FROM_AFAR = {"spawn", "kill", "restore", "commit", "decide", "track-mr", "untrack-mr", "revoke"}
+_VERBS_FROM_AFAR = {
+    *("spawn", "kill", "restore", "commit", "handoff", "decide", "track-mr", "untrack-mr", "revoke"),
+    *("snooze", "assign", "undo", "redo", "revert", "merges", "freeze", "thaw"),
+}
 
 NEW_CODE = "Ask an admin for a new code, from `pinard invite`."
 EXPIRED = f"That code has expired. {NEW_CODE}"

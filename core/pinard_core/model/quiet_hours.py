@@ -22,11 +22,22 @@ class _Clock(NamedTuple):
     doubtful: bool
 
 
+def check_time_of_day(typed: str) -> str:
+    """In the form 09:00. With no am or pm, the clock has 24 hours. Raises ValueError."""
+    try:
+        return f"{_clock(_plain(typed)).time:%H:%M}"
+    except ValueError:
+        raise ValueError("Expected a time of day, such as 09:00 or 6pm") from None
+
+
+def _plain(typed: str) -> str:
+    text = unicodedata.normalize("NFKC", typed).lower().strip().strip(QUOTES).removeprefix("from").strip()
+    return text.replace("midnight", "00:00").replace("noon", "12pm")
+
+
 def check_quiet_hours(typed: str) -> str:
     """In the form 22:00-07:00. Raises ValueError."""
-    text = unicodedata.normalize("NFKC", typed).lower().strip().strip(QUOTES).removeprefix("from").strip()
-    text = text.replace("midnight", "00:00").replace("noon", "12pm")
-    if len(ends := _BETWEEN.split(text)) != 2:
+    if len(ends := _BETWEEN.split(_plain(typed))) != 2:
         raise ValueError(_UNREADABLE)
     start, end = map(_clock, ends)
     mixed = (start.doubtful and end.has_half) or (start.has_half and end.doubtful)

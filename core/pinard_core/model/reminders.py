@@ -16,7 +16,7 @@ from pinard_core.model.text import plural
 
 # Stands for whoever sits at the vignoble's machine, where `people` has nobody who could answer.
 _ANYONE = ""
-_ONLY_NEWS = ("schedule_spawned",)
+_ONLY_NEWS = ("schedule_spawned", "rule")
 _EXPIRING = ("permission",)
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
@@ -37,7 +37,9 @@ class Audience:
     starter: str = ""
 
     def first(self, ask: Ask) -> tuple[str, ...]:
-        """The starter, if any button is theirs, and others unless every button is."""
+        """Whom it was handed to. Else the starter, if any button is theirs, and others unless all are."""
+        if ask.handling.assignee in self.people:
+            return (ask.handling.assignee,)
         needs = [option.role for option in ask.options.values()]
         starter = self.people.get(self.starter)
         may = [bool(starter and starter.role.covers(role)) for role in needs]
@@ -63,6 +65,24 @@ class Audience:
         return next(filter(None, groups), ())
 
 
+def role_to_decide(ask: Ask) -> Role:
+    """The least that has every button. An operator can ask for changes, but that settles no merge."""
+    return max((option.role for option in ask.options.values()), key=list(Role).index)
+
+
+def can_decide(ask: Ask, name: str, role: Role | None) -> bool:
+    """An approval may be wanted from some people only."""
+    wanted = ask.about.get("people")
+    return bool(role and role.covers(role_to_decide(ask))) and (not wanted or name in wanted.split("\n"))
+
+
+def spares(ask: Ask, name: str) -> bool:
+    """Whether it is snoozed, or is someone else's and has not escalated to them. "" is nobody listed."""
+    if ask.handling.snoozed_until:
+        return True
+    return bool(name) and ask.handling.assignee not in ("", name) and name not in _called(ask, "escalated")
+
+
 def opened(ask: Ask, audience: Audience) -> Ask:
     """With the nudge that goes with its card. There is always one, even if everybody is in quiet hours."""
     at = ask.created_at
@@ -79,10 +99,10 @@ def nudged(ask: Ask, audience: Audience, times: Times, now: datetime) -> Ask:
 
 def expiry(ask: Ask, audience: Audience, times: Times) -> datetime | None:
     """It counts from the first call, so that quiet hours cannot use up the time to answer."""
-    if ask.kind not in _EXPIRING or not times.expire_seconds:
+    if ask.kind not in _EXPIRING or not times.expire_seconds or ask.handling.snoozed_until:
         return None
-    unstaffed = ask.created_at if audience.first(ask) == (_ANYONE,) else None
-    start = next((nudge.at for nudge in ask.nudges if nudge.people), unstaffed)
+    unstaffed = _start(ask) if audience.first(ask) == (_ANYONE,) else None
+    start = next((nudge.at for nudge in _nudges(ask) if nudge.people), unstaffed)
     return start and start + timedelta(seconds=times.expire_seconds)
 
 
@@ -100,8 +120,11 @@ def timed_out(ask: Ask, now: datetime) -> Ask:
 def nudge_card(ask: Ask, nudge: Nudge) -> Card:
     """For each nudge after the first. It has no buttons, so it cannot go stale."""
     lead = "Escalated" if nudge.why == "escalated" else "Reminder"
+    title, handling = f"{lead}: no answer for {span(nudge.at - ask.created_at)}", ask.handling
+    if nudge.why == "opened" and nudge.people == (handling.assignee,):
+        title = f"{handling.assigned_by} handed this to {handling.assignee}"
     return Card(
-        title=f"{lead}: no answer for {span(nudge.at - ask.created_at)}",
+        title=title,
         tone="attention",
         parts=(Part(text=ask.title),),
         footer=f"ask {ask.id} · Its buttons are above, or type asks.",
@@ -110,7 +133,7 @@ def nudge_card(ask: Ask, nudge: Nudge) -> Card:
 
 def _owed(ask: Ask, audience: Audience, times: Times, now: datetime) -> Iterator[tuple[Why, str, datetime]]:
     """Each call that is yet to be made, and the first moment from now on that it may be."""
-    if ask.ended or ask.seen_by or ask.kind in _ONLY_NEWS:
+    if ask.ended or ask.seen_by or ask.covered_by or ask.handling.snoozed_until or ask.kind in _ONLY_NEWS:
         return
     called, repeated = _called(ask, "opened", "escalated"), _called(ask, "repeated")
     calls: list[tuple[Why, str, datetime]] = []
@@ -120,13 +143,22 @@ def _owed(ask: Ask, audience: Audience, times: Times, now: datetime) -> Iterator
         elif times.repeat_seconds and name not in repeated:
             calls.append(("repeated", name, called[name] + timedelta(seconds=times.repeat_seconds)))
     if times.escalate_seconds:
-        at = ask.created_at + timedelta(seconds=times.escalate_seconds)
+        at = _start(ask) + timedelta(seconds=times.escalate_seconds)
         calls += [("escalated", name, at) for name in audience.next(ask) if name not in called]
     yield from ((why, name, audience.reachable(name, max(at, now))) for why, name, at in calls)
 
 
+def _start(ask: Ask) -> datetime:
+    return ask.handling.since or ask.created_at
+
+
+def _nudges(ask: Ask) -> list[Nudge]:
+    """An ask that was handed over, or is back from a snooze, calls people as if it were new."""
+    return [nudge for nudge in ask.nudges if nudge.at >= _start(ask)]
+
+
 def _called(ask: Ask, *whys: Why) -> dict[str, datetime]:
-    return {name: n.at for n in ask.nudges if n.why in whys for name in n.people or (_ANYONE,)}
+    return {name: n.at for n in _nudges(ask) if n.why in whys for name in n.people or (_ANYONE,)}
 
 
 def _nudge(why: Why, names: list[str], at: datetime) -> Nudge:

@@ -15,6 +15,8 @@ Acting (await these)
     say(user, text, thread=, files={name: bytes}, channel=), mention(the same)   -> Message
     command(user, text, channel=), click(user, message, label)                   -> Envelope, once acked
     submit(user, view, {label, block_id or action_id: value})                    -> the ack's payload
+    edit(message, text), retract(message)          as its author would
+    open_home(user), click_at_home(user, label)    `homes[user]` is their Home tab, with text and buttons
     redeliver(envelope)    a retry of one of `message.envelopes`; nothing is retried otherwise
   With no socket open, a message is only kept in history. A command, click or form raises `NotAcknowledged`,
   as it does after 3 s with no ack.

@@ -19,6 +19,12 @@ class FakeSlack:
 
         self.say, self.mention, self.command = people.say, people.mention, people.command
         self.click, self.submit, self.redeliver = people.click, people.submit, people.redeliver
+        self.open_home, self.click_at_home, self.homes = (
+            people.open_home,
+            people.click_at_home,
+            workspace.homes,
+        )
+        self.edit, self.retract = people.edit, people.retract
         self.dm, self.scopes = workspace.dm, workspace.scopes
 
         self.views, self.uploads, self.calls = workspace.views, workspace.uploads, workspace.calls

@@ -159,7 +159,13 @@ _VIEW = _by_type(
         external_id=_ID,
         clear_on_close=_a(bool),
         notify_on_close=_a(bool),
-    )
+    ),
+    home=_object(
+        {"blocks": _list(_by_type(**_BLOCKS), 100, least=0)},
+        private_metadata=_string(3000, least=0),
+        callback_id=_ID,
+        external_id=_ID,
+    ),
 )
 
 

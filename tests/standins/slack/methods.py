@@ -241,6 +241,8 @@ def _user_info(workspace, args):
 def _open_view(workspace, args):
     body, trigger = structured(args, "view"), args["trigger_id"]
     check_view(body)
+    if body["type"] != "modal":
+        raise Malformed("invalid_arguments", "only a modal can be opened")
     if trigger not in workspace.triggers:
         raise Malformed("invalid_trigger_id", "Slack never gave this trigger")
     if workspace.triggers[trigger] is None:
@@ -251,6 +253,19 @@ def _open_view(workspace, args):
     workspace.triggers[trigger] = None
     with_ids(body["blocks"])
     workspace.views.append(view := View(user, body))
+    return {"view": view.wire()}
+
+
+@_method("views.publish", "user_id view")
+def _publish_view(workspace, args):
+    body, user = structured(args, "view"), args["user_id"]
+    check_view(body)
+    if body["type"] != "home" or not _is_user(user):
+        raise Malformed("invalid_arguments", "only a Home tab can be published, and only for a user")
+    if not workspace.manifest["features"]["app_home"]["home_tab_enabled"]:
+        raise Refused("not_enabled")
+    with_ids(body["blocks"])
+    workspace.homes[user] = view = View(user, body)
     return {"view": view.wire()}
 
 

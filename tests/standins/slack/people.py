@@ -9,6 +9,12 @@ from .responses import Responder
 from .text import typed
 
 
+def _action(surface, label):
+    _, block, button = surface.controls()[surface.buttons.index(label)]
+    action = {key: button[key] for key in ("type", "action_id", "text", "value", "style") if key in button}
+    return action | {"block_id": block["block_id"], "action_ts": f"{time.time():.6f}"}
+
+
 class People:
     def __init__(self, workspace, channel):
         self.responders = {}
@@ -29,6 +35,12 @@ class People:
 
     async def mention(self, user, text, **where):
         return await self.say(user, f"<@{BOT_USER}> {text}", **where)
+
+    async def edit(self, message, text):
+        self._workspace.edit(self.message(message), raw_text=typed(text))
+
+    async def retract(self, message):
+        self._workspace.delete(self.message(message))
 
     async def command(self, user, text="", *, channel=None):
         responder = Responder(user, self._workspace.channels[channel or self._channel].id)
@@ -55,10 +67,6 @@ class People:
         """To click a button that has gone, as a stale client can, pass an earlier `copy.copy(message)`."""
         if label not in message.buttons or message.only_for not in (None, user):
             raise ValueError(f"{user} sees no button {label!r} on {message}")
-        _, block, button = message.controls()[message.buttons.index(label)]
-        action = {
-            key: button[key] for key in ("type", "action_id", "text", "value", "style") if key in button
-        }
         container = {
             "type": "message",
             "message_ts": message.ts,
@@ -68,12 +76,30 @@ class People:
         return await self._interact(
             user,
             "block_actions",
-            actions=[action | {"block_id": block["block_id"], "action_ts": f"{time.time():.6f}"}],
+            actions=[_action(message, label)],
             container=container | present(thread_ts=message.thread_ts),
             channel={"id": message.channel},
             response_url=self._response_url(Responder(user, message.channel, self.message(message.ts))),
             # Slack does not keep ephemeral messages, so it cannot send one back.
             **present(message=not message.only_for and message.wire()),
+        )
+
+    async def open_home(self, user, tab="home"):
+        event = {
+            "user": user,
+            "channel": self._workspace.dm(user),
+            "tab": tab,
+            "event_ts": f"{time.time():.6f}",
+        }
+        self._workspace.send_event("app_home_opened", event | {"type": "app_home_opened"})
+
+    async def click_at_home(self, user, label):
+        """The first button with that label. Such a click has no channel and no response_url."""
+        view = self._workspace.homes[user]
+        container = {"type": "view", "view_id": view.id}
+        actions = [_action(view, label)]
+        return await self._interact(
+            user, "block_actions", actions=actions, container=container, view=view.wire()
         )
 
     async def submit(self, user, view, values):

@@ -81,6 +81,10 @@ class File:
         }
 
 
+def _controls(blocks):
+    return [(shown(n), block, n) for block in blocks for n in nodes(block) if n.get("type") == "button"]
+
+
 @dataclass(eq=False, repr=False)
 class Message:
     channel: str
@@ -110,12 +114,7 @@ class Message:
         return [label for label, _, _ in self.controls()]
 
     def controls(self):
-        return [
-            (shown(node), block, node)
-            for block in self.blocks
-            for node in nodes(block)
-            if node.get("type") == "button"
-        ]
+        return _controls(self.blocks)
 
     def wire(self, metadata=True):
         author = {"bot_id": BOT, "app_id": APP} if self.user == BOT_USER else {"client_msg_id": self.ts}
@@ -162,6 +161,13 @@ class View:
     @property
     def text(self):
         return shown(self.body["blocks"])
+
+    @property
+    def buttons(self):
+        return [label for label, _, _ in self.controls()]
+
+    def controls(self):
+        return _controls(self.body["blocks"])
 
     def wire(self, values=None):
         defaults = {

@@ -22,6 +22,7 @@ class Workspace:
         self.files = {}
         self.uploads = []
         self.views = []
+        self.homes = {}
         self.triggers = {}
         self.calls = []
         self.violations = []
@@ -93,20 +94,25 @@ class Workspace:
         self.changes.notify()
 
     def _emit(self, message, subscription, event):
-        subscribed = subscription in self.manifest["settings"]["event_subscriptions"]["bot_events"]
-        if message.only_for or not subscribed or not self.channels[message.channel].member:
+        if message.only_for or not self.channels[message.channel].member:
             return
+        event = event | {"channel": message.channel, "event_ts": event["ts"]}
+        if envelope := self.send_event(subscription, event):
+            message.envelopes.append(envelope)
+
+    def send_event(self, subscription, event):
+        if subscription not in self.manifest["settings"]["event_subscriptions"]["bot_events"]:
+            return None
         payload = {
             "type": "event_callback",
             "team_id": TEAM,
             "api_app_id": APP,
             "event_id": new_id("Ev"),
             "event_time": int(time.time()),
-            "event": event | {"channel": message.channel, "event_ts": event["ts"]},
+            "event": event,
             "authorizations": [{"team_id": TEAM, "user_id": BOT_USER, "is_bot": True}],
         }
-        if envelope := self.sockets.send("events_api", payload):
-            message.envelopes.append(envelope)
+        return self.sockets.send("events_api", payload)
 
     def _next_ts(self):
         self._microseconds = max(self._microseconds + 1, time.time_ns() // 1000)

@@ -35,7 +35,7 @@ class _Threadless:
     async def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise Rejected("The dashboard has no threads. Do this in chat.")
 
-    run = post = find = edit = open_thread = show_receipt = upload = history = download = _refuse
+    run = post = find = edit = open_thread = link = show_receipt = upload = history = download = _refuse
 
     async def open_spawn_form(self, command: Command, vignes: Sequence[str]) -> None:
         await self._refuse()

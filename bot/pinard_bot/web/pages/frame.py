@@ -56,7 +56,7 @@ class Page:
         Region("", h("a.skip.button", "Skip to the content", href="#content"))
         with box("header.top"):
             Region(".brand", menu.brand(visit.vignoble.name))
-            self._menu = Region("nav.menu", menu.links(title, len(self.view.live(Ask))))
+            self._menu = Region("nav.menu", menu.links(title, self._asks))
             Region(".tools", menu.tools(visit.actor))
         self._problems = Region(".problems")
         with box(role="status"):
@@ -72,6 +72,10 @@ class Page:
     def steers(self) -> bool:
         """Only for what is offered: the dispatch path decides what is allowed."""
         return self.visit.actor.may(Role.OPERATOR)
+
+    @property
+    def _asks(self) -> int:
+        return sum(not ask.covered_by for ask in self.view.live(Ask).values())
 
     def clean(self, card: Card) -> Card:
         return reworded(card, self.redact)
@@ -103,7 +107,7 @@ class Page:
         if isinstance(record, Directory) and self.visit.actor.role != self._role:
             self.client.run_javascript("location.reload()")
         if isinstance(record, Ask):
-            self._menu.show(menu.links(self._title, len(self.view.live(Ask))))
+            self._menu.show(menu.links(self._title, self._asks))
         for listener in self._listeners:
             listener(record)
 

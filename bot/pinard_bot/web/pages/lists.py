@@ -8,16 +8,18 @@ from typing import TypeVar
 
 from markupsafe import Markup
 
+from pinard_bot.queue_cards import entry_card, queue_of
 from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.markup import badge, empty, h, moment, outside_link, session_path
 from pinard_bot.web.pages.regions import Rows
 from pinard_bot.web.pages.tiles import name_of
-from pinard_core.model.asks import Ask, ask_card
+from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.notifications import Alert, Priority
 from pinard_core.model.plan_cards import plan_card
 from pinard_core.model.plans import Plan
+from pinard_core.model.ranking import Entry
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Role
 from pinard_core.model.schedules import ScheduleState, outlook
@@ -28,6 +30,7 @@ S = TypeVar("S", bound=Stored)
 
 _MOST_ENDED_PLANS = 10
 _MOST_ALERTS = 500
+_STANDINGS = {"others": "For someone else", "snoozed": "Snoozed"}
 _PRIORITIES: dict[Priority, Tone] = {
     "urgent": "bad",
     "action": "attention",
@@ -63,14 +66,24 @@ def _follow(
 
 
 def asks(page: Page) -> None:
-    def draw(ask: Ask) -> Markup:
+    rows = Rows(".stack")
+    advice = "Permissions, questions and merges to approve show here the moment that they need someone."
+
+    def draw(entry: Entry) -> Markup:
+        ask = entry.ask
         session = page.view.current(Session, ask.session)
         name = name_of(page.redacted(session)) if session else ask.session
         source = h("a", name, href=session_path(ask.session)) if name else h("span.muted", ask.vigne)
-        return card_html(page.clean(ask_card(ask)), h(".line", source, moment(ask.created_at)))
+        aside = badge(_STANDINGS[entry.standing], "neutral") if entry.standing in _STANDINGS else None
+        above = h(".line", h("span.buttons", aside, source), moment(ask.created_at))
+        return card_html(page.clean(entry_card(entry, page.visit.actor)), above)
 
-    advice = "Permissions, questions and merges to approve show here the moment that they need someone."
-    _follow(page, Ask, draw, lambda ask: ask.created_at.timestamp(), empty("Nothing is waiting", advice))
+    def show() -> None:
+        entries = queue_of(page.view, page.visit.actor)
+        rows.show({entry.ask.id: draw(entry) for entry in entries}, empty("Nothing is waiting", advice))
+
+    show()
+    page.on_change(lambda record: show() if isinstance(record, Ask | Session) else None)
 
 
 async def plans(page: Page) -> None:
