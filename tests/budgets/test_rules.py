@@ -8,9 +8,13 @@ from pydantic import ValidationError
 from pinard_core.config.budgets import Budgets
 from pinard_core.model.budgets import Amount, budgets
 from pinard_core.model.errors import UsageError
+from pinard_core.model.events import TurnEnded
+from pinard_core.model.forge import Errand, MergeRequest, Snapshot
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.outages import Outage, is_news, is_outage, struck
-from pinard_core.model.resuming import Unfinished, resumption
+from pinard_core.model.resuming import Unfinished, resumption, still_owing
+from pinard_core.model.review import answered
+from pinard_core.model.sessions import Work
 from pinard_core.model.spending import CostQuery, Day, charged, costs, narrowed
 from pinard_core.model.usage import Usage
 from tests.support.records import NOW, a_session, an_actor
@@ -118,3 +122,14 @@ def test_a_turn_that_is_taken_up_twice_quotes_its_message_once_and_keeps_its_sen
     twice = resumption(Unfinished(id="2", session="a", message=once.id), once)
     assert once.message.endswith("\n> Fix it")
     assert (twice.id, twice.message, twice.sender, twice.type) == ("resume:2", once.message, "sam", None)
+
+
+def test_a_reviewer_is_answered_by_the_turn_that_takes_up_an_interrupted_one():
+    errands = {"m": Errand(kind="review", discussions=("d",))}
+    before = MergeRequest(seen=Snapshot(number=1, head="abc"), errands=errands)
+    cut = Unfinished(id="1", session="a", message="m")
+    request = still_owing(
+        answered(before, TurnEnded(message="m", outcome="interrupted"), Work()), before, cut
+    )
+    [reply] = answered(request, TurnEnded(message=resumption(cut, None).id, summary="Done"), Work()).replies
+    assert (reply.text, reply.discussions) == ("Done", ("d",))

@@ -118,7 +118,7 @@ def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnde
     if braking := change.live(Braking).get(session.id):
         change.save(braking.but(over=True))
         if turn.outcome == "interrupted":
-            resuming.resume(change, session, turn)
+            resuming.resume(daemon, change, session, turn)
 
 
 DUTY = Duty(

@@ -28,7 +28,7 @@ def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnde
     if news:
         said = headline(daemon.redact(turn.error), 300)
         change.notify(f"{outage.sentence} Its sessions wait, and lose nothing. It said: {said}", "warning")
-    resuming.resume(change, session, turn)
+    resuming.resume(daemon, change, session, turn)
     _look(daemon, change)
 
 

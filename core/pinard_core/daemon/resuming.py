@@ -12,14 +12,18 @@ from pinard_core.daemon.duty import Duty
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.names import digest
-from pinard_core.model.resuming import Unfinished, resumption
+from pinard_core.model.resuming import Unfinished, resumption, still_owing
 from pinard_core.model.sessions import Session
 from pinard_core.service import persist, woken
 
 
-def resume(change: Change, session: Session, turn: TurnEnded) -> None:
+def resume(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
     id = digest(f"{session.id} {turn.seq}")
-    change.save(Unfinished(id=id, session=session.id, message=turn.message, origin=turn.origin))
+    change.save(cut := Unfinished(id=id, session=session.id, message=turn.message, origin=turn.origin))
+    # The store does not have this change yet, so it shows the session before the turn ended.
+    before = daemon.store.live(Session)[session.id].merge_request
+    if before and session.merge_request:
+        change.save(session.but(merge_request=still_owing(session.merge_request, before, cut)))
 
 
 async def _first_message(daemon: Daemon, turn: Unfinished) -> InboxMessage | None:

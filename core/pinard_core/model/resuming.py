@@ -3,6 +3,7 @@
 import textwrap
 from typing import ClassVar
 
+from pinard_core.model.forge import MergeRequest
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Origin
@@ -27,10 +28,24 @@ class Unfinished(Stored):
     def ended(self) -> bool:
         return self.sent
 
+    @property
+    def resumed_by(self) -> str:
+        """The id of the message that takes it up."""
+        return f"resume:{self.id}"
+
+
+def still_owing(request: MergeRequest, before: MergeRequest, turn: Unfinished) -> MergeRequest:
+    """What the turn was to answer, such as a reviewer's comments, passes to the one that takes it up."""
+    if errand := before.errands.get(turn.message):
+        return request.but(errands=request.errands | {turn.resumed_by: errand})
+    if turn.message and turn.message == before.change_request:
+        return request.but(change_request=turn.resumed_by, asked=before.asked)
+    return request
+
 
 def resumption(turn: Unfinished, first: InboxMessage | None) -> InboxMessage:
     """It quotes the first message, which an agent that was stopped early may not have kept."""
-    id = f"resume:{turn.id}"
+    id = turn.resumed_by
     if not first:
         return InboxMessage(id=id, message=_CARRY_ON, type="resumed", origin=turn.origin)
     if first.message.startswith(_CARRY_ON):

@@ -20,7 +20,9 @@ MOST_DAYS = 366
 MOST_ROWS = 500
 _WORDS: dict[str, Scope] = {
     **{word: scope for scope in SCOPES for word in (scope, f"{scope}s")},
-    "project": "vigne", "projects": "vigne", "people": "person",
+    "project": "vigne",
+    "projects": "vigne",
+    "people": "person",
 }
 
 
