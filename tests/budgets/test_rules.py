@@ -9,7 +9,7 @@ from pinard_core.config.budgets import Budgets
 from pinard_core.model.budgets import Amount, budgets
 from pinard_core.model.errors import UsageError
 from pinard_core.model.events import TurnEnded
-from pinard_core.model.forge import Errand, MergeRequest, Snapshot
+from pinard_core.model.forge import Checks, Errand, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.outages import Outage, is_news, is_outage, struck
 from pinard_core.model.resuming import Unfinished, resumption, still_owing
@@ -126,7 +126,9 @@ def test_a_turn_that_is_taken_up_twice_quotes_its_message_once_and_keeps_its_sen
 
 def test_a_reviewer_is_answered_by_the_turn_that_takes_up_an_interrupted_one():
     errands = {"m": Errand(kind="review", discussions=("d",))}
-    before = MergeRequest(seen=Snapshot(number=1, head="abc"), errands=errands)
+    before = MergeRequest(
+        seen=Snapshot(number=1, head="abc", pipeline=Pipeline(checks=Checks.PASSED)), errands=errands
+    )
     cut = Unfinished(id="1", session="a", message="m")
     request = still_owing(
         answered(before, TurnEnded(message="m", outcome="interrupted"), Work()), before, cut
