@@ -1,10 +1,13 @@
 """The bot's own wording. The daemon words asks, and what happens to merge requests."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from pinard_bot.grammar import PASS_ON, VERBS, usage
+from pinard_bot.grammar import PASS_ON
+from pinard_bot.vocabulary import EVERYDAY, MEANT, TOPICS, VERBS, Verb, usage
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.events import Answer, BtwReply, Event, Told, TurnEnded, TurnStarted
+from pinard_core.model.names import pick
+from pinard_core.model.outages import is_outage
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.model.text import clip, headline, plural, tail
 
@@ -128,19 +131,33 @@ def status_card(sessions: Collection[Session], asks: int, problems: Sequence[str
 
 
 def help_card(vignes: Sequence[str]) -> Card:
-    verbs = "\n".join(f"- `{usage(name)}` {verb.meaning}" for name, verb in VERBS.items())
+    """It fits a screen of 24 lines."""
+    topics = (f"- **{name}**: {', '.join(verbs)}" for name, verbs in TOPICS.items())
     thread = (
-        "- A reply goes to the agent, after its current turn.\n"
-        "- `btw QUESTION` is answered at once, on the side.\n"
-        "- `stop`, alone, interrupts.\n"
-        "- `aside TEXT` is for people only."
+        "In a session's thread, a reply goes to the agent. `btw QUESTION` is answered on the side, "
+        "`stop` interrupts, and `aside TEXT` is for people only."
     )
     parts = (
-        Part(style="markdown", text=verbs),
-        Part(style="markdown", label="In a session's thread", text=thread),
-        Part(label="Projects", text=", ".join(vignes) or "None yet."),
+        Part(style="markdown", text="\n".join((_meanings(EVERYDAY), *topics))),
+        Part(style="markdown", text=thread),
+        Part(text=f"Projects: {clip(', '.join(vignes), 130) or 'none yet.'}"),
     )
-    return Card(title="Pinard", parts=parts, footer="Any unique part of a session's name will do.")
+    footer = "Type help VERB or help TOPIC for more. Any unique part names a session."
+    return Card(title="Pinard", parts=parts, footer=footer)
+
+
+def more_help_card(word: str) -> Card:
+    """For a verb or a topic."""
+    name = pick("command", MEANT.get(word.lower(), word), [*VERBS, *TOPICS])
+    if name in TOPICS:
+        return Card(title=name.capitalize(), parts=(Part(style="markdown", text=_meanings(TOPICS[name])),))
+    verb = VERBS[name]
+    text = Part(style="markdown", text=f"{verb.meaning} {verb.more}".strip())
+    return Card(title=usage(name), parts=(text,), footer=f"Least role: {verb.role}")
+
+
+def _meanings(verbs: Mapping[str, Verb]) -> str:
+    return "\n".join(f"- `{usage(name)}` {verb.meaning}" for name, verb in verbs.items())
 
 
 def progress_card(steps: Sequence[str], count: int, words: str) -> Card:
@@ -184,7 +201,8 @@ def event_card(event: Event, session: Session, thread: Origin) -> Card | None:
             return Card(parts=(Part(style="markdown", text=event.text),), footer=footer)
         case TurnEnded(outcome="interrupted"):
             return said("Interrupted. Reply to carry on.")
-        case TurnEnded(outcome="failed"):
+        # An outage is one notice for all.
+        case TurnEnded(outcome="failed") if not is_outage(event.error):
             return said(f"{event.error}\nReply to try again.".strip(), "bad").but(title="The turn failed")
         case BtwReply(ok=True):
             return btw_card(session.id, event)

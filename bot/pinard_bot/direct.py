@@ -1,6 +1,7 @@
 """A direct message is a command if it reads as one, and otherwise words for the régisseur."""
 
-from pinard_bot.grammar import MEANT, VERBS, bare
+from pinard_bot.grammar import bare
+from pinard_bot.vocabulary import MEANT, TOPICS, VERBS
 
 # After a verb, these begin a sentence, and name no session, project or action.
 _PROSE = frozenset({
@@ -17,5 +18,5 @@ def is_command(text: str) -> bool:
         # The grammar says what `stop` or `list` should have been.
         return verb in VERBS or verb in MEANT
     if verb == "help":
-        return len(rest) == 1 and rest[0] in VERBS
+        return len(rest) == 1 and rest[0] in (*VERBS, *TOPICS)
     return verb == "ask" or (verb in VERBS and bool(VERBS[verb].arguments) and rest[0] not in _PROSE)

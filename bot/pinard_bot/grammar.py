@@ -4,93 +4,14 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from pinard_bot.vocabulary import MEANT, VERBS, usage
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import near_miss, nearest, pick
 from pinard_core.model.roles import Role
 from pinard_core.model.text import clip
 
-
-@dataclass(frozen=True)
-class Verb:
-    # Capitals name the arguments. Brackets mark an optional one.
-    arguments: str
-    meaning: str
-    role: Role = Role.OPERATOR
-
-
-VERBS = {
-    "spawn": Verb(
-        "PROJECT TASK",
-        "Start an agent. The task may be an issue, or several: #12 #13, ENG-12, or an address. "
-        "Add --agent, --model or --parcelle, each with a name, or --after SESSION to wait for its merge. "
-        "A bound channel needs no project.",
-    ),
-    "send": Verb("SESSION TEXT", "Give it more work, after its current turn."),
-    "btw": Verb("SESSION QUESTION", "Ask a side question without disturbing it."),
-    "interrupt": Verb("SESSION", "Stop its current turn."),
-    "handoff": Verb(
-        "SESSION AGENT [TEXT]", "Have another agent go on with it. Add --model NAME for its model."
-    ),
-    "commit": Verb("SESSION", "Commit what it left uncommitted."),
-    "kill": Verb("SESSION", "End it. Its work is saved."),
-    "restore": Verb("SESSION", "Bring back an ended session, with its work."),
-    "ask": Verb("TEXT", "Give the régisseur a goal or a question."),
-    "status": Verb("", "List the sessions.", Role.VIEWER),
-    "asks": Verb("", "Show what is waiting for a person.", Role.VIEWER),
-    # Each option has a role of its own, which the daemon checks.
-    "decide": Verb("ASK OPTION [TEXT]", "Answer an ask, as its buttons do.", Role.VIEWER),
-    "next": Verb("", "Show the decision of yours that unblocks most work.", Role.VIEWER),
-    "snooze": Verb("ASK [DETAILS]", "Put an ask off, for an hour or the time that you give."),
-    "assign": Verb("ASK WHO", "Hand an ask to someone."),
-    "digest": Verb("", "Say what merged, what waits, what failed and what it cost.", Role.VIEWER),
-    "why": Verb("SESSION", "Say what it is waiting for, and what would move it.", Role.VIEWER),
-    "diff": Verb("SESSION [DETAILS]", "Show its work so far, or one file's.", Role.VIEWER),
-    "undo": Verb("SESSION", "Put its workspace back by a turn."),
-    "redo": Verb("SESSION", "Take back the last undo."),
-    "revert": Verb("SESSION", "Open a merge request that takes its merge back."),
-    "merges": Verb("", "Approve several green merge requests together.", Role.VIEWER),
-    "grants": Verb("[DETAILS]", "List what is always allowed. `grants revoke ID` ends one.", Role.VIEWER),
-    "cost": Verb("[DETAILS]", "Show tokens and cost, by session, project, person or day.", Role.VIEWER),
-    "freeze": Verb("[PROJECT]", "Interrupt every turn, and hold all work."),
-    "thaw": Verb("[PROJECT]", "Let the work go on."),
-    "audit": Verb("[DETAILS]", "Show who did what, where and when.", Role.VIEWER),
-    "schedules": Verb("", "List the schedules, and their next runs.", Role.VIEWER),
-    "schedule": Verb(
-        "ACTION NAME [DETAILS]",
-        'Pause, resume, run or remove one. Or: `schedule add NAME PROJECT "0 9 * * 1-5" PROMPT`.',
-        Role.ADMIN,
-    ),
-    "parcelles": Verb("", "List the streams of work.", Role.VIEWER),
-    "parcelle": Verb(
-        "ACTION NAME [DETAILS]", "Create, target, bind, unbind, deliver, archive or reopen one."
-    ),
-    "dashboard": Verb("", "Get a private link to the dashboard.", Role.VIEWER),
-    "people": Verb("", "List the people, and their roles.", Role.VIEWER),
-    "person": Verb(
-        "ACTION WHO [DETAILS]",
-        "Add, change or remove someone: `person add @sam operator`, `person change sam approver`.",
-        Role.ADMIN,
-    ),
-    "bind": Verb("PROJECT", "Make it this channel's default for spawn. `bind off` undoes that.", Role.ADMIN),
-    # The code stands in for a role, so strangers may say this too.
-    "claim": Verb("CODE [WHO]", "Become an admin, with the code that `pinard setup` printed.", Role.VIEWER),
-    "help": Verb("", "Show this list.", Role.VIEWER),
-}
 # Only a button says this: pass a side question's answer on to the agent.
 PASS_ON = "pass"
-_DEEDS = {
-    "ask": "talk to the régisseur",
-    "btw": "ask a side question",
-    "handoff": "hand a session to another agent",
-    PASS_ON: "pass an answer on",
-    "schedules": "list the schedules",
-    "schedule": "change or run a schedule",
-    "people": "list the people",
-    "person": "add, change or remove people",
-    "bind": "bind a channel",
-}
-# Words that mean a verb, and look nothing like it.
-MEANT = {"stop": "interrupt", "start": "spawn", "run": "spawn", "list": "status", "ls": "status"}
 PERSON_ACTIONS = {"add": "add", "change": "change", "set": "change", "remove": "remove", "delete": "remove"}
 
 # Right after `spawn`, it says that the word is a project even in a bound channel, and never the task's start.
@@ -132,11 +53,7 @@ class Request:
     @property
     def deed(self) -> str:
         """Ends the sentence "To …, you need a role"."""
-        return _DEEDS.get(self.verb, self.verb)
-
-
-def usage(verb: str) -> str:
-    return f"{verb} {VERBS[verb].arguments}".strip()
+        return (VERBS[self.verb].deed or self.verb) if self.verb in VERBS else "pass an answer on"
 
 
 def bare(word: str) -> str:
@@ -147,7 +64,8 @@ def bare(word: str) -> str:
 def is_about_people(text: str) -> bool:
     """Whether a mention in the text must keep its id, as `<@ID>` or `<@ID|name>`."""
     verb, rest = _take(text)
-    return verb.lower() == "person" and _take(rest)[0].lower() in PERSON_ACTIONS
+    verb = verb.lower()
+    return verb == "assign" or (verb == "person" and _take(rest)[0].lower() in PERSON_ACTIONS)
 
 
 def parse_command(text: str, bound: str = "", vignes: Collection[str] = ()) -> Request:
@@ -163,7 +81,7 @@ def parse_command(text: str, bound: str = "", vignes: Collection[str] = ()) -> R
         return _handoff(rest)
     request = Request(verb)
     for argument in VERBS[verb].arguments.split():
-        if argument.strip("[]") in ("SESSION", "ASK", "NAME", "PROJECT"):
+        if argument.strip("[]") in ("SESSION", "ASK", "NAME", "PROJECT", "VERB"):
             word, rest = _take(rest)
             request = replace(request, target=word)
         elif argument in ("WHO", "CODE"):
@@ -193,8 +111,8 @@ def parse_reply(text: str, session: str, *, mentioned: bool = False) -> Request 
     if alone == "stop":
         return Request("interrupt", session)
     # Slack has no slash commands in threads. Only a lone verb counts: "kill the old tests" is work.
-    if mentioned and alone in VERBS and VERBS[alone].arguments in ("", "SESSION"):
-        return Request(alone, session)
+    if mentioned and (verb := VERBS.get(alone)) and verb.required in ([], ["SESSION"]):
+        return Request(alone, "" if verb.arguments.startswith("[") else session)
     return Request("send", session, text=text)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from pinard_bot.context import Context
-from pinard_bot.grammar import VERBS
+from pinard_bot.vocabulary import VERBS
 from pinard_core.model.asks import Ask
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Session

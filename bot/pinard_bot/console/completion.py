@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from pinard_bot.console.lines import SLASH_WORDS
-from pinard_bot.grammar import VERBS
+from pinard_bot.vocabulary import VERBS
 
 _IN_A_THREAD = {"btw": "Ask a side question.", "stop": "Interrupt the turn.", "aside": "For people only."}
 

@@ -3,16 +3,17 @@
 import re
 from typing import Literal, NamedTuple
 
-from pinard_bot.grammar import VERBS
+from pinard_bot.vocabulary import VERBS
 from pinard_core.model.cards import Card, Part
 
-Kind = Literal["press", "command", "reply", "in", "out", "say", "file", "quit"]
+Kind = Literal["press", "command", "reply", "in", "out", "say", "file", "keys", "quit"]
 
 _OWN: dict[str, Kind] = {
     "in": "in",
     "out": "out",
     "say": "say",
     "file": "file",
+    "keys": "keys",
     "quit": "quit",
     "exit": "quit",
 }
@@ -27,10 +28,13 @@ SLASH_WORDS = {name: verb.meaning for name, verb in VERBS.items()} | {
     "out": "Leave the thread.",
     "say": "Send text that looks like a number or a command.",
     "file": "Send a file, with a message.",
+    "keys": "Show what this terminal adds.",
     "quit": "Leave. The agents work on.",
 }
 
-HELP = Card(
+# It follows the help, and the two must fit one screen.
+HINT = Card(footer="In this terminal: a number presses a button, /quit leaves, /keys says more.")
+KEYS = Card(
     title="In this terminal",
     parts=(
         Part(
@@ -66,7 +70,7 @@ def read_line(typed: str, *, in_thread: bool) -> Line:
         return Line("command", unslashed)
     if not slash:
         return Line("reply", typed)
-    about_this_session = not rest and word in VERBS and VERBS[word].arguments == "SESSION"
+    about_this_session = not rest and word in VERBS and VERBS[word].required == ["SESSION"]
     return (
         Line("reply", unslashed)
         if about_this_session or word in _THREAD_WORDS

@@ -15,7 +15,7 @@ from pinard_bot.cards import said
 from pinard_bot.console.completion import completions
 from pinard_bot.console.display import Display
 from pinard_bot.console.drawing import barred
-from pinard_bot.console.lines import HELP, Line, read_line
+from pinard_bot.console.lines import HINT, KEYS, Line, read_line
 from pinard_bot.console.screen import Place, Screen
 from pinard_bot.fitting import whole_text
 from pinard_bot.grammar import PASS_ON, parse_command, parse_reply
@@ -139,6 +139,8 @@ class Terminal:
                     return self._reply(*_text_and_file(line.text))
                 case "in":
                     self._enter(self._named(line.text.strip()))
+                case "keys":
+                    self.display.answer(KEYS)
                 case "out":
                     self._thread = ""
                     self.display.remark("You are outside any thread.")
@@ -211,7 +213,7 @@ class Terminal:
             sent.refused = True
             self.on_refusal(whole_text(card))
         elif sent.verb == "help":
-            self.display.answer(HELP)
+            self.display.answer(HINT)
         elif isinstance(sent.incoming, Click) and sent.incoming.action.startswith("restore:"):
             self._enter(sent.incoming.action.removeprefix("restore:"))
         sent.answered.set()
@@ -254,6 +256,9 @@ class Terminal:
     async def find(self, where: Origin, key: str, since: float) -> str | None:
         # Printing never fails halfway.
         return None
+
+    async def link(self, thread: Origin) -> str:
+        return ""
 
     async def open_thread(self, root: Origin, session: str) -> str:
         self._threads.add(session)

@@ -7,14 +7,23 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pinard_bot.grammar import AS_PROJECT, VERBS, Verb
+from pinard_bot.grammar import AS_PROJECT
 from pinard_bot.suggestions import SUGGESTED
+from pinard_bot.vocabulary import TOPICS, VERBS, Verb
 from pinard_core.model.text import clip
 
 Json = dict[str, Any]
 
 _SUBCOMMAND, _GROUP, _STRING = 1, 2, 3
 _MOST_OPTIONS, _LONGEST_CAPTION = 25, 100
+# Discord takes 25 subcommands and groups in all, so these topics of the help are groups.
+_GROUPS = {
+    "changes": "Commit work, or take it back",
+    "decisions": "Sort what waits for a person",
+    "reports": "What happened, and what it cost",
+    "manage": "Schedules, parcelles, people and channels",
+}
+_AT_THE_TOP = ("diff", "undo", "asks", "decide", "dashboard", "schedules", "claim")
 _FLAGS = {"spawn": ("agent", "model", "parcelle", "after"), "handoff": ("model",)}
 _WORDS = ("project", "session", "ask", "option", "action", "name", *_FLAGS["spawn"])
 _MEANS = " · "
@@ -30,17 +39,33 @@ _HINTS = {
     "question": "What to ask",
     "ask": "The ask's id, from the foot of its card",
     "option": "The answer, such as allow or deny",
+    "verb": "A command or a topic",
+    "details": "More words. The help for this command lists them",
     "who": "A mention, or a name that Pinard knows",
 }
 
 
-def manifest(verbs: Mapping[str, Verb] = VERBS) -> list[Json]:
-    options = [_subcommand(name, verb) for name, verb in verbs.items()]
-    if len(options) > _MOST_OPTIONS:
-        last = _MOST_OPTIONS - 1
-        more = {"type": _GROUP, "name": "more", "description": "More commands", "options": options[last:]}
-        options[last:] = [more]
-    return [{"type": 1, "name": "pinard", "description": "Run coding agents", "options": options}]
+def path_of(verb: str) -> str:
+    """What follows `/pinard`."""
+    return next((f"{group} {verb}" for group in _GROUPS if verb in _members(group)), verb)
+
+
+def manifest() -> list[Json]:
+    top = [_subcommand(name, verb) for name, verb in VERBS.items() if path_of(name) == name]
+    groups = [
+        {
+            "type": _GROUP,
+            "name": group,
+            "description": meaning,
+            "options": [_subcommand(name, VERBS[name]) for name in _members(group)],
+        }
+        for group, meaning in _GROUPS.items()
+    ]
+    return [{"type": 1, "name": "pinard", "description": "Run coding agents", "options": top + groups}]
+
+
+def _members(group: str) -> list[str]:
+    return [name for name in TOPICS[group] if name not in _AT_THE_TOP]
 
 
 def chosen(data: Json) -> tuple[str, list[Json]]:
@@ -96,8 +121,6 @@ def _subcommand(name: str, verb: Verb) -> Json:
         for argument, required in _arguments(name, verb).items()
     ]
     meaning = verb.meaning.replace("`", "")
-    if len(meaning) > _LONGEST_CAPTION:
-        meaning = clip(meaning.partition(". ")[0] + ".", _LONGEST_CAPTION)
     return {"type": _SUBCOMMAND, "name": name, "description": meaning, "options": options}
 
 

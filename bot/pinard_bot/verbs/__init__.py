@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from pinard_bot.call import Call
 from pinard_bot.context import Context
-from pinard_bot.verbs import attention, brake, cost, dashboard, grants, merges, parcelles, record, undo
+from pinard_bot.verbs import attention, brake, cost, dashboard, grants, help, merges, parcelles, record, undo
 
 HANDLERS: dict[str, Callable[[Context, Call], Awaitable[None]]] = {
     **dashboard.HANDLERS,
@@ -13,6 +13,7 @@ HANDLERS: dict[str, Callable[[Context, Call], Awaitable[None]]] = {
     **brake.HANDLERS,
     **cost.HANDLERS,
     **grants.HANDLERS,
+    **help.HANDLERS,
     **merges.HANDLERS,
     **record.HANDLERS,
     **undo.HANDLERS,

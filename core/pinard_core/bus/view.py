@@ -14,9 +14,11 @@ from pydantic import ValidationError
 from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
 from pinard_core.model.asks import Ask
+from pinard_core.model.brake import Freeze
 from pinard_core.model.claims import Offer
 from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import Unavailable
+from pinard_core.model.grants import Grant
 from pinard_core.model.names import containing
 from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
@@ -31,7 +33,8 @@ S = TypeVar("S", bound=Stored)
 T = TypeVar("T")
 
 _KINDS: dict[str, type[Stored]] = {
-    kind.table: kind for kind in (Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan)
+    kind.table: kind
+    for kind in (Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan, Grant, Freeze)
 }
 
 

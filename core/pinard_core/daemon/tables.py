@@ -3,17 +3,28 @@
 from typing import ClassVar
 
 from pinard_core.model.asks import Ask
+from pinard_core.model.brake import Braking, Freeze
+from pinard_core.model.budgets import Purse
 from pinard_core.model.caps import Tally
 from pinard_core.model.claims import Offer
+from pinard_core.model.collisions import Collision
 from pinard_core.model.commands import Result
+from pinard_core.model.digest import Digested
 from pinard_core.model.enrolment import Enrolment, Invitation
+from pinard_core.model.grants import Grant, Habit
 from pinard_core.model.hearing import Hearing
+from pinard_core.model.incidents import Failure, Incident
+from pinard_core.model.merge_runs import MergeRun
+from pinard_core.model.outages import Outage
 from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
+from pinard_core.model.resuming import Unfinished
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
+from pinard_core.model.spending import Day
 from pinard_core.model.tracking import Adoption
+from pinard_core.model.undo import Rewind
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject
 
 
@@ -66,5 +77,19 @@ TABLES: dict[str, type[Stored]] = {
         Tally,
         Plan,
         Hearing,
+        Freeze,
+        Braking,
+        Purse,
+        Collision,
+        Digested,
+        Grant,
+        Habit,
+        Failure,
+        Incident,
+        MergeRun,
+        Outage,
+        Unfinished,
+        Day,
+        Rewind,
     )
 }

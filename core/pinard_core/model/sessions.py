@@ -83,6 +83,8 @@ class Session(Stored):
     push_url: str = ""
     started_by: str
     origin: Origin
+    # By platform: the address of its thread there, or "" for a thread that has none.
+    threads: dict[str, str] = {}
     # The issue or schedule that it is for.
     issue: int | None = None
     issue_url: str = ""
@@ -133,6 +135,8 @@ class Session(Stored):
     # Keys of the requests that someone chose to always allow.
     grants: tuple[str, ...] = ()
     merge_request: MergeRequest | None = None
+    # Stands for what Pinard last wrote into that merge request's description. See `model/credits.py`.
+    described: str = ""
 
     @property
     def ended(self) -> bool:
@@ -169,6 +173,11 @@ class Session(Stored):
     @property
     def title(self) -> str:
         return headline(self.task)
+
+    @property
+    def thread_lines(self) -> list[str]:
+        """Where it was talked about, for a merge request or a commit."""
+        return [f"Thread: {link or f'in {name.capitalize()}'}" for name, link in sorted(self.threads.items())]
 
     @property
     def status(self) -> str:
