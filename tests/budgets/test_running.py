@@ -24,7 +24,7 @@ async def test_a_budget_warns_then_holds_its_sessions_behind_one_ask(start, site
     await site.session(silent, status="waiting")
     await site.send(silent, "kept for later")
     await site.crash("daemon")
-    await site.pinard("thaw")
+    await site.session(await site.spawn("held from the start"), status="waiting", launch=0)
 
     await slack.command("U0VIEWER", "cost session")
     answer = await told(slack, "U0VIEWER", "at least $6.00")
