@@ -1,5 +1,93 @@
-"""collisions."""
+"""Warns two sessions, once, that their changes would conflict, and makes one wait if a person says so."""
 
+import asyncio
+import logging
+
+from pinard_core.daemon import prerequisites
+from pinard_core.daemon.asks import open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
+from pinard_core.daemon.tending import tend
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.collisions import KIND, Collision, in_flight, pair_id, rivals, warning
+from pinard_core.model.errors import PinardError
+from pinard_core.model.sessions import Session
 
-DUTY = Duty()
+log = logging.getLogger(__name__)
+
+
+class Collisions:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        # By session, for as long as it stays at that commit.
+        self._touched: dict[str, set[str]] = {}
+        # Trials are never urgent, and a restart must not begin hundreds at once.
+        self._trying = asyncio.Semaphore(2)
+
+    async def compare(self, session: Session) -> None:
+        """With those that came before it. Each that comes later compares itself with this one."""
+        daemon = self._daemon
+        vigne = daemon.config.vignes.get(session.vigne)
+        if not vigne or not vigne.collisions:
+            return
+        try:
+            async with self._trying:
+                paths = set(await daemon.host.touched(session, vigne))
+            earlier, self._touched[session.id] = dict(self._touched), paths
+            for other in rivals(session, daemon.store.live(Session).values()):
+                if shared := paths & earlier.get(other.id, set()):
+                    await self._try(session, other, shared)
+            await asyncio.Future()
+        except PinardError as error:
+            log.warning("Could not look for collisions with %s: %s", session.id, error)
+        finally:
+            self._touched.pop(session.id, None)
+
+    async def _try(self, one: Session, other: Session, shared: set[str]) -> None:
+        daemon, id = self._daemon, pair_id(one, other)
+        if daemon.store.get(Collision, id):
+            return
+        async with self._trying:
+            found = await daemon.host.conflicts(one, other, daemon.vigne(one.vigne))
+        # A conflict elsewhere is with newer commits of the target, which the forge reports.
+        paths = [daemon.redact(path) for path in found if path in shared]
+        with daemon.store.change() as change:
+            older, newer = sorted(map(change.session, (one.id, other.id)), key=lambda each: each.created_at)
+            if paths and in_flight(older) and in_flight(newer) and not change.get(Collision, id):
+                change.save(Collision(id=id))
+                card = warning(older, paths)
+                ask = open_ask(change, newer, KIND, card.title, card.parts, other=older.id)
+                footer = f"To make one wait, answer ask {ask.id} in the other's thread."
+                change.tell(older, warning(newer, paths).but(footer=footer))
+
+
+async def _run(daemon: Daemon) -> None:
+    def phase(session: Session) -> tuple[str, str] | None:
+        return (session.work.head, session.target) if in_flight(session) else None
+
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(tend(daemon.store, phase, Collisions(daemon).compare))
+        await following(_close_overtaken, lambda record: isinstance(record, Session))(daemon)
+
+
+def _close_overtaken(daemon: Daemon, change: Change) -> None:
+    for ask in change.live(Ask).values():
+        if ask.kind == KIND and not all(in_flight(change.session(id)) for id in _pair(ask)):
+            change.save(ask.but(outcome="No longer needed: one of the two was merged or ended."))
+
+
+def _pair(ask: Ask) -> tuple[str, str]:
+    return ask.session, ask.about["other"]
+
+
+def _decided(change: Change, ask: Ask, decision: Decision) -> None:
+    this, other = _pair(ask)
+    if decision.option == "wait":
+        prerequisites.make_wait(change, this, first=other)
+    elif decision.option == "other":
+        prerequisites.make_wait(change, other, first=this)
+
+
+DUTY = Duty(_run, effects={KIND: _decided})

@@ -87,8 +87,7 @@ async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor
 
     def start(issue: Issue, session: Session) -> Session | PinardError:
         if other := issue_changes.live_session(change, issue):
-            advice = "Send it a message, or kill it."
-            return Refused(f"Issue {issue.name} already has a session: {other.id}. {advice}")
+            return Refused(_in_hand(issue, other, command.origin))
         project = Project(vigne, tracked(daemon.vigne(vigne)))
         record = project.record(change, issue.number).but(version="")
         # Slots go by this, so the issues start in the order typed.
@@ -102,6 +101,12 @@ async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor
         Outcome(reference.word, one if isinstance(one, PinardError) else start(*one))
         for reference, one in zip(references, prepared, strict=True)
     ]
+
+
+def _in_hand(issue: Issue, session: Session, origin: Origin) -> str:
+    link = session.threads.get(origin.surface) or next(filter(None, session.threads.values()), "")
+    advice = f"Reply in its thread, or kill it: {link}" if link else "Send it a message, or kill it."
+    return f"Issue {issue.name} already has a session: {session.id}. {advice}"
 
 
 async def _read(daemon: Daemon, vigne: str, reference: Reference) -> Issue:

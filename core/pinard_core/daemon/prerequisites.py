@@ -11,7 +11,7 @@ from pinard_core.model.cards import Part
 from pinard_core.model.commands import SessionCommand, Spawn
 from pinard_core.model.errors import Refused
 from pinard_core.model.plans import MOST_TASKS
-from pinard_core.model.prerequisites import awaited, has_merged, hold_key, obstacle
+from pinard_core.model.prerequisites import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.model.sessions import Session
 
 _KIND = "not_merged"
@@ -26,6 +26,12 @@ def named(daemon: Daemon, change: Change, command: Spawn) -> list[Session]:
     ]
 
 
+def make_wait(change: Change, id: str, *, first: str) -> None:
+    if waits_for(first, id, change.live(Session)):
+        raise Refused(f"{first} already waits for {id}, so neither would ever go on.")
+    holds.hold(change, id, hold_key(first), wait_sentence(first))
+
+
 def _look(daemon: Daemon, change: Change) -> None:
     asked = {(ask.session, ask.about["first"]): ask for ask in change.live(Ask).values() if ask.kind == _KIND}
     for session in change.live(Session).values():
@@ -34,6 +40,10 @@ def _look(daemon: Daemon, change: Change) -> None:
 
 
 def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -> None:
+    if has_merged(session):
+        # It was told to wait after it had begun, and someone approved it first.
+        holds.release(change, session.id, hold_key(first.id))
+        return
     if why := obstacle(first, session):
         if not ask:
             parts = (Part(text=why), Part(label="The task that waits", text=session.title))

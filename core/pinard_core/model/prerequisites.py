@@ -1,5 +1,7 @@
 """A session that waits for others to merge. It has one hold for each, which is all that records the wait."""
 
+from collections.abc import Mapping
+
 from pinard_core.model.errors import Refused
 from pinard_core.model.sessions import Session
 
@@ -12,6 +14,18 @@ def hold_key(first: str) -> str:
 
 def awaited(session: Session) -> list[str]:
     return [key.removeprefix(_KEY) for key in session.holds if key.startswith(_KEY)]
+
+
+def waits_for(id: str, first: str, sessions: Mapping[str, Session]) -> bool:
+    """Directly, or through others."""
+    reached = [id]
+    for one in reached:
+        reached += {*(awaited(sessions[one]) if one in sessions else [])} - {*reached}
+    return first in reached[1:]
+
+
+def wait_sentence(first: str) -> str:
+    return f"Waits for {first} to merge."
 
 
 def has_merged(session: Session) -> bool:
@@ -47,7 +61,5 @@ def waiting(session: Session, firsts: list[Session]) -> Session:
         check_targets(first, session, first.id)
         if why := obstacle(first, session):
             raise Refused(f"{why} Restore it first, or leave it out of --after.")
-    holds = {
-        hold_key(first.id): f"Waits for {first.id} to merge." for first in firsts if not has_merged(first)
-    }
+    holds = {hold_key(first.id): wait_sentence(first.id) for first in firsts if not has_merged(first)}
     return session.but(holds=session.holds | holds)

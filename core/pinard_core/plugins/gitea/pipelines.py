@@ -16,6 +16,12 @@ async def reported(api: Api, commit: str) -> list[wire.Status]:
     return await api.listed(wire.Status, f"statuses/{commit}", sort="highestindex") if commit else []
 
 
+async def of_branch(api: Api, name: str) -> Pipeline:
+    if (branch := await api.branch(name)) and (found := await reported(api, branch.commit.id)):
+        return statuses.pipeline(branch.commit.id, found, api.access.url)
+    return Pipeline(checks=Checks.NONE)
+
+
 async def of_head(api: Api, pull: wire.Pull, found: list[wire.Status], since: datetime) -> Pipeline:
     target = await api.branch(pull.base.label)
     demanding = target is not None and target.enable_status_check

@@ -40,6 +40,12 @@ async def reports(api: Api, commit: str) -> verdict.Reports:
     return verdict.Reports(await _workflow_runs(api, commit), check_runs, statuses)
 
 
+async def of_branch(api: Api, name: str) -> Pipeline:
+    if (commit := await api.tip(name)) and (checks := (await reports(api, commit)).checks(name)):
+        return verdict.pipeline(commit, checks, name)
+    return Pipeline(checks=Checks.NONE)
+
+
 async def _workflow_runs(api: Api, commit: str) -> list[wire.WorkflowRun]:
     try:
         return [

@@ -124,6 +124,9 @@ class GitHubScm:
         files = await self._api.every(wire.File, f"pulls/{number}/files")
         return [FileChange(path=one.filename, added=one.additions, removed=one.deletions) for one in files]
 
+    async def branch_pipeline(self, branch: str) -> Pipeline:
+        return await checks.of_branch(self._api, branch)
+
     async def failure_log(self, pipeline: Pipeline) -> str:
         return await jobs.failure_log(self._api, pipeline)
 

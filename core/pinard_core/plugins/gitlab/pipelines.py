@@ -49,7 +49,7 @@ class Pipelines:
             if commit and head in commit.parent_ids:
                 newest = merged
         if newest:
-            return await self._result(newest)
+            return await _result(self._api, newest)
         expected = not head or bool(runs) or await self._has_ci(head)
         return Pipeline(checks=Checks.RUNNING if expected else Checks.NONE)
 
@@ -71,16 +71,9 @@ class Pipelines:
         self.read += runs
         return runs
 
-    async def _result(self, run: wire.Pipeline) -> Pipeline:
-        checks, id = _RESULTS.get(run.status, Checks.RUNNING), f"{run.project_id}-{run.id}"
-        if checks is Checks.FAILED and (failed := await jobs.failed_jobs(self._api, run.project_id, run.id)):
-            # A retry keeps the pipeline's number, and makes a new job.
-            id += f"-{failed[-1].job.id}"
-        return Pipeline(id=id, checks=checks, url=run.web_url)
-
     async def _outcome(self, run: wire.Pipeline) -> Pipeline:
         """After a merge there is nothing left to hold back, so a halted pipeline is not awaited for ever."""
-        result = (await self._result(run)).but(name=run.ref)
+        result = (await _result(self._api, run)).but(name=run.ref)
         return result.but(checks=Checks.NONE) if run.status in _HALTED and not self.in_grace else result
 
     async def _has_ci(self, commit: str) -> bool:
@@ -103,6 +96,21 @@ class Pipelines:
         since = (api.clock - _RECENT).isoformat()
         recent, _ = await api.page(wire.Pipeline, "pipelines", updated_after=since, per_page=1)
         return bool(recent)
+
+
+async def of_branch(api: Api, name: str) -> Pipeline:
+    branch = await api.find(wire.Branch, f"repository/branches/{segment(name)}")
+    runs = await list_pipelines(api, "pipelines", sha=branch.commit.id) if branch else []
+    newest = _newest(run for run in runs if run.ref == name)
+    return await _result(api, newest) if newest else Pipeline(checks=Checks.NONE)
+
+
+async def _result(api: Api, run: wire.Pipeline) -> Pipeline:
+    checks, id = _RESULTS.get(run.status, Checks.RUNNING), f"{run.project_id}-{run.id}"
+    if checks is Checks.FAILED and (failed := await jobs.failed_jobs(api, run.project_id, run.id)):
+        # A retry keeps the pipeline's number, and makes a new job.
+        id += f"-{failed[-1].job.id}"
+    return Pipeline(id=id, checks=checks, url=run.web_url)
 
 
 async def list_pipelines(api: Api, path: str, **query: object) -> list[wire.Pipeline]:

@@ -129,6 +129,9 @@ class GitLabScm:
             for one in diffs
         ]
 
+    async def branch_pipeline(self, branch: str) -> Pipeline:
+        return await pipelines.of_branch(self._api, branch)
+
     async def failure_log(self, pipeline: Pipeline) -> str:
         return await jobs.failure_log(self._api, *pipelines.address(pipeline))
 

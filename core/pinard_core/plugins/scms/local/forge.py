@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import zlib
 from collections.abc import AsyncIterator, Mapping
 
 from pinard_core.git import Git
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 # For `merge-tree --write-tree`.
 _OLDEST_GIT = (2, 38)
 _NO_CHECKS = Pipeline(checks=Checks.NONE)
+# A branch's own runs are numbered from here, clear of any merge request's.
+_BRANCH_RUNS = 10**9
 
 
 class LocalForge:
@@ -71,6 +74,9 @@ class LocalForge:
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
         raise UsageError("A project with no `repo` has no discussions. Answer in the session's thread.")
 
+    async def describe(self, number: int, text: str) -> None:
+        """There is no description: the merge commit says the same."""
+
     async def open(self, proposal: Proposal) -> Snapshot:
         async with self._turn():
             if not (head := await self._tip(proposal.branch)):
@@ -101,6 +107,13 @@ class LocalForge:
 
     async def failure_log(self, pipeline: Pipeline) -> str:
         return self._pipelines.log(pipeline)
+
+    async def branch_pipeline(self, branch: str) -> Pipeline:
+        async with self._turn():
+            if not (tip := await self._tip(branch)):
+                return _NO_CHECKS
+            alone = Candidate(head=tip, base=tip, tree=await self._git("rev-parse", f"{tip}^{{tree}}"))
+            return await self._pipelines.ensure(_BRANCH_RUNS + zlib.crc32(branch.encode()), alone)
 
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
         # Stopped halfway, it could leave someone's checkout with only some of its files updated.

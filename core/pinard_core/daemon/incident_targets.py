@@ -1,0 +1,126 @@
+"""Looks at the checks of a target that may be to blame for a failure, and starts its fixer."""
+
+import asyncio
+import logging
+
+from pinard_core.daemon import incident_changes as changes
+from pinard_core.daemon import spawning
+from pinard_core.daemon.context import Daemon
+from pinard_core.model import incident_words as words
+from pinard_core.model.errors import PinardError
+from pinard_core.model.forge import Checks
+from pinard_core.model.incidents import Failure, Incident, bound_for, observed
+from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Session
+from pinard_core.plugins.branch_checks import BranchChecks
+from pinard_core.service import woken
+
+log = logging.getLogger(__name__)
+
+
+class Targets:
+    """A task for each, so that a forge that is stuck holds up no other."""
+
+    def __init__(self, daemon: Daemon, tasks: asyncio.TaskGroup) -> None:
+        self._daemon = daemon
+        self._tasks = tasks
+        self._due: dict[tuple[str, str], asyncio.Event] = {}
+        # By session: the failed pipeline for which its target has been looked at.
+        self._examined: dict[str, str] = {}
+
+    def start(self) -> None:
+        store = self._daemon.store
+        store.listeners.append(self._changed)
+        self._daemon.forges.listeners.append(lambda vigne, _: self._hurry(vigne))
+        self._daemon.on_webhook.append(self._hurry)
+        for record in (*store.live(Failure).values(), *store.live(Incident).values()):
+            self._changed(record)
+
+    def _changed(self, record: Stored) -> None:
+        if isinstance(record, Failure) and record.ended:
+            self._examined.pop(record.id, None)
+        elif isinstance(record, Failure) and (session := self._daemon.store.get(Session, record.id)):
+            self._wake(session.vigne, session.target)
+        elif isinstance(record, Incident):
+            self._wake(record.vigne, record.target)
+        elif isinstance(record, Session) and record.status == "merged":
+            self._hurry(record.vigne)
+
+    def _hurry(self, vigne: str) -> None:
+        for (name, _), due in self._due.items():
+            if name == vigne:
+                due.set()
+
+    def _wake(self, vigne: str, target: str) -> None:
+        if (vigne, target) not in self._due:
+            self._due[vigne, target] = asyncio.Event()
+            self._tasks.create_task(self._watch(vigne, target))
+        self._due[vigne, target].set()
+
+    async def _watch(self, vigne: str, target: str) -> None:
+        while self._open(vigne, target) or self._suspicious(vigne, target):
+            self._due[vigne, target].clear()
+            try:
+                for incident in self._open(vigne, target):
+                    if incident.fix_by and not incident.fixer:
+                        await self._start_fixer(incident)
+                await self._look(vigne, target)
+            except PinardError as error:
+                # The merge-request watcher tells people of a forge that does not answer.
+                log.warning("Could not read the checks of %s in %s: %s", target, vigne, error)
+            except Exception:
+                log.exception("Trouble with the checks of %s in %s.", target, vigne)
+            await woken(self._due[vigne, target], self._daemon.config.poll_seconds)
+        del self._due[vigne, target]
+
+    def _open(self, vigne: str, target: str) -> list[Incident]:
+        return changes.open_on(self._daemon.store, vigne, target)
+
+    def _suspicious(self, vigne: str, target: str) -> dict[str, str]:
+        """The failures that the target may be to blame for. A lone session's are left to it."""
+        store = self._daemon.store
+        ids = {session.id for session in bound_for(store.live(Session).values(), vigne, target)}
+        failures = (failure for failure in store.live(Failure).values() if len(ids) > 1 and failure.id in ids)
+        return {one.id: one.pipeline for one in failures if self._examined.get(one.id) != one.pipeline}
+
+    async def _look(self, vigne: str, target: str) -> None:
+        daemon, suspicious = self._daemon, self._suspicious(vigne, target)
+        scm = daemon.forges.scm(vigne)
+        if not isinstance(scm, BranchChecks):
+            self._examined |= suspicious
+            return
+        run = await scm.branch_pipeline(target)
+        blamed = bool(suspicious) and run.checks is Checks.FAILED
+        output = daemon.redact(await scm.failure_log(run)) if blamed else ""
+        if run.checks is not Checks.RUNNING:
+            self._examined |= suspicious
+        with daemon.store.change() as change:
+            if blamed:
+                changes.target_failed(change, vigne, target, output)
+            for incident in changes.open_on(change, vigne, target):
+                if (now := observed(incident, run)).state == "fixed":
+                    changes.mend(change, now)
+                else:
+                    change.save(now)
+
+    async def _start_fixer(self, incident: Incident) -> None:
+        daemon = self._daemon
+        try:
+            fixer: Session | PinardError = await spawning.draft(
+                daemon,
+                incident.vigne,
+                words.task(incident),
+                started_by=incident.fix_by,
+                origin=incident.origin,
+                target=incident.target,
+            )
+        except PinardError as error:
+            fixer = error
+        with daemon.store.change() as change:
+            if not (now := change.get(Incident, incident.id)) or now.state != "open":
+                return
+            if isinstance(fixer, PinardError):
+                changes.give_up(change, now, f"The fixer could not be started. {daemon.redact(str(fixer))}")
+            else:
+                spawning.start(change, fixer)
+                change.save(now.but(fixer=fixer.id))

@@ -1,0 +1,57 @@
+"""Two sessions whose changes would conflict: which are worth a trial merge, and what people are told."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar
+
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.names import digest
+from pinard_core.model.prerequisites import awaited
+from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import clip
+
+KIND = "collision"
+_MOST_FILES = 10
+
+
+class Collision(Stored):
+    """A pair that has been warned."""
+
+    table: ClassVar[str] = "collisions"
+
+    @property
+    def ended(self) -> bool:
+        return True
+
+
+def pair_id(one: Session, other: Session) -> str:
+    return digest(" ".join(sorted((one.id, other.id))))
+
+
+def in_flight(session: Session) -> bool:
+    """Whether it has commits that may yet be merged."""
+    request = session.merge_request
+    unmerged = not request or (request.seen.state == "open" and not request.untracked)
+    return bool(session.work.head) and unmerged and not (session.ending or session.ended)
+
+
+def rivals(session: Session, sessions: Iterable[Session]) -> Iterator[Session]:
+    """Those that race it to the same branch."""
+    for other in filter(in_flight, sessions):
+        ordered = session.id in awaited(other) or other.id in awaited(session)
+        if (
+            other.id != session.id
+            and (other.vigne, other.target) == (session.vigne, session.target)
+            and not ordered
+        ):
+            yield other
+
+
+def warning(other: Session, paths: Sequence[str]) -> Card:
+    lines = [clip(path, 120) for path in paths[:_MOST_FILES]]
+    more = [f"and {len(paths) - len(lines)} more"] if len(paths) > len(lines) else []
+    parts = (
+        Part(label="The other task", text=other.title),
+        Part(label="They conflict in", style="code", text="\n".join(lines + more)),
+    )
+    return Card(title=f"These changes would conflict with those of {other.id}", tone="attention", parts=parts)

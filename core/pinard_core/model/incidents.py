@@ -1,0 +1,120 @@
+"""Failures with one cause: what belongs together, and what holding or releasing one does to its breaker."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from pinard_core.model.fingerprints import fingerprint
+from pinard_core.model.forge import Checks, MergeRequest, Pipeline
+from pinard_core.model.names import digest
+from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Origin, Session
+
+KIND = "incident"
+# The `type` of the message that tells an agent to take in its mended target.
+UPDATE = "target_fixed"
+
+
+class Failure(Stored):
+    """A session's latest failed pipeline, under the session's id."""
+
+    table: ClassVar[str] = "failures"
+
+    # Equal for the same failure on the same target.
+    cause: str
+    pipeline: str
+    log: str
+    # For a failure of the target after the session's merge: the id of the errand that keeps the session.
+    errand: str = ""
+    # How many of the breaker's count have this cause.
+    counted: int = 0
+    # Whether the agent has heard of it. A tripped breaker keeps one back too.
+    sent: bool = False
+    over: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return self.over
+
+
+class Incident(Stored):
+    table: ClassVar[str] = "incidents"
+
+    vigne: str
+    target: str
+    causes: tuple[str, ...]
+    log: str
+    # The channel of one of its sessions, where the fixer appears.
+    origin: Origin
+    # Once `fixed` or `released` it is remembered for a while, so that it does not open again at once.
+    state: Literal["open", "fixed", "released", "forgotten"] = "open"
+    since: datetime
+    ask: str = ""
+    # The target itself was seen to fail.
+    broken: bool = False
+    # The first run of the target that was seen. If that one passed, it proves no mending.
+    baseline: str | None = None
+    # The session whose merge the target first failed after.
+    suspect: str = ""
+    # Who asked for a fixer, and its session once there is one.
+    fix_by: str = ""
+    fixer: str = ""
+    updated: tuple[str, ...] = ()
+
+    @property
+    def ended(self) -> bool:
+        return self.state == "forgotten"
+
+    def takes(self, session: str) -> bool:
+        """Those who are mending it need its failures, and one that fails after updating fails by itself."""
+        return self.state in ("open", "fixed") and session not in (self.suspect, self.fixer, *self.updated)
+
+
+def cause_of(vigne: str, target: str, log: str) -> str:
+    return digest(f"{vigne} {target} {fingerprint(log)}")
+
+
+def covering(incidents: Iterable[Incident], cause: str) -> Incident | None:
+    return next((incident for incident in incidents if cause in incident.causes), None)
+
+
+def bound_for(sessions: Iterable[Session], vigne: str, target: str) -> list[Session]:
+    return [s for s in sessions if (s.vigne, s.target) == (vigne, target) and not (s.conducts or s.ending)]
+
+
+def stands(failure: Failure, session: Session) -> bool:
+    """It does while a newer commit is being tested, which is likely to fail the same way."""
+    request = session.merge_request
+    if not request or request.untracked or session.ending or session.ended:
+        return False
+    if failure.errand:
+        return failure.errand in request.errands
+    return request.seen.state == "open" and not request.seen.pipeline.checks.green
+
+
+def held(request: MergeRequest, failure: Failure) -> MergeRequest:
+    """With its count given back, and no clock running towards an escalation."""
+    errands = {id: one.but(event="") if id == failure.errand else one for id, one in request.errands.items()}
+    tripped = request.tripped and not failure.counted
+    return request.but(failures=max(0, request.failures - failure.counted), tripped=tripped, errands=errands)
+
+
+def released(request: MergeRequest, failure: Failure) -> MergeRequest:
+    """Forgetting that it was reported makes the merge-request rules count and send it as usual."""
+    key = f"after:{failure.pipeline}:{Checks.FAILED}" if failure.errand else f"failed:{failure.pipeline}"
+    return request.but(reported=tuple(other for other in request.reported if other != key))
+
+
+def excused(request: MergeRequest, failure: Failure) -> MergeRequest:
+    return request.but(errands={id: one for id, one in request.errands.items() if id != failure.errand})
+
+
+def observed(incident: Incident, run: Pipeline) -> Incident:
+    """The incident after a look at its target's newest pipeline."""
+    if incident.baseline is None:
+        incident = incident.but(baseline=run.id)
+    if run.checks is Checks.FAILED:
+        # A run that is tried again may keep its id.
+        return incident.but(baseline="", broken=True)
+    mended = run.checks is Checks.PASSED and run.id != incident.baseline
+    return incident.but(state="fixed") if mended else incident
