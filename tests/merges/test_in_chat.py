@@ -56,7 +56,7 @@ async def test_a_run_stops_at_a_conflict_and_takes_in_only_what_was_shown(start,
     first, second, clash, left = [await green(o) for o in ("a.md one", "go.mod b", "a.md two", "c.md c")]
     shared = await slack.until(lambda: slack.find(button="Approve and merge all 4"))
     assert f"{second}: ⚠ Dependencies" in shared
-    assert [m for m in slack.posts() if m.pings] == [shared]
+    assert [m for m in slack.posts() if "Ready to merge into" in m] == [shared]
     await slack.command(LEAD, "merges")
     listing = await told(slack, LEAD, "4 merge requests ready")
     late = await green("d.md d")

@@ -1,5 +1,6 @@
 """Reads a merge request's commit from git, for its card and for the rules on who approves it."""
 
+import asyncio
 from collections.abc import Sequence
 
 from pinard_core.daemon.context import Daemon
@@ -39,7 +40,7 @@ async def inspect(daemon: Daemon, session: Session, seen: Snapshot) -> Inspectio
         blind = flags.flag(flags.UNREAD, ["git could not read this commit here, so only names were checked"])
         # A forge's list may be cut short, and leaves out where a file was moved from.
         return blank.but(flags=(*found, blind), rule=rules.on(None), since=_unknown_since(looked, seen))
-    found = flags.flags(files, patches, rules.protected)
+    found = await asyncio.to_thread(flags.flags, files, patches, rules.protected)
     return blank.but(
         read=True,
         flags=(*found, flags.flag(flags.UNREAD, unread)) if unread else found,
