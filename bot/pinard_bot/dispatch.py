@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from pinard_bot.actions import Actions
+from pinard_bot.amendments import amend
 from pinard_bot.call import Call
 from pinard_bot.cards import said
 from pinard_bot.context import Context
 from pinard_bot.direct import is_command
 from pinard_bot.grammar import Request, parse_action, parse_command, parse_reply
 from pinard_bot.notes import Heard
-from pinard_bot.platform import Click, Command, Incoming, Message, SpawnForm
+from pinard_bot.platform import Amendment, Click, Command, Incoming, Message, SpawnForm
 from pinard_core.bus.view import View
 from pinard_core.model.asks import Ask
 from pinard_core.model.claims import Claim
@@ -46,7 +47,11 @@ class Dispatch:
 
     async def handle(self, incoming: Incoming, session: str = "") -> None:
         """`session` is given for a reply in that session's thread."""
-        if _is_for_us(incoming, session) and _mark(incoming) not in self.heard(incoming.origin).recent:
+        if isinstance(incoming, Amendment):
+            # It moves no cursor and holds up no reply. The daemon drops a repeat.
+            if session:
+                self._context.chores.kick(incoming.id, partial(amend, self._context, incoming, session))
+        elif _is_for_us(incoming, session) and _mark(incoming) not in self.heard(incoming.origin).recent:
             await self._refusing(incoming, partial(self._act, incoming, session))
             await self._note(incoming, session)
 

@@ -12,6 +12,7 @@ What several orders say is joined by line breaks. In TEXT, `\n` stands for a lin
     !commit PATH TEXT   writes and commits without asking, says "committed PATH"
     !wait PATH          holds the turn until PATH exists or, if it is a FIFO, is written to
     !tool NAME [JSON]   calls a tool of the first MCP server, says "NAME: TEXT" or "NAME failed: TEXT"
+    !spend N [USD]      reports N tokens for the turn, and adds USD to the conversation's cost
     !crash              exits with status 1
     !error TEXT         ends the turn with a JSON-RPC error
     !junk               prints a line that is not JSON
@@ -85,6 +86,10 @@ def decisions(log):
     """The answer to each permission request: "allow-once", "allow-with-updates", "reject" or "cancelled"."""
     outcomes = [entry["params"]["outcome"] for entry in entries(log, "response") if entry["params"]]
     return [outcome.get("optionId", outcome["outcome"]) for outcome in outcomes]
+
+
+# By conversation, since this process started.
+_SPENT = {}
 
 
 def _unescape(text):
@@ -164,6 +169,17 @@ class Orders:
         if self._turn.cancelled.is_set():
             raise Cancelled
         self._say(f"{name}{' failed' if result['isError'] else ''}: {result['content'][0]['text']}")
+
+    def spend(self, rest):
+        tokens, _, dollars = rest.partition(" ")
+        self._turn.result["usage"] = {"totalTokens": int(tokens)}
+        if dollars:
+            session = self._turn.session.id
+            _SPENT[session] = total = _SPENT.get(session, 0) + float(dollars)
+            cost = {"amount": total, "currency": "USD"}
+            update = {"sessionUpdate": "usage_update", "used": int(tokens), "size": 200000, "cost": cost}
+            params = {"sessionId": session, "update": update}
+            self._wire.write(json.dumps({"jsonrpc": "2.0", "method": "session/update", "params": params}))
 
     def crash(self, _):
         print("puppet: crashing as told", file=sys.stderr, flush=True)

@@ -10,7 +10,7 @@ from pinard_bot.discord.answers import DirectAnswer, InteractionAnswer
 from pinard_bot.discord.api import Api, Json
 from pinard_bot.discord.markup import after_mention, as_typed
 from pinard_bot.discord.settings import NO_MESSAGE_CONTENT, SURFACE
-from pinard_bot.platform import Click, Command, File, Message, SpawnForm
+from pinard_bot.platform import Amendment, Click, Command, File, Message, SpawnForm
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Origin
 
@@ -70,6 +70,24 @@ def message(api: Api, said: discord.Message, place: Origin, *, direct: bool = Fa
             for file in attachments
         ),
         unreadable=NO_MESSAGE_CONTENT if hidden else "",
+    )
+
+
+def edit(api: Api, said: discord.Message, place: Origin) -> Amendment:
+    now = message(api, said, place)
+    return Amendment(**vars(now) | {"id": f"{now.id}:{said.edited_at}"}, of=now.id)
+
+
+def deletion(api: Api, id: int, place: Origin) -> Amendment:
+    """Discord does not say whose message it was, so there is nobody to answer."""
+    return Amendment(
+        id=f"{SURFACE}:{id}:deleted",
+        speaker=Speaker(surface=SURFACE, user=""),
+        origin=place.but(message=str(id)),
+        answer=DirectAnswer(api, "", place.thread),
+        text="",
+        of=f"{SURFACE}:{id}",
+        deleted=True,
     )
 
 

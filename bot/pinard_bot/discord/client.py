@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import discord
 
@@ -11,7 +12,7 @@ from pinard_bot.discord.answers import InteractionAnswer
 from pinard_bot.discord.api import Api
 from pinard_bot.discord.errors import reaching
 from pinard_bot.discord.settings import INTENTS, MESSAGE_CONTENT, NO_MESSAGE_CONTENT
-from pinard_bot.platform import Command, Listener, Rejected, SlowDown
+from pinard_bot.platform import Amendment, Command, Listener, Rejected, SlowDown
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.sessions import Origin
 
@@ -85,6 +86,23 @@ class Client(discord.Client):
             except PinardError as error:
                 log.warning("A message's channel could not be looked up, so history is read again. %s", error)
                 self._listener.connected()
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        said = event.message
+        # A link that unfolds is an update too, with no time of editing.
+        if said.edited_at and not said.author.bot and arrivals.is_said(said):
+            await self._amended(event.channel_id, partial(arrivals.edit, self._api, said))
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._amended(event.channel_id, partial(arrivals.deletion, self._api, event.message_id))
+
+    async def _amended(self, channel: int, amendment: Callable[[Origin], Amendment]) -> None:
+        async with self._messages:
+            try:
+                place = await self._place(self.get_channel(channel) or self.get_partial_messageable(channel))
+                self._listener.received(amendment(place))
+            except PinardError as error:
+                log.warning("A change to a message was dropped, as its channel is unknown. %s", error)
 
     async def _place(self, channel: discord.abc.Snowflake) -> Origin:
         # The library forgets a thread when it is archived.

@@ -76,6 +76,12 @@ class Discord:
         self._listener.limited("threads", "")
         return str(thread["id"])
 
+    async def link(self, thread: Origin) -> str:
+        place = await self._api.call(
+            "describe a thread", "GET /channels/{channel_id}", channel_id=thread.thread
+        )
+        return f"https://discord.com/channels/{place.get('guild_id', '@me')}/{thread.thread}"
+
     async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
         await self._react("PUT", message, status)
         for earlier in _PASSING:

@@ -1,5 +1,41 @@
-"""undo."""
+"""`undo`, `redo`, `revert` and `diff` in chat."""
 
-from typing import Any
+from functools import partial
 
-HANDLERS: dict[str, Any] = {}
+from pinard_bot.call import Call, carry_out
+from pinard_bot.context import Context
+from pinard_core.model.diff_cards import files_card, patch_card
+from pinard_core.model.diffs import Diff, DiffQuery, part_for
+from pinard_core.model.reverts import Revert
+from pinard_core.model.undo import Redo, Undo
+
+
+async def _rewind(kind: type[Undo | Redo], context: Context, call: Call) -> None:
+    incoming = call.incoming
+    await carry_out(
+        context, call, kind(id=incoming.id, speaker=incoming.speaker, session=call.request.target)
+    )
+
+
+async def _revert(context: Context, call: Call) -> None:
+    incoming, request = call.incoming, call.request
+    command = Revert(
+        id=incoming.id,
+        speaker=incoming.speaker,
+        session=request.target,
+        number=request.option,
+        # The revert gets a thread of its own, outside the one that has the button.
+        origin=incoming.origin.but(thread="", message=""),
+    )
+    await carry_out(context, call, command)
+
+
+async def _diff(context: Context, call: Call) -> None:
+    session = (await context.view.session(call.request.target)).id
+    part = part_for(call.request.text.strip().strip("`\"'“”‘’"))
+    query = DiffQuery(speaker=call.incoming.speaker, session=session, part=part)
+    diff = await context.bus.query(context.principal, query, Diff)
+    context.courier.tell(call.incoming, (patch_card if part.path else files_card)(session, diff))
+
+
+HANDLERS = {"undo": partial(_rewind, Undo), "redo": partial(_rewind, Redo), "revert": _revert, "diff": _diff}

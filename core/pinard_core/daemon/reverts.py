@@ -1,5 +1,35 @@
-"""reverts."""
+"""A revert is a session like any other, whose worker makes the commit itself where git can."""
 
+from pinard_core.daemon import naming, spawning
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.model import reverts
+from pinard_core.model.commands import Result
+from pinard_core.model.messages import REVERT, InboxMessage
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
 
-DUTY = Duty()
+
+async def _revert(daemon: Daemon, change: Change, command: reverts.Revert, actor: Actor) -> Result:
+    merged = naming.named(daemon, change, command)
+    seen = reverts.merge_of(merged, command.number)
+    task = reverts.task(merged, seen)
+    if other := next((each for each in change.live(Session).values() if each.task == task), None):
+        return Result(text=f"{other.id} is reverting that already.", session=other.id)
+    session = await spawning.draft(
+        daemon,
+        merged.vigne,
+        task,
+        started_by=actor.name,
+        origin=command.origin,
+        parcelle=merged.parcelle,
+        target=merged.target,
+    )
+    change.save(session)
+    order = InboxMessage(type=REVERT, message=task, sender=actor.name)
+    change.send(session, order.but(commit=seen.head, merged_as=seen.merged_as))
+    return Result(text=f"Starting {session.id}, to revert !{seen.number}.", session=session.id)
+
+
+DUTY = Duty(verbs={"revert": _revert})

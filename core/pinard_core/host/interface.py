@@ -10,6 +10,7 @@ from pinard_core.config.schema import AgentSettings, Shared, Vigne
 from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
+from pinard_core.model.undo import Moved, Rewind
 
 
 class Job(Record):
@@ -77,6 +78,15 @@ class Host(Protocol):
 
     async def diff(self, session: Session, vigne: Vigne, part: DiffPart) -> Diff:
         """A part of the session's work so far, redacted, whether or not it still has a workspace."""
+
+    async def rewind(self, session: Session, git_env: dict[str, str], rewind: Rewind) -> Moved:
+        """Move a stopped session's workspace and branch by a checkpoint, and leave its agent word of it."""
+
+    async def touched(self, session: Session, vigne: Vigne) -> list[str]:
+        """The paths that the session's commits change, against its target."""
+
+    async def conflicts(self, one: Session, other: Session, vigne: Vigne) -> list[str]:
+        """The paths that a trial merge of their commits leaves in conflict. It touches no workspace."""
 
     async def run_command(self, command: ShellCommand) -> Ran:
         """In the vignoble's folder. Unlike the other calls, a repeat runs it again. A cancel stops it."""

@@ -17,10 +17,11 @@ from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.files import write_through
 from pinard_core.git import Git
-from pinard_core.host import commands, diffs
+from pinard_core.host import commands, diffs, trial_merges
 from pinard_core.host.agents import installed
 from pinard_core.host.environment import agent_environment, git_environment, git_secrets, worker_environment
 from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
+from pinard_core.host.rewinding import Rewinder
 from pinard_core.host.spare import Reserve, Spare, sweep
 from pinard_core.host.threads import on_own_thread
 from pinard_core.model.diffs import Diff, DiffPart
@@ -28,7 +29,8 @@ from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import secrets_in
+from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.model.undo import Moved, Rewind
 from pinard_core.plugins import registry
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.runtime import Runtime, show
@@ -127,6 +129,24 @@ class LocalHost:
 
     async def diff(self, session: Session, vigne: Vigne, part: DiffPart) -> Diff:
         return await diffs.diff(self._vignoble.env, session, vigne, part)
+
+    async def rewind(self, session: Session, git_env: dict[str, str], rewind: Rewind) -> Moved:
+        env = self._vignoble.env
+        git = Git(Path(session.workspace), git_environment(env) | self._marker(session))
+        redact = Redactor((*secrets_in(env), *git_secrets(git_env)))
+        async with self._lock(session):
+            # A daemon that died may have left a git at this.
+            await self._stop(session)
+            try:
+                return await Rewinder(session, self._folder(session), git, git_env, redact).carry_out(rewind)
+            except OSError as error:
+                raise PinardError(f"Could not {rewind.direction} in {session.workspace}: {error}") from error
+
+    async def touched(self, session: Session, vigne: Vigne) -> list[str]:
+        return await trial_merges.touched(self._vignoble.env, session, vigne)
+
+    async def conflicts(self, one: Session, other: Session, vigne: Vigne) -> list[str]:
+        return await trial_merges.conflicts(self._vignoble.env, one, other, vigne)
 
     async def run_command(self, command: ShellCommand) -> Ran:
         return await commands.run_command(self._vignoble, command)

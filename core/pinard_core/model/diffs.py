@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
+from pinard_core.model.errors import UsageError
 from pinard_core.model.queries import Query
 from pinard_core.model.record import Record
 from pinard_core.model.text import clip
@@ -34,6 +35,13 @@ class DiffPart(Record):
     path: str = Field(default="", max_length=4096, pattern=r"^[^\x00]*$")
     # How many files, or lines of the patch, to pass over.
     start: int = Field(default=0, ge=0)
+
+
+def part_for(typed: str) -> DiffPart:
+    try:
+        return DiffPart(path=typed.removeprefix("./"))
+    except ValidationError:
+        raise UsageError(f"'{clip(typed, 40)}' is not a file's name.") from None
 
 
 class DiffQuery(Query):

@@ -98,6 +98,8 @@ class PermissionRequested(TurnEvent):
     style: Literal["code", "diff"] = "code"
     # Equal for two requests exactly when "Always allow" on one should cover the other.
     key: str
+    # Like `key`, but the same in every worktree. An older worker sends none.
+    common_key: str = ""
 
 
 class PermissionClosed(WorkerEvent):
@@ -139,7 +141,7 @@ class AgentIdle(WorkerEvent):
 
 
 class AgentNotice(WorkerEvent):
-    """What the agent cannot do. Sent once, when it first takes the session."""
+    """The worker's own word to the thread, such as what its agent cannot do."""
 
     type = "agent_notice"
 
@@ -174,6 +176,15 @@ class Told(Event):
 
 class Notice(Told):
     type = "notice"
+
+
+class Rewound(Told):
+    """How an undo or a redo went."""
+
+    type = "rewound"
+
+    command: str
+    done: bool
 
 
 class ForgeEvent(Told):

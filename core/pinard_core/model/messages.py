@@ -14,6 +14,8 @@ Sender = Annotated[str, Field(alias="from")]
 
 # The `type` of a message that answers the agent's question.
 ANSWER = "question_answered"
+# The `type` of an order to take back the merge of `commit`, which the target got as `merged_as`.
+REVERT = "revert"
 
 
 class Attachment(Record):
@@ -43,11 +45,33 @@ class InboxMessage(Record):
     attachments: tuple[Attachment, ...] = ()
     # Feedback about this commit, which is dropped if the branch has moved on.
     commit: str = ""
+    merged_as: str = ""
 
 
 def handover_of(session: Session) -> InboxMessage:
     """Its id lets the worker give it early, with a turn that the handoff cut short, and drop the repeat."""
     return InboxMessage(id=f"handover:{session.id}:{session.launch}", message=session.handover)
+
+
+class Rewording(Record):
+    """Its sender's change to a message in the inbox."""
+
+    id: str
+    message: str
+    sender: str
+    # None withdraws it.
+    text: str | None
+
+    @property
+    def made(self) -> str:
+        if self.text is None:
+            return f"A queued message of {self.sender}'s was withdrawn. The agent will not see it."
+        return f"{self.sender} edited a queued message. The agent will get the new words."
+
+    @property
+    def too_late(self) -> str:
+        deed = "withdraw" if self.text is None else "edit"
+        return f"Too late to {deed} {self.sender}'s message: the agent has had it. Reply to correct it."
 
 
 class Control(Record):
@@ -56,6 +80,7 @@ class Control(Record):
     # `permission` answers the request with that id. `park` asks the worker to end if it is still idle.
     # After `hold`, the worker takes no message until `release`.
     # `answer` is a copy of an inbox message, for the question's call if that still waits.
+    # `amend` carries a rewording, for whichever worker comes to that message.
     action: str
     # A worker ignores what was meant for an earlier one.
     launch: int
@@ -64,6 +89,7 @@ class Control(Record):
     # Nobody answered, which the agent must not take for a refusal.
     timed_out: bool = False
     message: InboxMessage | None = None
+    rewording: Rewording | None = None
 
 
 class Btw(Record):

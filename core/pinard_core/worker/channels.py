@@ -75,6 +75,8 @@ class Channels:
         if control and control.action == "answer" and control.message:
             # Whichever worker asked: a question outlives it.
             self._questions.hear(control.message)
+        elif control and control.rewording:
+            self._inbox.reword(control.rewording)
         elif control and control.launch == self._session.launch:
             self._carry_out(control)
         await self._bus.connection.acknowledge(envelope)

@@ -7,7 +7,7 @@ from typing import Literal
 from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.events import PermissionClosed, PermissionRequested
 from pinard_core.model.limits import EVENT_CHARACTERS
-from pinard_core.model.permissions import Policy, Request, Verdict, deed, judge
+from pinard_core.model.permissions import Policy, Request, Verdict, common_key, deed, judge
 from pinard_core.model.text import headline
 from pinard_core.model.voice import SERVER
 from pinard_core.worker import attachments
@@ -57,7 +57,14 @@ class Gate:
         self.waiting[id] = respond
         style: Literal["code", "diff"] = "diff" if request.is_diff else "code"
         self._outbox.emit(
-            PermissionRequested(request=id, deed=wish, detail=detail, style=style, key=request.key)
+            PermissionRequested(
+                request=id,
+                deed=wish,
+                detail=detail,
+                style=style,
+                key=request.key,
+                common_key=common_key(self._policy, request),
+            )
         )
         self._pane.note(f"Waiting for permission to {wish}: {headline(detail)} (see `pinard asks`)")
 

@@ -8,9 +8,9 @@ from nats.aio.msg import Msg
 
 from pinard_core.bus.client import Bus, decode
 from pinard_core.model.errors import Refused
-from pinard_core.model.events import Receipt
+from pinard_core.model.events import AgentNotice, Receipt
 from pinard_core.model.limits import QUEUED_MESSAGES
-from pinard_core.model.messages import InboxMessage
+from pinard_core.model.messages import InboxMessage, Rewording
 from pinard_core.model.sessions import Address, Origin
 from pinard_core.service import persist
 from pinard_core.worker import prompts
@@ -65,6 +65,13 @@ class Inbox:
             message = InboxMessage(id=f"timed-out:{request}", message=prompts.TIMED_OUT, type=_TIMED_OUT)
             self._keep(message.but(origin=origin.but(message="") if origin else None))
 
+    def reword(self, rewording: Rewording) -> None:
+        memory = self._journal.memory
+        if not memory.has_taken(rewording.id):
+            self._journal.memory = memory.after_rewording(rewording)
+            late = memory.has_taken(rewording.message)
+            self._outbox.emit(AgentNotice(text=rewording.too_late if late else rewording.made))
+
     def _keep(self, message: InboxMessage) -> None:
         self._outbox.emit(typed=(*self._journal.memory.typed, message))
         self._typed.set()
@@ -86,8 +93,8 @@ class Inbox:
     async def take(self, arrival: Arrival) -> bool:
         """Journal it, and only then let the bus forget it. True if its turn has begun."""
         message, begun = arrival.message, False
-        if message and not self._journal.memory.has_taken(message):
-            prepared = await self._turns.prepare(message)
+        if message and not self._journal.memory.has_taken(message.id):
+            prepared = await self._prepare(message)
             self._journal.memory = self._journal.memory.after_taking(message)
             if prepared:
                 begun = True
@@ -97,6 +104,14 @@ class Inbox:
         if arrival.envelope:
             await self._connection.acknowledge(arrival.envelope)
         return begun
+
+    async def _prepare(self, message: InboxMessage) -> InboxMessage | None:
+        while wanted := self._journal.memory.as_reworded(message):
+            prepared = await self._turns.prepare(wanted)
+            # Its sender may have changed it meanwhile, and been told that this was in time.
+            if wanted == self._journal.memory.as_reworded(message):
+                return prepared
+        return None
 
     async def _hold_changes(self) -> Arrival:
         await self._held_changed.wait()

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from pinard_core.files import write_through
 from pinard_core.model.errors import PinardError
-from pinard_core.model.messages import InboxMessage
+from pinard_core.model.messages import InboxMessage, Rewording
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.usage import Usage
@@ -40,11 +40,26 @@ class Memory(Record):
     typed: tuple[InboxMessage, ...] = ()
     # The newest commit that the forge has been given.
     head: str = ""
+    # By the id of a message that is still in the inbox: its new text, or None if it was withdrawn.
+    reworded: dict[str, str | None] = {}
+    # What the agent is to be told in front of its next message.
+    news: tuple[str, ...] = ()
     seq: int = 0
     unpublished: tuple[Unpublished, ...] = ()
 
-    def has_taken(self, message: InboxMessage) -> bool:
-        return digest(message.id, 16) in self.taken
+    def has_taken(self, id: str) -> bool:
+        return digest(id, 16) in self.taken
+
+    def after_rewording(self, rewording: Rewording) -> "Memory":
+        waits = {} if self.has_taken(rewording.message) else {rewording.message: rewording.text}
+        return self.but(taken=self._taking(rewording.id), reworded=self.reworded | waits)
+
+    def as_reworded(self, message: InboxMessage) -> InboxMessage | None:
+        text = self.reworded.get(message.id, message.message)
+        return None if text is None else message.but(message=text)
+
+    def _taking(self, id: str) -> tuple[str, ...]:
+        return (*self.taken, digest(id, 16))[-_REMEMBERED:]
 
     def after_handover(self, handover: InboxMessage) -> "Memory":
         """A turn that was cut short goes on under the handover, which may well overrule it."""
@@ -56,7 +71,8 @@ class Memory(Record):
 
     def after_taking(self, message: InboxMessage) -> "Memory":
         return self.but(
-            taken=(*self.taken, digest(message.id, 16))[-_REMEMBERED:],
+            taken=self._taking(message.id),
+            reworded={id: text for id, text in self.reworded.items() if id != message.id},
             typed=tuple(waiting for waiting in self.typed if waiting.id != message.id),
         )
 

@@ -11,7 +11,7 @@ from pinard_core.bus.client import Bus
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
 from pinard_core.model.limits import EVENT_CHARACTERS
-from pinard_core.model.messages import InboxMessage, Reply, handover_of
+from pinard_core.model.messages import REVERT, InboxMessage, Reply, handover_of
 from pinard_core.model.text import clip
 from pinard_core.worker import prompts
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
@@ -101,12 +101,15 @@ class Turns:
     async def open(self) -> None:
         agent, session, conversation = self._agent, self._session, self.conversation
         agent.peer.on_junk = self._tell
+        # While the agent starts, which takes longer.
+        checkpoint = asyncio.create_task(self.workspace.open())
         try:
             await agent.start(session.workspace, self._agents_folder, session.model, conversation.rules)
             memory = self._journal.memory = self._journal.memory.after_handover(handover_of(session))
             # After a handoff, the new agent starts from the transcript.
             earlier = memory.conversation if memory.agent in ("", session.agent) else ""
             await conversation.open(earlier, memory.in_hand)
+            conversation.briefing += memory.news
             if conversation.id == earlier:
                 self._meter.counted = memory.counted
             self._journal.change(
@@ -115,7 +118,9 @@ class Turns:
             if memory.agent != session.agent and agent.profile.limits:
                 self._tell(" ".join(agent.profile.limits))
             agent.listeners[conversation.id] = self
+            await checkpoint
         finally:
+            checkpoint.cancel()
             self.opened.set()
 
     def _tell(self, text: str) -> None:
@@ -156,7 +161,8 @@ class Turns:
     async def finish(self) -> None:
         """Play the turn that has begun. If the agent is lost, the message stays in hand."""
         assert self._turn and self._turn.message
-        await self._play(self._turn, self._commit if self._turn.message.type == "commit" else self._prompt)
+        acts = {"commit": self._commit, REVERT: self._revert}
+        await self._play(self._turn, acts.get(self._turn.message.type or "", self._prompt))
 
     async def follow(self) -> None:
         """Report a turn that the agent started by itself, as some do when a background command ends."""
@@ -204,7 +210,7 @@ class Turns:
             turn.delivered = True
             self.conversation.briefing = []
             message = turn.message
-            self._outbox.emit(Receipt(message=message.id, status="delivered", origin=message.origin))
+            self._outbox.emit(Receipt(message=message.id, status="delivered", origin=message.origin), news=())
 
     def _show(self, call: ToolCall) -> None:
         # Some agents first announce a call with an empty input, under a placeholder title.
@@ -279,6 +285,14 @@ class Turns:
         except PinardError as error:
             return TurnEnded(outcome="failed", error=str(error))
         return TurnEnded()
+
+    async def _revert(self, turn: _Turn) -> TurnEnded:
+        assert turn.message
+        try:
+            done = await self.workspace.revert(turn.message)
+        except PinardError as error:
+            return TurnEnded(outcome="failed", error=str(error))
+        return TurnEnded() if done else await self._prompt(turn)
 
     async def _prompt(self, turn: _Turn) -> TurnEnded:
         assert turn.message

@@ -1,6 +1,8 @@
 """The worker's own use of git: what a turn left behind, and getting it to the forge."""
 
 import contextlib
+import logging
+from collections.abc import Awaitable
 from pathlib import Path
 
 from pinard_core.git import Git, GitError
@@ -8,10 +10,14 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import Redactor, clip
+from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.remote import Remote
+from pinard_core.worker import reverting
+
+log = logging.getLogger(__name__)
 
 _LISTED_FILES = 200
-_BEFORE_MERGE = ("pipeline_failed", "review_comment", "bot_comment", "merge_conflict")
+_BEFORE_MERGE = ("pipeline_failed", "review_comment", "bot_comment", "merge_conflict", "target_fixed")
 _AFTER_MERGE = ("main_pipeline_failed", "tag_pipeline_failed")
 
 
@@ -27,6 +33,12 @@ class Folder:
     async def commit(self, message: str) -> None:
         raise PinardError("A conductor has no repository, so there is nothing to commit.")
 
+    async def revert(self, order: InboxMessage) -> bool:
+        raise PinardError("A conductor has no repository, so there is nothing to revert.")
+
+    async def open(self) -> None:
+        pass
+
     async def hand_over(self, given: str) -> Work:
         return Work()
 
@@ -40,6 +52,10 @@ class Workspace:
         self._remote = Remote(session, self._git, forge_env)
         self._branch = f"refs/heads/{session.local_branch}"
         self._redact = redact
+        self._checkpoints = Checkpoints(self._git, session)
+
+    async def open(self) -> None:
+        await _if_possible(self._checkpoints.begin())
 
     async def catch_up(self, message: InboxMessage, given: str) -> tuple[InboxMessage, str]:
         """Fetch what feedback is about, since the agent cannot.
@@ -49,7 +65,7 @@ class Workspace:
         if not self._session.push_url:
             return message, given
         try:
-            if message.type in (*_AFTER_MERGE, "merge_conflict"):
+            if message.type in (*_AFTER_MERGE, "merge_conflict", "target_fixed"):
                 await self._remote.fetch_target()
             if message.type in _AFTER_MERGE:
                 await self._start_afresh(message.commit)
@@ -74,17 +90,31 @@ class Workspace:
             git = await self._git.authored()
             await git("commit", "--quiet", "--file=-", stdin=message.strip() or self._session.title)
 
+    async def revert(self, order: InboxMessage) -> bool:
+        return await reverting.revert(self._git, order, self._session.target_ref)
+
     async def hand_over(self, given: str) -> Work:
         """Push what is new. `given` is the newest commit that the forge has, and stays so on a failure."""
+        work = await self._deliver(given)
+        # After the push, which may bring in someone else's commits.
+        await _if_possible(self._checkpoints.add())
+        return work
+
+    async def described(self, head: str) -> Work:
+        return Work(head=head, subject=await self._subject(head), uncommitted=await self._uncommitted())
+
+    async def _subject(self, commit: str) -> str:
+        line = commit and await self._git("log", "-1", "--no-show-signature", "--format=%s", commit, "--")
+        return clip(self._redact(line), 500)
+
+    async def _deliver(self, given: str) -> Work:
         work = Work(head=given)
         try:
             work = work.but(uncommitted=await self._uncommitted())
             checked_out, tip = (await self._git("rev-parse", "HEAD", self._branch, "--")).split()[:2]
-            if tip != given and await self._is_own(tip):
+            if tip != given and await self.is_own(tip):
                 work = work.but(head=await self._push(tip, given))
-            if work.head:
-                subject = await self._git("log", "-1", "--no-show-signature", "--format=%s", work.head, "--")
-                work = work.but(subject=clip(self._redact(subject), 500))
+            work = work.but(subject=await self._subject(work.head))
             if checked_out != tip:
                 raise PinardError(
                     f"The workspace has left the branch {self._session.local_branch}, and only commits on "
@@ -98,7 +128,7 @@ class Workspace:
         entries = await self._git.names("status", "--porcelain", "-z", "--no-renames", "-unormal")
         return tuple(self._redact(entry[3:]) for entry in entries[:_LISTED_FILES])
 
-    async def _is_own(self, commit: str) -> bool:
+    async def is_own(self, commit: str) -> bool:
         places = ("heads", "remotes/origin", "pinard/targets")
         return await self._has_more(commit, *(f"refs/{place}/{self._session.target}" for place in places))
 
@@ -129,7 +159,7 @@ class Workspace:
             return theirs or given
         try:
             await self._require_rest()
-            if await self._has_more(tip, theirs, *filter(None, [given])) and await self._is_own(tip):
+            if await self._has_more(tip, theirs, *filter(None, [given])) and await self.is_own(tip):
                 await self._merge(theirs)
             else:
                 await self._git("reset", "-q", "--keep", theirs)
@@ -158,3 +188,11 @@ class Workspace:
         on = await self._git.answer("symbolic-ref", "-q", "HEAD")
         if on != self._branch or await self._git.commit_of("MERGE_HEAD"):
             raise PinardError("The workspace is on another branch, or in the middle of a merge.")
+
+
+async def _if_possible(checkpoint: Awaitable[None]) -> None:
+    """A turn's work counts for more than the means to undo it."""
+    try:
+        await checkpoint
+    except (PinardError, OSError) as error:
+        log.warning("No checkpoint was made. %s", error)

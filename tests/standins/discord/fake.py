@@ -27,6 +27,7 @@ class FakeDiscord:
         world.add_channel(self.channel)
 
         self.say, self.mention, self.command = people.say, people.mention, people.command
+        self.edit, self.retract = people.edit, people.retract
         self.click, self.submit, self.complete = people.click, people.submit, people.complete
         self.options, self.add_channel, self.dm = people.options, world.add_channel, world.dm
         self.delete, self.permissions = world.delete, world.permissions

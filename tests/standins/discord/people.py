@@ -1,6 +1,7 @@
 """What people do in Discord, within what its client lets them, as the payloads that the bot receives."""
 
 import asyncio
+import dataclasses
 
 from . import limits, shapes
 from .answers import ACK_SECONDS, AUTOCOMPLETE, COMMAND, COMPONENT, FORM
@@ -22,6 +23,12 @@ class People:
 
     async def mention(self, user, text, **where):
         return await self.say(user, f"<@{BOT_USER}> {text}", **where)
+
+    async def edit(self, message, text):
+        self._world.edit(message, dataclasses.replace(message, content=text))
+
+    async def retract(self, message):
+        self._world.delete(message)
 
     async def command(self, user, words, /, *, thread=None, channel=None, **options):
         """An attachment's value is `(name, content)`."""

@@ -100,6 +100,14 @@ class World:
 
     def delete(self, message):
         self.messages.remove(message)
+        if not message.only_for:
+            direct = message.channel.kind == DM
+            gone = {"id": message.id, "channel_id": message.channel.id} | (
+                {} if direct else {"guild_id": GUILD}
+            )
+            self.gateway.dispatch(
+                "MESSAGE_DELETE", lambda _: gone, DIRECT_MESSAGES if direct else GUILD_MESSAGES
+            )
         self.changes.notify()
 
     def open_thread(self, root, name, archive_minutes):

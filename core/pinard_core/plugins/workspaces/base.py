@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from pinard_core.model.checkpoints import checkpoints_of
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.workspace import WorkspaceContext
 from pinard_core.plugins.workspaces import checkout, saved
+from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.remote import Remote
 
@@ -75,13 +77,15 @@ class GitWorkspace(ABC):
     async def _clear(self) -> None:
         """Save what is there, then leave no trace of the workspace."""
         common = await checkout.common_folder(self._git)
-        for ref in (self._branch, self._saved):
+        locks = [common / f"{ref}.lock" for ref in (self._branch, self._saved)]
+        for lock in (*locks, *(common / checkpoints_of(self._session.id)).glob("*.lock")):
             # The session's processes have been stopped, so a killed git left this.
-            (common / f"{ref}.lock").unlink(missing_ok=True)
+            lock.unlink(missing_ok=True)
         if not self._disposable.exists():
             await self._save()
             self._disposable.touch()
         await checkout.discard(self._git, self._path)
+        await Checkpoints(self._git, self._session).forget()
         self._disposable.unlink()
 
     async def _save(self) -> None:

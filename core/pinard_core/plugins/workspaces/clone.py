@@ -1,6 +1,7 @@
 """A session's workspace as a clone, whose refs, stashes and settings no other session sees."""
 
 from pinard_core.git import Git
+from pinard_core.model.checkpoints import undone_of
 from pinard_core.plugins.workspaces import checkout, saved
 from pinard_core.plugins.workspaces.base import GitWorkspace
 from pinard_core.remote import FETCH
@@ -19,6 +20,11 @@ class CloneWorkspace(GitWorkspace):
     def _kept(self) -> str:
         """Where the vigne's repository keeps the agent's other branches, and its stashes."""
         return f"refs/pinard/kept/{self._session.id}"
+
+    @property
+    def _undone(self) -> str:
+        """The refspec for what was undone, which must outlive the clone."""
+        return "+{0}/*:{0}/*".format(undone_of(self._session.id))
 
     async def remove(self) -> str:
         ref = await super().remove()
@@ -41,7 +47,7 @@ class CloneWorkspace(GitWorkspace):
         await clone(*FETCH, "-u", "--", self._git.folder, *(f"+{ref}:{ref}" for ref in wanted), commit)
         await clone("checkout", "-qf", "--no-track", "-B", session.local_branch, commit)
         await self._forget_the_source()
-        await clone(*FETCH, "--", self._git.folder, f"+{self._kept}/*:refs/heads/*")
+        await clone(*FETCH, "--", self._git.folder, f"+{self._kept}/*:refs/heads/*", self._undone)
 
     async def _unmerged_push(self) -> str:
         pushed = await self._remote.fetch_branch() if self._session.push_url else ""
@@ -72,5 +78,5 @@ class CloneWorkspace(GitWorkspace):
         kept = (f"+refs/heads/*:{self._kept}/*", f"^{self._branch}", f"^{self._session.target_ref}")
         async with checkout.worktrees_lock(self._git):
             # Pruned, or a `fix` that was kept earlier would leave no room for `fix/login`.
-            await self._git(*FETCH, "--prune", "--", self._path, _LEAVING, *kept)
+            await self._git(*FETCH, "--prune", "--", self._path, _LEAVING, self._undone, *kept)
         return work

@@ -72,6 +72,32 @@ async def position_of(git: Git, commit: str) -> Position:
     return Position.model_validate_json((await git("cat-file", "commit", commit)).rpartition("\n")[2])
 
 
+async def essence(git: Git, commit: str) -> str:
+    """Equal for two commits exactly when they hold the same state."""
+    return await git("show", "-s", "--no-show-signature", "--format=%T %b", commit, f"{commit}^2", "--")
+
+
+async def replace(git: Git, left: str, commit: str, branch: str) -> None:
+    """In a worktree whose state `left` holds. Safe to repeat from any point."""
+    position = await position_of(git, commit)
+    await git("update-ref", "-m", "pinard: checkpoint", branch, position.branch)
+    if position.on and await git.commit_of(position.on) == position.head:
+        await git("symbolic-ref", "HEAD", position.on)
+    else:
+        await git("update-ref", "--no-deref", "HEAD", position.head)
+    # This ends any merge. With every file in the index, git then removes those that `commit` lacks.
+    await git("reset", "-q")
+    await git("read-tree", "--reset", left)
+    await _unpack(git, commit, position)
+
+
+async def _unpack(git: Git, commit: str, position: Position) -> None:
+    await git("read-tree", "--reset", "-u", commit)
+    await git("read-tree", "--reset", f"{commit}^2")
+    if position.merging:
+        await git("update-ref", "MERGE_HEAD", position.merging)
+
+
 async def bring_back(git: Git, commit: str, position: Position) -> None:
     """Into a new worktree, which is on the session's branch."""
     if (
@@ -80,10 +106,7 @@ async def bring_back(git: Git, commit: str, position: Position) -> None:
     ):
         await git("checkout", "-qf", "--detach", position.head)
     if await git.commit_of("HEAD") == position.head:
-        await git("read-tree", "--reset", "-u", commit)
-        await git("read-tree", "--reset", f"{commit}^2")
-        if position.merging:
-            await git("update-ref", "MERGE_HEAD", position.merging)
+        await _unpack(git, commit, position)
     else:
         # Someone has committed to the branch since. Both are kept, with conflict markers if need be.
         await git("reset", "-q", "--hard")
