@@ -62,7 +62,9 @@ class Asks:
     async def _place(self, ask: Ask) -> Origin | None:
         """An ask whose session has no thread yet is looked at again when it has one."""
         if not ask.session:
-            return self._context.place_of_goal(ask.origin) if ask.origin else self._context.home(None)
+            if ask.kind == "plan" and ask.origin:
+                return self._context.place_of_goal(ask.origin)
+            return self._context.home(ask.origin)
         if not (session := await self._context.view.get(Session, ask.session)):
             return None
         if thread := self._context.thread_for(session, ask.origin):

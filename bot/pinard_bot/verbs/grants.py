@@ -1,5 +1,21 @@
-"""grants."""
+"""`grants` in chat, and the buttons that change or revoke one."""
 
-from typing import Any
+from pinard_bot.call import Call, carry_out
+from pinard_bot.context import Context
+from pinard_bot.platform import Click
+from pinard_core.model import grant_words
+from pinard_core.model.grants import Grant
 
-HANDLERS: dict[str, Any] = {}
+
+async def _grants(context: Context, call: Call) -> None:
+    request, incoming, text = call.request, call.incoming, call.request.text
+    if isinstance(incoming, Click):
+        terms = request.option.replace("-", " ")
+        text = f"revoke {request.target}" if terms == "revoke" else f"set {request.target} {terms}"
+    if text.strip():
+        await carry_out(context, call, grant_words.parse_change(text, incoming.id, incoming.speaker))
+    else:
+        context.courier.tell(incoming, grant_words.list_card(list(context.view.live(Grant).values())))
+
+
+HANDLERS = {"grants": _grants}

@@ -12,7 +12,7 @@ from pinard_core.cli.reading import read
 from pinard_core.cli.sessions import carry_out
 from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.asks import Ask, lettered
+from pinard_core.model.asks import Ask, card_options, lettered
 from pinard_core.model.commands import Decide
 from pinard_core.model.limits import check_message
 
@@ -26,9 +26,9 @@ def asks(vignoble: Vignoble, as_json: bool) -> None:
     if reading.outage:
         remark(reading.outage)
     if as_json:
-        say_json([_entry(ask) for ask in reading.records])
+        say_json([ask_entry(ask) for ask in reading.records])
     else:
-        say("\n\n".join(map(_shown, reading.records)) or "Nothing is waiting.")
+        say("\n\n".join(map(ask_text, reading.records)) or "Nothing is waiting.")
 
 
 @click.command(cls=TakesText)
@@ -44,18 +44,23 @@ def decide(vignoble: Vignoble, ask: str, option: str, words: tuple[str, ...]) ->
     say(asyncio.run(carry_out(vignoble, command)).text)
 
 
-def _entry(ask: Ask) -> dict[str, object]:
+def ask_entry(ask: Ask) -> dict[str, object]:
     """Programs rely on these keys: add to them, and never change one."""
     return {
         "id": ask.id,
         "kind": ask.kind,
         "session": ask.session,
-        "options": list(ask.options),
+        "options": [name for name in ask.options if name not in ask.variants],
+        "card_options": list(card_options(ask)),
+        "covers": [entry.ask for entry in ask.covering],
+        "covered_by": ask.covered_by or None,
         "choices": lettered(ask.choices),
         "title": ask.title,
         "detail": _detail(ask),
         "commit": ask.about.get("commit"),
         "seen_by": ask.seen_by,
+        "assignee": ask.handling.assignee or None,
+        "snoozed_until": ask.handling.snoozed_until and ask.handling.snoozed_until.isoformat(),
         "created_at": ask.created_at.isoformat(),
     }
 
@@ -67,7 +72,7 @@ def _detail(ask: Ask) -> str:
     )
 
 
-def _shown(ask: Ask) -> str:
+def ask_text(ask: Ask) -> str:
     options = " | ".join(f"{name} TEXT" if option.question else name for name, option in ask.options.items())
     lines = [
         f"{ask.id}  {ask.kind}  {ask.session}",
@@ -76,5 +81,14 @@ def _shown(ask: Ask) -> str:
         textwrap.indent(_detail(ask), "  │ ", lambda _: True),
         f"  Seen by {', '.join(ask.seen_by)}" if ask.seen_by else "",
         f"  pinard decide {ask.id} {options}",
+        _shared(ask),
     ]
     return "\n".join(filter(None, lines))
+
+
+def _shared(ask: Ask) -> str:
+    if not ask.covering:
+        return ""
+    for_all = " | ".join(name for name in card_options(ask) if name not in ask.options)
+    others = ", ".join(entry.ask for entry in ask.covering)
+    return f"  Together with {others}: pinard decide {ask.id} {for_all}"

@@ -1,4 +1,4 @@
-"""Opening asks, and closing those that events have overtaken."""
+"""Opening asks, answering the agent that waits on one, and closing those that events have overtaken."""
 
 import secrets
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pinard_core.daemon.change import Change
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
+from pinard_core.model.messages import Control
 from pinard_core.model.reminders import Audience, opened
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import at_work
@@ -36,16 +37,27 @@ def open_ask(
         created_at=change.now,
     )
     # In the same write, so that no surface can post the card without its mentions.
-    change.save(ask := opened(ask, _audience(change, session)))
+    change.save(ask := opened(ask, _audience(change, ask, session)))
     return ask
 
 
+def answer_request(
+    change: Change, session: Session, request: str, *, allow: bool, timed_out: bool = False
+) -> None:
+    answer = Control(action="permission", launch=session.launch, request=request, allow=allow)
+    change.control(session, answer.but(timed_out=timed_out))
+
+
 def audience_of(change: Change, ask: Ask) -> Audience:
-    return _audience(change, change.get(Session, ask.session) if ask.session else None)
+    return _audience(change, ask, change.get(Session, ask.session) if ask.session else None)
 
 
-def _audience(change: Change, session: Session | None) -> Audience:
+def _audience(change: Change, ask: Ask, session: Session | None) -> Audience:
     directory = change.get(Directory, Directory().id) or Directory()
+    # An ask that only some people can settle names them, one a line.
+    named = ask.about.get("people", "").splitlines()
+    if wanted := {name: person for name, person in directory.people.items() if name in named}:
+        return Audience(wanted)
     return Audience(directory.people, session.started_by if session else "")
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from pinard_core.daemon.asks import audience_of
 from pinard_core.daemon.change import Change
+from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
 from pinard_core.model import covering
 from pinard_core.model.asks import EACH, Ask, Covered
 from pinard_core.model.commands import Result
@@ -94,3 +96,6 @@ def _release(change: Change, ask: Ask) -> Ask:
         ask = ask.but(nudges=opened(ask.but(created_at=change.now), audience_of(change, ask)).nudges)
     change.save(ask := ask.but(covered_by=""))
     return ask
+
+
+DUTY = Duty(following(lambda _, change: tidy(change), lambda record: isinstance(record, Ask)))

@@ -1,6 +1,6 @@
 """What follows from a click on an ask."""
 
-from pinard_core.daemon import covering, merge_cards, merge_queue, sessions
+from pinard_core.daemon import covering, grants, merge_cards, merge_queue, sessions
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
@@ -8,10 +8,8 @@ from pinard_core.model import asks, review
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Decide, Result
 from pinard_core.model.limits import check_message
-from pinard_core.model.messages import Control, InboxMessage
 from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor
-from pinard_core.model.sessions import Session
 
 
 async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) -> Result:
@@ -40,23 +38,9 @@ def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option
     for duty in daemon.duties:
         if effect := duty.effects.get(ask.kind):
             effect(change, ask, ask.decision)
-    return Result(text=ask.outcome, session=ask.session)
-
-
-def answer_request(
-    change: Change, session: Session, request: str, *, allow: bool, timed_out: bool = False
-) -> None:
-    answer = Control(action="permission", launch=session.launch, request=request, allow=allow)
-    change.control(session, answer.but(timed_out=timed_out))
-
-
-def _permission(change: Change, ask: Ask, decision: Decision) -> None:
-    session = change.session(ask.session)
-    answer_request(change, session, ask.about["request"], allow=decision.option != "deny")
-    if decision.option == "always":
-        sessions.save(change, session.but(grants=(*session.grants, ask.about["key"])))
-    if decision.text:
-        change.send(session, InboxMessage(message=decision.text, sender=decision.by))
+    # An effect may have added to the outcome.
+    ask = change.get(Ask, ask.id) or ask
+    return Result(text=ask.outcome, card=grants.afterword(daemon, change, ask), session=ask.session)
 
 
 def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
@@ -70,5 +54,5 @@ def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
 
 DUTY = Duty(
     verbs={"decide": decide},
-    effects={"permission": _permission, "circuit_breaker": _breaker},
+    effects={"circuit_breaker": _breaker},
 )

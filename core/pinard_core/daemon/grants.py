@@ -1,8 +1,109 @@
-"""grants."""
+"""Giving, using, changing and ending grants."""
 
-from pinard_core.daemon import covering
+from datetime import datetime
+
+from pinard_core.daemon.asks import answer_request
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
-from pinard_core.model.asks import Ask
+from pinard_core.model import grant_words, grants
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.cards import Card
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import Refused
+from pinard_core.model.grants import ChangeGrant, Grant
+from pinard_core.model.names import containing, pick_by_part
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import headline
 
-DUTY = Duty(following(lambda _, change: covering.tidy(change), lambda record: isinstance(record, Ask)))
+
+def give(change: Change, grant: Grant, surface: str) -> list[str]:
+    """Save it, and allow the open requests that it covers. Returns their sessions."""
+    _keep(change, grant)
+    _audit(change, grant.by, surface, "granted", grant)
+    settled = []
+    for ask in change.live(Ask).values():
+        if ask.kind != "permission":
+            continue
+        session = change.session(ask.session)
+        if grants.covers(grant, session, ask.about["key"], ask.about.get("common_key", ""), change.now):
+            decision = Decision(option="allow", by=grant.by, surface=surface, at=change.now)
+            change.save(ask.but(decision=decision, outcome=f"Allowed by {grant.by}, with grant {grant.id}."))
+            use(change, grant, session, ask.about["request"])
+            settled.append(session.id)
+    return settled
+
+
+def find(change: Change, session: Session, key: str, common_key: str) -> Grant | None:
+    _record_older(change, session)
+    live = change.live(Grant).values()
+    return next((grant for grant in live if grants.covers(grant, session, key, common_key, change.now)), None)
+
+
+def use(change: Change, grant: Grant, session: Session, request: str) -> None:
+    answer_request(change, session, request, allow=True)
+    detail = f"{headline(grant.detail or grant.deed, 380)} (grant {grant.id})"
+    change.audit("pinard", "daemon", "always_allowed", session.id, detail)
+
+
+def afterword(daemon: Daemon, change: Change, ask: Ask) -> Card | None:
+    """For whoever has just decided the ask, if that made a grant."""
+    settings = daemon.config.grants
+    if settings.enabled and ask.kind == "permission" and (grant := change.live(Grant).get(ask.id)):
+        return grant_words.offer_card(grant, ask.outcome, settings.expire_seconds)
+    return None
+
+
+async def _change(daemon: Daemon, change: Change, command: ChangeGrant, actor: Actor) -> Result:
+    live, surface = change.live(Grant), actor.speaker.surface
+    ended = () if containing(command.grant, live) else daemon.store.ended_ids(Grant)
+    grant = change.get(Grant, pick_by_part("grant", command.grant, live, ended))
+    assert grant
+    if why := grant.outcome or grants.lapse(grant, change.session(grant.session), change.now):
+        raise Refused(f"Grant {grant.id} is over. {why}")
+    if command.action == "revoke":
+        _keep(change, grant.but(outcome=f"Revoked by {actor.name} ({surface})."))
+        _audit(change, actor.name, surface, "grant_revoked", grant)
+        return Result(text=f"Revoked grant {grant.id}, of {grant_words.where(grant)}.")
+    terms = grant_words.parse_terms(command.words, grant.scope, daemon.config.grants.expire_seconds)
+    grant = grants.on_terms(grant, terms, change.now).but(by=actor.name)
+    settled = grant_words.settled(give(change, grant, surface))
+    return Result(text=f"{grant_words.reach(grant)} {settled}".strip())
+
+
+def _keep(change: Change, grant: Grant) -> None:
+    """A session lists the keys of its own grants, so that a handoff, which empties the list, ends them."""
+    change.save(grant)
+    session = change.session(grant.session)
+    if not session.ended or grant.key in session.grants:
+        own = (each for each in change.live(Grant).values() if each.scope == "session")
+        held = any((each.session, each.key) == (session.id, grant.key) for each in own)
+        others = tuple(key for key in session.grants if key != grant.key)
+        change.save(session.but(grants=(*others, grant.key) if held else others))
+
+
+def _record_older(change: Change, session: Session) -> None:
+    recorded = {grant.key for grant in change.live(Grant).values() if grant.session == session.id}
+    for key in set(session.grants) - recorded:
+        change.save(grants.unrecorded(session, key, change.now))
+
+
+def _audit(change: Change, who: str, surface: str, action: str, grant: Grant) -> None:
+    detail = f"{grant_words.where(grant)}, {grant_words.until(grant)}: {grant.detail or grant.deed}"
+    change.audit(who, surface, action, grant.id, headline(detail, 400))
+
+
+def _end_lapsed(daemon: Daemon, change: Change) -> datetime | None:
+    for grant in change.live(Grant).values():
+        if why := grants.lapse(grant, change.session(grant.session), change.now):
+            _keep(change, grant.but(outcome=why))
+            _audit(change, "pinard", "daemon", "grant_ended", grant)
+    for session in change.live(Session).values():
+        if session.grants:
+            _record_older(change, session)
+    return min(filter(None, (grant.expires_at for grant in change.live(Grant).values())), default=None)
+
+
+DUTY = Duty(following(_end_lapsed, lambda record: isinstance(record, Grant | Session)), {"grants": _change})

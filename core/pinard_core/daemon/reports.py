@@ -1,10 +1,9 @@
 """Takes in what workers report."""
 
-from pinard_core.daemon import caps, sessions
-from pinard_core.daemon.asks import open_ask
+from pinard_core.config.schema import Config
+from pinard_core.daemon import caps, permissions, sessions
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.decisions import answer_request
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.voice import open_question
 from pinard_core.model import events
@@ -12,7 +11,7 @@ from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake, silent
 from pinard_core.model.review import answered
 from pinard_core.model.sessions import Session, Work
-from pinard_core.model.text import clip, headline, plural
+from pinard_core.model.text import plural
 
 _FILES_SHOWN = 20
 
@@ -26,11 +25,14 @@ async def hear_forever(daemon: Daemon) -> None:
             with daemon.store.change() as change:
                 session = change.live(Session).get(happening.address.session)
                 if session and event.seq > session.last_event:
-                    hear(change, session.but(last_event=event.seq), event)
+                    hear(change, session.but(last_event=event.seq), event, daemon.config)
+                    if isinstance(event, events.TurnEnded):
+                        for sequel in filter(None, (duty.after_turn for duty in daemon.duties)):
+                            sequel(daemon, change, change.session(session.id), event)
         await bus.connection.acknowledge(message)
 
 
-def hear(change: Change, session: Session, event: events.WorkerEvent) -> None:
+def hear(change: Change, session: Session, event: events.WorkerEvent, config: Config) -> None:
     if isinstance(event, events.TurnEnded):
         _turn_ended(change, session.but(progress=""), event)
     elif isinstance(event, events.AgentNotified):
@@ -41,10 +43,10 @@ def hear(change: Change, session: Session, event: events.WorkerEvent) -> None:
         (_act if event.launch == session.launch and awake(session) else sessions.save)(change, session)
     # A worker that has been replaced can still tell what it did, but not what it is doing.
     elif event.launch == session.launch and awake(session):
-        _present(change, session, event)
+        _present(change, session, event, config)
 
 
-def _present(change: Change, session: Session, event: events.WorkerEvent) -> None:
+def _present(change: Change, session: Session, event: events.WorkerEvent, config: Config) -> None:
     match event:
         case events.TurnStarted():
             caps.turn_started(change, session.id, event)
@@ -57,7 +59,10 @@ def _present(change: Change, session: Session, event: events.WorkerEvent) -> Non
             change.save(session)
             change.tell(session, Card(parts=(Part(text=event.text),)))
         case events.PermissionRequested():
-            _requested(change, session, event)
+            if permissions.consider(change, session, event, config.grants):
+                _act(change, session.but(open_requests=(*session.open_requests, event.request)))
+            else:
+                change.save(session)
         case events.PermissionClosed():
             _act(
                 change,
@@ -77,20 +82,6 @@ def _act(change: Change, session: Session) -> None:
 
 def _alive(change: Change, session: Session) -> None:
     (_act if silent(session) and awake(session) else sessions.save)(change, session)
-
-
-def _requested(change: Change, session: Session, event: events.PermissionRequested) -> None:
-    if event.key in session.grants:
-        answer_request(change, session, event.request, allow=True)
-        change.audit("pinard", "daemon", "always_allowed", session.id, headline(event.detail, 400))
-        change.save(session)
-        return
-    title = f"The agent wants to {clip(event.deed, 120)}"
-    parts = (Part(style=event.style, text=event.detail),) if event.detail else ()
-    open_ask(
-        change, session, "permission", title, parts, origin=event.origin, request=event.request, key=event.key
-    )
-    _act(change, session.but(open_requests=(*session.open_requests, event.request)))
 
 
 def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> None:

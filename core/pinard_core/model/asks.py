@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.handling import Handling
 from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.roles import Actor, Role
@@ -70,6 +71,22 @@ KINDS: dict[str, dict[str, Option]] = {
     },
     "plan": {"start": Option("Start", "Started", tone="good"), "dismiss": Option("Dismiss", "Dismissed")},
     "not_merged": {"start": Option("Start anyway", "Started"), "kill": _RETRY_OR_KILL["kill"]},
+    "incident": {
+        "fix": Option("Spawn a fixer", "Fixer requested", tone="good"),
+        "dismiss": Option("Dismiss", "Dismissed"),
+        "ack": _SEEN,
+    },
+    "collision": {
+        "wait": Option("Make this one wait", "Made to wait", tone="good"),
+        "other": Option("Make the other wait", "The other was made to wait"),
+        "ignore": Option("Ignore", "Ignored"),
+    },
+    "budget": {
+        "raise": Option("Allow more", "Raised", tone="good"),
+        "kill": _RETRY_OR_KILL["kill"],
+        "ack": _SEEN,
+    },
+    "shared_budget": {"raise": Option("Allow more", "Raised", Role.APPROVER, "good"), "ack": _SEEN},
     "untrusted_input": {
         "accept": Option("Accept", "Accepted", tone="good"),
         "ignore": Option("Ignore", "Ignored"),
@@ -133,6 +150,7 @@ class Ask(Stored):
     covered_by: str = ""
     created_at: datetime
     nudges: tuple[Nudge, ...] = ()
+    handling: Handling = Handling()
     seen_by: tuple[str, ...] = ()
     decision: Decision | None = None
     # How it closed, for people. Empty while it is open.
@@ -212,7 +230,7 @@ def ask_card(ask: Ask) -> Card:
         for name, option in card_options(ask).items()
     )
     seen = f"Seen by {', '.join(ask.seen_by)}" if ask.seen_by else ""
-    footer = " · ".join(filter(None, (ask.session, f"ask {ask.id}", seen)))
+    footer = " · ".join(filter(None, (ask.session, f"ask {ask.id}", seen, ask.handling.note)))
     # The others come first, so that a card that is cut short still names all that a click decides.
     parts = (*_others(ask), *ask.parts)
     return Card(title=ask.title, tone="attention", parts=parts, buttons=buttons, footer=footer)

@@ -15,8 +15,9 @@ def look(ask: Ask) -> str:
 
 
 def has_room(lead: Ask) -> bool:
-    """Nobody is reminded of a card that was acknowledged, so it takes nothing new."""
-    return not (lead.ended or lead.covered_by or lead.seen_by) and len(lead.covering) < MOST_COVERED
+    """A card that was acknowledged, put off or handed over takes nothing new, which would go unseen."""
+    set_aside = lead.seen_by or lead.handling.snoozed_until or lead.handling.assignee
+    return not (lead.ended or lead.covered_by or set_aside) and len(lead.covering) < MOST_COVERED
 
 
 def covered(lead: Ask, ask: Ask, line: str) -> tuple[Ask, Ask]:

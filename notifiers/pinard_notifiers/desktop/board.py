@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pinard_core.model.asks import Ask
+from pinard_core.model.reminders import spares
 
 # A burst is more than this many calls, each within that many seconds of the one before.
 MOST_AT_ONCE = 3
@@ -27,7 +28,7 @@ def calls(asks: Iterable[Ask], person: str, *, hears_all: bool) -> list[Call]:
     return [
         Call(ask.id, sum(hears_all or person in nudge.people for nudge in ask.nudges[1:]))
         for ask in sorted(asks, key=lambda ask: ask.created_at)
-        if person not in ask.seen_by and not ask.covered_by
+        if person not in ask.seen_by and not ask.covered_by and not spares(ask, "" if hears_all else person)
     ]
 
 

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from pinard_core.model.asks import Ask, Option, lettered
+from pinard_core.model.asks import Ask, Option, card_options, lettered, stem
 from pinard_core.model.cards import Part
 from pinard_core.model.roles import Actor
 from pinard_core.model.text import clip, plural
@@ -51,22 +51,30 @@ class Popup:
 
 def ask_popup(ask: Ask, actor: Actor, room: Room, redact: Redact) -> Popup:
     title = _spelled(redact(ask.title))
+    # A popup has no room to tell covered asks apart, so it decides them only if they are all the same.
+    for_all = bool(ask.covering) and not any(entry.line for entry in ask.covering)
+    options = card_options(ask) if for_all else ask.options
     detail = "\n".join(_line(part, redact) for part in ask.parts)
     # With no detail, the title is all that tells what would be allowed.
     cut = len(detail) > DETAIL_LENGTH or (not detail and len(title) > TITLE_LENGTH)
-    allowed = {name: option for name, option in ask.options.items() if actor.may(option.role)}
+    allowed = {name: option for name, option in options.items() if actor.may(option.role)}
     withheld = [*_NEED_ALL_TEXT] if cut else []
     # A button says what its choice is, so only the question itself must fit.
     if ask.choices and len(_line(ask.parts[0], redact)) >= DETAIL_LENGTH:
         withheld += lettered(ask.choices)
-    offered = {name: option for name, option in allowed.items() if name not in withheld}
+    offered = {name: option for name, option in allowed.items() if stem(name) not in withheld}
     labels = {name: _spelled(redact(option.label)) for name, option in offered.items()}
     plain = [Choice(name, labels[name]) for name, option in offered.items() if not option.question]
     typed = [Choice(name, labels[name]) for name, option in offered.items() if option.question]
     buttons, reply = tuple(plain[: room.buttons]), typed[0] if typed and room.reply else None
     drawn = {choice.option for choice in (*buttons, reply) if choice}
     hint = "Cut short. Read it all in chat, or with: pinard asks" if cut else _rest(ask, allowed, drawn)
-    lines = (clip(detail, DETAIL_LENGTH), f"{ask.session or ask.vigne} · ask {ask.id}".lstrip(" ·"), hint)
+    others = f" and {len(ask.covering)} more" if for_all else ""
+    lines = (
+        clip(detail, DETAIL_LENGTH),
+        f"{ask.session or ask.vigne}{others} · ask {ask.id}".lstrip(" ·"),
+        hint,
+    )
     return Popup(clip(title, TITLE_LENGTH), "\n".join(filter(None, lines)), buttons, reply)
 
 

@@ -1,0 +1,124 @@
+"""An agent's request: allowed by a grant, or put to a person, and what follows from their answer."""
+
+from pinard_core.config.grants import Grants
+from pinard_core.daemon import covering, grants
+from pinard_core.daemon.asks import answer_request, open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.duty import Duty
+from pinard_core.model import grant_words
+from pinard_core.model.asks import Ask, Decision, stem
+from pinard_core.model.cards import Part
+from pinard_core.model.events import PermissionRequested
+from pinard_core.model.grants import WISH, Habit, Terms, asked_for, counted, habit_id, on_terms
+from pinard_core.model.messages import InboxMessage
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import clip, plural
+
+_IN_THE_VIGNE = "always-vigne"
+_RUNS = "run a command"
+
+
+def consider(change: Change, session: Session, event: PermissionRequested, settings: Grants) -> bool:
+    """Whether the request must wait for a person."""
+    # A conductor works in no vigne, so its requests are like nobody else's.
+    common_key = "" if session.conducts else event.common_key
+    if grant := grants.find(change, session, event.key, common_key):
+        grants.use(change, grant, session, event.request)
+        return False
+    ask = open_ask(
+        change,
+        session,
+        "permission",
+        WISH + clip(event.deed, 120),
+        (Part(style=event.style, text=event.detail),) if event.detail else (),
+        origin=event.origin,
+        request=event.request,
+        key=event.key,
+        common_key=common_key,
+        grant_seconds=str(settings.expire_seconds),
+    )
+    if settings.enabled and common_key:
+        _share_a_card(change, _with_offers(change, ask, settings))
+    return True
+
+
+def _with_offers(change: Change, ask: Ask, settings: Grants) -> Ask:
+    id = habit_id(ask.vigne, ask.about["common_key"])
+    change.save(habit := change.get(Habit, id) or Habit(id=id, first_session=ask.session))
+    at_work = {each.id for each in change.live(Session).values() if each.vigne == ask.vigne}
+    if {habit.first_session, *at_work} != {ask.session}:
+        label = f"Always in {ask.vigne} {grant_words.lasting(settings.expire_seconds)}"
+        ask = ask.but(variants={_IN_THE_VIGNE: label})
+    if ask.title == WISH + _RUNS and 0 < settings.offer_after <= habit.allowed + 1:
+        ask = ask.but(about=ask.about | {"earns_rule": str(settings.offer_after)})
+    change.save(ask)
+    return ask
+
+
+def _share_a_card(change: Change, ask: Ask) -> None:
+    def shown(each: Ask) -> tuple[object, ...]:
+        about = each.about.get("common_key"), each.about.get("grant_seconds")
+        return each.kind, each.vigne, each.title, each.parts, about
+
+    for lead in change.live(Ask).values():
+        if lead.session != ask.session and shown(lead) == shown(ask) and covering.cover(change, lead, ask):
+            lead = change.live(Ask)[lead.id]
+            change.save(lead.but(variants=lead.variants | ask.variants))
+            return
+
+
+def _decided(change: Change, ask: Ask, decision: Decision) -> None:
+    session, option = change.session(ask.session), stem(decision.option)
+    terms = _terms(ask, decision) if option == "always" else None
+    answer_request(change, session, ask.about["request"], allow=option != "deny")
+    if terms:
+        _grant(change, ask, decision, terms)
+    elif decision.text:
+        change.send(session, InboxMessage(message=decision.text, sender=decision.by))
+    if not terms or terms.scope == "session":
+        _count(change, ask, allowed=option != "deny")
+
+
+def _terms(ask: Ask, decision: Decision) -> Terms:
+    usual = float(ask.about.get("grant_seconds", 0))
+    return grant_words.parse_terms(
+        decision.text, "vigne" if decision.option == _IN_THE_VIGNE else "session", usual
+    )
+
+
+def _grant(change: Change, ask: Ask, decision: Decision, terms: Terms) -> None:
+    session = change.session(ask.about.get("asker", ask.session))
+    grant = on_terms(asked_for(ask, session, decision.by, change.now), terms, change.now)
+    settled = grant_words.settled(grants.give(change, grant, decision.surface))
+    reach = grant_words.reach(grant) if settled or terms != Terms("session", 0) else ""
+    change.save(ask.but(outcome=" ".join(filter(None, (ask.outcome, reach, settled)))))
+
+
+def _count(change: Change, ask: Ask, *, allowed: bool) -> None:
+    if not (habit := change.get(Habit, habit_id(ask.vigne, ask.about.get("common_key", "")))):
+        return
+    # A denial since it was asked has reset the count, and with it the claim to a rule.
+    earned = allowed and "earns_rule" in ask.about and habit.allowed >= int(ask.about["earns_rule"]) - 1
+    habit = counted(habit, allowed=allowed, now=change.now)
+    if earned and not habit.rule_offered:
+        _offer_rule(change, ask, habit)
+        habit = habit.but(rule_offered=True)
+    change.save(habit)
+
+
+def _offer_rule(change: Change, ask: Ask, habit: Habit) -> None:
+    title = f"This command was allowed {plural(habit.allowed, 'time')} in {ask.vigne}. Make it a rule?"
+    note = Part(text=f"Any session of {ask.vigne} could then run exactly this, until the grant is revoked.")
+    about = {name: ask.about[name] for name in ("key", "common_key")}
+    about |= {"vigne": ask.vigne, "asker": ask.session, "deed": _RUNS}
+    offer = open_ask(change, None, "rule", title, (*ask.parts, note), None, **about)
+    # Nothing waits for it, so it calls nobody.
+    change.save(offer.but(nudges=()))
+
+
+def _rule(change: Change, ask: Ask, decision: Decision) -> None:
+    if decision.option == "accept":
+        _grant(change, ask, decision, Terms("vigne", 0))
+
+
+DUTY = Duty(effects={"permission": _decided, "rule": _rule})

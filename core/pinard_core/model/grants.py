@@ -1,0 +1,148 @@
+"""What people have allowed for good or for a while. A grant matches one exact request, never a pattern."""
+
+from datetime import datetime, timedelta
+from typing import ClassVar, Literal, NamedTuple
+
+from pinard_core.model.asks import Ask
+from pinard_core.model.commands import Command
+from pinard_core.model.errors import Refused
+from pinard_core.model.names import digest
+from pinard_core.model.record import Stored
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import clip
+
+Scope = Literal["session", "parcelle", "vigne"]
+
+WISH = "The agent wants to "
+_DETAIL_KEPT = 1000
+
+
+class Terms(NamedTuple):
+    scope: Scope
+    # Zero is no expiry.
+    seconds: float
+
+
+class Grant(Stored):
+    """It has the id of the ask that it came from."""
+
+    table: ClassVar[str] = "grants"
+    public: ClassVar[bool] = True
+
+    scope: Scope = "session"
+    # Where it was asked for. The scope says which of these it is limited to; the vigne always counts.
+    session: str
+    parcelle: str
+    vigne: str
+    key: str
+    # Empty if the request cannot be compared with other sessions'.
+    common_key: str = ""
+    # For people: "run a command", and which.
+    deed: str
+    detail: str = ""
+    by: str = ""
+    created_at: datetime
+    expires_at: datetime | None = None
+    # Why it no longer holds.
+    outcome: str = ""
+
+    @property
+    def ended(self) -> bool:
+        return bool(self.outcome)
+
+
+class Habit(Stored):
+    """How one request has fared in one vigne."""
+
+    table: ClassVar[str] = "habits"
+
+    first_session: str
+    # Since it was last denied. One click for many sessions counts once.
+    allowed: int = 0
+    allowed_at: datetime | None = None
+    rule_offered: bool = False
+
+    @property
+    def ended(self) -> bool:
+        """There is one for each request ever asked, so they are read on demand."""
+        return True
+
+
+class ChangeGrant(Command):
+    verb = "grants"
+
+    action: Literal["revoke", "set"]
+    grant: str
+    # A scope and a time, for `set`.
+    words: str = ""
+
+    @property
+    def named(self) -> str:
+        return self.grant
+
+    @property
+    def gist(self) -> str:
+        return f"{self.action} {self.words}"
+
+
+def habit_id(vigne: str, common_key: str) -> str:
+    return digest(f"{vigne} {common_key}")
+
+
+def counted(habit: Habit, *, allowed: bool, now: datetime) -> Habit:
+    if not allowed:
+        return habit.but(allowed=0)
+    return habit.but(allowed=habit.allowed + (habit.allowed_at != now), allowed_at=now)
+
+
+def asked_for(ask: Ask, session: Session, by: str, now: datetime) -> Grant:
+    """For that session. An edit is granted by its path, so its diff would mislead."""
+    return Grant(
+        id=ask.id,
+        session=session.id,
+        parcelle=session.parcelle,
+        vigne=session.vigne,
+        key=ask.about["key"],
+        common_key=ask.about.get("common_key", ""),
+        deed=ask.about.get("deed", ask.title.removeprefix(WISH)),
+        detail=clip("\n".join(part.text for part in ask.parts if part.style == "code"), _DETAIL_KEPT),
+        by=by,
+        created_at=now,
+    )
+
+
+def unrecorded(session: Session, key: str, now: datetime) -> Grant:
+    """For a key that an older Pinard stored in the session alone."""
+    return Grant(
+        id=digest(f"{session.id} {key}", 8),
+        session=session.id,
+        parcelle=session.parcelle,
+        vigne=session.vigne,
+        key=key,
+        deed="repeat a request whose text was not kept",
+        created_at=now,
+    )
+
+
+def on_terms(grant: Grant, terms: Terms, now: datetime) -> Grant:
+    if terms.scope != "session" and not grant.common_key:
+        raise Refused("That request cannot be compared with other sessions', so it is for its session only.")
+    expires_at = now + timedelta(seconds=terms.seconds) if terms.seconds else None
+    return grant.but(scope=terms.scope, expires_at=expires_at)
+
+
+def lapse(grant: Grant, session: Session, now: datetime) -> str:
+    """Why it no longer holds, given the session that it came from."""
+    if grant.expires_at and grant.expires_at <= now:
+        return "It expired."
+    if grant.scope == "session" and grant.key not in session.grants:
+        return "The session went to another agent, or began afresh."
+    return "The session ended." if grant.scope == "session" and session.ended else ""
+
+
+def covers(grant: Grant, session: Session, key: str, common_key: str, now: datetime) -> bool:
+    if grant.ended or (grant.expires_at and grant.expires_at <= now) or grant.vigne != session.vigne:
+        return False
+    if grant.scope == "session":
+        return grant.session == session.id and grant.key == key and key in session.grants
+    return grant.common_key == common_key and (grant.scope == "vigne" or grant.parcelle == session.parcelle)

@@ -1,0 +1,3 @@
+from tests.surfaces.conftest import slack
+
+__all__ = ["slack"]
