@@ -1,12 +1,14 @@
 """Amounts as people write them, sums, budgets and waits."""
 
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from pydantic import ValidationError
 
 from pinard_core.config.budgets import Budgets
 from pinard_core.model.budgets import Amount, budgets
+from pinard_core.model.cron import Timetable
 from pinard_core.model.errors import UsageError
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Checks, Errand, MergeRequest, Pipeline, Snapshot
@@ -14,6 +16,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.outages import Outage, is_news, is_outage, struck
 from pinard_core.model.resuming import Unfinished, resumption, still_owing
 from pinard_core.model.review import answered
+from pinard_core.model.schedules import Schedule, adopt, deferred, due
 from pinard_core.model.sessions import Work
 from pinard_core.model.spending import CostQuery, Day, charged, costs, narrowed
 from pinard_core.model.usage import Usage
@@ -135,3 +138,11 @@ def test_a_reviewer_is_answered_by_the_turn_that_takes_up_an_interrupted_one():
     )
     [reply] = answered(request, TurnEnded(message=resumption(cut, None).id, summary="Done"), Work()).replies
     assert (reply.text, reply.discussions) == ("Done", ("d",))
+
+
+def test_the_slots_of_a_long_freeze_are_owed_one_run():
+    schedule = Schedule("job", Timetable("30 * * * *", ZoneInfo("UTC")))
+    state, later = adopt(schedule, None, NOW), NOW + timedelta(days=9)
+    assert not deferred(schedule, state, NOW).deferred
+    state = deferred(schedule, state, later)
+    assert (state.deferred, due(schedule, state, later)) == (True, None)
