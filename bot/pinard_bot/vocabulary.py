@@ -44,12 +44,6 @@ TOPICS = {
         ),
         "interrupt": Verb("SESSION", "Stop its current turn."),
         "restore": Verb("SESSION", "Bring back an ended session, with its work."),
-        "handoff": Verb(
-            "SESSION AGENT [TEXT]",
-            "Have another agent go on with it.",
-            more="Add --model NAME for its model.",
-            deed="hand a session to another agent",
-        ),
         "ask": Verb("TEXT", "Give the régisseur a goal or a question.", deed="talk to the régisseur"),
         "freeze": Verb("[PROJECT]", "Interrupt every turn, and hold all work."),
         "thaw": Verb("[PROJECT]", "Let the work go on."),
@@ -60,6 +54,12 @@ TOPICS = {
         "undo": Verb("SESSION", "Put its workspace back by a turn."),
         "redo": Verb("SESSION", "Take back the last undo."),
         "revert": Verb("SESSION", "Open a merge request that takes its merge back."),
+        "handoff": Verb(
+            "SESSION AGENT [TEXT]",
+            "Have another agent go on with it.",
+            more="Add --model NAME for its model.",
+            deed="hand a session to another agent",
+        ),
     },
     "decisions": {
         "asks": Verb("", "Show what is waiting for a person.", Role.VIEWER),
@@ -115,7 +115,9 @@ TOPICS = {
             "bind a channel",
         ),
         # The code stands in for a role, so strangers may say this too.
-        "claim": Verb("CODE [WHO]", "Become an admin, with the code that `pinard setup` printed.", Role.VIEWER),
+        "claim": Verb(
+            "CODE [WHO]", "Become an admin, with the code that `pinard setup` printed.", Role.VIEWER
+        ),
     },
 }
 VERBS = {

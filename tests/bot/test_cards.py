@@ -1,6 +1,7 @@
 from pinard_bot.cards import event_card, help_card, session_card, status_card
 from pinard_bot.fitting import whole_text
-from pinard_bot.grammar import VERBS, parse_action
+from pinard_bot.grammar import parse_action
+from pinard_bot.vocabulary import VERBS
 from pinard_core.model.events import TurnStarted
 from pinard_core.model.sessions import Origin, Runtime, State
 from tests.support.records import a_session
@@ -32,7 +33,7 @@ def test_a_long_status_keeps_what_needs_a_person_and_counts_the_rest():
 
 def test_help_names_every_verb_and_project():
     text = whole_text(help_card(["api", "web"]))
-    assert [verb for verb in VERBS if f"`{verb}" not in text] == []
+    assert [verb for verb in VERBS if verb not in text.replace("`", " ").replace(",", " ").split()] == []
     assert "api, web" in text
 
 

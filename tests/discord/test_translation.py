@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from pinard_bot.discord import commands, embeds, markup, settings
-from pinard_bot.grammar import VERBS, Request, Verb, parse_action, parse_command
+from pinard_bot.grammar import Request, parse_action, parse_command
+from pinard_bot.vocabulary import VERBS
 from pinard_core.model.cards import Button, Card
 from pinard_core.model.errors import ConfigError, UsageError
 
@@ -17,12 +18,18 @@ def test_the_manifest_is_the_grammars():
     assert saved == commands.manifest()
 
 
-def test_verbs_past_discords_limit_go_in_a_group():
-    verbs = VERBS | {f"verb{number}": Verb("", "Does it.") for number in range(20)}
-    *first, group = commands.manifest(verbs)[0]["options"]
-    assert len(first) == 24
-    assert [each["name"] for each in (*first, *group["options"])] == list(verbs)
-    assert commands.chosen({"options": [group | {"options": group["options"][-1:]}]}) == ("verb19", [])
+def test_every_verb_is_there_once_within_discords_limits():
+    def flat(option):
+        return [option, *(inner for each in option.get("options", ()) for inner in flat(each))]
+
+    [command] = commands.manifest()
+    parts = flat(command)
+    assert len(command["options"]) <= 25
+    assert sorted(part["name"] for part in parts[1:] if part["type"] == 1) == sorted(VERBS)
+    assert max(len(part["description"]) for part in parts) <= 100
+    assert sum(len(part["name"] + part["description"]) for part in parts) <= 8000
+    group = next(option for option in command["options"] if option["name"] == "reports")
+    assert commands.chosen({"options": [group]}) == ("digest", [])
 
 
 @pytest.mark.parametrize(

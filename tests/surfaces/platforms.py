@@ -6,6 +6,7 @@ A driver sees only what was posted after it was made. Each method that reads wai
 import re
 from dataclasses import dataclass
 
+from pinard_bot.discord.commands import path_of
 from tests.standins import discord, slack
 from tests.surfaces.team import ACCOUNTS, start
 
@@ -137,8 +138,9 @@ class OnDiscord(OnPlatform):
             await self.fake.command(self.user, verb)
             await self._fill(*arguments)
         else:
+            path = path_of(verb)
             await self.fake.command(
-                self.user, verb, **dict(zip(self.fake.options(verb), arguments, strict=False))
+                self.user, path, **dict(zip(self.fake.options(path), arguments, strict=False))
             )
 
     async def answer(self, post, label, text):

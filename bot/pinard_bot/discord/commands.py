@@ -18,12 +18,12 @@ _SUBCOMMAND, _GROUP, _STRING = 1, 2, 3
 _MOST_OPTIONS, _LONGEST_CAPTION = 25, 100
 # Discord takes 25 subcommands and groups in all, so these topics of the help are groups.
 _GROUPS = {
-    "changes": "Commit work, or take it back",
+    "changes": "Commit work, take it back, or change the agent",
     "decisions": "Sort what waits for a person",
     "reports": "What happened, and what it cost",
-    "manage": "Schedules, parcelles, people and channels",
+    "manage": "Schedules, parcelles and people",
 }
-_AT_THE_TOP = ("diff", "undo", "asks", "decide", "dashboard", "schedules", "claim")
+_AT_THE_TOP = ("diff", "undo", "asks", "dashboard", "schedules", "person", "bind", "claim")
 _FLAGS = {"spawn": ("agent", "model", "parcelle", "after"), "handoff": ("model",)}
 _WORDS = ("project", "session", "ask", "option", "action", "name", *_FLAGS["spawn"])
 _MEANS = " · "

@@ -9,6 +9,7 @@ from pinard_bot.context import Context
 from pinard_bot.courier import Slot
 from pinard_bot.notes import Mark, Thread, long_ago
 from pinard_bot.outbox import insist
+from pinard_bot.relay.links import report_link
 from pinard_core.model.cards import Card
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
@@ -89,6 +90,7 @@ class Roots:
             self._refusals.pop(name, None)
             if root and not thread.place.thread:
                 await self._open(name, root)
+            report_link(self._context, session)
             thread = self._notes.of(Thread)[name]
             if thread.ended_at != (ended_at := session.since if session.ended else None):
                 await self._notes.save(thread.but(ended_at=ended_at))

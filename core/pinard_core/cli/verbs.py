@@ -29,7 +29,7 @@ _HEADINGS = {
         "add": ("settings", "Add a vigne or a schedule."),
         "config": ("settings", "Read or set a key of vignes.yaml."),
         "completion": ("completion", "Print the completion script for a shell."),
-        "help": ("help", "Show this list, or how to use one verb."),
+        "help": ("help", "List the verbs, or show how to use one."),
     },
     "Run": {
         "up": ("running", "Start Pinard, and keep it running."),
@@ -40,7 +40,7 @@ _HEADINGS = {
         "dashboard": (_ADDED, "Show the fleet in a browser."),
         "bot": (_ADDED, "Run the chat bot alone."),
     },
-    "Work with agents": {
+    "Agents": {
         "spawn": ("sessions", "Give a task to a new agent."),
         "ask": ("consulting", "Give the régisseur a goal or a question."),
         "send": ("steering", "Queue a message for an agent."),
@@ -55,7 +55,7 @@ _HEADINGS = {
         "report": ("report", "For agents: report progress, notify, read the issue or ask a person."),
         "chat": (_ADDED, "Talk to Pinard in this terminal."),
     },
-    "Many agents at once": {
+    "Many agents": {
         "next": ("attention", "Show the decision that unblocks most work."),
         "snooze": ("attention", "Put an ask off."),
         "assign": ("attention", "Hand an ask to someone."),
@@ -72,7 +72,7 @@ _HEADINGS = {
         "thaw": ("brake", "Let the work go on."),
         "audit": ("record", "Show who did what, where and when."),
     },
-    "Asks and notifications": {
+    "Asks": {
         "asks": ("asks", "List what is waiting for a person."),
         "decide": ("asks", "Answer an ask."),
         "notify": ("notify", "Say something in the vignoble's channels."),
@@ -80,7 +80,7 @@ _HEADINGS = {
         "invite": ("enrolment", "Print a one-time code for a person's laptop."),
         "revoke": ("enrolment", "Cut off a person's laptops."),
     },
-    "Schedules, parcelles and forges": {
+    "Organise": {
         "schedules": ("schedules", "List the schedules, and their next runs."),
         "schedule": ("schedules", "Add, pause, resume, run or remove a schedule."),
         "parcelles": ("parcelles", "List the streams of work."),
@@ -92,6 +92,8 @@ _HEADINGS = {
         "list-schedules": ("schedules", "The same as `schedules`."),
     },
 }
+_EVERYDAY = ("up", "spawn", "status", "next", "why", "send")
+_ALIASES = ("unschedule", "list-schedules")
 _KNOWN = {name: row for rows in _HEADINGS.values() for name, row in rows.items()}
 _BUILT_IN = {name: module for name, (module, _) in _KNOWN.items() if module != _ADDED}
 
@@ -137,14 +139,34 @@ class Verbs(click.Group):
         except PinardError as error:
             return str(error)
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    def _topics(self, ctx: click.Context) -> dict[str, list[str]]:
         names = self.list_commands(ctx)
-        width = max(map(len, names))
-        others = [name for name in names if name not in _KNOWN]
-        for heading, listed in [*_HEADINGS.items(), ("From other packages", others)]:
-            if rows := [(name.ljust(width), self.summary(ctx, name)) for name in listed if name in names]:
-                with formatter.section(heading):
-                    formatter.write_dl(rows)
+        known = {heading: [name for name in rows if name in names] for heading, rows in _HEADINGS.items()}
+        topics = known | {"Added": [name for name in names if name not in _KNOWN]}
+        return {heading: listed for heading, listed in topics.items() if listed}
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """It fits a screen of 24 lines."""
+        formatter.write_usage(ctx.command_path, "[--vignoble FOLDER] [--version] VERB ...")
+        with formatter.section("Every day"):
+            formatter.write_dl([(name, self.summary(ctx, name)) for name in _EVERYDAY])
+        rest = [
+            (heading, " ".join(name for name in names if name not in (*_EVERYDAY, *_ALIASES)))
+            for heading, names in self._topics(ctx).items()
+        ]
+        with formatter.section("More"):
+            formatter.write_dl(rest)
+        formatter.write_paragraph()
+        formatter.write_text("`pinard help VERB` says more of one, and `pinard help all` of each.")
+
+    def whole_help(self, ctx: click.Context) -> str:
+        formatter = ctx.make_formatter()
+        with formatter.section("Options"):
+            formatter.write_dl([row for option in self.params if (row := option.get_help_record(ctx))])
+        for heading, names in self._topics(ctx).items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, self.summary(ctx, name)) for name in names])
+        return formatter.getvalue().rstrip()
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
         """click's own would import every verb, to read its summary."""

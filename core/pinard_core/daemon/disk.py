@@ -3,22 +3,20 @@
 pending/<change>.json       a whole change, in one write; removed once it is published and filed
 <table>/<id>.json           a live record
 <table>/ended/<id>.json     an ended one
-audit.jsonl                 who did what
+audit.jsonl, audit.head     who did what, and the hash of the last entry
 """
 
 import logging
-import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from pinard_core.daemon.audit_log import AuditLog
 from pinard_core.daemon.change import Outgoing
 from pinard_core.files import write_through
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.limits import MB
 from pinard_core.model.record import FORMAT, Record, Stored
 
 S = TypeVar("S", bound=Stored)
@@ -43,7 +41,7 @@ class _Versioned(Record):
 class Disk:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._audit = folder / "audit.jsonl"
+        self.audit = AuditLog(folder, self._pending_audits)
         # Files that could not be read. They are left as they are, and reported.
         self.damaged: set[Path] = set()
 
@@ -80,18 +78,8 @@ class Disk:
             if (path := self._path(kind, id, True)).stat().st_mtime < before:
                 path.unlink()
 
-    def append_audits(self, entries: Iterable[AuditEntry]) -> None:
-        """A crash repeats the last batch, so lines that are there already are skipped."""
-        lines = [entry.encode() + b"\n" for entry in entries]
-        if not lines:
-            return
-        with self._audit.open("a+b") as file:
-            file.seek(max(0, file.tell() - MB // 16 - sum(map(len, lines))))
-            recent = file.read()
-            torn = b"\n" if recent and not recent.endswith(b"\n") else b""
-            file.write(torn + b"".join(line for line in lines if line not in recent))
-            file.flush()
-            os.fsync(file.fileno())
+    def _pending_audits(self) -> list[AuditEntry]:
+        return [audit for entry in self.all(Entry, ended=False) for audit in entry.audits]
 
     def _table(self, kind: type[Stored], ended: bool) -> Path:
         return self._folder / kind.table / "ended" if ended else self._folder / kind.table

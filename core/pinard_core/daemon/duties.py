@@ -2,18 +2,19 @@
 
 from pinard_core.daemon import (
     attention,
+    audit,
     brake,
     budgets,
     calls,
     collisions,
     conductors,
     covering,
+    credits,
     decisions,
     diffs,
     digest,
     enrolment,
     escalations,
-    explanations,
     grants,
     handoff,
     hearing,
@@ -88,7 +89,8 @@ DUTIES = tuple(
         reverts,
         incidents,
         collisions,
-        explanations,
+        audit,
+        credits,
         queries,
     )
 )

@@ -74,7 +74,7 @@ class Store:
         def write() -> None:
             for record in records:
                 self.disk.write(record)
-            self.disk.append_audits(audit for entry in entries for audit in entry.audits)
+            self.disk.audit.append([audit for entry in entries for audit in entry.audits])
             for entry in entries:
                 self.disk.remove(entry)
 

@@ -55,6 +55,9 @@ class Scm(Protocol):
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
         """Answer in a discussion, once for each key. The text can run no command, and mention nobody."""
 
+    async def describe(self, number: int, text: str) -> None:
+        """Optional: put the text in the description, in place of the last one, and keep all the rest."""
+
     async def changes(self, number: int, commit: str) -> list[FileChange]: ...
 
     async def failure_log(self, pipeline: Pipeline) -> str:

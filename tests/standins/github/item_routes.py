@@ -135,6 +135,14 @@ def pull_request(call, number):
     return _pull(project, pull) | {"mergeable": mergeable, "mergeable_state": state}
 
 
+@route("PATCH /pulls/{pull_number}", "body!")
+def edit_pull(call, number):
+    pull = call.pull(number)
+    pull.body = call.text("body")
+    call.project.touch(pull)
+    return _pull(call.project, pull)
+
+
 @route("GET /pulls/{pull_number}/files", PAGES)
 def files(call, number):
     pull = call.pull(number)

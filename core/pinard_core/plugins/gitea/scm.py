@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.plugins.forge.answer import Answer
+from pinard_core.plugins.forge.descriptions import Described, with_block
 from pinard_core.plugins.forge.failures import Rejected
 from pinard_core.plugins.forge.text import inert, keyed, title_line
 from pinard_core.plugins.gitea import jobs, merging, pipelines, wire
@@ -92,6 +93,11 @@ class GiteaScm:
             )
         else:
             await self._api.send(Answer, "POST", f"issues/{number}/comments", body=body)
+
+    async def describe(self, number: int, text: str) -> None:
+        old = (await self._api.get(Described, path := f"pulls/{number}")).body
+        if (new := with_block(old, text)) != old:
+            await self._api.send(Answer, "PATCH", path, body=new)
 
     async def changes(self, number: int, commit: str) -> list[FileChange]:
         """Those of the newest commit: a card for any other is void."""

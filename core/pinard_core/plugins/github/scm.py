@@ -6,6 +6,7 @@ from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.plugins.forge.access import segment
 from pinard_core.plugins.forge.answer import Answer
+from pinard_core.plugins.forge.descriptions import Described, with_block
 from pinard_core.plugins.forge.failures import Rejected
 from pinard_core.plugins.forge.text import inert, keyed, title_line
 from pinard_core.plugins.github import checks, conversation, jobs, merging, polling, wire
@@ -118,6 +119,11 @@ class GitHubScm:
         # The answer is still worth having if its thread was deleted.
         path = f"pulls/{number}/comments/{first.id}/replies" if first else general
         await api.send(Answer, "POST", path, body=keyed(text, key))
+
+    async def describe(self, number: int, text: str) -> None:
+        old = (await self._api.get(Described, path := f"pulls/{number}")).body
+        if (new := with_block(old, text)) != old:
+            await self._api.send(Answer, "PATCH", path, body=new)
 
     async def changes(self, number: int, commit: str) -> list[FileChange]:
         """Those of the newest commit: a card for any other is void."""

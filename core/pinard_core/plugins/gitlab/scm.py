@@ -14,6 +14,7 @@ from pinard_core.model.forge import (
 )
 from pinard_core.plugins.forge.access import segment
 from pinard_core.plugins.forge.answer import Answer
+from pinard_core.plugins.forge.descriptions import Described, with_block, without_quick_actions
 from pinard_core.plugins.forge.failures import Rejected
 from pinard_core.plugins.forge.text import inert, keyed, title_line
 from pinard_core.plugins.gitlab import jobs, merging, notes, pipelines, polling, wire
@@ -120,6 +121,11 @@ class GitLabScm:
         # The answer is still worth having if its discussion was deleted.
         where = f"discussions/{discussion}/notes" if any(d.id == discussion for d in discussions) else "notes"
         await self._api.send(Answer, "post", f"merge_requests/{number}/{where}", body=keyed(text, key))
+
+    async def describe(self, number: int, text: str) -> None:
+        old = (await self._api.get(Described, path := f"merge_requests/{number}")).description
+        if (new := with_block(old, text)) != old:
+            await self._api.send(Answer, "put", path, description=without_quick_actions(new))
 
     async def changes(self, number: int, commit: str) -> list[FileChange]:
         """Those of the newest commit: a card for any other is void."""

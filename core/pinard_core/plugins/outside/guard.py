@@ -34,6 +34,7 @@ _SLOTS: dict[str, tuple[Any, float]] = {
     "terminal": (Terminal, 120),
 }
 _CLOSE_SECONDS = 5
+_OPTIONAL = ("describe",)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +93,10 @@ class Guarded:
     async def _call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
         async def there() -> Any:
             with self._found.blamed(f"`{method}`"):
-                return self._checked(method, await getattr(await self._built(), method)(*args, **kwargs))
+                plugin = await self._built()
+                if method in _OPTIONAL and not hasattr(plugin, method):
+                    return None
+                return self._checked(method, await getattr(plugin, method)(*args, **kwargs))
 
         try:
             async with asyncio.timeout(self._seconds):

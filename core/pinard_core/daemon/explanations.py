@@ -1,5 +1,0 @@
-"""explanations."""
-
-from pinard_core.daemon.duty import Duty
-
-DUTY = Duty()

@@ -1,0 +1,1 @@
+from tests.chat.conftest import fake_slack, start  # noqa: F401
