@@ -32,7 +32,7 @@ def target_failed(change: Change, vigne: str, target: str, log: str, suspect: st
         change.save(known.but(state="forgotten"))
     fresh = _draft(change, vigne, target, log).but(suspect=suspect)
     incident = next(iter(open_on(change, vigne, target)), fresh)
-    return _take_in(change, incident.but(broken=True), log)
+    return _take_in(change, incident.but(broken=True, log=log), log)
 
 
 def _draft(change: Change, vigne: str, target: str, log: str) -> Incident:
