@@ -19,6 +19,7 @@ from pinard_core.model.prerequisites import hold_key
 from pinard_core.model.ranking import queue, yours
 from pinard_core.model.roles import Person, Role
 from pinard_core.model.sessions import Origin, Runtime, State
+from pinard_notifiers.desktop.board import calls
 from tests.standins.slack.limits import check_view
 from tests.support.records import NOW, a_session, an_actor
 
@@ -96,10 +97,10 @@ def test_a_snooze_that_is_unclear_or_too_long_is_refused(typed):
 def test_a_snoozed_ask_neither_calls_nor_times_out_and_then_starts_afresh():
     ask = snoozed(an_ask(), DEV, "5h", NOW)
     assert reminders.deadline(ask, AUDIENCE, TIMES, NOW) is None
-    assert reminders.spares(ask, "")
+    assert calls([ask], "root", hears_all=True) == []
     assert own([tended(ask, PEOPLE, NOW + 4 * HOUR)], {}, DEV) == []
-    ask, calls = calls_until(tended(ask, PEOPLE, NOW + 5 * HOUR), NOW + 7 * HOUR)
-    assert calls == [(("dev",), 300), (("dev",), 315), (("lead",), 360)]
+    ask, made = calls_until(tended(ask, PEOPLE, NOW + 5 * HOUR), NOW + 7 * HOUR)
+    assert made == [(("dev",), 300), (("dev",), 315), (("lead",), 360)]
     assert reminders.expiry(ask, AUDIENCE, TIMES) == NOW + 9 * HOUR
 
 
@@ -107,8 +108,9 @@ def test_a_snoozed_ask_neither_calls_nor_times_out_and_then_starts_afresh():
 def test_an_ask_that_was_handed_over_is_theirs_alone_until_it_escalates(typed):
     ask = assigned(an_ask(), DEV, typed, PEOPLE, NOW + HOUR)
     assert [own([ask], {}, who) for who in (DEV, an_actor(name="Sam"), LEAD)] == [[], ["a1"], []]
-    ask, calls = calls_until(ask, NOW + 3 * HOUR)
-    assert calls == [(("Sam",), 60), (("Sam",), 75), (("lead",), 120)]
+    assert [len(calls([ask], name, hears_all=False)) for name in PEOPLE] == [0, 1, 0]
+    ask, made = calls_until(ask, NOW + 3 * HOUR)
+    assert made == [(("Sam",), 60), (("Sam",), 75), (("lead",), 120)]
     assert own([ask], {}, LEAD) == ["a1"]
 
 

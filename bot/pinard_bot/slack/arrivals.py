@@ -1,6 +1,7 @@
 """Slack's payloads as the contract's records."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypedDict
 
@@ -73,7 +74,8 @@ class Arrivals:
         if "bot_id" in before or before["user"] in (self.bot_user, "USLACKBOT"):
             return None
         said = await self.message(event["channel"], before if deleted else before | after)
-        return Amendment(**vars(said) | {"id": f"{said.id}:{event['ts']}"}, of=said.id, deleted=deleted)
+        change = replace(said, id=f"{said.id}:{event['ts']}")
+        return Amendment(**vars(change), of=said.id, deleted=deleted)
 
     async def command(self, body: Json) -> Command:
         opener = Opener(origin=_origin(body["channel_id"]), response_url=body.get("response_url", ""))

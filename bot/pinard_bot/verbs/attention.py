@@ -14,7 +14,7 @@ from pinard_core.model.errors import Refused
 async def _next(context: Context, call: Call) -> None:
     """From a button it carries an answer, which is given first."""
     answered = await _answer(context, call) if call.request.option else ""
-    entries = [entry for entry in queue_of(context.view, call.actor) if entry.ask.id != answered]
+    entries = [e for e in queue_of(context.view, call.actor) if (e.ask.id, e.standing) != (answered, "yours")]
     courier = context.courier
     courier.tell(
         call.incoming, next_card(entries, call.actor, courier.redact, courier.limits.card_characters)

@@ -20,7 +20,7 @@ INVITED = "invited"
 # Not `invite`, by which an admin's laptop could become someone else, nor what only a surface may say.
 _VERBS_FROM_AFAR = {
     *("spawn", "kill", "restore", "commit", "handoff", "decide", "track-mr", "untrack-mr", "revoke"),
-    *("snooze", "assign", "undo", "redo", "revert", "merges", "freeze", "thaw"),
+    *("snooze", "assign", "undo", "redo", "revert", "merges", "grants", "freeze", "thaw"),
 }
 
 NEW_CODE = "Ask an admin for a new code, from `pinard invite`."
