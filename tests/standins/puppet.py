@@ -178,8 +178,7 @@ class Orders:
             _SPENT[session] = total = _SPENT.get(session, 0) + float(dollars)
             cost = {"amount": total, "currency": "USD"}
             update = {"sessionUpdate": "usage_update", "used": int(tokens), "size": 200000, "cost": cost}
-            params = {"sessionId": session, "update": update}
-            self._wire.write(json.dumps({"jsonrpc": "2.0", "method": "session/update", "params": params}))
+            self._wire.update(session, update)
 
     def crash(self, _):
         print("puppet: crashing as told", file=sys.stderr, flush=True)

@@ -1,5 +1,6 @@
 """discord.py's messages and interactions as the contract's records."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TypedDict, cast
 
@@ -75,7 +76,7 @@ def message(api: Api, said: discord.Message, place: Origin, *, direct: bool = Fa
 
 def edit(api: Api, said: discord.Message, place: Origin) -> Amendment:
     now = message(api, said, place)
-    return Amendment(**vars(now) | {"id": f"{now.id}:{said.edited_at}"}, of=now.id)
+    return Amendment(**vars(replace(now, id=f"{now.id}:{said.edited_at}")), of=now.id)
 
 
 def deletion(api: Api, id: int, place: Origin) -> Amendment:
