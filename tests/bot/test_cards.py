@@ -1,3 +1,5 @@
+import re
+
 from pinard_bot.cards import event_card, help_card, session_card, status_card
 from pinard_bot.fitting import whole_text
 from pinard_bot.grammar import parse_action
@@ -32,9 +34,9 @@ def test_a_long_status_keeps_what_needs_a_person_and_counts_the_rest():
 
 
 def test_help_names_every_verb_and_project():
-    text = whole_text(help_card(["api", "web"]))
-    assert [verb for verb in VERBS if verb not in text.replace("`", " ").replace(",", " ").split()] == []
-    assert "api, web" in text
+    card = help_card(["api", "web"])
+    assert VERBS.keys() <= set(re.findall(r"\w+", f"{whole_text(card)} {card.footer}"))
+    assert "api, web" in whole_text(card)
 
 
 def test_a_thread_repeats_only_messages_that_were_typed_elsewhere():

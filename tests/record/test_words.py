@@ -3,6 +3,10 @@ import itertools
 import pytest
 from click.testing import CliRunner
 
+from pinard_bot.cards import help_card
+from pinard_bot.console.display import Display
+from pinard_bot.console.lines import HINT
+from pinard_bot.console.screen import Screen
 from pinard_core.cli import main
 from pinard_core.model.explanations import explain
 from pinard_core.model.forge import Approval, Checks, MergeRequest, Pipeline, Proposal, Snapshot
@@ -44,6 +48,15 @@ def test_the_command_lines_help_fits_a_screen():
     lines = CliRunner().invoke(main, ["help"]).output.splitlines()
     assert 10 < len(lines) <= 24 and max(map(len, lines)) <= 80
     assert "Take back the last undo." in CliRunner().invoke(main, ["help", "all"]).output
+
+
+def test_chats_help_fits_a_screen(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "80")
+    display = Display(Screen())
+    for card in (help_card(["api", "web"]), HINT):
+        display.answer(card)
+    shown = capsys.readouterr().out
+    assert 10 < len(shown.splitlines()) <= 24, shown
 
 
 async def test_a_description_on_github_keeps_what_people_wrote(github, github_plugin):

@@ -44,7 +44,7 @@ def audit(vignoble: Vignoble, verify: bool, anchor: str, as_json: bool, **given:
         say(json.dumps(verdict.model_dump()) if as_json else verdict.text)
         raise click.exceptions.Exit(0 if verdict.ok else 1)
     times = {key: moment(given[key], utc_now()) for key in ("since", "until") if given[key] is not None}
-    found = Filter(**given | times).among(log.entries())
+    found = Filter.model_validate(given | times).among(log.entries())
     if as_json:
         for entry in found:
             click.echo(json.dumps(entry.model_dump(mode="json")))

@@ -92,6 +92,17 @@ class ScmContract:
         with pytest.raises(UsageError):
             await scm.snapshot(seen.number + 1000)
 
+    async def test_describing_is_safe_to_repeat_and_runs_no_command(
+        self, driver: ScmDriver, scm: Scm
+    ) -> None:
+        if not hasattr(scm, "describe"):
+            pytest.skip("`describe` is optional.")
+        before = await propose(scm, await driver.push(BRANCH, {"a.txt": "two\n"}))
+        for text in (LOUD, LOUD, ""):
+            await scm.describe(before.number, text)
+        seen = await scm.snapshot(before.number)
+        assert (seen.state, seen.title, seen.comments) == ("open", before.title, ())
+
     async def test_a_pipeline_belongs_to_its_commit_and_a_poll_notices_a_push(
         self, driver: ScmDriver, scm: Scm, restarted: Scm
     ) -> None:
