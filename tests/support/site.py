@@ -30,6 +30,7 @@ from pinard_core.bus.credentials import connect
 from pinard_core.bus.steering import Steering
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.disk import Disk
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import LOCAL, Decide, Spawn
 from pinard_core.model.roles import Speaker, local_admin
@@ -238,8 +239,8 @@ class Site:
         )
 
     def audit(self):
-        trail = self.root / ".state/audit.jsonl"
-        return [json.loads(line) for line in trail.read_text().splitlines()] if trail.exists() else []
+        """With the entries that are saved, and not yet in the log's file."""
+        return [entry.model_dump(mode="json") for entry in Disk(self.root / ".state").audit.entries()]
 
     async def close(self):
         await self._connection.aclose()
