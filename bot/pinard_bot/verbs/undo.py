@@ -1,5 +1,6 @@
 """`undo`, `redo`, `revert` and `diff` in chat."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from pinard_bot.call import Call, carry_out
@@ -38,4 +39,9 @@ async def _diff(context: Context, call: Call) -> None:
     context.courier.tell(call.incoming, (patch_card if part.path else files_card)(session, diff))
 
 
-HANDLERS = {"undo": partial(_rewind, Undo), "redo": partial(_rewind, Redo), "revert": _revert, "diff": _diff}
+HANDLERS: dict[str, Callable[[Context, Call], Awaitable[None]]] = {
+    "undo": partial(_rewind, Undo),
+    "redo": partial(_rewind, Redo),
+    "revert": _revert,
+    "diff": _diff,
+}
