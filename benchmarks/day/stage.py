@@ -17,7 +17,7 @@ from benchmarks.rig import scratch_site
 from pinard_core.model.sessions import Session
 from tests.chat.talk import LEAD
 from tests.standins.slack import FakeSlack
-from tests.support.site import PATIENCE, Site, eventually
+from tests.support.site import PATIENCE, Site, eventually, is_alive
 
 OFF = {
     "grants": {"enabled": False},
@@ -63,7 +63,7 @@ async def live(seed: int, sessions: int, *, features: bool) -> Outcome:
         )
         await slack.until(lambda: slack.open_sockets, PATIENCE)
         phone = Phone(slack)
-        person = Person(phone, partial(_settle, site, slack))
+        person = Person(phone, partial(_settle, site, slack, site.pid("daemon")))
         listening = asyncio.create_task(phone.listen())
         try:
             await _batch(phone, person, [task for task in day if not task.afternoon])
@@ -87,12 +87,14 @@ async def _batch(phone: Phone, person: Person, tasks: list[workload.Task]) -> No
     await person.sit()
 
 
-async def _settle(site: Site, slack: FakeSlack) -> None:
+async def _settle(site: Site, slack: FakeSlack, daemon: int) -> None:
     """Stands for time passing: the person learns nothing from it but that it is time to look."""
     last, since = None, time.monotonic()
 
     def at_rest() -> bool:
         nonlocal last, since
+        if not is_alive(daemon):
+            raise RuntimeError("The daemon died.")
         now = (site.view.revision, len(slack.calls))
         if now != last or any(session.status in _MOVING for session in site.view.live(Session).values()):
             last, since = now, time.monotonic()
