@@ -77,10 +77,11 @@ class Actions:
 
     async def _status(self, call: Call) -> None:
         problems = [text for health in await self._bus.health() for text in health.problems.values()]
-        problems = [freeze.sentence for freeze in self._view.live(Freeze).values()] + problems
+        freezes = [freeze.sentence for freeze in self._view.live(Freeze).values()]
         workers = workers_in(self._view.live(Session)).values()
         sessions = [session.but(task=self._courier.redact(session.task)) for session in workers]
-        self._courier.tell(call.incoming, cards.status_card(sessions, len(self._view.live(Ask)), problems))
+        card = cards.status_card(sessions, len(self._view.live(Ask)), problems, freezes)
+        self._courier.tell(call.incoming, card)
 
     async def _asks(self, call: Call) -> None:
         uncovered = (ask for ask in self._view.live(Ask).values() if not ask.covered_by)

@@ -114,17 +114,20 @@ def kept_card(session: Session) -> Card:
     return said(text, "attention").but(buttons=(_restore(session),))
 
 
-def status_card(sessions: Collection[Session], asks: int, problems: Sequence[str]) -> Card:
+def status_card(
+    sessions: Collection[Session], asks: int, problems: Sequence[str], freezes: Sequence[str] = ()
+) -> Card:
     # What needs a person comes first, for it must survive the cut.
     ordered = sorted(sessions, key=lambda s: (status_words(s)[1] not in ("attention", "bad"), s.created_at))
-    parts = [Part(label="Problem", text=problem) for problem in problems[:5]]
+    parts = [Part(label="Frozen", text=freeze) for freeze in freezes[:5]]
+    parts += [Part(label="Problem", text=problem) for problem in problems[:5]]
     lines = [f"{status_words(s)[0]}: {headline(s.task, 60)}\n{s.id}" for s in ordered[:_MOST_SESSIONS]]
     if len(ordered) > _MOST_SESSIONS:
         lines.append(f"And {len(ordered) - _MOST_SESSIONS} more, which `pinard status` lists.")
     parts.append(Part(text="\n\n".join(lines) or f"Start one with: {usage('spawn')}"))
     return Card(
         title=plural(len(sessions), "session") if sessions else "No sessions",
-        tone="bad" if problems else "neutral",
+        tone="bad" if problems else "attention" if freezes else "neutral",
         parts=tuple(parts),
         footer=f"{plural(asks, 'ask')} waiting for a person. Type asks to answer." if asks else "",
     )

@@ -2,9 +2,12 @@
 
 import pytest
 
+from pinard_core.model.brake import FreezeWork, Thaw
+from pinard_core.model.conductors import REGISSEUR
 from pinard_core.model.events import TurnEnded, TurnStarted
 from pinard_core.model.schedules import ScheduleState
 from tests.chat.talk import LEAD, told
+from tests.conductor_tools.test_system import MAITRE, QUIET, order
 from tests.support.site import PATIENCE
 
 pytestmark = pytest.mark.long
@@ -70,7 +73,9 @@ async def test_a_freeze_holds_everything_across_a_restart_and_loses_nothing(star
     assert [(freeze["vigne"], freeze["by"]) for freeze in status["freezes"]] == [("api", "lead")]
     assert {session["status"] for session in status["sessions"]} == {"waiting"}
     await slack.command("U0VIEWER", "status")
-    await told(slack, "U0VIEWER", "lead froze api")
+    shown = await told(slack, "U0VIEWER", "lead froze api")
+    assert "Frozen" in shown
+    assert "Problem" not in shown
     assert len(site.prompts) == 2
     assert not (site.repo / "a.txt").exists()
     assert not site.view.current(ScheduleState, "tick").last_run
@@ -102,3 +107,32 @@ async def test_a_rate_limit_is_one_notice_and_the_sessions_resume_by_themselves(
     await slack.until(lambda: len(said(slack, "echo: ")) == len(ids))
     assert len(said(slack, "is limiting requests")) == 1
     assert not said(slack, "turn failed")
+
+
+async def test_a_whole_freeze_holds_conductors_old_and_new(site):
+    await site.up(runtime="process", conductors=QUIET)
+    await order(site, REGISSEUR, f"!wait {site.folder}/never")
+    await site.prompted("!wait")
+    await site.command(FreezeWork)
+    assert (await site.event(REGISSEUR, TurnEnded)).outcome == "interrupted"
+    late = await site.spawn("spawned in the frost")
+    await order(site, MAITRE, "asked in the frost")
+    await site.crash("daemon")
+    assert "frozen already" in (await site.command(FreezeWork)).text
+    for id in (REGISSEUR, MAITRE, late):
+        await site.session(id, status="waiting")
+    assert len(site.prompts) == 1
+    await site.command(Thaw)
+    for text in ("Carry on", "spawned in the frost", "asked in the frost"):
+        await site.prompted(text)
+
+
+async def test_a_new_day_releases_its_budgets_sessions(site):
+    # These zones are 25 hours apart, so they never share a date.
+    await site.up(runtime="process", budgets={"day": "$5", "timezone": "Pacific/Pago_Pago"})
+    id = await site.spawn("!spend 10 6")
+    ask = await site.ask("shared_budget")
+    await site.send(id, "kept for tomorrow")
+    site.configure(budgets={"day": "$5", "timezone": "Pacific/Kiritimati"})
+    assert "No longer needed" in (await site.closed(ask)).outcome
+    await site.prompted("kept for tomorrow")

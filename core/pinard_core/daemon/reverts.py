@@ -28,7 +28,7 @@ async def _revert(daemon: Daemon, change: Change, command: reverts.Revert, actor
     )
     change.save(session)
     order = InboxMessage(type=REVERT, message=task, sender=actor.name)
-    change.send(session, order.but(commit=seen.head, merged_as=seen.merged_as))
+    change.send(session, order.but(commit=seen.head, merged_as=reverts.landing(merged, seen)))
     return Result(text=f"Starting {session.id}, to revert !{seen.number}.", session=session.id)
 
 

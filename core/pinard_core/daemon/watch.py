@@ -28,6 +28,7 @@ from pinard_core.model.review import (
 )
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
+from pinard_core.model.undo import noting_merge
 from pinard_core.plugins.scm import Scm
 from pinard_core.service import woken
 
@@ -121,7 +122,7 @@ class Watch:
             return False
         with daemon.store.change() as change:
             before = change.session(session.id)
-            sessions.redirect(change, before, before.but(merge_request=request, target=target))
+            sessions.redirect(change, before, noting_merge(before.but(merge_request=request, target=target)))
             session = change.session(session.id)
             self._judged = self._basis(session)
             for deed, fetched in zip(deeds, evidence, strict=True):

@@ -112,13 +112,18 @@ class Rewinder:
         if names:
             raise Refused(f"Ignored files are in the way: {clip(', '.join(names), 1000)}. Move them first.")
 
-    async def _check_unmerged(self, there: str, *ours: str) -> None:
+    async def _check_unmerged(self, there: str, here: str, given: str) -> None:
         git, session, request = self._git, self._session, self._session.merge_request
         if session.push_url:
             await self._remote.fetch_target()
         # A squash leaves no trace of these commits in the target, and a fresh merge none in the record.
         merged = [request.seen.head] if request and request.seen.state == "merged" else []
-        merged += [commit for commit in ours if commit and await git.contains(session.target_ref, commit)]
+        merged += [
+            commit for commit in (here, given) if commit and await git.contains(session.target_ref, commit)
+        ]
+        for commit in session.merged_heads:
+            if await git.commit_of(commit) and await git.contains(here, commit):
+                merged.append(commit)
         for commit in merged:
             if not (await git.commit_of(commit) and await git.contains(there, commit)):
                 raise undo.merged(session)

@@ -23,6 +23,11 @@ def merge_of(session: Session, number: str) -> Snapshot:
     return seen
 
 
+def landing(session: Session, seen: Snapshot) -> str:
+    """For git to go by. Empty after an earlier merge: if that was a squash, git would take back both."""
+    return "" if set(session.merged_heads) - {seen.head} else seen.merged_as
+
+
 def task(session: Session, seen: Snapshot) -> str:
     """The commit's message too. An agent reads it only if git cannot do the work alone."""
     landed = f", which landed as {seen.merged_as}" if seen.merged_as else ""

@@ -135,6 +135,8 @@ class Session(Stored):
     # Keys of the requests that someone chose to always allow.
     grants: tuple[str, ...] = ()
     merge_request: MergeRequest | None = None
+    # The last commit of each request that was merged. After a squash, git has no other trace of them.
+    merged_heads: tuple[str, ...] = ()
     # Stands for what Pinard last wrote into that merge request's description. See `model/credits.py`.
     described: str = ""
 

@@ -71,6 +71,13 @@ def merged(session: Session) -> Refused:
     return Refused(f"That work was merged into {session.target}. To take it back: revert {session.id}")
 
 
+def noting_merge(session: Session) -> Session:
+    seen = session.merge_request.seen if session.merge_request else None
+    if not seen or seen.state != "merged" or seen.head in session.merged_heads:
+        return session
+    return session.but(merged_heads=(*session.merged_heads, seen.head))
+
+
 def unapproved(session: Session) -> Session:
     """People are asked again, about whatever the branch then has."""
     request = session.merge_request

@@ -130,7 +130,8 @@ class Workspace:
 
     async def is_own(self, commit: str) -> bool:
         places = ("heads", "remotes/origin", "pinard/targets")
-        return await self._has_more(commit, *(f"refs/{place}/{self._session.target}" for place in places))
+        targets = (f"refs/{place}/{self._session.target}" for place in places)
+        return await self._has_more(commit, *targets, *self._session.merged_heads)
 
     async def _has_more(self, commit: str, *others: str) -> bool:
         return bool(await self._git("rev-list", "-1", "--ignore-missing", commit, "--not", *others, "--"))
