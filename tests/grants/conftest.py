@@ -1,3 +1,3 @@
-from tests.surfaces.conftest import slack
+from tests.surfaces.conftest import discord, slack
 
-__all__ = ["slack"]
+__all__ = ["discord", "slack"]

@@ -100,7 +100,7 @@ async def test_a_held_failure_is_sent_when_its_time_is_up(site):
 
 
 async def test_colliding_clones_are_warned_once_and_one_waits_for_the_other(site, start):
-    slack = await start(runtime="process", workspace="clone")
+    slack = await start(runtime="process", workspace="clone", poll_seconds=0.2)
     root = await spawn(slack, "First\n!commit README.md one")
     first = (await site.ask("needs_approval")).session
     second = await site.spawn("!commit README.md one")

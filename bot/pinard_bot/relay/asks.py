@@ -7,13 +7,14 @@ from pinard_bot.courier import Slot
 from pinard_bot.fitting import reworded, shorten, size
 from pinard_bot.notes import Shown
 from pinard_bot.relay.roots import Roots
-from pinard_core.model.asks import Ask, Nudge, ask_card
+from pinard_core.model.asks import EACH, Ask, Nudge, ask_card
 from pinard_core.model.cards import Card
 from pinard_core.model.consulting import unprompted
 from pinard_core.model.reminders import nudge_card
 from pinard_core.model.sessions import Origin, Session
 
 _CUT = "This is cut short. Read the whole of it above before you decide."
+_TOO_MANY = "Too many to show here. Choose for each, or type merges to approve several."
 # Any more would not fit in one message.
 _MOST_MENTIONS = 50
 
@@ -98,8 +99,16 @@ class Asks:
         ask = self._latest[id]
         if ask.ended and not posted:
             return None
-        notice = "This is cut short." if ask.ended else _CUT
-        return shorten(self._card(ask), self._courier.limits.card_characters, notice)
+        return fitted(ask, self._card(ask), self._courier.limits.card_characters)
+
+
+def fitted(ask: Ask, card: Card, limit: int) -> Card:
+    """No button may decide asks whose lines were cut: the attached text lacks those that joined later."""
+    short = shorten(card, limit, "This is cut short." if ask.ended else _CUT)
+    if ask.ended or not ask.covering or short.parts[0].text == card.parts[0].text:
+        return short
+    each = tuple(button for button in card.buttons if button.action.endswith(f":{EACH}"))
+    return shorten(card, limit, _TOO_MANY).but(buttons=each)
 
 
 def _reminders(ask: Ask) -> dict[Slot, Nudge]:

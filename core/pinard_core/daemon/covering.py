@@ -23,6 +23,9 @@ def cover(change: Change, lead: Ask, ask: Ask, line: str = "") -> bool:
     lead = change.get(Ask, lead.id) or lead
     if not covering.has_room(lead) or ask.covering or ask.kind != lead.kind or ask.id == lead.id:
         return False
+    # The card is in another thread, so whoever it does not call would never learn that they are wanted.
+    if not set(audience_of(change, ask).first(ask)) <= set(audience_of(change, lead).first(lead)):
+        return False
     for record in covering.covered(lead, ask, line):
         change.save(record)
     return True

@@ -231,7 +231,7 @@ def ask_card(ask: Ask) -> Card:
     )
     seen = f"Seen by {', '.join(ask.seen_by)}" if ask.seen_by else ""
     footer = " · ".join(filter(None, (ask.session, f"ask {ask.id}", seen, ask.handling.note)))
-    # The others come first, so that a card that is cut short still names all that a click decides.
+    # The others come first, where a surface can tell whether it had to cut them.
     parts = (*_others(ask), *ask.parts)
     return Card(title=ask.title, tone="attention", parts=parts, buttons=buttons, footer=footer)
 

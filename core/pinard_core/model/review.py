@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pinard_core.model import comments, review_words
 from pinard_core.model.approvals import quorum
 from pinard_core.model.events import TurnEnded
-from pinard_core.model.flags import SECRET
+from pinard_core.model.flags import SECRET, UNREAD
 from pinard_core.model.forge import (
     Approval,
     Checks,
@@ -396,7 +396,7 @@ class _Look:
             self.finished and self.seen.pipeline.checks is Checks.PASSED and not self.request.awaits("review")
         )
         found = self.request.inspection.flags if self.request.inspection else ()
-        sound &= not needed.count and all(flag.name != SECRET for flag in found)
+        sound &= not needed.count and all(flag.name not in (SECRET, UNREAD) for flag in found)
         if sound and self.policy.reaction("needs_approval").action == "merge":
             return Approval(commit=self.seen.head, by="pinard", automatic=True, by_reaction=True)
         return None
