@@ -112,3 +112,16 @@ async def test_a_rule_is_offered_once_and_grants_expire_or_come_from_an_older_pi
     await site.send(id, "!run echo often\n!run echo other")
     assert (await request()).parts[0].text == "echo other"
     assert [grant["session"] for grant in (await site.pinard("grants", "--json")).json] == [id]
+
+
+async def test_in_a_crowded_project_the_card_stands_in_the_channel(site, slack):
+    await start(site, slack=slack, runtime="process")
+    chat = await OnSlack(slack).ready()
+    for _ in range(4):
+        await site.spawn("Rest")
+    fifth = await chat.spawn("Fifth\n!run echo crowded")
+    card = await slack.until(lambda: next((m for m in slack.posts() if "Deny" in m.buttons), None))
+    assert not card.thread_ts
+    assert fifth.session in card
+    await chat.click(card, "Allow")
+    assert "denied" not in (await site.event(fifth.session, Answer)).text

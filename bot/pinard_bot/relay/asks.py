@@ -69,7 +69,7 @@ class Asks:
         if not (session := await self._context.view.get(Session, ask.session)):
             return None
         if thread := self._context.thread_for(session, ask.origin):
-            return thread.place
+            return thread.place.but(thread="", message="") if ask.in_channel else thread.place
         if session.conducts and unprompted(ask.origin) and not ask.ended:
             self._roots.open(session)
         return None

@@ -16,6 +16,8 @@ from pinard_core.model.text import clip, plural
 
 _IN_THE_VIGNE = "always-vigne"
 _RUNS = "run a command"
+# With this many sessions in a vigne, a request is more likely the project's than one session's.
+_CROWD = 5
 
 
 def consider(change: Change, session: Session, event: PermissionRequested, settings: Grants) -> bool:
@@ -51,7 +53,7 @@ def _with_offers(change: Change, ask: Ask, settings: Grants) -> Ask:
         ask = ask.but(variants={_IN_THE_VIGNE: label})
     if ask.title == WISH + _RUNS and 0 < settings.offer_after <= habit.allowed + 1:
         ask = ask.but(about=ask.about | {"earns_rule": str(settings.offer_after)})
-    change.save(ask)
+    change.save(ask := ask.but(in_channel=len(at_work) >= _CROWD))
     return ask
 
 

@@ -148,6 +148,8 @@ class Ask(Stored):
     covers: tuple[Covered, ...] = ()
     # The ask whose card stands for this one, which then calls nobody.
     covered_by: str = ""
+    # Its card stands beside its session's thread. Slack pings a person for all of a thread that named them.
+    in_channel: bool = False
     created_at: datetime
     nudges: tuple[Nudge, ...] = ()
     handling: Handling = Handling()
