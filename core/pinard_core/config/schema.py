@@ -13,10 +13,12 @@ from pinard_core.config.digest import Digest
 from pinard_core.config.grants import Grants
 from pinard_core.config.incidents import Incidents
 from pinard_core.config.listening import Listen
+from pinard_core.config.monitoring import Monitoring
 from pinard_core.config.notifiers import NotifierSettings
 from pinard_core.config.plugins import PluginSettings
 from pinard_core.config.reactions import Reactions
 from pinard_core.config.reminders import QuietHours, Reminders, TimeZone
+from pinard_core.config.retention import Retention
 from pinard_core.config.section import Argv, Section, Texts, Variable
 from pinard_core.config.webhooks import Webhooks
 from pinard_core.model.errors import ConfigError
@@ -56,6 +58,9 @@ class Shared(Section):
     runtime: str = "tmux"
     workspace: str = "worktree"
     permissions: PermissionMode = "auto-edit"
+    sandbox: bool = False
+    # A session goes to a host that has all of these labels.
+    runs_on: Texts = ()
     auto_merge: bool = False
     approvals: Approvals = Approvals()
     collisions: bool = True
@@ -141,6 +146,8 @@ class Config(Shared):
     dashboard: Dashboard | None = None
     terminal: str = "iterm2"
     webhooks: Webhooks | None = None
+    monitoring: Monitoring = Monitoring()
+    retention: Retention = Retention()
     plugins: dict[str, PluginSettings] = {}
 
     def forge_settings(self, vigne: str) -> object:
