@@ -97,6 +97,14 @@ async def test_the_view_follows_a_session_to_its_end_and_still_finds_it(bus):
             await view.session(session.id + "x")
 
 
+async def test_removing_a_value_that_was_overwritten_meanwhile_leaves_the_newer_one(bus):
+    await bus.notes.put("a", a_session())
+    older = await bus.notes.revision()
+    await bus.notes.put("a", newer := a_session().but(task="newer"))
+    await bus.notes.remove_revision(older)
+    assert await bus.notes.get("a", Session) == newer
+
+
 async def test_a_record_that_cannot_be_read_does_not_stop_the_view(bus):
     session = a_session()
     async with View.follow(bus) as view:

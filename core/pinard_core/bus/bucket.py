@@ -12,6 +12,8 @@ from pinard_core.model.record import Record
 
 R = TypeVar("R", bound=Record)
 
+_SEQUENCE_NOT_FOUND = 10043
+
 
 class Entry(NamedTuple):
     key: str
@@ -50,8 +52,16 @@ class Bucket:
     async def remove(self, key: str) -> None:
         """It leaves no tombstone, so readers that follow the bucket are not told."""
         # Not a purge, which on server 2.9 makes those readers skip other keys.
-        if (found := await self._last(key)) and (sequence := found.seq):
-            await self._connection.call(lambda: self._jetstream.delete_msg(self._stream, sequence))
+        if (found := await self._last(key)) and found.seq:
+            await self.remove_revision(found.seq)
+
+    async def remove_revision(self, revision: int) -> None:
+        """A newer value of its key stays."""
+        try:
+            await self._connection.call(lambda: self._jetstream.delete_msg(self._stream, revision))
+        except nats.js.errors.BadRequestError as error:
+            if error.err_code != _SEQUENCE_NOT_FOUND:
+                raise
 
     async def _last(self, key: str) -> RawStreamMsg | None:
         subject = self._prefix + key

@@ -25,7 +25,7 @@ async def _hear_links(daemon: Daemon) -> None:
         with daemon.store.change() as change:
             if session := change.get(Session, link.session):
                 change.save(session.but(threads=session.threads | {link.surface: link.url}))
-        await persist(partial(daemon.bus.notes.remove, entry.key))
+        await persist(partial(daemon.bus.notes.remove_revision, entry.revision))
 
 
 async def _describe(daemon: Daemon, session: Session) -> None:
