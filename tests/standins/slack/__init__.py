@@ -24,6 +24,7 @@ Acting (await these)
 Reading
     messages(channel), thread(root), private(user)    lists of Message: top level; replies; seen by one person
     posts()                                           all of the bot's messages, private ones too
+    answers_to(envelope)                              those sent to a command's or click's response_url
     find(text, button=)                               the bot's latest such public message, or None
     Message: text (what people see; `"x" in message` searches it), buttons (labels), reactions,
              edits (earlier texts), pings, files, metadata, ts

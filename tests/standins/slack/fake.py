@@ -24,7 +24,7 @@ class FakeSlack:
             people.click_at_home,
             workspace.homes,
         )
-        self.edit, self.retract = people.edit, people.retract
+        self.edit, self.retract, self.answers_to = people.edit, people.retract, people.answers_to
         self.dm, self.scopes = workspace.dm, workspace.scopes
 
         self.views, self.uploads, self.calls = workspace.views, workspace.uploads, workspace.calls

@@ -117,6 +117,9 @@ class People:
             envelope.type, envelope.payload, envelope.retry_attempt + 1
         )
 
+    def answers_to(self, envelope):
+        return self.responders[envelope.payload["response_url"].rpartition("/")[2]].answers
+
     def message(self, message_or_ts):
         ts = message_or_ts.ts if isinstance(message_or_ts, Message) else message_or_ts
         return {message.ts: message for message in self._workspace.messages}[ts]

@@ -16,6 +16,7 @@ class Responder:
     channel: str
     source: Message | None = None
     uses: int = 0
+    answers: list = field(default_factory=list)
     given_at: float = field(default_factory=time.monotonic)
 
     def use_url(self, workspace, body):
@@ -35,6 +36,6 @@ class Responder:
             workspace.edit(source, **content(body))
         else:
             only_for = None if body.get("response_type") == "in_channel" else self.user
-            workspace.post(
-                self.channel, BOT_USER, timestamp(body, "thread_ts"), only_for=only_for, **content(body)
-            )
+            thread = timestamp(body, "thread_ts")
+            answer = workspace.post(self.channel, BOT_USER, thread, only_for=only_for, **content(body))
+            self.answers.append(answer)
