@@ -49,7 +49,11 @@ class Change:
 
     def live(self, kind: type[S]) -> dict[str, S]:
         saved = {record.id: record for record in self.records.values() if isinstance(record, kind)}
-        return {id: record for id, record in (self._stored.live(kind) | saved).items() if not record.ended}
+        live = self._stored.live(kind) | saved
+        for id, record in saved.items():
+            if record.ended:
+                del live[id]
+        return live
 
     def session(self, id: str) -> Session:
         session = self.get(Session, id)

@@ -5,7 +5,7 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from pinard_core.bus.subjects import Subjects
 from pinard_core.config.vignoble import Vignoble
@@ -44,7 +44,8 @@ class Store:
         return held if isinstance(held, kind) else self.disk.read(kind, id, ended=True)
 
     def live(self, kind: type[S]) -> dict[str, S]:
-        return {id: record for id, record in self._live[kind.table].items() if isinstance(record, kind)}
+        # Duties call this dozens of times for each change, so it looks at no record.
+        return cast(dict[str, S], self._live[kind.table].copy())
 
     def ended_ids(self, kind: type[Stored]) -> set[str]:
         return {*self.disk.ids(kind, ended=True), *self._unfiled[kind.table]} - self._live[kind.table].keys()
