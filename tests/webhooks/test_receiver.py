@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from pinard_core import door
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.webhooks import Webhooks
 from pinard_core.model.allowance import Allowance
@@ -102,13 +103,13 @@ async def test_an_oversized_body_is_refused_however_it_is_sent(port, heard, monk
     "sent", [b"", b"POST /gitlab HT", b"POST /gitlab HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n{"]
 )
 async def test_a_slow_sender_is_cut_off(port, monkeypatch, caplog, sent):
-    monkeypatch.setattr(receiver, "CONNECTION_SECONDS", 0.05)
+    monkeypatch.setattr(door, "CONNECTION_SECONDS", 0.05)
     assert (await answer_to(port, sent), caplog.records) == (b"", [])
 
 
 async def test_idle_connections_cannot_keep_a_forge_out(port, monkeypatch):
-    monkeypatch.setattr(receiver, "CONNECTION_SECONDS", 3600)
-    idle = [await asyncio.open_connection("127.0.0.1", port) for _ in range(receiver.CONNECTIONS)]
+    monkeypatch.setattr(door, "CONNECTION_SECONDS", 3600)
+    idle = [await asyncio.open_connection("127.0.0.1", port) for _ in range(door.CONNECTIONS)]
     assert (await hook(port))[0] == 200
     assert await idle[0][0].read() == b""
     for _, writer in idle:
@@ -116,7 +117,7 @@ async def test_idle_connections_cannot_keep_a_forge_out(port, monkeypatch):
 
 
 async def test_a_flood_is_dropped_unread(serving, monkeypatch):
-    monkeypatch.setattr(receiver, "ARRIVALS", Allowance(burst=3, seconds=3600))
+    monkeypatch.setattr(door, "ARRIVALS", Allowance(burst=3, seconds=3600))
     async with serving() as port:
         answers = [await answer_to(port, b"GET / HTTP/1.0\r\n\r\n") for _ in range(5)]
     assert list(map(bool, answers)) == [True, True, True, False, False]

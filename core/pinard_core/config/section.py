@@ -1,9 +1,10 @@
 """What every section of a user's YAML file is built from."""
 
 import shlex
+from ipaddress import ip_address
 from typing import Annotated
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from pinard_core.model.record import Record
 
@@ -12,6 +13,16 @@ Argv = Annotated[
     tuple[str, ...], BeforeValidator(lambda one: shlex.split(one) if isinstance(one, str) else one)
 ]
 Variable = Annotated[str, BeforeValidator(lambda value: "" if value is None else value)]
+
+
+def _interface(typed: str) -> str:
+    try:
+        return str(ip_address("127.0.0.1" if typed == "localhost" else typed.strip("[]")))
+    except ValueError:
+        raise ValueError("Give an IP address with no port, such as 127.0.0.1 or 0.0.0.0") from None
+
+
+Interface = Annotated[str, AfterValidator(_interface)]
 
 
 class Section(Record):

@@ -54,9 +54,11 @@ class Commands:
                 self._rate.count(actor.name, given_at)
         except Refused as error:
             # A flood is refused without touching the disk.
-            await bus.connection.announce(reply, Result.of(error).encode())
+            await bus.connection.announce(reply, (result := Result.of(error)).encode())
         else:
-            await carry_out(self._daemon, principal, command, actor)
+            result = await carry_out(self._daemon, principal, command, actor)
+        for listener in self._daemon.on_served:
+            listener(command, result, max(0, time.time() - given_at))
 
     def _identify(self, principal: str, command: Command) -> Actor:
         actor = identify(self._daemon, principal, command.speaker)

@@ -13,6 +13,7 @@ from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.forges import Forges
 from pinard_core.daemon.store import Store
 from pinard_core.host.interface import Host
+from pinard_core.model.commands import Command, Result
 from pinard_core.model.sessions import Address
 from pinard_core.model.text import Redactor
 
@@ -36,6 +37,8 @@ class Daemon:
     on_reload: list[Callable[[], None]] = field(default_factory=list)
     # Each is called with a vigne whose forge or tracker says that a poll is worth making now.
     on_webhook: list[Callable[[str], None]] = field(default_factory=list)
+    # Each is called with a command that was carried out or refused, its result, and the seconds that it took.
+    on_served: list[Callable[[Command, Result, float], None]] = field(default_factory=list)
     # Held while a command is carried out, whether a person's or a conductor's.
     commanding: asyncio.Lock = field(default_factory=asyncio.Lock)
 

@@ -2,42 +2,37 @@
 
 import asyncio
 import time
+from contextlib import AbstractAsyncContextManager
 
+from pinard_core.config.schema import Config
 from pinard_core.config.webhooks import Webhooks
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.listening import keep_listening
 from pinard_core.model.allowance import Allowance
-from pinard_core.model.errors import PinardError
 from pinard_core.service import woken
 
 # For each vigne, so that no flood of webhooks spends the forge's own limit.
 POLLS = Allowance(burst=10, seconds=5)
 # A forge sends several for one deed, and those after the first share a poll.
 _GAP_SECONDS = 0.3
-_RETRY_SECONDS = 2
-_PROBLEM = "webhooks"
+
+
+def _wanted(config: Config) -> Webhooks | None:
+    return config.webhooks if config.webhooks and config.webhooks.enabled else None
 
 
 class Waker:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._tasks = asyncio.TaskGroup()
-        self._reloaded = asyncio.Event()
         self._news: dict[str, asyncio.Event] = {}
 
     async def serve_forever(self) -> None:
-        daemon = self._daemon
-        daemon.on_reload.append(self._reloaded.set)
         async with self._tasks:
-            while True:
-                settings = daemon.config.webhooks
-                try:
-                    await (self._listen(settings) if settings and settings.enabled else self._hold(settings))
-                except PinardError as error:
-                    daemon.alerts.note(_PROBLEM, str(error))
-                    await woken(self._reloaded, _RETRY_SECONDS)
+            await keep_listening(self._daemon, "webhooks", _wanted, self._listening)
 
-    async def _listen(self, settings: Webhooks) -> None:
+    def _listening(self, settings: Webhooks) -> AbstractAsyncContextManager[None]:
         # aiohttp would cost every daemon a quarter of a second and 12 MB.
         from pinard_core.webhooks import receiver, senders
 
@@ -47,14 +42,7 @@ class Waker:
                 self._wake(vigne)
             return vignes
 
-        async with receiver.listening(settings, self._daemon.vignoble.env, heard):
-            await self._hold(settings)
-
-    async def _hold(self, settings: Webhooks | None) -> None:
-        """All is well until the settings change."""
-        self._daemon.alerts.clear(_PROBLEM)
-        while self._daemon.config.webhooks == settings:
-            await woken(self._reloaded, None)
+        return receiver.listening(settings, self._daemon.vignoble.env, heard)
 
     def _wake(self, vigne: str) -> None:
         if vigne not in self._news:
