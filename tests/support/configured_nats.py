@@ -2,21 +2,21 @@
 
 import asyncio
 import os
-import shutil
 import signal
 
 from pinard_core.bus import server
 from pinard_core.config.vignoble import Vignoble
+from tests.support.nats_server import program
 
 free_port = server._free_port
 
 
 def a_vignoble(tmp_path, name="test", **env):
-    """It sees these variables and PATH, and no other."""
+    """It sees these variables and how to find programs, and no other."""
     vignoble = Vignoble(tmp_path / name)
     vignoble.root.mkdir()
     vignoble.config_file.write_text("vignes: {}\n")
-    vars(vignoble)["env"] = {"PATH": os.environ["PATH"]} | env
+    vars(vignoble)["env"] = {"PATH": os.environ["PATH"], "PINARD_NATS_SERVER": program()} | env
     return vignoble
 
 
@@ -27,8 +27,7 @@ class ConfiguredNats:
     @classmethod
     def from_text(cls, folder, configuration):
         (folder / "nats.conf").write_text(configuration)
-        program = shutil.which("nats-server", path=os.environ["PATH"] + ":/usr/sbin")
-        return cls([program, "-c", folder / "nats.conf", "-sd", folder / "nats"])
+        return cls([program(), "-c", folder / "nats.conf", "-sd", folder / "nats"])
 
     async def start(self):
         self._process = await asyncio.create_subprocess_exec(*self._command, stderr=asyncio.subprocess.PIPE)

@@ -4,11 +4,20 @@ import asyncio
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
 from pinard_core.bus.access import Access
 from pinard_core.bus.client import Bus
+
+
+def program():
+    """PINARD_NATS_SERVER points the whole suite at another server."""
+    name = os.environ.get("PINARD_NATS_SERVER", "nats-server")
+    found = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
+    assert found, f"{name} is not a program"
+    return str(Path(found).absolute())
 
 
 class NatsServer:
@@ -22,9 +31,8 @@ class NatsServer:
         return Access(url=f"nats://127.0.0.1:{self.port}")
 
     async def start(self):
-        program = shutil.which("nats-server", path=os.environ["PATH"] + ":/usr/sbin")
         self._process = await asyncio.create_subprocess_exec(
-            *(program, "-js", "-a", "127.0.0.1", "-p", str(self.port), "-sd", self.folder),
+            *(program(), "-js", "-a", "127.0.0.1", "-p", str(self.port), "-sd", self.folder),
             stderr=asyncio.subprocess.PIPE,
         )
         async for line in self._process.stderr:

@@ -3,8 +3,10 @@
 import json
 import os
 import random
+import re
 import shutil
 import socket
+import subprocess
 from collections.abc import Collection
 from pathlib import Path
 
@@ -112,10 +114,18 @@ class OwnServer:
         if settings != before:
             write_through(self._settings_file, settings.encode())
         revoked = self._revoked_file.read_text().split() if self._revoked_file.exists() else []
-        write_through(self.config_file, configuration(settings, revoked).encode())
+        text = configuration(settings, revoked, sync=can_sync(self._program()))
+        write_through(self.config_file, text.encode())
         if before and before.port != settings.port:
             return f"Another program has taken port {before.port}, so the bus moves to port {settings.port}."
         return ""
+
+
+def can_sync(program: str) -> bool:
+    """Whether it knows `sync_interval`, with which an older server refuses to start."""
+    said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+    version = re.search(r"(\d+)\.(\d+)", said)
+    return bool(version and (int(version[1]), int(version[2])) >= (2, 10))
 
 
 def account_claims(settings: Settings, revoked: Collection[str]) -> str:
@@ -123,14 +133,10 @@ def account_claims(settings: Settings, revoked: Collection[str]) -> str:
     return jwt.account_jwt(operator, account, "pinard", jetstream=True, revoked=revoked)
 
 
-def configuration(settings: Settings, revoked: Collection[str] = ()) -> str:
+def accounts(settings: Settings, revoked: Collection[str] = ()) -> dict[str, object]:
     """In operator mode the server trusts whoever the account signs for, so a new user needs no reload."""
     operator, system, account = map(jwt.Key, (settings.operator, settings.system, settings.account))
-    options: dict[str, object] = {
-        "listen": f"{_LOOPBACK}:{settings.port}",
-        # A worker's permissions travel in its first line, and long names take that past the usual 4 KB.
-        "max_control_line": 16384,
-        "jetstream": {},
+    return {
         "operator": jwt.operator_jwt(operator, system),
         "system_account": system.public,
         "resolver": "MEMORY",
@@ -139,10 +145,24 @@ def configuration(settings: Settings, revoked: Collection[str] = ()) -> str:
             account.public: account_claims(settings, revoked),
         },
     }
+
+
+def configuration(settings: Settings, revoked: Collection[str] = (), *, sync: bool = False) -> str:
+    options: dict[str, object] = {
+        "listen": f"{_LOOPBACK}:{settings.port}",
+        # A worker's permissions travel in its first line, and long names take that past the usual 4 KB.
+        "max_control_line": 16384,
+        "jetstream": {"sync_interval": "always"} if sync else {},
+        **accounts(settings, revoked),
+    }
     if way_in := settings.entrance:
         tls = {"cert_file": way_in.certificate, "key_file": way_in.key, "timeout": _HANDSHAKE_SECONDS}
         websocket = {"listen": way_in.socket, "tls": tls, "handshake_timeout": f"{_HANDSHAKE_SECONDS}s"}
         options = {"websocket": websocket} | options
+    return as_configuration(options)
+
+
+def as_configuration(options: dict[str, object]) -> str:
     return "".join(
         f"{name}: {json.dumps(value, indent=2, ensure_ascii=False)}\n" for name, value in options.items()
     )
