@@ -12,7 +12,8 @@ from pinard_core.model.record import Record
 
 R = TypeVar("R", bound=Record)
 
-_SEQUENCE_NOT_FOUND = 10043
+# The server has two ways to say that a message is gone, and the second's code also covers other failures.
+_NO_SUCH_SEQUENCE, _NO_SUCH_MESSAGE = 10043, "no message found"
 
 
 class Entry(NamedTuple):
@@ -57,11 +58,15 @@ class Bucket:
 
     async def remove_revision(self, revision: int) -> None:
         """A newer value of its key stays."""
-        try:
-            await self._connection.call(lambda: self._jetstream.delete_msg(self._stream, revision))
-        except nats.js.errors.BadRequestError as error:
-            if error.err_code != _SEQUENCE_NOT_FOUND:
-                raise
+
+        async def delete() -> None:
+            try:
+                await self._jetstream.delete_msg(self._stream, revision)
+            except nats.js.errors.APIError as error:
+                if error.err_code != _NO_SUCH_SEQUENCE and error.description != _NO_SUCH_MESSAGE:
+                    raise
+
+        await self._connection.call(delete)
 
     async def _last(self, key: str) -> RawStreamMsg | None:
         subject = self._prefix + key
