@@ -15,24 +15,42 @@ class Figure:
     target: float | None = None
     # Whether the target binds every sample, and not just the median.
     each: bool = False
+    # What it is compared with, median to median. The target is then a multiple of that.
+    base: "Figure | None" = None
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.samples)
 
     @property
     def missed(self) -> bool:
-        judged = max(self.samples) if self.each else statistics.median(self.samples)
-        return self.target is not None and judged >= self.target
+        if self.target is None:
+            return False
+        if self.base:
+            return self.median / self.base.median > self.target
+        return (max(self.samples) if self.each else self.median) >= self.target
 
     @property
-    def row(self) -> str:
-        values = [f"{pick(self.samples):.1f} {self.unit}" for pick in (statistics.median, max)]
-        target = "" if self.target is None else f"{self.target:g} {self.unit}"
-        cells = [self.name, str(len(self.samples)), *values, target + (", MISSED" if self.missed else "")]
-        return f"| {' | '.join(cells)} |"
+    def cells(self) -> dict[str, str]:
+        unit = "×" if self.base else f" {self.unit}"
+        target = "" if self.target is None else f"{self.target:g}{unit}"
+        return {
+            "Figure": self.name,
+            "Samples": str(len(self.samples)),
+            "Median": f"{self.median:.1f} {self.unit}",
+            "Highest": f"{max(self.samples):.1f} {self.unit}",
+            "Ratio": f"{self.median / self.base.median:.2f}× {self.base.name.lower()}" if self.base else "",
+            "Target": target + (", MISSED" if self.missed else ""),
+        }
 
 
 def report(figures: Sequence[Figure], load_before: float) -> int:
     """Print a Markdown table, and return the exit status."""
-    print("| Figure | Samples | Median | Highest | Target |\n|---|--:|--:|--:|--:|")
-    print(*(figure.row for figure in figures), sep="\n")
+    rows = [figure.cells for figure in figures]
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    print(f"| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
+    for row in rows:
+        print(f"| {' | '.join(row[column] for column in columns)} |")
     print(
         f"\n{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}. "
         f"Load average over a minute: {load_before:.2f} before, {os.getloadavg()[0]:.2f} after."

@@ -1,27 +1,53 @@
-"""`python -m benchmarks.latency`: from Slack to the agent's prompt, the floor under that, and memory."""
+"""`python -m benchmarks.latency`: the chat and the command line, each against its floor; and memory."""
 
+import argparse
 import asyncio
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Awaitable
+from collections.abc import AsyncIterator, Awaitable
+from pathlib import Path
 
+from benchmarks import peer
 from benchmarks.figures import Figure, report
 from benchmarks.rig import Rig, running, spare_is_warm
 from tests.chat.talk import LEAD, answers
 from tests.standins.slack import Message
 
-SESSIONS = 15
+ROUNDS = 15
 REPLIES = 2
-SPAWN, REPLY = "Slash command to first prompt", "Thread reply to prompt"
-TARGET_MS = {SPAWN: 300, REPLY: 30}
+COMMANDS = 2
+# The peer takes seconds, so it joins only one round in this many.
+PEER_EVERY = 3
 TARGET_MB = 80
 
+FLOOR, BARE = "Floor", "Bare start"
+SPAWN, REPLY = "Slash command to first prompt", "Thread reply to prompt"
+HELP, STATUS = "`pinard --help`", "`pinard status`"
+PEER_SPAWN, PEER_REPLY = "Peer: request to first prompt", "Peer: message to prompt"
+STEPS = ("Floor: `git worktree add`", "Floor: `tmux new-session`", "Floor: starting the agent")
+# The table's rows: what each is compared with, and how many times that it may take.
+ROWS: dict[str, tuple[str | None, float | None]] = {
+    **dict.fromkeys((FLOOR, *STEPS), (None, None)),
+    SPAWN: (FLOOR, 3),
+    REPLY: (FLOOR, 0.3),
+    PEER_SPAWN: (FLOOR, None),
+    PEER_REPLY: (FLOOR, None),
+    BARE: (None, None),
+    HELP: (BARE, 5),
+    STATUS: (BARE, 20),
+}
+PINARD = str(Path(sys.executable).with_name("pinard"))
+PROGRAMS = {BARE: (sys.executable, "-c", "pass"), HELP: (PINARD, "--help"), STATUS: (PINARD, "status")}
 
-async def to_prompt(rig: Rig, saying: Awaitable[object], text: str) -> float:
+Samples = AsyncIterator[tuple[str, float]]
+
+
+async def to_prompt(rig: Rig | peer.Peer, saying: Awaitable[object], text: str) -> float:
     began = time.monotonic()
     await saying
     return await rig.prompted(text) - began
@@ -39,7 +65,7 @@ async def settled(rig: Rig, task: str, turns: int) -> Message:
 async def command_time(rig: Rig, *argv: str) -> float:
     def run() -> float:
         began = time.monotonic()
-        subprocess.run(argv, cwd=rig.site.repo, env=rig.site.env, check=True)
+        subprocess.run(argv, cwd=rig.site.root, env=rig.site.env, stdout=subprocess.DEVNULL, check=True)
         return time.monotonic() - began
 
     return await asyncio.to_thread(run)
@@ -54,41 +80,80 @@ async def agent_time(rig: Rig) -> float:
     return await rig.prompted("floor") - began
 
 
-async def floor(rig: Rig, name: str) -> dict[str, float]:
+async def floor(rig: Rig, name: str) -> Samples:
     """The steps of a spawn that any tool must take, with no Pinard around them."""
-    worktree = ("git", "worktree", "add", "-q", "-b", name, str(rig.site.folder / name))
-    pane = ("tmux", "-L", f"pinard-{rig.site.vignoble.name}", "new-session", "-d", "-s", name, "cat", "-")
-    return {
-        "Floor: `git worktree add`": await command_time(rig, *worktree),
-        "Floor: `tmux new-session`": await command_time(rig, *pane),
-        "Floor: starting the agent": await agent_time(rig),
-    }
+    site = rig.site
+    worktree = ("git", "-C", str(site.repo), "worktree", "add", "-q", "-b", name, str(site.folder / name))
+    pane = ("tmux", "-L", f"pinard-{site.vignoble.name}", "new-session", "-d", "-s", name, "cat", "-")
+    steps = [await command_time(rig, *worktree), await command_time(rig, *pane), await agent_time(rig)]
+    for sample in zip((FLOOR, *STEPS), (sum(steps), *steps), strict=True):
+        yield sample
 
 
-async def measure(rig: Rig) -> list[Figure]:
-    seconds: defaultdict[str, list[float]] = defaultdict(list)
+async def session(rig: Rig, task: str) -> Samples:
+    yield SPAWN, await to_prompt(rig, rig.slack.command(LEAD, f"spawn api {task}"), task)
+    root = await settled(rig, task, turns=1)
+    for reply in range(REPLIES):
+        text = f"Reply {reply} after {task.lower()}"
+        yield REPLY, await to_prompt(rig, rig.slack.say(LEAD, text, thread=root), text)
+        await settled(rig, task, turns=reply + 2)
+
+
+async def peer_session(other: peer.Peer, task: str) -> Samples:
+    yield PEER_SPAWN, await to_prompt(other, other.spawn(task), task)
+    for reply in range(REPLIES):
+        await other.settled()
+        text = f"Reply {reply} after {task.lower()}"
+        yield PEER_REPLY, await to_prompt(other, other.send(text), text)
+    await other.end()
+
+
+async def command_line(rig: Rig) -> Samples:
+    for name, argv in [*PROGRAMS.items()] * COMMANDS:
+        yield name, await command_time(rig, *argv)
+
+
+def compared(milliseconds: dict[str, list[float]]) -> list[Figure]:
+    figures: dict[str, Figure] = {}
+    for name, (base, times) in ROWS.items():
+        if name in milliseconds:
+            figures[name] = Figure(
+                name, "ms", milliseconds[name], times, base=figures[base] if base else None
+            )
+    return [*figures.values()]
+
+
+async def measure(rig: Rig, other: peer.Peer | None) -> list[Figure]:
+    """Each round samples everything, so that a change in load falls on both sides of a ratio."""
+    milliseconds: defaultdict[str, list[float]] = defaultdict(list)
     await spare_is_warm(rig.site)
-    for number in range(SESSIONS):
+    for number in range(ROUNDS):
         task = f"Task {number:03}"
-        seconds[SPAWN].append(await to_prompt(rig, rig.slack.command(LEAD, f"spawn api {task}"), task))
-        root = await settled(rig, task, turns=1)
-        for reply in range(REPLIES):
-            text = f"Reply {reply} in session {number:03}"
-            seconds[REPLY].append(await to_prompt(rig, rig.slack.say(LEAD, text, thread=root), text))
-            await settled(rig, task, turns=reply + 2)
-        for name, took in (await floor(rig, f"floor-{number}")).items():
-            seconds[name].append(took)
-    times = [Figure(name, "ms", [s * 1000 for s in seconds[name]], TARGET_MS.get(name)) for name in seconds]
+        parts = [session(rig, task), floor(rig, f"floor-{number}"), command_line(rig)]
+        if other and number % PEER_EVERY == 0:
+            parts.append(peer_session(other, task))
+        for part in parts:
+            async for name, seconds in part:
+                milliseconds[name].append(seconds * 1000)
     memory = rig.resident_megabytes()
-    return times + [Figure(f"Memory: {name}", "MB", memory[name], TARGET_MB, each=True) for name in memory]
+    sizes = [Figure(f"Memory: {name}", "MB", memory[name], TARGET_MB, each=True) for name in memory]
+    return compared(milliseconds) + sizes
 
 
-async def main() -> int:
+async def main(with_peer: bool) -> int:
     load = os.getloadavg()[0]
-    async with running(max_workers=SESSIONS) as rig:
-        figures = await measure(rig)
+    beside = peer.running() if with_peer else contextlib.nullcontext()
+    async with running(max_workers=ROUNDS) as rig, beside as other:
+        figures = await measure(rig, other)
     return report(figures, load)
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main()))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--peer", action="store_true", help="install cli-agent-orchestrator, and measure it too"
+    )
+    with_peer = parser.parse_args().peer
+    if with_peer:
+        peer.install_and_isolate()
+    sys.exit(asyncio.run(main(with_peer)))

@@ -19,6 +19,7 @@ from tests.standins.slack import FakeSlack
 from tests.support.site import PATIENCE, Site, eventually
 
 MB = 1_000_000
+INSTANT_AGENT = Path(__file__).with_name("instant_agent.py")
 
 
 @dataclass
@@ -60,7 +61,7 @@ def _is_being_read(path: Path) -> bool:
 
 
 @contextlib.asynccontextmanager
-async def _lines_of(fifo: Path) -> AsyncIterator[asyncio.StreamReader]:
+async def lines_of(fifo: Path) -> AsyncIterator[asyncio.StreamReader]:
     os.mkfifo(fifo)
     reader = asyncio.StreamReader()
     # Open for writing too, so that it does not end when an agent does.
@@ -84,12 +85,12 @@ async def scratch_site() -> AsyncIterator[Site]:
 
 
 @contextlib.asynccontextmanager
-async def running(**config: object) -> AsyncIterator[Rig]:
+async def running(script: Path = INSTANT_AGENT, **config: object) -> AsyncIterator[Rig]:
     """`config` is merged into vignes.yaml."""
     async with FakeSlack() as slack, scratch_site() as site:
         fifo = site.folder / "prompts"
-        agent = [sys.executable, "-I", "-S", str(Path(__file__).with_name("instant_agent.py")), str(fifo)]
-        async with _lines_of(fifo) as prompts:
+        agent = [sys.executable, "-I", "-S", str(script), str(fifo)]
+        async with lines_of(fifo) as prompts:
             await site.up(
                 env=slack.env,
                 agent="instant",
