@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 
 import click
 import pytest
@@ -9,10 +11,18 @@ from pinard_core.cli import main
 
 async def test_the_help_imports_nothing_heavy(pinard):
     done = await pinard("--help", PYTHONPROFILEIMPORTTIME="1")
-    imported = set(re.findall(r"\| +(\w+)", done.err))
+    imported = set(re.findall(r"\| +([\w.]+)", done.err))
     assert "spawn" in done.out
     assert "click" in imported
-    assert not imported & {"pydantic", "nats", "yaml", "slack_bolt"}
+    assert not imported & {"pydantic", "nats", "yaml", "slack_bolt", "asyncio", "importlib.metadata"}
+
+
+def test_status_imports_only_what_it_reads():
+    code = "import sys, pinard_core.cli.status; print(*sys.modules)"
+    imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert {"nats", "pinard_core.model.sessions"} <= imported
+    ours = ("model.events", "model.asks", "model.schedules", "bus.joining", "config.schema", "daemon")
+    assert not imported & {"aiohttp", "yaml", "rich", "libtmux", *(f"pinard_core.{name}" for name in ours)}
 
 
 async def test_the_help_lists_our_verbs_and_other_packages(pinard):

@@ -1,4 +1,9 @@
-"""The typed client that every component uses."""
+"""The typed client that every component uses.
+
+Events and notifications are imported where they are decoded: they are many, and most verbs read none.
+"""
+
+from __future__ import annotations
 
 import asyncio
 import contextlib
@@ -19,19 +24,20 @@ from pinard_core.bus.connection import Connection, NobodyThere
 from pinard_core.bus.streams import streams
 from pinard_core.model.commands import Command, Result
 from pinard_core.model.errors import PinardError, Unavailable
-from pinard_core.model.events import EVENTS, Event
 from pinard_core.model.health import Health
 from pinard_core.model.limits import KB, check_attachment
 from pinard_core.model.messages import Attachment, Output
 from pinard_core.model.names import digest
-from pinard_core.model.notifications import Alert, Notification
 from pinard_core.model.queries import QUERY_SECONDS, Query
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address
-from pinard_core.model.voice import ToolUse
 
 if TYPE_CHECKING:
     from nacl.secret import SecretBox
+
+    from pinard_core.model.events import Event
+    from pinard_core.model.notifications import Alert, Notification
+    from pinard_core.model.voice import ToolUse
 
 R = TypeVar("R", bound=Record)
 log = logging.getLogger(__name__)
@@ -71,7 +77,7 @@ def decode(kind: type[R], message: Msg) -> R | None:
         return None
 
 
-def _box(file_id: str) -> "SecretBox":
+def _box(file_id: str) -> SecretBox:
     """Any worker can fetch any chunk by a wildcard, so a file's id is its key, and is in no subject."""
     from nacl.secret import SecretBox
 
@@ -91,7 +97,7 @@ class Bus:
     @contextlib.asynccontextmanager
     async def connect(
         cls, access: Access, vignoble: str, name: str, *, patient: bool = False
-    ) -> AsyncIterator["Bus"]:
+    ) -> AsyncIterator[Bus]:
         connection = Connection(access)
         try:
             await connection.open(f"pinard {vignoble} {name}", patient=patient)
@@ -160,6 +166,8 @@ class Bus:
 
     def happening(self, message: Msg) -> Happening | None:
         """None for junk, and for types that only a newer release or the Go tool knows."""
+        from pinard_core.model.events import EVENTS
+
         kind = EVENTS.get(message.subject.split(".", 7)[7])
         if not kind or not (event := decode(kind, message)):
             return None
@@ -179,6 +187,8 @@ class Bus:
 
     async def notifications(self, parcelle: str, after: int) -> AsyncGenerator[News, None]:
         """The vignoble's own or, with "*", every parcelle's, past a cursor."""
+        from pinard_core.model.notifications import Notification
+
         subject = self.subjects.notifications(parcelle)
         reader = self.connection.read(subjects.NOTIFICATIONS, subject, after, follow=True)
         async with contextlib.aclosing(reader) as messages:
@@ -191,6 +201,8 @@ class Bus:
 
     async def alerts(self, after: int = 0, *, follow: bool = False) -> AsyncGenerator[Listed, None]:
         """The dashboard's notifications past a cursor, oldest first."""
+        from pinard_core.model.notifications import Alert
+
         reader = self.connection.read(self.subjects.own("alerts"), self.subjects.alerts, after, follow=follow)
         async with contextlib.aclosing(reader) as messages:
             async for message in messages:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from pinard_core.bus.subjects import EVENTS, INBOXES, ISSUES, NOTIFICATIONS, SCHEDULES, Subjects
-from pinard_core.model import events
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Address
 
@@ -72,6 +71,9 @@ def _reading(stream: str) -> tuple[str, ...]:
 
 
 def for_worker(names: Subjects, address: Address) -> Grant:
+    # Here, because every verb makes a grant, and few need the events.
+    from pinard_core.model import events
+
     types = (type for type, kind in events.EVENTS.items() if issubclass(kind, events.WorkerEvent))
     publish = [names.agent(address, f"events.{type}") for type in types]
     publish += [names.agent(address, channel) for channel in ("output", "call")]

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from pinard_core.bus import gate, joining, steering
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.config.vignoble import Vignoble
@@ -32,6 +31,8 @@ class Seat:
 
     async def steer(self, request: Steer) -> str:
         """Straight to the worker or, from a laptop, by way of the daemon."""
+        from pinard_core.bus import gate, steering
+
         if self.holder:
             check_message(request.text)
             return await self.bus.ask_daemon(gate.STEER, request, steering.longest_wait(request))
@@ -42,6 +43,8 @@ class Seat:
 async def seated(vignoble: Vignoble, *, patient: bool = False) -> AsyncIterator[Seat]:
     """On a laptop, the block ends with `Refused` when its access is revoked."""
     if vignoble.joined:
+        from pinard_core.bus import joining
+
         ours = joining.credential(vignoble)
         async with joining.connect(ours.access, vignoble.name, patient=patient) as bus:
             yield Seat(bus, ours.principal, ours.holder)

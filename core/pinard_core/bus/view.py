@@ -13,29 +13,30 @@ from pydantic import ValidationError
 
 from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
-from pinard_core.model.asks import Ask
-from pinard_core.model.brake import Freeze
-from pinard_core.model.claims import Offer
 from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import Unavailable
-from pinard_core.model.grants import Grant
 from pinard_core.model.names import containing
-from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
-from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
-from pinard_core.model.tracking import Adoption
 
 log = logging.getLogger(__name__)
 
 S = TypeVar("S", bound=Stored)
 T = TypeVar("T")
 
-_KINDS: dict[str, type[Stored]] = {
-    kind.table: kind
-    for kind in (Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan, Grant, Freeze)
-}
+
+def _every_kind() -> tuple[type[Stored], ...]:
+    """Imported here, so that a verb that names its kinds does not wait for the rest."""
+    from pinard_core.model.asks import Ask
+    from pinard_core.model.brake import Freeze
+    from pinard_core.model.claims import Offer
+    from pinard_core.model.grants import Grant
+    from pinard_core.model.plans import Plan
+    from pinard_core.model.schedules import ScheduleState
+    from pinard_core.model.tracking import Adoption
+
+    return Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan, Grant, Freeze
 
 
 def key(table: str, id: str, *, ended: bool) -> str:
@@ -45,8 +46,9 @@ def key(table: str, id: str, *, ended: bool) -> str:
 class View:
     """The live records, kept up to date inside `View.follow`. Ended ones are fetched when asked for."""
 
-    def __init__(self, bus: Bus) -> None:
+    def __init__(self, bus: Bus, *only: type[Stored]) -> None:
         self._bus = bus
+        self._kinds = {kind.table: kind for kind in only or _every_kind()}
         self._live: dict[tuple[str, str], Stored] = {}
         self._changed = asyncio.Event()
         # Each is called with every record that changes, those that have just ended included.
@@ -55,8 +57,8 @@ class View:
         self.revision = 0
 
     @classmethod
-    async def load(cls, bus: Bus) -> "View":
-        view = cls(bus)
+    async def load(cls, bus: Bus, *only: type[Stored]) -> "View":
+        view = cls(bus, *only)
         revision = await bus.view.revision()
         async for entry in bus.view.entries("live.>"):
             view._apply(entry)
@@ -82,7 +84,7 @@ class View:
 
     def _apply(self, entry: Entry) -> None:
         self.revision = entry.revision
-        if not (kind := _KINDS.get(entry.key.split(".")[1])):
+        if not (kind := self._kinds.get(entry.key.split(".")[1])):
             return
         try:
             record = kind.model_validate_json(entry.value)

@@ -1,19 +1,21 @@
 """The daemon's records, from the bus or, while that is down, from the daemon's files."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.asks import Ask
 from pinard_core.model.brake import Freeze
 from pinard_core.model.errors import Unavailable
-from pinard_core.model.grants import Grant
 from pinard_core.model.health import Health
 from pinard_core.model.sessions import Session
 
-S = TypeVar("S", bound=Session | Ask | Grant)
+if TYPE_CHECKING:
+    from pinard_core.model.asks import Ask
+    from pinard_core.model.grants import Grant
+
+S = TypeVar("S", bound="Session | Ask | Grant")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Reading(Generic[S]):
 async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) -> Reading[S]:
     try:
         async with seated(vignoble) as seat:
-            view = await View.load(seat.bus)
+            view = await View.load(seat.bus, kind, Freeze)
             ended = await view.ended_records(kind) if ended_too else []
             records = _in_order([*view.live(kind).values(), *ended])
             return Reading(records, await seat.bus.health(), [*view.live(Freeze).values()])

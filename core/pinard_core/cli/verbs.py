@@ -100,6 +100,7 @@ _BUILT_IN = {name: module for name, (module, _) in _KNOWN.items() if module != _
 
 @cache
 def _added() -> dict[str, "EntryPoint"]:
+    """Finding these takes half as long again as the rest of `--help`, which therefore leaves them out."""
     from importlib.metadata import entry_points
 
     return {point.name: point for point in entry_points(group="pinard.verbs")}
@@ -152,7 +153,7 @@ class Verbs(click.Group):
             formatter.write_dl([(name, self.summary(ctx, name)) for name in _EVERYDAY])
         rest = [
             (heading, " ".join(name for name in names if name not in (*_EVERYDAY, *_ALIASES)))
-            for heading, names in self._topics(ctx).items()
+            for heading, names in _HEADINGS.items()
         ]
         with formatter.section("More"):
             formatter.write_dl(rest)
@@ -172,7 +173,9 @@ class Verbs(click.Group):
         """click's own would import every verb, to read its summary."""
         from click.shell_completion import CompletionItem
 
-        names = [name for name in self.list_commands(ctx) if name.startswith(incomplete)]
+        names = [name for name in _KNOWN if name.startswith(incomplete)]
+        if not names:
+            names = [name for name in _added() if name.startswith(incomplete)]
         options = click.Command.shell_complete(self, ctx, incomplete)
         return [*(CompletionItem(name, help=self.summary(ctx, name)) for name in names), *options]
 
