@@ -9,6 +9,7 @@ from nats.aio.msg import Msg
 
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
+from pinard_core.bus.mailboxes import close_mailboxes
 from pinard_core.conductor import briefing, posts
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon import sessions, targets
@@ -137,6 +138,7 @@ class Workers:
         if session.merge_request and session.vigne in self._daemon.config.vignes:
             with contextlib.suppress(PinardError):
                 await self._daemon.forges.scm(session.vigne).release(session.merge_request.seen.number)
+        await persist(partial(close_mailboxes, self._bus, session.address))
         assert session.ending
         trigger = Trigger.KILLED if session.ending == "killed" else Trigger.FINISHED
         with self._store.change() as change:
@@ -169,9 +171,13 @@ class Workers:
         async for message in self._bus.connection.read(
             subjects.INBOXES, names.agent(None, "inbox"), after, follow=True
         ):
-            with self._store.change() as change:
-                session = change.live(Session).get(names.address_in(message.subject).session)
-                if session and allows(session, Trigger.WAKE) and _rouses(session, message):
+            if not (session := self._store.get(Session, names.address_in(message.subject).session)):
+                continue
+            if session.ended:
+                # So that what is kept for a restore is counted, and can be edited.
+                await persist(partial(self._bus.connection.declare, names.inbox(session.address)))
+            elif allows(session, Trigger.WAKE) and _rouses(session, message):
+                with self._store.change() as change:
                     sessions.move(change, session, Trigger.WAKE)
 
 
