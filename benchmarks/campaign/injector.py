@@ -1,0 +1,196 @@
+"""Carries out a round's faults. One counts only if it was seen to happen while someone waited on Pinard."""
+
+import asyncio
+import contextlib
+import signal
+import time
+from collections.abc import Callable, Iterator
+
+import psutil
+
+from benchmarks.campaign import table
+from benchmarks.campaign.history import Struck
+from benchmarks.campaign.plan import Fault
+from benchmarks.campaign.points import POINTS
+from benchmarks.campaign.stage import Stage
+
+_SIGNALS = {"kill": signal.SIGKILL, "term": signal.SIGTERM}
+_LOOK_SECONDS = 0.05
+# For a victim to exist, or for Pinard to reach a trap.
+_CHANCE_SECONDS = 25
+# For the next turn, which may itself need a fault to end.
+_STEP_SECONDS = 3
+_MOST_PENDING = 8
+
+
+class Injector:
+    def __init__(self, stage: Stage, in_flight: Callable[[], int]) -> None:
+        self._stage = stage
+        self._in_flight = in_flight
+        self._began = time.monotonic()
+        self._pending: set[tuple[str, str]] = set()
+        # A cluster of three serves with one node lost, and no more.
+        self._one_node = asyncio.Lock()
+        self.struck: list[Struck] = []
+
+    async def run(self, faults: Iterator[Fault], wanted: int) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            while len(self.struck) < wanted:
+                await self._set_off(next(faults), wanted, tasks)
+
+    async def _set_off(self, fault: Fault, wanted: int, tasks: asyncio.TaskGroup) -> None:
+        """Faults overlap, but no more are under way than are still wanted."""
+        key = (fault.kind, fault.target)
+
+        def has_room() -> bool:
+            missing = wanted - len(self.struck)
+            return key not in self._pending and len(self._pending) < min(_MOST_PENDING, missing)
+
+        await self._wait(lambda: has_room() or len(self.struck) >= wanted)
+        due = self._steps() + fault.steps
+        await self._wait(lambda: self._steps() >= due or not has_room(), _STEP_SECONDS * fault.steps)
+        if has_room():
+            self._pending.add(key)
+            tasks.create_task(self._strike(fault)).add_done_callback(lambda _: self._pending.remove(key))
+
+    def _steps(self) -> int:
+        log = self._stage.deeds.read_bytes()
+        return log.count(b'"began"') + log.count(b'"finished"')
+
+    async def _wait(
+        self, seen: Callable[[], object], seconds: float = float("inf"), pause: float = _LOOK_SECONDS
+    ) -> bool:
+        deadline = time.monotonic() + seconds
+        while not (found := seen()) and time.monotonic() < deadline:
+            await asyncio.sleep(pause)
+        return bool(found)
+
+    async def _strike(self, fault: Fault) -> None:
+        match fault.kind, fault.target:
+            case "kill" | "term" | "pause", "node":
+                way = self._lose_node
+            case "kill" | "term", _:
+                way = self._signal
+            case "pause", _:
+                way = self._pause
+            case "crash", _:
+                way = self._crash
+            case "cut", target:
+                way = self._cut_slack if target == "slack" else self._cut
+            case _:
+                way = self._fail_call
+        with contextlib.suppress(psutil.NoSuchProcess):
+            await way(fault)
+
+    def _now(self, fault: Fault) -> Struck:
+        return Struck(fault.kind, fault.target, round(time.monotonic() - self._began, 2), self._in_flight())
+
+    def _count(self, struck: Struck) -> None:
+        if struck.in_flight:
+            self.struck.append(struck)
+
+    async def _victim(self, role: str, choice: int) -> psutil.Process | None:
+        found: list[psutil.Process] = []
+
+        def look() -> bool:
+            running = table.processes(self._stage.site.folder)
+            found.extend(p for name, p in running if name == role and p.status() != psutil.STATUS_STOPPED)
+            return bool(found)
+
+        return found[choice % len(found)] if await self._wait(look, _CHANCE_SECONDS, 0.5) else None
+
+    async def _signal(self, fault: Fault) -> None:
+        if victim := await self._victim(fault.target, fault.choice):
+            victim.send_signal(_SIGNALS[fault.kind])
+            self._count(self._now(fault))
+
+    async def _lose_node(self, fault: Fault) -> None:
+        node = self._stage.nodes[fault.choice % len(self._stage.nodes)]
+        async with self._one_node:
+            if fault.kind == "pause":
+                await self._hold(psutil.Process(node.process.pid), fault)
+                return
+            struck = self._now(fault)
+            try:
+                await node.stop(_SIGNALS[fault.kind])
+                await asyncio.sleep(fault.seconds)
+            finally:
+                await node.start()
+            self._count(struck)
+
+    async def _pause(self, fault: Fault) -> None:
+        if victim := await self._victim(fault.target, fault.choice):
+            await self._hold(victim, fault)
+
+    async def _hold(self, victim: psutil.Process, fault: Fault) -> None:
+        # tmux continues a pane's process as soon as it stops, unless tmux is stopped too.
+        parent = victim.parent()
+        with contextlib.ExitStack() as stack:
+            for process in [parent, victim] if parent and parent.name().startswith("tmux") else [victim]:
+                process.suspend()
+                stack.callback(_resume, process)
+            struck = self._now(fault)
+            await asyncio.sleep(fault.seconds)
+            if victim.status() == psutil.STATUS_STOPPED:
+                self._count(struck)
+
+    async def _crash(self, fault: Fault) -> None:
+        traps = self._stage.traps
+        traps.arm(fault.target, fault.choice % (POINTS[fault.target].passes + 1))
+        try:
+            await self._wait(lambda: traps.fired(fault.target), _CHANCE_SECONDS)
+        finally:
+            traps.disarm(fault.target)
+        if traps.fired(fault.target):
+            self._count(self._now(fault))
+
+    async def _cut(self, fault: Fault) -> None:
+        links = self._stage.links[fault.target]
+        before, struck = sum(link.harmed for link in links), self._now(fault)
+        with contextlib.ExitStack() as stack:
+            for link in links:
+                link.cut()
+                stack.callback(link.mend)
+            await asyncio.sleep(fault.seconds)
+        if sum(link.harmed for link in links) > before:
+            self._count(struck)
+
+    async def _cut_slack(self, fault: Fault) -> None:
+        slack = self._stage.slack
+        if await self._wait(lambda: slack.open_sockets, _CHANCE_SECONDS):
+            mended = time.monotonic() + fault.seconds
+            for method in ("apps.connections.open", "chat.postMessage", "chat.update", "response_url"):
+                slack.fail(method, times=None, match=lambda _: time.monotonic() < mended)
+            slack.drop_sockets()
+            self._count(self._now(fault))
+
+    async def _fail_call(self, fault: Fault) -> None:
+        service, _, call = fault.target.partition(" ")
+        status = {"429": 429, "5xx": (500, 502, 503)[fault.choice % 3], "lost reply": None}[fault.kind]
+        if await (self._fail_slack if service == "slack" else self._fail_gitlab)(call, status, fault.choice):
+            self._count(self._now(fault))
+
+    async def _fail_slack(self, method: str, status: int | None, choice: int) -> bool:
+        deadline, hit = time.monotonic() + _CHANCE_SECONDS, False
+
+        def match(_: object) -> bool:
+            nonlocal hit
+            return (hit := time.monotonic() < deadline)
+
+        # A server error may come after the call has had its effect.
+        after_effect = status is None or (status != 429 and choice % 2 == 1)
+        self._stage.slack.fail(method, status=status, match=match, after_effect=after_effect)
+        return await self._wait(lambda: hit, _CHANCE_SECONDS)
+
+    async def _fail_gitlab(self, pattern: str, status: int | None, _: int) -> bool:
+        gitlab = self._stage.gitlab
+        armed = gitlab.fail(status, pattern, retry_after=1) if status else gitlab.lose_reply(pattern)
+        try:
+            return await self._wait(lambda: armed.hits, _CHANCE_SECONDS)
+        finally:
+            armed.clear()
+
+
+def _resume(process: psutil.Process) -> None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process.resume()

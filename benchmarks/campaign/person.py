@@ -1,0 +1,199 @@
+"""Someone who plays scripts in Slack. They see only what Slack shows, and try again when nothing happens."""
+
+import asyncio
+import contextlib
+import copy
+import itertools
+import re
+import time
+from collections.abc import Awaitable, Callable, Hashable
+from functools import lru_cache
+
+from benchmarks.campaign.checker import ACCEPTED
+from benchmarks.campaign.plan import Script
+from tests.standins.slack import BOT_USER, Envelope, FakeSlack, Message, NotAcknowledged
+
+MERGE = "Approve and merge"
+SESSION = re.compile(r"\w+--\w+-\w+")
+_ENDED = re.compile(r"^(Killed|Merged|Done) · ", re.MULTILINE)
+_LOOK_SECONDS = 0.1
+_RETRY_SECONDS = 3
+_UNANSWERED_SECONDS = 8
+
+
+class Stall(Exception):
+    """Pinard never did what someone was waiting for."""
+
+
+def text_of(message: Message) -> str:
+    return _text(message, len(message.edits))
+
+
+@lru_cache(4096)
+def _text(message: Message, _edits: int) -> str:
+    return str(message.text)
+
+
+def roots(slack: FakeSlack, name: str = "") -> list[Message]:
+    return [root for root in slack.messages() if f"order {name}{'-0 ' if name else ''}" in text_of(root)]
+
+
+def has_ended(root: Message) -> bool:
+    # A merged session lives on until its branch's pipeline is known, and says how to steer it till then.
+    return bool(_ENDED.search(text_of(root))) and "Reply in the thread" not in text_of(root)
+
+
+class Person:
+    """`lead` approves. `second` is a colleague who races them to each button."""
+
+    def __init__(
+        self, slack: FakeSlack, number: int, overtake: Callable[[str], None], patience: float
+    ) -> None:
+        self._slack = slack
+        self._lead, self._second = f"U0LEAD{number}", f"U0SECOND{number}"
+        self._overtake = overtake
+        self._patience = patience
+        self._tried: dict[Hashable, float] = {}
+        self._gestures: set[asyncio.Task[object]] = set()
+        self._turns = itertools.count(number)
+        self._orders: list[str] = []
+        self.waiting = False
+        self.mended: list[str] = []
+
+    async def play(self, script: Script) -> None:
+        self._take_up(await self._spawn(script))
+        for burst in script.bursts:
+            for deed in burst:
+                await self._reply(deed)
+            await self._until(self._answered, "answers")
+        if script.ending == "restore":
+            await self._kill()
+            await self._reply("commit")
+            await self._until(self._answered, "an answer after a restore")
+        await (self._kill() if script.ending in ("kill", "restore") else self._merge(script.ending))
+
+    async def tidy(self, root: Message) -> None:
+        """For a session whose spawn was given up on, and came late."""
+        self._take_up(root)
+        await self._until(self._answered, "a late session's answer")
+        await self._kill()
+
+    def _take_up(self, root: Message) -> None:
+        self._root, self._session = root, SESSION.findall(text_of(root))[-1]
+        self._orders = re.findall(r"order (\S+)", text_of(root))[:1]
+
+    async def _spawn(self, script: Script) -> Message:
+        deadline, self.waiting = time.monotonic() + self._patience, True
+        for attempt in itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.count()):
+            name = f"{script.name}t{attempt}"
+            await self._look(lambda: self._slack.open_sockets, deadline)
+            with contextlib.suppress(NotAcknowledged):
+                sent = await self._slack.command(self._lead, f"spawn {script.vigne} order {name}-0 commit")
+                if found := await self._thread(name, sent, deadline):
+                    return found
+        raise Stall(f"{script.name} never got a thread")
+
+    async def _thread(self, name: str, sent: Envelope, deadline: float) -> Message | None:
+        answers = self._slack.answers_to(sent)
+        await self._look(lambda: answers or roots(self._slack, name), time.monotonic() + _UNANSWERED_SECONDS)
+        if any(ACCEPTED.search(answer.text) for answer in answers):
+            await self._look(lambda: roots(self._slack, name), deadline)
+        if not (found := roots(self._slack, name)):
+            self.mended.append(f"Spawned again. {answers[0].text if answers else 'There was no answer.'}")
+        return next(iter(found), None)
+
+    async def _look(self, seen: Callable[[], object], deadline: float) -> None:
+        while not seen() and time.monotonic() < deadline:
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _reply(self, deed: str) -> None:
+        self._orders.append(order := f"{self._orders[0][:-2]}-{len(self._orders)}")
+        message = await self._slack.say(self._lead, f"order {order} {deed}", thread=self._root)
+        if message.envelopes and next(self._turns) % 4 == 0:
+            self._make(self._slack.redeliver(message.envelopes[0]))
+
+    def _posts(self) -> list[Message]:
+        return [post for post in self._slack.posts() if post.thread_ts == self._root.ts and not post.only_for]
+
+    def _answered(self) -> bool:
+        said = "\n".join(text for text in map(text_of, self._posts()) if text.startswith("Finished "))
+        return all(f"Finished {order} " in said for order in self._orders)
+
+    def _cards(self, button: str) -> list[Message]:
+        return [post for post in self._posts() if " · ask " in text_of(post) and button in post.buttons]
+
+    async def _kill(self) -> None:
+        def kill() -> bool:
+            if not (ended := has_ended(self._root)):
+                self._command("kill")
+            return ended
+
+        await self._until(kill, "its end")
+
+    async def _merge(self, ending: str) -> None:
+        def approve() -> bool:
+            for card in self._cards(MERGE):
+                self._press(card, MERGE, MERGE)
+            return has_ended(self._root) and self._answered()
+
+        await self._until(lambda: self._cards(MERGE), "a card to merge it")
+        if ending == "race":
+            await self._reply("commit")
+        elif ending == "overtaken":
+            self._overtake(self._session)
+        await self._until(approve, "its merge")
+
+    async def _until(self, reached: Callable[[], object], what: str) -> None:
+        deadline, self.waiting = time.monotonic() + self._patience, True
+        while not reached():
+            if time.monotonic() > deadline:
+                raise Stall(f"{self._session} ({self._orders[0]}): waited in vain for {what}")
+            await self._attend()
+            await asyncio.sleep(_LOOK_SECONDS)
+        self.waiting = False
+
+    async def _attend(self) -> None:
+        for card in self._cards("Deny"):
+            self._press(card, "Allow", "Deny")
+        for card in self._cards("Retry"):
+            self._press(card, "Retry", "Retry")
+        if stuck := re.search(r"^Stuck · .*\n(.*)", text_of(self._root), re.MULTILINE):
+            if not self._cards("Retry") and self._command("restore"):
+                self.mended.append(f"Restored. {stuck[1]}")
+        elif has_ended(self._root) and not self._answered():
+            self._command("restore")
+        for post in self._posts():
+            failed = post.user == BOT_USER and text_of(post).startswith("The push failed.")
+            if failed and post.ts not in self._tried and not self._ending():
+                self._tried[post.ts] = time.monotonic()
+                self.mended.append("Wrote again. The push failed.")
+                await self._reply("talk")
+
+    def _ending(self) -> bool:
+        return (self._session, "kill") in self._tried and self._answered()
+
+    def _is_due(self, key: Hashable) -> bool:
+        due = self._slack.open_sockets and time.monotonic() > self._tried.get(key, 0) + _RETRY_SECONDS
+        if due:
+            self._tried[key] = time.monotonic()
+        return bool(due)
+
+    def _command(self, verb: str) -> bool:
+        if due := self._is_due((self._session, verb)):
+            self._make(self._slack.command(self._lead, f"{verb} {self._session}"))
+        return due
+
+    def _press(self, card: Message, mine: str, theirs: str) -> None:
+        """In turn: a double click, a race that either may win, and a single click."""
+        if self._is_due(card.ts):
+            lead, second = (self._lead, mine), (self._second, theirs)
+            for user, label in ((lead, lead), (lead, second), (second, lead), (lead,))[next(self._turns) % 4]:
+                self._make(self._slack.click(user, copy.copy(card), label))
+
+    def _make(self, gesture: Awaitable[object]) -> None:
+        async def make() -> None:
+            with contextlib.suppress(NotAcknowledged):
+                await gesture
+
+        self._gestures.add(task := asyncio.create_task(make()))
+        task.add_done_callback(self._gestures.discard)

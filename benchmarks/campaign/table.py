@@ -1,0 +1,33 @@
+"""A round's processes, as the process table has them."""
+
+import contextlib
+from pathlib import Path
+
+import psutil
+
+_ROLES = {
+    "pinard_core.daemon": "daemon",
+    "pinard_bot": "bot",
+    "pinard_core.worker": "worker",
+    "up": "supervisor",
+}
+_PROGRAMS = {"nats-server": "bus", "tmux": "tmux", "tmux: server": "tmux"}
+
+
+def processes(folder: Path) -> list[tuple[str, psutil.Process]]:
+    """Each with its role, oldest first. All that a round starts, and nothing else, has its HOME in there."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            home = process.environ().get("HOME", "")
+            if home.startswith(f"{folder}/") and process.status() != psutil.STATUS_ZOMBIE:
+                found.append((_role(process), process))
+    return sorted(found, key=lambda each: each[1].create_time())
+
+
+def _role(process: psutil.Process) -> str:
+    argv = process.cmdline()
+    role = _PROGRAMS.get(process.name()) or next(filter(None, map(_ROLES.get, argv)), "")
+    if role == "worker" and Path(argv[-1]).is_fifo():
+        return "spare"
+    return role or ("agent" if any(word.endswith("campaign/agent.py") for word in argv) else " ".join(argv))
