@@ -7,7 +7,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,19 +85,20 @@ async def scratch_site() -> AsyncIterator[Site]:
 
 
 @contextlib.asynccontextmanager
-async def running(script: Path = INSTANT_AGENT, **config: object) -> AsyncIterator[Rig]:
+async def running(
+    script: Path = INSTANT_AGENT, env: Mapping[str, str] | None = None, **config: object
+) -> AsyncIterator[Rig]:
     """`config` is merged into vignes.yaml."""
     async with FakeSlack() as slack, scratch_site() as site:
         fifo = site.folder / "prompts"
         agent = [sys.executable, "-I", "-S", str(script), str(fifo)]
         async with lines_of(fifo) as prompts:
             await site.up(
-                env=slack.env,
+                env={**slack.env, **(env or {})},
                 agent="instant",
                 agents={"instant": {"command": agent}},
-                people={"lead": {"role": "approver", "slack": LEAD}},
                 chat={"slack": {"channel": slack.channel}},
-                **config,
+                **{"people": {"lead": {"role": "approver", "slack": LEAD}}} | config,
             )
             await slack.until(lambda: slack.open_sockets, PATIENCE)
             yield Rig(site, slack, agent, prompts)

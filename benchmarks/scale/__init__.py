@@ -1,0 +1,1 @@
+"""Pinard with many sessions and a long history. `docs/scale.md` has the figures and their method."""
