@@ -1,7 +1,12 @@
 """The one way that Pinard calls git."""
 
+import asyncio
+import contextlib
 import re
-from collections.abc import Mapping
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,6 +14,8 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import MB
 from pinard_core.model.text import tail
 from pinard_core.processes import Finished, run
+from pinard_core.sandbox.bubblewrap import confined
+from pinard_core.sandbox.description import Sandbox
 
 # An agent can write hooks and settings, and Pinard must not run them on its behalf.
 _SETTINGS = (
@@ -40,6 +47,10 @@ class GitError(PinardError):
         super().__init__(f"git {verb} failed in {folder}: {self.words}")
 
 
+def _options(*settings: str) -> list[str]:
+    return [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
+
+
 @dataclass(frozen=True)
 class Git:
     """`await Git(folder, env)("status", "--short")`. The environment is the whole of git's."""
@@ -47,6 +58,8 @@ class Git:
     folder: Path
     env: Mapping[str, str] = field(repr=False)
     settings: tuple[str, ...] = ()
+    # An agent's repository can make git run any program, so git is confined wherever but in the vigne's own.
+    sandbox: Sandbox | None = field(default=None, repr=False)
 
     async def __call__(self, *args: str | Path, stdin: str | None = None, within: float = _SECONDS) -> str:
         """What git printed, less its last newline. Raises GitError if git failed."""
@@ -59,9 +72,8 @@ class Git:
         self, *args: str | Path, stdin: str | None = None, within: float = _SECONDS
     ) -> Finished:
         """For a command whose exit status is an answer."""
-        options = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
         finished = await run(
-            ["git", "-C", self.folder, *options, *args],
+            confined(self._confinement, ["git", "-C", self.folder, *_options(*self.settings), *args]),
             env={**self.env, **_VARIABLES},
             within=within,
             stdin=None if stdin is None else stdin.encode(),
@@ -91,6 +103,34 @@ class Git:
 
     async def contains(self, commit: str, ancestor: str) -> bool:
         return await self.answer("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+    def serving(self, service: str) -> str:
+        """For `--upload-pack` or `--receive-pack`: only git's protocol then crosses the sandbox's edge."""
+        return shlex.join(confined(self._confinement, ["git", *_options("receive.autogc=false"), service]))
+
+    @contextlib.contextmanager
+    def scratch(self) -> Iterator[tuple["Git", Path]]:
+        """A temporary folder, and a git that can write in it."""
+        with tempfile.TemporaryDirectory() as name:
+            sandbox = self.sandbox and self.sandbox.but(write=(*self.sandbox.write, Path(name)))
+            yield replace(self, sandbox=sandbox), Path(name)
+
+    async def copy(self, source: Path, to: Path) -> None:
+        """With its time, by which git tells what has changed. A link leads only where git itself can go."""
+        if not self._confinement:
+            await asyncio.to_thread(shutil.copy2, source, to)
+            return
+        finished = await run(
+            confined(self._confinement, ["cp", "-p", "--", source, to]), env=self.env, within=_SECONDS
+        )
+        if finished.code:
+            raise PinardError(f"Could not copy {source}: {tail(finished.errors.strip(), 500)}")
+
+    @property
+    def _confinement(self) -> Sandbox | None:
+        if not self.sandbox or self.folder == self.sandbox.repository:
+            return None
+        return self.sandbox.but(own_home=None)
 
     def at(self, folder: Path) -> "Git":
         return replace(self, folder=folder)

@@ -21,12 +21,13 @@ _INHERITED = (
     "runtime",
     "workspace",
     "permissions",
+    "sandbox",
     "auto_merge",
     "circuit_breaker",
     "collisions",
     "incidents",
 )
-_ADDED = ("allow", "deny", "pass_env")
+_ADDED = ("allow", "deny", "pass_env", "sandbox_read", "sandbox_write")
 
 
 class Loaded(NamedTuple):
@@ -66,7 +67,7 @@ def resolved(vignoble: Vignoble, document: Document) -> Loaded:
         key, path = ("vignes", name), _absolute(vigne.path, root)
         branch = _default_branch(document, key, vigne, path)
         vigne = _inheriting(vigne, config, rules.get(key, _Rules()), _notes(root / "vignes" / name))
-        vignes[name] = vigne.but(path=path, default_branch=branch)
+        vignes[name] = vigne.but(path=path, default_branch=branch, workspace=_workspace(name, vigne))
     config = config.but(vignes=vignes)
     if credentials := go_home.credentials(vignoble.env):
         return Loaded(with_settings(config, credentials), document.warnings + credentials.warnings)
@@ -89,6 +90,16 @@ def _inheriting(vigne: Vigne, top: Config, rules: _Rules, notes: str) -> Vigne:
         agent_rules=_joined(top.agent_rules, vigne.agent_rules, rules.text, notes),
         agent_rules_file=rules.file,
     )
+
+
+def _workspace(name: str, vigne: Vigne) -> str:
+    """A worktree can write the objects of every branch, so a sandbox has a clone."""
+    if vigne.sandbox and vigne.workspace not in ("worktree", "clone"):
+        raise ConfigError(
+            f"The project {name} has `sandbox: true`, which cannot confine `workspace: {vigne.workspace}`. "
+            "Take one of them out of vignes.yaml."
+        )
+    return "clone" if vigne.sandbox else vigne.workspace
 
 
 def _default_branch(document: Document, key: Key, vigne: Vigne, path: Path) -> str:

@@ -59,6 +59,9 @@ class Shared(Section):
     workspace: str = "worktree"
     permissions: PermissionMode = "auto-edit"
     sandbox: bool = False
+    # More paths for the sandbox. A vigne's are added to those at the top.
+    sandbox_read: Texts = ()
+    sandbox_write: Texts = ()
     # A session goes to a host that has all of these labels.
     runs_on: Texts = ()
     auto_merge: bool = False

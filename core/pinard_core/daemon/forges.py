@@ -58,6 +58,7 @@ class Forges:
             folder=self._vignoble.state / "forges" / vigne,
             workspaces=self._vignoble.workspaces(self._config.vigne(vigne).path),
             changed=partial(self._changed, vigne),
+            root=self._vignoble.root,
         )
 
     def _changed(self, vigne: str, number: int) -> None:

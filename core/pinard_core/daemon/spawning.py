@@ -78,6 +78,7 @@ async def draft(
         target=target,
         workspace=str(daemon.vignoble.workspaces(settings.path) / id),
         workspace_plugin=settings.workspace,
+        sandboxed=settings.sandbox,
         push_url=push_url,
         started_by=started_by,
         origin=origin,

@@ -1,7 +1,7 @@
 """Every check, in the order of the report."""
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.doctor import agents, checkups, configuration, forges, programs, running
+from pinard_core.doctor import agents, checkups, configuration, forges, programs, running, sandbox
 from pinard_core.doctor.checks import run_all
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.findings import Finding, failed
@@ -16,6 +16,7 @@ async def examine(vignoble: Vignoble) -> list[Finding]:
     config, found = configuration.examine(vignoble)
     checks = programs.checks(vignoble, config)
     if config:
+        checks += sandbox.checks(vignoble, config)
         checks += [*agents.checks(vignoble, config), *forges.checks(vignoble, config)]
     found += await run_all([*checks, *checkups.checks(vignoble), *running.checks(vignoble)])
     return [one.but(subject=redact(one.subject), text=redact(one.text), fix=redact(one.fix)) for one in found]

@@ -1,8 +1,6 @@
 """Reads a session's changes from git, and disturbs nothing of the agent's."""
 
 import asyncio
-import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,16 +11,19 @@ from pinard_core.model.diffs import ChangedFile, Diff, DiffPart, changed_files, 
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor, clip, secrets_in
+from pinard_core.sandbox.description import Sandbox
 
 _COMPARE = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
 # A split index would leave a file in the repository, and a blank context line would lose its mark.
 _SETTINGS = ("core.splitIndex=false", "core.safecrlf=false", "diff.suppressBlankEmpty=false")
 
 
-async def diff(env: Mapping[str, str], session: Session, vigne: Vigne, part: DiffPart) -> Diff:
+async def diff(
+    env: Mapping[str, str], session: Session, vigne: Vigne, part: DiffPart, sandbox: Sandbox | None
+) -> Diff:
     workspace = Path(session.workspace)
     present = (workspace / ".git").exists()
-    git = Git(workspace if present else vigne.path, git_environment(env), _SETTINGS)
+    git = Git(workspace if present else vigne.path, git_environment(env), _SETTINGS, sandbox)
     base, head = await _ends(git, session, part, present=present)
     if not head:
         return Diff()
@@ -96,9 +97,9 @@ async def _snapshot(git: Git) -> str:
     if not index.exists():
         # The workspace is still being checked out.
         return ""
-    with tempfile.TemporaryDirectory() as scratch:
-        copy = await asyncio.to_thread(shutil.copy2, index, f"{scratch}/index")
-        apart = git.with_env(GIT_INDEX_FILE=copy, **await _no_filters(git))
+    with git.scratch() as (sharing, scratch):
+        await sharing.copy(index, scratch / "index")
+        apart = sharing.with_env(GIT_INDEX_FILE=f"{scratch}/index", **await _no_filters(git))
         # Status 1: it passed over what it cannot read, such as a nested repository with no commit.
         if (added := await apart.attempt("add", "--all", "--ignore-errors")).code > 1:
             raise GitError("add", git.folder, added)

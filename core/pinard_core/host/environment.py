@@ -8,7 +8,7 @@ from pinard_core.model.text import secrets_in
 from pinard_core.plugins.agent import AgentProfile
 
 _BASICS = ("HOME", "PATH", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*")
-_CERTIFICATES = (
+CERTIFICATES = (
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
     "NODE_EXTRA_CA_CERTS",
@@ -29,7 +29,7 @@ _GIT_SETTINGS = (
     "GIT_CONFIG_NOSYSTEM",
     "XDG_CONFIG_HOME",
 )
-_COMMON = (*_BASICS, *_CERTIFICATES, *_PROXIES, *_GIT_SETTINGS)
+_COMMON = (*_BASICS, *CERTIFICATES, *_PROXIES, *_GIT_SETTINGS)
 _PINARDS_SECRETS = ("SLACK_*_TOKEN", "DISCORD_TOKEN", "LINEAR_API_KEY", "PINARD_*_TOKEN", "PINARD_NATS_*")
 
 
@@ -49,7 +49,7 @@ def git_secrets(forge_env: Mapping[str, str]) -> list[str]:
 
 def worker_environment(env: Mapping[str, str]) -> dict[str, str]:
     """tmux sees these, so proxies are left out: their URLs can hold passwords."""
-    return _allowed(env, (*_BASICS, *_CERTIFICATES, "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"))
+    return _allowed(env, (*_BASICS, *CERTIFICATES, "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"))
 
 
 def _allowed(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:

@@ -36,6 +36,8 @@ from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.runtime import Runtime, show
 from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 from pinard_core.processes import MARKER, Process, family, stop, stop_family
+from pinard_core.sandbox import bubblewrap, needs
+from pinard_core.sandbox.description import Sandbox
 from pinard_core.worker.assignment import Assignment
 
 # -P keeps the current folder, which may be anyone's repository, off the import path.
@@ -50,6 +52,7 @@ class Launched(Record):
     process: Process
     runtime: str
     stopped: bool = False
+    sandbox: Sandbox | None = None
 
 
 class LocalHost:
@@ -89,6 +92,8 @@ class LocalHost:
                 assignment = self._assignment(
                     job, await self._profile(session.agent, {session.agent: job.agent})
                 )
+                if assignment.sandbox:
+                    await bubblewrap.require(assignment.sandbox)
                 with self._reserve(job.vigne.runtime).launching():
                     await self._stop(session)
                     assignment.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -128,11 +133,14 @@ class LocalHost:
                 raise PinardError(f"Could not remove {session.workspace}: {error}") from error
 
     async def diff(self, session: Session, vigne: Vigne, part: DiffPart) -> Diff:
-        return await diffs.diff(self._vignoble.env, session, vigne, part)
+        return await diffs.diff(self._vignoble.env, session, vigne, part, self._sandbox(session, vigne))
 
     async def rewind(self, session: Session, git_env: dict[str, str], rewind: Rewind) -> Moved:
         env = self._vignoble.env
-        git = Git(Path(session.workspace), git_environment(env) | self._marker(session))
+        sandbox = last.sandbox if (last := self._launched(session)) else None
+        if session.sandboxed and not sandbox:
+            raise Refused(f"{session.id} has no sandbox yet. Send it a message first.")
+        git = Git(Path(session.workspace), git_environment(env) | self._marker(session), sandbox=sandbox)
         redact = Redactor((*secrets_in(env), *git_secrets(git_env)))
         async with self._lock(session):
             # A daemon that died may have left a git at this.
@@ -169,7 +177,12 @@ class LocalHost:
         spare = None
         try:
             spare = await self._reserve(job.vigne.runtime).take()
-            launched = Launched(launch=job.session.launch, process=spare.process, runtime=job.vigne.runtime)
+            launched = Launched(
+                launch=job.session.launch,
+                process=spare.process,
+                runtime=job.vigne.runtime,
+                sandbox=assignment.sandbox,
+            )
             self._unassigned(job.session).touch()
             await asyncio.gather(
                 self._record(job.session, launched),
@@ -226,6 +239,11 @@ class LocalHost:
     def _assignment(self, job: Job, profile: AgentProfile) -> Assignment:
         if job.session.conducts and not profile.takes_mcp:
             raise Refused(f"{profile.name} cannot use MCP tools. Name another in `conductors.agent`.")
+        if job.vigne.sandbox and not job.session.sandboxed:
+            raise Refused(
+                f"{job.session.id} began before {job.session.vigne} had `sandbox: true`, so it cannot be "
+                "confined. Spawn a new session, or set `sandbox: false` until this one has ended."
+            )
         env, marker = self._vignoble.env, self._marker(job.session)
         return Assignment(
             job=job,
@@ -233,6 +251,7 @@ class LocalHost:
             profile=profile,
             agent_env=agent_environment(env, profile, job.vigne) | marker,
             git_env=git_environment(env) | marker,
+            sandbox=self._sandbox(job.session, job.vigne),
             secrets=(
                 *secrets_in(env),
                 *secrets_in(profile.env),
@@ -244,9 +263,16 @@ class LocalHost:
     def _workspace(
         self, session: Session, vigne: Vigne, env: dict[str, str], forge_env: dict[str, str]
     ) -> Workspace:
-        git = Git(vigne.path, git_environment(self._vignoble.env) | self._marker(session))
+        git_env = git_environment(self._vignoble.env) | self._marker(session)
+        git = Git(vigne.path, git_env, sandbox=self._sandbox(session, vigne))
         context = WorkspaceContext(session, vigne, git, env, self._folder(session), forge_env)
         return registry.load("workspace", session.workspace_plugin, self._plugins)(context)
+
+    def _sandbox(self, session: Session, vigne: Vigne) -> Sandbox | None:
+        if not session.sandboxed:
+            return None
+        sandbox = needs.for_workspace(self._vignoble.root, self._vignoble.env, vigne, Path(session.workspace))
+        return sandbox.but(own_home=self._folder(session) / "home")
 
     def _runtime(self, name: str) -> Runtime:
         if name not in self._runtimes:

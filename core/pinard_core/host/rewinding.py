@@ -45,7 +45,7 @@ class Rewinder:
         self._journal = Journal(folder)
         self._checkpoints = Checkpoints(git, session)
         self._remote = Remote(session, git, forge_env)
-        self._workspace = Workspace(session, dict(git.env), dict(forge_env), redact)
+        self._workspace = Workspace(session, git, dict(forge_env), redact)
 
     async def carry_out(self, rewind: Rewind) -> Moved:
         self._journal.load()

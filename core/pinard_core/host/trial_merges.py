@@ -38,4 +38,6 @@ async def conflicts(env: Mapping[str, str], one: Session, other: Session, vigne:
 
 def _git(env: Mapping[str, str], session: Session, vigne: Vigne) -> Git:
     workspace = Path(session.workspace)
-    return Git(workspace if (workspace / ".git").exists() else vigne.path, git_environment(env))
+    # What a sandboxed session has pushed went through the vigne's repository.
+    present = (workspace / ".git").exists() and not session.sandboxed
+    return Git(workspace if present else vigne.path, git_environment(env))

@@ -79,6 +79,8 @@ class Session(Stored):
     workspace: str
     # Recorded at spawn: only the plugin that made a workspace can save its work.
     workspace_plugin: str = "worktree"
+    # Recorded at spawn: a workspace that a confined agent has had is never trusted afterwards.
+    sandboxed: bool = False
     # Recorded at spawn, so that nothing the agent does to the repository can redirect a push.
     push_url: str = ""
     started_by: str

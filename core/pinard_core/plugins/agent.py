@@ -28,6 +28,9 @@ class AgentProfile(Record):
     sign_in_hint: str = ""
     # Files and folders in a workspace that hold the agent's own settings. Editing them always asks.
     settings_paths: tuple[str, ...] = ()
+    # What a sandbox gets of the user's home: settings that it cannot change, and a sign-in that it can renew.
+    home_settings: tuple[str, ...] = ()
+    home_sign_in: tuple[str, ...] = ()
     # The mode, or the `_meta` of `session/new`, with which the agent asks before it acts.
     asking_mode: str = ""
     asking_meta: dict[str, Any] = {}

@@ -23,6 +23,8 @@ class ScmContext:
     workspaces: Path
     # Tells the daemon that this merge request is worth a look before the next poll.
     changed: Callable[[int], None]
+    # The vignoble's folder, which a sandbox hides.
+    root: Path | None = None
 
 
 class Scm(Protocol):

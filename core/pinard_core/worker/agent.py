@@ -12,6 +12,8 @@ from pydantic import ValidationError
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.processes import MARKER, Process, stop_family
+from pinard_core.sandbox.bubblewrap import confined
+from pinard_core.sandbox.description import Sandbox
 from pinard_core.worker import choices
 from pinard_core.worker.launch import Launch
 from pinard_core.worker.rpc import Gone, Json, Peer, RpcError
@@ -68,18 +70,23 @@ class Agent:
         self.listeners: dict[str, Listener] = {}
         # For the session's own conversation. A side question never gets them.
         self.mcp_servers: list[Json] = []
+        # Where a folder that the agent is to see must be made. None: any temporary folder will do.
+        self.shared: Path | None = None
         self._env = env
         # To be chosen in each conversation.
         self._model = ""
         self._capabilities = Capabilities()
 
-    async def start(self, cwd: str, folder: Path, model: str = "", rules: str = "") -> None:
+    async def start(
+        self, cwd: str, folder: Path, model: str = "", rules: str = "", sandbox: Sandbox | None = None
+    ) -> None:
+        self.shared = folder if sandbox else None
         launch = Launch(self.profile, folder, model, rules)
         self._model = "" if self.profile.model_arguments else model
         try:
             launch.write_files()
             self.process = Process.find(
-                await self.peer.start(launch.argv, cwd, launch.environment(self._env))
+                await self.peer.start(confined(sandbox, launch.argv), cwd, launch.environment(self._env))
             )
         except OSError as error:
             hint = self.profile.install_hint or "Check its `command` in vignes.yaml."

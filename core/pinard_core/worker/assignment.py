@@ -12,6 +12,7 @@ from pydantic import Field
 from pinard_core.host.interface import Job
 from pinard_core.model.record import Record
 from pinard_core.plugins.agent import AgentProfile
+from pinard_core.sandbox.description import Sandbox
 
 
 class Assignment(Record):
@@ -26,6 +27,16 @@ class Assignment(Record):
     git_env: dict[str, str] = Field(repr=False)
     # Values to hide in everything that the worker publishes.
     secrets: tuple[str, ...] = Field(default=(), repr=False)
+    # Of its git calls and `post_create`. The agent's own is this and a little more.
+    sandbox: Sandbox | None = None
+
+    @property
+    def agents_folder(self) -> Path:
+        return self.folder / "agent"
+
+    @property
+    def socket(self) -> Path:
+        return self.folder / "tools.sock"
 
     @property
     def launcher(self) -> Path:

@@ -72,7 +72,9 @@ class SideQuestions:
         agent = self._agent
         cwd = self._workspace
         if not (agent.profile.fork_meta or agent.profile.fork_mode):
-            empty = tempfile.TemporaryDirectory(prefix="pinard-btw-", ignore_cleanup_errors=True)
+            empty = tempfile.TemporaryDirectory(
+                prefix="pinard-btw-", dir=agent.shared, ignore_cleanup_errors=True
+            )
             cwd = tidying.enter_context(empty)
         conversation, context = await self._branch(cwd)
         if conversation in agent.listeners:

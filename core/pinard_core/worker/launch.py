@@ -9,6 +9,7 @@ from typing import Any
 
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.agent import RULES_FILE, AgentProfile
+from pinard_core.sandbox.bubblewrap import cleared
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,9 @@ class Launch:
     def write_files(self) -> None:
         rules = {RULES_FILE: self.rules} if self.profile.reads_rules_file else {}
         for name, text in (self.profile.files | rules).items():
-            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).write_text(text, encoding="utf-8")
+            file = cleared(self.folder, name)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text, encoding="utf-8")
 
     def _filled(self, value: Any) -> Any:
         match value:

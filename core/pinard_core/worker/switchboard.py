@@ -37,7 +37,7 @@ class Switchboard:
     def __init__(
         self, assignment: Assignment, tools: Tools, handlers: Mapping[str, Handler], redact: Redactor
     ) -> None:
-        self._path = assignment.folder / "tools.sock"
+        self._path = assignment.socket
         self._launcher = assignment.launcher
         self._tools = tools
         self._handlers = handlers

@@ -73,9 +73,15 @@ class Tools:
         kin = {}
         for process in everyone:
             with contextlib.suppress(psutil.Error, OSError):
-                kin[process.pid] = _describe(process.pid)
+                if not self._adopts_orphans(process.pid):
+                    kin[process.pid] = _describe(process.pid)
         pids = tool_pids(kin, self._agent.pid, self._older)
         return {process for process in everyone if process.pid in pids}
+
+    def _adopts_orphans(self, pid: int) -> bool:
+        """A sandbox's first process, whose children would otherwise pass for its helpers."""
+        process = psutil.Process(pid)
+        return process.ppid() == self._agent.pid and process.name() == "bwrap"
 
 
 def _describe(pid: int) -> Kin:

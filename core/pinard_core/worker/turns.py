@@ -6,8 +6,10 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 from pinard_core.bus.client import Bus
+from pinard_core.git import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
 from pinard_core.model.limits import EVENT_CHARACTERS
@@ -17,6 +19,7 @@ from pinard_core.worker import prompts
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.attachments import blocks_of
+from pinard_core.worker.confinement import agents_sandbox
 from pinard_core.worker.conversation import Conversation
 from pinard_core.worker.gate import Gate
 from pinard_core.worker.journal import Journal
@@ -80,14 +83,13 @@ class Turns:
         self._outbox = outbox
         self._pane = pane
         self._blocks_of = partial(blocks_of, bus=bus, folder=assignment.folder)
-        self._agents_folder = assignment.folder / "agent"
+        self._assignment = assignment
         self._meter = Meter(agent)
         self._transcript = Transcript(assignment.folder)
         self.conversation = Conversation(agent, assignment, self._transcript)
+        git = Git(Path(session.workspace), assignment.git_env, sandbox=assignment.sandbox)
         self.workspace = (
-            Folder()
-            if session.conducts
-            else Workspace(session, assignment.git_env, assignment.job.git_env, outbox.redact)
+            Folder() if session.conducts else Workspace(session, git, assignment.job.git_env, outbox.redact)
         )
         self.gate = Gate(assignment, outbox, pane)
         self.live = Live(bus, session.address, pane, assignment.secrets)
@@ -104,7 +106,8 @@ class Turns:
         # While the agent starts, which takes longer.
         checkpoint = asyncio.create_task(self.workspace.open())
         try:
-            await agent.start(session.workspace, self._agents_folder, session.model, conversation.rules)
+            folder, sandbox = self._assignment.agents_folder, agents_sandbox(self._assignment)
+            await agent.start(session.workspace, folder, session.model, conversation.rules, sandbox)
             memory = self._journal.memory = self._journal.memory.after_handover(handover_of(session))
             # After a handoff, the new agent starts from the transcript.
             earlier = memory.conversation if memory.agent in ("", session.agent) else ""

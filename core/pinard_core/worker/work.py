@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import Awaitable
-from pathlib import Path
 
 from pinard_core.git import Git, GitError
 from pinard_core.model.errors import PinardError
@@ -44,11 +43,9 @@ class Folder:
 
 
 class Workspace:
-    def __init__(
-        self, session: Session, env: dict[str, str], forge_env: dict[str, str], redact: Redactor
-    ) -> None:
+    def __init__(self, session: Session, git: Git, forge_env: dict[str, str], redact: Redactor) -> None:
         self._session = session
-        self._git = Git(Path(session.workspace), env)
+        self._git = git
         self._remote = Remote(session, self._git, forge_env)
         self._branch = f"refs/heads/{session.local_branch}"
         self._redact = redact

@@ -18,6 +18,7 @@ PROFILE = AgentProfile(
     ),
     install_hint="Install it with `uv tool install --python 3.12 aider-chat==0.86.2`.",
     sign_in_hint="Set your provider's API key, or put it in ~/.aider.conf.yml on that machine.",
+    home_settings=(".aider.conf.yml", ".aider.model.settings.yml", ".aider.model.metadata.json"),
     settings_paths=(
         ".aider.conf.yml",
         ".aider.model.settings.yml",

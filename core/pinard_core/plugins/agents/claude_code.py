@@ -8,6 +8,18 @@ PROFILE = AgentProfile(
     pass_env=("ANTHROPIC_*", "CLAUDE_*", "DISABLE_*"),
     install_hint="Install it with `npm install -g @agentclientprotocol/claude-agent-acp` (Node.js 22+).",
     sign_in_hint="Run `claude` on that machine and sign in with /login, or set ANTHROPIC_API_KEY.",
+    home_settings=(
+        ".claude.json",
+        ".claude/settings.json",
+        ".claude/CLAUDE.md",
+        ".claude/agents",
+        ".claude/commands",
+        ".claude/hooks",
+        ".claude/plugins",
+        ".claude/rules",
+        ".claude/skills",
+    ),
+    home_sign_in=(".claude/.credentials.json",),
     settings_paths=(".claude", ".mcp.json"),
     # It starts in `auto`, which never asks.
     asking_mode="default",

@@ -9,6 +9,8 @@ PROFILE = AgentProfile(
     pass_env=("OPENAI_*", "CODEX_*", "AZURE_OPENAI_*"),
     install_hint="Install it with `npm install -g @agentclientprotocol/codex-acp` (Node.js 22+).",
     sign_in_hint="Run `codex login` on that machine.",
+    home_settings=(".codex/config.toml", ".codex/AGENTS.md", ".codex/rules"),
+    home_sign_in=(".codex/auth.json",),
     settings_paths=(".codex", ".agents"),
     # In its other modes it edits without asking.
     asking_mode="read-only",

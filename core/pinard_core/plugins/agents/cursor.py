@@ -8,6 +8,8 @@ PROFILE = AgentProfile(
     pass_env=("CURSOR_*",),
     install_hint="Install it from https://cursor.com/cli.",
     sign_in_hint="Run `cursor-agent login` on that machine, or set CURSOR_API_KEY.",
+    home_settings=(".cursor/cli-config.json",),
+    home_sign_in=(".config/cursor/auth.json",),
     settings_paths=(".cursor",),
     # Its read-only mode.
     fork_mode="ask",

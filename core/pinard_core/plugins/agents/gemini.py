@@ -9,6 +9,13 @@ PROFILE = AgentProfile(
     pass_env=("GEMINI_*", "GOOGLE_*"),
     install_hint="Install it with `npm install -g @google/gemini-cli` (Node.js 22+).",
     sign_in_hint="Run `gemini` on that machine and sign in, or set GEMINI_API_KEY.",
+    home_settings=(
+        ".gemini/settings.json",
+        ".gemini/GEMINI.md",
+        ".gemini/.env",
+        ".gemini/google_accounts.json",
+    ),
+    home_sign_in=(".gemini/oauth_creds.json",),
     settings_paths=(".gemini", ".env"),
     asking_mode="default",
     command_form="title",

@@ -13,6 +13,8 @@ PROFILE = AgentProfile(
     pass_env=("GROK_*", "XAI_*"),
     install_hint="Install it with `npm install -g @xai-official/grok`.",
     sign_in_hint="Run `grok login` on that machine, or set XAI_API_KEY.",
+    home_settings=(".grok/config.toml",),
+    home_sign_in=(".grok/auth.json",),
     settings_paths=(".grok", ".claude", ".cursor", ".mcp.json"),
     asking_meta={"agentProfile": {"name": "pinard", "description": "Asks first", "hooks": _HOOKS}},
     # Its `rules` key is lost when the model is set.

@@ -8,6 +8,8 @@ PROFILE = AgentProfile(
     pass_env=("KIMI_*", "MOONSHOT_*"),
     install_hint="Install it with `npm install -g @moonshot-ai/kimi-code` (Node.js 22+).",
     sign_in_hint="Run `kimi login` on that machine.",
+    home_settings=(".kimi-code/config.toml",),
+    home_sign_in=(".kimi-code/credentials",),
     settings_paths=(".kimi-code",),
     asking_mode="default",
     # It cannot fork during a turn, and a fork in the worktree would edit without asking.

@@ -32,6 +32,12 @@ PROFILE = AgentProfile(
     pass_env=("OPENCODE_*", "ANTHROPIC_*", "OPENAI_*", "OPENROUTER_*", "GEMINI_*", "XAI_*", "XDG_*_HOME"),
     install_hint="Install it with `npm install -g opencode-ai`.",
     sign_in_hint="Run `opencode auth login` on that machine.",
+    home_settings=(
+        ".config/opencode/opencode.json",
+        ".config/opencode/opencode.jsonc",
+        ".config/opencode/AGENTS.md",
+    ),
+    home_sign_in=(".local/share/opencode/auth.json",),
     settings_paths=(".opencode", "opencode.json", "opencode.jsonc"),
     reads_rules_file=True,
     fork_mode=_SIDE_MODE,

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -27,6 +28,15 @@ async def add(git: Git, path: Path, start: str, *options: str) -> None:
     await git.at(path)("reset", "-q", "--hard", "--no-recurse-submodules")
 
 
+async def clone(git: Git, path: Path) -> Git:
+    """With no files yet. Returns an unconfined git, which is safe until anything else has run there."""
+    # Objects are linked where the file system allows it. A sandbox could write through such a link.
+    how = ("--no-local", "--single-branch") if git.sandbox else ()
+    async with worktrees_lock(git):
+        await git("clone", "-q", "--no-checkout", "--origin=origin", *how, "--", git.folder, path)
+    return replace(git, folder=path, sandbox=None)
+
+
 async def entry_of(git: Git, path: Path) -> Path | None:
     """Where the repository keeps this worktree's HEAD and index. They outlive its folder."""
     entries, wanted = await common_folder(git) / "worktrees", path.resolve()
@@ -42,13 +52,13 @@ async def entry_of(git: Git, path: Path) -> Path | None:
 
 async def discard(git: Git, path: Path) -> None:
     """`git worktree remove` refuses a half-made worktree, and `prune` would touch other people's."""
-    await asyncio.to_thread(_delete, path)
+    await asyncio.to_thread(delete, path)
     async with worktrees_lock(git):
         if entry := await entry_of(git, path):
-            _delete(entry)
+            delete(entry)
 
 
-def _delete(folder: Path) -> None:
+def delete(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         # Some build tools make their folders read-only.

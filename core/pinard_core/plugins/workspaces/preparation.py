@@ -1,5 +1,6 @@
 """What a new checkout gets before anyone works in it: the vigne's `symlinks`, then its `post_create`."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,17 +11,19 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.text import Redactor, printable, secrets_in, tail
 from pinard_core.plugins.workspaces.checkout import common_folder
 from pinard_core.processes import Finished, TimedOut, run
+from pinard_core.sandbox.bubblewrap import confined
+from pinard_core.sandbox.description import Sandbox
 
 _POST_CREATE_SECONDS = 1800
 
 
 async def prepare(git: Git, vigne: Vigne, env: Mapping[str, str]) -> None:
-    """`git` is at the new checkout."""
+    """`git` is at the new checkout, and its sandbox confines the commands."""
     path = git.folder
-    if linked := [name for name in map(_inside, vigne.symlinks) if _link(vigne.path / name, path / name)]:
+    if linked := [name for name in map(_inside, vigne.symlinks) if _link(vigne.path / name, path, name)]:
         _exclude(await common_folder(git) / "info" / "exclude", linked)
     for command in vigne.post_create:
-        finished = await shell(command, path, env, _POST_CREATE_SECONDS)
+        finished = await shell(command, path, env, _POST_CREATE_SECONDS, git.sandbox)
         if finished.code:
             raise PinardError(
                 f"The post_create command `{command}` failed. Mend it in vignes.yaml.\n"
@@ -28,10 +31,13 @@ async def prepare(git: Git, vigne: Vigne, env: Mapping[str, str]) -> None:
             )
 
 
-async def shell(command: str, path: Path, env: Mapping[str, str], within: float) -> Finished:
+async def shell(
+    command: str, path: Path, env: Mapping[str, str], within: float, sandbox: Sandbox | None = None
+) -> Finished:
     """Run a command from vignes.yaml. A time-out is a failure, and the output is fit to be shown."""
+    argv = confined(sandbox, ["/bin/sh", "-c", command])
     try:
-        finished = await run(["/bin/sh", "-c", command], cwd=path, env=env, within=within, interleave=True)
+        finished = await run(argv, cwd=path, env=env, within=within, interleave=True)
         code, output = finished.code, finished.output
     except TimedOut as error:
         code, output = 1, f"{error.output}\n`{command}` did not finish within {within:g} s, and was stopped."
@@ -47,9 +53,13 @@ def _inside(name: str) -> Path:
     return path
 
 
-def _link(source: Path, link: Path) -> bool:
+def _link(source: Path, checkout: Path, name: Path) -> bool:
     """What the repository tracks is left as it is, and what the user does not have is skipped."""
+    link = checkout / name
     if not source.exists() or link.exists() or link.is_symlink():
+        return False
+    if not Path(os.path.realpath(link.parent)).is_relative_to(checkout.resolve()):
+        # A link that the repository tracks leads out of the checkout.
         return False
     link.parent.mkdir(parents=True, exist_ok=True)
     link.symlink_to(source)

@@ -4,8 +4,6 @@ The commit is shaped like a stash: its tree is the files, its first parent is HE
 index. That one's parents are the session's branch and any merge under way. Ignored files are not saved.
 """
 
-import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,15 +43,16 @@ async def capture(git: Git, path: Path, entry: Path, branch: str) -> Captured:
         merging=await own.commit_of("MERGE_HEAD"),
     )
     committed = await own("rev-parse", f"{head}^{{tree}}")
-    with tempfile.TemporaryDirectory() as scratch:
+    with own.scratch() as (own, scratch):
         # A copy, because a killed git may have left the real index locked.
         own = own.with_env(GIT_INDEX_FILE=f"{scratch}/index")
         if (entry / "index").exists():
-            shutil.copy2(entry / "index", scratch)
+            await own.copy(entry / "index", scratch / "index")
         else:
             await own("read-tree", head)
         # `write-tree` gives its index a new time, by which a recent edit would pass for no change.
-        apart = own.with_env(GIT_INDEX_FILE=shutil.copy2(f"{scratch}/index", f"{scratch}/staged"))
+        await own.copy(scratch / "index", scratch / "staged")
+        apart = own.with_env(GIT_INDEX_FILE=f"{scratch}/staged")
         # An index with conflicts has no tree. The files hold both sides.
         files = staged = (await apart.attempt("write-tree")).output.strip() or committed
         if path.exists():

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from pinard_core.git import Git
@@ -18,6 +19,9 @@ from pinard_core.plugins.scms.local.records import Candidate, Run, Shelf
 from pinard_core.plugins.workspaces import checkout
 from pinard_core.plugins.workspaces.preparation import prepare, shell
 from pinard_core.processes import MARKER, stop_family
+from pinard_core.remote import FETCH
+from pinard_core.sandbox import bubblewrap, needs
+from pinard_core.sandbox.description import Sandbox
 
 log = logging.getLogger(__name__)
 
@@ -88,10 +92,25 @@ class Pipelines:
         git, env = self._git.with_env(**marker), await asyncio.to_thread(self._environment) | marker
         if path.exists():
             await self._clean(run.number)
-        await checkout.add(git, path, await merge_commit(git, run.candidate, "Trial merge"), "--detach")
+        commit = await merge_commit(git, run.candidate, "Trial merge")
+        if self._vigne.sandbox:
+            git = replace(git, sandbox=await self._sandbox(run.number))
+            clone = await checkout.clone(git, path)
+            await clone(*FETCH, "--", git.folder, commit)
+            await clone("checkout", "-qf", "--detach", commit)
+        else:
+            await checkout.add(git, path, commit, "--detach")
         await prepare(git.at(path), self._vigne, env)
-        finished = await shell(run.command, path, env, self._vigne.tests.timeout_seconds)
+        finished = await shell(run.command, path, env, self._vigne.tests.timeout_seconds, git.sandbox)
         return not finished.code, finished.output or f"`{run.command}` ended with status {finished.code}."
+
+    async def _sandbox(self, number: int) -> Sandbox:
+        context = self._context
+        sandbox = needs.for_workspace(
+            context.root or context.folder, context.env, self._vigne, self._path(number)
+        )
+        await bubblewrap.require(sandbox)
+        return sandbox.but(own_home=self._home(number))
 
     def _environment(self) -> dict[str, str]:
         config, env = self._context.config, self._context.env
@@ -103,10 +122,14 @@ class Pipelines:
 
     async def _clean(self, number: int) -> None:
         await stop_family(marker=self._marker(number))
+        await asyncio.to_thread(checkout.delete, self._home(number))
         await checkout.discard(self._git, self._path(number))
 
     def _path(self, number: int) -> Path:
         return self._context.workspaces / f"checks-{self._context.vigne}-{number}"
+
+    def _home(self, number: int) -> Path:
+        return self._context.folder / "homes" / str(number)
 
     def _marker(self, number: int) -> str:
         return digest(str(self._path(number)))

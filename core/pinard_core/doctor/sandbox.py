@@ -1,0 +1,31 @@
+"""Whether each vigne that asks for a sandbox can have it."""
+
+from functools import partial
+
+from pinard_core.config.schema import Config, Vigne
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.doctor.checks import Check
+from pinard_core.model.findings import Finding, ok, warning
+from pinard_core.sandbox import bubblewrap, needs
+
+
+def checks(vignoble: Vignoble, config: Config) -> list[Check]:
+    subjects = {f"Sandbox of {name}": vigne for name, vigne in config.vignes.items() if vigne.sandbox}
+    return [
+        Check(subject, partial(_examine, subject, vignoble, vigne), "See docs/sandbox.md.")
+        for subject, vigne in subjects.items()
+    ]
+
+
+async def _examine(subject: str, vignoble: Vignoble, vigne: Vigne) -> list[Finding]:
+    workspace = vignoble.workspaces(vigne.path) / "none"
+    sandbox = needs.for_workspace(vignoble.root, vignoble.env, vigne, workspace)
+    await bubblewrap.require(sandbox)
+    found = [ok(subject, f"{sandbox.program} can make it.")]
+    for name in (*vigne.sandbox_read, *vigne.sandbox_write):
+        if not needs.located(name, sandbox.home, vignoble.root).exists():
+            found.append(warning(subject, f"{name} does not exist, so it is left out.", "Make it first."))
+    if "abstract=" in vignoble.env.get("DBUS_SESSION_BUS_ADDRESS", ""):
+        text = "The session bus is on an abstract socket, which the sandbox cannot hide."
+        found.append(warning(subject, text, "Run Pinard as a user who has no desktop session."))
+    return found

@@ -1,0 +1,1 @@
+"""Confining agents, and all that runs what they wrote."""

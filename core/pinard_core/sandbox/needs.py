@@ -1,0 +1,119 @@
+"""Which of this machine's paths a vigne's commands need, and which more an agent does."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pinard_core.config.schema import Vigne
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.host.environment import CERTIFICATES
+from pinard_core.model.errors import ConfigError
+from pinard_core.plugins.agent import AgentProfile
+from pinard_core.sandbox import bubblewrap
+from pinard_core.sandbox.description import Sandbox
+
+# Not /run or /var, where the machine's sockets are. resolv.conf is often a link into /run.
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/etc/resolv.conf", "/opt", "/sys"),
+    *("/nix/store", "/gnu/store", "/home/linuxbrew/.linuxbrew"),
+)
+# Variables of Pinard's own that name a secret or a socket.
+_PRIVATE = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "PINARD_CREDENTIALS")
+
+
+def for_workspace(root: Path, env: Mapping[str, str], vigne: Vigne, workspace: Path) -> Sandbox:
+    """For git, tests and `post_create`. `root` and `env` are the vignoble's. Refuses what cannot be had."""
+    program, vignoble = bubblewrap.find(env), Vignoble(root)
+    home = Path(env.get("HOME") or Path.home())
+    private = (
+        *(vignoble.env_file, vignoble.state, vignoble.logs, workspace.parent, vigne.path / ".git"),
+        *(home / ".ssh", home / ".config/pinard"),
+        Path(env.get("TMUX_TMPDIR") or "/tmp", f"tmux-{os.getuid()}"),
+        *_absolute(env.get(name, "") for name in _PRIVATE),
+    )
+
+    def checked(key: str, names: Iterable[str], base: Path) -> list[Path]:
+        paths = [located(name, home, base) for name in names]
+        for path in paths:
+            _refuse_overlap(key, path, private)
+        return paths
+
+    return Sandbox(
+        program=program,
+        workspace=workspace,
+        repository=vigne.path,
+        home=home,
+        read=(
+            *map(Path, _SYSTEM),
+            *_apart_from(home, _programs(env)),
+            home / ".config/git/ignore",
+            *checked("symlinks", vigne.symlinks, vigne.path),
+            *checked("sandbox_read", vigne.sandbox_read, root),
+        ),
+        write=tuple(checked("sandbox_write", vigne.sandbox_write, root)),
+        hide=(root, vigne.path, *private),
+    )
+
+
+def for_agent(
+    base: Sandbox, profile: AgentProfile, env: Mapping[str, str], read: Sequence[Path], write: Sequence[Path]
+) -> Sandbox:
+    """`env` is the agent's. Pinard's own code is there for the bridges and the agent's tools."""
+    program, *arguments = profile.command
+    node = shutil.which("node", path=env.get("PATH")) or ""
+    code = (
+        *_programs(env),
+        *(path for name in _absolute([program, node, sys.executable]) for path in _installation(name)),
+        *_absolute([sys.prefix, sys.base_prefix, *sys.path]),
+        *filter(os.path.isfile, _absolute(arguments)),
+    )
+    return base.but(
+        read=(*base.read, *_apart_from(base.home, code), *read),
+        write=(*base.write, *(base.home / name for name in profile.home_sign_in), *write),
+        settings=tuple(map(Path, profile.home_settings)),
+    )
+
+
+def located(name: str, home: Path, base: Path) -> Path:
+    return home / name[2:] if name.partition("/")[0] == "~" else base / name
+
+
+def _refuse_overlap(key: str, path: Path, private: Iterable[Path]) -> None:
+    real = Path(os.path.realpath(path))
+    for secret in map(Path, map(os.path.realpath, private)):
+        if real.is_relative_to(secret) or secret.is_relative_to(real):
+            raise ConfigError(
+                f"`{key}` has {path}, which would open {secret} to a sandboxed agent. "
+                "Name a narrower path, or a copy, in vignes.yaml."
+            )
+
+
+def _programs(env: Mapping[str, str]) -> Iterator[Path]:
+    yield from _absolute(env.get(name, "") for name in CERTIFICATES)
+    for folder in _absolute(env.get("PATH", "").split(os.pathsep)):
+        yield folder
+        if folder.name == "bin":
+            yield from (folder.parent / "lib", folder.parent / "pyvenv.cfg")
+
+
+def _installation(program: Path) -> Iterator[Path]:
+    """A program is seldom one file."""
+    yield program
+    real = program.resolve()
+    if packages := [folder for folder in real.parents if folder.name == "node_modules"]:
+        yield packages[-1]
+    for folder in (program.parent, real.parent):
+        yield from _programs({"PATH": str(folder)})
+        if (python := folder / "python").is_symlink():
+            yield from (python, python.resolve().parents[1] / "lib")
+
+
+def _apart_from(home: Path, paths: Iterable[Path]) -> list[Path]:
+    """A program that lies in the home itself must not bring all of it."""
+    return [path for path in paths if not home.resolve().is_relative_to(os.path.realpath(path))]
+
+
+def _absolute(names: Iterable[str]) -> list[Path]:
+    return [Path(name) for name in names if name.startswith("/")]
