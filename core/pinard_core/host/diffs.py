@@ -19,7 +19,7 @@ _SETTINGS = ("core.splitIndex=false", "core.safecrlf=false", "diff.suppressBlank
 
 
 async def diff(
-    env: Mapping[str, str], session: Session, vigne: Vigne, part: DiffPart, sandbox: Sandbox | None
+    env: Mapping[str, str], session: Session, vigne: Vigne, part: DiffPart, sandbox: Sandbox | None = None
 ) -> Diff:
     workspace = Path(session.workspace)
     present = (workspace / ".git").exists()
