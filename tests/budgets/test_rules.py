@@ -15,10 +15,10 @@ from pinard_core.model.forge import Checks, Errand, MergeRequest, Pipeline, Snap
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.outages import Outage, is_news, is_outage, struck
 from pinard_core.model.resuming import Unfinished, resumption, still_owing
-from pinard_core.model.review import answered
 from pinard_core.model.schedules import Schedule, adopt, deferred, due
 from pinard_core.model.sessions import Work
 from pinard_core.model.spending import CostQuery, Day, charged, costs, narrowed
+from pinard_core.model.standing import answered
 from pinard_core.model.usage import Usage
 from tests.support.records import NOW, a_session, an_actor
 

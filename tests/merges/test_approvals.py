@@ -9,8 +9,10 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Checks, Flag, Inspection, Pipeline, Snapshot
 from pinard_core.model.merge_runs import Place, verdict
 from pinard_core.model.reactions import Reaction
-from pinard_core.model.review import Policy, may_merge, review, voted
+from pinard_core.model.review import review
+from pinard_core.model.review_steps import Policy
 from pinard_core.model.sessions import Work
+from pinard_core.model.standing import may_merge, voted
 from tests.support.records import a_session
 
 PEOPLE = {"lead": True, "second": True, "third": True, "operator": False}

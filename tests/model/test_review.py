@@ -7,17 +7,10 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Approval, Checks, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.issues import Comment
-from pinard_core.model.review import (
-    Policy,
-    Step,
-    answered,
-    may_merge,
-    needs_opening,
-    refused,
-    retried,
-    review,
-)
+from pinard_core.model.review import review
+from pinard_core.model.review_steps import Policy, Step
 from pinard_core.model.sessions import Runtime, Session, Work
+from pinard_core.model.standing import answered, may_merge, needs_opening, refused, retried
 from tests.support.records import a_session
 
 POLICY = Policy(

@@ -7,7 +7,8 @@ import pytest
 from pinard_core.model import escalations, review_words
 from pinard_core.model.asks import Ask
 from pinard_core.model.reactions import Reaction, Route
-from pinard_core.model.review import Step, may_merge, refused
+from pinard_core.model.review_steps import Step
+from pinard_core.model.standing import may_merge, refused
 from tests.model.test_review import Story, run, said
 from tests.support.records import NOW
 

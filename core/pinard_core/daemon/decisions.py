@@ -4,7 +4,7 @@ from pinard_core.daemon import covering, grants, merge_cards, merge_queue, sessi
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.model import asks, review
+from pinard_core.model import asks, standing
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Decide, Result
 from pinard_core.model.limits import check_message
@@ -49,7 +49,7 @@ def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
     if decision.option == "kill":
         sessions.end(change, session, "killed")
     else:
-        sessions.save(change, session.but(merge_request=review.retried(session.merge_request)))
+        sessions.save(change, session.but(merge_request=standing.retried(session.merge_request)))
 
 
 DUTY = Duty(

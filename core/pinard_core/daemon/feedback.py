@@ -12,7 +12,7 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.forge import Checks, FileChange, MergeRequest
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.reactions import Route
-from pinard_core.model.review import Deed, Policy, Step
+from pinard_core.model.review_steps import Deed, Policy, Step
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
 

@@ -7,7 +7,7 @@ from pinard_core.model.fingerprints import fingerprint
 from pinard_core.model.forge import Checks
 from pinard_core.model.incidents import Failure, Incident, bound_for, cause_of, covering
 from pinard_core.model.reactions import Route
-from pinard_core.model.review import Deed, Step
+from pinard_core.model.review_steps import Deed, Step
 from pinard_core.model.sessions import Session
 
 

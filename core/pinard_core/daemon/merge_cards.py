@@ -3,7 +3,7 @@
 from pinard_core.daemon import covering, sessions
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change
-from pinard_core.model import merge_batches, review, review_words
+from pinard_core.model import merge_batches, review_words, standing
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
 from pinard_core.model.covering import look
@@ -36,7 +36,7 @@ def clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
     session, decision = change.session(ask.session), decided.decision
     request = _request(session).but(looked=ask.about["commit"])
     if decision and decision.option == "approve":
-        request = review.voted(request, name)
+        request = standing.voted(request, name)
         if not request.approval:
             change.save(session := session.but(merge_request=request))
             tally = review_words.quorum_part(request)

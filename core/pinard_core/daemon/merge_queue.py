@@ -5,8 +5,8 @@ from pinard_core.daemon.change import Change
 from pinard_core.model.asks import Ask
 from pinard_core.model.merge_batches import KIND
 from pinard_core.model.merge_runs import MergeRun, Place, stop_notice, verdict
-from pinard_core.model.review import refused
 from pinard_core.model.sessions import Session
+from pinard_core.model.standing import refused
 
 
 def line_up(change: Change) -> None:

@@ -10,8 +10,8 @@ from pinard_core.daemon.tending import tend
 from pinard_core.daemon.watch import Watch
 from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Stored
-from pinard_core.model.review import is_watched
 from pinard_core.model.sessions import Session
+from pinard_core.model.standing import is_watched
 from pinard_core.service import woken
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from pinard_core.daemon.voice import open_question
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake, silent
-from pinard_core.model.review import answered
 from pinard_core.model.sessions import Session, Work
+from pinard_core.model.standing import answered
 from pinard_core.model.text import plural
 
 _FILES_SHOWN = 20

@@ -14,9 +14,9 @@ from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageErr
 from pinard_core.model.forge import Snapshot
 from pinard_core.model.names import digest, pick, pick_by_part
 from pinard_core.model.record import Stored
-from pinard_core.model.review import is_watched
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.standing import is_watched
 from pinard_core.model.tracking import Adoption, TrackMr, UntrackMr
 
 log = logging.getLogger(__name__)

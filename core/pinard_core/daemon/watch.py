@@ -14,20 +14,11 @@ from pinard_core.model.brake import frozen
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot
 from pinard_core.model.names import check_branch, digest
-from pinard_core.model.review import (
-    Deed,
-    Policy,
-    Step,
-    at_rest,
-    is_watched,
-    may_merge,
-    needs_opening,
-    ready,
-    refused,
-    review,
-)
+from pinard_core.model.review import review
+from pinard_core.model.review_steps import Deed, Policy, Step
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
+from pinard_core.model.standing import at_rest, is_watched, may_merge, needs_opening, ready, refused
 from pinard_core.model.undo import noting_merge
 from pinard_core.plugins.scm import Scm
 from pinard_core.service import woken

@@ -4,8 +4,8 @@ from typing import ClassVar, Literal
 
 from pinard_core.model.forge import Checks
 from pinard_core.model.record import Record, Stored
-from pinard_core.model.review import is_watched
 from pinard_core.model.sessions import Session
+from pinard_core.model.standing import is_watched
 
 
 class Place(Record):

@@ -1,12 +1,9 @@
 """The merge-request rules: from a forge's snapshot to what must happen next. They hold for every forge."""
 
-from collections.abc import Callable, Mapping
-from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 from pinard_core.model import comments, review_words
 from pinard_core.model.approvals import quorum
-from pinard_core.model.events import TurnEnded
 from pinard_core.model.flags import SECRET, UNREAD
 from pinard_core.model.forge import (
     Approval,
@@ -14,154 +11,14 @@ from pinard_core.model.forge import (
     Errand,
     Inspection,
     MergeRequest,
-    OwedReply,
-    Pipeline,
     Snapshot,
 )
 from pinard_core.model.issues import Comment
 from pinard_core.model.names import digest
-from pinard_core.model.reactions import Reaction, Route
-from pinard_core.model.sessions import Runtime, Session, Work
-
-_MOST_REMEMBERED = 500
-
-
-class Step(Enum):
-    OPENED = auto()
-    PASSED = auto()
-    FAILED = auto()
-    TRIPPED = auto()
-    REVIEW = auto()
-    BOT_REVIEW = auto()
-    HOLD = auto()
-    CONFLICT = auto()
-    ASK = auto()
-    REDRAW = auto()
-    MERGED = auto()
-    CLOSED = auto()
-    AFTER_MERGE = auto()
-    FINISH = auto()
-
-
-class Deed(NamedTuple):
-    """A step, and what it is about."""
-
-    step: Step
-    # The id for its message to the agent, by which the answer is known.
-    message: str = ""
-    comments: tuple[Comment, ...] = ()
-    pipeline: Pipeline | None = None
-    tag: str = ""
-    route: Route = Route.AGENT
-
-
-class Policy(NamedTuple):
-    """What the configuration says."""
-
-    circuit_breaker: int
-    auto_merge: bool
-    monitor_post_merge: bool
-    # Whether that forge user's words may reach an agent.
-    trusted: Callable[[str], bool]
-    # That forge user's name in Pinard if they may approve, and otherwise "".
-    approver: Callable[[str], str]
-    # By event.
-    reactions: Mapping[str, Reaction] = {}
-    # In lower case: the review bots that are heard, and the accounts that are not.
-    bots: tuple[str, ...] = ()
-    ignored: tuple[str, ...] = ()
-    # Whether each listed person may approve.
-    people: Mapping[str, bool] = {}
-
-    def reaction(self, event: str) -> Reaction:
-        return self.reactions.get(event, Reaction())
-
-    @property
-    def most_failures(self) -> int:
-        retries = self.reaction("pipeline_failed").retries
-        return self.circuit_breaker if retries is None else retries
-
-    def hearing(self, comment: Comment) -> Step | None:
-        """None for what nobody needs to hear."""
-        name = comment.author.lower()
-        if comment.ours or name in self.ignored:
-            return None
-        if name in self.bots:
-            return Step.BOT_REVIEW
-        if self.trusted(comment.author):
-            return Step.REVIEW
-        return None if comment.bot else Step.HOLD
-
-
-def is_watched(session: Session) -> bool:
-    request = session.merge_request
-    wanted = not request.untracked if request else bool(session.work.head)
-    return wanted and not (session.ending or session.ended)
-
-
-def needs_opening(session: Session) -> bool:
-    """Whether the agent has pushed work that no merge request carries."""
-    head, request = session.work.head, session.merge_request
-    if not head or not request:
-        return bool(head)
-    return request.seen.state != "open" and f"head:{head}" not in request.reported
-
-
-def at_rest(session: Session) -> bool:
-    return not session.busy and session.runtime in (Runtime.RUNNING, Runtime.STOPPED)
-
-
-def may_merge(request: MergeRequest) -> bool:
-    approved = request.approval is not None and not request.approval.queued
-    return approved and ready(request.seen) and not request.seen.unresolved_discussions
-
-
-def voted(request: MergeRequest, name: str) -> MergeRequest:
-    """With this person's approval of the head. It has an `approval` once there are enough."""
-    votes = request.quorum.with_vote(request.votes, name)
-    if not request.quorum.met_by(votes):
-        return request.but(votes=votes)
-    people = votes if request.quorum.count > 1 else request.quorum.counted([name])
-    return request.but(votes=votes, approval=_approval(request.seen, people), refusal="")
-
-
-def _approval(seen: Snapshot, people: tuple[str, ...]) -> Approval:
-    return Approval(commit=seen.head, by=" and ".join(people), people=people if len(people) > 1 else ())
-
-
-def refused(request: MergeRequest, reason: str) -> MergeRequest:
-    """People are asked again, and told why."""
-    return request.but(asked="", approval=None, refusal=reason)
-
-
-def retried(request: MergeRequest) -> MergeRequest:
-    """With the breaker reset, and the failure that it held back still to be sent."""
-    held = f"failed:{request.seen.pipeline.id}"
-    return request.but(failures=0, tripped=False, reported=tuple(k for k in request.reported if k != held))
-
-
-def answered(request: MergeRequest, turn: TurnEnded, before: Work) -> MergeRequest:
-    """The merge request once a turn has ended."""
-    if turn.message and turn.message == request.change_request:
-        # The agent has answered the request for changes, perhaps with words alone.
-        return request.but(asked="", change_request="")
-    if not (errand := request.errands.get(turn.message)):
-        return request
-    request = request.but(errands={id: each for id, each in request.errands.items() if id != turn.message})
-    finished = turn.outcome == "finished"
-    if errand.kind == "conflict" and turn.work.head != before.head:
-        # The forge may show the old head for a while yet.
-        return _remembering(request, f"conflict:{before.head}")
-    if errand.kind == "after_merge" and not (
-        finished and not turn.work.push_error and not turn.work.uncommitted
-    ):
-        # The agent has not found that there is nothing to fix, so the session stays.
-        return _remembering(request, "end")
-    if errand.discussions and finished and turn.summary:
-        caveat = "\n\n(The commits could not be pushed yet.)" if turn.work.push_error else ""
-        reply = OwedReply(message=turn.message, text=turn.summary + caveat, discussions=errand.discussions)
-        return request.but(replies=(*request.replies, reply))
-    return request
+from pinard_core.model.reactions import Route
+from pinard_core.model.review_steps import Deed, Policy, Step
+from pinard_core.model.sessions import Session
+from pinard_core.model.standing import approval_by, at_rest, needs_opening, ready, refused, remembering
 
 
 def review(
@@ -197,18 +54,10 @@ def review(
     return look.request, look.deeds
 
 
-def ready(seen: Snapshot) -> bool:
-    return seen.state == "open" and seen.pipeline.checks.green and not seen.draft and not seen.conflict
-
-
 def _on_the_card(seen: Snapshot) -> object:
     """What can change there while the commit stays."""
     pipeline = seen.pipeline
     return seen.approvers, seen.objectors, seen.unresolved_discussions, pipeline.checks, pipeline.missing
-
-
-def _remembering(request: MergeRequest, key: str) -> MergeRequest:
-    return request.but(reported=(*request.reported, key)[-_MOST_REMEMBERED:])
 
 
 class _Look:
@@ -227,7 +76,7 @@ class _Look:
         """Whether this is new. It never is again."""
         if key in self.request.reported:
             return False
-        self.request = _remembering(self.request, key)
+        self.request = remembering(self.request, key)
         return True
 
     def follow_approvals(self) -> None:
@@ -390,7 +239,7 @@ class _Look:
         needed = self.request.quorum
         endorsers = needed.counted(names)
         if endorsers and needed.met_by(everyone := needed.counted([*endorsers, *self.request.votes])):
-            return _approval(self.seen, everyone[: max(needed.count, 1)]).but(automatic=True)
+            return approval_by(self.seen, everyone[: max(needed.count, 1)]).but(automatic=True)
         # Nobody has read it, so checks must have run, and no comment may be waiting for its answer.
         sound = (
             self.finished and self.seen.pipeline.checks is Checks.PASSED and not self.request.awaits("review")

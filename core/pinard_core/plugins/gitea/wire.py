@@ -71,12 +71,6 @@ class Pull(Row):
         return self.head.repo_id != self.base.repo_id
 
 
-class File(Answer):
-    filename: str
-    additions: int = 0
-    deletions: int = 0
-
-
 class Review(Written):
     state: str
     commit_id: str = ""

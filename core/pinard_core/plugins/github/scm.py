@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.plugins.forge import pulls
 from pinard_core.plugins.forge.access import segment
 from pinard_core.plugins.forge.answer import Answer
-from pinard_core.plugins.forge.descriptions import Described, with_block
 from pinard_core.plugins.forge.failures import Rejected
 from pinard_core.plugins.forge.text import inert, keyed, title_line
 from pinard_core.plugins.github import checks, conversation, jobs, merging, polling, wire
@@ -121,14 +121,10 @@ class GitHubScm:
         await api.send(Answer, "POST", path, body=keyed(text, key))
 
     async def describe(self, number: int, text: str) -> None:
-        old = (await self._api.get(Described, path := f"pulls/{number}")).body
-        if (new := with_block(old, text)) != old:
-            await self._api.send(Answer, "PATCH", path, body=new)
+        await pulls.describe(self._api, number, text)
 
     async def changes(self, number: int, commit: str) -> list[FileChange]:
-        """Those of the newest commit: a card for any other is void."""
-        files = await self._api.every(wire.File, f"pulls/{number}/files")
-        return [FileChange(path=one.filename, added=one.additions, removed=one.deletions) for one in files]
+        return await pulls.changes(self._api, number)
 
     async def branch_pipeline(self, branch: str) -> Pipeline:
         return await checks.of_branch(self._api, branch)

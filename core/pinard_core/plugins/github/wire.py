@@ -106,12 +106,6 @@ class Merge(Answer):
     merged: bool
 
 
-class File(Answer):
-    filename: str
-    additions: int = 0
-    deletions: int = 0
-
-
 class Comment(Answer):
     """In a conversation, or on a line."""
 

@@ -1,0 +1,78 @@
+"""What a look at a merge request is given, and what it can call for."""
+
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from pinard_core.model.forge import (
+    Pipeline,
+)
+from pinard_core.model.issues import Comment
+from pinard_core.model.reactions import Reaction, Route
+
+
+class Step(Enum):
+    OPENED = auto()
+    PASSED = auto()
+    FAILED = auto()
+    TRIPPED = auto()
+    REVIEW = auto()
+    BOT_REVIEW = auto()
+    HOLD = auto()
+    CONFLICT = auto()
+    ASK = auto()
+    REDRAW = auto()
+    MERGED = auto()
+    CLOSED = auto()
+    AFTER_MERGE = auto()
+    FINISH = auto()
+
+
+class Deed(NamedTuple):
+    """A step, and what it is about."""
+
+    step: Step
+    # The id for its message to the agent, by which the answer is known.
+    message: str = ""
+    comments: tuple[Comment, ...] = ()
+    pipeline: Pipeline | None = None
+    tag: str = ""
+    route: Route = Route.AGENT
+
+
+class Policy(NamedTuple):
+    """What the configuration says."""
+
+    circuit_breaker: int
+    auto_merge: bool
+    monitor_post_merge: bool
+    # Whether that forge user's words may reach an agent.
+    trusted: Callable[[str], bool]
+    # That forge user's name in Pinard if they may approve, and otherwise "".
+    approver: Callable[[str], str]
+    # By event.
+    reactions: Mapping[str, Reaction] = {}
+    # In lower case: the review bots that are heard, and the accounts that are not.
+    bots: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    # Whether each listed person may approve.
+    people: Mapping[str, bool] = {}
+
+    def reaction(self, event: str) -> Reaction:
+        return self.reactions.get(event, Reaction())
+
+    @property
+    def most_failures(self) -> int:
+        retries = self.reaction("pipeline_failed").retries
+        return self.circuit_breaker if retries is None else retries
+
+    def hearing(self, comment: Comment) -> Step | None:
+        """None for what nobody needs to hear."""
+        name = comment.author.lower()
+        if comment.ours or name in self.ignored:
+            return None
+        if name in self.bots:
+            return Step.BOT_REVIEW
+        if self.trusted(comment.author):
+            return Step.REVIEW
+        return None if comment.bot else Step.HOLD
