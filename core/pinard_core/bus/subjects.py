@@ -53,6 +53,11 @@ class Subjects:
     def alerts(self) -> str:
         return f"pinard.{self.vignoble}.alerts"
 
+    @property
+    def collect(self) -> str:
+        """`pinard gc`'s request. Only the daemon's own credential can make it."""
+        return f"pinard.{self.vignoble}.gc"
+
     def issues(self, what: str) -> str:
         return f"pinard.{self.vignoble}.issues.{what}"
 

@@ -37,6 +37,8 @@ _HEADINGS = {
         "status": ("status", "List the sessions, and what is running."),
         "logs": ("running", "Show the logs."),
         "daemon": ("daemon", "Run Pinard in the background: start, stop, restart, status."),
+        "backup": ("backup", "Save the whole vignoble to a file, or restore it from one."),
+        "gc": ("gc", "Remove old messages, logs, checkpoints and ended sessions."),
         "dashboard": (_ADDED, "Show the fleet in a browser."),
         "bot": (_ADDED, "Run the chat bot alone."),
     },

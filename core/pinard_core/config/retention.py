@@ -1,7 +1,42 @@
 """`retention` in vignes.yaml: how long `pinard gc` keeps each thing."""
 
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from pinard_core.config.reminders import is_off
 from pinard_core.config.section import Section
+from pinard_core.model.durations import duration
+from pinard_core.model.errors import UsageError
+
+_LONGEST = timedelta(days=36_500)
+
+
+def _checked(given: object) -> str:
+    typed = str(given).strip().lower()
+    if typed in ("forever", "for ever"):
+        return "forever"
+    if is_off(typed):
+        raise ValueError(
+            f"'{typed}' could mean keep all or keep none. Write `forever`, or a time such as 30d."
+        )
+    try:
+        duration(typed)
+    except UsageError:
+        raise ValueError("must be `forever`, or a time with its unit, such as 12h, 30d or 8w") from None
+    return typed
+
+
+Age = Annotated[str, BeforeValidator(_checked)]
+
+
+def kept_for(age: str) -> timedelta:
+    return _LONGEST if age == "forever" else min(duration(age), _LONGEST)
 
 
 class Retention(Section):
-    pass
+    streams: Age = "60d"
+    logs: Age = "30d"
+    checkpoints: Age = "30d"
+    sessions: Age = "180d"

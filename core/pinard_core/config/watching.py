@@ -69,7 +69,7 @@ class Watch:
         # Stamped before it is read, so that an edit in between counts as the next change.
         main = self._vignoble.config_file
         before = _stamp(main)
-        self._named = [main, self._vignoble.root / "schedules.yaml", *_rules_files(self._vignoble)]
+        self._named = [main, self._vignoble.root / "schedules.yaml", *rules_files(self._vignoble)]
         self._seen = self._stamps() | {main: before}
 
     def _stamps(self) -> _Stamps:
@@ -85,7 +85,7 @@ def _stamp(file: Path) -> tuple[int, ...]:
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
-def _rules_files(vignoble: Vignoble) -> list[Path]:
+def rules_files(vignoble: Vignoble) -> list[Path]:
     """As they are named, links and all, and whether or not they exist: making one can mend a mistake."""
     try:
         document = Document(vignoble.config_file)

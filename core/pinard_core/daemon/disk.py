@@ -6,7 +6,9 @@ pending/<change>.json       a whole change, in one write; removed once it is pub
 audit.jsonl, audit.head     who did what, and the hash of the last entry
 """
 
+import contextlib
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -74,9 +76,20 @@ class Disk:
 
     def forget(self, kind: type[Stored], before: float) -> None:
         """Remove the ended records that were last written before that time."""
+        for path in self._older(kind, before):
+            path.unlink()
+
+    def ended_before(self, kind: type[S], before: float) -> list[S]:
+        return [
+            found for path in self._older(kind, before) if (found := self.read(kind, path.stem, ended=True))
+        ]
+
+    def _older(self, kind: type[Stored], before: float) -> Iterator[Path]:
         for id in self.ids(kind, ended=True):
-            if (path := self._path(kind, id, True)).stat().st_mtime < before:
-                path.unlink()
+            # A session that is restored leaves that folder.
+            with contextlib.suppress(FileNotFoundError):
+                if (path := self._path(kind, id, True)).stat().st_mtime < before:
+                    yield path
 
     def _pending_audits(self) -> list[AuditEntry]:
         return [audit for entry in self.all(Entry, ended=False) for audit in entry.audits]

@@ -6,6 +6,7 @@ from pinard_core.daemon import (
     brake,
     budgets,
     calls,
+    collecting,
     collisions,
     conductors,
     covering,
@@ -92,6 +93,7 @@ DUTIES = tuple(
         incidents,
         collisions,
         audit,
+        collecting,
         credits,
         queries,
     )

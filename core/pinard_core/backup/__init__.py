@@ -1,0 +1,1 @@
+"""`pinard backup`: a whole vignoble in one file, and back."""

@@ -1,0 +1,101 @@
+"""`pinard gc`."""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from pinard_core.bus.connection import NobodyThere
+from pinard_core.bus.credentials import DAEMON, connect
+from pinard_core.cli.local import speaker
+from pinard_core.cli.options import json_option, with_vignoble
+from pinard_core.cli.output import say, say_json
+from pinard_core.config.loader import load
+from pinard_core.config.retention import kept_for
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon import store
+from pinard_core.host.collecting import Leavings
+from pinard_core.model.collecting import COLLECT_SECONDS, Collect, Collected
+from pinard_core.model.errors import Unavailable
+from pinard_core.model.record import utc_now
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import plural
+
+_KEPT_SHOWN = 20
+
+
+class Report(Collected):
+    dry_run: bool
+    folders: list[Path]
+    logs: list[Path]
+    checkpoints: list[str]
+    refs: list[str]
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
+@click.option(
+    "--discard-work", is_flag=True, help="Also remove old sessions' saved work and unread messages."
+)
+@json_option
+@with_vignoble
+def gc(vignoble: Vignoble, dry_run: bool, discard_work: bool, as_json: bool) -> None:
+    """Remove the messages, logs, checkpoints and ended sessions that are older than `retention` says."""
+    report = asyncio.run(_collect(vignoble, dry_run, discard_work))
+    if as_json:
+        say_json(report.model_dump(mode="json"))
+    else:
+        say(_in_words(report))
+
+
+async def _collect(vignoble: Vignoble, dry_run: bool, discard_work: bool) -> Report:
+    config, now = load(vignoble), utc_now()
+    before = {what: now - kept_for(age) for what, age in config.retention}
+    here = Leavings(vignoble, config.vignes, dry_run=dry_run)
+    ended = store.read(vignoble, Session, ended=True)
+    old = (session for session in ended if session.since < before["sessions"])
+    request = Collect(
+        by=speaker().user,
+        dry_run=dry_run,
+        discard_work=discard_work,
+        streams_before=before["streams"],
+        sessions_before=before["sessions"],
+        holding=await here.holding(old, discard_work=discard_work),
+    )
+    done = await _ask(vignoble, request)
+    return Report(
+        **dict(done),
+        dry_run=dry_run,
+        refs=await here.saved_work(done.sessions) if discard_work else [],
+        folders=here.folders(done.sessions),
+        logs=here.logs({session.id for session in ended} - set(done.sessions), before["logs"]),
+        checkpoints=await here.checkpoints(store.read(vignoble, Session), before["checkpoints"]),
+    )
+
+
+async def _ask(vignoble: Vignoble, request: Collect) -> Collected:
+    async with connect(vignoble, DAEMON) as bus:
+        try:
+            answer = await bus.ask_daemon(bus.subjects.collect, request, COLLECT_SECONDS)
+        except NobodyThere:
+            raise Unavailable("Pinard's daemon is not running. Start it with `pinard up`.") from None
+    return Collected.model_validate_json(answer)
+
+
+def _in_words(report: Report) -> str:
+    counts = {
+        "ended session": len(report.sessions),
+        "other record": sum(report.records.values()),
+        "message": sum(report.messages.values()),
+        "log": len(report.logs),
+        "checkpoint": len(report.checkpoints),
+        "saved ref": len(report.refs),
+    }
+    what = ", ".join(plural(count, name) for name, count in counts.items() if count) or "nothing"
+    lines = [f"{'Would remove' if report.dry_run else 'Removed'} {what}."]
+    lines += [f"{id} stays: {reason}." for id, reason in list(report.kept.items())[:_KEPT_SHOWN]]
+    if len(report.kept) > _KEPT_SHOWN:
+        lines.append("More stay. --json lists them.")
+    if report.more:
+        lines.append("More sessions are due than one run takes. Run it again.")
+    return "\n".join(lines)

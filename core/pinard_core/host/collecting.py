@@ -1,0 +1,86 @@
+"""This machine's part of `pinard gc`: refs, workers' folders and logs. It changes no record."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
+from pathlib import Path
+
+from pinard_core.config.schema import Vigne
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.git import Git
+from pinard_core.host.environment import git_environment
+from pinard_core.model.checkpoints import checkpoints_of
+from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.refs import SESSIONS_WORK, refs_in
+
+
+class Leavings:
+    """Each method returns what it removed or, in a dry run, would have."""
+
+    def __init__(self, vignoble: Vignoble, vignes: Mapping[str, Vigne], *, dry_run: bool) -> None:
+        self._vignoble, self._dry_run = vignoble, dry_run
+        self._env = git_environment(vignoble.env)
+        self._repositories = {name: Git(vigne.path, self._env) for name, vigne in vignes.items()}
+        self._workers = vignoble.state / "workers"
+
+    async def _work(self, git: Git) -> dict[str, dict[str, str]]:
+        """Each session's refs."""
+        found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for name, commit in (await refs_in(git, *SESSIONS_WORK)).items():
+            found[name.split("/")[3]][name] = commit
+        return found
+
+    async def holding(self, ended: Iterable[Session], *, discard_work: bool) -> dict[str, str]:
+        """Why each of these must stay, for those that must."""
+        work = {name: await self._work(git) for name, git in self._repositories.items()}
+        reasons = {}
+        for session in ended:
+            if Path(session.workspace).exists():
+                reasons[session.id] = f"its workspace was left at {session.workspace}"
+            elif not discard_work and (refs := work.get(session.vigne, {}).get(session.id)):
+                reasons[session.id] = f"its work is saved at {max(refs)}"
+        return reasons
+
+    async def saved_work(self, sessions: Collection[str]) -> list[str]:
+        removed = []
+        for git in self._repositories.values():
+            work = await self._work(git)
+            used = (await git("worktree", "list", "--porcelain")).splitlines()
+            refs = {n: c for id in sessions for n, c in work.get(id, {}).items() if f"branch {n}" not in used}
+            removed += await self._delete(git, refs)
+        return removed
+
+    async def checkpoints(self, live: Iterable[Session], before: datetime) -> list[str]:
+        """Of sessions parked since then. The newest stays, for the next turn to be undone to."""
+        removed = []
+        for session in live:
+            parked = (session.state, session.runtime) == (State.IDLE, Runtime.STOPPED)
+            if parked and session.since < before and Path(session.workspace, ".git").exists():
+                git = Git(Path(session.workspace), self._env)
+                refs = await refs_in(git, checkpoints_of(session.id))
+                older = sorted(refs, key=lambda name: (len(name), name))[:-1]
+                removed += await self._delete(git, {name: refs[name] for name in older})
+        return removed
+
+    async def _delete(self, git: Git, refs: Mapping[str, str]) -> list[str]:
+        if refs and not self._dry_run:
+            await git("update-ref", "--stdin", stdin="".join(f"delete {n} {c}\n" for n, c in refs.items()))
+        return list(refs)
+
+    def folders(self, sessions: Iterable[str]) -> list[Path]:
+        found = [folder for id in sessions if (folder := self._workers / id).is_dir()]
+        for folder in () if self._dry_run else found:
+            shutil.rmtree(folder)
+        return found
+
+    def logs(self, ended: Iterable[str], before: datetime) -> list[Path]:
+        """Only those that nothing has open: rotated ones, and those of ended sessions."""
+        closed = [
+            *self._vignoble.logs.glob("*.log.*"),
+            *(log for id in ended for log in (self._workers / id).glob("*.log*")),
+        ]
+        old = [log for log in closed if log.stat().st_mtime < before.timestamp()]
+        for log in () if self._dry_run else old:
+            log.unlink(missing_ok=True)
+        return old

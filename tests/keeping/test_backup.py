@@ -1,0 +1,104 @@
+import asyncio
+import itertools
+import shutil
+import tarfile
+
+import pytest
+
+from pinard_core.model.events import TurnEnded
+from tests.support.site import Site, eventually
+
+pytestmark = pytest.mark.long
+
+
+@pytest.fixture
+async def other(tmp_path):
+    """Another machine, whose repository is empty."""
+    (tmp_path / "other").mkdir()
+    site = Site(tmp_path / "other")
+    shutil.rmtree(site.repo)
+    yield site
+    await site.close()
+
+
+async def test_a_backup_under_traffic_goes_on_elsewhere(site, other, tmp_path):
+    (site.root / ".env").write_text("SOME_TOKEN=dummy-secret-value\n")
+    await site.up()
+    gate, file = tmp_path / "gate", tmp_path / "one.tar.gz"
+    ready = await site.spawn("!commit a.txt ready")
+    ask = await site.ask("needs_approval")
+    busy = await site.spawn(f"!commit b.txt done\n!do echo draft > c.txt\n!wait {gate}")
+    await eventually((site.root / "workspaces" / busy / "c.txt").exists)
+    await site.send(busy, "!say waiting in the inbox")
+    talkers, sent = [await site.spawn("!say hello") for _ in range(2)], []
+
+    async def talk():
+        for number in itertools.count():
+            if await site.bus.queued((await site.session(id := talkers[number % 2])).address) < 5:
+                await site.send(id, f"!say n{len(sent)}.")
+                sent.append(id)
+            await asyncio.sleep(0.005)
+
+    traffic = asyncio.create_task(talk())
+    await eventually(lambda: len(sent) > 10)
+    before = len(sent)
+    await site.pinard("backup", file)
+    traffic.cancel()
+    assert len(sent) > before
+    assert file.stat().st_mode & 0o777 == 0o600
+    with tarfile.open(file) as tar:
+        assert not any(b"dummy-secret" in tar.extractfile(member).read() for member in tar)
+        assert "root/.state/bus/settings.json" not in tar.getnames()
+
+    assert "running" in (await site.pinard("backup", "--restore", file, status=1)).err
+    await site.pinard("down")
+    assert "not empty" in (await site.pinard("backup", "--restore", file, status=1)).err
+    assert "still has the workspace" in (await other.pinard("backup", "--restore", file, status=1)).err
+    other.repo.mkdir()
+    other.git("init", "-q", "-b", "main")
+    other.configure()
+    assert "differs" in (await other.pinard("backup", "--restore", file, status=1)).err
+    await other.pinard("backup", "--restore", file, "--keep-config")
+    assert (other.repo / "README.md").exists()
+    await other.up()
+
+    # Each message that the backup has was answered once, in order, on one side of it or the other.
+    for id in talkers:
+        await other.send(id, "!say last")
+        await other.event(id, TurnEnded, lambda turn: turn.summary == "last")
+        inbox = other.bus.subjects.inbox((await other.session(id)).address)
+        kept = [m async for m in other.bus.connection.read(inbox.stream, inbox.subject, follow=False)]
+        numbers = [n for n, to in enumerate(sent) if to == id][: len(kept) - 2]
+        assert len(numbers) >= sent[:before].count(id)
+        answers = [turn.summary for turn in await other.events(id, TurnEnded)]
+        assert answers == ["hello", *(f"n{n}." for n in numbers), "last"]
+
+    gate.touch()
+    await other.prompted("waiting in the inbox")
+    workspace = other.root / "workspaces" / busy
+    assert (workspace / "c.txt").read_text() == "draft\n"
+    assert other.git("show", "HEAD:b.txt", cwd=workspace) == "done"
+    await other.decide(ask, "approve")
+    await other.session(ready, state="done")
+    assert other.git("show", "main:a.txt") == "ready"
+    assert site.audit()[0] == other.audit()[0]
+    await other.pinard("audit", "--verify")
+
+
+async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(site, tmp_path):
+    (site.root / ".env").write_text("SOME_TOKEN=dummy-secret-value\n")
+    await site.up(workspace="clone")
+    id = await site.spawn("!do git branch spike && echo draft > c.txt")
+    await site.event(id, TurnEnded)
+    await site.pinard("down")
+    keys = (site.root / ".state/bus/settings.json").read_text()
+    await site.pinard("backup", tmp_path / "two", "--with-secrets")
+    shutil.rmtree(site.root)
+    site.root.mkdir()
+
+    await site.pinard("backup", "--restore", tmp_path / "two")
+    assert (site.root / ".env").stat().st_mode & 0o777 == 0o600
+    assert (site.root / ".state/bus/settings.json").read_text() == keys
+    await site.up()
+    await site.send(id, "!do cat c.txt; git branch --list spike")
+    await site.event(id, TurnEnded, lambda turn: turn.summary.split() == ["draft", "spike"])
