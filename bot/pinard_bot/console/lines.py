@@ -33,7 +33,7 @@ SLASH_WORDS = {name: verb.meaning for name, verb in VERBS.items()} | {
 }
 
 # It follows the help, and the two must fit one screen.
-HINT = Card(footer="In this terminal: a number presses a button, /quit leaves, /keys says more.")
+HINT = Card(parts=(Part(text="In this terminal: a number presses a button, /quit leaves, /keys says more."),))
 KEYS = Card(
     title="In this terminal",
     parts=(
