@@ -14,6 +14,7 @@ from pinard_bot.direct import is_command
 from pinard_bot.grammar import Request, parse_action, parse_command, parse_reply
 from pinard_bot.notes import Heard
 from pinard_bot.platform import Amendment, Click, Command, Incoming, Message, SpawnForm
+from pinard_core import logs
 from pinard_core.bus.view import View
 from pinard_core.model.asks import Ask
 from pinard_core.model.claims import Claim
@@ -52,7 +53,8 @@ class Dispatch:
             if session:
                 self._context.chores.kick(incoming.id, partial(amend, self._context, incoming, session))
         elif _is_for_us(incoming, session) and _mark(incoming) not in self.heard(incoming.origin).recent:
-            await self._refusing(incoming, partial(self._act, incoming, session))
+            with logs.about(session=session, command=incoming.id):
+                await self._refusing(incoming, partial(self._act, incoming, session))
             await self._note(incoming, session)
 
     async def _act(self, incoming: Incoming, session: str) -> None:
@@ -71,6 +73,7 @@ class Dispatch:
         if request.verb != Claim.verb:
             self._require_role(incoming, actor, request)
         check_message(request.text)
+        log.info("%s by %s", request.verb, actor.name)
         perform = partial(self._actions.perform, Call(incoming, actor, request))
         if request.verb in _AT_MOST_ONCE:
             if not self._context.bus.connection.connected:

@@ -7,10 +7,12 @@ import gc
 import logging
 import os
 import signal
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from typing import Any, TypeVar
 
+from pinard_core import logs
 from pinard_core.model.errors import Unavailable
+from pinard_core.model.text import Redactor, secrets_in
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -19,9 +21,9 @@ log = logging.getLogger(__name__)
 READY_FD = "PINARD_READY_FD"
 
 
-def serve(main: Coroutine[Any, Any, None]) -> None:
-    """Run until it returns or SIGTERM or SIGINT cancels it."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+def serve(main: Coroutine[Any, Any, None], env: Mapping[str, str] = os.environ) -> None:
+    """Run until it returns or SIGTERM or SIGINT cancels it. The log hides the secrets in `env`."""
+    logs.set_up(logging.StreamHandler(), Redactor(secrets_in(env)), as_json=logs.wants_json(env))
 
     async def until_signalled() -> None:
         task = asyncio.create_task(main)

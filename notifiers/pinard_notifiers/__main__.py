@@ -9,7 +9,8 @@ from pinard_core.service import serve
 from pinard_notifiers.process import run
 
 try:
-    serve(run(Vignoble.find(Path(sys.argv[1]) if len(sys.argv) > 1 else None)))
+    vignoble = Vignoble.find(Path(sys.argv[1]) if len(sys.argv) > 1 else None)
+    serve(run(vignoble), vignoble.env)
 except UsageError as error:
     print(error, file=sys.stderr)
     sys.exit(2)

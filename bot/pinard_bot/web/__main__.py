@@ -17,7 +17,8 @@ async def _run(vignoble: Vignoble) -> None:
 
 
 try:
-    serve(_run(Vignoble.find(Path(sys.argv[1]))))
+    found = Vignoble.find(Path(sys.argv[1]))
+    serve(_run(found), found.env)
 except UsageError as error:
     print(error, file=sys.stderr)
     sys.exit(2)

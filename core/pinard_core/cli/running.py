@@ -1,6 +1,7 @@
 """`up`, `down` and `logs`."""
 
 import asyncio
+import itertools
 import os
 from pathlib import Path
 
@@ -40,21 +41,42 @@ def down(vignoble: Vignoble) -> None:
 @click.option(
     "-n", "--lines", type=click.IntRange(min=0), default=50, show_default=True, help="Lines to show."
 )
+@click.option("--session", default="", help="Only lines about this session, its worker's included.")
+@click.option("--command", default="", help="Only lines about the command or message with this id.")
 @with_vignoble
-def logs(vignoble: Vignoble, name: str | None, follow: bool, lines: int) -> None:
+def logs(vignoble: Vignoble, name: str | None, follow: bool, lines: int, session: str, command: str) -> None:
     """Show the end of a log: up, bus, daemon, bot or a session's. By default, every component's."""
     from pinard_core.supervisor.output import component_logs
 
     components = component_logs(vignoble)
     if not components:
         raise PinardError("There are no logs yet. `pinard up` writes them.")
-    files = (
-        [components.get(name.lower()) or _session_log(vignoble, name, components)]
-        if name
-        else components.values()
-    )
+    files = [*components.values()]
+    if name:
+        files = [components.get(name.lower()) or _session_log(vignoble, name, components)]
+    if session or command:
+        from pinard_core.cli import log_search
+
+        session = session and _session_named(vignoble, session)
+        if not name:
+            workers = vignoble.state / "workers"
+            files += [workers / session / "worker.log"] if session else workers.glob("*/worker.log")
+        wanted = log_search.mentioning([each for each in (session, command) if each])
+        past = log_search.past(files, wanted)[-lines:] if lines else []
+        for line in itertools.chain(past, log_search.coming(files, wanted) if follow else ()):
+            click.echo(line)
+        return
     # -F follows a log across its rotations.
     os.execvp("tail", ["tail", "-n", str(lines), *(["-F"] if follow else []), *map(str, files)])
+
+
+def _session_named(vignoble: Vignoble, part: str) -> str:
+    from pinard_core.daemon.store import Store
+    from pinard_core.model.conductors import pick_session
+    from pinard_core.model.sessions import Session
+
+    store = Store(vignoble)
+    return pick_session(part, store.live(Session), {*store.live(Session), *store.ended_ids(Session)})
 
 
 def _session_log(vignoble: Vignoble, part: str, components: dict[str, Path]) -> Path:

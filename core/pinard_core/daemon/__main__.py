@@ -31,7 +31,8 @@ async def main(vignoble: Vignoble) -> None:
 
 if __name__ == "__main__":
     try:
-        serve(main(Vignoble(Path(sys.argv[1]))))
+        found = Vignoble(Path(sys.argv[1]))
+        serve(main(found), found.env)
     except ConfigError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

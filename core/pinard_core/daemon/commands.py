@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 
+from pinard_core import logs
 from pinard_core.bus.client import decode
 from pinard_core.bus.streams import COMMAND_SECONDS
 from pinard_core.daemon.change import Change
@@ -92,7 +93,7 @@ async def carry_out(
         _audit(daemon, change, command, actor, result)
         return result
 
-    async with daemon.commanding:
+    async def attempt() -> Result:
         try:
             with daemon.store.change() as change:
                 result = await _handle(daemon, change, command, actor)
@@ -101,6 +102,15 @@ async def carry_out(
         except PinardError as error:
             with daemon.store.change() as change:
                 return conclude(change, Result.of(error))
+
+    with logs.about(command=command.id):
+        async with daemon.commanding:
+            result = await attempt()
+        for session in (result.session, *result.more_sessions):
+            with logs.about(session=session):
+                why = "" if result.status == "done" else f": {headline(result.text, 200)}"
+                log.info("%s by %s: %s%s", command.verb, actor.name, result.status, why)
+        return result
 
 
 async def _handle(daemon: Daemon, change: Change, command: Command, actor: Actor) -> Result:

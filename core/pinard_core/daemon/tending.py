@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
 
+from pinard_core import logs
 from pinard_core.daemon.store import Store
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
@@ -25,7 +26,9 @@ async def tend(
         if earlier:
             await _finished(earlier)
         if phase(session) is not None:
-            await _insist(work, session)
+            # The task may have been started by a command, which it outlives.
+            with logs.about(session=session.id, command=""):
+                await _insist(work, session)
         elif running[session.id][1] is asyncio.current_task():
             del running[session.id]
 

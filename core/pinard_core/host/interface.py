@@ -23,6 +23,7 @@ class Job(Record):
     access: Access
     # What Pinard's own git calls need to reach the forge.
     git_env: dict[str, str] = Field(default={}, repr=False)
+    json_logs: bool = False
 
 
 class ShellCommand(Record):

@@ -2,10 +2,12 @@
 
 import contextlib
 import logging
+import os
 from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from pinard_core import logs
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.limits import MB
 from pinard_core.model.record import utc_now
@@ -19,6 +21,7 @@ COMBINED = "aoc-daemon"
 
 class Log:
     def __init__(self, vignoble: Vignoble, name: str, copy: "Log | None" = None) -> None:
+        self._name = name
         self._copy = copy
         vignoble.logs.mkdir(mode=0o700, exist_ok=True)
         self._file = RotatingFileHandler(
@@ -28,10 +31,15 @@ class Log:
         self.last_line = ""
 
     def write(self, line: str) -> None:
-        line = self._redact(printable(line))
+        line = printable(line)
+        if logs.wants_json(os.environ):
+            fields = {"component": self._name} | logs.fields_in(line)
+            line, said = logs.json_line(fields, self._redact), self._redact(fields["message"])
+        else:
+            line = said = self._redact(line)
         # The handler survives a full disk, which a plain write would not.
         self._file.emit(logging.makeLogRecord({"msg": line}))
-        self.last_line = line.strip() or self.last_line
+        self.last_line = said.strip().rpartition("\n")[2] or self.last_line
         if self._copy:
             self._copy.write(line)
 
@@ -47,7 +55,8 @@ class Voice:
         self.serving = False
 
     def say(self, line: str) -> None:
-        self._log.write(f"{utc_now().astimezone():%Y-%m-%d %H:%M:%S} {line}")
+        when = "" if logs.wants_json(os.environ) else f"{utc_now().astimezone():%Y-%m-%d %H:%M:%S} "
+        self._log.write(when + line)
         # Whoever started it may have stopped reading.
         with contextlib.suppress(OSError):
             self._show(line if self.serving else _without_ready(line))

@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 
-from pinard_core import processes
+from pinard_core import logs, processes
 from pinard_core.bus.credentials import Keyring, outside_url
 from pinard_core.bus.server import OwnServer
 from pinard_core.config import last_good, schedules
@@ -14,7 +15,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config.watching import Watch
 from pinard_core.daemon import go_import
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.supervisor import child, components, lock, pids, stopping
+from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
 from pinard_core.supervisor.keeper import Keeper, keeping
 from pinard_core.supervisor.latecomers import admitting
@@ -42,6 +43,8 @@ async def supervised(
     Unless `patient`, a daemon that does not start is an error, and is not tried again.
     """
     loaded = last_good.load(vignoble)
+    # Components inherit it.
+    os.environ[logs.FORMAT] = loaded.config.monitoring.logs
     warnings = [*loaded.warnings, *go_import.preview(vignoble, loaded.config).remarks]
     warnings += _schedule_mistakes(vignoble, loaded.config)
     server = None if outside_url(vignoble) else OwnServer(vignoble)
@@ -62,6 +65,7 @@ async def supervised(
             await _prepare(vignoble, server, voice)
             keeper = Keeper(vignoble, bus, voice, lambda: _prepare(vignoble, server, voice))
             await stack.enter_async_context(keeping([keeper]))
+            await stack.enter_async_context(watchdog.watching(vignoble, voice))
         daemon = Keeper(vignoble, components.daemon(vignoble), voice, copy=combined)
         keepers = [daemon, *(Keeper(vignoble, component, voice) for component in extras)]
         await stack.enter_async_context(keeping(keepers))

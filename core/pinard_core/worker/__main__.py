@@ -7,6 +7,7 @@ import logging.handlers
 import signal
 import sys
 
+from pinard_core import logs
 from pinard_core.host.handover import receive
 from pinard_core.model import events, messages
 from pinard_core.model.limits import MB
@@ -29,16 +30,9 @@ def _warm_up() -> None:
 
 
 def _log_to(assignment: Assignment) -> None:
-    redact = Redactor(assignment.secrets)
-
-    class Redacting(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            return redact(super().format(record))
-
     assignment.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     file = logging.handlers.RotatingFileHandler(assignment.folder / "worker.log", "a", 5 * MB, 1, "utf-8")
-    file.setFormatter(Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))
-    logging.basicConfig(level=logging.INFO, handlers=[file])
+    logs.set_up(file, Redactor(assignment.secrets), as_json=assignment.job.json_logs)
 
 
 async def _serve(assignment: Assignment) -> None:
@@ -57,7 +51,8 @@ def main() -> None:
     if given := receive(sys.argv[1]):
         assignment = Assignment.model_validate_json(given)
         _log_to(assignment)
-        asyncio.run(_serve(assignment))
+        with logs.about(session=assignment.job.session.id):
+            asyncio.run(_serve(assignment))
 
 
 if __name__ == "__main__":

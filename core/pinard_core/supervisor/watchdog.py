@@ -1,0 +1,56 @@
+"""Ends a bus whose store has hung, so that its keeper starts another.
+
+nats-server 2.9 deadlocks at the first write to a full disk. It logs nothing, ignores SIGTERM, and stays so
+when room is back. It still takes connections, which tells it from a server that is only paused or slow.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from pinard_core import processes, room
+from pinard_core.bus.credentials import DAEMON, connect
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import PinardError, Unavailable
+from pinard_core.supervisor import pids
+from pinard_core.supervisor.components import BUS
+from pinard_core.supervisor.output import Voice
+
+_LOOK_SECONDS = 10
+
+
+@contextlib.asynccontextmanager
+async def watching(vignoble: Vignoble, voice: Voice) -> AsyncIterator[None]:
+    task = asyncio.create_task(_watch_forever(vignoble, voice))
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def _watch_forever(vignoble: Vignoble, voice: Voice) -> None:
+    store = vignoble.state / BUS
+    while True:
+        await asyncio.sleep(_LOOK_SECONDS)
+        server = pids.alive(vignoble).get(BUS)
+        if not server or not await _has_hung(vignoble):
+            continue
+        if lack := room.lack(store):
+            voice.say(f"The bus can store nothing. {lack}")
+        while room.lack(store):
+            await asyncio.sleep(room.LOOK_SECONDS)
+        if await _has_hung(vignoble) and server.alive:
+            voice.say("The bus's store has hung, as it does on a full disk.")
+            with contextlib.suppress(PinardError):
+                await processes.stop([server], 0)
+
+
+async def _has_hung(vignoble: Vignoble) -> bool:
+    with contextlib.suppress(PinardError, OSError):
+        async with connect(vignoble, DAEMON) as bus:
+            try:
+                await bus.connection.call(bus.connection.jetstream.streams_info)
+            except Unavailable:
+                return bus.connection.connected
+    return False
