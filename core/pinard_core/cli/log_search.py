@@ -16,7 +16,7 @@ def mentioning(names: Sequence[str]) -> re.Pattern[str]:
 def past(files: Sequence[Path], wanted: re.Pattern[str]) -> list[str]:
     """Oldest first, from each log and the one that it replaced."""
     found: list[str] = []
-    for file in (each for file in files for each in (file.with_suffix(".log.1"), file) if each.exists()):
+    for file in (each for log in files for each in (log.with_suffix(".log.1"), log) if each.exists()):
         found += filter(wanted.match, file.read_text(errors="replace").splitlines())
     return sorted(found, key=lambda line: time.groups("") if (time := _TIME.search(line)) else ())
 

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.errors import UsageError
+from pinard_core.model.errors import Unavailable, UsageError
 
 # Any other verb needs the vignoble's files or processes.
 _FROM_A_LAPTOP = {
@@ -72,6 +72,14 @@ def with_vignoble(verb: Callable[..., None]) -> Callable[..., None]:
         chosen, name = Vignoble.find(named_folder(vignoble)), _verb()
         if chosen.joined and name not in _FROM_A_LAPTOP:
             raise chosen.needs_the_server(f"`pinard {name}`")
-        verb(chosen, *args, **kwargs)
+        try:
+            verb(chosen, *args, **kwargs)
+        except Unavailable as error:
+            from pinard_core import room
+
+            # A bus on a full disk only falls silent.
+            if type(error) is Unavailable and (lack := room.lack(chosen.state)):
+                raise Unavailable(f"{error} {lack}") from error
+            raise
 
     return vignoble_option(found)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import click
 
+from pinard_core import room
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import say, say_json, table
 from pinard_core.cli.reading import Reading, read
@@ -24,7 +25,7 @@ from pinard_core.supervisor import pids
 def status(vignoble: Vignoble, ended_too: bool, as_json: bool) -> None:
     """List the sessions, oldest first, then Pinard's own processes and anything that is wrong."""
     reading = asyncio.run(read(vignoble, Session, ended_too=ended_too))
-    processes, problems = pids.running(vignoble), _problems(reading)
+    processes, problems = pids.running(vignoble), _problems(vignoble, reading)
     sessions = [session for session in reading.records if not session.conducts]
     conductors = [session for session in reading.records if session.conducts]
     if as_json:
@@ -49,9 +50,12 @@ def status(vignoble: Vignoble, ended_too: bool, as_json: bool) -> None:
         say(f"Problem with the {problem['component']}: {problem['text']}")
 
 
-def _problems(reading: Reading[Session]) -> list[dict[str, str]]:
+def _problems(vignoble: Vignoble, reading: Reading[Session]) -> list[dict[str, str]]:
     found = [(health.component, text) for health in reading.health for text in health.problems.values()]
     outage = [("bus", reading.outage)] if reading.outage else []
+    # Asked here, as on a full disk the bus may not be able to keep the daemon's own word of it.
+    if lack := "" if vignoble.joined else room.lack(vignoble.state):
+        found = [("disk", lack), *(problem for problem in found if problem[1] != lack)]
     return [{"component": component, "text": text} for component, text in outage + found]
 
 

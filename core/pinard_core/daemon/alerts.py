@@ -1,5 +1,6 @@
 """Problems that need a person: shown in `status` while they last, and said once in chat."""
 
+from pinard_core import room
 from pinard_core.bus.problems import Problems
 from pinard_core.daemon.store import Store
 from pinard_core.daemon.tables import Alerted
@@ -17,7 +18,8 @@ class Alerts:
     def note(self, key: str, text: str) -> None:
         text = self._redact(text)
         self._problems.note(key, text)
-        with self._store.change() as change:
+        # Even a daemon that cannot save shows its problems.
+        with room.if_there_is_any(), self._store.change() as change:
             told = self._told
             change.save(Alerted(texts=told | {key: text}))
             if text not in told.values():
@@ -27,7 +29,7 @@ class Alerts:
         self._problems.clear(key)
         told = dict(self._told)
         if text := told.pop(key, None):
-            with self._store.change() as change:
+            with room.if_there_is_any(), self._store.change() as change:
                 change.save(Alerted(texts=told))
                 if text not in told.values():
                     change.notify(f"No longer a problem: {headline(text, 200)}")

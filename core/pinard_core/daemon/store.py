@@ -36,8 +36,14 @@ class Store:
         for kind in TABLES.values():
             self._live[kind.table] = {record.id: record for record in self.disk.all(kind, ended=False)}
         for entry in pending:
-            self._apply(entry, [TABLES[table].model_validate(fields) for table, fields in entry.records])
-            self._last_change = int(entry.id)
+            try:
+                records = [TABLES[table].model_validate(fields) for table, fields in entry.records]
+                self._last_change = int(entry.id)
+            except (KeyError, ValueError):
+                # Valid JSON, and wrong inside. No part of a change is applied without the rest.
+                self.disk.damaged.add(vignoble.state / Entry.table / f"{entry.id}.json")
+            else:
+                self._apply(entry, records)
 
     def get(self, kind: type[S], id: str) -> S | None:
         held = self._live[kind.table].get(id) or self._unfiled[kind.table].get(id)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
 
-from pinard_core import logs
+from pinard_core import logs, room
 from pinard_core.daemon.store import Store
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
@@ -64,7 +64,10 @@ async def _insist(work: Callable[[Session], Awaitable[None]], session: Session) 
     for pause in pauses(1, 60):
         try:
             await work(session)
-        except Exception:
+        except Exception as error:
+            if room.ran_out(error):
+                # The whole daemon waits for room, and says so.
+                raise
             log.exception("Trouble with %s. Trying again in %d s.", session.id, pause)
             await asyncio.sleep(pause)
         else:

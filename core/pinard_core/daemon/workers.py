@@ -92,6 +92,7 @@ class Workers:
             agent=daemon.config.agents.get(session.agent, AgentSettings()),
             access=daemon.worker_access(session.address),
             git_env=git_env,
+            json_logs=daemon.config.monitoring.logs == "json",
         )
 
     async def _watch(self, session: Session) -> None:

@@ -148,7 +148,8 @@ class Audit(Command):
 
 
 class Result(Record):
-    status: Literal["done", "refused", "wrong_usage"] = "done"
+    # `waiting` is never saved: the command stays on the bus, and its real result follows.
+    status: Literal["done", "refused", "wrong_usage", "waiting"] = "done"
     # For the person who asked.
     text: str
     # The same answer, for a surface that draws cards.

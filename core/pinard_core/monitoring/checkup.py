@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from pinard_core import room
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.errors import PinardError
 from pinard_core.model.health import Health
@@ -30,6 +31,8 @@ class Checkup:
 
 async def examine(daemon: Daemon) -> Checkup:
     failures, components = {}, []
+    if lack := await asyncio.to_thread(room.lack, daemon.vignoble.state):
+        failures["disk"] = lack
     try:
         async with asyncio.timeout(_BUS_SECONDS):
             components = await daemon.bus.health()

@@ -1,11 +1,13 @@
 """What a worker must remember for its successor, in one file that is written through."""
 
+import asyncio
 from pathlib import Path
 from textwrap import indent
 from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from pinard_core import room
 from pinard_core.files import write_through
 from pinard_core.model.errors import PinardError
 from pinard_core.model.messages import InboxMessage, Rewording
@@ -84,6 +86,8 @@ class Journal:
         self._file = folder / "journal.json"
         self.memory = Memory()
         self._readable = True
+        # The last save found no room.
+        self.behind = False
 
     def load(self) -> None:
         try:
@@ -101,6 +105,15 @@ class Journal:
         self.memory = self.memory.but(**changes)
 
     def save(self) -> None:
-        # A file that this release cannot read may still hold someone's message.
-        if self._readable:
-            write_through(self._file, self.memory.encode())
+        """On a full disk the changes stay in memory. What depends on them waits for `saved`."""
+        self.behind = True
+        with room.if_there_is_any():
+            # A file that this release cannot read may still hold someone's message.
+            if self._readable:
+                write_through(self._file, self.memory.encode())
+            self.behind = False
+
+    async def saved(self) -> None:
+        while self.behind:
+            await asyncio.sleep(room.LOOK_SECONDS)
+            self.save()

@@ -1,13 +1,15 @@
 """A worker's events: journalled first, then published in order whenever the bus is there."""
 
 import asyncio
+import contextlib
 import logging
 from functools import partial
 from typing import Any
 
 from pinard_core.bus.client import Bus
-from pinard_core.model.errors import Refused
-from pinard_core.model.events import TurnEvent, WorkerEvent
+from pinard_core.model.cards import Card
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.events import Notice, TurnEvent, WorkerEvent
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
 from pinard_core.service import persist
@@ -15,6 +17,7 @@ from pinard_core.worker.journal import Journal, Unpublished
 
 log = logging.getLogger(__name__)
 
+_NO_ROOM = "The disk of this session's worker is full. Its messages and answers wait until there is room."
 _WORDS = ("text", "excerpt", "error", "summary", "deed", "detail", "question", "response")
 
 
@@ -60,12 +63,24 @@ class Outbox:
         journal = self._journal
         while True:
             self._filled.clear()
-            while journal.memory.unpublished:
+            while journal.behind or journal.memory.unpublished:
+                if journal.behind:
+                    await self._wait_for_room()
+                    continue
                 await self._send(journal.memory.unpublished[0])
                 # Not worth a write of its own: after a crash it is sent again, under the same id.
                 journal.change(unpublished=journal.memory.unpublished[1:])
             self.drained.set()
             await self._filled.wait()
+
+    async def _wait_for_room(self) -> None:
+        """The one event that skips the journal. Nobody is told of anything that a crash could take back."""
+        log.warning(_NO_ROOM)
+        session, card = self._session, Card(title=_NO_ROOM, tone="attention")
+        notice = Notice(id=f"{session.id}:{session.launch}:{self._journal.memory.seq}:room", card=card)
+        with contextlib.suppress(PinardError):
+            await self._bus.emit(session.address, notice)
+        await self._journal.saved()
 
     async def _send(self, event: Unpublished) -> None:
         subject = self._bus.subjects.agent(self._session.address, f"events.{event.type}")
