@@ -1,5 +1,7 @@
 """Which verbs there are, finding one without importing the rest, and how a failure ends."""
 
+import atexit
+import gc
 import sys
 from functools import cache
 from importlib import import_module
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
+from pinard_core import starting
 from pinard_core.model.errors import PinardError, UsageError
 
 if TYPE_CHECKING:
@@ -114,7 +117,8 @@ class Verbs(click.Group):
         return list(dict.fromkeys([*installed, *sorted(_added())]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        command = self._load(ctx, cmd_name.lower())
+        with starting.quickly():
+            command = self._load(ctx, cmd_name.lower())
         if ctx.resilient_parsing:
             from pinard_core.cli import completers
 
@@ -182,6 +186,8 @@ class Verbs(click.Group):
         return [*(CompletionItem(name, help=self.summary(ctx, name)) for name in names), *options]
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Collecting garbage on the way out takes a sixth of a short verb's time.
+        atexit.register(gc.freeze)
         try:
             return super().main(*args, **kwargs)
         except PinardError:
