@@ -11,6 +11,7 @@ from pinard_bot.component import platforms
 from pinard_bot.platform import Rejected
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
+from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import BOT
@@ -51,12 +52,10 @@ async def run(vignoble: Vignoble) -> None:
             "There is no chat token. Put SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_TOKEN, "
             f"in {vignoble.env_file}."
         )
-    async with connect(vignoble, BOT, patient=True) as bus:
-        await persist(bus.view.revision)
-        async with View.follow(bus) as view:
-            await _directory_published(view)
-            readiness = _Readiness(names)
-            failures = await asyncio.gather(*(_serve(vignoble, bus, view, name, readiness) for name in names))
+    async with connect(vignoble, BOT, patient=True) as bus, on_one_store(bus), View.follow(bus) as view:
+        await _directory_published(view)
+        readiness = _Readiness(names)
+        failures = await asyncio.gather(*(_serve(vignoble, bus, view, name, readiness) for name in names))
     raise ConfigError(" ".join(failures))
 
 

@@ -26,12 +26,15 @@ class Cursor(Record):
     asks: dict[str, tuple[str, ...]]
 
 
-async def load_cursor(bus: Bus, view: View, name: str) -> Cursor:
-    """A new target starts at the present."""
+async def load_cursor(bus: Bus, view: View, name: str, *, from_start: bool = False) -> Cursor:
+    """A new target starts at the present. One whose cursor was lost with the bus's store starts over."""
     if cursor := await bus.notes.get(_KEY.format(name), Cursor):
         return cursor
     cursor = Cursor(
-        after={id: await bus.connection.last_sequence(s.stream) for id, s in sources(bus.subjects).items()},
+        after={
+            id: 0 if from_start else await bus.connection.last_sequence(s.stream)
+            for id, s in sources(bus.subjects).items()
+        },
         asks={
             id: tuple(alert.id for alert in news.of_ask(bus.subjects.vignoble, ask))
             for id, ask in view.live(Ask).items()

@@ -9,6 +9,8 @@ from functools import partial
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.problems import Problems
+from pinard_core.bus.store_loss import meeting, on_one_store
+from pinard_core.bus.subjects import EVENTS
 from pinard_core.bus.view import View
 from pinard_core.config import last_good
 from pinard_core.config.loader import load
@@ -51,7 +53,7 @@ class Feeds:
         self.config = Config(vignes={})
         tasks.create_task(self._problems.report_forever())
 
-    async def apply(self, notifiers: Mapping[str, NotifierSettings]) -> None:
+    async def apply(self, notifiers: Mapping[str, NotifierSettings], *, from_start: bool = False) -> None:
         """Those whose settings are unchanged are not disturbed."""
         for name, (settings, task) in list(self._running.items()):
             if (notifiers.get(name), self.config.plugins) != settings:
@@ -62,7 +64,9 @@ class Feeds:
         await persist(partial(keep_cursors, self._bus, set(notifiers)))
         for name, settings in notifiers.items():
             if name not in self._running:
-                cursor = await persist(partial(load_cursor, self._bus, self._view, name))
+                cursor = await persist(
+                    partial(load_cursor, self._bus, self._view, name, from_start=from_start)
+                )
                 target = Target(name, settings, self._env, self.config.plugins, self._vignoble)
                 sender = Sender(target, self._problems)
                 feed = Feed(
@@ -86,10 +90,11 @@ async def run(vignoble: Vignoble) -> None:
     async with connect(vignoble, LOCAL, patient=True) as bus:
         await persist(bus.notes.revision)
         try:
-            async with View.follow(bus) as view, asyncio.TaskGroup() as tasks:
+            async with on_one_store(bus), View.follow(bus) as view, asyncio.TaskGroup() as tasks:
                 feeds = Feeds(bus, view, tasks, lambda: Vignoble(vignoble.root).env, vignoble)
                 feeds.config = config
-                await feeds.apply(targets_of(config))
+                async with meeting(bus, EVENTS, vignoble.state / "notifiers-store") as replaced:
+                    await feeds.apply(targets_of(config), from_start=replaced)
                 announce_ready()
                 while True:
                     await watch.changed()

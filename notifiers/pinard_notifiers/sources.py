@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from nats.aio.msg import Msg
 
 from pinard_core.bus import subjects
-from pinard_core.bus.client import Bus, decode
+from pinard_core.bus.client import Bus, decode, place_of
 from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.notifications import Alert, Notification
 from pinard_core.model.schedules import ScheduleEvent
@@ -33,7 +33,7 @@ def sources(names: subjects.Subjects) -> dict[str, Source]:
 
 def _stamp(bus: Bus, message: Msg) -> news.Stamp:
     place = message.metadata
-    return news.Stamp(bus.subjects.vignoble, f"{place.stream} {place.sequence.stream}", place.timestamp)
+    return news.Stamp(bus.subjects.vignoble, f"{place.stream} {place_of(message)}", place.timestamp)
 
 
 def _event(bus: Bus, message: Msg) -> Alert | None:

@@ -11,6 +11,7 @@ from pinard_bot.console.screen import PipedScreen, Screen
 from pinard_bot.console.terminal import Terminal
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
+from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import LOCAL
@@ -36,7 +37,7 @@ async def chat_in_terminal(vignoble: Vignoble, user: str) -> None:
 
 @contextlib.asynccontextmanager
 async def following(vignoble: Vignoble) -> AsyncIterator[tuple[Bus, View]]:
-    async with connect(vignoble, LOCAL) as bus, View.follow(bus) as view:
+    async with connect(vignoble, LOCAL) as bus, View.follow(bus) as view, on_one_store(bus):
         yield bus, view
 
 

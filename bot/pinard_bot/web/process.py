@@ -13,6 +13,7 @@ import filelock
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.sign_in import WHEREABOUTS
+from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
 from pinard_core.config import last_good
 from pinard_core.config.dashboard import Dashboard
@@ -48,8 +49,7 @@ async def running(
 
             direct = settings.direct_url(listener.getsockname()[1])
             where = Whereabouts(url=settings.url or direct, direct_url=direct)
-            await persist(bus.view.revision)
-            async with View.follow(bus) as view:
+            async with on_one_store(bus), View.follow(bus) as view:
                 # Until then everybody would be taken for a stranger, and signed out.
                 await view.until(lambda: view.live(Directory), math.inf)
                 async with serving(vignoble, {LOCAL: bus, BOT: bot}, view, listener, where):

@@ -11,7 +11,6 @@ import logging
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from datetime import datetime
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from nats.aio.msg import Msg
@@ -21,7 +20,7 @@ from pinard_core.bus import subjects
 from pinard_core.bus.access import Access
 from pinard_core.bus.bucket import Bucket
 from pinard_core.bus.connection import Connection, NobodyThere
-from pinard_core.bus.streams import streams
+from pinard_core.bus.streams import create_missing, streams
 from pinard_core.model.commands import Command, Result
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.health import Health
@@ -77,6 +76,11 @@ def decode(kind: type[R], message: Msg) -> R | None:
         return None
 
 
+def place_of(message: Msg) -> str:
+    """It names a stored message. The number alone would come again in a stream that replaced this one."""
+    return f"{message.metadata.sequence.stream}@{message.metadata.timestamp.timestamp():.6f}"
+
+
 def _box(file_id: str) -> SecretBox:
     """Any worker can fetch any chunk by a wildcard, so a file's id is its key, and is in no subject."""
     from nacl.secret import SecretBox
@@ -106,12 +110,7 @@ class Bus:
             await connection.close()
 
     async def set_up(self) -> None:
-        """Create what is missing. A stream that exists is used as it is."""
-        jetstream, call = self.connection.jetstream, self.connection.call
-        existing = {stream.config.name for stream in await call(jetstream.streams_info)}
-        for stream in [*streams(self.subjects), self.view.stream, self.notes.stream]:
-            if stream.name not in existing:
-                await call(partial(jetstream.add_stream, stream))
+        await create_missing(self.connection, [*streams(self.subjects), self.view.stream, self.notes.stream])
 
     async def open_mailboxes(self, address: Address) -> None:
         """A worker may not create consumers, so the daemon makes them for it."""

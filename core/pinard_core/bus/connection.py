@@ -5,8 +5,10 @@ import base64
 import contextlib
 import json
 import logging
+import math
 import re
 import ssl
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any, TypeVar
 
@@ -31,6 +33,12 @@ log = logging.getLogger(__name__)
 _CONNECT_SECONDS = 5
 PULL_SECONDS = 30
 _LOOK_SECONDS = 2
+# A consumer that is missing, or whose leader died, drops a pull and says nothing.
+_WARY_PULL_SECONDS = 3
+# After a reconnect, the daemon may need this long to make its consumers again.
+_WARY_SECONDS = 60
+# A cluster takes up to nine seconds to elect a leader, and may need two rounds.
+_ELECTION_SECONDS = 25
 BATCH = 256
 # A body that leaves no room for its headers passes the library's check, and then kills the connection.
 _HEADER_ROOM = 1024
@@ -59,6 +67,10 @@ class Connection:
         # How many more failures `open` puts up with. None: any number.
         self._tries: int | None = None
         self._on_reconnect: list[Callable[[], None]] = []
+        self._reconnected_at = -math.inf
+        # After each reconnect it must return before JetStream is used, so that no stale cursor is stored.
+        self.vouch: Callable[[], Awaitable[None]] | None = None
+        self._vouched_for = 0
 
     async def open(self, name: str, *, patient: bool) -> None:
         """Connect. Only a patient caller waits for a server that is not there yet."""
@@ -93,7 +105,8 @@ class Connection:
             "connect_timeout": _CONNECT_SECONDS,
             "max_reconnect_attempts": -1,
             "reconnect_time_wait": 0.2,
-            "ping_interval": 20,
+            # With another server to go to, a silent one is left sooner.
+            "ping_interval": 20 if len(access.servers) == 1 else 3,
             "inbox_prefix": access.reply_prefix,
             "error_cb": self._note,
             "reconnected_cb": self._reconnected,
@@ -132,7 +145,7 @@ class Connection:
             self.on_shut_out()
 
     async def _reconnected(self) -> None:
-        self._trouble = None
+        self._trouble, self._reconnected_at = None, time.monotonic()
         for callback in list(self._on_reconnect):
             callback()
 
@@ -148,12 +161,34 @@ class Connection:
     def connected(self) -> bool:
         return self._nats.is_connected
 
+    @property
+    def clustered(self) -> bool:
+        return bool(self._nats._server_info.get("cluster"))
+
     async def close(self) -> None:
         with contextlib.suppress(nats.errors.Error, OSError, TimeoutError):
             async with asyncio.timeout(2):
                 await self._nats.close()
 
     async def call(self, operation: Callable[[], Awaitable[T]]) -> T:
+        """Make a JetStream call that is safe to repeat."""
+        if self.vouch and self._vouched_for != (reconnects := self._nats.stats["reconnects"]):
+            await self.vouch()
+            self._vouched_for = reconnects
+        return await self._through_elections(operation)
+
+    async def _through_elections(self, operation: Callable[[], Awaitable[T]]) -> T:
+        deadline = time.monotonic() + _ELECTION_SECONDS
+        for pause in pauses(0.05, 0.5):
+            try:
+                return await self._once(operation)
+            except Unavailable:
+                if not self.clustered or time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(pause)
+        raise AssertionError("the pauses never end")
+
+    async def _once(self, operation: Callable[[], Awaitable[T]]) -> T:
         """Make one library call, with a lost or silent server as `Unavailable`."""
         # The library would keep the message and send it later, after the caller was told that it failed.
         if not self.connected:
@@ -200,14 +235,16 @@ class Connection:
     async def announce(self, subject: str, data: bytes) -> None:
         """Publish to whoever listens now. It is dropped while the bus is down."""
         with contextlib.suppress(Unavailable):
-            await self.call(lambda: self._nats.publish(subject, self._fitted(data)))
+            await self._once(lambda: self._nats.publish(subject, self._fitted(data)))
 
     async def pass_on(self, subject: str, data: bytes, reply: str) -> None:
         """Make a request whose answer goes to someone else."""
-        await self.call(lambda: self._nats.publish(subject, self._fitted(data), reply))
+        await self._once(lambda: self._nats.publish(subject, self._fitted(data), reply))
 
     async def request(self, subject: str, data: bytes, seconds: float) -> Msg:
-        return await self.call(lambda: self._nats.request(self._routed(subject), self._fitted(data), seconds))
+        return await self._once(
+            lambda: self._nats.request(self._routed(subject), self._fitted(data), seconds)
+        )
 
     @contextlib.asynccontextmanager
     async def listen(self, subject: str, callback: Callable[[Msg], None]) -> AsyncIterator[None]:
@@ -238,7 +275,7 @@ class Connection:
     async def acknowledge(self, message: Msg) -> None:
         # If this is lost the message comes again, and its reader drops the repeat.
         with contextlib.suppress(Unavailable):
-            await self.call(message.ack_sync)
+            await self._once(message.ack_sync)
 
     async def next(self, consumer: Consumer) -> Msg:
         """Wait for a durable consumer's next message, through any outage. It is safe to cancel."""
@@ -257,7 +294,10 @@ class Connection:
         """One pull request's messages. A reconnect ends it at once, for the server has forgotten it."""
         arrivals: asyncio.Queue[Msg | None] = asyncio.Queue()
         reply = self._nats.new_inbox()
-        seconds = PULL_SECONDS if wait else _LOOK_SECONDS
+        wary = self.clustered or time.monotonic() - self._reconnected_at < _WARY_SECONDS
+        seconds = (_WARY_PULL_SECONDS if wary else PULL_SECONDS) if wait else _LOOK_SECONDS
+        # On another machine's link, one large message can take longer than that.
+        patience = seconds + _LOOK_SECONDS if wary and not self._access.gate else PULL_SECONDS + 5
         request = json.dumps({"batch": batch, "expires": seconds * 10**9, "no_wait": not wait}).encode()
         subject = self._routed(f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{consumer}")
         with self.on_reconnect(lambda: arrivals.put_nowait(None)):
@@ -266,7 +306,7 @@ class Connection:
                 for _ in range(batch):
                     message = None
                     with contextlib.suppress(TimeoutError):
-                        async with asyncio.timeout(PULL_SECONDS + 5):
+                        async with asyncio.timeout(patience):
                             message = await arrivals.get()
                     if message and message.reply:
                         yield message
@@ -281,18 +321,25 @@ class Connection:
         """A stream's messages past a sequence number, in order and once each.
 
         When it follows, it waits for more, through any outage. Otherwise it ends with the last one.
+        If the stream is replaced meanwhile, it goes on with the new one's first.
         """
+        known, deadline = None, time.monotonic() + _ELECTION_SECONDS
         while True:
             try:
+                if follow and (present := await self.identity(stream)) is not None:
+                    after, known = after if known in (None, present) else 0, present
                 async with contextlib.aclosing(self._read_once(stream, subject, after, follow)) as messages:
                     async for message in messages:
                         after = message.metadata.sequence.stream
                         yield message
                 return
             except Unavailable:
-                if not follow:
+                if follow:
+                    await persist(lambda: self.last_sequence(stream))
+                elif self.clustered and time.monotonic() < deadline:
+                    await self.last_sequence(stream)
+                else:
                     raise
-                await persist(lambda: self.last_sequence(stream))
             except OverRate:
                 if not follow:
                     raise
@@ -331,6 +378,14 @@ class Connection:
             return (await self.call(lambda: self.jetstream.stream_info(stream))).state.last_seq
         except nats.js.errors.NotFoundError as error:
             raise _not_set_up() from error
+
+    async def identity(self, stream: str) -> str | None:
+        """What tells it from an earlier stream of that name. None if there is none."""
+        try:
+            info = await self._through_elections(lambda: self.jetstream.stream_info(stream))
+        except nats.js.errors.NotFoundError:
+            return None
+        return info.config.description or ""
 
 
 def _refuse() -> None:

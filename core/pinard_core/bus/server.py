@@ -152,7 +152,8 @@ def configuration(settings: Settings, revoked: Collection[str] = (), *, sync: bo
         "listen": f"{_LOOPBACK}:{settings.port}",
         # A worker's permissions travel in its first line, and long names take that past the usual 4 KB.
         "max_control_line": 16384,
-        "jetstream": {"sync_interval": "always"} if sync else {},
+        # By default the cap is a share of the room that is free at start, which a tight disk is over.
+        "jetstream": {"max_file_store": 2**50} | ({"sync_interval": "always"} if sync else {}),
         **accounts(settings, revoked),
     }
     if way_in := settings.entrance:

@@ -1,10 +1,21 @@
 """The streams that a vignoble needs, each with its bounds."""
 
+import logging
+import secrets
+from functools import partial
+
+import nats.js.errors
 from nats.js.api import DiscardPolicy, StreamConfig
 
 from pinard_core.bus import subjects
+from pinard_core.bus.connection import Connection
 from pinard_core.bus.subjects import Subjects
+from pinard_core.model.errors import Unavailable
 
+log = logging.getLogger(__name__)
+
+_REPLICAS = 3
+_NO_PEERS, _NAME_IN_USE = 10005, 10058
 _DAY = 24 * 3600
 COMMAND_SECONDS = 7 * _DAY
 LISTED_ALERTS = 500
@@ -27,6 +38,34 @@ def streams(names: Subjects) -> list[StreamConfig]:
             max_msgs=20_000, discard=DiscardPolicy.NEW, allow_direct=True
         ),
     ]
+
+
+async def create_missing(connection: Connection, wanted: list[StreamConfig]) -> None:
+    """A stream that exists is used as it is."""
+    existing = {
+        info.config.name: info.config for info in await connection.call(connection.jetstream.streams_info)
+    }
+    for stream in wanted:
+        if stream.name not in existing:
+            # `Connection.identity` reads the description.
+            marked = stream.evolve(description=f"Pinard {secrets.token_hex(8)}")
+            await _create(connection, marked, _REPLICAS if connection.clustered else 1)
+        elif connection.clustered and (existing[stream.name].num_replicas or 1) < _REPLICAS:
+            log.warning(
+                "The stream %s has fewer than three replicas, so losing a node can stop it.", stream.name
+            )
+
+
+async def _create(connection: Connection, stream: StreamConfig, replicas: int) -> None:
+    try:
+        await connection.call(partial(connection.jetstream.add_stream, stream.evolve(num_replicas=replicas)))
+    except nats.js.errors.BadRequestError as error:
+        if error.err_code == _NO_PEERS:
+            raise Unavailable(
+                f"The cluster needs three nodes up to make {stream.name}: {error.description}."
+            ) from error
+        if error.err_code != _NAME_IN_USE:
+            raise
 
 
 def _stream(name: str, patterns: list[str], seconds: int) -> StreamConfig:

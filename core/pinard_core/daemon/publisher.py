@@ -28,6 +28,8 @@ class Publisher:
     async def rebuild_view(self) -> None:
         """Make the view equal to the files. Changes that a crash left unpublished go out first."""
         self._keys = set(await persist(partial(self._bus.view.keys, ">")))
+        if not any(name.startswith("live.") for name in self._keys):
+            await self._show_history()
         while not self._store.unpublished.empty():
             await self._publish(self._store.unpublished.get_nowait())
         expected = set()
@@ -40,6 +42,13 @@ class Publisher:
                     await self._show(ended)
         for name in self._keys - expected:
             await self._hide(name)
+
+    async def _show_history(self) -> None:
+        """Before the directory, for which surfaces wait: they would take each of these for a fresh ending."""
+        for kind in (kind for kind in TABLES.values() if kind.public):
+            for id in self._store.ended_ids(kind):
+                if key(kind.table, id, ended=True) not in self._keys and (ended := self._store.get(kind, id)):
+                    await self._show(ended)
 
     async def publish_forever(self) -> None:
         while True:

@@ -5,7 +5,7 @@ import contextlib
 from functools import partial
 
 from pinard_core.bus import subjects
-from pinard_core.bus.client import decode
+from pinard_core.bus.client import decode, place_of
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
@@ -35,7 +35,7 @@ async def _first_message(daemon: Daemon, turn: Unfinished) -> InboxMessage | Non
     async with contextlib.aclosing(reader) as envelopes:
         async for envelope in envelopes:
             message = decode(InboxMessage, envelope)
-            if message and (message.id or f"inbox:{envelope.metadata.sequence.stream}") == turn.message:
+            if message and (message.id or f"inbox:{place_of(envelope)}") == turn.message:
                 return message
     return None
 

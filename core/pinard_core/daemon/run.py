@@ -9,9 +9,10 @@ from functools import partial
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import DAEMON, Keyring, connect
 from pinard_core.bus.problems import Problems
+from pinard_core.bus.store_loss import on_one_store
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon import conductors, go_import, reload
+from pinard_core.daemon import conductors, go_import, reload, store_loss
 from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.commands import Commands
 from pinard_core.daemon.context import Daemon
@@ -34,12 +35,14 @@ async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[]
     async with connect(vignoble, DAEMON, patient=True) as bus, contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(forges.close)
         await persist(partial(_set_up, bus))
+        await stack.enter_async_context(on_one_store(bus))
         redact = Redactor(secrets_in(vignoble.env))
         problems = Problems(bus, "daemon")
         alerts, access = Alerts(store, problems, redact), Keyring(vignoble).worker
         daemon = Daemon(vignoble, config, store, bus, host, forges, alerts, redact, access, DUTIES)
         for path in store.disk.damaged:
             problems.note(str(path), f"{path} is damaged, so that record is left out. Restore or remove it.")
+        await store_loss.recover(daemon)
         reload.publish(daemon)
         with store.change() as change:
             conductors.muster(daemon, change)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nats.aio.msg import Msg
 
-from pinard_core.bus.client import Bus, decode
+from pinard_core.bus.client import Bus, decode, place_of
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import AgentNotice, Receipt
 from pinard_core.model.limits import QUEUED_MESSAGES
@@ -122,7 +122,7 @@ class Inbox:
         envelope = await self._connection.next(self._consumer)
         message = decode(InboxMessage, envelope)
         if message and not message.id:
-            message = message.but(id=f"inbox:{envelope.metadata.sequence.stream}")
+            message = message.but(id=f"inbox:{place_of(envelope)}")
         return Arrival(message, envelope)
 
     async def _from_pane(self) -> Arrival:
