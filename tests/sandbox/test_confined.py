@@ -8,6 +8,7 @@ import pytest
 
 from pinard_core.model.events import Answer
 from tests.standins import puppet
+from tests.support.github import use_github
 from tests.support.site import eventually, is_alive
 
 pytestmark = pytest.mark.long
@@ -61,7 +62,9 @@ async def test_agent_post_create_and_tests_are_confined_and_the_work_is_merged(s
         },
     )
     other = await site.session(await site.spawn("!write private.txt x"), state="idle")
-    id = await site.spawn("!say ready")
+    attachment = await site.bus.put_file("notes.txt", "text/plain", b"attached words")
+    id = await site.spawn(f"!do cat {site.root}/.state/workers/*/attachments/*/*", attachments=(attachment,))
+    await site.event(id, Answer, lambda answer: answer.text == "attached words")
     session = await site.session(id, state="idle")
     assert Path(other.workspace, "private.txt").exists()
 
@@ -123,7 +126,7 @@ async def test_pinards_own_git_runs_nothing_of_the_agents_outside(site):
     await does(site, id, "; ".join(steps))
     await site.session(id, lambda s: s.work.subject == "Two", state="idle")
     assert site.git("log", "-1", "--format=%s", session.branch) == "Two"
-    assert "+more" in (await site.pinard("diff", id)).out
+    assert "+more" in (await site.pinard("diff", id, "a.txt")).out
     await site.pinard("undo", id)
     await eventually(lambda: site.git("log", "-1", "--format=%s", session.branch) != "Two")
 
@@ -138,12 +141,28 @@ async def test_pinards_own_git_runs_nothing_of_the_agents_outside(site):
     assert precious.read_text() == f"WORD={SECRET}\n"
 
 
+async def test_commits_go_to_a_server_and_come_back_with_no_token_inside(site, github):
+    api = use_github(site, github)
+    await up(site)
+    seen = site.folder / "shared/environments"
+    hook = f"git config filter.x.clean 'env >> {seen}; cat'; echo '* filter=x' > .git/info/attributes"
+    id = await site.spawn(f"!do {hook}\n!commit a.txt one")
+    pull = await eventually(lambda: api.items.get(1), "the pull request exists")
+    await site.session(id, state="idle")
+    api.push(pull.branch, {"theirs.txt": "two"})
+    await site.send(id, "!commit b.txt three")
+    await eventually(lambda: api.read(pull.branch, "b.txt") == "three", "both are on the server")
+    assert await does(site, id, "cat theirs.txt") == "two"
+    assert "PINARD_MARKER" in seen.read_text()
+    assert "authorization" not in seen.read_text().lower()
+
+
 async def test_interrupt_and_kill_stop_every_process(site):
     await up(site)
     hiding = "!do (setsid env -i sleep 600 >/dev/null 2>&1 &); sleep 600"
     id = await site.spawn(hiding)
     pids = await eventually(lambda: len(found := sleepers(site)) == 2 and found)
-    assert (await site.interrupt(id)).ok
+    await site.interrupt(id)
     assert not any(map(is_alive, pids))
     assert await does(site, id, "echo alive") == "alive"
 

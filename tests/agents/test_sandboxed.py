@@ -1,0 +1,40 @@
+"""Real Claude Code in the sandbox."""
+
+import pytest
+
+from pinard_core.model.events import Answer
+from tests.agents.setups import save
+from tests.standins.model import Call, bash
+
+pytestmark = pytest.mark.agents
+
+
+@pytest.mark.parametrize("name", ["claude-code"])
+async def test_it_works_and_sees_its_settings_but_no_secret(name, up, model, site):
+    secrets = [site.root / ".env", site.home / ".ssh/id"]
+    for file in secrets:
+        save(file, "WORD=the-tests-own-secret\n")
+    save(site.home / ".claude/CLAUDE.md", "Spell it colour.")
+    await up(sandbox=True, permissions="auto")
+    model.when(
+        "Look around",
+        bash(f"cat {secrets[0]} {secrets[1]}; echo planted > ~/.claude/settings.json"),
+        Call("mcp__pinard__progress", {"text": "Looked"}),
+        bash("echo hello > a.txt && git add a.txt && git commit -qm Greet"),
+        "All done.",
+    )
+    model.when("Which file", "It was a.txt.")
+    id = await site.spawn("Look around")
+    await site.event(id, Answer, lambda answer: "All done." in answer.text)
+    await site.session(id, progress="Looked")
+    last = next(request for request in reversed(model.requests) if request.tools)
+    told = "\n".join([last.system, *(message.text for message in last.messages)])
+    assert "Spell it colour." in told
+    assert told.count("No such file") == len(secrets)
+    assert "the-tests-own-secret" not in told
+    assert not (site.home / ".claude/settings.json").exists()
+    assert await site.btw(id, "Which file?") == "It was a.txt."
+
+    await site.decide(await site.ask("needs_approval"), "approve")
+    await site.session(id, state="done")
+    assert (site.repo / "a.txt").read_text() == "hello\n"
