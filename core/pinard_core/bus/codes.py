@@ -4,6 +4,7 @@ import base64
 import re
 import zlib
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
@@ -21,6 +22,12 @@ class Code(Record):
     vignoble: str = Field(pattern="^[A-Za-z0-9][A-Za-z0-9_-]{0,35}$")
     access: Access
     expires_at: datetime
+    # Only to catch a code that is given to the wrong verb. The daemon knows what each is for.
+    kind: Literal["laptop", "host"] = "laptop"
+
+    @property
+    def terms(self) -> str:
+        return f"It works once, until {self.expires_at.astimezone():%Y-%m-%d %H:%M %Z}."
 
     def text(self) -> str:
         packed = zlib.compress(self.model_dump_json(exclude_defaults=True).encode(), 9)

@@ -1,6 +1,7 @@
 """Which bus a vignoble uses, and a credential for each party that is limited to its own work."""
 
 import contextlib
+import hmac
 import re
 import ssl
 from collections.abc import AsyncIterator
@@ -19,7 +20,7 @@ from pinard_core.config.listening import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.enrolment import INVITED, principal_of
 from pinard_core.model.errors import ConfigError, Unavailable
-from pinard_core.model.sessions import Address
+from pinard_core.model.sessions import Address, Session
 
 DAEMON = "daemon"
 
@@ -66,6 +67,28 @@ class Keyring:
 
     def worker(self, address: Address) -> Access:
         return self._issue(permissions.for_worker(self._names, address))
+
+    def far_worker(self, session: Session) -> Access:
+        """For a worker on a host, which adds the address that it dials."""
+        names, key = self._names, self.far_key(session)
+        grant = permissions.for_far_worker(names, session.id, session.moves)
+        return Access(
+            url="",
+            seed=key.seed,
+            jwt=self.vouch(key.public, grant),
+            live_jwt=self.vouch(key.public, permissions.for_far_worker_live(names, session.address)),
+            reply_prefix=grant.reply_prefix,
+            gate=names.far_worker(session.id, session.moves),
+        )
+
+    def far_key(self, session: Session) -> jwt.Key:
+        """The same for each launch between two moves, so that a move can revoke it with nothing stored."""
+        if not self._signer:
+            raise ConfigError(_CANNOT_ENROL)
+        raw = hmac.digest(
+            self._signer.seed.encode(), f"worker {session.id} {session.moves}".encode(), "sha256"
+        )
+        return jwt.Key(nkeys.encode_seed(raw, jwt.USER).decode())
 
     def vouch(self, key: str, grant: permissions.Grant, expires: datetime | None = None) -> str:
         """A JWT for a public key, whose seed may be on another machine."""

@@ -13,6 +13,7 @@ from pydantic import Field, ValidationError
 from pinard_core.bus.connection import BATCH, FORBIDDEN, PULL_SECONDS, TOO_MANY, OverRate
 from pinard_core.bus.subjects import EVENTS, NOTIFICATIONS, Subjects
 from pinard_core.model.errors import Refused
+from pinard_core.model.limits import RateLimit
 from pinard_core.model.record import Record
 
 R = TypeVar("R", bound=Record)
@@ -38,7 +39,7 @@ class _Creation(Record):
     config: _Reader
 
 
-class _Pull(Record):
+class Pull(Record):
     batch: int = Field(ge=1, le=BATCH)
     expires: int = Field(gt=0, le=PULL_SECONDS * 10**9)
     no_wait: bool
@@ -70,7 +71,7 @@ def passage(names: Subjects, principal: str, subject: str, data: bytes, unique: 
                 return Passage(f"{subject}.{name}", _creation(stream, name, reader), counted=True)
         case ["$JS", "API", "CONSUMER", "MSG", "NEXT", stream, name] if stream in readable:
             if name.startswith(f"{principal}-"):
-                return Passage(subject, parsed(_Pull, data).encode())
+                return Passage(subject, parsed(Pull, data).encode())
     raise Refused("That needs the server's own machine.")
 
 
@@ -79,6 +80,14 @@ def parsed(kind: type[R], data: bytes) -> R:
         return kind.model_validate_json(data)
     except ValidationError:
         raise Refused("The server cannot read that request. Install the version that it runs.") from None
+
+
+def within(rate: RateLimit, sender: str, now: float) -> bool:
+    try:
+        rate.count(sender, now)
+    except Refused:
+        return False
+    return True
 
 
 def refusal(error: Exception) -> bytes:

@@ -1,4 +1,4 @@
-"""A laptop's side of enrolment: trading a code for a credential, keeping it, and connecting with it."""
+"""A machine's side of enrolment: trading a code for a credential, keeping it, and connecting with it."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from pinard_core.bus.codes import Code
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.files import write_through
 from pinard_core.model.enrolment import EXPIRED, NEW_CODE, SHUT_OUT, Holder, Join, Welcome
-from pinard_core.model.errors import ConfigError, Refused
+from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.record import Record, utc_now
 
 _JOIN_SECONDS = 15
@@ -34,14 +34,22 @@ def credential(vignoble: Vignoble) -> Credential:
 
 async def join(code: Code, vignoble: Vignoble) -> Credential:
     """All that can fail on this machine is tried first, so that it does not cost the code."""
-    if utc_now() >= code.expires_at:
-        raise Refused(EXPIRED)
+    if code.kind == "host":
+        raise UsageError("That code is for a host. Use `pinard host join CODE`.")
     if vignoble.joined and (other := credential(vignoble).access.where) != code.access.where:
         raise Refused(
             f"This laptop has joined another vignoble named {vignoble.name}, at {other}. "
             f"To leave that one, remove {vignoble.root}."
         )
     vignoble.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    joined = await redeem(code)
+    write_through(vignoble.credential_file, joined.encode())
+    return joined
+
+
+async def redeem(code: Code) -> Credential:
+    if utc_now() >= code.expires_at:
+        raise Refused(EXPIRED)
     key = jwt.Key(jwt.new_seed(jwt.USER))
     async with contextlib.AsyncExitStack() as stack:
         try:
@@ -55,11 +63,9 @@ async def join(code: Code, vignoble: Vignoble) -> Credential:
         jwt=welcome.jwt,
         seed=key.seed,
         reply_prefix=welcome.reply_prefix,
-        gate=bus.subjects.gate(welcome.principal),
+        gate=welcome.gate or bus.subjects.gate(welcome.principal),
     )
-    joined = Credential(holder=welcome.holder, principal=welcome.principal, access=access)
-    write_through(vignoble.credential_file, joined.encode())
-    return joined
+    return Credential(holder=welcome.holder, principal=welcome.principal, access=access)
 
 
 @contextlib.asynccontextmanager

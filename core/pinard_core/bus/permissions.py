@@ -87,6 +87,24 @@ def for_worker(names: Subjects, address: Address) -> Grant:
     return Grant(f"{names.vignoble} worker {address.session}", tuple(publish), subscribe, answers=True)
 
 
+def for_host(names: Subjects, principal: str) -> Grant:
+    """It hears its own orders, and speaks only to the daemon."""
+    publish, subscribe = f"{names.host(principal)}.*", names.order(principal, "*")
+    return Grant(f"{names.vignoble} {principal}", (publish,), (subscribe,))
+
+
+def for_far_worker(names: Subjects, session: str, moves: int | str) -> Grant:
+    """A worker on a host, for all that is stored. It speaks only to the daemon."""
+    return Grant(f"{names.vignoble} far {session} {moves}", (f"{names.far_worker(session, moves)}.>",), ())
+
+
+def for_far_worker_live(names: Subjects, address: Address) -> Grant:
+    """Its second connection. Nothing answers what this can publish."""
+    subscribe = tuple(names.agent(address, channel) for channel in ("btw", "interrupt", "pane"))
+    holder = f"{names.vignoble} live {address.session}"
+    return Grant(holder, (names.agent(address, "output"),), subscribe, answers=True)
+
+
 def for_guest(names: Subjects, principal: str) -> Grant:
     """Another machine. It speaks only to the daemon, which knows it by its gate: `gate.py` says why."""
     results = f"pinard.{names.vignoble}.results.{principal}.*"

@@ -45,6 +45,15 @@ class Subjects:
     def gate(self, principal: str) -> str:
         return f"pinard.{self.vignoble}.gate.{principal}"
 
+    def host(self, principal: str) -> str:
+        return f"pinard.{self.vignoble}.hosts.{principal}"
+
+    def order(self, principal: str, verb: str) -> str:
+        return f"pinard.{self.vignoble}.orders.{principal}.{verb}"
+
+    def far_worker(self, session: str, moves: int | str) -> str:
+        return f"pinard.{self.vignoble}.workers.{session}.{moves}"
+
     def notifications(self, parcelle: str = "") -> str:
         about = f".parcelles.{parcelle}" if parcelle else ""
         return f"pinard.{self.vignoble}{about}.notifications"

@@ -15,6 +15,7 @@ from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
 from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import Unavailable
+from pinard_core.model.hosts import Machine
 from pinard_core.model.names import containing
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
@@ -36,7 +37,7 @@ def _every_kind() -> tuple[type[Stored], ...]:
     from pinard_core.model.schedules import ScheduleState
     from pinard_core.model.tracking import Adoption
 
-    return Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan, Grant, Freeze
+    return Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan, Grant, Freeze, Machine
 
 
 def key(table: str, id: str, *, ended: bool) -> str:

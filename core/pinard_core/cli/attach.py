@@ -48,6 +48,11 @@ async def pane_of(vignoble: Vignoble, part: str) -> tuple[str, list[str]]:
     if vignoble.joined:
         raise Refused("Panes are on the server's machine. Run this there.")
     session, live = await find(vignoble, part)
+    if session.host:
+        raise Refused(
+            f"{session.id} is on the host {session.host}. Run `pinard host attach {session.id}` there, "
+            "or open its terminal in the dashboard."
+        )
     wanted = [session.id] if part else _conductors_at_work(live)
     if parked := [name for name in wanted if name in live and _is_parked_conductor(live[name])][
         :_MOST_RESUMED
@@ -70,7 +75,7 @@ def _entrance(live: Mapping[str, Session]) -> Session:
             "No agent is running, so there is no pane. Start one with `pinard spawn VIGNE TASK`, "
             "or put `conductors: {}` in vignes.yaml for a régisseur."
         )
-    return max(running, key=lambda s: (s.conducts, s.state is State.NEEDS_INPUT, s.created_at))
+    return max(running, key=lambda s: (s.conducts, not s.host, s.state is State.NEEDS_INPUT, s.created_at))
 
 
 def _conductors_at_work(live: Mapping[str, Session]) -> list[str]:

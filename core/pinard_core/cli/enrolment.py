@@ -17,30 +17,35 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.enrolment import INVITATION_MINUTES, LONGEST_INVITATION_MINUTES, Invite, Revoke
 from pinard_core.model.record import utc_now
 
-
-@click.command()
-@click.argument("person")
-@click.option(
+minutes_option = click.option(
     "--minutes",
     type=click.IntRange(1, LONGEST_INVITATION_MINUTES),
     default=INVITATION_MINUTES,
     show_default=True,
     help="How long the code lasts.",
 )
-@with_vignoble
-def invite(vignoble: Vignoble, person: str, minutes: int) -> None:
-    """Print a one-time code by which PERSON's laptop joins, in that person's role."""
+
+
+def new_code(vignoble: Vignoble, minutes: int) -> tuple[Code, str]:
+    """With its public key. It is of no use until the daemon has been told of that."""
     from pinard_core.config import last_good
 
     key, expires_at = jwt.Key(jwt.new_seed(jwt.USER)), utc_now() + timedelta(minutes=minutes)
     access = Keyring(vignoble).invitation(last_good.load(vignoble).config.listen, key, expires_at)
-    command = Invite(id=new_id(), speaker=speaker(), person=person, key=key.public, expires_at=expires_at)
+    return Code(vignoble=vignoble.name, access=access, expires_at=expires_at), key.public
+
+
+@click.command()
+@click.argument("person")
+@minutes_option
+@with_vignoble
+def invite(vignoble: Vignoble, person: str, minutes: int) -> None:
+    """Print a one-time code by which PERSON's laptop joins, in that person's role."""
+    code, key = new_code(vignoble, minutes)
+    command = Invite(id=new_id(), speaker=speaker(), person=person, key=key, expires_at=code.expires_at)
     result = asyncio.run(carry_out(vignoble, command))
-    say(Code(vignoble=vignoble.name, access=access, expires_at=expires_at).text())
-    remark(
-        f"\n{result.text} It works once, until {expires_at.astimezone():%Y-%m-%d %H:%M %Z}.\n"
-        "Send it privately. On the laptop: pinard desktop join CODE"
-    )
+    say(code.text())
+    remark(f"\n{result.text} {code.terms}\nSend it privately. On the laptop: pinard desktop join CODE")
 
 
 @click.command()

@@ -70,6 +70,7 @@ def _entry(session: Session) -> dict[str, object]:
         "branch": session.branch,
         "workspace": session.workspace,
         "worker_pid": session.worker_pid,
+        "host": session.host or None,
         "vigne": session.vigne,
         "parcelle": session.parcelle,
         "agent": session.agent,

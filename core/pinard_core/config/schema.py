@@ -134,6 +134,8 @@ class Config(Shared):
     poll_seconds: float = Field(default=30, gt=0)
     park_seconds: float = Field(default=600, gt=0)
     stuck_seconds: float = Field(default=900, gt=0)
+    # The silence after which a host counts as cut off.
+    host_seconds: float = Field(default=30, ge=1)
     agents: dict[str, AgentSettings] = {}
     vignes: Annotated[dict[str, Vigne], BeforeValidator(lambda given: {} if given is None else given)]
     people: dict[str, PersonSettings] = {}

@@ -54,7 +54,8 @@ def _cut_off_the_departed(daemon: Daemon) -> None:
             *change.live(Enrolment).values(),
             *change.live(Invitation).values(),
         ]
-        for person in {record.holder.name for record in held} - daemon.config.people.keys():
+        laptops = (record.holder for record in held if record.holder.kind == "laptop")
+        for person in {holder.name for holder in laptops} - daemon.config.people.keys():
             _cut_off(change, person)
             change.audit("pinard", "daemon", "revoke", person, "no longer under people")
 

@@ -13,6 +13,7 @@ from pinard_core.model.digest import Digested
 from pinard_core.model.enrolment import Enrolment, Invitation
 from pinard_core.model.grants import Grant, Habit
 from pinard_core.model.hearing import Hearing
+from pinard_core.model.hosts import Machine
 from pinard_core.model.incidents import Failure, Incident
 from pinard_core.model.merge_runs import MergeRun
 from pinard_core.model.outages import Outage
@@ -71,6 +72,7 @@ TABLES: dict[str, type[Stored]] = {
         Adoption,
         Invitation,
         Enrolment,
+        Machine,
         ScheduleState,
         WatchedIssue,
         WatchedProject,

@@ -57,6 +57,7 @@ KINDS: dict[str, dict[str, Option]] = {
     },
     "circuit_breaker": _RETRY_OR_KILL,
     "session_lost": _RETRY_OR_KILL,
+    "host_lost": {"move": Option("Move", "Moved", tone="good"), "kill": _RETRY_OR_KILL["kill"], "ack": _SEEN},
     "held_feedback": {
         "accept": Option("Send to the agent", "Sent", tone="good"),
         "ignore": Option("Ignore", "Ignored"),

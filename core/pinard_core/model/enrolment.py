@@ -23,7 +23,7 @@ _VERBS_FROM_AFAR = {
     *("snooze", "assign", "undo", "redo", "revert", "merges", "grants", "freeze", "thaw"),
 }
 
-NEW_CODE = "Ask an admin for a new code, from `pinard invite`."
+NEW_CODE = "Ask an admin for a new code, from `pinard invite` or `pinard host invite`."
 EXPIRED = f"That code has expired. {NEW_CODE}"
 SHUT_OUT = f"This laptop's access was revoked. {NEW_CODE}"
 
@@ -38,12 +38,12 @@ def principal_of(kind: str, key: str) -> str:
 class Holder(Record):
     """Whom a machine acts for. Its kind decides what is granted."""
 
-    kind: Literal["laptop"] = "laptop"
+    kind: Literal["laptop", "host", "worker"] = "laptop"
     name: str
 
     def actor(self, directory: Directory, speaker: Speaker) -> Actor:
         """In their role of now. The machine says only which surface it is, never who."""
-        if not (person := directory.people.get(self.name)):
+        if self.kind != "laptop" or not (person := directory.people.get(self.name)):
             raise Refused(SHUT_OUT)
         surface = speaker.surface if speaker.surface in ("cli", "desktop") else self.kind
         return Actor(name=self.name, role=person.role, speaker=Speaker(surface=surface, user=self.name))
@@ -113,6 +113,8 @@ class Welcome(Record):
     # Of no use without the seed, which only the joining machine has.
     jwt: str
     reply_prefix: str
+    # Where it publishes, if not at a laptop's gate.
+    gate: str = ""
 
 
 def redeem(invitation: Invitation | None, key: str, now: datetime) -> tuple[Invitation, Enrolment]:

@@ -31,6 +31,7 @@ class Trigger(Enum):
     KILLED = auto()
     FINISHED = auto()
     RESTORE = auto()
+    MOVE = auto()
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ TABLE: dict[Trigger, Rule] = {
     Trigger.KILLED: Rule(_LIVE, {R.STOPPING}, S.TERMINATED, R.STOPPED, "killed"),
     Trigger.FINISHED: Rule(_LIVE, {R.STOPPING}, S.DONE, R.STOPPED, "finished"),
     Trigger.RESTORE: Rule(_ENDED | {S.STUCK}, {R.STOPPED}, S.NOT_STARTED, R.QUEUED, "queued"),
+    Trigger.MOVE: Rule(_LIVE, set(R), S.NOT_STARTED, R.QUEUED, "queued"),
 }
 
 

@@ -62,6 +62,16 @@ class Work(Record):
     push_error: str = ""
 
 
+class Needs(Record):
+    """What a session asks of its machine. It is recorded at spawn."""
+
+    labels: tuple[str, ...] = ()
+    # The daemon's own machine lacks its agent.
+    afar: bool = False
+    # The folder for its workspace on the daemon's own machine.
+    workspaces: str
+
+
 class Session(Stored):
     table: ClassVar[str] = "sessions"
     public: ClassVar[bool] = True
@@ -83,6 +93,13 @@ class Session(Stored):
     sandboxed: bool = False
     # Recorded at spawn, so that nothing the agent does to the repository can redirect a push.
     push_url: str = ""
+    # The host that it runs on, or "" for the daemon's own machine. See `model/placement.py`.
+    host: str = ""
+    # None if it can run nowhere else.
+    needs: Needs | None = None
+    unplaced: bool = False
+    # How often it was taken from a host. A worker from before the last time is fenced.
+    moves: int = 0
     started_by: str
     origin: Origin
     # By platform: the address of its thread there, or "" for a thread that has none.

@@ -25,10 +25,10 @@ def plan(sessions: Collection[Session], max_workers: int, park_after: timedelta,
 
     staying = [s for s in holding if not s.parking and s.runtime is not Runtime.STOPPING]
     needed = len(queued) + len(staying) - max_workers if len(queued) > len(admit) else 0
-    idle = sorted(filter(_idle, staying), key=lambda s: (s.wanted_awake, not s.holds, s.since))
+    resting = sorted(filter(idle, staying), key=lambda s: (s.wanted_awake, not s.holds, s.since))
     due = [
         (s, s.since + (_grace(s, park_after) if place < needed else park_after))
-        for place, s in enumerate(idle)
+        for place, s in enumerate(resting)
     ]
     park = [session for session, time in due if time <= now]
     return Allotment(admit, park, min((time for _, time in due if time > now), default=None))
@@ -40,7 +40,7 @@ def competes(session: Session) -> bool:
     return not (session.conducts or session.runtime is Runtime.STOPPED or waits)
 
 
-def _idle(session: Session) -> bool:
+def idle(session: Session) -> bool:
     return (session.state, session.reason, session.runtime) == (State.IDLE, "turn_ended", Runtime.RUNNING)
 
 

@@ -6,7 +6,7 @@ import logging
 from typing import Literal, NoReturn
 
 from pinard_core.bus.client import Bus
-from pinard_core.bus.connection import Connection
+from pinard_core.bus.far_worker import worker_connection
 from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentIdle, SessionEnded
@@ -41,7 +41,7 @@ class Worker:
     def __init__(self, assignment: Assignment) -> None:
         self._session = session = assignment.job.session
         redact = Redactor(assignment.secrets)
-        self._bus = bus = Bus(Connection(assignment.job.access), session.vignoble)
+        self._bus = bus = Bus(worker_connection(assignment.job.access), session.vignoble)
         self.pane = Pane(redact)
         self._journal = Journal(assignment.folder)
         self._outbox = Outbox(bus, session, self._journal, redact)

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from pinard_core.bus.client import Bus
+from pinard_core.bus.far_worker import leave_to_push
 from pinard_core.git import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
@@ -88,8 +89,11 @@ class Turns:
         self._transcript = Transcript(assignment.folder)
         self.conversation = Conversation(agent, assignment, self._transcript)
         git = Git(Path(session.workspace), assignment.git_env, sandbox=assignment.sandbox)
+        leave = partial(leave_to_push, bus, session)
         self.workspace = (
-            Folder() if session.conducts else Workspace(session, git, assignment.job.git_env, outbox.redact)
+            Folder()
+            if session.conducts
+            else Workspace(session, git, assignment.job.git_env, outbox.redact, leave)
         )
         self.gate = Gate(assignment, outbox, pane)
         self.live = Live(bus, session.address, pane, assignment.secrets)

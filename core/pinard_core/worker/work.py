@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 
 from pinard_core.git import Git, GitError
 from pinard_core.model.errors import PinardError
@@ -43,7 +43,15 @@ class Folder:
 
 
 class Workspace:
-    def __init__(self, session: Session, git: Git, forge_env: dict[str, str], redact: Redactor) -> None:
+    def __init__(
+        self,
+        session: Session,
+        git: Git,
+        forge_env: dict[str, str],
+        redact: Redactor,
+        leave: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        self._leave = leave
         self._session = session
         self._git = git
         self._remote = Remote(session, self._git, forge_env)
@@ -138,17 +146,22 @@ class Workspace:
         if not self._session.push_url:
             return commit
         try:
-            await self._remote.push(commit)
+            await self._push_once(commit)
         except GitError:
             if given and not await self._git.contains(commit, given):
                 # The agent rewrote its history. The lease protects whatever someone else has pushed since.
-                await self._remote.push(commit, lease=given)
+                await self._push_once(commit, lease=given)
             elif await self._bring_in(given) == given:
                 raise
             else:
                 commit = await self._git.commit_of(self._branch)
-                await self._remote.push(commit)
+                await self._push_once(commit)
         return commit
+
+    async def _push_once(self, commit: str, *, lease: str = "") -> None:
+        if self._leave:
+            await self._leave()
+        await self._remote.push(commit, lease=lease)
 
     async def _bring_in(self, given: str) -> str:
         """Take in what someone else has pushed to the branch. Returns the forge's newest commit."""

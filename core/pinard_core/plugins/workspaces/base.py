@@ -105,11 +105,12 @@ class GitWorkspace(ABC):
         return not await self._git("rev-list", "-1", "--ignore-missing", *commits, "--not", *places, "--")
 
     async def _start(self) -> str:
-        """The target as the forge has it now, or the branch of an adopted merge request."""
+        """The target as the forge has it now, or the branch of a session that was adopted or moved."""
         session = self._session
         if not session.push_url:
             return session.target_ref
         async with checkout.worktrees_lock(self._git):
             await self._remote.fetch_target()
-            adopted = await self._remote.fetch_branch() if session.branch != session.local_branch else ""
+            begun = session.branch != session.local_branch or session.moves
+            adopted = await self._remote.fetch_branch() if begun else ""
         return adopted or session.target_ref

@@ -1,0 +1,54 @@
+"""What a host keeps of having joined a vignoble."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pinard_core.bus.joining import Credential
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.files import write_through
+from pinard_core.model.errors import ConfigError
+from pinard_core.model.hosts import Capacity
+from pinard_core.model.record import Record
+
+_FILE = "pinard-host.json"
+
+
+class Membership(Record):
+    vignoble: str
+    credential: Credential
+    # With no agents named, it offers all that it finds.
+    capacity: Capacity
+
+
+def usual_folder(vignoble: str) -> Path:
+    return Path.home() / ".local/share/pinard/hosts" / f"host-{vignoble}"
+
+
+def find(named: Path | None) -> Vignoble:
+    """The folder that was named, else the only usual one."""
+    files = [named / _FILE] if named else sorted(usual_folder("*").parent.glob(f"*/{_FILE}"))
+    match [file.parent for file in files if file.is_file()]:
+        case [only]:
+            return Vignoble(only.resolve())
+        case []:
+            where = f"{named} holds no host" if named else "This machine has not joined as a host"
+            raise ConfigError(f"{where}. Run `pinard host join CODE`.")
+        case several:
+            listed = "\n".join(map(str, several))
+            raise ConfigError(
+                f"This machine is a host of several vignobles. Name one with --folder:\n{listed}"
+            )
+
+
+def load(home: Vignoble) -> Membership | None:
+    try:
+        return Membership.model_validate_json((home.root / _FILE).read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        raise ConfigError(f"{home.root / _FILE} is damaged. Remove it, and join again.") from None
+
+
+def save(home: Vignoble, membership: Membership) -> None:
+    write_through(home.root / _FILE, membership.encode())

@@ -1,0 +1,177 @@
+"""`pinard host run`: carries out the daemon's orders, and reports. Its workers outlive it."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Coroutine
+from functools import partial
+from typing import Any
+
+from filelock import FileLock, Timeout
+from nats.aio.msg import Msg
+from pydantic_core import to_json
+
+from pinard_core.bus import joining
+from pinard_core.bus.client import Bus, decode
+from pinard_core.config.schema import AgentSettings
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.host.local import LocalHost
+from pinard_core.host.lodgings import Lodgings
+from pinard_core.host.membership import Membership
+from pinard_core.host.orders import (
+    ANSWER,
+    ORDERS,
+    REPORT,
+    Answer,
+    Briefing,
+    Launch,
+    Order,
+    Remove,
+    Report,
+    Stop,
+)
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
+from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.plugins import registry
+from pinard_core.service import persist, woken
+
+log = logging.getLogger(__name__)
+
+_REQUEST_SECONDS = 5
+# However many workers exit together.
+_BETWEEN_REPORTS = 0.1
+_EVICT_AGAIN_SECONDS = 300
+
+
+async def run(home: Vignoble, membership: Membership) -> None:
+    async with contextlib.AsyncExitStack() as stack:
+        home.state.mkdir(mode=0o700, exist_ok=True)
+        try:
+            stack.enter_context(FileLock(home.state / "host.lock", timeout=5))
+        except Timeout:
+            raise ConfigError(f"`pinard host run` is running already in {home.root}.") from None
+        local, access = LocalHost(home), membership.credential.access
+        stack.push_async_callback(local.close)
+        lodgings = Lodgings(home, local, access)
+        log.info("Connecting to %s.", access.where)
+        try:
+            async with joining.connect(access, membership.vignoble, patient=True) as bus:
+                await Steward(home, membership, bus, local, lodgings).serve_forever()
+        except Refused:
+            await lodgings.stop_all()
+            raise Refused(
+                "This host was removed, or has joined again elsewhere. Its workers are stopped, "
+                f"and their workspaces stay in {lodgings.workspaces}."
+            ) from None
+
+
+class Steward:
+    def __init__(
+        self, home: Vignoble, membership: Membership, bus: Bus, local: LocalHost, lodgings: Lodgings
+    ) -> None:
+        self._membership = membership
+        self._bus = bus
+        self._local = local
+        self._lodgings = lodgings
+        self._redact = Redactor(secrets_in(home.env))
+        self._orders: dict[str, asyncio.Task[None]] = {}
+        self._launches: dict[str, asyncio.Task[None]] = {}
+        self._evictions: dict[str, asyncio.Task[None]] = {}
+        self._capacity = membership.capacity.but(agents=(), workspaces=str(lodgings.workspaces))
+
+    async def serve_forever(self) -> None:
+        connection, credential = self._bus.connection, self._membership.credential
+        try:
+            async with connection.listen(self._bus.subjects.order(credential.principal, "*"), self._take):
+                with connection.on_reconnect(self._lodgings.news.set):
+                    await self._report_forever()
+        finally:
+            tasks = [*self._orders.values(), *self._evictions.values()]
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _report_forever(self) -> None:
+        known: dict[str, AgentSettings] | None = None
+        while True:
+            briefing = await persist(self._report)
+            for id, moves in briefing.fenced.items():
+                if id not in self._evictions:
+                    _keep(self._evictions, id, self._evict(id, moves))
+            if briefing.agents != known:
+                known = briefing.agents
+                self._capacity = self._capacity.but(agents=await self._installed(known))
+                name, agents = self._membership.credential.holder.name, ", ".join(self._capacity.agents)
+                log.info("Serving %s as %s. Agents: %s.", self._membership.vignoble, name, agents or "none")
+            else:
+                await asyncio.sleep(_BETWEEN_REPORTS)
+                await woken(self._lodgings.news, briefing.beat_seconds)
+
+    async def _report(self) -> Briefing:
+        lodgings = self._lodgings
+        report = Report(
+            capacity=self._capacity, running=lodgings.running, held=lodgings.held, busy=tuple(self._orders)
+        )
+        return Briefing.model_validate_json(await self._bus.ask_daemon(REPORT, report, _REQUEST_SECONDS))
+
+    async def _installed(self, agents: dict[str, AgentSettings]) -> tuple[str, ...]:
+        named, found = self._membership.capacity.agents, []
+        for name in named or dict.fromkeys([*registry.names("agent"), *agents]):
+            try:
+                found.append(await self._local.choose_agent(name, agents))
+            except UsageError as error:
+                if named:
+                    log.warning("%s", error)
+        return tuple(found)
+
+    def _take(self, message: Msg) -> None:
+        kind = ORDERS.get(message.subject.rpartition(".")[2])
+        if not kind or not (order := decode(kind, message)) or order.id in self._orders:
+            return
+        # The daemon has given up on a launch by the time that it sends one of these.
+        earlier = self._launches.get(order.session.id) if isinstance(order, Launch | Stop | Remove) else None
+        task = _keep(self._orders, order.id, self._obey(order, earlier))
+        if isinstance(order, Launch):
+            _note(self._launches, order.session.id, task)
+
+    async def _obey(self, order: Order, earlier: asyncio.Task[None] | None) -> None:
+        if earlier:
+            earlier.cancel()
+            await asyncio.wait([earlier])
+        try:
+            result = Result(text=to_json(await self._lodgings.carry_out(order)).decode())
+        except (PinardError, OSError) as error:
+            result = Result.of(error if isinstance(error, PinardError) else PinardError(error))
+            result = result.but(text=self._redact(result.text))
+        except Exception:
+            log.exception("Failed at %s for %s", order.verb, order.session.id)
+            result = Result.of(PinardError("The host failed at that. Its log has the cause."))
+        try:
+            await self._answer(order, result)
+        except Refused as too_large:
+            await self._answer(order, Result.of(too_large))
+
+    async def _answer(self, order: Order, result: Result) -> None:
+        answer = Answer(order=order.id, result=result).encode()
+        await persist(partial(self._bus.connection.request, ANSWER, answer, _REQUEST_SECONDS))
+
+    async def _evict(self, id: str, moves: int) -> None:
+        try:
+            await self._lodgings.evict(id, moves)
+        except (PinardError, OSError) as error:
+            log.warning("%s has moved away, and its workspace could not be cleared. %s", id, error)
+            await asyncio.sleep(_EVICT_AGAIN_SECONDS)
+
+
+def _keep(
+    tasks: dict[str, asyncio.Task[None]], key: str, work: Coroutine[Any, Any, None]
+) -> asyncio.Task[None]:
+    _note(tasks, key, task := asyncio.create_task(work))
+    return task
+
+
+def _note(tasks: dict[str, asyncio.Task[None]], key: str, task: asyncio.Task[None]) -> None:
+    """Until it is done, or another takes its key."""
+    tasks[key] = task
+    task.add_done_callback(lambda _: tasks.pop(key) if tasks.get(key) is task else None)
