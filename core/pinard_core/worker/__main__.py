@@ -1,59 +1,10 @@
-"""`python -m pinard_core.worker FIFO`: get ready as a spare, then serve the assignment that arrives."""
+"""`python -m pinard_core.worker FIFO`."""
 
-import asyncio
-import gc
-import logging
-import logging.handlers
-import signal
-import sys
-
-from pinard_core import logs
-from pinard_core.host.handover import receive
-from pinard_core.model import events, messages
-from pinard_core.model.limits import MB
-from pinard_core.model.pane import HINT
-from pinard_core.model.record import Record
-from pinard_core.model.text import Redactor
-from pinard_core.worker import agent, journal, transcript, updates
-from pinard_core.worker.assignment import Assignment
-from pinard_core.worker.life import Worker
-
-
-def _warm_up() -> None:
-    """Records build their validators on first use, which would otherwise be while someone waits."""
-    for module in (events, messages, agent, journal, transcript, updates):
-        for kind in vars(module).values():
-            if isinstance(kind, type) and issubclass(kind, Record) and not issubclass(kind, events.Told):
-                kind.model_rebuild()
-    Assignment.model_rebuild()
-    gc.freeze()
-
-
-def _log_to(assignment: Assignment) -> None:
-    assignment.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    file = logging.handlers.RotatingFileHandler(assignment.folder / "worker.log", "a", 5 * MB, 1, "utf-8")
-    logs.set_up(file, Redactor(assignment.secrets), as_json=assignment.job.json_logs)
-
-
-async def _serve(assignment: Assignment) -> None:
-    loop, stop, worker = asyncio.get_running_loop(), asyncio.Event(), Worker(assignment)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, stop.set)
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
-        loop.add_signal_handler(number, worker.pane.note, f"\nThe worker goes on. {HINT}")
-    await worker.run(stop)
-
-
-def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit("Workers are started by `pinard up`.")
-    _warm_up()
-    if given := receive(sys.argv[1]):
-        assignment = Assignment.model_validate_json(given)
-        _log_to(assignment)
-        with logs.about(session=assignment.job.session.id):
-            asyncio.run(_serve(assignment))
-
+from pinard_core import starting
 
 if __name__ == "__main__":
-    main()
+    with starting.quickly():
+        from pinard_core.worker import process
+
+        process.warm_up()
+    process.main()
