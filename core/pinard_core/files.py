@@ -17,11 +17,16 @@ def write_through(path: Path, data: bytes, mode: int = 0o600) -> None:
 def writing_through(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        os.fchmod(file.fileno(), mode)
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            os.fchmod(file.fileno(), mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        # Half a draft would keep the last of a full disk.
+        draft.unlink(missing_ok=True)
+        raise
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         # Only `held` makes this wait.

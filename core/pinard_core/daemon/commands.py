@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from pinard_core import logs
+from pinard_core import logs, room
 from pinard_core.bus.client import decode
 from pinard_core.bus.streams import COMMAND_SECONDS
 from pinard_core.daemon.change import Change
@@ -21,6 +21,11 @@ from pinard_core.model.roles import Actor
 from pinard_core.model.text import clip, headline
 
 log = logging.getLogger(__name__)
+
+NO_ROOM = Result(
+    status="waiting",
+    text="Pinard's disk is full, so nothing was done yet. The command waits, and will run when there is room.",
+)
 
 
 class Commands:
@@ -57,7 +62,12 @@ class Commands:
             # A flood is refused without touching the disk.
             await bus.connection.announce(reply, (result := Result.of(error)).encode())
         else:
-            result = await carry_out(self._daemon, principal, command, actor)
+            try:
+                result = await carry_out(self._daemon, principal, command, actor)
+            except OSError as error:
+                if room.ran_out(error):
+                    await bus.connection.announce(reply, NO_ROOM.encode())
+                raise
         for listener in self._daemon.on_served:
             listener(command, result, max(0, time.time() - given_at))
 
@@ -124,6 +134,8 @@ async def _handle(daemon: Daemon, change: Change, command: Command, actor: Actor
     except PinardError:
         raise
     except Exception as error:
+        if room.ran_out(error):
+            raise
         # Otherwise the bus would deliver the command again, and stop the daemon each time.
         log.exception("%s failed", command.verb)
         raise PinardError(f"Pinard failed at this ({error!r}). See `pinard logs daemon`.") from error

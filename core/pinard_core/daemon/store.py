@@ -10,9 +10,11 @@ from typing import TypeVar, cast
 from pinard_core.bus.subjects import Subjects
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.change import Change
+from pinard_core.daemon.dependants import sessions_needed
 from pinard_core.daemon.disk import Disk, Entry
 from pinard_core.daemon.tables import TABLES
 from pinard_core.model.record import Stored, utc_now
+from pinard_core.model.sessions import Session
 
 S = TypeVar("S", bound=Stored)
 
@@ -44,6 +46,15 @@ class Store:
                 self.disk.damaged.add(vignoble.state / Entry.table / f"{entry.id}.json")
             else:
                 self._apply(entry, records)
+        self._set_aside_orphans()
+
+    def _set_aside_orphans(self) -> None:
+        """What depends on a session that cannot be read stays on disk, and is back when the session is."""
+        for table in list(self._live.values()):
+            for record in list(table.values()):
+                if not all(self.get(Session, id) for id in sessions_needed(record)):
+                    # There it is still filed, if a pending change is its only copy.
+                    self._unfiled[record.table][record.id] = table.pop(record.id)
 
     def get(self, kind: type[S], id: str) -> S | None:
         held = self._live[kind.table].get(id) or self._unfiled[kind.table].get(id)

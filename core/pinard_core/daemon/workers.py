@@ -99,7 +99,7 @@ class Workers:
         # The bus may have lost its consumers while the daemon was away.
         await self._open_mailboxes(session)
         for pause in pauses(1, 30):
-            liveness = await self._probe(session)
+            liveness, why = await self._probe(session)
             with self._store.change() as change:
                 session = change.session(session.id)
                 match liveness:
@@ -108,17 +108,19 @@ class Workers:
                     case Liveness.STOPPED:
                         return sessions.move(change, session, Trigger.RECOVER)
                     case Liveness.UNKNOWN:
-                        sessions.move(change, session, Trigger.UNSURE)
+                        sessions.move(change, session, Trigger.UNSURE, detail=why)
                     case Liveness.ALIVE if session.reason == "probe_failed":
                         sessions.move(change, session, activity(session))
             await (self._host.exited(session) if liveness is Liveness.ALIVE else asyncio.sleep(pause))
         return None
 
-    async def _probe(self, session: Session) -> Liveness:
-        with contextlib.suppress(TimeoutError, PinardError):
+    async def _probe(self, session: Session) -> tuple[Liveness, str]:
+        """With the reason, if one is known, that it could not tell."""
+        try:
             async with asyncio.timeout(_PROBE_SECONDS):
-                return await self._host.probe(session)
-        return Liveness.UNKNOWN
+                return await self._host.probe(session), ""
+        except (TimeoutError, PinardError) as error:
+            return Liveness.UNKNOWN, self._daemon.redact(str(error))
 
     async def _stop(self, session: Session) -> None:
         await self._host.stop(session)

@@ -1,5 +1,7 @@
 """What the local forge keeps: a file for each merge request, and one for its latest test run."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
@@ -72,6 +74,13 @@ class Shelf(Generic[R]):
             return None
         except ValidationError as error:
             raise PinardError(f"{path} is damaged, or from a newer Pinard. Upgrade, or delete it.") from error
+
+    def newest_first(self) -> Iterator[R]:
+        """Without the damaged ones, which trouble only those who ask for them by number."""
+        for number in reversed(self.numbers()):
+            with contextlib.suppress(PinardError):
+                if record := self.get(number):
+                    yield record
 
     def put(self, record: R) -> R:
         write_through(self._folder / f"{record.number}.json", record.encode())
