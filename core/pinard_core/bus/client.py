@@ -131,11 +131,14 @@ class Bus:
             await self.submit(principal, command)
             try:
                 async with asyncio.timeout(seconds):
-                    return Result.model_validate_json((await answers.get()).data).checked()
+                    result = Result.model_validate_json((await answers.get()).data)
             except TimeoutError:
                 raise Pending(
                     "The daemon has not answered. The command is saved, and will run when it is back."
                 ) from None
+        if result.status == "waiting":
+            raise Pending(result.text)
+        return result.checked()
 
     async def query(self, principal: str, query: Query, kind: type[R]) -> R:
         """The daemon's answer, from this machine or an enrolled one. A refusal is raised."""

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 NO_ROOM = Result(
     status="waiting",
-    text="Pinard's disk is full, so nothing was done yet. The command waits, and will run when there is room.",
+    text="Pinard's disk is full, so nothing was done yet. The command waits, and runs when there is room.",
 )
 
 

@@ -3,16 +3,18 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 
+from pinard_core import room
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import DAEMON, Keyring, connect
 from pinard_core.bus.problems import Problems
 from pinard_core.bus.store_loss import on_one_store
+from pinard_core.config import last_good
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon import conductors, go_import, reload, store_loss
+from pinard_core.daemon import conductors, go_import, reload, standby, store_loss
 from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.commands import Commands
 from pinard_core.daemon.context import Daemon
@@ -22,26 +24,54 @@ from pinard_core.daemon.publisher import Publisher
 from pinard_core.daemon.store import Store
 from pinard_core.host.interface import Host
 from pinard_core.model.text import Redactor, secrets_in
-from pinard_core.service import persist
+from pinard_core.service import pauses, persist
 
 log = logging.getLogger(__name__)
+
+# Between tries, should the disk that is full be another than the one that is looked at.
+_LONGEST_PAUSE = 10
+_MEND = "Restore or remove it, and restart Pinard."
 
 
 async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[], None]) -> None:
     """Serve until cancelled. The caller holds the daemon's lock."""
-    store = Store(vignoble)
-    go_import.carry_out(vignoble, config, store)
+    for pause in pauses(room.LOOK_SECONDS, _LONGEST_PAUSE):
+        try:
+            store = Store(vignoble)
+            go_import.carry_out(vignoble, config, store)
+            async with _assembled(vignoble, config, host, store) as (daemon, problems):
+                return await _serve(daemon, problems, ready)
+        except Exception as error:
+            if not room.ran_out(error):
+                raise
+        # Every duty starts again from the files, as it would after a crash.
+        config = last_good.load(vignoble).config
+        async with _assembled(vignoble, config, host, Store(vignoble)) as (daemon, problems):
+            await standby.until_there_is_room(daemon, problems, at_least=pause)
+    return None
+
+
+@contextlib.asynccontextmanager
+async def _assembled(
+    vignoble: Vignoble, config: Config, host: Host, store: Store
+) -> AsyncIterator[tuple[Daemon, Problems]]:
+    """It writes nothing."""
     forges = Forges(vignoble, config)
     async with connect(vignoble, DAEMON, patient=True) as bus, contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(forges.close)
-        await persist(partial(_set_up, bus))
-        await stack.enter_async_context(on_one_store(bus))
         redact = Redactor(secrets_in(vignoble.env))
         problems = Problems(bus, "daemon")
         alerts, access = Alerts(store, problems, redact), Keyring(vignoble).worker
         daemon = Daemon(vignoble, config, store, bus, host, forges, alerts, redact, access, DUTIES)
         for path in store.disk.damaged:
-            problems.note(str(path), f"{path} is damaged, so that record is left out. Restore or remove it.")
+            problems.note(str(path), f"{path} is damaged, so that record is left out. {_MEND}")
+        yield daemon, problems
+
+
+async def _serve(daemon: Daemon, problems: Problems, ready: Callable[[], None]) -> None:
+    vignoble, store, bus = daemon.vignoble, daemon.store, daemon.bus
+    await persist(partial(_set_up, bus))
+    async with on_one_store(bus):
         await store_loss.recover(daemon)
         reload.publish(daemon)
         with store.change() as change:

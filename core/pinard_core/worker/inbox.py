@@ -101,6 +101,7 @@ class Inbox:
                 self._turns.begin(prepared)
             else:
                 self._outbox.emit(Receipt(message=message.id, status="dropped", origin=message.origin))
+        await self._journal.saved()
         if arrival.envelope:
             await self._connection.acknowledge(arrival.envelope)
         return begun
