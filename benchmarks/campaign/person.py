@@ -58,7 +58,7 @@ class Person:
         self._turns = itertools.count(number)
         self._orders: list[str] = []
         self.waiting = False
-        self.mended: list[str] = []
+        self.mended: dict[Hashable, str] = {}
 
     async def play(self, script: Script) -> None:
         self._take_up(await self._spawn(script))
@@ -99,7 +99,7 @@ class Person:
         if any(ACCEPTED.search(answer.text) for answer in answers):
             await self._look(lambda: roots(self._slack, name), deadline)
         if not (found := roots(self._slack, name)):
-            self.mended.append(f"Spawned again. {answers[0].text if answers else 'There was no answer.'}")
+            self.mended[name] = f"Spawned again. {answers[0].text if answers else 'There was no answer.'}"
         return next(iter(found), None)
 
     async def _look(self, seen: Callable[[], object], deadline: float) -> None:
@@ -159,14 +159,13 @@ class Person:
             self._press(card, "Retry", "Retry")
         if stuck := re.search(r"^Stuck · .*\n(.*)", text_of(self._root), re.MULTILINE):
             if not self._cards("Retry") and self._command("restore"):
-                self.mended.append(f"Restored. {stuck[1]}")
+                self.mended[self._root.ts, len(self._root.edits)] = f"Restored. {stuck[1]}"
         elif has_ended(self._root) and not self._answered():
             self._command("restore")
         for post in self._posts():
             failed = post.user == BOT_USER and text_of(post).startswith("The push failed.")
-            if failed and post.ts not in self._tried and not self._ending():
-                self._tried[post.ts] = time.monotonic()
-                self.mended.append("Wrote again. The push failed.")
+            if failed and post.ts not in self.mended and not self._ending():
+                self.mended[post.ts] = "Wrote again. The push failed."
                 await self._reply("talk")
 
     def _ending(self) -> bool:

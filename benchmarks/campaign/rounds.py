@@ -44,7 +44,7 @@ async def play(round: Round, folder: Path, patience: float) -> History:
             stalls.append(str(stall))
         history = await _wind_down(stage, 0 if stalls else patience / 4)
         (folder / "slack.txt").write_text(stage.slack.transcript())
-        mended = [why for person in people for why in person.mended]
+        mended = [why for person in people for why in person.mended.values()]
         return replace(history, faults=injector.struck, stalls=stalls, mended=mended)
 
 

@@ -41,8 +41,12 @@ class Stage:
         project = self.gitlab.project
         for request in project.merge_requests.values():
             if request.source_branch.endswith(session) and request.state == "opened":
-                push = partial(project.push, request.source_branch, {f"{session}.late": "unseen\n"})
-                self.gitlab.before(f"PUT .*/{request.iid}/merge$", push)
+                self.gitlab.before(f"PUT .*/{request.iid}/merge$", partial(self._push, request.source_branch))
+
+    def _push(self, branch: str) -> None:
+        # The worker's own push may get there first.
+        with contextlib.suppress(AssertionError):
+            self.gitlab.project.push(branch, {"late-" + branch.rpartition("/")[2]: "unseen\n"})
 
     async def serve(self) -> None:
         """As a service manager would, start `pinard up` again whenever it ends."""

@@ -246,6 +246,14 @@ async def test_a_failed_launch_says_why_and_leaves_no_process(site):
         await site.new_host((sys.executable, "-m", "absent")).launch(site.job(launch=2))
 
 
+async def test_a_worker_that_is_killed_as_it_starts_is_replaced(site, tmp_path):
+    killed_once = ("sh", "-c", f'mkdir {tmp_path}/once 2>/dev/null && kill -9 $$; exec "$@"', "sh", *LISTENER)
+    pid = await site.new_host(killed_once).launch(job := site.job())
+    assert (await site.got(job, pid))["job"]["session"]["id"] == job.session.id
+    assert (tmp_path / "once").exists()
+    assert site.repo.worktrees() == 2
+
+
 async def test_a_wrong_agent_or_runtime_gets_the_cause(site):
     agents = {"house": ORPHAN, "claude-code": AgentSettings(command=("absent-agent",))}
     assert await site.host.choose_agent("", agents) == "house"

@@ -22,7 +22,7 @@ from pinard_core.host.agents import installed
 from pinard_core.host.environment import agent_environment, git_environment, git_secrets, worker_environment
 from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
 from pinard_core.host.rewinding import Rewinder
-from pinard_core.host.spare import Reserve, Spare, sweep
+from pinard_core.host.spare import EndedEarly, Reserve, Spare, sweep
 from pinard_core.host.threads import on_own_thread
 from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.errors import ConfigError, PinardError, Refused
@@ -42,6 +42,7 @@ from pinard_core.worker.assignment import Assignment
 
 # -P keeps the current folder, which may be anyone's repository, off the import path.
 WORKER = (sys.executable, "-P", "-m", "pinard_core.worker")
+_REPLACEMENTS = 2
 
 
 class Launched(Record):
@@ -95,8 +96,10 @@ class LocalHost:
                 if assignment.sandbox:
                     await bubblewrap.require(assignment.sandbox)
                 with self._reserve(job.vigne.runtime).launching():
-                    await self._stop(session)
-                    assignment.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+                    # A worker that something killed as it started is replaced, as a running one would be.
+                    for _ in range(_REPLACEMENTS):
+                        with contextlib.suppress(EndedEarly):
+                            return await self._launch(assignment)
                     return await self._launch(assignment)
             except OSError as error:
                 raise PinardError(f"Could not start {session.id}: {error}") from error
@@ -171,6 +174,8 @@ class LocalHost:
 
     async def _launch(self, assignment: Assignment) -> int:
         job = assignment.job
+        await self._stop(job.session)
+        assignment.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         making = asyncio.create_task(self._make_workspace(assignment))
         self._making.add(job.session.id)
         making.add_done_callback(lambda _: self._making.discard(job.session.id))

@@ -26,6 +26,10 @@ _HEAD_START_SECONDS = 0.2
 _LAUNCH_SECONDS = 3
 
 
+class EndedEarly(PinardError):
+    """A worker died before it had its session."""
+
+
 class Spare:
     """It reads a FIFO that only this process writes to, so it reads the end when this process dies."""
 
@@ -92,10 +96,10 @@ class Spare:
             finally:
                 loop.remove_writer(descriptor)
 
-    def _ended(self) -> PinardError:
+    def _ended(self) -> EndedEarly:
         said = tail(self.output.read_text(errors="replace").strip(), 1000) if self.output.exists() else ""
         hint = said or f"Run `{shlex.join(self._argv[:-1])} {os.devnull}` to see why."
-        return PinardError(f"The worker ended as it started. {hint}")
+        return EndedEarly(f"The worker ended as it started. {hint}")
 
     def _let_go(self) -> None:
         # Opening it for reading frees the thread that waits for a reader.
