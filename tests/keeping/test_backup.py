@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from pinard_core.model.events import TurnEnded
+from tests.standins import puppet
 from tests.support.site import Site, eventually
 
 pytestmark = pytest.mark.long
@@ -87,7 +88,8 @@ async def test_a_backup_under_traffic_goes_on_elsewhere(site, other, tmp_path):
 
 async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(site, tmp_path):
     (site.root / ".env").write_text("SOME_TOKEN=dummy-secret-value\n")
-    await site.up(workspace="clone")
+    agents = {"puppet": {"command": puppet.command()}}
+    await site.up(sandbox=True, agents=agents)
     id = await site.spawn("!do git branch spike && echo draft > c.txt")
     await site.event(id, TurnEnded)
     await site.pinard("down")

@@ -24,8 +24,6 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import store
 from pinard_core.daemon.disk import Entry
 from pinard_core.files import held
-from pinard_core.git import Git
-from pinard_core.host.environment import git_environment
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
@@ -75,11 +73,11 @@ class _Taking:
         self._left_out: list[str] = []
 
     async def gather(self, bus: Snapshots | None, *, secrets: bool) -> Manifest:
-        vignoble, env = self._vignoble, git_environment(self._vignoble.env)
+        vignoble, clones = self._vignoble, self.folder.with_name("clones")
         self._mirror.take(contents.configuration(vignoble))
         if secrets:
             self._mirror.take(contents.secrets(vignoble))
-        work = {name: Gathering(Git(vigne.path, env), vigne) for name, vigne in self._vignes.items()}
+        work = {name: Gathering(vignoble, vigne, clones / name) for name, vigne in self._vignes.items()}
         # Also before the moment, for the branches of sessions that end just after it.
         for name in list(work):
             try:

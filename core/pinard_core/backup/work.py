@@ -7,16 +7,20 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pinard_core.config.schema import Vigne
+from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import Git, GitError
+from pinard_core.host.environment import git_environment
 from pinard_core.model.checkpoints import undone_of
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.sessions import Session
 from pinard_core.plugins.workspaces import checkout, saved
-from pinard_core.refs import SESSIONS_WORK, refs_in
+from pinard_core.refs import SESSIONS_WORK, in_workspace, refs_in
+from pinard_core.remote import fetch_from
 
 _PACK_SECONDS = 3600
 # A file can vanish while git reads it.
 _TRIES = 3
+_GATHERED = "refs/pinard/backup"
 # Checkpoints are dropped whenever a workspace is made anew.
 _OURS = (*SESSIONS_WORK, "refs/pinard/targets")
 
@@ -31,11 +35,11 @@ def _seeing(git: Git, folders: Iterable[Path]) -> Git:
 
 
 class Gathering:
-    """One vigne's work. It moves no ref, and touches no workspace."""
+    """One vigne's work. It changes no branch, index or file of a workspace."""
 
-    def __init__(self, git: Git, vigne: Vigne) -> None:
-        self._git, self._vigne = git, vigne
-        self._stores: set[Path] = set()
+    def __init__(self, vignoble: Vignoble, vigne: Vigne, scratch: Path) -> None:
+        self._vignoble, self._vigne, self._scratch = vignoble, vigne, scratch
+        self._git = Git(vigne.path, git_environment(vignoble.env))
         self.refs: dict[str, str] = {}
 
     async def add_refs(self, sessions: Iterable[Session]) -> None:
@@ -60,18 +64,24 @@ class Gathering:
 
     async def _capture(self, session: Session) -> dict[str, str]:
         path, branch = Path(session.workspace), f"refs/heads/{session.local_branch}"
-        refs: dict[str, str] = {}
-        if entry := await checkout.entry_of(self._git, path):
-            git = self._git
-        else:
-            git, entry = self._git.at(path), path / ".git"
-            self._stores.add(await _objects(git))
-            refs = await refs_in(git, undone_of(session.id))
-            for name, commit in (await refs_in(git, "refs/heads")).items():
-                if name not in (branch, session.target_ref):
-                    refs[name.replace("refs/heads", f"refs/pinard/kept/{session.id}", 1)] = commit
-        work = await saved.capture(git, path, entry, branch)
-        return refs | {f"refs/pinard/saved/{session.id}": work.commit}
+        name, kept = f"refs/pinard/saved/{session.id}", f"refs/pinard/kept/{session.id}"
+        if not session.sandboxed and (entry := await checkout.entry_of(self._git, path)):
+            work = await saved.capture(self._git, path, entry, branch)
+            return {name: work.commit} if work.uncommitted or work.position.on != branch else {}
+        clone, undone = in_workspace(self._vignoble, session, self._vigne), undone_of(session.id)
+        await clone("update-ref", _GATHERED, (await saved.capture(clone, path, path / ".git", branch)).commit)
+        wanted = (f"+{_GATHERED}:{name}", f"+{undone}/*:{undone}/*", f"+refs/heads/*:{kept}/*")
+        store = await self._store()
+        await fetch_from(clone, store, *wanted, f"^{branch}", f"^{session.target_ref}")
+        return await refs_in(store, name, kept, undone)
+
+    async def _store(self) -> Git:
+        """A repository for what only clones have. It borrows the vigne's objects."""
+        if not self._scratch.exists():
+            form = await self._git("rev-parse", "--show-object-format")
+            await self._git("init", "-q", "--bare", f"--object-format={form}", self._scratch)
+            (self._scratch / "objects/info/alternates").write_text(f"{await _objects(self._git)}\n")
+        return self._git.at(self._scratch)
 
     async def pack(self, folder: Path) -> None:
         # Only the default branch is sure to be in a fresh clone: others get deleted and rewritten.
@@ -79,7 +89,7 @@ class Gathering:
         served = await refs_in(self._git, f"refs/remotes/*/{default}", f"refs/pinard/targets/{default}")
         lines = [*self.refs.values(), *(f"^{commit}" for commit in served.values())]
         (folder / "pack").mkdir(parents=True)
-        git = _seeing(self._git, [await _objects(self._git), *self._stores])
+        git = _seeing(self._git, [await _objects(self._git), *self._scratch.glob("objects")])
         await git.with_env(GIT_OBJECT_DIRECTORY=str(folder))(
             *("pack-objects", "-q", "--revs", "--non-empty", folder / "pack/pack"),
             stdin="".join(f"{line}\n" for line in lines),

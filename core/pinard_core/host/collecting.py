@@ -1,6 +1,5 @@
 """This machine's part of `pinard gc`: refs, workers' folders and logs. It changes no record."""
 
-import shutil
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
@@ -12,16 +11,17 @@ from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
 from pinard_core.model.checkpoints import checkpoints_of
 from pinard_core.model.sessions import Runtime, Session, State
-from pinard_core.refs import SESSIONS_WORK, refs_in
+from pinard_core.plugins.workspaces import checkout
+from pinard_core.refs import SESSIONS_WORK, in_workspace, refs_in
 
 
 class Leavings:
     """Each method returns what it removed or, in a dry run, would have."""
 
     def __init__(self, vignoble: Vignoble, vignes: Mapping[str, Vigne], *, dry_run: bool) -> None:
-        self._vignoble, self._dry_run = vignoble, dry_run
-        self._env = git_environment(vignoble.env)
-        self._repositories = {name: Git(vigne.path, self._env) for name, vigne in vignes.items()}
+        self._vignoble, self._vignes, self._dry_run = vignoble, vignes, dry_run
+        env = git_environment(vignoble.env)
+        self._repositories = {name: Git(vigne.path, env) for name, vigne in vignes.items()}
         self._workers = vignoble.state / "workers"
 
     async def _work(self, git: Git) -> dict[str, dict[str, str]]:
@@ -56,8 +56,9 @@ class Leavings:
         removed = []
         for session in live:
             parked = (session.state, session.runtime) == (State.IDLE, Runtime.STOPPED)
-            if parked and session.since < before and Path(session.workspace, ".git").exists():
-                git = Git(Path(session.workspace), self._env)
+            vigne = self._vignes.get(session.vigne)
+            if vigne and parked and session.since < before and Path(session.workspace, ".git").exists():
+                git = in_workspace(self._vignoble, session, vigne)
                 refs = await refs_in(git, checkpoints_of(session.id))
                 older = sorted(refs, key=lambda name: (len(name), name))[:-1]
                 removed += await self._delete(git, {name: refs[name] for name in older})
@@ -71,7 +72,7 @@ class Leavings:
     def folders(self, sessions: Iterable[str]) -> list[Path]:
         found = [folder for id in sessions if (folder := self._workers / id).is_dir()]
         for folder in () if self._dry_run else found:
-            shutil.rmtree(folder)
+            checkout.delete(folder)
         return found
 
     def logs(self, ended: Iterable[str], before: datetime) -> list[Path]:
