@@ -33,6 +33,11 @@ async def test_a_dead_agent_ends_its_session_and_later_messages_wait_for_the_nex
     assert [call["value"] for call in rig.calls("session/set_config_option")] == ["default", "default"]
 
 
+async def test_an_agent_that_is_killed_as_it_starts_counts_as_dead_and_not_as_unable_to_start(rig):
+    await rig.start(profile={"command": ("sh", "-c", "kill -9 $$")})
+    assert (await rig.next("session_ended")).reason == "agent_exited"
+
+
 async def test_words_sent_twice_are_sent_again_if_the_agent_lost_the_second(rig):
     text = "!say here\n!wait go"
     (rig.workspace / "go").touch()

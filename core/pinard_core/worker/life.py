@@ -108,6 +108,8 @@ class Worker:
                 raise self._agent.signed_out(error) from error
             raise CannotStart(f"The agent {self._agent.profile.name} did not start: {error}") from error
         except Gone as error:
+            if self._agent.peer.was_killed:
+                raise
             command = " ".join(self._agent.profile.command)
             raise CannotStart(f"{error}\nIt was starting. Run `{command}` by hand to see why.") from error
         except PinardError as error:

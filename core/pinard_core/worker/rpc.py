@@ -88,6 +88,12 @@ class Peer(asyncio.SubprocessProtocol):
             if not future.done():
                 future.set_exception(Gone(self.epitaph))
 
+    @property
+    def was_killed(self) -> bool:
+        """By someone else, such as the system when it is short of memory. That says nothing against it."""
+        code = self._transport.get_returncode() if self._transport else None
+        return code in (-signal.SIGKILL, -signal.SIGTERM)
+
     def close(self) -> None:
         if self._transport:
             self._transport.close()
