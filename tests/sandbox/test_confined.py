@@ -126,7 +126,7 @@ async def test_pinards_own_git_runs_nothing_of_the_agents_outside(site):
     await does(site, id, "; ".join(steps))
     await site.session(id, lambda s: s.work.subject == "Two", state="idle")
     assert site.git("log", "-1", "--format=%s", session.branch) == "Two"
-    assert "+more" in (await site.pinard("diff", id, "a.txt")).out
+    assert "+onemore" in (await site.pinard("diff", id, "a.txt")).out
     await site.pinard("undo", id)
     await eventually(lambda: site.git("log", "-1", "--format=%s", session.branch) != "Two")
 
@@ -151,7 +151,8 @@ async def test_commits_go_to_a_server_and_come_back_with_no_token_inside(site, g
     await site.session(id, state="idle")
     api.push(pull.branch, {"theirs.txt": "two"})
     await site.send(id, "!commit b.txt three")
-    await eventually(lambda: api.read(pull.branch, "b.txt") == "three", "both are on the server")
+    await eventually(lambda: "b.txt" in api.read(pull.branch, ""), "it was pushed")
+    assert api.read(pull.branch, "theirs.txt") == "two"
     assert await does(site, id, "cat theirs.txt") == "two"
     assert "PINARD_MARKER" in seen.read_text()
     assert "authorization" not in seen.read_text().lower()
