@@ -75,7 +75,9 @@ def main() -> int:
     parser.add_argument(
         "--without", choices=SAFEGUARDS, default="", help="take out a safeguard, to see a failure"
     )
-    parser.add_argument("--patience", type=float, default=120, help="seconds that anyone waits for one thing")
+    parser.add_argument(
+        "--patience", type=float, default=90, help="seconds that anyone waits, after the last fault"
+    )
     parser.add_argument("--out", type=Path, help="an empty folder for the histories")
     parser.add_argument("--check", type=Path, nargs="+", metavar="HISTORY", help="only judge these files")
     options = parser.parse_args()

@@ -10,7 +10,7 @@ ACCEPTED = re.compile(r"\w+--\w+-\w+|The command is saved")
 _OUTCOME = re.compile(r"(Allowed|Denied|Approved|Retried|Killed) by (\w+) \(slack\)")
 _PAST = {"allow": "Allowed", "deny": "Denied", "approve": "Approved", "retry": "Retried", "kill": "Killed"}
 _ONCE = ("supervisor", "bus", "daemon", "bot")
-_ON_EACH_MACHINE = ("tmux", "spare", "host")
+_ON_EACH_MACHINE = ("tmux", "spare")
 
 
 def messages(history: History) -> Iterator[str]:
@@ -85,7 +85,7 @@ def work(history: History) -> Iterator[str]:
 def leftovers(history: History) -> Iterator[str]:
     """With no session left, only the components run. After `pinard down`, nothing does."""
     yield from (f"the worktree {path} was left" for path in history.worktrees)
-    allowed = Counter(_ONCE + _ON_EACH_MACHINE * history.machines)
+    allowed = Counter(_ONCE + _ON_EACH_MACHINE * history.machines + ("host",) * (history.machines - 1))
     yield from (f"a process was left: {role}" for role in (Counter(history.at_rest) - allowed).elements())
     yield from (f"a process outlived `pinard down`: {role}" for role in history.after_down)
 

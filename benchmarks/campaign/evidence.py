@@ -18,7 +18,7 @@ _FIRST_COMMITS = ("Write README.md", "Write .gitlab-ci.yml")
 
 def gather(stage: Stage) -> History:
     slack, site, server = stage.slack, stage.site, stage.gitlab.project.repository.path
-    clones = [site.repo, stage.local_repo]
+    clones = [site.repo, stage.local_repo, *(host.clone for host in stage.hosts if host.clone.exists())]
     return History(
         spawns=list(_spawns(slack)),
         conversations=list(_conversations(site.folder / "conversations")),
@@ -33,6 +33,7 @@ def gather(stage: Stage) -> History:
             for pattern in ("**/.git/worktrees/*", "**/workspaces/*--*")
             for path in site.folder.glob(pattern)
         ),
+        machines=1 + len(stage.hosts),
         violations=[*slack.violations, *stage.gitlab.violations],
     )
 

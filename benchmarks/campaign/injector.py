@@ -27,7 +27,7 @@ class Injector:
     def __init__(self, stage: Stage, in_flight: Callable[[], int]) -> None:
         self._stage = stage
         self._in_flight = in_flight
-        self._began = time.monotonic()
+        self._began = self.last_struck = time.monotonic()
         self._pending: set[tuple[str, str]] = set()
         # A cluster of three serves with one node lost, and no more.
         self._one_node = asyncio.Lock()
@@ -86,6 +86,7 @@ class Injector:
         return Struck(fault.kind, fault.target, round(time.monotonic() - self._began, 2), self._in_flight())
 
     def _count(self, struck: Struck) -> None:
+        self.last_struck = time.monotonic()
         if struck.in_flight:
             self.struck.append(struck)
 
@@ -146,13 +147,16 @@ class Injector:
 
     async def _cut(self, fault: Fault) -> None:
         links = self._stage.links[fault.target]
-        before, struck = sum(link.harmed for link in links), self._now(fault)
+        before, struck = sum(link.held for link in links), self._now(fault)
         with contextlib.ExitStack() as stack:
             for link in links:
                 link.cut()
                 stack.callback(link.mend)
+                # Half the cuts end the connections, and the others only hold up their bytes.
+                if fault.choice % 2:
+                    stack.callback(link.drop)
             await asyncio.sleep(fault.seconds)
-        if sum(link.harmed for link in links) > before:
+        if sum(link.held for link in links) > before:
             self._count(struck)
 
     async def _cut_slack(self, fault: Fault) -> None:

@@ -19,6 +19,7 @@ _ENDED = re.compile(r"^(Killed|Merged|Done) · ", re.MULTILINE)
 _LOOK_SECONDS = 0.1
 _RETRY_SECONDS = 3
 _UNANSWERED_SECONDS = 8
+_MOST_SPAWNS = 100
 
 
 class Stall(Exception):
@@ -47,12 +48,16 @@ class Person:
     """`lead` approves. `second` is a colleague who races them to each button."""
 
     def __init__(
-        self, slack: FakeSlack, number: int, overtake: Callable[[str], None], patience: float
+        self,
+        slack: FakeSlack,
+        number: int,
+        overtake: Callable[[str], None],
+        is_overdue: Callable[[float], bool],
     ) -> None:
         self._slack = slack
         self._lead, self._second = f"U0LEAD{number}", f"U0SECOND{number}"
         self._overtake = overtake
-        self._patience = patience
+        self._is_overdue = is_overdue
         self._tried: dict[Hashable, float] = {}
         self._gestures: set[asyncio.Task[object]] = set()
         self._turns = itertools.count(number)
@@ -83,28 +88,42 @@ class Person:
         self._orders = re.findall(r"order (\S+)", text_of(root))[:1]
 
     async def _spawn(self, script: Script) -> Message:
-        deadline, self.waiting = time.monotonic() + self._patience, True
-        for attempt in itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.count()):
+        for attempt in range(_MOST_SPAWNS):
             name = f"{script.name}t{attempt}"
-            await self._look(lambda: self._slack.open_sockets, deadline)
+            await self._wait(lambda: self._slack.open_sockets, f"{name}: waited in vain for the bot")
             with contextlib.suppress(NotAcknowledged):
                 sent = await self._slack.command(self._lead, f"spawn {script.vigne} order {name}-0 commit")
-                if found := await self._thread(name, sent, deadline):
+                if found := await self._thread(name, sent):
                     return found
-        raise Stall(f"{script.name} never got a thread")
+            await asyncio.sleep(_RETRY_SECONDS / 3)
+        raise Stall(f"{script.name}: no spawn was accepted")
 
-    async def _thread(self, name: str, sent: Envelope, deadline: float) -> Message | None:
-        answers = self._slack.answers_to(sent)
-        await self._look(lambda: answers or roots(self._slack, name), time.monotonic() + _UNANSWERED_SECONDS)
-        if any(ACCEPTED.search(answer.text) for answer in answers):
-            await self._look(lambda: roots(self._slack, name), deadline)
+    async def _thread(self, name: str, sent: Envelope) -> Message | None:
+        answers, enough = self._slack.answers_to(sent), time.monotonic() + _UNANSWERED_SECONDS
+
+        def settled() -> bool:
+            accepted = any(ACCEPTED.search(answer.text) for answer in answers)
+            return bool(roots(self._slack, name) or (not accepted and (answers or time.monotonic() > enough)))
+
+        await self._wait(settled, f"{name}: waited in vain for a thread")
         if not (found := roots(self._slack, name)):
             self.mended[name] = f"Spawned again. {answers[0].text if answers else 'There was no answer.'}"
         return next(iter(found), None)
 
-    async def _look(self, seen: Callable[[], object], deadline: float) -> None:
-        while not seen() and time.monotonic() < deadline:
+    async def _wait(
+        self,
+        reached: Callable[[], object],
+        stall: str,
+        meanwhile: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        since, self.waiting = time.monotonic(), True
+        while not reached():
+            if self._is_overdue(since):
+                raise Stall(stall)
+            if meanwhile:
+                await meanwhile()
             await asyncio.sleep(_LOOK_SECONDS)
+        self.waiting = False
 
     async def _reply(self, deed: str) -> None:
         self._orders.append(order := f"{self._orders[0][:-2]}-{len(self._orders)}")
@@ -144,13 +163,9 @@ class Person:
         await self._until(approve, "its merge")
 
     async def _until(self, reached: Callable[[], object], what: str) -> None:
-        deadline, self.waiting = time.monotonic() + self._patience, True
-        while not reached():
-            if time.monotonic() > deadline:
-                raise Stall(f"{self._session} ({self._orders[0]}): waited in vain for {what}")
-            await self._attend()
-            await asyncio.sleep(_LOOK_SECONDS)
-        self.waiting = False
+        await self._wait(
+            reached, f"{self._session} ({self._orders[0]}): waited in vain for {what}", self._attend
+        )
 
     async def _attend(self) -> None:
         for card in self._cards("Deny"):

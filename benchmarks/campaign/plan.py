@@ -10,11 +10,11 @@ from benchmarks.campaign.points import POINTS, SAFEGUARDS
 PEOPLE = 3
 ROUND_FAULTS = 50
 ON_GITLAB, ON_THE_LOCAL_FORGE = "api", "docs"
-LAYOUTS = ("single", "single", "single", "single", "cluster")
+LAYOUTS = ("single", "host", "single", "host", "cluster")
 
 _PROCESSES = ("daemon", "bot", "supervisor", "worker", "agent")
-_ALSO_PROCESSES = {"single": ("bus",), "cluster": ("node",) * 3}
-_ALSO_LINKS = {"single": (), "cluster": ("bus",)}
+_ALSO_PROCESSES = {"single": ("bus",), "host": ("bus", "host", "host"), "cluster": ("node",) * 3}
+_ALSO_LINKS = {"single": (), "host": ("host", "host"), "cluster": ("bus",)}
 _SLACK_CALLS = ("chat.postMessage", "chat.update", "response_url", "reactions.add", "conversations.replies")
 _GITLAB_CALLS = ("GET .*/merge_requests", "GET .*/pipelines", "POST .*/merge_requests$", "PUT .*/merge$")
 _CALLS = (*(f"slack {call}" for call in _SLACK_CALLS), *(f"gitlab {call}" for call in _GITLAB_CALLS))

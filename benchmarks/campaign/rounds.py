@@ -17,9 +17,13 @@ from benchmarks.campaign.stage import Stage, staged
 
 
 async def play(round: Round, folder: Path, patience: float) -> History:
-    """`patience` is how long anyone waits for one thing, faults and all."""
+    """`patience` is how long anyone waits for one thing, once no fault is striking."""
     async with staged(round, folder) as stage:
-        people = [Person(stage.slack, number, stage.overtake, patience) for number in range(PEOPLE)]
+
+        def is_overdue(since: float) -> bool:
+            return time.monotonic() > max(since, injector.last_struck) + patience
+
+        people = [Person(stage.slack, number, stage.overtake, is_overdue) for number in range(PEOPLE)]
         injector = Injector(stage, lambda: sum(person.waiting for person in people))
         faults = asyncio.create_task(injector.run(round.faults(), round.size))
         stalls: list[str] = []
@@ -69,8 +73,7 @@ async def _wind_down(stage: Stage, seconds: float) -> History:
     history = await _settled(lambda: replace(evidence.gather(stage), at_rest=running()), check, seconds)
     asks = await stage.site.pinard("asks", "--json")
     history = replace(history, open_asks=[ask["id"] for ask in asks.json])
-    stage.stopping = True
-    await stage.site.pinard("down")
+    await stage.down()
     last = await _settled(lambda: History(after_down=running()), lambda seen: list(leftovers(seen)), seconds)
     return replace(history, after_down=last.after_down)
 

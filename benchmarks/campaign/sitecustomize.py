@@ -21,6 +21,8 @@ Function = Callable[..., Any]
 HERE = Path(__file__).parent
 PROCESSES = {
     "pinard_core.daemon": "daemon",
+    # On another machine, the host does the daemon's work on worktrees and processes.
+    "host": "daemon",
     "pinard_core.worker": "worker",
     "pinard_bot": "bot",
 }

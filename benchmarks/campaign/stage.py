@@ -1,24 +1,27 @@
 """The installation that a round runs on: Pinard, its stand-ins, and what a server and its CI would do."""
 
 import asyncio
+import base64
 import contextlib
 import subprocess
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from benchmarks.campaign.link import Link
 from benchmarks.campaign.plan import ON_THE_LOCAL_FORGE, PEOPLE, Round
 from benchmarks.campaign.traps import Traps
 from tests.standins.gitlab import FakeGitLab
 from tests.standins.slack import FakeSlack
 from tests.support.cluster import Cluster, Node
 from tests.support.gitlab import use_gitlab
+from tests.support.hosts import Estate, FarHost, Relay
 from tests.support.site import PATIENCE, Site
 
 _CI_SECONDS = 0.1
+# So that the longest cuts and pauses make the daemon give a host up for lost.
+_HOST_SECONDS = 6
 
 
 @dataclass
@@ -27,19 +30,22 @@ class Stage:
     slack: FakeSlack
     gitlab: FakeGitLab
     traps: Traps
-    links: dict[str, list[Link]]
-    local_repo: Path
+    links: dict[str, list[Relay]] = field(default_factory=dict)
     nodes: list[Node] = field(default_factory=list)
-    stopping: bool = False
+    hosts: list[FarHost] = field(default_factory=list)
+    duties: list[asyncio.Task[None]] = field(default_factory=list)
 
     @property
     def deeds(self) -> Path:
         return self.site.folder / "deeds.jsonl"
 
+    @property
+    def local_repo(self) -> Path:
+        return self.site.folder / ON_THE_LOCAL_FORGE
+
     def overtake(self, session: str) -> None:
         """A colleague pushes to the session's branch just as GitLab is asked to merge it."""
-        project = self.gitlab.project
-        for request in project.merge_requests.values():
+        for request in self.gitlab.project.merge_requests.values():
             if request.source_branch.endswith(session) and request.state == "opened":
                 self.gitlab.before(f"PUT .*/{request.iid}/merge$", partial(self._push, request.source_branch))
 
@@ -48,82 +54,113 @@ class Stage:
         with contextlib.suppress(AssertionError):
             self.gitlab.project.push(branch, {"late-" + branch.rpartition("/")[2]: "unseen\n"})
 
-    async def serve(self) -> None:
-        """As a service manager would, start `pinard up` again whenever it ends."""
-        with (self.site.folder / "up.log").open("a") as log:
-            while not self.stopping:
-                self.site.supervisor = await self.site.start(
-                    "up", stdin=subprocess.DEVNULL, stdout=log, stderr=log
-                )
-                await self.site.supervisor.wait()
+    async def down(self) -> None:
+        self.dismiss()
+        for host in self.hosts:
+            host.process.terminate()
+        await self.site.pinard("down")
 
-    async def run_pipelines(self) -> None:
-        project = self.gitlab.project
-        while True:
-            tested = {pipeline.sha for pipeline in project.pipelines}
-            for request in project.merge_requests.values():
-                if request.state == "opened" and request.sha not in tested:
-                    project.run_pipeline(request, "success")
-                elif request.state == "merged" and request.merge_commit_sha not in tested:
-                    project.run_pipeline("main", "success", sha=request.merge_commit_sha)
-            await asyncio.sleep(_CI_SECONDS)
+    def dismiss(self) -> None:
+        for duty in self.duties:
+            duty.cancel()
 
 
 @contextlib.asynccontextmanager
 async def staged(round: Round, folder: Path) -> AsyncIterator[Stage]:
-    async with contextlib.AsyncExitStack() as stack:
-        slack = await stack.enter_async_context(FakeSlack())
-        gitlab = await stack.enter_async_context(FakeGitLab(folder / "gitlab"))
-        link = await stack.enter_async_context(Link(int(gitlab.url.rpartition(":")[2])))
-        gitlab.url = f"http://127.0.0.1:{link.port}"
-        site = Site(folder)
-        stack.push_async_callback(_close, site)
-        stage = Stage(
-            site, slack, gitlab, Traps(folder / "hooks", round.without), {"gitlab": [link]}, folder / "docs"
-        )
-        _configure(stage)
-        if round.layout == "cluster":
-            await _use_a_cluster(stage, stack)
-        for duty in (stage.serve, stage.run_pipelines):
-            stack.callback(asyncio.create_task(duty()).cancel)
-        await slack.until(lambda: slack.open_sockets, PATIENCE)
-        yield stage
+    async with FakeSlack() as slack, FakeGitLab(folder / "gitlab") as gitlab:
+        stage = Stage(Site(folder), slack, gitlab, Traps(folder / "hooks", round.without))
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(_quietly, stage.site.close)
+            [port] = await _relay(stage, stack, "gitlab", [int(gitlab.url.rpartition(":")[2])])
+            gitlab.url = f"http://127.0.0.1:{port}"
+            await {"single": _up, "cluster": _on_a_cluster, "host": _with_a_host}[round.layout](stage, stack)
+            stack.callback(stage.dismiss)
+            duties = [_serve(stage.site), _run_pipelines(gitlab), *map(_serve_host, stage.hosts)]
+            stage.duties = [*map(asyncio.create_task, duties)]
+            await slack.until(lambda: slack.open_sockets, PATIENCE)
+            yield stage
 
 
-async def _use_a_cluster(stage: Stage, stack: contextlib.AsyncExitStack) -> None:
-    cluster = await stack.enter_async_context(Cluster(stage.site.folder / "cluster"))
-    stage.nodes = cluster.nodes
-    stage.links["bus"] = links = [await stack.enter_async_context(Link(node.port)) for node in cluster.nodes]
-    urls = ",".join(f"tls://127.0.0.1:{link.port}" for link in links)
-    stage.site.env |= cluster.env() | {"PINARD_NATS_URL": urls}
+async def _relay(stage: Stage, stack: contextlib.AsyncExitStack, name: str, ports: list[int]) -> list[int]:
+    stage.links[name] = relays = [Relay(port) for port in ports]
+    for relay in relays:
+        await relay.open()
+        stack.callback(relay.close)
+    return [relay.port for relay in relays]
 
 
-def _configure(stage: Stage) -> None:
+async def _up(stage: Stage, _: object, estate: Estate | None = None) -> None:
     site = stage.site
     stage.deeds.touch()
-    site.git("clone", "-q", str(site.repo), str(stage.local_repo))
-    site.git("remote", "remove", "origin", cwd=stage.local_repo)
-    use_gitlab(site, stage.gitlab)
-    site.env |= stage.slack.env | stage.traps.env
+    site.git("init", "-qb", "main", str(stage.local_repo))
+    site.commit("README.md", "# docs\n", cwd=stage.local_repo)
     site.config["vignes"][ON_THE_LOCAL_FORGE] = {"path": str(stage.local_repo), "tests": {"command": "true"}}
+    if not estate:
+        use_gitlab(site, stage.gitlab)
     names = [f"{name}{number}" for name in ("lead", "second") for number in range(PEOPLE)]
-    site.configure(
+    agent = [sys.executable, str(Path(__file__).with_name("agent.py")), str(site.folder)]
+    await (estate or site).up(
+        env=stage.slack.env | stage.traps.env,
         agent="campaign",
-        agents={
-            "campaign": {
-                "command": [sys.executable, str(Path(__file__).with_name("agent.py")), str(site.folder)]
-            }
-        },
+        agents={"campaign": {"command": agent}},
         people={name: {"role": "approver", "slack": f"U0{name.upper()}"} for name in names},
         chat={"slack": {"channel": stage.slack.channel}},
         approvals={"together": False},
         max_workers=PEOPLE,
         poll_seconds=0.5,
-        park_seconds=2,
+        park_seconds=3,
     )
 
 
-async def _close(site: Site) -> None:
-    # It prints the logs, which stay in the folder anyway.
+async def _on_a_cluster(stage: Stage, stack: contextlib.AsyncExitStack) -> None:
+    cluster = await stack.enter_async_context(Cluster(stage.site.folder / "cluster"))
+    stage.nodes = cluster.nodes
+    ports = await _relay(stage, stack, "bus", [node.port for node in cluster.nodes])
+    stage.site.env |= cluster.env() | {"PINARD_NATS_URL": ",".join(f"tls://127.0.0.1:{p}" for p in ports)}
+    await _up(stage, stack)
+
+
+async def _with_a_host(stage: Stage, stack: contextlib.AsyncExitStack) -> None:
+    estate = Estate(stage.site, stage.gitlab)
+    stack.push_async_callback(_quietly, estate.close)
+    stage.site.configure({"runs_on": "far"}, host_seconds=_HOST_SECONDS)
+    await _up(stage, stack, estate)
+    host = await estate.host("far", slots=PEOPLE, labels=["far"], agents=("campaign",), start=False)
+    host.env |= stage.traps.env
+    # Over HTTP, so that a cut of GitLab's link reaches the host too.
+    login = base64.b64encode(f"oauth2:{stage.gitlab.token}".encode()).decode()
+    (host.home / ".gitconfig").write_text(f"[http]\n\textraHeader = Authorization: Basic {login}\n")
+    await host.start()
+    stage.hosts, stage.links["host"] = [host], [host.link]
+
+
+async def _serve(site: Site) -> None:
+    """As a service manager would, start it again whenever it ends."""
+    with (site.folder / "up.log").open("a") as log:
+        while True:
+            await site.supervisor.wait()
+            site.supervisor = await site.start("up", stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+
+async def _serve_host(host: FarHost) -> None:
+    while True:
+        await host.process.wait()
+        await host.start(wait=False)
+
+
+async def _run_pipelines(gitlab: FakeGitLab) -> None:
+    project = gitlab.project
+    while True:
+        tested = {pipeline.sha for pipeline in project.pipelines}
+        for request in project.merge_requests.values():
+            if request.state == "opened" and request.sha not in tested:
+                project.run_pipeline(request, "success")
+            elif request.state == "merged" and request.merge_commit_sha not in tested:
+                project.run_pipeline("main", "success", sha=request.merge_commit_sha)
+        await asyncio.sleep(_CI_SECONDS)
+
+
+async def _quietly(close: Callable[[], Awaitable[None]]) -> None:
+    # Closing prints the logs, which stay in the folder anyway.
     with contextlib.redirect_stdout(None):
-        await site.close()
+        await close()

@@ -9,9 +9,10 @@ _ROLES = {
     "pinard_core.daemon": "daemon",
     "pinard_bot": "bot",
     "pinard_core.worker": "worker",
+    "host": "host",
     "up": "supervisor",
 }
-_PROGRAMS = {"nats-server": "bus", "tmux": "tmux", "tmux: server": "tmux"}
+_PROGRAMS = {"nats-server": "bus", "tmux: server": "tmux"}
 
 
 def processes(folder: Path) -> list[tuple[str, psutil.Process]]:

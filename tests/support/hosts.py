@@ -52,15 +52,22 @@ class Relay:
     def __init__(self, port):
         self._port, self._open, self._writers = port, asyncio.Event(), set()
         self._open.set()
+        # How many times something has had to wait for a cut to end.
+        self.held = 0
 
     async def open(self):
         self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
-        self.url = f"wss://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+        self.port = self._server.sockets[0].getsockname()[1]
+        self.url = f"wss://127.0.0.1:{self.port}"
+
+    async def _passable(self):
+        self.held += not self._open.is_set()
+        await self._open.wait()
 
     async def _serve(self, reader, writer):
         with contextlib.suppress(OSError, asyncio.CancelledError), contextlib.closing(writer):
             self._writers.add(writer)
-            await self._open.wait()
+            await self._passable()
             far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._port)
             await asyncio.gather(self._copy(reader, far_writer), self._copy(far_reader, writer))
         self._writers.discard(writer)
@@ -68,7 +75,7 @@ class Relay:
     async def _copy(self, reader, writer):
         with contextlib.suppress(OSError), contextlib.closing(writer):
             while data := await reader.read(65536):
-                await self._open.wait()
+                await self._passable()
                 writer.write(data)
                 await writer.drain()
 
