@@ -25,7 +25,7 @@ async def test_a_worker_has_its_mailboxes_before_it_runs(bus, nats_server, tmp_p
         store=Store(Vignoble(tmp_path)),
         bus=bus,
         host=SimpleNamespace(launch=launch),
-        worker_access=lambda _: nats_server.access,
+        keyring=SimpleNamespace(worker=lambda _: nats_server.access),
     )
     with daemon.store.change() as change:
         change.save(session)

@@ -5,16 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from pinard_core.bus.access import Access
 from pinard_core.bus.client import Bus
+from pinard_core.bus.credentials import Keyring
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.forges import Forges
+from pinard_core.daemon.routing import Router
 from pinard_core.daemon.store import Store
-from pinard_core.host.interface import Host
 from pinard_core.model.commands import Command, Result
-from pinard_core.model.sessions import Address
 from pinard_core.model.text import Redactor
 
 if TYPE_CHECKING:
@@ -27,11 +26,11 @@ class Daemon:
     config: Config
     store: Store
     bus: Bus
-    host: Host
+    host: Router
     forges: Forges
     alerts: Alerts
     redact: Redactor
-    worker_access: Callable[[Address], Access]
+    keyring: Keyring
     duties: Sequence["Duty"]
     # Each is called when `config` has been replaced, or another file of the vignoble has changed.
     on_reload: list[Callable[[], None]] = field(default_factory=list)

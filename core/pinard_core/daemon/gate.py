@@ -11,8 +11,8 @@ from nats.aio.msg import Msg
 
 from pinard_core.bus import gate, permissions
 from pinard_core.bus.connection import OverRate
-from pinard_core.bus.credentials import Keyring
 from pinard_core.bus.steering import steer
+from pinard_core.daemon import hosts
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.queries import Queries
 from pinard_core.model.commands import LOCAL, Result
@@ -73,7 +73,7 @@ class Gate:
 
     def _holder(self, principal: str) -> Holder:
         holder = holder_of(self._daemon.store.get(Enrolment, principal))
-        if holder.name not in self._daemon.config.people:
+        if holder.kind != "laptop" or holder.name not in self._daemon.config.people:
             raise Refused(SHUT_OUT)
         return holder
 
@@ -109,11 +109,20 @@ class Gate:
             if change.get(Enrolment, enrolment.id):
                 raise Refused("That key has joined before.")
             holder, grant = enrolment.holder, permissions.for_guest(self._names, enrolment.id)
-            token = Keyring(self._daemon.vignoble).vouch(enrolment.key, grant)
+            own_gate = ""
+            if holder.kind == "host":
+                grant, own_gate = (
+                    permissions.for_host(self._names, enrolment.id),
+                    self._names.host(enrolment.id),
+                )
+                hosts.admit(change, enrolment)
+            token = self._daemon.keyring.vouch(enrolment.key, grant)
             change.save(invitation)
             change.save(enrolment)
             change.audit(holder.name, holder.kind, "join", enrolment.id)
-        return Welcome(holder=holder, principal=enrolment.id, jwt=token, reply_prefix=grant.reply_prefix)
+        return Welcome(
+            holder=holder, principal=enrolment.id, jwt=token, reply_prefix=grant.reply_prefix, gate=own_gate
+        )
 
     async def _relay(self, principal: str, request: Steer) -> str:
         actor = self._holder(principal).actor(self._daemon.config.directory(), request.speaker)

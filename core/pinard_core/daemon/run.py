@@ -20,7 +20,9 @@ from pinard_core.daemon.commands import Commands
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duties import DUTIES
 from pinard_core.daemon.forges import Forges
+from pinard_core.daemon.links import Links
 from pinard_core.daemon.publisher import Publisher
+from pinard_core.daemon.routing import Router
 from pinard_core.daemon.store import Store
 from pinard_core.host.interface import Host
 from pinard_core.model.text import Redactor, secrets_in
@@ -61,8 +63,9 @@ async def _assembled(
         stack.push_async_callback(forges.close)
         redact = Redactor(secrets_in(vignoble.env))
         problems = Problems(bus, "daemon")
-        alerts, access = Alerts(store, problems, redact), Keyring(vignoble).worker
-        daemon = Daemon(vignoble, config, store, bus, host, forges, alerts, redact, access, DUTIES)
+        alerts, keyring = Alerts(store, problems, redact), Keyring(vignoble)
+        router = Router(host, Links(store, bus))
+        daemon = Daemon(vignoble, config, store, bus, router, forges, alerts, redact, keyring, DUTIES)
         for path in store.disk.damaged:
             problems.note(str(path), f"{path} is damaged, so that record is left out. {_MEND}")
         yield daemon, problems

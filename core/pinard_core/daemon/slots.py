@@ -7,8 +7,10 @@ from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
+from pinard_core.model.hosts import Machine
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.messages import Control
+from pinard_core.model.placement import slots_of, spread
 from pinard_core.model.sessions import Session
 from pinard_core.model.slots import Allotment, plan
 
@@ -17,10 +19,11 @@ def _allot(daemon: Daemon, change: Change) -> datetime | None:
     live, park_after = change.live(Session).values(), timedelta(seconds=daemon.config.park_seconds)
     workers, conductors = [s for s in live if not s.conducts], [s for s in live if s.conducts]
     # Conductors take no slot, so a full fleet can still be asked about.
-    times = (
-        _carry_out(change, plan(workers, daemon.config.max_workers, park_after, change.now)),
-        _carry_out(change, plan(conductors, len(conductors), park_after, change.now)),
-    )
+    groups = [(conductors, len(conductors))]
+    machines, most = daemon.host.links.machines, daemon.config.max_workers
+    slots = slots_of(machines, most)
+    groups += [(group, slots[name]) for name, group in spread(workers, machines, most).items()]
+    times = [_carry_out(change, plan(group, room, park_after, change.now)) for group, room in groups]
     return min(filter(None, times), default=None)
 
 
@@ -35,4 +38,4 @@ def _carry_out(change: Change, allotment: Allotment) -> datetime | None:
     return again
 
 
-DUTY = Duty(following(_allot, lambda record: isinstance(record, Session)))
+DUTY = Duty(following(_allot, lambda record: isinstance(record, Session | Machine)))

@@ -63,6 +63,9 @@ async def draft(
     target = check_branch(target or own_target or settings.default_branch)
     agent, model = await choose(daemon, vigne, agent, model)
     push_url = await daemon.forges.scm(vigne).push_url()
+    folder = daemon.vignoble.workspaces(settings.path)
+    # The local forge's repository is on this machine alone.
+    needs = await daemon.host.needs(settings, agent, config.agents, folder) if push_url else None
     while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):
         pass
     now, freeze = utc_now(), covering(daemon.store.live(Freeze), vigne)
@@ -76,10 +79,12 @@ async def draft(
         model=model,
         branch=f"pinard/{id}",
         target=target,
-        workspace=str(daemon.vignoble.workspaces(settings.path) / id),
+        workspace=str(folder / id),
         workspace_plugin=settings.workspace,
         sandboxed=settings.sandbox,
         push_url=push_url,
+        needs=needs,
+        unplaced=needs is not None,
         started_by=started_by,
         origin=origin,
         holds={HOLD: freeze.sentence} if freeze else {},

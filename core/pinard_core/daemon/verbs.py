@@ -9,6 +9,7 @@ from pinard_core.model.commands import Commit, Kill, Restore, Result, Spawn, Wak
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.lifecycle import Trigger, allows
 from pinard_core.model.messages import InboxMessage
+from pinard_core.model.placement import slots_of
 from pinard_core.model.prerequisites import waiting
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
@@ -20,7 +21,8 @@ async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) ->
     ahead = sum(map(competes, change.live(Session).values()))
     outcomes = await issues.spawn_for_issues(daemon, change, command, actor)
     outcomes = outcomes or [Outcome("", await _spawn_for_task(daemon, change, command, actor))]
-    most, started, lines = daemon.config.max_workers, list[str](), []
+    most = sum(slots_of(daemon.host.links.machines, daemon.config.max_workers).values())
+    started, lines = list[str](), []
     for word, result in outcomes:
         if isinstance(result, PinardError):
             text = f"Not started. {result}" if len(outcomes) > 1 else str(result)

@@ -12,7 +12,7 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.mailboxes import close_mailboxes
 from pinard_core.conductor import briefing, posts
 from pinard_core.config.schema import AgentSettings
-from pinard_core.daemon import sessions, targets
+from pinard_core.daemon import moves, sessions, targets
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
@@ -60,7 +60,7 @@ class Workers:
         await self._open_mailboxes(session)
         try:
             await targets.ensure(self._daemon, session)
-            pid = await self._host.launch(self._job(await self._with_agent(session)))
+            pid = await self._host.launch(await self._job(await self._with_agent(session)))
         except PinardError as error:
             with self._store.change() as change:
                 cause = self._daemon.redact(str(error))
@@ -78,19 +78,23 @@ class Workers:
             change.save(session := change.session(session.id).but(agent=agent))
         return session
 
-    def _job(self, session: Session) -> Job:
+    async def _job(self, session: Session) -> Job:
         daemon = self._daemon
         if session.conducts:
             prompt = briefing.prompt(daemon.vignoble, daemon.config, session)
             vigne, git_env = posts.settings(daemon.config, session, prompt), {}
         else:
             vigne = daemon.vigne(session.vigne)
+            if recap := await moves.recap(daemon, session):
+                vigne = vigne.but(agent_rules=vigne.agent_rules + recap)
             git_env = daemon.forges.scm(session.vigne).git_env(session.push_url)
         return Job(
             session=session,
             vigne=vigne,
             agent=daemon.config.agents.get(session.agent, AgentSettings()),
-            access=daemon.worker_access(session.address),
+            access=daemon.keyring.far_worker(session)
+            if session.host
+            else daemon.keyring.worker(session.address),
             git_env=git_env,
             json_logs=daemon.config.monitoring.logs == "json",
         )
@@ -111,7 +115,12 @@ class Workers:
                         sessions.move(change, session, Trigger.UNSURE, detail=why)
                     case Liveness.ALIVE if session.reason == "probe_failed":
                         sessions.move(change, session, activity(session))
-            await (self._host.exited(session) if liveness is Liveness.ALIVE else asyncio.sleep(pause))
+            if liveness is Liveness.ALIVE:
+                await self._host.exited(session)
+            elif session.host and not self._host.links.connected(session.host):
+                await self._host.links.back(session.host)
+            else:
+                await asyncio.sleep(pause)
         return None
 
     async def _probe(self, session: Session) -> tuple[Liveness, str]:
