@@ -14,11 +14,11 @@ from typing import Any, TypeVar
 
 import nats.errors
 import nats.js.errors
-from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy, Header
 
 from pinard_core.bus.access import Access
+from pinard_core.bus.impatient import ImpatientClient
 from pinard_core.bus.jwt import Key
 from pinard_core.bus.subjects import Consumer
 from pinard_core.bus.websockets import enable_websockets
@@ -61,7 +61,7 @@ class Connection:
         self._access = access
         # Called when an enrolled machine's credential is turned away.
         self.on_shut_out: Callable[[], None] = _refuse
-        self._nats = Client()
+        self._nats = ImpatientClient()
         self.jetstream = self._nats.jetstream(prefix=self._routed("$JS.API"))
         self._trouble: Exception | None = None
         # How many more failures `open` puts up with. None: any number.
@@ -79,7 +79,6 @@ class Connection:
         servers = self._access.servers
         self._tries = None if patient else len(servers)
         try:
-            # The library's own time-out does not cover a websocket's handshake.
             async with asyncio.timeout(None if patient else 2 * _CONNECT_SECONDS * len(servers)):
                 await self._nats.connect(servers, **self._options(name))
         except (nats.errors.Error, OSError) as error:
