@@ -28,7 +28,7 @@ class SmallDisk:
         return cls(site, holder, folder)
 
     async def _start(self, *words, **options):
-        inside = ["nsenter", "-Um", "--preserve-credentials", f"-t{self._holder.pid}"]
+        inside = ["nsenter", "-U", "-m", "--preserve-credentials", f"-t{self._holder.pid}"]
         argv = [*inside, "env", "-C", self._site.root, sys.executable, "-P", "-m", "pinard_core", *words]
         return await asyncio.create_subprocess_exec(*map(str, argv), env=self._site.env, **options)
 

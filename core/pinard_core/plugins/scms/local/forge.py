@@ -82,9 +82,7 @@ class LocalForge:
             if not (head := await self._tip(proposal.branch)):
                 raise PinardError(f"{self._git.folder} has no branch '{proposal.branch}' to merge.")
             numbers = self._requests.numbers()
-            last = next(
-                (r for r in map(self._request, reversed(numbers)) if r.branch == proposal.branch), None
-            )
+            last = next((r for r in self._requests.newest_first() if r.branch == proposal.branch), None)
             if last and ((seen := await self._look(last)).state != "merged" or seen.head == head):
                 return seen
             number = max(numbers, default=0) + 1
