@@ -5,6 +5,9 @@ import tarfile
 
 import pytest
 
+from pinard_core.backup.restoring import restore
+from pinard_core.bus.credentials import DAEMON, connect
+from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
 from tests.standins import puppet
 from tests.support.site import Site, eventually
@@ -28,8 +31,9 @@ async def test_a_backup_under_traffic_goes_on_elsewhere(site, other, tmp_path):
     gate, file = tmp_path / "gate", tmp_path / "one.tar.gz"
     ready = await site.spawn("!commit a.txt ready")
     ask = await site.ask("needs_approval")
-    busy = await site.spawn(f"!commit b.txt done\n!do echo draft > c.txt\n!wait {gate}")
-    await eventually((site.root / "workspaces" / busy / "c.txt").exists)
+    busy = await site.spawn("!commit b.txt done\n!do echo draft > c.txt")
+    await site.send(busy, f"!wait {gate}")
+    await site.prompted("!wait")
     await site.send(busy, "!say waiting in the inbox")
     talkers, sent = [await site.spawn("!say hello") for _ in range(2)], []
 
@@ -53,12 +57,15 @@ async def test_a_backup_under_traffic_goes_on_elsewhere(site, other, tmp_path):
 
     assert "running" in (await site.pinard("backup", "--restore", file, status=1)).err
     await site.pinard("down")
-    assert "not empty" in (await site.pinard("backup", "--restore", file, status=1)).err
-    assert "still has the workspace" in (await other.pinard("backup", "--restore", file, status=1)).err
+    with pytest.raises(Refused, match="not empty"):
+        await restore(file, site.vignoble, keep_config=False)
+    with pytest.raises(Refused, match="still has the workspace"):
+        await restore(file, other.vignoble, keep_config=False)
     other.repo.mkdir()
     other.git("init", "-q", "-b", "main")
     other.configure()
-    assert "differs" in (await other.pinard("backup", "--restore", file, status=1)).err
+    with pytest.raises(Refused, match="differs"):
+        await restore(file, other.vignoble, keep_config=False)
     await other.pinard("backup", "--restore", file, "--keep-config")
     assert (other.repo / "README.md").exists()
     await other.up()
@@ -68,14 +75,15 @@ async def test_a_backup_under_traffic_goes_on_elsewhere(site, other, tmp_path):
         await other.send(id, "!say last")
         await other.event(id, TurnEnded, lambda turn: turn.summary == "last")
         inbox = other.bus.subjects.inbox((await other.session(id)).address)
-        kept = [m async for m in other.bus.connection.read(inbox.stream, inbox.subject, follow=False)]
+        async with connect(other.vignoble, DAEMON) as bus:
+            kept = [m async for m in bus.connection.read(inbox.stream, inbox.subject, follow=False)]
         numbers = [n for n, to in enumerate(sent) if to == id][: len(kept) - 2]
         assert len(numbers) >= sent[:before].count(id)
         answers = [turn.summary for turn in await other.events(id, TurnEnded)]
         assert answers == ["hello", *(f"n{n}." for n in numbers), "last"]
 
     gate.touch()
-    await other.prompted("waiting in the inbox")
+    await other.event(busy, TurnEnded, lambda turn: turn.summary == "waiting in the inbox")
     workspace = other.root / "workspaces" / busy
     assert (workspace / "c.txt").read_text() == "draft\n"
     assert other.git("show", "HEAD:b.txt", cwd=workspace) == "done"
@@ -86,10 +94,11 @@ async def test_a_backup_under_traffic_goes_on_elsewhere(site, other, tmp_path):
     await other.pinard("audit", "--verify")
 
 
-async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(site, tmp_path):
+@pytest.mark.parametrize("sandbox", [False, True])
+async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(site, tmp_path, sandbox):
     (site.root / ".env").write_text("SOME_TOKEN=dummy-secret-value\n")
     agents = {"puppet": {"command": puppet.command()}}
-    await site.up(sandbox=True, agents=agents)
+    await site.up(sandbox=sandbox, agents=agents)
     id = await site.spawn("!do git branch spike && echo draft > c.txt")
     await site.event(id, TurnEnded)
     await site.pinard("down")

@@ -33,6 +33,7 @@ from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.resuming import Unfinished
 from pinard_core.model.sessions import Session
+from pinard_core.model.spending import Day
 from pinard_core.model.text import plural
 from pinard_core.model.tracking import Adoption
 from pinard_core.model.undo import Rewind
@@ -73,7 +74,9 @@ class Collection:
         return await asyncio.to_thread(disk.ended_before, kind, before)
 
     def _live_text(self) -> str:
-        live = (record for kind in TABLES.values() for record in self._store.live(kind).values())
+        # A day's spending names sessions, and never looks one up.
+        kinds = (kind for kind in TABLES.values() if kind is not Day)
+        live = (record for kind in kinds for record in self._store.live(kind).values())
         return "\n".join(record.model_dump_json() for record in live)
 
     async def _sessions(self) -> tuple[list[str], dict[str, str], bool]:

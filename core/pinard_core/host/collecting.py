@@ -81,7 +81,7 @@ class Leavings:
             *self._vignoble.logs.glob("*.log.*"),
             *(log for id in ended for log in (self._workers / id).glob("*.log*")),
         ]
-        old = [log for log in closed if log.stat().st_mtime < before.timestamp()]
+        old = [log for log in sorted(closed) if log.stat().st_mtime < before.timestamp()]
         for log in () if self._dry_run else old:
             log.unlink(missing_ok=True)
         return old
