@@ -31,6 +31,8 @@ def main() -> int:
     options, load = parser.parse_args(), os.getloadavg()[0]
     if min(options.live, options.ended) < 10:
         parser.error("a tenth of each size must be at least one session")
+    if os.geteuid():
+        parser.error("it makes network namespaces, so run it as root")
     sizes = (Size(options.live // 10, options.ended // 10), Size(options.live, options.ended))
     status = report(*(asyncio.run(measure(size)) for size in sizes))
     print(f"{os.cpu_count()} cores. Load average: {load:.2f} before, {os.getloadavg()[0]:.2f} after.")

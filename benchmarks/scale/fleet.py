@@ -15,14 +15,13 @@ from tests.support.site import PATIENCE, eventually
 
 # Enough that nobody reaches the limit on commands.
 PEOPLE = [f"U0PERSON{number}" for number in range(10)]
+MERGE = "Approve and merge"
 
 
 @dataclass
 class Member:
     id: str
     root: Message
-    # Its merge card, if it has committed.
-    card: Message | None
 
 
 @dataclass
@@ -49,11 +48,10 @@ class Fleet:
             earlier, lambda post: not (post.thread_ts or post.only_for) and name in post
         )
         await self._answered(name, earlier)
-        card = (
-            await self._posted(earlier, lambda post: "Approve and merge" in post.buttons) if commits else None
-        )
         session = next(s for s in self.site.view.live(Session).values() if name in s.task)
-        return Member(session.id, root, card)
+        if commits:
+            await self.site.session(session.id, lambda s: s.merge_request)
+        return Member(session.id, root)
 
     async def reply(self, member: Member) -> float:
         """Seconds until the agent had it."""
@@ -90,7 +88,8 @@ class Fleet:
         return await self.allow(request) - began
 
     async def merge(self, member: Member) -> None:
-        await self.slack.click(next(self._people), member.card, "Approve and merge")
+        card = await self._posted(0, lambda post: post.thread_ts == member.root.ts and MERGE in post.buttons)
+        await self.slack.click(next(self._people), card, MERGE)
         await self.site.session(member.id, state="done", reason="merged")
 
     async def until_shown_as_ended(self, member: Member) -> None:

@@ -17,8 +17,10 @@ import psutil
 from benchmarks.rig import MB
 from benchmarks.scale import census, history
 from benchmarks.scale.fleet import Fleet, Member, fleet
+from benchmarks.scale.hosts import on_hosts
 from pinard_core.model.sessions import Runtime, Session
-from tests.support.site import PATIENCE
+from tests.support.hosts import Estate
+from tests.support.site import PATIENCE, eventually
 
 # One session in this many has a merge request open.
 WITH_WORK = 4
@@ -30,7 +32,7 @@ class Size:
     ended: int
     samples: int = 300
     restarts: int = 3
-    idle_seconds: float = 30
+    idle_seconds: float = 60
 
 
 @dataclass
@@ -50,10 +52,23 @@ class Trial:
         self.found = Findings(size)
 
     async def run(self) -> None:
-        team, size, seconds = self._team, self._size, self.found.seconds
         await self._make_history()
-        async with self._costing("spawn", size.live):
-            members = [await team.spawn(commits=number % WITH_WORK == 0) for number in range(size.live)]
+        async with on_hosts(self._team, self._size.live) as estate:
+            await self._at_rest()
+            await self._measure(await self._populate(estate))
+
+    async def _populate(self, estate: Estate) -> list[Member]:
+        team, live = self._team, self._size.live
+        async with self._costing("spawn", live):
+            members = [await team.spawn(commits=number % WITH_WORK == 0) for number in range(live)]
+        for request in (requests := estate.api.merge_requests.values()):
+            estate.api.run_pipeline(request, "success")
+        await eventually(lambda: len(self._site.asks("needs_approval")) == len(requests), "all are green")
+        await self._at_rest()
+        return members
+
+    async def _measure(self, members: list[Member]) -> None:
+        team, size, seconds = self._team, self._size, self.found.seconds
         for name, operation in (("reply", team.reply), ("click", team.click)):
             async with self._costing(name, size.samples):
                 turns = itertools.islice(itertools.cycle(members), size.samples)
@@ -72,8 +87,6 @@ class Trial:
         await self._team.until_shown_as_ended(first)
         await self._site.stop()
         await history.multiply(self._site, first.id, self._size.ended)
-        await self._team.up()
-        await self._at_rest()
 
     @contextlib.asynccontextmanager
     async def _costing(self, name: str, count: float) -> AsyncIterator[None]:

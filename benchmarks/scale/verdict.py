@@ -10,7 +10,7 @@ from benchmarks.scale.trial import Findings
 # Ten times the sessions and the history may make one operation this much dearer.
 MOST_GROWTH = 1.5
 OPERATIONS = {"spawn": "A spawn", "reply": "A reply and its answer", "click": "A request and its click"}
-ROLES = ("daemon", "bot", "bus", "worker")
+ROLES = ("daemon", "bot", "bus", "host", "worker")
 
 
 class Row(NamedTuple):
