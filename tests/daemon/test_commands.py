@@ -33,7 +33,12 @@ async def test_a_backlog_counts_against_the_rate_by_when_it_was_given(
 
     monkeypatch.setattr(bus.connection, "next", aged)
     daemon = SimpleNamespace(
-        bus=bus, store=Store(Vignoble(tmp_path)), redact=str, duties=DUTIES, commanding=asyncio.Lock()
+        bus=bus,
+        store=Store(Vignoble(tmp_path)),
+        redact=str,
+        duties=DUTIES,
+        commanding=asyncio.Lock(),
+        on_served=[],
     )
     refusals = asyncio.Queue()
     async with bus.connection.listen(

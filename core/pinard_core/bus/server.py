@@ -99,7 +99,8 @@ class OwnServer:
             return entrance.prepare(self._vignoble, listen) if listen else None
         except ConfigError as mistake:
             self.warning = (
-                f"Laptops cannot connect until `listen` is mended and Pinard starts again. {mistake}"
+                "Laptops and hosts cannot connect until `listen` is mended and Pinard starts again. "
+                f"{mistake}"
             )
             return None
 

@@ -20,6 +20,6 @@ class Monitoring(Section):
     def _on_or_off(cls, given: object) -> object:
         if isinstance(given, bool | str):
             return {"port": _USUAL_PORT} if TypeAdapter(bool).validate_python(given) else {}
-        if isinstance(given, dict) and given.get("bind") and given.get("port") is None:
+        if isinstance(given, dict) and given.get("bind") and "port" not in given:
             return given | {"port": _USUAL_PORT}
         return given

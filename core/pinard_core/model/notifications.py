@@ -19,6 +19,7 @@ NEWS: dict[str, Priority] = {
     "circuit_breaker": "urgent",
     "escalation": "urgent",
     "held_feedback": "urgent",
+    "host_lost": "urgent",
     "session_lost": "urgent",
     "session_failed": "urgent",
     "main_pipeline_failed": "urgent",
