@@ -9,7 +9,7 @@ import pytest
 from pinard_core.bus import far_worker, subjects
 from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Connection
-from pinard_core.bus.credentials import Keyring
+from pinard_core.bus.credentials import DAEMON, Keyring, connect
 from pinard_core.host.orders import REPORT, Report
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.hosts import RemoveHost
@@ -23,9 +23,9 @@ PULL = json.dumps({"batch": 1, "expires": 10**9, "no_wait": True}).encode()
 
 async def test_a_stolen_credential_reaches_only_its_own_sessions(site, estate):
     await estate.up(max_workers=1, people={"one": {"role": "admin"}})
+    other = await site.session(await site.spawn("theirs"), host="", state="idle")
     one = await estate.host("one", slots=2)
     own = await site.session(await site.spawn("mine"), host="one", state="idle")
-    other = await site.session(await site.spawn("theirs"), host="", state="idle")
     await one.crash()
     names, host = site.bus.subjects, one.membership.credential
     worker = Keyring(site.vignoble).far_worker(own).but(url=host.access.url, ca=host.access.ca)
@@ -50,7 +50,8 @@ async def test_a_stolen_credential_reaches_only_its_own_sessions(site, estate):
 
     async def stored():
         streams = (subjects.INBOXES, subjects.EVENTS, names.own("commands"))
-        return [await site.bus.connection.last_sequence(stream) for stream in streams]
+        async with connect(site.vignoble, DAEMON) as bus:
+            return [await bus.connection.last_sequence(stream) for stream in streams]
 
     before, overheard = await stored(), []
     async with contextlib.AsyncExitStack() as stack:

@@ -96,7 +96,7 @@ async def test_a_held_failure_is_sent_when_its_time_is_up(site):
         await site.spawn(f"!commit task-{name} text")
     ask = await site.ask("incident")
     assert "not mended within" in (await site.closed(ask)).outcome
-    await eventually(lambda: times_told(site, "no network") == 2, "both have the failure")
+    await eventually(lambda: times_told(site, "The pipeline failed") == 2, "both have the failure")
 
 
 async def test_colliding_clones_are_warned_once_and_one_waits_for_the_other(site, start):

@@ -54,13 +54,16 @@ async def test_the_daemon_waits_for_room_and_says_so(site, monkeypatch):
 
 async def test_a_worker_takes_no_message_that_it_cannot_save(site):
     disk = await SmallDisk.mount(site, site.root / ".state/workers")
+    # A spare's log is renamed into its session's folder, so both are on one disk.
+    (disk.folder / ".spares").mkdir()
+    (site.root / ".state/spares").symlink_to("workers/.spares")
     await site.up()
     id = await site.spawn("first")
     worker = (await site.session(id, state="idle", last_turn="finished")).worker_pid
 
     disk.fill()
     await site.send(id, "second")
-    await site.event(id, Notice, lambda notice: "is full" in notice.card.title)
+    await site.event(id, Notice, lambda notice: "is full" in notice.card.parts[0].text)
     assert len(site.prompts) == 1
     assert await site.bus.queued((await site.session(id)).address) == 1
     disk.free()
@@ -85,7 +88,7 @@ async def test_everything_resumes_after_the_bus_ran_out_too(site, monkeypatch):
     await site.up(vigne={"permissions": "auto"})
     id = await site.spawn(f"!run {until_exists(site.folder / 'go')}")
     await site.prompted("!run")
-    daemon = site.pid("daemon")
+    daemon, bus = site.pid("daemon"), site.pid("bus")
 
     disk.fill()
     (site.folder / "go").touch()
@@ -94,7 +97,7 @@ async def test_everything_resumes_after_the_bus_ran_out_too(site, monkeypatch):
     assert any("is full" in text for text in await problems(site))
 
     disk.free()
-    await eventually(lambda: "The bus is back" in (site.folder / "up.log").read_text())
+    await eventually(lambda: site.pid("bus") not in (None, bus), "the bus is replaced")
     await site.session(id, state="idle", last_turn="finished")
     await site.send(id, "afterwards")
     await eventually(lambda: _count(site, id, TurnEnded, 2))

@@ -122,16 +122,16 @@ async def test_a_click_that_was_saved_just_before_a_crash_starts_the_plan(site):
 @pytest.mark.long
 async def test_a_hold_outlives_its_worker_and_keeps_the_messages(site):
     async def meanwhile(act, *words):
-        """Nothing holds a running session yet, so the test stands in for such a duty."""
+        """The key is no duty's, so that only the test releases the hold."""
         await site.stop()
         with Store(site.vignoble).change() as change:
-            act(change, id, "freeze", *words)
+            act(change, id, "test", *words)
         await site.up()
 
     await site.up(max_workers=1)
     id = await site.spawn("first")
     await site.session(id, status="idle")
-    await meanwhile(holds.hold, "Frozen.")
+    await meanwhile(holds.hold, "Held.")
     session = await site.session(id, status="waiting")
     os.kill(session.worker_pid, signal.SIGKILL)
     await site.session(id, launch=2)

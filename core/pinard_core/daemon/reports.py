@@ -24,7 +24,10 @@ async def hear_forever(daemon: Daemon) -> None:
         if happening and isinstance(event := happening.event, events.WorkerEvent):
             with daemon.store.change() as change:
                 session = change.live(Session).get(happening.address.session)
-                if session and event.seq > session.last_event:
+                if session and isinstance(event, events.AgentNotice) and not event.seq:
+                    # A worker that cannot write its journal has no number to give.
+                    hear(change, session, event, daemon.config)
+                elif session and event.seq > session.last_event:
                     hear(change, session.but(last_event=event.seq), event, daemon.config)
                     if isinstance(event, events.TurnEnded):
                         for sequel in filter(None, (duty.after_turn for duty in daemon.duties)):

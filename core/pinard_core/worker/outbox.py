@@ -7,9 +7,8 @@ from functools import partial
 from typing import Any
 
 from pinard_core.bus.client import Bus
-from pinard_core.model.cards import Card
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.events import Notice, TurnEvent, WorkerEvent
+from pinard_core.model.events import AgentNotice, TurnEvent, WorkerEvent
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
 from pinard_core.service import persist
@@ -76,8 +75,9 @@ class Outbox:
     async def _wait_for_room(self) -> None:
         """The one event that skips the journal. Nobody is told of anything that a crash could take back."""
         log.warning(_NO_ROOM)
-        session, card = self._session, Card(title=_NO_ROOM, tone="attention")
-        notice = Notice(id=f"{session.id}:{session.launch}:{self._journal.memory.seq}:room", card=card)
+        session = self._session
+        id = f"{session.id}:{session.launch}:{self._journal.memory.seq}:room"
+        notice = AgentNotice(id=id, launch=session.launch, text=_NO_ROOM)
         with contextlib.suppress(PinardError):
             await self._bus.emit(session.address, notice)
         await self._journal.saved()
