@@ -124,7 +124,9 @@ async def test_caps_stop_a_loop_across_restarts_and_the_team_is_told_once(site):
     assert "cap of 2 spawns" in await told(site, REGISSEUR, third, type="news")
     assert (len(workers(site)), len(await warnings(site))) == (3, 1)
 
-    await told(site, REGISSEUR)
+    lifting = await order(site, REGISSEUR)
+    ended = await site.event(REGISSEUR, TurnEnded, lambda end: end.message == lifting)
+    await site.session(REGISSEUR, lambda session: session.last_event >= ended.seq)
     assert "Starting" in await told(site, REGISSEUR, third, type="news")
 
     turn = await order(site, REGISSEUR, *[tool("list")] * 5, "!wait for-ever")

@@ -103,7 +103,8 @@ async def test_colliding_clones_are_warned_once_and_one_waits_for_the_other(site
     slack = await start(runtime="process", workspace="clone", poll_seconds=0.2)
     root = await spawn(slack, "First\n!commit README.md one")
     first = (await site.ask("needs_approval")).session
-    second = await site.spawn("!commit README.md one")
+    # Alone, the same change in the same second would be the very same commit.
+    second = await site.spawn("!commit other.txt text\n!commit README.md one")
     await site.session(second, status="mergeable")
     await site.send(second, "!commit README.md two")
     ask = await site.ask("collision")

@@ -90,8 +90,11 @@ class Cluster:
         return next(node for node in self.nodes if node.name == name)
 
     async def start(self):
-        await asyncio.gather(*(node.start() for node in self.nodes))
-        await eventually(lambda: all(node.said("metadata leader") for node in self.nodes), "a leader")
+        # In turn, as two that dial each other at once may both hang up.
+        for node in self.nodes:
+            await node.start()
+        # One that joins after the election does not log its result.
+        await eventually(lambda: any(node.said("metadata leader") for node in self.nodes), "a leader")
 
     async def stop(self):
         await asyncio.gather(*(node.stop() for node in self.nodes))

@@ -85,7 +85,7 @@ async def test_work_goes_on_without_the_node_that_leads_the_inbox(site, cluster,
 
         await node.stop()
         await node.start()
-        await whole(bus, 17)
+        await whole(bus, 15)
 
     # The node that came back is now needed for every write.
     await next(other for other in cluster.nodes if other is not node).stop(signal.SIGTERM)

@@ -42,6 +42,7 @@ R = TypeVar("R", bound=Record)
 log = logging.getLogger(__name__)
 
 CALL_SECONDS = 30
+_THROUGH_A_RESTART = (0, 0.2, 0.3, 0.5, 1, 1, 2)
 _CHUNK_BYTES = 512 * KB
 
 
@@ -154,13 +155,14 @@ class Bus:
         return Result.model_validate_json(answer.data).checked().text
 
     async def call_daemon(self, address: Address, use: ToolUse) -> Result:
-        """From a worker, for its own session. It is live: nothing waits for a daemon that is down."""
+        """From a worker, for its own session. It waits for a daemon that is restarting, and no longer."""
         subject = self.subjects.agent(address, "call")
-        try:
-            answer = await self.connection.request(subject, use.encode(), CALL_SECONDS)
-        except NobodyThere:
-            raise Unavailable("Pinard's daemon is not running. Try again later.") from None
-        return Result.model_validate_json(answer.data)
+        for pause in _THROUGH_A_RESTART:
+            await asyncio.sleep(pause)
+            with contextlib.suppress(NobodyThere):
+                answer = await self.connection.request(subject, use.encode(), CALL_SECONDS)
+                return Result.model_validate_json(answer.data)
+        raise Unavailable("Pinard's daemon is not running. Try again later.")
 
     async def emit(self, address: Address, event: Event) -> None:
         subject = self.subjects.agent(address, f"events.{event.type}")
