@@ -76,7 +76,8 @@ class ScmContract:
         await scm.create_branch("cuvee/next", "main")
         await driver.push("main", {"b.txt": "later\n"})
         await scm.create_branch("cuvee/next", "main")
-        assert await driver.head("cuvee/next") == start
+        await scm.create_branch("cuvee/earlier", start)
+        assert await driver.head("cuvee/next") == await driver.head("cuvee/earlier") == start
         if url := await scm.push_url():
             git = Git(tmp_path, {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | scm.git_env(url))
             assert start in await git("ls-remote", url, "refs/heads/cuvee/next")

@@ -125,6 +125,9 @@ class Watch:
     async def _snapshot(self, session: Session) -> Snapshot:
         try:
             if needs_opening(session):
+                if session.merged_heads:
+                    # A forge deletes a merged branch a moment later, with whatever was pushed in between.
+                    await self._scm.create_branch(session.branch, session.work.head)
                 default_branch = self._daemon.vigne(self.vigne).default_branch
                 seen = await self._scm.open(review_words.proposal(session, default_branch))
             else:

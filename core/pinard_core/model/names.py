@@ -116,3 +116,8 @@ def _unknown_part(what: str, part: str, names: Collection[str]) -> UsageError:
 def _listed(names: Collection[str]) -> str:
     shown = sorted(names)[:_MOST_LISTED]
     return ", ".join(shown) + (f" and {len(names) - len(shown)} more" if len(names) > len(shown) else "")
+
+
+def is_commit(name: str) -> bool:
+    """Whether it is a commit's whole id, which no forge takes as a branch's name."""
+    return bool(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", name))

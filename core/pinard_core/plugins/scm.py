@@ -43,7 +43,7 @@ class Scm(Protocol):
         """Variables with which Pinard's own git calls can reach that URL. No agent gets them."""
 
     async def create_branch(self, name: str, start: str) -> None:
-        """Make that branch from another, unless it exists."""
+        """Make that branch from another, or from a commit's whole id, unless it exists."""
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
         """Which of these merge requests may differ from their last snapshots. It must be cheap."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.names import is_commit
 from pinard_core.plugins.forge import pulls
 from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.failures import Rejected
@@ -47,7 +48,8 @@ class GiteaScm:
         if await self._api.branch(name):
             return
         try:
-            await self._api.send(Answer, "POST", "branches", new_branch_name=name, old_branch_name=start)
+            source = {"old_ref_name" if is_commit(start) else "old_branch_name": start}
+            await self._api.send(Answer, "POST", "branches", new_branch_name=name, **source)
         except Rejected:
             # Two spawns may want the same new branch.
             if not await self._api.branch(name):

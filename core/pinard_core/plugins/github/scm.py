@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.names import is_commit
 from pinard_core.plugins.forge import pulls
 from pinard_core.plugins.forge.access import segment
 from pinard_core.plugins.forge.answer import Answer
@@ -40,7 +41,7 @@ class GitHubScm:
     async def create_branch(self, name: str, start: str) -> None:
         if await self._api.tip(name):
             return
-        if not (commit := await self._api.tip(start)):
+        if not (commit := start if is_commit(start) else await self._api.tip(start)):
             raise UsageError(f"{self._access.repo} has no branch '{start}' to make '{name}' from.")
         try:
             await self._api.send(Answer, "POST", "git/refs", ref=f"refs/heads/{name}", sha=commit)

@@ -10,6 +10,7 @@ from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.names import is_commit
 from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.scms.local import landing
 from pinard_core.plugins.scms.local.pipelines import Pipelines
@@ -58,7 +59,8 @@ class LocalForge:
     async def create_branch(self, name: str, start: str) -> None:
         async with self._lock:
             if not await self._tip(name):
-                await self._git("update-ref", f"refs/heads/{name}", f"refs/heads/{start}", "")
+                source = start if is_commit(start) else f"refs/heads/{start}"
+                await self._git("update-ref", f"refs/heads/{name}", source, "")
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
         """Only branches move unannounced: the end of a test run is told at once."""
