@@ -7,6 +7,7 @@ import pytest
 
 from pinard_core.bus.access import Access
 from pinard_core.bus.client import Bus, Pending
+from pinard_core.bus.subjects import EVENTS
 from pinard_core.bus.view import View, key
 from pinard_core.model.commands import LOCAL, Kill
 from pinard_core.model.errors import Refused, Unavailable, UsageError
@@ -44,6 +45,18 @@ async def test_a_waiting_consumer_is_served_after_a_restart(bus, nats_server):
     assert (message.data, await bus.queued(ADDRESS)) == (b"hello", 1)
     await bus.connection.acknowledge(message)
     assert await bus.queued(ADDRESS) == 0
+
+
+async def test_a_read_from_any_cursor_is_whole_although_the_server_miscounts(bus):
+    """Server 2.9 subtracts too much for a subject whose only message lies before the cursor."""
+    other = a_session().but(id="api--api-other").address
+    for number in range(12):
+        await bus.connection.store(bus.subjects.agent(ADDRESS, f"events.kind{number % 9}"), b"{}")
+        await bus.emit(other, Answer(text="between"))
+    pattern = bus.subjects.agent(ADDRESS, "events.>")
+    for after in range(1, 24, 2):
+        read = bus.connection.read(EVENTS, pattern, after, follow=False)
+        assert [message.metadata.sequence.stream async for message in read] == [*range(after + 2, 24, 2)]
 
 
 async def test_reading_without_following_ends_with_the_last_event(bus):

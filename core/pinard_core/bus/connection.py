@@ -347,10 +347,14 @@ class Connection:
     async def _read_once(
         self, stream: str, subject: str, after: int, follow: bool
     ) -> AsyncGenerator[Msg, None]:
+        """Server 2.9 miscounts what is left after a given place, so such a read ends only on a short batch.
+
+        An empty batch takes its time, so the read starts one early, with a message that it does not yield.
+        """
         config = ConsumerConfig(
             filter_subject=subject,
             deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
-            opt_start_seq=after + 1,
+            opt_start_seq=max(after, 1),
             ack_policy=AckPolicy.NONE,
             inactive_threshold=2 * PULL_SECONDS,
             mem_storage=True,
@@ -359,15 +363,16 @@ class Connection:
             info = await self.call(lambda: self.jetstream.add_consumer(stream, config))
         except nats.js.errors.NotFoundError as error:
             raise _not_set_up() from error
-        more, taken = bool(info.num_pending), 0
+        more, taken = bool(after or info.num_pending), 0
         while follow or more:
             full = taken + BATCH
             async with contextlib.aclosing(self._pull(stream, info.name, BATCH, wait=follow)) as messages:
                 async for message in messages:
                     if message.metadata.sequence.consumer != (taken := taken + 1):
                         raise Unavailable("The bus skipped a message.")
-                    yield message
-                    if not (follow or message.metadata.num_pending):
+                    if message.metadata.sequence.stream > after:
+                        yield message
+                    if not (follow or after or message.metadata.num_pending):
                         return
             # The server's count of what is left is too high after a key was overwritten.
             more = taken == full
