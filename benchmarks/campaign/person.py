@@ -153,6 +153,10 @@ class Person:
         def approve() -> bool:
             for card in self._cards(MERGE):
                 self._press(card, MERGE, MERGE)
+            restored = (self._session, "restore") in self._tried and "\nMerged · " in text_of(self._root)
+            # Restored for an answer that was only late, it has nothing more to merge, and would stay.
+            if restored and self._answered() and not has_ended(self._root):
+                self._command("kill")
             return has_ended(self._root) and self._answered()
 
         await self._until(lambda: self._cards(MERGE), "a card to merge it")

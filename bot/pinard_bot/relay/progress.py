@@ -28,6 +28,10 @@ class _Turn:
     over: bool = False
     ending: asyncio.Event = field(default_factory=asyncio.Event)
 
+    @property
+    def message(self) -> str:
+        return self.slot.about.partition(":")[2]
+
 
 class Progress:
     def __init__(self, context: Context) -> None:
@@ -41,7 +45,8 @@ class Progress:
         """Take up the messages that the last run left, and close those whose turn has ended."""
         for note in list(self._context.notes.of(Shown).values()):
             if note.kind == "progress":
-                self._begin(note.session, note.about)
+                self._end(note.session)
+                self._turns[note.session] = _Turn(Slot("progress", note.session, note.about))
                 session = self._context.view.current(Session, note.session)
                 if not (session and session.busy):
                     self._end(note.session)
@@ -82,13 +87,15 @@ class Progress:
         self._finished.pop(name, None)
 
     def _begin(self, name: str, message: str) -> _Turn:
-        if name not in self._turns or self._turns[name].slot.about != message:
+        if name not in self._turns or self._turns[name].message != message:
             self._end(name)
-            self._turns[name] = _Turn(Slot("progress", name, message))
+            # A turn that goes on under a new worker gets a new post, which must not be taken for the old.
+            session = self._context.view.current(Session, name)
+            self._turns[name] = _Turn(Slot("progress", name, f"{session.launch if session else 0}:{message}"))
         return self._turns[name]
 
     def _end(self, name: str, only: str | None = None) -> None:
-        if (turn := self._turns.get(name)) and only in (None, turn.slot.about):
+        if (turn := self._turns.get(name)) and only in (None, turn.message):
             del self._turns[name]
             turn.over = True
             turn.ending.set()
@@ -103,12 +110,13 @@ class Progress:
             # Platforms limit edits for the whole app, so the running turns share one pace.
             await woken(turn.ending, courier.limits.progress_seconds * len(self._turns))
         over = turn.over
-        if place := await self._place(turn.slot):
+        if place := await self._place(turn):
             await courier.show(turn.slot, place, partial(self._draw, turn))
         if over:
             await courier.forget(turn.slot)
 
-    async def _place(self, slot: Slot) -> Origin | None:
+    async def _place(self, turn: _Turn) -> Origin | None:
+        slot = turn.slot
         if posted := self._context.courier.posted(slot):
             return posted.but(message="")
         session = await self._context.view.get(Session, slot.session)
@@ -116,7 +124,7 @@ class Progress:
             return self._context.thread_of(slot.session)
         # A conductor's progress is shown only to someone who is known to wait for this very turn.
         started = self._started.get(session.id)
-        if not started or started.message != slot.about or unprompted(started.origin):
+        if not started or started.message != turn.message or unprompted(started.origin):
             return None
         return thread.place if (thread := self._context.thread_for(session, started.origin)) else None
 
