@@ -104,8 +104,11 @@ async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(s
     await site.pinard("down")
     keys = (site.root / ".state/bus/settings.json").read_text()
     await site.pinard("backup", tmp_path / "two", "--with-secrets")
-    shutil.rmtree(site.root)
-    site.root.mkdir()
+    # Only a clone's side branches are a session's own, so only then can the repository go too.
+    for folder in (site.root, site.repo)[: 1 + sandbox]:
+        shutil.rmtree(folder)
+        folder.mkdir()
+    site.git("init", "-q", "-b", "main")
 
     await site.pinard("backup", "--restore", tmp_path / "two")
     assert (site.root / ".env").stat().st_mode & 0o777 == 0o600

@@ -20,7 +20,7 @@ def test_an_age_as_people_type_it(typed, days):
     assert kept_for(Retention(logs=typed).logs) == timedelta(days=days)
 
 
-@pytest.mark.parametrize("typed", [30, 0, False, "off", "never", "3 months", "-1d", ["30d"]])
+@pytest.mark.parametrize("typed", [30, 0, False, "off", "never", "3 months", "6m", "-1d", ["30d"]])
 def test_an_age_that_could_mean_two_things_is_refused(typed):
     with pytest.raises(ValidationError, match="forever"):
         Retention(sessions=typed)
@@ -62,6 +62,10 @@ async def test_gc_removes_what_is_old_and_keeps_work(site):
     assert rotated.exists()
     assert site.git("for-each-ref") == refs
     assert await site.events(merged, TurnEnded)
+
+    away = site.repo.rename(site.folder / "away")
+    assert "git cannot read" in (await site.pinard("gc", "--dry-run", "--json")).json["kept"][merged]
+    away.rename(site.repo)
 
     done = (await site.pinard("gc", "--json")).json
     assert done == planned | {"dry_run": False}

@@ -86,7 +86,8 @@ class Gathering:
     async def pack(self, folder: Path) -> None:
         # Only the default branch is sure to be in a fresh clone: others get deleted and rewritten.
         default = self._vigne.default_branch
-        served = await refs_in(self._git, f"refs/remotes/*/{default}", f"refs/pinard/targets/{default}")
+        copies = f"refs/remotes/*/{default}", f"refs/pinard/targets/{default}"
+        served = await refs_in(self._git, *copies) if self._vigne.repo else {}
         lines = [*self.refs.values(), *(f"^{commit}" for commit in served.values())]
         (folder / "pack").mkdir(parents=True)
         git = _seeing(self._git, [await _objects(self._git), *self._scratch.glob("objects")])

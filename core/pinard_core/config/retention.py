@@ -1,5 +1,6 @@
 """`retention` in vignes.yaml: how long `pinard gc` keeps each thing."""
 
+import re
 from datetime import timedelta
 from typing import Annotated
 
@@ -21,6 +22,8 @@ def _checked(given: object) -> str:
         raise ValueError(
             f"'{typed}' could mean keep all or keep none. Write `forever`, or a time such as 30d."
         )
+    if re.search(r"[0-9] ?m\b", typed):
+        raise ValueError(f"'{typed}' could mean minutes or months. Write 180d, 30min or `forever`.")
     try:
         duration(typed)
     except UsageError:

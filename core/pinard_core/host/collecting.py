@@ -1,5 +1,6 @@
 """This machine's part of `pinard gc`: refs, workers' folders and logs. It changes no record."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git
+from pinard_core.git import Git, GitError
 from pinard_core.host.environment import git_environment
 from pinard_core.model.checkpoints import checkpoints_of
 from pinard_core.model.sessions import Runtime, Session, State
@@ -31,12 +32,21 @@ class Leavings:
             found[name.split("/")[3]][name] = commit
         return found
 
+    async def _readable_work(self) -> dict[str, dict[str, dict[str, str]]]:
+        """By vigne. A repository that is missing holds up no other."""
+        found = {}
+        for name, git in self._repositories.items():
+            with contextlib.suppress(GitError):
+                found[name] = await self._work(git)
+        return found
+
     async def holding(self, ended: Iterable[Session], *, discard_work: bool) -> dict[str, str]:
         """Why each of these must stay, for those that must."""
-        work = {name: await self._work(git) for name, git in self._repositories.items()}
-        reasons = {}
+        work, reasons = await self._readable_work(), {}
         for session in ended:
-            if Path(session.workspace).exists():
+            if session.vigne in self._repositories.keys() - work.keys():
+                reasons[session.id] = f"git cannot read {self._vignes[session.vigne].path}"
+            elif Path(session.workspace).exists():
                 reasons[session.id] = f"its workspace was left at {session.workspace}"
             elif not discard_work and (refs := work.get(session.vigne, {}).get(session.id)):
                 reasons[session.id] = f"its work is saved at {max(refs)}"
@@ -44,8 +54,8 @@ class Leavings:
 
     async def saved_work(self, sessions: Collection[str]) -> list[str]:
         removed = []
-        for git in self._repositories.values():
-            work = await self._work(git)
+        for name, work in (await self._readable_work()).items():
+            git = self._repositories[name]
             used = (await git("worktree", "list", "--porcelain")).splitlines()
             refs = {n: c for id in sessions for n, c in work.get(id, {}).items() if f"branch {n}" not in used}
             removed += await self._delete(git, refs)
@@ -59,9 +69,10 @@ class Leavings:
             vigne = self._vignes.get(session.vigne)
             if vigne and parked and session.since < before and Path(session.workspace, ".git").exists():
                 git = in_workspace(self._vignoble, session, vigne)
-                refs = await refs_in(git, checkpoints_of(session.id))
-                older = sorted(refs, key=lambda name: (len(name), name))[:-1]
-                removed += await self._delete(git, {name: refs[name] for name in older})
+                with contextlib.suppress(GitError):
+                    refs = await refs_in(git, checkpoints_of(session.id))
+                    older = sorted(refs, key=lambda name: (len(name), name))[:-1]
+                    removed += await self._delete(git, {name: refs[name] for name in older})
         return removed
 
     async def _delete(self, git: Git, refs: Mapping[str, str]) -> list[str]:
