@@ -231,8 +231,10 @@ class Estate:
         await link.open()
         return self.hosts[name]
 
-    async def host(self, name, slots=4, labels=(), agents=("puppet",), start=True):
-        host = await self.machine(name)
+    async def host(self, name, slots=4, labels=(), agents=("puppet",), start=True, machine=""):
+        """`machine` tells apart two that join under one name."""
+        host = await self.machine(machine or name)
+        host.name = name
         key, later = jwt.Key(jwt.new_seed(jwt.USER)), utc_now() + timedelta(hours=1)
         access = Keyring(self.site.vignoble).invitation(Listen.model_validate(self.listen), key, later)
         await self.site.command(InviteHost, host=name, key=key.public, expires_at=later)

@@ -39,7 +39,9 @@ class Code(Record):
         """Mail and chat wrap long lines, and people copy the quotes or the command around them."""
         _, found, rest = pasted.partition(_PREFIX)
         if not found:
-            raise UsageError(f"That is not a code from `pinard invite`: those start with {_PREFIX}.")
+            raise UsageError(
+                f"That is not a code from `pinard invite` or `host invite`: those start with {_PREFIX}."
+            )
         letters = re.sub(r"[^A-Za-z0-9+/]", "", rest)
         unpacker = zlib.decompressobj()
         try:

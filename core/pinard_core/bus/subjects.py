@@ -33,6 +33,11 @@ class Subjects:
         tokens = subject.split(".")
         return Address(vignoble=self.vignoble, parcelle=tokens[3], session=tokens[5])
 
+    def sender_in(self, subject: str) -> tuple[str, str]:
+        """The principal of a command, a query or a host's request, and what it wants."""
+        principal, _, wanted = subject.split(".", 3)[3].partition(".")
+        return principal, wanted
+
     def command(self, principal: str, verb: str) -> str:
         return f"pinard.{self.vignoble}.commands.{principal}.{verb}"
 

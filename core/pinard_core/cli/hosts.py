@@ -93,8 +93,9 @@ def join(
 @host.command()
 @click.option("--slots", type=click.IntRange(1, MOST_SLOTS), help="In place of those given to join.")
 @click.option("--label", "labels", multiple=True, metavar="NAME", help="In place of those given to join.")
+@click.option("--agent", "agents", multiple=True, metavar="NAME", help="In place of those given to join.")
 @_folder_option
-def run(slots: int | None, labels: tuple[str, ...], folder: Path | None) -> None:
+def run(slots: int | None, labels: tuple[str, ...], agents: tuple[str, ...], folder: Path | None) -> None:
     """Serve as a host until stopped. Workers go on without it."""
     from pinard_core.host import process
 
@@ -102,7 +103,11 @@ def run(slots: int | None, labels: tuple[str, ...], folder: Path | None) -> None
     joined = membership.load(home)
     assert joined, "it was found by its file"
     offered = joined.capacity
-    capacity = offered.but(slots=slots or offered.slots, labels=_labels(labels) or offered.labels)
+    capacity = offered.but(
+        slots=slots or offered.slots,
+        labels=_labels(labels) or offered.labels,
+        agents=_names("agent", agents) or offered.agents,
+    )
     serve(process.run(home, joined.but(capacity=capacity)))
 
 

@@ -84,8 +84,10 @@ def _session_log(vignoble: Vignoble, part: str, components: dict[str, Path]) -> 
     from pinard_core.model.sessions import Session
 
     files = components | {file.parent.name: file for file in vignoble.state.glob("workers/*/worker.log")}
-    live = [session.id for session in store.read(vignoble, Session, ended=False)]
+    live = {session.id: session for session in store.read(vignoble, Session, ended=False)}
     name = pick_by_part("log of a component or session named", part, [*components, *live], files)
+    if name in live and (host := live[name].host):
+        raise PinardError(f"Its log is on the host {host}, in that host's folder: .state/workers/{name}.")
     if name not in files:
         raise PinardError(f"{name} has no log yet: its worker has not started.")
     return files[name]

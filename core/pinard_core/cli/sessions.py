@@ -14,6 +14,7 @@ from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import Command, Commit, Handoff, Kill, Restore, Result, Spawn
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
+from pinard_core.model.hosts import Machine
 from pinard_core.model.limits import check_message
 from pinard_core.model.sessions import Session
 
@@ -134,6 +135,12 @@ async def _kill(vignoble: Vignoble, part: str) -> Session:
             await seat.bus.command(seat.principal, Kill(id=new_id(), speaker=speaker(), session=part))
         ).session
         async with View.follow(seat.bus) as view:
+            live = view.current(Session, name)
+            if live and (machine := view.current(Machine, live.host)) and not machine.connected:
+                raise PinardError(
+                    f"{name} will end when its host, {machine.id}, is back. "
+                    f"If that is gone for good: pinard hosts remove {machine.id} --force"
+                )
             with contextlib.suppress(TimeoutError):
                 await view.until(lambda: not view.current(Session, name), _KILL_SECONDS)
             session = await view.get(Session, name)

@@ -37,7 +37,7 @@ class Commands:
         bus = self._daemon.bus
         while True:
             message = await bus.connection.next(bus.subjects.daemon_commands)
-            principal, verb = message.subject.split(".")[3:]
+            principal, verb = bus.subjects.sender_in(message.subject)
             if verb in COMMANDS and (command := decode(COMMANDS[verb], message)):
                 await self._serve(principal, command, message.metadata.timestamp.timestamp())
             await bus.connection.acknowledge(message)

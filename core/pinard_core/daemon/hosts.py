@@ -8,6 +8,7 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.reception import Reception, mind_silences
 from pinard_core.daemon.worker_gate import WorkerGate
+from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import INVITED, Enrolment, Holder, Invitation, principal_of
 from pinard_core.model.errors import Refused
@@ -27,17 +28,21 @@ async def _invite(daemon: Daemon, change: Change, command: InviteHost, actor: Ac
     change.save(
         Invitation(id=principal_of(INVITED, command.key), holder=holder, expires_at=command.expires_at)
     )
-    what = f"take the place of the host {name}, with its sessions" if known else f"join as the host {name}"
-    return Result(text=f"This code lets one machine {what}.")
+    if not known:
+        return Result(text=f"This code lets one machine join as the host {name}.")
+    again = "Its sessions then start again there, each from its last pushed commit."
+    return Result(text=f"This code lets one machine take the place of the host {name}. {again}")
 
 
 def admit(change: Change, enrolment: Enrolment) -> None:
-    """A host that joins again keeps its sessions, and its earlier credential ends."""
+    """A host that joins again keeps its sessions. Its earlier credential ends, and so do its workers'."""
     name = enrolment.holder.name
     machine = Machine(id=name, principal=enrolment.id, created_at=change.now, since=change.now)
     if known := change.live(Machine).get(name):
         _shut_out(change, known)
         machine = known.but(principal=enrolment.id)
+        for session in _sessions_on(change, name):
+            moves.start_afresh(change, session)
     change.save(machine)
 
 
@@ -69,6 +74,10 @@ async def _remove(daemon: Daemon, change: Change, command: RemoveHost, actor: Ac
         change.save(machine.but(removed=True, connected=False))
     for session in left:
         change.save(session.but(moves=session.moves + 1))
+    for ask in change.live(Ask).values():
+        if ask.kind == LOST and change.session(ask.session).host == name:
+            # It offers to wait for the host. Another takes its place.
+            change.save(ask.but(outcome="Its host was removed."))
     rest = f" It leaves {plural(len(left), 'session')} to move or kill." if left else ""
     return Result(text=f"Removed {name}.{rest}")
 

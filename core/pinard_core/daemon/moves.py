@@ -1,11 +1,5 @@
 """Offers to move each session whose host is away, and fences the worker that it leaves behind."""
 
-import contextlib
-from functools import partial
-from textwrap import indent
-
-from pinard_core.bus import subjects
-from pinard_core.bus.client import decode
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change
@@ -16,14 +10,9 @@ from pinard_core.model.cards import Part
 from pinard_core.model.enrolment import Enrolment, Holder, principal_of
 from pinard_core.model.hosts import LOST, Machine
 from pinard_core.model.lifecycle import Trigger
-from pinard_core.model.limits import KB
-from pinard_core.model.messages import InboxMessage
 from pinard_core.model.placement import stranded
-from pinard_core.model.sessions import Session
-from pinard_core.model.text import clip, tail
-from pinard_core.service import persist
+from pinard_core.model.sessions import Runtime, Session
 
-_RECAP_CHARACTERS = 20 * KB
 _CARRY_ON = (
     "This session was moved here from another machine. Only what was pushed came with it: look at "
     "`git log` first. Finish whatever is left of the work. If nothing is, say so."
@@ -52,10 +41,14 @@ def decided(change: Change, ask: Ask, decision: Decision) -> None:
         sessions.end(change, session, "killed")
         return
     assert session.needs, "it was placed on a host"
-    moved = session.but(
-        host="",
-        unplaced=True,
-        workspace=f"{session.needs.workspaces}/{session.id}",
+    start_afresh(
+        change, session.but(host="", unplaced=True, workspace=f"{session.needs.workspaces}/{session.id}")
+    )
+
+
+def start_afresh(change: Change, session: Session) -> None:
+    """From its last pushed commit. One that is parked or ending is not woken for it."""
+    session = session.but(
         # From this write on, the gate refuses the old worker, and so gives it no leave to push.
         moves=session.moves + 1,
         handover=session.handover or _CARRY_ON,
@@ -66,7 +59,10 @@ def decided(change: Change, ask: Ask, decision: Decision) -> None:
         open_requests=(),
         progress="",
     )
-    sessions.move(change, moved, Trigger.MOVE)
+    if session.ending or session.runtime is Runtime.STOPPED:
+        sessions.save(change, session)
+    else:
+        sessions.move(change, session, Trigger.MOVE)
 
 
 async def offer_forever(daemon: Daemon) -> None:
@@ -90,28 +86,3 @@ def _revoke(daemon: Daemon, change: Change, session: Session) -> None:
     """Or a fenced worker could still hear the side questions of its successor."""
     key, holder = daemon.keyring.far_key(session).public, Holder(kind="worker", name=session.id)
     change.save(Enrolment(id=principal_of(holder.kind, key), holder=holder, key=key, revoked=True))
-
-
-async def recap(daemon: Daemon, session: Session) -> str:
-    """For the rules of an agent that starts after a move, since the conversation stayed behind."""
-    if not (session.moves and session.handover):
-        return ""
-    given = await persist(partial(_taken, daemon, session))
-    later = "\n\n".join(indent(text, "> ") for text in given if text != session.task)
-    parts = {
-        "Its task": indent(clip(session.task, _RECAP_CHARACTERS), "> "),
-        "Its later messages, of which the last may be unfinished": tail(later, _RECAP_CHARACTERS),
-        "The earlier agent's last account": indent(clip(session.summary, _RECAP_CHARACTERS), "> "),
-    }
-    told = (f"{heading}:\n{text}" for heading, text in parts.items() if text)
-    return "\n\n".join(("", "This session began on another machine.", *told))
-
-
-async def _taken(daemon: Daemon, session: Session) -> list[str]:
-    """The messages that have left its inbox."""
-    bus = daemon.bus
-    reader = bus.connection.read(subjects.INBOXES, bus.subjects.inbox(session.address).subject, follow=False)
-    queued = await bus.queued(session.address)
-    async with contextlib.aclosing(reader) as messages:
-        sent = [decode(InboxMessage, message) async for message in messages]
-    return [message.message for message in sent[: max(0, len(sent) - queued)] if message]

@@ -43,7 +43,7 @@ class Queries:
         bus = self._daemon.bus
 
         async def serve(message: Msg) -> None:
-            principal, verb = message.subject.split(".")[3:]
+            principal, verb = bus.subjects.sender_in(message.subject)
             result = await self.answer(principal, verb, message.data)
             try:
                 await bus.connection.announce(message.reply, result.encode())

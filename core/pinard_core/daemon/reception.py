@@ -38,7 +38,7 @@ class Reception:
         bus, requests = self._daemon.bus, asyncio.Queue[Msg]()
 
         def take(message: Msg) -> None:
-            principal = message.subject.split(".")[3]
+            principal, _ = bus.subjects.sender_in(message.subject)
             own_replies = permissions.for_host(bus.subjects, principal).reply_prefix + "."
             # One past the rate gets no answer, and its host tries again.
             if message.reply.startswith(own_replies) and gate.within(self._rate, principal, time.monotonic()):
@@ -54,7 +54,7 @@ class Reception:
                     log.exception("Failed at a request on %s", message.subject)
 
     async def _serve(self, message: Msg) -> Result:
-        principal, wanted = message.subject.split(".")[3:]
+        principal, wanted = self._daemon.bus.subjects.sender_in(message.subject)
         try:
             host = holder_of(self._daemon.store.get(Enrolment, principal)).name
         except PinardError as error:

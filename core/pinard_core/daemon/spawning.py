@@ -65,7 +65,7 @@ async def draft(
     push_url = await daemon.forges.scm(vigne).push_url()
     folder = daemon.vignoble.workspaces(settings.path)
     # The local forge's repository is on this machine alone.
-    needs = await daemon.host.needs(settings, agent, config.agents, folder) if push_url else None
+    needs = await daemon.host.needs(settings, agent, config.agents, folder) if settings.repo else None
     while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):
         pass
     now, freeze = utc_now(), covering(daemon.store.live(Freeze), vigne)

@@ -25,7 +25,7 @@ async def until_there_is_room(daemon: Daemon, problems: Problems, at_least: floa
         while True:
             message = await arrivals.get()
             if command := decode(Command, message):
-                principal = message.subject.split(".")[3]
+                principal, _ = bus.subjects.sender_in(message.subject)
                 answer = served(daemon, principal, command.id) or NO_ROOM
                 await bus.connection.announce(bus.subjects.result(principal, command.id), answer.encode())
 

@@ -12,9 +12,10 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.mailboxes import close_mailboxes
 from pinard_core.conductor import briefing, posts
 from pinard_core.config.schema import AgentSettings
-from pinard_core.daemon import moves, sessions, targets
+from pinard_core.daemon import sessions, targets
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.recap import recap
 from pinard_core.daemon.tending import tend
 from pinard_core.host.interface import Job, Liveness
 from pinard_core.model.cards import Button, Card, Part
@@ -85,8 +86,8 @@ class Workers:
             vigne, git_env = posts.settings(daemon.config, session, prompt), {}
         else:
             vigne = daemon.vigne(session.vigne)
-            if recap := await moves.recap(daemon, session):
-                vigne = vigne.but(agent_rules=vigne.agent_rules + recap)
+            if story := await recap(daemon, session):
+                vigne = vigne.but(agent_rules=vigne.agent_rules + story)
             git_env = daemon.forges.scm(session.vigne).git_env(session.push_url)
         return Job(
             session=session,

@@ -68,6 +68,8 @@ def _worker(session: Session, sessions: Collection[Session], asking: bool) -> It
             line = [s for s in sessions if s.runtime is Runtime.QUEUED and competes(s)]
             ahead = plural(sum(s.queued_at < session.queued_at for s in line), "session")
             free = "It starts when a worker is free. Kill a session, or raise `max_workers`."
+            if session.host or (session.needs and (session.needs.labels or session.needs.afar)):
+                free = "It needs a host. `pinard hosts` shows which are full, draining or cut off."
             yield Reason(f"It waits for a free worker, with {ahead} ahead of it.", free)
     elif session.state is State.STUCK:
         move = f"`interrupt {id}` stops the turn." if session.busy else f"Mend that, then `restore {id}`."
