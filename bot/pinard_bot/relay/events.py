@@ -1,16 +1,20 @@
 """A session's events, into its thread: in order, and once each.
 
+Asking the bus for one session's events costs it a search of all history. So one reader follows them all,
+from a mark up to which all have been shown, and a thread asks only if it may have missed some.
+
 Each of a conductor's threads has a cursor of its own, so a channel that is stuck holds up no other.
 """
 
 import contextlib
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Iterable
 from functools import partial
 
 from pinard_bot.cards import event_card
 from pinard_bot.context import Context
 from pinard_bot.courier import Slot
-from pinard_bot.notes import Thread
+from pinard_bot.notes import Mark, Thread
 from pinard_bot.relay.progress import Progress
 from pinard_bot.relay.roots import Roots
 from pinard_core.bus.client import Happening
@@ -21,29 +25,68 @@ from pinard_core.model.sessions import Origin, Session
 
 # Past this, a thread that cannot keep up reads its events from the stream instead.
 _MOST_WAITING = 64
+# The mark is saved after this many events, so a start goes over about as many again.
+_MARK_EVERY = 256
+_MARK = "events"
 
 
 class Events:
-    def __init__(self, context: Context, roots: Roots, progress: Progress, skip_to: int) -> None:
+    def __init__(self, context: Context, roots: Roots, progress: Progress, newest: int) -> None:
         self._context = context
         self._roots = roots
         self._progress = progress
-        self._skip_to = skip_to
-        # A thread with no entry here may have missed something.
-        self._waiting: dict[str, deque[Happening]] = {}
+        self._newest_at_start = self._followed_to = self._marked = newest
+        self._skip_to = newest if context.local else 0
+        self._waiting: defaultdict[str, deque[Happening]] = defaultdict(deque)
+        # Threads that may have missed something.
+        self._gapped: set[str] = set()
+        # A conductor's threads that have asked for their events since the start.
+        self._have_read: set[str] = set()
+        self._relaying: set[str] = set()
         # How far each conductor with no thread of its own is known to have had nothing to say.
         self._silent_to: dict[str, int] = {}
 
-    def happened(self, happening: Happening) -> None:
-        session = happening.address.session
-        self._progress.happened(session, happening.event)
+    async def place_mark(self) -> None:
+        """Before any thread is opened."""
+        notes = self._context.notes
+        mark = notes.of(Mark).get(_MARK) or await notes.save(Mark(id=_MARK, revision=self._marked))
+        self._followed_to = self._marked = min(mark.revision, self._marked)
+
+    def start(self, sessions: Iterable[str]) -> None:
+        """The mark says nothing of those sessions that have shown no event yet, nor of conductors."""
+        threads = self._context.notes.of(Thread)
+        others = (t.id for t in threads.values() if (t.conductor or not t.cursor) and t.watched(utc_now()))
+        for name in {*sessions, *others}:
+            if not (self._skip_to or (name in threads and threads[name].cursor)):
+                self._gapped.add(name)
+            self.look(name)
+        self._context.chores.kick("events", self._follow)
+
+    async def _follow(self) -> None:
+        async with contextlib.aclosing(self._context.bus.events(None, self._followed_to)) as happenings:
+            async for happening in happenings:
+                self._followed_to = happening.sequence
+                self._happened(happening)
+
+    def _happened(self, happening: Happening) -> None:
+        session, old = happening.address.session, happening.sequence <= self._newest_at_start
+        (self._progress.replayed if old else self._progress.happened)(session, happening.event)
         thread = self._asked_in(session, happening.event)
-        name = thread.id if thread else session
-        if (waiting := self._waiting.get(name)) is not None:
-            waiting.append(happening)
-            if len(waiting) > _MOST_WAITING:
-                del self._waiting[name]
+        waiting = self._waiting[name := thread.id if thread else session]
+        waiting.append(happening)
+        if len(waiting) > _MOST_WAITING:
+            waiting.clear()
+            self._gapped.add(name)
         self.look(name)
+
+    async def _move_mark(self) -> None:
+        behind = (*self._gapped, *self._relaying, *(name for name, left in self._waiting.items() if left))
+        if self._followed_to >= self._marked + _MARK_EVERY and not any(map(self._context.thread_of, behind)):
+            await self._mark(self._followed_to)
+
+    async def _mark(self, sequence: int) -> None:
+        self._marked = sequence
+        await self._context.notes.save(Mark(id=_MARK, revision=sequence))
 
     def look(self, name: str) -> None:
         self._context.chores.kick(("events", name), partial(self._relay, name))
@@ -69,21 +112,34 @@ class Events:
         thread = self._context.notes.of(Thread).get(name)
         if not (session := await self._context.view.get(Session, thread.session if thread else name)):
             return
-        if not (place := self._context.thread_of(name)):
-            if session.conducts and not thread:
-                await self._open_if_it_spoke(session)
-            return
+        if place := self._context.thread_of(name):
+            await self._show_all(name, session, place)
+            if session.ended and not self._waiting[name]:
+                del self._waiting[name]
+            await self._move_mark()
+        elif session.conducts and not thread:
+            await self._open_if_it_spoke(session)
+        elif session.ended and self._waiting.pop(name, None):
+            self._gapped.add(name)
+
+    async def _show_all(self, name: str, session: Session, place: Origin) -> None:
+        # A conductor's event can come before the thread that it belongs in.
+        if session.conducts and name not in self._have_read:
+            self._have_read.add(name)
+            self._gapped.add(name)
+        self._relaying.add(name)
         try:
-            if name not in self._waiting:
-                self._waiting[name] = deque()
-                await self._read_stream(name, session, place)
-            while waiting := self._waiting.get(name):
-                await self._show(name, session, place, waiting.popleft())
+            while name in self._gapped or self._waiting[name]:
+                if name in self._gapped:
+                    self._gapped.remove(name)
+                    await self._read_stream(name, session, place)
+                else:
+                    await self._show(name, session, place, self._waiting[name].popleft())
         except BaseException:
-            self._waiting.pop(name, None)
+            self._gapped.add(name)
             raise
-        if session.ended:
-            self._waiting.pop(name, None)
+        finally:
+            self._relaying.remove(name)
 
     async def _open_if_it_spoke(self, conductor: Session) -> None:
         if not (home := self._context.home(None, conductor.parcelle)):
@@ -112,6 +168,9 @@ class Events:
         event, courier, notes = happening.event, self._context.courier, self._context.notes
         if happening.sequence <= self._cursor(name) or not self._belongs(name, session, event):
             return
+        if happening.sequence < self._marked:
+            # The mark went by while this session had no thread.
+            await self._mark(happening.sequence)
         slots = []
         if isinstance(event, Receipt) and event.origin and event.origin.surface == place.surface:
             courier.mark(event.origin, "failed" if event.status == "dropped" else event.status)

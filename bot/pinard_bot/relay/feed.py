@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from functools import partial
 
 from pinard_bot.context import Context
-from pinard_bot.notes import Thread
 from pinard_bot.relay.asks import Asks
 from pinard_bot.relay.events import Events
 from pinard_bot.relay.notifications import relay_notifications
@@ -15,7 +14,7 @@ from pinard_bot.relay.pruning import prune_forever
 from pinard_bot.relay.roots import Roots
 from pinard_core.model.asks import Ask
 from pinard_core.model.plans import Plan
-from pinard_core.model.record import Stored, utc_now
+from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
 from pinard_core.service import persist
@@ -25,9 +24,8 @@ class Feed:
     def __init__(self, context: Context, roots: Roots, newest_event: int) -> None:
         self._context = context
         self._roots = roots
-        self._newest_event = newest_event
         self._progress = Progress(context)
-        self._events = Events(context, roots, self._progress, skip_to=newest_event if context.local else 0)
+        self._events = Events(context, roots, self._progress, newest_event)
         self._asks = Asks(context, roots)
         self._plans = Plans(context)
         roots.on_opened += [self._events.look, self._asks.look]
@@ -35,27 +33,19 @@ class Feed:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         context = self._context
+        await self._events.place_mark()
         context.view.listeners.append(self._changed)
         try:
             self._progress.start()
             async with context.bus.live_output(self._progress.output):
                 await persist(self._asks.start)
                 await persist(self._plans.start)
-                watched = {t.id for t in context.notes.of(Thread).values() if t.watched(utc_now())}
-                for session in watched | await persist(self._roots.start):
-                    self._events.look(session)
-                context.chores.kick("events", self._follow_events)
+                self._events.start(await persist(self._roots.start))
                 relay_notifications(context)
                 context.chores.kick("pruning", partial(prune_forever, context.notes))
                 yield
         finally:
             context.view.listeners.remove(self._changed)
-
-    async def _follow_events(self) -> None:
-        async with contextlib.aclosing(self._context.bus.events(None, self._newest_event)) as happenings:
-            async for happening in happenings:
-                self._newest_event = happening.sequence
-                self._events.happened(happening)
 
     def _changed(self, record: Stored) -> None:
         match record:
