@@ -9,6 +9,8 @@ from pinard_core.model.sessions import Address
 
 # Longer than anyone waits for the answer to a side question.
 _ANSWER_SECONDS = 600
+# Not under `_INBOX`, which other users of an account can often read.
+_REPLIES = "_INBOX_PINARD"
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Grant:
 
     @property
     def reply_prefix(self) -> str:
-        return f"_INBOX_{digest(self.holder, 16)}"
+        return f"{_REPLIES}.{digest(self.holder, 16)}"
 
     def claims(self) -> dict[str, Any]:
         return {
@@ -34,7 +36,9 @@ class Grant:
 def for_daemon(names: Subjects) -> Grant:
     own = f"pinard.{names.vignoble}.>"
     buckets = (f"$KV.{names.own(bucket)}.>" for bucket in ("view", "notes"))
-    return Grant(f"{names.vignoble} daemon", (own, "$JS.>", *buckets), (own,), answers=True)
+    # Not by `answers`: at each delivery, the server would go through all those of the last ten minutes.
+    replies = (f"{_REPLIES}.>", "_INBOX.>")
+    return Grant(f"{names.vignoble} daemon", (own, "$JS.>", *buckets, *replies), (own,))
 
 
 def for_surface(names: Subjects, principal: str) -> Grant:
