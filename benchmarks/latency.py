@@ -15,8 +15,10 @@ from pathlib import Path
 from benchmarks import peer
 from benchmarks.figures import Figure, report
 from benchmarks.rig import Rig, running, spare_is_warm
+from pinard_core.model.sessions import Session
 from tests.chat.talk import LEAD, answers
 from tests.standins.slack import Message
+from tests.support.site import PATIENCE
 
 ROUNDS = 15
 REPLIES = 2
@@ -27,6 +29,7 @@ TARGET_MB = 80
 
 FLOOR, BARE = "Floor", "Bare start"
 SPAWN, REPLY = "Slash command to first prompt", "Thread reply to prompt"
+RESTED_REPLY = "The same, to a session that is idle"
 HELP, STATUS = "`pinard --help`", "`pinard status`"
 PEER_SPAWN, PEER_REPLY = "Peer: request to first prompt", "Peer: message to prompt"
 STEPS = ("Floor: `git worktree add`", "Floor: `tmux new-session`", "Floor: starting the agent")
@@ -35,6 +38,7 @@ ROWS: dict[str, tuple[str | None, float | None]] = {
     **dict.fromkeys((FLOOR, *STEPS), (None, None)),
     SPAWN: (FLOOR, 3),
     REPLY: (FLOOR, 0.3),
+    RESTED_REPLY: (FLOOR, None),
     PEER_SPAWN: (FLOOR, None),
     PEER_REPLY: (FLOOR, None),
     BARE: (None, None),
@@ -97,6 +101,12 @@ async def session(rig: Rig, task: str) -> Samples:
         text = f"Reply {reply} after {task.lower()}"
         yield REPLY, await to_prompt(rig, rig.slack.say(LEAD, text, thread=root), text)
         await settled(rig, task, turns=reply + 2)
+    # The answer is posted while the turn's checkpoint is being made, so those replies waited for that.
+    view, text = rig.site.view, f"Last reply after {task.lower()}"
+    await view.until(lambda: not any(each.busy for each in view.live(Session).values()), PATIENCE)
+    await rig.slack.until(lambda: "Idle" in root)
+    yield RESTED_REPLY, await to_prompt(rig, rig.slack.say(LEAD, text, thread=root), text)
+    await settled(rig, task, turns=REPLIES + 2)
 
 
 async def peer_session(other: peer.Peer, task: str) -> Samples:

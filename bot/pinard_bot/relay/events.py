@@ -119,7 +119,8 @@ class Events:
             await self._move_mark()
         elif session.conducts and not thread:
             await self._open_if_it_spoke(session)
-        elif session.ended and self._waiting.pop(name, None):
+        elif session.ended and name in self._waiting:
+            del self._waiting[name]
             self._gapped.add(name)
 
     async def _show_all(self, name: str, session: Session, place: Origin) -> None:
