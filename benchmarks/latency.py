@@ -104,7 +104,7 @@ async def session(rig: Rig, task: str) -> Samples:
     # The answer is posted while the turn's checkpoint is being made, so those replies waited for that.
     view, text = rig.site.view, f"Last reply after {task.lower()}"
     await view.until(lambda: not any(each.busy for each in view.live(Session).values()), PATIENCE)
-    await rig.slack.until(lambda: "Idle" in root)
+    await rig.slack.until(lambda: "Ready for more" in root)
     yield RESTED_REPLY, await to_prompt(rig, rig.slack.say(LEAD, text, thread=root), text)
     await settled(rig, task, turns=REPLIES + 2)
 

@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 from pinard_bot.courier import Slot
-from pinard_bot.notes import Heard, Note, Notes, Shown, Thread
+from pinard_bot.notes import Heard, Mark, Note, Notes, Shown, Thread
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.bus.server import OwnServer
@@ -52,14 +52,14 @@ class Copy:
     def records(self) -> list[Stored]:
         return [self._of(record) for record in (self._traces.session, *self._traces.asks)]
 
-    def notes(self) -> list[Note]:
+    def notes(self, cursor: int) -> list[Note]:
         notes, original = self._traces.notes, self._traces.session.id
         thread = notes.of(Thread)[original]
         root = notes.of(Shown)[Slot("root", original).key]
         heard = notes.of(Heard)[Heard.id_at(thread.place.channel, thread.place.thread)]
         place = self._of(thread.place)
         return [
-            self._of(thread),
+            self._of(thread).but(cursor=cursor),
             self._of(root).but(id=Slot("root", self.id).key),
             heard.but(id=Heard.id_at(place.channel, place.thread)),
         ]
@@ -80,8 +80,11 @@ async def multiply(site: Site, id: str, count: int) -> None:
     """Make `count` ended sessions out of that one. Pinard must be stopped."""
     async with _bus_alone(site) as bus:
         traces = await _traces(site, bus, id)
+        newest = await bus.newest_event()
         for number in range(1, count):
-            await _plant(site, bus, Copy(traces, number, timedelta(days=DAYS * number // count)))
+            newest += len(traces.events)
+            await _plant(site, bus, Copy(traces, number, timedelta(days=DAYS * number // count)), newest)
+        await traces.notes.save(Mark(id="events", revision=newest))
         await _mark_as_read(bus)
 
 
@@ -105,7 +108,7 @@ async def _traces(site: Site, bus: Bus, id: str) -> Traces:
     return Traces(session, asks, notes, [(event.subject, event.data.decode()) async for event in events])
 
 
-async def _plant(site: Site, bus: Bus, copy: Copy) -> None:
+async def _plant(site: Site, bus: Bus, copy: Copy, last_event: int) -> None:
     for subject, data in copy.events():
         await bus.connection.announce(subject, data)
     for record in (records := copy.records()):
@@ -116,7 +119,7 @@ async def _plant(site: Site, bus: Bus, copy: Copy) -> None:
         os.utime(file, (copy.ended_at.timestamp(),) * 2)
     await asyncio.gather(
         *(bus.view.put(key(record.table, record.id, ended=True), record) for record in records),
-        *(bus.notes.put(f"chat.slack.{note.table}.{note.id}", note) for note in copy.notes()),
+        *(bus.notes.put(f"chat.slack.{note.table}.{note.id}", note) for note in copy.notes(last_event)),
     )
 
 
