@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 _PATTERNS = ("parcelles/*/parcelle.yaml", "vignes/*/VIGNE.md")
 # A save is several writes, and is read once they have paused.
-_QUIET_MS = 50
+_QUIET_MS = 100
 _LONGEST_BURST_MS = 400
 # No event tells of a new folder's files, a swapped link to a folder, or an edit on a network disk.
 _LOOK_MS = 500

@@ -16,7 +16,7 @@ from pinard_core.supervisor import pids
 from pinard_core.supervisor.components import BUS
 from pinard_core.supervisor.output import Voice
 
-_LOOK_SECONDS = 10
+_LOOK_SECONDS = 30
 
 
 @contextlib.asynccontextmanager
