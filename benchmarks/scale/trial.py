@@ -128,10 +128,7 @@ class Trial:
         await slack.until(lambda: not slack.open_sockets)
         starting = asyncio.create_task(self._team.up())
         await slack.until(lambda: slack.open_sockets, PATIENCE)
-        allowing = asyncio.create_task(self._team.allow(request))
-        await slack.until(lambda: not request.card.buttons, PATIENCE)
-        self.found.seconds.setdefault("up to card", []).append(time.monotonic() - began)
-        took = await allowing - began
+        took = await self._team.allow(request) - began
         await starting
         await self._at_rest()
         return took

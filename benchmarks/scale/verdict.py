@@ -47,7 +47,6 @@ def figures(small: Findings, large: Findings) -> list[Row]:
         *delay("Click to the agent", "click"),
         row("Daemon killed, to a click served", "s", lambda f: max(f.seconds["daemon"]), 3),
         row("`pinard up` started, to a click served", "s", lambda f: max(f.seconds["up"]), 3),
-        row("Of which until its card is closed", "s", lambda f: max(f.seconds["up to card"])),
         row("Memory: daemon", "MB", lambda f: f.megabytes["daemon"], 150),
         *(row(f"Memory: {role}", "MB", lambda f, role=role: f.megabytes[role]) for role in ROLES[1:]),
         Row(
