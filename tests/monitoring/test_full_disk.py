@@ -71,7 +71,7 @@ async def test_a_worker_takes_no_message_that_it_cannot_save(site):
     assert (await site.session(id)).worker_pid == worker
 
     # One that dies meanwhile has lost nothing either.
-    await site.session(id, state="idle")
+    await eventually(lambda: _count(site, id, TurnEnded, 2))
     disk.fill()
     await site.send(id, "third")
     await eventually(lambda: _count(site, id, Notice, 2))

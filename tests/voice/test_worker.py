@@ -98,6 +98,8 @@ async def test_an_answer_that_a_call_took_is_not_repeated_after_a_crash(rig):
     await rig.send(f"!do pinard report ask Tea\n!do touch {rig.root}/told\n!wait {rig.root}/go")
     await answer(rig, await rig.next("question_asked"), "Yes please")
     await rig.until((rig.root / "told").exists)
+    # It is saved just after the call has it. A crash in between repeats it, and so cannot lose it.
+    await rig.until(lambda: len(json.loads((rig.folder / "journal.json").read_text())["taken"]) == 2)
     await rig.kill()
     await rig.start()
     assert "Yes please" not in await prompts_at_rest(rig)
