@@ -28,6 +28,7 @@ async def test_flapping_failures_count_once_across_a_restart_and_old_commits_are
 
     await site.send(id, "!commit a.txt two")
     await pushed(api, mr, "a.txt", "two")
+    await site.session(id, lambda s: s.merge_request.seen.head == mr.sha)
     second = api.run_pipeline(mr, "failed", log="second failure\n!commit a.txt three")
     api.run_pipeline(mr, "failed", log="old failure", sha=first.sha)
     breaker = await site.ask("circuit_breaker", showing("second failure"))
