@@ -13,10 +13,11 @@ from pinard_core.daemon.parcelles import joined
 from pinard_core.model.brake import HOLD, Freeze, covering
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
-from pinard_core.model.messages import Attachment, InboxMessage
+from pinard_core.model.messages import Attachment
 from pinard_core.model.names import check_branch, check_model, pick
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.tasks import first_message
 
 T = TypeVar("T")
 
@@ -97,7 +98,4 @@ async def draft(
 def start(change: Change, session: Session, attachments: tuple[Attachment, ...] = ()) -> None:
     """Save a draft, with its task as the first message."""
     change.save(session)
-    task = InboxMessage(
-        message=session.task, sender=session.started_by, origin=session.origin, attachments=attachments
-    )
-    change.send(session, task)
+    change.send(session, first_message(session, attachments))
