@@ -11,7 +11,7 @@ from tests.support.site import PATIENCE
 NOW = "2026-01-02T03:04:05.678Z"
 
 
-async def test_its_inbox_btw_and_interrupt_are_understood(site, nats_server):
+async def test_its_inbox_btw_and_interrupt_are_understood(nats_server, site):
     await site.up(env={"PINARD_NATS_URL": nats_server.access.url})
     id = await site.spawn("!wait never")
     await site.prompted("!wait never")

@@ -55,7 +55,7 @@ async def whole(bus, count):
 
 
 @pytest.mark.parametrize(("scheme", "how"), [("tls", signal.SIGKILL), ("wss", signal.SIGSTOP)])
-async def test_work_goes_on_without_the_node_that_leads_the_inbox(site, cluster, scheme, how):
+async def test_work_goes_on_without_the_node_that_leads_the_inbox(cluster, site, scheme, how):
     await site.up(env=cluster.env(scheme), vigne={"tests": {"command": "true"}})
     id = await site.spawn("!run echo $((6 * 7))th")
     ask = await site.ask("permission")

@@ -94,7 +94,7 @@ class Unanswering(LocalHost):
         return await (super().probe(session) if self.answering else asyncio.Future())
 
 
-async def test_no_session_ends_when_every_probe_times_out(site, nats_server, monkeypatch):
+async def test_no_session_ends_when_every_probe_times_out(nats_server, site, monkeypatch):
     monkeypatch.setattr(workers, "_PROBE_SECONDS", 0.02)
     monkeypatch.setattr(workers, "pauses", lambda *_: iter(lambda: 0.02, None))
     site.env["PINARD_NATS_URL"] = nats_server.access.url
