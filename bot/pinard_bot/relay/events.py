@@ -80,8 +80,10 @@ class Events:
         self.look(name)
 
     async def _move_mark(self) -> None:
+        if self._followed_to < self._marked + _MARK_EVERY:
+            return
         behind = (*self._gapped, *self._relaying, *(name for name, left in self._waiting.items() if left))
-        if self._followed_to >= self._marked + _MARK_EVERY and not any(map(self._context.thread_of, behind)):
+        if not any(map(self._context.thread_of, behind)):
             await self._mark(self._followed_to)
 
     async def _mark(self, sequence: int) -> None:
