@@ -60,7 +60,7 @@ async def stage(site, nats_server, on_the_desktop):
         await bus.set_up()
         stage = Stage(bus)
         async with bus.connection.listen(bus.subjects.command(LOCAL, "decide"), stage.commands.put_nowait):
-            popups = asyncio.create_task(process._on_each_screen(site.vignoble, wait=False))
+            popups = stage.popups = asyncio.create_task(process._on_each_screen(site.vignoble, wait=False))
             yield stage
             popups.cancel()
             with contextlib.suppress(asyncio.CancelledError):
@@ -75,6 +75,14 @@ async def test_markup_is_escaped_only_where_it_would_be_obeyed(stage, desktop):
     await desktop.start()
     popup = await desktop.popup(ask)
     assert "a <b>&& c" in popup.body and "pinard decide a1 allow | always | deny" in popup.body
+
+
+async def test_a_stop_just_as_a_popup_goes_up_takes_it_down(stage, desktop, monkeypatch):
+    notify = desktop._Notify
+    monkeypatch.setattr(desktop, "_Notify", lambda *arguments: stage.popups.cancel() and notify(*arguments))
+    await stage.open("a1")
+    await asyncio.wait([stage.popups], timeout=PATIENCE)
+    assert [popup.open for popup in desktop.history] == [False]
 
 
 async def test_a_refused_click_is_told_and_the_popup_returns(stage, desktop):

@@ -73,8 +73,11 @@ class Presenter:
     async def draw_forever(self) -> None:
         try:
             while True:
-                await woken(self._changed, await self._draw())
+                drawing = asyncio.create_task(self._draw())
+                await woken(self._changed, await asyncio.shield(drawing))
         finally:
+            # A popup can be taken down only once the desktop has given its id.
+            await asyncio.gather(drawing, return_exceptions=True)
             with contextlib.suppress(NoDesktop):
                 while self._shown and not self._screen.lost.is_set():
                     await self._screen.clear(self._shown.popitem()[1].id)
