@@ -11,6 +11,7 @@ import logging
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from nats.aio.msg import Msg
@@ -30,6 +31,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.queries import QUERY_SECONDS, Query
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address
+from pinard_core.service import pauses
 
 if TYPE_CHECKING:
     from nacl.secret import SecretBox
@@ -42,7 +44,6 @@ R = TypeVar("R", bound=Record)
 log = logging.getLogger(__name__)
 
 CALL_SECONDS = 30
-_THROUGH_A_RESTART = (0, 0.2, 0.3, 0.5, 1, 1, 2)
 _CHUNK_BYTES = 512 * KB
 
 
@@ -157,7 +158,8 @@ class Bus:
     async def call_daemon(self, address: Address, use: ToolUse) -> Result:
         """From a worker, for its own session. It waits for a daemon that is restarting, and no longer."""
         subject = self.subjects.agent(address, "call")
-        for pause in _THROUGH_A_RESTART:
+        # Five seconds in all.
+        for pause in (0, *islice(pauses(0.2), 5)):
             await asyncio.sleep(pause)
             with contextlib.suppress(NobodyThere):
                 answer = await self.connection.request(subject, use.encode(), CALL_SECONDS)
