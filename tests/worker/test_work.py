@@ -1,5 +1,9 @@
 """What a turn leaves in git."""
 
+from pathlib import Path
+
+from pinard_core.model.checkpoints import checkpoints_of
+
 
 async def test_commits_are_reported_and_feedback_about_an_old_one_is_dropped(rig):
     await rig.start()
@@ -44,3 +48,20 @@ async def test_a_head_is_reported_only_once_pushed_and_nobody_elses_push_is_over
     refused = (await rig.turn("Again")).work
     assert (refused.head, rig.git("-C", remote, "rev-parse", branch)) == (rewritten.head, theirs)
     assert "rejected" in refused.push_error
+
+
+async def test_a_checkpoint_follows_every_change_and_no_turn_of_talk(rig):
+    async def after(text):
+        work = (await rig.turn(text)).work
+        return len(rig.git("for-each-ref", checkpoints_of(rig.session.id)).splitlines()), work.uncommitted
+
+    await rig.start()
+    assert await after("Hello") == (1, ())
+    assert await after("!commit a.txt one") == (2, ())
+    assert await after("Hello") == (2, ())
+    (Path(rig.session.workspace) / "# a b.txt").write_text("new")
+    assert await after("!write a.txt two") == (3, ("a.txt", "# a b.txt"))
+    assert await after("!do git stash -qu") == (4, ())
+    # `git status` shows nothing of this merge.
+    rig.git("merge", "-q", "-s", "ours", "--no-commit", "stash")
+    assert await after("Hello") == (5, ())

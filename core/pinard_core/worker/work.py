@@ -11,7 +11,8 @@ from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import Redactor, clip
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.remote import Remote
-from pinard_core.worker import reverting
+from pinard_core.worker import git_status, reverting
+from pinard_core.worker.git_status import Status
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,8 @@ class Workspace:
         self._branch = f"refs/heads/{session.local_branch}"
         self._redact = redact
         self._checkpoints = Checkpoints(self._git, session)
+        # By commit, for the last one that was asked about.
+        self._subjects = {"": ""}
 
     async def open(self) -> None:
         await _if_possible(self._checkpoints.begin())
@@ -99,26 +102,19 @@ class Workspace:
         return await reverting.revert(self._git, order, self._session.target_ref)
 
     async def hand_over(self, given: str) -> Work:
-        """Push what is new. `given` is the newest commit that the forge has, and stays so on a failure."""
-        work = await self._deliver(given)
-        # After the push, which may bring in someone else's commits.
-        await _if_possible(self._checkpoints.add())
-        return work
+        """Push what is new. `given` is the newest commit that the forge has, and stays so on a failure.
 
-    async def described(self, head: str) -> Work:
-        return Work(head=head, subject=await self._subject(head), uncommitted=await self._uncommitted())
-
-    async def _subject(self, commit: str) -> str:
-        line = commit and await self._git("log", "-1", "--no-show-signature", "--format=%s", commit, "--")
-        return clip(self._redact(line), 500)
-
-    async def _deliver(self, given: str) -> Work:
-        work = Work(head=given)
+        The next message waits for this, so a turn that was only talk costs as few runs of git as it can.
+        """
+        work, clean_at = Work(head=given), ""
         try:
-            work = work.but(uncommitted=await self._uncommitted())
-            checked_out, tip = (await self._git("rev-parse", "HEAD", self._branch, "--")).split()[:2]
+            status = await git_status.read(self._git)
+            work = work.but(uncommitted=self._listed(status))
+            checked_out, tip = await self._head_and_tip(status)
             if tip != given and await self.is_own(tip):
                 work = work.but(head=await self._push(tip, given))
+            elif status.on == self._session.local_branch and not status.changed:
+                clean_at = tip
             work = work.but(subject=await self._subject(work.head))
             if checked_out != tip:
                 raise PinardError(
@@ -126,12 +122,28 @@ class Workspace:
                     "that branch count. Tell the agent to bring its work back to it."
                 )
         except PinardError as error:
-            return work.but(push_error=self._redact(str(error)))
+            work = work.but(push_error=self._redact(str(error)))
+        # After the push, which may bring in someone else's commits.
+        await _if_possible(self._checkpoints.add(clean_at))
         return work
 
-    async def _uncommitted(self) -> tuple[str, ...]:
-        entries = await self._git.names("status", "--porcelain", "-z", "--no-renames", "-unormal")
-        return tuple(self._redact(entry[3:]) for entry in entries[:_LISTED_FILES])
+    async def described(self, head: str) -> Work:
+        uncommitted = self._listed(await git_status.read(self._git))
+        return Work(head=head, subject=await self._subject(head), uncommitted=uncommitted)
+
+    async def _head_and_tip(self, status: Status) -> list[str]:
+        if status.head and status.on == self._session.local_branch:
+            return [status.head, status.head]
+        return (await self._git("rev-parse", "HEAD", self._branch, "--")).split()[:2]
+
+    async def _subject(self, commit: str) -> str:
+        if commit not in self._subjects:
+            line = await self._git("log", "-1", "--no-show-signature", "--format=%s", commit, "--")
+            self._subjects = {"": "", commit: clip(self._redact(line), 500)}
+        return self._subjects[commit]
+
+    def _listed(self, status: Status) -> tuple[str, ...]:
+        return tuple(map(self._redact, status.changed[:_LISTED_FILES]))
 
     async def is_own(self, commit: str) -> bool:
         places = ("heads", "remotes/origin", "pinard/targets")

@@ -20,6 +20,10 @@ class Checkpoints:
     def __init__(self, git: Git, session: Session) -> None:
         self._git = git
         self._session = session
+        self._branch = f"refs/heads/{session.local_branch}"
+        self._git_folder: Path | None = None
+        # The commit that the last checkpoint holds, if it holds no more. An undo stops the worker first.
+        self._clean_at = ""
 
     async def turns(self) -> Pile:
         return await self._pile(checkpoints_of(self._session.id), KEPT_CHECKPOINTS)
@@ -32,21 +36,36 @@ class Checkpoints:
         if not (await self.turns()).commits:
             await self.add()
 
-    async def add(self) -> None:
-        """Unless nothing has changed, so that an undo passes over turns that were only talk."""
-        turns = await self.turns()
-        if (now := await self.present(turns)) != turns.top:
+    async def add(self, clean_at: str = "") -> None:
+        """Unless nothing has changed, so that an undo passes over turns that were only talk.
+
+        `clean_at` is the tip of the session's branch, if the caller found it checked out and unchanged.
+        """
+        if clean_at and clean_at == self._clean_at and not (await self._entry() / "MERGE_HEAD").exists():
+            return
+        self._clean_at = ""
+        turns, captured = await self.turns(), await self._capture()
+        if (now := await self._top_if_same(turns, captured.commit)) != turns.top:
             await self.update(turns.pushed(now))
+        if captured.position.on == self._branch and not captured.uncommitted:
+            self._clean_at = captured.position.head
 
     async def present(self, turns: Pile) -> str:
         """The workspace as a commit: the last checkpoint itself, if it is still the same."""
-        git, branch = self._git, f"refs/heads/{self._session.local_branch}"
-        entry = Path(await git("rev-parse", "--absolute-git-dir"))
-        now = (await saved.capture(git, git.folder, entry, branch)).commit
+        return await self._top_if_same(turns, (await self._capture()).commit)
+
+    async def _capture(self) -> saved.Captured:
+        return await saved.capture(self._git, self._git.folder, await self._entry(), self._branch)
+
+    async def _top_if_same(self, turns: Pile, commit: str) -> str:
         if not turns.top:
-            return now
-        ours, theirs = await asyncio.gather(saved.essence(git, now), saved.essence(git, turns.top))
-        return turns.top if ours == theirs else now
+            return commit
+        ours, theirs = await asyncio.gather(*(saved.essence(self._git, each) for each in (commit, turns.top)))
+        return turns.top if ours == theirs else commit
+
+    async def _entry(self) -> Path:
+        self._git_folder = self._git_folder or Path(await self._git("rev-parse", "--absolute-git-dir"))
+        return self._git_folder
 
     async def update(self, updates: Updates) -> None:
         """All or none, and safe to repeat."""
