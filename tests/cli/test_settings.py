@@ -82,3 +82,15 @@ def test_setting_a_key_warns_of_that_key_and_no_other(aoc, file):
     assert "no effect" in aoc("config", "set", "vignes.api.runtime", "local")
     assert "models: This key of the Go tool" in aoc("config", "set", "models.worker.tier", "opus")
     assert "Warning" not in aoc("config", "set", "agent", "a")
+
+
+def test_check_refuses_a_sandbox_path_that_a_spawn_would(aoc, tmp_path):
+    def check(keys, code=0):
+        (tmp_path / "vignes.yaml").write_text(f"vignes: {{api: {{path: api, {keys}}}}}")
+        return aoc("check", code=code)
+
+    refusal = f"`sandbox_read` has {tmp_path / '.ssh'}, which would open"
+    assert refusal in check("sandbox: true, sandbox_read: ~/.ssh", code=2)
+    assert refusal in check("sandbox: true, sandbox_read: ~/.ssh, repo: acme/api, runs_on: far")
+    assert "would open" not in check("sandbox: true, sandbox_read: ~/.rustup")
+    assert "would open" not in check("sandbox: false, sandbox_read: ~/.ssh")

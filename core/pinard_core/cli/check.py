@@ -9,6 +9,7 @@ from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import remark, say, say_json
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor.configuration import validate
+from pinard_core.doctor.sandbox import validate_paths
 from pinard_core.model.text import Redactor, plural, secrets_in
 
 
@@ -18,6 +19,7 @@ from pinard_core.model.text import Redactor, plural, secrets_in
 def check(vignoble: Vignoble, as_json: bool) -> None:
     """Validate the configuration, with nothing running, and print it as Pinard reads it."""
     config, warnings = validate(vignoble)
+    warnings += validate_paths(vignoble, config)
     settings = shown(config.model_dump(mode="json"), vignoble)
     if as_json:
         say_json(settings | {"warnings": warnings})

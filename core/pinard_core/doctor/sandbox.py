@@ -5,8 +5,23 @@ from functools import partial
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor.checks import Check
+from pinard_core.model.errors import ConfigError
 from pinard_core.model.findings import Finding, ok, warning
 from pinard_core.sandbox import bubblewrap, needs
+
+
+def validate_paths(vignoble: Vignoble, config: Config) -> tuple[str, ...]:
+    """Raises what a spawn here would. For a vigne that runs on hosts, whose folders differ, it only warns."""
+    warnings = []
+    for name, vigne in config.vignes.items():
+        try:
+            if vigne.sandbox:
+                needs.named_paths(vignoble.root, vignoble.env, vigne, vignoble.workspaces(vigne.path))
+        except ConfigError as error:
+            if not (vigne.repo and vigne.runs_on):
+                raise ConfigError(f"In the project {name}, {error}") from None
+            warnings.append(f"If a host of the project {name} has this machine's folders, {error}")
+    return tuple(warnings)
 
 
 def checks(vignoble: Vignoble, config: Config) -> list[Check]:

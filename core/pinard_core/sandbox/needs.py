@@ -25,36 +25,33 @@ _PRIVATE = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "PINARD_CREDENTIALS")
 
 def for_workspace(root: Path, env: Mapping[str, str], vigne: Vigne, workspace: Path) -> Sandbox:
     """For git, tests and `post_create`. `root` and `env` are the vignoble's. Refuses what cannot be had."""
-    program, vignoble = bubblewrap.find(env), Vignoble(root)
-    home = Path(env.get("HOME") or Path.home())
-    private = (
-        *(vignoble.env_file, vignoble.state, vignoble.logs, workspace.parent, vigne.path / ".git"),
-        *(home / ".ssh", home / ".config/pinard"),
-        Path(env.get("TMUX_TMPDIR") or "/tmp", f"tmux-{os.getuid()}"),
-        *_absolute(env.get(name, "") for name in _PRIVATE),
-    )
-
-    def checked(key: str, names: Iterable[str], base: Path) -> list[Path]:
-        paths = [located(name, home, base) for name in names]
-        for path in paths:
-            _refuse_overlap(key, path, private)
-        return paths
-
+    program, home = bubblewrap.find(env), _home(env)
+    read, write = named_paths(root, env, vigne, workspace.parent)
     return Sandbox(
         program=program,
         workspace=workspace,
         repository=vigne.path,
         home=home,
-        read=(
-            *map(Path, _SYSTEM),
-            *_apart_from(home, _programs(env)),
-            home / ".config/git/ignore",
-            *checked("symlinks", vigne.symlinks, vigne.path),
-            *checked("sandbox_read", vigne.sandbox_read, root),
-        ),
-        write=tuple(checked("sandbox_write", vigne.sandbox_write, root)),
-        hide=(root, vigne.path, *private),
+        read=(*map(Path, _SYSTEM), *_apart_from(home, _programs(env)), home / ".config/git/ignore", *read),
+        write=tuple(write),
+        hide=(root, vigne.path, *_private(root, env, vigne, workspace.parent)),
     )
+
+
+def named_paths(
+    root: Path, env: Mapping[str, str], vigne: Vigne, workspaces: Path
+) -> tuple[list[Path], list[Path]]:
+    """What the configuration opens for reading, and for writing. Refuses a path that would open a secret."""
+    private = _private(root, env, vigne, workspaces)
+
+    def checked(key: str, names: Iterable[str], base: Path) -> list[Path]:
+        paths = [located(name, _home(env), base) for name in names]
+        for path in paths:
+            _refuse_overlap(key, path, private)
+        return paths
+
+    read = checked("symlinks", vigne.symlinks, vigne.path) + checked("sandbox_read", vigne.sandbox_read, root)
+    return read, checked("sandbox_write", vigne.sandbox_write, root)
 
 
 def for_agent(
@@ -78,6 +75,20 @@ def for_agent(
 
 def located(name: str, home: Path, base: Path) -> Path:
     return home / name[2:] if name.partition("/")[0] == "~" else base / name
+
+
+def _home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or Path.home())
+
+
+def _private(root: Path, env: Mapping[str, str], vigne: Vigne, workspaces: Path) -> tuple[Path, ...]:
+    vignoble, home = Vignoble(root), _home(env)
+    return (
+        *(vignoble.env_file, vignoble.state, vignoble.logs, workspaces, vigne.path / ".git"),
+        *(home / ".ssh", home / ".config/pinard"),
+        Path(env.get("TMUX_TMPDIR") or "/tmp", f"tmux-{os.getuid()}"),
+        *_absolute(env.get(name, "") for name in _PRIVATE),
+    )
 
 
 def _refuse_overlap(key: str, path: Path, private: Iterable[Path]) -> None:
