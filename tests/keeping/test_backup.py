@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import json
 import shutil
 import tarfile
 
@@ -7,6 +8,7 @@ import pytest
 
 from pinard_core.backup.restoring import restore
 from pinard_core.bus.credentials import DAEMON, connect
+from pinard_core.files import write_through
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
 from tests.standins import puppet
@@ -116,3 +118,21 @@ async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(s
     await site.up()
     await site.send(id, "!do cat c.txt; git branch --list spike")
     await site.event(id, TurnEnded, lambda turn: turn.summary.split() == ["draft", "spike"])
+
+
+async def test_a_damaged_record_is_named_with_what_the_backup_lacks_for_it(site, other, tmp_path):
+    site.configure()
+    change = {"format": 1, "id": "1", "records": [["sessions", {"id": "x"}]], "outgoing": [], "audits": []}
+    write_through(pending := site.root / ".state/pending/1.json", json.dumps(change).encode())
+    assert f"{pending} is damaged" in (await site.pinard("backup", tmp_path / "one")).err
+
+    write_through(site.root / (name := ".state/sessions/api--api-1.json"), b"{")
+    said = (await site.pinard("backup", tmp_path / "two", status=1)).err
+    assert f"{site.root / name} is damaged, and is saved as it is" in said
+    assert "The uncommitted work of api--api-1: its record is damaged" in said
+    assert "is left out" not in said
+
+    said = (await other.pinard("backup", "--restore", tmp_path / "two")).err
+    assert f"{other.root / name} was damaged" in said
+    assert ".pinard-restore" not in said
+    assert (other.root / name).read_bytes() == b"{"

@@ -1,9 +1,12 @@
 """Restoring a backup. All is made aside and checked, and `.state` comes into place last, in one rename."""
 
+import contextlib
 import re
 import shutil
 import tempfile
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from pinard_core.backup import archive, streams, work
 from pinard_core.backup.archive import Manifest
@@ -82,7 +85,11 @@ class _Restoring:
         self._files.rename(staged.root)
         staged.state.chmod(0o700)
         gits = {name: await self._checked_repository(name, vignes) for name in self._manifest.repositories}
-        self._relocate(Disk(staged.state), vignes)
+        self._relocate(disk := Disk(staged.state), vignes)
+        for path in sorted(disk.damaged):
+            self._notes.append(
+                f"{vignoble.root / path.relative_to(staged.root)} was damaged when it was saved."
+            )
         await self._load_bus(staged)
         for name, git in gits.items():
             await self._put_work_back(name, git)
@@ -166,13 +173,15 @@ class _Restoring:
             if moved(session) != session:
                 disk.write(moved(session))
         for entry in disk.all(Entry, ended=False):
-            records = [
-                (table, moved(Session.model_validate(fields)).model_dump(mode="json"))
-                if table == Session.table
-                else (table, fields)
-                for table, fields in entry.records
-            ]
-            disk.write(entry.but(records=records))
+            # The daemon reports a change that is damaged inside.
+            with contextlib.suppress(ValidationError):
+                records = [
+                    (table, moved(Session.model_validate(fields)).model_dump(mode="json"))
+                    if table == Session.table
+                    else (table, fields)
+                    for table, fields in entry.records
+                ]
+                disk.write(entry.but(records=records))
 
     async def _load_bus(self, staged: Vignoble) -> None:
         if not self._manifest.streams:

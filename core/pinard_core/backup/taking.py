@@ -21,8 +21,8 @@ from pinard_core.bus.server import OwnServer
 from pinard_core.bus.subjects import Subjects
 from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon import store
 from pinard_core.daemon.disk import Entry
+from pinard_core.daemon.store import Store
 from pinard_core.files import held
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.record import utc_now
@@ -32,7 +32,8 @@ from pinard_core.supervisor.lock import Taken, exclusive
 HOLD_SECONDS = 20
 
 
-async def take(vignoble: Vignoble, file: Path, *, secrets: bool) -> Manifest:
+async def take(vignoble: Vignoble, file: Path, *, secrets: bool) -> tuple[Manifest, list[str]]:
+    """Also returns what the person should know."""
     if file.exists():
         raise Refused(f"{file} exists. Name a new file.")
     if not file.parent.is_dir():
@@ -44,7 +45,7 @@ async def take(vignoble: Vignoble, file: Path, *, secrets: bool) -> Manifest:
         # So that a failure leaves no part of a file behind.
         archive.pack(taking.folder, manifest, whole := Path(scratch, "whole"))
         whole.replace(file)
-    return manifest
+    return manifest, taking.notes
 
 
 @contextlib.asynccontextmanager
@@ -66,6 +67,7 @@ async def _bus(vignoble: Vignoble, scratch: Path) -> AsyncIterator[Snapshots | N
 class _Taking:
     def __init__(self, vignoble: Vignoble, folder: Path) -> None:
         self.folder = folder
+        self.notes: list[str] = []
         self._vignoble = vignoble
         self._vignes = last_good.load(vignoble).config.vignes
         self._mirror = contents.Mirror(vignoble.root, folder / archive.ROOT)
@@ -119,7 +121,7 @@ class _Taking:
             # The daemon may still be filing changes that it had saved.
             while mirror.take({*records, *(records := contents.records(vignoble))}):
                 pass
-            sessions = store.read(Vignoble(self.folder / archive.ROOT), Session)
+            sessions = self._live_sessions()
             live = {workers / session.id for session in sessions}
             for folder in live:
                 holds.enter_context(held(folder))
@@ -139,6 +141,16 @@ class _Taking:
         if files in present:
             await self._add_stream(bus, files)
         return sessions
+
+    def _live_sessions(self) -> list[Session]:
+        store = Store(self._vignoble)
+        for path in sorted(store.disk.damaged):
+            self.notes.append(f"{path} is damaged, and is saved as it is.")
+            if path.parent.name == Session.table:
+                self._left_out.append(
+                    f"The uncommitted work of {path.stem}: its record is damaged. Put back a copy of it."
+                )
+        return list(store.live(Session).values())
 
     async def _add_stream(self, bus: Snapshots | None, stream: str) -> None:
         assert bus

@@ -1,6 +1,7 @@
 """`pinard backup`."""
 
 import asyncio
+import logging
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ from pinard_core.bus.credentials import outside_url
 from pinard_core.cli.options import named_folder, vignoble_option
 from pinard_core.cli.output import remark, say
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon import disk
 from pinard_core.model.errors import PinardError, UsageError
 
 
@@ -24,6 +26,8 @@ def backup(file: Path, with_secrets: bool, restore: bool, keep_config: bool, vig
     file, named = file.expanduser().absolute(), named_folder(vignoble)
     if with_secrets if restore else keep_config:
         raise UsageError("--keep-config goes with --restore, and --with-secrets without it.")
+    # It would say that a damaged record is left out, whereas a backup carries it.
+    disk.log.setLevel(logging.CRITICAL)
     if restore:
         _restore(file, Vignoble((named or Path.cwd()).expanduser().resolve()), keep_config)
     else:
@@ -33,8 +37,10 @@ def backup(file: Path, with_secrets: bool, restore: bool, keep_config: bool, vig
 def _take(file: Path, vignoble: Vignoble, secrets: bool) -> None:
     if vignoble.joined:
         raise vignoble.needs_the_server("`pinard backup`")
-    manifest = asyncio.run(taking.take(vignoble, file, secrets=secrets))
+    manifest, notes = asyncio.run(taking.take(vignoble, file, secrets=secrets))
     say(f"Saved {vignoble.name} to {file} ({file.stat().st_size / 1e6:.1f} MB).")
+    for note in notes:
+        remark(note)
     if secrets:
         remark("It holds .env and the bus's keys, unencrypted.")
     else:
