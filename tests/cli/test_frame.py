@@ -64,3 +64,18 @@ async def test_the_nearest_naming_of_a_vignoble_wins(pinard, tmp_path):
     assert await chosen(*before, "check", **variable) == "before"
     assert await chosen("check", **variable) == "variable"
     assert await chosen("check") == "above"
+
+
+@pytest.mark.parametrize("verb", ["logs", "gc", "doctor"])
+def test_on_a_host_a_verb_of_the_servers_says_what_to_do_there(aoc, tmp_path, monkeypatch, verb):
+    usual, own = tmp_path / ".local/share/pinard/hosts/host-team", tmp_path / "own"
+    for folder in (usual, own):
+        (folder / "workspaces").mkdir(parents=True)
+        (folder / "pinard-host.json").touch()
+    said = aoc(verb, code=2)
+    assert "run that on the server" in said
+    assert f"{usual}/.state/workers/SESSION/worker.log" in said
+    assert "pinard init" not in said
+    assert "pinard init" in aoc(verb, "--vignoble", "elsewhere", code=2)
+    monkeypatch.chdir(own / "workspaces")
+    assert f"{own}/.state/workers" in aoc(verb, code=2)

@@ -76,7 +76,7 @@ def join(
     if code.kind != "host":
         raise UsageError("That code is for a laptop. Use `pinard desktop join CODE`.")
     capacity = Capacity(slots=slots, labels=_labels(labels), agents=_names("agent", agents))
-    home = Vignoble((folder or membership.usual_folder(code.vignoble)).resolve())
+    home = Vignoble((folder or Vignoble.on_host(code.vignoble).root).resolve())
     if (home.root / CONFIG_FILE).exists():
         raise Refused(f"{home.root} is a vignoble's own folder. Name another with --folder.")
     if (earlier := membership.load(home)) and (other := earlier.credential.access.where) != code.access.where:

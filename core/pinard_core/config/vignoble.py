@@ -11,6 +11,10 @@ from pinard_core.model.names import digest, slug
 
 CONFIG_FILE = "vignes.yaml"
 _CREDENTIAL_FILE = "pinard-credential.json"
+_ON_A_HOST = """This machine is a host, so run that on the server. Here:
+- `pinard host run` prints the host's log, and the agents that it finds.
+- A worker's log is {0}/.state/workers/SESSION/worker.log.
+- To free space, delete the folders of ended sessions in {0}/.state/workers."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,8 @@ class Vignoble:
         Failing those, the one that this laptop has joined.
         """
         here, named = Path.cwd(), named or _named_by_file()
-        for folder in [named.expanduser().resolve()] if named else [here, *here.parents]:
+        folders = [named.expanduser().resolve()] if named else [here, *here.parents]
+        for folder in folders:
             if (folder / CONFIG_FILE).is_file() or cls(folder).joined:
                 return cls(folder)
         match [] if named else sorted(file.parent for file in _joined().glob(f"*/{_CREDENTIAL_FILE}")):
@@ -36,12 +41,23 @@ class Vignoble:
                     + "\n".join(map(str, several))
                 )
         where = f"in {named}" if named else "in this folder or above it"
-        raise ConfigError(f"There is no {CONFIG_FILE} {where}. Run `pinard init REPOSITORY` to write one.")
+        hosts = [f for f in (*folders, *(() if named else host_folders())) if cls(f).host_file.is_file()]
+        advice = _ON_A_HOST.format(hosts[0]) if hosts else "Run `pinard init REPOSITORY` to write one."
+        raise ConfigError(f"There is no {CONFIG_FILE} {where}. {advice}")
 
     @classmethod
     def on_laptop(cls, name: str) -> "Vignoble":
         """Where a laptop keeps a vignoble that it joins. The folder holds no vignes.yaml."""
         return cls(_joined() / f"vignoble-{name}")
+
+    @classmethod
+    def on_host(cls, name: str) -> "Vignoble":
+        """Where a host keeps its key, clones and workspaces, unless it is given a folder."""
+        return cls(_hosts() / f"host-{name}")
+
+    @property
+    def host_file(self) -> Path:
+        return self.root / "pinard-host.json"
 
     @property
     def credential_file(self) -> Path:
@@ -90,6 +106,15 @@ class Vignoble:
 
             own = read_variables(self.env_file) | own
         return go_home.beneath(own, self.state)
+
+
+def host_folders() -> list[Path]:
+    """Those in the usual place."""
+    return sorted(_hosts().glob("*"))
+
+
+def _hosts() -> Path:
+    return Path.home() / ".local/share/pinard/hosts"
 
 
 def _joined() -> Path:

@@ -5,13 +5,11 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pinard_core.bus.joining import Credential
-from pinard_core.config.vignoble import Vignoble
+from pinard_core.config.vignoble import Vignoble, host_folders
 from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.hosts import Capacity
 from pinard_core.model.record import Record
-
-_FILE = "pinard-host.json"
 
 
 class Membership(Record):
@@ -21,14 +19,10 @@ class Membership(Record):
     capacity: Capacity
 
 
-def usual_folder(vignoble: str) -> Path:
-    return Path.home() / ".local/share/pinard/hosts" / f"host-{vignoble}"
-
-
 def find(named: Path | None) -> Vignoble:
     """The folder that was named, else the only usual one."""
-    files = [named / _FILE] if named else sorted(usual_folder("*").parent.glob(f"*/{_FILE}"))
-    match [file.parent for file in files if file.is_file()]:
+    folders = [named] if named else host_folders()
+    match [folder for folder in folders if Vignoble(folder).host_file.is_file()]:
         case [only]:
             return Vignoble(only.resolve())
         case []:
@@ -43,12 +37,12 @@ def find(named: Path | None) -> Vignoble:
 
 def load(home: Vignoble) -> Membership | None:
     try:
-        return Membership.model_validate_json((home.root / _FILE).read_bytes())
+        return Membership.model_validate_json(home.host_file.read_bytes())
     except FileNotFoundError:
         return None
     except ValidationError:
-        raise ConfigError(f"{home.root / _FILE} is damaged. Remove it, and join again.") from None
+        raise ConfigError(f"{home.host_file} is damaged. Remove it, and join again.") from None
 
 
 def save(home: Vignoble, membership: Membership) -> None:
-    write_through(home.root / _FILE, membership.encode())
+    write_through(home.host_file, membership.encode())
