@@ -15,7 +15,7 @@ from pinard_core.model.reactions import Reaction
 from pinard_notifiers.news import ranked
 from tests.support.records import NOW
 
-PAGE = (Path(__file__).parents[2] / "docs/reactions.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/merge-requests.md").read_text()
 
 
 @pytest.fixture
