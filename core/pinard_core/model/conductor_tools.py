@@ -1,4 +1,4 @@
-"""The conductors' tools, and which post has which. docs/tools.md says what each may do."""
+"""The conductors' tools, and which post has which. docs/conductors.md says what each may do."""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""The tools that Pinard gives an agent, as rows of one table. docs/tools.md lists their limits."""
+"""The tools that Pinard gives an agent, as rows of one table. docs/agents.md lists their limits."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
