@@ -10,7 +10,7 @@ from tests.support.site import eventually
 
 BOT = "pinard"
 ROLES = {"lead": "approver", "operator": "operator", "viewer": "viewer"}
-# As docs/gitea.md gives them.
+# As docs/forges.md gives them.
 SCOPES = ["write:repository", "write:issue", "read:user"]
 
 
