@@ -14,7 +14,8 @@ from functools import partial
 from pinard_bot.cards import event_card
 from pinard_bot.context import Context
 from pinard_bot.courier import Slot
-from pinard_bot.notes import Mark, Thread
+from pinard_bot.notes import Thread
+from pinard_bot.relay.mark import EventMark
 from pinard_bot.relay.progress import Progress
 from pinard_bot.relay.roots import Roots
 from pinard_core.bus.client import Happening
@@ -25,9 +26,6 @@ from pinard_core.model.sessions import Origin, Session
 
 # Past this, a thread that cannot keep up reads its events from the stream instead.
 _MOST_WAITING = 64
-# The mark is saved after this many events, so a start goes over about as many again.
-_MARK_EVERY = 256
-_MARK = "events"
 
 
 class Events:
@@ -35,7 +33,8 @@ class Events:
         self._context = context
         self._roots = roots
         self._progress = progress
-        self._newest_at_start = self._followed_to = self._marked = newest
+        self._newest_at_start = self._followed_to = newest
+        self._mark = EventMark(context.notes, newest)
         self._skip_to = newest if context.local else 0
         self._waiting: defaultdict[str, deque[Happening]] = defaultdict(deque)
         # Threads that may have missed something.
@@ -48,9 +47,7 @@ class Events:
 
     async def place_mark(self) -> None:
         """Before any thread is opened."""
-        notes = self._context.notes
-        mark = notes.of(Mark).get(_MARK) or await notes.save(Mark(id=_MARK, revision=self._marked))
-        self._followed_to = self._marked = min(mark.revision, self._marked)
+        self._followed_to = await self._mark.place()
 
     def start(self, sessions: Iterable[str]) -> None:
         """The mark says nothing of those sessions that have shown no event yet, nor of conductors."""
@@ -79,16 +76,9 @@ class Events:
             self._gapped.add(name)
         self.look(name)
 
-    async def _move_mark(self) -> None:
-        if self._followed_to < self._marked + _MARK_EVERY:
-            return
+    def _all_shown(self) -> bool:
         behind = (*self._gapped, *self._relaying, *(name for name, left in self._waiting.items() if left))
-        if not any(map(self._context.thread_of, behind)):
-            await self._mark(self._followed_to)
-
-    async def _mark(self, sequence: int) -> None:
-        self._marked = sequence
-        await self._context.notes.save(Mark(id=_MARK, revision=sequence))
+        return not any(map(self._context.thread_of, behind))
 
     def look(self, name: str) -> None:
         self._context.chores.kick(("events", name), partial(self._relay, name))
@@ -118,7 +108,7 @@ class Events:
             await self._show_all(name, session, place)
             if session.ended and not self._waiting[name]:
                 del self._waiting[name]
-            await self._move_mark()
+            await self._mark.advance(self._followed_to, self._all_shown)
         elif session.conducts and not thread:
             await self._open_if_it_spoke(session)
         elif session.ended and name in self._waiting:
@@ -171,9 +161,8 @@ class Events:
         event, courier, notes = happening.event, self._context.courier, self._context.notes
         if happening.sequence <= self._cursor(name) or not self._belongs(name, session, event):
             return
-        if happening.sequence < self._marked:
-            # The mark went by while this session had no thread.
-            await self._mark(happening.sequence)
+        # The mark may have gone by while this session had no thread.
+        await self._mark.take_back(happening.sequence)
         slots = []
         if isinstance(event, Receipt) and event.origin and event.origin.surface == place.surface:
             courier.mark(event.origin, "failed" if event.status == "dropped" else event.status)
