@@ -1,7 +1,10 @@
 """Verbs that let a laptop in, and shut it out."""
 
 import asyncio
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
+from typing import Literal
 
 import click
 
@@ -14,8 +17,14 @@ from pinard_core.cli.output import remark, say
 from pinard_core.cli.sessions import carry_out
 from pinard_core.cli.words import text_of
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.commands import Command
 from pinard_core.model.enrolment import INVITATION_MINUTES, LONGEST_INVITATION_MINUTES, Invite, Revoke
 from pinard_core.model.record import utc_now
+
+_TO_JOIN = {
+    "laptop": "On the laptop: pinard desktop join CODE",
+    "host": "On that machine: pinard host join CODE",
+}
 
 minutes_option = click.option(
     "--minutes",
@@ -26,13 +35,19 @@ minutes_option = click.option(
 )
 
 
-def new_code(vignoble: Vignoble, minutes: int) -> tuple[Code, str]:
-    """With its public key. It is of no use until the daemon has been told of that."""
+def print_code(
+    vignoble: Vignoble, minutes: int, kind: Literal["laptop", "host"], invitation: Callable[..., Command]
+) -> None:
+    """A code is of no use until the daemon has been told of its public key, by that command."""
     from pinard_core.config import last_good
 
     key, expires_at = jwt.Key(jwt.new_seed(jwt.USER)), utc_now() + timedelta(minutes=minutes)
     access = Keyring(vignoble).invitation(last_good.load(vignoble).config.listen, key, expires_at)
-    return Code(vignoble=vignoble.name, access=access, expires_at=expires_at), key.public
+    code = Code(vignoble=vignoble.name, access=access, expires_at=expires_at, kind=kind)
+    command = invitation(id=new_id(), speaker=speaker(), key=key.public, expires_at=expires_at)
+    result = asyncio.run(carry_out(vignoble, command))
+    say(code.text())
+    remark(f"\n{result.text} {code.terms}\nSend it privately. {_TO_JOIN[kind]}")
 
 
 @click.command()
@@ -41,11 +56,7 @@ def new_code(vignoble: Vignoble, minutes: int) -> tuple[Code, str]:
 @with_vignoble
 def invite(vignoble: Vignoble, person: str, minutes: int) -> None:
     """Print a one-time code by which PERSON's laptop joins, in that person's role."""
-    code, key = new_code(vignoble, minutes)
-    command = Invite(id=new_id(), speaker=speaker(), person=person, key=key, expires_at=code.expires_at)
-    result = asyncio.run(carry_out(vignoble, command))
-    say(code.text())
-    remark(f"\n{result.text} {code.terms}\nSend it privately. On the laptop: pinard desktop join CODE")
+    print_code(vignoble, minutes, "laptop", partial(Invite, person=person))
 
 
 @click.command()

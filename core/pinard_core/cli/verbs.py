@@ -43,7 +43,7 @@ _HEADINGS = {
         "backup": ("backup", "Save the whole vignoble to a file, or restore it from one."),
         "gc": ("gc", "Remove old messages, logs, checkpoints and ended sessions."),
         "dashboard": (_ADDED, "Show the fleet in a browser."),
-        "host": ("hosts", "Run agents on another machine: invite, join, run, attach."),
+        "host": ("host", "Run agents on another machine: invite, join, run, attach."),
         "hosts": ("hosts", "List, drain or remove those machines."),
         "bot": (_ADDED, "Run the chat bot alone."),
     },
