@@ -1,15 +1,26 @@
 """The calls on a pull request that Gitea took over from GitHub unchanged."""
 
-from pinard_core.model.forge import FileChange
+from pinard_core.model.forge import FileChange, Proposal
 from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.client import Client
 from pinard_core.plugins.forge.descriptions import Described, with_block
+from pinard_core.plugins.forge.text import inert, title_line
 
 
 class _File(Answer):
     filename: str
     additions: int = 0
     deletions: int = 0
+
+
+class _Made(Answer):
+    number: int
+
+
+async def create(api: Client, proposal: Proposal) -> int:
+    title, body = title_line(proposal.title), inert(proposal.description)
+    ends = {"head": proposal.branch, "base": proposal.target}
+    return (await api.send(_Made, "POST", "pulls", **ends, title=title, body=body)).number
 
 
 async def describe(api: Client, number: int, text: str) -> None:

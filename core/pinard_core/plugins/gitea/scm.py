@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Mapping
+from functools import partial
 
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
-from pinard_core.plugins.forge import pulls
+from pinard_core.plugins.forge import branches, pulls
 from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.failures import Rejected
-from pinard_core.plugins.forge.text import inert, keyed, title_line
+from pinard_core.plugins.forge.text import keyed
 from pinard_core.plugins.gitea import jobs, merging, pipelines, wire
 from pinard_core.plugins.gitea.api import PAGE, Api
 from pinard_core.plugins.gitea.conversation import Conversation
@@ -33,9 +34,7 @@ class GiteaScm:
         if not (await self._api.repository()).has_pull_requests:
             raise ConfigError(f"{repo} has pull requests turned off. Turn them on in its settings.")
         if not await self._api.branch(self._default_branch):
-            raise ConfigError(
-                f"{repo} has no branch '{self._default_branch}'. Push it, or set `default_branch`."
-            )
+            raise branches.no_default(repo, self._default_branch)
         return f"Gitea at {self._access.url} shows {repo} to @{account}."
 
     async def push_url(self) -> str:
@@ -45,31 +44,16 @@ class GiteaScm:
         return self._access.git_env(push_url)
 
     async def create_branch(self, name: str, start: str) -> None:
-        if await self._api.branch(name):
-            return
-        try:
-            source = {"old_ref_name" if is_commit(start) else "old_branch_name": start}
-            await self._api.send(Answer, "POST", "branches", new_branch_name=name, **source)
-        except Rejected:
-            # Two spawns may want the same new branch.
-            if not await self._api.branch(name):
-                raise
+        source = {"old_ref_name" if is_commit(start) else "old_branch_name": start}
+        make = partial(self._api.send, Answer, "POST", "branches", new_branch_name=name, **source)
+        await branches.ensure(name, self._api.branch, make)
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
         return await self._poller.poll(watched)
 
     async def open(self, proposal: Proposal) -> Snapshot:
-        if not (pull := await self._carrying(proposal)):
-            pull = await self._api.send(
-                wire.Pull,
-                "POST",
-                "pulls",
-                head=proposal.branch,
-                base=proposal.target,
-                title=title_line(proposal.title),
-                body=inert(proposal.description),
-            )
-        return await self.snapshot(pull.number)
+        known = await self._carrying(proposal)
+        return await self.snapshot(known.number if known else await pulls.create(self._api, proposal))
 
     async def snapshot(self, number: int) -> Snapshot:
         self._poller.doubt(number)

@@ -63,7 +63,6 @@ class Pull(Row):
     head: End
     base: End
     comments: int = 0
-    review_comments: int = 0
     updated_at: datetime
 
     @property

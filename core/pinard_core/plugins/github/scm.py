@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from pinard_core.model.errors import ConfigError, UsageError
+from pinard_core.model.errors import UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
-from pinard_core.plugins.forge import pulls
+from pinard_core.plugins.forge import branches, pulls
 from pinard_core.plugins.forge.access import segment
 from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.failures import Rejected
-from pinard_core.plugins.forge.text import inert, keyed, title_line
+from pinard_core.plugins.forge.text import inert, keyed
 from pinard_core.plugins.github import checks, conversation, jobs, merging, polling, wire
 from pinard_core.plugins.github.api import Api
 from pinard_core.plugins.scm import ScmContext
@@ -26,7 +26,7 @@ class GitHubScm:
     async def examine(self) -> str:
         account, repo, branch = await self._api.account(), self._access.repo, self._default_branch
         if not (tip := await self._api.tip(branch)):
-            raise ConfigError(f"{repo} has no branch '{branch}'. Push it, or set `default_branch`.")
+            raise branches.no_default(repo, branch)
         # A token may see the code and not the checks.
         await checks.reports(self._api, tip)
         queue = f" {merging.QUEUE.format(target=branch)}" if merging.queued(await self._rules(branch)) else ""
@@ -39,16 +39,12 @@ class GitHubScm:
         return self._access.git_env(push_url)
 
     async def create_branch(self, name: str, start: str) -> None:
-        if await self._api.tip(name):
-            return
-        if not (commit := start if is_commit(start) else await self._api.tip(start)):
-            raise UsageError(f"{self._access.repo} has no branch '{start}' to make '{name}' from.")
-        try:
+        async def make() -> None:
+            if not (commit := start if is_commit(start) else await self._api.tip(start)):
+                raise UsageError(f"{self._access.repo} has no branch '{start}' to make '{name}' from.")
             await self._api.send(Answer, "POST", "git/refs", ref=f"refs/heads/{name}", sha=commit)
-        except Rejected:
-            # Two spawns may want the same new branch.
-            if not await self._api.tip(name):
-                raise
+
+        await branches.ensure(name, self._api.tip, make)
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
         return await self._poller.poll(watched)
@@ -63,16 +59,7 @@ class GitHubScm:
         # Someone may have merged or closed it before the daemon recorded that it was opened.
         if known := still_open or [one for one in own if one.head.sha == proposal.head]:
             return await self.snapshot(known[0].number)
-        made = await api.send(
-            wire.Pull,
-            "POST",
-            "pulls",
-            head=proposal.branch,
-            base=proposal.target,
-            title=title_line(proposal.title),
-            body=inert(proposal.description),
-        )
-        return await self.snapshot(made.number)
+        return await self.snapshot(await pulls.create(api, proposal))
 
     async def snapshot(self, number: int) -> Snapshot:
         api, last = self._api, self._poller.last(number)

@@ -1,8 +1,9 @@
 """GitLab's merge requests."""
 
 from collections.abc import Mapping
+from functools import partial
 
-from pinard_core.model.errors import ConfigError, UsageError
+from pinard_core.model.errors import UsageError
 from pinard_core.model.forge import (
     Checks,
     FileChange,
@@ -12,6 +13,7 @@ from pinard_core.model.forge import (
     ReviewState,
     Snapshot,
 )
+from pinard_core.plugins.forge import branches
 from pinard_core.plugins.forge.access import segment
 from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.descriptions import Described, with_block, without_quick_actions
@@ -35,9 +37,7 @@ class GitLabScm:
     async def examine(self) -> str:
         user, repo = await self._api.user(), self._access.repo
         if not await self._has_branch(self._default_branch):
-            raise ConfigError(
-                f"{repo} has no branch '{self._default_branch}'. Push it, or set `default_branch`."
-            )
+            raise branches.no_default(repo, self._default_branch)
         return f"GitLab at {self._access.url} shows {repo} to @{user.username}."
 
     async def push_url(self) -> str:
@@ -47,14 +47,8 @@ class GitLabScm:
         return self._access.git_env(push_url)
 
     async def create_branch(self, name: str, start: str) -> None:
-        if await self._has_branch(name):
-            return
-        try:
-            await self._api.send(Answer, "post", "repository/branches", branch=name, ref=start)
-        except Rejected:
-            # Two spawns may want the same new branch.
-            if not await self._has_branch(name):
-                raise
+        make = partial(self._api.send, Answer, "post", "repository/branches", branch=name, ref=start)
+        await branches.ensure(name, self._has_branch, make)
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
         return await self._poller.poll(watched)
