@@ -35,3 +35,50 @@ async def test_a_clone_on_the_local_forge_stays_on_the_server(site, estate):
     await estate.up(max_workers=1, vigne={"repo": None, "workspace": "clone"})
     await estate.host("one", slots=16)
     assert (await site.session(await site.spawn("hello"), state="idle")).host == ""
+
+
+async def test_the_card_of_a_host_that_is_cut_off_is_replaced_when_it_is_removed(site, estate):
+    await estate.up(host_seconds=3, vigne={"runs_on": "far"})
+    one = await estate.host("one", labels=["far"])
+    id = await site.spawn("hello")
+    await site.session(id, state="idle")
+    await one.crash()
+    await eventually(lambda: not one.machine.connected)
+    await site.session(id, state="detecting")
+    first = await site.ask("host_lost", lambda _: not one.machine.connected)
+    assert "when the host is back" in first.parts[0].text
+
+    assert "1 session to move or kill" in (await site.pinard("hosts", "remove", "one", "--force")).out
+    await site.closed(first)
+    second = await site.ask("host_lost", lambda ask: "was removed" in ask.title)
+    assert site.asks("host_lost") == [second]
+    assert "when the host is back" not in second.parts[0].text
+    why = (await site.pinard("why", id)).out
+    assert second.id in why
+    assert "by itself" not in why
+    await site.decide(second, "kill")
+    await site.session(id, state="terminated")
+
+
+async def test_a_host_joins_again_after_a_restore_without_secrets(site, estate, tmp_path):
+    await estate.up(vigne={"runs_on": "far"})
+    one = await estate.host("one", labels=["far"])
+    id = await site.spawn("!commit a.txt hello\n!do echo draft > b.txt")
+    before = await site.session(id, lambda s: s.work.head, state="idle")
+    await site.pinard("backup", tmp_path / "backup")
+    await one.crash()
+    await site.stop()
+    site.root.rename(tmp_path / "lost")
+    site.root.mkdir()
+    await site.pinard("backup", "--restore", tmp_path / "backup")
+    await estate.up()
+
+    code = (await site.pinard("host", "invite", "one")).out
+    await one.pinard("host", "join", code, "--label", "far", "--agent", "puppet")
+    await one.start()
+    assert "> !commit a.txt hello" in await site.prompted("moved here")
+    await site.send(id, "!commit c.txt again")
+    await eventually(lambda: "c.txt" in estate.api.repository.git("ls-tree", before.branch))
+    assert estate.api.read(before.branch, "a.txt") == "hello"
+    assert not is_alive(before.worker_pid)
+    assert site.git("show", f"refs/pinard/left/{id}/0:b.txt", cwd=one.clone) == "draft"

@@ -66,3 +66,17 @@ async def test_a_host_joins_by_the_command_line_and_carries_a_task_to_its_merge(
     assert estate.api.read("main", "a.txt") == "hello"
     files = [file for file in one.home.rglob("*") if file.is_file()]
     assert not [file for file in files if gitlab.token.encode() in file.read_bytes()]
+
+
+async def test_agents_named_to_run_replace_those_named_to_join(site, estate):
+    await estate.up(
+        agents=site.config["agents"] | {"second": site.config["agents"]["puppet"]}, vigne={"runs_on": "far"}
+    )
+    one = await estate.host("one", labels=["far"], start=False)
+    await one.start("--agent", "absent, second")
+    assert one.machine.capacity.agents == ("second",)
+    assert "absent" in one.log.read_text()
+    with pytest.raises(Refused, match="No host has the agent puppet"):
+        await site.spawn("hello")
+    await site.session(await site.spawn("hello", agent="second"), host="one", state="idle")
+    assert one.membership.capacity.agents == ("puppet",)

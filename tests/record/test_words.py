@@ -10,7 +10,7 @@ from pinard_bot.console.screen import Screen
 from pinard_core.cli import main
 from pinard_core.model.explanations import explain
 from pinard_core.model.forge import Approval, Checks, MergeRequest, Pipeline, Proposal, Snapshot
-from pinard_core.model.sessions import Runtime, State
+from pinard_core.model.sessions import Needs, Runtime, State
 from tests.support.records import a_session
 
 GREEN = Snapshot(number=1, head="a", pipeline=Pipeline(checks=Checks.PASSED))
@@ -22,6 +22,21 @@ def test_every_state_has_a_reason_and_a_remedy():
         assert reasons and all(reason.wait and reason.move for reason in reasons)
     [held] = explain(a_session(holds={"after:b": "Waits for b to merge."}), [], [])
     assert "`why b`" in held.move
+
+
+@pytest.mark.parametrize(
+    ("fields", "advice"),
+    [
+        ({}, "`max_workers`"),
+        ({"needs": Needs(workspaces="/w"), "unplaced": True}, "`max_workers`"),
+        ({"needs": Needs(workspaces="/w", labels=["gpu"]), "unplaced": True}, "`pinard hosts`"),
+        ({"needs": Needs(workspaces="/w", afar=True), "unplaced": True}, "`pinard hosts`"),
+        ({"needs": Needs(workspaces="/w"), "host": "one"}, "`pinard hosts`"),
+    ],
+)
+def test_a_queued_session_is_told_of_the_limit_that_holds_it(fields, advice):
+    [reason] = explain(a_session(runtime=Runtime.QUEUED, **fields), [], [])
+    assert advice in reason.move
 
 
 @pytest.mark.parametrize(

@@ -169,9 +169,9 @@ class FarHost:
         assert ran.status == status, ran
         return ran
 
-    async def start(self, wait=True):
+    async def start(self, *options, wait=True):
         with self.log.open("a") as output:
-            self.process = await self._exec("host", "run", stdout=output, stderr=output)
+            self.process = await self._exec("host", "run", *options, stdout=output, stderr=output)
         if wait:
             await self.ready()
 
