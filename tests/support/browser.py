@@ -41,7 +41,7 @@ class Dashboard:
         self.site = site
         self.log = site.folder / "dashboard.log"
         self.process = self.browser = None
-        self.url = self.printed_link = ""
+        self.url = ""
         # From every page: script errors and breaches of the content security policy; addresses asked for.
         self.errors, self.requests = [], []
         self._stack = contextlib.AsyncExitStack()
@@ -58,7 +58,7 @@ class Dashboard:
             return re.search(r"(http://\S+)/sign-in\S+(?=\n)", self.log.read_text())
 
         found = await eventually(printed)
-        self.printed_link, self.url = found[0], found[1]
+        self.url = found[1]
 
     async def link(self, person=None):
         if person is None:

@@ -8,7 +8,6 @@ async with Cluster(tmp_path / "cluster") as cluster:
 
 import asyncio
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -98,12 +97,6 @@ class Cluster:
 
     async def stop(self):
         await asyncio.gather(*(node.stop() for node in self.nodes))
-
-    async def lose_store(self):
-        await self.stop()
-        for node in self.nodes:
-            shutil.rmtree(node.store)
-        await self.start()
 
     async def __aenter__(self):
         try:

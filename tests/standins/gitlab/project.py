@@ -102,10 +102,6 @@ class Project(Conversation, Ci):
         mr.approvers.append(by)
         self._note(mr, by, "approved this merge request", system=True)
 
-    def unapprove(self, mr, by):
-        mr.approvers.remove(by)
-        self._note(mr, by, "unapproved this merge request", system=True)
-
     def has_conflicts(self, mr):
         return mr.state == "opened" and not self.repository.merged_tree(
             self.branches[mr.target_branch], mr.sha
