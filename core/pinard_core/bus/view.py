@@ -15,7 +15,6 @@ from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
 from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import Unavailable
-from pinard_core.model.hosts import Machine
 from pinard_core.model.names import containing
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
@@ -33,6 +32,7 @@ def _every_kind() -> tuple[type[Stored], ...]:
     from pinard_core.model.brake import Freeze
     from pinard_core.model.claims import Offer
     from pinard_core.model.grants import Grant
+    from pinard_core.model.hosts import Machine
     from pinard_core.model.plans import Plan
     from pinard_core.model.schedules import ScheduleState
     from pinard_core.model.tracking import Adoption

@@ -9,12 +9,12 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.brake import Freeze
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.health import Health
-from pinard_core.model.hosts import Machine
 from pinard_core.model.sessions import Session
 
 if TYPE_CHECKING:
     from pinard_core.model.asks import Ask
     from pinard_core.model.grants import Grant
+    from pinard_core.model.hosts import Machine
 
 S = TypeVar("S", bound="Session | Ask | Grant | Machine")
 

@@ -19,7 +19,8 @@ ANSWER = "answer"
 
 ORDERS: dict[str, type["Order"]] = {}
 
-BySession = Annotated[dict[Annotated[str, Field(pattern=r"^[\w-]{1,120}$")], int], Field(max_length=10_000)]
+_SessionId = Annotated[str, Field(pattern=r"^[\w-]+$", max_length=120)]
+BySession = Annotated[dict[_SessionId, int], Field(max_length=10_000)]
 
 
 class Order(Record):

@@ -18,7 +18,9 @@ LOST = "host_lost"
 MOST_SLOTS = 1000
 MOST_NAMES = 100
 
-Names = Annotated[tuple[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], ...], Field(max_length=MOST_NAMES)]
+# With its length in it, this pattern would take 14 ms to compile.
+_Name = Annotated[str, Field(pattern=r"^[\w.-]+$", max_length=64)]
+Names = Annotated[tuple[_Name, ...], Field(max_length=MOST_NAMES)]
 
 
 class Capacity(Record):
