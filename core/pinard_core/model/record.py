@@ -11,8 +11,15 @@ FORMAT = 1
 
 class Record(BaseModel):
     # Unknown fields are ignored because a worker can be older than the daemon.
-    # Validators are built on first use because most processes need few of them.
-    model_config = ConfigDict(frozen=True, defer_build=True, validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        frozen=True,
+        # Most processes need few of the validators.
+        defer_build=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        # Most values are ids that come once, and would fill the cache for hours.
+        cache_strings="keys",
+    )
 
     def but(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
