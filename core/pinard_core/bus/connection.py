@@ -103,7 +103,8 @@ class Connection:
             "name": name,
             "connect_timeout": _CONNECT_SECONDS,
             "max_reconnect_attempts": -1,
-            "reconnect_time_wait": 0.2,
+            # Hundreds of workers on hosts, each trying five times a second, would take a whole core.
+            "reconnect_time_wait": 1 if access.gate or access.over_websocket else 0.2,
             # With another server to go to, a silent one is left sooner.
             "ping_interval": 20 if len(access.servers) == 1 else 3,
             "inbox_prefix": access.reply_prefix,
@@ -113,7 +114,7 @@ class Connection:
         options |= access.login
         if access.gate:
             # A laptop is offline for hours, and must notice soon after it wakes that its socket is dead.
-            options |= {"reconnect_time_wait": 1, "ping_interval": 5, "closed_cb": self._closed}
+            options |= {"ping_interval": 5, "closed_cb": self._closed}
         if access.ca:
             options["tls"] = ssl.create_default_context(cadata=access.ca)
         if access.jwt:
@@ -278,7 +279,7 @@ class Connection:
 
     async def next(self, consumer: Consumer) -> Msg:
         """Wait for a durable consumer's next message, through any outage. It is safe to cancel."""
-        for pause in pauses():
+        for pause in pauses(longest=1):
             async with contextlib.aclosing(self._pull(consumer.stream, consumer.name, 1)) as messages:
                 try:
                     async for message in messages:
@@ -303,10 +304,7 @@ class Connection:
             async with self.listen(reply, arrivals.put_nowait):
                 await self.pass_on(subject, request, reply)
                 for _ in range(batch):
-                    message = None
-                    with contextlib.suppress(TimeoutError):
-                        async with asyncio.timeout(patience):
-                            message = await arrivals.get()
+                    message = await _arrival(arrivals, patience)
                     if message and message.reply:
                         yield message
                     elif message and (message.headers or {}).get(Header.STATUS) in ("404", "408"):
@@ -390,6 +388,16 @@ class Connection:
         except nats.js.errors.NotFoundError:
             return None
         return info.config.description or ""
+
+
+async def _arrival(arrivals: asyncio.Queue[Msg | None], seconds: float) -> Msg | None:
+    # Setting a timer for each would slow a long read.
+    if not arrivals.empty():
+        return arrivals.get_nowait()
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            return await arrivals.get()
+    return None
 
 
 def _refuse() -> None:
