@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import importlib
 import logging
+import sys
 from functools import partial
+from pathlib import Path
 
 from pinard_bot.chat import converse
 from pinard_bot.component import platforms
@@ -15,11 +17,11 @@ from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import BOT
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.health import Health
 from pinard_core.model.roles import Directory
 from pinard_core.model.text import secrets_in
-from pinard_core.service import announce_ready, pauses, persist
+from pinard_core.service import announce_ready, pauses, persist, serve
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +45,15 @@ class _Readiness:
         self._awaited.discard(name)
         if self._serving and not self._awaited:
             announce_ready()
+
+
+def main() -> None:
+    try:
+        vignoble = Vignoble.find(Path(sys.argv[1]) if len(sys.argv) > 1 else None)
+        serve(run(vignoble), vignoble.env)
+    except UsageError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
 
 
 async def run(vignoble: Vignoble) -> None:

@@ -1,4 +1,4 @@
-"""`python -m pinard_core.daemon ROOT`, as the supervisor runs it."""
+"""The daemon as a process, with its lock and this machine's host."""
 
 import contextlib
 import sys
@@ -14,7 +14,7 @@ from pinard_core.model.errors import ConfigError
 from pinard_core.service import announce_ready, serve
 
 
-async def main(vignoble: Vignoble) -> None:
+async def _run_alone(vignoble: Vignoble) -> None:
     config = last_good.load(vignoble).config
     async with contextlib.AsyncExitStack() as stack:
         vignoble.state.mkdir(mode=0o700, exist_ok=True)
@@ -29,10 +29,10 @@ async def main(vignoble: Vignoble) -> None:
         await run(vignoble, config, host, announce_ready)
 
 
-if __name__ == "__main__":
+def main() -> None:
     try:
         found = Vignoble(Path(sys.argv[1]))
-        serve(main(found), found.env)
+        serve(_run_alone(found), found.env)
     except ConfigError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

@@ -11,7 +11,7 @@ from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.supervisor import components
 
-_NEEDED = ("cli.running", "supervisor.process", "daemon.__main__", "worker.life")
+_NEEDED = ("cli.running", "supervisor.process", "daemon.process", "worker.life")
 
 if __name__ == "__main__":
     vignoble = Vignoble(Path(sys.argv[1]))

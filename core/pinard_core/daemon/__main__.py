@@ -1,0 +1,8 @@
+"""`python -m pinard_core.daemon ROOT`, as the supervisor runs it."""
+
+from pinard_core import starting
+
+if __name__ == "__main__":
+    with starting.quickly():
+        from pinard_core.daemon import process
+    process.main()
