@@ -24,11 +24,23 @@ async def test_a_replaced_hosts_workers_are_fenced_and_its_sessions_go_on_from_t
     ]
     assert is_alive(first.worker_pid)
     assert site.git("rev-parse", "HEAD", cwd=old.root / "workspaces" / id) == first.work.head
+    await site.session(id, workspace=str(new.root / "workspaces" / id))
     assert "on the host one" in (await site.pinard("logs", id, status=1)).err
 
     await new.crash()
     await eventually(lambda: not new.machine.connected)
     assert "remove one --force" in (await site.pinard("kill", id, status=1)).err
+
+
+async def test_a_kill_says_where_the_work_on_a_removed_host_was_left(site, estate):
+    await estate.up(vigne={"runs_on": "far"})
+    one = await estate.host("one", labels=["far"])
+    id = await site.spawn("!do echo draft > a.txt")
+    await site.session(id, lambda s: s.work.uncommitted, state="idle")
+    await site.pinard("hosts", "remove", "one", "--force")
+    said = (await site.pinard("kill", id)).out
+    assert f"left at {one.root / 'workspaces' / id}" in said
+    assert "no work" not in said
 
 
 async def test_a_clone_on_the_local_forge_stays_on_the_server(site, estate):

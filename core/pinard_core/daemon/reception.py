@@ -8,6 +8,7 @@ from nats.aio.msg import Msg
 
 from pinard_core.bus import gate, permissions
 from pinard_core.config.schema import AgentSettings
+from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.host.orders import ANSWER, REPORT, Answer, Briefing, Report
 from pinard_core.model.commands import Result
@@ -73,6 +74,7 @@ class Reception:
             with daemon.store.change() as change:
                 since = machine.since if machine.connected else change.now
                 change.save(machine.but(connected=True, since=since, capacity=report.capacity))
+                _follow_folder(change, host, report.capacity.workspaces)
                 if machine.status == "cut_off":
                     change.notify(f"The host {host} is back.")
         await self._links.take_report(host, report)
@@ -116,3 +118,10 @@ async def mind_silences(daemon: Daemon) -> None:
                     with daemon.store.change() as change:
                         change.save(machine.but(connected=False, since=change.now))
                         change.notify(f"The host {machine.id} is cut off.", "warning")
+
+
+def _follow_folder(change: Change, host: str, folder: str) -> None:
+    """A machine that takes a host's place keeps that host's sessions in a folder of its own."""
+    for session in change.live(Session).values():
+        if session.host == host and session.workspace != (workspace := f"{folder}/{session.id}"):
+            change.save(session.but(workspace=workspace))

@@ -46,7 +46,7 @@ class Leavings:
         for session in ended:
             if session.vigne in self._repositories.keys() - work.keys():
                 reasons[session.id] = f"git cannot read {self._vignes[session.vigne].path}"
-            elif Path(session.workspace).exists():
+            elif not session.host and Path(session.workspace).exists():
                 reasons[session.id] = f"its workspace was left at {session.workspace}"
             elif not discard_work and (refs := work.get(session.vigne, {}).get(session.id)):
                 reasons[session.id] = f"its work is saved at {max(refs)}"
