@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import ClassVar, TypeVar, cast
 
-from pinard_core import starting
 from pinard_core.bus.bucket import Bucket
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
@@ -107,9 +106,7 @@ class Notes:
         self._threads: dict[tuple[str, str], str] = {}
 
     async def load(self) -> None:
-        if not self._bucket:
-            return
-        with starting.quickly():
+        if self._bucket:
             async for entry in self._bucket.entries(f"{self._prefix}.>"):
                 if kind := _KINDS.get(entry.key.split(".")[2]):
                     self._hold(kind.model_validate_json(entry.value))
