@@ -1,10 +1,13 @@
 """`pinard daemon`, and upgrading under it."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import pinard_bot
 import pinard_core
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
@@ -57,6 +60,23 @@ async def test_it_runs_detached_and_takes_up_an_upgrade_with_no_turn_disturbed(s
     await site.pinard("daemon", "stop")
     assert (is_alive(supervisor), pid_file.exists(), is_alive(worker)) == (False, False, True)
     await site.pinard("daemon", "status", status=1)
+
+
+async def test_a_restart_stays_in_the_foreground(site):
+    await site.up()
+    supervisor, daemon = site.pid("up"), site.pid("daemon")
+    assert "ready" in (await site.pinard("daemon", "restart")).out
+    assert site.pid("up") == supervisor
+    assert site.pid("daemon") not in (daemon, None)
+
+
+def test_a_bot_that_does_not_import_fails_the_rehearsal(site):
+    site.configure()
+    shutil.copytree(Path(pinard_bot.__file__).parent, bot := site.folder / "packages/pinard_bot")
+    (bot / "courier.py").write_text("import half_installed\n")
+    env = site.env | {"PYTHONPATH": str(bot.parent), "DISCORD_TOKEN": "dummy"}
+    argv = [sys.executable, "-P", "-m", "pinard_core.supervisor.rehearsal", site.root]
+    assert "half_installed" in subprocess.run(argv, env=env, capture_output=True, text=True).stderr
 
 
 async def test_start_says_why_it_could_not(site):

@@ -8,7 +8,7 @@ import click
 from pinard_core.cli.options import vignoble_option, with_vignoble
 from pinard_core.cli.running import up
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.supervisor import background, pids, stopping
+from pinard_core.supervisor import background, pids, renewal, stopping
 
 
 @click.group(invoke_without_command=True)
@@ -44,9 +44,13 @@ def stop(vignoble: Vignoble) -> None:
 @daemon.command()
 @with_vignoble
 def restart(vignoble: Vignoble) -> None:
-    """Stop it if it runs, and start it. Workers carry on."""
-    asyncio.run(stopping.down(vignoble, workers=False))
-    _start(vignoble)
+    """Restart it where it runs: in its terminal, its service or the background. Workers carry on."""
+    if {pids.UP, "daemon"} <= pids.running(vignoble).keys():
+        renewal.renew(vignoble, click.echo)
+    else:
+        # A supervisor that has yet to serve would not answer.
+        asyncio.run(stopping.down(vignoble, workers=False))
+        _start(vignoble)
 
 
 @daemon.command()

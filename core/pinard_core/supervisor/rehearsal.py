@@ -5,6 +5,7 @@ The version before runs it, so its name and argument must never change.
 
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from pinard_core.config import last_good
@@ -18,5 +19,7 @@ if __name__ == "__main__":
     for name in _NEEDED:
         import_module(f"pinard_core.{name}")
     for offer in components.offers(vignoble).values():
-        import_module(offer.module)
+        # Pinard's own are packages, whose `process` imports the rest.
+        if hasattr(import_module(offer.module), "__path__") and find_spec(main := f"{offer.module}.process"):
+            import_module(main)
     last_good.load(vignoble)
