@@ -3,9 +3,11 @@
 import os
 import signal
 import time
+from functools import partial
 
 import pytest
 
+from pinard_bot.notes import Mark
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.bus.subjects import INBOXES
 from pinard_core.model.events import Answer
@@ -97,3 +99,16 @@ async def test_work_goes_on_without_the_node_that_leads_the_inbox(cluster, site,
         *(f"echo: {t}" for t in texts),
     ]
     assert (site.repo / "a.txt").read_text().strip() == "hello"
+
+
+async def test_a_node_that_is_catching_up_gives_no_old_values(cluster, site):
+    await site.up(env=cluster.env())
+    async with connect(site.vignoble, DAEMON) as bus:
+        leader = (await whole(bus, 13))[bus.notes.stream.name].leader
+        follower = next(node for node in cluster.nodes if node.name != leader)
+        await follower.stop(signal.SIGTERM)
+        for number in range(1, 301):
+            await persist(partial(bus.notes.put, "test.mark", Mark(revision=number)))
+        await follower.start()
+        for _ in range(200):
+            assert await persist(partial(bus.notes.records, "test.*", Mark)) == [Mark(revision=300)]

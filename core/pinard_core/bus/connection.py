@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import nats.errors
 import nats.js.errors
 from nats.aio.msg import Msg
-from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy, Header
+from nats.js.api import AckPolicy, ConsumerConfig, ConsumerInfo, DeliverPolicy, Header
 
 from pinard_core.bus.access import Access
 from pinard_core.bus.impatient import ImpatientClient
@@ -39,6 +39,9 @@ _WARY_PULL_SECONDS = 3
 _WARY_SECONDS = 60
 # A cluster takes up to nine seconds to elect a leader, and may need two rounds.
 _ELECTION_SECONDS = 25
+# Of three nodes, each try has one chance in three of the leader. A dead one is not waited for long.
+_PLACINGS = 50
+_PLACING_SECONDS = 1.5
 BATCH = 256
 # A body that leaves no room for its headers passes the library's check, and then kills the connection.
 _HEADER_ROOM = 1024
@@ -358,7 +361,7 @@ class Connection:
             mem_storage=True,
         )
         try:
-            info = await self.call(lambda: self.jetstream.add_consumer(stream, config))
+            info = await self._new_reader(stream, config, whole=not follow)
         except nats.js.errors.NotFoundError as error:
             raise _not_set_up() from error
         more, taken = bool(after or info.num_pending), 0
@@ -374,6 +377,18 @@ class Connection:
                         return
             # The server's count of what is left is too high after a key was overwritten.
             more = taken == full
+
+    async def _new_reader(self, stream: str, config: ConsumerConfig, *, whole: bool) -> ConsumerInfo:
+        """A cluster puts it on any node, even a dead one. Only the stream's leader has every write."""
+        seconds = _PLACING_SECONDS if self.clustered and not self._access.gate else None
+        for _ in range(_PLACINGS):
+            reader = await self.call(lambda: self.jetstream.add_consumer(stream, config, timeout=seconds))
+            if not (whole and self.clustered and reader.cluster):
+                return reader
+            holders = (await self.call(lambda: self.jetstream.stream_info(stream))).cluster
+            if not holders or holders.leader == reader.cluster.leader:
+                return reader
+        raise Unavailable("The bus would not put a reader on the stream's leader.")
 
     async def last_sequence(self, stream: str) -> int:
         try:
