@@ -110,6 +110,14 @@ async def test_the_view_follows_a_session_to_its_end_and_still_finds_it(bus):
             await view.session(session.id + "x")
 
 
+async def test_a_view_opened_between_the_two_steps_of_an_ending_has_the_ending(bus):
+    session = a_session()
+    await bus.view.put(key(Session.table, session.id, ended=False), session)
+    await bus.view.put(key(Session.table, session.id, ended=True), session.but(state=State.DONE))
+    async with View.follow(bus) as view:
+        assert view.live(Session) == {}
+
+
 async def test_removing_a_value_that_was_overwritten_meanwhile_leaves_the_newer_one(bus):
     await bus.notes.put("a", a_session())
     older = await bus.notes.revision()

@@ -70,6 +70,9 @@ class View:
     @contextlib.asynccontextmanager
     async def follow(cls, bus: Bus) -> AsyncIterator["View"]:
         view = await cls.load(bus)
+        # If the last change was an ending, its live key may not be gone yet, and no reader hears it go.
+        async for entry in bus.view.entries(">", max(view.revision - 1, 0)):
+            view._apply(entry)
         following = asyncio.create_task(view._follow())
         try:
             yield view
