@@ -54,7 +54,8 @@ class Progress:
     def output(self, address: Address, output: Output) -> None:
         if self._finished.get(address.session) == output.turn:
             return
-        turn = self._begin(address.session, output.turn)
+        # A turn that goes on under a new worker gets a new post, which must not be taken for the old.
+        turn = self._begin(Slot("progress", address.session, f"{output.launch}:{output.turn}"))
         if output.kind == "tool":
             turn.steps.append(self._context.courier.redact(output.text))
             turn.count += 1
@@ -86,12 +87,10 @@ class Progress:
         self._started.pop(name, None)
         self._finished.pop(name, None)
 
-    def _begin(self, name: str, message: str) -> _Turn:
-        if name not in self._turns or self._turns[name].message != message:
+    def _begin(self, slot: Slot) -> _Turn:
+        if (name := slot.session) not in self._turns or self._turns[name].slot != slot:
             self._end(name)
-            # A turn that goes on under a new worker gets a new post, which must not be taken for the old.
-            session = self._context.view.current(Session, name)
-            self._turns[name] = _Turn(Slot("progress", name, f"{session.launch if session else 0}:{message}"))
+            self._turns[name] = _Turn(slot)
         return self._turns[name]
 
     def _end(self, name: str, only: str | None = None) -> None:

@@ -118,3 +118,5 @@ class Output(Record):
     text: str
     # The id of the message that started the turn.
     turn: str = ""
+    # Which of the session's workers this is, as a turn can outlast one.
+    launch: int = 0

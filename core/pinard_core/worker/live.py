@@ -8,7 +8,7 @@ from typing import Literal
 from pinard_core.bus.client import Bus
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import Output
-from pinard_core.model.sessions import Address
+from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor, headline, tail
 from pinard_core.worker.pane import Pane
 
@@ -29,10 +29,11 @@ def releasable(text: str, secrets: Iterable[str], *, flowing: bool) -> int:
 
 
 class Live:
-    def __init__(self, bus: Bus, address: Address, pane: Pane, secrets: tuple[str, ...]) -> None:
+    def __init__(self, bus: Bus, session: Session, pane: Pane, secrets: tuple[str, ...]) -> None:
         self.turn = ""
         self._bus = bus
-        self._subject = bus.subjects.agent(address, "output")
+        self._subject = bus.subjects.agent(session.address, "output")
+        self._launch = session.launch
         self._pane = pane
         self._secrets = secrets
         self._redact = Redactor(secrets)
@@ -73,4 +74,4 @@ class Live:
 
     def _queue(self, kind: Literal["text", "tool"], text: str) -> None:
         if not self._batches.full():
-            self._batches.put_nowait(Output(kind=kind, text=text, turn=self.turn))
+            self._batches.put_nowait(Output(kind=kind, text=text, turn=self.turn, launch=self._launch))

@@ -96,7 +96,7 @@ class Turns:
             else Workspace(session, git, assignment.job.git_env, outbox.redact, leave)
         )
         self.gate = Gate(assignment, outbox, pane)
-        self.live = Live(bus, session.address, pane, assignment.secrets)
+        self.live = Live(bus, session, pane, assignment.secrets)
         self.opened = asyncio.Event()
         # Set by each sign of work that no turn has accounted for yet.
         self.stirred = asyncio.Event()
