@@ -80,7 +80,8 @@ async def measure(site: Site, slack: FakeSlack, discord: FakeDiscord, desktop: S
     gates = [site.folder / f"gate-{number}" for number in range(ASKS)]
     for gate in gates:
         os.mkfifo(gate)
-    task = "\n".join(["Ask", *(f"!wait {gate}\n!run true" for gate in gates)])
+    # Each command differs, or Pinard would offer to make it a rule.
+    task = "\n".join(["Ask", *(f"!wait {gate}\n!run true {gate.name}" for gate in gates)])
     chats = list(await on_both(site, slack, discord, task, desktop.env))
     await spare_is_warm(site)
     seconds: defaultdict[str, list[float]] = defaultdict(list)

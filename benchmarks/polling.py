@@ -117,10 +117,11 @@ class Bench:
         )
 
     async def result(self, mr: MergeRequest, phase: int) -> int:
-        api = self.gitlab.project
+        # Each fails in its own way, or they would become an incident, and not be sent to their agents.
+        api, log = self.gitlab.project, f"test_{'x' * mr.iid} failed"
         return await self.wait(
             phase,
-            lambda: api.set_status(api.head_pipeline(mr), "failed", log="It broke."),
+            lambda: api.set_status(api.head_pipeline(mr), "failed", log=log),
             lambda: self.site.event(self.session(mr), PipelineFailed),
         )
 
