@@ -4,9 +4,7 @@ import asyncio
 import contextlib
 import importlib
 import logging
-import sys
 from functools import partial
-from pathlib import Path
 
 from pinard_bot.chat import converse
 from pinard_bot.component import platforms
@@ -15,9 +13,10 @@ from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
+from pinard_core.config.argument import given_vignoble
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import BOT
-from pinard_core.model.errors import ConfigError, UsageError
+from pinard_core.model.errors import ConfigError
 from pinard_core.model.health import Health
 from pinard_core.model.roles import Directory
 from pinard_core.model.text import secrets_in
@@ -48,12 +47,8 @@ class _Readiness:
 
 
 def main() -> None:
-    try:
-        vignoble = Vignoble.find(Path(sys.argv[1]) if len(sys.argv) > 1 else None)
+    with given_vignoble() as vignoble:
         serve(run(vignoble), vignoble.env)
-    except UsageError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
 
 
 async def run(vignoble: Vignoble) -> None:

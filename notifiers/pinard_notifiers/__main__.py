@@ -1,16 +1,8 @@
 """`python -m pinard_notifiers ROOT`, as the supervisor runs it."""
 
-import sys
-from pathlib import Path
-
-from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.errors import UsageError
+from pinard_core.config.argument import given_vignoble
 from pinard_core.service import serve
 from pinard_notifiers.process import run
 
-try:
-    vignoble = Vignoble.find(Path(sys.argv[1]) if len(sys.argv) > 1 else None)
+with given_vignoble() as vignoble:
     serve(run(vignoble), vignoble.env)
-except UsageError as error:
-    print(error, file=sys.stderr)
-    sys.exit(2)

@@ -1,12 +1,10 @@
 """`python -m pinard_bot.web ROOT`, as the supervisor runs it. It prints no link: its output is a log."""
 
 import asyncio
-import sys
-from pathlib import Path
 
 from pinard_bot.web.process import running
+from pinard_core.config.argument import given_vignoble
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.errors import UsageError
 from pinard_core.service import announce_ready, serve
 
 
@@ -16,9 +14,5 @@ async def _run(vignoble: Vignoble) -> None:
         await asyncio.Future()
 
 
-try:
-    found = Vignoble.find(Path(sys.argv[1]))
+with given_vignoble() as found:
     serve(_run(found), found.env)
-except UsageError as error:
-    print(error, file=sys.stderr)
-    sys.exit(2)
