@@ -1,13 +1,11 @@
 """`pinard host run`: carries out the daemon's orders, and reports. Its workers outlive it."""
 
 import asyncio
-import contextlib
 import logging
 from collections.abc import Coroutine
 from functools import partial
 from typing import Any
 
-from filelock import FileLock, Timeout
 from nats.aio.msg import Msg
 from pydantic_core import to_json
 
@@ -30,8 +28,9 @@ from pinard_core.host.orders import (
     Report,
     Stop,
 )
+from pinard_core.host.sole import sole_host
 from pinard_core.model.commands import Result
-from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
+from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.plugins import registry
 from pinard_core.service import persist, woken
@@ -45,14 +44,8 @@ _EVICT_AGAIN_SECONDS = 300
 
 
 async def run(home: Vignoble, membership: Membership) -> None:
-    async with contextlib.AsyncExitStack() as stack:
-        home.state.mkdir(mode=0o700, exist_ok=True)
-        try:
-            stack.enter_context(FileLock(home.state / "host.lock", timeout=5))
-        except Timeout:
-            raise ConfigError(f"`pinard host run` is running already in {home.root}.") from None
-        local, access = LocalHost(home), membership.credential.access
-        stack.push_async_callback(local.close)
+    taken, access = f"`pinard host run` is running already in {home.root}.", membership.credential.access
+    async with sole_host(home, "host.lock", if_taken=taken) as local:
         lodgings = Lodgings(home, local, access)
         log.info("Connecting to %s.", access.where)
         try:
