@@ -101,6 +101,11 @@ class Git:
             or ""
         )
 
+    async def refs(self, *prefixes: str) -> dict[str, str]:
+        """Each ref's object, by its name."""
+        listed = await self("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
+        return {name: id for name, _, id in (line.partition(" ") for line in listed.split("\n") if line)}
+
     async def contains(self, commit: str, ancestor: str) -> bool:
         return await self.answer("merge-base", "--is-ancestor", ancestor, commit) is not None
 
@@ -138,11 +143,14 @@ class Git:
     def with_env(self, **variables: str) -> "Git":
         return replace(self, env={**self.env, **variables})
 
+    def with_settings(self, *settings: str) -> "Git":
+        return replace(self, settings=(*self.settings, *settings))
+
     async def authored(self) -> "Git":
         """For making commits: as the user, or as Pinard where git does not know who that is."""
         known = await self.answer("config", "--name-only", "--get-regexp", r"^user\.(name|email)$") or ""
         missing = (f"{key}={value}" for key, value in _IDENTITY.items() if key not in known.split())
-        return replace(self, settings=(*self.settings, *missing))
+        return self.with_settings(*missing)
 
     async def require(self, version: tuple[int, int], purpose: str) -> None:
         said = await self("version")

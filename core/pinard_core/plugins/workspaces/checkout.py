@@ -8,6 +8,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from pinard_core.git import Git
+from pinard_core.plugins.workspaces.snapshot import snapshot_of
 
 _locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
@@ -18,13 +19,19 @@ def worktrees_lock(git: Git) -> asyncio.Lock:
 
 
 async def common_folder(git: Git) -> Path:
+    if ((usual := git.folder / ".git") / "objects").is_dir():
+        return usual
     return git.folder / await git("rev-parse", "--git-common-dir")
 
 
-async def add(git: Git, path: Path, start: str, *options: str) -> None:
+async def add_empty(git: Git, path: Path, start: str, *options: str) -> None:
+    """Add a worktree with no files yet. Writing them is the slow part, and needs no lock."""
     async with worktrees_lock(git):
         await git("worktree", "add", "-q", "--no-checkout", *options, path, start)
-    # The slow part needs no lock.
+
+
+async def add(git: Git, path: Path, start: str, *options: str) -> None:
+    await add_empty(git, path, start, *options)
     await git.at(path)("reset", "-q", "--hard", "--no-recurse-submodules")
 
 
@@ -53,6 +60,7 @@ async def entry_of(git: Git, path: Path) -> Path | None:
 async def discard(git: Git, path: Path) -> None:
     """`git worktree remove` refuses a half-made worktree, and `prune` would touch other people's."""
     await asyncio.to_thread(delete, path)
+    await asyncio.to_thread(delete, snapshot_of(path))
     async with worktrees_lock(git):
         if entry := await entry_of(git, path):
             delete(entry)

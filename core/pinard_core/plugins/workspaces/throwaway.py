@@ -1,0 +1,40 @@
+"""A fresh checkout of one commit, which is deleted after use."""
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import AsyncIterator
+
+from pinard_core.config.schema import Vigne
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.git import Git
+from pinard_core.host.environment import git_environment
+from pinard_core.plugins.workspaces import checkout
+from pinard_core.plugins.workspaces.files import Checkout
+from pinard_core.plugins.workspaces.snapshot import snapshot_of
+from pinard_core.plugins.workspaces.source import Source
+from pinard_core.sandbox import needs
+
+
+@contextlib.asynccontextmanager
+async def throwaway(
+    vignoble: Vignoble, vigne: Vigne, commit: str, *, confined: bool
+) -> AsyncIterator[Checkout]:
+    """With its submodules, and with no `symlinks` or `post_create` yet. `commit` is one that the user trusts.
+
+    Run git there through its `git`, and anything else in its `git.sandbox`, which has an empty home.
+    """
+    path = vignoble.workspaces(vigne.path) / f"trial-{secrets.token_hex(4)}"
+    own, sandbox = vignoble.state / "trials" / path.name, None
+    if confined:
+        sandbox = needs.for_workspace(vignoble.root, vignoble.env, vigne, path)
+        sandbox = sandbox.but(own_home=own / "home", read=(*sandbox.read, snapshot_of(path)))
+    git = Git(vigne.path, git_environment(vignoble.env), sandbox=sandbox)
+    commit = await git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
+    try:
+        made = Checkout(await Source.read(git), git.at(path), separate=confined)
+        await made.make(commit, commit)
+        yield made
+    finally:
+        await asyncio.to_thread(checkout.delete, own)
+        await checkout.discard(git, path)
