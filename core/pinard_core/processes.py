@@ -171,6 +171,7 @@ async def run(
     stdin: bytes | None = None,
     keep: int = 64 * KB,
     interleave: bool = False,
+    inherit: Collection[int] = (),
 ) -> Finished:
     """Run a program to its end, and keep the last `keep` bytes of each output.
 
@@ -182,6 +183,7 @@ async def run(
             *argv,
             cwd=cwd,
             env=env,
+            pass_fds=inherit,
             stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
             stderr=subprocess.STDOUT if interleave else subprocess.PIPE,
             # With no terminal, nothing that it runs can ask a question.

@@ -7,7 +7,6 @@ import psutil
 import pytest
 
 from pinard_core.model.events import Answer
-from tests.standins import puppet
 from tests.support.github import use_github
 from tests.support.site import eventually, is_alive
 
@@ -17,19 +16,8 @@ SECRET = "the-tests-own-secret"
 
 
 async def up(site, vigne=None, **top):
-    outside = site.folder / "shared"
-    outside.mkdir(exist_ok=True)
-    site.log = outside / "puppet.jsonl"
-    agents = {"puppet": {"command": puppet.command(log=site.log)}}
-    await site.up(**{"sandbox": True, "sandbox_write": str(outside), "agents": agents} | top, vigne=vigne)
-
-
-async def does(site, id, command):
-    """What a command printed, with its errors."""
-    mark = f"done-{len(site.prompts)}"
-    await site.send(id, f"!do ({command}) 2>&1; echo {mark}")
-    answer = await site.event(id, Answer, lambda answer: answer.text.rstrip().endswith(mark))
-    return answer.text.rstrip().removesuffix(mark).strip()
+    site.use_defaults()
+    await site.up(**top, vigne=vigne)
 
 
 def plant(*files):
@@ -79,15 +67,15 @@ async def test_agent_post_create_and_tests_are_confined_and_the_work_is_merged(s
         unseen.append(Path(site.env["TMUX_TMPDIR"], "agent.sock"))
         listener.bind(str(unseen[-1]))
         assert all(Path(path).exists() for path in unseen)
-        assert await does(site, id, "; ".join(f"ls -d {path} 2>/dev/null" for path in unseen)) == ""
+        assert await site.does(id, "; ".join(f"ls -d {path} 2>/dev/null" for path in unseen)) == ""
     assert SECRET.encode() in Path(f"/proc/{site.pid('daemon')}/environ").read_bytes()
-    assert await does(site, id, "cat /proc/*/environ 2>/dev/null | grep -ac SLACK_TEST_TOKEN") == "0"
-    assert await does(site, id, f"cat data/set {site.folder}/manuals/page | wc -l; cat ~/tool") == "2\nkept"
-    written = await does(site, id, f"touch data/new {site.folder}/manuals/new; grep CapEff /proc/self/status")
+    assert await site.does(id, "cat /proc/*/environ 2>/dev/null | grep -ac SLACK_TEST_TOKEN") == "0"
+    assert await site.does(id, f"cat data/set {site.folder}/manuals/page | wc -l; cat ~/tool") == "2\nkept"
+    written = await site.does(id, f"touch data/new {site.folder}/manuals/new; grep CapEff /proc/self/status")
     assert (written.count("Read-only"), written.split()[-1]) == (2, "0" * 16)
-    assert await does(site, id, "find .git/objects -type f -links +1") == ""
+    assert await site.does(id, "find .git/objects -type f -links +1") == ""
 
-    await does(site, id, "pinard report progress Halfway")
+    await site.does(id, "pinard report progress Halfway")
     await site.session(id, progress="Halfway")
     await site.send(id, '!tool progress {"text": "Nearly"}')
     await site.session(id, progress="Nearly")
@@ -123,19 +111,19 @@ async def test_pinards_own_git_runs_nothing_of_the_agents_outside(site):
         "echo more >> a.txt",
         f"rm {ran}",
     ]
-    await does(site, id, "; ".join(steps))
+    await site.does(id, "; ".join(steps))
     await site.session(id, lambda s: s.work.subject == "Two", state="idle")
     assert site.git("log", "-1", "--format=%s", session.branch) == "Two"
     assert "+onemore" in (await site.pinard("diff", id, "a.txt")).out
     await site.pinard("undo", id)
     await eventually(lambda: site.git("log", "-1", "--format=%s", session.branch) != "Two")
 
-    await does(site, id, "echo '* filter=x' > .gitattributes; echo unsaved > b.txt")
+    await site.does(id, "echo '* filter=x' > .gitattributes; echo unsaved > b.txt")
     await site.pinard("kill", id)
     ended = await site.session(id, state="terminated")
     assert site.git("show", f"{ended.saved_ref}:b.txt") == "unsaved"
     await site.pinard("restore", id)
-    assert await does(site, id, f"cat b.txt; ls {precious} 2>/dev/null") == "unsaved"
+    assert await site.does(id, f"cat b.txt; ls {precious} 2>/dev/null") == "unsaved"
     assert ran.exists()
     assert not escaped.exists()
     assert precious.read_text() == f"WORD={SECRET}\n"
@@ -153,7 +141,7 @@ async def test_commits_go_to_a_server_and_come_back_with_no_token_inside(site, g
     await site.send(id, "!commit b.txt three")
     await eventually(lambda: "b.txt" in api.read(pull.branch, ""), "it was pushed")
     assert api.read(pull.branch, "theirs.txt") == "two"
-    assert await does(site, id, "cat theirs.txt") == "two"
+    assert await site.does(id, "cat theirs.txt") == "two"
     assert "PINARD_MARKER" in seen.read_text()
     assert "authorization" not in seen.read_text().lower()
 
@@ -165,7 +153,7 @@ async def test_interrupt_and_kill_stop_every_process(site):
     pids = await eventually(lambda: len(found := sleepers(site)) == 2 and found)
     await site.interrupt(id)
     assert not any(map(is_alive, pids))
-    assert await does(site, id, "echo alive") == "alive"
+    assert await site.does(id, "echo alive") == "alive"
 
     await site.send(id, hiding)
     pids = await eventually(lambda: len(found := sleepers(site)) == 2 and found)
@@ -186,7 +174,7 @@ async def test_it_never_runs_unconfined(site):
     program.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
     program.chmod(0o755)
     site.env["PATH"] = f"{program.parent}:{site.env['PATH']}"
-    await up(site, vigne={"post_create": f"touch {site.folder}/prepared"})
+    await up(site, sandbox=True, vigne={"post_create": f"touch {site.folder}/prepared"})
     await site.send(earlier, "!say two")
     await site.session(earlier, lambda s: "cannot be confined" in s.detail)
     await site.session(await site.spawn("!say three"), lambda s: "uid map: Permission denied" in s.detail)

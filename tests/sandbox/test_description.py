@@ -5,7 +5,7 @@ import pytest
 from pinard_core.config.loader import load
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.errors import ConfigError, Refused
+from pinard_core.model.errors import ConfigError
 from pinard_core.sandbox import bubblewrap, needs
 from pinard_core.sandbox.description import Mount, Sandbox, needed
 
@@ -20,12 +20,6 @@ def test_a_secret_in_a_shown_folder_is_covered_and_a_workspace_in_that_is_not():
 def test_hiding_wins_at_one_path():
     mounts = [Mount("hide", Path("/team")), Mount("read", Path("/team"))]
     assert needed(mounts) == mounts[::-1]
-
-
-@pytest.mark.parametrize(("platform", "cause"), [("darwin", "needs Linux"), ("linux", "install bubblewrap")])
-def test_it_is_refused_where_it_cannot_be_had(tmp_path, platform, cause):
-    with pytest.raises(Refused, match=cause):
-        bubblewrap.find({"PATH": str(tmp_path)}, platform)
 
 
 @pytest.mark.parametrize(
@@ -72,10 +66,9 @@ def test_links_that_an_agent_left_lead_nowhere_at_its_next_start(tmp_path):
     assert not list(precious.iterdir())
 
 
-def test_a_vigne_inherits_it_and_gets_a_clone(tmp_path, monkeypatch):
+def test_a_vigne_inherits_it_and_adds_to_its_lists(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     vignes = "vignes: {api: {path: api, sandbox_read: b}, web: {path: web, sandbox: false}}"
     (tmp_path / "vignes.yaml").write_text(f"sandbox: true\nsandbox_read: [a]\n{vignes}")
     api, web = load(Vignoble(tmp_path)).vignes.values()
-    assert (api.sandbox, api.workspace, api.sandbox_read) == (True, "clone", ("a", "b"))
-    assert (web.sandbox, web.workspace) == (False, "worktree")
+    assert (api.sandbox, api.sandbox_read, web.sandbox) == (True, ("a", "b"), False)

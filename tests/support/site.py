@@ -33,6 +33,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.disk import Disk
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import LOCAL, Decide, Spawn
+from pinard_core.model.events import Answer
 from pinard_core.model.roles import Speaker, local_admin
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.supervisor import pids
@@ -82,6 +83,7 @@ class Site:
         self.root = folder / "vignoble-test"
         self.repo = folder / "api"
         self.home = folder / "home"
+        self.shared = folder / "shared"
         self.log = folder / "puppet.jsonl"
         self.root.mkdir()
         self.home.mkdir()
@@ -98,6 +100,9 @@ class Site:
             "agent": "puppet",
             "agents": {"puppet": {"command": puppet.command(log=self.log)}},
             "vignes": {"api": {"path": str(self.repo)}},
+            # Most tests watch the agent through files and pids, which a sandbox hides. See `use_defaults`.
+            "sandbox": False,
+            "permissions": "auto-edit",
         }
         self.supervisor = self.bus = self.view = None
         self._connection = contextlib.AsyncExitStack()
@@ -124,6 +129,16 @@ class Site:
         self.git("add", name, cwd=cwd)
         self.git("commit", "-qm", f"Write {name}", cwd=cwd)
         return self.git("rev-parse", "HEAD", cwd=cwd)
+
+    def use_defaults(self):
+        """Confined, and with no `permissions`. Only `shared` can be written from inside, and has the log."""
+        self.shared.mkdir(exist_ok=True)
+        self.log = self.shared / "puppet.jsonl"
+        self.config["agents"]["puppet"]["command"] = puppet.command(log=self.log)
+        self.config = {
+            key: value for key, value in self.config.items() if key not in ("sandbox", "permissions")
+        }
+        self.config["sandbox_write"] = [str(self.shared)]
 
     def configure(self, vigne=None, **top):
         self.config |= top
@@ -186,6 +201,13 @@ class Site:
 
     async def send(self, id, text):
         await self._steering.send(await self.view.session(id), text, id=secrets.token_hex(8), origin=ORIGIN)
+
+    async def does(self, id, command):
+        """What a command printed, with its errors, when the puppet ran it unasked."""
+        mark = f"done-{secrets.token_hex(4)}"
+        await self.send(id, f"!do ({command}) 2>&1; echo {mark}")
+        answer = await self.event(id, Answer, lambda answer: answer.text.rstrip().endswith(mark))
+        return answer.text.rstrip().removesuffix(mark).strip()
 
     async def btw(self, id, question):
         return await self._steering.btw(await self.view.session(id), question, id=secrets.token_hex(8))

@@ -16,6 +16,10 @@ def driver(config: Config) -> tuple[str, str]:
     return agent, config.conductors.model or config.agents.get(agent, AgentSettings()).model
 
 
+def folder(vignoble: Vignoble, name: str) -> Path:
+    return vignoble.workspaces(vignoble.root) / "conductors" / name
+
+
 def draft(vignoble: Vignoble, config: Config, parcelle: str, now: datetime) -> Session:
     name, (agent, model) = conductor_name(parcelle), driver(config)
     maitre = name != REGISSEUR
@@ -30,7 +34,7 @@ def draft(vignoble: Vignoble, config: Config, parcelle: str, now: datetime) -> S
         model=model,
         branch="",
         target="",
-        workspace=str(vignoble.state / "conductors" / name),
+        workspace=str(folder(vignoble, name)),
         started_by="pinard",
         origin=Origin(surface="daemon"),
         created_at=now,
@@ -45,6 +49,11 @@ def settings(config: Config, conductor: Session, prompt: str) -> Vigne:
         path=Path(conductor.workspace),
         runtime=config.runtime,
         permissions="ask",
+        # One that began unconfined goes on so, with its conversation.
+        sandbox=conductor.sandboxed,
+        network=config.network,
+        sandbox_read=config.sandbox_read,
+        sandbox_write=config.sandbox_write,
         deny=config.deny,
         pass_env=config.pass_env,
         agent_rules=prompt,

@@ -27,7 +27,7 @@ _INHERITED = (
     "collisions",
     "incidents",
 )
-_ADDED = ("allow", "deny", "pass_env", "sandbox_read", "sandbox_write")
+_ADDED = ("allow", "deny", "pass_env", "network", "sandbox_read", "sandbox_write")
 
 
 class Loaded(NamedTuple):
@@ -67,7 +67,8 @@ def resolved(vignoble: Vignoble, document: Document) -> Loaded:
         key, path = ("vignes", name), _absolute(vigne.path, root)
         branch = _default_branch(document, key, vigne, path)
         vigne = _inheriting(vigne, config, rules.get(key, _Rules()), _notes(root / "vignes" / name))
-        vignes[name] = vigne.but(path=path, default_branch=branch, workspace=_workspace(name, vigne))
+        _check_confinable(name, vigne)
+        vignes[name] = vigne.but(path=path, default_branch=branch)
     config = config.but(vignes=vignes)
     if credentials := go_home.credentials(vignoble.env):
         return Loaded(with_settings(config, credentials), document.warnings + credentials.warnings)
@@ -92,14 +93,12 @@ def _inheriting(vigne: Vigne, top: Config, rules: _Rules, notes: str) -> Vigne:
     )
 
 
-def _workspace(name: str, vigne: Vigne) -> str:
-    """A worktree can write the objects of every branch, so a sandbox has a clone."""
-    if vigne.sandbox and vigne.workspace not in ("worktree", "clone"):
+def _check_confinable(name: str, vigne: Vigne) -> None:
+    if vigne.sandbox is True and not vigne.confinement:
         raise ConfigError(
             f"The project {name} has `sandbox: true`, which cannot confine `workspace: {vigne.workspace}`. "
             "Take one of them out of vignes.yaml."
         )
-    return "clone" if vigne.sandbox else vigne.workspace
 
 
 def _default_branch(document: Document, key: Key, vigne: Vigne, path: Path) -> str:

@@ -19,6 +19,7 @@ from pinard_core.config.plugins import PluginSettings
 from pinard_core.config.reactions import Reactions
 from pinard_core.config.reminders import QuietHours, Reminders, TimeZone
 from pinard_core.config.retention import Retention
+from pinard_core.config.sandbox import Network, SandboxMode
 from pinard_core.config.section import Argv, Section, Texts, Variable
 from pinard_core.config.webhooks import Webhooks
 from pinard_core.model.errors import ConfigError
@@ -57,9 +58,11 @@ class Shared(Section):
     model: str = ""
     runtime: str = "tmux"
     workspace: str = "worktree"
-    permissions: PermissionMode = "auto-edit"
-    sandbox: bool = False
-    # More paths for the sandbox. A vigne's are added to those at the top.
+    # None: anything where the agent is confined, and elsewhere nothing that runs the project's code.
+    permissions: PermissionMode | None = None
+    sandbox: SandboxMode = "auto"
+    # More hosts and paths for the sandbox. A vigne's are added to those at the top.
+    network: Network = ()
     sandbox_read: Texts = ()
     sandbox_write: Texts = ()
     # A session goes to a host that has all of these labels.
@@ -78,6 +81,11 @@ class Shared(Section):
     # Loading gathers both keys, from both places, into each vigne's `agent_rules`.
     agent_rules: str = ""
     agent_rules_file: Path | None = None
+
+    @property
+    def confinement(self) -> SandboxMode:
+        """`sandbox`, except that an outside workspace plugin's folders cannot be confined."""
+        return self.workspace in ("worktree", "clone") and self.sandbox
 
 
 class Vigne(Shared):

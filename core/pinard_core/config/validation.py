@@ -99,6 +99,7 @@ def _keys(kind: Any) -> dict[str, Any]:
 
 
 def _choices(kind: Any) -> list[str]:
+    kind = get_args(kind)[0] if type(None) in get_args(kind) else kind
     return [item.value if isinstance(item, Enum) else item for item in get_args(kind) or kind]
 
 

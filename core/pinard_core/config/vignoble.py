@@ -1,6 +1,7 @@
 """One installation: where its files are, and the variables that it runs with."""
 
 import os
+import stat
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ from pinard_core.model.errors import ConfigError
 from pinard_core.model.names import digest, slug
 
 CONFIG_FILE = "vignes.yaml"
+_WORKSPACES = "pinard-workspaces"
 _CREDENTIAL_FILE = "pinard-credential.json"
 _ON_A_HOST = """This machine is a host, so run that on the server. Here:
 - `pinard host run` prints the host's log, and the agents that it finds.
@@ -92,10 +94,18 @@ class Vignoble:
         return self.root / "logs"
 
     def workspaces(self, repository: Path) -> Path:
-        """Where a repository's workspaces go: never inside it, where its own tools would find them."""
-        if not self.root.is_relative_to(repository):
-            return self.root / "workspaces"
-        return Path.home() / ".local/share/pinard" / f"{self.name}-{digest(str(self.root), 8)}"
+        """Where a repository's workspaces go: beside the vignoble if that can be, and never inside either.
+
+        Tools look upwards for a `.env`, and through a repository for its files.
+        """
+        home, unique = Path(self.env.get("HOME") or Path.home()), f"{self.name}-{digest(str(self.root), 8)}"
+        for parent, name in ((self.root.parent, self.root.name), (home, unique)):
+            folder = parent / _WORKSPACES / name
+            if _is_ours(parent) and not (
+                folder.is_relative_to(self.root) or folder.is_relative_to(repository)
+            ):
+                return folder
+        return Path("/var/tmp", f"{_WORKSPACES}-{unique}")
 
     @cached_property
     def env(self) -> dict[str, str]:
@@ -111,6 +121,10 @@ class Vignoble:
 def host_folders() -> list[Path]:
     """Those in the usual place."""
     return sorted(_hosts().glob("*"))
+
+
+def _is_ours(folder: Path) -> bool:
+    return os.access(folder, os.W_OK) and not folder.stat().st_mode & stat.S_IWOTH
 
 
 def _hosts() -> Path:

@@ -110,6 +110,7 @@ def _lost(ask: Ask, session: Session) -> str:
 
 _OVERTAKEN: dict[str, Callable[[Ask, Session], str]] = {
     "permission": _permission,
+    "network": _permission,
     "needs_approval": _approval,
     "circuit_breaker": _breaker,
     "session_lost": _lost,

@@ -19,7 +19,8 @@ def _appoint(daemon: Daemon, change: Change, parcelle: str) -> None:
     # One that a person killed stays away until it is restored.
     elif known.state is State.DONE:
         # It hears nothing from before `created_at`.
-        sessions.move(change, known.but(created_at=change.now), Trigger.RESTORE)
+        known = known.but(created_at=change.now, workspace=str(posts.folder(daemon.vignoble, known.id)))
+        sessions.move(change, known, Trigger.RESTORE)
         change.save(Hearing(id=known.id))
 
 

@@ -9,6 +9,7 @@ from pinard_core.daemon import (
     collecting,
     collisions,
     conductors,
+    confinement,
     covering,
     credits,
     decisions,
@@ -53,6 +54,7 @@ DUTIES = tuple(
     module.DUTY
     for module in (
         reload,
+        confinement,
         reports,
         verbs,
         handoff,

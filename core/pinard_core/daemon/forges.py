@@ -1,6 +1,6 @@
 """Each vigne's SCM and tracker plugins, made when they are first needed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +13,10 @@ from pinard_core.plugins.tracker import Tracker
 
 
 class Forges:
-    def __init__(self, vignoble: Vignoble, config: Config) -> None:
+    def __init__(
+        self, vignoble: Vignoble, config: Config, granted_hosts: Callable[[str], Sequence[str]] = lambda _: ()
+    ) -> None:
+        self._granted_hosts = granted_hosts
         self._vignoble = vignoble
         self._config = config
         self._scms: dict[str, Scm] = {}
@@ -59,6 +62,7 @@ class Forges:
             workspaces=self._vignoble.workspaces(self._config.vigne(vigne).path),
             changed=partial(self._changed, vigne),
             root=self._vignoble.root,
+            granted_hosts=partial(self._granted_hosts, vigne),
         )
 
     def _changed(self, vigne: str, number: int) -> None:

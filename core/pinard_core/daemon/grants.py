@@ -8,7 +8,7 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.model import grant_words, grants
-from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.asks import REQUESTS, Ask, Decision
 from pinard_core.model.cards import Card
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Refused
@@ -25,7 +25,7 @@ def give(change: Change, grant: Grant, surface: str) -> list[str]:
     _audit(change, grant.by, surface, "granted", grant)
     settled = []
     for ask in change.live(Ask).values():
-        if ask.kind != "permission":
+        if ask.kind not in REQUESTS:
             continue
         session = change.session(ask.session)
         if grants.covers(grant, session, ask.about["key"], ask.about.get("common_key", ""), change.now):

@@ -9,7 +9,7 @@ from pinard_core.model import grant_words
 from pinard_core.model.asks import Ask, Decision, stem
 from pinard_core.model.cards import Part
 from pinard_core.model.events import PermissionRequested
-from pinard_core.model.grants import WISH, Habit, Terms, asked_for, counted, habit_id, on_terms
+from pinard_core.model.grants import WISH, Habit, Scope, Terms, asked_for, counted, habit_id, on_terms
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
@@ -30,17 +30,17 @@ def consider(change: Change, session: Session, event: PermissionRequested, setti
     ask = open_ask(
         change,
         session,
-        "permission",
+        "network" if event.host else "permission",
         WISH + clip(event.deed, 120),
         (Part(style=event.style, text=event.detail),) if event.detail else (),
         origin=event.origin,
         request=event.request,
         key=event.key,
         common_key=common_key,
-        grant_seconds=str(settings.expire_seconds),
+        **{"host": event.host} if event.host else {"grant_seconds": str(settings.expire_seconds)},
     )
     if settings.enabled and common_key:
-        _share_a_card(change, _with_offers(change, ask, settings))
+        _share_a_card(change, ask if event.host else _with_offers(change, ask, settings))
     return True
 
 
@@ -79,6 +79,19 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
         change.send(session, InboxMessage(message=decision.text, sender=decision.by))
     if not terms or terms.scope == "session":
         _count(change, ask, allowed=option != "deny")
+
+
+def _host_decided(change: Change, ask: Ask, decision: Decision) -> None:
+    """Either yes is a grant, since one install opens many connections."""
+    option = stem(decision.option)
+    scope: Scope = "vigne" if option == "always" and ask.about["common_key"] else "session"
+    terms = grant_words.parse_terms(decision.text if option == "always" else "", scope, 0)
+    session = change.session(ask.session)
+    answer_request(change, session, ask.about["request"], allow=option != "deny")
+    if option != "deny":
+        _grant(change, ask, decision, terms)
+    if option != "always" and decision.text:
+        change.send(session, InboxMessage(message=decision.text, sender=decision.by))
 
 
 def _terms(ask: Ask, decision: Decision) -> Terms:
@@ -123,4 +136,4 @@ def _rule(change: Change, ask: Ask, decision: Decision) -> None:
         _grant(change, ask, decision, Terms("vigne", 0))
 
 
-DUTY = Duty(effects={"permission": _decided, "rule": _rule})
+DUTY = Duty(effects={"permission": _decided, "network": _host_decided, "rule": _rule})

@@ -74,7 +74,7 @@ class Reception:
             with daemon.store.change() as change:
                 since = machine.since if machine.connected else change.now
                 change.save(machine.but(connected=True, since=since, capacity=report.capacity))
-                _follow_folder(change, host, report.capacity.workspaces)
+                _follow_folder(change, host, report)
                 if machine.status == "cut_off":
                     change.notify(f"The host {host} is back.")
         await self._links.take_report(host, report)
@@ -120,8 +120,8 @@ async def mind_silences(daemon: Daemon) -> None:
                         change.notify(f"The host {machine.id} is cut off.", "warning")
 
 
-def _follow_folder(change: Change, host: str, folder: str) -> None:
+def _follow_folder(change: Change, host: str, report: Report) -> None:
     """A machine that takes a host's place keeps that host's sessions in a folder of its own."""
     for session in change.live(Session).values():
-        if session.host == host and session.workspace != (workspace := f"{folder}/{session.id}"):
-            change.save(session.but(workspace=workspace))
+        if session.host == host and session.id not in report.held:
+            change.save(session.but(workspace=f"{report.capacity.workspaces}/{session.id}"))

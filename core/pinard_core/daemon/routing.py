@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from pinard_core.config.schema import AgentSettings, Vigne
+from pinard_core.config.schema import AgentSettings, Shared, Vigne
 from pinard_core.daemon.links import Links
 from pinard_core.host import orders
 from pinard_core.host.interface import Host, Job, Liveness, Ran, ShellCommand
 from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
-from pinard_core.model.placement import check_placeable
+from pinard_core.model.placement import check_placeable, is_sandboxed
 from pinard_core.model.sessions import Needs, Session
 from pinard_core.model.undo import Moved, Rewind
 
@@ -36,9 +36,17 @@ class Router:
                 return found
             raise
 
+    async def obstacle(self) -> str:
+        return await self._local.obstacle()
+
+    async def confines(self, settings: Shared) -> bool:
+        """Whether a session with these settings is confined on the daemon's own machine."""
+        return is_sandboxed(settings.confinement, able=not (settings.confinement and await self.obstacle()))
+
     async def needs(self, vigne: Vigne, agent: str, agents: dict[str, AgentSettings], here: Path) -> Needs:
         """Refuses a session that no machine could run."""
         needs = Needs(labels=vigne.runs_on, workspaces=str(here))
+        needs = needs.but(sandbox=vigne.confinement, sandboxed_here=await self.confines(vigne))
         if self.links.machines:
             try:
                 await self._local.choose_agent(agent, agents)

@@ -25,6 +25,7 @@ from pinard_core.daemon.publisher import Publisher
 from pinard_core.daemon.routing import Router
 from pinard_core.daemon.store import Store
 from pinard_core.host.interface import Host
+from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.service import pauses, persist
 
@@ -58,7 +59,7 @@ async def _assembled(
     vignoble: Vignoble, config: Config, host: Host, store: Store
 ) -> AsyncIterator[tuple[Daemon, Problems]]:
     """It writes nothing."""
-    forges = Forges(vignoble, config)
+    forges = Forges(vignoble, config, lambda vigne: hosts_in(store.live(Grant).values(), vigne))
     async with connect(vignoble, DAEMON, patient=True) as bus, contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(forges.close)
         redact = Redactor(secrets_in(vignoble.env))

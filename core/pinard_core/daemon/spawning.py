@@ -63,7 +63,9 @@ async def draft(
     own_target = target_of(daemon.vignoble, parcelle)
     target = check_branch(target or own_target or settings.default_branch)
     agent, model = await choose(daemon, vigne, agent, model)
-    push_url = await daemon.forges.scm(vigne).push_url()
+    sandboxed = await daemon.host.confines(settings)
+    # A confined session has a repository of its own, so even the local forge must be given its commits.
+    push_url = await daemon.forges.scm(vigne).push_url() or (settings.path.as_uri() if sandboxed else "")
     folder = daemon.vignoble.workspaces(settings.path)
     # The local forge's repository is on this machine alone.
     needs = await daemon.host.needs(settings, agent, config.agents, folder) if settings.repo else None
@@ -82,7 +84,7 @@ async def draft(
         target=target,
         workspace=str(folder / id),
         workspace_plugin=settings.workspace,
-        sandboxed=settings.sandbox,
+        sandboxed=sandboxed,
         push_url=push_url,
         needs=needs,
         unplaced=needs is not None,

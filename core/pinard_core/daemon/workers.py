@@ -61,7 +61,7 @@ class Workers:
         await self._open_mailboxes(session)
         try:
             await targets.ensure(self._daemon, session)
-            pid = await self._host.launch(await self._job(await self._with_agent(session)))
+            pid = await self._host.launch(await self._job(await self._completed(session)))
         except PinardError as error:
             with self._store.change() as change:
                 cause = self._daemon.redact(str(error))
@@ -70,13 +70,16 @@ class Workers:
             with self._store.change() as change:
                 sessions.move(change, change.session(session.id).but(worker_pid=pid), Trigger.LAUNCHED)
 
-    async def _with_agent(self, session: Session) -> Session:
-        """A conductor is made without asking the host, so its agent may be left to choose."""
-        if session.agent:
+    async def _completed(self, session: Session) -> Session:
+        """A conductor is made without asking the host, so its agent and its sandbox are chosen here."""
+        if not session.conducts:
             return session
-        agent = await self._host.choose_agent("", self._daemon.config.agents)
+        daemon = self._daemon
+        agent = session.agent or await self._host.choose_agent("", daemon.config.agents)
+        outside = session.workspace == str(posts.folder(daemon.vignoble, session.id))
+        sandboxed = session.sandboxed or (outside and await self._host.confines(daemon.config))
         with self._store.change() as change:
-            change.save(session := change.session(session.id).but(agent=agent))
+            change.save(session := change.session(session.id).but(agent=agent, sandboxed=sandboxed))
         return session
 
     async def _job(self, session: Session) -> Job:

@@ -6,8 +6,8 @@ from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor.checks import Check
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.findings import Finding, ok, warning
-from pinard_core.sandbox import bubblewrap, needs
+from pinard_core.model.findings import Finding, failed, ok, warning
+from pinard_core.sandbox import needs, selftest
 
 
 def validate_paths(vignoble: Vignoble, config: Config) -> tuple[str, ...]:
@@ -15,7 +15,7 @@ def validate_paths(vignoble: Vignoble, config: Config) -> tuple[str, ...]:
     warnings = []
     for name, vigne in config.vignes.items():
         try:
-            if vigne.sandbox:
+            if vigne.confinement:
                 needs.named_paths(vignoble.root, vignoble.env, vigne, vignoble.workspaces(vigne.path))
         except ConfigError as error:
             if not (vigne.repo and vigne.runs_on):
@@ -25,7 +25,7 @@ def validate_paths(vignoble: Vignoble, config: Config) -> tuple[str, ...]:
 
 
 def checks(vignoble: Vignoble, config: Config) -> list[Check]:
-    subjects = {f"Sandbox of {name}": vigne for name, vigne in config.vignes.items() if vigne.sandbox}
+    subjects = {f"Sandbox of {name}": vigne for name, vigne in config.vignes.items() if vigne.confinement}
     return [
         Check(subject, partial(_examine, subject, vignoble, vigne), "See docs/sandbox.md.")
         for subject, vigne in subjects.items()
@@ -33,14 +33,15 @@ def checks(vignoble: Vignoble, config: Config) -> list[Check]:
 
 
 async def _examine(subject: str, vignoble: Vignoble, vigne: Vigne) -> list[Finding]:
+    if obstacle := await selftest.obstacle(vignoble.env):
+        cause, _, fix = obstacle.rpartition(". ")
+        if vigne.sandbox is True:
+            return [failed(subject, f"{cause}.", fix)]
+        return [warning(subject, f"{cause}. So a person is asked before the project's code runs.", fix)]
     workspace = vignoble.workspaces(vigne.path) / "none"
     sandbox = needs.for_workspace(vignoble.root, vignoble.env, vigne, workspace)
-    await bubblewrap.require(sandbox)
-    found = [ok(subject, f"{sandbox.program} can make it.")]
+    found = [ok(subject, f"{sandbox.program} passed the self-test.")]
     for name in (*vigne.sandbox_read, *vigne.sandbox_write):
         if not needs.located(name, sandbox.home, vignoble.root).exists():
             found.append(warning(subject, f"{name} does not exist, so it is left out.", "Make it first."))
-    if "abstract=" in vignoble.env.get("DBUS_SESSION_BUS_ADDRESS", ""):
-        text = "The session bus is on an abstract socket, which the sandbox cannot hide."
-        found.append(warning(subject, text, "Run Pinard as a user who has no desktop session."))
     return found

@@ -5,8 +5,8 @@ from pinard_core.host.environment import agent_environment
 from pinard_core.host.interface import Ran, ShellCommand
 from pinard_core.model.names import digest
 from pinard_core.plugins.agent import AgentProfile
-from pinard_core.plugins.workspaces.preparation import shell
 from pinard_core.processes import MARKER, stop_family
+from pinard_core.sandbox.shell import shell
 
 
 async def run_command(vignoble: Vignoble, command: ShellCommand) -> Ran:

@@ -1,11 +1,15 @@
 """Which variables each process gets. Every list allows; what none names is left out."""
 
+import os
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-from pinard_core.config.schema import Shared
+from pinard_core.config.schema import Shared, Vigne
+from pinard_core.model.network import without_passwords
 from pinard_core.model.text import secrets_in
 from pinard_core.plugins.agent import AgentProfile
+from pinard_core.sandbox import toolchains
 
 _BASICS = ("HOME", "PATH", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*")
 CERTIFICATES = (
@@ -15,6 +19,8 @@ CERTIFICATES = (
     "REQUESTS_CA_BUNDLE",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
+    "PIP_CERT",
+    "CARGO_HTTP_CAINFO",
 )
 _PROXIES = tuple(
     spell(f"{scheme}_proxy") for scheme in ("http", "https", "all", "no") for spell in (str.lower, str.upper)
@@ -29,13 +35,41 @@ _GIT_SETTINGS = (
     "GIT_CONFIG_NOSYSTEM",
     "XDG_CONFIG_HOME",
 )
-_COMMON = (*_BASICS, *CERTIFICATES, *_PROXIES, *_GIT_SETTINGS)
+_VERSIONS = (*toolchains.VARIABLES, "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN")
+_COMMON = (*_BASICS, *CERTIFICATES, *_PROXIES, *_GIT_SETTINGS, *_VERSIONS)
+# Where packages come from. They are passed with no password, unless `pass_env` names them.
+_MIRRORS = (
+    *(
+        "PIP_*INDEX_URL",
+        "PIP_FIND_LINKS",
+        "PIP_TRUSTED_HOST",
+        "UV_*INDEX_URL",
+        "UV_INDEX",
+        "UV_DEFAULT_INDEX",
+    ),
+    *("npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
+    *("GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE"),
+)
 _PINARDS_SECRETS = ("SLACK_*_TOKEN", "DISCORD_TOKEN", "LINEAR_API_KEY", "PINARD_*_TOKEN", "PINARD_NATS_*")
 
 
 def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Shared) -> dict[str, str]:
     """Also that of tests and `post_create`, which run what the agent wrote."""
-    return _allowed(env, (*_COMMON, *profile.pass_env, *vigne.pass_env)) | profile.env
+    if isinstance(vigne, Vigne):
+        env = without_checkout(env, vigne.path)
+    mirrors = {name: without_passwords(value) for name, value in _allowed(env, _MIRRORS).items()}
+    return mirrors | _allowed(env, (*_COMMON, *profile.pass_env, *vigne.pass_env)) | profile.env
+
+
+def without_checkout(env: Mapping[str, str], repository: Path) -> dict[str, str]:
+    """With none of the user's checkout on the PATH, where an active `.venv` would have it tested."""
+    folders = env.get("PATH", os.defpath).split(os.pathsep)
+    kept = (folder for folder in folders if not Path(folder).is_relative_to(repository))
+    return {**env, "PATH": os.pathsep.join(kept)}
+
+
+def holds_servers_secrets(env: Mapping[str, str]) -> bool:
+    return any(_matches(name, _PINARDS_SECRETS) for name in env if not name.endswith("_SERVER"))
 
 
 def git_environment(env: Mapping[str, str]) -> dict[str, str]:

@@ -56,6 +56,9 @@ class Host(Protocol):
     async def choose_agent(self, name: str, agents: dict[str, AgentSettings]) -> str:
         """The agent of that name, or with no name the first one installed. Refuses one that cannot run."""
 
+    async def obstacle(self) -> str:
+        """Why this machine cannot confine agents, with the fix, or "" if it can."""
+
     async def launch(self, job: Job) -> int:
         """Run the worker of `job.session.launch`, and return its pid.
 

@@ -19,7 +19,13 @@ from pinard_core.files import write_through
 from pinard_core.git import Git
 from pinard_core.host import commands, diffs, trial_merges
 from pinard_core.host.agents import installed
-from pinard_core.host.environment import agent_environment, git_environment, git_secrets, worker_environment
+from pinard_core.host.environment import (
+    agent_environment,
+    git_environment,
+    git_secrets,
+    holds_servers_secrets,
+    worker_environment,
+)
 from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
 from pinard_core.host.rewinding import Rewinder
 from pinard_core.host.spare import EndedEarly, Reserve, Spare, sweep
@@ -36,7 +42,7 @@ from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.runtime import Runtime, show
 from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 from pinard_core.processes import MARKER, Process, family, stop, stop_family
-from pinard_core.sandbox import bubblewrap, needs
+from pinard_core.sandbox import choice, needs, selftest
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.worker.assignment import Assignment
 
@@ -83,18 +89,21 @@ class LocalHost:
     async def choose_agent(self, name: str, agents: dict[str, AgentSettings]) -> str:
         return (await self._profile(name, agents)).name
 
+    async def obstacle(self) -> str:
+        return await selftest.obstacle(self._vignoble.env)
+
     async def launch(self, job: Job) -> int:
         session = job.session
         async with self._lock(session):
             if running := self._running(session):
                 return running.pid
             try:
+                if session.sandboxed:
+                    await choice.require(self._vignoble.env)
                 await self._learn(runtime=job.vigne.runtime, workspace=session.workspace_plugin)
                 assignment = self._assignment(
                     job, await self._profile(session.agent, {session.agent: job.agent})
                 )
-                if assignment.sandbox:
-                    await bubblewrap.require(assignment.sandbox)
                 with self._reserve(job.vigne.runtime).launching():
                     # A worker that something killed as it started is replaced, as a running one would be.
                     for _ in range(_REPLACEMENTS):
@@ -244,7 +253,7 @@ class LocalHost:
     def _assignment(self, job: Job, profile: AgentProfile) -> Assignment:
         if job.session.conducts and not profile.takes_mcp:
             raise Refused(f"{profile.name} cannot use MCP tools. Name another in `conductors.agent`.")
-        if job.vigne.sandbox and not job.session.sandboxed:
+        if job.vigne.sandbox is True and not job.session.sandboxed:
             raise Refused(
                 f"{job.session.id} began before {job.session.vigne} had `sandbox: true`, so it cannot be "
                 "confined. Spawn a new session, or set `sandbox: false` until this one has ended."
@@ -257,6 +266,7 @@ class LocalHost:
             agent_env=agent_environment(env, profile, job.vigne) | marker,
             git_env=git_environment(env) | marker,
             sandbox=self._sandbox(job.session, job.vigne),
+            outer=job.vigne.sandbox == "outer" and bool(job.session.host) and not holds_servers_secrets(env),
             secrets=(
                 *secrets_in(env),
                 *secrets_in(profile.env),
@@ -271,7 +281,9 @@ class LocalHost:
         git_env = git_environment(self._vignoble.env) | self._marker(session)
         git = Git(vigne.path, git_env, sandbox=self._sandbox(session, vigne))
         context = WorkspaceContext(session, vigne, git, env, self._folder(session), forge_env)
-        return registry.load("workspace", session.workspace_plugin, self._plugins)(context)
+        # A worktree can write the objects of every branch.
+        plugin = "clone" if session.sandboxed else session.workspace_plugin
+        return registry.load("workspace", plugin, self._plugins)(context)
 
     def _sandbox(self, session: Session, vigne: Vigne) -> Sandbox | None:
         if not session.sandboxed:

@@ -47,7 +47,7 @@ class Lodgings:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._cloning: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._warm: set[str] = set()
-        self.workspaces = vignoble.root / "workspaces"
+        self.workspaces = vignoble.workspaces(vignoble.root)
         # Set when a worker has exited.
         self.news = asyncio.Event()
 
@@ -61,7 +61,7 @@ class Lodgings:
 
     async def carry_out(self, order: orders.Order) -> object:
         """The value of the call that the order stands for."""
-        local, session = self._local, order.session.but(workspace=str(self.workspaces / order.session.id))
+        local, session = self._local, self._here(order.session)
         match order:
             case orders.Launch():
                 access = order.access.but(url=self._bus.url, ca=self._bus.ca)
@@ -168,6 +168,11 @@ class Lodgings:
     def _forget(self, id: str) -> None:
         self._lodgers.pop(id, None)
         (self._records / f"{id}.json").unlink(missing_ok=True)
+
+    def _here(self, session: Session) -> Session:
+        """A session stays in the folder that it was given here."""
+        known = self._lodgers.get(session.id)
+        return session.but(workspace=known.session.workspace if known else str(self.workspaces / session.id))
 
     def _own(self, session: Session, vigne: Vigne) -> Vigne:
         return vigne.but(path=self._vignoble.root / "repositories" / session.vigne)

@@ -13,6 +13,7 @@ from pinard_core.bus import joining
 from pinard_core.bus.client import Bus, decode
 from pinard_core.config.schema import AgentSettings
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.host.environment import holds_servers_secrets
 from pinard_core.host.local import LocalHost
 from pinard_core.host.lodgings import Lodgings
 from pinard_core.host.membership import Membership
@@ -72,6 +73,7 @@ class Steward:
         self._launches: dict[str, asyncio.Task[None]] = {}
         self._evictions: dict[str, asyncio.Task[None]] = {}
         self._capacity = membership.capacity.but(agents=(), workspaces=str(lodgings.workspaces))
+        self._capacity = self._capacity.but(apart=not holds_servers_secrets(home.env))
 
     async def serve_forever(self) -> None:
         connection, credential = self._bus.connection, self._membership.credential
@@ -87,6 +89,9 @@ class Steward:
 
     async def _report_forever(self) -> None:
         known: dict[str, AgentSettings] | None = None
+        if obstacle := await self._local.obstacle():
+            log.warning("%s", obstacle)
+        self._capacity = self._capacity.but(confines=not obstacle)
         while True:
             briefing = await persist(self._report)
             for id, moves in briefing.fenced.items():

@@ -41,10 +41,18 @@ _RETRY_OR_KILL = {
     "ack": _SEEN,
 }
 
+# The kinds that an agent waits for in the middle of a turn.
+REQUESTS = ("permission", "network")
+
 KINDS: dict[str, dict[str, Option]] = {
     "permission": {
         "allow": Option("Allow", "Allowed", tone="good"),
         "always": Option("Always allow", "Always allowed"),
+        "deny": Option("Deny", "Denied", tone="bad"),
+    },
+    "network": {
+        "allow": Option("Allow in this session", "Allowed", tone="good"),
+        "always": Option("Always allow in the project", "Always allowed"),
         "deny": Option("Deny", "Denied", tone="bad"),
     },
     "rule": {"accept": Option("Make it a rule", "Made a rule"), "ignore": Option("Keep asking", "Declined")},

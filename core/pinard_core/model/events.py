@@ -100,6 +100,8 @@ class PermissionRequested(TurnEvent):
     key: str
     # Like `key`, but the same in every worktree. An older worker sends none.
     common_key: str = ""
+    # Set if a confined program waits to reach this host. The ask is then of kind `network`.
+    host: str = ""
 
 
 class PermissionClosed(WorkerEvent):

@@ -1,5 +1,6 @@
 """What people have allowed for good or for a while. A grant matches one exact request, never a pattern."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import ClassVar, Literal, NamedTuple
 
@@ -40,6 +41,8 @@ class Grant(Stored):
     # For people: "run a command", and which.
     deed: str
     detail: str = ""
+    # The host that it opens, if it came from a `network` ask.
+    host: str = ""
     by: str = ""
     created_at: datetime
     expires_at: datetime | None = None
@@ -106,6 +109,7 @@ def asked_for(ask: Ask, session: Session, by: str, now: datetime) -> Grant:
         common_key=ask.about.get("common_key", ""),
         deed=ask.about.get("deed", ask.title.removeprefix(WISH)),
         detail=clip("\n".join(part.text for part in ask.parts if part.style == "code"), _DETAIL_KEPT),
+        host=ask.about.get("host", ""),
         by=by,
         created_at=now,
     )
@@ -138,6 +142,11 @@ def lapse(grant: Grant, session: Session, now: datetime) -> str:
     if grant.scope == "session" and grant.key not in session.grants:
         return "The session went to another agent, or began afresh."
     return "The session ended." if grant.scope == "session" and session.ended else ""
+
+
+def hosts_in(grants: Iterable[Grant], vigne: str) -> list[str]:
+    """What its set-up and checks may reach besides `network`, since they repeat what an agent installed."""
+    return [grant.host for grant in grants if grant.host and grant.vigne == vigne]
 
 
 def covers(grant: Grant, session: Session, key: str, common_key: str, now: datetime) -> bool:

@@ -31,6 +31,9 @@ class Capacity(Record):
     agents: Names = ()
     # The folder of its workspaces.
     workspaces: str = Field(default="", max_length=1000)
+    # Whether it passed the sandbox's self-test, and whether it is free of the server's tokens.
+    confines: bool = False
+    apart: bool = False
 
 
 class Machine(Stored):

@@ -5,8 +5,13 @@ from collections.abc import Collection, Mapping
 
 from pinard_core.model.errors import Refused
 from pinard_core.model.hosts import Machine
-from pinard_core.model.sessions import Needs, Runtime, Session
+from pinard_core.model.sessions import Confinement, Needs, Runtime, Session
 from pinard_core.model.slots import competes, idle
+
+
+def is_sandboxed(mode: Confinement, *, able: bool, apart: bool = False) -> bool:
+    """`able`: the machine can confine. `apart`: it is a host with none of the server's secrets."""
+    return mode if isinstance(mode, bool) else able and not (mode == "outer" and apart)
 
 
 def fitting(needs: Needs, agent: str, machines: Collection[Machine]) -> list[str]:
@@ -50,9 +55,16 @@ def spread(
         if names := fitting(session.needs, session.agent, takers):
             best = max(names, key=lambda name: (max(room[name], 0), room[name] + parkable[name]))
             room[best] -= 1
-            folder = machines[best].capacity.workspaces if best else session.needs.workspaces
-            groups[best].append(session.but(host=best, unplaced=False, workspace=f"{folder}/{session.id}"))
+            groups[best].append(_on(session, session.needs, machines.get(best)))
     return groups
+
+
+def _on(session: Session, needs: Needs, machine: Machine | None) -> Session:
+    host, folder, sandboxed = "", needs.workspaces, needs.sandboxed_here
+    if machine:
+        host, folder = machine.id, machine.capacity.workspaces
+        sandboxed = is_sandboxed(needs.sandbox, able=machine.capacity.confines, apart=machine.capacity.apart)
+    return session.but(host=host, unplaced=False, workspace=f"{folder}/{session.id}", sandboxed=sandboxed)
 
 
 def stranded(session: Session, machines: Mapping[str, Machine]) -> bool:

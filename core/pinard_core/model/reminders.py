@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import get_args
 
-from pinard_core.model.asks import Ask, Nudge, Why
+from pinard_core.model.asks import REQUESTS, Ask, Nudge, Why
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.quiet_hours import reachable
 from pinard_core.model.roles import Person, Role
@@ -17,7 +17,6 @@ from pinard_core.model.text import plural
 # Stands for whoever sits at the vignoble's machine, where `people` has nobody who could answer.
 _ANYONE = ""
 _ONLY_NEWS = ("schedule_spawned", "rule")
-_EXPIRING = ("permission",)
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
@@ -99,7 +98,7 @@ def nudged(ask: Ask, audience: Audience, times: Times, now: datetime) -> Ask:
 
 def expiry(ask: Ask, audience: Audience, times: Times) -> datetime | None:
     """It counts from the first call, so that quiet hours cannot use up the time to answer."""
-    if ask.kind not in _EXPIRING or not times.expire_seconds or ask.handling.snoozed_until:
+    if ask.kind not in REQUESTS or not times.expire_seconds or ask.handling.snoozed_until:
         return None
     unstaffed = _start(ask) if audience.first(ask) == (_ANYONE,) else None
     start = next((nudge.at for nudge in _nudges(ask) if nudge.people), unstaffed)

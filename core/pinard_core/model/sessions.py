@@ -10,6 +10,7 @@ from pinard_core.model.text import headline
 from pinard_core.model.usage import Usage
 
 Post = Literal["worker", "regisseur", "maitre"]
+Confinement = bool | Literal["auto", "outer"]
 Ending = Literal["killed", "merged", "mr_closed", "finished"]
 
 
@@ -70,6 +71,9 @@ class Needs(Record):
     afar: bool = False
     # The folder for its workspace on the daemon's own machine.
     workspaces: str
+    # The vigne's `sandbox`, and what that came to on the daemon's own machine.
+    sandbox: Confinement = False
+    sandboxed_here: bool = False
 
 
 class Session(Stored):
@@ -89,7 +93,7 @@ class Session(Stored):
     workspace: str
     # Recorded at spawn: only the plugin that made a workspace can save its work.
     workspace_plugin: str = "worktree"
-    # Recorded at spawn: a workspace that a confined agent has had is never trusted afterwards.
+    # Recorded with its machine: a workspace that a confined agent has had is never trusted afterwards.
     sandboxed: bool = False
     # Recorded at spawn, so that nothing the agent does to the repository can redirect a push.
     push_url: str = ""

@@ -31,6 +31,10 @@ class AgentProfile(Record):
     # What a sandbox gets of the user's home: settings that it cannot change, and a sign-in that it can renew.
     home_settings: tuple[str, ...] = ()
     home_sign_in: tuple[str, ...] = ()
+    # What a sandbox lets it reach, besides any base URL in its settings. With none, every host asks.
+    model_hosts: tuple[str, ...] = ()
+    # Its telemetry and checks for updates, which are refused with no ask.
+    quiet_hosts: tuple[str, ...] = ()
     # The mode, or the `_meta` of `session/new`, with which the agent asks before it acts.
     asking_mode: str = ""
     asking_meta: dict[str, Any] = {}

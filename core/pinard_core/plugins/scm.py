@@ -1,6 +1,6 @@
 """The `scm` slot: where merge requests live, are tested and are merged."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -25,6 +25,8 @@ class ScmContext:
     changed: Callable[[int], None]
     # The vignoble's folder, which a sandbox hides.
     root: Path | None = None
+    # The hosts that people have allowed the vigne's sessions, besides its `network`.
+    granted_hosts: Callable[[], Sequence[str]] = tuple
 
 
 class Scm(Protocol):

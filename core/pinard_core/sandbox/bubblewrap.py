@@ -1,42 +1,39 @@
 """Finding bubblewrap, and holding a sandbox's description against this machine's files."""
 
+import contextlib
 import os
 import shutil
-import sys
+import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.text import headline
-from pinard_core.processes import run
+from pinard_core.sandbox import toolchains
 from pinard_core.sandbox.description import TMP, Kind, Mount, Sandbox, command_line, needed
 
 _TRIAL_SECONDS = 15
 _MOST_LINKS = 40
-_WAY_OUT = "or set `sandbox: false` in vignes.yaml."
 
 
-def find(env: Mapping[str, str], platform: str = sys.platform) -> Path:
-    if platform != "linux":
-        raise Refused(f"The sandbox needs Linux, and this is {platform}. Run the agent on Linux, {_WAY_OUT}")
+def find(env: Mapping[str, str]) -> Path:
     if not (program := shutil.which("bwrap", path=env.get("PATH"))):
-        raise Refused(
-            "The sandbox needs bubblewrap, and there is no program `bwrap`. "
-            f"Install it with `sudo apt install bubblewrap`, {_WAY_OUT}"
-        )
+        raise Refused("There is no program `bwrap`. Install it with `sudo apt install bubblewrap`.")
     return Path(program).absolute()
 
 
-async def require(sandbox: Sandbox) -> None:
-    """Only a trial tells: kernels, containers and security modules each have their way to refuse."""
-    mounts = needed(_mounts(sandbox.but(own_home=None)))
-    trial = command_line(sandbox.program, mounts, Path("/"), ["/bin/sh", "-c", ":"])
-    finished = await run(trial, env={}, within=_TRIAL_SECONDS)
-    if finished.code:
-        raise Refused(
-            f"The sandbox cannot be made on this machine ({headline(finished.errors, 300)}). "
-            f"Allow user namespaces, as docs/sandbox.md says, {_WAY_OUT}"
-        )
+@cache
+def can_overlay(program: Path, place: Path) -> bool:
+    """With the changes kept in that folder. It takes bubblewrap 0.11, and a file system that allows it."""
+    try:
+        with tempfile.TemporaryDirectory(dir=place, ignore_cleanup_errors=True) as changes:
+            mounts = [Mount("read", Path("/")), Mount("overlay", Path(__file__).resolve().parent, changes)]
+            _make_layers(Path(changes))
+            trial = command_line(program, mounts, Path("/"), ["/bin/sh", "-c", ":"])
+            return not subprocess.run(trial, capture_output=True, timeout=_TRIAL_SECONDS).returncode
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def confined(sandbox: Sandbox | None, argv: Sequence[str | Path]) -> list[str]:
@@ -65,11 +62,21 @@ def _furnish(sandbox: Sandbox, own_home: Path, mounts: Iterable[Mount]) -> None:
     for mount in mounts:
         if mount.path.is_relative_to(home):
             cleared(own_home, mount.path.relative_to(home))
-    for name in sandbox.settings:
-        if (home / name).is_file():
-            copy = cleared(own_home, name)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(home / name, copy)
+        if mount.kind == "overlay":
+            _make_layers(Path(mount.source))
+    copies = {name: (home / name).read_bytes() for name in sandbox.settings if (home / name).is_file()}
+    texts = {Path(name): text.encode() for name, text in toolchains.settings(sandbox.home).items()}
+    for name, content in (texts | copies).items():
+        # What the agent has put in the way is its own affair.
+        with contextlib.suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
+            file = cleared(own_home, name)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+
+
+def _make_layers(changes: Path) -> None:
+    for name in ("files", "work"):
+        (changes / name).mkdir(parents=True, exist_ok=True)
 
 
 def _mounts(sandbox: Sandbox) -> list[Mount]:
@@ -82,6 +89,11 @@ def _mounts(sandbox: Sandbox) -> list[Mount]:
         *(Mount("empty", TMP), own, *links),
         *_shown("read", (*sandbox.read, *folders), writable),
         *_shown("write", write, writable),
+        *(
+            Mount("overlay", home / name, str(sandbox.caches / name.replace("/", "-")))
+            for name in toolchains.caches(sandbox)
+            if sandbox.caches and not any((home / name).is_relative_to(path) for path in writable)
+        ),
         *(
             Mount("hide" if path.is_dir() else "hide_file", path.resolve())
             for path in sandbox.hide

@@ -1,5 +1,6 @@
 """What a confined program can see, and the bubblewrap command line that makes it so. No I/O."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Literal
 from pinard_core.model.record import Record
 
 TMP = Path("/tmp")
+PYTHON = Path(sys.executable).resolve()
+LAUNCHER = Path(__file__).resolve().with_name("launcher.py")
 _APART = (
-    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-cgroup-try"),
+    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--unshare-cgroup-try"),
     # Under root, it would otherwise keep the right to undo its mounts.
     *("--cap-drop", "ALL"),
     # The whole namespace ends with bubblewrap, so no process can hide from a stop.
@@ -18,8 +21,8 @@ _APART = (
 )
 
 # Of two at one path, the later wins.
-Kind = Literal["link", "empty", "read", "write", "home", "hide", "hide_file"]
-_ORDER: tuple[Kind, ...] = ("link", "empty", "read", "write", "home", "hide", "hide_file")
+Kind = Literal["link", "empty", "read", "write", "home", "overlay", "hide", "hide_file"]
+_ORDER: tuple[Kind, ...] = ("link", "empty", "read", "write", "home", "overlay", "hide", "hide_file")
 _SHOWING = ("read", "write")
 
 
@@ -40,6 +43,17 @@ class Sandbox(Record):
     hide: tuple[Path, ...] = ()
     # Within `home`. A file is copied to `own_home`, since agents rewrite theirs, and a folder is read.
     settings: tuple[Path, ...] = ()
+    # The entries of `network` that its proxy lets through.
+    hosts: tuple[str, ...] = ()
+    # Whether the machine can lay a folder that is written over one that is only read.
+    overlays: bool = False
+    # Whether it starts with what the user has downloaded. Its own changes to that stay its own.
+    warm: bool = True
+
+    @property
+    def caches(self) -> Path | None:
+        """Where those changes are kept."""
+        return self.own_home and self.own_home.with_name("caches")
 
 
 @dataclass(frozen=True)
@@ -47,7 +61,7 @@ class Mount:
     kind: Kind
     # With no link on the way, so that nothing has a second name by which it is not hidden.
     path: Path
-    # What a link says, or the folder that stands in for the home.
+    # What a link says, the folder that stands in for the home, or the one that holds an overlay's changes.
     source: str = ""
 
 
@@ -80,6 +94,9 @@ def _words(mount: Mount) -> tuple[str | Path, ...]:
             return "--ro-bind", mount.path, mount.path
         case "write" | "home":
             return "--bind", mount.source or mount.path, mount.path
+        case "overlay":
+            changes = Path(mount.source)
+            return "--overlay-src", mount.path, "--overlay", changes / "files", changes / "work", mount.path
         case "empty" | "hide":
             return "--tmpfs", mount.path
         case "hide_file":

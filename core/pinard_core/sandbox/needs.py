@@ -8,33 +8,51 @@ from pathlib import Path
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.host.environment import CERTIFICATES
+from pinard_core.host.environment import CERTIFICATES, without_checkout
 from pinard_core.model.errors import ConfigError
+from pinard_core.model.network import base_urls_in
 from pinard_core.plugins.agent import AgentProfile
-from pinard_core.sandbox import bubblewrap
-from pinard_core.sandbox.description import Sandbox
+from pinard_core.sandbox import bubblewrap, toolchains
+from pinard_core.sandbox.description import LAUNCHER, PYTHON, Sandbox
 
 # Not /run or /var, where the machine's sockets are. resolv.conf is often a link into /run.
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/etc/resolv.conf", "/opt", "/sys"),
     *("/nix/store", "/gnu/store", "/home/linuxbrew/.linuxbrew"),
 )
+# What only root could read there.
+_ROOTS_OWN = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")
 # Variables of Pinard's own that name a secret or a socket.
 _PRIVATE = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "PINARD_CREDENTIALS")
 
 
+def bare(env: Mapping[str, str], workspace: Path) -> Sandbox:
+    """The system, the user's toolchains and one folder to write in."""
+    home = _home(env)
+    tools = (*_programs(env), *_installation(PYTHON), Path(sys.base_prefix, "lib"), LAUNCHER)
+    return Sandbox(
+        program=bubblewrap.find(env),
+        workspace=workspace,
+        repository=workspace,
+        home=home,
+        read=(*map(Path, _SYSTEM), *_apart_from(home, tools)),
+        hide=(*(Path(name) for name in _ROOTS_OWN if os.access(name, os.R_OK)), *toolchains.credentials(env)),
+    )
+
+
 def for_workspace(root: Path, env: Mapping[str, str], vigne: Vigne, workspace: Path) -> Sandbox:
     """For git, tests and `post_create`. `root` and `env` are the vignoble's. Refuses what cannot be had."""
-    program, home = bubblewrap.find(env), _home(env)
+    base = bare(without_checkout(env, vigne.path), workspace)
     read, write = named_paths(root, env, vigne, workspace.parent)
-    return Sandbox(
-        program=program,
-        workspace=workspace,
+    private = (root, vigne.path, *_private(root, env, vigne, workspace.parent))
+    return base.but(
         repository=vigne.path,
-        home=home,
-        read=(*map(Path, _SYSTEM), *_apart_from(home, _programs(env)), home / ".config/git/ignore", *read),
+        read=(*base.read, base.home / ".config/git/ignore", *read),
         write=tuple(write),
-        hide=(root, vigne.path, *_private(root, env, vigne, workspace.parent)),
+        # A conductor's folder stands in for its repository.
+        hide=(*base.hide, *(path for path in private if path != workspace)),
+        hosts=vigne.network,
+        overlays=bubblewrap.can_overlay(base.program, Vignoble(root).state),
     )
 
 
@@ -70,7 +88,16 @@ def for_agent(
         read=(*base.read, *_apart_from(base.home, code), *read),
         write=(*base.write, *(base.home / name for name in profile.home_sign_in), *write),
         settings=tuple(map(Path, profile.home_settings)),
+        hosts=(*base.hosts, *profile.model_hosts, *_model_servers(base.home, profile, env)),
     )
+
+
+def _model_servers(home: Path, profile: AgentProfile, env: Mapping[str, str]) -> list[str]:
+    """Those that the user's own settings name. The agent can change its copies, so they do not count."""
+    files = (home / name for name in profile.home_settings)
+    texts = [file.read_text(errors="replace") for file in files if file.is_file()]
+    texts += [" ".join(profile.command), *(f"{name}={value}" for name, value in env.items())]
+    return [host for text in texts for host in base_urls_in(text)]
 
 
 def located(name: str, home: Path, base: Path) -> Path:
@@ -103,10 +130,7 @@ def _refuse_overlap(key: str, path: Path, private: Iterable[Path]) -> None:
 
 def _programs(env: Mapping[str, str]) -> Iterator[Path]:
     yield from _absolute(env.get(name, "") for name in CERTIFICATES)
-    for folder in _absolute(env.get("PATH", "").split(os.pathsep)):
-        yield folder
-        if folder.name == "bin":
-            yield from (folder.parent / "lib", folder.parent / "pyvenv.cfg")
+    yield from toolchains.installed(env, _home(env))
 
 
 def _installation(program: Path) -> Iterator[Path]:
@@ -116,7 +140,7 @@ def _installation(program: Path) -> Iterator[Path]:
     if packages := [folder for folder in real.parents if folder.name == "node_modules"]:
         yield packages[-1]
     for folder in (program.parent, real.parent):
-        yield from _programs({"PATH": str(folder)})
+        yield from toolchains.around(folder)
         if (python := folder / "python").is_symlink():
             yield from (python, python.resolve().parents[1] / "lib")
 

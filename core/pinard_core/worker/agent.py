@@ -12,8 +12,7 @@ from pydantic import ValidationError
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.processes import MARKER, Process, stop_family
-from pinard_core.sandbox.bubblewrap import confined
-from pinard_core.sandbox.description import Sandbox
+from pinard_core.sandbox.online import Start
 from pinard_core.worker import choices
 from pinard_core.worker.launch import Launch
 from pinard_core.worker.rpc import Gone, Json, Peer, RpcError
@@ -32,6 +31,8 @@ _STOP_SECONDS = 1.0
 
 # True allows, False refuses and None cancels.
 Respond = Callable[[bool | None], None]
+# How to start the agent in a sandbox, which is served until the context ends.
+Confine = Callable[[Start], contextlib.AbstractAsyncContextManager[Start]]
 
 
 class CannotStart(PinardError):
@@ -73,21 +74,23 @@ class Agent:
         # Where a folder that the agent is to see must be made. None: any temporary folder will do.
         self.shared: Path | None = None
         self._env = env
+        self._confinement = contextlib.AsyncExitStack()
         # To be chosen in each conversation.
         self._model = ""
         self._capabilities = Capabilities()
 
     async def start(
-        self, cwd: str, folder: Path, model: str = "", rules: str = "", sandbox: Sandbox | None = None
+        self, cwd: str, folder: Path, model: str = "", rules: str = "", confine: Confine | None = None
     ) -> None:
-        self.shared = folder if sandbox else None
+        self.shared = folder if confine else None
         launch = Launch(self.profile, folder, model, rules)
         self._model = "" if self.profile.model_arguments else model
         try:
             launch.write_files()
-            self.process = Process.find(
-                await self.peer.start(confined(sandbox, launch.argv), cwd, launch.environment(self._env))
-            )
+            start = Start(launch.argv, launch.environment(self._env))
+            if confine:
+                start = await self._confinement.enter_async_context(confine(start))
+            self.process = Process.find(await self.peer.start(start.argv, cwd, start.env, start.descriptors))
         except OSError as error:
             hint = self.profile.install_hint or "Check its `command` in vignes.yaml."
             raise CannotStart(
@@ -105,6 +108,7 @@ class Agent:
         self.peer.abandon("was stopped")
         await stop_family([self.process] if self.process else [], self.marker, _STOP_SECONDS)
         self.peer.close()
+        await self._confinement.aclose()
 
     def can(self, verb: str) -> bool:
         if verb == "load":

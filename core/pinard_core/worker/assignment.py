@@ -29,6 +29,12 @@ class Assignment(Record):
     secrets: tuple[str, ...] = Field(default=(), repr=False)
     # Of its git calls and `post_create`. The agent's own is this and a little more.
     sandbox: Sandbox | None = None
+    # The machine is the boundary: a host, under `sandbox: outer`.
+    outer: bool = False
+
+    @property
+    def confined(self) -> bool:
+        return self.outer or self.sandbox is not None
 
     @property
     def agents_folder(self) -> Path:

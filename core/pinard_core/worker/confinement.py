@@ -1,17 +1,86 @@
-"""What a sandboxed agent has of its session's folder. The journal and transcript stay the worker's."""
+"""A sandboxed agent's surroundings: what it sees of its session's folder, and which hosts it reaches."""
 
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from pinard_core.model import network
+from pinard_core.model.network import Target
 from pinard_core.sandbox import needs
 from pinard_core.sandbox.description import Sandbox
+from pinard_core.sandbox.online import Start, online
+from pinard_core.sandbox.proxy import Proxy
+from pinard_core.sandbox.toolchains import HOLD_SECONDS
 from pinard_core.worker import attachments
 from pinard_core.worker.assignment import Assignment
+from pinard_core.worker.gate import Gate
+from pinard_core.worker.pane import Pane
+
+_MOST_ASKS = 10
 
 
-def agents_sandbox(assignment: Assignment) -> Sandbox | None:
-    if not assignment.sandbox:
-        return None
-    read, write = (attachments.home(assignment.folder), assignment.launcher.parent), assignment.agents_folder
-    for folder in (*read, write):
-        folder.mkdir(parents=True, exist_ok=True)
-    return needs.for_agent(
-        assignment.sandbox, assignment.profile, assignment.agent_env, (*read, assignment.socket), [write]
-    )
+class Confinement:
+    def __init__(self, assignment: Assignment, gate: Gate, pane: Pane) -> None:
+        self._assignment = assignment
+        self._gate = gate
+        self._pane = pane
+        # By host, for this turn. The daemon's grants are what lasts longer.
+        self._answers: dict[str, asyncio.Future[bool | None]] = {}
+        self._tool_runs = self._tool_ran = False
+        # What the agent itself asked for, before it had used any tool.
+        self._its_own: set[str] = set()
+
+    @contextlib.asynccontextmanager
+    async def around(self, start: Start) -> AsyncIterator[Start]:
+        sandbox = self._sandbox(start)
+        proxy = Proxy(sandbox.hosts, start.env, self._referee)
+        async with online(sandbox, proxy, start.argv, start.env) as confined:
+            yield confined
+
+    def tools_run(self, running: bool) -> None:
+        self._tool_runs = running
+        self._tool_ran |= running
+
+    def turn_ended(self) -> None:
+        self._tool_runs, self._answers = False, {}
+
+    @property
+    def hint(self) -> str:
+        """For a turn that failed, as it would if one of these were the agent's model."""
+        hosts = ", ".join(sorted(self._its_own))
+        return hosts and f"\nThe sandbox refused the agent {hosts}. If it needs one, add that to `network`."
+
+    def _sandbox(self, start: Start) -> Sandbox:
+        """The journal and transcript stay the worker's."""
+        assignment, folder = self._assignment, self._assignment.agents_folder
+        assert assignment.sandbox
+        read = (attachments.home(assignment.folder), assignment.launcher.parent)
+        for shown in (*read, folder):
+            shown.mkdir(parents=True, exist_ok=True)
+        return needs.for_agent(
+            assignment.sandbox, assignment.profile, start.env, (*read, assignment.socket), [folder]
+        )
+
+    async def _referee(self, target: Target) -> str:
+        host = str(target)
+        if self._is_quiet(target):
+            return f"Pinard's sandbox refused {host}, which is not under `network`."
+        if host not in self._answers:
+            if sum(not answer.done() for answer in self._answers.values()) >= _MOST_ASKS:
+                return f"Pinard's sandbox refused {host}: {_MOST_ASKS} other hosts are waiting for a person."
+            self._answers[host] = self._gate.ask(f"reach {host}", host, host)
+        answer = self._answers[host]
+        await asyncio.wait([answer], timeout=HOLD_SECONDS)
+        if not answer.done() or answer.result() is None:
+            return (
+                f"Pinard's sandbox asked a person about {host}, and has no answer yet. Say that you need it."
+            )
+        return "" if answer.result() else f"A person refused {host}. Do without it, or say why you need it."
+
+    def _is_quiet(self, target: Target) -> bool:
+        """Whether it is the agent's own traffic, and not the work's. Nobody is asked about that."""
+        profile, host = self._assignment.profile, str(target)
+        if profile.model_hosts and not self._tool_ran and host not in self._its_own:
+            self._its_own.add(host)
+            self._pane.note(f"[The sandbox refused {host}, which the agent asked for as it started]")
+        return network.covers(profile.quiet_hosts, target) or (host in self._its_own and not self._tool_runs)

@@ -1,5 +1,6 @@
 """The agent's permission requests: settled by the policy, or held until a person decides."""
 
+import asyncio
 import secrets
 from pathlib import Path
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.events import PermissionClosed, PermissionRequested
 from pinard_core.model.limits import EVENT_CHARACTERS
+from pinard_core.model.names import digest
 from pinard_core.model.permissions import Policy, Request, Verdict, common_key, deed, judge
 from pinard_core.model.text import headline
 from pinard_core.model.voice import SERVER
@@ -25,7 +27,7 @@ class Gate:
         vigne = assignment.job.vigne
         self._worktree = Path(assignment.job.session.workspace).resolve()
         self._policy = Policy(
-            mode=vigne.permissions,
+            mode=vigne.permissions or ("auto" if assignment.confined else "auto-edit"),
             worktree=self._worktree,
             attachments=attachments.home(assignment.folder),
             allow=vigne.allow,
@@ -51,22 +53,26 @@ class Gate:
                 self._pane.note(f"A deny pattern refused to {wish}: {headline(detail)}")
             respond(verdict is Verdict.ALLOW)
             return
+        style: Literal["code", "diff"] = "diff" if request.is_diff else "code"
+        event = PermissionRequested(request="", deed=wish, detail=detail, style=style, key=request.key)
+        self._hold(event.but(common_key=common_key(self._policy, request)), respond)
+
+    def ask(self, deed: str, detail: str, host: str = "") -> asyncio.Future[bool | None]:
+        """Put something of the worker's own to a person. None: the request was withdrawn."""
+        answer: asyncio.Future[bool | None] = asyncio.get_running_loop().create_future()
+        key = digest(repr((deed, detail)))
+        event = PermissionRequested(request="", deed=deed, detail=detail, key=key, common_key=key, host=host)
+        self._hold(event, lambda allow: None if answer.done() else answer.set_result(allow))
+        return answer
+
+    def _hold(self, event: PermissionRequested, respond: Respond) -> None:
+        detail = event.detail
         if (over := len(detail) - EVENT_CHARACTERS) > 0:
             detail = f"{detail[:EVENT_CHARACTERS]}\n… and {over} more characters, which are not shown"
         id = secrets.token_hex(8)
         self.waiting[id] = respond
-        style: Literal["code", "diff"] = "diff" if request.is_diff else "code"
-        self._outbox.emit(
-            PermissionRequested(
-                request=id,
-                deed=wish,
-                detail=detail,
-                style=style,
-                key=request.key,
-                common_key=common_key(self._policy, request),
-            )
-        )
-        self._pane.note(f"Waiting for permission to {wish}: {headline(detail)} (see `pinard asks`)")
+        self._outbox.emit(event.but(request=id, detail=detail))
+        self._pane.note(f"Waiting for permission to {event.deed}: {headline(detail)} (see `pinard asks`)")
 
     def decide(self, id: str, allow: bool | None) -> None:
         self._close(id, allow, {True: "Allowed.", False: "Denied.", None: "Withdrawn."}[allow])

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+from pathlib import Path
 from typing import Literal, NoReturn
 
 from pinard_core.bus.client import Bus
@@ -13,6 +14,7 @@ from pinard_core.model.events import AgentIdle, SessionEnded
 from pinard_core.model.messages import ANSWER
 from pinard_core.model.text import Redactor, clip
 from pinard_core.processes import MARKER
+from pinard_core.sandbox.toolchains import in_project
 from pinard_core.service import persist
 from pinard_core.worker import voice
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, CannotStart
@@ -49,7 +51,8 @@ class Worker:
         tools = tools_for(session.post)
         handlers = voice.handlers(tools, bus, session.address, self._journal, self._outbox, self._questions)
         self._switchboard = Switchboard(assignment, tools, handlers, redact)
-        env = self._switchboard.environment({MARKER: str(assignment.folder)} | assignment.agent_env)
+        env = in_project({MARKER: str(assignment.folder)} | assignment.agent_env, Path(session.workspace))
+        env = self._switchboard.environment(env)
         self._agent = Agent(assignment.profile, env)
         self._agent.mcp_servers = [self._switchboard.mcp_server]
         self._turns = Turns(assignment, self._agent, bus, self._journal, self._outbox, self.pane)

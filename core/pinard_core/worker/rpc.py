@@ -48,10 +48,12 @@ class Peer(asyncio.SubprocessProtocol):
         self.gone = asyncio.Event()
         self.epitaph = ""
 
-    async def start(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> int:
+    async def start(
+        self, argv: Sequence[str], cwd: str, env: Mapping[str, str], inherit: Sequence[int] = ()
+    ) -> int:
         # A session of its own keeps the pane's Ctrl-C from it.
         self._transport, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: self, *argv, cwd=cwd, env=env, start_new_session=True
+            lambda: self, *argv, cwd=cwd, env=env, pass_fds=inherit, start_new_session=True
         )
         return self._transport.get_pid()
 

@@ -20,7 +20,7 @@ from pinard_core.worker import prompts
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.attachments import blocks_of
-from pinard_core.worker.confinement import agents_sandbox
+from pinard_core.worker.confinement import Confinement
 from pinard_core.worker.conversation import Conversation
 from pinard_core.worker.gate import Gate
 from pinard_core.worker.journal import Journal
@@ -96,6 +96,7 @@ class Turns:
             else Workspace(session, git, assignment.job.git_env, outbox.redact, leave)
         )
         self.gate = Gate(assignment, outbox, pane)
+        self._confinement = Confinement(assignment, self.gate, pane)
         self.live = Live(bus, session, pane, assignment.secrets)
         self.opened = asyncio.Event()
         # Set by each sign of work that no turn has accounted for yet.
@@ -110,8 +111,9 @@ class Turns:
         # While the agent starts, which takes longer.
         checkpoint = asyncio.create_task(self.workspace.open())
         try:
-            folder, sandbox = self._assignment.agents_folder, agents_sandbox(self._assignment)
-            await agent.start(session.workspace, folder, session.model, conversation.rules, sandbox)
+            folder = self._assignment.agents_folder
+            confine = self._confinement.around if self._assignment.sandbox else None
+            await agent.start(session.workspace, folder, session.model, conversation.rules, confine)
             memory = self._journal.memory = self._journal.memory.after_handover(handover_of(session))
             # After a handoff, the new agent starts from the transcript.
             earlier = memory.conversation if memory.agent in ("", session.agent) else ""
@@ -195,6 +197,7 @@ class Turns:
             # Late news of a call whose turn is over.
             return
         self._speech.hear(update)
+        self._confinement.tools_run(bool(self._speech.open_calls))
         self._heard()
 
     def permission(self, call: PermissionCall, respond: Respond) -> None:
@@ -247,6 +250,8 @@ class Turns:
             if turn.interrupted.is_set() and act != self._commit:
                 ended = TurnEnded(outcome="interrupted")
                 turn.halted.set_result(await self._stop_tools(turn))
+            if ended.error:
+                ended = ended.but(error=ended.error + self._confinement.hint)
             # A conductor may be answering a direct message, and a summary is shown to everyone.
             words = "" if self._session.conducts else self._speech.closing_words
             ended = ended.but(summary=clip(self._outbox.redact(words), _SUMMARY_CHARACTERS))
@@ -266,6 +271,7 @@ class Turns:
             if self._agent.peer.gone.is_set():
                 self.gate.abandon()
             self.gate.withdraw()
+            self._confinement.turn_ended()
             self.stirred.clear()
             said, self._speech, self._shown, self._turn = self._speech.text, Speech(), set(), None
             if not turn.halted.done():

@@ -8,11 +8,9 @@ from pathlib import Path
 from pinard_core.config.schema import Vigne
 from pinard_core.git import Git
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.model.text import Redactor, printable, secrets_in, tail
+from pinard_core.model.text import tail
 from pinard_core.plugins.workspaces.checkout import common_folder
-from pinard_core.processes import Finished, TimedOut, run
-from pinard_core.sandbox.bubblewrap import confined
-from pinard_core.sandbox.description import Sandbox
+from pinard_core.sandbox.shell import shell
 
 _POST_CREATE_SECONDS = 1800
 
@@ -29,19 +27,6 @@ async def prepare(git: Git, vigne: Vigne, env: Mapping[str, str]) -> None:
                 f"The post_create command `{command}` failed. Mend it in vignes.yaml.\n"
                 + tail(finished.output.strip(), 2000)
             )
-
-
-async def shell(
-    command: str, path: Path, env: Mapping[str, str], within: float, sandbox: Sandbox | None = None
-) -> Finished:
-    """Run a command from vignes.yaml. A time-out is a failure, and the output is fit to be shown."""
-    argv = confined(sandbox, ["/bin/sh", "-c", command])
-    try:
-        finished = await run(argv, cwd=path, env=env, within=within, interleave=True)
-        code, output = finished.code, finished.output
-    except TimedOut as error:
-        code, output = 1, f"{error.output}\n`{command}` did not finish within {within:g} s, and was stopped."
-    return Finished(code, Redactor(secrets_in(env))(printable(output)), "")
 
 
 def _inside(name: str) -> Path:

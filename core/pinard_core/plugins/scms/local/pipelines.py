@@ -17,11 +17,12 @@ from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.scms.local.landing import merge_commit
 from pinard_core.plugins.scms.local.records import Candidate, Run, Shelf
 from pinard_core.plugins.workspaces import checkout
-from pinard_core.plugins.workspaces.preparation import prepare, shell
+from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.processes import MARKER, stop_family
 from pinard_core.remote import FETCH
-from pinard_core.sandbox import bubblewrap, needs
+from pinard_core.sandbox import choice, needs
 from pinard_core.sandbox.description import Sandbox
+from pinard_core.sandbox.shell import shell
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,7 @@ class Pipelines:
         if path.exists():
             await self._clean(run.number)
         commit = await merge_commit(git, run.candidate, "Trial merge")
-        if self._vigne.sandbox:
+        if await choice.confines(self._vigne, self._context.env):
             git = replace(git, sandbox=await self._sandbox(run.number))
             clone = await checkout.clone(git, path)
             await clone(*FETCH, "--", git.folder, commit)
@@ -106,11 +107,13 @@ class Pipelines:
 
     async def _sandbox(self, number: int) -> Sandbox:
         context = self._context
+        await choice.require(context.env)
         sandbox = needs.for_workspace(
             context.root or context.folder, context.env, self._vigne, self._path(number)
         )
-        await bubblewrap.require(sandbox)
-        return sandbox.but(own_home=self._home(number))
+        return sandbox.but(
+            own_home=self._home(number) / "home", hosts=(*sandbox.hosts, *context.granted_hosts())
+        )
 
     def _environment(self) -> dict[str, str]:
         config, env = self._context.config, self._context.env

@@ -1,0 +1,29 @@
+"""Says so for as long as this machine cannot confine the projects that would be."""
+
+import asyncio
+
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.service import woken
+
+_PROBLEM = "confinement"
+_AGAIN_SECONDS = 300
+_MEANWHILE = (
+    "Until then, a person is asked before a project's code runs, unless it has a `permissions` key. "
+    "`sandbox: false` in vignes.yaml accepts that."
+)
+
+
+async def _watch_forever(daemon: Daemon) -> None:
+    reloaded = asyncio.Event()
+    daemon.on_reload.append(reloaded.set)
+    while True:
+        wanted = any(vigne.confinement and not vigne.runs_on for vigne in daemon.config.vignes.values())
+        if obstacle := wanted and await daemon.host.obstacle():
+            daemon.alerts.note(_PROBLEM, f"{obstacle} {_MEANWHILE}")
+        else:
+            daemon.alerts.clear(_PROBLEM)
+        await woken(reloaded, _AGAIN_SECONDS if obstacle else None)
+
+
+DUTY = Duty(_watch_forever)
