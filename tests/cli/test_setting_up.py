@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from pinard_core.config.starter import guess_tests
 from tests.config.folders import git, repository
 
 
@@ -41,21 +40,6 @@ async def test_init_with_no_repository_writes_nothing(pinard, tmp_path, named, f
     assert done.code == 2
     assert fix in done.err
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "command"),
-    [
-        ("pyproject.toml", "[tool.pytest.ini_options]", "pytest -q"),
-        ("test_a.py", "import unittest", "python3 -m unittest"),
-        ("package.json", '{"scripts": {"test": "vitest run"}}', "npm test"),
-        ("package.json", '{"scripts": {"test": "echo no test && exit 1"}}', ""),
-        ("Makefile", "build:", ""),
-    ],
-)
-def test_the_guess_at_a_test_command(tmp_path, name, text, command):
-    (tmp_path / name).write_text(text)
-    assert guess_tests(tmp_path) == command
 
 
 @pytest.mark.parametrize("form", [(), ("--json",)])

@@ -1,6 +1,5 @@
 """`pinard doctor`."""
 
-import asyncio
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -8,8 +7,10 @@ from collections.abc import Sequence
 import click
 
 from pinard_core.cli.options import json_option, with_vignoble
-from pinard_core.cli.output import say_json
+from pinard_core.cli.output import remark, say_json
+from pinard_core.cli.trying import run_to_clean_end, trial_options
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.doctor.projects import TrialOptions
 from pinard_core.doctor.visit import examine
 from pinard_core.model.findings import Finding
 from pinard_core.model.text import plural, printable
@@ -20,13 +21,16 @@ _MARGIN = " " * 9
 
 @click.command()
 @json_option
+@trial_options
 @with_vignoble
-def doctor(vignoble: Vignoble, as_json: bool) -> None:
+def doctor(vignoble: Vignoble, as_json: bool, no_trial: bool, unconfined: bool, trial_seconds: int) -> None:
     """Check programs, agents, tokens, channels, forges and the bus, and say how to mend each.
 
-    It changes nothing, needs nothing running, and exits with 1 if a check failed.
+    It also tries each project's set-up and tests in a throw-away checkout. It changes nothing, needs
+    nothing running, and exits with 1 if a check failed.
     """
-    findings = asyncio.run(examine(vignoble))
+    trial = None if no_trial else TrialOptions(trial_seconds, unconfined, remark)
+    findings = run_to_clean_end(examine(vignoble, trial))
     sound = all(finding.verdict != "failed" for finding in findings)
     if as_json:
         say_json({"ok": sound, "findings": [finding.model_dump() for finding in findings]})

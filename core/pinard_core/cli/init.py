@@ -4,19 +4,21 @@ import os
 import re
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
 from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
 from pinard_core.cli.options import named_folder, refusing, vignoble_option
 from pinard_core.cli.output import remark, say
+from pinard_core.cli.trying import offer_agent, trial_options, work_out
 from pinard_core.config import origin
 from pinard_core.config.document import Document
 from pinard_core.config.env_file import store_variables
 from pinard_core.config.loader import Loaded, load_with_warnings, resolved
 from pinard_core.config.orchestrator.conversion import convert
 from pinard_core.config.repository import inspect
-from pinard_core.config.starter import empty_starter, guess_tests, starter
+from pinard_core.config.starter import empty_starter, starter
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_name, slug
@@ -24,7 +26,7 @@ from pinard_core.model.text import plural
 
 _PRIVATE = ("/.state/", "/logs/", "/workspaces/", "/.env")
 _DIFFERENCES = """\
-Unless a project sets `permissions: auto`, its agents ask before they run most commands.
+Agents run confined where this machine can confine them, and elsewhere ask before they run most commands.
 Issues and review comments wait for someone to accept them until their authors are under `people`."""
 
 
@@ -40,6 +42,7 @@ Issues and review comments wait for someone to accept them until their authors a
     metavar="FILE",
     help="An agent-orchestrator.yaml to convert.",
 )
+@trial_options
 @refusing("--local")
 @vignoble_option
 def init(
@@ -49,11 +52,13 @@ def init(
     path: Path | None,
     source: Path | None,
     vignoble: Path | None,
+    **trial: Any,
 ) -> None:
     """Write a vignes.yaml for REPOSITORY, by default the one that this folder is in.
 
     The file goes in this folder, or in the one that --vignoble names. Nothing is overwritten. The forge and
-    the repository's name there are read from its remote, `origin`.
+    the repository's name there are read from its remote, `origin`. Its set-up and test commands are worked
+    out from its files, and tried in a throw-away checkout.
 
     With --gitlab-host, --gitlab-group or --path, the argument is a NAME, and the vignoble starts with no
     repository, by default in ~/vignoble-NAME. So it is too for `aoc init NAME`, if NAME is no folder.
@@ -67,7 +72,7 @@ def init(
         text = empty_starter(gitlab_host=gitlab_host, gitlab_group=gitlab_group)
         _start_empty(repository, path or named_folder(vignoble), text)
     else:
-        _start_with(repository or ".", _vacant(named_folder(vignoble) or Path()))
+        _start_with(repository or ".", _vacant(named_folder(vignoble) or Path()), trial)
 
 
 def _vacant(folder: Path) -> Vignoble:
@@ -94,25 +99,24 @@ def _start_empty(name: str, folder: Path | None, text: str) -> None:
     say(f"\nNext:\n  {there}\n  pinard add vigne NAME --path FOLDER --repo GROUP/NAME\n  pinard up")
 
 
-def _start_with(repository: str, home: Vignoble) -> None:
+def _start_with(repository: str, home: Vignoble, trial: dict[str, Any]) -> None:
     top = _top_folder(repository)
-    found = inspect(top, with_origin=True)
-    name, branch, tests = slug(top.name), found.default_branch, guess_tests(top)
+    clone = inspect(top, with_origin=True)
+    name, branch, remote = slug(top.name), clone.default_branch, origin.read(clone.origin)
     # A file inside the repository may be committed, and should then work in any clone.
     path = os.path.relpath(top, home.root) if home.root.is_relative_to(top) else str(top)
-    remote = origin.read(found.origin)
-    _write(home, starter(name, path, branch, tests, remote))
+    draft = Document(home.config_file, starter(name, path, branch, remote, {}, {}).encode())
+    # Before anything is written, so that Ctrl-C leaves nothing.
+    found = work_out(home, resolved(home, draft).config.vignes[name], **trial)
+    _write(home, starter(name, path, branch, remote, found.settings, found.failed))
 
-    say(f"Wrote {home.config_file}, with the project {name} on branch {branch}.")
+    say(f"\nWrote {home.config_file}, with the project {name} on branch {branch}.")
     if remote and remote.scm:
         say(f"Its merge requests and issues are those of {remote.repo}, on {remote.host}.")
-    elif tests:
-        say(f"Its test command is a guess: {tests}")
-    else:
-        say("No tests were found: set `tests` in that file.")
-    if remote and not remote.scm:
+    elif remote:
         say(f"\n{unknown_forge(remote, name)}")
     _advise(home, load_with_warnings(home))
+    offer_agent(home, name, found)
 
 
 def _start_from(source: Path, home: Vignoble) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -13,10 +14,12 @@ from pinard_core.cli.check import shown
 from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
+from pinard_core.cli.trying import offer_agent, trial_options, work_out
 from pinard_core.config import dotted, origin
 from pinard_core.config.document import Document
 from pinard_core.config.editing import edit
 from pinard_core.config.loader import load, resolved
+from pinard_core.config.starter import Settings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.names import check_name
@@ -38,9 +41,12 @@ add.add_command(schedules.add, "schedule")
     "--scm", default="", metavar="FORGE", help="github, gitlab, gitea or local. By default, origin's."
 )
 @click.option("--auto-merge", is_flag=True, help="Merge once an approver has approved on the forge.")
+@trial_options
 @with_vignoble
-def vigne(vignoble: Vignoble, name: str, path: str, repo: str, scm: str, auto_merge: bool) -> None:
-    """Add a repository to vignes.yaml."""
+def vigne(
+    vignoble: Vignoble, name: str, path: str, repo: str, scm: str, auto_merge: bool, **trial: Any
+) -> None:
+    """Add a repository to vignes.yaml, with the set-up and tests that a trial finds, as `init` does."""
     check_name("vigne", name)
     # What was typed starts at this folder, and what is in the file at the vignoble's.
     folder = path if path.startswith("~") else os.path.abspath(path)  # noqa: PTH100
@@ -67,6 +73,15 @@ def vigne(vignoble: Vignoble, name: str, path: str, repo: str, scm: str, auto_me
         say(unknown_forge(unused, name))
     for advice in missing_tokens(vignoble, [choice.scm]):
         say(advice)
+    if (added := load(vignoble).vignes[name]).path.is_dir():
+        found = work_out(vignoble, added, **trial)
+        _edit(vignoble, partial(_put_settings, name, found.settings), f"vignes.{name}.tests")
+        offer_agent(vignoble, name, found)
+
+
+def _put_settings(name: str, settings: Settings, top: Any) -> None:
+    for key, value in settings.items():
+        dotted.put(top, ["vignes", name, key], {"command": value} if isinstance(value, str) else list(value))
 
 
 @click.group()

@@ -102,6 +102,8 @@ class Vigne(Shared):
     symlinks: Texts = ()
     # Shell commands, run in order in each new workspace.
     post_create: Texts = ()
+    # More .gitignore patterns for each workspace, such as for what the tests leave behind.
+    ignore: Texts = ()
 
 
 class PersonSettings(Section):

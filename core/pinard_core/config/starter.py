@@ -2,33 +2,18 @@
 
 import json
 import re
-from pathlib import Path
 
 from pinard_core.config.origin import Origin
 
-# The first row whose file exists and matches wins, so a project's own entry point beats its language's.
-_TEST_COMMANDS = (
-    ("Makefile", r"^test\s*:", "make test"),
-    ("justfile", r"^test\b.*:", "just test"),
-    ("Cargo.toml", "", "cargo test"),
-    ("go.mod", "", "go test ./..."),
-    ("uv.lock", r'^name = "pytest"', "uv run pytest -q"),
-    *(
-        (name, "pytest", "pytest -q")
-        for name in ("pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt")
-    ),
-    *((name, "", "pytest -q") for name in ("pytest.ini", "conftest.py", "tests/conftest.py")),
-    ("package.json", r'"test"\s*:\s*"(?!echo)', "npm test"),
-    ("gradlew", "", "./gradlew test"),
-    ("pom.xml", "", "mvn -q test"),
-    ("mix.exs", "", "mix test"),
-    (".rspec", "", "bundle exec rspec"),
-    ("test_*.py", r"^(import|from) unittest\b", "python3 -m unittest"),
-    ("tests/test_*.py", r"^(import|from) unittest\b", "python3 -m unittest discover -s tests"),
-    *((name, "", "pytest -q") for name in ("test_*.py", "tests/test_*.py")),
-)
+Settings = dict[str, str | tuple[str, ...]]
 
 HEADING = "# `pinard check` validates this file. Secrets go in .env beside it, never here."
+_MEANINGS = {
+    "post_create": "Run in each new workspace.",
+    "tests": "With no `repo`, this must pass on the merged result before anyone is asked to approve.",
+    "network": "The hosts that the trial used. Any other is asked for.",
+    "ignore": "What the tests leave behind, which is not the agent's work.",
+}
 _TEMPLATE = """\
 # agent: claude-code    # by default, the first supported agent that is installed
 # max_workers: 8        # agents at once; further spawns queue
@@ -39,11 +24,7 @@ vignes:
 {repo}\
     # With no `repo`, approved work is merged into this branch, on this machine.
     default_branch: {branch}
-    # With no `repo`, this must pass on the merged result before anyone is asked to approve.
-{tests}
-    # permissions: auto-edit    # or ask, or auto
-    # symlinks: [.venv]         # untracked paths that each workspace shares with the repository
-    # post_create: [npm ci]     # run in each new workspace
+{project}\
     # agent_rules_file: AGENTS.md
 
 # Only those listed can use chat. `pinard setup` adds the first. Roles: viewer, operator, approver, admin.
@@ -56,23 +37,32 @@ vignes:
 """
 
 
-def guess_tests(repository: Path) -> str:
-    for name, sign, command in _TEST_COMMANDS:
-        files = (file for file in repository.glob(name) if file.is_file())
-        if any(re.search(sign, file.read_text("utf-8-sig", "replace"), re.MULTILINE) for file in files):
-            return command
-    return ""
-
-
-def starter(name: str, path: str, branch: str, tests: str, origin: Origin | None = None) -> str:
+def starter(
+    name: str, path: str, branch: str, origin: Origin | None, settings: Settings, failed: Settings
+) -> str:
+    """`failed` is a guess that did not work, and is written as a comment."""
     host = repo = ""
     if origin and origin.scm:
         host = _lines(origin.host_setting)
         repo = _lines({"repo": origin.repo, "scm": origin.scm}, indent="    ")
-    section = f"    tests:\n      command: {_scalar(tests)}" if tests else "    # tests: {command: make test}"
+    project = "".join(f"    # {_MEANINGS[key]}\n{project_lines({key: settings[key]})}\n" for key in settings)
+    if failed:
+        project += f"    # This guess failed when it was tried.\n{project_lines(failed, '    # ')}\n"
+    elif "tests" not in settings:
+        project += "    # tests: {command: make test}\n"
     return f"{HEADING}\n\n" + _TEMPLATE.format(
-        name=_scalar(name), path=_scalar(path), branch=_scalar(branch), tests=section, host=host, repo=repo
+        name=_scalar(name), path=_scalar(path), branch=_scalar(branch), project=project, host=host, repo=repo
     )
+
+
+def project_lines(settings: Settings, indent: str = "    ") -> str:
+    lines = []
+    for key, value in settings.items():
+        items = (
+            [f"command: {_scalar(value)}"] if isinstance(value, str) else [f"- {_scalar(v)}" for v in value]
+        )
+        lines += [f"{key}:", *(f"  {item}" for item in items)]
+    return "\n".join(indent + line for line in lines)
 
 
 def empty_starter(**settings: str) -> str:

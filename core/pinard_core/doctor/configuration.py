@@ -10,6 +10,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import go_import
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.findings import Finding, explained, failed, ok, warning
+from pinard_core.plugins.workspaces.other_checkout import refuse_symlinks
 
 SUBJECT = "Configuration"
 MEND = "Correct that, and run this again."
@@ -18,6 +19,8 @@ MEND = "Correct that, and run this again."
 def validate(vignoble: Vignoble) -> Loaded:
     """Every file, with all their warnings. Raises ConfigError."""
     config, warnings = load_with_warnings(vignoble)
+    for vigne in config.vignes.values():
+        refuse_symlinks(vigne)
     warnings += schedules.load_with_warnings(vignoble, config).warnings
     if mistakes := parcelles.load(vignoble, config.vignes).mistakes:
         raise ConfigError("\n".join(mistakes.values()))

@@ -1,14 +1,14 @@
 """Every check, in the order of the report."""
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.doctor import agents, checkups, configuration, forges, programs, running, sandbox
+from pinard_core.doctor import agents, checkups, configuration, forges, programs, projects, running, sandbox
 from pinard_core.doctor.checks import run_all
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.findings import Finding, failed
 from pinard_core.model.text import Redactor, secrets_in
 
 
-async def examine(vignoble: Vignoble) -> list[Finding]:
+async def examine(vignoble: Vignoble, trial: projects.TrialOptions | None = None) -> list[Finding]:
     try:
         redact = Redactor(secrets_in(vignoble.env))
     except ConfigError as error:
@@ -19,4 +19,6 @@ async def examine(vignoble: Vignoble) -> list[Finding]:
         checks += sandbox.checks(vignoble, config)
         checks += [*agents.checks(vignoble, config), *forges.checks(vignoble, config)]
     found += await run_all([*checks, *checkups.checks(vignoble), *running.checks(vignoble)])
+    if config and trial:
+        found += await projects.examine(vignoble, config, trial)
     return [one.but(subject=redact(one.subject), text=redact(one.text), fix=redact(one.fix)) for one in found]

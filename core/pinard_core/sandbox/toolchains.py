@@ -35,6 +35,8 @@ VARIABLES = tuple({row[0]: None for row in _INSTALLED})
 # What a program in a `bin` needs of the folder above. With one of `_WHOLE` in it, that is a JDK, Go or Maven.
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "ssl", "pyvenv.cfg")
 _WHOLE = ("release", "pkg/tool", "boot")
+# These are often only a link on the PATH, to where they were unpacked.
+_LINKED = ("java", "go", "mvn", "gradle", "node")
 
 # Downloads, by their place in the home. Java's also hold what was installed by hand, which nothing can fetch.
 _JAVA_CACHES = (".m2/repository", ".m2/wrapper", ".gradle/caches/modules-2", ".gradle/wrapper")
@@ -73,6 +75,8 @@ def installed(env: Mapping[str, str], home: Path) -> Iterator[Path]:
     for folder in env.get("PATH", "").split(os.pathsep):
         if folder.startswith("/"):
             yield from around(Path(folder))
+            for link in filter(os.path.islink, (Path(folder, name) for name in _LINKED)):
+                yield from around(Path(os.path.realpath(link)).parent)
 
 
 def around(programs: Path) -> Iterator[Path]:

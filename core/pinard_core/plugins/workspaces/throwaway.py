@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import secrets
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
@@ -25,16 +26,24 @@ async def throwaway(
     Run git there through its `git`, and anything else in its `git.sandbox`, which has an empty home.
     """
     path = vignoble.workspaces(vigne.path) / f"trial-{secrets.token_hex(4)}"
-    own, sandbox = vignoble.state / "trials" / path.name, None
-    if confined:
-        sandbox = needs.for_workspace(vignoble.root, vignoble.env, vigne, path)
-        sandbox = sandbox.but(own_home=own / "home", read=(*sandbox.read, snapshot_of(path)))
-    git = Git(vigne.path, git_environment(vignoble.env), sandbox=sandbox)
+    own = vignoble.state / "trials" / path.name
+    folders = (*own.parents, *path.parents, *snapshot_of(path).parents)
+    new = sorted({folder for folder in folders if not folder.exists()}, reverse=True)
+    git = Git(vigne.path, git_environment(vignoble.env))
     commit = await git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
     try:
-        made = Checkout(await Source.read(git), git.at(path), separate=confined)
+        if confined:
+            vignoble.state.mkdir(mode=0o700, parents=True, exist_ok=True)
+            sandbox = needs.for_workspace(vignoble.root, vignoble.env, vigne, path)
+            sandbox = sandbox.but(own_home=own / "home", read=(*sandbox.read, snapshot_of(path)))
+            git = replace(git, sandbox=sandbox)
+        # Never a worktree, whose set-up could change the settings of the user's repository.
+        made = Checkout(await Source.read(git), git.at(path), separate=True)
         await made.make(commit, commit)
         yield made
     finally:
         await asyncio.to_thread(checkout.delete, own)
         await checkout.discard(git, path)
+        for folder in new:
+            with contextlib.suppress(OSError):
+                folder.rmdir()

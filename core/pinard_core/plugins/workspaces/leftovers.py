@@ -1,0 +1,65 @@
+"""Keeping what a set-up or a test run makes from showing as the agent's uncommitted changes."""
+
+import os
+import re
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import PurePosixPath
+
+from pinard_core.git import Git
+from pinard_core.model.errors import PinardError
+from pinard_core.processes import run
+from pinard_core.sandbox.bubblewrap import confined
+
+# These appear beside any source file that is run, so they are excluded wherever they are.
+_ANYWHERE = {"__pycache__": "__pycache__/", ".pyc": "*.pyc", ".o": "*.o", ".class": "*.class"}
+# In the sandbox, since the project's code may have put a link where that file is.
+_APPEND = """
+file=$(git rev-parse --git-path info/exclude) && mkdir -p "${file%/*}" && touch "$file" || exit
+while IFS= read -r line; do grep -qxF -e "$line" "$file" || printf '\\n%s\\n' "$line" >>"$file"; done
+"""
+_SECONDS = 60
+_SMALL = 20
+
+
+async def leftovers(git: Git) -> list[str]:
+    """A .gitignore pattern for each untracked file or folder that git does not ignore yet."""
+    return _patterns(await _untracked(git))
+
+
+async def exclude_leftovers(git: Git) -> None:
+    """A small folder's files are excluded one by one, so that git still sees what an agent adds to it."""
+    names: list[str] = []
+    for name in await _untracked(git):
+        inside = [*islice((git.folder / name).rglob("*"), _SMALL + 1)] if name.endswith("/") else []
+        small = 0 < len(inside) <= _SMALL and not PurePosixPath(name).name.startswith((".", "__"))
+        files = (str(path.relative_to(git.folder)) for path in inside if path.is_symlink() or path.is_file())
+        names += files if small else [name]
+    await exclude(git, _patterns(names))
+
+
+async def exclude(git: Git, patterns: Iterable[str]) -> None:
+    """Add them to the checkout's `info/exclude`, which a worktree shares with its repository."""
+    if lines := "".join(f"{pattern}\n" for pattern in patterns):
+        argv = confined(git.sandbox and git.sandbox.but(own_home=None), ["/bin/sh", "-c", _APPEND])
+        finished = await run(argv, cwd=git.folder, env=git.env, stdin=os.fsencode(lines), within=_SECONDS)
+        if finished.code:
+            raise PinardError(
+                f"Could not write git's exclude file in {git.folder}: {finished.errors.strip()}"
+            )
+
+
+async def _untracked(git: Git) -> list[str]:
+    return await git.names(
+        "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"
+    )
+
+
+def _patterns(names: Iterable[str]) -> list[str]:
+    paths = map(PurePosixPath, names)
+    return list(dict.fromkeys(_ANYWHERE.get(path.suffix or path.name) or _pattern(path) for path in paths))
+
+
+def _pattern(path: PurePosixPath) -> str:
+    """With no slash at the end, which would match a folder and not a link to one."""
+    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.as_posix()).replace("\n", "?")
