@@ -23,6 +23,7 @@ _STATUSES: dict[str, tuple[str, Tone]] = {
     "stuck": ("Stuck", "bad"),
     "ci_running": ("Checks are running", "busy"),
     "ci_failed": ("Checks failed", "bad"),
+    "ci_blocked": ("The checks wait for a person", "attention"),
     "circuit_breaker": ("Paused: the checks keep failing", "bad"),
     "conflict": ("Merge conflict", "bad"),
     "draft": ("Draft merge request", "neutral"),

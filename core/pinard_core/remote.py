@@ -1,19 +1,37 @@
 """A session's branch and target on a forge's server. Only these git calls get the forge's credential.
 
 No credential enters a sandbox, so a sandboxed workspace's commits pass through the vigne's repository.
+They are signed and read there too, since an agent can make its own clone show anything.
 """
 
+import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
+from pinard_core import lfs, signing
 from pinard_core.git import Git, GitError
+from pinard_core.model import patches
 from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.forge import Leak
+from pinard_core.model.leaks import leaks_in
 from pinard_core.model.sessions import Session
 
 _FETCH_SECONDS = 120
 FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 _PUSH = ("push", "--no-follow-tags", "--no-recurse-submodules")
+# Where a confined workspace receives the signed copies of its commits.
+_SIGNED = "refs/pinard/signed"
+
+
+class Contents(NamedTuple):
+    """What matters in the commits that the forge lacks."""
+
+    leaks: tuple[Leak, ...]
+    # A file's path, by the id of the LFS object that it points to.
+    lfs_objects: dict[str, str]
 
 
 async def fetch_from(workspace: Git, into: Git, *refspecs: str, prune: bool = False) -> None:
@@ -32,6 +50,8 @@ class Remote:
         self._relayed = self._trusted.folder != git.folder
         self._with_credential = self._trusted.with_env(**forge_env)
         self._fetched = f"refs/pinard/fetched/{session.id}"
+        # Spares the later steps of one push from fetching it again.
+        self._carried = ""
 
     async def fetch_target(self) -> None:
         if not await self._fetch(self._session.target, self._session.target_ref):
@@ -43,16 +63,44 @@ class Remote:
     async def fetch_branch(self) -> str:
         """The branch's newest commit, or "" if the forge has no such branch."""
         found = await self._fetch(self._session.branch, self._fetched)
-        return await self._git.commit_of(self._fetched) if found else ""
+        return await self._trusted.commit_of(self._fetched) if found else ""
+
+    async def signed(self, commit: str, given: str) -> str:
+        """The commit or, where the user's git signs, a signed copy that the workspace has too."""
+        self._carried = ""
+        if not await signing.is_wanted(self._trusted):
+            return commit
+        await self._carry_out(commit)
+        others = (*self._given(given), f"refs/heads/{self._session.target}")
+        copy = self._carried = await signing.signed(self._trusted, commit, others)
+        if copy != commit:
+            await self._carry_in(copy, _SIGNED)
+        return copy
+
+    async def read(
+        self, commit: str, given: str, secrets: Collection[str], cleared: Collection[str]
+    ) -> Contents:
+        """Look through every commit that a push would add. A person has let the `cleared` ones go."""
+        await self._carry_out(commit)
+        new = ("--ignore-missing", commit, "--not", *self._given(given), "--")
+        # git has no `remerge` for a merge of three or more.
+        kinds = ("--max-parents=2", "--diff-merges=remerge"), ("--min-parents=3", "--diff-merges=1")
+        git = self._trusted.with_env(GIT_NO_REPLACE_OBJECTS="1")
+        with git.scratch() as (git, folder):
+            files = {folder / str(number): kind for number, kind in enumerate(kinds)}
+            await asyncio.gather(*(git(*patches.LOG, *k, f"--output={f}", *new) for f, k in files.items()))
+            return await asyncio.to_thread(_contents, list(files), secrets, cleared)
+
+    async def push_lfs(self, objects: Mapping[str, str], given: str) -> None:
+        if self._relayed:
+            await lfs.carry(self._git.folder, self._trusted, objects)
+        await lfs.push(self._with_credential, self._session.push_url, objects, self._given(given))
 
     async def push(self, commit: str, *, lease: str = "") -> None:
         """With a lease, it replaces the branch if that is still at the leased commit."""
         branch = f"refs/heads/{self._session.branch}"
         force = [f"--force-with-lease={branch}:{lease}"] if lease else []
-        if self._relayed:
-            if not re.fullmatch(r"[0-9a-f]+", commit):
-                raise PinardError(f"git gave no commit for {self._session.branch} in {self._git.folder}.")
-            await fetch_from(self._git, self._trusted, commit)
+        await self._carry_out(commit)
         await self._with_credential(*_PUSH, *force, "--", self._session.push_url, f"{commit}:{branch}")
 
     async def forget(self) -> None:
@@ -68,7 +116,43 @@ class Remote:
                 return False
             # Workers share the repository, so another may have been moving the same ref.
             await self._with_credential(*words, within=_FETCH_SECONDS)
+        await self._carry_in(ref, ref)
+        return True
+
+    def _given(self, head: str) -> list[str]:
+        """Revisions for all that the forge is known to have. Some may not exist."""
+        session = self._session
+        return [
+            *filter(None, [head]),
+            session.target_ref,
+            self._fetched,
+            "--remotes=origin",
+            *session.merged_heads,
+        ]
+
+    async def _carry_out(self, commit: str) -> None:
+        if self._relayed and commit != self._carried:
+            if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
+                raise PinardError(f"git gave no commit for {self._session.branch} in {self._git.folder}.")
+            await fetch_from(self._git, self._trusted, commit)
+            self._carried = commit
+
+    async def _carry_in(self, source: str, ref: str) -> None:
         if self._relayed:
             receiver = f"--receive-pack={self._git.serving('receive-pack')}"
-            await self._trusted(*_PUSH, "--no-signed", receiver, "--", self._git.folder, f"+{ref}:{ref}")
-        return True
+            await self._trusted(*_PUSH, "--no-signed", receiver, "--", self._git.folder, f"+{source}:{ref}")
+
+
+def _contents(logs: Sequence[Path], secrets: Collection[str], cleared: Collection[str]) -> Contents:
+    objects: dict[str, str] = {}
+
+    def unread() -> Iterator[patches.Addition]:
+        for log in logs:
+            with log.open(encoding="utf-8", errors="replace", newline="\n") as lines:
+                for addition in patches.additions(lines):
+                    if id := lfs.object_in(addition):
+                        objects[id] = addition.path
+                    if addition.commit not in cleared:
+                        yield addition
+
+    return Contents(leaks_in(unread(), secrets), objects)

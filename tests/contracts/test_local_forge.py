@@ -16,7 +16,8 @@ class Driver:
     def plugin(self):
         verdict = f"{self.root}/verdict-$(git rev-parse HEAD^2)"
         command = f"v={verdict}; until test -s $v; do sleep 0.02; done; cat $v; grep -q ^True $v"
-        vigne = schema.Vigne(path=self.repo.path, tests=schema.Tests(command=command))
+        tests = schema.Tests(command=command)
+        vigne = schema.Vigne(path=self.repo.path, tests=tests, sandbox=False, permissions="auto-edit")
         config = schema.Config(vignes={"api": vigne})
         folders = self.root / "forge", self.root / "ws"
         return registry.load("scm", "local")(

@@ -1,4 +1,5 @@
 import asyncio
+import sys
 
 import pytest
 
@@ -24,6 +25,7 @@ class Site:
 
     def forge(self, command="", timeout_seconds=60, **vigne):
         tests = schema.Tests(command=command, timeout_seconds=timeout_seconds)
+        vigne = {"sandbox": False, "permissions": "auto-edit"} | vigne
         config = schema.Config(vignes={"api": schema.Vigne(path=self.repo.path, tests=tests, **vigne)})
         env = self.repo.env | {"SLACK_BOT_TOKEN": "hush"}
         context = ScmContext(
@@ -150,3 +152,39 @@ async def test_tests_that_hang_fail_and_say_so(site):
     forge = site.forge("sleep 300", timeout_seconds=0.1)
     await forge.open(PROPOSAL)
     assert "did not finish within 0.1 s" in await forge.failure_log((await site.tested()).pipeline)
+
+
+@pytest.mark.parametrize(
+    ("command", "vigne", "said"),
+    [
+        ("true", {"post_create": ("echo no compiler; false",)}, "no compiler"),
+        ("no-such-runner", {}, "no-such-runner"),
+        ("./a.txt", {}, "a.txt"),
+        (f"{sys.executable} -m no_such_runner", {}, "No module named"),
+    ],
+)
+async def test_tests_that_never_ran_are_neither_red_nor_green(site, command, vigne, said):
+    forge, before = site.forge(command, **vigne), site.main
+    await forge.open(PROPOSAL)
+    first = (await site.tested()).pipeline
+    assert (first.checks, first.blocked) == (Checks.RUNNING, "setup_failed")
+    assert said in await forge.failure_log(first)
+    assert ((await forge.merge(1, site.head, "Merge")).outcome, site.main) == ("waiting", before)
+    assert (await site.forge(command, **vigne).snapshot(1)).pipeline == first
+    await site.forge("true").snapshot(1)
+    assert (await site.tested()).pipeline.checks is Checks.PASSED
+
+
+async def test_unconfined_checks_wait_for_leave_but_the_targets_own_do_not(site):
+    mark = site.root / "ran"
+    forge = site.forge("true", post_create=(f"touch {mark}",), permissions=None)
+    old = (await forge.open(PROPOSAL)).pipeline
+    site.commit({"c.txt": "c\n"})
+    await forge.snapshot(1)
+    await forge.unblock(1, old)
+    new = (await forge.snapshot(1)).pipeline
+    assert (old.blocked, new.blocked, mark.exists()) == ("run_checks", "run_checks", False)
+    await forge.unblock(1, new)
+    await forge.snapshot(1)
+    assert (await site.tested()).pipeline.checks is Checks.PASSED
+    assert not (await forge.branch_pipeline("main")).blocked

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pinard_core.daemon.change import Change
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
+from pinard_core.model.leaks import commits_of
 from pinard_core.model.messages import Control
 from pinard_core.model.reminders import Audience, opened
 from pinard_core.model.roles import Directory
@@ -39,6 +40,10 @@ def open_ask(
     # In the same write, so that no surface can post the card without its mentions.
     change.save(ask := opened(ask, _audience(change, ask, session)))
     return ask
+
+
+def is_asked(change: Change, session: Session, kind: str) -> bool:
+    return any((ask.session, ask.kind) == (session.id, kind) for ask in change.live(Ask).values())
 
 
 def answer_request(
@@ -104,6 +109,26 @@ def _breaker(ask: Ask, session: Session) -> str:
     return "" if tripped else "No longer needed: the checks passed, or the merge request is over."
 
 
+def _blocked(ask: Ask, session: Session) -> str:
+    request = session.merge_request
+    if not request or request.untracked or request.seen.state != "open":
+        return "No longer needed: the merge request is over, or was let go."
+    if request.seen.head != ask.about["commit"]:
+        return "Outdated: there is a newer commit."
+    same = request.seen.pipeline.blocked and request.seen.pipeline.id == ask.about["pipeline"]
+    return "" if same else "Outdated: the project's settings have changed, so the checks start afresh."
+
+
+def _secret(ask: Ask, session: Session) -> str:
+    if not session.work.leaks:
+        return "No longer needed: no push is held now."
+    return (
+        ""
+        if commits_of(session.work.leaks) == ask.about["commits"]
+        else "Outdated: the commits have changed."
+    )
+
+
 def _lost(ask: Ask, session: Session) -> str:
     return "" if session.state is State.STUCK else "No longer needed: the session was started again."
 
@@ -114,4 +139,8 @@ _OVERTAKEN: dict[str, Callable[[Ask, Session], str]] = {
     "needs_approval": _approval,
     "circuit_breaker": _breaker,
     "session_lost": _lost,
+    "session_failed": _lost,
+    "setup_failed": _blocked,
+    "run_checks": _blocked,
+    "secret": _secret,
 }

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from pinard_core.config.schema import Vigne
-from pinard_core.daemon import incident_feedback, merge_cards, sessions, trust
+from pinard_core.daemon import blocked_checks, incident_feedback, merge_cards, sessions, trust
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.model import comments, events
@@ -67,6 +67,8 @@ class _Telling(NamedTuple):
                 self._feed_back(event, words.conflict_message(session, self._advice(event.type)))
             case Step.TRIPPED:
                 self._tripped()
+            case Step.BLOCKED:
+                blocked_checks.ask_once(change, session, self.evidence.log, self.evidence.files)
             case Step.ASK | Step.REDRAW:
                 self._ask()
             case Step.MERGED:

@@ -92,7 +92,7 @@ class Targets:
         run = await scm.branch_pipeline(target)
         blamed = bool(suspicious) and run.checks is Checks.FAILED
         output = daemon.redact(await scm.failure_log(run)) if blamed else ""
-        if run.checks is not Checks.RUNNING:
+        if run.checks is not Checks.RUNNING or run.blocked:
             self._examined |= suspicious
         with daemon.store.change() as change:
             if blamed:

@@ -4,11 +4,9 @@ import asyncio
 import time
 
 from pinard_core.daemon import sessions
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
-from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, allows, silent
 from pinard_core.model.messages import Output
@@ -104,12 +102,6 @@ def _silence_card(session: Session, title: str) -> Card:
     )
 
 
-def _lost(change: Change, ask: Ask, decision: Decision) -> None:
-    session = change.session(ask.session)
-    if decision.option == "kill":
-        sessions.end(change, session, "killed")
-    else:
-        sessions.wake(change, session)
-
-
-DUTY = Duty(lambda daemon: Silences(daemon).listen_forever(), effects={"session_lost": _lost})
+DUTY = Duty(
+    lambda daemon: Silences(daemon).listen_forever(), effects={"session_lost": sessions.retry_or_kill}
+)

@@ -52,7 +52,7 @@ def start_afresh(change: Change, session: Session) -> None:
         # From this write on, the gate refuses the old worker, and so gives it no leave to push.
         moves=session.moves + 1,
         handover=session.handover or _CARRY_ON,
-        work=session.work.but(uncommitted=(), push_error=""),
+        work=session.work.but(uncommitted=(), push_error="", leaks=()),
         worker_pid=None,
         busy=False,
         parking=False,

@@ -1,7 +1,7 @@
 """Takes in what workers report."""
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon import caps, permissions, sessions
+from pinard_core.daemon import caps, held_pushes, permissions, sessions
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
@@ -58,6 +58,7 @@ def _present(change: Change, session: Session, event: events.WorkerEvent, config
             _alive(change, session.but(progress=event.text))
         case events.AgentIdle():
             _act(change, session.but(busy=False, parking=False, open_requests=()))
+            held_pushes.ask_once(change, session)
         case events.AgentNotice():
             change.save(session)
             change.tell(session, Card(parts=(Part(text=event.text),)))
@@ -97,7 +98,7 @@ def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> No
     if session.merge_request:
         session = session.but(merge_request=answered(session.merge_request, event, before))
     sessions.save(change, session.but(work=work, last_turn=event.outcome, usage=usage))
-    if work.push_error:
+    if work.push_error and not work.leaks:
         parts = (Part(style="code", text=work.push_error),)
         footer = "The commits are safe in the workspace. The push is tried again after the next turn."
         change.tell(session, Card(title="The push failed.", tone="bad", parts=parts, footer=footer))

@@ -2,10 +2,13 @@
 
 from pinard_core.daemon.asks import close_overtaken, open_ask
 from pinard_core.daemon.change import Change
-from pinard_core.model.cards import Button, Card, Part
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.cards import Card, Part
 from pinard_core.model.lifecycle import Trigger, allows, awake, step
 from pinard_core.model.sessions import Ending, Session
 
+# The kind of the ask about a session that could not start.
+FAILED = "session_failed"
 _MOST_LOSSES = 3
 
 
@@ -45,9 +48,19 @@ def _halt(change: Change, session: Session, title: str, cause: str) -> None:
 
 
 def fail(change: Change, session: Session, title: str, cause: str) -> None:
+    """It could not start. A cause's first line explains it, and any more are a command's output."""
     _halt(change, session, title, cause)
-    button = Button(label="Try again", action=f"restore:{session.id}")
-    change.tell(session, Card(title=title, tone="bad", parts=(Part(text=cause),), buttons=(button,)))
+    why, _, output = cause.partition("\n")
+    parts = Part(text=why), Part(style="code", text=output.strip())
+    open_ask(change, session, FAILED, title, tuple(part for part in parts if part.text))
+
+
+def retry_or_kill(change: Change, ask: Ask, decision: Decision) -> None:
+    """The effect of an ask about a session that was left stopped."""
+    if decision.option == "kill":
+        end(change, change.session(ask.session), "killed")
+    else:
+        wake(change, change.session(ask.session))
 
 
 def lose(change: Change, session: Session, cause: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon import sessions, trust
+from pinard_core.daemon import blocked_checks, sessions, trust
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.feedback import Evidence, carry_out
 from pinard_core.daemon.inspection import inspect
@@ -20,7 +20,7 @@ from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.standing import at_rest, is_watched, may_merge, needs_opening, ready, refused
 from pinard_core.model.undo import noting_merge
-from pinard_core.plugins.scm import Scm
+from pinard_core.plugins.scm import Scm, Unblocking
 from pinard_core.service import woken
 
 
@@ -132,14 +132,18 @@ class Watch:
                 seen = await self._scm.open(review_words.proposal(session, default_branch))
             else:
                 seen = await self._scm.snapshot(_request(session).seen.number)
+            if blocked_checks.may_run(session, seen.pipeline) and isinstance(scm := self._scm, Unblocking):
+                await scm.unblock(seen.number, seen.pipeline)
+                seen = await scm.snapshot(seen.number)
         except PinardError:
             self.mark(stale=True)
             raise
         return seen.but(comments=tuple(c.but(body=self._daemon.redact(c.body)) for c in seen.comments))
 
     async def _evidence(self, seen: Snapshot, deed: Deed) -> Evidence:
-        failed = deed.pipeline if deed.pipeline and deed.pipeline.checks is Checks.FAILED else None
-        carded = deed.step in (Step.ASK, Step.REDRAW)
+        run = deed.pipeline
+        failed = run if run and (run.checks is Checks.FAILED or run.blocked) else None
+        carded = deed.step in (Step.ASK, Step.REDRAW, Step.BLOCKED)
         return Evidence(
             log=self._daemon.redact(await self._scm.failure_log(failed)) if failed else "",
             files=await self._scm.changes(seen.number, seen.head) if carded else [],

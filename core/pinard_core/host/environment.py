@@ -50,6 +50,8 @@ _MIRRORS = (
     *("npm_config_registry", "NPM_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "YARN_NPM_REGISTRY_SERVER"),
     *("GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE"),
 )
+# An agent has no key, so Pinard signs its commits. Some agents would drop a `GIT_CONFIG_KEY_0` for its name.
+_UNSIGNED = {"GIT_CONFIG_PARAMETERS": "'commit.gpgsign=false' 'tag.gpgsign=false'"}
 _PINARDS_SECRETS = ("SLACK_*_TOKEN", "DISCORD_TOKEN", "LINEAR_API_KEY", "PINARD_*_TOKEN", "PINARD_NATS_*")
 
 
@@ -58,7 +60,7 @@ def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Shar
     if isinstance(vigne, Vigne):
         env = without_checkout(env, vigne.path)
     mirrors = {name: without_passwords(value) for name, value in _allowed(env, _MIRRORS).items()}
-    return mirrors | _allowed(env, (*_COMMON, *profile.pass_env, *vigne.pass_env)) | profile.env
+    return mirrors | _UNSIGNED | _allowed(env, (*_COMMON, *profile.pass_env, *vigne.pass_env)) | profile.env
 
 
 def without_checkout(env: Mapping[str, str], repository: Path) -> dict[str, str]:
@@ -73,7 +75,7 @@ def holds_servers_secrets(env: Mapping[str, str]) -> bool:
 
 
 def git_environment(env: Mapping[str, str]) -> dict[str, str]:
-    return _allowed(env, (*_COMMON, "SSH_AUTH_SOCK", "GIT_SSH", "GIT_SSH_COMMAND"))
+    return _allowed(env, (*_COMMON, "SSH_AUTH_SOCK", "GNUPGHOME", "GIT_SSH", "GIT_SSH_COMMAND"))
 
 
 def git_secrets(forge_env: Mapping[str, str]) -> list[str]:

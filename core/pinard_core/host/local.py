@@ -35,7 +35,7 @@ from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.model.text import secrets_in
 from pinard_core.model.undo import Moved, Rewind
 from pinard_core.plugins import registry
 from pinard_core.plugins.agent import AgentProfile
@@ -153,12 +153,12 @@ class LocalHost:
         if session.sandboxed and not sandbox:
             raise Refused(f"{session.id} has no sandbox yet. Send it a message first.")
         git = Git(Path(session.workspace), git_environment(env) | self._marker(session), sandbox=sandbox)
-        redact = Redactor((*secrets_in(env), *git_secrets(git_env)))
+        secrets = (*secrets_in(env), *git_secrets(git_env))
         async with self._lock(session):
             # A daemon that died may have left a git at this.
             await self._stop(session)
             try:
-                return await Rewinder(session, self._folder(session), git, git_env, redact).carry_out(rewind)
+                return await Rewinder(session, self._folder(session), git, git_env, secrets).carry_out(rewind)
             except OSError as error:
                 raise PinardError(f"Could not {rewind.direction} in {session.workspace}: {error}") from error
 

@@ -1,12 +1,13 @@
 """Moves a workspace, whose worker is stopped, to another of its checkpoints."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from pinard_core.files import write_through
 from pinard_core.git import Git, GitError
 from pinard_core.model import checkpoints, undo
 from pinard_core.model.errors import Refused
+from pinard_core.model.forge import Leak
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor, clip
@@ -32,20 +33,22 @@ class Plan(Record):
     # What the forge had been given, and what it is to have.
     given: str
     head: str
+    # Why the forge is not to have the branch as it will be.
+    leaks: tuple[Leak, ...] = ()
 
 
 class Rewinder:
     def __init__(
-        self, session: Session, folder: Path, git: Git, forge_env: Mapping[str, str], redact: Redactor
+        self, session: Session, folder: Path, git: Git, forge_env: Mapping[str, str], secrets: Collection[str]
     ) -> None:
         self._session = session
         self._git = git
-        self._redact = redact
+        self._redact = Redactor(secrets)
         self._file = folder / "rewind.json"
         self._journal = Journal(folder)
         self._checkpoints = Checkpoints(git, session)
         self._remote = Remote(session, git, forge_env)
-        self._workspace = Workspace(session, git, dict(forge_env), redact)
+        self._workspace = Workspace(session, git, dict(forge_env), secrets)
 
     async def carry_out(self, rewind: Rewind) -> Moved:
         self._journal.load()
@@ -61,7 +64,7 @@ class Rewinder:
         await saved.replace(self._git, plan.left, plan.to, f"refs/heads/{self._session.local_branch}")
         files = await self._git.names(*_CHANGES, plan.left, plan.to)
         moved = Moved(
-            work=await self._workspace.described(plan.head),
+            work=await self._workspace.described(plan.head, plan.leaks),
             commit=position.branch,
             kept=plan.kept,
             files=tuple(self._redact(name) for name in files[: undo.FILES_NAMED]),
@@ -86,10 +89,13 @@ class Rewinder:
         await self._check_files(left, step.to)
         here, there = [(await saved.position_of(self._git, each)).branch for each in (left, step.to)]
         head = given = memory.head or session.work.head
+        leaks = session.work.leaks
         if here != there:
             await self._check_unmerged(there, here, given)
             head = there if await self._workspace.is_own(there) else ""
-        return Plan(command=rewind.command, left=left, given=given, head=head, **step._asdict())
+            if leaks := await self._workspace.screen(head, given, memory.cleared) if head else ():
+                head = given
+        return Plan(command=rewind.command, left=left, given=given, head=head, leaks=leaks, **step._asdict())
 
     async def _check_files(self, left: str, to: str) -> None:
         """Refuse to overwrite what a checkpoint cannot hold."""

@@ -35,6 +35,8 @@ class Option:
 _SEEN = Option("Acknowledge", "Seen", closes=False)
 _DONE_WITH = Option("Acknowledge", "Seen")
 _RUN_NOW = Option("Run now", "Run", tone="good")
+_TRY_AGAIN = Option("Try again", "Tried again", tone="good")
+_SEND = Option("Send to the agent", "Sent")
 _RETRY_OR_KILL = {
     "retry": Option("Retry", "Retried", tone="good"),
     "kill": Option("Kill", "Killed", tone="bad"),
@@ -65,6 +67,20 @@ KINDS: dict[str, dict[str, Option]] = {
     },
     "circuit_breaker": _RETRY_OR_KILL,
     "session_lost": _RETRY_OR_KILL,
+    "session_failed": _RETRY_OR_KILL | {"retry": _TRY_AGAIN},
+    "setup_failed": {"retry": _TRY_AGAIN, "send": _SEND, "kill": _RETRY_OR_KILL["kill"], "ack": _SEEN},
+    "run_checks": {
+        "run": Option("Run the checks", "Allowed", tone="good"),
+        "always": Option("Always in this session", "Always allowed"),
+        "kill": _RETRY_OR_KILL["kill"],
+        "ack": _SEEN,
+    },
+    "secret": {
+        "send": replace(_SEND, tone="good"),
+        "push": Option("Push anyway", "Let through"),
+        "kill": _RETRY_OR_KILL["kill"],
+        "ack": _SEEN,
+    },
     "host_lost": {"move": Option("Move", "Moved", tone="good"), "kill": _RETRY_OR_KILL["kill"], "ack": _SEEN},
     "held_feedback": {
         "accept": Option("Send to the agent", "Sent", tone="good"),

@@ -21,6 +21,7 @@ _MOST_LINES = 10
 _FAILURES = {
     "stuck": "stuck",
     "ci_failed": "its checks failed",
+    "ci_blocked": "its checks have not run",
     "circuit_breaker": "its checks keep failing",
     "conflict": "it has a conflict",
 }

@@ -99,7 +99,9 @@ def _worker(session: Session, sessions: Collection[Session], asking: bool) -> It
 
 def _work(session: Session) -> Iterator[Reason]:
     work = session.work
-    if work.push_error:
+    if work.leaks:
+        yield Reason(work.push_error, "The agent must rewrite the commits, unless someone lets them go.")
+    elif work.push_error:
         error = headline(work.push_error, 200)
         yield Reason(f"Its commits could not be pushed: {error}", "Mend that, then reply in its thread.")
     if work.uncommitted and not session.busy:
@@ -134,6 +136,8 @@ def _obstacles(session: Session, request: MergeRequest) -> Iterator[Reason]:
     elif seen.pipeline.checks is Checks.FAILED:
         move = "A passing run moves it. `asks` shows if an incident holds the failure back from the agent."
         yield Reason(f"The checks of {name} failed.", move)
+    elif seen.pipeline.blocked:
+        yield Reason(f"The checks of {name} have not run.", "`asks` shows what they wait for.")
     elif seen.pipeline.checks is Checks.RUNNING:
         yield Reason(f"The checks of {name} are running.", _ITSELF)
     if seen.conflict:

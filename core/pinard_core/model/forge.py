@@ -10,6 +10,8 @@ from pinard_core.model.issues import Comment
 from pinard_core.model.record import Record
 
 ReviewState = Literal["open", "merged", "closed"]
+# Why a pipeline waits for a person. Each is also the kind of the ask that it raises.
+Blocked = Literal["", "setup_failed", "run_checks"]
 
 
 class Checks(StrEnum):
@@ -29,6 +31,8 @@ class Pipeline(Record):
     checks: Checks
     # With NONE: the project has CI, and none of it ran on this commit. Only a click merges it.
     missing: bool = False
+    # With RUNNING: it gives no verdict until a person acts. `failure_log` says why.
+    blocked: Blocked = ""
     name: str = ""
     url: str = ""
 
@@ -105,6 +109,13 @@ class Flag(Record):
     where: str
 
 
+class Leak(Record):
+    """Where a commit that is not yet pushed has a secret."""
+
+    commit: str
+    place: str
+
+
 class Inspection(Record):
     """What git shows of a commit that could merge."""
 
@@ -122,7 +133,7 @@ class Inspection(Record):
 class Errand(Record):
     """Feedback that the agent has yet to answer."""
 
-    kind: Literal["review", "conflict", "after_merge"]
+    kind: Literal["review", "conflict", "after_merge", "setup"]
     # Where its answer belongs.
     discussions: tuple[str, ...] = ()
     # The event whose time to escalation runs until it is answered. Empty for what is held back.
@@ -159,6 +170,8 @@ class MergeRequest(Record):
     change_request: str = ""
     # Why the forge would not merge what was approved.
     refusal: str = ""
+    # The id of a blocked pipeline that a person has told to run.
+    unblocked: str = ""
     # Failed pipelines in a row.
     failures: int = 0
     tripped: bool = False

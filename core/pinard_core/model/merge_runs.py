@@ -48,6 +48,7 @@ def verdict(place: Place, session: Session) -> Verdict:
         "it was closed, or its session ended": seen.state == "closed" or not is_watched(session),
         f"it conflicts with {session.target}": seen.conflict,
         "its checks failed": seen.pipeline.checks is Checks.FAILED,
+        "its checks could not be run": seen.pipeline.blocked,
         "it has a newer commit": seen.head != place.commit,
         request.refusal.rstrip(".") or "its approval no longer holds": not request.approval,
     }

@@ -21,6 +21,7 @@ NEWS: dict[str, Priority] = {
     "held_feedback": "urgent",
     "host_lost": "urgent",
     "session_lost": "urgent",
+    "setup_failed": "urgent",
     "session_failed": "urgent",
     "main_pipeline_failed": "urgent",
     "tag_pipeline_failed": "urgent",

@@ -9,11 +9,12 @@ _WORDS = {
     "mergeable": "ready to merge",
     "ci_running": "checks running",
     "ci_failed": "checks failed",
+    "ci_blocked": "checks not run",
     "circuit_breaker": "checks keep failing",
     "mr_closed": "closed without merging",
     "done": "ended without merging",
 }
-_NEEDS_A_PERSON = {"mergeable", "needs_input", "stuck", "circuit_breaker"}
+_NEEDS_A_PERSON = {"mergeable", "needs_input", "stuck", "circuit_breaker", "ci_blocked"}
 
 
 def proposal_parts(plan: Plan) -> tuple[Part, ...]:

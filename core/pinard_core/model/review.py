@@ -24,7 +24,7 @@ from pinard_core.model.standing import approval_by, at_rest, needs_opening, read
 def review(
     session: Session, seen: Snapshot, policy: Policy, inspection: Inspection | None = None
 ) -> tuple[MergeRequest, list[Deed]]:
-    """The merge request once the snapshot is taken in, and what to tell whom. Each thing is told once."""
+    """The merge request once the snapshot is taken in, and what to tell whom. Only a block is told twice."""
     known = session.merge_request
     work = session.work
     finished = seen.head == work.head and not (session.busy or work.uncommitted or work.push_error)
@@ -95,9 +95,11 @@ class _Look:
         if seen.head != before.head or not same_target:
             self._change(votes=())
         # A pipeline that merely runs again voids nothing: the merge waits for it.
-        blocked = seen.draft or seen.conflict or seen.pipeline.checks is Checks.FAILED
+        stopped = (
+            seen.draft or seen.conflict or seen.pipeline.checks is Checks.FAILED or seen.pipeline.blocked
+        )
         outdated = self.request.asked != seen.head or not same_target
-        if self.request.asked and (outdated or blocked or seen.state == "closed"):
+        if self.request.asked and (outdated or stopped or seen.state == "closed"):
             self._change(asked="", approval=None, refusal="")
         if seen.state != "open" or not self.request.asked:
             return
@@ -136,6 +138,9 @@ class _Look:
         if pipeline.checks is Checks.PASSED and self.first(f"passed:{pipeline.id}"):
             self._change(failures=0, tripped=False)
             self.deeds.append(Deed(Step.PASSED))
+        # At every look, so that it never stays blocked with no ask, as after an answer that mended nothing.
+        if pipeline.blocked and not self.request.awaits("setup"):
+            self.deeds.append(Deed(Step.BLOCKED, pipeline=pipeline))
 
     def hear_comments(self) -> None:
         heard = set(self.request.heard)

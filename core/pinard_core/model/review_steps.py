@@ -16,6 +16,7 @@ class Step(Enum):
     PASSED = auto()
     FAILED = auto()
     TRIPPED = auto()
+    BLOCKED = auto()
     REVIEW = auto()
     BOT_REVIEW = auto()
     HOLD = auto()

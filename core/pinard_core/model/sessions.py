@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import ClassVar, Literal
 
-from pinard_core.model.forge import Checks, MergeRequest
+from pinard_core.model.forge import Checks, Leak, MergeRequest
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.text import headline
 from pinard_core.model.usage import Usage
@@ -61,6 +61,8 @@ class Work(Record):
     subject: str = ""
     uncommitted: tuple[str, ...] = ()
     push_error: str = ""
+    # With a `push_error`: the secrets for which the push is held.
+    leaks: tuple[Leak, ...] = ()
 
 
 class Needs(Record):
@@ -234,6 +236,8 @@ def _review_status(request: MergeRequest) -> str:
         return "conflict"
     if seen.pipeline.checks is Checks.FAILED:
         return "ci_failed"
+    if seen.pipeline.blocked:
+        return "ci_blocked"
     if request.approval:
         return "merging"
     if seen.pipeline.checks is Checks.RUNNING:

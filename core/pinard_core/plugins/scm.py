@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from pinard_core.config.schema import Config
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
@@ -75,3 +75,11 @@ class Scm(Protocol):
 
     async def close(self) -> None:
         """The daemon is stopping."""
+
+
+@runtime_checkable
+class Unblocking(Protocol):
+    """What an SCM plugin must also offer if its pipelines can be `blocked`."""
+
+    async def unblock(self, number: int, pipeline: Pipeline) -> None:
+        """Run it under a new id, on a person's word. If it has been replaced, do nothing."""

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pinard_core import room
 from pinard_core.files import write_through
 from pinard_core.model.errors import PinardError
-from pinard_core.model.messages import InboxMessage, Rewording
+from pinard_core.model.messages import PUSH, InboxMessage, Rewording
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.usage import Usage
@@ -42,6 +42,8 @@ class Memory(Record):
     typed: tuple[InboxMessage, ...] = ()
     # The newest commit that the forge has been given.
     head: str = ""
+    # Commits that a person has let go, though they seem to hold secrets.
+    cleared: tuple[str, ...] = ()
     # By the id of a message that is still in the inbox: its new text, or None if it was withdrawn.
     reworded: dict[str, str | None] = {}
     # What the agent is to be told in front of its next message.
@@ -65,7 +67,7 @@ class Memory(Record):
 
     def after_handover(self, handover: InboxMessage) -> "Memory":
         """A turn that was cut short goes on under the handover, which may well overrule it."""
-        if not (self.in_hand and handover.message) or self.in_hand.type == "commit":
+        if not (self.in_hand and handover.message) or self.in_hand.type in ("commit", PUSH):
             return self
         cut = indent(self.in_hand.message, "> ")
         text = f"{handover.message}\n\nThe handoff cut short the work on this message:\n{cut}"

@@ -14,9 +14,9 @@ from pinard_core.git import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
 from pinard_core.model.limits import EVENT_CHARACTERS
-from pinard_core.model.messages import REVERT, InboxMessage, Reply, handover_of
+from pinard_core.model.messages import PUSH, REVERT, InboxMessage, Reply, handover_of
 from pinard_core.model.text import clip
-from pinard_core.worker import prompts
+from pinard_core.worker import committing, prompts
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.attachments import blocks_of
@@ -88,12 +88,12 @@ class Turns:
         self._meter = Meter(agent)
         self._transcript = Transcript(assignment.folder)
         self.conversation = Conversation(agent, assignment, self._transcript)
-        git = Git(Path(session.workspace), assignment.git_env, sandbox=assignment.sandbox)
+        self._git = git = Git(Path(session.workspace), assignment.git_env, sandbox=assignment.sandbox)
         leave = partial(leave_to_push, bus, session)
         self.workspace = (
             Folder()
             if session.conducts
-            else Workspace(session, git, assignment.job.git_env, outbox.redact, leave)
+            else Workspace(session, git, assignment.job.git_env, assignment.secrets, leave)
         )
         self.gate = Gate(assignment, outbox, pane)
         self._confinement = Confinement(assignment, self.gate, pane)
@@ -170,7 +170,7 @@ class Turns:
     async def finish(self) -> None:
         """Play the turn that has begun. If the agent is lost, the message stays in hand."""
         assert self._turn and self._turn.message
-        acts = {"commit": self._commit, REVERT: self._revert}
+        acts = {"commit": self._commit, PUSH: self._clear, REVERT: self._revert}
         await self._play(self._turn, acts.get(self._turn.message.type or "", self._prompt))
 
     async def follow(self) -> None:
@@ -247,7 +247,7 @@ class Turns:
                 if not turn.interrupted.is_set():
                     raise
                 ended = TurnEnded()
-            if turn.interrupted.is_set() and act != self._commit:
+            if turn.interrupted.is_set() and act != self._clear:
                 ended = TurnEnded(outcome="interrupted")
                 turn.halted.set_result(await self._stop_tools(turn))
             if ended.error:
@@ -281,7 +281,7 @@ class Turns:
                 self._outbox.emit(*_in_parts(self._outbox.redact(said)))
 
     async def _end(self, message: InboxMessage | None, ended: TurnEnded) -> None:
-        work = await self.workspace.hand_over(self._given)
+        work = await self.workspace.hand_over(self._given, self._journal.memory.cleared)
         ended = ended.but(message=message.id if message else "", work=work, usage=self._meter.take())
         events: list[WorkerEvent] = [ended]
         if message:
@@ -293,10 +293,18 @@ class Turns:
 
     async def _commit(self, turn: _Turn) -> TurnEnded:
         assert turn.message
+        making = committing.commit(self._git, self._assignment, self.gate, turn.message.message)
         try:
-            await self.workspace.commit(turn.message.message)
+            # A hook can take long, and so can the person who is asked about it.
+            await first(making, turn.interrupted.wait())
         except PinardError as error:
             return TurnEnded(outcome="failed", error=str(error))
+        return TurnEnded()
+
+    async def _clear(self, turn: _Turn) -> TurnEnded:
+        """The push itself follows, as it does every turn."""
+        assert turn.message
+        self._journal.change(cleared=(*self._journal.memory.cleared, *turn.message.commit.split()))
         return TurnEnded()
 
     async def _revert(self, turn: _Turn) -> TurnEnded:

@@ -2,10 +2,12 @@
 
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 
 from pinard_core.git import Git, GitError
 from pinard_core.model.errors import PinardError
+from pinard_core.model.forge import Leak
+from pinard_core.model.leaks import HELD
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import Redactor, clip
@@ -21,6 +23,12 @@ _BEFORE_MERGE = ("pipeline_failed", "review_comment", "bot_comment", "merge_conf
 _AFTER_MERGE = ("main_pipeline_failed", "tag_pipeline_failed")
 
 
+class _Held(PinardError):
+    def __init__(self, leaks: tuple[Leak, ...]) -> None:
+        super().__init__(HELD)
+        self.leaks = leaks
+
+
 class Folder:
     """A conductor's. It may lie inside someone's repository, so git must never run in it."""
 
@@ -30,16 +38,13 @@ class Folder:
     async def is_outdated(self, message: InboxMessage) -> bool:
         return False
 
-    async def commit(self, message: str) -> None:
-        raise PinardError("A conductor has no repository, so there is nothing to commit.")
-
     async def revert(self, order: InboxMessage) -> bool:
         raise PinardError("A conductor has no repository, so there is nothing to revert.")
 
     async def open(self) -> None:
         pass
 
-    async def hand_over(self, given: str) -> Work:
+    async def hand_over(self, given: str, cleared: Collection[str]) -> Work:
         return Work()
 
 
@@ -49,15 +54,17 @@ class Workspace:
         session: Session,
         git: Git,
         forge_env: dict[str, str],
-        redact: Redactor,
+        secrets: Collection[str],
         leave: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         self._leave = leave
         self._session = session
-        self._git = git
-        self._remote = Remote(session, self._git, forge_env)
+        # Like the agent's own, its commits are signed as they leave.
+        self._git = git.with_settings("commit.gpgsign=false")
+        self._remote = Remote(session, git, forge_env)
         self._branch = f"refs/heads/{session.local_branch}"
-        self._redact = redact
+        self._secrets = secrets
+        self._redact = Redactor(secrets)
         self._checkpoints = Checkpoints(self._git, session)
         # By commit, for the last one that was asked about.
         self._subjects = {"": ""}
@@ -92,16 +99,10 @@ class Workspace:
                 return not (await self._git.commit_of("HEAD")).startswith(message.commit)
         return False
 
-    async def commit(self, message: str) -> None:
-        await self._git("add", "--all")
-        if await self._git.answer("diff", "--cached", "--quiet") is None:
-            git = await self._git.authored()
-            await git("commit", "--quiet", "--file=-", stdin=message.strip() or self._session.title)
-
     async def revert(self, order: InboxMessage) -> bool:
         return await reverting.revert(self._git, order, self._session.target_ref)
 
-    async def hand_over(self, given: str) -> Work:
+    async def hand_over(self, given: str, cleared: Collection[str]) -> Work:
         """Push what is new. `given` is the newest commit that the forge has, and stays so on a failure.
 
         The next message waits for this, so a turn that was only talk costs as few runs of git as it can.
@@ -112,7 +113,7 @@ class Workspace:
             work = work.but(uncommitted=self._listed(status))
             checked_out, tip = await self._head_and_tip(status)
             if tip != given and await self.is_own(tip):
-                work = work.but(head=await self._push(tip, given))
+                work = work.but(head=await self._push(tip, given, cleared))
             elif status.on == self._session.local_branch and not status.changed:
                 clean_at = tip
             work = work.but(subject=await self._subject(work.head))
@@ -122,14 +123,25 @@ class Workspace:
                     "that branch count. Tell the agent to bring its work back to it."
                 )
         except PinardError as error:
-            work = work.but(push_error=self._redact(str(error)))
+            leaks = error.leaks if isinstance(error, _Held) else ()
+            work = work.but(push_error=self._redact(str(error)), leaks=leaks)
         # After the push, which may bring in someone else's commits.
         await _if_possible(self._checkpoints.add(clean_at))
         return work
 
-    async def described(self, head: str) -> Work:
+    async def described(self, head: str, leaks: tuple[Leak, ...]) -> Work:
         uncommitted = self._listed(await git_status.read(self._git))
-        return Work(head=head, subject=await self._subject(head), uncommitted=uncommitted)
+        work = Work(head=head, subject=await self._subject(head), uncommitted=uncommitted)
+        return work.but(push_error=HELD, leaks=leaks) if leaks else work
+
+    async def screen(self, commit: str, given: str, cleared: Collection[str]) -> tuple[Leak, ...]:
+        """The secrets that stop a push of this commit. With none, its LFS objects are sent ahead."""
+        if not self._session.push_url:
+            return ()
+        contents = await self._remote.read(commit, given, self._secrets, cleared)
+        if contents.lfs_objects and not contents.leaks:
+            await self._remote.push_lfs(contents.lfs_objects, given)
+        return contents.leaks
 
     async def _head_and_tip(self, status: Status) -> list[str]:
         if status.head and status.on == self._session.local_branch:
@@ -153,8 +165,9 @@ class Workspace:
     async def _has_more(self, commit: str, *others: str) -> bool:
         return bool(await self._git("rev-list", "-1", "--ignore-missing", commit, "--not", *others, "--"))
 
-    async def _push(self, commit: str, given: str) -> str:
+    async def _push(self, commit: str, given: str, cleared: Collection[str]) -> str:
         """Returns what was pushed, which includes anything that someone else had pushed first."""
+        commit = await self._ready(commit, given, cleared)
         if not self._session.push_url:
             return commit
         try:
@@ -166,8 +179,18 @@ class Workspace:
             elif await self._bring_in(given) == given:
                 raise
             else:
-                commit = await self._git.commit_of(self._branch)
+                commit = await self._ready(await self._git.commit_of(self._branch), given, cleared)
                 await self._push_once(commit)
+        return commit
+
+    async def _ready(self, tip: str, given: str, cleared: Collection[str]) -> str:
+        """The commit to push. Signing comes first, so that a person's leave names commits that last."""
+        if (commit := await self._remote.signed(tip, given)) != tip:
+            # A rebase that is under way could not finish on a branch that has moved.
+            await self._require_rest()
+            await self._git("update-ref", "-m", "pinard: sign", self._branch, commit, tip)
+        if leaks := await self.screen(commit, given, cleared):
+            raise _Held(leaks)
         return commit
 
     async def _push_once(self, commit: str, *, lease: str = "") -> None:

@@ -18,7 +18,7 @@ class Project(Conversation, Ci):
         self.gitlab, self.clock, self.path, self.id = gitlab, gitlab.clock, path, next_id()
         self.repository = Repository(gitlab.folder / f"{path}.git")
         self.issues, self.merge_requests, self.pipelines, self.branches = {}, {}, [], {}
-        self.cached_rows = {}
+        self.cached_rows, self.lfs_objects, self.lfs_enabled = {}, {}, True
 
     @property
     def web_url(self):

@@ -4,11 +4,12 @@ import re
 import time
 import traceback
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 
 from aiohttp import web
 
-from tests.standins.gitlab import git_http, item_routes, project_routes, tls  # noqa: F401 (they add routes)
+from tests.standins.gitlab import git_http, git_lfs, item_routes, project_routes, tls  # noqa: F401 (they add routes)
 from tests.standins.gitlab.project import Project
 from tests.standins.gitlab.records import BOT, Clock, Refusal, next_id
 from tests.standins.gitlab.routing import Violation, dispatch, found
@@ -61,6 +62,7 @@ class FakeGitLab:
     async def __aenter__(self):
         app = web.Application(client_max_size=2**27)
         app.router.add_route("*", "/{project:.+}.git/{service:info/refs|git-.+-pack}", self._git)
+        app.router.add_route("*", "/{project:.+}.git/info/lfs/{rest:.+}", partial(git_lfs.serve, self))
         app.router.add_route("*", "/{rest:.*}", self._api)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()

@@ -82,7 +82,8 @@ def checks(session: Session) -> Markup:
 
 def _pipeline(pipeline: Pipeline) -> Markup:
     link = outside_link(pipeline.name or "Pipeline", pipeline.url) if pipeline.url or pipeline.name else None
-    return h("span.line", badge(*_CHECKS[pipeline.checks]), link)
+    state = badge("Not run", "attention") if pipeline.blocked else badge(*_CHECKS[pipeline.checks])
+    return h("span.line", state, link)
 
 
 def composer(session: Session) -> Markup:

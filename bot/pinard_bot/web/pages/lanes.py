@@ -17,7 +17,7 @@ class Lane(Enum):
 
 _RESTING = ("idle", "parked")
 _LANES = {
-    **dict.fromkeys(("needs_input", "stuck", "circuit_breaker", *_RESTING), Lane.PERSON),
+    **dict.fromkeys(("needs_input", "stuck", "circuit_breaker", "ci_blocked", *_RESTING), Lane.PERSON),
     **dict.fromkeys(("ci_running", "ci_failed", "conflict", "draft", "mergeable", "merging"), Lane.REVIEW),
     **dict.fromkeys(("merged", "mr_closed", "stopping"), Lane.DONE),
 }

@@ -115,6 +115,10 @@ class LocalForge:
             alone = Candidate(head=tip, base=tip, tree=await self._git("rev-parse", f"{tip}^{{tree}}"))
             return await self._pipelines.ensure(_BRANCH_RUNS + zlib.crc32(branch.encode()), alone)
 
+    async def unblock(self, number: int, pipeline: Pipeline) -> None:
+        async with self._turn():
+            self._pipelines.unblock(number, pipeline)
+
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
         # Stopped halfway, it could leave someone's checkout with only some of its files updated.
         return await asyncio.shield(self._merge(number, commit, message))
@@ -155,11 +159,13 @@ class LocalForge:
         if not candidate.tree:
             raise Refused(f"The branch conflicts with {request.target}.")
         pipeline = await self._pipelines.ensure(request.number, candidate, same_base=True)
+        if pipeline.blocked:
+            return MergeResult(outcome="waiting", reason="The checks wait for a person.")
         if pipeline.checks is Checks.RUNNING:
             return MergeResult(outcome="waiting", reason=f"Testing against the latest {request.target}.")
         if not pipeline.checks.green:
             raise Refused("The tests fail on the merged result.")
-        commit = await landing.merge_commit(self._git, candidate, message)
+        commit = await landing.final_commit(self._git, candidate, message)
         plan = Landing(base=candidate.base, commit=commit, pipeline=pipeline)
         await landing.check_clear(self._git, request.target, plan)
         self._requests.put(request.but(landing=plan))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pinard_core import signing
 from pinard_core.git import Git, GitError
 from pinard_core.model.errors import Refused
 from pinard_core.model.text import clip
@@ -19,6 +20,14 @@ async def candidate_of(git: Git, head: str, base: str) -> Candidate:
 async def merge_commit(git: Git, candidate: Candidate, message: str) -> str:
     parents = ("-p", candidate.base, "-p", candidate.head)
     return await (await git.authored())("commit-tree", *parents, candidate.tree, stdin=f"{message.strip()}\n")
+
+
+async def final_commit(git: Git, candidate: Candidate, message: str) -> str:
+    """The merge commit that lands, which is signed where the user's git signs."""
+    if not await signing.is_wanted(git):
+        return await merge_commit(git, candidate, message)
+    parents = candidate.base, candidate.head
+    return await signing.commit_tree(await git.authored(), candidate.tree, parents, f"{message.strip()}\n")
 
 
 async def check_clear(git: Git, target: str, landing: Landing) -> None:

@@ -16,13 +16,14 @@ from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.scms.local.landing import merge_commit
 from pinard_core.plugins.scms.local.records import Candidate, Run, Shelf
+from pinard_core.plugins.scms.local.verdict import judged
 from pinard_core.plugins.workspaces import checkout
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.processes import MARKER, stop_family
 from pinard_core.remote import FETCH
 from pinard_core.sandbox import choice, needs
 from pinard_core.sandbox.description import Sandbox
-from pinard_core.sandbox.shell import shell
+from pinard_core.sandbox.shell import Outcome, shell
 
 log = logging.getLogger(__name__)
 
@@ -35,26 +36,37 @@ class Pipelines:
         self._context = context
         self._git = git
         self._vigne = context.config.vignes[context.vigne]
+        self._settings = digest(self._vigne.model_dump_json())
         self._runs = Shelf(context.folder / "runs", Run)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def ensure(self, number: int, candidate: Candidate, *, same_base: bool = False) -> Pipeline:
         """That head's pipeline, started if need be. With `same_base`, it must be on the same base."""
-        command, run = self._vigne.tests.command, self._runs.get(number)
-        if run and (run.candidate.head, run.command) == (candidate.head, command):
-            current = run.candidate == candidate or not same_base
-            if current and (run.checks is not Checks.RUNNING or number in self._tasks):
-                return run.pipeline
+        vigne, last = self._vigne, self._runs.get(number)
+        command, same_head = vigne.tests.command, last and last.candidate.head == candidate.head
+        if last and same_head and self._stands(last) and (last.candidate == candidate or not same_base):
+            return last.pipeline
         await self.halt(number)
         if not command:
             return Pipeline(checks=Checks.NONE)
         if not candidate.tree:
             # There is no merged result to test until the conflict is resolved.
             return Pipeline(checks=Checks.RUNNING, name=command)
-        run = Run(number=number, count=run.count + 1 if run else 1, candidate=candidate, command=command)
-        self._tasks[number] = asyncio.create_task(self._run(self._runs.put(run)))
-        return run.pipeline
+        run = Run(number=number, count=last.count + 1 if last else 1, candidate=candidate, command=command)
+        run = run.but(settings=self._settings, allowed=bool(last and same_head and last.allowed))
+        confined = await choice.confines(vigne, self._context.env)
+        # A branch's own run has nothing in it that a person has not merged.
+        if confined or vigne.permissions or run.allowed or candidate.head == candidate.base:
+            self._tasks[number] = asyncio.create_task(self._run(self._runs.put(run), confined))
+            return run.pipeline
+        commands = "\n".join([*vigne.post_create, command])
+        return self._runs.put(run.but(blocked="run_checks", log=commands)).pipeline
+
+    def unblock(self, number: int, pipeline: Pipeline) -> None:
+        """It then looks like a run that was cut short, which `ensure` starts again."""
+        if (run := self._runs.get(number)) and run.blocked and run.pipeline.id == pipeline.id:
+            self._runs.put(run.but(blocked="", allowed=run.allowed or run.blocked == "run_checks"))
 
     def log(self, pipeline: Pipeline) -> str:
         number = pipeline.id.partition("-")[0]
@@ -66,35 +78,42 @@ class Pipelines:
         if task := self._tasks.pop(number, None):
             task.cancel()
             await asyncio.wait([task])
-        if (run := self._runs.get(number)) and run.checks is Checks.RUNNING:
+        if (run := self._runs.get(number)) and run.checks is Checks.RUNNING and not run.blocked:
             await self._clean(number)
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.halt, list(self._tasks)))
 
-    async def _run(self, run: Run) -> None:
+    def _stands(self, run: Run) -> bool:
+        """Whether it has the verdict, is on its way to one, or still waits for a person."""
+        if run.blocked:
+            return run.settings == self._settings
+        under_way = run.number in self._tasks
+        return run.command == self._vigne.tests.command and (under_way or run.checks is not Checks.RUNNING)
+
+    async def _run(self, run: Run, confined: bool) -> None:
         async with self._slots:
             try:
-                passed, output = await self._test(run)
+                run = judged(run, await self._test(run, confined))
             except (PinardError, OSError) as error:
-                passed, output = False, f"The tests could not be started. {error}"
+                run = run.but(blocked="setup_failed", log=str(error))
             try:
                 await self._clean(run.number)
             except (PinardError, OSError) as error:
                 log.warning("Could not remove %s: %s", self._path(run.number), error)
-        output = tail(Redactor(secrets_in(self._context.env))(output), _LOG_CHARACTERS)
+        output = tail(Redactor(secrets_in(self._context.env))(run.log), _LOG_CHARACTERS)
         # Forgotten first, so that a result that cannot be saved is run again.
         self._tasks.pop(run.number, None)
-        self._runs.put(run.but(checks=Checks.PASSED if passed else Checks.FAILED, log=output))
+        self._runs.put(run.but(log=output))
         self._context.changed(run.number)
 
-    async def _test(self, run: Run) -> tuple[bool, str]:
+    async def _test(self, run: Run, confined: bool) -> Outcome:
         path, marker = self._path(run.number), {MARKER: self._marker(run.number)}
         git, env = self._git.with_env(**marker), await asyncio.to_thread(self._environment) | marker
         if path.exists():
             await self._clean(run.number)
         commit = await merge_commit(git, run.candidate, "Trial merge")
-        if await choice.confines(self._vigne, self._context.env):
+        if confined:
             git = replace(git, sandbox=await self._sandbox(run.number))
             clone = await checkout.clone(git, path)
             await clone(*FETCH, "--", git.folder, commit)
@@ -102,8 +121,7 @@ class Pipelines:
         else:
             await checkout.add(git, path, commit, "--detach")
         await prepare(git.at(path), self._vigne, env)
-        finished = await shell(run.command, path, env, self._vigne.tests.timeout_seconds, git.sandbox)
-        return not finished.code, finished.output or f"`{run.command}` ended with status {finished.code}."
+        return await shell(run.command, path, env, self._vigne.tests.timeout_seconds, git.sandbox)
 
     async def _sandbox(self, number: int) -> Sandbox:
         context = self._context

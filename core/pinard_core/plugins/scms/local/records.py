@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from pinard_core.files import write_through
 from pinard_core.model.errors import PinardError
-from pinard_core.model.forge import Checks, Pipeline, ReviewState
+from pinard_core.model.forge import Blocked, Checks, Pipeline, ReviewState
 from pinard_core.model.record import Record
 
 
@@ -33,10 +33,16 @@ class Run(Numbered):
     command: str
     checks: Checks = Checks.RUNNING
     log: str = ""
+    blocked: Blocked = ""
+    # A digest of the vigne's settings. A blocked run is tried again when they change.
+    settings: str = ""
+    # A person has let this head run unconfined.
+    allowed: bool = False
 
     @property
     def pipeline(self) -> Pipeline:
-        return Pipeline(id=f"{self.number}-{self.count}", checks=self.checks, name=self.command)
+        id = f"{self.number}-{self.count}"
+        return Pipeline(id=id, checks=self.checks, blocked=self.blocked, name=self.command)
 
 
 class Landing(Record):

@@ -1,0 +1,95 @@
+"""Finds secrets in commits that are about to be pushed.
+
+A find stops the push and costs a click, so only what is very likely a real secret counts. The looser guesses
+in `flags.py` just mark the merge card.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from pinard_core.model.cards import Part
+from pinard_core.model.forge import Leak
+from pinard_core.model.patches import Addition
+from pinard_core.model.review_words import quoted
+from pinard_core.model.text import TOKEN_SHAPES, Redactor, clip, printable
+
+HELD = "A commit seems to hold a secret, so nothing was pushed."
+
+_MOST_LEAKS = 30
+# With no `\b` in front, which makes the search several times slower.
+_SHAPES = re.compile(
+    TOKEN_SHAPES.removeprefix(r"\b")
+    + r"|AKIA[0-9A-Z]{16}\b|ASIA[0-9A-Z]{16}\b|AIza[\w-]{35}(?![\w+/-])|sk_live_\w{16,}|rk_live_\w{16,}"
+    r"|npm_[A-Za-z0-9]{36}\b|pypi-AgE[\w-]{50,}"
+    # Code that handles keys has the first line too, but not the rest.
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?s:.{0,200}?)[A-Za-z0-9+/]{60,}"
+)
+_PLACEHOLDER = re.compile(r"(?i:example|placeholder|x{8}|[_-]your[_-])")
+_SHORTEST = 8
+_SHORTEST_WORD = 12
+
+
+def leaks_in(additions: Iterable[Addition], known: Collection[str]) -> tuple[Leak, ...]:
+    """The first place in each file of each commit, oldest first. `known` are Pinard's own secrets."""
+    wanted, redact = _telling(known), Redactor(known)
+    found: list[tuple[Addition, int, str]] = []
+    # A secret that a commit only moves, or keeps on an edited line, came with an earlier commit.
+    moved: set[tuple[str, str]] = set()
+    for addition in additions:
+        firsts = {secret: at for at, secret in sorted(_secrets(addition.text, wanted), reverse=True)}
+        found += [(addition, at, secret) for secret, at in reversed(firsts.items())]
+        moved |= {(addition.commit, secret) for _, secret in _secrets(addition.removed, wanted)}
+    leaks: dict[tuple[str, str], Leak] = {}
+    for addition, at, secret in found:
+        key = addition.commit, addition.path
+        if key not in leaks and (addition.commit, secret) not in moved:
+            line = addition.line + addition.text.count("\n", 0, at)
+            path = clip(_SHAPES.sub("[redacted]", redact(printable(addition.path))), 120)
+            leaks[key] = Leak(commit=addition.commit, place=f"{path}:{line}" if path else "its message")
+    return tuple(leaks.values())[:_MOST_LEAKS]
+
+
+def _telling(known: Iterable[str]) -> set[str]:
+    """Those that ordinary code will not contain by chance, as it would a path or the password `postgres`."""
+    lines = {max(secret.split("\n"), key=len).strip() for secret in known}
+    return {
+        line
+        for line in lines
+        if len(line) >= (_SHORTEST_WORD if line.isalpha() else _SHORTEST)
+        and not re.fullmatch(r"~?(/[\w.-]{1,24}){2,}/?", line)
+    }
+
+
+def _secrets(text: str, known: Iterable[str]) -> Iterator[tuple[int, str]]:
+    yield from ((at, secret) for secret in known if (at := text.find(secret)) >= 0)
+    for match in _SHAPES.finditer(text):
+        inside_a_word = match[0][0] != "-" and text[match.start() - 1 : match.start()].isalnum()
+        if not inside_a_word and not _PLACEHOLDER.search(match[0]):
+            yield match.start(), match[0]
+
+
+def commits_of(leaks: Iterable[Leak]) -> str:
+    return " ".join(dict.fromkeys(leak.commit for leak in leaks))
+
+
+def parts(leaks: Collection[Leak]) -> tuple[Part, ...]:
+    """For the ask."""
+    advice = (
+        "A secret stays in the history even if a later commit removes it. "
+        "Send to the agent has these commits rewritten. Push anyway lets only these go."
+    )
+    return Part(label="Where", style="code", text=_listing(leaks)), Part(text=advice)
+
+
+def message(leaks: Collection[Leak]) -> str:
+    """For the agent."""
+    return (
+        "Your commits were not pushed, because they seem to hold a secret at the places below. Rewrite them, "
+        "by amending or rebasing, so that none holds it: a new commit that removes it is not enough. "
+        f"Do not repeat the secret in your answer.\n\n{quoted(_listing(leaks))}"
+    )
+
+
+def _listing(leaks: Collection[Leak]) -> str:
+    lines = [f"{leak.commit[:8]}  {leak.place}" for leak in leaks]
+    return "\n".join([*lines, "and perhaps more"] if len(lines) >= _MOST_LEAKS else lines)
