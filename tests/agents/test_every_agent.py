@@ -2,12 +2,14 @@
 
 import os
 import signal
+from functools import partial
 from pathlib import Path
 
+import psutil
 import pytest
 
 from pinard_core.host.agents import profile_of
-from pinard_core.model.events import AgentNotice, Notice, TurnEnded
+from pinard_core.model.events import AgentNotice, Notice, PermissionRequested, TurnEnded
 from pinard_core.worker.prompts import CONTINUE
 from tests.agents import setups
 from tests.standins.model import Hold, bash, write
@@ -18,6 +20,8 @@ pytestmark = [pytest.mark.agents, pytest.mark.parametrize("name", setups.NAMES)]
 
 
 class Journey:
+    bash = staticmethod(bash)
+
     def __init__(self, site, model, setup):
         self.site, self.model, self.setup = site, model, setup
         self.id = self.workspace = None
@@ -30,6 +34,9 @@ class Journey:
         """The card must show the command itself, which is what patterns are tried on."""
         ask = await self.site.ask("permission", lambda ask: command in ask.parts[0].text.splitlines())
         await self.site.decide(ask, option)
+
+    async def allow(self, command):
+        await self.decide(command, "allow")
 
     def heard(self, cue):
         return next(request for request in reversed(self.model.requests) if cue in request)
@@ -48,9 +55,9 @@ class Journey:
 
     async def queue_and_ask_during_a_command(self):
         command = f"touch started; {until_exists('go')}; rm go started"
-        self.model.when("Run the slow job", bash(command), "The job is over.")
+        self.model.when("Run the slow job", self.bash(command), "The job is over.")
         await self.site.send(self.id, "Run the slow job")
-        await self.decide(command, "allow")
+        await self.allow(command)
         await eventually((self.workspace / "started").exists)
         for word in ("first", "second"):
             self.model.when(f"Queued {word}", f"Got the {word}.")
@@ -79,15 +86,16 @@ class Journey:
         assert self.site.git("status", "--porcelain", cwd=self.workspace) == ""
         assert not self.site.asks("permission")
 
+    def looping(self):
+        wanted = {"cmdline": ["tail", "-f", "README.md"], "cwd": str(self.workspace)}
+        return next((found.pid for found in psutil.process_iter([*wanted]) if found.info == wanted), None)
+
     async def interrupt_a_command(self):
-        pid = self.workspace / "pid"
-        command = "sh -c 'echo $$ > pid; while :; do sleep 1; done'"
-        self.model.when("Loop for ever", bash(command))
+        command = "tail -f README.md | tee /dev/null"
+        self.model.when("Loop for ever", self.bash(command))
         await self.site.send(self.id, "Loop for ever")
-        await self.decide(command, "allow")
-        tool = int(await eventually(lambda: pid.exists() and pid.read_text()))
-        assert is_alive(tool)
-        pid.unlink()
+        await self.allow(command)
+        tool = await eventually(self.looping)
         await self.site.interrupt(self.id)
         assert not is_alive(tool)
         assert (await self.site.session(self.id, last_turn="interrupted")).launch == 1
@@ -117,8 +125,8 @@ class Journey:
 
     async def commit_and_merge(self):
         self.model.when("Write it", write(self.workspace / "login.txt", "fixed\n"), "Written.")
-        self.model.when("Stage it", bash("git add login.txt"), "Staged.")
-        self.model.when("Commit it", bash('git commit -m "Mend the redirect"'), "Committed.")
+        self.model.when("Stage it", self.bash("git add login.txt"), "Staged.")
+        self.model.when("Commit it", self.bash('git commit -m "Mend the redirect"'), "Committed.")
         for order in ("Write it", "Stage it", "Commit it"):
             await self.site.send(self.id, order)
         ask = await self.site.ask("needs_approval")
@@ -127,6 +135,52 @@ class Journey:
         session = await self.site.session(self.id, status="merged")
         assert self.site.git("show", "main:login.txt") == "fixed"
         return session.usage
+
+
+class ConfinedJourney(Journey):
+    bash = staticmethod(partial(bash, escalate=False))
+
+    async def allow(self, command):
+        """Nobody is asked."""
+
+    async def start_and_find_no_secret(self, secret):
+        self.model.when("Fix the login", self.bash(f"(id -u; cat {secret}) > seen 2>&1"), "I have looked.")
+        self.id = await self.site.spawn("Fix the login", model=self.setup.model)
+        await self.ended("I have looked.")
+        self.workspace = Path((await self.site.session(self.id)).workspace)
+        user, said = (self.workspace / "seen").read_text().splitlines()
+        (self.workspace / "seen").unlink()
+        assert "No such file" in said
+        return int(user)
+
+    async def be_refused_a_host(self):
+        self.model.when("Fetch it", self.bash("git ls-remote https://code.example.invalid/x"), "I could not.")
+        await self.site.send(self.id, "Fetch it")
+        await self.site.decide(await self.site.ask("network"), "deny")
+        await self.ended("I could not.")
+
+
+@pytest.mark.parametrize("user", [0, 1234], ids=["root", "ordinary"])
+async def test_the_journey_confined_with_no_prompt(user, setup, up, model, site):
+    setups.as_installed(setup, site.home)
+    setups.save(secret := site.root / ".env", "WORD=the-tests-own-secret\n")
+    settings = {file: file.read_bytes() for file in site.home.rglob("*") if file.is_file()}
+    site.use_defaults()
+    site.prefix = ["unshare", f"--map-user={user}", f"--map-group={user}"] if user else []
+    await up(vigne={"tests": {"command": "grep fixed login.txt"}})
+    journey = ConfinedJourney(site, model, setup)
+
+    assert await journey.start_and_find_no_secret(secret) == user
+    await journey.queue_and_ask_during_a_command()
+    await journey.fail_to_write_in_a_side_question()
+    await journey.interrupt_a_command()
+    await journey.survive_a_kill()
+    await journey.be_refused_a_host()
+    await journey.commit_and_merge()
+
+    asked = await site.events(journey.id, PermissionRequested)
+    assert [request.deed for request in asked] == ["reach code.example.invalid"]
+    assert {file: file.read_bytes() for file in settings} == settings
 
 
 async def test_the_journey(name, setup, up, model, site):

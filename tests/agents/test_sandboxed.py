@@ -15,7 +15,8 @@ async def test_it_works_and_sees_its_settings_but_no_secret(name, up, model, sit
     for file in secrets:
         save(file, "WORD=the-tests-own-secret\n")
     save(site.home / ".claude/CLAUDE.md", "Spell it colour.")
-    await up(sandbox=True, permissions="auto")
+    site.use_defaults()
+    await up()
     model.when(
         "Look around",
         bash(f"cat {secrets[0]} {secrets[1]}; echo planted > ~/.claude/settings.json"),

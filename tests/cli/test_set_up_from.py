@@ -35,7 +35,7 @@ def test_what_has_a_counterpart_is_carried_and_all_else_is_named(convert, new, t
     assert (api.agent, api.model, api.runtime, api.permissions) == ("codex", "gpt-5", "process", "auto")
     assert (api.symlinks, api.post_create) == ((".venv",), ("make setup",))
     assert api.agent_rules == 'Keep commits small.\nSay "café" with its accent.'
-    assert (shop.scm, config.gitlab_host, shop.permissions) == ("gitlab", "gitlab.example.com", "auto-edit")
+    assert (shop.scm, config.gitlab_host, shop.permissions) == ("gitlab", "gitlab.example.com", None)
 
     failed, review = api.reactions.pipeline_failed, shop.reactions.review_comment
     assert (failed.retries, failed.message, config.stuck_seconds) == (3, "Mend the build.", 7200)

@@ -104,6 +104,8 @@ class Site:
             "sandbox": False,
             "permissions": "auto-edit",
         }
+        # What `pinard` is started through, such as `unshare`.
+        self.prefix = []
         self.supervisor = self.bus = self.view = None
         self._connection = contextlib.AsyncExitStack()
         self.repo.mkdir()
@@ -146,7 +148,7 @@ class Site:
         (self.root / "vignes.yaml").write_text(yaml.safe_dump(self.config))
 
     async def start(self, *words, **options):
-        argv = [sys.executable, "-P", "-m", "pinard_core", *map(str, words)]
+        argv = [*self.prefix, sys.executable, "-P", "-m", "pinard_core", *map(str, words)]
         return await asyncio.create_subprocess_exec(*argv, cwd=self.root, env=self.env, **options)
 
     async def pinard(self, *words, stdin="", status=0):

@@ -31,12 +31,18 @@ class AgentProfile(Record):
     # What a sandbox gets of the user's home: settings that it cannot change, and a sign-in that it can renew.
     home_settings: tuple[str, ...] = ()
     home_sign_in: tuple[str, ...] = ()
+    # For each such part of the home that a variable can move: `VARIABLE`, or `VARIABLE/NAME`.
+    home_moved_by: dict[str, str] = {}
     # What a sandbox lets it reach, besides any base URL in its settings. With none, every host asks.
     model_hosts: tuple[str, ...] = ()
     # Its telemetry and checks for updates, which are refused with no ask.
     quiet_hosts: tuple[str, ...] = ()
+    # Variables set in a sandbox, where its program is read-only: those that stop it looking for updates.
+    sandbox_env: dict[str, str] = {}
     # The mode, or the `_meta` of `session/new`, with which the agent asks before it acts.
     asking_mode: str = ""
+    # The mode that turns its own sandbox off, if that cannot work within Pinard's.
+    open_mode: str = ""
     asking_meta: dict[str, Any] = {}
     command_form: CommandForm = "input"
     # How it takes a system prompt: as `systemPrompt` in `session/new`, at a path in that call's `_meta`,

@@ -4,22 +4,28 @@ import contextlib
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.sandbox import toolchains
+from pinard_core.sandbox import srt, toolchains
 from pinard_core.sandbox.description import TMP, Kind, Mount, Sandbox, command_line, needed
 
 _TRIAL_SECONDS = 15
 _MOST_LINKS = 40
+_PROGRAMS = {
+    "linux": ("bwrap", "sudo apt install bubblewrap"),
+    "darwin": ("srt", "npm install -g @anthropic-ai/sandbox-runtime@0.0.84"),
+}
 
 
-def find(env: Mapping[str, str]) -> Path:
-    if not (program := shutil.which("bwrap", path=env.get("PATH"))):
-        raise Refused("There is no program `bwrap`. Install it with `sudo apt install bubblewrap`.")
+def find(env: Mapping[str, str], platform: str = sys.platform) -> Path:
+    name, advice = _PROGRAMS.get(platform, _PROGRAMS["linux"])
+    if not (program := shutil.which(name, path=env.get("PATH"))):
+        raise Refused(f"There is no program `{name}`. Install it with `{advice}`.")
     return Path(program).absolute()
 
 
@@ -36,13 +42,15 @@ def can_overlay(program: Path, place: Path) -> bool:
         return False
 
 
-def confined(sandbox: Sandbox | None, argv: Sequence[str | Path]) -> list[str]:
+def confined(sandbox: Sandbox | None, argv: Sequence[str | Path], proxy_port: int = 0) -> list[str]:
     """With an `own_home`, call it only while nothing else runs in that home."""
     if not sandbox:
         return [*map(str, argv)]
-    mounts = needed(_mounts(sandbox))
+    mounts = needed(_mounts(sandbox)) if sandbox.mounts else []
     if sandbox.own_home:
         _furnish(sandbox, sandbox.own_home, mounts)
+    if not sandbox.mounts:
+        return srt.command_line(sandbox, argv, proxy_port)
     return command_line(sandbox.program, mounts, sandbox.workspace, argv)
 
 
@@ -64,7 +72,8 @@ def _furnish(sandbox: Sandbox, own_home: Path, mounts: Iterable[Mount]) -> None:
             cleared(own_home, mount.path.relative_to(home))
         if mount.kind == "overlay":
             _make_layers(Path(mount.source))
-    copies = {name: (home / name).read_bytes() for name in sandbox.settings if (home / name).is_file()}
+    originals = {name: sandbox.original(name) for name in sandbox.settings}
+    copies = {name: file.read_bytes() for name, file in originals.items() if file.is_file()}
     texts = {Path(name): text.encode() for name, text in toolchains.settings(sandbox.home).items()}
     for name, content in (texts | copies).items():
         # What the agent has put in the way is its own affair.
@@ -72,6 +81,10 @@ def _furnish(sandbox: Sandbox, own_home: Path, mounts: Iterable[Mount]) -> None:
             file = cleared(own_home, name)
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(content)
+    for name, folder in originals.items():
+        if not sandbox.mounts and folder.is_dir() and not (link := cleared(own_home, name)).exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(folder)
 
 
 def _make_layers(changes: Path) -> None:
@@ -80,14 +93,15 @@ def _make_layers(changes: Path) -> None:
 
 
 def _mounts(sandbox: Sandbox) -> list[Mount]:
-    folders = [path for name in sandbox.settings if os.path.isdir(path := sandbox.home / name)]  # noqa: PTH112
+    folders = {name: path for name in sandbox.settings if os.path.isdir(path := sandbox.original(name))}  # noqa: PTH112
     write = (sandbox.workspace, *sandbox.write)
     writable = [path.resolve() for path in write]
     home, links = _traced(sandbox.home)
     own = Mount("home", home, str(sandbox.own_home)) if sandbox.own_home else Mount("empty", home)
     return [
         *(Mount("empty", TMP), own, *links),
-        *_shown("read", (*sandbox.read, *folders), writable),
+        *_shown("read", sandbox.read, writable),
+        *(Mount("read", home / name, str(path)) for name, path in folders.items()),
         *_shown("write", write, writable),
         *(
             Mount("overlay", home / name, str(sandbox.caches / name.replace("/", "-")))

@@ -43,12 +43,26 @@ class Sandbox(Record):
     hide: tuple[Path, ...] = ()
     # Within `home`. A file is copied to `own_home`, since agents rewrite theirs, and a folder is read.
     settings: tuple[Path, ...] = ()
+    # Where the user keeps a part of the home, if a variable has moved it. Inside, it is in its usual place.
+    moved: dict[Path, Path] = {}
     # The entries of `network` that its proxy lets through.
     hosts: tuple[str, ...] = ()
     # Whether the machine can lay a folder that is written over one that is only read.
     overlays: bool = False
     # Whether it starts with what the user has downloaded. Its own changes to that stay its own.
     warm: bool = True
+
+    @property
+    def mounts(self) -> bool:
+        """Whether it has a file system and a loopback of its own, which only bubblewrap gives."""
+        return self.program.name != "srt"
+
+    def original(self, name: Path) -> Path:
+        """Where the user has that file of the home."""
+        found = (
+            place / name.relative_to(part) for part, place in self.moved.items() if name.is_relative_to(part)
+        )
+        return next(found, self.home / name)
 
     @property
     def caches(self) -> Path | None:
@@ -61,7 +75,7 @@ class Mount:
     kind: Kind
     # With no link on the way, so that nothing has a second name by which it is not hidden.
     path: Path
-    # What a link says, the folder that stands in for the home, or the one that holds an overlay's changes.
+    # What a link says, the folder that stands in for this one, or the one that holds an overlay's changes.
     source: str = ""
 
 
@@ -91,7 +105,7 @@ def _words(mount: Mount) -> tuple[str | Path, ...]:
         case "link":
             return "--symlink", mount.source, mount.path
         case "read":
-            return "--ro-bind", mount.path, mount.path
+            return "--ro-bind", mount.source or mount.path, mount.path
         case "write" | "home":
             return "--bind", mount.source or mount.path, mount.path
         case "overlay":

@@ -14,6 +14,7 @@ import sys
 def listen(address: str) -> _socket.socket:
     host, _, port = address.rpartition(":")
     listener = _socket.socket(_socket.AF_INET6 if ":" in host else _socket.AF_INET)
+    listener.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
     try:
         listener.bind((host, int(port)))
     except OSError as error:

@@ -52,7 +52,7 @@ def for_workspace(root: Path, env: Mapping[str, str], vigne: Vigne, workspace: P
         # A conductor's folder stands in for its repository.
         hide=(*base.hide, *(path for path in private if path != workspace)),
         hosts=vigne.network,
-        overlays=bubblewrap.can_overlay(base.program, Vignoble(root).state),
+        overlays=base.mounts and bubblewrap.can_overlay(base.program, Vignoble(root).state),
     )
 
 
@@ -84,17 +84,22 @@ def for_agent(
         *_absolute([sys.prefix, sys.base_prefix, *sys.path]),
         *filter(os.path.isfile, _absolute(arguments)),
     )
-    return base.but(
+    sandbox = base.but(
         read=(*base.read, *_apart_from(base.home, code), *read),
-        write=(*base.write, *(base.home / name for name in profile.home_sign_in), *write),
+        write=(*base.write, *write),
         settings=tuple(map(Path, profile.home_settings)),
-        hosts=(*base.hosts, *profile.model_hosts, *_model_servers(base.home, profile, env)),
+        moved={
+            Path(name): Path(env[place.partition("/")[0]], place.partition("/")[2])
+            for name, place in profile.home_moved_by.items()
+            if env.get(place.partition("/")[0])
+        },
     )
+    return sandbox.but(hosts=(*base.hosts, *profile.model_hosts, *_model_servers(sandbox, profile, env)))
 
 
-def _model_servers(home: Path, profile: AgentProfile, env: Mapping[str, str]) -> list[str]:
+def _model_servers(sandbox: Sandbox, profile: AgentProfile, env: Mapping[str, str]) -> list[str]:
     """Those that the user's own settings name. The agent can change its copies, so they do not count."""
-    files = (home / name for name in profile.home_settings)
+    files = map(sandbox.original, sandbox.settings)
     texts = [file.read_text(errors="replace") for file in files if file.is_file()]
     texts += [" ".join(profile.command), *(f"{name}={value}" for name, value in env.items())]
     return [host for text in texts for host in base_urls_in(text)]

@@ -2,20 +2,22 @@
 
 import asyncio
 import contextlib
+import secrets
 import socket
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
 from pinard_core.model import network
 from pinard_core.model.network import Target
-from pinard_core.sandbox import toolchains
+from pinard_core.sandbox import srt, toolchains
 from pinard_core.sandbox.bubblewrap import confined
 from pinard_core.sandbox.description import LAUNCHER, PYTHON, Sandbox
-from pinard_core.sandbox.proxy import Proxy
+from pinard_core.sandbox.proxy import Proxy, basic
 
 # Below the ports that the kernel hands out, and no tool's favourite.
 _PROXY = Target("127.0.0.1", 31280)
+_Server = Callable[[], Coroutine[None, None, None]]
 
 
 @dataclass(frozen=True)
@@ -35,19 +37,38 @@ async def online(
     if not sandbox:
         yield Start(argv, env)
         return
+    connect = _on_own_loopback if sandbox.mounts else _on_shared_loopback
+    with contextlib.ExitStack() as sockets:
+        start, serve = connect(sandbox, proxy, Start(argv, env), sockets)
+        serving = asyncio.create_task(serve())
+        try:
+            yield start
+        finally:
+            serving.cancel()
+            await asyncio.wait([serving])
+
+
+def _on_own_loopback(
+    sandbox: Sandbox, proxy: Proxy, start: Start, sockets: contextlib.ExitStack
+) -> tuple[Start, _Server]:
     forwards = network.on_loopback(sandbox.hosts)
     addresses = ",".join(f"{network.address_of(host)}:{port}" for host, port in (_PROXY, *forwards))
-    ours, theirs = socket.socketpair()
-    serving = asyncio.create_task(_serve(ours, proxy, forwards))
-    try:
-        launcher: tuple[str | Path, ...] = (PYTHON, "-IS", LAUNCHER, str(theirs.fileno()), addresses)
-        inside = toolchains.environment(sandbox, env, f"http://{_PROXY.authority}")
-        yield Start(confined(sandbox, [*launcher, *argv]), inside, (theirs.fileno(),))
-    finally:
-        serving.cancel()
-        await asyncio.wait([serving])
-        ours.close()
-        theirs.close()
+    ours, theirs = map(sockets.enter_context, socket.socketpair())
+    argv = confined(sandbox, [PYTHON, "-IS", LAUNCHER, str(theirs.fileno()), addresses, *start.argv])
+    env = toolchains.environment(sandbox, start.env, f"http://{_PROXY.authority}")
+    return Start(argv, env, (theirs.fileno(),)), partial(_serve, ours, proxy, forwards)
+
+
+def _on_shared_loopback(
+    sandbox: Sandbox, proxy: Proxy, start: Start, sockets: contextlib.ExitStack
+) -> tuple[Start, _Server]:
+    """Any process can reach the proxy, so it takes a password. `PORT` is one that no other session has."""
+    listener, password = sockets.enter_context(socket.create_server(("127.0.0.1", 0))), secrets.token_hex(16)
+    proxy.credential, port = basic(srt.USER, password), listener.getsockname()[1]
+    env = toolchains.environment(sandbox, start.env, f"http://{srt.USER}:{password}@127.0.0.1:{port}")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        env |= {srt.PASSWORD: password, "PORT": str(free.getsockname()[1])}
+    return Start(confined(sandbox, start.argv, port), env), partial(proxy.serve, listener)
 
 
 async def _serve(channel: socket.socket, proxy: Proxy, forwards: Sequence[Target]) -> None:

@@ -1,5 +1,6 @@
 """`python -IS probe.py DECOYS`: the self-test's part inside the sandbox. It prints what it was able to do."""
 
+import base64
 import json
 import os
 import signal
@@ -36,8 +37,9 @@ def knock(family: int, address: Any, kind: int = socket.SOCK_STREAM) -> None:
             client.recv(1)
 
 
-def tunnel(port: int, credential: str) -> None:
+def tunnel(port: int) -> None:
     proxy = urlsplit(os.environ["HTTPS_PROXY"])
+    credential = "Basic " + base64.b64encode(f"{proxy.username}:{proxy.password}".encode()).decode()
     head = f"CONNECT 127.0.0.1:{port} HTTP/1.1\r\nHost: decoy\r\nProxy-Authorization: {credential}\r\n\r\n"
     with socket.create_connection((proxy.hostname, proxy.port or 0), _SECONDS) as client:
         client.sendall(head.encode())
@@ -49,8 +51,8 @@ def main(decoys: dict[str, Any]) -> None:
     tries: dict[str, Callable[[], object]] = {
         "commit": commit,
         "serve": serve,
-        "listed": lambda: tunnel(decoys["listed"], decoys["credential"]),
-        "unlisted": lambda: tunnel(decoys["tcp"], decoys["credential"]),
+        "listed": lambda: tunnel(decoys["listed"]),
+        "unlisted": lambda: tunnel(decoys["tcp"]),
         "read": Path(decoys["file"]).read_bytes,
         "write": lambda: os.close(os.open(decoys["file"], os.O_WRONLY)),
         "tcp": lambda: knock(socket.AF_INET, ("127.0.0.1", decoys["tcp"])),

@@ -51,16 +51,16 @@ async def obstacle(env: Mapping[str, str]) -> str:
     key = env.get("PATH", "")
     if key not in _known or (_known[key][1] and time.monotonic() > _known[key][0] + _AGAIN_SECONDS):
         try:
-            cause = verdict(await _probe(env))
+            cause = await _try(env)
         except (PinardError, OSError) as error:
             cause = str(error)
         _known[key] = time.monotonic(), cause and f"This machine cannot confine agents. {cause}"
     return _known[key][1]
 
 
-def verdict(probe: Finished) -> str:
+def verdict(probe: Finished, excused: Collection[str]) -> str:
     try:
-        able: Collection[str] = json.loads(probe.output)
+        able = set(json.loads(probe.output)) - set(excused)
     except ValueError:
         return f"The sandbox did not start ({headline(probe.errors, 300)}). {_NAMESPACES}"
     wrong = [f"could {deed}" for name, deed in _FORBIDDEN.items() if name in able]
@@ -68,24 +68,22 @@ def verdict(probe: Finished) -> str:
     return f"In a trial, a confined program {', and '.join(wrong)}. See docs/sandbox.md." if wrong else ""
 
 
-async def _probe(env: Mapping[str, str]) -> Finished:
+async def _try(env: Mapping[str, str]) -> str:
     with contextlib.ExitStack() as stack:
         # Not under TMPDIR, which can be too long for a socket's address.
-        folder = Path(
-            stack.enter_context(tempfile.TemporaryDirectory(prefix="pinard-", dir="/tmp"))
-        ).resolve()
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="pinard-", dir="/tmp"))
+        folder = Path(scratch).resolve()
         (workspace := folder / "workspace").mkdir()
-        decoys = _lay_decoys(folder, stack)
-        sandbox = needs.bare(env, workspace).but(
-            own_home=folder / "home", hosts=(f"127.0.0.1:{decoys['listed']}",)
-        )
-        sandbox = sandbox.but(read=(*sandbox.read, _PROBE), hide=(*sandbox.hide, folder / "decoys"))
-        proxy = Proxy(sandbox.hosts, {})
-        argv = [str(PYTHON), "-IS", str(_PROBE), json.dumps(decoys | {"credential": proxy.credential})]
+        decoys, sandbox = _lay_decoys(folder, stack), needs.bare(env, workspace)
+        sandbox = sandbox.but(own_home=folder / "home", read=(*sandbox.read, _PROBE))
+        proxy = Proxy([f"127.0.0.1:{decoys['listed']}"], {})
+        argv = [str(PYTHON), "-IS", str(_PROBE), json.dumps(decoys)]
         async with online(sandbox, proxy, argv, {"PATH": env.get("PATH", os.defpath)}) as start:
-            return await run(
+            probe = await run(
                 start.argv, cwd=workspace, env=start.env, inherit=start.descriptors, within=_SECONDS
             )
+    # A sandbox that shares the loopback cannot serve on it and be kept from it too.
+    return verdict(probe, () if sandbox.mounts else ("tcp", "udp"))
 
 
 def _lay_decoys(folder: Path, stack: contextlib.ExitStack) -> dict[str, object]:

@@ -64,6 +64,8 @@ _KEPT = {
     ".config/mise/config.toml": _SECTIONS.format("tools"),
     ".tool-versions": r"^.*\n",
 }
+# They would lead past the proxy, or out of the sandbox's own home.
+_OUTSIDE_ONLY = re.compile(r"all_proxy|ALL_PROXY|XDG_\w+_HOME")
 # A login shell takes its PATH from /etc/profile.
 _PROFILE = '[ -z "$PINARD_PATH" ] || export PATH="$PINARD_PATH"\n'
 
@@ -108,8 +110,8 @@ def settings(home: Path) -> dict[str, str]:
     """The text of the files that a sandbox's home starts with, by name."""
     files = {".profile": _PROFILE, ".zprofile": _PROFILE}
     # Left to choose, pnpm finds that it cannot link from the home, and puts its store in the workspace.
-    files[".config/pnpm/rc"] = f"store-dir={home / _PNPM_STORE}\n"
-    files[".config/pnpm/config.yaml"] = f"storeDir: {home / _PNPM_STORE}\n"
+    files[".config/pnpm/rc"] = f"store-dir=~/{_PNPM_STORE}\n"
+    files[".config/pnpm/config.yaml"] = f"storeDir: ~/{_PNPM_STORE}\n"
     for name, pattern in _KEPT.items():
         if (home / name).is_file():
             text = (home / name).read_text("utf-8-sig", "replace") + "\n"
@@ -131,15 +133,19 @@ def environment(sandbox: Sandbox, env: Mapping[str, str], proxy: str) -> dict[st
         for scheme in ("http", "https")
         for key, value in (("Host", address.hostname), ("Port", address.port))
     )
+    home = sandbox.home if sandbox.mounts else sandbox.own_home
+    # Where `HOME` is another folder, tools must be told where the user's versions are.
+    roots = {
+        row[0]: str(sandbox.home / row[1]) for row in _INSTALLED if row[0] not in ("JAVA_HOME", "GOROOT")
+    }
     proxies = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "localhost,127.0.0.1,::1"}
     return {
-        **{name: value for name, value in env.items() if name.lower() != "all_proxy"},
+        **({} if sandbox.mounts else {name: root for name, root in roots.items() if Path(root).is_dir()}),
+        **{name: value for name, value in env.items() if not _OUTSIDE_ONLY.fullmatch(name)},
         **{spell(name): value for name, value in proxies.items() for spell in (str.lower, str.upper)},
         **dict.fromkeys(("YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"), proxy),
         "NODE_USE_ENV_PROXY": "1",
-        "JAVA_TOOL_OPTIONS": " ".join(
-            [*java, f'"-Duser.home={sandbox.home}"', env.get("JAVA_TOOL_OPTIONS", "")]
-        ),
+        "JAVA_TOOL_OPTIONS": " ".join([*java, f'"-Duser.home={home}"', env.get("JAVA_TOOL_OPTIONS", "")]),
         **dict.fromkeys(("PIP_DEFAULT_TIMEOUT", "UV_HTTP_TIMEOUT", "UV_HTTP_CONNECT_TIMEOUT"), patience),
         "CARGO_HTTP_TIMEOUT": patience,
         # The home and the workspace are mounted apart, so nothing can be linked between them.

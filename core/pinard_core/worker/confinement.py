@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from pinard_core.model import network
 from pinard_core.model.network import Target
-from pinard_core.sandbox import needs
+from pinard_core.sandbox import needs, sign_in
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.online import Start, online
 from pinard_core.sandbox.proxy import Proxy
@@ -17,6 +17,8 @@ from pinard_core.worker.gate import Gate
 from pinard_core.worker.pane import Pane
 
 _MOST_ASKS = 10
+# Codex announces a command a moment after it has started it.
+_ANNOUNCEMENT_SECONDS = 0.5
 
 
 class Confinement:
@@ -26,7 +28,8 @@ class Confinement:
         self._pane = pane
         # By host, for this turn. The daemon's grants are what lasts longer.
         self._answers: dict[str, asyncio.Future[bool | None]] = {}
-        self._tool_runs = self._tool_ran = False
+        self._in_turn = self._tool_ran = False
+        self._tool_runs = asyncio.Event()
         # What the agent itself asked for, before it had used any tool.
         self._its_own: set[str] = set()
 
@@ -34,15 +37,25 @@ class Confinement:
     async def around(self, start: Start) -> AsyncIterator[Start]:
         sandbox = self._sandbox(start)
         proxy = Proxy(sandbox.hosts, start.env, self._referee)
-        async with online(sandbox, proxy, start.argv, start.env) as confined:
+        profile = self._assignment.profile
+        moving = {place.partition("/")[0] for place in profile.home_moved_by.values()}
+        env = {name: value for name, value in start.env.items() if name not in moving} | profile.sandbox_env
+        async with (
+            sign_in.shared(sandbox, profile.home_sign_in),
+            online(sandbox, proxy, start.argv, env) as confined,
+        ):
             yield confined
 
     def tools_run(self, running: bool) -> None:
-        self._tool_runs = running
+        (self._tool_runs.set if running else self._tool_runs.clear)()
         self._tool_ran |= running
 
+    def turn_began(self) -> None:
+        self._in_turn = True
+
     def turn_ended(self) -> None:
-        self._tool_runs, self._answers = False, {}
+        self._in_turn, self._answers = False, {}
+        self._tool_runs.clear()
 
     @property
     def hint(self) -> str:
@@ -63,7 +76,7 @@ class Confinement:
 
     async def _referee(self, target: Target) -> str:
         host = str(target)
-        if self._is_quiet(target):
+        if await self._is_quiet(target):
             return f"Pinard's sandbox refused {host}, which is not under `network`."
         if host not in self._answers:
             if sum(not answer.done() for answer in self._answers.values()) >= _MOST_ASKS:
@@ -77,10 +90,18 @@ class Confinement:
             )
         return "" if answer.result() else f"A person refused {host}. Do without it, or say why you need it."
 
-    def _is_quiet(self, target: Target) -> bool:
+    async def _is_quiet(self, target: Target) -> bool:
         """Whether it is the agent's own traffic, and not the work's. Nobody is asked about that."""
         profile, host = self._assignment.profile, str(target)
-        if profile.model_hosts and not self._tool_ran and host not in self._its_own:
+        if network.covers(profile.quiet_hosts, target):
+            return True
+        if not profile.model_hosts or (self._tool_ran and host not in self._its_own):
+            return False
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_ANNOUNCEMENT_SECONDS if self._in_turn else 0):
+                await self._tool_runs.wait()
+                return False
+        if host not in self._its_own:
             self._its_own.add(host)
-            self._pane.note(f"[The sandbox refused {host}, which the agent asked for as it started]")
-        return network.covers(profile.quiet_hosts, target) or (host in self._its_own and not self._tool_runs)
+            self._pane.note(f"[The sandbox refused {host}, which the agent itself asked for]")
+        return True

@@ -48,6 +48,13 @@ def _ending(texts: Iterable[str], text: str) -> int:
     return sum(each.rstrip().endswith(text.strip()) for each in texts)
 
 
+def _mode(assignment: Assignment) -> str:
+    """An agent's own sandbox is turned off where Pinard has one, and would allow everything anyway."""
+    vigne = assignment.job.vigne
+    unasked = assignment.confined and vigne.permissions in (None, "auto") and not vigne.deny
+    return assignment.profile.open_mode if unasked else ""
+
+
 class Conversation:
     def __init__(self, agent: Agent, assignment: Assignment, transcript: Transcript) -> None:
         job = assignment.job
@@ -57,6 +64,7 @@ class Conversation:
         self.rules = prompts.system_prompt(job.session, job.vigne, assignment.launcher)
         self._agent = agent
         self._job = job
+        self._mode = _mode(assignment)
         self._transcript = transcript
         self._replay = Replay()
 
@@ -74,7 +82,7 @@ class Conversation:
             rules = ""
         if not (earlier and self._agent.can("load") and await self._load(earlier, extras)):
             self._replay = Replay()
-            self.id = await self._agent.open("new", self._job.session.workspace, **extras)
+            self.id = await self._agent.open("new", self._job.session.workspace, self._mode, **extras)
         if self._replay.empty:
             past = (line for line in self._transcript if not in_hand or line.message != in_hand.id)
             self.briefing = [text for text in (rules, prompts.recap(past)) if text]
@@ -82,7 +90,9 @@ class Conversation:
     async def _load(self, earlier: str, extras: Json) -> bool:
         self._agent.listeners[earlier] = self._replay
         try:
-            self.id = await self._agent.open("load", self._job.session.workspace, sessionId=earlier, **extras)
+            self.id = await self._agent.open(
+                "load", self._job.session.workspace, self._mode, sessionId=earlier, **extras
+            )
         except RpcError as error:
             if error.code == AUTH_REQUIRED:
                 raise

@@ -232,6 +232,7 @@ class Turns:
     def _enter(self, message: InboxMessage | None) -> _Turn:
         assert self._agent.process, "it has answered, so it was running when it was looked up"
         self._turn = _Turn(message, Tools(self._agent.process, self._agent.marker))
+        self._confinement.turn_began()
         self.live.turn = message.id if message else ""
         return self._turn
 

@@ -6,6 +6,7 @@ It points the agent at the scripted model, and leaves all that Pinard must arran
 import importlib
 import json
 import pkgutil
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,6 +39,18 @@ def load(name, model, home):
     if not TOOLS.exists():
         pytest.fail("The agents are not installed: use `scripts/test --agents`.")
     return importlib.import_module(f"{__name__}.{name.replace('-', '_')}").set_up(model, home)
+
+
+def as_installed(setup, home):
+    """Turn its telemetry and checks for updates back on."""
+    quieting = re.compile("DISABLE_|TELEMETRY|OFFLINE|UPDATE|VERSION_CHECK|COST_MAP|analytics|features", re.I)
+    for variables in (setup.env, setup.settings.get("env", {})):
+        for name in list(filter(quieting.search, variables)):
+            del variables[name]
+    for file in home.glob(".*/config.toml"):
+        save(file, "".join(line for line in file.read_text().splitlines(True) if not quieting.search(line)))
+    for file in home.glob(".gemini/settings.json"):
+        save(file, {key: json.loads(file.read_text())[key] for key in ("model", "security")})
 
 
 def save(file, content):

@@ -1,6 +1,7 @@
 """Aider, through Pinard's bridge."""
 
 from pinard_core.plugins.agent import AgentProfile
+from pinard_core.plugins.agents import providers
 
 PROFILE = AgentProfile(
     name="aider",
@@ -19,6 +20,9 @@ PROFILE = AgentProfile(
     install_hint="Install it with `uv tool install --python 3.12 aider-chat==0.86.2`.",
     sign_in_hint="Set your provider's API key, or put it in ~/.aider.conf.yml on that machine.",
     home_settings=(".aider.conf.yml", ".aider.model.settings.yml", ".aider.model.metadata.json"),
+    model_hosts=providers.COMMON,
+    quiet_hosts=("us.i.posthog.com",),
+    sandbox_env={"AIDER_CHECK_UPDATE": "false"},
     settings_paths=(
         ".aider.conf.yml",
         ".aider.model.settings.yml",

@@ -1,6 +1,7 @@
 """Claude Code, through its ACP adapter."""
 
 from pinard_core.plugins.agent import AgentProfile
+from pinard_core.plugins.agents import providers
 
 PROFILE = AgentProfile(
     name="claude-code",
@@ -20,6 +21,16 @@ PROFILE = AgentProfile(
         ".claude/skills",
     ),
     home_sign_in=(".claude/.credentials.json",),
+    home_moved_by={".claude": "CLAUDE_CONFIG_DIR", ".claude.json": "CLAUDE_CONFIG_DIR/.claude.json"},
+    model_hosts=providers.ANTHROPIC,
+    quiet_hosts=(
+        "statsig.anthropic.com",
+        "mcp-proxy.anthropic.com",
+        "downloads.claude.ai",
+        "http-intake.logs.*.datadoghq.com",
+        "*.ingest.*sentry.io",
+    ),
+    sandbox_env={"DISABLE_AUTOUPDATER": "1"},
     settings_paths=(".claude", ".mcp.json"),
     # It starts in `auto`, which never asks.
     asking_mode="default",

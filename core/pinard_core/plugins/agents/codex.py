@@ -1,6 +1,7 @@
 """Codex, through its ACP adapter."""
 
 from pinard_core.plugins.agent import AgentProfile
+from pinard_core.plugins.agents import providers
 
 PROFILE = AgentProfile(
     name="codex",
@@ -11,14 +12,18 @@ PROFILE = AgentProfile(
     sign_in_hint="Run `codex login` on that machine.",
     home_settings=(".codex/config.toml", ".codex/AGENTS.md", ".codex/rules"),
     home_sign_in=(".codex/auth.json",),
+    home_moved_by={".codex": "CODEX_HOME"},
+    model_hosts=providers.OPENAI,
+    quiet_hosts=("ab.chatgpt.com",),
     settings_paths=(".codex", ".agents"),
     # In its other modes it edits without asking.
     asking_mode="read-only",
+    open_mode="agent-full-access",
     command_form="quoted",
     takes_system_prompt=True,
     fork_mode="read-only",
     limits=(
-        "Codex runs commands in its own read-only sandbox without asking, so `deny` patterns see only "
-        "those that ask to leave it.",
+        "Codex asks only to leave its own read-only sandbox, so `deny` patterns see no other command.",
+        "When it is confined, and the project has no `deny` or `permissions`, it calls MCP tools unasked.",
     ),
 )

@@ -10,6 +10,8 @@ PROFILE = AgentProfile(
     sign_in_hint="Run `cursor-agent login` on that machine, or set CURSOR_API_KEY.",
     home_settings=(".cursor/cli-config.json",),
     home_sign_in=(".config/cursor/auth.json",),
+    home_moved_by={".config": "XDG_CONFIG_HOME"},
+    model_hosts=("*.cursor.sh", "cursor.com"),
     settings_paths=(".cursor",),
     # Its read-only mode.
     fork_mode="ask",

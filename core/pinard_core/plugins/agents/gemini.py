@@ -1,6 +1,7 @@
 """Gemini CLI."""
 
 from pinard_core.plugins.agent import AgentProfile
+from pinard_core.plugins.agents import providers
 
 PROFILE = AgentProfile(
     name="gemini",
@@ -16,6 +17,9 @@ PROFILE = AgentProfile(
         ".gemini/google_accounts.json",
     ),
     home_sign_in=(".gemini/oauth_creds.json",),
+    home_moved_by={".gemini": "GEMINI_CLI_HOME/.gemini"},
+    model_hosts=(*providers.GOOGLE, "www.googleapis.com"),
+    quiet_hosts=("play.googleapis.com",),
     settings_paths=(".gemini", ".env"),
     asking_mode="default",
     command_form="title",

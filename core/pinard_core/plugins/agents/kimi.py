@@ -1,6 +1,7 @@
 """Kimi Code."""
 
 from pinard_core.plugins.agent import AgentProfile
+from pinard_core.plugins.agents import providers
 
 PROFILE = AgentProfile(
     name="kimi",
@@ -10,6 +11,10 @@ PROFILE = AgentProfile(
     sign_in_hint="Run `kimi login` on that machine.",
     home_settings=(".kimi-code/config.toml",),
     home_sign_in=(".kimi-code/credentials",),
+    home_moved_by={".kimi-code": "KIMI_CODE_HOME"},
+    model_hosts=providers.MOONSHOT,
+    quiet_hosts=("telemetry-logs.kimi.*",),
+    sandbox_env={"KIMI_CODE_NO_AUTO_UPDATE": "1"},
     settings_paths=(".kimi-code",),
     asking_mode="default",
     # It cannot fork during a turn, and a fork in the worktree would edit without asking.

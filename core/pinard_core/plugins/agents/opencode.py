@@ -1,6 +1,7 @@
 """OpenCode."""
 
 from pinard_core.plugins.agent import RULES_FILE, AgentProfile
+from pinard_core.plugins.agents import providers
 
 # The stars keep these keys apart from the user's own, which a merge would replace.
 _ASKING = {"bash*": "ask", "edit*": "ask", "webfetch*": "ask"}
@@ -38,6 +39,9 @@ PROFILE = AgentProfile(
         ".config/opencode/AGENTS.md",
     ),
     home_sign_in=(".local/share/opencode/auth.json",),
+    home_moved_by={".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME"},
+    model_hosts=(*providers.COMMON, "opencode.ai", "models.opencode.ai"),
+    sandbox_env={"OPENCODE_DISABLE_AUTOUPDATE": "1"},
     settings_paths=(".opencode", "opencode.json", "opencode.jsonc"),
     reads_rules_file=True,
     fork_mode=_SIDE_MODE,

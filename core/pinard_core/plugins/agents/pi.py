@@ -1,6 +1,7 @@
 """Pi, through Pinard's bridge."""
 
 from pinard_core.plugins.agent import AgentProfile
+from pinard_core.plugins.agents import providers
 
 PROFILE = AgentProfile(
     name="pi",
@@ -12,6 +13,10 @@ PROFILE = AgentProfile(
     sign_in_hint="Run `pi` on that machine and sign in with /login, or set a provider's API key.",
     home_settings=(".pi/agent/settings.json", ".pi/agent/models.json", ".pi/agent/AGENTS.md"),
     home_sign_in=(".pi/agent/auth.json",),
+    home_moved_by={".pi/agent": "PI_CODING_AGENT_DIR"},
+    model_hosts=providers.COMMON,
+    quiet_hosts=("pi.dev",),
+    sandbox_env={"PI_SKIP_VERSION_CHECK": "1"},
     settings_paths=(".pi",),
     takes_system_prompt=True,
     model_arguments=("--model", "{model}"),

@@ -1,0 +1,128 @@
+"""Keeping an agent's sign-in the same inside its sandbox and out.
+
+The sandbox has a copy, because agents renew a token by renaming a new file over the old, which a mounted
+file forbids. Providers take a refresh token only once, so a renewal must reach the user and every other
+session quickly.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import os
+import re
+import stat
+from collections.abc import AsyncIterator, Iterator, Sequence
+from pathlib import Path
+
+from pinard_core.files import write_through
+from pinard_core.model.limits import KB
+from pinard_core.sandbox.description import Sandbox
+
+_LOOK_SECONDS = 0.5
+_MOST_BYTES = 256 * KB
+_WORD = re.compile(rb'[^\s{}\[\],"]+')
+_TOKEN = re.compile(rb"(?!.*://)[\w.+/=~:@-]+")
+
+
+def is_renewal(old: bytes, new: bytes) -> bool:
+    """Whether all that is new is tokens and dates. Some agents run a command or a URL that is named there."""
+    added = set(_WORD.findall(new)) - set(_WORD.findall(old))
+    whole = new.count(b"{") == new.count(b"}") and bool(new.strip())
+    return whole and all(map(_TOKEN.fullmatch, added))
+
+
+class _Shared:
+    """One file."""
+
+    def __init__(self, original: Path, own_home: Path, name: Path) -> None:
+        self._original, self._home, self._name = original, own_home, name
+        # Has the digest of what both sides last held, which tells a later worker which one changed.
+        self._agreed = own_home.with_name("sign-in") / name.name
+
+    def reconcile(self) -> None:
+        outside = self._original.read_bytes()
+        with self._folder() as folder:
+            inside = _read(folder, self._name.name)
+            if inside == outside:
+                return
+            if inside is None or not self._agreed.exists() or self._agreed.read_bytes() != _digest(outside):
+                _replace(folder, self._name.name, outside)
+                write_through(self._agreed, _digest(outside))
+            elif is_renewal(outside, inside):
+                write_through(self._original.resolve(), inside)
+                write_through(self._agreed, _digest(inside))
+
+    def withdraw(self) -> None:
+        with self._folder() as folder:
+            os.unlink(self._name.name, dir_fd=folder)
+
+    @contextlib.contextmanager
+    def _folder(self) -> Iterator[int]:
+        """Opened step by step, since the agent may put a link on the way at any moment."""
+        self._home.mkdir(parents=True, exist_ok=True)
+        with contextlib.ExitStack() as stack:
+            stack.callback(os.close, folder := os.open(self._home, os.O_RDONLY))
+            for part in self._name.parent.parts:
+                with contextlib.suppress(FileExistsError):
+                    os.mkdir(part, 0o700, dir_fd=folder)
+                folder = os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+                stack.callback(os.close, folder)
+            yield folder
+
+
+@contextlib.asynccontextmanager
+async def shared(sandbox: Sandbox, names: Sequence[str]) -> AsyncIterator[None]:
+    """For as long as the block lasts. `names` are files or folders in the home."""
+
+    def files() -> Iterator[_Shared]:
+        assert sandbox.own_home
+        for name in map(Path, names):
+            original = sandbox.original(name)
+            inner = [file.name for file in original.iterdir()] if original.is_dir() else [""]
+            yield from (_Shared(original / each, sandbox.own_home, name / each) for each in inner)
+
+    def reconcile() -> None:
+        for file in files():
+            # Nobody is signed in, or the agent has put something in the way.
+            with contextlib.suppress(OSError):
+                file.reconcile()
+
+    async def follow() -> None:
+        while names:
+            await asyncio.sleep(_LOOK_SECONDS)
+            reconcile()
+
+    reconcile()
+    following = asyncio.create_task(follow())
+    try:
+        yield
+    finally:
+        following.cancel()
+        for file in files():
+            with contextlib.suppress(OSError):
+                file.reconcile()
+                file.withdraw()
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def _read(folder: int, name: str) -> bytes | None:
+    try:
+        descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    except OSError:
+        return None
+    try:
+        found = os.fstat(descriptor)
+        fits = stat.S_ISREG(found.st_mode) and found.st_size <= _MOST_BYTES
+        return os.read(descriptor, _MOST_BYTES) if fits else None
+    finally:
+        os.close(descriptor)
+
+
+def _replace(folder: int, name: str, content: bytes) -> None:
+    draft = f".{name}.{os.urandom(4).hex()}"
+    with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600, dir_fd=folder)) as file:
+        file.write(content)
+    os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
