@@ -30,7 +30,7 @@ def gather(stage: Stage) -> History:
         kept=sorted({name for repo in (server, *clones) for name in _kept(stage, repo)}),
         worktrees=sorted(
             str(path)
-            for pattern in ("**/.git/worktrees/*", "**/workspaces/*--*")
+            for pattern in ("**/.git/worktrees/*", "**/pinard-workspaces/*/*--*")
             for path in site.folder.glob(pattern)
         ),
         machines=1 + len(stage.hosts),

@@ -1,5 +1,7 @@
 """A real popup, on dunst."""
 
+from pathlib import Path
+
 from pinard_core.model.events import TurnEnded
 
 
@@ -15,7 +17,7 @@ async def test_a_click_on_dunst_lets_the_agent_continue(site, dunst, tmp_path):
     decision = (await site.closed(ask)).decision
     assert (decision.option, decision.surface) == ("allow", "desktop")
     await site.event(id, TurnEnded)
-    assert next(site.root.glob("workspaces/**/out.txt")).read_text() == "<b>bold</b> &amp; <i>plain\n"
+    assert Path((await site.session(id)).workspace, "out.txt").read_text() == "<b>bold</b> &amp; <i>plain\n"
 
     await site.send(id, "!run echo again")
     ask = await site.ask("permission")

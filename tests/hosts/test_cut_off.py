@@ -19,7 +19,7 @@ async def held_turn(site, id, name):
 
 
 async def committed(site, host, id, name):
-    workspace = host.root / "workspaces" / id
+    workspace = host.workspaces / id
     await eventually(lambda: name in site.git("ls-tree", "HEAD", cwd=workspace), f"{name} is committed")
 
 
@@ -55,7 +55,7 @@ async def test_a_host_catches_up_and_a_moved_session_leaves_its_worker_fenced(si
     assert "> !commit a.txt hello" in briefed
     assert "> !commit c.txt late" in briefed
     await site.session(id, host="two", state="idle")
-    assert site.git("rev-parse", "HEAD", cwd=two.root / "workspaces" / id) == second.work.head
+    assert site.git("rev-parse", "HEAD", cwd=two.workspaces / id) == second.work.head
     go.touch()
     await committed(site, one, id, "c.txt")
     one.mend()
@@ -80,7 +80,7 @@ async def test_a_host_catches_up_and_a_moved_session_leaves_its_worker_fenced(si
     assert not is_alive(third.worker_pid)
     await site.decide(await site.ask("host_lost", lambda a: "was removed" in a.title), "move")
     await site.session(id, host="one", state="idle")
-    assert site.git("rev-parse", "HEAD", cwd=one.root / "workspaces" / id) == third.work.head
+    assert site.git("rev-parse", "HEAD", cwd=one.workspaces / id) == third.work.head
 
 
 async def test_workers_outlive_the_host_process_and_the_daemon_and_are_watched(site, estate):

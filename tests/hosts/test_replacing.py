@@ -19,12 +19,12 @@ async def test_a_replaced_hosts_workers_are_fenced_and_its_sessions_go_on_from_t
     for name in "bcd":
         await site.send(id, f"!commit {name}.txt text")
     await eventually(lambda: "d.txt" in estate.api.repository.git("ls-tree", first.branch))
-    assert site.git("ls-files", "*.txt", cwd=new.root / "workspaces" / id).split() == [
+    assert site.git("ls-files", "*.txt", cwd=new.workspaces / id).split() == [
         f"{name}.txt" for name in "abcd"
     ]
     assert is_alive(first.worker_pid)
-    assert site.git("rev-parse", "HEAD", cwd=old.root / "workspaces" / id) == first.work.head
-    await site.session(id, workspace=str(new.root / "workspaces" / id))
+    assert site.git("rev-parse", "HEAD", cwd=old.workspaces / id) == first.work.head
+    await site.session(id, workspace=str(new.workspaces / id))
     assert "on the host one" in (await site.pinard("logs", id, status=1)).err
 
     await new.crash()

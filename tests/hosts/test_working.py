@@ -28,7 +28,7 @@ async def test_a_host_joins_by_the_command_line_and_carries_a_task_to_its_merge(
     picture = await site.bus.put_file("notes.txt", "text/plain", b"x" * 600_000)
     id = await site.spawn("!commit a.txt hello", attachments=(picture,))
     session = await site.session(id, lambda s: s.work.head, state="idle")
-    assert (session.host, Path(session.workspace)) == ("one", one.root / "workspaces" / id)
+    assert (session.host, Path(session.workspace)) == ("one", one.workspaces / id)
     assert [file.stat().st_size for file in one.root.rglob("notes.txt")] == [600_000]
     [listed] = (await site.pinard("hosts", "--json")).json["hosts"]
     assert (listed["status"], listed["labels"], listed["sessions"]) == ("ready", ["gpu", "linux"], [id])

@@ -86,7 +86,7 @@ async def test_a_backup_under_traffic_goes_on_elsewhere(site, other, tmp_path):
 
     gate.touch()
     await other.event(busy, TurnEnded, lambda turn: turn.summary == "waiting in the inbox")
-    workspace = other.root / "workspaces" / busy
+    workspace = other.vignoble.workspaces(other.repo) / busy
     assert (workspace / "c.txt").read_text() == "draft\n"
     assert other.git("show", "HEAD:b.txt", cwd=workspace) == "done"
     await other.decide(ask, "approve")

@@ -88,4 +88,4 @@ async def test_gc_removes_what_is_old_and_keeps_work(site):
     forced = (await site.pinard("gc", "--discard-work", "--json")).json
     assert (forced["sessions"], forced["refs"][-1]) == ([saved], f"refs/pinard/saved/{saved}")
     assert saved not in site.git("for-each-ref")
-    assert (site.root / "workspaces" / parked / "c.txt").read_text() == "one\n"
+    assert (site.vignoble.workspaces(site.repo) / parked / "c.txt").read_text() == "one\n"

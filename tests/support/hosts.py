@@ -134,6 +134,7 @@ class FarHost:
         self.home = estate.site.folder / f"home-{name}"
         self.root = self.home / ".local/share/pinard/hosts/host-test"
         self.clone, self.log = self.root / "repositories/api", self.home / "host.log"
+        self.workspaces = self.root.with_name("pinard-workspaces") / self.root.name
         self.home.mkdir()
         self._sockets = tempfile.mkdtemp(prefix="pinard-", dir="/tmp")
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "LANG": "C.UTF-8"}

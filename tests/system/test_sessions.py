@@ -62,7 +62,9 @@ async def test_twenty_spawns_at_once_survive_a_daemon_killed_midway(site):
     sessions = site.view.live(Session).values()
     assert sorted(session.id for session in sessions) == sorted(set(ids))
     assert site.git("worktree", "list", "--porcelain").count("branch refs/heads/pinard/") == 20
-    assert sorted(map(str, (site.root / "workspaces").glob("api*"))) == sorted(s.workspace for s in sessions)
+    assert sorted(map(str, site.vignoble.workspaces(site.repo).glob("api*"))) == sorted(
+        s.workspace for s in sessions
+    )
     assert sum(map(is_alive, puppet.pids(site.log))) == 20
     assert [sum(p.endswith(f"task {n}.") for p in site.prompts) for n in range(20)] == [1] * 20
 

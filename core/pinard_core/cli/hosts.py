@@ -50,6 +50,6 @@ def _entry(machine: Machine, sessions: list[Session]) -> dict[str, object]:
         "status": machine.status,
         "draining": machine.draining,
         "since": machine.since.isoformat(),
-        **machine.capacity.model_dump(exclude={"workspaces"}),
+        **machine.capacity.model_dump(exclude={"workspaces", "apart"}),
         "sessions": [session.id for session in sessions if session.host == machine.id],
     }
