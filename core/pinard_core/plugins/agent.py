@@ -31,6 +31,8 @@ class AgentProfile(Record):
     # What a sandbox gets of the user's home: settings that it cannot change, and a sign-in that it can renew.
     home_settings: tuple[str, ...] = ()
     home_sign_in: tuple[str, ...] = ()
+    # Like the settings, except that a base URL in one opens no host.
+    home_notes: tuple[str, ...] = ()
     # For each such part of the home that a variable can move: `VARIABLE`, or `VARIABLE/NAME`.
     home_moved_by: dict[str, str] = {}
     # What a sandbox lets it reach, besides any base URL in its settings. With none, every host asks.

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pinard_core.config.schema import Vigne
@@ -84,25 +85,23 @@ def for_agent(
         *_absolute([sys.prefix, sys.base_prefix, *sys.path]),
         *filter(os.path.isfile, _absolute(arguments)),
     )
+    patterns = (*profile.pass_env, *profile.env, *profile.json_env)
+    own = {name: value for name, value in env.items() if any(fnmatchcase(name, one) for one in patterns)}
+    key_files = filter(os.path.isfile, _absolute(own.values()))
+    places = {name: place.partition("/") for name, place in profile.home_moved_by.items()}
     sandbox = base.but(
-        read=(*base.read, *_apart_from(base.home, code), *read),
+        read=(*base.read, *_apart_from(base.home, code), *key_files, *read),
         write=(*base.write, *write),
-        settings=tuple(map(Path, profile.home_settings)),
-        moved={
-            Path(name): Path(env[place.partition("/")[0]], place.partition("/")[2])
-            for name, place in profile.home_moved_by.items()
-            if env.get(place.partition("/")[0])
-        },
+        settings=tuple(map(Path, (*profile.home_settings, *profile.home_notes))),
+        moved={Path(name): Path(env[at], rest) for name, (at, _, rest) in places.items() if env.get(at)},
     )
-    return sandbox.but(hosts=(*base.hosts, *profile.model_hosts, *_model_servers(sandbox, profile, env)))
-
-
-def _model_servers(sandbox: Sandbox, profile: AgentProfile, env: Mapping[str, str]) -> list[str]:
-    """Those that the user's own settings name. The agent can change its copies, so they do not count."""
-    files = map(sandbox.original, sandbox.settings)
+    # The user's own files: the agent can change its copies.
+    files = (sandbox.original(Path(name)) for name in profile.home_settings)
     texts = [file.read_text(errors="replace") for file in files if file.is_file()]
-    texts += [" ".join(profile.command), *(f"{name}={value}" for name, value in env.items())]
-    return [host for text in texts for host in base_urls_in(text)]
+    # A project's own API_BASE_URL names no model. Of an agent that Pinard does not know, any variable may.
+    variables = own if profile.model_hosts else env
+    texts += [" ".join(profile.command), *(f"{name}={value}" for name, value in variables.items())]
+    return sandbox.but(hosts=(*base.hosts, *profile.model_hosts, *base_urls_in("\n".join(texts))))
 
 
 def located(name: str, home: Path, base: Path) -> Path:

@@ -41,14 +41,13 @@ class _Shared:
 
     def reconcile(self) -> None:
         outside = self._original.read_bytes()
+        unchanged = self._agreed.exists() and self._agreed.read_bytes() == _digest(outside)
         with self._folder() as folder:
             inside = _read(folder, self._name.name)
-            if inside == outside:
-                return
-            if inside is None or not self._agreed.exists() or self._agreed.read_bytes() != _digest(outside):
+            if inside is None or not unchanged:
                 _replace(folder, self._name.name, outside)
                 write_through(self._agreed, _digest(outside))
-            elif is_renewal(outside, inside):
+            elif inside != outside and is_renewal(outside, inside):
                 write_through(self._original.resolve(), inside)
                 write_through(self._agreed, _digest(inside))
 
@@ -98,9 +97,9 @@ async def shared(sandbox: Sandbox, names: Sequence[str]) -> AsyncIterator[None]:
         yield
     finally:
         following.cancel()
+        reconcile()
         for file in files():
             with contextlib.suppress(OSError):
-                file.reconcile()
                 file.withdraw()
 
 

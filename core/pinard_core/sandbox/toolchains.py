@@ -33,7 +33,7 @@ _INSTALLED: tuple[tuple[str, ...], ...] = (
 )
 VARIABLES = tuple({row[0]: None for row in _INSTALLED})
 # What a program in a `bin` needs of the folder above. With one of `_WHOLE` in it, that is a JDK, Go or Maven.
-_BESIDE_BIN = ("lib", "lib64", "libexec", "include", "ssl", "pyvenv.cfg")
+_BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
 _WHOLE = ("release", "pkg/tool", "boot")
 # These are often only a link on the PATH, to where they were unpacked.
 _LINKED = ("java", "go", "mvn", "gradle", "node")
@@ -88,6 +88,8 @@ def around(programs: Path) -> Iterator[Path]:
         prefix = programs.parent
         whole = any(os.path.exists(prefix / sign) for sign in _WHOLE) and (prefix / "bin").is_dir()  # noqa: PTH110
         tool = whole and any((programs / name).exists() for name in ("java", "go", "mvn"))
+        if os.path.exists(prefix / "conda-meta"):  # noqa: PTH110
+            yield from (prefix / "ssl", prefix / "share")
         yield from [prefix] if tool else (prefix / name for name in _BESIDE_BIN)
 
 
@@ -150,6 +152,8 @@ def environment(sandbox: Sandbox, env: Mapping[str, str], proxy: str) -> dict[st
         "CARGO_HTTP_TIMEOUT": patience,
         # The home and the workspace are mounted apart, so nothing can be linked between them.
         "UV_LINK_MODE": "copy",
+        # A build tool's telemetry is not worth a person's click.
+        **dict.fromkeys(("DO_NOT_TRACK", "NEXT_TELEMETRY_DISABLED"), "1"),
         "MISE_TRUSTED_CONFIG_PATHS": str(sandbox.workspace),
         "PINARD_PATH": env.get("PATH", ""),
     }

@@ -12,7 +12,10 @@ PATH = "/v1/messages"
 
 
 def api_key(request):
-    return request.headers.get("x-api-key")
+    """A subscription's token comes as a bearer's."""
+    return request.headers.get("x-api-key") or request.headers.get("Authorization", "").removeprefix(
+        "Bearer "
+    )
 
 
 def refusal(status, message):

@@ -10,9 +10,7 @@ PROFILE = AgentProfile(
     install_hint="Install it with `npm install -g @agentclientprotocol/claude-agent-acp` (Node.js 22+).",
     sign_in_hint="Run `claude` on that machine and sign in with /login, or set ANTHROPIC_API_KEY.",
     home_settings=(
-        ".claude.json",
         ".claude/settings.json",
-        ".claude/CLAUDE.md",
         ".claude/agents",
         ".claude/commands",
         ".claude/hooks",
@@ -20,6 +18,7 @@ PROFILE = AgentProfile(
         ".claude/rules",
         ".claude/skills",
     ),
+    home_notes=(".claude.json", ".claude/CLAUDE.md"),
     home_sign_in=(".claude/.credentials.json",),
     home_moved_by={".claude": "CLAUDE_CONFIG_DIR", ".claude.json": "CLAUDE_CONFIG_DIR/.claude.json"},
     model_hosts=providers.ANTHROPIC,

@@ -12,10 +12,10 @@ PROFILE = AgentProfile(
     sign_in_hint="Run `gemini` on that machine and sign in, or set GEMINI_API_KEY.",
     home_settings=(
         ".gemini/settings.json",
-        ".gemini/GEMINI.md",
         ".gemini/.env",
         ".gemini/google_accounts.json",
     ),
+    home_notes=(".gemini/GEMINI.md",),
     home_sign_in=(".gemini/oauth_creds.json",),
     home_moved_by={".gemini": "GEMINI_CLI_HOME/.gemini"},
     model_hosts=(*providers.GOOGLE, "www.googleapis.com"),

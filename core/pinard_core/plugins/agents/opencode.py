@@ -36,8 +36,8 @@ PROFILE = AgentProfile(
     home_settings=(
         ".config/opencode/opencode.json",
         ".config/opencode/opencode.jsonc",
-        ".config/opencode/AGENTS.md",
     ),
+    home_notes=(".config/opencode/AGENTS.md",),
     home_sign_in=(".local/share/opencode/auth.json",),
     home_moved_by={".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME"},
     model_hosts=(*providers.COMMON, "opencode.ai", "models.opencode.ai"),

@@ -2,7 +2,12 @@
 
 ANTHROPIC = ("api.anthropic.com", "platform.claude.com", "console.anthropic.com")
 OPENAI = ("api.openai.com", "chatgpt.com", "auth.openai.com")
-GOOGLE = ("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
+GOOGLE = (
+    "generativelanguage.googleapis.com",
+    "aiplatform.googleapis.com",
+    "cloudcode-pa.googleapis.com",
+    "oauth2.googleapis.com",
+)
 XAI = ("api.x.ai", "cli-chat-proxy.grok.com", "auth.x.ai")
 MOONSHOT = (
     "api.moonshot.ai",
