@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks import peer
 from benchmarks.figures import Figure, report
-from benchmarks.rig import Rig, running, spare_is_warm
+from benchmarks.rig import Rig, running, spare_is_warm, workspace_is_prepared
 from pinard_core.model.sessions import Session
 from tests.chat.talk import LEAD, answers
 from tests.standins.slack import Message
@@ -58,11 +58,12 @@ async def to_prompt(rig: Rig | peer.Peer, saying: Awaitable[object], text: str) 
 
 
 async def settled(rig: Rig, task: str, turns: int) -> Message:
-    """The task's root message, once its thread has every answer and the next spare is ready."""
+    """The task's root message, once its thread has every answer and all is ready for the next spawn."""
     slack = rig.slack
     root = await slack.until(lambda: next((m for m in slack.messages() if task in m), None))
     await slack.until(lambda: len(answers(slack, root, "Done.")) == turns)
     await spare_is_warm(rig.site)
+    await workspace_is_prepared(rig.site)
     return root
 
 
@@ -153,7 +154,7 @@ async def measure(rig: Rig, other: peer.Peer | None) -> list[Figure]:
 async def main(with_peer: bool) -> int:
     load = os.getloadavg()[0]
     beside = peer.running() if with_peer else contextlib.nullcontext()
-    async with running(max_workers=ROUNDS) as rig, beside as other:
+    async with running(defaults=True, max_workers=ROUNDS) as rig, beside as other:
         figures = await measure(rig, other)
     return report(figures, load)
 

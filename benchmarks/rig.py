@@ -14,8 +14,10 @@ from pathlib import Path
 import psutil
 
 from pinard_core.model.sessions import Session
+from pinard_core.sandbox.selftest import obstacle
 from tests.chat.talk import LEAD
 from tests.standins.slack import FakeSlack
+from tests.support.prepared import ready_workspaces
 from tests.support.site import PATIENCE, Site, eventually
 
 MB = 1_000_000
@@ -49,6 +51,10 @@ class Rig:
 async def spare_is_warm(site: Site) -> None:
     spares = site.vignoble.state / "spares"
     await eventually(lambda: any(map(_is_being_read, spares.glob("*/*"))), "a spare is warm")
+
+
+async def workspace_is_prepared(site: Site, seconds: float = PATIENCE) -> None:
+    await eventually(lambda: ready_workspaces(site), "a workspace is prepared", seconds)
 
 
 def _is_being_read(path: Path) -> bool:
@@ -86,11 +92,20 @@ async def scratch_site() -> AsyncIterator[Site]:
 
 @contextlib.asynccontextmanager
 async def running(
-    script: Path = INSTANT_AGENT, env: Mapping[str, str] | None = None, **config: object
+    script: Path = INSTANT_AGENT,
+    env: Mapping[str, str] | None = None,
+    *,
+    defaults: bool = False,
+    **config: object,
 ) -> AsyncIterator[Rig]:
-    """`config` is merged into vignes.yaml."""
+    """`config` is merged into vignes.yaml. With `defaults`, agents are confined, or it does not start."""
     async with FakeSlack() as slack, scratch_site() as site:
         fifo = site.folder / "prompts"
+        if defaults:
+            if cause := await obstacle(site.env):
+                raise RuntimeError(cause)
+            site.use_defaults()
+            fifo = site.shared / "prompts"
         agent = [sys.executable, "-I", "-S", str(script), str(fifo)]
         async with lines_of(fifo) as prompts:
             await site.up(

@@ -34,7 +34,8 @@ _VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
     "LC_ALL": "C",
 }
-_IDENTITY = {"user.name": "Pinard", "user.email": "pinard@localhost"}
+# Who commits where git does not know the user.
+IDENTITY = {"user.name": "Pinard", "user.email": "pinard@localhost"}
 _SECONDS = 300
 _OUTPUT_BYTES = 32 * MB
 
@@ -149,7 +150,7 @@ class Git:
     async def authored(self) -> "Git":
         """For making commits: as the user, or as Pinard where git does not know who that is."""
         known = await self.answer("config", "--name-only", "--get-regexp", r"^user\.(name|email)$") or ""
-        missing = (f"{key}={value}" for key, value in _IDENTITY.items() if key not in known.split())
+        missing = (f"{key}={value}" for key, value in IDENTITY.items() if key not in known.split())
         return self.with_settings(*missing)
 
     async def require(self, version: tuple[int, int], purpose: str) -> None:

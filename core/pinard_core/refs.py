@@ -7,7 +7,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
 from pinard_core.model.sessions import Session
-from pinard_core.sandbox import needs
+from pinard_core.plugins.workspaces import checkout
 
 # In each, a session's name comes next.
 SESSIONS_WORK = ("refs/heads/pinard", "refs/pinard/saved", "refs/pinard/kept", "refs/pinard/undone")
@@ -16,11 +16,5 @@ SESSIONS_WORK = ("refs/heads/pinard", "refs/pinard/saved", "refs/pinard/kept", "
 def in_workspace(vignoble: Vignoble, session: Session, vigne: Vigne) -> Git:
     """Confined if the session is, since its agent may have written that repository's settings."""
     path, env = Path(session.workspace), vignoble.env
-    sandbox = needs.for_workspace(vignoble.root, env, vigne, path) if session.sandboxed else None
+    sandbox = checkout.sandbox_for(vignoble.root, env, vigne, path) if session.sandboxed else None
     return Git(path, git_environment(env), sandbox=sandbox)
-
-
-async def refs_in(git: Git, *prefixes: str) -> dict[str, str]:
-    """Each ref's commit, by its name."""
-    listed = await git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
-    return dict(map(str.split, listed.splitlines()))

@@ -120,7 +120,7 @@ async def test_a_partial_or_shallow_clone_works(repo, checked_out, confined, kin
     async with checked_out(path) as made:
         await does(made, "echo new > new.txt && git add -A && git commit -qm New && git gc -q")
         assert await does(made, "cat a.txt; git log -2 --format=%s") == "second\nNew\nChange a.txt"
-        assert len(made.gaps) == (confined and "filter" in kind)
+        assert len(made.gaps) == ("filter" in kind)
 
 
 @needs_lfs

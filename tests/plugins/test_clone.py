@@ -38,7 +38,7 @@ async def test_it_shares_no_branch_and_keeps_who_commits(repo, path, clone):
     repo.git("switch", "-qc", "private")
     repo.commit({"c.txt": "c\n"})
     await clone.create()
-    assert (branches(repo, path), branches(repo)) == (["pinard/one"], ["main", "private"])
+    assert (branches(repo, path), branches(repo)) == (["pinard/one", "origin/main"], ["main", "private"])
     assert repo.git("config", "--local", "user.name", at=path) == "Of this repository"
 
 
@@ -98,5 +98,5 @@ async def test_a_branch_that_was_renamed_or_deleted_after_a_restore_stays_so(rep
     repo.git("tag", "the-users")
     await clone.remove()
     await clone.create()
-    assert branches(repo, path) == ["fix/login", "pinard/one"]
+    assert branches(repo, path) == ["fix/login", "pinard/one", "origin/main"]
     assert repo.git("tag") == "the-users"

@@ -51,6 +51,10 @@ def rest(vignoble: Vignoble) -> list[Path]:
     return [path for path in _matching(vignoble.state, _REST) if not _stray(path)]
 
 
+def conductors(folder: Path) -> list[Path]:
+    return [path for path in _matching(folder, ["**/*"]) if not _stray(path)]
+
+
 def _stray(path: Path) -> bool:
     """A conductor's folder is an agent's to write in."""
     return path.is_symlink() or ".git" in path.parts

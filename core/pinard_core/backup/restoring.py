@@ -12,6 +12,7 @@ from pinard_core.backup import archive, streams, work
 from pinard_core.backup.archive import Manifest
 from pinard_core.bus.credentials import outside_url
 from pinard_core.bus.server import OwnServer
+from pinard_core.conductor import posts
 from pinard_core.config.loader import load
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
@@ -21,7 +22,7 @@ from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.workspaces import checkout
+from pinard_core.plugins.workspaces import checkout, prepared
 from pinard_core.supervisor.lock import exclusive
 
 _EDIT = "If the project is now elsewhere, change its `path` in {} and run this again with --keep-config."
@@ -94,6 +95,7 @@ class _Restoring:
         for name, git in gits.items():
             await self._put_work_back(name, git)
         _require_unused(vignoble)
+        self._put_conductors_back(disk, staged)
         shutil.rmtree(vignoble.state, ignore_errors=True)
         staged.state.rename(vignoble.state)
         return self._notes
@@ -130,7 +132,7 @@ class _Restoring:
         except Refused as error:
             raise Refused(f"{error} {_EDIT.format(self._vignoble.config_file)}") from None
         for path in await self._old_worktrees(name, git):
-            if path.exists():
+            if path.exists() and not prepared.is_unused(path):
                 raise Refused(
                     f"{git.folder} still has the workspace {path}, and two vignobles cannot share a session. "
                     "Stop the old one and move its workspaces away, or restore against another clone."
@@ -141,13 +143,13 @@ class _Restoring:
         held = self._manifest.repositories[name]
         listed = await git("worktree", "list", "--porcelain")
         paths = map(Path, re.findall(r"^worktree (.*)$", listed, re.MULTILINE))
-        ours = (held.workspaces, self._vignoble.workspaces(git.folder))
+        ours = (held.workspaces, self._manifest.root / "workspaces", self._vignoble.workspaces(git.folder))
         return [path for path in paths if path.parent in ours]
 
     async def _put_work_back(self, name: str, git: Git) -> None:
         for path in await self._old_worktrees(name, git):
             # Its folder is gone, and git would still count its branch as checked out.
-            if entry := await checkout.entry_of(git, path):
+            if not path.exists() and (entry := await checkout.entry_of(git, path)):
                 shutil.rmtree(entry)
         aside = f"refs/pinard/restored/{self._manifest.taken_at:%Y%m%d-%H%M%S}"
         folder, refs = self._scratch / archive.GIT / name, self._manifest.repositories[name].refs
@@ -155,18 +157,33 @@ class _Restoring:
             ours = ref.replace("refs", aside, 1)
             self._notes.append(f"{git.folder} has another {ref}, which stays. The backup's is {ours}.")
 
+    def _put_conductors_back(self, disk: Disk, staged: Vignoble) -> None:
+        for session in (*disk.all(Session, ended=False), *disk.all(Session, ended=True)):
+            copy, folder = staged.state / "conductors" / session.id, posts.folder(self._vignoble, session.id)
+            if session.workspace == str(folder) and copy.is_dir():
+                # One that is there is an agent's, and may have links that would lead a write elsewhere.
+                if not folder.exists():
+                    shutil.copytree(copy, folder)
+                shutil.rmtree(copy)
+
     def _relocate(self, disk: Disk, vignes: dict[str, Vigne]) -> None:
         """A session's record names folders of the machine that it was on."""
         manifest, vignoble = self._manifest, self._vignoble
 
         def moved(session: Session) -> Session:
-            if session.conducts:
-                return session.but(workspace=str(vignoble.state / "conductors" / session.id))
-            if not (old := manifest.repositories.get(session.vigne)):
+            was, old = Path(session.workspace), manifest.repositories.get(session.vigne)
+            if was.is_relative_to(manifest.root) and not session.host:
+                # An agent finds its conversation by its folder, so one from the first release stays inside.
+                session = session.but(workspace=str(vignoble.root / was.relative_to(manifest.root)))
+            elif session.conducts:
+                session = session.but(workspace=str(posts.folder(vignoble, session.id)))
+            elif old and was.parent == old.workspaces:
+                session = session.but(
+                    workspace=str(vignoble.workspaces(vignes[session.vigne].path) / was.name)
+                )
+            if not old:
                 return session
             path = vignes[session.vigne].path
-            if Path(session.workspace).parent == old.workspaces:
-                session = session.but(workspace=str(vignoble.workspaces(path) / session.id))
             return session.but(push_url=path.as_uri()) if session.push_url == old.path.as_uri() else session
 
         for session in (*disk.all(Session, ended=False), *disk.all(Session, ended=True)):

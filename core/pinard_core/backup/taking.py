@@ -19,6 +19,7 @@ from pinard_core.backup.work import Gathering
 from pinard_core.bus.credentials import outside_url
 from pinard_core.bus.server import OwnServer
 from pinard_core.bus.subjects import Subjects
+from pinard_core.conductor import posts
 from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.disk import Entry
@@ -77,6 +78,10 @@ class _Taking:
     async def gather(self, bus: Snapshots | None, *, secrets: bool) -> Manifest:
         vignoble, clones = self._vignoble, self.folder.with_name("clones")
         self._mirror.take(contents.configuration(vignoble))
+        # Their folders lie outside the vignoble, and the archive holds them as if they were inside.
+        conductors = posts.folder(vignoble, "")
+        copies = contents.Mirror(conductors, self.folder / archive.ROOT / ".state/conductors")
+        copies.take(contents.conductors(conductors))
         if secrets:
             self._mirror.take(contents.secrets(vignoble))
         work = {name: Gathering(vignoble, vigne, clones / name) for name, vigne in self._vignes.items()}

@@ -14,7 +14,7 @@ from pinard_core.model.checkpoints import undone_of
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.sessions import Session
 from pinard_core.plugins.workspaces import checkout, saved
-from pinard_core.refs import SESSIONS_WORK, in_workspace, refs_in
+from pinard_core.refs import SESSIONS_WORK, in_workspace
 from pinard_core.remote import fetch_from
 
 _PACK_SECONDS = 3600
@@ -45,7 +45,7 @@ class Gathering:
     async def add_refs(self, sessions: Iterable[Session]) -> None:
         """The local forge merges into branches that no server has."""
         targets = {f"refs/heads/{self._vigne.default_branch}", *(s.target_ref for s in sessions)}
-        self.refs |= await refs_in(self._git, *_OURS, *(() if self._vigne.repo else targets))
+        self.refs |= await self._git.refs(*_OURS, *(() if self._vigne.repo else targets))
 
     async def add_workspace(self, session: Session, folder: Path) -> None:
         for tries_left in reversed(range(_TRIES)):
@@ -73,7 +73,7 @@ class Gathering:
         wanted = (f"+{_GATHERED}:{name}", f"+{undone}/*:{undone}/*", f"+refs/heads/*:{kept}/*")
         store = await self._store()
         await fetch_from(clone, store, *wanted, f"^{branch}", f"^{session.target_ref}")
-        return await refs_in(store, name, kept, undone)
+        return await store.refs(name, kept, undone)
 
     async def _store(self) -> Git:
         """A repository for what only clones have. It borrows the vigne's objects."""
@@ -87,7 +87,7 @@ class Gathering:
         # Only the default branch is sure to be in a fresh clone: others get deleted and rewritten.
         default = self._vigne.default_branch
         copies = f"refs/remotes/*/{default}", f"refs/pinard/targets/{default}"
-        served = await refs_in(self._git, *copies) if self._vigne.repo else {}
+        served = await self._git.refs(*copies) if self._vigne.repo else {}
         lines = [*self.refs.values(), *(f"^{commit}" for commit in served.values())]
         (folder / "pack").mkdir(parents=True)
         git = _seeing(self._git, [await _objects(self._git), *self._scratch.glob("objects")])
@@ -124,7 +124,7 @@ async def put_back(git: Git, folder: Path, refs: dict[str, str], aside: str) -> 
         if not (packs / file.name).exists():
             shutil.copyfile(file, draft := packs / f"tmp_{file.name}")
             draft.replace(packs / file.name)
-    present, unborn = await refs_in(git), not await git.commit_of("HEAD")
+    present, unborn = await git.refs(), not await git.commit_of("HEAD")
     updates, differing = {}, []
     for name, commit in refs.items():
         if name not in present:

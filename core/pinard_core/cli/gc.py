@@ -30,6 +30,7 @@ class Report(Collected):
     logs: list[Path]
     checkpoints: list[str]
     refs: list[str]
+    prepared: list[Path]
 
 
 @click.command()
@@ -68,6 +69,7 @@ async def _collect(vignoble: Vignoble, dry_run: bool, discard_work: bool) -> Rep
         dry_run=dry_run,
         refs=await here.saved_work(done.sessions) if discard_work else [],
         folders=here.folders(done.sessions),
+        prepared=await here.prepared_workspaces(),
         logs=here.logs({session.id for session in ended} - set(done.sessions), before["logs"]),
         checkpoints=await here.checkpoints(store.read(vignoble, Session), before["checkpoints"]),
     )
@@ -90,6 +92,7 @@ def _in_words(report: Report) -> str:
         "log": len(report.logs),
         "checkpoint": len(report.checkpoints),
         "saved ref": len(report.refs),
+        "prepared workspace": len(report.prepared),
     }
     what = ", ".join(plural(count, name) for name, count in counts.items() if count) or "nothing"
     lines = [f"{'Would remove' if report.dry_run else 'Removed'} {what}."]

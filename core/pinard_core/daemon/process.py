@@ -17,6 +17,7 @@ async def _run_alone(vignoble: Vignoble) -> None:
     async with sole_host(vignoble, "daemon.lock", if_taken=taken) as host:
         for runtime in {vigne.runtime for vigne in config.vignes.values()}:
             await host.warm(runtime)
+        host.tidy(config.vignes)
         await run(vignoble, config, host, announce_ready)
 
 

@@ -124,4 +124,5 @@ def _follow_folder(change: Change, host: str, report: Report) -> None:
     """A machine that takes a host's place keeps that host's sessions in a folder of its own."""
     for session in change.live(Session).values():
         if session.host == host and session.id not in report.held:
-            change.save(session.but(workspace=f"{report.capacity.workspaces}/{session.id}"))
+            name = session.workspace.rpartition("/")[2]
+            change.save(session.but(workspace=f"{report.capacity.workspaces}/{name}"))

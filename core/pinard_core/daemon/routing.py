@@ -55,6 +55,14 @@ class Router:
         check_placeable(needs, agent, self.links.machines.values())
         return needs
 
+    async def place(self, session: Session, vigne: Vigne) -> str:
+        if not session.host:
+            return await self._local.place(session, vigne)
+        # If its host was removed, `launch` waits.
+        with contextlib.suppress(Unavailable):
+            return await self._ask(orders.Place(session=session, vigne=vigne), str, patient=True)
+        return session.workspace
+
     async def launch(self, job: Job) -> int:
         if not job.session.host:
             return await self._local.launch(job)

@@ -73,13 +73,20 @@ class Workers:
     async def _completed(self, session: Session) -> Session:
         """A conductor is made without asking the host, so its agent and its sandbox are chosen here."""
         if not session.conducts:
-            return session
+            return await self._placed(session)
         daemon = self._daemon
         agent = session.agent or await self._host.choose_agent("", daemon.config.agents)
         outside = session.workspace == str(posts.folder(daemon.vignoble, session.id))
         sandboxed = session.sandboxed or (outside and await self._host.confines(daemon.config))
         with self._store.change() as change:
             change.save(session := change.session(session.id).but(agent=agent, sandboxed=sandboxed))
+        return session
+
+    async def _placed(self, session: Session) -> Session:
+        folder = await self._host.place(session, self._daemon.vigne(session.vigne))
+        if folder != session.workspace:
+            with self._store.change() as change:
+                change.save(session := change.session(session.id).but(workspace=folder))
         return session
 
     async def _job(self, session: Session) -> Job:

@@ -1,4 +1,4 @@
-"""This machine's part of `pinard gc`: refs, workers' folders and logs. It changes no record."""
+"""This machine's part of `pinard gc`: refs, folders and logs. It changes no record."""
 
 import contextlib
 from collections import defaultdict
@@ -12,8 +12,8 @@ from pinard_core.git import Git, GitError
 from pinard_core.host.environment import git_environment
 from pinard_core.model.checkpoints import checkpoints_of
 from pinard_core.model.sessions import Runtime, Session, State
-from pinard_core.plugins.workspaces import checkout
-from pinard_core.refs import SESSIONS_WORK, in_workspace, refs_in
+from pinard_core.plugins.workspaces import checkout, prepared
+from pinard_core.refs import SESSIONS_WORK, in_workspace
 
 
 class Leavings:
@@ -28,7 +28,7 @@ class Leavings:
     async def _work(self, git: Git) -> dict[str, dict[str, str]]:
         """Each session's refs."""
         found: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        for name, commit in (await refs_in(git, *SESSIONS_WORK)).items():
+        for name, commit in (await git.refs(*SESSIONS_WORK)).items():
             found[name.split("/")[3]][name] = commit
         return found
 
@@ -70,7 +70,7 @@ class Leavings:
             if vigne and parked and session.since < before and Path(session.workspace, ".git").exists():
                 git = in_workspace(self._vignoble, session, vigne)
                 with contextlib.suppress(GitError):
-                    refs = await refs_in(git, checkpoints_of(session.id))
+                    refs = await git.refs(checkpoints_of(session.id))
                     older = sorted(refs, key=lambda name: (len(name), name))[:-1]
                     removed += await self._delete(git, {name: refs[name] for name in older})
         return removed
@@ -85,6 +85,10 @@ class Leavings:
         for folder in () if self._dry_run else found:
             checkout.delete(folder)
         return found
+
+    async def prepared_workspaces(self) -> list[Path]:
+        env = git_environment(self._vignoble.env)
+        return await prepared.collect(self._vignoble.state, self._vignes, env, dry_run=self._dry_run)
 
     def logs(self, ended: Iterable[str], before: datetime) -> list[Path]:
         """Only those that nothing has open: rotated ones, and those of ended sessions."""

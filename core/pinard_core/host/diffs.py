@@ -108,6 +108,9 @@ async def _snapshot(git: Git) -> str:
 
 async def _no_filters(git: Git) -> dict[str, str]:
     """Turns off the filters that the repository defines. The user's own, such as Git LFS, stay."""
+    if git.sandbox:
+        # There they can do no harm, and the user's own are among them.
+        return {}
     listed = await git.answer("config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
     fields = (listed or "").split("\0")
     pairs = zip(fields[::2], fields[1::2], strict=False)

@@ -59,6 +59,12 @@ class Host(Protocol):
     async def obstacle(self) -> str:
         """Why this machine cannot confine agents, with the fix, or "" if it can."""
 
+    async def place(self, session: Session, vigne: Vigne) -> str:
+        """The folder for its workspace: a prepared one if it has none yet and one is ready, or else its own.
+
+        The caller saves that in the session before the launch.
+        """
+
     async def launch(self, job: Job) -> int:
         """Run the worker of `job.session.launch`, and return its pid.
 

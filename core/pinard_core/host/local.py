@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, cast
@@ -27,6 +27,7 @@ from pinard_core.host.environment import (
     worker_environment,
 )
 from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
+from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder
 from pinard_core.host.spare import EndedEarly, Reserve, Spare, sweep
 from pinard_core.host.threads import on_own_thread
@@ -41,8 +42,9 @@ from pinard_core.plugins import registry
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.runtime import Runtime, show
 from pinard_core.plugins.workspace import Workspace, WorkspaceContext
+from pinard_core.plugins.workspaces.checkout import sandbox_for
 from pinard_core.processes import MARKER, Process, family, stop, stop_family
-from pinard_core.sandbox import choice, needs, selftest
+from pinard_core.sandbox import choice, selftest
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.worker.assignment import Assignment
 
@@ -71,6 +73,7 @@ class LocalHost:
         self._reserves: dict[str, Reserve] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._making: set[str] = set()
+        self._placing = Placing(vignoble)
         # One thread keeps writes in order, even when whoever began one is cancelled.
         self._writer = ThreadPoolExecutor(1)
 
@@ -82,15 +85,26 @@ class LocalHost:
         else:
             self._reserve(runtime_name).keep()
 
+    def tidy(self, projects: Collection[str]) -> None:
+        """Remove, in the background, the prepared workspaces that none of these projects will use."""
+        self._placing.tidy(projects)
+
     async def close(self) -> None:
         """Stop the spares. Workers that have a session go on."""
-        await asyncio.gather(*(reserve.close() for reserve in self._reserves.values()))
+        await asyncio.gather(self._placing.close(), *(reserve.close() for reserve in self._reserves.values()))
 
     async def choose_agent(self, name: str, agents: dict[str, AgentSettings]) -> str:
         return (await self._profile(name, agents)).name
 
     async def obstacle(self) -> str:
         return await selftest.obstacle(self._vignoble.env)
+
+    async def place(self, session: Session, vigne: Vigne) -> str:
+        async with self._lock(session):
+            try:
+                return self._placing.place(session, vigne, self._folder(session))
+            except OSError as error:
+                raise PinardError(f"Could not start {session.id}: {error}") from error
 
     async def launch(self, job: Job) -> int:
         session = job.session
@@ -140,7 +154,7 @@ class LocalHost:
             await self._learn(workspace=session.workspace_plugin)
             try:
                 self._folder(session).mkdir(parents=True, exist_ok=True, mode=0o700)
-                return await self._workspace(session, vigne, {}, {}).remove()
+                return await self._workspace(session, vigne, self._sandbox(session, vigne), {}, {}).remove()
             except OSError as error:
                 raise PinardError(f"Could not remove {session.workspace}: {error}") from error
 
@@ -217,12 +231,17 @@ class LocalHost:
         job = assignment.job
         if job.session.conducts:
             job.vigne.path.mkdir(parents=True, exist_ok=True, mode=0o700)
-        else:
-            await self._workspace(job.session, job.vigne, assignment.agent_env, job.git_env).create()
+            return
+        new = self._placing.is_new(job.session, assignment.folder)
+        await self._workspace(
+            job.session, job.vigne, assignment.sandbox, assignment.agent_env, job.git_env
+        ).create()
+        if new:
+            self._placing.prepare_next(job.session, job.vigne, assignment.agent_env, job.git_env)
 
     async def _stop(self, session: Session) -> None:
-        # Nothing runs for a session before its folder is made, so a first launch skips the search.
-        if not self._folder(session).exists():
+        # Nothing has run for a session that has only been placed, so a first launch skips the search.
+        if self._placing.is_untouched(self._folder(session)):
             return
         descendants = set()
         if last := self._launched(session):
@@ -276,10 +295,15 @@ class LocalHost:
         )
 
     def _workspace(
-        self, session: Session, vigne: Vigne, env: dict[str, str], forge_env: dict[str, str]
+        self,
+        session: Session,
+        vigne: Vigne,
+        sandbox: Sandbox | None,
+        env: dict[str, str],
+        forge_env: dict[str, str],
     ) -> Workspace:
         git_env = git_environment(self._vignoble.env) | self._marker(session)
-        git = Git(vigne.path, git_env, sandbox=self._sandbox(session, vigne))
+        git = Git(vigne.path, git_env, sandbox=sandbox)
         context = WorkspaceContext(session, vigne, git, env, self._folder(session), forge_env)
         # A worktree can write the objects of every branch.
         plugin = "clone" if session.sandboxed else session.workspace_plugin
@@ -288,7 +312,7 @@ class LocalHost:
     def _sandbox(self, session: Session, vigne: Vigne) -> Sandbox | None:
         if not session.sandboxed:
             return None
-        sandbox = needs.for_workspace(self._vignoble.root, self._vignoble.env, vigne, Path(session.workspace))
+        sandbox = sandbox_for(self._vignoble.root, self._vignoble.env, vigne, Path(session.workspace))
         return sandbox.but(own_home=self._folder(session) / "home")
 
     def _runtime(self, name: str) -> Runtime:

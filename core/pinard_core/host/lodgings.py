@@ -63,6 +63,8 @@ class Lodgings:
         """The value of the call that the order stands for."""
         local, session = self._local, self._here(order.session)
         match order:
+            case orders.Place():
+                return await self._place(order.session, self._own(session, order.vigne))
             case orders.Launch():
                 access = order.access.but(url=self._bus.url, ca=self._bus.ca)
                 job = Job(
@@ -111,10 +113,19 @@ class Lodgings:
     async def stop_all(self) -> None:
         await asyncio.gather(*(self._local.stop(lodger.session) for lodger in self._lodgers.values()))
 
-    async def _launch(self, job: Job) -> int:
-        session = job.session
+    async def _place(self, session: Session, vigne: Vigne) -> str:
+        await self._evict_earlier(session)
+        here = self._here(session)
+        return here.workspace if session.id in self._lodgers else await self._local.place(here, vigne)
+
+    async def _evict_earlier(self, session: Session) -> None:
+        """What it left here before it was moved."""
         if (moves := self.held.get(session.id, session.moves)) != session.moves:
             await self.evict(session.id, moves)
+
+    async def _launch(self, job: Job) -> int:
+        session = job.session
+        await self._evict_earlier(session)
         await self._clone(session.push_url, job.vigne.path)
         lodger = self._lodgers[session.id] = Lodger(session=session, vigne=job.vigne)
         write_through(self._records / f"{session.id}.json", lodger.encode())
@@ -171,8 +182,8 @@ class Lodgings:
 
     def _here(self, session: Session) -> Session:
         """A session stays in the folder that it was given here."""
-        known = self._lodgers.get(session.id)
-        return session.but(workspace=known.session.workspace if known else str(self.workspaces / session.id))
+        known, new = self._lodgers.get(session.id), self.workspaces / Path(session.workspace).name
+        return session.but(workspace=known.session.workspace if known else str(new))
 
     def _own(self, session: Session, vigne: Vigne) -> Vigne:
         return vigne.but(path=self._vignoble.root / "repositories" / session.vigne)

@@ -35,6 +35,10 @@ class Order(Record):
         ORDERS[cls.verb] = cls
 
 
+class Place(Order):
+    vigne: Vigne
+
+
 class Launch(Order):
     """It has no forge credential: the host reaches the forge by its own."""
 

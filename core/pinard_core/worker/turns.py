@@ -126,6 +126,8 @@ class Turns:
             )
             if memory.agent != session.agent and agent.profile.limits:
                 self._tell(" ".join(agent.profile.limits))
+            if lacking := gaps.take(self._assignment.folder):
+                self._tell(self._outbox.redact(lacking))
             agent.listeners[conversation.id] = self
             await checkpoint
         finally:

@@ -3,12 +3,15 @@
 import asyncio
 import os
 import shutil
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from pinard_core.config.schema import Vigne
 from pinard_core.git import Git
 from pinard_core.plugins.workspaces.snapshot import snapshot_of
+from pinard_core.sandbox import needs
+from pinard_core.sandbox.description import Sandbox
 
 _locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
@@ -18,30 +21,22 @@ def worktrees_lock(git: Git) -> asyncio.Lock:
     return _locks.setdefault(git.folder, asyncio.Lock())
 
 
+def sandbox_for(root: Path, env: Mapping[str, str], vigne: Vigne, path: Path) -> Sandbox:
+    """For all that runs in the checkout at `path`. `root` and `env` are the vignoble's."""
+    sandbox = needs.for_workspace(root, env, vigne, path)
+    return sandbox.but(read=(*sandbox.read, snapshot_of(path)))
+
+
 async def common_folder(git: Git) -> Path:
     if ((usual := git.folder / ".git") / "objects").is_dir():
         return usual
     return git.folder / await git("rev-parse", "--git-common-dir")
 
 
-async def add_empty(git: Git, path: Path, start: str, *options: str) -> None:
+async def add(git: Git, path: Path, start: str, *options: str) -> None:
     """Add a worktree with no files yet. Writing them is the slow part, and needs no lock."""
     async with worktrees_lock(git):
         await git("worktree", "add", "-q", "--no-checkout", *options, path, start)
-
-
-async def add(git: Git, path: Path, start: str, *options: str) -> None:
-    await add_empty(git, path, start, *options)
-    await git.at(path)("reset", "-q", "--hard", "--no-recurse-submodules")
-
-
-async def clone(git: Git, path: Path) -> Git:
-    """With no files yet. Returns an unconfined git, which is safe until anything else has run there."""
-    # Objects are linked where the file system allows it. A sandbox could write through such a link.
-    how = ("--no-local", "--single-branch") if git.sandbox else ()
-    async with worktrees_lock(git):
-        await git("clone", "-q", "--no-checkout", "--origin=origin", *how, "--", git.folder, path)
-    return replace(git, folder=path, sandbox=None)
 
 
 async def entry_of(git: Git, path: Path) -> Path | None:

@@ -14,6 +14,7 @@ from pinard_core.model.checkpoints import (
 )
 from pinard_core.model.sessions import Session
 from pinard_core.plugins.workspaces import saved
+from pinard_core.plugins.workspaces.snapshot import snapshot_of
 
 
 class Checkpoints:
@@ -22,18 +23,33 @@ class Checkpoints:
         self._session = session
         self._branch = f"refs/heads/{session.local_branch}"
         self._git_folder: Path | None = None
+        self._start = snapshot_of(git.folder) / "start"
         # The commit that the last checkpoint holds, if it holds no more. An undo stops the worker first.
         self._clean_at = ""
 
+    def starts_clean_at(self, commit: str) -> None:
+        """Note that a new workspace holds only that commit, so that no prompt waits for a checkpoint."""
+        self._start.parent.mkdir(exist_ok=True)
+        self._start.write_text(commit)
+
     async def turns(self) -> Pile:
-        return await self._pile(checkpoints_of(self._session.id), KEPT_CHECKPOINTS)
+        turns = await self._pile(checkpoints_of(self._session.id), KEPT_CHECKPOINTS)
+        if not self._start.exists():
+            return turns
+        if not turns.commits:
+            first = await saved.of_commit(self._git, self._start.read_text(), self._branch)
+            await self.update(turns.pushed(first))
+        self._start.unlink()
+        return await self.turns()
 
     async def undone(self) -> Pile:
         return await self._pile(undone_of(self._session.id), KEPT_UNDONE)
 
     async def begin(self) -> None:
         """Give the first turn something to go back to."""
-        if not (await self.turns()).commits:
+        if self._start.exists():
+            self._clean_at = self._start.read_text()
+        elif not (await self.turns()).commits:
             await self.add()
 
     async def add(self, clean_at: str = "") -> None:
@@ -64,6 +80,8 @@ class Checkpoints:
         return turns.top if ours == theirs else commit
 
     async def _entry(self) -> Path:
+        if (usual := self._git.folder / ".git").is_dir():
+            return usual
         self._git_folder = self._git_folder or Path(await self._git("rev-parse", "--absolute-git-dir"))
         return self._git_folder
 

@@ -1,17 +1,22 @@
-"""A session's workspace as a clone, whose refs, stashes and settings no other session sees."""
+"""A session's workspace as a separate repository, whose refs, stashes and settings no other session sees."""
 
-from pinard_core.git import Git
+from collections.abc import Mapping
+
+from pinard_core import lfs
 from pinard_core.model.checkpoints import undone_of
 from pinard_core.plugins.workspaces import checkout, saved
 from pinard_core.plugins.workspaces.base import GitWorkspace
-from pinard_core.remote import FETCH, fetch_from
+from pinard_core.plugins.workspaces.files import Checkout
+from pinard_core.plugins.workspaces.source import write_refs
+from pinard_core.remote import fetch_from
 
-_IDENTITY = ("user.name", "user.email")
 # Where a clone gathers what is to be saved.
 _LEAVING = "refs/pinard/leaving"
 
 
 class CloneWorkspace(GitWorkspace):
+    _separate = True
+
     @property
     def _kept(self) -> str:
         """Where the vigne's repository keeps the agent's other branches, and its stashes."""
@@ -26,38 +31,29 @@ class CloneWorkspace(GitWorkspace):
         ref = await super().remove()
         return ref or await self._git("for-each-ref", "--count=1", "--format=%(refname)", self._kept)
 
-    async def _check_out(self, position: saved.Position | None, *, first: bool) -> None:
-        start, session = await self._start(), self._session
-        if position:
-            start = position.branch
-        elif not first:
-            # Its folder may have been deleted by hand.
-            start = await self._unmerged_push() or start
-        commit = await self._git("rev-parse", "--verify", f"{start}^{{commit}}")
-        clone = await checkout.clone(self._git, self._path)
-        wanted = [session.target_ref, *([self._saved] if position else [])]
-        await clone(*FETCH, "-u", "--", self._git.folder, *(f"+{ref}:{ref}" for ref in wanted), commit)
-        await clone("checkout", "-qf", "--no-track", "-B", session.local_branch, commit)
-        await self._forget_the_source(clone)
-        await clone(*FETCH, "--", self._git.folder, f"+{self._kept}/*:refs/heads/*", self._undone)
+    def _refs_needed(self) -> tuple[str, ...]:
+        return "refs/tags", self._kept, undone_of(self._session.id)
 
-    async def _unmerged_push(self) -> str:
+    async def _resumed(self, position: saved.Position | None, refs: Mapping[str, str]) -> str:
+        if position:
+            return position.branch
+        # Its folder may have been deleted by hand.
         pushed = await self._remote.fetch_branch() if self._session.push_url else ""
         return "" if not pushed or await self._merged(pushed) else pushed
 
-    async def _forget_the_source(self, clone: Git) -> None:
-        """The user's branches are not the agent's to see or push to. Who commits stays the same."""
-        await clone("remote", "remove", "origin")
-        for ref in await self._other_branches(clone):
-            if ref != self._session.target_ref:
-                await clone("update-ref", "-d", ref)
-        for key in _IDENTITY:
-            if value := await self._git.answer("config", key):
-                await clone("config", key, value)
-
-    async def _other_branches(self, clone: Git) -> list[str]:
-        refs = await clone("for-each-ref", "--format=%(refname)", "refs/heads")
-        return [ref for ref in refs.splitlines() if ref != self._branch]
+    async def _attach(self, made: Checkout, commit: str, refs: Mapping[str, str]) -> None:
+        """The user's other branches are not the agent's to see or push to."""
+        session = self._session
+        shown = {
+            name: id
+            for name, id in refs.items()
+            if name == session.target_ref or not name.startswith("refs/heads/")
+        }
+        named = {name.replace(f"{self._kept}/", "refs/heads/", 1): id for name, id in shown.items()}
+        # Hooks and agents look for the target under its usual name.
+        links = {"HEAD": self._branch, f"refs/remotes/origin/{session.target}": session.target_ref}
+        await made.link()
+        write_refs(self._path, named | {self._branch: commit}, {n: f"ref: {to}" for n, to in links.items()})
 
     async def _capture(self) -> saved.Captured | None:
         if not (self._path / ".git").is_dir():
@@ -67,6 +63,7 @@ class CloneWorkspace(GitWorkspace):
         await clone("update-ref", _LEAVING, work.commit)
         for stash in (await clone("stash", "list", "--format=%H")).split():
             await clone("update-ref", f"refs/heads/stash-{stash[:12]}", stash)
+        await lfs.carry(self._path, self._git)
         kept = (f"+refs/heads/*:{self._kept}/*", f"^{self._branch}", f"^{self._session.target_ref}")
         async with checkout.worktrees_lock(self._git):
             # Pruned, or a `fix` that was kept earlier would leave no room for `fix/login`.

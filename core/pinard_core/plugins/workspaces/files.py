@@ -52,11 +52,7 @@ class Checkout:
             if self.source.partial and not self.top:
                 self._lacks(_PARTIAL)
         else:
-            await checkout.add_empty(self.source.git, self.path, commit, "--detach")
-        await self.fill(commit, base)
-
-    async def fill(self, commit: str, base: str) -> None:
-        """`move`, for a checkout that has no files yet."""
+            await checkout.add(self.source.git, self.path, commit, "--detach")
         await self.move(commit, base)
         await self._copy_ignored_hooks()
 
@@ -67,6 +63,13 @@ class Checkout:
             await self.link()
         await self._write_files(commit)
         await self.update_submodules(commit, base)
+
+    async def add_tags(self) -> None:
+        """Those made since `make`, for a checkout that stays detached. A version is often read from them."""
+        if self.separate:
+            tags = await self.source.git.refs("refs/tags")
+            await self.link()
+            write_refs(self.path, tags, {})
 
     async def link(self) -> None:
         """Let it see the objects that the source has by now."""

@@ -10,6 +10,7 @@ from pinard_core.git import Git
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.text import tail
 from pinard_core.plugins.workspaces.checkout import common_folder
+from pinard_core.sandbox.bubblewrap import cleared
 from pinard_core.sandbox.shell import shell
 
 _POST_CREATE_SECONDS = 1800
@@ -19,7 +20,9 @@ async def prepare(git: Git, vigne: Vigne, env: Mapping[str, str]) -> None:
     """`git` is at the new checkout, and its sandbox confines the commands."""
     path = git.folder
     if linked := [name for name in map(_inside, vigne.symlinks) if _link(vigne.path / name, path, name)]:
-        _exclude(await common_folder(git) / "info" / "exclude", linked)
+        # A checkout filter may have run the project's code, and left a link there.
+        folder = cleared(path, ".git") if git.sandbox else await common_folder(git)
+        _exclude(cleared(folder, "info/exclude"), linked)
     for command in vigne.post_create:
         finished = await shell(command, path, env, _POST_CREATE_SECONDS, git.sandbox)
         if finished.code:

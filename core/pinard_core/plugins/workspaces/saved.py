@@ -60,11 +60,21 @@ async def capture(git: Git, path: Path, entry: Path, branch: str) -> Captured:
             await inside("add", "--all")
             files = await inside("write-tree")
             await _refuse_nested_work(git.at(path), await git.names("ls-tree", "-r", "-z", files))
-    parents = [word for commit in (position.branch, position.merging) if commit for word in ("-p", commit)]
-    index = await own("commit-tree", *parents, "-m", "The index", staged)
-    message = ("-m", "Work saved by Pinard", "-m", position.model_dump_json())
-    commit = await own("commit-tree", "-p", head, "-p", index, *message, files)
+    commit = await _commit(own, position, staged, files)
     return Captured(commit, position, uncommitted={files, staged} != {committed} or bool(position.merging))
+
+
+async def of_commit(git: Git, commit: str, branch: str) -> str:
+    """What `capture` would give for a clean checkout of `branch` at that commit."""
+    tree = f"{commit}^{{tree}}"
+    return await _commit(await git.authored(), Position(on=branch, head=commit, branch=commit), tree, tree)
+
+
+async def _commit(git: Git, position: Position, staged: str, files: str) -> str:
+    parents = [word for commit in (position.branch, position.merging) if commit for word in ("-p", commit)]
+    index = await git("commit-tree", *parents, "-m", "The index", staged)
+    message = ("-m", "Work saved by Pinard", "-m", position.model_dump_json())
+    return await git("commit-tree", "-p", position.head, "-p", index, *message, files)
 
 
 async def position_of(git: Git, commit: str) -> Position:

@@ -1,7 +1,7 @@
 """The snapshot: a folder beside a workspace, with hard links to the git and LFS objects that it borrows.
 
 The links keep each object alive whatever the user prunes. They share their content with the user's
-repository, so a sandbox may only read the snapshot.
+repository, so a sandbox may only read the snapshot. Pinard keeps its notes on the workspace there too.
 """
 
 import os

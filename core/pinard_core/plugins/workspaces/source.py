@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pinard_core.git import Git, GitError
+from pinard_core.git import IDENTITY, Git, GitError
 from pinard_core.model.names import digest
 from pinard_core.plugins.workspaces import snapshot
 from pinard_core.plugins.workspaces.checkout import common_folder
@@ -109,7 +109,7 @@ class Source:
     def _settings(self, *, confined: bool) -> dict[str, str]:
         settings = {key: value for key, value in self.config.items() if _CARRIED.fullmatch(key)}
         if confined:
-            settings |= _NO_SIGNING
+            settings = IDENTITY | settings | _NO_SIGNING
         else:
             # git still reads the user's own files, and Pinard trusts a filter only if it comes from there.
             settings = {k: v for k, v in settings.items() if k in self.local or not k.startswith("filter.")}

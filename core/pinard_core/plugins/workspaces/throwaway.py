@@ -12,9 +12,7 @@ from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
 from pinard_core.plugins.workspaces import checkout
 from pinard_core.plugins.workspaces.files import Checkout
-from pinard_core.plugins.workspaces.snapshot import snapshot_of
 from pinard_core.plugins.workspaces.source import Source
-from pinard_core.sandbox import needs
 
 
 @contextlib.asynccontextmanager
@@ -27,16 +25,15 @@ async def throwaway(
     """
     path = vignoble.workspaces(vigne.path) / f"trial-{secrets.token_hex(4)}"
     own = vignoble.state / "trials" / path.name
-    folders = (*own.parents, *path.parents, *snapshot_of(path).parents)
+    folders = (*own.parents, *path.parents)
     new = sorted({folder for folder in folders if not folder.exists()}, reverse=True)
     git = Git(vigne.path, git_environment(vignoble.env))
     commit = await git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
     try:
         if confined:
             vignoble.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            sandbox = needs.for_workspace(vignoble.root, vignoble.env, vigne, path)
-            sandbox = sandbox.but(own_home=own / "home", read=(*sandbox.read, snapshot_of(path)))
-            git = replace(git, sandbox=sandbox)
+            sandbox = checkout.sandbox_for(vignoble.root, vignoble.env, vigne, path)
+            git = replace(git, sandbox=sandbox.but(own_home=own / "home"))
         # Never a worktree, whose set-up could change the settings of the user's repository.
         made = Checkout(await Source.read(git), git.at(path), separate=True)
         await made.make(commit, commit)

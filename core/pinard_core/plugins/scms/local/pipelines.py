@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 from pinard_core.git import Git
@@ -17,12 +16,9 @@ from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.scms.local.landing import merge_commit
 from pinard_core.plugins.scms.local.records import Candidate, Run, Shelf
 from pinard_core.plugins.scms.local.verdict import judged
-from pinard_core.plugins.workspaces import checkout
-from pinard_core.plugins.workspaces.preparation import prepare
+from pinard_core.plugins.workspaces.for_checks import CheckoutsForChecks
 from pinard_core.processes import MARKER, stop_family
-from pinard_core.remote import FETCH
-from pinard_core.sandbox import choice, needs
-from pinard_core.sandbox.description import Sandbox
+from pinard_core.sandbox import choice
 from pinard_core.sandbox.shell import Outcome, shell
 
 log = logging.getLogger(__name__)
@@ -39,6 +35,7 @@ class Pipelines:
         self._settings = digest(self._vigne.model_dump_json())
         self._runs = Shelf(context.folder / "runs", Run)
         self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._checkouts = CheckoutsForChecks(context)
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def ensure(self, number: int, candidate: Candidate, *, same_base: bool = False) -> Pipeline:
@@ -83,6 +80,7 @@ class Pipelines:
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.halt, list(self._tasks)))
+        await self._checkouts.close()
 
     def _stands(self, run: Run) -> bool:
         """Whether it has the verdict, is on its way to one, or still waits for a person."""
@@ -100,7 +98,7 @@ class Pipelines:
             try:
                 await self._clean(run.number)
             except (PinardError, OSError) as error:
-                log.warning("Could not remove %s: %s", self._path(run.number), error)
+                log.warning("Could not remove %s: %s", self._checkouts.path(run.number), error)
         output = tail(Redactor(secrets_in(self._context.env))(run.log), _LOG_CHARACTERS)
         # Forgotten first, so that a result that cannot be saved is run again.
         self._tasks.pop(run.number, None)
@@ -108,30 +106,15 @@ class Pipelines:
         self._context.changed(run.number)
 
     async def _test(self, run: Run, confined: bool) -> Outcome:
-        path, marker = self._path(run.number), {MARKER: self._marker(run.number)}
+        marker = {MARKER: self._marker(run.number)}
         git, env = self._git.with_env(**marker), await asyncio.to_thread(self._environment) | marker
-        if path.exists():
+        if self._checkouts.is_left(run.number):
             await self._clean(run.number)
         commit = await merge_commit(git, run.candidate, "Trial merge")
         if confined:
-            git = replace(git, sandbox=await self._sandbox(run.number))
-            clone = await checkout.clone(git, path)
-            await clone(*FETCH, "--", git.folder, commit)
-            await clone("checkout", "-qf", "--detach", commit)
-        else:
-            await checkout.add(git, path, commit, "--detach")
-        await prepare(git.at(path), self._vigne, env)
-        return await shell(run.command, path, env, self._vigne.tests.timeout_seconds, git.sandbox)
-
-    async def _sandbox(self, number: int) -> Sandbox:
-        context = self._context
-        await choice.require(context.env)
-        sandbox = needs.for_workspace(
-            context.root or context.folder, context.env, self._vigne, self._path(number)
-        )
-        return sandbox.but(
-            own_home=self._home(number) / "home", hosts=(*sandbox.hosts, *context.granted_hosts())
-        )
+            await choice.require(self._context.env)
+        git = await self._checkouts.make(run.number, git, commit, run.candidate.base, env, confined=confined)
+        return await shell(run.command, git.folder, env, self._vigne.tests.timeout_seconds, git.sandbox)
 
     def _environment(self) -> dict[str, str]:
         config, env = self._context.config, self._context.env
@@ -143,14 +126,7 @@ class Pipelines:
 
     async def _clean(self, number: int) -> None:
         await stop_family(marker=self._marker(number))
-        await asyncio.to_thread(checkout.delete, self._home(number))
-        await checkout.discard(self._git, self._path(number))
-
-    def _path(self, number: int) -> Path:
-        return self._context.workspaces / f"checks-{self._context.vigne}-{number}"
-
-    def _home(self, number: int) -> Path:
-        return self._context.folder / "homes" / str(number)
+        await self._checkouts.discard(number, self._git)
 
     def _marker(self, number: int) -> str:
-        return digest(str(self._path(number)))
+        return digest(str(self._checkouts.path(number)))

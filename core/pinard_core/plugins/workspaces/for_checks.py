@@ -1,0 +1,73 @@
+"""The checkouts in which the local forge runs tests. An agent's code runs there, so each serves one run."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.git import Git
+from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.workspaces import checkout, prepared
+from pinard_core.plugins.workspaces.files import Checkout
+from pinard_core.plugins.workspaces.preparation import prepare
+from pinard_core.plugins.workspaces.source import Source
+from pinard_core.sandbox.description import Sandbox
+
+
+class CheckoutsForChecks:
+    def __init__(self, context: ScmContext) -> None:
+        self._context = context
+        self._vigne = context.config.vignes[context.vigne]
+        self._root = context.root or context.folder
+        self._pool = prepared.Pool(Vignoble(self._root).state)
+
+    async def make(
+        self, number: int, git: Git, commit: str, base: str, env: Mapping[str, str], *, confined: bool
+    ) -> Git:
+        """Takes a git at the vigne's repository. Gives one at that commit, where `post_create` has run."""
+        vigne, folder = self._vigne, self._folder(number)
+        recipe = prepared.Recipe(
+            project=self._context.vigne,
+            use="checks",
+            vigne=vigne,
+            workspaces=self._context.workspaces,
+            ref=f"refs/heads/{vigne.default_branch}",
+            separate=confined,
+            sandbox=self._sandbox if confined else None,
+            git_env=git.env,
+            env=env,
+        )
+        spare = self._pool.claim(recipe, folder)
+        path = spare.path if spare else self.path(number)
+        sandbox = self._sandbox(path).but(own_home=folder / "home") if confined else None
+        made = Checkout(await Source.read(git), replace(git, folder=path, sandbox=sandbox), confined)
+        if await prepared.set_up(made, spare, commit, base, vigne):
+            await made.add_tags()
+        else:
+            await prepare(made.git, vigne, env)
+        self._pool.refill(recipe)
+        return made.git
+
+    async def discard(self, number: int, git: Git) -> None:
+        """Whatever that run had, even under a daemon that died."""
+        await prepared.release(self._folder(number), git.env)
+        await asyncio.to_thread(checkout.delete, self._folder(number))
+        await checkout.discard(git, self.path(number))
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    def path(self, number: int) -> Path:
+        """Where it is made if none is prepared."""
+        return self._context.workspaces / f"checks-{self._context.vigne}-{number}"
+
+    def is_left(self, number: int) -> bool:
+        return self.path(number).exists() or self._folder(number).exists()
+
+    def _folder(self, number: int) -> Path:
+        return self._context.folder / "homes" / str(number)
+
+    def _sandbox(self, path: Path) -> Sandbox:
+        sandbox = checkout.sandbox_for(self._root, self._context.env, self._vigne, path)
+        return sandbox.but(hosts=(*sandbox.hosts, *self._context.granted_hosts()))
