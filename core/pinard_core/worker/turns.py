@@ -16,6 +16,7 @@ from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, Tu
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import PUSH, REVERT, InboxMessage, Reply, handover_of
 from pinard_core.model.text import clip
+from pinard_core.plugins.workspaces import gaps
 from pinard_core.worker import committing, prompts
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
 from pinard_core.worker.assignment import Assignment
