@@ -42,7 +42,7 @@ def of_event(stamp: Stamp, session: str, event: Event) -> Alert | None:
     card = event.card or Card()
     name = _NOTICES.get(card.tone, "") if isinstance(event, Notice) else event.type
     # An event that is named after a kind of ask comes with that ask, which is the news.
-    if name not in NEWS or name in KINDS:
+    if name not in NEWS or event.type in KINDS:
         return None
     text = _text(card.parts) or (event.message if isinstance(event, ReviewComment) else "")
     url = event.url if isinstance(event, ForgeEvent) else ""
