@@ -40,6 +40,11 @@ async def test_a_secret_is_found_even_if_a_later_commit_removes_it(work, secret)
     assert await work.places(["pinards-own-1"]) == ["é b.txt:3"]
 
 
+async def test_a_key_is_found_deep_in_a_long_file(work):
+    work.commit({"long.txt": "line\n" * 9_999 + KEY, "longer.txt": "line\n" * 25_000 + TOKEN})
+    assert await work.places() == ["long.txt:10000", "longer.txt:25001"]
+
+
 async def test_placeholders_guesses_and_common_words_stop_nothing(work):
     lines = [
         *("password = 'hunter2hunter2'", "postgres://postgres:postgres@localhost", "/etc/ssl/certs"),

@@ -16,14 +16,17 @@ from pinard_core.model.text import TOKEN_SHAPES, Redactor, clip, printable
 HELD = "A commit seems to hold a secret, so nothing was pushed."
 
 _MOST_LEAKS = 30
-# With no `\b` in front, which makes the search several times slower.
-_SHAPES = re.compile(
-    TOKEN_SHAPES.removeprefix(r"\b")
-    + r"|AKIA[0-9A-Z]{16}\b|ASIA[0-9A-Z]{16}\b|AIza[\w-]{35}(?![\w+/-])|sk_live_\w{16,}|rk_live_\w{16,}"
-    r"|npm_[A-Za-z0-9]{36}\b|pypi-AgE[\w-]{50,}"
-    # Code that handles keys has the first line too, but not the rest.
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?s:.{0,200}?)[A-Za-z0-9+/]{60,}"
-)
+# One by one, and each starting with plain letters: that is four times as fast as a single pattern.
+_SHAPES = [
+    re.compile(shape)
+    for shape in (
+        *TOKEN_SHAPES,
+        *(r"AKIA[0-9A-Z]{16}\b", r"ASIA[0-9A-Z]{16}\b", r"AIza[\w-]{35}(?![\w+/-])"),
+        *(r"sk_live_\w{16,}", r"rk_live_\w{16,}", r"npm_[A-Za-z0-9]{36}\b", r"pypi-AgE[\w-]{50,}"),
+        # Code that handles keys has the first line too, but not the rest.
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?s:.{0,200}?)[A-Za-z0-9+/]{60,}",
+    )
+]
 _PLACEHOLDER = re.compile(r"(?i:example|placeholder|x{8}|[_-]your[_-])")
 _SHORTEST = 8
 _SHORTEST_WORD = 12
@@ -31,21 +34,22 @@ _SHORTEST_WORD = 12
 
 def leaks_in(additions: Iterable[Addition], known: Collection[str]) -> tuple[Leak, ...]:
     """The first place in each file of each commit, oldest first. `known` are Pinard's own secrets."""
-    wanted, redact = _telling(known), Redactor(known)
-    found: list[tuple[Addition, int, str]] = []
+    wanted = _telling(known)
+    found: list[tuple[str, str, int, str]] = []
     # A secret that a commit only moves, or keeps on an edited line, came with an earlier commit.
     moved: set[tuple[str, str]] = set()
-    for addition in additions:
-        firsts = {secret: at for at, secret in sorted(_secrets(addition.text, wanted), reverse=True)}
-        found += [(addition, at, secret) for secret, at in reversed(firsts.items())]
-        moved |= {(addition.commit, secret) for _, secret in _secrets(addition.removed, wanted)}
+    for commit, path, line, text, removed in additions:
+        counted = 0
+        for at, secret in sorted(_secrets(text, wanted)):
+            line, counted = line + text.count("\n", counted, at), at
+            found.append((commit, path, line, secret))
+        moved |= {(commit, secret) for _, secret in _secrets(removed, wanted)}
     leaks: dict[tuple[str, str], Leak] = {}
-    for addition, at, secret in found:
-        key = addition.commit, addition.path
-        if key not in leaks and (addition.commit, secret) not in moved:
-            line = addition.line + addition.text.count("\n", 0, at)
-            path = clip(_SHAPES.sub("[redacted]", redact(printable(addition.path))), 120)
-            leaks[key] = Leak(commit=addition.commit, place=f"{path}:{line}" if path else "its message")
+    for commit, path, line, secret in found:
+        if (commit, path) not in leaks and (commit, secret) not in moved:
+            name = Redactor([*known, *(one for _, one in _secrets(path, ()))])(printable(path))
+            place = f"{clip(name, 120)}:{line}" if path else "its message"
+            leaks[commit, path] = Leak(commit=commit, place=place)
     return tuple(leaks.values())[:_MOST_LEAKS]
 
 
@@ -62,7 +66,7 @@ def _telling(known: Iterable[str]) -> set[str]:
 
 def _secrets(text: str, known: Iterable[str]) -> Iterator[tuple[int, str]]:
     yield from ((at, secret) for secret in known if (at := text.find(secret)) >= 0)
-    for match in _SHAPES.finditer(text):
+    for match in (match for shape in _SHAPES if text for match in shape.finditer(text)):
         inside_a_word = match[0][0] != "-" and text[match.start() - 1 : match.start()].isalnum()
         if not inside_a_word and not _PLACEHOLDER.search(match[0]):
             yield match.start(), match[0]

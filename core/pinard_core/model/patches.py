@@ -10,6 +10,9 @@ LOG = (
     *("-p", "-M", "-U0", "--root", "--text", "--no-textconv", "--no-ext-diff", "--no-color", "--no-prefix"),
     *("--no-relative", "--submodule=short", "--inter-hunk-context=0", "--no-notes", "-O/dev/null"),
 )
+# A longer run comes in pieces, to bound memory. They overlap, so that none cuts the start of a key in two.
+_MOST_LINES = 10_000
+_OVERLAP = 5
 
 
 class Addition(NamedTuple):
@@ -34,6 +37,9 @@ def additions(lines: Iterable[str]) -> Iterator[Addition]:
             path = line[4:].rstrip("\t\n") if mark == "+" else path
         elif mark in "+ ":
             added.append(line[1:])
+            if len(added) == _MOST_LINES:
+                yield Addition(commit, path, number, "".join(added), "".join(removed))
+                number, added, removed = number + _MOST_LINES - _OVERLAP, added[-_OVERLAP:], []
         elif mark == "-":
             removed.append(line[1:])
         elif mark in "@cd":

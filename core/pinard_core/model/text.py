@@ -4,8 +4,18 @@ import re
 from collections.abc import Iterable, Mapping
 
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|WEBHOOK|APPRISE|(^|_)KEY$", re.IGNORECASE)
-TOKEN_SHAPES = (
-    r"\b(?:xox[abpers]-|xapp-|glpat-|gh[pousr]_|github_pat_|sk-ant-|sk-proj-|lin_api_)[A-Za-z0-9_-]{16,}"
+TOKEN_SHAPES = tuple(
+    start + "[A-Za-z0-9_-]{16,}"
+    for start in (
+        "xox[abpers]-",
+        "xapp-",
+        "glpat-",
+        "gh[pousr]_",
+        "github_pat_",
+        "sk-ant-",
+        "sk-proj-",
+        "lin_api_",
+    )
 )
 # Anything shorter is a placeholder such as "dummy", and hiding it would mangle ordinary words.
 _SHORTEST_SECRET = 8
@@ -44,7 +54,7 @@ class Redactor:
 
     def __init__(self, secrets: Iterable[str]) -> None:
         known = sorted({s for s in secrets if len(s) >= _SHORTEST_SECRET}, key=len, reverse=True)
-        self._pattern = re.compile("|".join([*map(re.escape, known), TOKEN_SHAPES]))
+        self._pattern = re.compile("|".join([*map(re.escape, known), rf"\b(?:{'|'.join(TOKEN_SHAPES)})"]))
 
     def __call__(self, text: str) -> str:
         return self._pattern.sub("[redacted]", text)
