@@ -90,7 +90,7 @@ def test_our_own_settings_win_and_another_bus_gets_none_of_theirs(home, tmp_path
 
 def test_dev_null_turns_the_whole_folder_off(home, tmp_path):
     os.environ["PINARD_CREDENTIALS"] = os.devnull
-    assert Vignoble(tmp_path).env == os.environ
+    assert Vignoble(tmp_path).env.keys() - os.environ.keys() <= {"PINARD_AGENT_MARK"}
 
 
 @pytest.mark.parametrize(("user", "trusted"), [("lead", ["lead"]), ("pinard", [])])

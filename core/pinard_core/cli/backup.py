@@ -10,6 +10,7 @@ from pinard_core.backup import restoring, taking
 from pinard_core.bus.credentials import outside_url
 from pinard_core.cli.options import named_folder, vignoble_option
 from pinard_core.cli.output import remark, say
+from pinard_core.config import agent_mark
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import disk
 from pinard_core.model.errors import PinardError, UsageError
@@ -29,7 +30,9 @@ def backup(file: Path, with_secrets: bool, restore: bool, keep_config: bool, vig
     # It would say that a damaged record is left out, whereas a backup carries it.
     disk.log.setLevel(logging.CRITICAL)
     if restore:
-        _restore(file, Vignoble((named or Path.cwd()).expanduser().resolve()), keep_config)
+        target = Vignoble((named or Path.cwd()).expanduser().resolve())
+        agent_mark.refuse(target.mark)
+        _restore(file, target, keep_config)
     else:
         _take(file, Vignoble.find(named), with_secrets)
 

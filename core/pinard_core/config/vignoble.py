@@ -1,12 +1,13 @@
 """One installation: where its files are, and the variables that it runs with."""
 
+import json
 import os
 import stat
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pinard_core.config import go_home
+from pinard_core.config import agent_mark, go_home
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.names import digest, slug
 
@@ -27,8 +28,22 @@ class Vignoble:
     def find(cls, named: Path | None = None) -> "Vignoble":
         """The folder that was named, else AOC_CONFIG's, else the nearest at or above the current one.
 
-        Failing those, the one that this laptop has joined.
+        Failing those, the one that this laptop has joined. It refuses that vignoble's own agents.
         """
+        try:
+            found = cls._search(named)
+        except ConfigError as error:
+            # An agent's workspace is not under the folder, and a sandbox hides it.
+            if named:
+                agent_mark.refuse(cls(named.expanduser()).mark)
+            elif agent_mark.carried():
+                raise ConfigError(f"{error}\n{agent_mark.REFUSAL}") from None
+            raise
+        agent_mark.refuse(found.mark)
+        return found
+
+    @classmethod
+    def _search(cls, named: Path | None) -> "Vignoble":
         here, named = Path.cwd(), named or _named_by_file()
         folders = [named.expanduser().resolve()] if named else [here, *here.parents]
         for folder in folders:
@@ -69,6 +84,16 @@ class Vignoble:
     def joined(self) -> bool:
         """Whether it runs on another machine."""
         return self.credential_file.is_file()
+
+    @property
+    def mark(self) -> int:
+        """What its agents' processes carry. A host and a laptop on one machine agree, as they go by name."""
+        if self.joined:
+            return agent_mark.mark_of(self.name)
+        try:
+            return agent_mark.mark_of(json.loads(self.host_file.read_bytes())["vignoble"])
+        except (OSError, ValueError, KeyError):
+            return agent_mark.mark_of(str(self.root.resolve()))
 
     def needs_the_server(self, what: str) -> ConfigError:
         return ConfigError(f"{what} needs the server's machine: this laptop has only joined {self.name}.")
@@ -115,7 +140,7 @@ class Vignoble:
             from pinard_core.config.env_file import read_variables
 
             own = read_variables(self.env_file) | own
-        return go_home.beneath(own, self.state)
+        return go_home.beneath(own, self.state) | {agent_mark.VARIABLE: str(self.mark)}
 
 
 def host_folders() -> list[Path]:

@@ -1,5 +1,6 @@
 """Running a schedule's shell command."""
 
+from pinard_core.config import agent_mark
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host.environment import agent_environment
 from pinard_core.host.interface import Ran, ShellCommand
@@ -12,6 +13,8 @@ from pinard_core.sandbox.shell import shell
 async def run_command(vignoble: Vignoble, command: ShellCommand) -> Ran:
     env = agent_environment(vignoble.env, AgentProfile(name="", command=()), command.settings)
     env[MARKER] = _marker(vignoble, command.name)
+    # The admin wrote it, so it may run `pinard`.
+    env.pop(agent_mark.VARIABLE, None)
     finished = await shell(command.line, vignoble.root, env, command.timeout_seconds)
     return Ran(code=finished.code, output=finished.output)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from pinard_core.config import agent_mark
 from pinard_core.config.schema import Shared, Vigne
 from pinard_core.model.network import without_passwords
 from pinard_core.model.text import secrets_in
@@ -36,7 +37,7 @@ _GIT_SETTINGS = (
     "XDG_CONFIG_HOME",
 )
 _VERSIONS = (*toolchains.VARIABLES, "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN")
-_COMMON = (*_BASICS, *CERTIFICATES, *_PROXIES, *_GIT_SETTINGS, *_VERSIONS)
+_COMMON = (*_BASICS, *CERTIFICATES, *_PROXIES, *_GIT_SETTINGS, *_VERSIONS, agent_mark.VARIABLE)
 # Where packages come from. They are passed with no password, unless `pass_env` names them.
 _MIRRORS = (
     *(

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from pinard_core.bus.joining import Credential
+from pinard_core.config import agent_mark
 from pinard_core.config.vignoble import Vignoble, host_folders
 from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError
@@ -24,7 +25,8 @@ def find(named: Path | None) -> Vignoble:
     folders = [named] if named else host_folders()
     match [folder for folder in folders if Vignoble(folder).host_file.is_file()]:
         case [only]:
-            return Vignoble(only.resolve())
+            agent_mark.refuse((home := Vignoble(only.resolve())).mark)
+            return home
         case []:
             where = f"{named} holds no host" if named else "This machine has not joined as a host"
             raise ConfigError(f"{where}. Run `pinard host join CODE`.")

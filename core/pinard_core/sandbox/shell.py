@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from pinard_core.config import agent_mark
 from pinard_core.model.text import Redactor, printable, secrets_in
 from pinard_core.processes import TimedOut, run
 from pinard_core.sandbox.description import Sandbox
@@ -28,7 +29,8 @@ async def shell(
 ) -> Outcome:
     """Run it in that folder. A time-out is a failure."""
     proxy, timed_out = Proxy(sandbox.hosts if sandbox else (), env), False
-    async with online(sandbox, proxy, ["/bin/sh", "-c", command], in_project(env, path)) as start:
+    argv = agent_mark.marked(["/bin/sh", "-c", command], env)
+    async with online(sandbox, proxy, argv, in_project(env, path)) as start:
         try:
             finished = await run(
                 start.argv, cwd=path, env=start.env, inherit=start.descriptors, within=within, interleave=True

@@ -7,6 +7,7 @@ import signal
 import sys
 
 from pinard_core import logs
+from pinard_core.config import agent_mark
 from pinard_core.host.handover import receive
 from pinard_core.model import events, messages
 from pinard_core.model.limits import MB
@@ -47,6 +48,7 @@ def main() -> None:
         sys.exit("Workers are started by `pinard up`.")
     if given := receive(sys.argv[1]):
         assignment = Assignment.model_validate_json(given)
+        agent_mark.take(assignment.agent_env)
         _log_to(assignment)
         with logs.about(session=assignment.job.session.id):
             asyncio.run(_serve(assignment))
