@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -94,8 +95,13 @@ def read_until(process, pattern):
     return found
 
 
-def test_auto_merges_the_fix_and_keeps_the_folder(machine):
+@pytest.mark.parametrize("confined", [True, False])
+def test_auto_merges_the_fix_and_keeps_the_folder(machine, confined):
+    if confined:
+        (machine.bin / "bwrap").symlink_to(shutil.which("bwrap"))
     out = machine.demo("--auto", "--dir", "my demo")
+    [record] = (machine.folder / "my demo/.state/sessions").rglob("*.json")
+    assert json.loads(record.read_text())["sandboxed"] is confined
     story = [
         "scripted",
         "FAILED",

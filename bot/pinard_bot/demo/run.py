@@ -24,6 +24,10 @@ from pinard_core.model.sessions import Session
 from pinard_core.processes import Finished
 from pinard_core.supervisor.run import supervised
 
+_SCRIPTED = (
+    "The agent is scripted: it calls no model. It is set to ask before a command, which by default a "
+    "confined agent need not."
+)
 _SCRIPTED_SECONDS = 120
 _REAL_SECONDS = 900
 
@@ -54,7 +58,7 @@ async def _staged(folder: Path | None, agent: str, auto: bool, web: bool) -> int
 
 async def _play(vignoble: Vignoble, screen: Screen, agent: str, auto: bool, web: bool) -> None:
     scripted = agent == stage.SCRIPTED
-    who = "The agent is scripted: it calls no model." if scripted else f"The agent is {agent}."
+    who = _SCRIPTED if scripted else f"The agent is {agent}."
     screen.show(plain("Pinard demo", "bold"), gap=False)
     screen.show(plain(f"{who}\nThe bus, the daemon, the worker, git and the tests are real."), gap=False)
     await stage.lay_out(vignoble, agent)

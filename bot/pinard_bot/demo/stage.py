@@ -97,12 +97,16 @@ async def lay_out(vignoble: Vignoble, agent: str) -> None:
     await git("config", "user.email", "demo@localhost")
     await git("add", "--all")
     await git("commit", "--message", "Split a bill")
-    command = [sys.executable, "-P", "-m", "pinard_bot.demo.scripted", str(vignoble.state / SCRIPTED)]
+    # `{folder}` is one that the agent can write, in a sandbox too.
+    command = [sys.executable, "-P", "-m", "pinard_bot.demo.scripted", f"{{folder}}/{SCRIPTED}"]
     vigne = {
         "path": sample.PROJECT,
         "default_branch": sample.BRANCH,
         "tests": {"command": sample.TEST_COMMAND},
     }
+    if agent == SCRIPTED:
+        # Confined, it would otherwise ask nothing, and the demo would show no permission.
+        vigne["permissions"] = "auto-edit"
     config = {"agent": agent, "agents": {SCRIPTED: {"command": command}}, "vignes": {sample.PROJECT: vigne}}
     vignoble.config_file.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
 
