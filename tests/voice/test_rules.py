@@ -13,6 +13,7 @@ from pinard_core.model.roles import local_admin
 from pinard_core.model.voice import TOOLS
 from pinard_core.worker.own_tools import own_tool
 from pinard_core.worker.updates import ToolCall
+from pinard_core.worker.workspace_files import WorkspaceFiles
 from pinard_notifiers.desktop.popups import Room, ask_popup
 from tests.support.site import SPEAKER
 
@@ -69,7 +70,7 @@ def test_only_pinards_own_mcp_tools_are_taken_for_them(own, call):
 def test_only_a_plain_report_command_needs_no_permission(verdict, command):
     programs, deny = ("pinard", "/s/bin/pinard"), ("pinard report notify *",)
     policy = Policy("ask", Path("/w"), Path("/a"), deny=deny, own_programs=programs)
-    assert judge(policy, Request("run", subject=command)) is verdict
+    assert judge(policy, Request("run", subject=command), WorkspaceFiles(Path("/w"), {})).verdict is verdict
 
 
 def test_a_questions_options_come_from_its_record():

@@ -14,6 +14,7 @@ from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.asks import Ask, card_options, lettered
 from pinard_core.model.commands import Decide
+from pinard_core.model.grants import patterns_of
 from pinard_core.model.limits import check_message
 
 
@@ -55,6 +56,7 @@ def ask_entry(ask: Ask) -> dict[str, object]:
         "covers": [entry.ask for entry in ask.covering],
         "covered_by": ask.covered_by or None,
         "choices": lettered(ask.choices),
+        "patterns": patterns_of(ask),
         "title": ask.title,
         "detail": _detail(ask),
         "commit": ask.about.get("commit"),
@@ -81,6 +83,7 @@ def ask_text(ask: Ask) -> str:
         textwrap.indent(_detail(ask), "  │ ", lambda _: True),
         f"  Seen by {', '.join(ask.seen_by)}" if ask.seen_by else "",
         f"  pinard decide {ask.id} {options}",
+        *(f"    {name}: {label}" for name, label in ask.variants.items()),
         _shared(ask),
     ]
     return "\n".join(filter(None, lines))

@@ -1,5 +1,7 @@
 """`pinard report`: an agent's tools, for one that has only a shell. It needs no vignoble."""
 
+import shlex
+
 import click
 
 from pinard_core.cli.output import say
@@ -42,6 +44,13 @@ def ask(words: tuple[str, ...], choices: tuple[str, ...], no_wait: bool) -> None
     """Ask a person, and print the answer. A late one comes as a message."""
     labels = [text_of([choice]) for choice in choices]
     _call("ask", question=text_of(words), choices=labels, wait=not no_wait)
+
+
+@report.command(context_settings={"allow_interspersed_args": False})
+@click.argument("words", nargs=-1, required=True, metavar="COMMAND")
+def outside(words: tuple[str, ...]) -> None:
+    """Ask to run one command outside the sandbox, and print its status and output."""
+    _call("outside", command=text_of(words if len(words) == 1 else [shlex.join(words)]))
 
 
 def _call(tool: str, **arguments: object) -> None:

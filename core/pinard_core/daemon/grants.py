@@ -28,23 +28,28 @@ def give(change: Change, grant: Grant, surface: str) -> list[str]:
         if ask.kind not in REQUESTS:
             continue
         session = change.session(ask.session)
-        if grants.covers(grant, session, ask.about["key"], ask.about.get("common_key", ""), change.now):
+        keys = ask.about["key"], ask.about.get("common_key", "")
+        live = change.live(Grant).values()
+        if grant in (found := grants.allowing(live, session, *keys, grants.patterns_of(ask), change.now)):
             decision = Decision(option="allow", by=grant.by, surface=surface, at=change.now)
             change.save(ask.but(decision=decision, outcome=f"Allowed by {grant.by}, with grant {grant.id}."))
-            use(change, grant, session, ask.about["request"])
+            use(change, found, session, ask.about["request"], ask.parts[0].text if ask.parts else ask.title)
             settled.append(session.id)
     return settled
 
 
-def find(change: Change, session: Session, key: str, common_key: str) -> Grant | None:
+def find(
+    change: Change, session: Session, key: str, common_key: str, patterns: tuple[str, ...]
+) -> list[Grant]:
     _record_older(change, session)
-    live = change.live(Grant).values()
-    return next((grant for grant in live if grants.covers(grant, session, key, common_key, change.now)), None)
+    return grants.allowing(change.live(Grant).values(), session, key, common_key, patterns, change.now)
 
 
-def use(change: Change, grant: Grant, session: Session, request: str) -> None:
+def use(change: Change, found: list[Grant], session: Session, request: str, asked: str) -> None:
     answer_request(change, session, request, allow=True)
-    detail = f"{headline(grant.detail or grant.deed, 380)} (grant {grant.id})"
+    # A pattern does not say what was run.
+    what = asked if found[0].patterns else found[0].detail or found[0].deed
+    detail = f"{headline(what, 380)} (grant {', '.join(grant.id for grant in found)})"
     change.audit("pinard", "daemon", "always_allowed", session.id, detail)
 
 

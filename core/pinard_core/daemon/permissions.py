@@ -9,12 +9,27 @@ from pinard_core.model import grant_words
 from pinard_core.model.asks import Ask, Decision, stem
 from pinard_core.model.cards import Part
 from pinard_core.model.events import PermissionRequested
-from pinard_core.model.grants import WISH, Habit, Scope, Terms, asked_for, counted, habit_id, on_terms
+from pinard_core.model.grants import (
+    WISH,
+    Habit,
+    Scope,
+    Terms,
+    asked_for,
+    by_pattern,
+    counted,
+    habit_id,
+    on_terms,
+    patterns_of,
+)
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
 
 _IN_THE_VIGNE = "always-vigne"
+_BY_PATTERN = "always-pattern"
+_ALWAYS_BY_PATTERN = "always_by_pattern"
+# What a button holds in Slack.
+_LONGEST_LABEL = 75
 _RUNS = "run a command"
 # With this many sessions in a vigne, a request is more likely the project's than one session's.
 _CROWD = 5
@@ -24,8 +39,8 @@ def consider(change: Change, session: Session, event: PermissionRequested, setti
     """Whether the request must wait for a person."""
     # A conductor works in no vigne, so its requests are like nobody else's.
     common_key = "" if session.conducts else event.common_key
-    if grant := grants.find(change, session, event.key, common_key):
-        grants.use(change, grant, session, event.request)
+    if found := grants.find(change, session, event.key, common_key, event.patterns):
+        grants.use(change, found, session, event.request, event.detail)
         return False
     ask = open_ask(
         change,
@@ -39,9 +54,21 @@ def consider(change: Change, session: Session, event: PermissionRequested, setti
         common_key=common_key,
         **{"host": event.host} if event.host else {"grant_seconds": str(settings.expire_seconds)},
     )
+    if event.patterns:
+        change.save(ask := _with_patterns(ask, event))
     if settings.enabled and common_key:
         _share_a_card(change, ask if event.host else _with_offers(change, ask, settings))
     return True
+
+
+def _with_patterns(ask: Ask, event: PermissionRequested) -> Ask:
+    """The card shows what a click would grant, or else does not offer it."""
+    about = ask.about | {"patterns": "\n".join(event.patterns)}
+    if event.always_by_pattern:
+        note = Part(text="Always allow covers every use of this tool, whatever its arguments.")
+        return ask.but(about=about | {_ALWAYS_BY_PATTERN: "yes"}, parts=(*ask.parts, note))
+    label = f"Always allow {', '.join(event.patterns)}"
+    return ask.but(about=about, variants={_BY_PATTERN: label} if len(label) <= _LONGEST_LABEL else {})
 
 
 def _with_offers(change: Change, ask: Ask, settings: Grants) -> Ask:
@@ -50,7 +77,7 @@ def _with_offers(change: Change, ask: Ask, settings: Grants) -> Ask:
     at_work = {each.id for each in change.live(Session).values() if each.vigne == ask.vigne}
     if {habit.first_session, *at_work} != {ask.session}:
         label = f"Always in {ask.vigne} {grant_words.lasting(settings.expire_seconds)}"
-        ask = ask.but(variants={_IN_THE_VIGNE: label})
+        ask = ask.but(variants=ask.variants | {_IN_THE_VIGNE: label})
     if ask.title == WISH + _RUNS and 0 < settings.offer_after <= habit.allowed + 1:
         ask = ask.but(about=ask.about | {"earns_rule": str(settings.offer_after)})
     change.save(ask := ask.but(in_channel=len(at_work) >= _CROWD))
@@ -59,7 +86,7 @@ def _with_offers(change: Change, ask: Ask, settings: Grants) -> Ask:
 
 def _share_a_card(change: Change, ask: Ask) -> None:
     def shown(each: Ask) -> tuple[object, ...]:
-        about = each.about.get("common_key"), each.about.get("grant_seconds")
+        about = [each.about.get(name) for name in ("common_key", "grant_seconds", "patterns")]
         return each.kind, each.vigne, each.title, each.parts, about
 
     for lead in change.live(Ask).values():
@@ -104,8 +131,10 @@ def _terms(ask: Ask, decision: Decision) -> Terms:
 def _grant(change: Change, ask: Ask, decision: Decision, terms: Terms) -> None:
     session = change.session(ask.about.get("asker", ask.session))
     grant = on_terms(asked_for(ask, session, decision.by, change.now), terms, change.now)
+    if decision.option == _BY_PATTERN or _ALWAYS_BY_PATTERN in ask.about:
+        grant = by_pattern(grant, patterns_of(ask))
     settled = grant_words.settled(grants.give(change, grant, decision.surface))
-    reach = grant_words.reach(grant) if settled or terms != Terms("session", 0) else ""
+    reach = grant_words.reach(grant) if settled or grant.patterns or terms != Terms("session", 0) else ""
     change.save(ask.but(outcome=" ".join(filter(None, (ask.outcome, reach, settled)))))
 
 

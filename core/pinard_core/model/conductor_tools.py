@@ -7,7 +7,7 @@ from pydantic import Field
 from pinard_core.model.plans import Proposal
 from pinard_core.model.schedule_commands import Action
 from pinard_core.model.sessions import Post
-from pinard_core.model.voice import TOOLS, Arguments, Line, Text, Tool, Tools
+from pinard_core.model.voice import OUTSIDE, TOOLS, Arguments, Line, Text, Tool, Tools
 
 _Long = Annotated[str, Field(min_length=1, max_length=20_000)]
 _Name = Annotated[str, Field(max_length=200)]
@@ -116,5 +116,5 @@ _BY_POST: dict[Post, Tools] = {
 }
 
 
-def tools_for(post: Post) -> Tools:
-    return _BY_POST[post]
+def tools_for(post: Post, *, sandboxed: bool = False) -> Tools:
+    return {**TOOLS, OUTSIDE.name: OUTSIDE} if sandboxed and post == "worker" else _BY_POST[post]

@@ -100,6 +100,10 @@ class PermissionRequested(TurnEvent):
     key: str
     # Like `key`, but the same in every worktree. An older worker sends none.
     common_key: str = ""
+    # Such as `pytest *`. Grants of all of these cover it too, and a button offers them.
+    patterns: tuple[str, ...] = ()
+    # Always allow itself grants the patterns, and not the exact request.
+    always_by_pattern: bool = False
     # Set if a confined program waits to reach this host. The ask is then of kind `network`.
     host: str = ""
 

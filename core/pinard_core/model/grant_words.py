@@ -81,7 +81,8 @@ def until(grant: Grant) -> str:
 
 
 def reach(grant: Grant) -> str:
-    return f"Grant {grant.id} holds in {where(grant)}, {until(grant)}."
+    covering = f", for {', '.join(grant.patterns)}," if grant.patterns else ""
+    return f"Grant {grant.id}{covering} holds in {where(grant)}, {until(grant)}."
 
 
 def line(grant: Grant) -> str:

@@ -1,6 +1,6 @@
-"""What people have allowed for good or for a while. A grant matches one exact request, never a pattern."""
+"""What people have allowed for good or for a while. A grant is for one exact request, or for patterns."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import ClassVar, Literal, NamedTuple
 
@@ -41,6 +41,8 @@ class Grant(Stored):
     # For people: "run a command", and which.
     deed: str
     detail: str = ""
+    # Such as `pytest *` or `tool:NAME`, as the worker offered them. With none, it is for the exact request.
+    patterns: tuple[str, ...] = ()
     # The host that it opens, if it came from a `network` ask.
     host: str = ""
     by: str = ""
@@ -115,6 +117,24 @@ def asked_for(ask: Ask, session: Session, by: str, now: datetime) -> Grant:
     )
 
 
+def by_pattern(grant: Grant, patterns: tuple[str, ...]) -> Grant:
+    """The grant of a request's patterns, in place of the request."""
+    key = digest(repr(("patterns", patterns)))
+    return grant.but(
+        patterns=patterns,
+        key=key,
+        common_key=grant.common_key and key,
+        deed="use a tool, whatever its arguments"
+        if patterns[0].startswith("tool:")
+        else "run any command like",
+        detail="\n".join(patterns),
+    )
+
+
+def patterns_of(ask: Ask) -> tuple[str, ...]:
+    return tuple(ask.about.get("patterns", "").splitlines())
+
+
 def unrecorded(session: Session, key: str, now: datetime) -> Grant:
     """For a key that an older Pinard stored in the session alone."""
     return Grant(
@@ -147,6 +167,27 @@ def lapse(grant: Grant, session: Session, now: datetime) -> str:
 def hosts_in(grants: Iterable[Grant], vigne: str) -> list[str]:
     """What its set-up and checks may reach besides `network`, since they repeat what an agent installed."""
     return [grant.host for grant in grants if grant.host and grant.vigne == vigne]
+
+
+def allowing(
+    grants: Collection[Grant],
+    session: Session,
+    key: str,
+    common_key: str,
+    patterns: Iterable[str],
+    now: datetime,
+) -> list[Grant]:
+    """The grant for that exact request, or else those that between them have all its patterns."""
+    if exact := next((grant for grant in grants if covers(grant, session, key, common_key, now)), None):
+        return [exact]
+    holders = {
+        pattern: grant
+        for grant in grants
+        for pattern in grant.patterns
+        if covers(grant, session, grant.key, common_key and grant.common_key, now)
+    }
+    found = [holders.get(pattern) for pattern in patterns]
+    return list({grant.id: grant for grant in found if grant}.values()) if all(found) else []
 
 
 def covers(grant: Grant, session: Session, key: str, common_key: str, now: datetime) -> bool:

@@ -16,6 +16,8 @@ MOST_CHOICES = 8
 OPEN_QUESTIONS = 3
 # MCP clients give up on a call after about a minute, and some do not say so.
 WAIT_SECONDS = 45
+# Every surface shows this much of a command whole.
+_OUTSIDE_CHARACTERS = 1000
 
 Line = Annotated[str, StringConstraints(min_length=1, max_length=300)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=TEXT_CHARACTERS)]
@@ -57,6 +59,10 @@ class Question(Arguments):
         return tuple(dict.fromkeys(" ".join(choice.split()) for choice in choices))
 
 
+class Outside(Arguments):
+    command: str = Field(min_length=1, max_length=_OUTSIDE_CHARACTERS, description="A line for /bin/sh.")
+
+
 @dataclass(frozen=True)
 class Tool:
     """The worker answers those that it knows, and passes the others to a duty of the daemon's."""
@@ -94,6 +100,14 @@ _ROWS = (
     ),
 )
 TOOLS: Tools = {tool.name: tool for tool in _ROWS}
+OUTSIDE = Tool(
+    "outside",
+    "Run one command in your workspace with no sandbox, as Docker or a device needs. A person must allow it "
+    "first. It returns the exit status and the end of the output. If it says to, call it again with the same "
+    "command, which then runs only once.",
+    Outside,
+    20,
+)
 
 
 def reworded(value: Any, change: Callable[[str], str]) -> Any:

@@ -61,7 +61,7 @@ class Conversation:
         self.id = ""
         # What the agent has yet to be told, before its next message.
         self.briefing: list[str] = []
-        self.rules = prompts.system_prompt(job.session, job.vigne, assignment.launcher)
+        self.rules = prompts.system_prompt(assignment)
         self._agent = agent
         self._job = job
         self._mode = _mode(assignment)

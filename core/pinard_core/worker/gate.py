@@ -9,9 +9,10 @@ from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.events import PermissionClosed, PermissionRequested
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.names import digest
-from pinard_core.model.permissions import Policy, Request, Verdict, common_key, deed, judge
+from pinard_core.model.permissions import Policy, Request, Verdict, against_deny, common_key, deed, judge
 from pinard_core.model.text import headline
-from pinard_core.model.voice import SERVER
+from pinard_core.model.voice import OUTSIDE, SERVER
+from pinard_core.sandbox.toolchains import in_project
 from pinard_core.worker import attachments
 from pinard_core.worker.agent import Respond
 from pinard_core.worker.assignment import Assignment
@@ -20,6 +21,7 @@ from pinard_core.worker.own_tools import own_tool
 from pinard_core.worker.pane import Pane
 from pinard_core.worker.requests import read_request
 from pinard_core.worker.updates import ToolCall
+from pinard_core.worker.workspace_files import WorkspaceFiles
 
 
 class Gate:
@@ -27,7 +29,7 @@ class Gate:
         vigne = assignment.job.vigne
         self._worktree = Path(assignment.job.session.workspace).resolve()
         self._policy = Policy(
-            mode=vigne.permissions or ("auto" if assignment.confined else "auto-edit"),
+            mode=vigne.permissions or ("confined" if assignment.confined else "unconfined"),
             worktree=self._worktree,
             attachments=attachments.home(assignment.folder),
             allow=vigne.allow,
@@ -36,7 +38,8 @@ class Gate:
             test_command=vigne.tests.command,
             own_programs=("pinard", str(assignment.launcher)),
         )
-        self._tools = tools_for(assignment.job.session.post)
+        self._files = WorkspaceFiles(self._worktree, in_project(assignment.agent_env, self._worktree))
+        self._tools = tools_for(assignment.job.session.post, sandboxed=bool(assignment.sandbox))
         self._outbox = outbox
         self._pane = pane
         self.waiting: dict[str, Respond] = {}
@@ -46,7 +49,7 @@ class Gate:
             request = Request("tool", subject=f"{SERVER}.{name}", is_own_tool=True)
         else:
             request = read_request(call, self._worktree)
-        verdict, wish = judge(self._policy, request), deed(self._policy, request)
+        (verdict, patterns), wish = judge(self._policy, request, self._files), deed(self._policy, request)
         detail = self._outbox.redact(request.detail)
         if verdict is not Verdict.ASK:
             if verdict is Verdict.DENY:
@@ -54,8 +57,22 @@ class Gate:
             respond(verdict is Verdict.ALLOW)
             return
         style: Literal["code", "diff"] = "diff" if request.is_diff else "code"
-        event = PermissionRequested(request="", deed=wish, detail=detail, style=style, key=request.key)
-        self._hold(event.but(common_key=common_key(self._policy, request)), respond)
+        event = PermissionRequested(
+            request="",
+            deed=wish,
+            detail=detail,
+            style=style,
+            key=request.key,
+            common_key=common_key(self._policy, request),
+            patterns=patterns,
+            always_by_pattern=bool(patterns) and self._policy.mode == "confined" and request.action == "tool",
+        )
+        self._hold(event, respond)
+
+    def denies_outside(self, command: str) -> bool:
+        """Whether `deny` refuses it, or may: no mode and no `allow` pattern has a say."""
+        requests = Request("run", subject=command), Request("tool", subject=f"{SERVER}.{OUTSIDE.name}")
+        return any(against_deny(self._policy, request, self._files) for request in requests)
 
     def ask(self, deed: str, detail: str, host: str = "") -> asyncio.Future[bool | None]:
         """Put something of the worker's own to a person. None: the request was withdrawn."""

@@ -13,6 +13,7 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentIdle, SessionEnded
 from pinard_core.model.messages import ANSWER
 from pinard_core.model.text import Redactor, clip
+from pinard_core.model.voice import Outside
 from pinard_core.processes import MARKER
 from pinard_core.sandbox.toolchains import in_project
 from pinard_core.service import persist
@@ -20,15 +21,17 @@ from pinard_core.worker import voice
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, CannotStart
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.btw import SideQuestions
+from pinard_core.worker.caller import Caller
 from pinard_core.worker.channels import Channels
 from pinard_core.worker.inbox import Arrival, Inbox
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.outbox import Outbox
+from pinard_core.worker.outside import OutsideCommands
 from pinard_core.worker.pane import Pane
 from pinard_core.worker.questions import Questions
 from pinard_core.worker.racing import first
 from pinard_core.worker.rpc import Gone, RpcError
-from pinard_core.worker.switchboard import Switchboard
+from pinard_core.worker.switchboard import Handler, Switchboard
 from pinard_core.worker.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -48,14 +51,16 @@ class Worker:
         self._journal = Journal(assignment.folder)
         self._outbox = Outbox(bus, session, self._journal, redact)
         self._questions = Questions(session.questions, self._journal, self._outbox, self.pane)
-        tools = tools_for(session.post)
-        handlers = voice.handlers(tools, bus, session.address, self._journal, self._outbox, self._questions)
+        tools = tools_for(session.post, sandboxed=bool(assignment.sandbox))
+        own: dict[str, Handler] = {"ask": self._questions.ask, "outside": self._call_outside}
+        handlers = voice.handlers(tools, bus, session.address, self._journal, self._outbox, own)
         self._switchboard = Switchboard(assignment, tools, handlers, redact)
         env = in_project({MARKER: str(assignment.folder)} | assignment.agent_env, Path(session.workspace))
         env = self._switchboard.environment(env)
         self._agent = Agent(assignment.profile, env)
         self._agent.mcp_servers = [self._switchboard.mcp_server]
         self._turns = Turns(assignment, self._agent, bus, self._journal, self._outbox, self.pane)
+        self._outside = OutsideCommands(assignment, self._turns.gate, redact)
         self._inbox = Inbox(bus, session.address, self._journal, self._outbox, self._turns)
         side = SideQuestions(self._agent, self._turns, self._outbox, session.workspace)
         self._channels = Channels(bus, session, self._turns, side, self._questions, self._inbox, self.pane)
@@ -127,7 +132,7 @@ class Worker:
         if message := self._journal.memory.in_hand:
             self._turns.begin(message)
             await self._turns.finish()
-            self._questions.release()
+            await self._release_calls()
         while True:
             cue = await first(self._lost(), self._inbox.next(), self._stirred(), self._rest())
             if cue == "park":
@@ -138,9 +143,16 @@ class Worker:
                 await self._turns.finish()
             else:
                 continue
-            self._questions.release()
+            await self._release_calls()
             self._said_idle = False
             self._channels.park.clear()
+
+    async def _call_outside(self, wanted: Outside, caller: Caller) -> None:
+        await self._outside.call(wanted, caller)
+
+    async def _release_calls(self) -> None:
+        self._questions.release()
+        await self._outside.stop()
 
     async def _take(self, arrival: Arrival) -> bool:
         if arrival.message and arrival.message.type == ANSWER:
@@ -166,8 +178,8 @@ class Worker:
         return "park" if await self._inbox.is_empty() else await _for_ever()
 
     async def _end(self, ending: SessionEnded) -> None:
-        self._questions.release()
         self._switchboard.close()
+        await self._release_calls()
         await self._channels.close()
         if ending.reason == "parked":
             # A question may have slipped in just before the channels closed.

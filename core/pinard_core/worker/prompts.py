@@ -1,13 +1,11 @@
 """All that Pinard itself says to an agent."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from shlex import quote
 from textwrap import indent
 
-from pinard_core.config.schema import Vigne
-from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, tail
+from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.rpc import Json
 from pinard_core.worker.transcript import Line
 
@@ -21,16 +19,26 @@ You are a coding agent whose team follows you in a chat thread. They read what y
 arrive as your next message. End each turn with a short account of what you did, or with your question.
 
 - Work only in the current folder, a git worktree of your own, and stay on its branch.
-- Commit your work before you end a turn, with `git add` and then a plain `git commit -m "…"`. If the task \
-needs no change, just answer.
-- Run one simple command at a time. Chains, pipes, redirections and `$(…)` may have to wait for a person.
+- Commit your work before you end a turn, with `git add` and `git commit`. If the task needs no change, \
+just answer.
 - If an action is denied, do not try to reach the same end another way. Say what you needed.
 - A permission request that comes back cancelled or aborted was not denied: nobody answered in time. Do what \
 you can without it, and say what you still need.
 - Failed checks, conflicts and review comments come to you as messages. Mend the cause, and commit again.
 """
+_ASKS = """\
+- A command may have to wait for a person. Variables, `$(…)` and redirections to files always do, so write \
+commands out, and change files with your edit tools.
+"""
+_SANDBOXED = """\
+- You run in a sandbox. Outside your workspace and /tmp, most paths are hidden or read-only: "No such \
+file or directory" or "Read-only file system" there comes from the sandbox, and trying again will not help.
+- A connection to a host that is not listed waits while a person is asked. A 403 from the proxy says why.
+- For what needs the real machine, such as Docker, a device or a hidden path, use the tool `outside`, or \
+`pinard report outside 'COMMAND'`. A person sees the command, and if they allow it, it runs with no sandbox.
+"""
 _VOICE = """\
-- You have four tools from the MCP server `pinard`. Without it, run them as commands. They need no permission.
+- These tools need no permission. They come from the MCP server `pinard`. Without it, run them as commands.
   - `pinard report progress "TEXT"` shows one line about what you are doing. Use it during long work.
   - `pinard report notify "TEXT"` tells the whole team something that cannot wait.
   - `pinard report issue` reads the issue that you work on, if there is one, with its newer comments.
@@ -58,6 +66,10 @@ ANSWER_LATER = (
     "Nobody has answered yet. The question stays open, and the answer will come as a message after this "
     "turn. Do not ask again, and do not guess. Do what does not depend on it, then end your turn."
 )
+OUTSIDE_LATER = (
+    "The command is still waiting for a person, or still running. Call again with exactly the same command "
+    "to go on waiting: it will not run twice. If you end your turn, it is withdrawn or stopped."
+)
 SIDE_QUESTION = (
     "This is a side question, asked in a copy of the conversation. The real one goes on undisturbed: a tool "
     "call that looks interrupted here is in fact still running. Use no tools, and do not carry on with the "
@@ -69,8 +81,9 @@ def text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def system_prompt(session: Session, vigne: Vigne, launcher: Path) -> str:
+def system_prompt(assignment: Assignment) -> str:
     """Base rules, then the project and the task, then the user's rules."""
+    session, vigne = assignment.job.session, assignment.job.vigne
     if session.conducts:
         # The daemon has written all of it.
         return vigne.agent_rules
@@ -80,8 +93,16 @@ def system_prompt(session: Session, vigne: Vigne, launcher: Path) -> str:
         *([f"Tests: run `{vigne.tests.command}`"] if vigne.tests.command else []),
         f"Task, given in full in the first message: {session.title}",
     ]
+    runs_freely = vigne.permissions == "auto" if vigne.permissions else assignment.confined
+    rules_of_work = (
+        _BASE,
+        "" if runs_freely else _ASKS,
+        _SANDBOXED if assignment.sandbox else "",
+        _REMOTE if session.push_url else _NO_REMOTE,
+        _VOICE.format(launcher=quote(str(assignment.launcher))),
+    )
     layers = [
-        _BASE + (_REMOTE if session.push_url else _NO_REMOTE) + _VOICE.format(launcher=quote(str(launcher))),
+        "".join(rules_of_work),
         "# This session\n\n" + "".join(f"- {fact}\n" for fact in facts),
     ]
     if rules := vigne.agent_rules.strip():

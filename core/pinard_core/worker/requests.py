@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import json
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,10 @@ from typing import Any
 from pinard_core.model.permissions import Action, Place, Request
 from pinard_core.model.shell import SHELLS
 from pinard_core.plugins.agent import CommandForm
+from pinard_core.worker.own_tools import is_harmless_built_in, mcp_tool
 from pinard_core.worker.rpc import Json
 from pinard_core.worker.updates import ToolCall
+from pinard_core.worker.workspace_files import place
 
 _ACTIONS: dict[str | None, Action] = {
     "execute": "run",
@@ -25,6 +28,7 @@ _ACTIONS: dict[str | None, Action] = {
 }
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "source", "destination")
 _FOLDER_KEYS = ("cwd", "workdir")
+_TOOL_NAME = re.compile(r"[\w.-]{1,200}")
 
 
 def with_command(call: ToolCall, form: CommandForm) -> ToolCall:
@@ -40,23 +44,27 @@ def with_command(call: ToolCall, form: CommandForm) -> ToolCall:
 
 
 def read_request(call: ToolCall, worktree: Path) -> Request:
-    action, title = _ACTIONS.get(call.kind, "tool"), call.title or ""
+    mcp = mcp_tool(call)
+    action, title = "tool" if mcp else _ACTIONS.get(call.kind, "tool"), call.title or ""
     given: Json = call.raw_input if isinstance(call.raw_input, dict) else {}
     content = [part for part in call.content if isinstance(part, dict)] if type(call.content) is list else []
     described = _described(call, content)
     if action == "run":
         command = _command(given.get("command"))
         folders = _places([given.get(key) for key in _FOLDER_KEYS], worktree)
-        elsewhere = "".join(f"# in {place.real}\n" for place in folders if place.real != worktree)
+        elsewhere = "".join(f"# in {folder.real}\n" for folder in folders if folder.real != worktree)
         return Request(action, title, command, folders, elsewhere + (command or described))
     if action in ("read", "edit"):
         diffs = [part for part in content if part.get("type") == "diff"]
-        named = [place.path for place in call.locations or ()] + [given.get(key) for key in _PATH_KEYS]
+        named = [location.path for location in call.locations or ()] + [given.get(key) for key in _PATH_KEYS]
         places = _places([*named, *(diff.get("path") for diff in diffs)], worktree)
         diff = "\n".join(_diff(diff, worktree) for diff in diffs).strip()
         return Request(action, title, "", places, diff or described, is_diff=bool(diff))
-    subject = given.get("url", "") if action == "fetch" else call.name or title
-    return Request(action, title, str(subject), (), described)
+    if action == "fetch":
+        return Request(action, title, str(given.get("url", "")), (), described)
+    name = call.name or title
+    tool = mcp or (name if _TOOL_NAME.fullmatch(name) else "")
+    return Request(action, title, name, (), described, tool=tool, is_built_in=is_harmless_built_in(call))
 
 
 def _command(given: object) -> str:
@@ -69,9 +77,8 @@ def _command(given: object) -> str:
 
 
 def _places(names: list[Any], worktree: Path) -> tuple[Place, ...]:
-    paths = (worktree / os.path.expanduser(name) for name in names if name and isinstance(name, str))  # noqa: PTH111 (Path's raises for an unknown user)
-    places = (Place(Path(os.path.normpath(path)), Path(os.path.realpath(path))) for path in paths)
-    return tuple(dict.fromkeys(places))
+    paths = (os.path.expanduser(name) for name in names if name and isinstance(name, str))  # noqa: PTH111 (Path's raises for an unknown user)
+    return tuple(dict.fromkeys(place(worktree, path) for path in paths))
 
 
 def _diff(diff: Json, worktree: Path) -> str:

@@ -10,13 +10,14 @@ from pinard_core.model.voice import Arguments, Notify, Progress, Tools, ToolUse
 from pinard_core.worker.caller import Caller
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.outbox import Outbox
-from pinard_core.worker.questions import Questions
 from pinard_core.worker.switchboard import Handler
 
 
 def handlers(
-    tools: Tools, bus: Bus, address: Address, journal: Journal, outbox: Outbox, questions: Questions
+    tools: Tools, bus: Bus, address: Address, journal: Journal, outbox: Outbox, given: dict[str, Handler]
 ) -> dict[str, Handler]:
+    """`given` has those that other parts of the worker answer."""
+
     async def progress(report: Progress, caller: Caller) -> None:
         outbox.emit(AgentProgress(text=" ".join(report.text.split())))
         await caller.answer(Result(text="Noted."))
@@ -30,5 +31,5 @@ def handlers(
         use = ToolUse(tool=tool, arguments=arguments.model_dump(mode="json"), turn=turn)
         await caller.answer(await bus.call_daemon(address, use))
 
-    own: dict[str, Handler] = {"progress": progress, "notify": notify, "ask": questions.ask}
+    own: dict[str, Handler] = {"progress": progress, "notify": notify, **given}
     return {name: own.get(name) or partial(pass_on, name) for name in tools}
