@@ -23,10 +23,8 @@ def with_husky(site):
     site.git("config", "user.email", "tester@example.invalid")
     (decoy := site.home / "decoy").touch()
     hook = f"#!/bin/sh\\nrm -f {decoy}\\necho the hook ran"
-    return (
-        decoy,
-        f"!do git config core.hooksPath .husky\n!write .husky/pre-commit {hook}\n!run git add -A && git commit -qm Hook",
-    )
+    install = "!do git config core.hooksPath .husky"
+    return decoy, f"{install}\n!write .husky/pre-commit {hook}\n!run git add -A && git commit -qm Hook"
 
 
 async def test_a_hook_that_a_confined_agent_edits_has_no_effect_outside(site):
