@@ -41,7 +41,9 @@ def review(
     if seen.state == "open":
         look.first(f"head:{session.work.head}")
         # Commits made in the middle of a turn are not the agent's last word.
-        settled = not session.busy or seen.head == session.work.head
+        # Nor are those that could not be signed, which a forge that needs no push sees all the same.
+        unsigned = work.push_error and not session.push_url
+        settled = seen.head == work.head or not (session.busy or unsigned)
         # The pipeline comes first: it alone is outdated by a fix for one of the others.
         if settled:
             look.judge_pipeline()
