@@ -1,9 +1,9 @@
-"""Real Claude Code in the sandbox."""
+"""Real agents in the sandbox."""
 
 import pytest
 
-from pinard_core.model.events import Answer
-from tests.agents.setups import save
+from pinard_core.model.events import Answer, PermissionRequested, TurnEnded
+from tests.agents.setups import NAMES, save
 from tests.standins.model import Call, bash
 
 pytestmark = pytest.mark.agents
@@ -39,3 +39,17 @@ async def test_it_works_and_sees_its_settings_but_no_secret(name, up, model, sit
     await site.decide(await site.ask("needs_approval"), "approve")
     await site.session(id, state="done")
     assert (site.repo / "a.txt").read_text() == "hello\n"
+
+
+@pytest.mark.parametrize("name", NAMES)
+async def test_deny_still_works_and_nobody_is_asked(setup, up, model, site):
+    site.use_defaults()
+    await up(deny=["touch denied"])
+    model.when("Make one", bash("touch allowed"), "Done.")
+    model.when("Make two", bash("touch denied"), "Refused.")
+    model.when("That action was denied", "Refused.")
+    id = await site.spawn("Make one", model=setup.model)
+    await site.send(id, "Make two")
+    turn = await site.event(id, TurnEnded, lambda turn: not turn.message.startswith("task"))
+    assert (turn.outcome, turn.work.uncommitted) == ("finished", ("allowed",))
+    assert await site.events(id, PermissionRequested) == []

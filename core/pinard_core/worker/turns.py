@@ -254,7 +254,7 @@ class Turns:
             if turn.interrupted.is_set() and act != self._clear:
                 ended = TurnEnded(outcome="interrupted")
                 turn.halted.set_result(await self._stop_tools(turn))
-            if ended.error:
+            if ended.error and turn.prompted:
                 ended = ended.but(error=ended.error + self._confinement.hint)
             # A conductor may be answering a direct message, and a summary is shown to everyone.
             words = "" if self._session.conducts else self._speech.closing_words

@@ -5,13 +5,15 @@ max_workers: 4
 
 # For every project. A project's own lists and rules are added to these.
 deny: ["git push *"]
+# The hosts that set-up needs, which `pinard init` finds, and a database for the tests.
+network: [mirror.example.com, localhost:5432]
 agent_rules_file: rules.md
 
 vignes:
   api:
     path: ~/src/api
-    tests: .venv/bin/pytest -q
-    symlinks: [.venv]
+    post_create: [uv sync --locked]
+    tests: uv run --no-sync pytest -q
     agent_rules: Never edit a migration that is already on the default branch.
   web:
     path: ~/src/web
