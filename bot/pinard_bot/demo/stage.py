@@ -35,7 +35,8 @@ def vignoble_in(folder: Path | None) -> Iterator[Vignoble]:
     with contextlib.ExitStack() as stack:
         root = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pinard-")), "demo")
         vignoble = Vignoble(root.expanduser().resolve())
-        _require_room(vignoble)
+        # A copy, since a vignoble keeps the variables that it first reads, and they are not yet cleaned.
+        _require_room(Vignoble(vignoble.root))
         vignoble.root.mkdir(parents=True, exist_ok=True)
         yield vignoble
 
