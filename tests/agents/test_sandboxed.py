@@ -31,7 +31,7 @@ async def test_it_works_and_sees_its_settings_but_no_secret(name, up, model, sit
     last = next(request for request in reversed(model.requests) if request.tools)
     told = "\n".join([last.system, *(message.text for message in last.messages)])
     assert "Spell it colour." in told
-    assert told.count("No such file") == len(secrets)
+    assert "".join(last.texts("tool")).count("No such file") == len(secrets)
     assert "the-tests-own-secret" not in told
     assert not (site.home / ".claude/settings.json").exists()
     assert await site.btw(id, "Which file?") == "It was a.txt."
