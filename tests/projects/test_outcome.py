@@ -1,6 +1,6 @@
 import pytest
 
-from pinard_core.projects.outcome import judge_tests
+from pinard_core.projects.outcome import Outcome, best_command, judge_tests
 from pinard_core.projects.results import Counts, counts
 
 
@@ -20,6 +20,7 @@ from pinard_core.projects.results import Counts, counts
             "[INFO] Tests run: 3, Failures: 0, Errors: 0, Skipped: 1\n",
             (2, 0, 1),
         ),
+        ("--- FAIL: TestA (0.00s)\nFAIL", (0, 1, 0)),
         ("5 tests completed, 1 failed", (4, 1, 0)),
     ],
 )
@@ -42,3 +43,10 @@ def test_each_runners_summary_is_read(output, numbers):
 )
 def test_a_broken_environment_is_told_from_a_failing_test(code, output, verdict):
     assert judge_tests(code, output, timed_out=False) == verdict
+
+
+def test_a_linter_that_fails_does_not_hide_that_the_tests_cannot_run():
+    lint, counted = Outcome("failing", output="No config"), Outcome("failing", output="1 failed in 1s")
+    missing = Outcome("not_run")
+    assert best_command([lint, missing]) is missing
+    assert best_command([counted, missing]) is counted

@@ -1,5 +1,6 @@
 """What one try at a project's set-up and tests came to, which try is best, and how to say it. No I/O."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -61,6 +62,16 @@ def judge_tests(code: int, output: str, timed_out: bool) -> Verdict:
     if found == Counts() and "error" not in output.lower():
         return "no_tests"
     return "failing" if code else "passed"
+
+
+def best_command(tried: Sequence[Outcome]) -> Outcome:
+    """Of the test commands that followed one set-up.
+
+    One that fails before any test is counted, as a linter does, is no better than one that lacks something.
+    """
+    if any(one.verdict == "not_run" for one in tried):
+        tried = [one for one in tried if one.verdict != "failing" or one.counts != Counts()]
+    return max(tried, key=lambda one: one.rank)
 
 
 def summary(outcome: Outcome) -> str:

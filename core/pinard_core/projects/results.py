@@ -41,6 +41,8 @@ def counts(output: str) -> Counts | None:
     if maven := re.findall(r"(?m)Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)$", output):
         total, failures, errors, skipped = (sum(map(int, column)) for column in zip(*maven, strict=True))
         return _of_total(total, failures + errors, skipped)
+    if go := re.findall(r"(?m)^--- (PASS|FAIL|SKIP): ", output):
+        return Counts(go.count("PASS"), go.count("FAIL"), go.count("SKIP"))
     if tap := re.findall(r"(?m)^[#ℹ] (pass|fail|skipped) +(\d+)$", output):
         found = Counter[str]()
         for word, number in tap:

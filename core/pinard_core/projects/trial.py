@@ -18,7 +18,7 @@ from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.throwaway import throwaway
 from pinard_core.processes import MARKER, stop_family
 from pinard_core.projects import spoiling
-from pinard_core.projects.outcome import Outcome, judge_tests
+from pinard_core.projects.outcome import Outcome, best_command, judge_tests
 from pinard_core.projects.project import Candidate
 from pinard_core.sandbox import shell
 
@@ -91,7 +91,7 @@ class _Checkout:
                 tried.append(await self._test(replace(outcome, tests=command, command=command)))
                 if tried[-1].final or self.trial.left <= 0:
                     break
-            outcome = max(tried, key=lambda one: one.rank, default=outcome)
+            outcome = best_command(tried or [outcome])
         return replace(outcome, reached=tuple(sorted(self.reached)), refused=tuple(sorted(self.refused)))
 
     async def _set_up(self, commands: tuple[str, ...]) -> Outcome:

@@ -24,6 +24,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.record import Record, utc_now
 from pinard_core.plugins.workspaces import checkout, staleness
 from pinard_core.plugins.workspaces.files import Checkout
+from pinard_core.plugins.workspaces.other_checkout import refuse_symlinks
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.snapshot import snapshot_of
 from pinard_core.plugins.workspaces.source import Source
@@ -82,7 +83,9 @@ class Recipe:
         vigne = self.vigne
         links = [name for name in vigne.symlinks if (vigne.path / name).exists()]
         where = (vigne.path, self.workspaces, self.separate, bool(self.sandbox), self.git_env.get("PATH"))
-        return digest(repr((where, links, vigne.post_create, vigne.pass_env, vigne.sandbox_read)))
+        return digest(
+            repr((where, links, vigne.post_create, vigne.ignore, vigne.pass_env, vigne.sandbox_read))
+        )
 
     def made(self, record: Prepared) -> bool:
         return (record.project, record.use) == (self.project, self.use)
@@ -189,6 +192,8 @@ async def set_up(
     made: Checkout, spare: Prepared | None, commit: str, base: str, vigne: Vigne
 ) -> Prepared | None:
     """Bring a claimed checkout to `commit`. If there is none or its set-up is outdated, make a bare one."""
+    # The user may have installed the project in a linked folder since the spare was prepared.
+    refuse_symlinks(vigne)
     if spare:
         try:
             if updated := await _updated(made, spare, commit, base, vigne):
