@@ -2,6 +2,7 @@
 
 import pytest
 
+from pinard_core.config.vignoble import Vignoble
 from tests.support.site import eventually, is_alive
 
 pytestmark = pytest.mark.long
@@ -39,7 +40,7 @@ async def test_a_kill_says_where_the_work_on_a_removed_host_was_left(site, estat
     await site.session(id, lambda s: s.work.uncommitted, state="idle")
     await site.pinard("hosts", "remove", "one", "--force")
     said = (await site.pinard("kill", id)).out
-    assert f"left at {one.root / 'workspaces' / id}" in said
+    assert f"left at {Vignoble(one.root).workspaces(one.root) / id}" in said
     assert "no work" not in said
 
 

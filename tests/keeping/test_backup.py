@@ -110,6 +110,7 @@ async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(s
     for folder in (site.root, site.repo)[: 1 + sandbox]:
         shutil.rmtree(folder)
         folder.mkdir()
+    shutil.rmtree(site.vignoble.workspaces(site.repo))
     site.git("init", "-q", "-b", "main")
 
     await site.pinard("backup", "--restore", tmp_path / "two")
