@@ -1,10 +1,12 @@
 """A host confines its sessions, or is their boundary."""
 
+import json
 from pathlib import Path
 
 import pytest
 
 from pinard_core.model.events import Answer
+from tests.support.site import eventually
 
 pytestmark = pytest.mark.long
 
@@ -27,6 +29,18 @@ async def test_a_host_confines_by_default_and_the_work_is_merged(site, estate):
     assert not Path(session.workspace).is_relative_to(host.root)
     await site.send(session.id, "!commit a.txt hello")
     await estate.merge(session.id)
+
+
+async def test_a_host_gives_its_next_session_a_prepared_workspace(site, estate):
+    host, first, _ = await start(site, estate, "auto")
+    records = (host.root / ".state/prepared").glob
+    [record] = await eventually(
+        lambda: [r for r in records("*/*.json") if json.loads(r.read_text())["commit"]]
+    )
+    id = await site.spawn("!commit a.txt hello")
+    await estate.merge(id)
+    used = Path((await site.session(id, state="done")).workspace)
+    assert used == Path(first.workspace).with_name(record.parent.name) and not used.exists()
 
 
 async def test_with_outer_a_host_is_the_boundary_and_nobody_is_asked(site, estate):

@@ -3,11 +3,13 @@ import itertools
 import json
 import shutil
 import tarfile
+from pathlib import Path
 
 import pytest
 
 from pinard_core.backup.restoring import restore
 from pinard_core.bus.credentials import DAEMON, connect
+from pinard_core.conductor import posts
 from pinard_core.files import write_through
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
@@ -119,6 +121,18 @@ async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(s
     await site.up()
     await site.send(id, "!do cat c.txt; git branch --list spike")
     await site.event(id, TurnEnded, lambda turn: turn.summary.split() == ["draft", "spike"])
+
+
+async def test_a_conductors_notes_come_back_outside_the_vignoble(site, other, tmp_path):
+    await site.up(conductors={})
+    conductor = await site.session("regisseur", lambda session: session.worker_pid)
+    Path(conductor.workspace, "notes.md").write_text("Remember")
+    await site.pinard("backup", tmp_path / "one")
+    other.repo.mkdir()
+    other.git("init", "-q", "-b", "main")
+    other.configure(conductors={})
+    await other.pinard("backup", "--restore", tmp_path / "one", "--keep-config")
+    assert (posts.folder(other.vignoble, "regisseur") / "notes.md").read_text() == "Remember"
 
 
 async def test_a_damaged_record_is_named_with_what_the_backup_lacks_for_it(site, other, tmp_path):

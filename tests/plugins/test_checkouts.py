@@ -1,11 +1,16 @@
 """A checkout of Pinard's has what a normal one has, confined or not."""
 
+import contextlib
 import shutil
 
 import pytest
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.git import Git
+from pinard_core.plugins.workspaces import checkout
+from pinard_core.plugins.workspaces.files import Checkout
+from pinard_core.plugins.workspaces.source import Source
 from pinard_core.plugins.workspaces.submodules import resolved
 from pinard_core.plugins.workspaces.throwaway import throwaway
 from pinard_core.processes import run
@@ -16,8 +21,8 @@ needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lf
 needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 
 
-@pytest.fixture(params=[False, pytest.param(True, marks=needs_bubblewrap)], ids=["unconfined", "confined"])
-def confined(request):
+@pytest.fixture(params=["worktree", "separate", pytest.param("confined", marks=needs_bubblewrap)])
+def form(request):
     return request.param
 
 
@@ -37,10 +42,20 @@ def repo(tmp_path, home):
 
 
 @pytest.fixture
-def checked_out(repo, tmp_path, confined):
+def checked_out(repo, tmp_path, form):
+    @contextlib.asynccontextmanager
+    async def worktree(path=repo.path):
+        git = Git(path, repo.env)
+        made = Checkout(await Source.read(git), git.at(tmp_path / "worktrees/one"), separate=False)
+        await made.make(commit := await git.commit_of("main"), commit)
+        yield made
+        await checkout.discard(git, made.path)
+
+    if form == "worktree":
+        return worktree
     vignoble = Vignoble(tmp_path / "vignoble")
     vars(vignoble)["env"] = repo.env
-    return lambda path=repo.path: throwaway(vignoble, Vigne(path=path), "main", confined=confined)
+    return lambda path=repo.path: throwaway(vignoble, Vigne(path=path), "main", confined=form == "confined")
 
 
 async def shell(made, command):
@@ -73,7 +88,7 @@ def with_submodules(repo, home):
 async def test_it_leaves_nothing_behind(repo, checked_out):
     async with checked_out() as made:
         assert (await does(made, "cat a.txt; git status --porcelain"), made.gaps) == ("a", [])
-    assert (list(made.path.parent.iterdir()), repo.worktrees()) == ([], 1)
+    assert (list(made.path.parent.glob("*")), repo.worktrees()) == ([], 1)
 
 
 @pytest.mark.parametrize("users", ["has them", "never fetched them"])
@@ -97,6 +112,21 @@ async def test_a_submodule_that_cannot_be_had_is_named(repo, home, checked_out):
         assert "libs/outer" in gap and "does not appear to be a git repository" in gap
 
 
+async def test_no_address_that_an_agent_wrote_is_fetched(repo, home, checked_out):
+    with_submodules(repo, home)
+    private, path = Repository(repo.path.with_name("private"), home), cloned(repo)
+    pin = private.commit({"decoy.txt": "decoy\n"})
+    async with checked_out(path) as made:
+        repo.git("switch", "-qc", "agents", at=path)
+        for name in ("libs/outer", "added"):
+            for key, value in (("url", private.path), ("path", name)):
+                repo.git("config", "-f", ".gitmodules", f"submodule.{name}.{key}", value, at=path)
+            repo.git("update-index", "--add", "--cacheinfo", f"160000,{pin},{name}", at=path)
+        theirs = repo.commit({".gitmodules": (path / ".gitmodules").read_text()}, at=path)
+        await made.move(theirs, repo.git("rev-parse", "main", at=path))
+        assert (len(made.gaps), list(made.path.rglob("decoy.txt"))) == (2, [])
+
+
 @pytest.mark.parametrize(
     ("url", "parent", "whole"),
     [
@@ -110,7 +140,7 @@ def test_a_relative_address_follows_the_parents(url, parent, whole):
 
 
 @pytest.mark.parametrize("kind", ["--depth=1", "--filter=blob:none", "--filter=tree:0", "--shared"])
-async def test_a_partial_or_shallow_clone_works(repo, checked_out, confined, kind):
+async def test_a_partial_or_shallow_clone_works(repo, checked_out, form, kind):
     repo.git("config", "uploadpack.allowFilter", "true")
     repo.commit({"a.txt": "second\n"})
     path = repo.path.with_name("clone")
@@ -120,7 +150,7 @@ async def test_a_partial_or_shallow_clone_works(repo, checked_out, confined, kin
     async with checked_out(path) as made:
         await does(made, "echo new > new.txt && git add -A && git commit -qm New && git gc -q")
         assert await does(made, "cat a.txt; git log -2 --format=%s") == "second\nNew\nChange a.txt"
-        assert len(made.gaps) == ("filter" in kind)
+        assert len(made.gaps) == ("filter" in kind and form != "worktree")
 
 
 @needs_lfs
@@ -156,7 +186,7 @@ async def test_filters_line_ends_attributes_excludes_and_tags_are_the_users(repo
 
 
 @needs_bubblewrap
-@pytest.mark.parametrize("confined", [True])
+@pytest.mark.parametrize("form", ["confined"])
 class TestConfined:
     @pytest.mark.parametrize("required", ["true", "false"])
     async def test_a_filter_runs_inside_and_its_failure_is_named(self, repo, home, checked_out, required):

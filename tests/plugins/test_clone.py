@@ -100,3 +100,15 @@ async def test_a_branch_that_was_renamed_or_deleted_after_a_restore_stays_so(rep
     await clone.create()
     assert branches(repo, path) == ["fix/login", "pinard/one", "origin/main"]
     assert repo.git("tag") == "the-users"
+
+
+async def test_a_full_clone_from_the_first_release_goes_on_and_is_saved(repo, path, clone, tmp_path):
+    repo.git("clone", "-q", "--no-local", repo.path, path)
+    repo.git("switch", "-qc", "pinard/one", at=path)
+    (tmp_path / "workspace-made").touch()
+    commit = repo.commit({"c.txt": "c\n"}, at=path)
+    await clone.create()
+    assert not (path / ".git/objects/info/alternates").exists()
+    assert await clone.remove() == "refs/pinard/saved/one"
+    await clone.create()
+    assert repo.git("rev-parse", "HEAD", at=path) == commit

@@ -68,6 +68,8 @@ class Workspace:
         self._checkpoints = Checkpoints(self._git, session)
         # By commit, for the last one that was asked about.
         self._subjects = {"": ""}
+        # The last tip that had nothing to push.
+        self._idle_at = ""
 
     async def open(self) -> None:
         await _if_possible(self._checkpoints.begin())
@@ -112,10 +114,10 @@ class Workspace:
             status = await git_status.read(self._git)
             work = work.but(uncommitted=self._listed(status))
             checked_out, tip = await self._head_and_tip(status)
-            if tip != given and await self.is_own(tip):
+            if tip not in (given, self._idle_at) and await self.is_own(tip):
                 work = work.but(head=await self._push(tip, given, cleared))
             elif status.on == self._session.local_branch and not status.changed:
-                clean_at = tip
+                clean_at = self._idle_at = tip
             work = work.but(subject=await self._subject(work.head))
             if checked_out != tip:
                 raise PinardError(
