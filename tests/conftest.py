@@ -11,4 +11,5 @@ pytest_plugins = [
     "tests.support.gitlab",
     "tests.support.github",
     "tests.support.browser",
+    "tests.support.package_index",
 ]
