@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.sandbox import srt, toolchains
-from pinard_core.sandbox.description import TMP, Kind, Mount, Sandbox, command_line, needed
+from pinard_core.sandbox.description import TMP, Kind, Mount, Sandbox, command_line, needed, within
 
 _TRIAL_SECONDS = 15
 _MOST_LINKS = 40
@@ -68,7 +68,7 @@ def _furnish(sandbox: Sandbox, own_home: Path, mounts: Iterable[Mount]) -> None:
     home = sandbox.home.resolve()
     # bubblewrap makes its mount points from outside.
     for mount in mounts:
-        if mount.path.is_relative_to(home):
+        if within(mount.path, home):
             cleared(own_home, mount.path.relative_to(home))
         if mount.kind == "overlay":
             _make_layers(Path(mount.source))
@@ -117,24 +117,25 @@ def _mounts(sandbox: Sandbox) -> list[Mount]:
 
 
 def _shown(kind: Kind, paths: Iterable[Path], writable: Sequence[Path]) -> Iterator[Mount]:
-    for path in filter(os.path.exists, paths):
+    for path in filter(os.path.exists, dict.fromkeys(paths)):
         real, links = _traced(path)
         steps = (real, *(link.path for link in links))
         # An agent may have put a link there, and what is really there is shown already.
-        if not any(step.parent.is_relative_to(folder) for step in steps for folder in writable):
+        if not any(step != folder and within(step, folder) for step in steps for folder in writable):
             yield from (*links, Mount(kind, real))
 
 
 def _traced(path: Path) -> tuple[Path, list[Mount]]:
     """Where a path really is, and the links that lead there."""
-    here, rest = Path("/"), list(path.parts)
+    # In strings, as every confined git waits for this.
+    here, rest = "/", list(path.parts)
     links: list[Mount] = []
     while rest:
-        part = rest.pop(0)
-        here = here.parent if part == ".." else here / part
-        if here.is_symlink():
+        part, parent = rest.pop(0), here
+        here = os.path.normpath(os.path.join(here, part))  # noqa: PTH118
+        if os.path.islink(here):  # noqa: PTH114
             if len(links) == _MOST_LINKS:
                 raise PinardError(f"{path} is a link that leads back to itself. Mend it.")
-            links.append(Mount("link", here, str(target := here.readlink())))
-            here, rest = here.parent, [*target.parts, *rest]
-    return here, links
+            links.append(Mount("link", Path(here), str(target := Path(here).readlink())))
+            here, rest = parent, [*target.parts, *rest]
+    return path if not links and here == str(path) else Path(here), links

@@ -79,11 +79,16 @@ class Mount:
     source: str = ""
 
 
+def within(path: Path, folder: Path) -> bool:
+    """As `is_relative_to`, which is ten times slower."""
+    return path.parts[: len(folder.parts)] == folder.parts
+
+
 def needed(mounts: Sequence[Mount]) -> list[Mount]:
     """Outermost first, without those that would change nothing."""
     kept: list[Mount] = []
     for mount in sorted(set(mounts), key=lambda one: (one.path.parts, _ORDER.index(one.kind))):
-        around = next((one.kind for one in reversed(kept) if mount.path.is_relative_to(one.path)), None)
+        around = next((one.kind for one in reversed(kept) if within(mount.path, one.path)), None)
         if mount.kind in ("link", "read"):
             wanted = around not in _SHOWING
         else:

@@ -150,8 +150,18 @@ def _installation(program: Path) -> Iterator[Path]:
 
 
 def _apart_from(home: Path, paths: Iterable[Path]) -> list[Path]:
-    """A program that lies in the home itself must not bring all of it."""
-    return [path for path in paths if not home.resolve().is_relative_to(os.path.realpath(path))]
+    """Those that exist. A program that lies in the home itself must not bring all of it."""
+    real = home.resolve()
+    excluded = {None, *map(_identity, (real, *real.parents))}
+    return [path for path in dict.fromkeys(paths) if _identity(path) not in excluded]
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino
 
 
 def _absolute(names: Iterable[str]) -> list[Path]:
