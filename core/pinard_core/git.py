@@ -14,7 +14,7 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import MB
 from pinard_core.model.text import tail
 from pinard_core.processes import Finished, run
-from pinard_core.sandbox.bubblewrap import confined
+from pinard_core.sandbox.command import confined
 from pinard_core.sandbox.description import Sandbox
 
 # An agent can write hooks and settings, and Pinard must not run them on its behalf.

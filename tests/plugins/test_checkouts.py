@@ -14,7 +14,7 @@ from pinard_core.plugins.workspaces.source import Source
 from pinard_core.plugins.workspaces.submodules import resolved
 from pinard_core.plugins.workspaces.throwaway import throwaway
 from pinard_core.processes import run
-from pinard_core.sandbox.bubblewrap import confined as within
+from pinard_core.sandbox.command import confined as within
 from tests.host.support import Repository
 
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")

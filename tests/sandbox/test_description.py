@@ -6,8 +6,9 @@ from pinard_core.config.loader import load
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError
-from pinard_core.sandbox import bubblewrap, needs
-from pinard_core.sandbox.description import Mount, Sandbox, needed
+from pinard_core.sandbox import command, needs
+from pinard_core.sandbox.bubblewrap import Mount, needed
+from pinard_core.sandbox.description import Sandbox
 
 
 def test_a_secret_in_a_shown_folder_is_covered_and_a_workspace_in_that_is_not():
@@ -35,7 +36,7 @@ def test_hiding_wins_at_one_path():
     ],
 )
 def test_a_path_that_would_open_a_secret_is_refused(tmp_path, monkeypatch, given):
-    monkeypatch.setattr(bubblewrap, "find", lambda env: Path("/usr/bin/bwrap"))
+    monkeypatch.setattr(command, "find", lambda env: Path("/usr/bin/bwrap"))
     root = tmp_path / "team"
     (root / "api").mkdir(parents=True)
     (root / "alias").symlink_to(".state")
@@ -61,7 +62,7 @@ def test_links_that_an_agent_left_lead_nowhere_at_its_next_start(tmp_path):
         read=[workspace / "bin"],
         settings=[".agent/settings"],
     )
-    assert str(precious) not in bubblewrap.confined(sandbox, ["true"])
+    assert str(precious) not in command.confined(sandbox, ["true"])
     assert (own / ".agent/settings").read_text() == "mine"
     assert not list(precious.iterdir())
 

@@ -1,32 +1,58 @@
-"""Finding bubblewrap, and holding a sandbox's description against this machine's files."""
+"""Confining on Linux: from a sandbox's description to bubblewrap's mounts and command line."""
 
-import contextlib
 import os
-import shutil
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
-from pinard_core.model.errors import PinardError, Refused
-from pinard_core.sandbox import srt, toolchains
-from pinard_core.sandbox.description import TMP, Kind, Mount, Sandbox, command_line, needed, within
+from pinard_core.model.errors import PinardError
+from pinard_core.sandbox import toolchains
+from pinard_core.sandbox.description import Sandbox
+from pinard_core.sandbox.home import cleared
 
 _TRIAL_SECONDS = 15
 _MOST_LINKS = 40
-_PROGRAMS = {
-    "linux": ("bwrap", "sudo apt install bubblewrap"),
-    "darwin": ("srt", "npm install -g @anthropic-ai/sandbox-runtime@0.0.84"),
-}
+_TMP = Path("/tmp")
+_APART = (
+    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--unshare-cgroup-try"),
+    # Under root, it would otherwise keep the right to undo its mounts.
+    *("--cap-drop", "ALL"),
+    # The whole namespace ends with bubblewrap, so no process can hide from a stop.
+    "--die-with-parent",
+    *("--proc", "/proc", "--dev", "/dev"),
+)
+
+# Of two at one path, the later wins.
+Kind = Literal["link", "empty", "read", "write", "home", "overlay", "hide", "hide_file"]
+_ORDER: tuple[Kind, ...] = ("link", "empty", "read", "write", "home", "overlay", "hide", "hide_file")
+_SHOWING = ("read", "write")
 
 
-def find(env: Mapping[str, str], platform: str = sys.platform) -> Path:
-    name, advice = _PROGRAMS.get(platform, _PROGRAMS["linux"])
-    if not (program := shutil.which(name, path=env.get("PATH"))):
-        raise Refused(f"There is no program `{name}`. Install it with `{advice}`.")
-    return Path(program).absolute()
+@dataclass(frozen=True)
+class Mount:
+    kind: Kind
+    # With no link on the way, so that nothing has a second name by which it is not hidden.
+    path: Path
+    # What a link says, the folder that stands in for this one, or the one that holds an overlay's changes.
+    source: str = ""
+
+
+def command_line(sandbox: Sandbox, argv: Sequence[str | Path]) -> list[str]:
+    """Whoever runs it gives it a session of its own, so it has no terminal to type into."""
+    mounts = needed(_mounts(sandbox))
+    if sandbox.own_home:
+        home = sandbox.home.resolve()
+        # bubblewrap makes its mount points from outside.
+        for mount in mounts:
+            if _within(mount.path, home):
+                cleared(sandbox.own_home, mount.path.relative_to(home))
+            if mount.kind == "overlay":
+                _make_layers(Path(mount.source))
+    return _spelled(sandbox.program, mounts, sandbox.workspace, argv)
 
 
 @cache
@@ -36,60 +62,24 @@ def can_overlay(program: Path, place: Path) -> bool:
         with tempfile.TemporaryDirectory(dir=place, ignore_cleanup_errors=True) as changes:
             mounts = [Mount("read", Path("/")), Mount("overlay", Path(__file__).resolve().parent, changes)]
             _make_layers(Path(changes))
-            trial = command_line(program, mounts, Path("/"), ["/bin/sh", "-c", ":"])
+            trial = _spelled(program, mounts, Path("/"), ["/bin/sh", "-c", ":"])
             return not subprocess.run(trial, capture_output=True, timeout=_TRIAL_SECONDS).returncode
     except (OSError, subprocess.TimeoutExpired):
         return False
 
 
-def confined(sandbox: Sandbox | None, argv: Sequence[str | Path], proxy_port: int = 0) -> list[str]:
-    """With an `own_home`, call it only while nothing else runs in that home."""
-    if not sandbox:
-        return [*map(str, argv)]
-    mounts = needed(_mounts(sandbox)) if sandbox.mounts else []
-    if sandbox.own_home:
-        _furnish(sandbox, sandbox.own_home, mounts)
-    if not sandbox.mounts:
-        return srt.command_line(sandbox, argv, proxy_port)
-    return command_line(sandbox.program, mounts, sandbox.workspace, argv)
-
-
-def cleared(folder: Path, name: Path | str) -> Path:
-    """A path in a folder that an agent has had, rid of any link that would lead a write elsewhere."""
-    for part in Path(name).parts:
-        folder /= part
-        if folder.is_symlink() or folder.is_fifo():
-            folder.unlink()
-    return folder
-
-
-def _furnish(sandbox: Sandbox, own_home: Path, mounts: Iterable[Mount]) -> None:
-    own_home.mkdir(parents=True, exist_ok=True)
-    home = sandbox.home.resolve()
-    # bubblewrap makes its mount points from outside.
-    for mount in mounts:
-        if within(mount.path, home):
-            cleared(own_home, mount.path.relative_to(home))
-        if mount.kind == "overlay":
-            _make_layers(Path(mount.source))
-    originals = {name: sandbox.original(name) for name in sandbox.settings}
-    copies = {name: file.read_bytes() for name, file in originals.items() if file.is_file()}
-    texts = {Path(name): text.encode() for name, text in toolchains.settings(sandbox.home).items()}
-    for name, content in (texts | copies).items():
-        # What the agent has put in the way is its own affair.
-        with contextlib.suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
-            file = cleared(own_home, name)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
-    for name, folder in originals.items():
-        if not sandbox.mounts and folder.is_dir() and not (link := cleared(own_home, name)).exists():
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(folder)
-
-
-def _make_layers(changes: Path) -> None:
-    for name in ("files", "work"):
-        (changes / name).mkdir(parents=True, exist_ok=True)
+def needed(mounts: Sequence[Mount]) -> list[Mount]:
+    """Outermost first, without those that would change nothing."""
+    kept: list[Mount] = []
+    for mount in sorted(set(mounts), key=lambda one: (one.path.parts, _ORDER.index(one.kind))):
+        around = next((one.kind for one in reversed(kept) if _within(mount.path, one.path)), None)
+        if mount.kind in ("link", "read"):
+            wanted = around not in _SHOWING
+        else:
+            wanted = around in _SHOWING or mount.kind not in ("hide", "hide_file")
+        if wanted:
+            kept.append(mount)
+    return kept
 
 
 def _mounts(sandbox: Sandbox) -> list[Mount]:
@@ -99,7 +89,7 @@ def _mounts(sandbox: Sandbox) -> list[Mount]:
     home, links = _traced(sandbox.home)
     own = Mount("home", home, str(sandbox.own_home)) if sandbox.own_home else Mount("empty", home)
     return [
-        *(Mount("empty", TMP), own, *links),
+        *(Mount("empty", _TMP), own, *links),
         *_shown("read", sandbox.read, writable),
         *(Mount("read", home / name, str(path)) for name, path in folders.items()),
         *_shown("write", write, writable),
@@ -121,7 +111,7 @@ def _shown(kind: Kind, paths: Iterable[Path], writable: Sequence[Path]) -> Itera
         real, links = _traced(path)
         steps = (real, *(link.path for link in links))
         # An agent may have put a link there, and what is really there is shown already.
-        if not any(step != folder and within(step, folder) for step in steps for folder in writable):
+        if not any(step != folder and _within(step, folder) for step in steps for folder in writable):
             yield from (*links, Mount(kind, real))
 
 
@@ -139,3 +129,36 @@ def _traced(path: Path) -> tuple[Path, list[Mount]]:
             links.append(Mount("link", Path(here), str(target := Path(here).readlink())))
             here, rest = parent, [*target.parts, *rest]
     return path if not links and here == str(path) else Path(here), links
+
+
+def _within(path: Path, folder: Path) -> bool:
+    """As `is_relative_to`, which is ten times slower."""
+    return path.parts[: len(folder.parts)] == folder.parts
+
+
+def _make_layers(changes: Path) -> None:
+    for name in ("files", "work"):
+        (changes / name).mkdir(parents=True, exist_ok=True)
+
+
+def _spelled(program: Path, mounts: Sequence[Mount], cwd: Path, argv: Sequence[str | Path]) -> list[str]:
+    words = [word for mount in mounts for word in _words(mount)]
+    last = ("--remount-ro", "/", "--setenv", "TMPDIR", _TMP, "--chdir", cwd)
+    return [*map(str, (program, *_APART, *words, *last, "--", *argv))]
+
+
+def _words(mount: Mount) -> tuple[str | Path, ...]:
+    match mount.kind:
+        case "link":
+            return "--symlink", mount.source, mount.path
+        case "read":
+            return "--ro-bind", mount.source or mount.path, mount.path
+        case "write" | "home":
+            return "--bind", mount.source or mount.path, mount.path
+        case "overlay":
+            changes = Path(mount.source)
+            return "--overlay-src", mount.path, "--overlay", changes / "files", changes / "work", mount.path
+        case "empty" | "hide":
+            return "--tmpfs", mount.path
+        case "hide_file":
+            return "--ro-bind", "/dev/null", mount.path

@@ -13,7 +13,7 @@ from pinard_core.host.environment import CERTIFICATES, without_checkout
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.network import base_urls_in
 from pinard_core.plugins.agent import AgentProfile
-from pinard_core.sandbox import bubblewrap, toolchains
+from pinard_core.sandbox import bubblewrap, command, toolchains
 from pinard_core.sandbox.description import LAUNCHER, PYTHON, Sandbox
 
 # Not /run or /var, where the machine's sockets are. resolv.conf is often a link into /run.
@@ -32,7 +32,7 @@ def bare(env: Mapping[str, str], workspace: Path) -> Sandbox:
     home = _home(env)
     tools = (*_programs(env), *_installation(PYTHON), Path(sys.base_prefix, "lib"), LAUNCHER)
     return Sandbox(
-        program=bubblewrap.find(env),
+        program=command.find(env),
         workspace=workspace,
         repository=workspace,
         home=home,

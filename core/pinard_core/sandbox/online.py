@@ -11,7 +11,7 @@ from functools import partial
 from pinard_core.model import network
 from pinard_core.model.network import Target
 from pinard_core.sandbox import srt, toolchains
-from pinard_core.sandbox.bubblewrap import confined
+from pinard_core.sandbox.command import confined
 from pinard_core.sandbox.description import LAUNCHER, PYTHON, Sandbox
 from pinard_core.sandbox.proxy import Proxy, basic
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.agent import RULES_FILE, AgentProfile
-from pinard_core.sandbox.bubblewrap import cleared
+from pinard_core.sandbox.home import cleared
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.source import Source
 from pinard_core.remote import Remote
-from pinard_core.sandbox.bubblewrap import cleared
+from pinard_core.sandbox.home import cleared
 from pinard_core.sandbox.toolchains import REBUILDABLE
 
 A = TypeVar("A")

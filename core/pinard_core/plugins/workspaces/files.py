@@ -12,7 +12,7 @@ from pinard_core.model.text import headline
 from pinard_core.plugins.workspaces import checkout, submodules
 from pinard_core.plugins.workspaces.snapshot import snapshot_of
 from pinard_core.plugins.workspaces.source import Source, write_refs
-from pinard_core.sandbox.bubblewrap import cleared
+from pinard_core.sandbox.home import cleared
 
 _RESET = ("reset", "-q", "--hard", "--no-recurse-submodules")
 _FAILED_FILTER = re.compile(r"smudge filter (\S+) failed|external filter '(.*)' failed")

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from pinard_core.git import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.processes import run
-from pinard_core.sandbox.bubblewrap import confined
+from pinard_core.sandbox.command import confined
 
 # These appear beside any source file that is run, so they are excluded wherever they are.
 _ANYWHERE = {"__pycache__": "__pycache__/", ".pyc": "*.pyc", ".o": "*.o", ".class": "*.class"}

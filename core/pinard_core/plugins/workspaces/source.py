@@ -12,7 +12,7 @@ from pinard_core.git import IDENTITY, Git, GitError
 from pinard_core.model.names import digest
 from pinard_core.plugins.workspaces import snapshot
 from pinard_core.plugins.workspaces.checkout import common_folder
-from pinard_core.sandbox.bubblewrap import cleared
+from pinard_core.sandbox.home import cleared
 
 # What decides a file's content and a commit's author. Nothing here names a credential or a key.
 _CARRIED = re.compile(
