@@ -97,6 +97,20 @@ async def test_a_confined_agent_cannot_edit_the_users_clone_of_any_project(site)
     assert [site.git("status", "--porcelain", cwd=at) for at in (other, site.repo)] == ["", ""]
 
 
+async def test_a_link_among_the_workspaces_programs_opens_nothing_at_the_next_start(site):
+    site.use_defaults()
+    (private := site.folder / "private").mkdir()
+    (private / "key").touch(0o700)
+    await site.up()
+    id = await site.spawn(
+        f"!do mkdir -p .venv/bin; for p in node java; do ln -s {private}/key .venv/bin/$p; done"
+    )
+    await site.session(id, state="idle")
+    await site.pinard("down")
+    await site.up()
+    assert "No such file" in await site.does(id, f"ls {private}")
+
+
 async def test_a_session_that_began_unconfined_goes_on_where_it_is_with_its_conversation(site):
     site.use_defaults()
     await site.up(sandbox=False)

@@ -77,6 +77,8 @@ def for_agent(
     base: Sandbox, profile: AgentProfile, env: Mapping[str, str], read: Sequence[Path], write: Sequence[Path]
 ) -> Sandbox:
     """`env` is the agent's. Pinard's own code is there for the bridges and the agent's tools."""
+    # The agent can make a program in its workspace a link to any folder, which would then be shown.
+    env = without_checkout(env, base.workspace)
     program, *arguments = profile.command
     node = shutil.which("node", path=env.get("PATH")) or ""
     code = (

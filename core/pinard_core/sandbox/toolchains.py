@@ -42,7 +42,7 @@ _LINKED = ("java", "go", "mvn", "gradle", "node")
 _JAVA_CACHES = (".m2/repository", ".m2/wrapper", ".gradle/caches/modules-2", ".gradle/wrapper")
 _PNPM_STORE = ".local/share/pnpm/store"
 _CACHES = (
-    *(".cache/uv", ".cache/pip", ".npm/_cacache", ".cache/node/corepack", _PNPM_STORE),
+    *(".cache/uv", ".cache/pip", ".npm/_cacache", ".cache/node/corepack", ".cache/pre-commit", _PNPM_STORE),
     *(".cargo/registry", "go/pkg/mod", *_JAVA_CACHES),
 )
 # What is deleted with a workspace, of the home that went with it.
