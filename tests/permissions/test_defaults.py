@@ -59,8 +59,10 @@ async def test_a_confined_agent_is_asked_nothing_and_deny_still_wins(site):
 @BOTH
 async def test_an_agent_cannot_approve_its_own_merge(site, sandbox):
     site.use_defaults()
-    await site.up(sandbox=sandbox)
+    await site.up(sandbox=sandbox, vigne={"tests": {"command": "true"}})
     other = await site.spawn("!commit a.txt hello")
+    if not sandbox:
+        await site.decide(await site.ask("run_checks"), "run")
     ask = await site.ask("needs_approval")
     id = await site.spawn("hello")
     decide = f"{PINARD} --vignoble {site.root} decide {ask.id} approve"

@@ -54,6 +54,8 @@ class Guide:
             return None
         if "approve" in options:
             return Step("Green. The button merges exactly the commit on the card.", options["approve"])
+        if "run" in options:
+            return Step("With no sandbox here, the agent's code runs only once you agree.", options["run"])
         if "allow" not in options:
             return None
         self._allow, self._permission = options["allow"], post.key
