@@ -180,3 +180,14 @@ async def test_ctrl_c_leaves_nothing_behind(site, number):
     assert b"Traceback" not in (await process.communicate())[1]
     await eventually(lambda: not testing())
     assert {*site.folder.rglob("*")} == before
+
+
+async def test_a_hidden_npmrc_reads_as_empty_since_yarn_stops_at_one_that_it_cannot_open(site):
+    prefix = site.folder / "jdk-and-node"
+    for name in ("release", "bin/java", "etc/npmrc"):
+        (prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        (prefix / name).write_text("token")
+    site.env["PATH"] += f":{prefix}/bin"
+    recipe = f'text=$$(cat {prefix}/etc/npmrc) && test -z "$$text" && sh main.sh'
+    said, _ = await init(site, SHELL | {"Makefile": f"test:\n\t{recipe}\n"})
+    assert "and pass" in said

@@ -161,4 +161,5 @@ def _words(mount: Mount) -> tuple[str | Path, ...]:
         case "empty" | "hide":
             return "--tmpfs", mount.path
         case "hide_file":
-            return "--ro-bind", "/dev/null", mount.path
+            # Bound as a plain file it could not be opened, and Yarn stops at an npmrc like that.
+            return "--dev-bind", "/dev/null", mount.path
