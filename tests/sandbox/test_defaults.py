@@ -111,6 +111,13 @@ async def test_a_link_among_the_workspaces_programs_opens_nothing_at_the_next_st
     assert "No such file" in await site.does(id, f"ls {private}")
 
 
+async def test_a_failed_check_names_files_as_from_the_top_of_the_project(site):
+    site.use_defaults()
+    await site.up(vigne={"tests": "echo broken in $PWD/a.txt; false"})
+    await site.spawn("!commit a.txt hello")
+    await site.prompted("broken in ./a.txt")
+
+
 async def test_a_session_that_began_unconfined_goes_on_where_it_is_with_its_conversation(site):
     site.use_defaults()
     await site.up(sandbox=False)

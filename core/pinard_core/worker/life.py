@@ -38,6 +38,7 @@ log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 1
 _DETAIL_CHARACTERS = 4000
+_UNSEEN = " If that works, add the files that it needs to `sandbox_read`."
 
 Cue = Arrival | Literal["stirred", "park"]
 
@@ -64,6 +65,7 @@ class Worker:
         self._inbox = Inbox(bus, session.address, self._journal, self._outbox, self._turns)
         side = SideQuestions(self._agent, self._turns, self._outbox, session.workspace)
         self._channels = Channels(bus, session, self._turns, side, self._questions, self._inbox, self.pane)
+        self._sandboxed = assignment.sandbox is not None
         self._said_idle = False
         self._ended = False
 
@@ -119,7 +121,10 @@ class Worker:
             if self._agent.peer.was_killed:
                 raise
             command = " ".join(self._agent.profile.command)
-            raise CannotStart(f"{error}\nIt was starting. Run `{command}` by hand to see why.") from error
+            advice = (
+                f"It was starting. Run `{command}` by hand to see why.{_UNSEEN if self._sandboxed else ''}"
+            )
+            raise CannotStart(f"{error}\n{advice}") from error
         except PinardError as error:
             raise CannotStart(str(error)) from error
 

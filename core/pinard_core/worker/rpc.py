@@ -94,7 +94,8 @@ class Peer(asyncio.SubprocessProtocol):
     def was_killed(self) -> bool:
         """By someone else, such as the system when it is short of memory. That says nothing against it."""
         code = self._transport.get_returncode() if self._transport else None
-        return code in (-signal.SIGKILL, -signal.SIGTERM)
+        # bubblewrap passes a signal on as a shell does.
+        return any(code in (-number, 128 + number) for number in (signal.SIGKILL, signal.SIGTERM))
 
     def close(self) -> None:
         if self._transport:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from pinard_core.git import Git
@@ -114,7 +115,9 @@ class Pipelines:
         if confined:
             await choice.require(self._context.env)
         git = await self._checkouts.make(run.number, git, commit, run.candidate.base, env, confined=confined)
-        return await shell(run.command, git.folder, env, self._vigne.tests.timeout_seconds, git.sandbox)
+        outcome = await shell(run.command, git.folder, env, self._vigne.tests.timeout_seconds, git.sandbox)
+        # The checkout is gone when the agent reads this, and its name would tell two equal failures apart.
+        return replace(outcome, output=outcome.output.replace(str(git.folder), "."))
 
     def _environment(self) -> dict[str, str]:
         config, env = self._context.config, self._context.env
