@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import MB
+from pinard_core.model.network import without_passwords
 from pinard_core.model.text import tail
 from pinard_core.processes import Finished, run
 from pinard_core.sandbox.command import confined
@@ -43,8 +44,7 @@ _OUTPUT_BYTES = 32 * MB
 class GitError(PinardError):
     def __init__(self, verb: str, folder: Path, finished: Finished) -> None:
         words = (finished.errors or finished.output).strip() or f"exit status {finished.code}"
-        # A URL may hold a password.
-        self.words = tail(re.sub(r"(?<=://)[^/@\s]+@", "", words), 2000)
+        self.words = tail(without_passwords(words), 2000)
         super().__init__(f"git {verb} failed in {folder}: {self.words}")
 
 
@@ -74,7 +74,7 @@ class Git:
     ) -> Finished:
         """For a command whose exit status is an answer."""
         finished = await run(
-            confined(self._confinement, ["git", "-C", self.folder, *_options(*self.settings), *args]),
+            self.beside("git", "-C", self.folder, *_options(*self.settings), *args),
             env={**self.env, **_VARIABLES},
             within=within,
             stdin=None if stdin is None else stdin.encode(),
@@ -110,9 +110,16 @@ class Git:
     async def contains(self, commit: str, ancestor: str) -> bool:
         return await self.answer("merge-base", "--is-ancestor", ancestor, commit) is not None
 
+    def beside(self, *argv: str | Path) -> list[str]:
+        """The command line that runs a program as confined as this git is."""
+        line = confined(self._confinement, argv)
+        # It has no network, and a proxy's address can hold a password.
+        unset = [word for name in self.env if name.lower().endswith("_proxy") for word in ("-u", name)]
+        return ["/usr/bin/env", *unset, *line] if unset and self._confinement else line
+
     def serving(self, service: str) -> str:
         """For `--upload-pack` or `--receive-pack`: only git's protocol then crosses the sandbox's edge."""
-        return shlex.join(confined(self._confinement, ["git", *_options("receive.autogc=false"), service]))
+        return shlex.join(self.beside("git", *_options("receive.autogc=false"), service))
 
     @contextlib.contextmanager
     def scratch(self) -> Iterator[tuple["Git", Path]]:
@@ -126,9 +133,7 @@ class Git:
         if not self._confinement:
             await asyncio.to_thread(shutil.copy2, source, to)
             return
-        finished = await run(
-            confined(self._confinement, ["cp", "-p", "--", source, to]), env=self.env, within=_SECONDS
-        )
+        finished = await run(self.beside("cp", "-p", "--", source, to), env=self.env, within=_SECONDS)
         if finished.code:
             raise PinardError(f"Could not copy {source}: {tail(finished.errors.strip(), 500)}")
 

@@ -203,6 +203,8 @@ def test_which_changes_outdate_a_set_up(path, command, read):
         ("pip install '.[tests]'", ".venv/", True),
         ("npm ci", "node_modules/", False),
         ("npm ci", "packages/ui/dist/", True),
+        ("npm ci", "esm/", True),
+        ("npm install", "package-lock.json", False),
         ("uv sync", "src/a/_speedups.cpython-311.so", True),
         ("npm ci && npm run build", "node_modules/", True),
     ],

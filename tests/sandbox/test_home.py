@@ -113,9 +113,10 @@ async def test_a_sign_in_renewed_inside_reaches_the_user_and_the_other_sessions(
     ("new", "taken"),
     [
         ('{"key": "eyJ.a-b_c/d+e=", "expires": 17, "scope": "https://a.invalid/x"}', True),
-        ('{"key": "!touch planted"}', False),
-        ('{"key": "\\u0021touch"}', False),
-        ('{"https://b.invalid": {"type": "wellknown"}}', False),
+        ('{"key": "!touch planted", "scope": "https://a.invalid/x"}', False),
+        ('{"key": "", "scope": "https://a.invalid/x"}', False),
+        ('{"key": "old", "scope": "https://a.invalid/x", "https://b.invalid": {"type": "wellknown"}}', False),
+        ("{}", False),
         ('{"key": "half', False),
         ("", False),
     ],

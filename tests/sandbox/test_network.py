@@ -5,6 +5,7 @@ import contextlib
 import sys
 
 import pytest
+import yaml
 
 from pinard_core.bus.credentials import Keyring
 from pinard_core.model.events import Answer, PermissionRequested
@@ -61,6 +62,22 @@ async def test_an_unlisted_host_raises_one_ask_and_its_answer_can_hold_for_the_p
     assert await site.does(other, get("http://new.invalid/")) == "got http://new.invalid/"
     await site.ask("needs_approval")
     assert [(grant.scope, grant.expires_at) for grant in site.view.live(Grant).values()] == [("vigne", None)]
+
+
+async def test_a_grant_lets_a_later_sessions_set_up_through(site, outside):
+    await up(site, outside, vigne={"post_create": f"[ ! -e needs ] || {get('http://new.invalid')} > fetched"})
+    await site.spawn(f"!do {get('http://new.invalid')}")
+    await site.decide(await site.ask("network"), "always")
+    site.commit("needs", "it")
+    assert await site.does(await site.spawn("!say hello"), "grep -c got fetched") == "1"
+
+
+async def test_init_finds_a_mirror_on_this_machine(site, outside):
+    site.commit("Makefile", f"test:\n\t{get('$$PIP_INDEX_URL')} | grep got\n")
+    site.env["PIP_INDEX_URL"] = f"http://localhost:{outside}/simple"
+    await site.pinard("init", site.repo)
+    written = yaml.safe_load((site.root / "vignes.yaml").read_text())
+    assert written["vignes"]["api"]["network"] == [f"localhost:{outside}"]
 
 
 async def test_allow_is_for_one_session_and_a_refusal_tells_the_agent_why(site, outside):

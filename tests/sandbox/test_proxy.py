@@ -5,6 +5,7 @@ import contextlib
 import socket
 
 import aiohttp
+import psutil
 import pytest
 from aiohttp import web
 
@@ -73,6 +74,17 @@ async def test_this_machine_is_reached_only_where_it_is_listed(stack, server, ho
     port = serve(stack, proxy := Proxy(hosts, {}))
     for name in ("localhost", "127.0.0.1", "127.1", "[::ffff:127.0.0.1]"):
         assert (await send(port, tunnelled(f"{name}:{server}"))).startswith("HTTP/1.1 403 ")
+    assert not proxy.reached
+
+
+async def test_open_leaves_out_this_machines_other_addresses(stack):
+    found = (
+        each for some in psutil.net_if_addrs().values() for each in some if each.family == socket.AF_INET
+    )
+    port = serve(stack, proxy := Proxy(["open"], {}))
+    for own in {each.address for each in found}:
+        decoy = stack.enter_context(socket.create_server((own, 0)))
+        assert (await send(port, tunnelled(f"{own}:{decoy.getsockname()[1]}"))).startswith("HTTP/1.1 403 ")
     assert not proxy.reached
 
 

@@ -67,6 +67,7 @@ class Router:
         if not job.session.host:
             return await self._local.launch(job)
         order = orders.Launch(session=job.session, vigne=job.vigne, agent=job.agent, access=job.access)
+        order = order.but(granted_hosts=job.granted_hosts)
         with contextlib.suppress(Unavailable):
             return await self._ask(order, int, patient=True)
         # Its host was removed. It waits for a person to move or kill it.

@@ -20,6 +20,7 @@ from pinard_core.daemon.tending import tend
 from pinard_core.host.interface import Job, Liveness
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError
+from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.lifecycle import Trigger, activity, allows
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Runtime, Session, State
@@ -107,6 +108,7 @@ class Workers:
             if session.host
             else daemon.keyring.worker(session.address),
             git_env=git_env,
+            granted_hosts=tuple(hosts_in(self._store.live(Grant).values(), session.vigne)),
             json_logs=daemon.config.monitoring.logs == "json",
         )
 

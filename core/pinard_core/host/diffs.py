@@ -24,6 +24,9 @@ async def diff(
     workspace = Path(session.workspace)
     present = (workspace / ".git").exists()
     git = Git(workspace if present else vigne.path, git_environment(env), _SETTINGS, sandbox)
+    if present and sandbox and (pushed := await _pushed(git.at(vigne.path), session, part)):
+        # A confined agent can make its own repository show anything.
+        git, part, present = git.at(vigne.path), part.but(head=pushed), False
     base, head = await _ends(git, session, part, present=present)
     if not head:
         return Diff()
@@ -42,6 +45,18 @@ async def diff(
             patch = await git(*_COMPARE, "-p", base, head, "--", *_only(file))
             return await asyncio.to_thread(patch_part, whole.but(files=(visible,)), patch, part.start, redact)
     raise UsageError(f"'{clip(part.path, 200)}' is not among the files that {session.id} has changed.")
+
+
+async def _pushed(git: Git, session: Session, part: DiffPart) -> str:
+    """The head to compare, if the vigne's repository has all that is wanted."""
+    work = session.work
+    at_rest = not (session.busy or work.uncommitted or work.push_error)
+    if not (head := part.head or (work.head if at_rest else "")):
+        return ""
+    for given in filter(None, (part.base, head)):
+        if await git.answer("rev-parse", "-q", "--verify", f"{given}^{{tree}}") is None:
+            return ""
+    return head
 
 
 def _redacted(file: ChangedFile, redact: Redactor) -> ChangedFile:

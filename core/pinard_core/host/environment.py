@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pinard_core.config import agent_mark
 from pinard_core.config.schema import Shared, Vigne
-from pinard_core.model.network import without_passwords
+from pinard_core.model.network import hosts_in_urls, without_passwords
 from pinard_core.model.text import secrets_in
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox import toolchains
@@ -60,8 +60,16 @@ def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Shar
     """Also that of tests and `post_create`, which run what the agent wrote."""
     if isinstance(vigne, Vigne):
         env = without_checkout(env, vigne.path)
-    mirrors = {name: without_passwords(value) for name, value in _allowed(env, _MIRRORS).items()}
-    return mirrors | _UNSIGNED | _allowed(env, (*_COMMON, *profile.pass_env, *vigne.pass_env)) | profile.env
+    sources = {name: without_passwords(value) for name, value in _allowed(env, _MIRRORS).items()}
+    return sources | _UNSIGNED | _allowed(env, (*_COMMON, *profile.pass_env, *vigne.pass_env)) | profile.env
+
+
+def mirrors(env: Mapping[str, str], repository: Path) -> list[str]:
+    """The hosts from which the user's settings say that packages come, as entries for `network`."""
+    files = (Path("/etc/pip.conf"), *(repository / name for name in (".npmrc", ".yarnrc", ".yarnrc.yml")))
+    texts = [file.read_text(errors="replace") for file in files if file.is_file()]
+    texts += toolchains.settings(Path(env.get("HOME", "/"))).values()
+    return hosts_in_urls("\n".join([*texts, *_allowed(env, _MIRRORS).values()]))
 
 
 def without_checkout(env: Mapping[str, str], repository: Path) -> dict[str, str]:

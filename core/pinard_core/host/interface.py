@@ -24,6 +24,8 @@ class Job(Record):
     # What Pinard's own git calls need to reach the forge.
     git_env: dict[str, str] = Field(default={}, repr=False)
     json_logs: bool = False
+    # What its set-up may reach besides `network`. The agent asks each time, so that a grant can be revoked.
+    granted_hosts: tuple[str, ...] = ()
 
 
 class ShellCommand(Record):

@@ -233,11 +233,11 @@ class LocalHost:
             job.vigne.path.mkdir(parents=True, exist_ok=True, mode=0o700)
             return
         new = self._placing.is_new(job.session, assignment.folder)
-        await self._workspace(
-            job.session, job.vigne, assignment.sandbox, assignment.agent_env, job.git_env
-        ).create()
+        vigne = job.vigne.but(network=(*job.vigne.network, *job.granted_hosts))
+        sandbox = assignment.sandbox and assignment.sandbox.but(hosts=vigne.network)
+        await self._workspace(job.session, vigne, sandbox, assignment.agent_env, job.git_env).create()
         if new:
-            self._placing.prepare_next(job.session, job.vigne, assignment.agent_env, job.git_env)
+            self._placing.prepare_next(job.session, vigne, assignment.agent_env, job.git_env)
 
     async def _stop(self, session: Session) -> None:
         # Nothing has run for a session that has only been placed, so a first launch skips the search.

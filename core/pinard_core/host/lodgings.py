@@ -70,7 +70,7 @@ class Lodgings:
                 job = Job(
                     session=session, vigne=self._own(session, order.vigne), agent=order.agent, access=access
                 )
-                return await self._launch(job)
+                return await self._launch(job.but(granted_hosts=order.granted_hosts))
             case orders.Probe():
                 if (liveness := await local.probe(session)) is Liveness.ALIVE:
                     self._watch(session)

@@ -45,6 +45,7 @@ class Launch(Order):
     vigne: Vigne
     agent: AgentSettings
     access: Access
+    granted_hosts: tuple[str, ...] = ()
 
 
 class Probe(Order):

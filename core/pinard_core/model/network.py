@@ -1,5 +1,6 @@
 """The entries of `network`, and which hosts they let a confined program reach."""
 
+import contextlib
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -10,11 +11,9 @@ OPEN = "open"
 
 _ENTRY = re.compile(r"(\[[0-9a-f:.]+\]|[\w*][\w.*-]{0,252}?)\.?(?::(\d{1,5}))?", re.ASCII)
 _USUAL_PORTS = {"http": 80, "https": 443}
+_URL = r"""(https?)://(?:[^\s/@"']*@)?([\w.:\[\]-]+)"""
 # As `ANTHROPIC_BASE_URL=…`, `base_url = "…"`, `"baseURL": "…"` or `--openai-api-base …`.
-_BASE_URL = re.compile(
-    r"""(?:base[_-]?url|api[_-]?base|endpoint)["']?[\s:=]{1,9}["']?(https?)://(?:[^\s/@"']*@)?([\w.:\[\]-]+)""",
-    re.IGNORECASE,
-)
+_BASE_URL = rf"""(?:base[_-]?url|api[_-]?base|endpoint)["']?[\s:=]{{1,9}}["']?{_URL}"""
 
 
 class Target(NamedTuple):
@@ -77,9 +76,15 @@ def on_loopback(entries: Iterable[str]) -> list[Target]:
 
 def base_urls_in(text: str) -> list[str]:
     """An entry for each model server that an agent's settings name."""
-    found = ((scheme.lower(), host) for scheme, host in _BASE_URL.findall(text))
-    named = ((scheme, host) for scheme, host in found if re.fullmatch(_ENTRY.pattern, host.lower()))
-    return [Target.read(host, _USUAL_PORTS[scheme]).authority for scheme, host in named]
+    return hosts_in_urls(text, _BASE_URL)
+
+
+def hosts_in_urls(text: str, pattern: str = _URL) -> list[str]:
+    entries = []
+    for scheme, host in re.findall(pattern, text.lower()):
+        with contextlib.suppress(ValueError):
+            entries.append(Target.read(host, _USUAL_PORTS[scheme]).authority)
+    return entries
 
 
 def without_passwords(text: str) -> str:

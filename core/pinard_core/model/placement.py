@@ -60,10 +60,13 @@ def spread(
 
 
 def _on(session: Session, needs: Needs, machine: Machine | None) -> Session:
-    host, folder, sandboxed = "", needs.workspaces, needs.sandboxed_here
-    if machine:
-        host, folder = machine.id, machine.capacity.workspaces
+    host, folder = (machine.id, machine.capacity.workspaces) if machine else ("", needs.workspaces)
+    if needs.sandbox is None:
+        sandboxed = session.sandboxed
+    elif machine:
         sandboxed = is_sandboxed(needs.sandbox, able=machine.capacity.confines, apart=machine.capacity.apart)
+    else:
+        sandboxed = needs.sandboxed_here
     return session.but(host=host, unplaced=False, workspace=f"{folder}/{session.id}", sandboxed=sandboxed)
 
 

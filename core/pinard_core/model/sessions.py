@@ -73,8 +73,8 @@ class Needs(Record):
     afar: bool = False
     # The folder for its workspace on the daemon's own machine.
     workspaces: str
-    # The vigne's `sandbox`, and what that came to on the daemon's own machine.
-    sandbox: Confinement = False
+    # The vigne's `sandbox`, and what that came to on the daemon's own machine. None: as the session has it.
+    sandbox: Confinement | None = None
     sandboxed_here: bool = False
 
 

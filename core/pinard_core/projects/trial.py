@@ -10,7 +10,8 @@ from dataclasses import dataclass, field, replace
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import Git
-from pinard_core.host.environment import agent_environment
+from pinard_core.host.environment import agent_environment, mirrors
+from pinard_core.model.network import OPEN
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.workspaces.leftovers import exclude_leftovers, leftovers
 from pinard_core.plugins.workspaces.other_checkout import leads_to
@@ -41,6 +42,12 @@ class Trial:
     def left(self) -> float:
         return self.seconds - (time.monotonic() - self._started)
 
+    @property
+    def _hosts(self) -> tuple[str, ...]:
+        """`open` leaves out this machine, so a mirror here must be named."""
+        own = mirrors(self.vignoble.env, self.vigne.path) if OPEN in self.vigne.network else []
+        return (*self.vigne.network, *own)
+
     async def best_of(self, candidates: Sequence[Candidate]) -> Outcome:
         outcomes: list[Outcome] = []
         for candidate in candidates:
@@ -58,7 +65,8 @@ class Trial:
         env = agent_environment(self.vignoble.env, AgentProfile(name="", command=()), self.vigne)
         async with throwaway(self.vignoble, self.vigne, self.commit, confined=self.confined) as made:
             # With none of the user's downloads, so that every host that the set-up needs is seen.
-            git = replace(made.git, sandbox=made.git.sandbox and made.git.sandbox.but(warm=False))
+            sandbox = made.git.sandbox and made.git.sandbox.but(warm=False, hosts=self._hosts)
+            git = replace(made.git, sandbox=sandbox)
             for gap in made.gaps:
                 self.progress(gap)
             try:

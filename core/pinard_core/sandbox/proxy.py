@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import h11
+import psutil
 
 from pinard_core.model import network
 from pinard_core.model.limits import KB
@@ -40,6 +41,7 @@ class Proxy:
 
     def __init__(self, hosts: Sequence[str], env: Mapping[str, str], referee: Referee = unlisted) -> None:
         self._hosts = hosts
+        self._named = [entry for entry in hosts if entry != network.OPEN]
         self._env = env
         self._referee = referee
         self._room = asyncio.Semaphore(MOST_CONNECTIONS)
@@ -71,6 +73,7 @@ class Proxy:
             if forward:
                 far = await asyncio.open_connection(*forward)
                 stack.callback(far[1].close)
+                self.reached.add(str(forward))
                 await _join(near, far)
                 return
             try:
@@ -135,7 +138,8 @@ class Proxy:
         return request, target, url
 
     async def _admit(self, target: Target) -> None:
-        if not network.covers(self._hosts, target) and (reason := await self._referee(target)):
+        listed = network.covers(self._named if _is_own(target.host) else self._hosts, target)
+        if not listed and (reason := await self._referee(target)):
             self.refused.add(str(target))
             raise _Refusal(403, reason)
 
@@ -143,8 +147,9 @@ class Proxy:
         """The name is looked up once, so that the address which is judged is the one that is used."""
         found = await asyncio.get_running_loop().getaddrinfo(*target, type=socket.SOCK_STREAM)
         addresses = [str(each[4][0]) for each in found]
-        meant = network.is_local(target.host) or network.names(self._hosts, target)
-        if not meant and any(map(network.is_local, addresses)):
+        meant = _is_own(target.host) or network.names(self._hosts, target)
+        only_open = network.OPEN in self._hosts and not network.covers(self._named, target)
+        if not meant and any(map(_is_own if only_open else network.is_local, addresses)):
             self.refused.add(str(target))
             raise _Refusal(403, f"{target} leads to this machine, so `network` must name it exactly.")
         # IPv4 first: an IPv6 route that is broken often hangs.
@@ -166,6 +171,12 @@ class Proxy:
         if proxy_bypass_environment(target.authority, {"no": setting("no")}):
             return None
         return urlsplit(url if "://" in url else f"http://{url}")
+
+
+def _is_own(host: str) -> bool:
+    """Whether it is an address of this machine, on any of its networks."""
+    own = (each.address.partition("%")[0] for found in psutil.net_if_addrs().values() for each in found)
+    return network.is_local(host) or host.removeprefix("::ffff:") in own
 
 
 async def _dial_proxy(url: SplitResult) -> Streams:

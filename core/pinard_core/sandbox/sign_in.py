@@ -8,6 +8,7 @@ session quickly.
 import asyncio
 import contextlib
 import hashlib
+import json
 import os
 import re
 import stat
@@ -20,15 +21,32 @@ from pinard_core.sandbox.description import Sandbox
 
 _LOOK_SECONDS = 0.5
 _MOST_BYTES = 256 * KB
-_WORD = re.compile(rb'[^\s{}\[\],"]+')
-_TOKEN = re.compile(rb"(?!.*://)[\w.+/=~:@-]+")
+# Some agents run a command or fetch a URL that is named there.
+_TOKEN = re.compile(r"(?!.*://)[\w.+/=~:@ -]+", re.ASCII)
 
 
 def is_renewal(old: bytes, new: bytes) -> bool:
-    """Whether all that is new is tokens and dates. Some agents run a command or a URL that is named there."""
-    added = set(_WORD.findall(new)) - set(_WORD.findall(old))
-    whole = new.count(b"{") == new.count(b"}") and bool(new.strip())
-    return whole and all(map(_TOKEN.fullmatch, added))
+    """Whether the new JSON has all that the old has, with nothing changed or added but tokens and dates."""
+    try:
+        return _renews(json.loads(old), json.loads(new))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _renews(old: object, new: object) -> bool:
+    match old, new:
+        case _ if old == new:
+            return True
+        case dict() | None, dict():
+            known = old or {}
+            plain = all(_TOKEN.fullmatch(key) for key in new.keys() - known.keys())
+            return plain and all(_renews(known.get(key), new.get(key)) for key in {*known, *new})
+        case list() | None, list():
+            return all(item in (old or ()) or _renews(None, item) for item in new)
+        case str() | None, str():
+            return bool(_TOKEN.fullmatch(new))
+    # A date may be dropped, and a token may not.
+    return not isinstance(old, str | dict | list) and not isinstance(new, str | dict | list)
 
 
 class _Shared:

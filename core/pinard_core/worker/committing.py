@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import tempfile
 from pathlib import Path
 
 from pinard_core.git import Git
@@ -34,7 +35,10 @@ async def commit(git: Git, assignment: Assignment, gate: Gate, message: str) -> 
             if not await gate.ask("run the repository's commit hooks, unconfined", shown):
                 raise PinardError("Nothing was committed: nobody allowed the commit hooks to run.")
     command = shlex.join(["git", *(word for setting in git.settings for word in ("-c", setting)), *words])
-    finished = await shell(command, git.folder, assignment.agent_env, _SECONDS, assignment.sandbox)
+    # The agent is still running in its own home, where it could lay a link under Pinard's writes.
+    with tempfile.TemporaryDirectory(dir=assignment.folder, ignore_cleanup_errors=True) as scratch:
+        sandbox = assignment.sandbox and assignment.sandbox.but(own_home=Path(scratch, "home"))
+        finished = await shell(command, git.folder, assignment.agent_env, _SECONDS, sandbox)
     if finished.code:
         output = tail(redact(finished.output).strip(), _OUTPUT_SHOWN)
         raise PinardError(f"The commit was refused. Tell the agent to mend the cause.\n{output}")

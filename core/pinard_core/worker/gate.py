@@ -9,7 +9,16 @@ from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.events import PermissionClosed, PermissionRequested
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.names import digest
-from pinard_core.model.permissions import Policy, Request, Verdict, against_deny, common_key, deed, judge
+from pinard_core.model.permissions import (
+    Mode,
+    Policy,
+    Request,
+    Verdict,
+    against_deny,
+    common_key,
+    deed,
+    judge,
+)
 from pinard_core.model.text import headline
 from pinard_core.model.voice import OUTSIDE, SERVER
 from pinard_core.sandbox.toolchains import in_project
@@ -28,17 +37,19 @@ class Gate:
     def __init__(self, assignment: Assignment, outbox: Outbox, pane: Pane) -> None:
         vigne = assignment.job.vigne
         self._worktree = Path(assignment.job.session.workspace).resolve()
+        self._files = WorkspaceFiles(self._worktree, in_project(assignment.agent_env, self._worktree))
+        mode: Mode = vigne.permissions or ("confined" if assignment.confined else "unconfined")
+        scripts = self._files.run_by_git() if mode == "unconfined" else ()
         self._policy = Policy(
-            mode=vigne.permissions or ("confined" if assignment.confined else "unconfined"),
+            mode=mode,
             worktree=self._worktree,
             attachments=attachments.home(assignment.folder),
             allow=vigne.allow,
             deny=vigne.deny,
-            settings_paths=assignment.profile.settings_paths,
+            settings_paths=(*assignment.profile.settings_paths, *scripts),
             test_command=vigne.tests.command,
             own_programs=("pinard", str(assignment.launcher)),
         )
-        self._files = WorkspaceFiles(self._worktree, in_project(assignment.agent_env, self._worktree))
         self._tools = tools_for(assignment.job.session.post, sandboxed=bool(assignment.sandbox))
         self._outbox = outbox
         self._pane = pane

@@ -73,6 +73,14 @@ class WorkspaceFiles:
         )
         return (writable and "pre-commit" in hooks) or any(os.access(home / hook, os.X_OK) for hook in hooks)
 
+    def run_by_git(self) -> list[str]:
+        """The workspace's paths that the user's filters and drivers name. Any git call may run them."""
+        keys = r"^(filter\..*\.(clean|smudge|process)|diff\..*(textconv|command|external)|merge\..*\.driver)$"
+        commands = self._git(self._worktree, "config", "--get-regexp", keys)
+        words = {word.removeprefix("./") for word in re.split(r"""[\s'";&|<>()=]+|\)/""", commands)}
+        named = (word.strip("/") for word in words if word.strip("./"))
+        return [word for word in named if os.path.lexists(self._worktree / word)]
+
     def _git(self, folder: PurePath, *words: str) -> str:
         """With the agent's settings, since Pinard's own git calls turn hooks off. Neither verb runs any."""
         done = subprocess.run(

@@ -91,7 +91,10 @@ class GitWorkspace(ABC):
         made = Checkout(source, self._git.at(self._path), self._separate, context.forge_env)
         # Otherwise a person is asked before an agent's code runs, and a set-up runs the project's scripts.
         trusted = self._git.sandbox or vigne.permissions or not vigne.post_create
-        at = start if trusted else base
+        reviewed = base
+        if not trusted and self._session.target.startswith("pinard/"):
+            reviewed = await self._git.commit_of(f"refs/heads/{vigne.default_branch}") or base
+        at = start if trusted else reviewed
         spare = await prepared.set_up(made, spare, at, base, vigne)
         if at == start:
             await self._attach(made, start, refs)

@@ -35,6 +35,8 @@ class Checkout:
     forge_env: Mapping[str, str] = field(default_factory=dict, repr=False)
     # What it lacks of a normal checkout, in sentences for people.
     gaps: list[str] = field(default_factory=list)
+    # The submodules among those gaps.
+    missing: list[Path] = field(default_factory=list)
     # The outermost checkout, if this is a submodule.
     top: Path | None = None
 
@@ -83,6 +85,7 @@ class Checkout:
                 await self._update(module)
             except PinardError as error:
                 where = (self.path / module.path).relative_to(self.top or self.path)
+                self.missing.append(where)
                 self._lacks(f"The submodule {where} could not be checked out. {_cause(error)}")
 
     async def _update(self, module: submodules.Submodule) -> None:

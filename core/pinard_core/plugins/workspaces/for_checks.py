@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import Git
+from pinard_core.model.errors import PinardError
 from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.workspaces import checkout, prepared
 from pinard_core.plugins.workspaces.files import Checkout
@@ -45,6 +46,7 @@ class CheckoutsForChecks:
         if await prepared.set_up(made, spare, commit, base, vigne):
             await made.add_tags()
         else:
+            await _require_submodules(made, base, commit)
             await prepare(made.git, vigne, env)
         self._pool.refill(recipe)
         return made.git
@@ -71,3 +73,11 @@ class CheckoutsForChecks:
     def _sandbox(self, path: Path) -> Sandbox:
         sandbox = checkout.sandbox_for(self._root, self._context.env, self._vigne, path)
         return sandbox.but(hosts=(*sandbox.hosts, *self._context.granted_hosts()))
+
+
+async def _require_submodules(made: Checkout, base: str, commit: str) -> None:
+    """Tests that run without a submodule which the change moves say nothing of the change."""
+    changes = ("diff-tree", "-r", "-z", "--name-only", base, commit, "--")
+    moved = await made.source.git.names(*changes) if made.missing else []
+    if any(path.is_relative_to(name) for path in made.missing for name in moved):
+        raise PinardError(" ".join([*made.gaps, "Push the submodule's commit to its own repository first."]))

@@ -3,23 +3,26 @@
 import os
 import re
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import PurePosixPath
 
 from pinard_core.git import Git
 from pinard_core.model.errors import PinardError
+from pinard_core.plugins.workspaces.staleness import INSTALLED
 from pinard_core.processes import run
-from pinard_core.sandbox.command import confined
 
 # These appear beside any source file that is run, so they are excluded wherever they are.
 _ANYWHERE = {"__pycache__": "__pycache__/", ".pyc": "*.pyc", ".o": "*.o", ".class": "*.class"}
 # In the sandbox, since the project's code may have put a link where that file is.
 _APPEND = """
 file=$(git rev-parse --git-path info/exclude) && mkdir -p "${file%/*}" && touch "$file" || exit
-while IFS= read -r line; do grep -qxF -e "$line" "$file" || printf '\\n%s\\n' "$line" >>"$file"; done
+new=$(grep -avxF -f "$file")
+[ -z "$new" ] || printf '\\n%s\\n' "$new" >>"$file"
 """
 _SECONDS = 60
-_SMALL = 20
+_WHOLE = (*INSTALLED, "build", "dist", "target", ".*cache", ".tox", ".nox", ".hypothesis")
+_MOST_FILES = 2000
 
 
 async def leftovers(git: Git) -> list[str]:
@@ -28,20 +31,20 @@ async def leftovers(git: Git) -> list[str]:
 
 
 async def exclude_leftovers(git: Git) -> None:
-    """A small folder's files are excluded one by one, so that git still sees what an agent adds to it."""
+    """A folder that may get work of the agent's has its files excluded one by one, so git sees new ones."""
     names: list[str] = []
     for name in await _untracked(git):
-        inside = [*islice((git.folder / name).rglob("*"), _SMALL + 1)] if name.endswith("/") else []
-        small = 0 < len(inside) <= _SMALL and not PurePosixPath(name).name.startswith((".", "__"))
+        whole = not name.endswith("/") or any(fnmatchcase(PurePosixPath(name).name, one) for one in _WHOLE)
+        inside = [] if whole else [*islice((git.folder / name).rglob("*"), _MOST_FILES + 1)]
         files = (str(path.relative_to(git.folder)) for path in inside if path.is_symlink() or path.is_file())
-        names += files if small else [name]
+        names += files if 0 < len(inside) <= _MOST_FILES else [name]
     await exclude(git, _patterns(names))
 
 
 async def exclude(git: Git, patterns: Iterable[str]) -> None:
     """Add them to the checkout's `info/exclude`, which a worktree shares with its repository."""
     if lines := "".join(f"{pattern}\n" for pattern in patterns):
-        argv = confined(git.sandbox and git.sandbox.but(own_home=None), ["/bin/sh", "-c", _APPEND])
+        argv = git.beside("/bin/sh", "-c", _APPEND)
         finished = await run(argv, cwd=git.folder, env=git.env, stdin=os.fsencode(lines), within=_SECONDS)
         if finished.code:
             raise PinardError(

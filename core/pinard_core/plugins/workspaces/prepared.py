@@ -242,9 +242,11 @@ async def _described(record: Prepared, made: Checkout, vigne: Vigne) -> Prepared
     await made.git.attempt("update-index", "-q", "--refresh")
     status = await made.git.names("status", "--porcelain", "-z", "--no-renames", "--ignored", "-unormal")
     edited = any(entry[:2] not in ("??", "!!") for entry in status)
+    linked = [Path(name) for name in vigne.symlinks]
+    added = (entry[3:] for entry in status if Path(entry[3:]) not in linked)
     return record.but(
         clean=all(entry.startswith("!!") for entry in status),
-        builds=edited or staleness.builds_sources(vigne.post_create, (entry[3:] for entry in status)),
+        builds=edited or staleness.builds_sources(vigne.post_create, added),
         gaps=tuple(made.gaps),
     )
 

@@ -36,14 +36,33 @@ _MANIFESTS = (
 _BUILDING = re.compile(r"\b(build|compile|generate|codegen|make|cmake|tsc|mvnw? .*\b(install|package))\b")
 # `pip install .` copies the sources, where `pip install -e .` points at them.
 _COPYING = re.compile(r"--no-editable|\bpip3? install\b[^;&|]*(?<!-e)(?<!--editable) ['\"]?\.(?![\w.])")
-_BUILT = ("dist", "build", "out", "lib", "target", "generated", "*.so", "*.o", "*.node")
+# What an install leaves that holds nothing of the project's own sources.
+INSTALLED = (
+    *(
+        ".venv",
+        "venv",
+        "node_modules",
+        ".yarn",
+        ".pnp.*",
+        ".pnpm-store",
+        "vendor",
+        ".bundle",
+        ".gradle",
+        ".husky",
+    ),
+    *("*.egg-info", ".eggs", "__pycache__", "*.pyc", "_version.py", ".env", ".env.*"),
+)
 
 
 def builds_sources(commands: Sequence[str], made: Iterable[str]) -> bool:
-    """Whether a set-up seems to depend on every source file. `made` is what it added to the checkout."""
+    """Whether a set-up may depend on every source file. `made` is what it added to the checkout.
+
+    Whatever is not known counts as built, since checks on a stale build would test the wrong code.
+    """
     if any(_BUILDING.search(command) or _COPYING.search(command) for command in commands):
         return True
-    return any(_matches(PurePosixPath(path).name, _BUILT) for path in made)
+    known = (*INSTALLED, *_MANIFESTS)
+    return not all(any(_matches(part, known) for part in PurePosixPath(path).parts) for path in made)
 
 
 def is_read_by_set_up(path: str, commands: Sequence[str]) -> bool:
