@@ -35,9 +35,10 @@ async def answer(chat, user, *typed, **options):
 
 
 async def test_from_init_to_a_team_that_spawns(site, slack):
+    site.use_defaults()
     await site.pinard("init", site.repo)
     with (site.root / "vignes.yaml").open("a") as file:
-        file.write(f"agent: puppet\nagents: {site.config['agents']}\n")
+        file.write(f"agent: puppet\nagents: {site.config['agents']}\nsandbox_write: [{site.shared}]\n")
     setup = await site.start("setup", "slack", stdin=PIPE, stdout=PIPE, stderr=asyncio.subprocess.STDOUT)
     setup.stdin.write("\n".join(slack.tokens).encode())
     setup.stdin.close()
