@@ -15,7 +15,7 @@ async def test_init_inside_a_repository_works_and_keeps_private_files_out_of_git
     vigne = checked["vignes"]["my-shop-js"]
     assert (vigne["path"], vigne["default_branch"], vigne["scm"]) == (str(top), "develop", "local")
     assert (vigne["tests"]["command"], checked["warnings"]) == ("make test", [])
-    ignored = ["dist", ".state/a", "logs/a", "workspaces/a", ".env"]
+    ignored = ["dist", ".state/a", "logs/a", ".env"]
     assert git(top, "check-ignore", *ignored, "src/logs/a").split() == ignored
 
 

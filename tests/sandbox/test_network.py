@@ -72,6 +72,16 @@ async def test_a_grant_lets_a_later_sessions_set_up_through(site, outside):
     assert await site.does(await site.spawn("!say hello"), "grep -c got fetched") == "1"
 
 
+async def test_a_set_up_that_was_refused_a_host_can_be_allowed_it_with_one_click(site, outside):
+    await up(site, outside, vigne={"post_create": f"{get('http://new.invalid')} | grep got"})
+    id = await site.spawn("!say hello")
+    ask = await site.ask("session_failed")
+    assert ask.parts[0].text == "new.invalid"
+    await site.decide(ask, "retry-allowing")
+    assert await site.does(id, get("http://new.invalid/")) == "got http://new.invalid/"
+    assert await site.does(id, "git log -1 --format=%s main") == "Write README.md"
+
+
 async def test_init_finds_a_mirror_on_this_machine(site, outside):
     site.commit("Makefile", f"test:\n\t{get('$$PIP_INDEX_URL')} | grep got\n")
     site.env["PIP_INDEX_URL"] = f"http://localhost:{outside}/simple"

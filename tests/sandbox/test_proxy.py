@@ -166,6 +166,7 @@ def test_entries_are_read_as_people_type_them(tmp_path):
     ("text", "cause"),
     [
         ("network: [localhost]", "Give the port too"),
+        ("network: [localhost:80]", "from 1024 up"),
         ("network: ['*']", "write `open`"),
         ("network: [a b]", "Write a host"),
         ("sandbox: docker", "one of auto, true, false, outer"),

@@ -20,11 +20,12 @@ from pinard_core.config.orchestrator.conversion import convert
 from pinard_core.config.repository import inspect
 from pinard_core.config.starter import empty_starter, starter
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.host.agents import installed
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_name, slug
 from pinard_core.model.text import plural
 
-_PRIVATE = ("/.state/", "/logs/", "/workspaces/", "/.env")
+_PRIVATE = ("/.state/", "/logs/", "/.env")
 _DIFFERENCES = """\
 Agents run confined where this machine can confine them, and elsewhere ask before they run most commands.
 Issues and review comments wait for someone to accept them until their authors are under `people`."""
@@ -141,7 +142,11 @@ def _advise(home: Vignoble, loaded: Loaded) -> None:
         remark(f"Warning: {warning}")
     for advice in missing_tokens(home, (vigne.scm for vigne in loaded.config.vignes.values())):
         say(f"\n{advice}")
-    name = next(iter(loaded.config.vignes))
+    name, vigne = next(iter(loaded.config.vignes.items()))
+    try:
+        installed(vigne.agent, loaded.config.agents, home.env, home.root, loaded.config.plugins)
+    except ConfigError as error:
+        say(f"\n{error}")
     there = "" if home.root == Path.cwd() else f"  cd {shlex.quote(str(home.root))}\n"
     say(f'\nNext:\n{there}  pinard up\nand, in another terminal:\n{there}  pinard spawn {name} "YOUR TASK"')
     say(f"\nOr, to work from chat:\n{there}  pinard setup slack    (or discord)")
@@ -162,3 +167,5 @@ def _ignore_private_files(gitignore: Path) -> None:
     if missing := [entry for entry in _PRIVATE if entry[1:].encode() not in lines]:
         with gitignore.open("a", encoding="utf-8") as file:
             file.write("\n".join([*([""] if present else []), "# Pinard's private files", *missing, ""]))
+        if present:
+            say(f"Added {', '.join(missing)} to {gitignore}.")

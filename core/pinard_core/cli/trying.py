@@ -86,11 +86,12 @@ def work_out(home: Vignoble, vigne: Vigne, *, no_trial: bool, unconfined: bool, 
     confined = bool(vigne.confinement)
     if vigne.confinement and (why_not := asyncio.run(obstacle(home.env))):
         confined = False
-        say(f"This machine cannot confine the project's code. {why_not}")
+        say(why_not)
         if not (unconfined or _agrees("Run its set-up and tests anyway, with all your rights?")):
-            return _untried(
-                candidates[0], "So", "`pinard doctor --unconfined` tries it, with all your rights."
+            advice = (
+                "`pinard doctor --unconfined` tries it, and a spawn runs its set-up, with all your rights."
             )
+            return _untried(candidates[0], "So", advice)
     how = "confined, " if confined else ""
     say(f"Trying the set-up and tests in a throw-away checkout, {how}for at most {trial_seconds} s:")
     trial = Trial(home, vigne.but(network=("open",)), commit, confined, say, trial_seconds)

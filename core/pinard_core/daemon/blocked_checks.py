@@ -7,7 +7,7 @@ from pinard_core.daemon.asks import is_asked, open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import review_words
-from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.asks import Ask, Decision, offering_hosts
 from pinard_core.model.forge import Errand, FileChange, Pipeline
 from pinard_core.model.grants import asked_for
 from pinard_core.model.messages import InboxMessage
@@ -37,7 +37,7 @@ def ask_once(change: Change, session: Session, log: str, files: Sequence[FileCha
         about["message"] = review_words.setup_message(seen, log)
     else:
         about |= {"key": _GRANT, "deed": "run its checks unconfined"}
-    open_ask(change, session, kind, title, parts, None, **about)
+    change.save(offering_hosts(open_ask(change, session, kind, title, parts, None, **about), log))
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:

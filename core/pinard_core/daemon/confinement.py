@@ -9,7 +9,7 @@ from pinard_core.service import woken
 _PROBLEM = "confinement"
 _AGAIN_SECONDS = 300
 _MEANWHILE = (
-    "Until then, a person is asked before a project's code runs, unless it has a `permissions` key. "
+    "Until then, a person is asked before an agent's code runs, unless the project has `permissions`. "
     "`sandbox: false` in vignes.yaml accepts that."
 )
 

@@ -2,7 +2,7 @@
 
 from pinard_core.daemon.asks import close_overtaken, open_ask
 from pinard_core.daemon.change import Change
-from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.asks import Ask, Decision, offering_hosts
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.lifecycle import Trigger, allows, awake, step
 from pinard_core.model.sessions import Ending, Session
@@ -52,7 +52,8 @@ def fail(change: Change, session: Session, title: str, cause: str) -> None:
     _halt(change, session, title, cause)
     why, _, output = cause.partition("\n")
     parts = Part(text=why), Part(style="code", text=output.strip())
-    open_ask(change, session, FAILED, title, tuple(part for part in parts if part.text))
+    ask = open_ask(change, session, FAILED, title, tuple(part for part in parts if part.text))
+    change.save(offering_hosts(ask, output))
 
 
 def retry_or_kill(change: Change, ask: Ask, decision: Decision) -> None:

@@ -17,6 +17,7 @@ from pinard_core.projects.project import Candidate
 from pinard_core.projects.trial import Trial, start_of
 from pinard_core.sandbox.choice import confines
 
+_ALLOW = "Add the hosts that were refused to `network`, and run this again."
 _MEND = "Mend `post_create` or `tests` in vignes.yaml."
 
 
@@ -70,7 +71,7 @@ def judge(name: str, vigne: Vigne, outcome: Outcome) -> list[Finding]:
         case "no_tests":
             found = [warning(subject, f"`{outcome.tests}` finds no tests.", _MEND)]
         case _:
-            found = [failed(subject, text, _MEND)]
+            found = [failed(subject, text, _ALLOW if outcome.refused else _MEND)]
     if outcome.refused:
         text = f"It asked for {', '.join(outcome.refused)}, which `network` does not list."
         found.append(

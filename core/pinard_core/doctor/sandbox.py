@@ -37,7 +37,7 @@ async def _examine(subject: str, vignoble: Vignoble, vigne: Vigne) -> list[Findi
         cause, _, fix = obstacle.rpartition(". ")
         if vigne.sandbox is True:
             return [failed(subject, f"{cause}.", fix)]
-        return [warning(subject, f"{cause}. So a person is asked before the project's code runs.", fix)]
+        return [warning(subject, f"{cause}. So a person is asked before an agent's code runs.", fix)]
     workspace = vignoble.workspaces(vigne.path) / "none"
     sandbox = needs.for_workspace(vignoble.root, vignoble.env, vigne, workspace)
     found = [ok(subject, f"{sandbox.program} passed the self-test.")]

@@ -80,7 +80,9 @@ def _worker(session: Session, sessions: Collection[Session], asking: bool) -> It
     elif session.state is State.DETECTING:
         yield Reason("Pinard is checking on its worker, or starting it again.", _ITSELF)
     elif session.reason == "starting" or session.state is State.NOT_STARTED:
-        yield Reason("Its workspace and agent are starting.", _ITSELF)
+        yield Reason(
+            "Its workspace and agent are starting. Each `post_create` command may take 30 minutes.", _ITSELF
+        )
     elif session.state is State.WORKING:
         progress = headline(session.progress, 200)
         yield Reason(

@@ -7,8 +7,13 @@ from fnmatch import fnmatchcase
 from ipaddress import IPv6Address, ip_address
 from typing import NamedTuple
 
+from pinard_core.model.names import digest
+
 OPEN = "open"
 
+_REFUSED, _TO_ALLOW = "The sandbox refused ", ". To allow a host, add it to `network`."
+# A sandbox has no right to listen on a lower one.
+_LOWEST_PORT = 1024
 _ENTRY = re.compile(r"(\[[0-9a-f:.]+\]|[\w*][\w.*-]{0,252}?)\.?(?::(\d{1,5}))?", re.ASCII)
 _USUAL_PORTS = {"http": 80, "https": 443}
 _URL = r"""(https?)://(?:[^\s/@"']*@)?([\w.:\[\]-]+)"""
@@ -46,8 +51,8 @@ def entry(typed: str) -> str:
     target = Target.read(rest.partition("/")[0], _USUAL_PORTS.get(scheme, 0))
     if "*" in target.host and not re.fullmatch(r"\*\.[^*]+", target.host):
         raise ValueError("A * may only stand first, as in *.example.com. For every host, write `open`")
-    if is_loopback(target.host) and not target.port:
-        raise ValueError(f"Give the port too, as in {target.authority}:5432")
+    if is_loopback(target.host) and target.port < _LOWEST_PORT:
+        raise ValueError(f"Give the port too, from {_LOWEST_PORT} up, as in localhost:5432")
     return str(target) if scheme else target.authority
 
 
@@ -70,8 +75,8 @@ def _covers(one: str, target: Target) -> bool:
 
 def on_loopback(entries: Iterable[str]) -> list[Target]:
     """The ports of this machine that are to appear on a sandbox's own loopback."""
-    targets = (Target.read(one) for one in entries)
-    return [*{(address_of(t.host), t.port): t for t in targets if t.port and is_loopback(t.host)}.values()]
+    targets = (target for target in map(Target.read, entries) if target.port >= _LOWEST_PORT)
+    return [*{(address_of(t.host), t.port): t for t in targets if is_loopback(t.host)}.values()]
 
 
 def base_urls_in(text: str) -> list[str]:
@@ -85,6 +90,23 @@ def hosts_in_urls(text: str, pattern: str = _URL) -> list[str]:
         with contextlib.suppress(ValueError):
             entries.append(Target.read(host, _USUAL_PORTS[scheme]).authority)
     return entries
+
+
+def grant_key(host: str) -> str:
+    return digest(f"reach {host}")
+
+
+def refusal(hosts: Iterable[str]) -> str:
+    """The last line of the output of a command that failed, and was refused these hosts."""
+    return f"{_REFUSED}{', '.join(hosts)}{_TO_ALLOW}"
+
+
+def refused_in(output: str) -> list[str]:
+    """The hosts of that line."""
+    line = output.rstrip().rpartition("\n")[2]
+    hosts = line.removeprefix(_REFUSED).removesuffix(_TO_ALLOW).split(", ")
+    plain = all(_ENTRY.fullmatch(host) and "*" not in host and host != OPEN for host in hosts)
+    return hosts if plain and line == refusal(hosts) else []
 
 
 def without_passwords(text: str) -> str:

@@ -18,7 +18,7 @@ def listen(address: str) -> _socket.socket:
     try:
         listener.bind((host, int(port)))
     except OSError as error:
-        sys.exit(f"The sandbox cannot listen on {address}: {error.strerror}. Use a port from 1024 up.")
+        sys.exit(f"The sandbox cannot listen on {address}: {error.strerror}.")
     listener.listen(_socket.SOMAXCONN)
     return listener
 

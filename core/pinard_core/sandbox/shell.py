@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinard_core.config import agent_mark
+from pinard_core.model.network import refusal
 from pinard_core.model.text import Redactor, printable, secrets_in
 from pinard_core.processes import TimedOut, run
 from pinard_core.sandbox.description import Sandbox
@@ -41,5 +42,5 @@ async def shell(
             output = f"{error.output}\n`{command}` did not finish within {within:g} s, and was stopped."
     reached, refused = tuple(sorted(proxy.reached)), tuple(sorted(proxy.refused))
     if code and refused:
-        output += f"\nThe sandbox refused {', '.join(refused)}. To allow a host, add it to `network`."
+        output += f"\n{refusal(refused)}"
     return Outcome(code, Redactor(secrets_in(env))(printable(output)), timed_out, reached, refused)

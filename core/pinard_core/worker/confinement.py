@@ -17,6 +17,7 @@ from pinard_core.worker.gate import Gate
 from pinard_core.worker.pane import Pane
 
 _MOST_ASKS = 10
+_OUTSIDE = "\nThat is on the real machine or its link, outside the sandbox."
 # Codex announces a command a moment after it has started it.
 _ANNOUNCEMENT_SECONDS = 0.5
 
@@ -81,7 +82,8 @@ class Confinement:
         if host not in self._answers:
             if sum(not answer.done() for answer in self._answers.values()) >= _MOST_ASKS:
                 return f"Pinard's sandbox refused {host}: {_MOST_ASKS} other hosts are waiting for a person."
-            self._answers[host] = self._gate.ask(f"reach {host}", host, host)
+            detail = host + (_OUTSIDE if network.is_local(target.host) else "")
+            self._answers[host] = self._gate.ask(f"reach {host}", detail, host)
         answer = self._answers[host]
         await asyncio.wait([answer], timeout=HOLD_SECONDS)
         if not answer.done() or answer.result() is None:

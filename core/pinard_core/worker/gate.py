@@ -9,6 +9,7 @@ from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.events import PermissionClosed, PermissionRequested
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.names import digest
+from pinard_core.model.network import grant_key
 from pinard_core.model.permissions import (
     Mode,
     Policy,
@@ -88,7 +89,7 @@ class Gate:
     def ask(self, deed: str, detail: str, host: str = "") -> asyncio.Future[bool | None]:
         """Put something of the worker's own to a person. None: the request was withdrawn."""
         answer: asyncio.Future[bool | None] = asyncio.get_running_loop().create_future()
-        key = digest(repr((deed, detail)))
+        key = grant_key(host) if host else digest(repr((deed, detail)))
         event = PermissionRequested(request="", deed=deed, detail=detail, key=key, common_key=key, host=host)
         self._hold(event, lambda allow: None if answer.done() else answer.set_result(allow))
         return answer

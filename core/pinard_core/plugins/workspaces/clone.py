@@ -50,8 +50,12 @@ class CloneWorkspace(GitWorkspace):
             if name == session.target_ref or not name.startswith("refs/heads/")
         }
         named = {name.replace(f"{self._kept}/", "refs/heads/", 1): id for name, id in shown.items()}
-        # Hooks and agents look for the target under its usual name.
-        links = {"HEAD": self._branch, f"refs/remotes/origin/{session.target}": session.target_ref}
+        # Hooks and agents look for the target under its usual names. git finds `main` in refs/remotes too.
+        names = [
+            f"origin/{session.target}",
+            *([] if session.target.startswith("origin") else [session.target]),
+        ]
+        links = {"HEAD": self._branch} | {f"refs/remotes/{name}": session.target_ref for name in names}
         await made.link()
         write_refs(self._path, named | {self._branch: commit}, {n: f"ref: {to}" for n, to in links.items()})
 

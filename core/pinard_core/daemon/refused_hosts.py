@@ -1,0 +1,23 @@
+"""Offers to allow the hosts that a failed set-up was refused, since no agent was there to ask for them."""
+
+from pinard_core.daemon import grants
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.duty import Duty
+from pinard_core.model.asks import ALLOW_HOSTS, Ask, Decision
+from pinard_core.model.grants import asked_for
+from pinard_core.model.names import digest
+from pinard_core.model.network import grant_key
+
+
+def _decided(change: Change, ask: Ask, decision: Decision) -> None:
+    """The ask's own duty takes it for Try again."""
+    for host in ask.about["hosts"].split() if decision.option == ALLOW_HOSTS else ():
+        key, id = grant_key(host), digest(f"{ask.id} {host}", 8)
+        about = {"key": key, "common_key": key, "host": host, "deed": f"reach {host}"}
+        grant = asked_for(
+            ask.but(id=id, about=about, parts=()), change.session(ask.session), decision.by, change.now
+        )
+        grants.give(change, grant.but(scope="vigne"), decision.surface)
+
+
+DUTY = Duty(effects=dict.fromkeys(("session_failed", "setup_failed"), _decided))
