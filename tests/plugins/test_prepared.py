@@ -210,4 +210,16 @@ def test_which_changes_outdate_a_set_up(path, command, read):
     ],
 )
 def test_a_set_up_that_builds_the_sources_depends_on_them_all(command, made, builds):
-    assert builds_sources([command], [made]) == builds
+    assert builds_sources([command], [made], ["src/a.js"]) == builds
+
+
+async def test_checks_do_not_pass_on_what_the_set_up_built_from_the_default_branch(site):
+    site.use_defaults()
+    site.commit(".gitignore", "esm/\n")
+    site.commit("main.sh", "true\n")
+    site.commit("install.sh", "mkdir esm; cp main.sh esm/\n")
+    await site.up(vigne={"post_create": "sh install.sh", "tests": "sh esm/main.sh"})
+    await site.spawn("!commit a.txt hello")
+    await eventually(lambda: ready_workspaces(site, "checks"))
+    await site.spawn("!commit main.sh false")
+    await site.prompted("The pipeline failed")

@@ -118,7 +118,7 @@ async def test_a_project_with_no_tests_has_no_checks(site):
 async def test_what_set_up_and_tests_make_is_never_the_agents_change(site):
     _, vigne = await init(site, SHELL | {"Makefile": "test:\n\tsh main.sh > 'report [1].txt'\n"})
     site.use_defaults()
-    await site.up(vigne=vigne | {"post_create": ["mkdir deps; touch deps/a made"]})
+    await site.up(vigne=vigne | {"post_create": ["mkdir .venv; touch .venv/a"]})
     id = await site.spawn("!run make -s test; touch mine; git status --short")
     assert (await site.event(id, Answer)).text.strip() == "?? mine"
 

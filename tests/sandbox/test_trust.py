@@ -50,8 +50,9 @@ async def test_pinards_git_brings_no_proxy_password_inside(site):
 
 
 async def test_work_in_a_folder_that_the_set_up_made_is_seen(site):
-    id = await idle(site, vigne={"post_create": "mkdir .data; cd .data; seq 100 | xargs touch"})
-    assert await site.does(id, "echo work > .data/mine.py; git status --short -uall") == "?? .data/mine.py"
+    id = await idle(site, vigne={"post_create": "mkdir .data .venv; touch .data/one .venv/one"})
+    said = await site.does(id, "echo work > .data/mine.py; git status --short -uall")
+    assert said.split() == ["??", ".data/mine.py", "??", ".data/one"]
 
 
 async def test_checks_do_not_pass_without_a_submodule_that_the_change_moves(site):

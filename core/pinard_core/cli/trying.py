@@ -60,11 +60,11 @@ def trial_options(verb: Verb) -> Verb:
 
 
 def run_to_clean_end(work: Coroutine[Any, Any, T]) -> T:
-    """Run it so that a closed terminal or a SIGTERM clears up as Ctrl-C does."""
+    """Run it so that Ctrl-C, a closed terminal or a SIGTERM lets it clear up."""
 
     async def guarded() -> T:
         task = asyncio.ensure_future(work)
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
         return await task
 

@@ -81,6 +81,6 @@ def judge(name: str, vigne: Vigne, outcome: Outcome) -> list[Finding]:
         text = "The set-up changes committed files, which will count as the agent's work."
         found.append(warning(subject, text, set_key("post_create", *outcome.post_create)))
     if outcome.ignore:
-        text = f"The tests leave {', '.join(outcome.ignore)}, which will count as the agent's work."
+        text = f"The trial left {', '.join(outcome.ignore)}, which will count as the agent's work."
         found.append(warning(subject, text, set_key("ignore", *vigne.ignore, *outcome.ignore)))
     return found

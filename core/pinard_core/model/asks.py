@@ -71,18 +71,16 @@ KINDS: dict[str, dict[str, Option]] = {
     "circuit_breaker": _RETRY_OR_KILL,
     "session_lost": _RETRY_OR_KILL,
     "session_failed": _RETRY_OR_KILL | {"retry": _TRY_AGAIN},
-    "setup_failed": {"retry": _TRY_AGAIN, "send": _SEND, "kill": _RETRY_OR_KILL["kill"], "ack": _SEEN},
+    "setup_failed": {"retry": _TRY_AGAIN, "send": _SEND, "kill": _RETRY_OR_KILL["kill"]},
     "run_checks": {
         "run": Option("Run the checks", "Allowed", tone="good"),
         "always": Option("Always in this session", "Always allowed"),
         "kill": _RETRY_OR_KILL["kill"],
-        "ack": _SEEN,
     },
     "secret": {
         "send": replace(_SEND, tone="good"),
         "push": Option("Push anyway", "Let through"),
         "kill": _RETRY_OR_KILL["kill"],
-        "ack": _SEEN,
     },
     "host_lost": {"move": Option("Move", "Moved", tone="good"), "kill": _RETRY_OR_KILL["kill"], "ack": _SEEN},
     "held_feedback": {

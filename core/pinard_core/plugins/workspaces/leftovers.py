@@ -2,10 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
-from itertools import islice
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from pinard_core.git import Git
 from pinard_core.model.errors import PinardError
@@ -21,8 +20,7 @@ new=$(grep -avxF -f "$file")
 [ -z "$new" ] || printf '\\n%s\\n' "$new" >>"$file"
 """
 _SECONDS = 60
-_WHOLE = (*INSTALLED, "build", "dist", "target", ".*cache", ".tox", ".nox", ".hypothesis")
-_MOST_FILES = 2000
+_REBUILDABLE = (*INSTALLED, ".*cache", ".tox", ".nox")
 
 
 async def leftovers(git: Git) -> list[str]:
@@ -30,15 +28,11 @@ async def leftovers(git: Git) -> list[str]:
     return _patterns(await _untracked(git))
 
 
-async def exclude_leftovers(git: Git) -> None:
-    """A folder that may get work of the agent's has its files excluded one by one, so git sees new ones."""
-    names: list[str] = []
-    for name in await _untracked(git):
-        whole = not name.endswith("/") or any(fnmatchcase(PurePosixPath(name).name, one) for one in _WHOLE)
-        inside = [] if whole else [*islice((git.folder / name).rglob("*"), _MOST_FILES + 1)]
-        files = (str(path.relative_to(git.folder)) for path in inside if path.is_symlink() or path.is_file())
-        names += files if 0 < len(inside) <= _MOST_FILES else [name]
-    await exclude(git, _patterns(names))
+async def exclude_leftovers(git: Git, linked: Collection[Path] = ()) -> None:
+    """Exclude links to the user's files, packages and caches. Anything else could become the agent's work."""
+    names = (Path(name) for name in await _untracked(git))
+    known = (name for name in names if any(fnmatchcase(name.name, one) for one in _REBUILDABLE))
+    await exclude(git, _patterns(map(str, (*linked, *known))))
 
 
 async def exclude(git: Git, patterns: Iterable[str]) -> None:

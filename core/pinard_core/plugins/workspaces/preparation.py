@@ -15,10 +15,9 @@ _POST_CREATE_SECONDS = 1800
 
 
 async def prepare(git: Git, vigne: Vigne, env: Mapping[str, str]) -> None:
-    """`git` is at the new checkout, and its sandbox confines the commands. What they make is ignored."""
+    """`git` is at the new checkout, and its sandbox confines the commands."""
     path = git.folder
-    for name in map(_inside, vigne.symlinks):
-        _link(vigne.path / name, path, name)
+    linked = [name for name in map(_inside, vigne.symlinks) if _link(vigne.path / name, path, name)]
     for command in vigne.post_create:
         finished = await shell(command, path, env, _POST_CREATE_SECONDS, git.sandbox)
         if finished.code:
@@ -27,8 +26,8 @@ async def prepare(git: Git, vigne: Vigne, env: Mapping[str, str]) -> None:
                 + tail(finished.output.strip(), 2000)
             )
     await exclude(git, vigne.ignore)
-    if vigne.symlinks or vigne.post_create:
-        await exclude_leftovers(git)
+    if linked or vigne.post_create:
+        await exclude_leftovers(git, linked)
 
 
 def _inside(name: str) -> Path:
@@ -40,13 +39,14 @@ def _inside(name: str) -> Path:
     return path
 
 
-def _link(source: Path, checkout: Path, name: Path) -> None:
+def _link(source: Path, checkout: Path, name: Path) -> bool:
     """What the repository tracks is left as it is, and what the user does not have is skipped."""
     link = checkout / name
     if not source.exists() or link.exists() or link.is_symlink():
-        return
+        return False
     if not Path(os.path.realpath(link.parent)).is_relative_to(checkout.resolve()):
         # A link that the repository tracks leads out of the checkout.
-        return
+        return False
     link.parent.mkdir(parents=True, exist_ok=True)
     link.symlink_to(source)
+    return True

@@ -22,7 +22,7 @@ from pinard_core.git import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record, utc_now
-from pinard_core.plugins.workspaces import checkout, staleness
+from pinard_core.plugins.workspaces import checkout, reads, staleness
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.other_checkout import refuse_symlinks
 from pinard_core.plugins.workspaces.preparation import prepare
@@ -176,12 +176,15 @@ class Pool:
             made = Checkout(await Source.read(git), git.at(path), recipe.separate, recipe.forge_env)
             record = record.but(git_settings=made.source.fingerprint())
             await made.make(commit, commit)
+            tracked = await made.git.names("ls-files", "-z") if recipe.vigne.post_create else []
+            await asyncio.to_thread(reads.forget, path, tracked)
             try:
                 await prepare(made.git, recipe.vigne, {**recipe.env, **marker})
             finally:
                 # No session would know to stop what the set-up left running.
                 await stop_family(marker=marker[MARKER])
-            record = await _described(record.but(commit=commit), made, recipe.vigne)
+            read = await asyncio.to_thread(reads.since_forgotten, path, tracked)
+            record = await _described(record.but(commit=commit), made, recipe.vigne, read)
             write_through(folder / _RECORD, record.encode())
         except (PinardError, OSError):
             await _withdraw(folder, recipe.git_env)
@@ -237,7 +240,7 @@ async def collect(
     return [record.path for _, record in unwanted]
 
 
-async def _described(record: Prepared, made: Checkout, vigne: Vigne) -> Prepared:
+async def _described(record: Prepared, made: Checkout, vigne: Vigne, read: list[str]) -> Prepared:
     # This may write the index, which spares each later `git status` from reading the newest files.
     await made.git.attempt("update-index", "-q", "--refresh")
     status = await made.git.names("status", "--porcelain", "-z", "--no-renames", "--ignored", "-unormal")
@@ -246,7 +249,7 @@ async def _described(record: Prepared, made: Checkout, vigne: Vigne) -> Prepared
     added = (entry[3:] for entry in status if Path(entry[3:]) not in linked)
     return record.but(
         clean=all(entry.startswith("!!") for entry in status),
-        builds=edited or staleness.builds_sources(vigne.post_create, added),
+        builds=edited or staleness.builds_sources(vigne.post_create, added, read),
         gaps=tuple(made.gaps),
     )
 

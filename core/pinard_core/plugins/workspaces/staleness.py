@@ -54,15 +54,17 @@ INSTALLED = (
 )
 
 
-def builds_sources(commands: Sequence[str], made: Iterable[str]) -> bool:
-    """Whether a set-up may depend on every source file. `made` is what it added to the checkout.
+def builds_sources(commands: Sequence[str], made: Iterable[str], read: Iterable[str]) -> bool:
+    """Whether a set-up may depend on every source file. It added `made` to the checkout, and opened `read`.
 
-    Whatever is not known counts as built, since checks on a stale build would test the wrong code.
+    What it makes after reading a source counts as built, since checks on a stale build test the wrong code.
     """
     if any(_BUILDING.search(command) or _COPYING.search(command) for command in commands):
         return True
     known = (*INSTALLED, *_MANIFESTS)
-    return not all(any(_matches(part, known) for part in PurePosixPath(path).parts) for path in made)
+    installs = all(any(_matches(part, known) for part in PurePosixPath(path).parts) for path in made)
+    sources = (path for path in read if not PurePosixPath(path).name.startswith(".git"))
+    return not (installs or all(is_read_by_set_up(path, commands) for path in sources))
 
 
 def is_read_by_set_up(path: str, commands: Sequence[str]) -> bool:
