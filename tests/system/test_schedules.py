@@ -1,11 +1,14 @@
 """Schedules on the whole system. A slot is made due by saying that the daemon last looked some time ago."""
 
+import sys
 from datetime import timedelta
 
+import pytest
 import yaml
 
 from pinard_core.bus import subjects
 from pinard_core.daemon.store import Store
+from pinard_core.model.events import Answer
 from pinard_core.model.record import utc_now
 from pinard_core.model.schedule_commands import ChangeSchedule
 from pinard_core.model.schedules import ScheduleState
@@ -142,3 +145,14 @@ async def test_starting_with_a_broken_file_says_that_no_schedule_runs(site):
     said = (site.folder / "up.log").read_text()
     assert "schedules.nightly.cron" in said
     assert "No schedule runs until" in said
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap")
+async def test_a_schedules_agent_is_confined_and_needs_no_permission(site):
+    write(site, nightly={"prompt": f"!run ls {site.root} 2>&1"})
+    miss(site, "nightly")
+    site.use_defaults()
+    await site.up()
+    await site.prompted("!run")
+    [session] = await eventually(lambda: site.view.ended_records(Session))
+    assert "No such file" in (await site.event(session.id, Answer)).text
