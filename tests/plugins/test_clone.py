@@ -10,6 +10,8 @@ from tests.host.support import Repository
 from tests.plugins.test_worktree import state
 from tests.support.records import a_session
 
+TARGET = ("main", "origin/main")
+
 
 @pytest.fixture
 def repo(tmp_path):
@@ -38,7 +40,7 @@ async def test_it_shares_no_branch_and_keeps_who_commits(repo, path, clone):
     repo.git("switch", "-qc", "private")
     repo.commit({"c.txt": "c\n"})
     await clone.create()
-    assert (branches(repo, path), branches(repo)) == (["pinard/one", "origin/main"], ["main", "private"])
+    assert (branches(repo, path), branches(repo)) == (["pinard/one", *TARGET], ["main", "private"])
     assert repo.git("config", "--local", "user.name", at=path) == "Of this repository"
 
 
@@ -98,7 +100,7 @@ async def test_a_branch_that_was_renamed_or_deleted_after_a_restore_stays_so(rep
     repo.git("tag", "the-users")
     await clone.remove()
     await clone.create()
-    assert branches(repo, path) == ["fix/login", "pinard/one", "origin/main"]
+    assert branches(repo, path) == ["fix/login", "pinard/one", *TARGET]
     assert repo.git("tag") == "the-users"
 
 

@@ -149,7 +149,7 @@ async def test_starting_with_a_broken_file_says_that_no_schedule_runs(site):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap")
 async def test_a_schedules_agent_is_confined_and_needs_no_permission(site):
-    write(site, nightly={"prompt": f"!run ls {site.root} 2>&1"})
+    write(site, nightly={"prompt": f"!run ls {site.root}/vignes.yaml 2>&1"})
     miss(site, "nightly")
     site.use_defaults()
     await site.up()
