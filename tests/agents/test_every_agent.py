@@ -87,11 +87,11 @@ class Journey:
         assert not self.site.asks("permission")
 
     def looping(self):
-        wanted = {"cmdline": ["tail", "-f", "README.md"], "cwd": str(self.workspace)}
+        wanted = {"cmdline": ["tail", "-f", "/dev/null"], "cwd": str(self.workspace)}
         return next((found.pid for found in psutil.process_iter([*wanted]) if found.info == wanted), None)
 
     async def interrupt_a_command(self):
-        command = "tail -f README.md | tee /dev/null"
+        command = "tail -f /dev/null | tee /dev/null"
         self.model.when("Loop for ever", self.bash(command))
         await self.site.send(self.id, "Loop for ever")
         await self.allow(command)
