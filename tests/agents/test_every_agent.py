@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from pinard_core.host.agents import profile_of
-from pinard_core.model.events import AgentNotice, Notice, PermissionRequested, TurnEnded
+from pinard_core.model.events import AgentNotice, PermissionRequested, TurnEnded
 from pinard_core.worker.prompts import CONTINUE
 from tests.agents import setups
 from tests.standins.model import Hold, bash, write
@@ -214,8 +214,7 @@ async def test_an_unknown_model_is_named_in_the_thread(setup, up, site):
     await up()
     id = await site.spawn("Say hello", model=NO_SUCH_MODEL)
     if setup.lists_models:
-        notice = await site.event(id, Notice, lambda notice: notice.card.tone == "bad")
-        assert NO_SUCH_MODEL in notice.card.parts[0].text
+        assert any(NO_SUCH_MODEL in part.text for part in (await site.ask("session_failed")).parts)
     else:
         turn = await site.event(id, TurnEnded)
         assert turn.outcome == "failed"

@@ -10,8 +10,10 @@ _HARMLESS = {
     *("todowrite", "todoread", "todolist", "writetodos", "settodolist", "updateplan"),
     *("taskcreate", "taskget", "tasklist", "taskupdate", "taskoutput", "taskstop"),
     *("enterplanmode", "exitplanmode", "task", "agent", "skill", "activateskill", "toolsearch"),
-    *("bashoutput", "killshell", "lsp", "websearch", "externaldirectory"),
+    *("bashoutput", "killshell", "lsp", "websearch"),
 }
+# The input with which OpenCode asks to go outside the workspace, before it asks about the command or edit.
+_ANOTHER_FOLDER = ({"command", "directories", "patterns"}, {"filepath", "parentDir"})
 
 
 def own_tool(call: ToolCall, tools: Tools) -> str:
@@ -47,7 +49,10 @@ def mcp_tool(call: ToolCall) -> str:
 
 def is_harmless_built_in(call: ToolCall) -> bool:
     name = (call.name or call.title or "").replace("_", "").lower()
-    return not mcp_tool(call) and (call.kind in ("think", "switch_mode") or name in _HARMLESS)
+    another_folder = isinstance(call.raw_input, dict) and call.raw_input.keys() in _ANOTHER_FOLDER
+    return not mcp_tool(call) and (
+        call.kind in ("think", "switch_mode") or name in _HARMLESS or another_folder
+    )
 
 
 def _may_be_mcp(call: ToolCall) -> bool:
