@@ -33,6 +33,12 @@ class Pipeline(Record):
     missing: bool = False
     # With RUNNING: it gives no verdict until a person acts. `failure_log` says why.
     blocked: Blocked = ""
+    # With RUNNING, by name: checks that were cancelled or wait for a person, and so never end by themselves.
+    stopped: tuple[str, ...] = ()
+    # With RUNNING, by name: checks that the forge requires, and that have yet to appear.
+    awaited: tuple[str, ...] = ()
+    # Kinds of check that Pinard may not read, such as "check runs". Only a click merges past them.
+    unread: tuple[str, ...] = ()
     name: str = ""
     url: str = ""
 
@@ -60,9 +66,19 @@ class Snapshot(Record):
     url: str = ""
     state: ReviewState = "open"
     head: str
+    # The target branch's tip, while it is open. Empty if the forge does not say.
+    base: str = ""
     draft: bool = False
     conflict: bool = False
-    # The newest pipeline for `head`.
+    # The forge takes it only once the branch has been brought up to date with its target.
+    behind: bool = False
+    # Each of the forge's other rules that stops a merge now, as a sentence. No merge is sent past one.
+    blockers: tuple[str, ...] = ()
+    # It is in the forge's merge train or queue.
+    queued: bool = False
+    # How it would land, for the card: "squash", "merge train" and the like. Empty for a merge commit.
+    method: str = ""
+    # The verdict on `head`.
     pipeline: Pipeline
     title: str = ""
     branch: str = ""
@@ -84,7 +100,7 @@ class Snapshot(Record):
 
 
 class MergeResult(Record):
-    # `waiting`: the forge is checking again, and a later snapshot will tell.
+    # `waiting`: the forge is checking again, or has queued it, and a later snapshot will tell.
     # `moved`: the branch is no longer at the commit that was named.
     outcome: Literal["merged", "waiting", "moved", "refused"]
     reason: str = ""

@@ -48,7 +48,7 @@ class Scm(Protocol):
         """Make that branch from another, or from a commit's whole id, unless it exists."""
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
-        """Which of these merge requests may differ from their last snapshots. It must be cheap."""
+        """Which of these merge requests may differ from their last snapshots, `base` included. Be cheap."""
 
     async def open(self, proposal: Proposal) -> Snapshot:
         """The branch's open merge request, made if there is none and none has carried that head."""
@@ -68,7 +68,7 @@ class Scm(Protocol):
         """The end of what failed, in at most 20,000 characters."""
 
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
-        """Merge exactly that commit, or nothing."""
+        """Merge or queue exactly that commit, in the project's own way, and use no privilege to do it."""
 
     async def release(self, number: int) -> None:
         """Its session has ended: stop any work for it. A restored session may ask about it again."""
@@ -83,3 +83,30 @@ class Unblocking(Protocol):
 
     async def unblock(self, number: int, pipeline: Pipeline) -> None:
         """Run it under a new id, on a person's word. If it has been replaced, do nothing."""
+
+
+@runtime_checkable
+class Rerunning(Protocol):
+    """What an SCM plugin may offer for the Run again button."""
+
+    async def rerun(self, number: int, pipeline: Pipeline) -> None:
+        """Run the failed and stopped checks again. Raises Refused, with what a person can do, if it cannot.
+
+        It never starts a manual job or approves a deployment: those are rules, for people to pass.
+        """
+
+
+@runtime_checkable
+class Updating(Protocol):
+    """What an SCM plugin must also offer if its merge requests can be `behind`."""
+
+    async def update_branch(self, number: int, commit: str) -> None:
+        """Bring the branch up to date with its target, if it is still at that commit. Raises Refused."""
+
+
+@runtime_checkable
+class Queueing(Protocol):
+    """What an SCM plugin must also offer if its merge requests can be `queued`."""
+
+    async def dequeue(self, number: int) -> None:
+        """Take it out of the merge train or queue, if it is there."""
