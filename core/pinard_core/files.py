@@ -3,9 +3,39 @@
 import contextlib
 import fcntl
 import os
+import sys
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
+
+
+def sync(descriptor: int) -> None:
+    """Wait until an open file or folder would survive a power cut."""
+    if sys.platform == "darwin":
+        # There, fsync stops at the drive's cache. A network volume refuses the full sync.
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def sync_path(path: Path) -> None:
+    """Sync a file's content or a folder's names, whoever wrote them."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        sync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(path: Path) -> None:
+    """Make a private folder and its parents, so that a power cut keeps them."""
+    missing = list(takewhile(lambda folder: not folder.is_dir(), (path, *path.parents)))
+    if missing:
+        path.mkdir(parents=True, exist_ok=True, mode=0o700)
+    for folder in missing:
+        sync_path(folder.parent)
 
 
 def write_through(path: Path, data: bytes, mode: int = 0o600) -> None:
@@ -15,14 +45,14 @@ def write_through(path: Path, data: bytes, mode: int = 0o600) -> None:
 
 @contextlib.contextmanager
 def writing_through(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+    make_folder(path.parent)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             os.fchmod(file.fileno(), mode)
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
     except OSError:
         # Half a draft would keep the last of a full disk.
         draft.unlink(missing_ok=True)
@@ -34,7 +64,7 @@ def writing_through(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
         draft.replace(path)
         fcntl.flock(folder, fcntl.LOCK_UN)
         # The rename itself survives a power cut only once its folder is synced.
-        os.fsync(folder)
+        sync(folder)
     finally:
         os.close(folder)
 
@@ -42,7 +72,7 @@ def writing_through(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
 @contextlib.contextmanager
 def held(path: Path) -> Iterator[None]:
     """Every `write_through` into that folder waits. The system ends the hold however the holder dies."""
-    path.mkdir(parents=True, exist_ok=True, mode=0o700)
+    make_folder(path)
     folder = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pinard_core.files import write_through
+from pinard_core.files import sync, write_through
 from pinard_core.model import audit_chain
 from pinard_core.model.audit_chain import Head, Link, Verdict
 from pinard_core.model.commands import AuditEntry
@@ -46,7 +46,7 @@ class AuditLog:
                     line, value = audit_chain.seal(entry, value)
                     file.write(line)
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         write_through(self._head_file, Head(hash=value).encode())
         self._hash = value
 
