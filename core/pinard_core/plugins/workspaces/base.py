@@ -150,7 +150,10 @@ class GitWorkspace(ABC):
                     checkout.delete(folder)
 
     async def _save(self) -> None:
-        if not (work := await self._capture()):
+        if (work := await self._capture()) and self._path.exists():
+            entries = await self._git.names("ls-tree", "-r", "-z", work.commit)
+            await _refuse_nested_work(self._git.at(self._path), entries)
+        if not work:
             if self._path.exists() and any(self._path.iterdir()):
                 raise PinardError(f"{self._path} is not a workspace that Pinard made. Move it away.")
         elif work.uncommitted or not await self._merged(work.position.head, work.position.branch):
@@ -208,3 +211,17 @@ async def _both(one: Coroutine[None, None, A], other: Coroutine[None, None, B]) 
     finally:
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
+
+
+async def _refuse_nested_work(git: Git, entries: list[str]) -> None:
+    """A commit holds only a pointer to a repository inside the worktree."""
+    for name in (entry.partition("\t")[2] for entry in entries if entry.startswith("160000")):
+        nested = git.at(git.folder / name)
+        if (nested.folder / ".git").exists() and (
+            await nested("status", "--porcelain")
+            or await nested("rev-list", "-1", "HEAD", "--branches", "--not", "--remotes")
+        ):
+            raise PinardError(
+                f"{nested.folder} is a repository of its own with work that Pinard cannot save, "
+                "so the workspace was kept. Push that work, or move it away."
+            )

@@ -1,14 +1,15 @@
-"""A worktree's whole state as one commit, and back.
+"""A worktree's files, index and position as one commit, and back.
 
 The commit is shaped like a stash: its tree is the files, its first parent is HEAD and its second holds the
-index. That one's parents are the session's branch and any merge under way. Ignored files are not saved.
+index. That one's parents are the session's branch, any merge under way, and the sides of any conflicts.
+It has no ignored file, and at most a pointer to a nested repository: `removal` saves those.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from pinard_core.git import Git
-from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Record
 
 
@@ -21,6 +22,8 @@ class Position(Record):
     # Where the session's own branch was.
     branch: str
     merging: str = ""
+    # A tree with the index's conflicts: a folder for each stage, named 1, 2 or 3.
+    conflicts: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,49 @@ async def capture(git: Git, path: Path, entry: Path, branch: str) -> Captured:
         # `write-tree` gives its index a new time, by which a recent edit would pass for no change.
         await own.copy(scratch / "index", scratch / "staged")
         apart = own.with_env(GIT_INDEX_FILE=f"{scratch}/staged")
-        # An index with conflicts has no tree. The files hold both sides.
-        files = staged = (await apart.attempt("write-tree")).output.strip() or committed
+        if not (staged := (await apart.attempt("write-tree")).output.strip()):
+            staged, conflicts = await _split_conflicts(apart)
+            position = position.but(conflicts=conflicts)
+        files = staged
         if path.exists():
             inside = own.at(path).with_env(GIT_WORK_TREE=str(path))
-            await inside("add", "--all")
+            await _add_all(inside)
             files = await inside("write-tree")
-            await _refuse_nested_work(git.at(path), await git.names("ls-tree", "-r", "-z", files))
     commit = await _commit(own, position, staged, files)
-    return Captured(commit, position, uncommitted={files, staged} != {committed} or bool(position.merging))
+    unfinished = bool(position.merging or position.conflicts)
+    return Captured(commit, position, uncommitted={files, staged} != {committed} or unfinished)
+
+
+async def _add_all(git: Git) -> None:
+    if (await git.attempt("add", "--all")).code:
+        # git refuses a nested repository that has no commit yet. It lists each nested one with a slash.
+        untracked = await git.names("ls-files", "-z", "--others", "--exclude-standard")
+        paths = [".", *(f":(exclude,literal){name}" for name in untracked if name.endswith("/"))]
+        await git("add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", stdin="\0".join(paths))
+
+
+async def _split_conflicts(git: Git) -> tuple[str, str]:
+    """Take the conflicts out of a scratch index. Returns a tree of the rest, and a tree of them."""
+    entries = await _entries(git, "ls-files", "--unmerged")
+    await _put(git, (f"0 {id}\t{path}" for _, id, _, path in entries))
+    rest = await git("write-tree")
+    await git("read-tree", "--empty")
+    await _put(git, (f"{mode} {id}\t{_within(stage, path)}" for mode, id, stage, path in entries))
+    return rest, await git("write-tree")
+
+
+def _within(folder: str, path: str) -> str:
+    return f'"{folder}/{path[1:]}' if path.startswith('"') else f"{folder}/{path}"
+
+
+async def _entries(git: Git, *listing: str) -> list[list[str]]:
+    """Three fields and a path each. The path is quoted as git does, so that any name survives as text."""
+    lines = (await git.with_settings("core.quotePath=true")(*listing)).splitlines()
+    return [[*fields.split(), path] for fields, _, path in (line.partition("\t") for line in lines)]
+
+
+async def _put(git: Git, entries: Iterable[str]) -> None:
+    await git("update-index", "--index-info", stdin="".join(f"{entry}\n" for entry in entries))
 
 
 async def of_commit(git: Git, commit: str, branch: str) -> str:
@@ -71,7 +108,8 @@ async def of_commit(git: Git, commit: str, branch: str) -> str:
 
 
 async def _commit(git: Git, position: Position, staged: str, files: str) -> str:
-    parents = [word for commit in (position.branch, position.merging) if commit for word in ("-p", commit)]
+    sides = position.conflicts and await git("commit-tree", "-m", "The conflicts", position.conflicts)
+    parents = [word for each in (position.branch, position.merging, sides) if each for word in ("-p", each)]
     index = await git("commit-tree", *parents, "-m", "The index", staged)
     message = ("-m", "Work saved by Pinard", "-m", position.model_dump_json())
     return await git("commit-tree", "-p", position.head, "-p", index, *message, files)
@@ -103,6 +141,10 @@ async def replace(git: Git, left: str, commit: str, branch: str) -> None:
 async def _unpack(git: Git, commit: str, position: Position) -> None:
     await git("read-tree", "--reset", "-u", commit)
     await git("read-tree", "--reset", f"{commit}^2")
+    if position.conflicts:
+        for stage in (await git("ls-tree", "--name-only", position.conflicts)).split():
+            entries = await _entries(git, "ls-tree", "-r", f"{position.conflicts}:{stage}")
+            await _put(git, (f"{mode} {id} {stage}\t{path}" for mode, _, id, path in entries))
     if position.merging:
         await git("update-ref", "MERGE_HEAD", position.merging)
 
@@ -122,17 +164,3 @@ async def bring_back(git: Git, commit: str, position: Position) -> None:
         await git("clean", "-qfd")
         await (await git.authored()).answer("cherry-pick", "--no-commit", "-m", "1", commit)
         await git("reset", "-q")
-
-
-async def _refuse_nested_work(git: Git, entries: list[str]) -> None:
-    """A commit holds only a pointer to a repository inside the worktree."""
-    for name in (entry.partition("\t")[2] for entry in entries if entry.startswith("160000")):
-        nested = git.at(git.folder / name)
-        if (nested.folder / ".git").exists() and (
-            await nested("status", "--porcelain")
-            or await nested("rev-list", "-1", "HEAD", "--branches", "--not", "--remotes")
-        ):
-            raise PinardError(
-                f"{nested.folder} is a repository of its own with work that Pinard cannot save, "
-                "so the workspace was kept. Push that work, or move it away."
-            )
