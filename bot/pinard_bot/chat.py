@@ -33,18 +33,29 @@ class _Door:
 
     def __init__(self, context: Context, roots: Roots) -> None:
         self._context = context
+        self._roots = roots
         self._dispatch = Dispatch(context, Actions(context, roots))
         self._replies = Replies(context, self._dispatch)
         self.homes = Homes(context)
         self.opened = asyncio.Event()
-        # Someone can reply to a root before the platform has told us that it was posted.
         roots.on_opened.append(self._replies.look)
 
     def received(self, incoming: Incoming) -> None:
+        if not self._take_reply(incoming):
+            self._context.chores.kick(("arrival", incoming.id), partial(self._handle, incoming))
+
+    def _take_reply(self, incoming: Incoming) -> bool:
         if isinstance(incoming, Message) and (thread := self._context.notes.thread_at(incoming.origin)):
             self._replies.received(thread.id, incoming)
-        else:
-            self._context.chores.kick(("arrival", incoming.id), partial(self._dispatch.handle, incoming))
+            return True
+        return False
+
+    async def _handle(self, incoming: Incoming) -> None:
+        # Someone can reply to a root before the platform has told us that it was posted.
+        if isinstance(incoming, Message) and incoming.origin.thread and not incoming.from_bot:
+            await asyncio.gather(*map(self._roots.refusal, self._roots.opening(incoming.origin.channel)))
+        if not self._take_reply(incoming):
+            await self._dispatch.handle(incoming)
 
     def connected(self) -> None:
         self._context.problems.clear(_CONNECTION)

@@ -36,6 +36,22 @@ async def test_a_mention_that_arrives_twice_and_again_after_a_restart_makes_one_
     assert len((await site.pinard("status", "--json")).json["sessions"]) == 1
 
 
+async def test_replies_that_come_before_the_bot_knows_of_their_thread_reach_the_agent_in_order(slack, site):
+    # The root is there to be seen, but the bot has no word of that until it can search for it.
+    slack.fail("chat.postMessage", match="Begin", after_effect=True)
+    slack.fail("conversations.history", times=None, status=503)
+    root = await spawn(slack, "Begin")
+    await slack.mention(LEAD, "the first", thread=root)
+    await slack.say(LEAD, "the second", thread=root)
+    await slack.mention(LEAD, "help")
+    await told(slack, LEAD, "interrupt")
+
+    slack.heal()
+    await answered(slack, root, "echo: the second")
+    assert site.prompts[1:] == ["the first", "the second"]
+    assert not [message for message in slack.private(LEAD) if "no command" in message]
+
+
 async def test_a_permission_outlasts_refused_clicks_and_a_crash_and_its_call_continues_once(slack, site):
     marker = site.folder / "ran"
     root = await spawn(slack, f"Ask first\n!run echo once >> {marker}; echo $((6 * 7))th")

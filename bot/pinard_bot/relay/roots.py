@@ -7,7 +7,7 @@ from functools import partial
 from pinard_bot.cards import conductor_card, session_card
 from pinard_bot.context import Context
 from pinard_bot.courier import Slot
-from pinard_bot.notes import Mark, Thread, long_ago
+from pinard_bot.notes import Mark, Shown, Thread, long_ago
 from pinard_bot.outbox import insist
 from pinard_bot.relay.links import report_link
 from pinard_core.model.cards import Card
@@ -65,6 +65,16 @@ class Roots:
             await woken(self._watchers.setdefault(name, asyncio.Event()), _ROOT_SECONDS)
             self._watchers.pop(name, None)
         return self._refusals.get(name, "")
+
+    def opening(self, channel: str) -> list[str]:
+        """The sessions whose root people may already see in that channel, with its thread not yet known."""
+        shown = self._notes.of(Shown)
+        return [
+            name
+            for name, thread in self._notes.of(Thread).items()
+            if (thread.place.channel, thread.place.thread, thread.ended_at) == (channel, "", None)
+            and Slot("root", name).key in shown
+        ]
 
     async def _thread(self, session: Session) -> Thread | None:
         known = self._notes.of(Thread).get(session.id)
