@@ -86,12 +86,18 @@ async def test_set_up_and_tests_cannot_act_as_the_admin_but_another_vignoble_can
     (other / "vignes.yaml").write_text(f"vignes:\n  api: {{path: {site.repo}}}\n")
 
     def trying(name):
-        return f"env -i {PINARD} --vignoble {site.root} asks > {site.folder / name} 2>&1 || true"
+        """Each run leaves a whole file of its own: a spare workspace is set up beside the session's."""
+        said = f"{site.folder / name}.$$"
+        return f"env -i {PINARD} --vignoble {site.root} asks > {said} 2>&1; mv {said} {said}.done"
+
+    def refusals(name):
+        return [REFUSED in file.read_text() for file in site.folder.glob(f"{name}.*.done")]
 
     await site.up(vigne={"post_create": [trying("set-up")], "tests": {"command": trying("tests")}})
     id = await site.spawn("!commit a.txt hello")
     await site.ask("needs_approval")
-    assert [REFUSED in (site.folder / name).read_text() for name in ("set-up", "tests")] == [True, True]
+    await eventually(lambda: len(refusals("set-up")) > 1, "the spare's set-up")
+    assert set(refusals("set-up")) == set(refusals("tests")) == {True}
     assert str(site.repo) in await site.does(id, f"{PINARD} --vignoble {other} check")
 
 
