@@ -6,6 +6,7 @@ from collections.abc import Coroutine, Mapping
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
+from pinard_core.git import Git
 from pinard_core.model.checkpoints import checkpoints_of
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.plugins.workspace import WorkspaceContext
