@@ -105,7 +105,6 @@ async def _up(stage: Stage, _: object, estate: Estate | None = None) -> None:
         agents={"campaign": {"command": agent}},
         people={name: {"role": "approver", "slack": f"U0{name.upper()}"} for name in names},
         chat={"slack": {"channel": stage.slack.channel}},
-        approvals={"together": False},
         max_workers=PEOPLE,
         poll_seconds=0.5,
         park_seconds=3,

@@ -15,7 +15,8 @@ _IN_THE_PROJECT = "Always in api"
 
 
 class Person:
-    def __init__(self, phone: Phone, settle: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, phone: Phone, settle: Callable[[], Awaitable[None]], *, in_batches: bool) -> None:
+        self._in_batches = in_batches
         self._phone = phone
         self._settle = settle
         self._pressed: set[tuple[str, str]] = set()
@@ -72,7 +73,10 @@ class Person:
             await self._press(card, "Spawn a fixer")
 
     async def _merges(self) -> None:
-        for card in self._cards("Approve and merge"):
+        cards = self._cards("Approve and merge")
+        if self._in_batches and len(cards) > 2:
+            cards = [await self._phone.listing("merges", "Approve and merge all")]
+        for card in cards:
             self.approved.append(card.text)
             await self._press(card, "Approve and merge")
 

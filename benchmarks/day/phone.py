@@ -39,6 +39,14 @@ class Phone:
         self.clicks.append(f"/pinard {text.split()[0]}")
         await self._slack.command(LEAD, text)
 
+    async def listing(self, command: str, words: str) -> Message:
+        """Type a command, and wait for its private answer."""
+        before = len(self._slack.private(LEAD))
+        await self.command(command)
+        return await self._slack.until(
+            lambda: next((answer for answer in self._slack.private(LEAD)[before:] if words in answer), None)
+        )
+
     async def reply(self, root: Message, text: str) -> None:
         self.clicks.append("A reply")
         said = await self._slack.say(LEAD, text, thread=root)

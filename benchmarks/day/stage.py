@@ -21,7 +21,6 @@ from tests.support.site import PATIENCE, Site, eventually, is_alive
 
 OFF = {
     "grants": {"enabled": False},
-    "approvals": {"together": False},
     "incidents": False,
     "collisions": False,
 }
@@ -63,7 +62,7 @@ async def live(seed: int, sessions: int, *, features: bool) -> Outcome:
         )
         await slack.until(lambda: slack.open_sockets, PATIENCE)
         phone = Phone(slack)
-        person = Person(phone, partial(_settle, site, slack, site.pid("daemon")))
+        person = Person(phone, partial(_settle, site, slack, site.pid("daemon")), in_batches=features)
         listening = asyncio.create_task(phone.listen())
         try:
             await _batch(phone, person, [task for task in day if not task.afternoon])

@@ -48,7 +48,7 @@ async def test_a_goal_becomes_a_plan_and_three_merges_through_a_crash(
     await up(
         conductors={"agent": name, "maitres": False, "batch_seconds": 3600},
         agents={"puppet": {"command": puppet.command(log=site.log)}},
-        vigne={"agent": "puppet", "approvals": {"together": False}},
+        vigne={"agent": "puppet"},
         people=PEOPLE,
         chat={"slack": {"channel": slack.channel}},
     )

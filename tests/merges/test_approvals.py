@@ -12,7 +12,7 @@ from pinard_core.model.reactions import Reaction
 from pinard_core.model.review import review
 from pinard_core.model.review_steps import Policy
 from pinard_core.model.sessions import Work
-from pinard_core.model.standing import may_merge, voted
+from pinard_core.model.standing import is_approved, voted
 from tests.support.records import a_session
 
 PEOPLE = {"lead": True, "second": True, "third": True, "operator": False}
@@ -32,14 +32,14 @@ def test_one_person_counts_once_and_an_unlisted_account_not_at_all():
     for name in ("lead", "Lead", "root"):
         with pytest.raises(Refused):
             voted(request, name)
-    assert not may_merge(request)
+    assert not is_approved(request)
     request = looked(voted(request, "second"), TWO)
-    assert (may_merge(request), request.approval.by) == (True, "lead and second")
+    assert (is_approved(request), request.approval.by) == (True, "lead and second")
 
 
 def test_a_push_voids_the_first_approval():
     request = looked(voted(looked(None, TWO), "lead"), TWO, head="B")
-    assert not may_merge(voted(request, "second"))
+    assert not is_approved(voted(request, "second"))
 
 
 def test_a_stricter_rule_or_a_demotion_voids_an_approval():
@@ -65,9 +65,9 @@ def test_auto_merge_keeps_the_rule(rule, enough):
 
 def test_the_merge_reaction_yields_to_any_rule_and_to_a_secret():
     policy = POLICY._replace(reactions={"needs_approval": Reaction(action="merge")})
-    assert may_merge(request := looked(None, Rule(), policy))
-    assert not may_merge(looked(request, Rule(count=1), policy))
-    assert not may_merge(looked(None, Rule(), policy, flags=(Flag(name="Likely secret", where="a:1"),)))
+    assert is_approved(request := looked(None, Rule(), policy))
+    assert not is_approved(looked(request, Rule(count=1), policy))
+    assert not is_approved(looked(None, Rule(), policy, flags=(Flag(name="Likely secret", where="a:1"),)))
 
 
 def test_rules_by_path_add_to_the_tops_and_all_apply_to_unknown_paths():

@@ -42,7 +42,7 @@ async def test_a_flagged_change_takes_two_people_and_shows_what_is_new(start, si
     assert "Approved by admin and second" in site.git("log", "-1", "main")
 
 
-async def test_a_run_stops_at_a_conflict_and_takes_in_only_what_was_shown(start, site):  # noqa: F811
+async def test_each_thread_has_its_own_card_and_a_run_takes_in_only_what_its_listing_showed(start, site):  # noqa: F811
     gate = site.folder / "gate"
     gate.touch()
     tests = {"command": f"until [ -e {gate} ]; do sleep 0.02; done"}
@@ -53,12 +53,17 @@ async def test_a_run_stops_at_a_conflict_and_takes_in_only_what_was_shown(start,
         await site.ask("needs_approval", lambda ask: ask.session == id)
         return id
 
+    def cards():
+        return [message for message in slack.posts() if "Ready to merge into" in message]
+
     first, second, clash, left = [await green(o) for o in ("a.md one", "go.mod b", "a.md two", "c.md c")]
-    shared = await slack.until(lambda: slack.find(button="Approve and merge all 4"))
-    assert f"{second}: ⚠ Dependencies" in shared
-    assert [m for m in slack.posts() if "Ready to merge into" in m] == [shared]
+    await slack.until(lambda: len(cards()) == 4)
+    assert len({card.thread_ts for card in cards()}) == 4
+    assert all(first not in card and card.buttons[0] == "Approve and merge" for card in cards()[1:])
     await slack.command(LEAD, "merges")
     listing = await told(slack, LEAD, "4 merge requests ready")
+    assert f"{second}: ⚠ Dependencies" in listing
+    assert all(f"{name}  +1 -0" in listing for name in ("a.md", "go.mod", "c.md"))
     late = await green("d.md d")
 
     gate.unlink()
@@ -70,8 +75,9 @@ async def test_a_run_stops_at_a_conflict_and_takes_in_only_what_was_shown(start,
     assert f"Merged: {first}, {second}. Left, to be approved again: {left}." in notice
     assert site.git("ls-tree", "--name-only", "main").split() == ["README.md", "a.md", "go.mod"]
 
-    card = await slack.until(lambda: slack.find(button="Approve and merge all 2"))
-    await slack.click(LEAD, card, "Approve and merge all 2")
+    await site.ask("needs_approval", lambda ask: ask.session == left)
+    await slack.command(LEAD, "merges")
+    await slack.click(LEAD, await told(slack, LEAD, "2 merge requests ready"), "Approve and merge all 2")
     for id in (left, late):
         await site.session(id, state="done")
     assert {"c.md", "d.md"} < set(site.git("ls-tree", "--name-only", "main").split())

@@ -5,12 +5,20 @@ import pytest
 from pinard_core.model import comments, review_words, tracking
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
-from pinard_core.model.forge import Approval, Checks, MergeRequest, Pipeline, Snapshot
+from pinard_core.model.forge import Approval, Checks, Inspection, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.issues import Comment
 from pinard_core.model.review import review
 from pinard_core.model.review_steps import Policy, Step
 from pinard_core.model.sessions import Runtime, Session, Work
-from pinard_core.model.standing import answered, may_merge, needs_opening, refused, retried
+from pinard_core.model.standing import (
+    answered,
+    is_approved,
+    needs_opening,
+    next_call,
+    refused,
+    retried,
+    updating,
+)
 from tests.support.records import a_session
 
 POLICY = Policy(
@@ -33,6 +41,8 @@ def said(id, author="operator", body="Rename it", **fields):
 class Story:
     """One merge request. Every look is from the saved record, as after a restart."""
 
+    inspection = None
+
     def __init__(self, **policy):
         self.policy = POLICY._replace(**policy)
         self.session = a_session(work=Work(head="A"), runtime=Runtime.RUNNING, busy=False)
@@ -50,7 +60,7 @@ class Story:
     def look(self, **changes):
         self.seen = self.seen.but(**changes)
         saved = Session.model_validate_json(self.session.model_dump_json())
-        self.request, self.deeds = review(saved, self.seen, self.policy)
+        self.request, self.deeds = review(saved, self.seen, self.policy, self.inspection)
         return [deed.step for deed in self.deeds]
 
     def push(self, head, **changes):
@@ -144,12 +154,12 @@ def test_an_unresolved_thread_stops_the_merge_and_the_card_says_so():
     story = Story()
     story.look(pipeline=run("passed"))
     story.click()
-    assert may_merge(story.request)
+    assert is_approved(story.request)
     assert story.look(unresolved_discussions=1) == [Step.ASK]
-    assert not may_merge(story.request)
-    assert "1 unresolved discussion" in review_words.approval_parts(story.session, story.request, [])[0].text
+    assert not is_approved(story.request)
+    assert "1 unresolved discussion" in review_words.approval_parts(story.session, story.request)[0].text
     assert story.look(unresolved_discussions=0) == [Step.REDRAW]
-    assert (story.request.refusal, may_merge(story.request)) == ("", False)
+    assert (story.request.refusal, is_approved(story.request)) == ("", False)
 
 
 @pytest.mark.parametrize(
@@ -170,16 +180,16 @@ def test_an_approval_does_not_outlive_what_was_approved(change):
 def test_auto_merge_takes_only_an_approvers_approval(auto_merge, user, merges):
     story = Story(auto_merge=auto_merge)
     story.look(approvers=(user,))
-    assert not may_merge(story.request)
+    assert not is_approved(story.request)
     story.look(pipeline=run("passed"))
-    assert may_merge(story.request) == merges
+    assert is_approved(story.request) == merges
 
 
 def test_an_approval_for_another_target_merges_nothing():
     story = Story(auto_merge=True)
     story.look(pipeline=run("passed"), approvers=("lead",))
-    assert may_merge(story.request)
-    assert (story.look(target="release"), may_merge(story.request)) == ([Step.ASK], False)
+    assert is_approved(story.request)
+    assert (story.look(target="release"), is_approved(story.request)) == ([Step.ASK], False)
 
 
 def test_a_reply_in_a_resolved_discussion_is_sent_once_that_is_reopened():
@@ -193,14 +203,14 @@ def test_auto_merge_ignores_an_approval_that_may_be_for_an_earlier_commit():
     kept.look(approvers=("lead",))
     for story in (kept, together):
         assert story.push("B", pipeline=run("passed"), approvers=("lead",)) == [Step.PASSED, Step.ASK]
-        assert (story.look(), may_merge(story.request)) == ([], False)
+        assert (story.look(), is_approved(story.request)) == ([], False)
 
 
 def test_a_refused_auto_merge_is_not_repeated_and_people_are_asked():
     story = Story(auto_merge=True)
     story.look(pipeline=run("passed"), approvers=("lead",))
     story.request = refused(story.request, "It must be rebased.")
-    assert (story.look(), story.look(), may_merge(story.request)) == ([Step.ASK], [], False)
+    assert (story.look(), story.look(), is_approved(story.request)) == ([Step.ASK], [], False)
 
 
 def test_a_merged_session_stays_until_every_pipeline_after_the_merge_is_known():
@@ -238,3 +248,56 @@ def test_a_merge_request_whose_pushes_would_go_astray_is_not_adopted(change, why
     seen = Snapshot(number=7, head="A", pipeline=run("none"), branch="topic", target="main").but(**change)
     with pytest.raises(Refused, match=why):
         tracking.given(a_session(push_url="https://gitlab.test/a.git"), MergeRequest(seen=seen), "main")
+
+
+def approved(**seen):
+    story = Story()
+    story.inspection = Inspection(commit="A", target="main", change="one", commits=("A",))
+    story.look(pipeline=run("passed"), **seen)
+    story.click()
+    return story
+
+
+def test_an_approval_waits_out_what_blocks_the_merge_and_the_card_shows_it_first():
+    story = approved(blockers=("It lacks a review.",))
+    assert "It lacks a review." in review_words.approval_parts(story.session, story.request)[0].text
+    assert (story.look(), next_call(story.request)) == ([], None)
+    story.look(blockers=())
+    assert next_call(story.request) == "merge"
+
+
+def test_an_outdated_branch_is_updated_once_and_the_approval_follows_the_same_change():
+    story = approved(behind=True)
+    assert next_call(story.request) == "update"
+    story.request = updating(story.request, story.seen)
+    assert next_call(story.request) is None
+    story.inspection = story.inspection.but(commit="B", commits=("A", "B"))
+    story.look(head="B", behind=False, pipeline=run("running", "2"))
+    assert next_call(story.request) is None
+    assert Step.ASK not in story.look(pipeline=run("passed", "2"))
+    assert (next_call(story.request), story.request.approval.commit) == ("merge", "B")
+
+
+@pytest.mark.parametrize(
+    "news", [{"objectors": ("operator",)}, {"pipeline": run("passed").but(unread=("check runs",))}]
+)
+def test_an_approval_does_not_cover_a_warning_that_came_after_it(news):
+    story = approved(blockers=("It lacks a review.",))
+    assert (story.look(**news), story.request.approval) == ([Step.ASK], None)
+
+
+def test_it_leaves_the_forges_queue_when_frozen_or_when_its_change_is_no_longer_the_approved_one():
+    story = approved()
+    story.look(queued=True)
+    assert (next_call(story.request), next_call(story.request, on_hold=True)) == (None, "dequeue")
+    story.inspection = story.inspection.but(change="another")
+    assert (story.look(), next_call(story.request)) == ([Step.ASK], "dequeue")
+
+
+def test_one_that_the_queue_drops_is_asked_for_again_and_one_that_a_person_queued_is_left_there():
+    story, by_hand = approved(), Story()
+    story.look(queued=True)
+    assert story.look(queued=False) == [Step.ASK]
+    assert "without being merged" in story.request.refusal
+    by_hand.look(pipeline=run("passed"), queued=True)
+    assert next_call(by_hand.request, on_hold=True) is None

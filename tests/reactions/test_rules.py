@@ -8,7 +8,7 @@ from pinard_core.model import escalations, review_words
 from pinard_core.model.asks import Ask
 from pinard_core.model.reactions import Reaction, Route
 from pinard_core.model.review_steps import Step
-from pinard_core.model.standing import may_merge, refused
+from pinard_core.model.standing import is_approved, refused
 from tests.model.test_review import Story, run, said
 from tests.support.records import NOW
 
@@ -68,7 +68,7 @@ def test_conflicts_are_counted_until_a_commit_is_green_without_one():
 def test_the_merge_reaction_is_for_the_green_commit_alone():
     story = Story(reactions=MERGE)
     assert story.look(pipeline=run("passed")) == [Step.PASSED]
-    assert (may_merge(story.request), story.request.approval.commit) == (True, "A")
+    assert (is_approved(story.request), story.request.approval.commit) == (True, "A")
     story.push("B")
     assert story.request.approval is None
 
@@ -91,30 +91,30 @@ def test_the_merge_reaction_leaves_anything_doubtful_to_people(change):
 
 
 def card(story):
-    return {part.label: part.text for part in review_words.approval_parts(story.session, story.request, [])}
+    return {part.label: part.text for part in review_words.approval_parts(story.session, story.request)}
 
 
 @pytest.mark.parametrize("policy", [{"reactions": MERGE}, {"auto_merge": True}])
 def test_only_a_click_merges_a_commit_that_the_projects_checks_left_out(policy):
     story = Story(**policy)
     steps = story.look(pipeline=run("none").but(missing=True), approvers=("lead",))
-    assert (steps, may_merge(story.request)) == ([Step.ASK], False)
+    assert (steps, is_approved(story.request)) == ([Step.ASK], False)
     assert "no checks ran on this commit" in card(story)["Checks"]
     assert story.look(pipeline=run("running")) == [Step.REDRAW]
     assert card(story)["Checks"].startswith("running")
     story.look(pipeline=run("passed"))
-    assert may_merge(story.request)
+    assert is_approved(story.request)
 
 
 @pytest.mark.parametrize("policy", [{"reactions": MERGE}, {"auto_merge": True}])
 def test_only_a_click_merges_past_a_request_for_changes_on_the_forge(policy):
     story = Story(**policy)
     story.look(pipeline=run("passed"), approvers=("lead",), objectors=("operator",))
-    assert not may_merge(story.request)
+    assert not is_approved(story.request)
     assert card(story)["Changes requested on the forge by"] == "operator"
     story.click()
     story.look()
-    assert may_merge(story.request)
+    assert is_approved(story.request)
 
 
 @pytest.mark.parametrize("unfinished", [{"busy": True}, {"last_turn": "interrupted"}])
@@ -122,10 +122,10 @@ def test_the_merge_reaction_waits_for_the_agents_last_word(unfinished):
     story = Story(reactions=MERGE)
     story.session = story.session.but(**unfinished)
     story.look(pipeline=run("passed"))
-    assert not may_merge(story.request)
+    assert not is_approved(story.request)
     story.session = story.session.but(busy=False, last_turn="finished")
     story.look()
-    assert may_merge(story.request)
+    assert is_approved(story.request)
 
 
 def test_a_merge_that_was_refused_or_turned_off_goes_to_people():
@@ -135,7 +135,7 @@ def test_a_merge_that_was_refused_or_turned_off_goes_to_people():
     rejected.request = refused(rejected.request, "It needs an approval.")
     changed.policy = changed.policy._replace(reactions={})
     for story in (rejected, changed):
-        assert (story.look(), story.look(), may_merge(story.request)) == ([Step.ASK], [], False)
+        assert (story.look(), story.look(), is_approved(story.request)) == ([Step.ASK], [], False)
 
 
 def test_the_clock_runs_from_the_first_failure_until_a_pipeline_passes():

@@ -6,12 +6,12 @@ import click
 
 from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import json_option, with_vignoble
-from pinard_core.cli.output import remark, say, say_json, table
+from pinard_core.cli.output import remark, say, say_json
 from pinard_core.cli.reading import read
 from pinard_core.cli.sessions import carry_out
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.asks import Ask
-from pinard_core.model.merge_batches import ApproveMerges, listing_mark, said_of, waiting
+from pinard_core.model.merge_batches import ApproveMerges, entry, files_of, listing_mark, said_of, waiting
 
 
 @click.command()
@@ -30,11 +30,17 @@ def merges(vignoble: Vignoble, mark: str | None, as_json: bool) -> None:
     if as_json:
         say_json({"mark": listing_mark(found) if found else None, "merges": list(map(_entry, found))})
     elif found:
-        say(table([[ask.session, said_of(ask)] for ask in found]))
+        say("\n".join(map(entry, found)))
         say(f"To approve these: pinard merges {listing_mark(found)}")
     else:
         say("No merge request waits for approval.")
 
 
-def _entry(ask: Ask) -> dict[str, str]:
-    return {"ask": ask.id, "session": ask.session, "commit": ask.about["commit"], "summary": said_of(ask)}
+def _entry(ask: Ask) -> dict[str, object]:
+    return {
+        "ask": ask.id,
+        "session": ask.session,
+        "commit": ask.about["commit"],
+        "summary": said_of(ask),
+        "files": files_of(ask),
+    }

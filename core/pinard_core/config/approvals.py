@@ -24,8 +24,6 @@ class _Rule(Section):
 class Approvals(_Rule):
     protected: Patterns = ()
     paths: dict[Annotated[str, AfterValidator(checked)], _Rule] = {}
-    # Whether several merge requests that wait share one card.
-    together: bool = True
 
     def over(self, top: "Approvals") -> "Approvals":
         """A vigne's, key by key, so that adding a path there drops no rule of the top's."""

@@ -60,6 +60,12 @@ _SPELLINGS = (
 
 def check(document: Document, root: Path) -> None:
     _set_aside_go_keys(document)
+    for pattern in ("approvals.together", "vignes.*.approvals.together"):
+        for key, _ in document.find(pattern):
+            document.warn(
+                key, "This has no effect: each merge request has its own card, and `merges` lists all."
+            )
+            document.remove(key)
     _check_names(document)
     _check_spellings(document)
     check_plugins(document, root)

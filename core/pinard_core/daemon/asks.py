@@ -12,6 +12,7 @@ from pinard_core.model.reminders import Audience, opened
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import at_work
 from pinard_core.model.sessions import Origin, Session, State
+from pinard_core.model.standing import shown
 
 
 def open_ask(
@@ -101,7 +102,14 @@ def _approval(ask: Ask, session: Session) -> str:
         return f"No longer needed: it was {request.seen.state}."
     if ask.about.get("target", session.target) != session.target:
         return f"Outdated: it now merges into {session.target}."
-    return "" if request.asked == ask.about["commit"] else "Outdated: it can no longer be merged as it is."
+    if request.asked != ask.about["commit"]:
+        return "Outdated: it can no longer be merged as it is."
+    same = ask.about.get("shown", shown(request)) == shown(request)
+    return (
+        ""
+        if same
+        else f"Outdated: {session.target} has moved and changed what would land, or a warning is new."
+    )
 
 
 def _breaker(ask: Ask, session: Session) -> str:

@@ -95,7 +95,7 @@ class _Telling(NamedTuple):
 
     def _ask(self) -> None:
         change, session = self.change, self.session
-        parts = words.approval_parts(session, self.request, self.evidence.files)
+        parts = words.approval_parts(session, self.request)
         parts = words.noted(parts, self._advice("needs_approval"))
         shown = (
             a for a in change.live(Ask).values() if (a.session, a.kind) == (session.id, "needs_approval")
@@ -104,7 +104,7 @@ class _Telling(NamedTuple):
             merge_cards.redraw(change, session, ask, parts)
         elif self.deed.step is Step.ASK:
             change.emit(session, events.NeedsApproval(**self.facts))
-            merge_cards.open_card(change, session, parts, together=self.vigne.approvals.together)
+            merge_cards.open_card(change, session, parts)
 
     def _merged(self) -> None:
         approval, id = self.request.approval, self.session.id

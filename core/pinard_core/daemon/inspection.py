@@ -1,101 +1,148 @@
-"""Reads a merge request's commit from git, for its card and for the rules on who approves it."""
+"""Reads from git what a merge request would land, for its card and for the rules on who approves it."""
 
 import asyncio
 from collections.abc import Sequence
 
 from pinard_core.daemon.context import Daemon
+from pinard_core.host.diffs import Comparison
+from pinard_core.host.previews import Previews
 from pinard_core.model import flags, review_words
 from pinard_core.model.cards import Part
-from pinard_core.model.diffs import ChangedFile, Diff, DiffPart, Line
+from pinard_core.model.diffs import ChangedFile, Line
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Inspection, Snapshot
+from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session
 
 _MOST_FILES = 5000
-# Each patch costs several runs of git, and the card waits for them.
+# Each patch costs a run of git, and the card waits for them.
 _MOST_PATCHES = 100
 _MOST_LINES = 5000
 _LINES_ON_A_CARD = 30
+_MOST_COMMITS = 20
 
 
 async def inspect(daemon: Daemon, session: Session, seen: Snapshot) -> Inspection:
-    """The one that the session has, if it still holds."""
-    rules = daemon.vigne(session.vigne).approvals.rules()
-    request = session.merge_request
-    known = request.inspection if request and request.seen.number == seen.number else None
-    looked = request.looked if request and known else ""
-    blank = Inspection(commit=seen.head, target=session.target, rules=rules)
-    same = known and (known.commit, known.target, known.rules) == (seen.head, session.target, rules)
-    if known and same and known.read:
-        return known
-    reader = _Reader(daemon, session)
-    try:
-        whole, files = await reader.files(DiffPart(head=seen.head))
-        patches, unread = await reader.patches(whole, files)
-    except PinardError:
-        if known and same:
+    """The one that the session has, if it still holds. Its `change` stays while what would land does."""
+    return await _Inspector(daemon, session, seen).inspect()
+
+
+class _Inspector:
+    def __init__(self, daemon: Daemon, session: Session, seen: Snapshot) -> None:
+        vigne, request = daemon.vigne(session.vigne), session.merge_request
+        request = request if request and request.seen.number == seen.number else None
+        known = request and request.inspection
+        self._daemon, self._seen = daemon, seen
+        self._scm = daemon.forges.scm(session.vigne)
+        self._previews = Previews(
+            session, vigne.path, daemon.vignoble.env, self._scm.git_env(session.push_url)
+        )
+        self._blank = Inspection(commit=seen.head, target=session.target, rules=vigne.approvals.rules())
+        self._known = known if known and known.target == session.target else self._blank.but(commit="")
+        self._approved = bool(request and request.approval)
+        self._looked = request.looked if request and request.looked != seen.head else ""
+
+    async def inspect(self) -> Inspection:
+        known, seen = self._known, self._seen
+        if seen.base and self._holds_on(seen.base):
             return known
-        listed = await daemon.forges.scm(session.vigne).changes(seen.number, seen.head)
-        found = flags.flags([ChangedFile(path=file.path) for file in listed], {}, rules.protected)
-        blind = flags.flag(flags.UNREAD, ["git could not read this commit here, so only names were checked"])
-        # A forge's list may be cut short, and leaves out where a file was moved from.
-        return blank.but(flags=(*found, blind), rule=rules.on(None), since=_unknown_since(looked, seen))
-    found = await asyncio.to_thread(flags.flags, files, patches, rules.protected)
-    return blank.but(
-        read=True,
-        flags=(*found, flags.flag(flags.UNREAD, unread)) if unread else found,
-        rule=rules.on(flags.paths_of(files) if len(files) == whole.file_count else None),
-        since=await reader.since(looked, seen, files) if looked not in ("", seen.head) else (),
-    )
-
-
-def _unknown_since(looked: str, seen: Snapshot) -> tuple[Part, ...]:
-    return review_words.since_parts(looked, None, "") if looked not in ("", seen.head) else ()
-
-
-class _Reader:
-    def __init__(self, daemon: Daemon, session: Session) -> None:
-        self._daemon = daemon
-        self._session = session
-
-    async def files(self, wanted: DiffPart) -> tuple[Diff, list[ChangedFile]]:
-        part = await self._diff(wanted)
-        files = list(part.files)
-        while part.next and len(files) < _MOST_FILES:
-            part = await self._diff(DiffPart(base=part.base, head=part.head, start=part.next))
-            files += part.files
-        return part, files
-
-    async def patches(
-        self, whole: Diff, files: Sequence[ChangedFile]
-    ) -> tuple[dict[str, list[Line]], list[str]]:
-        """By path, and the paths that were not read to their end."""
-        texts = [file.path for file in files if file.added or file.removed]
-        patches: dict[str, list[Line]] = {}
-        unread = texts[_MOST_PATCHES:]
-        for path in texts[:_MOST_PATCHES]:
-            lines = patches[path] = []
-            start: int | None = 0
-            while start is not None and start < _MOST_LINES:
-                part = await self._diff(DiffPart(base=whole.base, head=whole.head, path=path, start=start))
-                lines += part.lines
-                start = part.next
-            if start is not None:
-                unread.append(path)
-        return patches, unread
-
-    async def since(self, looked: str, seen: Snapshot, files: Sequence[ChangedFile]) -> tuple[Part, ...]:
         try:
-            _, before = await self.files(DiffPart(head=looked))
-            whole, changed = await self.files(DiffPart(base=looked, head=seen.head))
-            # Any other file came with a merge of the target.
-            own = set(flags.paths_of([*before, *files]))
-            changed = [file for file in changed if own & {file.path, file.renamed_from}]
-            small = sum(file.added + file.removed for file in changed) <= _LINES_ON_A_CARD
-            patches, _ = await self.patches(whole, changed if small else ())
+            base = await self._previews.fetch(seen)
+            return known if self._holds_on(base) else await self._read(base)
         except PinardError:
-            return _unknown_since(looked, seen)
-        return review_words.since_parts(looked, changed, flags.harmless(patches))
+            # A forge that is away for a moment must neither void an approval nor let it through.
+            if known.read and (self._approved or known.commit == seen.head):
+                raise
+            return await self._by_names()
 
-    async def _diff(self, part: DiffPart) -> Diff:
-        return await self._daemon.host.diff(self._session, self._daemon.vigne(self._session.vigne), part)
+    def _holds_on(self, base: str) -> bool:
+        known, blank = self._known, self._blank
+        return (known.commit, known.base, known.rules) == (blank.commit, base, blank.rules)
+
+    async def _read(self, base: str) -> Inspection:
+        known, head, rules = self._known, self._seen.head, self._blank.rules
+        tree, clean = await self._previews.merged(base, head)
+        whole = self._compare(base, tree)
+        files, up_to_date = await asyncio.gather(whole.files(), self._previews.git.contains(head, base))
+        found = self._blank.but(read=True, base=base, tree=tree, conflict=not clean, up_to_date=up_to_date)
+        found = found.but(files=review_words.files_part(files), outline=digest(repr(files), 16))
+        before = await self._previews.replayed(known.base, known.tree, base) if known.tree else ""
+        # A card that was made with no tree is bound to its commit alone.
+        same = (before, known.outline) == (tree, found.outline) if known.tree else self._same_names(files)
+        commits = tuple(dict.fromkeys((*known.commits, head)))[-_MOST_COMMITS:] if same else (head,)
+        found = found.but(change=known.change if same else digest(f"{base} {head}", 16), commits=commits)
+        if same and known.tree and known.rules == rules:
+            since = known.since if known.commit == head else await self._since_look(found)
+            return found.but(flags=known.flags, rule=known.rule, since=since)
+
+        patches, unread = await _patches(whole, files)
+        flagged = await asyncio.to_thread(flags.flags, files[:_MOST_FILES], patches, rules.protected)
+        base_moved = known.commit == head and not same
+        return found.but(
+            flags=(*flagged, flags.flag(flags.UNREAD, unread)) if unread else flagged,
+            rule=rules.on(flags.paths_of(files) if len(files) <= _MOST_FILES else None),
+            since=await self._since(f"Since {found.target} moved", before, tree)
+            if base_moved
+            else await self._since_look(found),
+        )
+
+    async def _by_names(self) -> Inspection:
+        """From the forge's list, which may be cut short, and leaves out where a file was moved from."""
+        known, seen, rules = self._known, self._seen, self._blank.rules
+        listed = await self._scm.changes(seen.number, seen.head)
+        files = [ChangedFile(path=file.path, added=file.added, removed=file.removed) for file in listed]
+        blind = flags.flag(flags.UNREAD, ["git could not read this commit here, so only names were checked"])
+        return self._blank.but(
+            change=known.change if self._same_names(files) else digest(f"{seen.head} {files}", 16),
+            files=review_words.files_part(files),
+            flags=(*flags.flags(files, {}, rules.protected), blind),
+            rule=rules.on(None),
+            since=await self._since(self._look_label, "", "") if self._looked else (),
+        )
+
+    def _same_names(self, files: Sequence[ChangedFile]) -> bool:
+        known = self._known
+        return known.commit == self._seen.head and known.files in (None, review_words.files_part(files))
+
+    @property
+    def _look_label(self) -> str:
+        return f"Since the last look, at {self._looked[:8]}"
+
+    async def _since_look(self, found: Inspection) -> tuple[Part, ...]:
+        """Both commits are merged into today's target, so what came from there does not show."""
+        if not self._looked:
+            return ()
+        known = await self._previews.git.commit_of(self._looked)
+        before = (await self._previews.merged(found.base, self._looked)).tree if known else ""
+        return await self._since(self._look_label, before, found.tree)
+
+    async def _since(self, label: str, before: str, tree: str) -> tuple[Part, ...]:
+        if not before:
+            return review_words.since_parts(label, None, "")
+        between = self._compare(before, tree)
+        changed = await between.files()
+        small = sum(file.added + file.removed for file in changed) <= _LINES_ON_A_CARD
+        patches, _ = await _patches(between, changed if small else ())
+        return review_words.since_parts(label, changed, flags.harmless(patches))
+
+    def _compare(self, base: str, head: str) -> Comparison:
+        return Comparison(self._previews.git, self._daemon.vignoble.env, base, head)
+
+
+async def _patches(
+    comparison: Comparison, files: Sequence[ChangedFile]
+) -> tuple[dict[str, list[Line]], list[str]]:
+    """By path, and the paths that were not read to their end."""
+    texts = [file.path for file in files if file.added or file.removed]
+    patches: dict[str, list[Line]] = {}
+    unread = texts[_MOST_PATCHES:]
+    for path in texts[:_MOST_PATCHES]:
+        try:
+            lines = await comparison.lines(path, _MOST_LINES + 1)
+        except PinardError:
+            # It is past the limit on what git may print.
+            lines = []
+        patches[path] = lines[:_MOST_LINES]
+        if not 0 < len(lines) <= _MOST_LINES:
+            unread.append(path)
+    return patches, unread

@@ -1,34 +1,24 @@
-"""A merge request's card: drawing it, sharing it with others, and what a click on it does."""
+"""A merge request's card: drawing it, and what a click on it does."""
 
-from pinard_core.daemon import covering, sessions
+from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.model import merge_batches, review_words, standing
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
-from pinard_core.model.covering import look
 from pinard_core.model.forge import MergeRequest
 from pinard_core.model.merge_batches import KIND
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 
 
-def open_card(change: Change, session: Session, parts: tuple[Part, ...], *, together: bool) -> None:
+def open_card(change: Change, session: Session, parts: tuple[Part, ...]) -> None:
     title = f"Ready to merge into {session.target}: {session.title}"
-    about = _about(change, session, {})
-    ask = open_ask(change, session, KIND, title, parts, origin=None, **about)
-    if together and (lead := merge_batches.lead_for(ask, change.live(Ask).values(), change.now)):
-        covering.cover(change, lead, ask, about["line"])
+    open_ask(change, session, KIND, title, parts, origin=None, **_about(change, session, {}))
 
 
 def redraw(change: Change, session: Session, ask: Ask, parts: tuple[Part, ...]) -> None:
-    drawn = ask.but(parts=parts, about=_about(change, session, ask.about))
-    change.save(drawn)
-    lead = change.live(Ask).get(ask.covered_by)
-    if lead and merge_batches.mark(drawn) == merge_batches.mark(ask):
-        # The shared card still says all that it did, so a rerun of the checks calls nobody.
-        covers = (entry.but(look=look(drawn)) if entry.ask == ask.id else entry for entry in lead.covers)
-        change.save(lead.but(covers=tuple(covers)))
+    change.save(ask.but(parts=parts, about=_about(change, session, ask.about)))
 
 
 def clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
@@ -58,7 +48,9 @@ def _about(change: Change, session: Session, before: dict[str, str]) -> dict[str
     return {
         "commit": request.seen.head,
         "target": session.target,
+        "shown": standing.shown(request),
         "line": line,
+        "files": files.text if (files := request.inspection and request.inspection.files) else "",
         "mark": before["mark"] if before.get("line") == line else change.id,
         "people": "\n".join(wanted),
     }

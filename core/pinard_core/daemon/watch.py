@@ -11,16 +11,26 @@ from pinard_core.daemon.feedback import Evidence, carry_out
 from pinard_core.daemon.inspection import inspect
 from pinard_core.model import review_words
 from pinard_core.model.brake import frozen
-from pinard_core.model.errors import PinardError
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot
 from pinard_core.model.names import check_branch, digest
 from pinard_core.model.review import review
 from pinard_core.model.review_steps import Deed, Policy, Step
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
-from pinard_core.model.standing import at_rest, is_watched, may_merge, needs_opening, ready, refused
+from pinard_core.model.standing import (
+    at_rest,
+    is_approved,
+    is_watched,
+    needs_opening,
+    next_call,
+    ready,
+    refused,
+    updating,
+)
 from pinard_core.model.undo import noting_merge
-from pinard_core.plugins.scm import Scm, Unblocking
+from pinard_core.plugins.scm import Queueing, Rerunning, Scm, Unblocking, Updating
 from pinard_core.service import woken
 
 
@@ -51,7 +61,7 @@ class Watch:
     def unsettled(self) -> bool:
         """Whether it needs another look even if nothing has changed on the forge."""
         request = self.session.merge_request
-        return self._failed or not request or may_merge(request)
+        return self._failed or not request or is_approved(request) or bool(next_call(request))
 
     def notice(self) -> None:
         if self._basis(self.session) != self._judged:
@@ -88,9 +98,21 @@ class Watch:
             self._daemon.alerts.clear(self._problem)
 
     async def _advance(self) -> None:
-        if await self._look() and may_merge(_request(self.session)) and not _on_hold(self.session):
-            await self._merge()
-            await self._look()
+        if not await self._look():
+            return
+        request = _request(self.session)
+        match next_call(request, on_hold=_on_hold(self.session)):
+            case None:
+                return
+            case "merge":
+                await self._merge(request)
+            case "update":
+                await self._update(request.seen)
+            case "dequeue":
+                await self._dequeue(request.seen)
+            case "rerun":
+                await self._rerun(request.seen)
+        await self._look()
 
     async def _look(self) -> bool:
         """False if the session changed meanwhile, which has made another look due."""
@@ -100,7 +122,12 @@ class Watch:
         # Someone may have changed it on the forge, and a card must name the branch that it merges into.
         target = check_branch(seen.target or session.target)
         policy = _policy(daemon.config, self.vigne)
-        inspection = await inspect(daemon, session.but(target=target), seen) if ready(seen) else None
+        asked = session.merge_request and session.merge_request.asked
+        followed = ready(seen) or (asked and seen.state == "open" and not seen.conflict)
+        inspection = await inspect(daemon, session.but(target=target), seen) if followed else None
+        if inspection and inspection.conflict:
+            # A forge takes a while to notice.
+            seen = seen.but(conflict=True)
         request, deeds = review(session, seen, policy, inspection)
         if Deed(Step.FINISH) in deeds and await daemon.bus.queued(session.address):
             # Someone has more to say, so the session counts as busy.
@@ -143,10 +170,9 @@ class Watch:
     async def _evidence(self, seen: Snapshot, deed: Deed) -> Evidence:
         run = deed.pipeline
         failed = run if run and (run.checks is Checks.FAILED or run.blocked) else None
-        carded = deed.step in (Step.ASK, Step.REDRAW, Step.BLOCKED)
         return Evidence(
             log=self._daemon.redact(await self._scm.failure_log(failed)) if failed else "",
-            files=await self._scm.changes(seen.number, seen.head) if carded else [],
+            files=await self._scm.changes(seen.number, seen.head) if deed.step is Step.BLOCKED else [],
         )
 
     async def _reply(self) -> None:
@@ -159,14 +185,43 @@ class Watch:
                 await self._scm.reply(request.seen.number, discussion, self._daemon.redact(reply.text), key)
             self._amend(partial(_without, reply))
 
-    async def _merge(self) -> None:
-        session = self.session
-        number, approval = _request(session).seen.number, _request(session).approval
-        assert approval
-        message = review_words.merge_message(session, approval)
-        result = await self._scm.merge(number, approval.commit, message)
+    async def _merge(self, request: MergeRequest) -> None:
+        assert request.approval
+        message = review_words.merge_message(self.session, request.approval)
+        result = await self._scm.merge(request.seen.number, request.approval.commit, message)
         if result.outcome == "refused":
-            self._amend(partial(refused, reason=self._daemon.redact(result.reason) or "The forge refused."))
+            self._refuse(result.reason or "The forge refused.")
+
+    async def _update(self, seen: Snapshot) -> None:
+        try:
+            if not isinstance(scm := self._scm, Updating):
+                raise Refused(f"It must be brought up to date with {self.session.target} first.")
+            await scm.update_branch(seen.number, seen.head)
+        except Refused as refusal:
+            self._refuse(str(refusal))
+        else:
+            self._amend(partial(updating, seen=seen))
+
+    async def _dequeue(self, seen: Snapshot) -> None:
+        if isinstance(scm := self._scm, Queueing):
+            await scm.dequeue(seen.number)
+        self._amend(lambda request: request.but(joined=False))
+
+    async def _rerun(self, seen: Snapshot) -> None:
+        try:
+            if not isinstance(scm := self._scm, Rerunning):
+                raise Refused("This forge's plugin cannot start them. Run them again on the forge.")
+            await scm.rerun(seen.number, seen.pipeline)
+        except Refused as refusal:
+            why = Part(text=self._daemon.redact(str(refusal)))
+            with self._daemon.store.change() as change:
+                change.tell(
+                    self.session, Card(title="The checks were not run again.", tone="bad", parts=(why,))
+                )
+        self._amend(lambda request: request.but(unblocked=""))
+
+    def _refuse(self, reason: str) -> None:
+        self._amend(partial(refused, reason=self._daemon.redact(reason)))
 
     def _amend(self, how: Callable[[MergeRequest], MergeRequest]) -> None:
         with self._daemon.store.change() as change:

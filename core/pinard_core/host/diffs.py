@@ -7,7 +7,16 @@ from pathlib import Path
 from pinard_core.config.schema import Vigne
 from pinard_core.git import Git, GitError
 from pinard_core.host.environment import git_environment
-from pinard_core.model.diffs import ChangedFile, Diff, DiffPart, changed_files, files_part, patch_part
+from pinard_core.model.diffs import (
+    ChangedFile,
+    Diff,
+    DiffPart,
+    Line,
+    changed_files,
+    files_part,
+    patch_lines,
+    patch_part,
+)
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor, clip, secrets_in
@@ -30,21 +39,42 @@ async def diff(
     base, head = await _ends(git, session, part, present=present)
     if not head:
         return Diff()
-    # A patch puts a mark before each line of a secret.
-    redact = Redactor(line for secret in secrets_in(env) for line in secret.splitlines())
-    found = await asyncio.to_thread(
-        changed_files, await git(*_COMPARE, "-z", "--raw", "--numstat", base, head)
-    )
-    shown = await asyncio.to_thread(lambda: [_redacted(file, redact) for file in found])
-    added, removed = sum(file.added for file in found), sum(file.removed for file in found)
-    whole = Diff(base=base, head=head, file_count=len(found), added=added, removed=removed)
+    comparison = Comparison(git, env, base, head)
+    files = await comparison.files()
+    added, removed = sum(file.added for file in files), sum(file.removed for file in files)
+    whole = Diff(base=base, head=head, file_count=len(files), added=added, removed=removed)
     if not part.path:
-        return files_part(whole, shown, part.start)
-    for file, visible in zip(found, shown, strict=True):
-        if visible.path == part.path:
-            patch = await git(*_COMPARE, "-p", base, head, "--", *_only(file))
-            return await asyncio.to_thread(patch_part, whole.but(files=(visible,)), patch, part.start, redact)
-    raise UsageError(f"'{clip(part.path, 200)}' is not among the files that {session.id} has changed.")
+        return files_part(whole, files, part.start)
+    if not (file := next((file for file in files if file.path == part.path), None)):
+        raise UsageError(f"'{clip(part.path, 200)}' is not among the files that {session.id} has changed.")
+    patch = await comparison.patch(part.path)
+    return await asyncio.to_thread(patch_part, whole.but(files=(file,)), patch, part.start, comparison.redact)
+
+
+class Comparison:
+    """What differs between two commits or trees, with Pinard's secrets removed."""
+
+    def __init__(self, git: Git, env: Mapping[str, str], base: str, head: str) -> None:
+        self._git = git.with_settings(*_SETTINGS)
+        self._ends = base, head
+        # A patch puts a mark before each line of a secret.
+        self.redact = Redactor(line for secret in secrets_in(env) for line in secret.splitlines())
+        # As git has them, by the path that is shown.
+        self._real: dict[str, ChangedFile] = {}
+
+    async def files(self) -> list[ChangedFile]:
+        listed = await self._git(*_COMPARE, "-z", "--raw", "--numstat", *self._ends)
+        found = await asyncio.to_thread(changed_files, listed)
+        shown = await asyncio.to_thread(lambda: [_redacted(file, self.redact) for file in found])
+        self._real = {visible.path: file for visible, file in zip(shown, found, strict=True)}
+        return shown
+
+    async def patch(self, path: str) -> str:
+        """Of a file that `files` has listed. It is not yet redacted."""
+        return await self._git(*_COMPARE, "-p", *self._ends, "--", *_only(self._real[path]))
+
+    async def lines(self, path: str, most: int) -> list[Line]:
+        return await asyncio.to_thread(patch_lines, await self.patch(path), most, self.redact)
 
 
 async def _pushed(git: Git, session: Session, part: DiffPart) -> str:

@@ -122,11 +122,19 @@ def patch_part(whole: Diff, patch: str, start: int, redact: Callable[[str], str]
     room, count = PART_CHARACTERS, 0
     for count, (text, old, new) in enumerate(_numbered(patch), start=1):
         if count > start and len(part) < PART_LINES and room > 0:
-            # Secrets go before the cut, which could leave half of one.
-            part.append(Line(text=clip(redact(text), LINE_CHARACTERS), old=old, new=new))
+            part.append(_line(text, old, new, redact))
             room -= len(part[-1].text)
     end = start + len(part)
     return whole.but(lines=tuple(part), line_count=count, next=end if end < count else None)
+
+
+def patch_lines(patch: str, most: int, redact: Callable[[str], str]) -> list[Line]:
+    return [_line(*numbered, redact) for numbered in islice(_numbered(patch), most)]
+
+
+def _line(text: str, old: int, new: int, redact: Callable[[str], str]) -> Line:
+    # Secrets go before the cut, which could leave half of one.
+    return Line(text=clip(redact(text), LINE_CHARACTERS), old=old, new=new)
 
 
 def _numbered(patch: str) -> Iterator[tuple[str, int, int]]:

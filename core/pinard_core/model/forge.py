@@ -107,6 +107,7 @@ class MergeResult(Record):
 
 
 class Approval(Record):
+    # It moves on with an update that leaves the change the same.
     commit: str
     by: str
     # Not by a click: given on the forge and taken up by `auto_merge`, or else by the `merge` reaction.
@@ -133,13 +134,26 @@ class Leak(Record):
 
 
 class Inspection(Record):
-    """What git shows of a commit that could merge."""
+    """What git shows of the change that a commit would land."""
 
     commit: str
     target: str
     rules: Rules = Rules()
     # False: git could not read it, and each later look tries again.
     read: bool = False
+    # The target's tip, and the files that it would have after the merge.
+    base: str = ""
+    tree: str = ""
+    conflict: bool = False
+    # The commit has all of the target.
+    up_to_date: bool = True
+    # What people approve. It stays while a push or a moved base leaves what would land the same.
+    change: str = ""
+    # The newest of the commits that have made this same change.
+    commits: tuple[str, ...] = ()
+    # The list of files for the card, and a digest of the whole list.
+    files: Part | None = None
+    outline: str = ""
     flags: tuple[Flag, ...] = ()
     rule: Rule = Rule()
     # What has changed since the last look.
@@ -175,6 +189,8 @@ class MergeRequest(Record):
     seen: Snapshot
     # The commit that people were last asked to approve.
     asked: str = ""
+    # What that card warned of. A new warning takes a new card.
+    warned: tuple[str, ...] = ()
     approval: Approval | None = None
     inspection: Inspection | None = None
     quorum: Quorum = Quorum()
@@ -186,7 +202,9 @@ class MergeRequest(Record):
     change_request: str = ""
     # Why the forge would not merge what was approved.
     refusal: str = ""
-    # The id of a blocked pipeline that a person has told to run.
+    # It is in the forge's train or queue on that approval.
+    joined: bool = False
+    # The id of a blocked, stopped or failed pipeline that a person has told to run.
     unblocked: str = ""
     # Failed pipelines in a row.
     failures: int = 0

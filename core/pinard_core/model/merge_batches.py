@@ -1,25 +1,24 @@
 """Approving several merge requests with one click, and only as they were shown."""
 
 from collections.abc import Iterable
-from datetime import datetime, timedelta
 from itertools import accumulate
 
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.commands import Command
-from pinard_core.model.covering import has_room
 from pinard_core.model.errors import UsageError
 from pinard_core.model.flags import masked
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
+from pinard_core.model.standing import warnings
 from pinard_core.model.text import clip, plural
 
 KIND = "needs_approval"
-# Of a card, besides its lines.
+# Of a card and of each entry, besides their text.
 _FRAME_CHARACTERS = 300
-# Whoever has left a card for longer will not look at it again unless called.
-_FRESH = timedelta(minutes=15)
+_PART_CHARACTERS = 10
+_MOST_SHOWN = 20
 
 
 class ApproveMerges(Command):
@@ -35,18 +34,17 @@ class ApproveMerges(Command):
 
 
 def line(session: Session) -> str:
-    """What a shared card says of one merge request. Warnings come first."""
+    """What a listing says of one merge request. Warnings come first."""
     request = session.merge_request
     assert request
     found = request.inspection.flags if request.inspection else ()
-    warnings = [flag.name for flag in found]
-    warnings += ["No checks ran"] * request.seen.pipeline.missing
-    warnings += ["Changes requested"] * bool(request.seen.objectors)
+    warned = [*(flag.name for flag in found), *warnings(request.seen)]
     facts = (
-        f"⚠ {', '.join(warnings)}" if warnings else "",
+        f"⚠ {', '.join(warned)}" if warned else "",
         clip(masked(session.title), 40),
         f"{request.seen.head[:8]} into {session.target}",
         f"takes {request.quorum.count} approvers" if request.quorum.count > 1 else "",
+        *request.seen.blockers,
     )
     return " · ".join(filter(None, facts))
 
@@ -81,29 +79,29 @@ def said_of(ask: Ask) -> str:
     return ask.about.get("line", ask.title)
 
 
+def files_of(ask: Ask) -> list[str]:
+    return ask.about.get("files", "").splitlines()
+
+
+def entry(ask: Ask) -> str:
+    """One merge request in a listing, with the files that its own card shows."""
+    return "\n  ".join((f"{ask.session}: {said_of(ask)}", *files_of(ask)))
+
+
 def listing_card(asks: Iterable[Ask], room: int) -> Card:
     """As many as fit: a card that was cut short would hide what its button approves."""
     if not (found := waiting(asks)):
         return Card(title="No merge request waits for approval.")
-    lines = [f"{ask.session}: {said_of(ask)}" for ask in found]
-    fitting = sum(end <= room - _FRAME_CHARACTERS for end in accumulate(len(text) + 1 for text in lines))
-    shown = found[: max(fitting, 1)]
+    parts = [Part(style="code", text=entry(ask)) for ask in found]
+    ends = accumulate(len(part.text) + _PART_CHARACTERS for part in parts[:_MOST_SHOWN])
+    if not (shown := found[: sum(end <= room - _FRAME_CHARACTERS for end in ends)]):
+        return Card(title=f"{found[0].session} is too large for a listing. Approve it on its own card.")
     label = f"Approve and merge all {len(shown)}" if len(shown) > 1 else "Approve and merge"
     more = f"{len(found) - len(shown)} more wait, and are not included." if found != shown else ""
     return Card(
         title=f"{plural(len(shown), 'merge request')} ready",
         tone="attention",
-        parts=(Part(text="\n".join(lines[: len(shown)])),),
+        parts=tuple(parts[: len(shown)]),
         buttons=(Button(label=label, action=f"merges:{listing_mark(shown)}", tone="good"),),
         footer=more,
     )
-
-
-def lead_for(ask: Ask, live: Iterable[Ask], now: datetime) -> Ask | None:
-    """A recent card that called the same people, for the same project and approvers."""
-
-    def likeness(one: Ask) -> object:
-        return one.vigne, one.about.get("people"), [nudge.people for nudge in one.nudges[:1]]
-
-    others = (one for one in waiting(live) if one.id != ask.id and now - one.created_at < _FRESH)
-    return next((one for one in others if has_room(one) and likeness(one) == likeness(ask)), None)

@@ -49,7 +49,7 @@ def verdict(place: Place, session: Session) -> Verdict:
         f"it conflicts with {session.target}": seen.conflict,
         "its checks failed": seen.pipeline.checks is Checks.FAILED,
         "its checks could not be run": seen.pipeline.blocked,
-        "it has a newer commit": seen.head != place.commit,
+        "it has a newer commit": seen.head != (request.approval or place).commit,
         request.refusal.rstrip(".") or "its approval no longer holds": not request.approval,
     }
     why = next((cause for cause, holds in causes.items() if holds), "")

@@ -18,7 +18,15 @@ from pinard_core.model.names import digest
 from pinard_core.model.reactions import Route
 from pinard_core.model.review_steps import Deed, Policy, Step
 from pinard_core.model.sessions import Session
-from pinard_core.model.standing import approval_by, at_rest, needs_opening, ready, refused, remembering
+from pinard_core.model.standing import (
+    approval_by,
+    at_rest,
+    needs_opening,
+    ready,
+    refused,
+    remembering,
+    warnings,
+)
 
 
 def review(
@@ -27,14 +35,15 @@ def review(
     """The merge request once the snapshot is taken in, and what to tell whom. Only a block is told twice."""
     known = session.merge_request
     work = session.work
-    finished = seen.head == work.head and not (session.busy or work.uncommitted or work.push_error)
+    own = seen.head == work.head or bool(inspection and work.head in inspection.commits)
+    finished = own and not (session.busy or work.uncommitted or work.push_error)
     finished &= session.last_turn not in ("interrupted", "failed")
     if known and known.seen.number == seen.number:
         look = _Look(known, seen, policy, finished)
     else:
         look = _Look(MergeRequest(seen=seen), seen, policy, finished, Deed(Step.OPENED))
     look.first(f"head:{seen.head}")
-    look.follow_approvals()
+    look.follow_approvals(inspection)
     if inspection:
         look.apply_rules(inspection, session.started_by)
     look.drop_homeless_replies()
@@ -58,15 +67,19 @@ def review(
 
 def _on_the_card(seen: Snapshot) -> object:
     """What can change there while the commit stays."""
-    pipeline = seen.pipeline
-    return seen.approvers, seen.objectors, seen.unresolved_discussions, pipeline.checks, pipeline.missing
+    people = seen.approvers, seen.objectors, seen.unresolved_discussions
+    return people, seen.pipeline.but(id="", url=""), seen.blockers, seen.behind, seen.queued, seen.method
+
+
+def _drawn(found: Inspection | None) -> object:
+    return found and found.but(base="", tree="")
 
 
 class _Look:
     def __init__(
         self, request: MergeRequest, seen: Snapshot, policy: Policy, finished: bool, *deeds: Deed
     ) -> None:
-        # The head is the agent's own, and its last word.
+        # The change is the agent's own, and its last word.
         self.finished = finished
         self.before = request.seen
         self.seen = seen
@@ -81,39 +94,46 @@ class _Look:
         self.request = remembering(self.request, key)
         return True
 
-    def follow_approvals(self) -> None:
-        seen, before = self.seen, self.before
-        same_target = seen.target == before.target
+    def follow_approvals(self, inspection: Inspection | None) -> None:
+        """Keep what people said of the change for as long as it is the change that would land."""
+        seen, before, request = self.seen, self.before, self.request
+        same = self._same_change(inspection)
         # An approval that first shows together with a commit or a target may have been given before it.
-        self._change(
-            endorsers=tuple(
-                user
-                for user in seen.approvers
-                if seen.head == before.head
-                and same_target
-                and (user in self.request.endorsers or user not in before.approvers)
-            )
-        )
-        if seen.head != before.head or not same_target:
-            self._change(votes=())
+        fresh = set(seen.approvers) - set(before.approvers) if seen.head == before.head else set()
+        endorsers = (user for user in seen.approvers if user in request.endorsers or user in fresh)
+        self._change(endorsers=tuple(endorsers) if same else (), votes=request.votes if same else ())
+        self._change(joined=seen.queued and (request.joined or request.approval is not None))
+        if same and request.approval:
+            self._change(asked=seen.head, approval=request.approval.but(commit=seen.head))
         # A pipeline that merely runs again voids nothing: the merge waits for it.
         stopped = (
             seen.draft or seen.conflict or seen.pipeline.checks is Checks.FAILED or seen.pipeline.blocked
         )
-        outdated = self.request.asked != seen.head or not same_target
-        if self.request.asked and (outdated or stopped or seen.state == "closed"):
+        unwarned = seen.state == "open" and not set(warnings(seen)) <= set(request.warned)
+        outdated = self.request.asked != seen.head or not same or unwarned
+        if request.asked and (outdated or stopped or seen.state == "closed"):
             self._change(asked="", approval=None, refusal="")
         if seen.state != "open" or not self.request.asked:
             return
         approval = self.request.approval
         if approval and approval.automatic and (not self._without_a_click() or seen.unresolved_discussions):
             self._change(asked="", approval=None)
+        elif approval and request.joined and not seen.queued:
+            self.request = refused(self.request, review_words.left_the_queue(seen))
         elif approval and seen.unresolved_discussions:
             self.request = refused(self.request, review_words.unresolved(seen))
         elif _on_the_card(seen) != _on_the_card(before):
             # Whatever made the last try fail may be over.
             self._change(refusal="")
             self.deeds.append(Deed(Step.REDRAW))
+
+    def _same_change(self, inspection: Inspection | None) -> bool:
+        seen, before, known = self.seen, self.before, self.request.inspection
+        if seen.target != before.target:
+            return False
+        if inspection and known and known.commit == before.head:
+            return inspection.change == known.change and before.head in (seen.head, *inspection.commits)
+        return seen.head == before.head
 
     def apply_rules(self, inspection: Inspection, started_by: str) -> None:
         """Every merge follows a look, so this is the check that no route passes by."""
@@ -123,7 +143,7 @@ class _Look:
             people = approval.people or (approval.by,)
             if needed.count if approval.by_reaction else not needed.met_by(people):
                 self._change(asked="", approval=None)
-        elif before.asked and (before.inspection, before.quorum) != (inspection, needed):
+        elif before.asked and (_drawn(before.inspection), before.quorum) != (_drawn(inspection), needed):
             self.deeds += [] if Deed(Step.REDRAW) in self.deeds else [Deed(Step.REDRAW)]
 
     def drop_homeless_replies(self) -> None:
@@ -179,9 +199,9 @@ class _Look:
             return
         hindered = seen.unresolved_discussions or request.refusal or request.change_request
         if not hindered and (approval := self._without_a_click()):
-            self._change(asked=seen.head, approval=approval)
+            self._change(asked=seen.head, warned=(), approval=approval)
         elif not request.asked:
-            self._change(asked=seen.head, looked=request.looked or seen.head)
+            self._change(asked=seen.head, warned=warnings(seen), looked=request.looked or seen.head)
             self.deeds.append(Deed(Step.ASK))
 
     def conclude(self, session: Session) -> None:
@@ -240,7 +260,7 @@ class _Look:
             self.deeds.append(Deed(step, message, tuple(batch), route=route))
 
     def _without_a_click(self) -> Approval | None:
-        if self.seen.pipeline.missing or self.seen.objectors:
+        if warnings(self.seen):
             return None
         names = map(self.policy.approver, self.request.endorsers if self.policy.auto_merge else ())
         needed = self.request.quorum

@@ -67,7 +67,7 @@ def opened_card(session: Session, seen: Snapshot) -> Card:
     under_way = seen.pipeline.checks is Checks.RUNNING and not seen.pipeline.blocked
     running = " Its checks are running." if under_way else ""
     return Card(
-        title=f"Opened merge request !{seen.number} into {session.target}.{running}", parts=_link(seen)
+        title=f"Opened merge request !{seen.number} into {session.target}.{running}", parts=link_parts(seen)
     )
 
 
@@ -87,7 +87,7 @@ def failure_card(request: MergeRequest, log: str, limit: int, route: Route) -> C
 
 def breaker_parts(request: MergeRequest, log: str) -> tuple[Part, ...]:
     held = f"The agent has not been told of the last failure, on {request.seen.head[:8]}. Retry sends it."
-    return (Part(text=held), *_log(log), *_link(request.seen))
+    return (Part(text=held), *_log(log), *link_parts(request.seen))
 
 
 def blocked_ask(
@@ -109,7 +109,7 @@ def blocked_ask(
         Part(text=risk),
         Part(label="Commands", style="code", text=log),
         _commit_part(session, seen),
-        _files_part(files),
+        files_part(files),
     )
 
 
@@ -133,7 +133,7 @@ def escalation(request: MergeRequest, event: str, now: datetime) -> tuple[str, t
     title = f"{_TROUBLES[event]} for {span(now - request.troubles[event].since)}"
     return title, (
         Part(text="Nothing is paused. Reply in the thread to steer the agent."),
-        *_link(request.seen),
+        *link_parts(request.seen),
     )
 
 
@@ -169,31 +169,37 @@ def unresolved(seen: Snapshot) -> str:
     return f"It has {count}, and merges only when there are none." if seen.unresolved_discussions else ""
 
 
+def left_the_queue(seen: Snapshot) -> str:
+    return f"It left the forge's {seen.method or 'queue'} without being merged. The forge's page says why."
+
+
 def adopted_card(session: Session, seen: Snapshot) -> Card:
     title = f"Looking after merge request !{seen.number}, from {session.branch} into {session.target}."
-    return Card(title=title, parts=(*([Part(text=seen.title)] if seen.title else []), *_link(seen)))
+    return Card(title=title, parts=(*([Part(text=seen.title)] if seen.title else []), *link_parts(seen)))
 
 
 def conflict_card(session: Session, route: Route) -> Card:
     return Card(title=f"The branch conflicts with {session.target}.{_ROUTES[route]}", tone="bad")
 
 
-def approval_parts(session: Session, request: MergeRequest, files: Sequence[FileChange]) -> tuple[Part, ...]:
+def approval_parts(session: Session, request: MergeRequest) -> tuple[Part, ...]:
     seen = request.seen
     found = request.inspection or Inspection(commit=seen.head, target=session.target)
     parts = [
         Part(label="The last try did not merge", text=request.refusal),
         Part(label="Discussions", text="" if request.refusal == unresolved(seen) else unresolved(seen)),
+        Part(label="In the way of the merge", text=_in_the_way(seen)),
         Part(label="Deserves a look", text="\n".join(f"⚠ {f.name}: {f.where}" for f in found.flags)),
         quorum_part(request),
         _commit_part(session, seen),
-        Part(label="Checks", text=_checks(seen.pipeline)),
+        Part(label="Checks", text=_checks(seen, found)),
+        Part(label="How it merges", text=_way(session, seen)),
         Part(label="Approved on the forge by", text=_approvers(request)),
         Part(label="Changes requested on the forge by", text=", ".join(seen.objectors)),
         *found.since,
-        _files_part(files),
+        found.files or Part(text=""),
         Part(label="The agent says", style="markdown", text=clip(masked(session.summary), 2000)),
-        *_link(seen),
+        *link_parts(seen),
     ]
     return tuple(part for part in parts if part.text)
 
@@ -202,9 +208,8 @@ def quorum_part(request: MergeRequest) -> Part:
     return Part(label="Approvals", text=request.quorum.wording(request.votes))
 
 
-def since_parts(looked: str, files: Sequence[ChangedFile] | None, patch: str) -> tuple[Part, ...]:
+def since_parts(label: str, files: Sequence[ChangedFile] | None, patch: str) -> tuple[Part, ...]:
     """With no files, the two commits could not be compared."""
-    label = f"Since the last look, at {looked[:8]}"
     if not files:
         text = "Could not compare the two." if files is None else "None of its own files has changed."
         return (Part(label=label, text=text),)
@@ -221,7 +226,9 @@ def merged_card(session: Session, request: MergeRequest) -> Card:
 
 
 def closed_card(seen: Snapshot) -> Card:
-    return Card(title=f"Merge request !{seen.number} was closed without being merged.", parts=_link(seen))
+    return Card(
+        title=f"Merge request !{seen.number} was closed without being merged.", parts=link_parts(seen)
+    )
 
 
 def noted(parts: tuple[Part, ...], message: str) -> tuple[Part, ...]:
@@ -240,7 +247,7 @@ def _commit_part(session: Session, seen: Snapshot) -> Part:
     return Part(label="Commit", text=f"{seen.head[:12]} {masked(subject)}".strip())
 
 
-def _files_part(files: Sequence[FileChange]) -> Part:
+def files_part(files: Sequence[FileChange | ChangedFile]) -> Part:
     return Part(label=f"{plural(len(files), 'file')} changed", style="code", text=_listing(files) or "None")
 
 
@@ -252,13 +259,35 @@ def _place(session: Session, tag: str) -> str:
     return f"the tag {clip(tag, 100)}" if tag else session.target
 
 
-def _checks(pipeline: Pipeline) -> str:
+def _checks(seen: Snapshot, found: Inspection) -> str:
+    pipeline = seen.pipeline
     if pipeline.missing:
-        return "no checks ran on this commit, though the project has CI. It merges only with a click."
-    if pipeline.checks is Checks.NONE:
-        return "no checks"
-    state = "running, and the merge waits for them" if pipeline.checks is Checks.RUNNING else "passed"
-    return f"{state}: {pipeline.name or pipeline.url}".removesuffix(": ")
+        state = "no checks ran on this commit, though the project has CI. It merges only with a click."
+    elif pipeline.checks is Checks.NONE:
+        state = "no checks"
+    elif pipeline.checks is Checks.RUNNING:
+        state = f"{'stopped' if pipeline.stopped else 'running'}, and the merge waits for them"
+    else:
+        state = "those that Pinard can read passed" if pipeline.unread else "passed"
+    named = "" if pipeline.checks is Checks.NONE else pipeline.name or pipeline.url
+    lines = [f"{state}: {named}" if named else state]
+    if pipeline.unread:
+        lines.append(f"⚠ Pinard's token may not read {' or '.join(pipeline.unread)}. Look on the forge.")
+    # The local forge, which has no address, tests the merged result.
+    if seen.url and pipeline.checks is Checks.PASSED and not found.up_to_date:
+        lines.append(f"{found.target} has commits that the branch lacks, which they may not have tested.")
+    return "\n".join(lines)
+
+
+def _in_the_way(seen: Snapshot) -> str:
+    kept = "An approval is kept until then, for as long as the change stays the same."
+    return "\n".join((*seen.blockers, kept)) if seen.blockers else ""
+
+
+def _way(session: Session, seen: Snapshot) -> str:
+    update = f"The branch is first brought up to date with {session.target}, and checked again."
+    steps = (seen.method, update * seen.behind, "It is in the queue already." * seen.queued)
+    return "\n".join(filter(None, steps))
 
 
 def _approvers(request: MergeRequest) -> str:
@@ -269,14 +298,19 @@ def _approvers(request: MergeRequest) -> str:
 
 
 def _listing(files: Sequence[FileChange | ChangedFile]) -> str:
-    lines = [f"{clip(file.path, 120)}  +{file.added} -{file.removed}" for file in files[:_MOST_FILES]]
+    lines = [f"{_named(file)}  +{file.added} -{file.removed}" for file in files[:_MOST_FILES]]
     more = len(files) - len(lines)
     return "\n".join([*lines, f"and {more} more"] if more else lines)
+
+
+def _named(file: FileChange | ChangedFile) -> str:
+    moved = isinstance(file, ChangedFile) and file.renamed_from
+    return f"{clip(moved, 120)} → {clip(file.path, 120)}" if moved else clip(file.path, 120)
 
 
 def _log(log: str) -> tuple[Part, ...]:
     return (Part(style="code", text=tail(log.strip(), _LOG_ON_A_CARD)),) if log.strip() else ()
 
 
-def _link(seen: Snapshot) -> tuple[Part, ...]:
+def link_parts(seen: Snapshot) -> tuple[Part, ...]:
     return (Part(style="markdown", text=f"[Merge request !{seen.number}]({seen.url})"),) if seen.url else ()

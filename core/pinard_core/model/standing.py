@@ -1,13 +1,20 @@
 """Where a merge request stands, and how a click or a turn moves it between two looks at the forge."""
 
+from typing import Literal
+
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import (
     Approval,
+    Checks,
     MergeRequest,
     OwedReply,
+    Pipeline,
     Snapshot,
 )
+from pinard_core.model.names import digest
 from pinard_core.model.sessions import Runtime, Session, Work
+
+Call = Literal["merge", "update", "dequeue", "rerun"]
 
 _MOST_REMEMBERED = 500
 
@@ -30,9 +37,51 @@ def at_rest(session: Session) -> bool:
     return not session.busy and session.runtime in (Runtime.RUNNING, Runtime.STOPPED)
 
 
-def may_merge(request: MergeRequest) -> bool:
+def is_approved(request: MergeRequest) -> bool:
+    """Whether people and checks have agreed, and it is this one's turn."""
     approved = request.approval is not None and not request.approval.queued
     return approved and ready(request.seen) and not request.seen.unresolved_discussions
+
+
+def next_call(request: MergeRequest, *, on_hold: bool = False) -> Call | None:
+    """What to ask of the forge now."""
+    seen = request.seen
+    if request.joined and (on_hold or not request.approval):
+        return "dequeue"
+    if request.unblocked and request.unblocked == seen.pipeline.id and may_rerun(seen.pipeline):
+        return "rerun"
+    if on_hold or seen.queued or not is_approved(request):
+        return None
+    if seen.behind:
+        return None if _update_key(seen) in request.reported else "update"
+    return None if seen.blockers else "merge"
+
+
+def may_rerun(pipeline: Pipeline) -> bool:
+    return pipeline.checks is Checks.FAILED or bool(pipeline.stopped)
+
+
+def updating(request: MergeRequest, seen: Snapshot) -> MergeRequest:
+    """A forge takes a while to update a branch, and is asked once."""
+    return remembering(request, _update_key(seen))
+
+
+def _update_key(seen: Snapshot) -> str:
+    return f"update:{seen.head}:{seen.base}"
+
+
+def warnings(seen: Snapshot) -> tuple[str, ...]:
+    """What only a click merges past."""
+    return (
+        *(["No checks ran"] if seen.pipeline.missing else []),
+        *(f"Could not read {kind}" for kind in seen.pipeline.unread),
+        *(f"Changes requested by {user}" for user in seen.objectors),
+    )
+
+
+def shown(request: MergeRequest) -> str:
+    """Stands for what a card asks people to approve. When it changes, there is a new card."""
+    return digest(repr((request.inspection and request.inspection.change, request.warned)), 16)
 
 
 def voted(request: MergeRequest, name: str) -> MergeRequest:
