@@ -88,6 +88,8 @@ KINDS: dict[str, dict[str, Option]] = {
         "ignore": Option("Ignore", "Ignored"),
     },
     "escalation": {"ack": _DONE_WITH, "kill": _RETRY_OR_KILL["kill"]},
+    "stalled": {"kill": _RETRY_OR_KILL["kill"], "ack": _SEEN},
+    "checks_stalled": _RETRY_OR_KILL | {"retry": Option("Run them again", "Run again", tone="good")},
     "schedule_spawned": {"ack": _DONE_WITH},
     "schedule_skipped": {"ack": _DONE_WITH, "run": _RUN_NOW},
     "schedule_failed": {"ack": _DONE_WITH, "run": _RUN_NOW},

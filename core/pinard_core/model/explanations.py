@@ -11,6 +11,7 @@ from pinard_core.model.prerequisites import hold_key
 from pinard_core.model.review_words import authority, unresolved
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.model.slots import competes
+from pinard_core.model.standing import ready
 from pinard_core.model.text import headline, plural
 
 _ITSELF = "It goes on by itself."
@@ -140,6 +141,10 @@ def _obstacles(session: Session, request: MergeRequest) -> Iterator[Reason]:
         yield Reason(f"The checks of {name} failed.", move)
     elif seen.pipeline.blocked:
         yield Reason(f"The checks of {name} have not run.", "`asks` shows what they wait for.")
+    elif stopped := ", ".join(seen.pipeline.stopped):
+        yield Reason(f"The checks of {name} have stopped: {stopped}.", "Start them again, or on the forge.")
+    elif awaited := ", ".join(seen.pipeline.awaited):
+        yield Reason(f"{name} waits for a required check to appear: {awaited}.", "Look on the forge.")
     elif seen.pipeline.checks is Checks.RUNNING:
         yield Reason(f"The checks of {name} are running.", _ITSELF)
     if seen.conflict:
@@ -148,6 +153,8 @@ def _obstacles(session: Session, request: MergeRequest) -> Iterator[Reason]:
         yield Reason(f"{name} is a draft.", "Mark it as ready, on the forge.")
     if seen.unresolved_discussions:
         yield Reason(unresolved(seen), "Resolve each on the forge.")
+    for blocker in seen.blockers if ready(seen) else ():
+        yield Reason(blocker, "An approval is kept, and it merges once that has cleared.")
     if request.change_request:
         yield Reason("Changes were requested.", "Pinard asks for approval again when the agent has answered.")
 
@@ -155,7 +162,12 @@ def _obstacles(session: Session, request: MergeRequest) -> Iterator[Reason]:
 def _approval(request: MergeRequest) -> Reason:
     name = f"!{request.seen.number}"
     if approval := request.approval:
-        when = "waits for its turn in a run of merges" if approval.queued else "is being merged"
+        stages = {
+            "waits for its turn in a run of merges": approval.queued,
+            "is in the forge's queue": request.seen.queued,
+            "is being brought up to date": request.seen.behind,
+        }
+        when = next((stage for stage, holds in stages.items() if holds), "is being merged")
         return Reason(f"{name} {when}. {authority(approval)}", _ITSELF)
     if request.refusal:
         return Reason(f"{name} did not merge: {request.refusal}", "Mend that, then approve it again.")

@@ -1,0 +1,79 @@
+"""Times what each session waits for, and asks a person when that takes too long."""
+
+import asyncio
+from functools import partial
+
+from pinard_core.daemon import sessions
+from pinard_core.daemon.asks import open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.tending import tend
+from pinard_core.model import stalls
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.reactions import Route
+from pinard_core.model.sessions import Session
+from pinard_core.model.stalls import Patience, Wait, is_attended, wait_of
+from pinard_core.service import persist
+
+# An answer gets this long to take effect before the same wait is asked about again.
+_AFTER_AN_ANSWER = 60
+
+
+class Stalls:
+    """The clocks are not saved: while the daemon is away, nothing can come of a wait."""
+
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._store = daemon.store
+
+    async def time_forever(self) -> None:
+        await tend(self._store, _phase, self._time)
+
+    async def _time(self, session: Session) -> None:
+        self._close_others(session.id, _phase(session))
+        least = 0.0
+        while wait := self._wait(session.id):
+            await asyncio.sleep(max(wait.seconds, least))
+            # A message in its queue is about to start a turn.
+            queued = await persist(partial(self._daemon.bus.queued, session.address))
+            if not queued or max(wait.seconds, least) >= _AFTER_AN_ANSWER:
+                self._ask(session.id)
+            least = _AFTER_AN_ANSWER
+
+    def _wait(self, id: str) -> Wait | None:
+        config, session = self._daemon.config, self._store.live(Session)[id]
+        rules = vigne.reactions.rules() if (vigne := config.vignes.get(session.vigne)) else {}
+        notified = [event for event, reaction in rules.items() if reaction.route() is Route.PEOPLE]
+        return wait_of(session, Patience(config.stuck_seconds, notified))
+
+    def _ask(self, id: str) -> None:
+        with self._store.change() as change:
+            session = change.session(id)
+            if (wait := self._wait(id)) and not is_attended(session, change.live(Ask).values()):
+                title, parts = stalls.ask_words(session, wait)
+                run = session.merge_request.seen.pipeline.id if session.merge_request else ""
+                open_ask(change, session, wait.kind, title, parts, None, wait=wait.key, pipeline=run)
+
+    def _close_others(self, id: str, key: str | None) -> None:
+        with self._store.change() as change:
+            for ask in change.live(Ask).values():
+                if ask.session == id and ask.kind in stalls.KINDS and ask.about["wait"] != key:
+                    change.save(ask.but(outcome="No longer needed: it has moved on."))
+
+
+def _phase(session: Session) -> str | None:
+    if session.ended:
+        return None
+    return wait.key if (wait := wait_of(session, Patience())) else ""
+
+
+def _decided(change: Change, ask: Ask, decision: Decision) -> None:
+    session = change.session(ask.session)
+    if decision.option == "kill":
+        sessions.end(change, session, "killed")
+    elif request := session.merge_request:
+        sessions.save(change, session.but(merge_request=request.but(unblocked=ask.about["pipeline"])))
+
+
+DUTY = Duty(lambda daemon: Stalls(daemon).time_forever(), effects=dict.fromkeys(stalls.KINDS, _decided))
