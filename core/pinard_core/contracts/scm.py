@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -10,9 +11,9 @@ import pytest_asyncio
 
 from pinard_core.contracts.support import LOUD, until
 from pinard_core.git import Git
-from pinard_core.model.errors import UsageError
+from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Proposal, Snapshot
-from pinard_core.plugins.scm import Scm
+from pinard_core.plugins.scm import Scm, Updating
 
 BRANCH = "pinard/api--api-1"
 
@@ -42,6 +43,30 @@ class ScmDriver(Protocol):
     async def merge(self, number: int) -> None: ...
 
     async def close(self, number: int) -> None: ...
+
+
+class ScmRulesDriver(ScmDriver, Protocol):
+    """What `ScmRulesContract` needs besides. Leave out a rule that the forge lacks: its case is skipped."""
+
+    async def finish_check(self, branch: str, commit: str, name: str, passed: bool) -> None:
+        """A check reports that is of another kind than `finish_pipeline`'s."""
+
+    async def require_check(self, name: str) -> None:
+        """`main` takes nothing on which that check has not passed."""
+
+    async def require_review(self) -> None:
+        """`main` takes nothing without one approval."""
+
+    async def admin_plugin(self) -> Scm:
+        """With the token of an administrator, whom the forge lets past every rule that it can."""
+
+    async def allow_only_squash(self) -> None: ...
+
+    async def log(self, branch: str) -> list[str]:
+        """The message of every commit in the branch's history, newest first."""
+
+    async def require_up_to_date(self) -> None:
+        """`main` takes no branch that lacks its tip."""
 
 
 async def propose(scm: Scm, head: str) -> Snapshot:
@@ -189,3 +214,124 @@ class ScmContract:
         assert answer.body.startswith("Because.") and answer.id != asked.id
         await driver.approve(number)
         await shown(scm, number, lambda seen: seen.approvers == (driver.person,))
+
+
+def _needs(driver: ScmDriver, rule: str) -> None:
+    if not hasattr(driver, rule):
+        pytest.skip(f"The driver has no `{rule}`.")
+
+
+async def _passing(driver: ScmDriver, scm: Scm, head: str) -> Snapshot:
+    number = (await propose(scm, head)).number
+    await driver.finish_pipeline(BRANCH, head, True, "")
+    return await shown(scm, number, lambda seen: seen.head == head and seen.pipeline.checks is Checks.PASSED)
+
+
+async def _noticed(scm: Scm, before: Snapshot, holds: Callable[[Snapshot], object]) -> Snapshot:
+    """As the daemon learns of a change: it reads only what a poll names."""
+
+    async def look() -> Snapshot:
+        nonlocal before
+        if before.number in await scm.poll({before.number: before}):
+            before = await scm.snapshot(before.number)
+        return before
+
+    return await until(look, holds)
+
+
+class ScmRulesContract(ScmContract):
+    """All of `ScmContract`, and the forge's own rules for checks and merges."""
+
+    async def test_a_poll_notices_that_the_target_has_moved(self, driver: ScmDriver, scm: Scm) -> None:
+        before = await _passing(driver, scm, await driver.push(BRANCH, {"a.txt": "two\n"}))
+        assert (before.base, before.behind, before.blockers) == (await driver.head("main"), False, ())
+        moved = await driver.push("main", {"b.txt": "later\n"})
+        assert not (await _noticed(scm, before, lambda seen: seen.base == moved)).behind
+
+    async def test_a_failure_is_not_hidden_by_a_later_pass_of_another_kind(
+        self, driver: ScmRulesDriver, scm: Scm
+    ) -> None:
+        _needs(driver, "finish_check")
+        head = await driver.push(BRANCH, {"a.txt": "two\n"})
+        number = (await propose(scm, head)).number
+        await driver.finish_pipeline(BRANCH, head, False, "2 is not 3")
+        red = await shown(scm, number, lambda seen: seen.pipeline.checks is Checks.FAILED)
+        await driver.finish_check(BRANCH, head, "lint", True)
+        later = (await scm.snapshot(number)).pipeline
+        assert (later.checks, later.id) == (Checks.FAILED, red.pipeline.id)
+        assert "2 is not 3" in await scm.failure_log(later)
+
+    async def test_a_required_check_that_has_not_appeared_is_awaited(
+        self, driver: ScmRulesDriver, scm: Scm
+    ) -> None:
+        _needs(driver, "require_check")
+        await driver.require_check("audit")
+        head = await driver.push(BRANCH, {"a.txt": "two\n"})
+        number = (await propose(scm, head)).number
+        await driver.finish_pipeline(BRANCH, head, True, "")
+        before = await shown(scm, number, lambda seen: seen.pipeline.awaited)
+        assert (before.pipeline.checks, before.pipeline.awaited) == (Checks.RUNNING, ("audit",))
+        await driver.finish_check(BRANCH, head, "audit", True)
+        await _noticed(scm, before, lambda seen: seen.pipeline.checks is Checks.PASSED and not seen.blockers)
+
+    async def test_a_required_review_blocks_even_an_administrator_until_it_is_given(
+        self, driver: ScmRulesDriver
+    ) -> None:
+        _needs(driver, "require_review")
+        await driver.require_review()
+        scm = await driver.admin_plugin()
+        try:
+            target, head = await driver.head("main"), await driver.push(BRANCH, {"a.txt": "two\n"})
+            number = (await _passing(driver, scm, head)).number
+            await shown(scm, number, lambda seen: seen.blockers)
+            result = await scm.merge(number, head, "Merge it")
+            assert result.outcome in ("refused", "waiting") and await driver.head("main") == target
+            before = await scm.snapshot(number)
+            assert any("approv" in words or "review" in words for words in before.blockers)
+            await driver.approve(number)
+            await _noticed(scm, before, lambda seen: not seen.blockers)
+            assert (await merging(scm, number, head)).outcome == "merged"
+        finally:
+            await scm.close()
+
+    async def test_where_only_a_squash_is_allowed_it_has_the_requests_title(
+        self, driver: ScmRulesDriver, scm: Scm
+    ) -> None:
+        _needs(driver, "allow_only_squash")
+        await driver.allow_only_squash()
+        before = await driver.log("main")
+        await driver.push(BRANCH, {"a.txt": "two\n"})
+        seen = await _passing(driver, scm, await driver.push(BRANCH, {"c.txt": "more\n"}))
+        assert "squash" in seen.method
+        message = f"Merge {BRANCH}: the session's title\n\nApproved by lead."
+        await until(lambda: scm.merge(seen.number, seen.head, message), lambda it: it.outcome == "merged")
+        # A forge may put a merge commit on top of the squashed one.
+        added = [one for one in await driver.log("main") if one not in before]
+        assert added and all(one.startswith(seen.title) and "Approved by lead." in one for one in added)
+
+    async def test_an_outdated_branch_is_updated_and_then_merged(
+        self, driver: ScmRulesDriver, scm: Scm
+    ) -> None:
+        _needs(driver, "require_up_to_date")
+        assert isinstance(scm, Updating)
+        older, old = [await driver.push(BRANCH, {"a.txt": text}) for text in ("two\n", "three\n")]
+        target = await driver.push("main", {"b.txt": "later\n"})
+        await driver.require_up_to_date()
+        number = (await _passing(driver, scm, old)).number
+
+        async def attempt() -> Snapshot:
+            """A forge may tell of this rule only by refusing a merge."""
+            assert (await scm.merge(number, old, "Merge it")).outcome in ("refused", "waiting")
+            return await scm.snapshot(number)
+
+        before = await until(attempt, lambda seen: seen.behind)
+        assert (before.blockers, await driver.head("main")) == ((), target)
+        with suppress(Refused):
+            await scm.update_branch(number, older)
+        assert await driver.head(BRANCH) == old
+        await scm.update_branch(number, old)
+        new = (await _noticed(scm, before, lambda seen: seen.head != old and not seen.behind)).head
+        with suppress(Refused):
+            await scm.update_branch(number, old)
+        await _passing(driver, scm, new)
+        assert (await merging(scm, number, new)).outcome == "merged"
