@@ -1,6 +1,6 @@
 import pytest
 
-from pinard_core.contracts.scm import ScmContract
+from pinard_core.contracts.scm import ScmRulesContract
 from pinard_core.contracts.tracker import TrackerContract
 from tests.standins.gitlab import BOT
 
@@ -34,6 +34,32 @@ class MergeRequests(Driver):
     async def close(self, number):
         self.api.close(self.api.merge_requests[number], self.person)
 
+    async def finish_check(self, branch, commit, name, passed):
+        mr = self.api.merge_requests[1]
+        if name in self.api.checks_of(mr):
+            self.api.answer_check(mr, name, "passed" if passed else "failed")
+        else:
+            self.api.run_pipeline(mr, "success" if passed else "failed", source="merge_request_event")
+
+    async def require_check(self, name):
+        self.api.status_checks, self.api.status_checks_must_pass = [name], True
+
+    async def require_review(self):
+        self.api.approvals_required = 1
+
+    async def admin_plugin(self):
+        """GitLab holds an administrator to the same rules."""
+        return self.plugin()
+
+    async def allow_only_squash(self):
+        self.api.squash_option = "always"
+
+    async def log(self, branch):
+        return self.api.repository.git("log", "-z", "--format=%B", branch).split("\0")[:-1]
+
+    async def require_up_to_date(self):
+        self.api.merge_method = "ff"
+
 
 class Issues(Driver):
     async def open_issue(self, title, description, assigned):
@@ -49,7 +75,7 @@ class Issues(Driver):
         self.api.close(self.api.issues[number], self.person)
 
 
-class TestScm(ScmContract):
+class TestScm(ScmRulesContract):
     @pytest.fixture
     def driver(self, gitlab, plugin):
         return MergeRequests(gitlab.project, plugin)

@@ -98,10 +98,10 @@ async def test_a_log_of_100_mb_is_never_held(gitlab, plugin):
     assert peak < 10_000_000
 
 
-@pytest.mark.parametrize(("method", "squash"), [("merge", False), ("ff", False), ("ff", True)])
+@pytest.mark.parametrize(("method", "squash"), [("merge", "never"), ("ff", "never"), ("ff", "always")])
 async def test_the_targets_and_the_tags_pipelines_are_followed_after_a_merge(gitlab, plugin, method, squash):
     api, scm = gitlab.project, plugin()
-    api.merge_method, api.squash = method, squash
+    api.merge_method, api.squash_option = method, squash
     mr = propose(api)
     api.run_pipeline(mr, "success")
     api.merge(mr, "lead")

@@ -14,14 +14,11 @@ async def test_the_next_poll_names_each_change_though_the_servers_clock_is_behin
     mr, _ = propose(api, files={"a.txt": "two\n"}), propose(api, "other")
     run = api.run_pipeline(mr)
     watched = {number: await scm.snapshot(number) for number in (1, 2)}
-    # The first poll has yet to learn the target's tip, and so also asks about conflicts.
-    assert await scm.poll(watched) == set()
     for change in (
         # So soon after the last change that it leaves `updated_at` as it was.
         lambda: api.comment(mr, "lead", "Why?", thread=True),
         lambda: api.set_status(run, "success"),
         lambda: api.push("fix", {"b.txt": "more\n"}),
-        lambda: api.push("main", {"a.txt": "three\n"}),
         lambda: api.close(mr, "lead"),
     ):
         asked = len(gitlab.requests)

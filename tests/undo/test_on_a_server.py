@@ -18,7 +18,7 @@ pytestmark = pytest.mark.long
 
 async def merged_once(site, gitlab):
     api = use_gitlab(site, gitlab)
-    api.squash = True
+    api.squash_option = "always"
     await site.up(runtime="process")
     id = await site.spawn("!commit a.txt one")
     api.merge(await merge_request(api), "lead")

@@ -21,8 +21,12 @@ The token's user is BOT. People are user names, and exist once they have acted. 
             api.set_status(pipeline, "success");  api.add_job(pipeline, name, status, log, allow_failure=)
             api.add_child(pipeline, "failed", log="...");  api.retry(pipeline);  api.pipelines
             A log is text, or a function that yields chunks of bytes. No pipeline starts by itself.
-    Rules   api.merge_method = "merge" | "ff";  api.squash, api.pipeline_must_succeed, api.jobs_enabled,
+    Rules   api.merge_method = "rebase_merge" or "ff";  api.squash_option, api.squash_commit_template,
+            api.pipeline_must_succeed, api.jobs_enabled, api.rebase_error,
             api.discussions_must_be_resolved, api.bot_may_merge, api.hidden (404), api.approvals_required
+            api.request_changes(mr, by), which blocks with api.changes_block
+            api.status_checks = ["audit"], api.status_checks_must_pass;  api.answer_check(mr, name, status)
+            api.merge_trains;  api.train (pipelines by merge request);  api.finish_train(mr, "success")
     Faults  fault = gitlab.fail(429, "GET .*/merge_requests$", times=1, retry_after=2);  times=None: until
             fault.clear();  gitlab.lose_reply("PUT .*/merge$");  gitlab.token = "other" expires the token
             gitlab.before("PUT .*/merge$", action) acts once, just before such a request is served

@@ -47,8 +47,8 @@ class Ci:
                 job.status, job.log = status, job.log if log is None else log
 
     def retry(self, pipeline):
-        """The pipeline keeps its id, and each failed job gets a successor."""
-        for job in [job for job in pipeline.jobs if job.status == "failed" and not job.retried]:
+        """doc/api/pipelines.md: it keeps its id, and each failed or cancelled job gets a successor."""
+        for job in [job for job in pipeline.jobs if job.status in ("failed", "canceled") and not job.retried]:
             job.retried = True
             self.add_job(pipeline, job.name, "running", downstream=job.downstream)
         self.set_status(pipeline, "running")

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from aiohttp import web
+
 from tests.standins.gitlab import shapes
 from tests.standins.gitlab.records import BOT, Refusal
 from tests.standins.gitlab.routing import DATED, PAGED, found, route
@@ -82,6 +84,22 @@ def create_merge_request(call):
     return shapes.merge_request(call.project, mr)
 
 
+@route("GET ~/merge_requests/:iid", "include_diverged_commits_count include_rebase_in_progress")
+def show_merge_request(call, iid):
+    """lib/api/entities/merge_request.rb: these two are there only if asked for."""
+    project, mr, extra = call.project, _item(call, iid), {}
+    if mr.rebasing:
+        mr.rebasing -= 1
+        if not mr.rebasing:
+            project.rebase(mr)
+    if call.flag("include_rebase_in_progress"):
+        extra["rebase_in_progress"] = bool(mr.rebasing)
+    if call.flag("include_diverged_commits_count"):
+        target = project.branches.get(mr.target_branch, mr.base_sha)
+        extra["diverged_commits_count"] = project.repository.count(mr.sha, target)
+    return shapes.merge_request(project, mr) | extra
+
+
 @route(f"GET {ITEM}")
 def show(call, kind, iid):
     return (shapes.issue if kind == "issues" else shapes.merge_request)(call.project, _item(call, iid, kind))
@@ -104,18 +122,84 @@ def update(call, kind, iid):
 
 @route(
     "PUT ~/merge_requests/:iid/merge",
-    "sha merge_commit_message squash_commit_message should_remove_source_branch",
+    "sha squash merge_commit_message squash_commit_message should_remove_source_branch",
 )
 def merge(call, iid):
     mr = _item(call, iid)
     mr.remove_source_branch |= call.flag("should_remove_source_branch")
-    call.project.merge(mr, BOT, call.params.get("sha"), call.params.get("merge_commit_message"))
+    # lib/api/merge_requests.rb, `build_merge_params`: it can be turned on here, and not off.
+    mr.squash |= call.flag("squash")
+    call.project.merge(
+        mr, BOT, *map(call.params.get, ("sha", "merge_commit_message", "squash_commit_message"))
+    )
     return shapes.merge_request(call.project, mr)
+
+
+@route("POST ~/merge_trains/merge_requests/:iid", "sha squash")
+def join_train(call, iid):
+    """doc/api/merge_trains.md: the answer lists the whole train."""
+    mr = _item(call, iid)
+    mr.squash |= call.flag("squash")
+    call.project.join_train(mr, call.params.get("sha"))
+    return [{"merge_request": {"iid": one.iid}, "status": "idle"} for one in call.project.train]
+
+
+@route("POST ~/merge_requests/:iid/cancel_merge_when_pipeline_succeeds")
+def cancel_auto_merge(call, iid):
+    """doc/api/merge_trains.md, "Remove a merge request from a merge train"."""
+    if (mr := _item(call, iid)) not in call.project.train:
+        raise Refusal(406, "Can't cancel the automatic merge")
+    call.project.leave_train(mr, BOT)
+    return {"status": "success"}
+
+
+@route("PUT ~/merge_requests/:iid/rebase")
+def rebase(call, iid):
+    """lib/api/merge_requests.rb: it is done in the background, and takes no `sha`."""
+    mr = _item(call, iid)
+    if mr.rebasing:
+        raise Refusal(409, "Failed to enqueue the rebase operation")
+    mr.rebasing, mr.merge_error = 2, None
+    return web.json_response({"rebase_in_progress": True}, status=202)
+
+
+@route("GET ~/merge_requests/:iid/reviewers", PAGED)
+def reviewers(call, iid):
+    """lib/api/entities/merge_request_reviewer.rb."""
+    states = _item(call, iid).reviewers
+    return call.page(states, lambda name: {"user": shapes.user(call.gitlab, name), "state": states[name]})
+
+
+@route("GET ~/merge_requests/:iid/status_checks", PAGED)
+def status_checks(call, iid):
+    """doc/api/status_checks.md."""
+    found(call.project.status_checks is not None)
+    results = enumerate(call.project.checks_of(_item(call, iid)).items(), 1)
+    return call.page([{"id": id, "name": name, "status": status} for id, (name, status) in results], dict)
+
+
+@route("POST ~/merge_requests/:iid/status_checks/:id/retry")
+def retry_status_check(call, iid, id):
+    """doc/api/status_checks.md, "Retry failed status check for a merge request"."""
+    mr, name = _item(call, iid), call.project.status_checks[int(id) - 1]
+    if call.project.checks_of(mr)[name] != "failed":
+        raise Refusal(422, "External status check must be failed")
+    call.project.answer_check(mr, name, "pending")
+    return web.json_response({"message": "202 Accepted"}, status=202)
+
+
+@route("POST ~/merge_requests/:iid/pipelines")
+def create_pipeline(call, iid):
+    """doc/api/merge_requests.md, "Create merge request pipeline"."""
+    return shapes.pipeline(call.project.run_pipeline(_item(call, iid), source="merge_request_event"))
 
 
 @route("GET ~/merge_requests/:iid/diffs", PAGED)
 def diffs(call, iid):
     mr = _item(call, iid)
+    # Up to 17.9: gitlab.com/gitlab-org/gitlab/-/issues/427168.
+    if int(call.params.get("per_page", 20)) > 30:
+        raise Refusal(500, "500 Internal Server Error")
     return call.page(
         call.project.repository.changes(mr.base_sha, mr.sha), lambda change: shapes.diff(*change)
     )
@@ -129,7 +213,10 @@ def pipelines(call, iid):
 @route("GET ~/merge_requests/:iid/approvals")
 def approvals(call, iid):
     names = _item(call, iid).approvers
+    # doc/api/merge_request_approvals.md: only paid tiers count what is left.
+    required = call.project.approvals_required
     return {
+        **({"approvals_left": max(required - len(names), 0)} if required else {}),
         "user_has_approved": BOT in names,
         "user_can_approve": BOT not in names,
         "approved": bool(names),

@@ -6,11 +6,14 @@ from tests.standins.gitlab.ci import FINISHED, Ci
 from tests.standins.gitlab.conversation import Conversation
 from tests.standins.gitlab.records import BOT, Issue, MergeRequest, Refusal, next_id
 from tests.standins.gitlab.repository import Repository
+from tests.standins.gitlab.rules import Rules
 
 
-class Project(Conversation, Ci):
+class Project(Conversation, Ci, Rules):
     merge_method = "merge"
-    squash = pipeline_must_succeed = discussions_must_be_resolved = hidden = False
+    squash_option = "default_off"
+    squash_commit_template = None
+    pipeline_must_succeed = discussions_must_be_resolved = hidden = False
     jobs_enabled = bot_may_merge = True
     approvals_required = 0
 
@@ -19,6 +22,8 @@ class Project(Conversation, Ci):
         self.repository = Repository(gitlab.folder / f"{path}.git")
         self.issues, self.merge_requests, self.pipelines, self.branches = {}, {}, [], {}
         self.cached_rows, self.lfs_objects, self.lfs_enabled = {}, {}, True
+        # The pipeline of each merge request that is on the train.
+        self.train = {}
 
     @property
     def web_url(self):
@@ -53,6 +58,9 @@ class Project(Conversation, Ci):
             if mr.state == "opened" and mr.source_branch not in self.branches:
                 self.close(mr, by)
             elif mr.state == "opened" and mr.sha != self.branches[mr.source_branch]:
+                # doc/ci/pipelines/merge_trains.md, "Merge request dropped from the merge train".
+                if mr in self.train:
+                    self.leave_train(mr, by)
                 self._take_head(mr)
                 self._record_edit(mr, by, f"added 1 commit\n\n<ul><li>{mr.sha[:8]}</li></ul>")
 
@@ -100,6 +108,8 @@ class Project(Conversation, Ci):
 
     def approve(self, mr, by):
         mr.approvers.append(by)
+        if by in mr.reviewers:
+            mr.reviewers[by] = "approved"
         self._note(mr, by, "approved this merge request", system=True)
 
     def has_conflicts(self, mr):
@@ -114,7 +124,7 @@ class Project(Conversation, Ci):
             return mr.detailed_status
         pipeline = self.head_pipeline(mr)
         status = pipeline.status if pipeline and pipeline.source_sha == mr.sha else None
-        target = self.branches[mr.target_branch]
+        unmet = any(result != "passed" for result in self.checks_of(mr).values())
         obstacles = {
             "draft_status": mr.draft,
             "commits_status": mr.sha == mr.base_sha,
@@ -122,12 +132,16 @@ class Project(Conversation, Ci):
             "ci_still_running": self.pipeline_must_succeed and status not in (None, *FINISHED),
             "ci_must_pass": self.pipeline_must_succeed and status != "success",
             "not_approved": len(mr.approvers) < self.approvals_required,
+            # doc/api/merge_requests.md, "Merge status". Only the first that stands is named.
+            "requested_changes": self.changes_block and "requested_changes" in mr.reviewers.values(),
+            "status_checks_must_pass": self.status_checks_must_pass and unmet,
             "conflict": self.has_conflicts(mr),
-            "need_rebase": self.merge_method == "ff" and not self.repository.contains(mr.sha, target),
+            "need_rebase": self.must_rebase(mr),
         }
         return next((name for name, stands in obstacles.items() if stands), "mergeable")
 
-    def merge(self, mr, by, sha=None, message=""):
+    def merge(self, mr, by, sha=None, message="", squash_message=""):
+        """It lands at once even where there is a train: gitlab.com/gitlab-org/gitlab/-/work_items/597962."""
         self.follow_pushes()
         if by == BOT and not self.bot_may_merge:
             raise Refusal(401, "401 Unauthorized")
@@ -135,7 +149,11 @@ class Project(Conversation, Ci):
             raise Refusal(409, f"SHA does not match HEAD of source branch: {mr.sha}")
         if self.merge_status(mr) != "mergeable":
             raise Refusal(405, "405 Method Not Allowed")
-        self.repository.git("update-ref", f"refs/heads/{mr.target_branch}", self._merged(mr, message))
+        # As older servers do: gitlab.com/gitlab-org/gitlab/-/merge_requests/215214.
+        if by == BOT and self.squash_option == "always" and not mr.squash:
+            raise Refusal(422, "Branch cannot be merged")
+        landed = self._merged(mr, message, squash_message)
+        self.repository.git("update-ref", f"refs/heads/{mr.target_branch}", landed)
         mr.state, mr.merged_by = "merged", by
         mr.merged_at = mr.updated_at = self.clock.now()
         if mr.remove_source_branch:
@@ -145,11 +163,15 @@ class Project(Conversation, Ci):
             if mr.target_branch == "main" and int(iid) in self.issues:
                 self.close(self.issues[int(iid)], by)
 
-    def _merged(self, mr, message):
+    def _merged(self, mr, message, squash_message):
         """The target's next commit. A fast-forward leaves `merge_commit_sha` empty."""
         target, head = self.branches[mr.target_branch], mr.sha
-        if self.squash or mr.squash:
-            head = mr.squash_commit_sha = self.repository.commit(f"{head}^{{tree}}", mr.title, mr.base_sha)
+        if self.squash_option == "always" or mr.squash:
+            # app/services/merge_requests/squash_service.rb: the caller's message, or else the template.
+            words = squash_message or (self.squash_commit_template or "%{title}").replace(
+                "%{title}", mr.title
+            )
+            head = mr.squash_commit_sha = self.repository.commit(f"{head}^{{tree}}", words, mr.base_sha)
         if self.merge_method == "ff":
             return head
         message = message or f"Merge branch '{mr.source_branch}' into '{mr.target_branch}'"

@@ -123,6 +123,13 @@ def pipeline(call, id):
     return shapes.pipeline(_pipeline(call, id))
 
 
+@route("POST ~/pipelines/:id/retry")
+def retry(call, id):
+    """doc/api/pipelines.md, "Retry jobs in a pipeline"."""
+    call.project.retry(_pipeline(call, id))
+    return pipeline(call, id)
+
+
 @route("GET ~/pipelines/:id/(?P<kind>jobs|bridges)", f"{PAGED} scope include_retried")
 def jobs(call, id, kind):
     listed = [

@@ -98,6 +98,13 @@ class MergeRequest(Item):
     detailed_status: str = ""
     remove_source_branch: bool = False
     squash: bool = False
+    # Each reviewer's state, by name.
+    reviewers: dict = field(default_factory=dict)
+    # The answers of external status checks, by commit and name.
+    check_results: dict = field(default_factory=dict)
+    merge_error: str | None = None
+    # How many more reads will show a rebase in progress.
+    rebasing: int = 0
     merge_commit_sha: str | None = None
     squash_commit_sha: str | None = None
     merged_by: str | None = None

@@ -9,7 +9,7 @@ class Repository:
         self.path = path
         path.mkdir(parents=True)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(path), "GIT_CONFIG_NOSYSTEM": "1"}
-        self._merged = {}
+        self._merged, self._counts = {}, {}
         self.git("init", "-q", "--bare", "-b", "main")
 
     def _run(self, *words, stdin=""):
@@ -34,6 +34,12 @@ class Repository:
 
     def contains(self, commit, ancestor):
         return self._run("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
+
+    def count(self, start, end):
+        """How many commits `end` has that `start` lacks."""
+        if (start, end) not in self._counts:
+            self._counts[start, end] = int(self.git("rev-list", "--count", f"{start}..{end}"))
+        return self._counts[start, end]
 
     def merged_tree(self, target, source):
         """None if they conflict."""

@@ -29,7 +29,13 @@ def user(gitlab, name):
 
 
 def project(p):
-    return _same(p, "id web_url merge_method jobs_enabled") | {
+    # ee/lib/ee/api/entities/project.rb: each is there only in a tier that has the feature.
+    paid = {"merge_trains_enabled": True} if p.merge_trains else {}
+    if p.status_checks is not None:
+        paid["only_allow_merge_if_all_status_checks_passed"] = p.status_checks_must_pass
+    return {
+        **paid,
+        **_same(p, "id web_url merge_method jobs_enabled squash_option squash_commit_template"),
         "name": p.path.rpartition("/")[2],
         "path": p.path.rpartition("/")[2],
         "path_with_namespace": p.path,
@@ -40,7 +46,6 @@ def project(p):
         "builds_access_level": "enabled" if p.jobs_enabled else "disabled",
         "ci_config_path": "",
         "auto_devops_enabled": False,
-        "squash_option": "always" if p.squash else "default_off",
         "only_allow_merge_if_pipeline_succeeds": p.pipeline_must_succeed,
         "only_allow_merge_if_all_discussions_are_resolved": p.discussions_must_be_resolved,
     }
@@ -101,12 +106,13 @@ def listed_merge_request(p, mr):
         **_same(mr, "source_branch target_branch sha draft squash merge_commit_sha squash_commit_sha"),
         "source_project_id": p.id,
         "target_project_id": p.id,
-        "reviewers": [],
+        "reviewers": [user(p.gitlab, name) for name in mr.reviewers],
         "work_in_progress": mr.draft,
         "merge_user": user(p.gitlab, mr.merged_by),
         "merged_by": user(p.gitlab, mr.merged_by),
         "merged_at": when(mr.merged_at),
-        "merge_when_pipeline_succeeds": False,
+        # A train is a kind of auto-merge: doc/api/merge_trains.md.
+        "merge_when_pipeline_succeeds": mr in p.train,
         "force_remove_source_branch": mr.remove_source_branch,
         "merge_status": "cannot_be_merged" if conflicts else "can_be_merged",
         "detailed_merge_status": p.merge_status(mr),
@@ -120,7 +126,7 @@ def merge_request(p, mr):
     return listed_merge_request(p, mr) | {
         "head_pipeline": head and pipeline(head),
         "diff_refs": {"base_sha": mr.base_sha, "start_sha": mr.base_sha, "head_sha": mr.sha},
-        "merge_error": None,
+        "merge_error": mr.merge_error,
         "user": {"can_merge": p.bot_may_merge},
     }
 

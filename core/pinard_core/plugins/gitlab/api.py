@@ -93,6 +93,18 @@ class Api:
     async def send(self, kind: type[A], verb: str, path: str, **body: object) -> A:
         return await self._run(lambda: kind.model_validate(self._request(verb, path, post_data=body).json()))
 
+    async def do(self, verb: str, path: str, **body: object) -> None:
+        """Send a request whose answer is not needed."""
+        await self._run(lambda: self._request(verb, path, post_data=body))
+
+    async def settings(self) -> wire.Project:
+        return await self.get(wire.Project, self.project)
+
+    async def tip(self, branch: str) -> str:
+        """The branch's commit, or "" if there is no such branch."""
+        found = await self.find(wire.Branch, f"repository/branches/{segment(branch)}")
+        return found.commit.id if found else ""
+
     async def last_bytes(self, path: str, keep: int) -> bytes:
         def read() -> bytes:
             deadline, kept = time.monotonic() + logs.STREAM_SECONDS, b""

@@ -1,10 +1,11 @@
-"""Why GitLab did not merge, in plain words."""
+"""The project's own way to merge, and what stands in that way, in plain words."""
 
-from pinard_core.model.forge import MergeResult
+from pinard_core.model.forge import MergeResult, Pipeline
 from pinard_core.plugins.gitlab import wire
 
 _BLOCKED = {
     "ci_must_pass": "The project requires a pipeline that has passed.",
+    "ci_still_running": "The project requires a pipeline that has finished.",
     "code_owners_approval": "It lacks the approval of a code owner.",
     "commits_status": "The source branch is missing, or has no commits.",
     "conflict": "It conflicts with the target branch.",
@@ -19,26 +20,105 @@ _BLOCKED = {
     "not_approved": "It lacks an approval that the project requires on GitLab.",
     "not_open": "It is not open.",
     "requested_changes": "A reviewer has requested changes on GitLab.",
+    "security_policy_pipeline_check": "A security policy requires every pipeline of the commit to pass.",
     "security_policy_violations": "It breaks one of the project's security policies.",
     "status_checks_must_pass": "The project's external status checks must pass first.",
     "title_regex": "Its title does not have the form that the project requires.",
 }
+# A snapshot has a field of its own for each of these.
+_NO_BLOCKER = ("", "mergeable", "not_open", "conflict", "draft_status", "need_rebase")
+_ABOUT_CHECKS = ("ci_must_pass", "ci_still_running", "status_checks_must_pass")
+_LINEAR = {"ff": "fast-forward", "rebase_merge": "semi-linear merge"}
 
 
-def unmerged(request: wire.MergeRequest, commit: str, status: int, said: str) -> MergeResult:
-    """From the answer to the merge call, and the merge request as it stood just after."""
+def squashes(project: wire.Project, request: wire.MergeRequest) -> bool:
+    if request.squash_on_merge is not None:
+        return request.squash_on_merge
+    return project.squash_option == "always" or (request.squash and project.squash_option != "never")
+
+
+def method(project: wire.Project, request: wire.MergeRequest) -> str:
+    way = "merge train" if project.merge_trains_enabled else _LINEAR.get(project.merge_method, "")
+    return " and ".join(filter(None, ("squash" if squashes(project, request) else "", way)))
+
+
+def queued(project: wire.Project, request: wire.MergeRequest) -> bool:
+    under_way = request.state in ("opened", "locked") and request.merge_when_pipeline_succeeds
+    return project.merge_trains_enabled and under_way
+
+
+def behind(project: wire.Project, request: wire.MergeRequest) -> bool:
+    """The status names one obstacle alone, so a missing approval would hide this one. A train rebases."""
+    linear = project.merge_method in _LINEAR and not project.merge_trains_enabled
+    outdated = request.detailed_merge_status == "need_rebase" or (linear and request.diverged_commits_count)
+    return request.state == "opened" and bool(outdated)
+
+
+def blockers(request: wire.MergeRequest, approvals: wire.Approvals, pipeline: Pipeline) -> tuple[str, ...]:
+    if request.state != "opened":
+        return ()
+    status = request.detailed_merge_status
+    said_by_checks = status in _ABOUT_CHECKS and (
+        not pipeline.checks.green or request.merge_when_pipeline_succeeds
+    )
+    stands = {
+        _reason(status): not (request.checking or status in _NO_BLOCKER or said_by_checks),
+        _forbidden(request): not request.user.can_merge,
+    }
+    found = [reason for reason, does in stands.items() if does]
+    if approvals.approvals_left:
+        found.append(_reason("not_approved"))
+    if not request.blocking_discussions_resolved:
+        found.append(_reason("discussions_not_resolved"))
+    return tuple(sorted(set(found)))
+
+
+def order(project: wire.Project, request: wire.MergeRequest, message: str) -> dict[str, object]:
+    """What a merge call asks for. Where the project has a template for a message, GitLab writes it."""
+    asked: dict[str, object] = {}
+    if squashes(project, request):
+        _, _, body = message.partition("\n")
+        message = f"{request.title}\n{body}"
+        # Older servers refuse a merge without it, even where the project requires a squash.
+        asked["squash"] = True
+    if project.merge_trains_enabled:
+        return asked
+    if asked and not project.squash_commit_template:
+        asked["squash_commit_message"] = message
+    if not project.merge_commit_template:
+        asked["merge_commit_message"] = message
+    return asked
+
+
+def held(project: wire.Project, request: wire.MergeRequest, commit: str) -> MergeResult | None:
+    """Why no merge is to be sent now, if there is a reason."""
     why = request.detailed_merge_status
-    if request.sha != commit or (status == 409 and request.state == "opened"):
+    if request.sha != commit:
         return MergeResult(outcome="moved")
     if request.state == "merged":
         return MergeResult(outcome="merged")
-    if status in (401, 403):
-        reason = (
-            f"Pinard's GitLab account may not merge into {request.target_branch}. Allow it, or merge there."
-        )
-    elif request.checking or why == "ci_still_running" or (status == 405 and why == "mergeable"):
+    if not request.user.can_merge:
+        return MergeResult(outcome="refused", reason=_forbidden(request))
+    if request.checking or queued(project, request) or why in ("ci_still_running", "need_rebase"):
         return MergeResult(outcome="waiting")
-    else:
-        unknown = said if why in ("", "mergeable") else why.replace("_", " ")
-        reason = _BLOCKED.get(why, f"GitLab says: {unknown}.")
+    if why not in ("", "mergeable"):
+        return MergeResult(outcome="refused", reason=_reason(why))
+    return MergeResult(outcome="waiting") if behind(project, request) else None
+
+
+def unmerged(request: wire.MergeRequest, status: int, said: str) -> MergeResult:
+    """What a refusal means, where the merge request shows no reason for it."""
+    if status == 409:
+        return MergeResult(outcome="moved")
+    if status == 405 and request.detailed_merge_status == "mergeable":
+        return MergeResult(outcome="waiting")
+    reason = _forbidden(request) if status in (401, 403) else f"GitLab says: {said.rstrip('.')}."
     return MergeResult(outcome="refused", reason=reason)
+
+
+def _reason(status: str) -> str:
+    return _BLOCKED.get(status, f"GitLab says: {status.replace('_', ' ')}.")
+
+
+def _forbidden(request: wire.MergeRequest) -> str:
+    return f"Pinard's GitLab account may not merge into {request.target_branch}. Allow it, or merge there."

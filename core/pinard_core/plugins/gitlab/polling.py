@@ -1,19 +1,18 @@
 """Which merge requests have changed, at a cost that does not grow with their number."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
 
-from pinard_core.model.forge import Snapshot
-from pinard_core.plugins.forge.access import segment
+from pinard_core.model.forge import Pipeline, Snapshot
 from pinard_core.plugins.gitlab import notes, wire
 from pinard_core.plugins.gitlab.api import Api
-from pinard_core.plugins.gitlab.pipelines import list_pipelines
+from pinard_core.plugins.gitlab.pipelines import list_pipelines, status_checks
 
 # A comment moves `updated_at` at most once a minute, and a slow write shows later than it is dated.
 _OVERLAP = timedelta(minutes=2)
-# Of this many turns to be read again, one goes to a merge request that is not green.
+# Of this many turns to be read again, one goes to a merge request that is far from a merge.
 _TURNS = 4
 
 
@@ -24,11 +23,16 @@ class Reading:
     request: wire.MergeRequest
     snapshot: Snapshot
     runs: set[Hashable]
-    # By the server's clock: until when it is known to hold, and when time alone outdates it.
+    approvals: wire.Approvals
+    # What the verdict on its head was made from.
+    counted: Sequence[wire.Pipeline]
+    checks: Sequence[wire.StatusCheck]
+    # By the server's clock: when its head came, until when it is known to hold, and when time outdates it.
+    head_since: datetime
     as_of: datetime
     expires: datetime | None = None
     stale: bool = False
-    # Its target has moved, and GitLab has not yet said whether they conflict.
+    # Its target has just moved, and GitLab may not have looked for conflicts yet.
     unsure: bool = False
     rereads: int = 0
 
@@ -37,16 +41,23 @@ def marks(runs: Iterable[wire.Pipeline]) -> set[Hashable]:
     return {(run.id, run.status, run.updated_at) for run in runs}
 
 
-async def approvers(api: Api, number: int) -> tuple[str, ...]:
-    approvals = await api.find(wire.Approvals, f"merge_requests/{number}/approvals") or wire.Approvals()
-    return tuple(sorted(one.user.username for one in approvals.approved_by))
+async def approvals(api: Api, number: int) -> wire.Approvals:
+    found = await api.find(wire.Approvals, f"merge_requests/{number}/approvals") or wire.Approvals()
+    return found.but(approved_by=tuple(sorted(found.approved_by, key=lambda one: one.user.username)))
+
+
+async def objectors(api: Api, request: wire.MergeRequest) -> tuple[str, ...]:
+    path = f"merge_requests/{request.iid}/reviewers"
+    reviewers = await api.every(wire.Reviewer, path) if request.reviewers else []
+    return tuple(sorted(one.user.username for one in reviewers if one.state == "requested_changes"))
 
 
 def _differs(row: wire.MergeRequest, known: wire.MergeRequest) -> bool:
-    fields = ("updated_at", "user_notes_count", "sha", "state", "draft", "title", "target_branch")
-    if any(getattr(row, field) != getattr(known, field) for field in fields):
-        return True
-    return not row.checking and row.conflict != known.conflict
+    fields = ["updated_at", "user_notes_count", "sha", "state", "draft", "title", "target_branch"]
+    fields += ["reviewers", "merge_when_pipeline_succeeds"]
+    if not row.checking:
+        fields += ["conflict", "detailed_merge_status"]
+    return any(getattr(row, field) != getattr(known, field) for field in fields)
 
 
 def _concerns(run: wire.Pipeline, request: wire.MergeRequest) -> bool:
@@ -58,16 +69,21 @@ class Poller:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._readings: dict[int, Reading] = {}
-        self._tips: dict[str, str] = {}
         self._turns = count(1)
         self._reread_at: dict[int, int] = {}
 
-    def last(self, number: int) -> Snapshot | None:
-        return self._readings[number].snapshot if number in self._readings else None
+    def last(self, number: int) -> Reading | None:
+        return self._readings.get(number)
+
+    def judged(self, pipeline: Pipeline) -> Reading | None:
+        """The reading whose head has that verdict."""
+        return next((one for one in self._readings.values() if one.snapshot.pipeline.id == pipeline.id), None)
 
     def remember(self, reading: Reading) -> None:
         if before := self._readings.get(reading.request.iid):
             reading.runs |= before.runs
+            reading.unsure = before.unsure or before.snapshot.base != reading.snapshot.base
+            reading.rereads = before.rereads
         self._readings[reading.request.iid] = reading
 
     def doubt(self, number: int) -> None:
@@ -85,6 +101,7 @@ class Poller:
             turn = next(self._turns)
             await self._list_changes(current)
             await self._check_target(_open(current), turn)
+            await self._check_rules(_open(current))
             await self._reread_one(_open(current), turn)
         return {number for number in watched if number not in held or held[number].stale}
 
@@ -111,43 +128,65 @@ class Poller:
             reading.as_of = now
 
     async def _check_target(self, readings: list[Reading], turn: int) -> None:
-        """A push to the target changes nothing in a merge request until someone asks GitLab about it."""
+        """A push to the target does not count as an update of a merge request."""
         if not readings:
             return
         targets = sorted({reading.request.target_branch for reading in readings})
         target = targets[turn % len(targets)]
-        branch = await self._api.find(wire.Branch, f"repository/branches/{segment(target)}")
-        tip = branch.commit.id if branch else ""
-        moved = self._tips.get(target) != tip
-        asked = {
-            r.request.iid: r for r in readings if r.unsure or (moved and r.request.target_branch == target)
-        }
-        if asked:
-            query = {"iids[]": list(asked), "with_merge_status_recheck": "true"}
-            for row in await self._rows(**query):
-                if reading := asked.get(row.iid):
-                    # GitLab may ignore a list's request to check again, but never a snapshot's.
-                    reading.stale |= _differs(row, reading.request) or (row.checking and reading.unsure)
-                    reading.unsure = row.checking
-        self._tips[target] = tip
+        tip = await self._api.tip(target)
+        for reading in readings:
+            reading.stale |= reading.request.target_branch == target and reading.snapshot.base != tip
+
+    async def _check_rules(self, readings: list[Reading]) -> None:
+        """Nor does a rule that is met or lifted. One list tells of all that wait for one."""
+        asked = {r.request.iid: r for r in readings if r.unsure or r.snapshot.blockers or r.snapshot.queued}
+        if not asked:
+            return
+        for row in await self._rows(**{"iids[]": list(asked), "with_merge_status_recheck": "true"}):
+            if reading := asked.get(row.iid):
+                # GitLab may ignore a list's request to check again, but never a snapshot's.
+                reading.stale |= row.checking or _differs(row, reading.request)
+                reading.unsure = False
 
     async def _reread_one(self, readings: list[Reading], turn: int) -> None:
-        """Approving, and resolving a thread, may leave no trace in any list."""
+        """Reviews, resolved threads and external status checks may leave no trace in any list."""
         if not readings:
             return
-        green = [reading for reading in readings if reading.snapshot.pipeline.checks.green]
-        others = [reading for reading in readings if not reading.snapshot.pipeline.checks.green]
-        pool = (green if turn % _TURNS else others) or readings
+        near = [reading for reading in readings if _near_a_merge(reading)]
+        others = [reading for reading in readings if not _near_a_merge(reading)]
+        pool = (near if turn % _TURNS else others) or readings
         reading = min(pool, key=lambda one: self._reread_at.get(one.request.iid, 0))
-        seen = reading.snapshot
-        self._reread_at[seen.number] = turn
+        self._reread_at[reading.request.iid] = turn
         reading.rereads += 1
-        # One or the other, so that open threads make a poll no dearer.
-        if seen.unresolved_discussions and reading.rereads % 2:
-            threads = await self._api.every(wire.Discussion, f"merge_requests/{seen.number}/discussions")
-            reading.stale |= notes.unresolved(threads) != seen.unresolved_discussions
-        elif await approvers(self._api, seen.number) != seen.approvers:
-            reading.stale = True
+        reading.stale |= await self._part_differs(reading)
+
+    async def _part_differs(self, reading: Reading) -> bool:
+        """Read one of its parts, in turn, so that more of them make a poll no dearer."""
+        api, seen, request = self._api, reading.snapshot, reading.request
+        has = {
+            "approvals": True,
+            "threads": seen.unresolved_discussions,
+            "reviewers": request.reviewers,
+            "checks": reading.checks,
+            "rights": not request.user.can_merge,
+        }
+        parts = [part for part in has if has[part]]
+        path = f"merge_requests/{seen.number}"
+        match parts[reading.rereads % len(parts)]:
+            case "threads":
+                threads = await api.every(wire.Discussion, f"{path}/discussions")
+                return notes.unresolved(threads) != seen.unresolved_discussions
+            case "reviewers":
+                return await objectors(api, request) != seen.objectors
+            case "checks":
+                return await status_checks(api, seen.number) != reading.checks
+            case "rights":
+                return (await api.get(wire.MergeRequest, path)).user.can_merge
+        return await approvals(api, seen.number) != reading.approvals
+
+
+def _near_a_merge(reading: Reading) -> bool:
+    return reading.snapshot.pipeline.checks.green or any(one.status == "pending" for one in reading.checks)
 
 
 def _open(readings: list[Reading]) -> list[Reading]:

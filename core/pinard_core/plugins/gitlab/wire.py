@@ -15,6 +15,13 @@ class Project(Answer):
     ci_config_path: str = ""
     auto_devops_enabled: bool = False
     only_allow_merge_if_pipeline_succeeds: bool = False
+    # Absent where the tier has no external status checks.
+    only_allow_merge_if_all_status_checks_passed: bool | None = None
+    merge_method: str = "merge"
+    merge_trains_enabled: bool = False
+    squash_option: str = ""
+    merge_commit_template: str = ""
+    squash_commit_template: str = ""
 
 
 class Commit(Answer):
@@ -24,6 +31,10 @@ class Commit(Answer):
 
 class Branch(Answer):
     commit: Commit
+
+
+class Rights(Answer):
+    can_merge: bool = True
 
 
 class MergeRequest(Answer):
@@ -39,6 +50,18 @@ class MergeRequest(Answer):
     draft: bool = False
     has_conflicts: bool = False
     detailed_merge_status: str = ""
+    blocking_discussions_resolved: bool = True
+    reviewers: tuple[User, ...] = ()
+    squash: bool = False
+    # With the project's and the target branch's rules applied. Older servers lack it.
+    squash_on_merge: bool | None = None
+    # Any kind of auto-merge is set, of which a merge train is one.
+    merge_when_pipeline_succeeds: bool = False
+    # No list has these four.
+    user: Rights = Rights()
+    diverged_commits_count: int = 0
+    rebase_in_progress: bool = False
+    merge_error: str = ""
     user_notes_count: int = 0
     merge_commit_sha: str = ""
     squash_commit_sha: str = ""
@@ -74,6 +97,20 @@ class Approver(Answer):
 
 class Approvals(Answer):
     approved_by: tuple[Approver, ...] = ()
+    approvals_left: int = 0
+
+
+class Reviewer(Answer):
+    user: User
+    state: str = ""
+
+
+class StatusCheck(Answer):
+    """An external status check, as it stands for the head."""
+
+    id: int
+    name: str = ""
+    status: str = ""
 
 
 class Diff(Answer):
@@ -109,6 +146,7 @@ class Pipeline(Answer):
     status: str = ""
     sha: str = ""
     ref: str = ""
+    source: str = ""
     web_url: str = ""
     updated_at: datetime | None = None
     yaml_errors: str = ""
