@@ -7,7 +7,6 @@ from pinard_core.config import schema
 from pinard_core.model.forge import Checks, FileChange, Proposal
 from pinard_core.plugins import registry
 from pinard_core.plugins.scm import ScmContext
-from pinard_core.plugins.scms.local import landing
 from tests.host.support import Repository, process_in
 
 PROPOSAL = Proposal(branch="pinard/one", target="main", title="Fix it", description="")
@@ -87,39 +86,34 @@ async def test_a_target_that_moved_is_tested_again(site, added, outcome):
     await forge.open(PROPOSAL)
     await site.tested()
     moved = site.repo.commit({added: "x\n"})
+    seen = await forge.snapshot(1)
+    assert (seen.base, seen.pipeline.checks) == (moved, Checks.RUNNING)
     assert (await forge.merge(1, site.head, "Merge")).outcome == "waiting"
-    await site.tested()
+    assert (await site.tested()).pipeline.checks.green == (outcome == "merged")
     assert (await forge.merge(1, site.head, "Merge")).outcome == outcome
     assert (site.main == moved) == (outcome == "refused")
 
 
-@pytest.mark.parametrize("name", ["a.txt", "new.txt", "settings.local"])
-async def test_uncommitted_files_in_the_way_are_named_and_kept(site, name):
-    head, before, forge = site.commit({"new.txt": "x", "settings.local": "x"}), site.main, site.forge()
-    assert (await forge.open(PROPOSAL)).pipeline.checks is Checks.NONE
-    (site.repo.path / name).write_text("mine")
-    result = await forge.merge(1, head, "Merge")
-    assert result.outcome == "refused" and f"in the way: {name}." in result.reason
-    assert (site.main, (site.repo.path / name).read_text()) == (before, "mine")
-
-
-async def test_a_checkout_that_cannot_be_updated_leaves_the_target_where_it_was(site):
-    forge, before = site.forge(), site.main
-    await forge.open(PROPOSAL)
-    (site.repo.path / ".git/index.lock").touch()
-    assert "index.lock" in (await forge.merge(1, site.head, "Merge")).reason
-    assert (site.main, (await forge.snapshot(1)).state) == (before, "open")
-
-
-@pytest.mark.parametrize("step", ["move", "update_checkouts"])
-async def test_a_merge_cut_short_is_made_once(site, monkeypatch, step):
+async def test_a_merge_lands_only_on_the_base_of_the_last_snapshot(site):
     await site.forge().open(PROPOSAL)
-    with monkeypatch.context() as patch, pytest.raises(AttributeError):
-        patch.delattr(landing, step)
-        await site.forge().merge(1, site.head, "Merge")
-    assert (await site.forge().merge(1, site.head, "Merge")).outcome == "merged"
-    assert site.repo.git("rev-list", "--merges", "main") == site.main
-    assert site.repo.git("status", "--porcelain") == ""
+    moved, forge = site.repo.commit({"c.txt": "c\n"}), site.forge()
+    assert [(await forge.merge(1, site.head, "Merge")).outcome for _ in range(2)] == ["waiting"] * 2
+    assert (site.main, site.changed.get_nowait()) == (moved, 1)
+    await forge.snapshot(1)
+    assert (await forge.merge(1, site.head, "Merge")).outcome == "merged"
+
+
+async def test_failed_checks_run_again_when_asked(site):
+    forge = site.forge(f"test -e {site.root}/mended")
+    await forge.open(PROPOSAL)
+    red = (await site.tested()).pipeline
+    (site.root / "mended").touch()
+    await forge.rerun(1, red)
+    while (again := (await site.tested()).pipeline).checks is Checks.RUNNING:
+        pass
+    await forge.rerun(1, red)
+    assert (red.checks, again.checks) == (Checks.FAILED, Checks.PASSED) and again.id != red.id
+    assert (await forge.snapshot(1)).pipeline == again
 
 
 async def test_an_emptied_branch_is_closed_and_not_merged(site):

@@ -2,10 +2,13 @@
 
 import asyncio
 import contextlib
-import logging
 import zlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 
+from pinard_core.checkouts import update
+from pinard_core.checkouts.blockers import users_of
+from pinard_core.checkouts.obstacles import Blocked
+from pinard_core.checkouts.worktrees import Worktree, worktrees_of
 from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
@@ -15,8 +18,6 @@ from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.scms.local import landing
 from pinard_core.plugins.scms.local.pipelines import Pipelines
 from pinard_core.plugins.scms.local.records import Candidate, Landing, Request, Shelf
-
-log = logging.getLogger(__name__)
 
 # For `merge-tree --write-tree`.
 _OLDEST_GIT = (2, 38)
@@ -34,6 +35,8 @@ class LocalForge:
         self._pipelines = Pipelines(context, self._git)
         self._changed = context.changed
         self._candidates: dict[int, Candidate] = {}
+        self._ways: dict[int, landing.Way] = {}
+        self._journal = context.folder / "update.json"
         self._lock = asyncio.Lock()
         self._git_is_new_enough = False
 
@@ -63,14 +66,16 @@ class LocalForge:
                 await self._git("update-ref", f"refs/heads/{name}", source, "")
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
-        """Only branches move unannounced: the end of a test run is told at once."""
+        """Only branches and checkouts change unannounced: the end of a test run is told at once."""
         lines = await self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
         tips = dict(line.split(" ") for line in lines.split("\n") if line)
+        worktrees = await worktrees_of(self._git) if watched else []
         return {
             number
             for number, seen in watched.items()
             if not (known := self._candidates.get(number))
             or (known.head, known.base) != (tips.get(seen.branch), tips.get(seen.target))
+            or (seen.state == "open" and await self._is_outdated(seen, worktrees))
         }
 
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
@@ -86,14 +91,14 @@ class LocalForge:
             numbers = self._requests.numbers()
             last = next((r for r in self._requests.newest_first() if r.branch == proposal.branch), None)
             if last and ((seen := await self._look(last)).state != "merged" or seen.head == head):
-                return seen
+                return self._given(seen)
             number = max(numbers, default=0) + 1
             request = Request(number=number, branch=proposal.branch, target=proposal.target, head=head)
-            return await self._look(self._requests.put(request))
+            return self._given(await self._look(self._requests.put(request)))
 
     async def snapshot(self, number: int) -> Snapshot:
         async with self._turn():
-            return await self._look(self._request(number))
+            return self._given(await self._look(self._request(number)))
 
     async def changes(self, number: int, commit: str) -> list[FileChange]:
         request = self._request(number)
@@ -119,14 +124,22 @@ class LocalForge:
         async with self._turn():
             self._pipelines.unblock(number, pipeline)
 
+    async def rerun(self, number: int, pipeline: Pipeline) -> None:
+        async with self._turn():
+            self._pipelines.rerun(number, pipeline)
+            await self._look(self._request(number))
+        self._changed(number)
+
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
-        # Stopped halfway, it could leave someone's checkout with only some of its files updated.
+        # Stopped halfway, it would leave someone's checkout locked until the next look.
         return await asyncio.shield(self._merge(number, commit, message))
 
     async def release(self, number: int) -> None:
         async with self._lock:
             self._candidates.pop(number, None)
+            self._ways.pop(number, None)
             await self._pipelines.halt(number)
+            await update.settle(self._git, self._journal)
 
     async def close(self) -> None:
         async with self._lock:
@@ -140,6 +153,17 @@ class LocalForge:
                 self._git_is_new_enough = True
             yield
 
+    def _given(self, seen: Snapshot) -> Snapshot:
+        if seen.base and (request := self._request(seen.number)).base != seen.base:
+            self._requests.put(request.but(base=seen.base))
+        return seen
+
+    async def _is_outdated(self, seen: Snapshot, worktrees: Sequence[Worktree]) -> bool:
+        way = self._ways.get(seen.number)
+        if not way or (way.candidate.base, way.blockers) != (seen.base, seen.blockers):
+            return True
+        return await way.has_changed(await users_of(self._git, worktrees, seen.target))
+
     async def _merge(self, number: int, commit: str, message: str) -> MergeResult:
         async with self._turn():
             seen = await self._look(self._request(number))
@@ -149,6 +173,13 @@ class LocalForge:
                 return MergeResult(outcome="merged")
             try:
                 return await self._land(self._request(number), message)
+            except Blocked as reason:
+                # The last look missed it, so the next one starts afresh.
+                self._ways.pop(number, None)
+                return MergeResult(outcome="waiting", reason=str(reason))
+            except update.RefMoved as reason:
+                self._changed(number)
+                return MergeResult(outcome="waiting", reason=str(reason))
             except Refused as refusal:
                 return MergeResult(outcome="refused", reason=str(refusal))
 
@@ -158,6 +189,8 @@ class LocalForge:
         candidate = self._candidates[request.number]
         if not candidate.tree:
             raise Refused(f"The branch conflicts with {request.target}.")
+        if candidate.base != request.base:
+            raise update.RefMoved(f"{request.target} has just moved.")
         pipeline = await self._pipelines.ensure(request.number, candidate, same_base=True)
         if pipeline.blocked:
             return MergeResult(outcome="waiting", reason="The checks wait for a person.")
@@ -165,18 +198,17 @@ class LocalForge:
             return MergeResult(outcome="waiting", reason=f"Testing against the latest {request.target}.")
         if not pipeline.checks.green:
             raise Refused("The tests fail on the merged result.")
+        if blockers := self._ways[request.number].blockers:
+            return MergeResult(outcome="waiting", reason=" ".join(blockers))
         commit = await landing.final_commit(self._git, candidate, message)
         plan = Landing(base=candidate.base, commit=commit, pipeline=pipeline)
-        await landing.check_clear(self._git, request.target, plan)
         self._requests.put(request.but(landing=plan))
-        if not await landing.move(self._git, request.target, plan.base, plan.commit):
-            self._changed(request.number)
-            return MergeResult(outcome="waiting", reason=f"{request.target} has just moved.")
-        await landing.update_checkouts(self._git, request.target, plan)
+        await landing.move(self._git, self._journal, request.target, plan)
         self._requests.put(request.but(landing=plan, state="merged"))
         return MergeResult(outcome="merged")
 
     async def _look(self, request: Request) -> Snapshot:
+        await update.settle(self._git, self._journal)
         if request.state != "merged" and (now := await self._observe(request)) != request:
             request = self._requests.put(now)
         seen = Snapshot(number=request.number, state=request.state, head=request.head, pipeline=_NO_CHECKS)
@@ -184,6 +216,9 @@ class LocalForge:
         if request.state == "open":
             candidate = self._candidates[request.number]
             pipeline = await self._pipelines.ensure(request.number, candidate)
+            way = await landing.way_of(self._git, request.target, candidate, self._ways.get(request.number))
+            self._ways[request.number] = way
+            seen = seen.but(base=candidate.base, blockers=way.blockers)
             return seen.but(conflict=not candidate.tree, pipeline=pipeline)
         await self._pipelines.halt(request.number)
         if done := request.landing:
@@ -193,7 +228,8 @@ class LocalForge:
     async def _observe(self, request: Request) -> Request:
         """The request as the repository has it now. If it is open, its candidate is brought up to date."""
         if request.landing:
-            if await self._finish(request.target, request.landing):
+            # A merge was cut short, and has since been finished or backed out.
+            if (tip := await self._tip(request.target)) and await self._holds(tip, request.landing.commit):
                 return request.but(state="merged")
             request = request.but(landing=None)
         tip, base = await asyncio.gather(self._tip(request.branch), self._tip(request.target))
@@ -212,17 +248,6 @@ class LocalForge:
             return request.but(state="closed")
         by_hand = Landing(base=base, commit=base, pipeline=_NO_CHECKS)
         return request.but(state="merged", head=tip or request.head, landing=by_hand)
-
-    async def _finish(self, target: str, plan: Landing) -> bool:
-        """Whether a merge that was cut short had moved the target. If so, it is completed."""
-        tip = await self._tip(target)
-        if tip == plan.commit:
-            try:
-                await landing.update_checkouts(self._git, target, plan)
-            except Refused as refusal:
-                log.warning("An unfinished merge was undone. %s", refusal)
-                return False
-        return bool(tip) and await self._holds(tip, plan.commit)
 
     async def _holds(self, tip: str, commit: str) -> bool:
         # A commit that nothing refers to may have been pruned.

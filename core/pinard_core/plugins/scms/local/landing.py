@@ -1,15 +1,18 @@
 """Working out a merge with no checkout, and moving a branch that someone may have checked out."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pinard_core import signing
-from pinard_core.git import Git, GitError
+from pinard_core.checkouts import update
+from pinard_core.checkouts.blockers import Users, blockers, fingerprint, users_of
+from pinard_core.checkouts.changes import Change, changes_between
+from pinard_core.checkouts.obstacles import Blocked
+from pinard_core.checkouts.worktrees import operation_in, worktrees_of
+from pinard_core.git import Git
 from pinard_core.model.errors import Refused
-from pinard_core.model.text import clip
 from pinard_core.plugins.scms.local.records import Candidate, Landing
-from pinard_core.plugins.workspaces.checkout import worktrees_lock
-
-_NAMES = ("diff", "--name-only", "--no-renames", "-z")
 
 
 async def candidate_of(git: Git, head: str, base: str) -> Candidate:
@@ -30,50 +33,45 @@ async def final_commit(git: Git, candidate: Candidate, message: str) -> str:
     return await signing.commit_tree(await git.authored(), candidate.tree, parents, f"{message.strip()}\n")
 
 
-async def check_clear(git: Git, target: str, landing: Landing) -> None:
-    """Refuse if the merge would touch a file that someone has not committed."""
-    for checkout in await _checkouts(git, target):
-        changed = set(await git.names(*_NAMES, landing.base, landing.commit))
-        edited = {*await checkout.names(*_NAMES), *await checkout.names(*_NAMES, "--cached")}
-        added = await git.names(*_NAMES, "--diff-filter=A", landing.base, landing.commit)
-        # git itself would overwrite an ignored file.
-        present = {name for name in added if (checkout.folder / name).is_file()}
-        if names := sorted(changed & edited | present):
-            raise Refused(
-                f"Uncommitted files in {checkout.folder} are in the way: {clip(', '.join(names), 1000)}. "
-                "Commit, stash or move them, then merge again."
-            )
+class Way(NamedTuple):
+    """What was in a candidate's way at the last look."""
+
+    candidate: Candidate
+    changes: Sequence[Change]
+    fingerprint: int | None = None
+    blockers: tuple[str, ...] = ()
+
+    async def has_changed(self, users: Users) -> bool:
+        return await fingerprint(users, self.changes) != self.fingerprint
 
 
-async def move(git: Git, target: str, old: str, new: str) -> bool:
-    """False if the branch is no longer at `old`."""
-    try:
-        await git("update-ref", "-m", "pinard: merge", f"refs/heads/{target}", new, old)
-    except GitError:
-        if await git.commit_of(f"refs/heads/{target}") == old:
-            raise
-        return False
-    return True
-
-
-async def update_checkouts(git: Git, target: str, landing: Landing) -> None:
-    """Bring their files along with the branch, which has moved. If that fails, the branch moves back."""
-    for checkout in await _checkouts(git, target):
+async def way_of(git: Git, target: str, candidate: Candidate, last: Way | None) -> Way:
+    """Look at the target's checkouts. Git reads their files only if they have changed since `last`."""
+    users = await users_of(git, await worktrees_of(git), target)
+    if not last or last.candidate != candidate:
         try:
-            await checkout.attempt("update-index", "-q", "--refresh")
-            await checkout("read-tree", "-m", "-u", landing.base, landing.commit)
-        except GitError as error:
-            await move(git, target, landing.commit, landing.base)
-            raise Refused(f"Could not update the files in {checkout.folder}: {error.words}") from error
+            last = Way(
+                candidate, await changes_between(git, candidate.base, candidate.tree or candidate.base)
+            )
+        except Refused as refusal:
+            return Way(candidate, (), await fingerprint(users, ()), (str(refusal),))
+    if (now := await fingerprint(users, last.changes)) == last.fingerprint:
+        return last
+    return Way(candidate, last.changes, now, tuple(await blockers(git, users, candidate.base, last.changes)))
 
 
-async def _checkouts(git: Git, target: str) -> list[Git]:
-    async with worktrees_lock(git):
-        listing = await git("worktree", "list", "--porcelain", "-z")
-    entries = (entry.split("\0") for entry in listing.split("\0\0"))
-    paths = [
-        Path(lines[0].removeprefix("worktree "))
-        for lines in entries
-        if f"branch refs/heads/{target}" in lines
-    ]
-    return [git.at(path) for path in paths if (path / ".git").exists()]
+async def move(git: Git, journal: Path, target: str, landing: Landing) -> None:
+    """Move the branch, and the files of its checkouts with it. If it raises, nothing has changed."""
+    users = (await users_of(git, await worktrees_of(git), target)).worktrees
+    if operation := next(filter(None, map(operation_in, users)), ""):
+        raise Blocked(operation)
+    plan = update.Update(
+        reason="pinard: merge",
+        folders=tuple(user.folder for user in users),
+        old=landing.base,
+        new=landing.commit,
+        ref=f"refs/heads/{target}",
+        was=landing.base,
+        to=landing.commit,
+    )
+    await update.apply(git, journal, plan)

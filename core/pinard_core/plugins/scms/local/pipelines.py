@@ -40,10 +40,14 @@ class Pipelines:
         self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def ensure(self, number: int, candidate: Candidate, *, same_base: bool = False) -> Pipeline:
-        """That head's pipeline, started if need be. With `same_base`, it must be on the same base."""
+        """That head's pipeline, started if need be.
+
+        A pass holds only for its own base. A failure or a question stands on a later one, unless `same_base`.
+        """
         vigne, last = self._vigne, self._runs.get(number)
         command, same_head = vigne.tests.command, last and last.candidate.head == candidate.head
-        if last and same_head and self._stands(last) and (last.candidate == candidate or not same_base):
+        carries_over = last and (last.blocked or last.checks is Checks.FAILED) and not same_base
+        if last and same_head and self._stands(last) and (last.candidate == candidate or carries_over):
             return last.pipeline
         await self.halt(number)
         if not command:
@@ -65,6 +69,11 @@ class Pipelines:
         """It then looks like a run that was cut short, which `ensure` starts again."""
         if (run := self._runs.get(number)) and run.blocked and run.pipeline.id == pipeline.id:
             self._runs.put(run.but(blocked="", allowed=run.allowed or run.blocked == "run_checks"))
+
+    def rerun(self, number: int, pipeline: Pipeline) -> None:
+        """A failed run then looks like one that was cut short, which `ensure` starts again."""
+        if (run := self._runs.get(number)) and run.checks is Checks.FAILED and run.pipeline.id == pipeline.id:
+            self._runs.put(run.but(checks=Checks.RUNNING))
 
     def log(self, pipeline: Pipeline) -> str:
         number = pipeline.id.partition("-")[0]

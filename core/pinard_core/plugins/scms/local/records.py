@@ -57,6 +57,8 @@ class Request(Numbered):
     branch: str
     target: str
     head: str
+    # The target's tip in the last snapshot that was given. A merge lands on no other.
+    base: str = ""
     state: ReviewState = "open"
     landing: Landing | None = None
 

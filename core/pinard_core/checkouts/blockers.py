@@ -1,0 +1,58 @@
+"""What keeps a branch from moving now, in sentences, and a cheap way to notice that this has changed."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pinard_core.checkouts import obstacles
+from pinard_core.checkouts.changes import Change, stamp
+from pinard_core.checkouts.worktrees import Worktree, locked, operation_in, stays
+from pinard_core.git import Git
+from pinard_core.plugins.workspaces.checkout import common_folder
+
+
+class Users(NamedTuple):
+    """The worktrees that use a branch, and where a git that moves it has its locks."""
+
+    worktrees: Sequence[Worktree]
+    ref_locks: Sequence[Path]
+
+
+async def users_of(git: Git, worktrees: Sequence[Worktree], branch: str) -> Users:
+    using = [each for each in worktrees if each.uses(f"refs/heads/{branch}")]
+    heads = (each.git_folder / "HEAD.lock" for each in using)
+    return Users(using, (await common_folder(git) / f"refs/heads/{branch}.lock", *heads))
+
+
+async def blockers(git: Git, users: Users, tip: str, changes: Sequence[Change]) -> list[str]:
+    """What keeps the branch, which is at `tip`, and its checkouts from taking the changes."""
+    reasons = [locked(lock) for lock in users.ref_locks if await stays(lock)]
+    for worktree in users.worktrees:
+        if operation := operation_in(worktree):
+            reasons.append(operation)
+        elif await stays(worktree.lock):
+            reasons.append(locked(worktree.lock))
+        else:
+            try:
+                reasons += await obstacles.in_the_way(git.at(worktree.folder), changes, tip)
+            except obstacles.Blocked as blocked:
+                reasons.append(str(blocked))
+    return reasons
+
+
+async def fingerprint(users: Users, changes: Sequence[Change]) -> int:
+    """Differs whenever `blockers` may. It runs no git."""
+    signs = await asyncio.to_thread(lambda: [_signs(each, changes) for each in users.worktrees])
+    return hash((*signs, *map(os.path.lexists, users.ref_locks)))
+
+
+def _signs(worktree: Worktree, changes: Sequence[Change]) -> tuple[object, ...]:
+    folder = worktree.folder
+    signs: list[object] = [worktree, operation_in(worktree), os.path.lexists(worktree.lock)]
+    with contextlib.suppress(OSError):
+        signs += stamp(worktree.git_folder, "index"), frozenset(obstacles.untracked(folder, changes))
+        signs += (stamp(folder, change.name) for change in changes if change.old)
+    return tuple(signs)
