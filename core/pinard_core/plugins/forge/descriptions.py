@@ -3,7 +3,7 @@
 import re
 
 from pinard_core.plugins.forge.answer import Answer
-from pinard_core.plugins.forge.text import inert
+from pinard_core.plugins.forge.text import inert_plain
 
 _START, _END = "<!-- pinard:record -->", "<!-- pinard:end -->"
 # A marker whose partner was deleted bounds nothing, so people's text after it is safe.
@@ -18,7 +18,7 @@ class Described(Answer):
 
 
 def with_block(description: str, text: str) -> str:
-    block = f"{_START}\n\n{inert(text)}\n\n{_END}" if text else ""
+    block = f"{_START}\n\n{inert_plain(text)}\n\n{_END}" if text else ""
     if _BLOCK.search(description):
         return _BLOCK.sub(lambda _: block, description, count=1)
     return "\n\n".join(filter(None, (description, block)))
