@@ -1,6 +1,6 @@
 import pytest
 
-from pinard_core.contracts.scm import ScmContract
+from pinard_core.contracts.scm import ScmRulesContract
 from pinard_core.contracts.tracker import TrackerContract
 from tests.standins.github import BOT
 
@@ -34,6 +34,28 @@ class PullRequests(Driver):
     async def merge(self, number):
         self.api.merge(self.api.items[number], self.person)
 
+    async def finish_check(self, branch, commit, name, passed):
+        self.api.check(commit, name, "success" if passed else "failure")
+
+    async def require_check(self, name):
+        self.api.protect(checks=[name])
+
+    async def require_review(self):
+        self.api.protect(reviews=1)
+
+    async def admin_plugin(self):
+        self.api.bot_is_admin, self.api.github.merges_async = True, False
+        return self.plugin()
+
+    async def allow_only_squash(self):
+        self.api.methods = {"squash"}
+
+    async def log(self, branch):
+        return self.api.repository.git("log", "-z", "--format=%B", branch).split("\0")[:-1]
+
+    async def require_up_to_date(self):
+        self.api.protect(checks=["test"], up_to_date=True)
+
 
 class Issues(Driver):
     async def open_issue(self, title, description, assigned):
@@ -43,7 +65,7 @@ class Issues(Driver):
         self.api.retitle(self.api.items[number], self.person, title)
 
 
-class TestScm(ScmContract):
+class TestScm(ScmRulesContract):
     @pytest.fixture
     def driver(self, github, github_plugin):
         return PullRequests(github.project, github_plugin)

@@ -2,6 +2,9 @@
 
 from datetime import timedelta
 
+import pytest
+
+from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Checks, Pipeline
 from tests.support.github import WORKFLOW, propose
 
@@ -117,7 +120,87 @@ async def test_after_the_merge_the_target_and_each_tag_have_their_own_result(git
     [tag] = seen.tag_pipelines
     assert (seen.target_pipeline.checks, tag.name, tag.checks) == (Checks.RUNNING, "v1", Checks.FAILED)
     assert await scm.failure_log(tag) == "Job CI / test failed:\ncannot publish"
-    for result, checks in {"success": Checks.PASSED, "cancelled": Checks.NONE}.items():
+    for result, checks in {"success": Checks.PASSED, "cancelled": Checks.RUNNING}.items():
         api.set_result(run, result)
         assert await scm.poll({1: seen}) == {1}
         assert (await scm.snapshot(1)).target_pipeline.checks is checks
+
+
+async def test_every_event_counts_unless_it_is_known_to_say_nothing_of_the_commit(github, github_plugin):
+    api, scm = github.project, github_plugin()
+    pull = propose(api)
+    api.run_workflow("fix", "success")
+    api.run_workflow("fix", "failure", name="Triage", event="issue_comment")
+    api.run_workflow("fix", "failure", name="Update", event="dynamic", path="dynamic/dependabot/updates")
+    for event in ("deployment_status", "dynamic", "one_that_is_new"):
+        assert (await pipeline(scm)).checks is Checks.PASSED
+        run = api.run_workflow("fix", "failure", name=event, event=event)
+        assert (await pipeline(scm)).checks is Checks.FAILED
+        api.set_result(run, "success")
+    api.merge(pull, "lead")
+    api.run_workflow("main", "success")
+    api.run_workflow(None, "failure", sha=pull.merged_as, name="Smoke", event="deployment_status")
+    assert (await scm.snapshot(1)).target_pipeline.checks is Checks.FAILED
+    assert (await scm.branch_pipeline("main")).checks is Checks.FAILED
+
+
+@pytest.mark.parametrize("by", ["classic", "ruleset"])
+async def test_a_licence_bot_passes_nothing_before_the_required_tests_appear(github, github_plugin, by):
+    api, scm = github.project, github_plugin()
+    api.protect(by, checks=["test"])
+    api.status(propose(api).sha, "license/cla", "success")
+    assert await pipeline(scm) == Pipeline(checks=Checks.RUNNING, awaited=("test",))
+    run = api.run_workflow("fix", "success")
+    assert (await pipeline(scm)).checks is Checks.PASSED
+    api.add_job(run, "test", "failure")
+    assert (await pipeline(scm)).checks is Checks.FAILED
+
+
+async def test_a_required_workflow_is_awaited_and_so_is_a_check_from_the_app_that_is_named(
+    github, github_plugin
+):
+    api, scm = github.project, github_plugin()
+    checks = {"required_status_checks": [{"context": "test", "integration_id": 7}]}
+    api.rules = [
+        {"type": "required_status_checks", "parameters": checks},
+        {"type": "workflows", "parameters": {"workflows": [{"path": ".github/workflows/scan.yml"}]}},
+    ]
+    pull = propose(api)
+    api.run_workflow("fix", "success")
+    assert (await pipeline(scm)).awaited == ("test", "scan.yml")
+    api.check(pull.sha, "test", "success", app=7)
+    api.run_workflow("fix", "success", name="Scan", path=".github/workflows/scan.yml")
+    assert (await pipeline(scm)).checks is Checks.PASSED
+
+
+async def test_a_stopped_run_is_named_and_is_run_again_unless_it_waits_for_a_person(github, github_plugin):
+    api, scm = github.project, github_plugin()
+    propose(api)
+    with pytest.raises(Refused, match="no run of this commit"):
+        await scm.rerun(1, await pipeline(scm))
+    run = api.run_workflow("fix", "cancelled")
+    for result in ("waiting", "action_required", "stale", "cancelled"):
+        api.set_result(run, result)
+        seen = await pipeline(scm)
+        assert (seen.checks, seen.stopped) == (Checks.RUNNING, ("CI",))
+        if result in ("waiting", "action_required"):
+            with pytest.raises(Refused, match="Only a person can approve or repeat CI"):
+                await scm.rerun(1, seen)
+    failed = api.run_workflow("fix", "failure", name="Lint")
+    for _ in range(2):
+        await scm.rerun(1, seen)
+    assert (run["run_attempt"], failed["run_attempt"], (await pipeline(scm)).stopped) == (2, 2, ())
+
+
+async def test_a_token_that_may_not_read_check_runs_uses_the_rest_and_says_so(github, github_plugin):
+    api, scm = github.project, github_plugin()
+    github.denied = ["check-runs"]
+    api.protect(checks=["test"])
+    api.status(propose(api).sha, "license/cla", "success")
+    assert await pipeline(scm) == Pipeline(checks=Checks.RUNNING, awaited=("test",), unread=("check runs",))
+    api.run_workflow("fix", "failure", "2 is not 3")
+    assert "2 is not 3" in await scm.failure_log(await pipeline(scm))
+    api.run_workflow("fix", "success")
+    seen = await pipeline(scm)
+    assert (seen.checks, seen.unread) == (Checks.PASSED, ("check runs",))
+    assert "may not read check runs" in await scm.examine() and len(github.calls("check-runs")) == 1

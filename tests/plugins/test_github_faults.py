@@ -52,7 +52,7 @@ async def test_each_fault_names_its_cause_and_clears_by_itself(github, github_pl
         (403, "Resource not accessible by personal access token", "lacks a scope"),
         (403, "Resource protected by organization SAML enforcement.", "single sign-on"),
     ):
-        github.fail(status, "check-runs", message=message)
+        github.fail(status, "reviews", message=message)
         assert cause in await complaint(scm.snapshot(1))
     assert "no GitHub token" in await complaint(github_plugin(PINARD_GITHUB_TOKEN="").examine(), ConfigError)
     assert (await scm.snapshot(1)).state == "open"

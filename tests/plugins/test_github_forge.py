@@ -6,17 +6,9 @@ import pytest
 
 from pinard_core.model.errors import PinardError, UsageError
 from pinard_core.model.forge import Proposal
+from pinard_core.plugins.forge.text import keyed
 from tests.standins.github import BOT
-from tests.support.github import propose
-
-
-async def settled(github, scm, *numbers):
-    """Snapshots of which no poll has any doubt."""
-    github.clock.skew += timedelta(seconds=2)
-    for _ in range(2):
-        watched = {number: await scm.snapshot(number) for number in numbers}
-    assert await scm.poll(watched) == set()
-    return watched
+from tests.support.github import propose, settled
 
 
 async def test_reviews_and_comments_are_heard_and_each_persons_last_verdict_stands(github, github_plugin):
@@ -68,66 +60,6 @@ async def test_a_forks_branch_is_not_taken_for_ours_and_a_refusal_has_its_detail
         await scm.open(proposal.but(branch="empty"))
 
 
-@pytest.mark.parametrize(
-    ("settings", "tried"),
-    [
-        ({"rules": None}, ["merge"]),
-        ({"methods": {"rebase"}}, ["rebase"]),
-        ({"rules": [{"type": "required_linear_history"}]}, ["squash"]),
-        (
-            {"rules": [{"type": "pull_request", "parameters": {"allowed_merge_methods": ["rebase"]}}]},
-            ["rebase"],
-        ),
-        ({"protection": {"merge": "Merge commits are not allowed on this repository."}}, ["merge", "squash"]),
-    ],
-)
-async def test_the_merge_is_by_a_method_that_the_repository_allows(github, github_plugin, settings, tried):
-    pull = propose(github.project)
-    vars(github.project).update(settings)
-    assert (await github_plugin().merge(1, pull.sha, "Merge it\n\nApproved by lead.")).outcome == "merged"
-    assert [call.params["merge_method"] for call in github.calls("PUT")] == tried
-    assert (
-        github.project.repository.git("log", "-1", "--format=%B", "main") == "Merge it\n\nApproved by lead."
-    )
-
-
-@pytest.mark.parametrize(
-    ("settings", "reason"),
-    [
-        ({"rules": [{"type": "merge_queue"}]}, "main takes changes only through a merge queue"),
-        (
-            {"protection": {"merge": "Changes must be made through the merge queue"}},
-            "Add the pull request to",
-        ),
-        (
-            {"protection": {"merge": "At least 1 approving review is required."}},
-            "At least 1 approving review",
-        ),
-        ({"bot_may_merge": False}, "may not merge into main"),
-        ({"methods": {"merge"}, "rules": [{"type": "required_linear_history"}]}, "no method"),
-    ],
-)
-async def test_a_refusal_says_what_is_in_the_way(github, github_plugin, settings, reason):
-    scm, pull = github_plugin(), propose(github.project)
-    vars(github.project).update(settings)
-    result = await scm.merge(1, pull.sha, "Merge")
-    assert (result.outcome, pull.state) == ("refused", "open") and reason in result.reason
-
-
-async def test_a_push_just_before_the_merge_stops_it_and_a_passing_refusal_is_tried_again(
-    github, github_plugin
-):
-    api, scm = github.project, github_plugin()
-    pull = propose(api)
-    github.before("PUT", lambda: api.push("fix", {"late.txt": "text"}))
-    assert (await scm.merge(1, pull.sha, "Merge")).outcome == "moved" and pull.state == "open"
-    watched = await settled(github, scm, 1)
-    github.fail(405, "PUT", message="Base branch was modified. Review and try the merge again.")
-    assert (await scm.merge(1, pull.sha, "Merge")).outcome == "waiting"
-    await scm.snapshot(1)
-    assert await scm.poll(watched) == {1}
-
-
 @pytest.mark.long
 async def test_quiet_pull_requests_cost_no_quota_and_each_kind_of_change_is_noticed(github, github_plugin):
     api, scm = github.project, github_plugin()
@@ -136,7 +68,7 @@ async def test_quiet_pull_requests_cost_no_quota_and_each_kind_of_change_is_noti
     quota, asked = github.quota, len(github.requests)
     for _ in range(3):
         assert await scm.poll(watched) == set()
-    assert github.quota == quota and len(github.requests) - asked <= 3 * 41
+    assert github.quota == quota and len(github.requests) - asked <= 3 * 47
 
     api.comment(pulls[0], "lead", "Hello")
     api.status(pulls[1].sha, "jenkins", "success")
@@ -205,3 +137,18 @@ async def test_an_approval_counts_only_for_the_commit_that_was_read(github, gith
     assert (await scm.snapshot(1)).approvers == ()
     api.review(pull, "lead", "APPROVED")
     assert (await scm.snapshot(1)).approvers == ("lead",)
+
+
+async def test_a_reviewer_whose_token_pinard_uses_is_heard_and_a_copied_marker_gains_nothing(
+    github, github_plugin
+):
+    api, scm = github.project, github_plugin()
+    pull = propose(api)
+    api.comment(pull, BOT, "Please rename it.")
+    api.comment(pull, "stranger", keyed("Done.", "key"))
+    answer = "Use `@cache`, @lead:\n\n```python\n@cache\ndef f(): ...\n```"
+    await scm.reply(1, "conversation", answer, "key")
+    api.comment(pull, BOT, f"{pull.comments[-1]['body']}\n\nNo, not that.")
+    comments = (await scm.snapshot(1)).comments
+    assert [comment.ours for comment in comments] == [False, False, True, False]
+    assert comments[2].body == answer.replace("@lead", "@\N{ZERO WIDTH SPACE}lead")

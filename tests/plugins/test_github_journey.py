@@ -29,7 +29,7 @@ async def test_an_assigned_issue_is_fixed_reviewed_and_merged(site, github):
     api.run_workflow(pull.branch, "success")
     await site.decide(await site.ask("needs_approval"), "approve")
     await site.session(session.id, status="merged")
-    assert [call.params["sha"] for call in github.calls("PUT .*/merge$")] == [pull.sha]
+    assert [call.params["sha"] for call in github.calls("PUT .*/merge")] == [pull.sha]
     assert (api.read("main", "greeting.txt"), issue.state) == ("HELLO", "closed")
 
     api.run_workflow("main", "success")
@@ -51,6 +51,6 @@ async def test_auto_merge_shows_a_card_for_a_commit_that_no_check_reported_on(si
     github.clock.skew += timedelta(minutes=11)
     ask = await site.ask("needs_approval")
     assert any("no checks ran on this commit" in part.text for part in ask.parts)
-    assert not github.calls("PUT .*/merge$")
+    assert not github.calls("PUT .*/merge")
     await site.decide(ask, "approve")
     await site.session(id, status="merged")

@@ -1,6 +1,7 @@
 """The GitHub stand-in as a fixture, its plugins with no daemon, and a site that uses it."""
 
 import os
+from datetime import timedelta
 
 import pytest
 
@@ -58,3 +59,12 @@ def use_github(site, github, **settings):
 def propose(project, branch="fix", files=None):
     project.push(branch, files or {f"{branch}.txt": "text\n"})
     return project.open_pull("lead", branch)
+
+
+async def settled(github, scm, *numbers):
+    """Snapshots of which no poll has any doubt."""
+    github.clock.skew += timedelta(seconds=2)
+    for _ in range(2):
+        watched = {number: await scm.snapshot(number) for number in numbers}
+    assert await scm.poll(watched) == set()
+    return watched

@@ -1,6 +1,7 @@
 """Answers workers' calls. A duty's `calls` say which tools it serves."""
 
 import asyncio
+import json
 import logging
 import time
 
@@ -17,7 +18,8 @@ from pinard_core.model.limits import EVENT_CHARACTERS, RateLimit
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
-from pinard_core.model.voice import ToolUse
+from pinard_core.model.voice import GIT_ACCESS, ToolUse
+from pinard_core.plugins.git_access import expires, fresh_git_env
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +51,11 @@ class Calls:
         except TimeoutError:
             result = Result.of(Unavailable("That took too long. Try again later."))
         except PinardError as error:
-            result = Result.of(error)
+            result = Result.of(error).but(text=self._fitted(str(error)))
         except Exception:
             log.exception("Failed at a call on %s", message.subject)
             result = Result.of(PinardError("Pinard failed at that. The daemon's log has the cause."))
-        text = clip(self._daemon.redact(result.text), EVENT_CHARACTERS)
-        await self._daemon.bus.connection.announce(message.reply, result.but(text=text).encode())
+        await self._daemon.bus.connection.announce(message.reply, result.encode())
 
     async def _answer(self, message: Msg) -> str:
         # The subject is the caller's identity: its credential can publish on no other.
@@ -65,6 +66,23 @@ class Calls:
         self._rate.count(session.id, time.monotonic())
         if not (use := decode(ToolUse, message)):
             raise UsageError('A call is JSON: {"tool": "…", "arguments": {…}}.')
+        if use.tool == GIT_ACCESS:
+            return await self._git_access(session)
+        return self._fitted(await self._use(session, use))
+
+    def _fitted(self, text: str) -> str:
+        return clip(self._daemon.redact(text), EVENT_CHARACTERS)
+
+    async def _git_access(self, session: Session) -> str:
+        """Only for a worker that was given a credential at its launch, and only one that expires."""
+        scm = None if session.conducts or session.host else self._daemon.forges.scm(session.vigne)
+        if not (scm and expires(scm, session.push_url)):
+            raise Refused(
+                "This session began with another credential for the forge. Run `pinard down` and `pinard up`."
+            )
+        return json.dumps(await fresh_git_env(scm, session.push_url))
+
+    async def _use(self, session: Session, use: ToolUse) -> str:
         tools = tools_for(session.post)
         served = conductor_calls.WORK if session.conducts else self._answerers
         name = pick("tool", use.tool, tools.keys() & served.keys())

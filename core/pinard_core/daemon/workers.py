@@ -24,6 +24,7 @@ from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.lifecycle import Trigger, activity, allows
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.plugins.git_access import expires, fresh_git_env
 from pinard_core.service import pauses, persist
 
 _PROBE_SECONDS = 10
@@ -91,7 +92,7 @@ class Workers:
         return session
 
     async def _job(self, session: Session) -> Job:
-        daemon = self._daemon
+        daemon, expiring = self._daemon, False
         if session.conducts:
             prompt = briefing.prompt(daemon.vignoble, daemon.config, session)
             vigne, git_env = posts.settings(daemon.config, session, prompt), {}
@@ -99,7 +100,8 @@ class Workers:
             vigne = daemon.vigne(session.vigne)
             if story := await recap(daemon, session):
                 vigne = vigne.but(agent_rules=vigne.agent_rules + story)
-            git_env = daemon.forges.scm(session.vigne).git_env(session.push_url)
+            scm = daemon.forges.scm(session.vigne)
+            git_env, expiring = await fresh_git_env(scm, session.push_url), expires(scm, session.push_url)
         return Job(
             session=session,
             vigne=vigne,
@@ -108,6 +110,7 @@ class Workers:
             if session.host
             else daemon.keyring.worker(session.address),
             git_env=git_env,
+            git_env_expires=expiring,
             granted_hosts=tuple(hosts_in(self._store.live(Grant).values(), session.vigne)),
             json_logs=daemon.config.monitoring.logs == "json",
         )

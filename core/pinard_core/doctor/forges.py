@@ -17,6 +17,7 @@ from pinard_core.host.environment import git_environment, git_secrets
 from pinard_core.model.findings import Finding, failed, ok, warning
 from pinard_core.model.text import Redactor, plural
 from pinard_core.plugins import registry
+from pinard_core.plugins.git_access import fresh_git_env
 from pinard_core.plugins.scm import Scm, ScmContext
 
 _FIX = "Check its `path` and `repo` in vignes.yaml, and the network."
@@ -74,7 +75,7 @@ def _context(vignoble: Vignoble, config: Config, name: str) -> Iterator[ScmConte
 
 
 async def _push(subject: str, git: Git, scm: Scm, url: str) -> Finding:
-    access = scm.git_env(url)
+    access = await fresh_git_env(scm, url)
     try:
         # A dry run is let in or refused as a push is, and sends nothing.
         await git.with_env(**access)("push", "--dry-run", "--", url, "+HEAD:refs/heads/pinard/doctor")

@@ -53,7 +53,10 @@ _MIRRORS = (
 )
 # An agent has no key, so Pinard signs its commits. Some agents would drop a `GIT_CONFIG_KEY_0` for its name.
 _UNSIGNED = {"GIT_CONFIG_PARAMETERS": "'commit.gpgsign=false' 'tag.gpgsign=false'"}
-_PINARDS_SECRETS = ("SLACK_*_TOKEN", "DISCORD_TOKEN", "LINEAR_API_KEY", "PINARD_*_TOKEN", "PINARD_NATS_*")
+_PINARDS_SECRETS = (
+    *("SLACK_*_TOKEN", "DISCORD_TOKEN", "LINEAR_API_KEY"),
+    *("PINARD_*_TOKEN", "PINARD_GITHUB_APP_KEY", "PINARD_NATS_*"),
+)
 
 
 def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Shared) -> dict[str, str]:

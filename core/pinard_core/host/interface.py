@@ -23,6 +23,8 @@ class Job(Record):
     access: Access
     # What Pinard's own git calls need to reach the forge.
     git_env: dict[str, str] = Field(default={}, repr=False)
+    # If so, the worker asks the daemon for it again before each use.
+    git_env_expires: bool = False
     json_logs: bool = False
     # What its set-up may reach besides `network`. The agent asks each time, so that a grant can be revoked.
     granted_hosts: tuple[str, ...] = ()

@@ -22,6 +22,8 @@ _OUTSIDE_CHARACTERS = 1000
 Line = Annotated[str, StringConstraints(min_length=1, max_length=300)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=TEXT_CHARACTERS)]
 _Label = Annotated[str, StringConstraints(min_length=1, max_length=75)]
+# A worker's own call, for a fresh credential. It is no tool, so the worker passes it on for no agent.
+GIT_ACCESS = "git_access"
 
 
 class ToolUse(Record):

@@ -3,6 +3,8 @@
     async with FakeGitHub(folder, tls=False) as github:     # .url, .token, .env
         api = github.project                                # acme/api; see project.py for what people can do
 
+    Rules   api.protect("classic" or "ruleset", checks=["test"], …);  api.bot_is_admin;  api.finish_queue()
+    Access  github.use_app();  github.denied = ["check-runs"] for a fine-grained token
     Faults  github.fail(403, "GET .*/pulls$", message="…", headers={…});  github.before(pattern, action)
             github.quota = 0 spends the primary limit for `github.reset_seconds`
     Seen    github.requests (.method, .path, .params, .status);  github.calls(pattern)

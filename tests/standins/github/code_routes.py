@@ -23,7 +23,20 @@ def repository(call):
 def rules(call, branch):
     if call.project.rules is None:
         raise Refusal(403, "Upgrade to GitHub Pro or make this repository public to enable this feature.")
-    return call.page(call.project.rules)
+    return call.page(call.project.rules if branch == "main" else [])
+
+
+@route("GET /branches/{branch}")
+def branch(call, name):
+    """ "Get a branch" in the REST reference. Of classic protection, it shows only the required checks."""
+    sha, classic = found(call.project.head(f"refs/heads/{name}")), name == "main" and call.project.classic
+    names = list(classic.checks) if classic else []
+    required = {"contexts": names, "checks": [{"context": one, "app_id": None} for one in names]}
+    required["enforcement_level"] = "non_admins" if names else "off"
+    return {
+        "commit": {"sha": sha},
+        "protection": {"enabled": bool(classic), "required_status_checks": required},
+    }
 
 
 @route("GET /git/ref/{ref+}")
@@ -81,6 +94,18 @@ def jobs(call, id):
     return _counted(
         call, "jobs", [{k: job[k] for k in ("id", "name", "status", "conclusion")} for job in latest]
     )
+
+
+@route("POST /actions/runs/{run_id}/rerun", status=201)
+@route("POST /actions/runs/{run_id}/rerun-failed-jobs", status=201)
+def rerun(call, id):
+    """ "Re-running workflows and jobs": the run keeps its id, and gets another attempt."""
+    [run] = found([run for run in call.project.runs if run["id"] == int(id)])
+    if run["status"] != "completed":
+        raise Refusal(403, "This workflow is already running")
+    run["run_attempt"] += 1
+    call.project.set_result(run, "queued")
+    return {}
 
 
 @route("GET /actions/jobs/{job_id}/logs", status=302)

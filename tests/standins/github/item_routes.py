@@ -1,9 +1,9 @@
 """Issues and pull requests."""
 
+from tests.standins.github import protection
 from tests.standins.github.code_routes import PAGES
 from tests.standins.github.project import user
 from tests.standins.github.routing import Violation, found, invalid, route
-from tests.standins.gitlab.records import BOT, Refusal
 
 
 def _common(project, item):
@@ -25,6 +25,7 @@ def _issue(project, item):
 
 def _pull(project, pull):
     return _common(project, pull) | {
+        "node_id": f"PR_{pull.number}",
         "head": {"ref": pull.branch, "sha": pull.sha, "repo": {"id": project.id + pull.fork}},
         "base": {"ref": pull.target, "sha": pull.base, "repo": {"id": project.id}},
         "draft": pull.draft,
@@ -34,10 +35,15 @@ def _pull(project, pull):
     }
 
 
-@route("GET /issues", f"{PAGES} state assignee!")
+@route("GET /issues", f"{PAGES} state assignee labels")
 def issues(call):
-    wanted, state = call.params["assignee"], call.params.get("state", "open")
-    items = [i for i in reversed(call.project.items.values()) if wanted in i.assignees and i.state == state]
+    params, items = call.params, reversed(call.project.items.values())
+    # "Assigning issues and pull requests": only people with access can be assignees, and an App is none.
+    if params.get("assignee", "").endswith("[bot]"):
+        raise invalid("assignee is invalid")
+    items = [i for i in items if i.state == params.get("state", "open")]
+    items = [i for i in items if params.get("assignee") in (None, *i.assignees)]
+    items = [i for i in items if params.get("labels") in (None, *i.labels)]
     return [_issue(call.project, item) for item in call.page(items)]
 
 
@@ -46,7 +52,11 @@ def create_issue(call):
     project, params = call.project, call.params
     assignee = next((name for name in params.get("assignees", ()) if name in project.members), None)
     made = project.open_issue(
-        BOT, params["title"], call.text("body"), assignee, labels=params.get("labels", [])
+        call.project.github.account,
+        params["title"],
+        call.text("body"),
+        assignee,
+        labels=params.get("labels", []),
     )
     return _issue(project, made)
 
@@ -65,7 +75,7 @@ def issue(call, number):
 def close_issue(call, number):
     if call.params["state"] != "closed":
         raise Violation("only closing is known")
-    call.project.close(call.item(number), BOT)
+    call.project.close(call.item(number), call.project.github.account)
     return issue(call, number)
 
 
@@ -81,7 +91,7 @@ def comments(call, number):
 
 @route("POST /issues/{issue_number}/comments", "body!", 201)
 def comment(call, number):
-    return call.project.comment(call.item(number), BOT, call.text("body"))
+    return call.project.comment(call.item(number), call.project.github.account, call.text("body"))
 
 
 @route("POST /issues/{issue_number}/labels", "labels!")
@@ -122,7 +132,12 @@ def create_pull(call):
         raise invalid(f"A pull request already exists for {branch}.")
     if project.repository.contains(target, branch):
         raise invalid(f"No commits between {target} and {branch}")
-    return _pull(project, project.open_pull(BOT, branch, call.params["title"], call.text("body"), target))
+    return _pull(
+        project,
+        project.open_pull(
+            call.project.github.account, branch, call.params["title"], call.text("body"), target
+        ),
+    )
 
 
 @route("GET /pulls/{pull_number}")
@@ -132,6 +147,9 @@ def pull_request(call, number):
     known, pull.checked = pull.checked == pair and pull.state == "open", pair
     mergeable = bool(project.repository.merged_tree(*pair)) if known else None
     state = {None: "unknown", True: "clean", False: "dirty"}[mergeable]
+    # MergeStateStatus in the GraphQL schema. It is the same for an admin, and says nothing of a queue.
+    if mergeable and (unmet := protection.unmet(project, pull)):
+        state = unmet[0]
     return _pull(project, pull) | {"mergeable": mergeable, "mergeable_state": state}
 
 
@@ -174,21 +192,4 @@ def reply(call, number, id):
     [first] = found([one for one in pull.on_lines if one["id"] == int(id)])
     if "in_reply_to_id" in first:
         raise Violation("replies to replies are not supported")
-    return call.project.comment(pull, BOT, call.text("body"), reply_to=first)
-
-
-@route("PUT /pulls/{pull_number}/merge", "sha! merge_method commit_title commit_message")
-def merge(call, number):
-    project, pull, params = call.project, call.pull(number), call.params
-    method = params.get("merge_method", "merge")
-    found(project.bot_may_merge)
-    if params["sha"] != pull.sha:
-        raise Refusal(409, "Head branch was modified. Review and try the merge again.")
-    if pull.state != "open" or not project.repository.merged_tree(project.head(pull.target), pull.sha):
-        raise Refusal(405, "Pull Request is not mergeable")
-    if method not in project.methods:
-        raise Refusal(405, f"{method.title()} merges are not allowed on this repository.")
-    if method in project.protection:
-        raise Refusal(405, project.protection[method])
-    project.merge(pull, BOT, method, f"{params['commit_title']}\n\n{params['commit_message']}")
-    return {"sha": pull.merged_as, "merged": True, "message": "Pull Request successfully merged"}
+    return call.project.comment(pull, call.project.github.account, call.text("body"), reply_to=first)

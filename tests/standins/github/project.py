@@ -3,12 +3,20 @@
 import re
 from dataclasses import dataclass, field
 
+from markdown_it import MarkdownIt
+
+from tests.standins.github.protection import Protection
 from tests.standins.gitlab.records import BOT, next_id
 from tests.standins.gitlab.repository import Repository
 
 
 def user(name):
     return name and {"login": name, "type": "Bot" if name.endswith("[bot]") else "User"}
+
+
+def mentions_in(text):
+    prose = re.sub(r"(?s)<code[ >].*?</code>", " ", MarkdownIt("commonmark").enable("table").render(text))
+    return re.findall(r"(?<!\w)@[\w-]+", prose)
 
 
 def progress(result):
@@ -54,8 +62,23 @@ class Project:
         self.members = {BOT, "lead", "operator"}
         self.hidden, self.bot_may_merge = False, True
         self.methods, self.rules = {"merge", "squash", "rebase"}, []
-        # Classic protection, which the bot cannot read: the words with which it refuses each method.
-        self.protection = {}
+        # The words with which a rule that the bot cannot read refuses each method.
+        self.refusals = {}
+        self.classic, self.queue, self.merge_results = None, [], {}
+        # An admin is exempt from classic protection by default, and a ruleset can list admins too.
+        self.bot_is_admin = False
+
+    def protect(self, by="classic", **demands):
+        if by == "classic":
+            self.classic = Protection(**demands)
+        else:
+            self.rules = Protection(**demands).as_rules()
+
+    def finish_queue(self, passed=True):
+        """The first in the queue is merged, or else dropped: "Managing a merge queue"."""
+        pull = self.queue.pop(0)
+        if passed:
+            self.merge(pull, "github-merge-queue[bot]")
 
     @property
     def url(self):
@@ -77,6 +100,8 @@ class Project:
         for pull in self.items.values():
             if pull.state == "open" and heads.get(pull.branch, pull.sha) != pull.sha:
                 pull.sha = heads[pull.branch]
+                # A push takes it out of the queue, whose entry is for one `headCommit`.
+                self.queue = [other for other in self.queue if other is not pull]
                 self.touch(pull)
 
     def touch(self, item):
@@ -101,6 +126,11 @@ class Project:
     def unassign(self, item, by, to=BOT):
         item.assignees.remove(to)
         self._event(item, "unassigned", to, assignee=user(to), assigner=user(by))
+
+    def label(self, item, by, name):
+        """The `labeled` event of "Issue event types"."""
+        item.labels.append(name)
+        self._event(item, "labeled", by, label={"name": name})
 
     def retitle(self, item, by, title):
         self._event(item, "renamed", by, rename={"from": item.title, "to": title})
@@ -151,11 +181,12 @@ class Project:
         for item in (pull, *(self.items[int(n)] for n in re.findall(r"Closes #(\d+)", pull.body or ""))):
             self.close(item, by)
 
-    def run_workflow(self, ref, result, log="", sha=None, name="CI", event="push"):
+    def run_workflow(self, ref, result, log="", sha=None, name="CI", event="push", path=""):
         """With one job, unless it could not start."""
         id, ids = next_id(), {run["name"]: run["workflow_id"] for run in self.runs}
         run = {"id": id, "name": name, "workflow_id": ids.get(name, id), "check_suite_id": next_id()}
         run |= {"run_attempt": 1, "event": event, "head_branch": ref, "head_sha": sha or self.head(ref)}
+        run["path"] = path or ".github/workflows/ci.yml"
         run["html_url"] = f"{self.url}/actions/runs/{id}"
         self.runs.append(run)
         self.set_result(run, result)
@@ -171,9 +202,10 @@ class Project:
         self.logs[job["id"]] = log
         return job
 
-    def check(self, sha, name, result, summary=None, suite=None):
+    def check(self, sha, name, result, summary=None, suite=None, app=15368):
         made = {"id": next_id(), "name": name, "head_sha": sha, "check_suite": {"id": suite or next_id()}}
         made |= progress(result) | {"html_url": f"{self.url}/runs/{made['id']}"}
+        made["app"] = {"id": app}
         made["completed_at"] = made["conclusion"] and self.github.now()
         made["output"] = {"title": None, "summary": summary, "text": None}
         self.check_runs.append(made)
@@ -189,5 +221,6 @@ class Project:
         self.touch(item)
 
     def _written(self, by, text):
-        if by == BOT:
-            self.github.mentions += re.findall(r"(?<!\w)@[\w-]+", text)
+        # Code mentions nobody: IGNORE_PARENTS in html-pipeline's lib/html/pipeline/@mention_filter.rb.
+        if by == self.github.account and "@" in text:
+            self.github.mentions += mentions_in(text)

@@ -1,14 +1,17 @@
 """The listeners: the token, ETags, the quota, the log of requests, and faults."""
 
+import base64
 import json
 import re
 import time
 import traceback
 from hashlib import sha256
+from types import SimpleNamespace
 
 from aiohttp import web
 
-from tests.standins.github import code_routes, graphql, item_routes  # noqa: F401 (they add routes)
+from tests.standins.github import code_routes, graphql, item_routes, merge_routes  # noqa: F401 (they add routes)
+from tests.standins.github.app import App
 from tests.standins.github.project import Project, user
 from tests.standins.github.routing import Call, Violation, dispatch, found
 from tests.standins.gitlab import git_http, tls
@@ -22,7 +25,11 @@ class FakeGitHub:
         self.token, self.clock = "ghp_dummy0123456789abcdef", Clock()
         self.quota, self.reset_seconds = 5000, 3600
         self.requests, self.violations, self.mentions, self._faults = [], [], [], []
-        self.project = Project(self, "acme/api")
+        self.project, self.app = Project(self, "acme/api"), None
+        # Patterns of the requests that the token has no permission for.
+        self.denied = []
+        # Older Enterprise servers lack "Merge a pull request asynchronously".
+        self.merges_async = True
 
     async def __aenter__(self):
         app = web.Application(client_max_size=2**27)
@@ -43,7 +50,21 @@ class FakeGitHub:
 
     @property
     def env(self):
+        if self.app:
+            return {"PINARD_GITHUB_APP_ID": self.app.id, "PINARD_GITHUB_APP_KEY": self.app.pem}
         return {"PINARD_GITHUB_TOKEN": self.token}
+
+    @property
+    def account(self):
+        return f"{self.app.slug}[bot]" if self.app else BOT
+
+    def use_app(self):
+        """From now on it takes only the App's tokens."""
+        self.app = App(self)
+        return self.env
+
+    def takes(self, token):
+        return self.app.takes(token) if self.app else token == self.token
 
     def now(self):
         return self.clock.now().strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -63,8 +84,12 @@ class FakeGitHub:
         self.before(pattern, lambda: web.json_response(body, status=status, headers=headers))
 
     async def _git(self, request):
+        login = base64.b64decode(request.headers.get("Authorization", "").partition(" ")[2]).decode()
+        token = login.partition(":")[2]
+        forge = SimpleNamespace(**vars(self), find_project=self.find_project)
+        forge.token = token if self.takes(token) else None
         try:
-            return await git_http.serve(self, request)
+            return await git_http.serve(forge, request)
         except Refusal as refusal:
             return web.Response(status=refusal.status)
 
@@ -121,10 +146,18 @@ class FakeGitHub:
         return web.json_response(body, status=status, headers=headers)
 
     def _route(self, request, seen, headers):
-        if request.headers.get("Authorization") != f"Bearer {self.token}":
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if self.app and scheme == "Bearer" and seen.matches("/api/v3/app(/|$)|/installation$"):
+            return self.app.answer(seen, token)
+        if scheme != "Bearer" or not self.takes(token):
             raise Refusal(401, "Bad credentials")
         if request.headers.get("X-GitHub-Api-Version") != "2022-11-28" or "User-Agent" not in request.headers:
             raise Violation("no API version, or no user agent")
+        # "Troubleshooting the REST API", under "Resource not accessible". An installation is no user.
+        if any(map(seen.matches, self.denied)) or (self.app and seen.matches("/api/v3/user$")):
+            raise Refusal(
+                403, f"Resource not accessible by {'integration' if self.app else 'personal access token'}"
+            )
         if seen.matches("^POST /api/graphql$"):
             return 200, graphql.answer(self, seen.params)
         if seen.matches("^GET /api/v3/user$"):

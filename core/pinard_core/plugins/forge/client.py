@@ -154,6 +154,11 @@ class Client:
             self._session = None
             await session.close()
 
+    async def sign_in(self) -> Mapping[str, str]:
+        """Headers for one call besides the constant ones. A service whose token expires overrides it."""
+        self.access.require_token()
+        return {}
+
     def wait_for(self, reply: Reply) -> float | None:
         """The seconds to keep quiet, if this failure is a rate limit. Services that differ override it."""
         return wait_asked(reply.headers.get("Retry-After", ""), self.clock) if reply.status == 429 else None
@@ -203,7 +208,7 @@ class Client:
     async def _open(
         self, verb: str, url: str, condition: Mapping[str, str], body: object, seconds: float | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        self.access.require_token()
+        headers = {**self._headers, **await self.sign_in(), **condition}
         self._backoff.require_turn()
         timeout = aiohttp.ClientTimeout(total=seconds or _TIMEOUT_SECONDS)
         try:
@@ -214,7 +219,7 @@ class Client:
                 async with session.request(
                     verb,
                     URL(url, encoded=True),
-                    headers={**self._headers, **condition} if own else {},
+                    headers=headers if own else {},
                     json=body,
                     proxy=_proxy(url),
                     timeout=timeout,

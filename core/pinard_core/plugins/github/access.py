@@ -1,4 +1,4 @@
-"""Where GitHub is, and the failures that are its own."""
+"""Where GitHub is, whom Pinard signs in as, and the failures that are GitHub's own."""
 
 from urllib.parse import urlsplit
 
@@ -7,11 +7,20 @@ from pinard_core.plugins.forge.access import Access, base_url
 from pinard_core.plugins.forge.failures import Service
 from pinard_core.plugins.scm import ScmContext
 
+APP_ID, APP_KEY = "PINARD_GITHUB_APP_ID", "PINARD_GITHUB_APP_KEY"
+HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+
+
+class Denied(ConfigError):
+    """The token or the App has no permission for this part of the API."""
+
 
 class GitHub(Service):
     def answered(self, repo: str, status: int, said: str) -> PinardError:
+        if status == 403 and "Resource not accessible by integration" in said:
+            return Denied(f"Pinard's GitHub App lacks a permission for {repo}. `pinard doctor` names it.")
         if status == 403 and "Resource not accessible by" in said:
-            return self.lacks_scope()
+            return Denied(str(self.lacks_scope()))
         if status == 403 and "SAML enforcement" in said:
             return ConfigError(
                 f"The owner of {repo} requires single sign-on. Authorise Pinard's token for that "

@@ -52,19 +52,27 @@ def objectors(reviews: Iterable[wire.Review]) -> tuple[str, ...]:
 
 
 def history(
-    events: Iterable[wire.Event], edits: Sequence[wire.Edit], written: Iterable[wire.Comment], account: str
+    events: Iterable[wire.Event],
+    edits: Sequence[wire.Edit],
+    written: Iterable[wire.Comment],
+    account: str,
+    label: str,
 ) -> IssueHistory:
+    """An App cannot be assigned an issue, so for one, adding its `label` counts as assigning."""
     events = sorted(events, key=lambda event: event.id)
-    changes = [e for e in events if e.event in ("assigned", "unassigned") and e.assignee.login == account]
-    assigned = changes[-1] if changes and changes[-1].event == "assigned" else None
+    if label:
+        changes = [e for e in events if e.event in ("labeled", "unlabeled") and e.label.lower() == label]
+    else:
+        changes = [e for e in events if e.event in ("assigned", "unassigned") and e.assignee.login == account]
+    assigned = changes[-1] if changes and changes[-1].event in ("assigned", "labeled") else None
     renames = [event for event in events if event.event == "renamed"]
     later = [event.actor.login for event in renames if not assigned or event.id > assigned.id]
     # Dates are in whole seconds, so an edit in the second of the assignment may have followed it.
     later += [edit.editor for edit in edits if not assigned or edit.at >= assigned.created_at]
     editors = [event.actor.login for event in renames] + [edit.editor for edit in edits]
     return IssueHistory(
-        # Not the event's `actor`, which can be the assignee.
-        assigner=assigned.assigner.login if assigned else "",
+        # An assignment's `actor` can be the assignee.
+        assigner=(assigned.actor if label else assigned.assigner).login if assigned else "",
         editors=tuple(dict.fromkeys(editors)),
         later_editors=tuple(dict.fromkeys(later)),
         comments=tuple({one.id: _comment(str(one.id), one, account, "") for one in written}.values()),

@@ -1,46 +1,47 @@
-"""How a repository lets a pull request be merged, and why it did not, in plain words."""
+"""Merging a pull request in the repository's own way, joining its queue, and updating its branch."""
 
+import asyncio
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 
+from pinard_core.model.errors import Refused
 from pinard_core.model.forge import MergeResult
-from pinard_core.plugins.github import wire
+from pinard_core.plugins.forge.failures import Rejected
+from pinard_core.plugins.forge.text import inert_plain, title_line
+from pinard_core.plugins.github import rules, wire
+from pinard_core.plugins.github.api import Api
 
-QUEUE = (
-    "{target} takes changes only through a merge queue, which Pinard does not use. "
-    "Add the pull request to the queue on GitHub: Pinard will see the merge."
-)
-NO_METHOD = "The repository's settings and the rules of {target} leave no method of merging."
+_ENQUEUE = """
+mutation($id: ID!, $commit: GitObjectID!) {
+  enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $commit}) { clientMutationId }
+}"""
+_DEQUEUE = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
 _WRONG_METHOD = re.compile(
     r"(?:merge commits|merges) are not allowed|must not contain merge commits|merge method", re.IGNORECASE
 )
 _PASSING = re.compile(
-    r"base branch was modified|merge already in progress|(?:is|are) (?:in progress|queued)", re.I
+    r"base branch was modified|merge already in progress|(?:is|are) (?:in progress|queued)"
+    r"|mergeability check has not yet completed|already in the queue",
+    re.IGNORECASE,
 )
+# Between looks at a merge that GitHub carries out in the background.
+_PAUSES = (0, 0.25, 0.5, 1, 2, 4, 8)
+WAITING = MergeResult(outcome="waiting")
 
 
-def refusal(reason: str, pull: wire.Pull) -> MergeResult:
-    return MergeResult(outcome="refused", reason=reason.format(target=pull.base.ref))
+@dataclass(frozen=True)
+class Way:
+    """How a pull request would land, and what stops it."""
 
+    queue: bool = False
+    queued: bool = False
+    methods: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = ()
 
-def queued(rules: Sequence[wire.Rule]) -> bool:
-    return any(rule.type == "merge_queue" for rule in rules)
-
-
-def methods(repository: wire.Repository, rules: Sequence[wire.Rule]) -> list[str]:
-    """Those that are allowed, beginning with the one that keeps the approved commit in the history."""
-    linear = any(rule.type == "required_linear_history" for rule in rules)
-    allowed = {
-        "merge": repository.allow_merge_commit and not linear,
-        "squash": repository.allow_squash_merge,
-        "rebase": repository.allow_rebase_merge,
-    }
-    lists = [only for rule in rules if (only := rule.parameters.allowed_merge_methods) is not None]
-    return [method for method, may in allowed.items() if may and all(method in only for only in lists)]
-
-
-def wrong_method(status: int, said: str) -> bool:
-    return status == 405 and bool(_WRONG_METHOD.search(said))
+    @property
+    def name(self) -> str:
+        method = self.methods[0] if self.methods else "merge"
+        return "merge queue" if self.queue else "" if method == "merge" else method
 
 
 def settled(pull: wire.Pull, commit: str) -> MergeResult | None:
@@ -50,24 +51,107 @@ def settled(pull: wire.Pull, commit: str) -> MergeResult | None:
     if pull.merged_at:
         return MergeResult(outcome="merged")
     if pull.state != "open":
-        return refusal("It is not open.", pull)
+        return _refusal("It is not open.")
     if pull.draft:
-        return refusal("It is marked as a draft.", pull)
-    return refusal("It conflicts with the target branch.", pull) if pull.conflict else None
+        return _refusal("It is marked as a draft.")
+    return _refusal("It conflicts with the target branch.") if pull.conflict else None
 
 
-def unmerged(pull: wire.Pull, commit: str, status: int, said: str) -> MergeResult:
-    """From the answer to the merge call, and the pull request as it stood just after."""
+async def merge(api: Api, pull: wire.Pull, way: Way, message: str) -> MergeResult:
+    """Nothing is sent past a rule, because GitHub lets an admin's account through."""
+    if way.queued:
+        return WAITING
+    if way.blockers:
+        return WAITING.but(reason=" ".join(way.blockers))
+    if pull.behind:
+        return WAITING.but(reason=f"It must be brought up to date with {pull.base.ref} first.")
+    if not pull.clean:
+        return WAITING
+    try:
+        if way.queue:
+            await api.graphql(_ENQUEUE, id=pull.node_id, commit=pull.head.sha)
+            return WAITING
+        return await _by_first_method(api, pull, way, message)
+    except Rejected as error:
+        return _unmerged(await api.pull(pull.number), pull.head.sha, error)
+
+
+async def dequeue(api: Api, number: int) -> None:
+    if not (standing := await api.standing(number)).queued:
+        return
+    try:
+        await api.graphql(_DEQUEUE, id=standing.id)
+    except Rejected:
+        # It may have left meanwhile.
+        if (await api.standing(number)).queued:
+            raise
+
+
+async def update_branch(api: Api, number: int, commit: str) -> None:
+    try:
+        await api.request("PUT", f"pulls/{number}/update-branch", body={"expected_head_sha": commit})
+    except Rejected as error:
+        pull = await api.pull(number)
+        if pull.head.sha == commit and pull.state == "open" and "no new commits" not in error.said.lower():
+            raise Refused(
+                f"GitHub would not bring the branch up to date with {pull.base.ref}: "
+                f"{error.said.rstrip('.')}. Ask the agent to merge {pull.base.ref} into it."
+            ) from None
+
+
+async def _by_first_method(api: Api, pull: wire.Pull, way: Way, message: str) -> MergeResult:
+    title, _, rest = inert_plain(message).partition("\n")
+    for method in way.methods:
+        # A squash is the only commit that the target gets, so it is named for the change.
+        subject = f"{title_line(pull.title)} (#{pull.number})" if method == "squash" else title
+        words = {"commit_title": subject, "commit_message": rest.strip()}
+        try:
+            return await _send(api, pull.number, {"sha": pull.head.sha, "merge_method": method, **words})
+        except Rejected as error:
+            # Classic protection also bars methods, and not every token is shown it.
+            if error.status != 405 or not _WRONG_METHOD.search(error.said):
+                raise
+    return _refusal(rules.NO_METHOD.format(target=pull.base.ref))
+
+
+async def _send(api: Api, number: int, body: dict[str, object]) -> MergeResult:
+    """By the call that obeys every rule even for an admin. Only a server that lacks it gets the older one."""
+    path = f"pulls/{number}/merge-async"
+    try:
+        done = await api.send(wire.AsyncMerge, "PUT", path, **body, bypass_rules=False)
+    except Rejected as error:
+        if error.status == 409:
+            # An earlier request is still under way.
+            return WAITING
+        if error.status != 404:
+            raise
+        merged = (await api.send(wire.Merge, "PUT", f"pulls/{number}/merge", **body)).merged
+        return MergeResult(outcome="merged") if merged else WAITING
+    path = f"{path}/{done.uuid}"
+    for pause in _PAUSES:
+        if done.status == "pending":
+            await asyncio.sleep(pause)
+            done = await api.get(wire.AsyncMerge, path)
+    if done.status == "failed":
+        raise Rejected(405, done.message, done.message)
+    return MergeResult(outcome="merged") if done.status == "merged" else WAITING
+
+
+def _unmerged(pull: wire.Pull, commit: str, error: Rejected) -> MergeResult:
+    """From GitHub's refusal, and the pull request as it stood just after."""
     if result := settled(pull, commit):
         return result
-    if status == 409:
+    if error.status == 409:
         return MergeResult(outcome="moved")
-    if "merge queue" in said.lower():
-        return refusal(QUEUE, pull)
-    if status in (403, 404):
-        return refusal("Pinard's GitHub account may not merge into {target}. Allow it, or merge there.", pull)
-    if pull.checking or _PASSING.search(said):
-        return MergeResult(outcome="waiting")
-    if pull.mergeable_state == "behind":
-        return refusal("It must be brought up to date with {target} first.", pull)
-    return MergeResult(outcome="refused", reason=f"GitHub says: {said.rstrip('.')}.")
+    if error.status in (403, 404):
+        return _refusal(
+            f"Pinard's GitHub account may not merge into {pull.base.ref}. Allow it, or merge there."
+        )
+    # A rule has come into play since the last look, and the next snapshot names it.
+    if not pull.clean or _PASSING.search(error.said):
+        return WAITING
+    return _refusal(f"GitHub says: {error.said.rstrip('.')}.")
+
+
+def _refusal(reason: str) -> MergeResult:
+    return MergeResult(outcome="refused", reason=reason)

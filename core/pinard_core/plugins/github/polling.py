@@ -10,6 +10,8 @@ from pinard_core.model.forge import Checks
 from pinard_core.plugins.github import wire
 from pinard_core.plugins.github.api import Api
 from pinard_core.plugins.github.checks import Checker, Results
+from pinard_core.plugins.github.merging import Way
+from pinard_core.plugins.github.rules import Rules
 
 # A slow write shows later than it is dated.
 _OVERLAP = timedelta(minutes=2)
@@ -22,9 +24,11 @@ _MOST_FINISHED = 3
 class Reading:
     """What a snapshot was made from."""
 
+    # While GitHub checks it again, with the last that was known of that commit's conflicts and blocks.
     pull: wire.Pull
-    conflict: bool
     target_tip: str
+    rules: Rules
+    way: Way
     results: Results
     threads: list[wire.Thread]
     # By the server's clock: until when it is known to hold.
@@ -60,7 +64,7 @@ class Poller:
     def remember(self, reading: Reading) -> None:
         # Dates are in whole seconds, so a second change in that same second would not show.
         fresh = abs(reading.as_of - reading.pull.updated_at) < timedelta(seconds=1)
-        reading.stale = fresh or reading.pull.checking
+        reading.stale |= fresh
         self._readings[reading.pull.number] = reading
 
     def doubt(self, number: int) -> None:
@@ -83,6 +87,7 @@ class Poller:
             await self._list_changes(current)
             await self._check_targets(_open(current))
             await self._check_results([reading for reading in current if not reading.stale])
+            await self._check_merging(_open(current))
             await self._check_threads(_open(current))
         again, self._again = self._again, set()
         return {number for number, reading in held.items() if not reading or reading.stale or number in again}
@@ -104,17 +109,27 @@ class Poller:
             reading.as_of = now
 
     async def _check_targets(self, readings: list[Reading]) -> None:
-        """A push to the target can make a conflict, and leaves no mark on the pull request."""
-        tips = {name: await self._api.tip(name) for name in {reading.pull.base.ref for reading in readings}}
+        """A push to the target, or a change of its rules, leaves no mark on the pull request."""
+        names = {reading.pull.base.ref for reading in readings}
+        targets = {name: (await self._api.tip(name), await self._api.rules(name)) for name in names}
         for reading in readings:
-            reading.stale |= tips[reading.pull.base.ref] != reading.target_tip
+            reading.stale |= targets[reading.pull.base.ref] != (reading.target_tip, reading.rules)
 
     async def _check_results(self, readings: list[Reading]) -> None:
         running = self._in_turn("checks", [one for one in readings if one.running], _MOST_RUNNING)
         finished = self._in_turn("checks", [one for one in readings if not one.running], _MOST_FINISHED)
         for reading in (*running, *finished):
-            if await self._checker.results(reading.pull) != reading.results:
+            if await self._checker.results(reading.pull, reading.rules) != reading.results:
                 reading.stale = True
+
+    async def _check_merging(self, readings: list[Reading]) -> None:
+        """Nor does a block that comes or clears, or being dropped from the queue."""
+        held = self._in_turn("state", [one for one in readings if not one.pull.clean], _MOST_FINISHED)
+        for reading in (*held, *self._in_turn("state", [one for one in readings if one.pull.clean], 1)):
+            pull = await self._api.pull(reading.pull.number)
+            reading.stale |= pull.mergeable_state != reading.pull.mergeable_state
+        for reading in self._in_turn("queue", [one for one in readings if one.way.queued], 1):
+            reading.stale |= not (await self._api.standing(reading.pull.number)).queued
 
     async def _check_threads(self, readings: list[Reading]) -> None:
         """Resolving a thread shows only in GraphQL, which has no conditional requests."""

@@ -6,11 +6,10 @@ from pinard_core.model.errors import UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
 from pinard_core.plugins.forge import branches, pulls
-from pinard_core.plugins.forge.access import segment
+from pinard_core.plugins.forge.access import same_server
 from pinard_core.plugins.forge.answer import Answer
-from pinard_core.plugins.forge.failures import Rejected
-from pinard_core.plugins.forge.text import inert, keyed
-from pinard_core.plugins.github import checks, conversation, jobs, merging, polling, wire
+from pinard_core.plugins.forge.text import keyed
+from pinard_core.plugins.github import checks, conversation, jobs, merging, polling, rules, wire
 from pinard_core.plugins.github.api import Api
 from pinard_core.plugins.scm import ScmContext
 
@@ -24,19 +23,31 @@ class GitHubScm:
         self._poller = polling.Poller(self._api, self._checker)
 
     async def examine(self) -> str:
-        account, repo, branch = await self._api.account(), self._access.repo, self._default_branch
-        if not (tip := await self._api.tip(branch)):
+        api, repo, branch = self._api, self._access.repo, self._default_branch
+        account = await api.account()
+        if api.app:
+            await api.app.require_permissions()
+        if not (tip := await api.tip(branch)):
             raise branches.no_default(repo, branch)
-        # A token may see the code and not the checks.
-        await checks.reports(self._api, tip)
-        queue = f" {merging.QUEUE.format(target=branch)}" if merging.queued(await self._rules(branch)) else ""
-        return f"GitHub at {self._access.url} shows {repo} to @{account}.{queue}"
+        words = f"GitHub at {self._access.url} shows {repo} to @{account}."
+        if api.app:
+            words += f" To hand it an issue, add the label {await api.app.slug()}."
+        if unread := (await checks.reports(api, tip)).unread:
+            words += f" It may not read {' or '.join(unread)}, so every merge takes a click."
+        return words
 
     async def push_url(self) -> str:
         return await self._access.push_url()
 
     def git_env(self, push_url: str) -> dict[str, str]:
         return self._access.git_env(push_url)
+
+    def expires(self, push_url: str) -> bool:
+        return bool(self._api.app) and same_server(push_url, self._access.url)
+
+    async def renew(self) -> None:
+        if self._api.app:
+            await self._api.app.renew()
 
     async def create_branch(self, name: str, start: str) -> None:
         async def make() -> None:
@@ -66,22 +77,36 @@ class GitHubScm:
         self._poller.doubt(number)
         # The tip comes first: a push to the target after it is then sure to be noticed.
         tip = await api.tip(last.pull.base.ref) if last and last.pull.state == "open" else ""
-        pull = await self._pull(number)
-        as_of = api.clock
-        results = await self._checker.results(pull)
+        pull = await api.pull(number)
+        as_of, checking, is_open = api.clock, pull.checking, pull.state == "open"
+        alike = last and (last.pull.head.sha, last.pull.base.ref) == (pull.head.sha, pull.base.ref)
+        if last and alike and checking:
+            # While GitHub checks again it reports no conflict or block, though one may still stand.
+            pull = pull.but(mergeable=last.pull.mergeable, mergeable_state=last.pull.mergeable_state)
+        late = is_open and not (tip and last and last.pull.base.ref == pull.base.ref)
+        tip = await api.tip(pull.base.ref) if late else tip
+        demands = await api.rules(pull.base.ref) if is_open else rules.Rules()
+        results = await self._checker.results(pull, demands)
         general = await api.every(wire.Comment, f"issues/{number}/comments")
         reviews = await api.every(wire.Review, f"pulls/{number}/reviews")
         on_lines = await api.every(wire.Comment, f"pulls/{number}/comments")
         threads = await polling.threads(api, number) if on_lines else []
-        # While GitHub checks again it reports no conflict, which is not to say that one has gone.
-        unsure = pull.checking and last and last.pull.head.sha == pull.head.sha
+        way = await self._way(pull, demands, threads, results.head) if is_open else merging.Way()
+        if way.queue and not way.queued and (await api.pull(number)).merged_at:
+            # It left the queue by merging, since the first look.
+            return await self.snapshot(number)
         seen = Snapshot(
             number=number,
             url=pull.html_url,
             state="merged" if pull.merged_at else "open" if pull.state == "open" else "closed",
             head=pull.head.sha,
+            base=tip if is_open else "",
             draft=pull.draft,
-            conflict=last.conflict if last and unsure else pull.conflict,
+            conflict=pull.conflict,
+            behind=pull.behind and not way.queued,
+            blockers=way.blockers,
+            queued=way.queued,
+            method=way.name,
             pipeline=results.head,
             title=pull.title,
             branch=pull.head.ref,
@@ -95,7 +120,9 @@ class GitHubScm:
             target_pipeline=results.target,
             tag_pipelines=results.tags,
         )
-        self._poller.remember(polling.Reading(pull, seen.conflict, tip, results, threads, as_of))
+        self._poller.remember(
+            polling.Reading(pull, tip, demands, way, results, threads, as_of, stale=checking or late)
+        )
         return seen
 
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
@@ -122,13 +149,25 @@ class GitHubScm:
 
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
         try:
-            pull = await self._pull(number)
-            result = merging.settled(pull, commit) or await self._merge(pull, commit, message)
+            pull = await self._api.pull(number)
+            result = merging.settled(pull, commit) or await self._merge(pull, message)
         finally:
             self._poller.doubt(number)
         if result.outcome == "waiting":
             self._poller.again(number)
         return result
+
+    async def rerun(self, number: int, pipeline: Pipeline) -> None:
+        self._poller.again(number)
+        await jobs.rerun(self._api, pipeline)
+
+    async def update_branch(self, number: int, commit: str) -> None:
+        await merging.update_branch(self._api, number, commit)
+        self._poller.again(number)
+
+    async def dequeue(self, number: int) -> None:
+        await merging.dequeue(self._api, number)
+        self._poller.again(number)
 
     async def release(self, number: int) -> None:
         self._poller.forget(number)
@@ -137,40 +176,24 @@ class GitHubScm:
     async def close(self) -> None:
         await self._api.close()
 
-    async def _merge(self, pull: wire.Pull, commit: str, message: str) -> MergeResult:
-        rules = await self._rules(pull.base.ref)
-        # Asked first, because an account that may bypass the rules would jump the queue.
-        if merging.queued(rules):
-            return merging.refusal(merging.QUEUE, pull)
-        title, _, rest = inert(message).partition("\n")
-        for method in merging.methods(await self._api.get(wire.Repository, ""), rules):
-            try:
-                done = await self._api.send(
-                    wire.Merge,
-                    "PUT",
-                    f"pulls/{pull.number}/merge",
-                    sha=commit,
-                    merge_method=method,
-                    commit_title=title,
-                    commit_message=rest.strip(),
-                )
-                return MergeResult(outcome="merged" if done.merged else "waiting")
-            except Rejected as error:
-                # Classic branch protection also bars methods, and only an admin may read it.
-                if not merging.wrong_method(error.status, error.said):
-                    return merging.unmerged(await self._pull(pull.number), commit, error.status, error.said)
-        return merging.refusal(merging.NO_METHOD, pull)
+    async def _merge(self, pull: wire.Pull, message: str) -> MergeResult:
+        """The rules are read again, since the snapshot that led here may be old."""
+        api = self._api
+        demands, threads = await api.rules(pull.base.ref), await polling.threads(api, pull.number)
+        way = await self._way(pull, demands, threads, (await self._checker.results(pull, demands)).head)
+        # Last, so that GitHub's own word is as new as can be.
+        now = await api.pull(pull.number)
+        if now.base.ref != pull.base.ref:
+            return merging.WAITING
+        return merging.settled(now, pull.head.sha) or await merging.merge(api, now, way, message)
 
-    async def _rules(self, branch: str) -> list[wire.Rule]:
-        try:
-            return await self._api.every(wire.Rule, f"rules/branches/{segment(branch)}")
-        except Rejected as error:
-            # Private repositories on the free plan have no rulesets, nor do old servers.
-            if error.status not in (403, 404):
-                raise
-            return []
-
-    async def _pull(self, number: int) -> wire.Pull:
-        if not (pull := await self._api.find(wire.Pull, f"pulls/{number}")):
-            raise UsageError(f"{self._access.repo} has no pull request #{number}.")
-        return pull
+    async def _way(
+        self, pull: wire.Pull, demands: rules.Rules, threads: list[wire.Thread], pipeline: Pipeline
+    ) -> merging.Way:
+        standing = await self._api.standing(pull.number)
+        methods = rules.methods(await self._api.get(wire.Repository, ""), demands, standing)
+        queue, unresolved = rules.has_queue(demands, standing), sum(not one.resolved for one in threads)
+        blockers = rules.blockers(pull, demands, standing, unresolved, pipeline)
+        if not (methods or queue):
+            blockers += (rules.NO_METHOD.format(target=pull.base.ref),)
+        return merging.Way(queue, standing.queued, tuple(methods), () if standing.queued else blockers)

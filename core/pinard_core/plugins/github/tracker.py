@@ -29,7 +29,9 @@ class GitHubTracker:
         return int(match[1]) if match else None
 
     async def assigned(self) -> list[Issue]:
-        found = await self._api.every(wire.Issue, "issues", state="open", assignee=await self.account())
+        label = await self._label()
+        ours = {"labels": label} if label else {"assignee": await self.account()}
+        found = await self._api.every(wire.Issue, "issues", state="open", **ours)
         # An issue that is filed between two pages makes another appear on both.
         issues = {one.number: one for one in found if not one.pull_request}
         return [_issue(issues[number]) for number in sorted(issues)]
@@ -46,7 +48,8 @@ class GitHubTracker:
     async def history(self, number: int) -> IssueHistory:
         events = await self._api.every(wire.Event, f"issues/{number}/events")
         edits = await self._api.nodes(wire.Edit, "issue", number, "userContentEdits", wire.EDIT)
-        return conversation.history(events, edits, await self._comments(number), await self.account())
+        written = await self._comments(number)
+        return conversation.history(events, edits, written, await self.account(), await self._label())
 
     async def comment(self, number: int, text: str, key: str) -> None:
         if not conversation.posted(await self._comments(number), key, await self.account()):
@@ -66,6 +69,8 @@ class GitHubTracker:
 
     async def create(self, title: str, description: str, labels: Sequence[str], assignee: str) -> Issue:
         name = assignee.removeprefix("@")
+        if (label := await self._label()) and name in (label, await self.account()):
+            name, labels = "", [*labels, label]
         # GitHub may drop an assignee without a word.
         if name and not await self._api.attempt("GET", f"assignees/{segment(name)}"):
             raise UsageError(f"Issues of {self._repo} cannot be assigned to {name}, so no issue was made.")
@@ -75,6 +80,10 @@ class GitHubTracker:
 
     async def close(self) -> None:
         await self._api.close()
+
+    async def _label(self) -> str:
+        """The label that hands an issue to an App, which cannot be assigned one. Empty for a user."""
+        return await self._api.app.slug() if self._api.app else ""
 
     async def _comments(self, number: int) -> list[wire.Comment]:
         return await self._api.every(wire.Comment, f"issues/{number}/comments")

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from pydantic import AliasPath, Field
+from pydantic import AliasChoices, AliasPath, Field
 
 from pinard_core.plugins.forge.answer import Answer
 
@@ -20,6 +20,7 @@ class User(Answer):
 
 class Detail(Answer):
     type: str = ""
+    path: tuple[str | int, ...] = ()
     message: str = ""
     field: str = ""
     code: str = ""
@@ -44,13 +45,40 @@ class Repository(Answer):
     allow_rebase_merge: bool = True
 
 
+class RequiredCheck(Answer):
+    context: str
+    # The App that must report it, or -1 for any.
+    app: int = Field(-1, validation_alias=AliasChoices("app_id", "integration_id"))
+
+
+class RequiredWorkflow(Answer):
+    path: str
+
+
 class RuleParameters(Answer):
     allowed_merge_methods: tuple[str, ...] | None = None
+    required_approving_review_count: int = 0
+    required_review_thread_resolution: bool = False
+    checks: tuple[RequiredCheck, ...] = Field((), validation_alias="required_status_checks")
+    workflows: tuple[RequiredWorkflow, ...] = ()
 
 
 class Rule(Answer):
     type: str
-    parameters: RuleParameters = RuleParameters()
+    parameters: RuleParameters = RuleParameters.model_validate({})
+
+
+class ClassicChecks(Answer):
+    enforcement_level: str = ""
+    checks: tuple[RequiredCheck, ...] = ()
+
+
+class Branch(Answer):
+    """With the part of classic protection that is shown to more than admins."""
+
+    required: ClassicChecks | None = Field(
+        None, validation_alias=AliasPath("protection", "required_status_checks")
+    )
 
 
 class Object(Answer):
@@ -70,6 +98,7 @@ class Side(Answer):
 
 class Pull(Answer):
     number: int
+    node_id: str = ""
     state: str
     title: str = ""
     html_url: str = ""
@@ -79,6 +108,7 @@ class Pull(Answer):
     updated_at: datetime
     merged_at: datetime | None = None
     merge_commit_sha: str = ""
+    stack_position: int = Field(1, validation_alias=AliasPath("stack", "position"))
     # Lists lack these two.
     mergeable: bool | None = None
     mergeable_state: str = ""
@@ -86,7 +116,21 @@ class Pull(Answer):
     @property
     def checking(self) -> bool:
         """GitHub works out in the background whether it can be merged."""
-        return self.state == "open" and self.mergeable is None
+        return self.state == "open" and (self.mergeable is None or self.mergeable_state == "unknown")
+
+    @property
+    def clean(self) -> bool:
+        """No rule stops it. With `unstable`, a check that is not required has not passed."""
+        return self.mergeable_state in ("clean", "has_hooks", "unstable")
+
+    @property
+    def behind(self) -> bool:
+        return self.state == "open" and self.mergeable_state == "behind"
+
+    @property
+    def blocked(self) -> bool:
+        """Also in any state that Pinard does not know."""
+        return not self.clean and self.mergeable_state not in ("behind", "dirty", "draft", "unknown")
 
     @property
     def conflict(self) -> bool:
@@ -104,6 +148,12 @@ class Pull(Answer):
 
 class Merge(Answer):
     merged: bool
+
+
+class AsyncMerge(Answer):
+    status: str
+    uuid: str = Field("", validation_alias=AliasPath("details", "uuid"))
+    message: str = Field("", validation_alias=AliasPath("details", "message"))
 
 
 class Comment(Answer):
@@ -135,11 +185,18 @@ class WorkflowRun(Answer):
     check_suite_id: int = 0
     run_attempt: int = 1
     event: str
+    path: str = ""
     head_branch: str = ""
+    head_sha: str = ""
     status: str = ""
     conclusion: str = ""
     html_url: str = ""
     updated_at: datetime
+
+    @property
+    def ref(self) -> str:
+        """Its branch or tag. Empty if it is for a bare commit."""
+        return "" if self.head_branch == self.head_sha else self.head_branch
 
 
 class WorkflowRuns(Answer):
@@ -171,6 +228,7 @@ class CheckRun(Answer):
     completed_at: datetime | None = None
     output: Output = Output()
     suite: int = Field(0, validation_alias=AliasPath("check_suite", "id"))
+    app: int | None = Field(None, validation_alias=AliasPath("app", "id"))
 
 
 class CheckRuns(Answer):
@@ -217,6 +275,7 @@ class Event(Answer):
     actor: User = User()
     assignee: User = User()
     assigner: User = User()
+    label: str = Field("", validation_alias=AliasPath("label", "name"))
 
 
 class PageInfo(Answer):
@@ -230,8 +289,44 @@ class Connection(Answer):
 
 
 class Graph(Answer):
-    rows: Connection | None = Field(None, validation_alias=AliasPath("data", "repository", "item", "rows"))
     errors: tuple[Detail, ...] = ()
+
+
+class Rows(Answer):
+    rows: Connection = Field(validation_alias=AliasPath("data", "repository", "item", "rows"))
+
+
+class ClassicRule(Answer):
+    linear: bool = Field(False, validation_alias="requiresLinearHistory")
+    resolving: bool = Field(False, validation_alias="requiresConversationResolution")
+    signatures: bool = Field(False, validation_alias="requiresSignatures")
+    may_push: bool = Field(True, validation_alias="viewerCanPush")
+
+
+STANDING = """
+id isInMergeQueue isMergeQueueEnabled reviewDecision
+baseRef {
+  refUpdateRule { requiresLinearHistory requiresConversationResolution requiresSignatures viewerCanPush }
+}
+"""
+
+
+class Standing(Answer):
+    """What only GraphQL shows of a pull request."""
+
+    id: str
+    queued: bool = Field(validation_alias="isInMergeQueue")
+    has_queue: bool = Field(validation_alias="isMergeQueueEnabled")
+    review: str = Field("", validation_alias="reviewDecision")
+    rule: ClassicRule | None = Field(None, validation_alias=AliasPath("baseRef", "refUpdateRule"))
+
+    @property
+    def classic(self) -> ClassicRule:
+        return self.rule or ClassicRule.model_validate({})
+
+
+class StandingOf(Answer):
+    item: Standing = Field(validation_alias=AliasPath("data", "repository", "item"))
 
 
 THREAD = "isResolved comments(first: 1) { nodes { fullDatabaseId } }"
