@@ -155,8 +155,8 @@ async def test_the_queue_is_joined_at_the_approved_commit_and_followed_to_the_en
 async def test_a_late_push_does_not_join_the_queue_and_a_void_approval_leaves_it(github, api, github_plugin):
     scm, pull = github_plugin(), propose(api)
     api.protect(queue=True)
-    # The threads and the standing are read first.
-    for action in (lambda: None, lambda: None, lambda: api.push("fix", {"late.txt": "text"})):
+    # Its standing is read first.
+    for action in (lambda: None, lambda: api.push("fix", {"late.txt": "text"})):
         github.before("graphql", action)
     assert (await scm.merge(1, pull.sha, MESSAGE)).outcome == "moved" and not api.queue
     assert "enqueue" in github.calls("graphql")[-1].params["query"]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pinard_core.model.errors import UsageError
-from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
 from pinard_core.plugins.forge import branches, pulls
 from pinard_core.plugins.forge.access import same_server
@@ -178,9 +178,12 @@ class GitHubScm:
 
     async def _merge(self, pull: wire.Pull, message: str) -> MergeResult:
         """The rules are read again, since the snapshot that led here may be old."""
-        api = self._api
-        demands, threads = await api.rules(pull.base.ref), await polling.threads(api, pull.number)
-        way = await self._way(pull, demands, threads, (await self._checker.results(pull, demands)).head)
+        api, last = self._api, self._poller.last(pull.number)
+        # The threads and checks only put words to a block, so the last reading of them will do.
+        threads, pipeline = (
+            (last.threads, last.results.head) if last else ([], Pipeline(checks=Checks.RUNNING))
+        )
+        way = await self._way(pull, await api.rules(pull.base.ref), threads, pipeline)
         # Last, so that GitHub's own word is as new as can be.
         now = await api.pull(pull.number)
         if now.base.ref != pull.base.ref:
