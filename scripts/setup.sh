@@ -39,6 +39,50 @@ ensure_programs() {
     fi
 }
 
+# Older ones have faults that keep `listen` closed.
+is_current_nats() {
+    [[ $("$1" --version 2>/dev/null) =~ ([0-9]+)\.([0-9]+)\.([0-9]+) ]] &&
+        ((BASH_REMATCH[1] * 1000000 + BASH_REMATCH[2] * 1000 + BASH_REMATCH[3] >= 2012005))
+}
+
+# Releases of Debian and Ubuntu keep an old server, so this unpacks the next release's into a folder.
+# It comes from this machine's own mirror, checked by the same keys. It needs no root, and changes no package.
+unpack_next_nats() (
+    source /etc/os-release
+    case $ID in
+        debian) suite="forky main" ;;
+        ubuntu) suite="devel universe" ;;
+        *) exit 1 ;;
+    esac
+    scratch=$(mktemp -d) || exit
+    trap 'rm -rf "$scratch"' EXIT
+    mkdir -p "$scratch/lists/partial" "$1" || exit
+    # shellcheck disable=SC2016
+    apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $VERSION_CODENAME" "Component: main" |
+        sort -u | sed "s|.*|deb [signed-by=/usr/share/keyrings/$ID-archive-keyring.gpg] & $suite|" >"$scratch/next.list"
+    apt=(apt-get -qq -o "Dir::Etc::SourceList=$scratch/next.list" -o Dir::Etc::SourceParts=- -o Acquire::Languages=none
+        -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch" -o "APT::Sandbox::User=$(id -un)")
+    say "Installing nats-server in $1"
+    "${apt[@]}" update >&2 || true
+    (cd "$scratch" && "${apt[@]}" download "nats-server" >&2 && dpkg-deb -x nats-server_*.deb .) || exit
+    program=$(find "$scratch/usr" -type f -path '*bin/nats-server')
+    is_current_nats "$program" && install "$program" "$1/nats-server"
+)
+
+install_nats() {
+    if have brew; then
+        # This also upgrades one that is out of date.
+        brew install nats-server >&2
+    else
+        have apt-get && unpack_next_nats "$1"
+    fi
+}
+
+ensure_nats() {
+    is_current_nats nats-server || install_nats "$VENV/bin" || ensure_programs nats-server
+    hash -r
+}
+
 find_python() {
     local name
     for name in python3 python3.14 python3.13 python3.12 python3.11; do
@@ -85,6 +129,7 @@ ensure_venv() {
 }
 
 set_up() {
-    ensure_programs git tmux nats-server
+    ensure_programs git tmux
     ensure_venv
+    ensure_nats
 }

@@ -29,11 +29,17 @@ def sync_path(path: Path) -> None:
         os.close(descriptor)
 
 
-def make_folder(path: Path) -> None:
-    """Make a private folder and its parents, so that a power cut keeps them."""
+def sync_tree(folder: Path) -> None:
+    for path in (*folder.rglob("*"), folder):
+        if not path.is_symlink():
+            sync_path(path)
+
+
+def make_folder(path: Path, mode: int = 0o700) -> None:
+    """Make a folder and its parents, so that a power cut keeps them."""
     missing = list(takewhile(lambda folder: not folder.is_dir(), (path, *path.parents)))
     if missing:
-        path.mkdir(parents=True, exist_ok=True, mode=0o700)
+        path.mkdir(parents=True, exist_ok=True, mode=mode)
     for folder in missing:
         sync_path(folder.parent)
 

@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from pinard_core.files import make_folder, sync, sync_path
 from pinard_core.git import Git, GitError
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import MB
@@ -112,6 +113,6 @@ def _copy(folder: int, id: str, store: Path) -> None:
         if digest.hexdigest() == id:
             copy.flush()
             # The workspace may be deleted next.
-            os.fsync(copy.fileno())
-            _place(store, id).parent.mkdir(parents=True, exist_ok=True)
-            Path(scratch, id).replace(_place(store, id))
+            sync(copy.fileno())
+            make_folder(_place(store, id).parent, 0o777)
+            sync_path(Path(scratch, id).replace(_place(store, id)).parent)

@@ -5,12 +5,10 @@ import signal
 import pytest
 
 from pinard_core.bus.client import Pending
-from pinard_core.bus.server import can_sync
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.events import Notice, TurnEnded
 from tests.monitoring.scraping import answers
 from tests.monitoring.small_disk import SmallDisk
-from tests.support.nats_server import program
 from tests.support.site import eventually, until_exists
 from tests.webhooks.sending import free_port
 
@@ -90,7 +88,7 @@ async def test_everything_resumes_after_the_bus_ran_out_too(site, monkeypatch):
     await site.up(vigne={"permissions": "auto"})
     id = await site.spawn(f"!run {until_exists(site.folder / 'go')}")
     await site.prompted("!run")
-    daemon, bus = site.pid("daemon"), site.pid("bus")
+    daemon = site.pid("daemon")
 
     disk.fill()
     (site.folder / "go").touch()
@@ -99,9 +97,6 @@ async def test_everything_resumes_after_the_bus_ran_out_too(site, monkeypatch):
     assert any("is full" in text for text in await problems(site))
 
     disk.free()
-    # Only a server before 2.10 is sure to hang.
-    if not can_sync(program()):
-        await eventually(lambda: site.pid("bus") not in (None, bus), "the bus is replaced")
     await site.session(id, state="idle", last_turn="finished")
     await site.send(id, "afterwards")
     await eventually(lambda: _count(site, id, TurnEnded, 2))

@@ -8,13 +8,13 @@ async with Cluster(tmp_path / "cluster") as cluster:
 
 import asyncio
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 from pinard_core.bus.certificate import self_signed
-from pinard_core.bus.server import can_sync
 from tests.support.configured_nats import free_port
 from tests.support.nats_server import program
 from tests.support.site import eventually
@@ -60,10 +60,7 @@ class Cluster:
     def __init__(self, folder):
         self.folder = folder
         folder.mkdir(parents=True)
-        configuration = (MANIFESTS / "node.conf").read_text()
-        if can_sync(program()):
-            configuration = configuration.replace("# sync_interval", "sync_interval")
-        (folder / "node.conf").write_text(configuration)
+        shutil.copy(MANIFESTS / "node.conf", folder)
         subprocess.run([sys.executable, MANIFESTS / "accounts.py"], cwd=folder, check=True)
         certificate, key = self_signed("127.0.0.1")
         for name, content in {"ca.pem": certificate, "node.pem": certificate, "node.key": key}.items():

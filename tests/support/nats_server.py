@@ -4,20 +4,31 @@ import asyncio
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 
 from pinard_core.bus.access import Access
 from pinard_core.bus.client import Bus
+from pinard_core.bus.server import version_of
+
+OLD = "/usr/sbin/nats-server"
 
 
 def program():
     """PINARD_NATS_SERVER points the whole suite at another server."""
     name = os.environ.get("PINARD_NATS_SERVER", "nats-server")
-    found = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
+    found = shutil.which(name, path=f"{Path(sys.executable).parent}:{os.environ['PATH']}:/usr/sbin")
     assert found, f"{name} is not a program"
     return str(Path(found).absolute())
+
+
+def old_program():
+    """Debian 12's server, which the first release ran on, and which cannot sync by itself."""
+    if version_of(OLD).can_sync or not Path(OLD).exists():
+        pytest.skip("this machine has no nats-server 2.9")
+    return OLD
 
 
 class NatsServer:

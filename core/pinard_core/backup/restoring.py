@@ -17,7 +17,7 @@ from pinard_core.config.loader import load
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.disk import Disk, Entry
-from pinard_core.files import write_through
+from pinard_core.files import sync_path, sync_tree, write_through
 from pinard_core.git import Git
 from pinard_core.host.environment import git_environment
 from pinard_core.model.errors import ConfigError, Refused
@@ -97,7 +97,9 @@ class _Restoring:
         _require_unused(vignoble)
         self._put_conductors_back(disk, staged)
         shutil.rmtree(vignoble.state, ignore_errors=True)
+        sync_tree(staged.state)
         staged.state.rename(vignoble.state)
+        sync_path(vignoble.root)
         return self._notes
 
     def _place_configuration(self, keep: bool) -> None:

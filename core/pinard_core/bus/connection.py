@@ -21,6 +21,7 @@ from pinard_core.bus.access import Access
 from pinard_core.bus.impatient import ImpatientClient
 from pinard_core.bus.jwt import Key
 from pinard_core.bus.subjects import Consumer
+from pinard_core.bus.versions import Version
 from pinard_core.bus.websockets import enable_websockets
 from pinard_core.model.enrolment import SHUT_OUT
 from pinard_core.model.errors import Refused, Unavailable
@@ -49,10 +50,16 @@ _HEADER_ROOM = 1024
 FORBIDDEN = 403
 TOO_MANY = 429
 OVER_RATE_SECONDS = 2
+# A stream, or the whole account, has no room for a message.
+_FULL = re.compile("maximum (bytes|messages) exceeded|resource limits exceeded")
 
 
 class NobodyThere(Unavailable):
     """Nothing listens on the subject of a request."""
+
+
+class Full(Unavailable):
+    """A stream is at its limit. It refuses new messages, and keeps the old."""
 
 
 class OverRate(Refused):
@@ -168,6 +175,10 @@ class Connection:
     def clustered(self) -> bool:
         return bool(self._nats._server_info.get("cluster"))
 
+    @property
+    def version(self) -> Version:
+        return Version.read(self._nats._server_info.get("version", ""))
+
     async def close(self) -> None:
         with contextlib.suppress(nats.errors.Error, OSError, TimeoutError):
             async with asyncio.timeout(2):
@@ -185,8 +196,8 @@ class Connection:
         for pause in pauses(0.05, 0.5):
             try:
                 return await self._once(operation)
-            except Unavailable:
-                if not self.clustered or time.monotonic() > deadline:
+            except Unavailable as error:
+                if not self.clustered or isinstance(error, Full) or time.monotonic() > deadline:
                     raise
             await asyncio.sleep(pause)
         raise AssertionError("the pauses never end")
@@ -205,9 +216,14 @@ class Connection:
             if self._access.gate:
                 raise _no_daemon() from error
             raise NobodyThere("Nobody answered on the bus.") from error
-        except (nats.js.errors.NotFoundError, nats.js.errors.BadRequestError):
-            raise
         except (nats.errors.Error, TimeoutError, OSError) as error:
+            if isinstance(error, nats.js.errors.APIError) and _FULL.search(error.description or ""):
+                raise Full(
+                    f"The bus is full ({error.description}), so it did not take that. "
+                    "An admin can raise the stream's limit with `nats stream edit`."
+                ) from error
+            if isinstance(error, nats.js.errors.NotFoundError | nats.js.errors.BadRequestError):
+                raise
             if isinstance(error, nats.js.errors.APIError) and error.code == FORBIDDEN:
                 if error.description == SHUT_OUT:
                     self.on_shut_out()

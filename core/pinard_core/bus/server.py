@@ -3,17 +3,20 @@
 import json
 import os
 import random
-import re
 import shutil
 import socket
 import subprocess
+import sys
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 
 from pinard_core.bus import entrance, jwt
 from pinard_core.bus.entrance import Entrance
+from pinard_core.bus.forced_sync import force_sync
+from pinard_core.bus.versions import INSTALL, Version, check_for_listen
 from pinard_core.config.listening import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.files import write_through
@@ -26,6 +29,9 @@ _PORTS = range(20_000, 32_000)
 # The server's own two seconds are too few for a poor link.
 _HANDSHAKE_SECONDS = 10
 _USUAL_FOLDERS = (
+    # Where scripts/setup.sh and scripts/install-nats put one.
+    str(Path(sys.executable).parent),
+    "~/.local/bin",
     "/usr/sbin",
     "/usr/local/sbin",
     "/usr/local/bin",
@@ -72,61 +78,74 @@ class OwnServer:
             ) from None
 
     def command(self) -> list[str]:
-        return [self._program(), "--config", str(self.config_file), "--store_dir", str(self._folder)]
+        return [self._program, "--config", str(self.config_file), "--store_dir", str(self._folder)]
 
+    @cached_property
     def _program(self) -> str:
+        """The newest, whatever the PATH's order: a service and a shell must not take turns with a store."""
         env = self._vignoble.env
         if named := env.get("PINARD_NATS_SERVER"):
             if found := shutil.which(Path(named).expanduser()):
                 return str(Path(found).absolute())
             raise ConfigError(f"PINARD_NATS_SERVER names {named}, which is not a program.")
-        if found := shutil.which(
-            "nats-server", path=os.pathsep.join([*os.get_exec_path(env), *_USUAL_FOLDERS])
-        ):
-            return str(Path(found).absolute())
+        folders = map(os.path.expanduser, (*os.get_exec_path(env), *_USUAL_FOLDERS))
+        paths = filter(None, (shutil.which("nats-server", path=folder) for folder in folders))
+        if programs := {Path(path).resolve(): str(Path(path).absolute()) for path in paths}:
+            return max(programs.values(), key=version_of)
         raise ConfigError(
-            "nats-server is not installed. Run `sudo apt install nats-server` or `brew install nats-server`, "
-            "or set PINARD_NATS_URL to use a server that runs elsewhere."
+            f"nats-server is not installed. {INSTALL}, or set PINARD_NATS_URL to use a server that runs "
+            "elsewhere. Without `listen`, `sudo apt install nats-server` will also do."
         )
 
     def save_revoked(self, keys: Collection[str]) -> None:
         """For the server's next start, which does not wait for the daemon."""
         write_through(self._revoked_file, "".join(f"{key}\n" for key in sorted(keys)).encode())
 
-    def _entrance(self, listen: Listen | None) -> Entrance | None:
-        self.warning = ""
+    def _entrance(self, listen: Listen, version: Version) -> Entrance | None:
         try:
-            return entrance.prepare(self._vignoble, listen) if listen else None
+            check_for_listen(version)
+            return entrance.prepare(self._vignoble, listen)
         except ConfigError as mistake:
             self.warning = (
-                "Laptops and hosts cannot connect until `listen` is mended and Pinard starts again. "
-                f"{mistake}"
+                f"`listen` stays closed, so laptops and hosts cannot connect. {mistake} "
+                "Then start Pinard again."
             )
             return None
 
+    def _make_durable(self, version: Version) -> None:
+        forced = force_sync(self._folder / "jetstream", wanted=not version.can_sync)
+        if not (forced or version.can_sync):
+            raise ConfigError(
+                f"{self._program} is version {version}, which on the disk of {self._folder} would lose "
+                f"acknowledged messages in a power cut. {INSTALL}. The new server opens the same store."
+            )
+
     def prepare(self, listen: Listen | None = None) -> str:
         """Write what the stopped server needs to start. Returns a notice if its port had to change."""
-        before = self.settings()
+        before, version = self.settings(), version_of(self._program)
+        self._make_durable(version)
         if before and _is_free(before.port):
             settings = before
         else:
             settings = before.but(port=_free_port()) if before else Settings(port=_free_port())
-        settings = settings.but(entrance=self._entrance(listen))
+        self.warning = ""
+        settings = settings.but(entrance=self._entrance(listen, version) if listen else None)
         if settings != before:
             write_through(self._settings_file, settings.encode())
         revoked = self._revoked_file.read_text().split() if self._revoked_file.exists() else []
-        text = configuration(settings, revoked, sync=can_sync(self._program()))
+        text = configuration(settings, revoked, sync=version.can_sync)
         write_through(self.config_file, text.encode())
         if before and before.port != settings.port:
             return f"Another program has taken port {before.port}, so the bus moves to port {settings.port}."
         return ""
 
 
-def can_sync(program: str) -> bool:
-    """Whether it knows `sync_interval`, with which an older server refuses to start."""
-    said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
-    version = re.search(r"(\d+)\.(\d+)", said)
-    return bool(version and (int(version[1]), int(version[2])) >= (2, 10))
+def version_of(program: str) -> Version:
+    try:
+        said = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+    except OSError:
+        said = ""
+    return Version.read(said)
 
 
 def account_claims(settings: Settings, revoked: Collection[str]) -> str:

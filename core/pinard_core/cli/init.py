@@ -20,6 +20,7 @@ from pinard_core.config.orchestrator.conversion import convert
 from pinard_core.config.repository import inspect
 from pinard_core.config.starter import empty_starter, starter
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.files import sync_path
 from pinard_core.host.agents import installed
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_name, slug
@@ -88,6 +89,8 @@ def _write(home: Vignoble, text: str) -> None:
     _ignore_private_files(home.root / ".gitignore")
     with home.config_file.open("x", encoding="utf-8") as file:
         file.write(text)
+    sync_path(home.config_file)
+    sync_path(home.root)
 
 
 def _start_empty(name: str, folder: Path | None, text: str) -> None:

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from pinard_core.daemon.audit_log import AuditLog
 from pinard_core.daemon.change import Outgoing
-from pinard_core.files import write_through
+from pinard_core.files import sync_path, write_through
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.record import FORMAT, Record, Stored
@@ -69,7 +69,10 @@ class Disk:
 
     def write(self, record: Stored) -> None:
         write_through(self._path(type(record), record.id, record.ended), record.encode())
-        self._path(type(record), record.id, not record.ended).unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            (other := self._path(type(record), record.id, not record.ended)).unlink()
+            # Or a power cut could bring an ended record back to life.
+            sync_path(other.parent)
 
     def remove(self, record: Stored) -> None:
         self._path(type(record), record.id, record.ended).unlink(missing_ok=True)

@@ -8,9 +8,10 @@ from functools import partial
 
 from pinard_core import room
 from pinard_core.bus.client import Bus
-from pinard_core.bus.credentials import DAEMON, Keyring, connect
+from pinard_core.bus.credentials import DAEMON, Keyring, connect, outside_url
 from pinard_core.bus.problems import Problems
 from pinard_core.bus.store_loss import on_one_store
+from pinard_core.bus.versions import check_outside
 from pinard_core.config import last_good
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
@@ -74,6 +75,8 @@ async def _assembled(
 
 async def _serve(daemon: Daemon, problems: Problems, ready: Callable[[], None]) -> None:
     vignoble, store, bus = daemon.vignoble, daemon.store, daemon.bus
+    if outside_url(vignoble):
+        check_outside(bus.connection.version, listens=bool(daemon.config.listen))
     await persist(partial(_set_up, bus))
     async with on_one_store(bus):
         await store_loss.recover(daemon)

@@ -15,7 +15,7 @@ import stat
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
-from pinard_core.files import write_through
+from pinard_core.files import sync, write_through
 from pinard_core.model.limits import KB
 from pinard_core.sandbox.description import Sandbox
 
@@ -142,4 +142,8 @@ def _replace(folder: int, name: str, content: bytes) -> None:
     draft = f".{name}.{os.urandom(4).hex()}"
     with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o600, dir_fd=folder)) as file:
         file.write(content)
+        file.flush()
+        # A token that was renewed is the only one that still works.
+        sync(file.fileno())
     os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    sync(folder)

@@ -1,0 +1,139 @@
+"""Power cuts on a real ext4 disk: what its image holds at the cut is all that comes back."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from pinard_core.bus.credentials import connect
+from pinard_core.bus.server import OwnServer, Settings, configuration
+from pinard_core.model.events import TurnEnded
+from tests.support.configured_nats import ConfiguredNats, a_vignoble
+from tests.support.nats_server import old_program, program
+from tests.support.records import a_session
+from tests.support.site import eventually, until_exists
+
+pytestmark = pytest.mark.long
+SERVERS = pytest.mark.parametrize("server", [old_program, program], ids=["2.9", "current"])
+ADDRESS = a_session().address
+
+
+class Disk:
+    def __init__(self, image):
+        self._image, self.folder = image, None
+
+    def mount(self, folder):
+        folder.mkdir(exist_ok=True)
+        # The journal's own timer must not do the syncing for us.
+        subprocess.run(["mount", "-o", "loop,commit=600", self._image, folder], check=True)
+        self.folder = folder
+
+    def unmount(self):
+        if self.folder:
+            subprocess.run(["umount", "--lazy", self.folder], check=True)
+
+    def cut(self):
+        """Whoever wrote there must be dead."""
+        after = self._image.with_suffix(".cut")
+        subprocess.run(["cp", "--sparse=always", self._image, after], check=True)
+        self.unmount()
+        after.replace(self._image)
+        self.mount(self.folder)
+
+
+@pytest.fixture
+def disk(tmp_path):
+    if os.geteuid() or not Path("/dev/loop-control").exists():
+        pytest.skip("mounting an image needs root, on Linux")
+    subprocess.run(["mkfs.ext4", "-q", "-m0", tmp_path / "image", "64M"], check=True)
+    yield (disk := Disk(tmp_path / "image"))
+    disk.unmount()
+
+
+@SERVERS
+async def test_a_message_that_send_called_queued_outlasts_a_power_cut(disk, site, server):
+    disk.mount(site.root / ".state")
+    await site.up(env={"PINARD_NATS_SERVER": server()}, vigne={"permissions": "auto"})
+    id = await site.spawn(f"!run {until_exists(site.folder / 'go')}")
+    await site.prompted("!run")
+    assert "Queued" in (await site.pinard("send", id, "before the cut")).out
+    await site.close()
+    disk.cut()
+
+    Path(site.env["TMUX_TMPDIR"]).mkdir()
+    (site.folder / "go").touch()
+    await site.up()
+    await site.prompted("before the cut")
+    await site.session(id, state="idle")
+    assert sum("before the cut" in prompt for prompt in site.prompts) == 1
+
+
+async def inbox(vignoble):
+    async with connect(vignoble, "daemon") as bus:
+        await bus.set_up()
+        await bus.open_mailboxes(ADDRESS)
+        consumer, found = bus.subjects.inbox(ADDRESS), []
+        for _ in range(await bus.queued(ADDRESS)):
+            found.append((message := await bus.connection.next(consumer)).data)
+            await bus.connection.acknowledge(message)
+        return found
+
+
+async def store(vignoble, *texts):
+    async with connect(vignoble, "daemon") as bus:
+        subject = bus.subjects.inbox(ADDRESS).subject
+        return [await bus.connection.store(subject, text, text.decode()) for text in texts]
+
+
+async def test_the_cut_does_lose_what_a_server_has_not_synced(disk, tmp_path):
+    disk.mount((vignoble := a_vignoble(tmp_path)).state)
+    (own := OwnServer(vignoble)).prepare()
+    own.config_file.write_text(configuration(own.settings(), sync=False))
+    async with ConfiguredNats(own.command()):
+        await inbox(vignoble)
+        subprocess.run(["sync", "-f", disk.folder], check=True)
+        assert await store(vignoble, b"lost") == [True]
+    disk.cut()
+    async with ConfiguredNats(own.command()):
+        assert await inbox(vignoble) == []
+
+
+async def test_a_store_of_the_first_releases_server_opens_whole_on_the_current_one(tmp_path):
+    vignoble = a_vignoble(tmp_path)
+    (own := OwnServer(vignoble)).prepare()
+    own.config_file.write_text(configuration(own.settings(), sync=False))
+    async with ConfiguredNats([old_program(), *own.command()[1:]]) as old:
+        await inbox(vignoble)
+        await store(vignoble, b"read")
+        assert await inbox(vignoble) == [b"read"]
+        await store(vignoble, b"first", b"second")
+        async with connect(vignoble, "daemon") as bus:
+            await bus.notes.put("kept", own.settings())
+            identity = await bus.connection.identity(bus.view.stream.name)
+        await old.stop(signal.SIGTERM)
+    own.prepare()
+    async with ConfiguredNats(own.command()), connect(vignoble, "daemon") as bus:
+        assert await store(vignoble, b"second", b"third") == [False, True]
+        assert await inbox(vignoble) == [b"first", b"second", b"third"]
+        assert await bus.notes.get("kept", Settings) == own.settings()
+        assert await bus.connection.identity(bus.view.stream.name) == identity
+
+
+async def test_server_2_9_is_replaced_once_a_full_disk_that_hung_it_has_room(disk, site):
+    disk.mount(site.root / ".state")
+    await site.up(env={"PINARD_NATS_SERVER": old_program()})
+    bus = site.pid("bus")
+    with (disk.folder / "ballast").open("ab", buffering=0) as ballast, pytest.raises(OSError):
+        while True:
+            ballast.write(bytes(1 << 16))
+            os.fsync(ballast.fileno())
+    await site.pinard("spawn", "api", "far more than a page " * 4000, status=1)
+    (disk.folder / "ballast").unlink()
+    await eventually(lambda: site.pid("bus") not in (None, bus), "the bus is replaced")
+    await site.event(await eventually(lambda: spawned(site)), TurnEnded)
+
+
+async def spawned(site):
+    return site.bus.connection.connected and await site.spawn("afterwards")
