@@ -100,3 +100,9 @@ def test_a_secret_that_is_already_there_is_kept(convert, new):
 def test_a_file_that_cannot_be_converted_writes_nothing(convert, new, text, cause):
     assert cause in convert(text, code=2)
     assert not new.root.exists()
+
+
+def test_a_repositorys_file_with_only_agent_config_is_converted(convert, new):
+    convert("agentConfig:\n  permissions: auto-edit\n  model: opus\n")
+    [vigne] = load(new).vignes.values()
+    assert (vigne.model, vigne.permissions) == ("opus", "auto-edit")

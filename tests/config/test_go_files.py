@@ -139,3 +139,27 @@ def test_their_vignoble_is_found_and_loads_with_its_notes(home, tmp_path):
     web, api = load_with_warnings(Vignoble.find()).config.vignes.values()
     assert (api.scm, api.agent_rules, api.monitor_post_merge) == ("gitlab", "Use tabs.", False)
     assert (web.scm, web.agent_rules, web.monitor_post_merge) == ("github", "", True)
+
+
+def with_forges(folder, top, own="{}"):
+    vignes = f"vignes:\n  web: {{path: api, repo: acme/web, pressoir: {own}}}\n"
+    (folder / "vignes.yaml").write_text(f"pressoir: {top}\n{vignes}")
+    return load_with_warnings(Vignoble(folder))
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        ("{provider: github, host: ghe.test, org: acme}",),
+        ("{}", "{provider: GitHub, host: ghe.test, org: a}"),
+    ],
+)
+def test_the_host_of_github_enterprise_is_kept(home, tmp_path, blocks):
+    config, warnings = with_forges(tmp_path, *blocks)
+    assert (config.github_host, config.vignes["web"].scm) == ("ghe.test", "github")
+    assert [("pressoir.org" in text) for text in warnings if "pressoir" in text] == [True]
+
+
+def test_two_servers_of_one_forge_are_refused_by_line(home, tmp_path):
+    with pytest.raises(ConfigError, match=r"line 3.*one github_host.*names one\.test"):
+        with_forges(tmp_path, "{provider: github, host: one.test}", "{provider: github, host: two.test}")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
+from pinard_core.config import go_forges
 from pinard_core.config.document import Document
 from pinard_core.config.plugin_checks import check_plugins
 from pinard_core.config.schema import PLATFORMS
@@ -14,8 +15,8 @@ from pinard_core.model.text import clip
 GO_KEY_UNUSED = "This key of the Go tool has no effect here."
 
 _GO_KEYS = (
-    *("gitlab_group", "auto_review", "models", "pressoir"),
-    *(f"vignes.*.{key}" for key in ("process", "auto_review", "pressoir")),
+    *("gitlab_group", "auto_review", "models"),
+    *(f"vignes.*.{key}" for key in ("process", "auto_review")),
     *(f"vignes.*.{key}" for key in ("tests.strategy", "sif", "binds", "no_worktree")),
 )
 _GO_RUNTIMES = ("local", "singularity")
@@ -75,12 +76,12 @@ def check(document: Document, root: Path) -> None:
 
 
 def _set_aside_go_keys(document: Document) -> None:
-    # Left to the default, a project on GitHub would be looked for on GitLab.
-    everywhere = next((name for _, name in document.texts("pressoir.provider")), "")
-    providers = {key[:2]: name for key, name in document.texts("vignes.*.pressoir.provider")}
-    for key, vigne in document.find("vignes.*"):
-        if isinstance(vigne, dict) and vigne.get("repo") and providers.get(key, everywhere) == "github":
-            vigne.setdefault("scm", "github")
+    go_forges.carry_over(document)
+    for pattern in ("pressoir", "vignes.*.pressoir"):
+        for key, block in document.find(pattern):
+            for unused in [(*key, name) for name in block] if isinstance(block, dict) else [key]:
+                document.warn(unused, GO_KEY_UNUSED)
+            document.remove(key)
     for pattern in _GO_KEYS:
         for key, _ in document.find(pattern):
             document.warn(key, GO_KEY_UNUSED)

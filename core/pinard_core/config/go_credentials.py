@@ -14,7 +14,10 @@ from pinard_core.config.validation import validated
 from pinard_core.model.names import slug
 from pinard_core.model.roles import Role
 
-_UNUSED = ("github", "engram", "webterm", "gitlab.reviewer", "gitlab.owner_token_env")
+_UNUSED = (
+    *("engram", "webterm", "gitlab.reviewer", "gitlab.owner_token_env"),
+    *("github.user", "github.git_name", "github.git_email"),
+)
 _NAMING_SECRETS = (
     *("gitlab.token_env", "gitlab.owner_token_env", "nats.password_env", "github.token_env"),
     *("engram.cloud_token_env", "webterm.link_secret_env", "webterm.grant_secret_env"),
@@ -36,6 +39,11 @@ class _GitLab(Section):
     git_email: str = ""
 
 
+class _GitHub(Section):
+    host: str = ""
+    token_env: str = ""
+
+
 class _Nats(Section):
     url: str = ""
     user: str = ""
@@ -45,12 +53,14 @@ class _Nats(Section):
 
 class _File(Section):
     gitlab: _GitLab = _GitLab()
+    github: _GitHub = _GitHub()
     nats: _Nats = _Nats()
     owner: str = ""
 
 
 class Credentials(NamedTuple):
     gitlab: _GitLab
+    github: _GitHub
     nats: _Nats
     owner: str
     secret_names: frozenset[str]
@@ -72,7 +82,9 @@ def read(path: Path) -> Credentials:
             document.refuse(key, "This must be a variable's name, such as GITLAB_TOKEN, with no $.")
     check_spelling(document, ("owner", "gitlab.user"), r"[\w.-]+", "a user name. Write it with no @")
     texts = ("gitlab.host", "gitlab.git_name", "gitlab.git_email", "gitlab.ssh_key", "nats.user")
-    check_spelling(document, (*texts, "nats.credentials"), r"(?s)[^“‘].*", 'in straight quotes: "')
+    check_spelling(
+        document, (*texts, "github.host", "nats.credentials"), r"(?s)[^“‘].*", 'in straight quotes: "'
+    )
     file = validated(document, _File)
     owner = file.owner or file.nats.user
     if owner.lower() == file.gitlab.user.lower():
@@ -80,7 +92,7 @@ def read(path: Path) -> Credentials:
         owner = ""
     elif owner and not file.owner:
         document.warn(("nats", "user"), f"There is no `owner`, so GitLab's user {owner} is trusted.")
-    return Credentials(file.gitlab, file.nats, owner, names, secrets, document.warnings)
+    return Credentials(file.gitlab, file.github, file.nats, owner, names, secrets, document.warnings)
 
 
 def with_variables(env: Mapping[str, str], credentials: Credentials) -> dict[str, str]:
@@ -90,6 +102,7 @@ def with_variables(env: Mapping[str, str], credentials: Credentials) -> dict[str
     identity = {"NAME": gitlab.git_name, "EMAIL": gitlab.git_email}
     ours = {f"GIT_{who}_{what}": text for who in ("AUTHOR", "COMMITTER") for what, text in identity.items()}
     ours["PINARD_GITLAB_TOKEN"] = env.get(gitlab.token_env, "")
+    ours["PINARD_GITHUB_TOKEN"] = env.get(credentials.github.token_env, "")
     if gitlab.ssh_key and "GIT_SSH" not in env:
         ours["GIT_SSH_COMMAND"] = shlex.join(["ssh", "-i", gitlab.ssh_key, "-o", "IdentitiesOnly=yes"])
     # Another server must not be shown this one's credentials.
@@ -109,7 +122,11 @@ def with_settings(config: Config, credentials: Credentials) -> Config:
     if owner and all(person.gitlab.lower() != owner.lower() for person in people.values()):
         name = slug(owner) if slug(owner) not in people else slug(f"gitlab-{owner}")
         people = {name: PersonSettings(role=Role.OPERATOR, gitlab=owner)} | people
-    return config.but(gitlab_host=config.gitlab_host or credentials.gitlab.host, people=people)
+    return config.but(
+        gitlab_host=config.gitlab_host or credentials.gitlab.host,
+        github_host=config.github_host or credentials.github.host,
+        people=people,
+    )
 
 
 def _with_login(url: str, login: str) -> str:

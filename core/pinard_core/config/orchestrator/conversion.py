@@ -20,14 +20,9 @@ from pinard_core.model.names import slug
 _MOST_PROJECTS = 200
 # Any of these at the top marks the form that lies in one repository, and describes only that.
 _OF_A_PROJECT = {
-    "repo",
-    "agent",
-    "runtime",
-    "workspace",
-    "defaultBranch",
-    "agentRules",
-    "postCreate",
-    "tracker",
+    *("repo", "scm", "tracker", "defaultBranch", "sessionPrefix", "runtime", "workspace"),
+    *("agent", "agentConfig", "worker", "agentRules", "agentRulesFile", "postCreate", "symlinks", "env"),
+    *("orchestrator", "orchestratorRules"),
 }
 
 
