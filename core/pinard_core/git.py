@@ -25,6 +25,9 @@ _SETTINGS = (
     "core.quotePath=false",
     "gc.auto=0",
     "maintenance.auto=false",
+    # By default git syncs neither loose objects nor refs, so a power cut could undo a merge or a save.
+    "core.fsync=objects,reference",
+    "core.fsyncMethod=batch",
 )
 _VARIABLES = {
     "GIT_TERMINAL_PROMPT": "0",
