@@ -129,7 +129,7 @@ async def test_server_2_9_is_replaced_once_a_full_disk_that_hung_it_has_room(dis
         while True:
             ballast.write(bytes(1 << 16))
             os.fsync(ballast.fileno())
-    await site.pinard("spawn", "api", "far more than a page " * 4000, status=1)
+    await site.pinard("spawn", "api", "far more than a page " * 1000, status=1)
     (disk.folder / "ballast").unlink()
     await eventually(lambda: site.pid("bus") not in (None, bus), "the bus is replaced")
     await site.event(await eventually(lambda: spawned(site)), TurnEnded)

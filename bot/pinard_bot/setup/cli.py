@@ -10,7 +10,7 @@ _no_wait = click.option("--no-wait", is_flag=True, help="Print the code and end.
 
 @click.group()
 def setup() -> None:
-    """Connect Slack or Discord, and become its first admin."""
+    """Connect Slack, Discord, GitHub or GitLab."""
 
 
 @setup.command()
@@ -39,3 +39,30 @@ def discord(vignoble: Vignoble, no_wait: bool) -> None:
     from pinard_bot.setup.discord import GUIDE
 
     steps.set_up(vignoble, GUIDE, wait=not no_wait)
+
+
+@setup.command()
+@click.option("--app/--token", "as_app", default=None, help="By default, whichever is stored, else a token.")
+@click.option("--app-id", default="", metavar="ID", help="The App's ID, in place of being asked.")
+@click.option("--key-file", default="", metavar="FILE", help="The App's .pem file, in place of being asked.")
+@with_vignoble
+def github(vignoble: Vignoble, as_app: bool | None, app_id: str, key_file: str) -> None:
+    """Make a token or a GitHub App, check its rights in each project, and store it.
+
+    Piped input is the token, or a PINARD_GITHUB_TOKEN=value line.
+    """
+    from pinard_bot.setup.github import set_up
+
+    set_up(vignoble, as_app=as_app, app_id=app_id, key_file=key_file)
+
+
+@setup.command()
+@with_vignoble
+def gitlab(vignoble: Vignoble) -> None:
+    """Make a token, check its rights in each project, and store it.
+
+    Piped input is the token, or a PINARD_GITLAB_TOKEN=value line.
+    """
+    from pinard_bot.setup.gitlab import set_up
+
+    set_up(vignoble)

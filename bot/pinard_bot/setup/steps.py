@@ -1,25 +1,20 @@
 """From no app to a first admin: tokens, a running bot, and a code."""
 
 import asyncio
-import os
-import sys
-from collections.abc import Mapping
+from functools import partial
 
-import click
-
-from pinard_bot.setup import tokens
+from pinard_bot.setup import asking
 from pinard_bot.setup.guide import Guide
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.cli import local
-from pinard_core.cli.output import remark, say
-from pinard_core.config.env_file import store_variables
+from pinard_core.cli.output import say
 from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model import claims
 from pinard_core.model.claims import MakeOffer, Offer
 from pinard_core.model.commands import LOCAL
-from pinard_core.model.errors import ConfigError, PinardError, Refused
+from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import slug
 from pinard_core.model.roles import Directory
 from pinard_core.supervisor import background, pids, renewal
@@ -29,48 +24,11 @@ def set_up(vignoble: Vignoble, guide: Guide, *, wait: bool) -> None:
     # A mistake in the file is better met now than after a trip to the browser.
     load(vignoble)
     say(guide.opening())
-    given = _working_tokens(vignoble, guide)
-    store_variables(vignoble.env_file, given)
-    say(f"Stored in {vignoble.env_file}, which only you can read.\n")
-    for name, token in given.items():
-        if os.environ.pop(name, token) != token:
-            remark(f"Warning: this shell has another {name}, which beats that file. Run: unset {name}")
-    # Another Vignoble, because each reads its variables once.
-    vignoble = Vignoble(vignoble.root)
+    ask = partial(asking.for_tokens, guide.tokens)
+    vignoble = asking.store(vignoble, asking.until_they_work(vignoble, ask, guide.examine))
     invitation = asyncio.run(guide.invitation(vignoble.env))
     _run_with_new_tokens(vignoble)
     asyncio.run(_make_an_admin(vignoble, guide.platform, invitation, wait=wait))
-
-
-def _working_tokens(vignoble: Vignoble, guide: Guide) -> dict[str, str]:
-    given = {name: vignoble.env.get(name, "") for name in guide.tokens}
-    while True:
-        given |= _typed(guide, given) if sys.stdin.isatty() else _piped(guide)
-        findings = asyncio.run(guide.examine(vignoble.env | given))
-        for finding in findings:
-            line = f"{finding.verdict}: {finding.subject}. {finding.text} {finding.fix}".rstrip()
-            (say if finding.verdict == "ok" else remark)(line)
-        if all(finding.verdict != "failed" for finding in findings):
-            return given
-        if not sys.stdin.isatty():
-            raise ConfigError(f"Nothing was stored. Mend that, and pipe {' and then '.join(guide.tokens)}.")
-        remark("Nothing was stored yet. Mend that and try again, or press Ctrl-C.\n")
-
-
-def _typed(guide: Guide, present: Mapping[str, str]) -> dict[str, str]:
-    typed = {}
-    for name, label in guide.tokens.items():
-        hint = "Enter keeps the last one" if present[name] else "it will not show"
-        answer = click.prompt(
-            f"{label}; {hint}", default=present[name] or None, show_default=False, hide_input=True
-        )
-        typed[name] = tokens.pasted(answer)
-    return typed
-
-
-def _piped(guide: Guide) -> dict[str, str]:
-    text = sys.stdin.buffer.read(tokens.MOST_CHARACTERS + 1).decode("utf-8-sig", "replace")
-    return tokens.piped(text, list(guide.tokens))
 
 
 def _run_with_new_tokens(vignoble: Vignoble) -> None:

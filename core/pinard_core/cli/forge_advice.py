@@ -18,9 +18,18 @@ def unknown_forge(origin: Origin, vigne: str) -> str:
 
 def missing_tokens(vignoble: Vignoble, scms: Iterable[str]) -> list[str]:
     return [
-        f"{FORGES[scm]} needs a token before the first spawn: add {token_variable(scm)}=… to "
-        f"{vignoble.env_file}, and check it with `pinard doctor`.\n"
+        f"{FORGES[scm]} needs a token before the first spawn: {_how(vignoble, scm)}.\n"
         "To merge on this machine instead, with no token, remove `repo` and `scm` from vignes.yaml."
         for scm in dict.fromkeys(scms)
-        if scm in FORGES and not vignoble.env.get(token_variable(scm), "").strip()
+        if scm in FORGES and not any(vignoble.env.get(name, "").strip() for name in _variables(scm))
     ]
+
+
+def _variables(scm: str) -> tuple[str, str]:
+    return token_variable(scm), f"PINARD_{scm.upper()}_APP_KEY"
+
+
+def _how(vignoble: Vignoble, scm: str) -> str:
+    if scm == "gitea":
+        return f"add {token_variable(scm)}=… to {vignoble.env_file}, and check it with `pinard doctor`"
+    return f"run `pinard setup {scm}`, which leads you to one, and stores it as {token_variable(scm)}"

@@ -25,7 +25,7 @@ _HEADINGS = {
     "Set up": {
         "demo": (_ADDED, "Show Pinard at work on a sample repository."),
         "init": ("init", "Write a vignes.yaml for a repository."),
-        "setup": (_ADDED, "Connect Slack or Discord."),
+        "setup": (_ADDED, "Connect Slack, Discord, GitHub or GitLab."),
         "doctor": ("doctor", "Check programs, agents, tokens and access, and say how to mend each."),
         "check": ("check", "Validate the configuration and print it, resolved."),
         "plugins": ("plugins", "List the plugins, and whether each can run here."),
