@@ -50,7 +50,6 @@ async def test_commits_changes_side_branches_and_stashes_all_come_back(repo, pat
     for text in ("first\n", "second\n"):
         (path / "b.txt").write_text(text)
         repo.git("stash", at=path)
-    stashes = repo.git("stash", "list", "--format=%H", at=path).split()
     repo.git("switch", "-qc", "side", at=path)
     repo.commit({"d.txt": "d\n"}, at=path)
     (path / "a.txt").write_text("staged\n")
@@ -62,7 +61,7 @@ async def test_commits_changes_side_branches_and_stashes_all_come_back(repo, pat
     repo.git("gc", "-q", "--prune=now")
     await clone.create()
     assert state(repo, path)[0] == before
-    assert [repo.git("show", f"stash-{id[:12]}:b.txt", at=path) for id in stashes] == ["second", "first"]
+    assert [repo.git("show", f"stash@{{{n}}}:b.txt", at=path) for n in (0, 1)] == ["second", "first"]
 
 
 async def test_a_clone_deleted_by_hand_comes_back_with_what_was_pushed(repo, path, clone):

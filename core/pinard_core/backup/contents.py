@@ -17,6 +17,7 @@ _CONFIGURATION = (
 _SECRETS = (".env", ".state/bus/settings.json", ".state/bus/revoked.txt", ".state/bus/tls-*")
 # Not `worker.json`, which names a process of this machine, nor `agent/`, which may hold a sign-in.
 _A_WORKERS = ("journal.json", "transcript.jsonl", "rewind.json", "workspace-made", "attachments/*/*")
+_SAVED = ("saved/*.tar", "saved/words", "saved-earlier/*.tar")
 # The audit log's head is read before its lines, as it is written after them.
 _REST = (
     *("audit.head", "audit.jsonl", "daemon-store"),
@@ -45,6 +46,11 @@ def records(vignoble: Vignoble) -> list[Path]:
 
 def workers(folders: Iterable[Path]) -> list[Path]:
     return [path for folder in folders for path in _matching(folder, _A_WORKERS) if not path.is_symlink()]
+
+
+def saved(folders: Iterable[Path]) -> list[Path]:
+    """What was saved of workspaces, besides commits."""
+    return [path for folder in folders for path in _matching(folder, _SAVED)]
 
 
 def rest(vignoble: Vignoble) -> list[Path]:

@@ -93,6 +93,7 @@ class _Taking:
                 self._left_out.append(f"The work of {name}: {error}")
                 del work[name]
         taken_at, sessions = utc_now(), await self._copy_one_moment(bus)
+        self._mirror.take(contents.saved((vignoble.state / "workers").glob("*")))
         repositories = {}
         for name, gathering in work.items():
             await self._add_work(name, gathering, [s for s in sessions if s.vigne == name and not s.conducts])
@@ -162,11 +163,16 @@ class _Taking:
         self._streams[stream] = await bus.save(stream, self.folder / archive.BUS / stream)
 
     async def _add_work(self, name: str, gathering: Gathering, sessions: list[Session]) -> None:
+        workers = self._vignoble.state / "workers"
         for session in sessions:
+            folder = workers / session.id
+            copy = self.folder / archive.ROOT / folder.relative_to(self._vignoble.root)
             try:
-                await gathering.add_workspace(session, self._vignoble.state / "workers" / session.id)
+                too_large = await gathering.add_workspace(session, folder, copy)
+                self._left_out += (f"Some files of {session.id}: {why}" for why in too_large)
             except (PinardError, OSError) as error:
                 self._left_out.append(f"The uncommitted work of {session.id}: {error}")
-        # Last, as a session may have ended meanwhile and left its work in a ref.
+        # Last, as a session may have ended meanwhile and left its work in a ref and in its folder.
+        self._mirror.take(contents.saved(workers / session.id for session in sessions))
         await gathering.add_refs(sessions)
         await gathering.pack(self.folder / archive.GIT / name)

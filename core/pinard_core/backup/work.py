@@ -1,8 +1,10 @@
 """Sessions' work, as git objects: all that a fresh clone of each vigne would lack."""
 
+import asyncio
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,17 +14,17 @@ from pinard_core.git import Git, GitError
 from pinard_core.host.environment import git_environment
 from pinard_core.model.checkpoints import undone_of
 from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.removal import EARLIER, EXPIRING, KEPT, OTHER_REFS, SAVED
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.workspaces import checkout, saved
+from pinard_core.plugins.workspaces import checkout, only_here, saved, saved_work, tarballs
+from pinard_core.plugins.workspaces.inventory import contents
 from pinard_core.refs import SESSIONS_WORK, in_workspace
-from pinard_core.remote import fetch_from
 
 _PACK_SECONDS = 3600
 # A file can vanish while git reads it.
 _TRIES = 3
-_GATHERED = "refs/pinard/backup"
 # Checkpoints are dropped whenever a workspace is made anew.
-_OURS = (*SESSIONS_WORK, "refs/pinard/targets")
+_OURS = (*SESSIONS_WORK, EXPIRING, EARLIER, OTHER_REFS, "refs/pinard/targets")
 
 
 async def _objects(git: Git) -> Path:
@@ -41,39 +43,51 @@ class Gathering:
         self._vignoble, self._vigne, self._scratch = vignoble, vigne, scratch
         self._git = Git(vigne.path, git_environment(vignoble.env))
         self.refs: dict[str, str] = {}
+        # Those taken from workspaces, which are newer than any of the same name in the repository.
+        self._live: dict[str, str] = {}
+        scratch.parent.mkdir(parents=True, exist_ok=True)
 
     async def add_refs(self, sessions: Iterable[Session]) -> None:
         """The local forge merges into branches that no server has."""
         targets = {f"refs/heads/{self._vigne.default_branch}", *(s.target_ref for s in sessions)}
-        self.refs |= await self._git.refs(*_OURS, *(() if self._vigne.repo else targets))
+        self.refs |= await self._git.refs(*_OURS, *(() if self._vigne.repo else targets)) | self._live
 
-    async def add_workspace(self, session: Session, folder: Path) -> None:
+    async def add_workspace(self, session: Session, folder: Path, copy: Path) -> list[str]:
+        """Save it as a removal would, with `copy` for the session's folder. Returns what was too large."""
         for tries_left in reversed(range(_TRIES)):
-            # One that is being made or removed holds nothing that the refs do not.
+            # One that is being made or removed holds nothing that has not been saved.
             if (folder / "workspace-disposable").exists() or not Path(session.workspace, ".git").exists():
-                return
+                break
             try:
-                refs = await self._capture(session)
+                with tempfile.TemporaryDirectory(dir=self._scratch.parent) as scratch:
+                    refs, too_large = await self._capture(session, files := Path(scratch, saved_work.FOLDER))
+                    if (folder / "workspace-disposable").exists():
+                        break
+                    self._live |= refs
+                    checkout.delete(copy / saved_work.FOLDER)
+                    if files.exists():
+                        copy.mkdir(parents=True, exist_ok=True)
+                        files.rename(copy / saved_work.FOLDER)
+                    return too_large
             except (PinardError, OSError):
                 if not tries_left:
                     raise
-            else:
-                if not (folder / "workspace-disposable").exists():
-                    self.refs |= refs
-                return
+        return []
 
-    async def _capture(self, session: Session) -> dict[str, str]:
-        path, branch = Path(session.workspace), f"refs/heads/{session.local_branch}"
-        name, kept = f"refs/pinard/saved/{session.id}", f"refs/pinard/kept/{session.id}"
-        if not session.sandboxed and (entry := await checkout.entry_of(self._git, path)):
-            work = await saved.capture(self._git, path, entry, branch)
-            return {name: work.commit} if work.uncommitted or work.position.on != branch else {}
-        clone, undone = in_workspace(self._vignoble, session, self._vigne), undone_of(session.id)
-        await clone("update-ref", _GATHERED, (await saved.capture(clone, path, path / ".git", branch)).commit)
-        wanted = (f"+{_GATHERED}:{name}", f"+{undone}/*:{undone}/*", f"+refs/heads/*:{kept}/*")
-        store = await self._store()
-        await fetch_from(clone, store, *wanted, f"^{branch}", f"^{session.target_ref}")
-        return await store.refs(name, kept, undone)
+    async def _capture(self, session: Session, files: Path) -> tuple[dict[str, str], list[str]]:
+        path = Path(session.workspace)
+        entry = None if session.sandboxed else await checkout.entry_of(self._git, path)
+        project = in_workspace(self._vignoble, session, self._vigne).at(self._git.folder)
+        store = self._git if entry else await self._store()
+        found = await only_here.find(project, session, entry or path / ".git", store)
+        on_its_branch = found.captured.position.on == f"refs/heads/{session.local_branch}"
+        if entry and on_its_branch and not (found.unfinished or found.left_behind or contents(found.ignored)):
+            return {}, found.too_large
+        for name, parts in found.tarballs.items():
+            await asyncio.to_thread(tarballs.write, files / name, parts)
+        refs = await store.refs(f"{KEPT}/{session.id}", f"{OTHER_REFS}/{session.id}", undone_of(session.id))
+        refs[f"{SAVED}/{session.id}"] = await saved.with_history(store, found.captured, found.left_behind)
+        return refs, found.too_large
 
     async def _store(self) -> Git:
         """A repository for what only clones have. It borrows the vigne's objects."""
@@ -135,5 +149,7 @@ async def put_back(git: Git, folder: Path, refs: dict[str, str], aside: str) -> 
     await git("update-ref", "--stdin", stdin="".join(f"update {n} {c}\n" for n, c in updates.items()))
     if unborn and await git.commit_of("HEAD"):
         # It overwrites no file that is there.
-        await git.attempt("read-tree", "-m", "-u", "HEAD")
+        nothing = await git("hash-object", "-t", "tree", "--stdin", stdin="")
+        await git.attempt("read-tree", "-m", "-i", nothing, "HEAD")
+        await git.attempt("checkout-index", "-a", "-u", "-q")
     return differing

@@ -29,6 +29,7 @@ class Report(Collected):
     folders: list[Path]
     logs: list[Path]
     checkpoints: list[str]
+    ignored_files: list[Path]
     refs: list[str]
     prepared: list[Path]
 
@@ -41,7 +42,7 @@ class Report(Collected):
 @json_option
 @with_vignoble
 def gc(vignoble: Vignoble, dry_run: bool, discard_work: bool, as_json: bool) -> None:
-    """Remove the messages, logs, checkpoints and ended sessions that are older than `retention` says."""
+    """Remove messages, logs, checkpoints, saved ignored files and ended sessions past their `retention`."""
     report = asyncio.run(_collect(vignoble, dry_run, discard_work))
     if as_json:
         say_json(report.model_dump(mode="json"))
@@ -61,13 +62,16 @@ async def _collect(vignoble: Vignoble, dry_run: bool, discard_work: bool) -> Rep
         discard_work=discard_work,
         streams_before=before["streams"],
         sessions_before=before["sessions"],
-        holding=await here.holding(old, discard_work=discard_work),
+        holding=await here.holding(old, before["ignored_files"], discard_work=discard_work),
     )
     done = await _ask(vignoble, request)
+    # Read again, as one may have been restored meanwhile.
+    expired = {s.id for s in store.read(vignoble, Session, ended=True) if s.since < before["ignored_files"]}
     return Report(
         **dict(done),
         dry_run=dry_run,
         refs=await here.saved_work(done.sessions) if discard_work else [],
+        ignored_files=await here.ignored_files(expired | set(done.sessions)),
         folders=here.folders(done.sessions),
         prepared=await here.prepared_workspaces(),
         logs=here.logs({session.id for session in ended} - set(done.sessions), before["logs"]),
@@ -91,6 +95,7 @@ def _in_words(report: Report) -> str:
         "message": sum(report.messages.values()),
         "log": len(report.logs),
         "checkpoint": len(report.checkpoints),
+        "ignored-file archive": len(report.ignored_files),
         "saved ref": len(report.refs),
         "prepared workspace": len(report.prepared),
     }

@@ -126,7 +126,7 @@ def kill(vignoble: Vignoble, session: str) -> None:
     """End a session. It returns once the processes are gone and the work is saved to a git ref."""
     ended = asyncio.run(_kill(vignoble, session))
     saved = f"Its work is saved in {ended.saved_ref}." if ended.saved_ref else "It had no work to save."
-    # A detail says that the workspace could not be saved or removed.
+    # A detail names what else was saved, or says why the workspace was kept.
     say(f"{ended.id} has ended. {ended.detail or saved} `pinard restore {ended.id}` brings it back.")
 
 

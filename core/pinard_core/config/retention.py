@@ -42,4 +42,5 @@ class Retention(Section):
     streams: Age = "60d"
     logs: Age = "30d"
     checkpoints: Age = "30d"
+    ignored_files: Age = "30d"
     sessions: Age = "180d"

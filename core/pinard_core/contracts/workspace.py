@@ -1,5 +1,6 @@
 """What every `workspace` plugin does."""
 
+import contextlib
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -130,12 +131,14 @@ class WorkspaceContract:
         await driver.plugin(context).create()
         assert (_inside(context).folder / "prepared").exists()
 
-    async def test_work_that_cannot_be_saved_is_not_removed(
+    async def test_a_nested_repository_is_saved_or_else_not_removed(
         self, driver: WorkspaceDriver, context: WorkspaceContext
     ) -> None:
         await driver.plugin(context).create()
         await _inside(context)("init", "-q", "inner")
-        await _commit(inner := context.git.at(_inside(context).folder / "inner"), "a.txt", "a\n")
-        with pytest.raises(PinardError, match="inner"):
-            await driver.plugin(context).remove()
+        commit = await _commit(inner := context.git.at(_inside(context).folder / "inner"), "a.txt", "a\n")
+        with contextlib.suppress(PinardError):
+            assert await driver.plugin(context).remove()
+        await driver.plugin(context).create()
+        assert await inner("rev-parse", "HEAD") == commit
         assert (inner.folder / "a.txt").exists()

@@ -16,6 +16,7 @@ from pinard_core.host.interface import Host, Job, Liveness, Ran, ShellCommand
 from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.placement import check_placeable, is_sandboxed
+from pinard_core.model.removal import Removed
 from pinard_core.model.sessions import Needs, Session
 from pinard_core.model.undo import Moved, Rewind
 
@@ -94,10 +95,10 @@ class Router:
             await self.links.order(orders.Stop(session=session), patient=True)
         return None
 
-    async def remove(self, session: Session, vigne: Vigne) -> str:
+    async def remove(self, session: Session, vigne: Vigne) -> Removed:
         if not session.host:
             return await self._local.remove(session, vigne)
-        return await self._ask(orders.Remove(session=session, vigne=vigne), str, patient=True)
+        return await self._ask(orders.Remove(session=session, vigne=vigne), Removed, patient=True)
 
     async def diff(self, session: Session, vigne: Vigne, part: DiffPart) -> Diff:
         if not session.host:

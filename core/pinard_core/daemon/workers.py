@@ -17,12 +17,14 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.recap import recap
 from pinard_core.daemon.tending import tend
+from pinard_core.host import moved
 from pinard_core.host.interface import Job, Liveness
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError
 from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.lifecycle import Trigger, activity, allows
 from pinard_core.model.messages import InboxMessage
+from pinard_core.model.removal import saved_at
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.plugins.git_access import expires, fresh_git_env
 from pinard_core.service import pauses, persist
@@ -36,6 +38,8 @@ class Workers:
         self._store, self._host, self._bus = daemon.store, daemon.host, daemon.bus
 
     async def tend_forever(self) -> None:
+        for session in list(self._store.live(Session).values()):
+            self._followed(session)
         # Read before any session is tended, so that no message falls between a look at an inbox and this.
         newest = await persist(partial(self._bus.connection.last_sequence, subjects.INBOXES))
         async with asyncio.TaskGroup() as tasks:
@@ -74,6 +78,7 @@ class Workers:
 
     async def _completed(self, session: Session) -> Session:
         """A conductor is made without asking the host, so its agent and its sandbox are chosen here."""
+        session = self._followed(session)
         if not session.conducts:
             return await self._placed(session)
         daemon = self._daemon
@@ -83,6 +88,16 @@ class Workers:
         with self._store.change() as change:
             change.save(session := change.session(session.id).but(agent=agent, sandboxed=sandboxed))
         return session
+
+    def _followed(self, session: Session) -> Session:
+        """The session with its paths as they are now, if the vignoble or the project has been moved."""
+        daemon = self._daemon
+        now = moved.follow(daemon.vignoble, session, daemon.config.vignes.get(session.vigne))
+        if now is not session:
+            with self._store.change() as change:
+                now = change.session(session.id).but(workspace=now.workspace, push_url=now.push_url)
+                change.save(now)
+        return now
 
     async def _placed(self, session: Session) -> Session:
         folder = await self._host.place(session, self._daemon.vigne(session.vigne))
@@ -156,13 +171,14 @@ class Workers:
                 sessions.move(change, change.session(session.id), Trigger.STOPPED)
 
     async def _clean_up(self, session: Session) -> None:
-        ref, trouble = "", ""
+        ref, words = "", ""
         try:
             # A conductor's folder stays: agents find a conversation by its folder.
             if not session.conducts:
-                ref = await self._host.remove(session, self._daemon.vigne(session.vigne))
+                removed = await self._host.remove(session, self._daemon.vigne(session.vigne))
+                ref, words = removed.ref, self._daemon.redact(removed.words)
         except PinardError as error:
-            trouble = self._daemon.redact(f"Its workspace was left at {session.workspace}. {error}")
+            words = self._daemon.redact(f"Its workspace was left at {session.workspace}. {error}")
         if session.merge_request and session.vigne in self._daemon.config.vignes:
             with contextlib.suppress(PinardError):
                 await self._daemon.forges.scm(session.vigne).release(session.merge_request.seen.number)
@@ -171,8 +187,8 @@ class Workers:
         trigger = Trigger.KILLED if session.ending == "killed" else Trigger.FINISHED
         with self._store.change() as change:
             ended = change.session(session.id).but(saved_ref=ref)
-            sessions.move(change, ended, trigger, reason=session.ending, detail=trouble)
-            if card := _farewell(ended, trouble):
+            sessions.move(change, ended, trigger, reason=session.ending, detail=words)
+            if card := _farewell(ended, words):
                 change.tell(ended, card)
 
     async def _wake_if_awaited(self, session: Session) -> None:
@@ -219,8 +235,8 @@ def _phase(session: Session) -> Hashable | None:
     return None if session.ended else (session.runtime, session.launch, session.ending)
 
 
-def _farewell(session: Session, trouble: str) -> Card | None:
-    note = trouble or (f"Its work is saved at {session.saved_ref}." if session.saved_ref else "")
+def _farewell(session: Session, words: str) -> Card | None:
+    note = words or saved_at(session.saved_ref)
     if session.ending != "killed" and not note:
         return None
     return Card(

@@ -11,8 +11,11 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import Git, GitError
 from pinard_core.host.environment import git_environment
 from pinard_core.model.checkpoints import checkpoints_of
+from pinard_core.model.removal import EARLIER, EXPIRING, OTHER_REFS
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.plugins.workspaces import checkout, prepared
+from pinard_core.plugins.workspaces.only_here import IGNORED_FILE
+from pinard_core.plugins.workspaces.saved_work import EARLIER_FOLDER, FOLDER
 from pinard_core.refs import SESSIONS_WORK, in_workspace
 
 
@@ -28,7 +31,7 @@ class Leavings:
     async def _work(self, git: Git) -> dict[str, dict[str, str]]:
         """Each session's refs."""
         found: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        for name, commit in (await git.refs(*SESSIONS_WORK)).items():
+        for name, commit in (await git.refs(*SESSIONS_WORK, EARLIER, OTHER_REFS)).items():
             found[name.split("/")[3]][name] = commit
         return found
 
@@ -40,7 +43,9 @@ class Leavings:
                 found[name] = await self._work(git)
         return found
 
-    async def holding(self, ended: Iterable[Session], *, discard_work: bool) -> dict[str, str]:
+    async def holding(
+        self, ended: Iterable[Session], ignored_before: datetime, *, discard_work: bool
+    ) -> dict[str, str]:
         """Why each of these must stay, for those that must."""
         work, reasons = await self._readable_work(), {}
         for session in ended:
@@ -50,6 +55,8 @@ class Leavings:
                 reasons[session.id] = f"its workspace was left at {session.workspace}"
             elif not discard_work and (refs := work.get(session.vigne, {}).get(session.id)):
                 reasons[session.id] = f"its work is saved at {max(refs)}"
+            elif not discard_work and session.since >= ignored_before and self._ignored(session.id):
+                reasons[session.id] = "its ignored files have not expired"
         return reasons
 
     async def saved_work(self, sessions: Collection[str]) -> list[str]:
@@ -60,6 +67,21 @@ class Leavings:
             refs = {n: c for id in sessions for n, c in work.get(id, {}).items() if f"branch {n}" not in used}
             removed += await self._delete(git, refs)
         return removed
+
+    def _ignored(self, id: str) -> list[Path]:
+        folders = (self._workers / id / name for name in (FOLDER, EARLIER_FOLDER))
+        return [file for folder in folders if (file := folder / IGNORED_FILE).exists()]
+
+    async def ignored_files(self, sessions: Collection[str]) -> list[Path]:
+        """Those that were saved for these ended sessions. The drafts of their merged commits go too."""
+        files = [file for id in sorted(sessions) for file in self._ignored(id)]
+        for git in self._repositories.values():
+            with contextlib.suppress(GitError):
+                refs = await git.refs(EXPIRING)
+                await self._delete(git, {n: c for n, c in refs.items() if n.rpartition("/")[2] in sessions})
+        for file in () if self._dry_run else files:
+            file.unlink(missing_ok=True)
+        return files
 
     async def checkpoints(self, live: Iterable[Session], before: datetime) -> list[str]:
         """Of sessions parked since then. The newest stays, for the next turn to be undone to."""

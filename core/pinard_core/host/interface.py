@@ -9,6 +9,7 @@ from pinard_core.bus.access import Access
 from pinard_core.config.schema import AgentSettings, Shared, Vigne
 from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.record import Record
+from pinard_core.model.removal import Removed
 from pinard_core.model.sessions import Session
 from pinard_core.model.undo import Moved, Rewind
 
@@ -84,10 +85,10 @@ class Host(Protocol):
     async def stop(self, session: Session) -> None:
         """Return once the worker, its agent and every process that they started are gone."""
 
-    async def remove(self, session: Session, vigne: Vigne) -> str:
-        """Save uncommitted and unpushed work to a git ref, then remove the workspace.
+    async def remove(self, session: Session, vigne: Vigne) -> Removed:
+        """Save all that exists only in the workspace, then remove it.
 
-        Returns the ref, or "" if the target branch has everything. If saving fails, nothing is removed.
+        The ref is "" if the target branch has everything. If saving fails, nothing is removed.
         """
 
     async def diff(self, session: Session, vigne: Vigne, part: DiffPart) -> Diff:

@@ -35,6 +35,7 @@ from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
+from pinard_core.model.removal import Removed
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import secrets_in
 from pinard_core.model.undo import Moved, Rewind
@@ -43,6 +44,7 @@ from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.runtime import Runtime, show
 from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 from pinard_core.plugins.workspaces.checkout import sandbox_for
+from pinard_core.plugins.workspaces.saved_work import words_in
 from pinard_core.processes import MARKER, Process, family, stop, stop_family
 from pinard_core.sandbox import choice, selftest
 from pinard_core.sandbox.description import Sandbox
@@ -148,13 +150,14 @@ class LocalHost:
         async with self._lock(session):
             await self._stop(session)
 
-    async def remove(self, session: Session, vigne: Vigne) -> str:
+    async def remove(self, session: Session, vigne: Vigne) -> Removed:
         async with self._lock(session):
             await self._stop(session)
             await self._learn(workspace=session.workspace_plugin)
             try:
                 self._folder(session).mkdir(parents=True, exist_ok=True, mode=0o700)
-                return await self._workspace(session, vigne, self._sandbox(session, vigne), {}, {}).remove()
+                ref = await self._workspace(session, vigne, self._sandbox(session, vigne), {}, {}).remove()
+                return Removed(ref=ref, words=words_in(self._folder(session)))
             except OSError as error:
                 raise PinardError(f"Could not remove {session.workspace}: {error}") from error
 
@@ -164,7 +167,7 @@ class LocalHost:
     async def rewind(self, session: Session, git_env: dict[str, str], rewind: Rewind) -> Moved:
         env = self._vignoble.env
         sandbox = last.sandbox if (last := self._launched(session)) else None
-        if session.sandboxed and not sandbox:
+        if session.sandboxed and not (sandbox and sandbox.workspace == Path(session.workspace)):
             raise Refused(f"{session.id} has no sandbox yet. Send it a message first.")
         git = Git(Path(session.workspace), git_environment(env) | self._marker(session), sandbox=sandbox)
         secrets = (*secrets_in(env), *git_secrets(git_env))

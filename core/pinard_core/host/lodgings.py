@@ -78,9 +78,9 @@ class Lodgings:
             case orders.Stop():
                 await local.stop(session)
             case orders.Remove():
-                ref = await local.remove(session, self._own(session, order.vigne))
+                removed = await local.remove(session, self._own(session, order.vigne))
                 self._forget(session.id)
-                return ref
+                return removed
             case orders.Compare():
                 return await local.diff(session, self._own(session, order.vigne), order.part)
             case orders.Wind():
@@ -98,7 +98,7 @@ class Lodgings:
                 return
             git, kept = self._git(lodger.vigne.path), f"refs/pinard/left/{id}/{moves}"
             # Nothing of it may stay under its own names, or it would resume from there if it came back.
-            if ref := await self._local.remove(lodger.session, lodger.vigne):
+            if ref := (await self._local.remove(lodger.session, lodger.vigne)).ref:
                 if not await git.commit_of(kept):
                     await git("update-ref", kept, ref)
                 await git("update-ref", "-d", ref)

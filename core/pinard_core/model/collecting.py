@@ -5,6 +5,7 @@ from collections.abc import Iterable, Set
 from datetime import datetime
 
 from pinard_core.model.record import Record
+from pinard_core.model.removal import EXPIRING
 from pinard_core.model.sessions import Session
 
 COLLECT_SECONDS = 590
@@ -49,6 +50,5 @@ def why_kept(session: Session, request: Collect, needed: Set[str], cuvees: Set[t
         return f"its work is in {session.target}, which is still in use"
     if reason := request.holding.get(session.id):
         return reason
-    return (
-        f"its work is saved at {session.saved_ref}" if session.saved_ref and not request.discard_work else ""
-    )
+    lasting = session.saved_ref and not session.saved_ref.startswith(EXPIRING)
+    return f"its work is saved at {session.saved_ref}" if lasting and not request.discard_work else ""

@@ -6,14 +6,17 @@ from collections.abc import Coroutine, Mapping
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from pinard_core.git import Git
+from pinard_core.files import sync_path
+from pinard_core.git import GitError
 from pinard_core.model.checkpoints import checkpoints_of
 from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.removal import some_of
 from pinard_core.plugins.workspace import WorkspaceContext
-from pinard_core.plugins.workspaces import checkout, gaps, prepared, saved
+from pinard_core.plugins.workspaces import checkout, gaps, inventory, only_here, prepared, saved
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.preparation import prepare
+from pinard_core.plugins.workspaces.saved_work import SavedWork, words_in
 from pinard_core.plugins.workspaces.source import Source
 from pinard_core.remote import Remote
 from pinard_core.sandbox.home import cleared
@@ -24,10 +27,15 @@ B = TypeVar("B")
 
 # In the session's folder, from the first attempt to make its workspace.
 MADE_BEFORE = "workspace-made"
+# There too, from when the workspace is whole until Pinard removes it.
+EXPECTED = "workspace-expected"
+# There too, if the workspace has been moved since its set-up ran.
+MOVED = "workspace-moved"
+_GO_ON = "Nothing was deleted. Move away what is in the way, then restore the session and kill it again."
 
 
 class GitWorkspace(ABC):
-    """Saved work is kept in the vigne's repository."""
+    """`_clear` is the one way in which a workspace that an agent has had is deleted."""
 
     # As `Checkout.separate`.
     _separate: ClassVar[bool]
@@ -38,11 +46,12 @@ class GitWorkspace(ABC):
         self._session = session = context.session
         self._path = Path(session.workspace)
         self._branch = f"refs/heads/{session.local_branch}"
-        self._saved = f"refs/pinard/saved/{session.id}"
+        self._saved = SavedWork(context.git, session, context.folder)
         self._remote = Remote(session, context.git, context.forge_env)
         # Exists while the workspace is being made or removed, when it holds nothing that is not elsewhere.
         self._disposable = context.folder / "workspace-disposable"
         self._made_before = context.folder / MADE_BEFORE
+        self._expected = context.folder / EXPECTED
 
     @abstractmethod
     def _refs_needed(self) -> tuple[str, ...]:
@@ -57,37 +66,55 @@ class GitWorkspace(ABC):
         """Put a checkout whose HEAD is detached at that commit on the session's branch."""
 
     @abstractmethod
-    async def _capture(self) -> saved.Captured | None:
-        """Its commit is in the vigne's repository. None if there is no workspace."""
+    async def _git_folder(self) -> Path | None:
+        """Where the workspace's HEAD and index are, if anywhere."""
 
     async def create(self) -> None:
         folder = self._context.folder
         if (spare := prepared.claimed(folder)) and (spare.path != self._path or self._made_before.exists()):
             await prepared.release(folder, self._git.env)
             spare = None
-        if not spare and (self._path / ".git").exists() and not self._disposable.exists():
+        # What set-up installs, such as a virtual environment, names its own path, so it must run again.
+        outdated = (folder / MOVED).exists() and bool(self._context.vigne.post_create)
+        # Tried once, so that a workspace which cannot be saved can still be worked in.
+        (folder / MOVED).unlink(missing_ok=True)
+        if not (spare or outdated) and (self._path / ".git").exists() and not self._disposable.exists():
+            if self._saved.folder.exists():
+                # It was kept, and what was saved of it is about to be outdated.
+                await self._saved.set_aside()
+            self._expected.touch()
             return
+        lost = self._is_missing
+        if lost and not self._path.parent.exists():
+            raise PinardError(
+                f"Its workspace is missing, and so is the folder {self._path.parent}. If that was moved, "
+                "move it back. If it is gone for good, make an empty one there, to go on without the work "
+                "that was only in it."
+            )
         first = bool(spare) or not (self._made_before.exists() or self._path.exists())
         if not first:
             await self._clear()
         self._disposable.touch()
         self._made_before.touch()
         prepared.forget(folder)
-        work = "" if first else await self._git.commit_of(self._saved)
+        work = "" if first else await self._saved.ref()
         try:
-            await self._make(spare, work, first=first)
+            await self._make(spare, work and await self._git.commit_of(work), first=first, lost=lost)
         except PinardError:
             if self._path.exists():
                 await checkout.discard(self._git, self._path)
             raise
         self._disposable.unlink()
-        if work:
-            await self._git("update-ref", "-d", self._saved)
+        self._expected.touch()
+        if not first:
+            await asyncio.to_thread(sync_path, folder)
+            await self._saved.set_aside()
 
-    async def _make(self, spare: prepared.Prepared | None, work: str, *, first: bool) -> None:
+    async def _make(self, spare: prepared.Prepared | None, work: str, *, first: bool, lost: bool) -> None:
         """`work` is the commit that `remove` saved, if there is one."""
         context, vigne = self._context, self._context.vigne
         position = await saved.position_of(self._git, work) if work else None
+        position = None if position and position.merged else position
         source, (refs, base, start) = await _both(Source.read(self._git), self._ends(position, first=first))
         made = Checkout(source, self._git.at(self._path), self._separate, context.forge_env)
         # Otherwise a person is asked before an agent's code runs, and a set-up runs the project's scripts.
@@ -104,13 +131,19 @@ class GitWorkspace(ABC):
         if at != start:
             await made.move(start, base)
             await self._attach(made, start, refs)
+        if not spare and (vigne.post_create or vigne.symlinks or made.has_more_than_files):
+            await inventory.note_set_up(made.git)
         # After `post_create`, which could overwrite it.
         if position:
             await saved.bring_back(made.git, work, position)
             await made.update_submodules(work, base)
         elif at == start and (spare.clean if spare else not vigne.post_create):
             Checkpoints(made.git, self._session).starts_clean_at(start)
-        gaps.leave(context.folder, made.gaps)
+        if work and (git_folder := await self._git_folder()):
+            await self._saved.unpack(self._path, git_folder)
+            made.forget_filled_gaps()
+        missing = [f"{words_in(context.folder)} It has a new one."] if lost else []
+        gaps.leave(context.folder, [*missing, *made.gaps])
 
     async def remove(self) -> str:
         await prepared.release(self._context.folder, self._git.env)
@@ -119,26 +152,34 @@ class GitWorkspace(ABC):
         await self._clear()
         await asyncio.to_thread(self._delete_downloads)
         await self._remote.forget()
-        if await self._git.commit_of(self._saved):
-            return self._saved
+        if (ref := await self._saved.ref()) == self._saved.lasting:
+            return ref
         if tip := await self._git.commit_of(self._branch):
-            if not await self._merged(tip):
+            if not await self._saved.is_merged(tip):
                 return self._branch
             async with checkout.worktrees_lock(self._git):
                 # git keeps a branch that someone has checked out, and that is as it should be.
                 await self._git.attempt("branch", "-D", self._session.local_branch)
-        return ""
+        # The drafts of merged commits are not worth a word.
+        return ref if words_in(self._context.folder) else ""
+
+    @property
+    def _is_missing(self) -> bool:
+        return self._expected.exists() and not self._disposable.exists() and not self._path.exists()
 
     async def _clear(self) -> None:
         """Save what is there, then leave no trace of the workspace."""
         common = await checkout.common_folder(self._git)
-        locks = [common / f"{ref}.lock" for ref in (self._branch, self._saved)]
+        locks = [common / f"{ref}.lock" for ref in (self._branch, self._saved.lasting, self._saved.expiring)]
         for lock in (*locks, *(common / checkpoints_of(self._session.id)).glob("*.lock")):
             # The session's processes have been stopped, so a killed git left this.
             lock.unlink(missing_ok=True)
         if not self._disposable.exists():
             await self._save()
             self._disposable.touch()
+            # Or after a power cut, the half that is left would be saved over the whole.
+            await asyncio.to_thread(sync_path, self._context.folder)
+        self._expected.unlink(missing_ok=True)
         await checkout.discard(self._git, self._path)
         await Checkpoints(self._git, self._session).forget()
         self._disposable.unlink()
@@ -151,23 +192,31 @@ class GitWorkspace(ABC):
                     checkout.delete(folder)
 
     async def _save(self) -> None:
-        if (work := await self._capture()) and self._path.exists():
-            entries = await self._git.names("ls-tree", "-r", "-z", work.commit)
-            await _refuse_nested_work(self._git.at(self._path), entries)
-        if not work:
-            if self._path.exists() and any(self._path.iterdir()):
-                raise PinardError(f"{self._path} is not a workspace that Pinard made. Move it away.")
-        elif work.uncommitted or not await self._merged(work.position.head, work.position.branch):
-            await self._git("update-ref", self._saved, work.commit)
-        else:
-            await self._git("update-ref", "-d", self._saved)
-
-    async def _merged(self, *commits: str) -> bool:
-        places = [self._session.target_ref]
-        if (request := self._session.merge_request) and request.seen.state == "merged":
-            # A server's target has moved since it was fetched, and after a squash never has these commits.
-            places.append(request.seen.head)
-        return not await self._git("rev-list", "-1", "--ignore-missing", *commits, "--not", *places, "--")
+        """Raises, and so keeps the workspace, unless all that is only there has been saved."""
+        git_folder, present = await self._git_folder(), self._path.exists()
+        if not git_folder and present and any(self._path.iterdir()):
+            raise PinardError(
+                f"git no longer knows {self._path} as a workspace, so Pinard cannot save it. Move it away."
+            )
+        # One that was kept, and then deleted by hand, has had more saved than is left of it.
+        if not git_folder or (not present and await self._saved.ref()):
+            if self._is_missing:
+                await self._saved.say_missing()
+            return
+        try:
+            found = await only_here.find(self._git, self._session, git_folder, self._git)
+            await self._saved.save(found, missing=not present)
+        except OSError as error:
+            where = f" {some_of([str(error.filename)])}" if error.filename else " its files"
+            raise PinardError(f"Could not save{where}: {error.strerror or error}. {_GO_ON}") from error
+        except GitError as error:
+            raise PinardError(f"git could not save all of it. {_GO_ON} git said: {error.words}") from error
+        except RecursionError:
+            raise PinardError(f"Its folders are nested too deeply to save. {_GO_ON}") from None
+        if found.too_large:
+            raise PinardError(" ".join([*found.too_large, _GO_ON]))
+        if present:
+            await self._saved.drop_earlier()
 
     async def _ends(self, position: saved.Position | None, *, first: bool) -> tuple[dict[str, str], str, str]:
         """The refs that are needed, the target's commit, and the commit for the session's branch."""
@@ -212,17 +261,3 @@ async def _both(one: Coroutine[None, None, A], other: Coroutine[None, None, B]) 
     finally:
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
-
-
-async def _refuse_nested_work(git: Git, entries: list[str]) -> None:
-    """A commit holds only a pointer to a repository inside the worktree."""
-    for name in (entry.partition("\t")[2] for entry in entries if entry.startswith("160000")):
-        nested = git.at(git.folder / name)
-        if (nested.folder / ".git").exists() and (
-            await nested("status", "--porcelain")
-            or await nested("rev-list", "-1", "HEAD", "--branches", "--not", "--remotes")
-        ):
-            raise PinardError(
-                f"{nested.folder} is a repository of its own with work that Pinard cannot save, "
-                "so the workspace was kept. Push that work, or move it away."
-            )

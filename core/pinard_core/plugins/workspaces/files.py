@@ -44,6 +44,17 @@ class Checkout:
     def path(self) -> Path:
         return self.git.folder
 
+    @property
+    def has_more_than_files(self) -> bool:
+        """Whether `make` may have put there what no commit holds: submodules, or ignored hooks."""
+        return (self.path / ".gitmodules").is_file() or bool(self.source.hooks_in_tree)
+
+    def forget_filled_gaps(self) -> None:
+        """Forget the missing submodules that a restore has brought back."""
+        for where in self.missing:
+            if (self.path / where / ".git").exists():
+                self.gaps[:] = [gap for gap in self.gaps if not gap.startswith(f"The submodule {where} ")]
+
     async def make(self, commit: str, base: str, refs: Mapping[str, str] | None = None) -> None:
         """With a detached HEAD, the repository's tags and any other `refs`. See `move` for `base`."""
         if self.separate:
@@ -94,7 +105,7 @@ class Checkout:
         inner = replace(
             self, source=source, git=self.git.at(git_folder.parent), separate=True, top=self.top or self.path
         )
-        # Work in a submodule counts as saved if a remote ref has it, and the pinned commit is no one's work.
+        # So that `git log --not --remotes` there shows only the agent's commits.
         pinned = f"refs/remotes/pinned/{module.commit}"
         if git_folder.exists():
             await inner.move(module.commit, module.base)

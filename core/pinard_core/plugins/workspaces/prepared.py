@@ -22,7 +22,7 @@ from pinard_core.git import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record, utc_now
-from pinard_core.plugins.workspaces import checkout, reads, staleness
+from pinard_core.plugins.workspaces import checkout, inventory, reads, staleness
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.other_checkout import refuse_symlinks
 from pinard_core.plugins.workspaces.preparation import prepare
@@ -184,6 +184,8 @@ class Pool:
                 # No session would know to stop what the set-up left running.
                 await stop_family(marker=marker[MARKER])
             read = await asyncio.to_thread(reads.since_forgotten, path, tracked)
+            if recipe.use == "work":
+                await inventory.note_set_up(made.git)
             record = await _described(record.but(commit=commit), made, recipe.vigne, read)
             write_through(folder / _RECORD, record.encode())
         except (PinardError, OSError):

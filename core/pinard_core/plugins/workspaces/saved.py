@@ -2,10 +2,10 @@
 
 The commit is shaped like a stash: its tree is the files, its first parent is HEAD and its second holds the
 index. That one's parents are the session's branch, any merge under way, and the sides of any conflicts.
-It has no ignored file, and at most a pointer to a nested repository: `removal` saves those.
+It has no ignored file, and at most a pointer to a nested repository: `only_here` lists those.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +24,8 @@ class Position(Record):
     merging: str = ""
     # A tree with the index's conflicts: a folder for each stage, named 1, 2 or 3.
     conflicts: str = ""
+    # All of it had been merged, so a restore starts afresh from the target.
+    merged: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ async def capture(git: Git, path: Path, entry: Path, branch: str) -> Captured:
             inside = own.at(path).with_env(GIT_WORK_TREE=str(path))
             await _add_all(inside)
             files = await inside("write-tree")
-    commit = await _commit(own, position, staged, files)
+    commit = await commit_state(own, position, staged, files)
     unfinished = bool(position.merging or position.conflicts)
     return Captured(commit, position, uncommitted={files, staged} != {committed} or unfinished)
 
@@ -104,15 +106,33 @@ async def _put(git: Git, entries: Iterable[str]) -> None:
 async def of_commit(git: Git, commit: str, branch: str) -> str:
     """What `capture` would give for a clean checkout of `branch` at that commit."""
     tree = f"{commit}^{{tree}}"
-    return await _commit(await git.authored(), Position(on=branch, head=commit, branch=commit), tree, tree)
+    return await commit_state(
+        await git.authored(), Position(on=branch, head=commit, branch=commit), tree, tree
+    )
 
 
-async def _commit(git: Git, position: Position, staged: str, files: str) -> str:
+async def with_history(git: Git, work: Captured, others: Sequence[str], *, merged: bool = False) -> str:
+    """The captured commit, with a third parent that keeps the other commits."""
+    if not (others or merged):
+        return work.commit
+    git, tree = await git.authored(), f"{work.commit}^{{tree}}"
+    parents = ["-p", f"{work.commit}^1", "-p", f"{work.commit}^2"]
+    if others:
+        kept = (word for commit in others for word in ("-p", commit))
+        parents += ["-p", await git("commit-tree", *kept, "-m", "Commits left behind", tree)]
+    return await git("commit-tree", *parents, *_message(work.position.but(merged=merged)), tree)
+
+
+def _message(position: Position) -> tuple[str, ...]:
+    return "-m", "Work saved by Pinard", "-m", position.model_dump_json()
+
+
+async def commit_state(git: Git, position: Position, staged: str, files: str) -> str:
+    """Make the commit, given the trees of the index and of the files."""
     sides = position.conflicts and await git("commit-tree", "-m", "The conflicts", position.conflicts)
     parents = [word for each in (position.branch, position.merging, sides) if each for word in ("-p", each)]
     index = await git("commit-tree", *parents, "-m", "The index", staged)
-    message = ("-m", "Work saved by Pinard", "-m", position.model_dump_json())
-    return await git("commit-tree", "-p", position.head, "-p", index, *message, files)
+    return await git("commit-tree", "-p", position.head, "-p", index, *_message(position), files)
 
 
 async def position_of(git: Git, commit: str) -> Position:
@@ -142,11 +162,16 @@ async def _unpack(git: Git, commit: str, position: Position) -> None:
     await git("read-tree", "--reset", "-u", commit)
     await git("read-tree", "--reset", f"{commit}^2")
     if position.conflicts:
-        for stage in (await git("ls-tree", "--name-only", position.conflicts)).split():
-            entries = await _entries(git, "ls-tree", "-r", f"{position.conflicts}:{stage}")
-            await _put(git, (f"{mode} {id} {stage}\t{path}" for mode, _, id, path in entries))
+        await put_conflicts(git, position.conflicts)
     if position.merging:
         await git("update-ref", "MERGE_HEAD", position.merging)
+
+
+async def put_conflicts(git: Git, conflicts: str) -> None:
+    """Add `Position.conflicts` to an index that has the rest."""
+    for stage in (await git("ls-tree", "--name-only", conflicts)).split():
+        entries = await _entries(git, "ls-tree", "-r", f"{conflicts}:{stage}")
+        await _put(git, (f"{mode} {id} {stage}\t{path}" for mode, _, id, path in entries))
 
 
 async def bring_back(git: Git, commit: str, position: Position) -> None:

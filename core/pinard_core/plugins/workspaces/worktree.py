@@ -1,6 +1,7 @@
 """A session's workspace as a git worktree of the vigne's repository."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from pinard_core.plugins.workspaces import checkout, saved
 from pinard_core.plugins.workspaces.base import GitWorkspace
@@ -22,6 +23,5 @@ class WorktreeWorkspace(GitWorkspace):
         async with checkout.worktrees_lock(self._git):
             await made.git("switch", "-q", "--no-recurse-submodules", *how, self._session.local_branch)
 
-    async def _capture(self) -> saved.Captured | None:
-        entry = await checkout.entry_of(self._git, self._path)
-        return await saved.capture(self._git, self._path, entry, self._branch) if entry else None
+    async def _git_folder(self) -> Path | None:
+        return await checkout.entry_of(self._git, self._path)
