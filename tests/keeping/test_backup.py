@@ -103,7 +103,13 @@ async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(s
     (site.root / ".env").write_text("SOME_TOKEN=dummy-secret-value\n")
     agents = {"puppet": {"command": puppet.command()}}
     await site.up(sandbox=sandbox, agents=agents)
-    id = await site.spawn("!do git branch spike && echo draft > c.txt")
+    site.commit(".gitignore", "*.csv\n")
+    killed = await site.spawn("!do echo report > r.csv")
+    await site.event(killed, TurnEnded)
+    await site.pinard("kill", killed)
+    id = await site.spawn(
+        "!do git branch spike && echo draft > c.txt && git init -q in && echo nested > in/a"
+    )
     await site.event(id, TurnEnded)
     await site.pinard("down")
     keys = (site.root / ".state/bus/settings.json").read_text()
@@ -119,8 +125,11 @@ async def test_a_stopped_vignoble_comes_back_in_its_own_place_with_its_secrets(s
     assert (site.root / ".env").stat().st_mode & 0o777 == 0o600
     assert (site.root / ".state/bus/settings.json").read_text() == keys
     await site.up()
-    await site.send(id, "!do cat c.txt; git branch --list spike")
-    await site.event(id, TurnEnded, lambda turn: turn.summary.split() == ["draft", "spike"])
+    await site.send(id, "!do cat c.txt in/a; git branch --list spike")
+    await site.event(id, TurnEnded, lambda turn: turn.summary.split() == ["draft", "nested", "spike"])
+    await site.pinard("restore", killed)
+    await site.send(killed, "!do cat r.csv")
+    await site.event(killed, TurnEnded, lambda turn: turn.summary.split() == ["report"])
 
 
 async def test_a_conductors_notes_come_back_outside_the_vignoble(site, other, tmp_path):

@@ -142,6 +142,16 @@ async def test_the_drafts_of_a_merged_commit_are_not_called_work(bench):
     assert draft in bench.repo.git("rev-list", EXPIRING)
 
 
+@bench_of("worktree")
+async def test_a_stash_counts_as_work_only_for_the_session_that_made_it(bench):
+    bench.sh("echo users > a.txt; git stash -q", at=bench.repo.path)
+    await bench.workspace.create()
+    assert await bench.workspace.remove() == ""
+    await bench.workspace.create()
+    bench.sh("echo agents > a.txt; git stash -q")
+    assert (await bench.round_trip())[0] == SAVED
+
+
 @bench_of("clone")
 async def test_stashes_tags_and_notes_of_a_separate_repository_come_back(bench):
     await bench.workspace.create()
@@ -198,6 +208,7 @@ async def test_an_edit_that_git_was_told_not_to_see_is_saved(bench):
 async def test_nested_repositories_come_back_with_their_own_work(bench):
     await bench.workspace.create()
     bench.sh("git init -q unborn; echo new > unborn/a; git init -q deps/hidden; git init -q inner")
+    bench.sh("git init -q deps/node_modules/@a/b; cd deps/node_modules/@a/b; commit a patched")
     for name in ("inner", "deps/hidden"):
         bench.sh(f"cd {name}; commit a first; echo stashed > a; git stash -q; echo edited > a")
     ref, words = await bench.round_trip()

@@ -56,6 +56,9 @@ class Router:
         check_placeable(needs, agent, self.links.machines.values())
         return needs
 
+    def follow(self, session: Session, vigne: Vigne | None) -> Session:
+        return session if session.host else self._local.follow(session, vigne)
+
     async def place(self, session: Session, vigne: Vigne) -> str:
         if not session.host:
             return await self._local.place(session, vigne)

@@ -17,7 +17,6 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.recap import recap
 from pinard_core.daemon.tending import tend
-from pinard_core.host import moved
 from pinard_core.host.interface import Job, Liveness
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError
@@ -91,8 +90,7 @@ class Workers:
 
     def _followed(self, session: Session) -> Session:
         """The session with its paths as they are now, if the vignoble or the project has been moved."""
-        daemon = self._daemon
-        now = moved.follow(daemon.vignoble, session, daemon.config.vignes.get(session.vigne))
+        now = self._host.follow(session, self._daemon.config.vignes.get(session.vigne))
         if now is not session:
             with self._store.change() as change:
                 now = change.session(session.id).but(workspace=now.workspace, push_url=now.push_url)

@@ -64,6 +64,9 @@ class Host(Protocol):
     async def obstacle(self) -> str:
         """Why this machine cannot confine agents, with the fix, or "" if it can."""
 
+    def follow(self, session: Session, vigne: Vigne | None) -> Session:
+        """The session with today's paths if its workspace or its project was moved, or else itself."""
+
     async def place(self, session: Session, vigne: Vigne) -> str:
         """The folder for its workspace: a prepared one if it has none yet and one is ready, or else its own.
 

@@ -17,7 +17,7 @@ from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.files import write_through
 from pinard_core.git import Git
-from pinard_core.host import commands, diffs, trial_merges
+from pinard_core.host import commands, diffs, moved, trial_merges
 from pinard_core.host.agents import installed
 from pinard_core.host.environment import (
     agent_environment,
@@ -100,6 +100,9 @@ class LocalHost:
 
     async def obstacle(self) -> str:
         return await selftest.obstacle(self._vignoble.env)
+
+    def follow(self, session: Session, vigne: Vigne | None) -> Session:
+        return moved.follow(self._vignoble, session, vigne)
 
     async def place(self, session: Session, vigne: Vigne) -> str:
         async with self._lock(session):

@@ -25,7 +25,7 @@ def follow(vignoble: Vignoble, session: Session, vigne: Vigne | None) -> Session
 
     It blocks only if something was moved. Otherwise it returns the very session that it was given.
     """
-    if session.host or not (vigne or session.conducts):
+    if not (vigne or session.conducts):
         return session
     was, folder = Path(session.workspace), vignoble.state / "workers" / session.id
     home = vignoble.workspaces(vigne.path if vigne else vignoble.root)

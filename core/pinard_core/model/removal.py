@@ -1,6 +1,5 @@
 """Where a removed workspace's work is kept, and the words that tell people so."""
 
-import os
 from collections.abc import Iterable
 
 from pinard_core.model.limits import MB
@@ -38,7 +37,7 @@ def saved_at(ref: str) -> str:
 def some_of(names: Iterable[str]) -> str:
     """The first few paths, as text that can be shown."""
     listed = list(dict.fromkeys(names))
-    shown = (os.fsencode(name).decode(errors="replace") for name in listed[:_NAMED])
+    shown = (name.encode(errors="surrogateescape").decode(errors="replace") for name in listed[:_NAMED])
     text = ", ".join(clip(name if name.isprintable() else repr(name), 100) for name in shown)
     return f"{text} and {len(listed) - _NAMED:,} more" if len(listed) > _NAMED else text
 

@@ -105,10 +105,10 @@ def take(path: Path, tree: Listing, hidden: Set[str] = frozenset()) -> Inventory
             if name == ".git" or (name in held and not is_folder):
                 continue
             cached = _CACHE.fullmatch(base) or _is_cache(base, () if folder in tracked else entries)
-            if cached and name not in tracked and name not in submodules and name not in hidden:
-                continue
+            cached = cached and name not in tracked and name not in submodules and name not in hidden
             if not is_folder:
-                _add(found.loose, name, entry)
+                if not cached:
+                    _add(found.loose, name, entry)
                 continue
             with _listed(base, descriptor) as (inner, within):
                 if name in tracked:
@@ -116,9 +116,22 @@ def take(path: Path, tree: Listing, hidden: Set[str] = frozenset()) -> Inventory
                 elif base == ".git" or ".git" in within or name in submodules:
                     _add(files := found.nested.setdefault(name, {}), name, entry)
                     _add_all(files, inner, name, within, _cached_in_nested)
+                elif cached:
+                    visit_cache(inner, name, within)
                 else:
                     _add(found.loose, name, entry)
                     visit(inner, name, within)
+
+    def visit_cache(descriptor: int, folder: str, entries: Mapping[str, os.DirEntry[str]]) -> None:
+        """Look only for a package that someone has replaced with a checkout of it."""
+        for base, entry in entries.items():
+            if not entry.is_dir(follow_symlinks=False):
+                continue
+            if base.startswith("@"):
+                with _listed(base, descriptor) as (inner, within):
+                    visit_cache(inner, f"{folder}/{base}", within)
+            elif os.access(f"{base}/.git/HEAD", os.F_OK, dir_fd=descriptor):
+                visit(descriptor, folder, {base: entry})
 
     with _listed(path) as (top, entries):
         visit(top, "", entries)
@@ -146,9 +159,11 @@ def _cached_in_nested(name: str, beside: Collection[str]) -> bool:
 
 def _add(files: Files, name: str, entry: os.DirEntry[str]) -> None:
     """A socket or a pipe holds nothing."""
-    stamp = Stamp.of(entry.stat(follow_symlinks=False))
-    if stat.S_IFMT(stamp.mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
-        files[name] = stamp
+    # A backup lists a workspace that is in use.
+    with contextlib.suppress(FileNotFoundError):
+        stamp = Stamp.of(entry.stat(follow_symlinks=False))
+        if stat.S_IFMT(stamp.mode) in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK):
+            files[name] = stamp
 
 
 def _add_all(

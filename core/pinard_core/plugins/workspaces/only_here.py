@@ -85,25 +85,41 @@ async def find(project: Git, session: Session, git_folder: Path, into: Git) -> O
     found.state = await asyncio.to_thread(
         inventory.under, git_folder, lambda name: name in skipped or _MADE_ANEW.fullmatch(name)
     )
-    if path.exists():
-        await _list_files(found, git, project.at(path))
-    named = await asyncio.to_thread(_ids_in, git_folder, found.state)
-    if separate:
-        own = await _own_refs(git, project)
-        found.refs = [name for name in own if not name.startswith("refs/heads/")]
-        named |= set(own.values())
-    else:
-        # The branch's reflog is not in a worktree's git folder, and goes when the branch does.
-        named |= set((await git.attempt("rev-list", "--walk-reflogs", branch, "--")).output.split())
-    found.left_behind = await _newest(git, named, found.captured.commit)
+    # Each waits for several gits in turn. Neither may run on after the other has failed.
+    listings = (_list_files(found, git, project.at(path)), _list_commits(found, git, project, branch))
+    for outcome in await asyncio.gather(*listings, return_exceptions=True):
+        if outcome:
+            raise outcome
     _apply_limits(found)
     if separate:
         await _fetch(found, session, outer, into)
     return found
 
 
+async def _list_commits(found: OnlyHere, git: Git, project: Git, branch: str) -> None:
+    named = await asyncio.to_thread(_ids_in, found.git_folder, found.state)
+    if found.git_folder == found.path / ".git":
+        own = await _own_refs(git, project)
+        found.refs = [name for name in own if not name.startswith("refs/heads/")]
+        named |= set(own.values())
+    else:
+        named |= await _in_shared_reflogs(git, branch)
+    found.left_behind = await _newest(git, named, found.captured.commit)
+
+
+async def _in_shared_reflogs(git: Git, branch: str) -> set[str]:
+    """A worktree's commits in its branch's reflog, and the stashes that were made on that branch."""
+    walk = ("log", "--walk-reflogs", "--no-show-signature", "--ignore-missing", "--format=%H %gD %gs")
+    lines = (
+        line.split(" ", 2) for line in (await git(*walk, branch, "refs/stash", "--")).split("\n") if line
+    )
+    made_on = f"on {branch.removeprefix('refs/heads/')}:".lower()
+    return {id for id, log, why in lines if log.startswith(branch) or made_on in why.lower()}
+
+
 async def _list_files(found: OnlyHere, git: Git, inside: Git) -> None:
-    path = found.path
+    if not (path := found.path).exists():
+        return
     tree = await inventory.names_in(git, "ls-tree", "-r", "--full-tree", found.captured.commit)
     index = await inventory.names_in(git.at(path).with_env(GIT_WORK_TREE=str(path)), "ls-files", "-sv")
     # With `assume-unchanged` or `skip-worktree`, git does not see an edit.

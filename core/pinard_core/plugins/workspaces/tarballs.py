@@ -3,6 +3,7 @@
 A member's name begins with the name of the folder that it came from, such as `files/` or `git/`.
 """
 
+import contextlib
 import hashlib
 import os
 import shutil
@@ -37,7 +38,8 @@ def write(file: Path, parts: Collection[Part]) -> None:
     with writing_through(file) as output, tarfile.open(fileobj=output, mode="w") as tar:
         for member, path, stamp in _members(parts):
             if member.isreg():
-                with inventory.opened(path, stamp) as content:
+                # A backup reads a workspace that is in use. For a removal, `check` notices.
+                with contextlib.suppress(FileNotFoundError), inventory.opened(path, stamp) as content:
                     tar.addfile(member, content)
             else:
                 tar.addfile(member)
