@@ -100,8 +100,6 @@ class Project:
         for pull in self.items.values():
             if pull.state == "open" and heads.get(pull.branch, pull.sha) != pull.sha:
                 pull.sha = heads[pull.branch]
-                # A push takes it out of the queue, whose entry is for one `headCommit`.
-                self.queue = [other for other in self.queue if other is not pull]
                 self.touch(pull)
 
     def touch(self, item):
