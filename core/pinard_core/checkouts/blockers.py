@@ -3,15 +3,18 @@
 import asyncio
 import contextlib
 import os
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from pinard_core.checkouts import obstacles
-from pinard_core.checkouts.changes import Change, stamp
+from pinard_core.checkouts.changes import Change, parents
 from pinard_core.checkouts.worktrees import Worktree, locked, operation_in, stays
 from pinard_core.git import Git
 from pinard_core.plugins.workspaces.checkout import common_folder
+
+_FOLDER = "folder"
 
 
 class Users(NamedTuple):
@@ -52,7 +55,19 @@ async def fingerprint(users: Users, changes: Sequence[Change]) -> int:
 def _signs(worktree: Worktree, changes: Sequence[Change]) -> tuple[object, ...]:
     folder = worktree.folder
     signs: list[object] = [worktree, operation_in(worktree), os.path.lexists(worktree.lock)]
-    with contextlib.suppress(OSError):
-        signs += stamp(worktree.git_folder, "index"), frozenset(obstacles.untracked(folder, changes))
-        signs += (stamp(folder, change.name) for change in changes if change.old)
-    return tuple(signs)
+    names = [change.name for change in changes]
+    folders = sorted({parent for name in names for parent in parents(name)})
+    found = [_sign(f"{folder}/{name}") for name in (*names, *folders, *(f"{each}/.git" for each in folders))]
+    if _FOLDER in found[: len(names)]:
+        # What lies deep inside it may be in the way.
+        with contextlib.suppress(OSError):
+            signs.append(frozenset(obstacles.untracked(folder, changes)))
+    return (*signs, *found, _sign(f"{worktree.git_folder}/index"))
+
+
+def _sign(path: str) -> object:
+    try:
+        found = os.lstat(path)
+    except OSError as error:
+        return error.errno
+    return _FOLDER if stat.S_ISDIR(found.st_mode) else (found.st_ino, found.st_size, found.st_ctime_ns)

@@ -48,8 +48,10 @@ def untracked(folder: Path, changes: Sequence[Change]) -> set[str]:
     by_folded = {_folded(name): name for name in leaving}
 
     def leaves(name: str) -> bool:
+        if name in leaving:
+            return True
         # Where case does not count, a file that is renamed from `a` to `A` is found under both names.
-        twin = name if name in leaving else by_folded.get(_folded(name))
+        twin = by_folded.get(_folded(name))
         return twin is not None and paths.stamp(folder, twin) == paths.stamp(folder, name)
 
     @cache

@@ -26,6 +26,7 @@ from pinard_core.files import write_through
 from pinard_core.git import Git, GitError
 from pinard_core.model.errors import Refused
 from pinard_core.model.record import Record
+from pinard_core.plugins.workspaces import saved
 from pinard_core.plugins.workspaces.checkout import common_folder
 from pinard_core.processes import MARKER, TimedOut, stop_family
 
@@ -37,12 +38,17 @@ class Update(Record):
     id: str = Field(default_factory=lambda: f"pinard-{secrets.token_hex(6)}")
     # For the reflog.
     reason: str
+    # The checkouts. A relative path starts at git's own folder, and so survives a move.
     folders: tuple[Path, ...]
     # The commits whose trees are the files before and after.
     old: str
     new: str
     # What the index is to hold. If empty, the checkouts are on `ref`, and keep what else they have staged.
     staged: str = ""
+    # A tree of conflicts for the index, with a folder for each stage.
+    conflicts: str = ""
+    # The commit that the checkout is then in the middle of merging.
+    merging: str = ""
     # The ref that decides it, where it must be ("" if it is new), and where it goes.
     ref: str
     was: str
@@ -65,7 +71,7 @@ async def apply(
     async with _turns.setdefault(journal, asyncio.Lock()):
         git = git.with_env(**{MARKER: update.id})
         changes = await paths.changes_between(git, update.old, update.new)
-        checkouts = [_Checkout(git.at(folder), update, changes) for folder in update.folders]
+        checkouts = [_Checkout(git.at(git.folder / each), update, changes) for each in update.folders]
         for lock in await _ref_locks(git, update):
             if await stays(lock):
                 raise Blocked(locked(lock))
@@ -106,7 +112,7 @@ async def _recover(git: Git, journal: Path, *, killed: bool) -> bool:
     git = git.with_env(**{MARKER: update.id})
     # A git outlives the daemon that started it.
     await stop_family(marker=update.id)
-    folders = [folder for folder in update.folders if (folder / ".git").exists()]
+    folders = [git.folder / each for each in update.folders if (git.folder / each / ".git").exists()]
     changes = await paths.changes_between(git, update.old, update.new)
     checkouts = [_Checkout(git.at(folder), update, changes) for folder in folders]
     for lock in await _ref_locks(git, update) if killed else ():
@@ -143,7 +149,7 @@ async def _ref_locks(git: Git, update: Update) -> list[Path]:
     names = [f"{ref}.lock" for ref in (update.ref, *update.then)]
     if "" in update.then.values():
         names += "packed-refs.lock", "packed-refs.new"
-    if git.folder in update.folders:
+    if any(git.folder / each == git.folder for each in update.folders):
         names.append("HEAD.lock")
     places = ((own if own and name.endswith("HEAD.lock") else common, name) for name in names)
     return [folder / name for folder, name in places if has_file(folder, name)]
@@ -185,6 +191,8 @@ class _Checkout:
             await self._drafting("read-tree", "-m", "-u", "--no-recurse-submodules", update.old, update.new)
             if update.staged:
                 await self._drafting("read-tree", "--reset", update.staged)
+            if update.conflicts:
+                await saved.put_conflicts(self._drafting, update.conflicts)
         except (GitError, OSError) as error:
             cause = error.words if isinstance(error, GitError) else f"{error.strerror}: {error.filename}"
             raise Refused(
@@ -201,6 +209,11 @@ class _Checkout:
             if await self._git.commit_of("HEAD") == self._update.to or self._update.staged:
                 new = self._update.staged or self._update.new
                 await self._drafting.attempt("read-tree", "-m", "-i", self._update.old, new)
+        if self._update.merging:
+            # Newer gits refuse to make it with `update-ref`.
+            write_through(
+                worktree_at(self._git).git_folder / "MERGE_HEAD", f"{self._update.merging}\n".encode()
+            )
         if self._draft.exists():
             self._draft.replace(self._index)
         await _uninterrupted(self._tidy)
@@ -238,6 +251,8 @@ class _Checkout:
             await self._drafting("read-tree", "--empty")
 
     def _move_aside(self, stamps: Sequence[tuple[int, ...]]) -> None:
+        # A confined filter has run since this was checked.
+        worktree_at(self._git)
         self._aside.mkdir()
         (self._aside / ".gitignore").write_text("*\n")
         for number, (change, stamp) in enumerate(zip(self._changes, stamps, strict=True)):

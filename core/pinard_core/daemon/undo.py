@@ -20,6 +20,7 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
 from pinard_core.model.undo import Direction, Moved, Rewind
+from pinard_core.plugins.git_access import fresh_git_env
 from pinard_core.service import woken
 
 _HOLD = "undo"
@@ -49,7 +50,7 @@ async def _carry_out(daemon: Daemon, session: Session) -> None:
     outcome: Moved | PinardError
     try:
         session = await _parked(daemon, rewind)
-        git_env = daemon.forges.scm(session.vigne).git_env(session.push_url)
+        git_env = await fresh_git_env(daemon.forges.scm(session.vigne), session.push_url)
         outcome = await daemon.host.rewind(session, git_env, rewind)
     except PinardError as error:
         outcome = error

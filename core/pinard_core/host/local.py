@@ -28,7 +28,7 @@ from pinard_core.host.environment import (
 )
 from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
-from pinard_core.host.rewinding import Rewinder
+from pinard_core.host.rewinding import Rewinder, settle_undo
 from pinard_core.host.spare import EndedEarly, Reserve, Spare, sweep
 from pinard_core.host.threads import on_own_thread
 from pinard_core.model.diffs import Diff, DiffPart
@@ -159,7 +159,10 @@ class LocalHost:
             await self._learn(workspace=session.workspace_plugin)
             try:
                 self._folder(session).mkdir(parents=True, exist_ok=True, mode=0o700)
-                ref = await self._workspace(session, vigne, self._sandbox(session, vigne), {}, {}).remove()
+                sandbox = self._sandbox(session, vigne)
+                git = Git(Path(session.workspace), git_environment(self._vignoble.env), sandbox=sandbox)
+                await settle_undo(self._folder(session), git)
+                ref = await self._workspace(session, vigne, sandbox, {}, {}).remove()
                 return Removed(ref=ref, words=words_in(self._folder(session)))
             except OSError as error:
                 raise PinardError(f"Could not remove {session.workspace}: {error}") from error

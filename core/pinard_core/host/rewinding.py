@@ -3,14 +3,18 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from pinard_core.checkouts import update
+from pinard_core.checkouts.obstacles import Blocked
+from pinard_core.checkouts.worktrees import operation_in, worktree_at, worktrees_of
 from pinard_core.files import write_through
 from pinard_core.git import Git, GitError
+from pinard_core.host import others_commits
 from pinard_core.model import checkpoints, undo
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Leak
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import Redactor, clip
+from pinard_core.model.text import Redactor
 from pinard_core.model.undo import Moved, Rewind
 from pinard_core.plugins.workspaces import saved
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
@@ -20,6 +24,7 @@ from pinard_core.worker.work import Workspace
 
 _CHANGES = ("diff-tree", "-r", "-z", "--name-only")
 _MOST_NEWS = 20
+_UPDATE_FILE = "update.json"
 
 
 class Plan(Record):
@@ -45,6 +50,8 @@ class Rewinder:
         self._git = git
         self._redact = Redactor(secrets)
         self._file = folder / "rewind.json"
+        self._update_file = folder / _UPDATE_FILE
+        self._branch = f"refs/heads/{session.local_branch}"
         self._journal = Journal(folder)
         self._checkpoints = Checkpoints(git, session)
         self._remote = Remote(session, git, forge_env)
@@ -52,16 +59,14 @@ class Rewinder:
 
     async def carry_out(self, rewind: Rewind) -> Moved:
         self._journal.load()
+        await settle_undo(self._update_file.parent, self._git)
         plan = Plan.model_validate_json(self._file.read_bytes()) if self._file.exists() else None
         if not plan or plan.command != rewind.command:
             plan = await self._plan(rewind)
             write_through(self._file, plan.encode())
         position = await saved.position_of(self._git, plan.to)
-        # The forge goes first: it alone can still refuse.
-        if self._session.push_url and plan.head != plan.given:
-            await self._push(position.branch, plan.given)
-        await self._checkpoints.update(plan.updates)
-        await saved.replace(self._git, plan.left, plan.to, f"refs/heads/{self._session.local_branch}")
+        await self._move(plan, position)
+        self._checkpoints.clear_missed()
         files = await self._git.names(*_CHANGES, plan.left, plan.to)
         moved = Moved(
             work=await self._workspace.described(plan.head, plan.leaks),
@@ -75,20 +80,59 @@ class Rewinder:
         self._journal.save()
         return moved
 
+    async def _move(self, plan: Plan, position: saved.Position) -> None:
+        git = self._git
+        # The first is a new ref, by which a repeat knows that the step was taken.
+        ref, commit = next((ref, commit) for ref, commit in plan.updates.items() if commit)
+        if await git.commit_of(ref) == commit:
+            return
+        others = [each for each in await worktrees_of(git) if each.git_folder != worktree_at(git).git_folder]
+        for other in others:
+            if other.uses(self._branch) and await git.commit_of(self._branch) != position.branch:
+                raise Blocked(
+                    operation_in(other)
+                    or f"{other.folder} has {self._session.local_branch} checked out too. Switch it first."
+                )
+        returns = position.on == self._branch or (
+            position.on
+            and not any(other.uses(position.on) for other in others)
+            and await git.commit_of(position.on) == position.head
+        )
+        then = {name: to for name, to in plan.updates.items() if name != ref} | {
+            self._branch: position.branch
+        }
+        step = update.Update(
+            reason="pinard: checkpoint",
+            folders=(Path(),),
+            old=plan.left,
+            new=plan.to,
+            staged=f"{plan.to}^2",
+            conflicts=position.conflicts,
+            merging=position.merging,
+            ref=ref,
+            was="",
+            to=commit,
+            then=then,
+            head=position.on if returns else position.head,
+        )
+
+        async def push() -> None:
+            if self._session.push_url and plan.head != plan.given:
+                await self._push(position.branch, plan.given)
+
+        await update.apply(git, self._update_file, step, push)
+
     async def _plan(self, rewind: Rewind) -> Plan:
         session, memory = self._session, self._journal.memory
         if memory.in_hand:
             raise undo.in_a_turn(session, rewind.direction)
         if not (self._git.folder / ".git").exists():
             raise Refused(f"{session.id} has no workspace at {session.workspace}.")
-        turns, undone = await self._checkpoints.turns(), await self._checkpoints.undone()
-        left = await self._checkpoints.present(turns)
-        move = checkpoints.back if rewind.direction == "undo" else checkpoints.forward
-        if not (step := move(turns, undone, left)):
-            raise Refused(f"{session.id} has nothing to {rewind.direction}.")
-        await self._check_files(left, step.to)
-        here, there = [(await saved.position_of(self._git, each)).branch for each in (left, step.to)]
+        if operation := operation_in(worktree_at(self._git)):
+            raise Blocked(operation)
         head = given = memory.head or session.work.head
+        left, step = await self._step(rewind, given)
+        here, there = [(await saved.position_of(self._git, each)).branch for each in (left, step.to)]
         leaks = session.work.leaks
         if here != there:
             await self._check_unmerged(there, here, given)
@@ -97,26 +141,20 @@ class Rewinder:
                 head = given
         return Plan(command=rewind.command, left=left, given=given, head=head, leaks=leaks, **step._asdict())
 
-    async def _check_files(self, left: str, to: str) -> None:
-        """Refuse to overwrite what a checkpoint cannot hold."""
-        git = self._git
-        entry = Path(await git("rev-parse", "--absolute-git-dir"))
-        if any(entry.glob("rebase-*")):
-            raise Refused("The workspace is in the middle of a rebase. Have the agent finish or abort it.")
-        if (entry / "index.lock").exists():
-            raise Refused(f"Another git is at work, or left {entry / 'index.lock'} behind. If so, delete it.")
-        added = await git.names(*_CHANGES, "--diff-filter=A", left, to)
-        ignored = await git.names(
-            "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-        )
-        names = [
-            name
-            for name in added
-            if (git.folder / name).is_file()
-            or any(other.startswith(f"{name}/") or name.startswith(f"{other}/") for other in ignored)
-        ]
-        if names:
-            raise Refused(f"Ignored files are in the way: {clip(', '.join(names), 1000)}. Move them first.")
+    async def _step(self, rewind: Rewind, given: str) -> tuple[str, checkpoints.Step]:
+        """The present state, and the step away from it. What others have pushed stays."""
+        git, made = self._git, await self._checkpoints.turns()
+        left = await self._checkpoints.present(made)
+        turns = checkpoints.with_missed(made, self._checkpoints.missed(), left)
+        move = checkpoints.back if rewind.direction == "undo" else checkpoints.forward
+        if not (step := move(turns, await self._checkpoints.undone(), left)):
+            raise Refused(f"{self._session.id} has nothing to {rewind.direction}.")
+        tips = [*filter(None, [given]), (await saved.position_of(git, left)).branch]
+        to = await others_commits.kept(git, self._session, step.to, tips, ())
+        if to != step.to and self._session.push_url:
+            tip = (await saved.position_of(git, to)).branch
+            to = await others_commits.with_tip(git, to, await self._remote.signed(tip, given))
+        return left, checkpoints.completed(step, made, turns, to)
 
     async def _check_unmerged(self, there: str, here: str, given: str) -> None:
         git, session, request = self._git, self._session, self._session.merge_request
@@ -143,3 +181,9 @@ class Rewinder:
                     f"Someone else has pushed to {self._session.branch} since, so it was left as it is."
                 ) from error
             raise
+
+
+async def settle_undo(folder: Path, git: Git) -> None:
+    """Finish or back out of an undo that a crash cut short, before anything else reads the workspace."""
+    if (git.folder / ".git").exists():
+        await update.settle(git, folder / _UPDATE_FILE)

@@ -1,6 +1,8 @@
 """A session's checkpoints, in its workspace's repository."""
 
 import asyncio
+import contextlib
+import secrets
 from pathlib import Path
 
 from pinard_core.git import Git
@@ -24,6 +26,8 @@ class Checkpoints:
         self._branch = f"refs/heads/{session.local_branch}"
         self._git_folder: Path | None = None
         self._start = snapshot_of(git.folder) / "start"
+        # Failures that not even a file could be made for.
+        self._unnoted = 0
         # The commit that the last checkpoint holds, if it holds no more. An undo stops the worker first.
         self._clean_at = ""
 
@@ -60,11 +64,33 @@ class Checkpoints:
         if clean_at and clean_at == self._clean_at and not (await self._entry() / "MERGE_HEAD").exists():
             return
         self._clean_at = ""
-        turns, captured = await self.turns(), await self._capture()
-        if (now := await self._top_if_same(turns, captured.commit)) != turns.top:
-            await self.update(turns.pushed(now))
+        try:
+            turns, captured = await self.turns(), await self._capture()
+            if (now := await self._top_if_same(turns, captured.commit)) != turns.top:
+                await self.update(turns.pushed(now, missed=self.missed()))
+        except Exception:
+            self._note_miss()
+            raise
+        self.clear_missed()
         if captured.position.on == self._branch and not captured.uncommitted:
             self._clean_at = captured.position.head
+
+    def missed(self) -> int:
+        """How many turns have ended with no checkpoint since the last one."""
+        return self._unnoted + len(list(self._start.parent.glob("missed-*")))
+
+    def clear_missed(self) -> None:
+        self._unnoted = 0
+        for note in self._start.parent.glob("missed-*"):
+            note.unlink()
+
+    def _note_miss(self) -> None:
+        """In an empty file, since git may be what failed, and the disk may be full."""
+        self._unnoted += 1
+        with contextlib.suppress(OSError):
+            self._start.parent.mkdir(exist_ok=True)
+            self._start.with_name(f"missed-{secrets.token_hex(6)}").touch()
+            self._unnoted -= 1
 
     async def present(self, turns: Pile) -> str:
         """The workspace as a commit: the last checkpoint itself, if it is still the same."""
@@ -92,9 +118,10 @@ class Checkpoints:
 
     async def forget(self) -> None:
         """What was undone stays: it is nowhere else."""
-        turns = await self.turns()
-        if turns.commits:
-            await self.update({f"{turns.prefix}/{number}": "" for number in turns.commits})
+        self._start.unlink(missing_ok=True)
+        self.clear_missed()
+        if refs := await self._git.refs(checkpoints_of(self._session.id)):
+            await self.update(dict.fromkeys(refs, ""))
 
     async def _pile(self, prefix: str, most: int) -> Pile:
         listed = await self._git("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", prefix)

@@ -144,20 +144,6 @@ async def essence(git: Git, commit: str) -> str:
     return await git("show", "-s", "--no-show-signature", "--format=%T %b", commit, f"{commit}^2", "--")
 
 
-async def replace(git: Git, left: str, commit: str, branch: str) -> None:
-    """In a worktree whose state `left` holds. Safe to repeat from any point."""
-    position = await position_of(git, commit)
-    await git("update-ref", "-m", "pinard: checkpoint", branch, position.branch)
-    if position.on and await git.commit_of(position.on) == position.head:
-        await git("symbolic-ref", "HEAD", position.on)
-    else:
-        await git("update-ref", "--no-deref", "HEAD", position.head)
-    # This ends any merge. With every file in the index, git then removes those that `commit` lacks.
-    await git("reset", "-q")
-    await git("read-tree", "--reset", left)
-    await _unpack(git, commit, position)
-
-
 async def _unpack(git: Git, commit: str, position: Position) -> None:
     await git("read-tree", "--reset", "-u", commit)
     await git("read-tree", "--reset", f"{commit}^2")

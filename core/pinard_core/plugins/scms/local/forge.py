@@ -51,11 +51,11 @@ class LocalForge:
         return "" if self._sees_branches else self._git.folder.as_uri()
 
     def git_env(self, push_url: str) -> dict[str, str]:
-        # The receiving git forgets the sender's settings, and would run the repository's hooks.
+        # The receiving git forgets the sender's settings, and would run the repository's hooks and sync nothing.
         receiver = {
             "GIT_CONFIG_COUNT": "1",
             "GIT_CONFIG_KEY_0": f"remote.{push_url}.receivepack",
-            "GIT_CONFIG_VALUE_0": "git -c core.hooksPath=/dev/null -c receive.autogc=false receive-pack",
+            "GIT_CONFIG_VALUE_0": self._git.serving("receive-pack"),
         }
         return receiver if push_url else {}
 
