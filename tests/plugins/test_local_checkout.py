@@ -203,6 +203,8 @@ async def test_after_a_kill_pinard_tells_its_half_written_files_from_the_users_e
         daemon.kill()
     filter_z(site, "cat")
     os.truncate(site.repo.path / "file/y", 4096)
+    # What a git leaves if it is killed while it moves the branch.
+    sh(site, "touch -t 202001010000 .git/HEAD.lock .git/refs/heads/main.lock")
     if edit:
         sh(site, "rm .git/index.lock; echo mine >> a.txt")
         assert "in the way: a.txt." in (await site.forge().snapshot(1)).blockers[0]

@@ -51,7 +51,7 @@ class LocalForge:
         return "" if self._sees_branches else self._git.folder.as_uri()
 
     def git_env(self, push_url: str) -> dict[str, str]:
-        # The receiving git forgets the sender's settings, and would run the repository's hooks and sync nothing.
+        # The receiving git forgets the sender's settings: it would run hooks, and sync nothing.
         receiver = {
             "GIT_CONFIG_COUNT": "1",
             "GIT_CONFIG_KEY_0": f"remote.{push_url}.receivepack",
