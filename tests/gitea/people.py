@@ -94,6 +94,18 @@ class Project:
 
         await eventually(merged)
 
+    async def log(self, branch):
+        return [one["commit"]["message"] for one in await self.get(f"commits?sha={branch}&stat=false")]
+
+    async def protect(self, **rule):
+        await self.call(OWNER, "POST", "branch_protections", rule_name="main", **rule)
+
+    async def allow_only(self, style):
+        """The default style stays "merge", as it does when someone only unticks the others."""
+        styles = ["merge_commits", "squash_merge", "rebase", "rebase_explicit", "fast_forward_only_merge"]
+        allowed = {f"allow_{one}": False for one in styles} | {style: True}
+        await self.call(OWNER, "PATCH", "", has_pull_requests=True, **allowed)
+
     async def issue(self, author, title, body="", assigner=None):
         number = (await self.call(author, "POST", "issues", title=title, body=body))["number"]
         if assigner:

@@ -1,7 +1,8 @@
 import pytest
 
-from pinard_core.contracts.scm import ScmContract
+from pinard_core.contracts.scm import ScmRulesContract
 from pinard_core.contracts.tracker import TrackerContract
+from tests.gitea.server import OWNER
 
 pytestmark = pytest.mark.agents
 
@@ -37,6 +38,27 @@ class PullRequests(Driver):
     async def merge(self, number):
         await self.project.merge(number)
 
+    async def finish_check(self, branch, commit, name, passed):
+        await self.project.status(commit, "success" if passed else "failure", name)
+
+    async def require_check(self, name):
+        await self.project.protect(enable_status_check=True, status_check_contexts=[name])
+
+    async def require_review(self):
+        await self.project.protect(required_approvals=1)
+
+    async def admin_plugin(self):
+        return self.plugin(token=await self.project.gitea.token(user=OWNER))
+
+    async def allow_only_squash(self):
+        await self.project.allow_only("allow_squash_merge")
+
+    async def log(self, branch):
+        return await self.project.log(branch)
+
+    async def require_up_to_date(self):
+        await self.project.protect(block_on_outdated_branch=True)
+
 
 class Issues(Driver):
     async def open_issue(self, title, description, assigned):
@@ -49,7 +71,7 @@ class Issues(Driver):
         await self.project.call(self.person, "PATCH", f"issues/{number}", title=title)
 
 
-class TestScm(ScmContract):
+class TestScm(ScmRulesContract):
     @pytest.fixture
     async def driver(self, project, plugin):
         await project.status(await project.tip("main"), "success")

@@ -59,19 +59,19 @@ async def test_a_thread_on_a_late_page_counts_until_it_is_resolved_and_our_answe
 async def test_the_branchs_protection_applies_and_a_draft_is_no_conflict(project, plugin):
     scm = plugin()
     head = (await project.propose())["head"]["sha"]
-    rule = {"enable_status_check": True, "status_check_contexts": ["ci", "lint/*"], "required_approvals": 1}
-    await project.call(OWNER, "POST", "branch_protections", rule_name="main", **rule)
+    await project.protect(enable_status_check=True, status_check_contexts=["ci", "lint/*"])
 
     async def merging():
         return await until(lambda: scm.merge(1, head, "Merge"), lambda it: it.outcome != "waiting")
 
     await project.status(head, "success")
-    assert (await scm.snapshot(1)).pipeline.checks is Checks.RUNNING
+    assert (await scm.snapshot(1)).pipeline.awaited == ("lint/*",)
     assert "status checks" in (await merging()).reason
     for number in range(6):
         await project.status(head, "failure" if number == 0 else "success", f"lint/{number}")
     assert (await scm.snapshot(1)).pipeline.checks is Checks.FAILED
     await project.status(head, "success", "lint/0")
+    await project.call(OWNER, "PATCH", "branch_protections/main", required_approvals=1)
     assert "lacks an approval" in (await merging()).reason
 
     await project.review("operator", 1, "APPROVED")
@@ -84,6 +84,26 @@ async def test_the_branchs_protection_applies_and_a_draft_is_no_conflict(project
     assert (await merging()).outcome == "merged"
     assert len((await project.get(f"git/commits/{await project.tip('main')}"))["parents"]) == 1
     assert await project.tip("fix") == head
+
+
+async def test_fast_forward_only_gets_a_rebase_and_an_owner_sees_every_rule(gitea, project, plugin):
+    scm = plugin(token=await gitea.token(user=OWNER))
+    old = (await project.propose())["head"]["sha"]
+    await project.commit("main", "b.txt", "later\n")
+    await project.allow_only("allow_fast_forward_only_merge")
+    await project.protect(block_on_rejected_reviews=True, block_on_official_review_requests=True)
+    await project.review("operator", 1, "REQUEST_CHANGES", "Not so.")
+    await project.call("lead", "POST", "pulls/1/requested_reviewers", reviewers=["viewer"])
+    seen = await scm.snapshot(1)
+    assert (seen.behind, seen.method, len(seen.blockers)) == (True, "fast-forward", 2)
+    assert (await scm.merge(1, old, "Merge")).reason == " ".join(seen.blockers)
+    await project.call(OWNER, "DELETE", "branch_protections/main")
+    assert await scm.poll({1: seen}) == {1}
+    await scm.update_branch(1, old)
+    new = await project.tip("fix")
+    await until(lambda: scm.merge(1, new, "Merge"), lambda it: it.outcome == "merged")
+    assert await project.tip("main") == new != old
+    assert len((await project.get(f"git/commits/{new}"))["parents"]) == 1
 
 
 async def test_an_assignment_does_not_vouch_for_words_that_their_author_can_change_unseen(project, plugin):

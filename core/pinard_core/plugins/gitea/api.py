@@ -4,6 +4,7 @@ from typing import TypeVar
 
 from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.plugins.forge.access import Access, base_url, segment
+from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.client import Client
 from pinard_core.plugins.forge.failures import Service
 from pinard_core.plugins.gitea import wire
@@ -53,6 +54,20 @@ class Api(Client):
 
     async def branch(self, name: str) -> wire.Branch | None:
         return await self.find(wire.Branch, f"branches/{segment(name)}")
+
+    async def protection(self, branch: wire.Branch | None) -> wire.Protection:
+        """The branch's further rules, as far as Pinard's account may read them."""
+        name = branch.effective_branch_protection_name if branch else ""
+        found = await self.find(wire.Protection, f"branch_protections/{segment(name)}") if name else None
+        return found or wire.Protection()
+
+    async def is_behind(self, pull: wire.Pull) -> bool:
+        if pull.merge_base == pull.base.sha:
+            return False
+        # `merge_base` follows a push only once Gitea has checked for conflicts.
+        query = {"sha": pull.base.sha, "not": pull.head.sha, "limit": 1}
+        brief = dict.fromkeys(("stat", "verification", "files"), "false")
+        return bool(self.rows(Answer, await self.request("GET", "commits", query | brief)))
 
     async def listed(self, kind: type[R], path: str, *, counted: bool = True, **query: object) -> list[R]:
         """By id. Few lists link to their next page, some ignore the page, and a server may shorten pages.

@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.forge import Pipeline
+from pinard_core.model.verdict import commit_of
 from pinard_core.plugins.forge import logs
 from pinard_core.plugins.forge.client import Client
 from pinard_core.plugins.forge.failures import Rejected
@@ -17,7 +18,7 @@ _CLOSED = "(Pinard cannot read this job's log. In a private repository, Gitea li
 
 
 async def failure_log(api: Api, pipeline: Pipeline) -> str:
-    commit = statuses.commit_of(pipeline)
+    commit = commit_of(pipeline)
     found = await pipelines.reported(api, commit)
     # A tag's run and the branch's may share a name, so the one that was reported is not always the latest.
     named = [one for one in found if pipeline.id == f"{commit}-{one.id}"]

@@ -8,7 +8,7 @@ from pinard_core.plugins.gitea import statuses, wire
 from pinard_core.plugins.gitea.api import PAGE, Api
 
 # How long a status that may never come is waited for: a workflow need not run on every event.
-GRACE = timedelta(minutes=5)
+GRACE = timedelta(minutes=10)
 _WORKFLOWS = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
 
 
@@ -17,24 +17,29 @@ async def reported(api: Api, commit: str) -> list[wire.Status]:
 
 
 async def of_branch(api: Api, name: str) -> Pipeline:
-    if (branch := await api.branch(name)) and (found := await reported(api, branch.commit.id)):
-        return statuses.pipeline(branch.commit.id, found, api.access.url)
-    return Pipeline(checks=Checks.NONE)
+    commit = branch.commit.id if (branch := await api.branch(name)) else ""
+    return statuses.pipeline(commit, await reported(api, commit), api.access.url)
 
 
-async def of_head(api: Api, pull: wire.Pull, found: list[wire.Status], since: datetime) -> Pipeline:
-    target = await api.branch(pull.base.label)
-    demanding = target is not None and target.enable_status_check
-    required = target.status_check_contexts if target and demanding else ()
-    result = statuses.pipeline(pull.head.sha, found, api.access.url, required)
-    if found or demanding or not pull.head.sha:
-        return result
-    own, targets = await _has_workflows(api, pull.head.sha), await _has_workflows(api, pull.base.sha)
-    if targets and not own:
-        # Or deleting the workflows would turn a pull request green.
-        return result
-    has_ci = own or bool(await reported(api, pull.base.sha))
-    return result if has_ci and api.clock < since + GRACE else Pipeline(checks=Checks.NONE, missing=has_ci)
+async def of_head(
+    api: Api, pull: wire.Pull, target: wire.Branch | None, found: list[wire.Status], since: datetime
+) -> Pipeline:
+    head, base = pull.head.sha, pull.base.sha
+    if not head:
+        return Pipeline(checks=Checks.RUNNING)
+    # A protection that names no status wants any one.
+    required = (target.status_check_contexts or ("*",)) if target and target.enable_status_check else ()
+    has_ci = bool(
+        found
+        or required
+        or await _has_workflows(api, head)
+        # The target counts too, or deleting the workflows would turn a pull request green.
+        or await _has_workflows(api, base)
+        or await reported(api, base)
+    )
+    patient = api.clock < since + GRACE
+    result = statuses.pipeline(head, found, api.access.url, required, has_ci=has_ci, patient=patient)
+    return result.but(awaited=("any status",)) if result.awaited == ("*",) else result
 
 
 async def after_merge(
@@ -47,12 +52,16 @@ async def after_merge(
     # After a fast-forward, the commit still has the statuses that it got as a pull request.
     for one in (one for one in found if not one.context.endswith("(pull_request)")):
         by_ref.setdefault(tag_of.get(statuses.run_of(one.target_url), ""), []).append(one)
-    runs = {ref: statuses.pipeline(commit, own, api.access.url).but(name=ref) for ref, own in by_ref.items()}
-    if not (own := runs.pop("", None)):
-        in_grace = api.clock < (pull.merged_at or pull.updated_at) + GRACE
-        expected = in_grace and (had_checks or await _has_workflows(api, commit))
-        own = Pipeline(checks=Checks.RUNNING if expected else Checks.NONE)
-    return own.but(name=target), tuple(runs.values())
+    in_grace = api.clock < (pull.merged_at or pull.updated_at) + GRACE
+    expected = "" not in by_ref and in_grace and (had_checks or await _has_workflows(api, commit))
+
+    def outcome(ref: str) -> Pipeline:
+        """After a merge there is nothing left to hold back, so a stopped run is not awaited for ever."""
+        result = statuses.pipeline(commit, by_ref.get(ref, ()), api.access.url, has_ci=expected, patient=True)
+        over = result.but(checks=Checks.NONE, stopped=()) if result.stopped and not in_grace else result
+        return over.but(name=ref or target)
+
+    return outcome(""), tuple(outcome(ref) for ref in by_ref if ref)
 
 
 async def _tag_runs(api: Api, commit: str) -> dict[str, str]:

@@ -16,6 +16,7 @@ class Reading:
 
     pull: wire.Pull
     snapshot: Snapshot
+    target: wire.Branch | None
     # Of the head or, once merged, of the merge.
     statuses: list[wire.Status]
     # By the server's clock: when this head was first seen.
@@ -74,12 +75,12 @@ class Poller:
         self._newest = max(times, default=None)
 
     async def _check_targets(self, readings: list[Reading]) -> None:
-        """A push to the target may bring a conflict, and does not count as an update."""
+        """Neither a push to the target nor a change of its protection counts as an update."""
         pulls = [reading for reading in readings if reading.snapshot.state == "open"]
         tips = {name: await self._api.branch(name) for name in {one.pull.base.label for one in pulls}}
         for reading in pulls:
             tip = tips[reading.pull.base.label]
-            reading.stale |= not tip or tip.commit.id != reading.pull.base.sha
+            reading.stale |= not tip or tip != reading.target or tip.commit.id != reading.snapshot.base
 
     async def _check_statuses(self, readings: list[Reading]) -> None:
         for reading in readings:

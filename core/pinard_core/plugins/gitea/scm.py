@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from functools import partial
 
-from pinard_core.model.errors import ConfigError, UsageError
+from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
 from pinard_core.plugins.forge import branches, pulls
@@ -28,6 +28,8 @@ class GiteaScm:
         self._api = Api(context)
         self._access = self._api.access
         self._poller = Poller(self._api, self._read)
+        # The pull requests that Gitea has refused as outdated: only an administrator can read that rule.
+        self._must_be_current: set[int] = set()
 
     async def examine(self) -> str:
         account, repo = await self._api.account(), self._access.repo
@@ -61,7 +63,7 @@ class GiteaScm:
         return reading.snapshot
 
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
-        said, body = await self._conversation(number), keyed(text, key)
+        said, body = await self._conversation(number, await self._reviews(number)), keyed(text, key)
         if said.has(key):
             return
         if first := said.opener(discussion):
@@ -93,26 +95,43 @@ class GiteaScm:
         return await jobs.failure_log(self._api, pipeline)
 
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
-        title, _, rest = message.partition("\n")
-        order: dict[str, object] = {
-            "Do": (await self._api.repository()).default_merge_style,
-            "head_commit_id": commit,
-            "MergeTitleField": title,
-            "MergeMessageField": rest.strip(),
-        }
-        # The branch of a pull request that Pinard only tracks is its author's.
-        if (pull := await self._pull(number)).head.label.startswith("pinard/") and not pull.from_fork:
-            order["delete_branch_after_merge"] = True
+        self._poller.doubt(number)
+        api, pull = self._api, await self._pull(number)
+        how = merging.style(await api.repository())
+        if pull.state == "open" and pull.head.sha == commit and (target := await api.branch(pull.base.label)):
+            rule = await api.protection(target)
+            if blockers := merging.blockers(target, rule, await self._reviews(number)):
+                return MergeResult(outcome="refused", reason=" ".join(blockers))
+            if pull.mergeable and await self._behind(pull, how, rule):
+                return MergeResult(outcome="waiting")
         try:
-            await self._api.request("POST", f"pulls/{number}/merge", body=order)
+            await api.request("POST", f"pulls/{number}/merge", body=merging.order(how, pull, commit, message))
         except Rejected as error:
+            if merging.says_behind(error.said):
+                self._must_be_current.add(number)
             return merging.unmerged(*await self._checked(number), commit, error.status, error.said)
-        finally:
-            self._poller.doubt(number)
         return MergeResult(outcome="merged")
+
+    async def update_branch(self, number: int, commit: str) -> None:
+        self._poller.doubt(number)
+        api, pull = self._api, await self._pull(number)
+        # The call cannot name its commit, and fails on a branch that is up to date.
+        if pull.head.sha != commit or not await api.is_behind(pull):
+            return
+        # A fast-forward would put an update's merge commit on the target.
+        how = "rebase" if merging.style(await api.repository()) == "fast-forward-only" else "merge"
+        try:
+            await api.request("POST", f"pulls/{number}/update", {"style": how})
+        except Rejected as error:
+            cause = "Pinard's account may not do so" if error.status == 403 else error.said.rstrip(".")
+            raise Refused(
+                f"Gitea would not update the branch by a {how}: {cause}. "
+                f"Bring it up to date with {pull.base.label} and push, or ask the agent to."
+            ) from None
 
     async def release(self, number: int) -> None:
         self._poller.readings.pop(number, None)
+        self._must_be_current.discard(number)
 
     async def close(self) -> None:
         await self._api.close()
@@ -135,7 +154,9 @@ class GiteaScm:
         pull, conflict = await self._checked(number)
         last = self._poller.readings.get(number)
         since = last.head_since if last and last.pull.head.sha == pull.head.sha else api.clock
-        said = await self._conversation(number)
+        reviews = await self._reviews(number)
+        said = await self._conversation(number, reviews)
+        target = await api.branch(pull.base.label)
         found = await pipelines.reported(api, pull.head.sha)
         seen = Snapshot(
             number=number,
@@ -144,7 +165,7 @@ class GiteaScm:
             head=pull.head.sha,
             draft=pull.draft,
             conflict=conflict,
-            pipeline=await pipelines.of_head(api, pull, found, since),
+            pipeline=await pipelines.of_head(api, pull, target, found, since),
             title=pull.title,
             branch=pull.head.label,
             target=pull.base.label,
@@ -154,11 +175,23 @@ class GiteaScm:
             approvers=said.approvers(pull.head.sha),
             objectors=said.objectors,
         )
+        if seen.state == "open":
+            how, rule = merging.style(await api.repository()), await api.protection(target)
+            seen = seen.but(
+                base=pull.base.sha,
+                behind=await self._behind(pull, how, rule),
+                blockers=merging.blockers(target, rule, reviews) if target else (),
+                method=merging.METHODS[how],
+            )
         if pull.merged:
             had_checks, found = bool(found), await pipelines.reported(api, pull.merge_commit_sha)
             after, tags = await pipelines.after_merge(api, pull, found, had_checks)
             seen = seen.but(merged_as=pull.merge_commit_sha, target_pipeline=after, tag_pipelines=tags)
-        return Reading(pull, seen, found, since)
+        return Reading(pull, seen, target, found, since)
+
+    async def _behind(self, pull: wire.Pull, how: str, rule: wire.Protection) -> bool:
+        ruled = rule.block_on_outdated_branch or pull.number in self._must_be_current
+        return (ruled or how == "fast-forward-only") and await self._api.is_behind(pull)
 
     async def _checked(self, number: int) -> tuple[wire.Pull, bool]:
         """The pull request and whether it conflicts, once Gitea has had the time to check."""
@@ -177,9 +210,11 @@ class GiteaScm:
             raise UsageError(f"{self._access.repo} has no pull request #{number}.")
         return pull
 
-    async def _conversation(self, number: int) -> Conversation:
+    async def _reviews(self, number: int) -> list[wire.Review]:
+        return await self._api.listed(wire.Review, f"pulls/{number}/reviews")
+
+    async def _conversation(self, number: int, listed: list[wire.Review]) -> Conversation:
         api = self._api
-        listed = await api.listed(wire.Review, f"pulls/{number}/reviews")
         reviews = [review for review in listed if review.state not in _UNSUBMITTED]
         on_lines: list[wire.LineComment] = []
         for review in reviews:

@@ -5,12 +5,16 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from urllib.parse import urljoin
 
-from pinard_core.model.forge import Checks, Pipeline
+from pinard_core.model.forge import Pipeline
+from pinard_core.model.verdict import Signal, State, verdict
 from pinard_core.plugins.gitea import wire
 
 # Gitea's own rule for merging takes a warning for a failure.
-_FAILED = ("failure", "error", "warning")
-_PASSED = ("success", "skipped")
+_STATES: dict[str, State] = {"failure": "failed", "error": "failed", "warning": "failed"}
+_STATES |= {"success": "passed", "skipped": "skipped", "pending": "pending"}
+# Actions reports a cancelled job as a failure, and a job that waits for others or for a person as pending.
+_CANCELLED = re.compile(r"Has been cancelled|Cancell?ed after .*")
+_BLOCKED = "Blocked by required conditions"
 _RUN = re.compile(r"/actions/runs/(\d+)(?:/jobs/(\d+))?$")
 
 
@@ -19,7 +23,7 @@ def latest(statuses: Iterable[wire.Status]) -> list[wire.Status]:
 
 
 def failed(statuses: Iterable[wire.Status]) -> list[wire.Status]:
-    return [one for one in statuses if one.status in _FAILED]
+    return [one for one in statuses if _state(one) == "failed"]
 
 
 def run_and_job(url: str) -> tuple[str, str] | None:
@@ -33,23 +37,34 @@ def run_of(url: str) -> str:
 
 
 def pipeline(
-    commit: str, statuses: Iterable[wire.Status], site: str, required: Sequence[str] = ()
+    commit: str,
+    statuses: Iterable[wire.Status],
+    site: str,
+    required: Sequence[str] = (),
+    *,
+    has_ci: bool = False,
+    patient: bool = False,
 ) -> Pipeline:
-    """A failure waits for the other jobs, so that the agent is told of all at once, and it counts once."""
+    """The verdict on the latest status of each name. `required` holds patterns of names."""
     current = latest(statuses)
-    bad = failed(current)
-    missing = any(not any(fnmatchcase(one.context, glob) for one in current) for glob in required)
-    if not current or any(one.status not in (*_FAILED, *_PASSED) for one in current) or (missing and not bad):
-        checks = Checks.RUNNING
-    elif all(one.status == "skipped" for one in current):
-        return Pipeline(checks=Checks.NONE, missing=True)
-    else:
-        checks = Checks.FAILED if bad else Checks.PASSED
-    if not (telling := max(bad or current, key=lambda one: one.id, default=None)):
-        return Pipeline(checks=checks)
-    url = urljoin(site, telling.target_url) if telling.target_url else ""
-    return Pipeline(id=f"{commit}-{telling.id}", checks=checks, url=url)
+    signals = [
+        Signal(
+            str(one.id),
+            one.context,
+            _state(one),
+            one.target_url and urljoin(site, one.target_url),
+            one.created_at,
+        )
+        for one in current
+    ]
+    awaited = [glob for glob in required if not any(fnmatchcase(one.context, glob) for one in current)]
+    return verdict(commit, signals, awaited=awaited, has_ci=has_ci, patient=patient)
 
 
-def commit_of(result: Pipeline) -> str:
-    return result.id.partition("-")[0]
+def _state(status: wire.Status) -> State:
+    state = _STATES.get(status.status, "stopped")
+    if not run_of(status.target_url):
+        return state
+    if state == "failed" and _CANCELLED.fullmatch(status.description):
+        return "stopped"
+    return "running" if state == "pending" and status.description != _BLOCKED else state

@@ -27,6 +27,11 @@ class Written(Row):
 
 class Repository(Answer):
     default_merge_style: str = "merge"
+    allow_merge_commits: bool = True
+    allow_squash_merge: bool = False
+    allow_rebase: bool = False
+    allow_rebase_explicit: bool = False
+    allow_fast_forward_only_merge: bool = False
     has_actions: bool = False
     has_pull_requests: bool = True
 
@@ -39,6 +44,17 @@ class Branch(Answer):
     commit: Commit
     enable_status_check: bool = False
     status_check_contexts: tuple[str, ...] = ()
+    required_approvals: int = 0
+    user_can_merge: bool = True
+    # Only a repository's administrator is told it, and may read the rule.
+    effective_branch_protection_name: str = ""
+
+
+class Protection(Answer):
+    block_on_outdated_branch: bool = False
+    block_on_rejected_reviews: bool = False
+    block_on_official_review_requests: bool = False
+    ignore_stale_approvals: bool = False
 
 
 class End(Answer):
@@ -74,6 +90,9 @@ class Review(Written):
     state: str
     commit_id: str = ""
     dismissed: bool = False
+    # It counts for the branch's protection.
+    official: bool = False
+    stale: bool = False
     comments_count: int = 0
     submitted_at: datetime
 
@@ -100,6 +119,7 @@ class Status(Row):
     status: str
     description: str = ""
     target_url: str = ""
+    created_at: datetime | None = None
 
 
 class TagCommit(Answer):
