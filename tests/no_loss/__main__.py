@@ -28,12 +28,13 @@ def _options():
 async def _run(options):
     sequences = options.steps or map(of_seed, range(options.seed, options.seed + options.count))
     counts, failures = Counter(), []
-    async for played in playing.play(sequences, options.keep):
-        counts += played.counts + Counter(["sequences", f"sequences in {played.sequence.workspace}"])
-        if played.failure or options.verbose:
-            print(played, flush=True)
-        if played.failure:
-            failures.append(played)
+    async with contextlib.aclosing(playing.play(sequences, options.keep)) as results:
+        async for played in results:
+            counts += played.counts + Counter(["sequences", f"sequences in {played.sequence.workspace}"])
+            if played.failure or options.verbose:
+                print(played, flush=True)
+            if played.failure:
+                failures.append(played)
     for played in failures if options.shrink else ():
         print(f"Shrunk from seed {played.sequence.seed}. {await playing.shrunk(played)}", flush=True)
     for name, count in sorted(counts.items()):

@@ -8,7 +8,10 @@ from unittest import mock
 def _saving():
     """Removal saves the workspace's HEAD, index and unignored files, and looks for nothing else."""
     only_here = "pinard_core.plugins.workspaces.only_here"
-    with mock.patch(f"{only_here}._list_files"), mock.patch(f"{only_here}._newest", return_value=[]):
+    with (
+        mock.patch(f"{only_here}._list_files", return_value=None),
+        mock.patch(f"{only_here}._newest", return_value=[]),
+    ):
         yield
 
 

@@ -1,9 +1,11 @@
 """Plays sequences against Pinard, with the checker around each of its steps."""
 
+import contextlib
 import itertools
 import shlex
 import shutil
 import tempfile
+import traceback
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -36,8 +38,14 @@ class Played:
         again = f"--steps {shlex.quote(str(sequence))}"
         if sequence.seed is not None:
             again = f"--seed {sequence.seed} --count 1"
-        heading = f"Seed {sequence.seed}, {sequence.kind}: {self.failure or 'no rule was broken.'}"
+        heading = f"Seed {sequence.seed}, {sequence.kind}: {_words(self.failure)}"
         return "\n    ".join((heading, *self.log, f"Again: python -m tests.no_loss {again}"))
+
+
+def _words(failure):
+    if isinstance(failure, AssertionError | TimeoutError):
+        return str(failure)
+    return "".join(traceback.format_exception(failure)) if failure else "no rule was broken."
 
 
 async def play(sequences, keep=None):
@@ -74,15 +82,22 @@ class _Player:
         self._played = Played(sequence)
         self._numbers = itertools.count(1)
 
-    async def play(self):
+    def _words(failure):
+    if isinstance(failure, AssertionError | TimeoutError):
+        return str(failure)
+    return "".join(traceback.format_exception(failure)) if failure else "no rule was broken."
+
+
+async def play(self):
         try:
             await self._pinard_does("begin_turn")
             for step in self._played.sequence.steps:
                 await self._take(step)
             await self._wind_up()
-        except (AssertionError, TimeoutError) as error:
+        except Exception as error:  # noqa: BLE001 (it is reported with its seed, and the run goes on)
             self._played.failure = error
-            await self._pinard.kill()
+            with contextlib.suppress(TimeoutError):
+                await self._pinard.kill()
         self._played.counts["merges that landed"] = self._checker.merges
         return self._played
 
