@@ -82,13 +82,7 @@ class _Player:
         self._played = Played(sequence)
         self._numbers = itertools.count(1)
 
-    def _words(failure):
-    if isinstance(failure, AssertionError | TimeoutError):
-        return str(failure)
-    return "".join(traceback.format_exception(failure)) if failure else "no rule was broken."
-
-
-async def play(self):
+    async def play(self):
         try:
             await self._pinard_does("begin_turn")
             for step in self._played.sequence.steps:
