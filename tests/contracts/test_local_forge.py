@@ -1,7 +1,7 @@
 import pytest
 
 from pinard_core.config import schema
-from pinard_core.contracts.scm import BRANCH, ScmContract
+from pinard_core.contracts.scm import BRANCH, ScmRulesContract
 from pinard_core.plugins import registry
 from pinard_core.plugins.scm import ScmContext
 from tests.host.support import Repository
@@ -43,7 +43,7 @@ class Driver:
         self.repo.git("update-ref", "-d", f"refs/heads/{BRANCH}")
 
 
-class TestScm(ScmContract):
+class TestScm(ScmRulesContract):
     @pytest.fixture
     def driver(self, tmp_path):
         return Driver(tmp_path)

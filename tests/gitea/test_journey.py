@@ -4,6 +4,7 @@ import socket
 
 import pytest
 
+from pinard_core.model.events import NeedsApproval
 from pinard_core.model.forge import Checks
 from pinard_core.model.sessions import Session
 from tests.gitea.people import BOT, ROLES
@@ -84,6 +85,34 @@ async def test_an_assigned_issue_is_fixed_reviewed_and_merged(site, gitea):
     assert (await api.get(f"issues/{issue}"))["state"] == "closed"
     assert [branch["name"] for branch in await api.get("branches")] == ["main"]
     assert (len(site.prompts), len(await answers())) == (3, 1)
+
+
+async def test_one_click_merges_under_protection_squash_only_and_an_outdated_branch(site, gitea):
+    api = await serve(site, gitea, 0.3)
+    await api.allow_only("allow_squash_merge")
+    checks = {"enable_status_check": True, "status_check_contexts": ["ci"]}
+    await api.protect(required_approvals=1, block_on_outdated_branch=True, enable_push=True, **checks)
+    id = await site.spawn("Greet the visitor\n!commit greeting.txt hello")
+    approved = (await site.session(id, lambda it: it.merge_request)).merge_request.seen.head
+    later = await api.commit("main", "other.txt", "someone else's")
+    await api.status(approved, "success")
+
+    card = await site.ask("needs_approval")
+    assert any("lacks an approval" in part.text for part in card.parts)
+    await site.decide(card, "approve")
+    await api.review("lead", 1, "APPROVED")
+    updated = (await site.session(id, lambda it: it.merge_request.seen.head != approved)).merge_request.seen
+    assert await api.tip("main") == later
+    await api.status(updated.head, "success")
+
+    await site.session(id, status="merged")
+    landed = await api.get(f"git/commits/{await api.tip('main')}")
+    assert [parent["sha"] for parent in landed["parents"]] == [later]
+    assert landed["commit"]["message"].startswith(f"{updated.title} (#1)\n")
+    assert await api.read("main", "greeting.txt") == "hello"
+    await api.status(landed["sha"], "success")
+    await site.session(id, state="done")
+    assert (len(await site.events(id, NeedsApproval)), site.asks()) == (1, [])
 
 
 async def test_giteas_webhook_brings_a_comment_with_no_poll_due(site, gitea):

@@ -6,6 +6,7 @@ import pytest
 
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Checks, Proposal
+from tests.standins.gitlab import BOT
 from tests.support.gitlab import propose
 
 REQUEST = "merge_request_event"
@@ -185,3 +186,20 @@ async def test_every_rule_that_blocks_is_shown_no_merge_is_sent_and_its_end_is_n
 async def test_changes_are_listed_though_gitlab_fails_on_long_pages(gitlab, plugin):
     mr = propose(gitlab.project, files={f"{number}.txt": "text\n" for number in range(31)})
     assert len(await plugin().changes(1, mr.sha)) == 31
+
+
+async def test_a_reviewer_whose_token_pinard_has_is_still_heard(gitlab, plugin):
+    api, scm = gitlab.project, plugin()
+    note = api.comment(propose(api), BOT, "Why?", thread=True)
+    await scm.reply(1, note.discussion, "Because.", "key")
+    assert [comment.ours for comment in (await scm.snapshot(1)).comments] == [False, True]
+
+
+async def test_a_branch_and_a_tag_that_pass_on_the_merged_commit_are_each_news(gitlab, plugin):
+    api = gitlab.project
+    api.merge(propose(api), "lead")
+    api.tag("v1")
+    for ref in ("main", "v1"):
+        api.run_pipeline(ref, "success")
+    seen = await plugin().snapshot(1)
+    assert len({run.id for run in (seen.target_pipeline, *seen.tag_pipelines) if run.checks.green}) == 2

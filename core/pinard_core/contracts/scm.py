@@ -13,6 +13,7 @@ from pinard_core.contracts.support import LOUD, until
 from pinard_core.git import Git
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Proposal, Snapshot
+from pinard_core.plugins.git_access import fresh_git_env
 from pinard_core.plugins.scm import Scm, Updating
 
 BRANCH = "pinard/api--api-1"
@@ -104,7 +105,9 @@ class ScmContract:
         await scm.create_branch("cuvee/earlier", start)
         assert await driver.head("cuvee/next") == await driver.head("cuvee/earlier") == start
         if url := await scm.push_url():
-            git = Git(tmp_path, {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | scm.git_env(url))
+            git = Git(
+                tmp_path, {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | await fresh_git_env(scm, url)
+            )
             assert start in await git("ls-remote", url, "refs/heads/cuvee/next")
 
     async def test_a_branch_gets_one_merge_request(self, driver: ScmDriver, scm: Scm, restarted: Scm) -> None:

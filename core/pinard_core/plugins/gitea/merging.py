@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pinard_core.model.forge import MergeResult
+from pinard_core.plugins.forge.text import inert_plain, title_line
 from pinard_core.plugins.gitea import wire
 
 # By the words of Gitea's answer.
@@ -38,11 +39,11 @@ def style(repository: wire.Repository) -> str:
 
 def order(how: str, pull: wire.Pull, commit: str, message: str) -> dict[str, object]:
     """What a merge call asks for. Without `force_merge`, Gitea holds an administrator to every rule."""
-    title, _, rest = message.partition("\n")
+    title, _, rest = inert_plain(message).partition("\n")
     asked: dict[str, object] = {
         "Do": how,
         "head_commit_id": commit,
-        "MergeTitleField": f"{pull.title} (#{pull.number})" if how == "squash" else title,
+        "MergeTitleField": f"{title_line(pull.title)} (#{pull.number})" if how == "squash" else title,
         "MergeMessageField": rest.strip(),
     }
     # The branch of a pull request that Pinard only tracks is its author's.

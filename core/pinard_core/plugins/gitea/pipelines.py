@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from pinard_core.model.forge import Checks, Pipeline
+from pinard_core.plugins.forge.after_merge import outcome
 from pinard_core.plugins.forge.failures import Rejected
 from pinard_core.plugins.gitea import statuses, wire
 from pinard_core.plugins.gitea.api import PAGE, Api
@@ -55,13 +56,11 @@ async def after_merge(
     in_grace = api.clock < (pull.merged_at or pull.updated_at) + GRACE
     expected = "" not in by_ref and in_grace and (had_checks or await _has_workflows(api, commit))
 
-    def outcome(ref: str) -> Pipeline:
-        """After a merge there is nothing left to hold back, so a stopped run is not awaited for ever."""
+    def judged(ref: str) -> Pipeline:
         result = statuses.pipeline(commit, by_ref.get(ref, ()), api.access.url, has_ci=expected, patient=True)
-        over = result.but(checks=Checks.NONE, stopped=()) if result.stopped and not in_grace else result
-        return over.but(name=ref or target)
+        return outcome(result, ref or target, patient=in_grace)
 
-    return outcome(""), tuple(outcome(ref) for ref in by_ref if ref)
+    return judged(""), tuple(judged(ref) for ref in by_ref if ref)
 
 
 async def _tag_runs(api: Api, commit: str) -> dict[str, str]:

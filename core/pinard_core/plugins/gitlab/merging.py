@@ -1,6 +1,7 @@
 """The project's own way to merge, and what stands in that way, in plain words."""
 
 from pinard_core.model.forge import MergeResult, Pipeline
+from pinard_core.plugins.forge.text import inert_plain, title_line
 from pinard_core.plugins.gitlab import wire
 
 _BLOCKED = {
@@ -76,9 +77,10 @@ def blockers(request: wire.MergeRequest, approvals: wire.Approvals, pipeline: Pi
 def order(project: wire.Project, request: wire.MergeRequest, message: str) -> dict[str, object]:
     """What a merge call asks for. Where the project has a template for a message, GitLab writes it."""
     asked: dict[str, object] = {}
+    message = inert_plain(message)
     if squashes(project, request):
         _, _, body = message.partition("\n")
-        message = f"{request.title}\n{body}"
+        message = f"{title_line(request.title)}\n{body}"
         # Older servers refuse a merge without it, even where the project requires a squash.
         asked["squash"] = True
     if project.merge_trains_enabled:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from pinard_core.model.forge import Checks, Pipeline
 from pinard_core.model.verdict import Signal, State, verdict
 from pinard_core.plugins.forge.access import segment
+from pinard_core.plugins.forge.after_merge import outcome
 from pinard_core.plugins.forge.answer import Answer
 from pinard_core.plugins.forge.failures import Rejected
 from pinard_core.plugins.gitlab import jobs, merging, wire
@@ -110,12 +111,10 @@ class Pipelines:
         return runs
 
     async def _outcome(self, runs: Sequence[wire.Pipeline], ref: str) -> Pipeline:
-        """After a merge there is nothing left to hold back, so a stopped pipeline is not awaited for ever."""
         commit = self._request.merged_as
         signals = await _signals_of(self._api, runs, ref)
         expected = not signals and self.in_grace and await self._has_ci(commit)
-        result = verdict(commit, signals, has_ci=expected, patient=True).but(name=ref)
-        return result.but(checks=Checks.NONE, stopped=()) if result.stopped and not self.in_grace else result
+        return outcome(verdict(commit, signals, has_ci=expected, patient=True), ref, patient=self.in_grace)
 
     async def _has_ci(self, commit: str) -> bool:
         api, project = self._api, self._project
