@@ -9,11 +9,10 @@ import pytest
 
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.server import OwnServer, Settings, configuration
-from pinard_core.model.events import TurnEnded
 from tests.support.configured_nats import ConfiguredNats, a_vignoble
 from tests.support.nats_server import old_program, program
 from tests.support.records import a_session
-from tests.support.site import eventually, until_exists
+from tests.support.site import until_exists
 
 pytestmark = pytest.mark.long
 SERVERS = pytest.mark.parametrize("server", [old_program, program], ids=["2.9", "current"])
@@ -119,21 +118,3 @@ async def test_a_store_of_the_first_releases_server_opens_whole_on_the_current_o
         assert await inbox(vignoble) == [b"first", b"second", b"third"]
         assert await bus.notes.get("kept", Settings) == own.settings()
         assert await bus.connection.identity(bus.view.stream.name) == identity
-
-
-async def test_server_2_9_is_replaced_once_a_full_disk_that_hung_it_has_room(disk, site):
-    disk.mount(site.root / ".state")
-    await site.up(env={"PINARD_NATS_SERVER": old_program()})
-    bus = site.pid("bus")
-    with (disk.folder / "ballast").open("ab", buffering=0) as ballast, pytest.raises(OSError):
-        while True:
-            ballast.write(bytes(1 << 16))
-            os.fsync(ballast.fileno())
-    await site.pinard("spawn", "api", "far more than a page " * 1000, status=1)
-    (disk.folder / "ballast").unlink()
-    await eventually(lambda: site.pid("bus") not in (None, bus), "the bus is replaced")
-    await site.event(await eventually(lambda: spawned(site)), TurnEnded)
-
-
-async def spawned(site):
-    return site.bus.connection.connected and await site.spawn("afterwards")

@@ -9,6 +9,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.events import Notice, TurnEnded
 from tests.monitoring.scraping import answers
 from tests.monitoring.small_disk import SmallDisk
+from tests.support.nats_server import old_program
 from tests.support.site import eventually, until_exists
 from tests.webhooks.sending import free_port
 
@@ -83,12 +84,22 @@ async def test_a_worker_takes_no_message_that_it_cannot_save(site):
     assert [prompt.split()[-1] for prompt in site.prompts[1:]] == ["second", "third", "fourth"]
 
 
+def hanging_server(folder):
+    """Version 2.9, which is sure to hang on a full tmpfs. It is refused there, so it poses as another."""
+    (file := folder / "nats-server").write_text(
+        '#!/bin/sh\n[ "$1" = --version ] && exec echo 2.10.0\n'
+        f'sed -i /sync_interval/d "$2" && exec {old_program()} "$@"\n'
+    )
+    file.chmod(0o755)
+    return str(file)
+
+
 async def test_everything_resumes_after_the_bus_ran_out_too(site, monkeypatch):
     disk = await on_a_small_disk(site, monkeypatch)
-    await site.up(vigne={"permissions": "auto"})
+    await site.up(env={"PINARD_NATS_SERVER": hanging_server(site.folder)}, vigne={"permissions": "auto"})
     id = await site.spawn(f"!run {until_exists(site.folder / 'go')}")
     await site.prompted("!run")
-    daemon = site.pid("daemon")
+    daemon, bus = site.pid("daemon"), site.pid("bus")
 
     disk.fill()
     (site.folder / "go").touch()
@@ -97,6 +108,7 @@ async def test_everything_resumes_after_the_bus_ran_out_too(site, monkeypatch):
     assert any("is full" in text for text in await problems(site))
 
     disk.free()
+    await eventually(lambda: site.pid("bus") not in (None, bus), "the bus is replaced")
     await site.session(id, state="idle", last_turn="finished")
     await site.send(id, "afterwards")
     await eventually(lambda: _count(site, id, TurnEnded, 2))

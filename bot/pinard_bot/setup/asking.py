@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import sys
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
@@ -18,6 +19,8 @@ from pinard_core.model.findings import Finding
 # Given the variables so far, those that the person gives now.
 Ask = Callable[[Mapping[str, str]], dict[str, str]]
 Examine = Callable[[Mapping[str, str]], Coroutine[Any, Any, list[Finding]]]
+# A forge's advice for someone who is not in the middle of set-up.
+_BY_HAND = re.compile(r"Set PINARD_GIT\w+_(TOKEN|APP_ID) |Run `pinard setup git")
 
 
 def until_they_work(vignoble: Vignoble, ask: Ask, examine: Examine) -> dict[str, str]:
@@ -27,7 +30,8 @@ def until_they_work(vignoble: Vignoble, ask: Ask, examine: Examine) -> dict[str,
         given |= ask(vignoble.env | given)
         findings = asyncio.run(examine(vignoble.env | given))
         for finding in findings:
-            line = f"{finding.verdict}: {finding.subject}. {finding.text} {finding.fix}".rstrip()
+            fix = "Check it against the steps above." if _BY_HAND.match(finding.fix) else finding.fix
+            line = f"{finding.verdict}: {finding.subject}. {finding.text} {fix}".rstrip()
             (say if finding.verdict == "ok" else remark)(line)
         if all(finding.verdict != "failed" for finding in findings):
             return given

@@ -41,7 +41,7 @@ def set_up(vignoble: Vignoble, *, as_app: bool | None, app_id: str, key_file: st
 def _token_opening(url: str, repos: list[str]) -> str:
     members = "".join(f"   {url}/{repo}/settings/access\n" for repo in repos)
     return (
-        "Pinard needs an account of its own: it takes all that the account writes for its own words.\n"
+        "Pinard needs an account of its own: it takes every issue assigned to that account for work.\n"
         "A GitHub App needs no account, and has narrower rights: `pinard setup github --app`.\n\n"
         f"1. Give that account the Write role here, and accept the invitation:\n\n{members}\n"
         "2. Signed in as that account, open this link, and generate the token. Its scopes are filled in:"

@@ -21,7 +21,7 @@ def set_up(vignoble: Vignoble) -> None:
 def _opening(url: str, repos: list[str]) -> str:
     members = "".join(f"   {url}/{repo}/-/project_members\n" for repo in repos)
     return (
-        "Pinard needs an account of its own: it takes all that the account writes for its own words.\n\n"
+        "Pinard needs an account of its own: it takes every issue assigned to that account for work.\n\n"
         f"1. Make that account a Developer here, or a Maintainer if only they may merge:\n\n{members}\n"
         "2. Signed in as that account, open this link, and create the token. Its one scope is filled in:\n\n"
         f"   {url}/-/user_settings/personal_access_tokens?name=Pinard&scopes=api\n\n"
