@@ -66,7 +66,7 @@ async def test_down_move_up_and_then_an_ignored_file_outlives_a_kill_until_gc(si
     id = await site.spawn("!do echo draft > c.txt; mkdir out; echo 1,2 > out/report.csv")
     await site.event(id, TurnEnded)
     await site.pinard("down")
-    await site.stop()
+    await site.supervisor.wait()
     site.root = old.rename(site.folder / "new") / site.root.name
 
     await site.up()

@@ -143,6 +143,17 @@ async def test_the_drafts_of_a_merged_commit_are_not_called_work(bench):
 
 
 @bench_of("worktree")
+async def test_a_staged_version_outlives_a_restore_onto_a_branch_that_has_moved(bench):
+    await bench.workspace.create()
+    blob = bench.sh("echo staged > a.txt; git add a.txt; echo edited > a.txt; git rev-parse :a.txt")
+    await bench.workspace.remove()
+    bench.repo.git("branch", "-f", "pinard/one", bench.repo.commit({"b.txt": "later\n"}))
+    await bench.workspace.create()
+    assert "none is staged" in gaps.take(bench.folder)
+    assert blob in bench.repo.git("rev-list", "--objects", await bench.workspace.remove())
+
+
+@bench_of("worktree")
 async def test_a_stash_counts_as_work_only_for_the_session_that_made_it(bench):
     bench.sh("echo users > a.txt; git stash -q", at=bench.repo.path)
     await bench.workspace.create()

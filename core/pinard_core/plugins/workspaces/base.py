@@ -142,6 +142,13 @@ class GitWorkspace(ABC):
         if work and (git_folder := await self._git_folder()):
             await self._saved.unpack(self._path, git_folder)
             made.forget_filled_gaps()
+            if position and await made.git.commit_of("HEAD") != position.head:
+                # Removal saves every commit that a file there names, and so what the merge left out.
+                cleared(git_folder, f"pinard-restored-{work[:12]}").write_text(work)
+                made.gaps.append(
+                    "Its branch has moved since its work was saved, so its changes were merged in, and none "
+                    f"is staged. The commit {work[:12]} has them as they were."
+                )
         missing = [f"{words_in(context.folder)} It has a new one."] if lost else []
         gaps.leave(context.folder, [*missing, *made.gaps])
 
