@@ -8,6 +8,9 @@ from nats.aio.transport import TcpTransport
 
 class ImpatientClient(Client):
     async def _connect_to_server(self, s: Srv) -> None:
+        # The library can lose a cancellation among its errors, and would then reconnect for ever.
+        if (task := asyncio.current_task()) and task.cancelling() and task is self._reconnection_task:
+            raise asyncio.CancelledError
         self._hang_up()
         # The library's own time-out does not cover a websocket's handshake, which would wait five minutes.
         seconds = self.options["connect_timeout"] * (1 if len(self._server_pool) > 1 else 2)
