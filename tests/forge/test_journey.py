@@ -55,7 +55,7 @@ async def test_an_assigned_issue_is_fixed_reviewed_and_merged_with_one_click(sit
     after = api.run_pipeline("main")
     await site.session(session.id, status="merged")
     watching = await site.session(
-        session.id, lambda s: str(after.id) in s.merge_request.seen.target_pipeline.id
+        session.id, lambda s: s.merge_request.seen.target_pipeline.url.endswith(f"/{after.id}")
     )
     assert not watching.ended
     api.set_status(after, "success")

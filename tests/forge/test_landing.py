@@ -7,7 +7,7 @@ from tests.forge.watching import polled, showing
 from tests.support.gitlab import merge_request, use_gitlab
 
 
-async def test_an_unresolved_thread_on_the_third_page_or_a_refusal_stops_the_merge_and_says_why(site, gitlab):
+async def test_an_unresolved_thread_on_the_third_page_or_a_rule_stops_the_merge_and_says_why(site, gitlab):
     api = use_gitlab(site, gitlab, ci=False)
     await site.up(vigne={"auto_merge": True})
     id = await site.spawn("!commit a.txt one", target_branch="cuvee/autumn")
@@ -20,14 +20,13 @@ async def test_an_unresolved_thread_on_the_third_page_or_a_refusal_stops_the_mer
         mr.notes.pop()
     last = api.comment(mr, "lead", "Not settled", thread=True)
     await site.decide(card, "approve")
-    card = await site.ask("needs_approval", showing("1 unresolved discussion"))
+    await site.ask("needs_approval", showing("1 unresolved discussion"))
     assert {"3"} <= {call.params.get("page") for call in gitlab.calls("GET .*/discussions$")}
     assert gitlab.calls("PUT .*/merge$") == []
 
-    api.resolve(last, "lead")
     api.approvals_required = 1
-    await site.decide(card, "approve")
-    card = await site.ask("needs_approval", showing("lacks an approval"))
+    api.resolve(last, "lead")
+    await site.ask("needs_approval", showing("lacks an approval"))
 
     api.approve(mr, "lead")
     await site.session(id, state="done", status="merged")

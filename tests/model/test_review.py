@@ -301,3 +301,16 @@ def test_one_that_the_queue_drops_is_asked_for_again_and_one_that_a_person_queue
     assert "without being merged" in story.request.refusal
     by_hand.look(pipeline=run("passed"), queued=True)
     assert next_call(by_hand.request, on_hold=True) is None
+
+
+def test_it_leaves_the_queue_when_that_keeps_the_agents_next_commit_out():
+    story = approved()
+    story.look(queued=True)
+    story.session = story.session.but(work=Work(head="A", push_error="GH006"))
+    story.look()
+    assert next_call(story.request) == "dequeue"
+
+
+def test_a_cancelled_run_after_the_merge_keeps_no_session():
+    cancelled = run("running", "m").but(stopped=("build",))
+    assert Story().look(state="merged", target_pipeline=cancelled) == [Step.MERGED, Step.FINISH]

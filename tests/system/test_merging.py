@@ -67,20 +67,19 @@ async def test_a_push_after_the_approval_voids_it(site):
     assert not (site.repo / "a.txt").exists()
 
 
-async def test_a_refused_merge_says_why_and_can_be_tried_again(site):
-    await site.up()
+async def test_a_merge_waits_for_the_users_files_and_says_why_and_the_approval_is_kept(site):
+    await site.up(poll_seconds=0.2)
+    (site.repo / "README.md").write_text("mine, not committed")
     id = await site.spawn("!commit README.md theirs")
     first = await site.ask("needs_approval")
-    (site.repo / "README.md").write_text("mine, not committed")
-    await site.decide(first, "approve")
-    second = await site.ask("needs_approval", lambda ask: ask.id != first.id)
-    assert "README.md" in second.parts[0].text
+    assert "README.md" in first.parts[0].text
+    await site.decide(first, "changes", "Say more.")
+    await site.prompted("Say more.")
+    await site.decide(await site.ask("needs_approval"), "approve")
+    assert "README.md" in (await site.pinard("why", id)).out
     assert (site.repo / "README.md").read_text() == "mine, not committed"
 
     site.git("checkout", "README.md")
-    await site.decide(second, "changes", "Say more.")
-    await site.prompted("Say more.")
-    await site.decide(await site.ask("needs_approval"), "approve")
     await site.session(id, status="merged", state="done")
 
 

@@ -240,7 +240,8 @@ class Watch:
         # Parking costs an open merge request no look.
         may_end = request and request.seen.state != "open" and at_rest(session)
         settings = config.forge_settings(self.vigne), config.people, _on_hold(session)
-        return session.work.head, session.busy, may_end, request and request.but(stale=False), settings
+        work = session.work.head, session.work.push_error
+        return work, session.busy, may_end, request and request.but(stale=False), settings
 
 
 def _request(session: Session) -> MergeRequest:

@@ -113,8 +113,11 @@ async def _ends(git: Git, session: Session, part: DiffPart, *, present: bool) ->
     elif present:
         commit = await git.commit_of("HEAD")
         head = await _snapshot(git) or commit
+    elif session.saved_ref:
+        # Its other parents may be commits that were left behind.
+        head, commit = await git.commit_of(session.saved_ref), await git.commit_of(f"{session.saved_ref}^")
     else:
-        head = commit = await git.commit_of(session.saved_ref or f"refs/heads/{session.local_branch}")
+        head = commit = await git.commit_of(f"refs/heads/{session.local_branch}")
     return (part.base or await _fork(git, session, commit, merged=bool(merged)), head) if head else ("", "")
 
 

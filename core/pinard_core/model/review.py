@@ -44,6 +44,11 @@ def review(
         look = _Look(MergeRequest(seen=seen), seen, policy, finished, Deed(Step.OPENED))
     look.first(f"head:{seen.head}")
     look.follow_approvals(inspection)
+    if work.push_error and look.request.joined and look.request.approval:
+        # GitHub refuses a push to a queued branch.
+        look.request = refused(
+            look.request, "It left the queue, so that the agent's new commits can be pushed."
+        )
     if inspection:
         look.apply_rules(inspection, session.started_by)
     look.drop_homeless_replies()
@@ -232,7 +237,8 @@ class _Look:
                 sent = run.checks is Checks.FAILED and route is Route.AGENT
                 message = self._errand(key, Errand(kind="after_merge", event=event)) if sent else ""
                 self.deeds.append(Deed(Step.AFTER_MERGE, message, pipeline=run, tag=tag, route=route))
-        return all(run and run.checks is not Checks.RUNNING for _, run in runs)
+        # There is nothing left to hold back, and a newer commit often cancels a run.
+        return all(run and (run.checks is not Checks.RUNNING or run.stopped) for _, run in runs)
 
     def _count_failure(self) -> None:
         self._change(failures=self.request.failures + 1)
