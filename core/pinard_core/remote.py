@@ -6,7 +6,7 @@ They are signed and read there too, since an agent can make its own clone show a
 
 import asyncio
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -20,10 +20,15 @@ from pinard_core.model.leaks import leaks_in
 from pinard_core.model.sessions import Session
 
 _FETCH_SECONDS = 120
+# A turn waits for this look, and goes ahead without it.
+_LOOK_SECONDS = 10
 FETCH = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 _PUSH = ("push", "--no-follow-tags", "--no-recurse-submodules")
 # Where a confined workspace receives the signed copies of its commits.
 _SIGNED = "refs/pinard/signed"
+
+# Gives git's variables for the forge anew, where its credential expires.
+Renew = Callable[[], Awaitable[Mapping[str, str]]]
 
 
 class Contents(NamedTuple):
@@ -42,13 +47,23 @@ async def fetch_from(workspace: Git, into: Git, *refspecs: str, prune: bool = Fa
     await checking(*FETCH, source, *(["--prune"] if prune else []), "--", workspace.folder, *refspecs)
 
 
+def refusal_in(words: str) -> str:
+    """The forge's own words in git's, if it took the push and refused what was in it."""
+    if not (reason := re.search(r"\[remote rejected\].*?\((.*)\)", words)):
+        return ""
+    said = (line.removeprefix("remote:").strip() for line in words.splitlines() if line.startswith("remote:"))
+    return "\n".join(filter(None, said)) or reason[1]
+
+
 class Remote:
-    def __init__(self, session: Session, git: Git, forge_env: Mapping[str, str]) -> None:
+    def __init__(
+        self, session: Session, git: Git, forge_env: Mapping[str, str], renew: Renew | None = None
+    ) -> None:
         self._session = session
         self._git = git
         self._trusted = git.at(git.sandbox.repository) if git.sandbox else git
         self._relayed = self._trusted.folder != git.folder
-        self._with_credential = self._trusted.with_env(**forge_env)
+        self._forge_env, self._renew = forge_env, renew
         self._fetched = f"refs/pinard/fetched/{session.id}"
         # Spares the later steps of one push from fetching it again.
         self._carried = ""
@@ -59,6 +74,12 @@ class Remote:
                 f"The forge has no branch '{self._session.target}' in the project {self._session.vigne}. "
                 "Make one, or set the project's `default_branch` in vignes.yaml."
             )
+
+    async def tip(self) -> str:
+        """As `fetch_branch`, but it only looks."""
+        git, branch = await self._with_credential(), f"refs/heads/{self._session.branch}"
+        listed = await git("ls-remote", "--heads", "--", self._session.push_url, branch, within=_LOOK_SECONDS)
+        return next((line.split()[0] for line in listed.splitlines() if line.split()[1] == branch), "")
 
     async def fetch_branch(self) -> str:
         """The branch's newest commit, or "" if the forge has no such branch."""
@@ -94,28 +115,32 @@ class Remote:
     async def push_lfs(self, objects: Mapping[str, str], given: str) -> None:
         if self._relayed:
             await lfs.carry(self._git.folder, self._trusted, objects)
-        await lfs.push(self._with_credential, self._session.push_url, objects, self._given(given))
+        await lfs.push(await self._with_credential(), self._session.push_url, objects, self._given(given))
 
     async def push(self, commit: str, *, lease: str = "") -> None:
-        """With a lease, it replaces the branch if that is still at the leased commit."""
+        """Replace the branch if it is still at the leased commit or, with none, make it if it is absent."""
         branch = f"refs/heads/{self._session.branch}"
-        force = [f"--force-with-lease={branch}:{lease}"] if lease else []
         await self._carry_out(commit)
-        await self._with_credential(*_PUSH, *force, "--", self._session.push_url, f"{commit}:{branch}")
+        git, force = await self._with_credential(), f"--force-with-lease={branch}:{lease}"
+        await git(*_PUSH, force, "--", self._session.push_url, f"{commit}:{branch}")
 
     async def forget(self) -> None:
         if self._session.push_url:
             await self._git.attempt("update-ref", "-d", self._fetched)
 
+    async def _with_credential(self) -> Git:
+        return self._trusted.with_env(**await self._renew() if self._renew else self._forge_env)
+
     async def _fetch(self, branch: str, ref: str) -> bool:
+        git = await self._with_credential()
         words = (*FETCH, "--", self._session.push_url, f"+refs/heads/{branch}:{ref}")
         try:
-            await self._with_credential(*words, within=_FETCH_SECONDS)
+            await git(*words, within=_FETCH_SECONDS)
         except GitError as error:
             if "couldn't find remote ref" in error.words:
                 return False
             # Workers share the repository, so another may have been moving the same ref.
-            await self._with_credential(*words, within=_FETCH_SECONDS)
+            await git(*words, within=_FETCH_SECONDS)
         await self._carry_in(ref, ref)
         return True
 

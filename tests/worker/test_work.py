@@ -19,9 +19,10 @@ async def test_commits_are_reported_and_feedback_about_an_old_one_is_dropped(rig
     assert rig.prompts[2:] == ["New failure"]
     assert [receipt.status for receipt in rig.all("receipt") if receipt.message == stale] == ["dropped"]
 
-    astray = (await rig.turn("!do git checkout -qb other\n!commit b.txt x")).work
-    assert astray.head == new.head
-    assert "has left the branch" in astray.push_error
+    renamed = (await rig.turn("!do git branch -m other\n!commit b.txt x")).work
+    assert (renamed.head, renamed.push_error) == (rig.git("rev-parse", rig.session.branch), "")
+    await rig.turn("Go on")
+    assert "back on" in rig.calls("session/prompt")[-1]["prompt"][0]["text"]
 
 
 async def test_a_head_is_reported_only_once_pushed_and_nobody_elses_push_is_overwritten(rig):
@@ -47,7 +48,7 @@ async def test_a_head_is_reported_only_once_pushed_and_nobody_elses_push_is_over
     rig.git("commit", "-q", "--amend", "-m", "Reworded again")
     refused = (await rig.turn("Again")).work
     assert (refused.head, rig.git("-C", remote, "rev-parse", branch)) == (rewritten.head, theirs)
-    assert "rejected" in refused.push_error
+    assert refused.push_problem == "diverged" and theirs in refused.push_error
 
 
 async def test_a_checkpoint_follows_every_change_and_no_turn_of_talk(rig):

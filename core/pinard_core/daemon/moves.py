@@ -11,7 +11,7 @@ from pinard_core.model.enrolment import Enrolment, Holder, principal_of
 from pinard_core.model.hosts import LOST, Machine
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.placement import stranded
-from pinard_core.model.sessions import Runtime, Session
+from pinard_core.model.sessions import Runtime, Session, Work
 
 _CARRY_ON = (
     "This session was moved here from another machine. Only what was pushed came with it: look at "
@@ -52,7 +52,7 @@ def start_afresh(change: Change, session: Session) -> None:
         # From this write on, the gate refuses the old worker, and so gives it no leave to push.
         moves=session.moves + 1,
         handover=session.handover or _CARRY_ON,
-        work=session.work.but(uncommitted=(), push_error="", leaks=()),
+        work=Work(head=session.work.head, subject=session.work.subject),
         worker_pid=None,
         busy=False,
         parking=False,

@@ -20,7 +20,7 @@ def credits_of(session: Session) -> str:
     if not (request := session.merge_request):
         return ""
     lines = session.thread_lines
-    if session.branch != session.local_branch:
+    if session.adopted:
         lines.insert(0, f"Looked after for {session.started_by}, in the Pinard session {session.id}.")
     if approval := request.approval:
         lines.append(f"{authority(approval)} Commit: {approval.commit[:12]}")

@@ -16,7 +16,7 @@ Sender = Annotated[str, Field(alias="from")]
 ANSWER = "question_answered"
 # The `type` of an order to take back the merge of `commit`, which the target got as `merged_as`.
 REVERT = "revert"
-# The `type` of a person's leave to push the commits that `commit` lists, whatever secrets they seem to hold.
+# The `type` of an order to push. `commit` lists any that a person has let go: see `Memory.cleared`.
 PUSH = "push"
 
 

@@ -12,6 +12,9 @@ from pinard_core.model.usage import Usage
 Post = Literal["worker", "regisseur", "maitre"]
 Confinement = bool | Literal["auto", "outer"]
 Ending = Literal["killed", "merged", "mr_closed", "finished"]
+# Why a push failed, where the agent can mend it: the state of its workspace, a conflict with what someone
+# else pushed, a rewrite that drops their commits, or a rule of the forge. "" for any other cause.
+PushProblem = Literal["", "workspace", "diverged", "drops", "refused"]
 
 
 class State(StrEnum):
@@ -63,6 +66,18 @@ class Work(Record):
     push_error: str = ""
     # With a `push_error`: the secrets for which the push is held.
     leaks: tuple[Leak, ...] = ()
+    push_problem: PushProblem = ""
+    # Someone else's commits, which the push would remove.
+    dropped: tuple[str, ...] = ()
+
+
+class PushTries(Record):
+    """What has been done about a failed push, since a turn last ended without one. See `model/pushes.py`."""
+
+    told: tuple[PushProblem, ...] = ()
+    retries: int = 0
+    # A message about it has been sent, and no turn has ended since.
+    pending: bool = False
 
 
 class Needs(Record):
@@ -151,6 +166,7 @@ class Session(Stored):
     last_turn: Literal["", "finished", "interrupted", "failed"] = ""
     summary: str = ""
     work: Work = Work()
+    push_tries: PushTries = PushTries()
     usage: Usage = Usage()
     # What a new agent is to be told when its worker has started.
     handover: str = ""
@@ -186,6 +202,11 @@ class Session(Stored):
     def local_branch(self) -> str:
         """The workspace's. It differs from `branch` where that is someone else's, which they may have too."""
         return f"pinard/{self.id}"
+
+    @property
+    def adopted(self) -> bool:
+        """Whether its branch on the forge is someone else's."""
+        return not self.branch.endswith(self.id)
 
     @property
     def target_ref(self) -> str:

@@ -42,7 +42,9 @@ class Memory(Record):
     typed: tuple[InboxMessage, ...] = ()
     # The newest commit that the forge has been given.
     head: str = ""
-    # Commits that a person has let go, though they seem to hold secrets.
+    # The commits that someone else pushed to the branch, each as `pushed.identities` gives it.
+    others: tuple[str, ...] = ()
+    # Commits that a person has let go: to be pushed with what seems a secret, or removed from the branch.
     cleared: tuple[str, ...] = ()
     # By the id of a message that is still in the inbox: its new text, or None if it was withdrawn.
     reworded: dict[str, str | None] = {}

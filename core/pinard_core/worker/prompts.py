@@ -89,7 +89,7 @@ def system_prompt(assignment: Assignment) -> str:
         return vigne.agent_rules
     facts = [
         f"Project: {session.vigne}",
-        f"Branch: {session.branch}, to be merged into {session.target}",
+        f"Branch: {session.local_branch}, to be merged into {session.target}",
         *([f"Tests: run `{vigne.tests.command}`"] if vigne.tests.command else []),
         f"Task, given in full in the first message: {session.title}",
     ]

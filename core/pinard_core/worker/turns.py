@@ -120,6 +120,7 @@ class Turns:
             earlier = memory.conversation if memory.agent in ("", session.agent) else ""
             await conversation.open(earlier, memory.in_hand)
             conversation.briefing += memory.news
+            self.workspace.others = memory.others
             if conversation.id == earlier:
                 self._meter.counted = memory.counted
             self._journal.change(
@@ -153,8 +154,14 @@ class Turns:
         if not (message.message.strip() or message.attachments or message.type == "commit"):
             return None
         message, head = await self.workspace.catch_up(message, self._given)
-        self._journal.change(head=head)
+        self._note_workspace(head)
         return None if await self.workspace.is_outdated(message) else message
+
+    def _note_workspace(self, head: str) -> None:
+        told = self._journal.memory.news
+        news, self.workspace.news = [each for each in self.workspace.news if each not in told], []
+        self.conversation.briefing += news
+        self._journal.change(head=head, others=self.workspace.others, news=(*told, *news))
 
     def begin(self, message: InboxMessage) -> None:
         """Once this returns, the message is safe in the journal."""
@@ -290,7 +297,8 @@ class Turns:
         events: list[WorkerEvent] = [ended]
         if message:
             events.append(Receipt(message=message.id, status="done", origin=message.origin))
-        self._outbox.emit(*events, in_hand=None, head=work.head, counted=self._meter.counted)
+        self._note_workspace(work.head)
+        self._outbox.emit(*events, in_hand=None, counted=self._meter.counted)
         outcome = " ".join(filter(None, (f"[turn {ended.outcome}]", ended.error, work.push_error)))
         log.info("%s", outcome)
         self._pane.note(outcome)

@@ -5,21 +5,23 @@ import logging
 from collections.abc import Awaitable, Callable, Collection
 
 from pinard_core.git import Git, GitError
-from pinard_core.model.errors import PinardError
+from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.forge import Leak
 from pinard_core.model.leaks import HELD
-from pinard_core.model.messages import InboxMessage
+from pinard_core.model.messages import PUSH, REVERT, InboxMessage
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import Redactor, clip
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
-from pinard_core.remote import Remote
-from pinard_core.worker import git_status, reverting
+from pinard_core.remote import Remote, Renew, refusal_in
+from pinard_core.worker import git_status, pushed, reverting
+from pinard_core.worker.branch import Branch, Mendable, commits
 from pinard_core.worker.git_status import Status
 
 log = logging.getLogger(__name__)
 
 _LISTED_FILES = 200
-_BEFORE_MERGE = ("pipeline_failed", "review_comment", "bot_comment", "merge_conflict", "target_fixed")
+_MOST_OTHERS = 1000
+_DROPPED_SHOWN = 30
 _AFTER_MERGE = ("main_pipeline_failed", "tag_pipeline_failed")
 
 
@@ -29,8 +31,16 @@ class _Held(PinardError):
         self.leaks = leaks
 
 
+class _Outdated(PinardError):
+    """The forge's branch is not where it was last seen."""
+
+
 class Folder:
     """A conductor's. It may lie inside someone's repository, so git must never run in it."""
+
+    def __init__(self) -> None:
+        self.others: tuple[str, ...] = ()
+        self.news: list[str] = []
 
     async def catch_up(self, message: InboxMessage, given: str) -> tuple[InboxMessage, str]:
         return message, given
@@ -56,13 +66,14 @@ class Workspace:
         forge_env: dict[str, str],
         secrets: Collection[str],
         leave: Callable[[], Awaitable[None]] | None = None,
+        renew: Renew | None = None,
     ) -> None:
         self._leave = leave
         self._session = session
         # Like the agent's own, its commits are signed as they leave.
         self._git = git.with_settings("commit.gpgsign=false")
-        self._remote = Remote(session, git, forge_env)
-        self._branch = f"refs/heads/{session.local_branch}"
+        self._remote = Remote(session, git, forge_env, renew)
+        self._branch = Branch(self._git, session)
         self._secrets = secrets
         self._redact = Redactor(secrets)
         self._checkpoints = Checkpoints(self._git, session)
@@ -70,29 +81,40 @@ class Workspace:
         self._subjects = {"": ""}
         # The last tip that had nothing to push.
         self._idle_at = ""
+        # The forge's commit, as the workspace last took it in or pushed it.
+        self._given = ""
+        # As `Memory.others`. The caller keeps it between workers.
+        self.others: tuple[str, ...] = ()
+        # What the agent has yet to be told of the changes to its workspace. The caller empties it.
+        self.news: list[str] = []
 
     async def open(self) -> None:
         await _if_possible(self._checkpoints.begin())
 
     async def catch_up(self, message: InboxMessage, given: str) -> tuple[InboxMessage, str]:
-        """Fetch what feedback is about, since the agent cannot.
+        """Follow the forge's branch, and fetch what feedback is about, since the agent cannot.
 
         Returns the message, with a word on whatever failed, and the newest commit that the forge has.
         """
-        if not self._session.push_url:
+        if not self._session.push_url or message.type == PUSH:
             return message, given
+        self._given = given
         try:
             if message.type in (*_AFTER_MERGE, "merge_conflict", "target_fixed"):
                 await self._remote.fetch_target()
+            if (given or self._session.adopted) and await self._remote.tip() not in ("", given):
+                await self._follow()
             if message.type in _AFTER_MERGE:
                 await self._start_afresh(message.commit)
-            elif message.type in _BEFORE_MERGE:
-                given = await self._bring_in(given)
         except PinardError as error:
             note = f"Pinard could not bring your workspace up to date first. {self._redact(str(error))}"
+            if message.type in (None, "commit", REVERT):
+                # These are not Pinard's own words. The next push is checked against the forge all the same.
+                self.news += [note] if isinstance(error, Mendable) else []
+                return message, self._given
             # With no commit, it is not dropped for being about one that the workspace lacks.
-            return message.but(message=f"{message.message}\n\n{note}", commit=""), given
-        return message, given
+            return message.but(message=f"{message.message}\n\n{note}", commit=""), self._given
+        return message, self._given
 
     async def is_outdated(self, message: InboxMessage) -> bool:
         """False if git cannot tell: stale feedback costs less than lost feedback."""
@@ -105,31 +127,30 @@ class Workspace:
         return await reverting.revert(self._git, order, self._session.target_ref)
 
     async def hand_over(self, given: str, cleared: Collection[str]) -> Work:
-        """Push what is new. `given` is the newest commit that the forge has, and stays so on a failure.
+        """Push what is new. `given` is the newest commit that the forge is known to have.
 
         The next message waits for this, so a turn that was only talk costs as few runs of git as it can.
         """
-        work, clean_at = Work(head=given), ""
+        work, clean_at, self._given = Work(), "", given
         try:
             status = await git_status.read(self._git)
             work = work.but(uncommitted=self._listed(status))
-            checked_out, tip = await self._head_and_tip(status)
+            tip = await self._tip(status)
             if tip not in (given, self._idle_at) and await self.is_own(tip):
-                work = work.but(head=await self._push(tip, given, cleared))
-            elif status.on == self._session.local_branch and not status.changed:
+                await self._push(tip, cleared)
+            elif status.on == self._branch.name and not status.changed:
                 clean_at = self._idle_at = tip
-            work = work.but(subject=await self._subject(work.head))
-            if checked_out != tip:
-                raise PinardError(
-                    f"The workspace has left the branch {self._session.local_branch}, and only commits on "
-                    "that branch count. Tell the agent to bring its work back to it."
-                )
         except PinardError as error:
-            leaks = error.leaks if isinstance(error, _Held) else ()
-            work = work.but(push_error=self._redact(str(error)), leaks=leaks)
+            work = work.but(push_error=self._redact(str(error)))
+            if isinstance(error, _Held):
+                work = work.but(leaks=error.leaks)
+            elif isinstance(error, Mendable):
+                work = work.but(push_problem=error.problem, dropped=error.dropped)
+        with contextlib.suppress(PinardError):
+            work = work.but(subject=await self._subject(self._given))
         # After the push, which may bring in someone else's commits.
         await _if_possible(self._checkpoints.add(clean_at))
-        return work
+        return work.but(head=self._given)
 
     async def described(self, head: str, leaks: tuple[Leak, ...]) -> Work:
         uncommitted = self._listed(await git_status.read(self._git))
@@ -145,10 +166,15 @@ class Workspace:
             await self._remote.push_lfs(contents.lfs_objects, given)
         return contents.leaks
 
-    async def _head_and_tip(self, status: Status) -> list[str]:
-        if status.head and status.on == self._session.local_branch:
-            return [status.head, status.head]
-        return (await self._git("rev-parse", "HEAD", self._branch, "--")).split()[:2]
+    async def _tip(self, status: Status) -> str:
+        """The branch's commit, once HEAD is on it again."""
+        branch = self._branch
+        await branch.require_no_operation()
+        if status.head and status.on == branch.name:
+            return status.head
+        await branch.rejoin(status, self._given)
+        self.news.append(f"Pinard put your workspace back on {branch.name}, with your commits. Stay on it.")
+        return await self._git.commit_of(branch.ref)
 
     async def _subject(self, commit: str) -> str:
         if commit not in self._subjects:
@@ -160,82 +186,88 @@ class Workspace:
         return tuple(map(self._redact, status.changed[:_LISTED_FILES]))
 
     async def is_own(self, commit: str) -> bool:
-        places = ("heads", "remotes/origin", "pinard/targets")
-        targets = (f"refs/{place}/{self._session.target}" for place in places)
-        return await self._has_more(commit, *targets, *self._session.merged_heads)
+        return bool(await commits(self._git, commit, *self._branch.base))
 
-    async def _has_more(self, commit: str, *others: str) -> bool:
-        return bool(await self._git("rev-list", "-1", "--ignore-missing", commit, "--not", *others, "--"))
-
-    async def _push(self, commit: str, given: str, cleared: Collection[str]) -> str:
-        """Returns what was pushed, which includes anything that someone else had pushed first."""
-        commit = await self._ready(commit, given, cleared)
+    async def _push(self, tip: str, cleared: Collection[str]) -> None:
+        """Every push names the commit that it replaces, so none undoes what the forge got meanwhile."""
         if not self._session.push_url:
-            return commit
+            self._given = await self._ready(tip, cleared)
+            return
         try:
-            await self._push_once(commit)
-        except GitError:
-            if given and not await self._git.contains(commit, given):
-                # The agent rewrote its history. The lease protects whatever someone else has pushed since.
-                await self._push_once(commit, lease=given)
-            elif await self._bring_in(given) == given:
-                raise
-            else:
-                commit = await self._ready(await self._git.commit_of(self._branch), given, cleared)
-                await self._push_once(commit)
-        return commit
+            await self._push_once(tip, cleared, self._given)
+        except _Outdated:
+            theirs = await self._follow()
+            await self._push_once(await self._git.commit_of(self._branch.ref), cleared, theirs)
 
-    async def _ready(self, tip: str, given: str, cleared: Collection[str]) -> str:
+    async def _ready(self, tip: str, cleared: Collection[str]) -> str:
         """The commit to push. Signing comes first, so that a person's leave names commits that last."""
-        if (commit := await self._remote.signed(tip, given)) != tip:
-            # A rebase that is under way could not finish on a branch that has moved.
-            await self._require_rest()
-            await self._git("update-ref", "-m", "pinard: sign", self._branch, commit, tip)
-        if leaks := await self.screen(commit, given, cleared):
+        if (commit := await self._remote.signed(tip, self._given)) != tip:
+            await self._git("update-ref", "-m", "pinard: sign", self._branch.ref, commit, tip)
+        if leaks := await self.screen(commit, self._given, cleared):
             raise _Held(leaks)
         return commit
 
-    async def _push_once(self, commit: str, *, lease: str = "") -> None:
+    async def _push_once(self, tip: str, cleared: Collection[str], lease: str) -> None:
+        if lease and self.others:
+            await self._keep_others(tip, lease, cleared)
+        commit = await self._ready(tip, cleared)
         if self._leave:
             await self._leave()
-        await self._remote.push(commit, lease=lease)
-
-    async def _bring_in(self, given: str) -> str:
-        """Take in what someone else has pushed to the branch. Returns the forge's newest commit."""
-        theirs, tip = await self._remote.fetch_branch(), await self._git.commit_of(self._branch)
-        if not theirs or theirs == given or await self._git.contains(tip, theirs):
-            return theirs or given
         try:
-            await self._require_rest()
-            if await self._has_more(tip, theirs, *filter(None, [given])) and await self.is_own(tip):
-                await self._merge(theirs)
-            else:
-                await self._git("reset", "-q", "--keep", theirs)
-        except PinardError as error:
-            raise PinardError(
-                f"Someone else has pushed to {self._session.branch}, and the agent must merge their commit "
-                f"{theirs} into its branch. {error}"
-            ) from error
+            await self._remote.push(commit, lease=lease)
+        except GitError as error:
+            if "(stale info)" in error.words:
+                raise _Outdated(f"{self._session.branch} keeps changing on the forge.") from error
+            if refusal := refusal_in(error.words):
+                raise Mendable("refused", f"The forge refused the push:\n{refusal}") from error
+            raise PinardError(f"The forge could not be reached, or gave no access:\n{error.words}") from error
+        self._given = commit
+
+    async def _keep_others(self, tip: str, lease: str, cleared: Collection[str]) -> None:
+        found = await pushed.dropped_others(self._git, lease, tip, self.others, self._branch.base)
+        if not (dropped := {commit: who for commit, who in found.items() if commit not in cleared}):
+            return
+        if await self._remote.tip() != lease:
+            raise _Outdated(f"{self._session.branch} keeps changing on the forge.")
+        shown = list(dropped.items())[:_DROPPED_SHOWN]
+        lines = (f"{commit[:12]} {clip(who.split(' ', 2)[-1], 100)}" for commit, who in shown)
+        text = "The branch's history was rewritten without these commits, which someone else pushed:"
+        raise Mendable("drops", "\n".join((text, *lines, "They must be put back.")), [c for c, _ in shown])
+
+    async def _follow(self) -> str:
+        """Take in what was done to the branch on the forge. Returns its commit there, or "" if it is gone."""
+        git, branch = self._git, self._branch
+        if (theirs := await self._remote.fetch_branch()) in ("", self._given):
+            return theirs
+        # An update by the forge brings commits of the target, which are nobody's work on this branch.
+        with contextlib.suppress(ConfigError):
+            await self._remote.fetch_target()
+        given = self._given and await git.commit_of(self._given)
+        tip = await git.commit_of(branch.ref)
+        # An adopted branch starts with its author's commits.
+        known = [] if self._session.adopted and not given else list(filter(None, (given, tip)))
+        own = {who for each in known for who in (await pushed.identities(git, each, *branch.base)).values()}
+        new = (await pushed.identities(git, theirs, given, *branch.base)).values()
+        others = dict.fromkeys((*self.others, *(who for who in new if who not in own)))
+        self.others = tuple(others)[-_MOST_OTHERS:]
+        await pushed.take_in(git, branch, given, theirs)
+        if await git.commit_of(branch.ref) != tip:
+            self.news.append(
+                f"{self._session.branch} was changed on the forge, and Pinard updated your workspace. "
+                "Files and commit ids may differ from what you last saw."
+            )
+        self._given = theirs
         return theirs
-
-    async def _merge(self, commit: str) -> None:
-        git = await self._git.authored()
-        try:
-            await git("merge", "-q", "--ff", "-m", f"Merge what was pushed to {self._session.branch}", commit)
-        except GitError:
-            await git.attempt("merge", "--abort")
-            raise
 
     async def _start_afresh(self, merged: str) -> None:
         """Move the branch to the target, unless it has work that was not merged."""
-        if not await self._has_more(self._branch, self._session.target_ref, *filter(None, [merged])):
-            await self._require_rest()
-            await self._git("reset", "-q", "--keep", self._session.target_ref)
-
-    async def _require_rest(self) -> None:
-        on = await self._git.answer("symbolic-ref", "-q", "HEAD")
-        if on != self._branch or await self._git.commit_of("MERGE_HEAD"):
-            raise PinardError("The workspace is on another branch, or in the middle of a merge.")
+        git, ref, target = self._git, self._branch.ref, self._session.target_ref
+        # The forge may have rebased what it was given before it merged that.
+        rebased = merged and not await git.commit_of(merged)
+        if not await commits(git, ref, target, self._given if rebased else merged):
+            await self._branch.require_rest()
+            await self._branch.move(await git.commit_of(target))
+            self.others = ()
 
 
 async def _if_possible(checkpoint: Awaitable[None]) -> None:
