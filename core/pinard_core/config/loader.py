@@ -20,6 +20,7 @@ _INHERITED = (
     "agent",
     "runtime",
     "workspace",
+    "branch_prefix",
     "permissions",
     "sandbox",
     "auto_merge",

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pinard_core.config.approvals import Approvals
 from pinard_core.config.budgets import Budgets
@@ -22,11 +22,21 @@ from pinard_core.config.retention import Retention
 from pinard_core.config.sandbox import Network, SandboxMode
 from pinard_core.config.section import Argv, Section, Texts, Variable
 from pinard_core.config.webhooks import Webhooks
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, UsageError
+from pinard_core.model.names import check_branch
 from pinard_core.model.roles import Directory, Person, Role
 
 PLATFORMS = ("slack", "discord", "gitlab", "github", "gitea", "linear")
 PermissionMode = Literal["ask", "auto-edit", "auto"]
+
+
+def _branch_prefix(prefix: str) -> str:
+    try:
+        # With a session's name at its longest.
+        check_branch(prefix + "x" * 81)
+    except UsageError:
+        raise ValueError("Give the start of a branch's name, such as bot/ or feature/ai-") from None
+    return prefix
 
 
 class AgentSettings(Section):
@@ -58,6 +68,8 @@ class Shared(Section):
     model: str = ""
     runtime: str = "tmux"
     workspace: str = "worktree"
+    # Of a session's branch on a forge server. In the user's repository, it is always under `pinard/`.
+    branch_prefix: Annotated[str, AfterValidator(_branch_prefix)] = "pinard/"
     # None: anything where the agent is confined, and elsewhere nothing that runs the project's code.
     permissions: PermissionMode | None = None
     sandbox: SandboxMode = "auto"
@@ -104,6 +116,10 @@ class Vigne(Shared):
     post_create: Texts = ()
     # More .gitignore patterns for each workspace, such as for what the tests leave behind.
     ignore: Texts = ()
+
+    def branch_of(self, session: str) -> str:
+        """Its name on the forge. The local forge has no rules for names, and merges the workspace's own."""
+        return (self.branch_prefix if self.repo else "pinard/") + session
 
 
 class PersonSettings(Section):

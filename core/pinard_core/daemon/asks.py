@@ -8,6 +8,7 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
 from pinard_core.model.leaks import commits_of
 from pinard_core.model.messages import Control
+from pinard_core.model.names import digest
 from pinard_core.model.reminders import Audience, opened
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import at_work
@@ -137,6 +138,13 @@ def _secret(ask: Ask, session: Session) -> str:
     )
 
 
+def _push(ask: Ask, session: Session) -> str:
+    if not session.work.push_error:
+        return "No longer needed: the push is no longer failing."
+    same = digest(session.work.push_error) == ask.about["error"] and not session.push_tries.pending
+    return "" if same else "Outdated: the push was tried again."
+
+
 def _lost(ask: Ask, session: Session) -> str:
     return "" if session.state is State.STUCK else "No longer needed: the session was started again."
 
@@ -151,4 +159,5 @@ _OVERTAKEN: dict[str, Callable[[Ask, Session], str]] = {
     "setup_failed": _blocked,
     "run_checks": _blocked,
     "secret": _secret,
+    "push_failed": _push,
 }

@@ -9,7 +9,7 @@ from pinard_core.daemon.voice import open_question
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake, silent
-from pinard_core.model.sessions import Session, Work
+from pinard_core.model.sessions import PushTries, Session, Work
 from pinard_core.model.standing import answered
 from pinard_core.model.text import plural
 
@@ -97,10 +97,12 @@ def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> No
         session = session.but(losses=0)
     if session.merge_request:
         session = session.but(merge_request=answered(session.merge_request, event, before))
-    sessions.save(change, session.but(work=work, last_turn=event.outcome, usage=usage))
-    if work.push_error and not work.leaks:
+    tries = session.push_tries.but(pending=False) if work.push_error else PushTries()
+    sessions.save(change, session.but(work=work, push_tries=tries, last_turn=event.outcome, usage=usage))
+    # Said once: an ask follows if it goes on failing.
+    if work.push_error and not work.leaks and (before.leaks or not before.push_error):
         parts = (Part(style="code", text=work.push_error),)
-        footer = "The commits are safe in the workspace. The push is tried again after the next turn."
+        footer = "The commits are safe in the workspace. Pinard asks here if it cannot be mended."
         change.tell(session, Card(title="The push failed.", tone="bad", parts=parts, footer=footer))
     if work.uncommitted and work != before:
         change.tell(session, _uncommitted_card(session, work))

@@ -80,7 +80,7 @@ async def draft(
         task=task,
         agent=agent,
         model=model,
-        branch=f"pinard/{id}",
+        branch=settings.branch_of(id),
         target=target,
         workspace=str(folder / id),
         workspace_plugin=settings.workspace,

@@ -46,7 +46,8 @@ async def _examine(vignoble: Vignoble, config: Config, name: str) -> list[Findin
         try:
             found = [ok(subject, await scm.examine())]
             if url := await scm.push_url():
-                found.append(await _push(subject, Git(vigne.path, git_environment(vignoble.env)), scm, url))
+                git = Git(vigne.path, git_environment(vignoble.env))
+                found.append(await _push(subject, git, scm, url, vigne.branch_of("doctor")))
             return found
         finally:
             await scm.close()
@@ -74,11 +75,11 @@ def _context(vignoble: Vignoble, config: Config, name: str) -> Iterator[ScmConte
         yield ScmContext(config, name, vignoble.env, Path(scratch), Path(scratch), lambda _: None)
 
 
-async def _push(subject: str, git: Git, scm: Scm, url: str) -> Finding:
+async def _push(subject: str, git: Git, scm: Scm, url: str, branch: str) -> Finding:
     access = await fresh_git_env(scm, url)
     try:
         # A dry run is let in or refused as a push is, and sends nothing.
-        await git.with_env(**access)("push", "--dry-run", "--", url, "+HEAD:refs/heads/pinard/doctor")
+        await git.with_env(**access)("push", "--dry-run", "--", url, f"+HEAD:refs/heads/{branch}")
     except GitError as error:
         said = Redactor(git_secrets(access))(error.words)
         return failed(subject, f"git cannot push to {url}:\n{said}", _PUSH_FIX)

@@ -82,6 +82,7 @@ KINDS: dict[str, dict[str, Option]] = {
         "push": Option("Push anyway", "Let through"),
         "kill": _RETRY_OR_KILL["kill"],
     },
+    "push_failed": {"retry": _TRY_AGAIN, "send": _SEND, "kill": _RETRY_OR_KILL["kill"]},
     "host_lost": {"move": Option("Move", "Moved", tone="good"), "kill": _RETRY_OR_KILL["kill"], "ack": _SEEN},
     "held_feedback": {
         "accept": Option("Send to the agent", "Sent", tone="good"),

@@ -106,7 +106,7 @@ def _work(session: Session) -> Iterator[Reason]:
         yield Reason(work.push_error, "The agent must rewrite the commits, unless someone lets them go.")
     elif work.push_error:
         error = headline(work.push_error, 200)
-        yield Reason(f"Its commits could not be pushed: {error}", "Mend that, then reply in its thread.")
+        yield Reason(f"Its commits could not be pushed: {error}", "It is tried again, then `asks` shows it.")
     if work.uncommitted and not session.busy:
         files = plural(len(work.uncommitted), "file")
         yield Reason(f"It left {files} uncommitted.", f"`commit {session.id}` commits that.")

@@ -31,6 +31,11 @@ def check_branch(name: str) -> str:
     return name
 
 
+def is_sessions_branch(name: str) -> bool:
+    """Whether Pinard named it: under any `branch_prefix`, it ends with a session's name."""
+    return name.startswith("pinard/") or bool(re.search(r"\w--[\w-]+-[0-9a-f]{6}$", name))
+
+
 def check_model(name: str) -> str:
     """It may enter an agent's argv, where it must not pass for an option."""
     if name and not re.fullmatch(MODEL, name):

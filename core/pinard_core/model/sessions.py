@@ -200,7 +200,7 @@ class Session(Stored):
 
     @property
     def local_branch(self) -> str:
-        """The workspace's. It differs from `branch` where that is someone else's, which they may have too."""
+        """The workspace's. It differs from `branch` where that is adopted, or has another `branch_prefix`."""
         return f"pinard/{self.id}"
 
     @property

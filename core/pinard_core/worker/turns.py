@@ -24,6 +24,7 @@ from pinard_core.worker.attachments import blocks_of
 from pinard_core.worker.confinement import Confinement
 from pinard_core.worker.conversation import Conversation
 from pinard_core.worker.gate import Gate
+from pinard_core.worker.git_access import current_git_env
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.live import Live
 from pinard_core.worker.meter import Meter
@@ -90,11 +91,11 @@ class Turns:
         self._transcript = Transcript(assignment.folder)
         self.conversation = Conversation(agent, assignment, self._transcript)
         self._git = git = Git(Path(session.workspace), assignment.git_env, sandbox=assignment.sandbox)
-        leave = partial(leave_to_push, bus, session)
+        leave, renew = partial(leave_to_push, bus, session), partial(current_git_env, bus, assignment.job)
         self.workspace = (
             Folder()
             if session.conducts
-            else Workspace(session, git, assignment.job.git_env, assignment.secrets, leave)
+            else Workspace(session, git, assignment.job.git_env, assignment.secrets, leave, renew)
         )
         self.gate = Gate(assignment, outbox, pane)
         self._confinement = Confinement(assignment, self.gate, pane)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from pinard_core.model.forge import MergeResult
+from pinard_core.model.names import is_sessions_branch
 from pinard_core.plugins.forge.text import inert_plain, title_line
 from pinard_core.plugins.gitea import wire
 
@@ -47,7 +48,7 @@ def order(how: str, pull: wire.Pull, commit: str, message: str) -> dict[str, obj
         "MergeMessageField": rest.strip(),
     }
     # The branch of a pull request that Pinard only tracks is its author's.
-    if pull.head.label.startswith("pinard/") and not pull.from_fork:
+    if is_sessions_branch(pull.head.label) and not pull.from_fork:
         asked["delete_branch_after_merge"] = True
     return asked
 

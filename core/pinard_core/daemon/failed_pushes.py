@@ -1,0 +1,87 @@
+"""Sees every failed push through to the agent, another try or a person."""
+
+from datetime import datetime
+
+from pinard_core.daemon import sessions
+from pinard_core.daemon.asks import is_asked, open_ask
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.following import following
+from pinard_core.model import pushes
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.messages import PUSH, InboxMessage
+from pinard_core.model.names import digest
+from pinard_core.model.sessions import Session
+
+
+def _look(daemon: Daemon, change: Change) -> datetime | None:
+    times = []
+    for session in change.live(Session).values():
+        if not (due := pushes.next_step(session)):
+            continue
+        step, when = due
+        if branch := _new_name(daemon, session):
+            _push(change, session)
+            sessions.redirect(change, session, change.session(session.id).but(branch=branch))
+        elif is_asked(change, session, pushes.KIND):
+            continue
+        elif when > change.now:
+            times.append(when)
+        elif step == "tell":
+            _tell(change, session)
+        elif step == "retry":
+            tries = session.push_tries
+            _push(change, session.but(push_tries=tries.but(retries=tries.retries + 1)))
+        else:
+            _ask(change, session)
+    return min(times, default=None)
+
+
+def _new_name(daemon: Daemon, session: Session) -> str:
+    """Its name on the forge under a `branch_prefix` that has changed, if it was refused from the start."""
+    vigne, work = daemon.config.vignes.get(session.vigne), session.work
+    if not vigne or work.push_problem != "refused" or work.head or session.merge_request or session.adopted:
+        return ""
+    return "" if (branch := vigne.branch_of(session.id)) == session.branch else branch
+
+
+def _send(change: Change, session: Session, message: InboxMessage) -> None:
+    change.send(session, message)
+    sessions.save(change, session.but(push_tries=session.push_tries.but(pending=True)))
+
+
+def _push(change: Change, session: Session, sender: str = "pinard", commits: str = "") -> None:
+    _send(change, session, InboxMessage(type=PUSH, message="Push again.", sender=sender, commit=commits))
+
+
+def _tell(change: Change, session: Session, sender: str = "pinard") -> None:
+    tries = session.push_tries
+    told = tries.but(told=tuple(dict.fromkeys((*tries.told, session.work.push_problem))))
+    message = InboxMessage(type=pushes.KIND, message=pushes.message(session.work), sender=sender)
+    _send(change, session.but(push_tries=told), message)
+
+
+def _ask(change: Change, session: Session) -> None:
+    work = session.work
+    about = {"error": digest(work.push_error), "dropped": " ".join(work.dropped)}
+    ask = open_ask(change, session, pushes.KIND, pushes.TITLE, pushes.parts(session), None, **about)
+    if work.dropped:
+        change.save(ask.but(variants={pushes.OVERWRITE: "Push anyway"}))
+
+
+def _decided(change: Change, ask: Ask, decision: Decision) -> None:
+    session = change.session(ask.session)
+    match decision.option:
+        case "kill":
+            sessions.end(change, session, "killed")
+        case "send":
+            _tell(change, session, decision.by)
+        case option:
+            _push(change, session, decision.by, ask.about["dropped"] if option == pushes.OVERWRITE else "")
+
+
+DUTY = Duty(
+    following(_look, lambda record: isinstance(record, Session) and record.work.push_error),
+    effects={pushes.KIND: _decided},
+)
