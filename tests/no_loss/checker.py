@@ -201,7 +201,9 @@ class Checker:
     def _look(self):
         walked = [self._walk(folder) for folder in (self._checkout, self._workspace)]
         reached = {
-            repository: self._reachable(repository, "--exclude=refs/pinard/*", "--all", "--indexed-objects")
+            repository: self._reachable(
+                repository, "--exclude=refs/pinard/*", "--all", *self._staged(repository)
+            )
             for repository in walked[0][1] | walked[1][1]
         }
         self._user, self._work = (
@@ -225,6 +227,14 @@ class Checker:
             # Spares asking git for most blobs.
             self._blobs[hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()] = _marks(content)
         return files, repositories
+
+    def _staged(self, repository):
+        """Roots for what its indexes hold, less their memory of conflicts that someone has resolved."""
+        indexes = [*repository.glob("index"), *repository.glob("worktrees/*/index")]
+        if not any(b"REUC" in index.read_bytes() for index in indexes):
+            return ["--indexed-objects"]
+        entries = b"".join(self._git("ls-files", "--stage", repository=index.parent) for index in indexes)
+        return [line.split()[1] for line in entries.decode().splitlines()]
 
     def _reachable(self, repository, *roots):
         # The stash list is a reflog, but one that git never expires.
