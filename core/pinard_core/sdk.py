@@ -7,6 +7,7 @@ from pinard_core.model.errors import ConfigError, PinardError, Refused, Unavaila
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.issues import Comment, Issue, IssueHistory, Stage
 from pinard_core.model.notifications import Alert
+from pinard_core.model.verdict import Signal, verdict
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.manifest import Plugin
 from pinard_core.plugins.notifier import Busy, Notifier
@@ -38,6 +39,7 @@ __all__ = [
     "Runtime",
     "Scm",
     "ScmContext",
+    "Signal",
     "Snapshot",
     "Stage",
     "Terminal",
@@ -48,4 +50,5 @@ __all__ = [
     "Vignoble",
     "Workspace",
     "WorkspaceContext",
+    "verdict",
 ]
