@@ -150,7 +150,7 @@ class Rewinder:
         if not (step := move(turns, await self._checkpoints.undone(), left)):
             raise Refused(f"{self._session.id} has nothing to {rewind.direction}.")
         tips = [*filter(None, [given]), (await saved.position_of(git, left)).branch]
-        to = await others_commits.kept(git, self._session, step.to, tips, ())
+        to = await others_commits.kept(git, self._session, step.to, tips, self._journal.memory.others)
         if to != step.to and self._session.push_url:
             tip = (await saved.position_of(git, to)).branch
             to = await others_commits.with_tip(git, to, await self._remote.signed(tip, given))
