@@ -159,6 +159,8 @@ class Config(Shared):
     max_workers: int = Field(default=8, ge=1)
     poll_seconds: float = Field(default=30, gt=0)
     park_seconds: float = Field(default=600, gt=0)
+    # How long parking waits for an idle session's background jobs.
+    background_seconds: float = Field(default=3600, ge=0)
     stuck_seconds: float = Field(default=900, gt=0)
     # The silence after which a host counts as cut off.
     host_seconds: float = Field(default=30, ge=1)

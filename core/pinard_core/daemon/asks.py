@@ -92,7 +92,7 @@ def _permission(ask: Ask, session: Session) -> str:
         return ""
     if session.reason in ("recovering", "handoff", "agent_failed", "parked"):
         return "No longer needed: the agent died or was stopped while it waited. Nothing was run."
-    return "No longer needed: the turn was interrupted or ended."
+    return "No longer needed: the turn was interrupted or ended, or the agent withdrew the request."
 
 
 def _approval(ask: Ask, session: Session) -> str:

@@ -57,7 +57,11 @@ def _present(change: Change, session: Session, event: events.WorkerEvent, config
         case events.AgentProgress():
             _alive(change, session.but(progress=event.text))
         case events.AgentIdle():
-            _act(change, session.but(busy=False, parking=False, open_requests=()))
+            # Some agents start a turn when a job ends, so the wait to park begins afresh.
+            since = change.now if session.jobs and not event.jobs else session.since
+            _act(
+                change, session.but(busy=False, parking=False, open_requests=(), jobs=event.jobs, since=since)
+            )
             held_pushes.ask_once(change, session)
         case events.AgentNotice():
             change.save(session)

@@ -23,7 +23,10 @@ def _allot(daemon: Daemon, change: Change) -> datetime | None:
     machines, most = daemon.host.links.machines, daemon.config.max_workers
     slots = slots_of(machines, most)
     groups += [(group, slots[name]) for name, group in spread(workers, machines, most).items()]
-    times = [_carry_out(change, plan(group, room, park_after, change.now)) for group, room in groups]
+    job_time = timedelta(seconds=daemon.config.background_seconds)
+    times = [
+        _carry_out(change, plan(group, room, park_after, change.now, job_time)) for group, room in groups
+    ]
     return min(filter(None, times), default=None)
 
 

@@ -145,6 +145,9 @@ class AgentIdle(WorkerEvent):
 
     type = "agent_idle"
 
+    # The commands of the background jobs that still run.
+    jobs: tuple[str, ...] = ()
+
 
 class AgentNotice(WorkerEvent):
     """The worker's own word to the thread, such as what its agent cannot do."""

@@ -154,6 +154,8 @@ class Session(Stored):
     # Workers or agents lost since the last completed turn.
     losses: int = 0
     parking: bool = False
+    # The background jobs that its worker had when it last came to rest. Parking waits for them.
+    jobs: tuple[str, ...] = ()
     # Someone woke it for a side question, and needs a moment to ask it.
     wanted_awake: bool = False
 

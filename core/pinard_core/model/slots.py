@@ -8,6 +8,7 @@ from pinard_core.model.sessions import Runtime, Session, State
 
 # How long a session that was woken for a side question keeps its slot, waiting to be asked.
 _QUESTION_TIME = timedelta(seconds=5)
+_JOB_TIME_IF_WANTED = timedelta(minutes=10)
 
 
 class Allotment(NamedTuple):
@@ -17,7 +18,13 @@ class Allotment(NamedTuple):
     look_again: datetime | None
 
 
-def plan(sessions: Collection[Session], max_workers: int, park_after: timedelta, now: datetime) -> Allotment:
+def plan(
+    sessions: Collection[Session],
+    max_workers: int,
+    park_after: timedelta,
+    now: datetime,
+    job_time: timedelta = timedelta(),
+) -> Allotment:
     ready = (s for s in sessions if s.runtime is Runtime.QUEUED and not s.holds)
     queued = sorted(ready, key=lambda s: s.queued_at)
     holding = [s for s in sessions if s.runtime not in (Runtime.QUEUED, Runtime.STOPPED)]
@@ -25,9 +32,11 @@ def plan(sessions: Collection[Session], max_workers: int, park_after: timedelta,
 
     staying = [s for s in holding if not s.parking and s.runtime is not Runtime.STOPPING]
     needed = len(queued) + len(staying) - max_workers if len(queued) > len(admit) else 0
-    resting = sorted(filter(idle, staying), key=lambda s: (s.wanted_awake, not s.holds, s.since))
+    resting = sorted(
+        filter(idle, staying), key=lambda s: (bool(s.jobs), s.wanted_awake, not s.holds, s.since)
+    )
     due = [
-        (s, s.since + (_grace(s, park_after) if place < needed else park_after))
+        (s, s.since + _rest(s, park_after, job_time, wanted=place < needed))
         for place, s in enumerate(resting)
     ]
     park = [session for session, time in due if time <= now]
@@ -44,5 +53,10 @@ def idle(session: Session) -> bool:
     return (session.state, session.reason, session.runtime) == (State.IDLE, "turn_ended", Runtime.RUNNING)
 
 
-def _grace(session: Session, park_after: timedelta) -> timedelta:
+def _rest(session: Session, park_after: timedelta, job_time: timedelta, *, wanted: bool) -> timedelta:
+    """How long it may be idle. `wanted`: another session waits for its slot."""
+    if session.jobs:
+        return min(job_time, _JOB_TIME_IF_WANTED) if wanted else max(job_time, park_after)
+    if not wanted:
+        return park_after
     return min(_QUESTION_TIME, park_after) if session.wanted_awake else timedelta()

@@ -78,6 +78,11 @@ class Agent:
         # To be chosen in each conversation.
         self._model = ""
         self._capabilities = Capabilities()
+        # By conversation: the answer that opened it, and the mode that it was given or came with.
+        self._opened: dict[str, tuple[Json, str]] = {}
+        # The requests for permission that have no answer yet, by their ids as JSON-RPC has them.
+        self._unanswered: dict[str, Respond] = {}
+        self.on_withdrawn: Callable[[Respond], None] = lambda respond: respond(None)
 
     async def start(
         self, cwd: str, folder: Path, model: str = "", rules: str = "", confine: Confine | None = None
@@ -124,9 +129,9 @@ class Agent:
         return CannotStart(f"The agent {self.profile.name} is not signed in ({error}). {hint}")
 
     async def open(self, verb: str, cwd: str, mode: str = "", **params: object) -> str:
-        """Make, load or fork a conversation in which the agent asks before it acts. Returns its id."""
+        """Make, load, resume or fork a conversation in which the agent asks first. Returns its id."""
         opened = await self._call(f"session/{verb}", **{"cwd": cwd, "mcpServers": []} | params)
-        conversation = params["sessionId"] if verb == "load" else opened.get("sessionId")
+        conversation = params["sessionId"] if verb in ("load", "resume") else opened.get("sessionId")
         if not isinstance(conversation, str):
             raise RpcError(f"session/{verb} gave no sessionId")
         if self._model:
@@ -142,7 +147,16 @@ class Agent:
                     f"The agent {self.profile.name} refused the mode '{mode}' ({error}), so it would act "
                     "without asking. Install a version that has that mode."
                 ) from error
+        self._opened[conversation] = opened, mode or choices.current_mode(opened)
         return conversation
+
+    def mode_of(self, conversation: str) -> str:
+        """The mode that it was opened in, or "" if that is not known."""
+        return self._opened[conversation][1]
+
+    async def set_mode(self, conversation: str, mode: str) -> None:
+        method, params = choices.request_for("mode", mode, self._opened[conversation][0])
+        await self.peer.request(method, {"sessionId": conversation, **params}, _TIDY_SECONDS)
 
     async def _set(self, conversation: str, setting: choices.Setting, value: str, opened: Json) -> None:
         method, params = choices.request_for(setting, value, opened)
@@ -172,6 +186,7 @@ class Agent:
 
     async def discard(self, conversation: str) -> None:
         self.listeners.pop(conversation, None)
+        self._opened.pop(conversation, None)
         for verb in filter(self.can, ("close", "delete")):
             try:
                 await self.peer.request(f"session/{verb}", {"sessionId": conversation}, _TIDY_SECONDS)
@@ -189,6 +204,9 @@ class Agent:
                         listener.update(Update.model_validate(update))
                 case {"method": "session/request_permission", "id": _, "params": {"sessionId": str(id)}}:
                     self._on_permission(id, call["id"], PermissionCall.model_validate(call["params"]))
+                case {"method": "$/cancel_request", "params": {"requestId": request}}:
+                    if respond := self._unanswered.get(repr(request)):
+                        self.on_withdrawn(respond)
                 case {"id": id}:
                     self.peer.send(id=id, error={"code": _NO_SUCH_METHOD, "message": "Method not found"})
         except ValueError as error:
@@ -198,8 +216,10 @@ class Agent:
 
     def _on_permission(self, conversation: str, id: object, call: PermissionCall) -> None:
         def respond(allow: bool | None) -> None:
+            self._unanswered.pop(repr(id), None)
             self.peer.send(id=id, result=call.outcome(allow))
 
+        self._unanswered[repr(id)] = respond
         if listener := self.listeners.get(conversation):
             listener.permission(call, respond)
         else:

@@ -45,6 +45,12 @@ class Assignment(Record):
         return self.folder / "tools.sock"
 
     @property
+    def allows_anything(self) -> bool:
+        """Whether the agent's every request would be allowed unasked."""
+        vigne = self.job.vigne
+        return (vigne.permissions == "auto" if vigne.permissions else self.confined) and not vigne.deny
+
+    @property
     def launcher(self) -> Path:
         """The agent's `pinard`, which the worker writes."""
         return self.folder / "bin" / "pinard"

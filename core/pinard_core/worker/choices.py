@@ -25,6 +25,15 @@ def models(opened: Json) -> list[str]:
     return []
 
 
+def current_mode(opened: Json) -> str:
+    if option := _option("mode", opened):
+        return str(option.get("currentValue") or "")
+    match opened:
+        case {"modes": {"currentModeId": str(mode)}}:
+            return mode
+    return ""
+
+
 def _option(setting: Setting, opened: Json) -> Json | None:
     options = _objects(opened.get("configOptions"))
     return next((option for option in options if setting in (option.get("category"), option.get("id"))), None)

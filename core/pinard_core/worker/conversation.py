@@ -50,9 +50,7 @@ def _ending(texts: Iterable[str], text: str) -> int:
 
 def _mode(assignment: Assignment) -> str:
     """An agent's own sandbox is turned off where Pinard has one, and would allow everything anyway."""
-    vigne = assignment.job.vigne
-    unasked = assignment.confined and vigne.permissions in (None, "auto") and not vigne.deny
-    return assignment.profile.open_mode if unasked else ""
+    return assignment.profile.open_mode if assignment.confined and assignment.allows_anything else ""
 
 
 class Conversation:
@@ -80,18 +78,23 @@ class Conversation:
             extras["_meta"] = meta
         if profile.takes_system_prompt or profile.system_prompt_meta or profile.reads_rules_file:
             rules = ""
-        if not (earlier and self._agent.can("load") and await self._load(earlier, extras)):
+        # Only a load replays the history, which shows whether the message in hand had arrived.
+        verb = next(filter(self._agent.can, ("load", "resume")), "")
+        if not (earlier and verb and await self._load(verb, earlier, extras)):
             self._replay = Replay()
             self.id = await self._agent.open("new", self._job.session.workspace, self._mode, **extras)
+        elif verb == "resume" and any(line.conversation == earlier for line in self._transcript):
+            self.briefing = [prompts.PERHAPS_REPEATED] if in_hand else []
+            return
         if self._replay.empty:
             past = (line for line in self._transcript if not in_hand or line.message != in_hand.id)
             self.briefing = [text for text in (rules, prompts.recap(past)) if text]
 
-    async def _load(self, earlier: str, extras: Json) -> bool:
+    async def _load(self, verb: str, earlier: str, extras: Json) -> bool:
         self._agent.listeners[earlier] = self._replay
         try:
             self.id = await self._agent.open(
-                "load", self._job.session.workspace, self._mode, sessionId=earlier, **extras
+                verb, self._job.session.workspace, self._mode, sessionId=earlier, **extras
             )
         except RpcError as error:
             if error.code == AUTH_REQUIRED:

@@ -52,22 +52,26 @@ class Gate:
             own_programs=("pinard", str(assignment.launcher)),
         )
         self._tools = tools_for(assignment.job.session.post, sandboxed=bool(assignment.sandbox))
+        self._allows_anything = assignment.allows_anything
         self._outbox = outbox
         self._pane = pane
         self.waiting: dict[str, Respond] = {}
 
-    def consider(self, call: ToolCall, respond: Respond) -> None:
+    def consider(self, call: ToolCall, respond: Respond, *, lasting: bool = False) -> str:
+        """Returns the request's id if it is held. `lasting`: the agent will remember being allowed."""
         if name := own_tool(call, self._tools):
             request = Request("tool", subject=f"{SERVER}.{name}", is_own_tool=True)
         else:
             request = read_request(call, self._worktree)
         (verdict, patterns), wish = judge(self._policy, request, self._files), deed(self._policy, request)
         detail = self._outbox.redact(request.detail)
-        if verdict is not Verdict.ASK:
+        # How far the agent takes that is not known, so no pattern or earlier grant may give it.
+        widens = lasting and not (self._allows_anything or request.is_own_tool)
+        if verdict is Verdict.DENY or (verdict is Verdict.ALLOW and not widens):
             if verdict is Verdict.DENY:
                 self._pane.note(f"A deny pattern refused to {wish}: {headline(detail)}")
             respond(verdict is Verdict.ALLOW)
-            return
+            return ""
         style: Literal["code", "diff"] = "diff" if request.is_diff else "code"
         event = PermissionRequested(
             request="",
@@ -79,7 +83,11 @@ class Gate:
             patterns=patterns,
             always_by_pattern=bool(patterns) and self._policy.mode == "confined" and request.action == "tool",
         )
-        self._hold(event, respond)
+        if widens:
+            key = digest(f"lasting {request.key}")
+            event = event.but(key=key, common_key=key, patterns=(), always_by_pattern=False)
+            event = event.but(deed=f"{wish}, and to do the like from now on without asking")
+        return self._hold(event, respond)
 
     def denies_outside(self, command: str) -> bool:
         """Whether `deny` refuses it, or may: no mode and no `allow` pattern has a say."""
@@ -94,7 +102,7 @@ class Gate:
         self._hold(event, lambda allow: None if answer.done() else answer.set_result(allow))
         return answer
 
-    def _hold(self, event: PermissionRequested, respond: Respond) -> None:
+    def _hold(self, event: PermissionRequested, respond: Respond) -> str:
         detail = event.detail
         if (over := len(detail) - EVENT_CHARACTERS) > 0:
             detail = f"{detail[:EVENT_CHARACTERS]}\n… and {over} more characters, which are not shown"
@@ -102,6 +110,7 @@ class Gate:
         self.waiting[id] = respond
         self._outbox.emit(event.but(request=id, detail=detail))
         self._pane.note(f"Waiting for permission to {event.deed}: {headline(detail)} (see `pinard asks`)")
+        return id
 
     def decide(self, id: str, allow: bool | None) -> None:
         self._close(id, allow, {True: "Allowed.", False: "Denied.", None: "Withdrawn."}[allow])

@@ -14,7 +14,7 @@ from pinard_core.model.events import AgentIdle, SessionEnded
 from pinard_core.model.messages import ANSWER
 from pinard_core.model.text import Redactor, clip
 from pinard_core.model.voice import Outside
-from pinard_core.processes import MARKER
+from pinard_core.processes import MARKER, Process
 from pinard_core.sandbox.toolchains import in_project
 from pinard_core.service import persist
 from pinard_core.worker import voice
@@ -32,7 +32,7 @@ from pinard_core.worker.questions import Questions
 from pinard_core.worker.racing import first
 from pinard_core.worker.rpc import Gone, RpcError
 from pinard_core.worker.switchboard import Handler, Switchboard
-from pinard_core.worker.turns import Turns
+from pinard_core.worker.turns import JOBS_NAMED, Turns
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +67,7 @@ class Worker:
         self._channels = Channels(bus, session, self._turns, side, self._questions, self._inbox, self.pane)
         self._sandboxed = assignment.sandbox is not None
         self._said_idle = False
+        self._jobs: dict[Process, str] = {}
         self._ended = False
 
     async def run(self, stop: asyncio.Event) -> None:
@@ -141,6 +142,7 @@ class Worker:
         while True:
             cue = await first(self._lost(), self._inbox.next(), self._stirred(), self._rest())
             if cue == "park":
+                await self._turns.give_up_jobs()
                 return
             if cue == "stirred":
                 await self._turns.follow()
@@ -176,11 +178,24 @@ class Worker:
 
     async def _rest(self) -> Cue:
         if not self._said_idle and await self._inbox.is_empty():
+            jobs = await self._turns.jobs()
             self._said_idle = True
-            self._outbox.emit(AgentIdle())
-        await self._channels.park.wait()
+            self._report_idle(jobs)
+        await first(self._channels.park.wait(), self._watch_jobs())
         await self._channels.settled()
         return "park" if await self._inbox.is_empty() else await _for_ever()
+
+    def _report_idle(self, jobs: dict[Process, str]) -> None:
+        self._jobs = jobs
+        self._outbox.emit(AgentIdle(jobs=tuple(jobs.values())[:JOBS_NAMED]))
+
+    async def _watch_jobs(self) -> NoReturn:
+        """The daemon puts off parking until it hears that none is left."""
+        while self._said_idle and self._jobs:
+            for job in self._jobs:
+                await job.exited()
+            self._report_idle(await self._turns.jobs())
+        await _for_ever()
 
     async def _end(self, ending: SessionEnded) -> None:
         self._switchboard.close()

@@ -57,6 +57,14 @@ CONTINUE = (
     "Your process was restarted in the middle of the last request, and any command that was running was "
     "stopped. Check how far you got, then continue it."
 )
+PERHAPS_REPEATED = (
+    "Your process was restarted, and any command that was running was stopped. You may have had the next "
+    "message already. If so, check how far you got, then continue it."
+)
+JOBS_STOPPED = (
+    "Your process was stopped while you were idle, and so were these background jobs, which had not ended. "
+    "Start again any that you still need:"
+)
 TIMED_OUT = (
     "A permission request of yours timed out, because nobody answered it. That was not a refusal, whatever "
     "the tool reported, and the action was not carried out. Do not ask for it again until a person writes to "

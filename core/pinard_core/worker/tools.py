@@ -24,6 +24,7 @@ class Kin:
     # The pipe or socket on its standard input, if any.
     channel: str = ""
     is_shell_command: bool = False
+    command: str = ""
 
 
 def tool_pids(kin: Mapping[int, Kin], agent: int, older: Set[int]) -> set[int]:
@@ -47,6 +48,20 @@ def tool_pids(kin: Mapping[int, Kin], agent: int, older: Set[int]) -> set[int]:
     return {pid for pid in kin if kin[pid].group not in jobs and not helps(pid)} - older
 
 
+def job_pids(kin: Mapping[int, Kin], tools: Set[int]) -> set[int]:
+    """The first process of each background job, among what `tool_pids` found once a turn is over.
+
+    A job is a shell command, or has lost its parent, or leads a group and is not spoken to. The rest are
+    helpers that started late, and their children.
+    """
+
+    def is_job(pid: int) -> bool:
+        own, parent = kin[pid], kin.get(kin[pid].parent)
+        return not parent or own.is_shell_command or (own.group != parent.group and not own.channel)
+
+    return {pid for pid in tools if kin[pid].parent not in tools and is_job(pid)}
+
+
 class Tools:
     """Made just before a prompt."""
 
@@ -58,8 +73,14 @@ class Tools:
 
     async def look(self) -> set[Process]:
         """What it finds is remembered, as a process that cleared its environment is lost with its parent."""
-        self._found = await asyncio.to_thread(self._search)
+        self._found, _ = await asyncio.to_thread(self._search)
         return self._found
+
+    async def jobs(self) -> dict[Process, str]:
+        """Each background job's command."""
+        self._found, kin = await asyncio.to_thread(self._search)
+        pids = job_pids(kin, {process.pid for process in self._found})
+        return {process: kin[process.pid].command for process in self._found if process.pid in pids}
 
     async def stop(self) -> None:
         for round_ in range(_ROUNDS):
@@ -68,7 +89,7 @@ class Tools:
             await stop(found, 0 if round_ else _GRACE_SECONDS)
         raise PinardError("The agent's commands start again as fast as they are stopped. Kill the session.")
 
-    def _search(self) -> set[Process]:
+    def _search(self) -> tuple[set[Process], dict[int, Kin]]:
         everyone = family([self._agent, *self._found], self._marker)
         kin = {}
         for process in everyone:
@@ -76,7 +97,7 @@ class Tools:
                 if not self._adopts_orphans(process.pid):
                     kin[process.pid] = _describe(process.pid)
         pids = tool_pids(kin, self._agent.pid, self._older)
-        return {process for process in everyone if process.pid in pids}
+        return {process for process in everyone if process.pid in pids}, kin
 
     def _adopts_orphans(self, pid: int) -> bool:
         """A sandbox's first process, whose children would otherwise pass for its helpers."""
@@ -86,8 +107,9 @@ class Tools:
 
 def _describe(pid: int) -> Kin:
     process = psutil.Process(pid)
-    shell = not {"-c", "-lc"}.isdisjoint(process.cmdline()[1:3])
-    return Kin(process.ppid(), os.getpgid(pid), _channel(pid), shell)
+    words = process.cmdline()
+    shell = not {"-c", "-lc"}.isdisjoint(words[1:3])
+    return Kin(process.ppid(), os.getpgid(pid), _channel(pid), shell, " ".join(words))
 
 
 def _channel(pid: int) -> str:

@@ -15,8 +15,9 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import PUSH, REVERT, InboxMessage, Reply, handover_of
-from pinard_core.model.text import clip
+from pinard_core.model.text import clip, headline
 from pinard_core.plugins.workspaces import gaps
+from pinard_core.processes import Process
 from pinard_core.worker import committing, prompts
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
 from pinard_core.worker.assignment import Assignment
@@ -28,6 +29,7 @@ from pinard_core.worker.git_access import current_git_env
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.live import Live
 from pinard_core.worker.meter import Meter
+from pinard_core.worker.modes import ModeKeeper
 from pinard_core.worker.outbox import Outbox
 from pinard_core.worker.pane import Pane
 from pinard_core.worker.racing import first
@@ -50,6 +52,8 @@ log = logging.getLogger(__name__)
 
 _EXCERPT_CHARACTERS = 300
 _SUMMARY_CHARACTERS = 4000
+_JOB_CHARACTERS = 150
+JOBS_NAMED = 10
 _CANCEL_SECONDS = 3
 # In one turn, so that an agent which keeps asking for what a pattern denies comes to rest.
 _MOST_PROMPTS = 5
@@ -106,6 +110,12 @@ class Turns:
         self._speech = Speech()
         self._shown: set[str] = set()
         self._turn: _Turn | None = None
+        self._modes = ModeKeeper(agent, self._tell, free=assignment.allows_anything)
+        # The gate's id for each of this turn's requests that it held.
+        self._held: dict[Respond, str] = {}
+        agent.on_withdrawn = lambda respond: self.gate.decide(self._held.pop(respond, ""), None)
+        # From the first turn on, so that it sees what every turn left running.
+        self._all_tools: Tools | None = None
 
     async def open(self) -> None:
         agent, session, conversation = self._agent, self._session, self.conversation
@@ -140,6 +150,20 @@ class Turns:
     def _tell(self, text: str) -> None:
         self._outbox.emit(AgentNotice(text=text))
         self._pane.note(text)
+
+    async def jobs(self) -> dict[Process, str]:
+        """What the turns have left running, with each one's command."""
+        found = await self._all_tools.jobs() if self._all_tools else {}
+        return {job: headline(self._outbox.redact(line), _JOB_CHARACTERS) for job, line in found.items()}
+
+    async def give_up_jobs(self) -> None:
+        """Tell the thread now, and the agent with its next message, of the jobs that parking will stop."""
+        if listed := "\n".join(list((await self.jobs()).values())[:JOBS_NAMED]):
+            self._journal.change(news=(*self._journal.memory.news, f"{prompts.JOBS_STOPPED}\n{listed}"))
+            self._tell(
+                "The session is parking, which stops these background jobs before they have ended. "
+                f"Reply to have the agent take them up again.\n{listed}"
+            )
 
     def recap(self) -> str:
         running = [f"(running: {call.title})" for call in self._speech.open_calls.values()]
@@ -198,6 +222,7 @@ class Turns:
     def update(self, update: Update) -> None:
         kind = update.session_update
         self._meter.hear(update)
+        self._modes.hear(self.conversation.id, update)
         if kind not in SIGNS_OF_WORK:
             return
         if kind in TOOL_UPDATES and (kind == "tool_call" or update.tool_call_id in self._speech.open_calls):
@@ -218,7 +243,10 @@ class Turns:
         self._heard()
         self.live.flush()
         wanted = with_command(self._speech.requested(call.tool_call), self._agent.profile.command_form)
-        self.gate.consider(wanted, partial(self._respond, respond))
+        if held := self.gate.consider(
+            wanted, partial(self._respond, respond), lasting=call.allows_only_always
+        ):
+            self._held[respond] = held
 
     def _respond(self, respond: Respond, allow: bool | None) -> None:
         if self._turn:
@@ -243,6 +271,7 @@ class Turns:
     def _enter(self, message: InboxMessage | None) -> _Turn:
         assert self._agent.process, "it has answered, so it was running when it was looked up"
         self._turn = _Turn(message, Tools(self._agent.process, self._agent.marker))
+        self._all_tools = self._all_tools or Tools(self._agent.process, self._agent.marker)
         self._confinement.turn_began()
         self.live.turn = message.id if message else ""
         return self._turn
@@ -283,6 +312,7 @@ class Turns:
             if self._agent.peer.gone.is_set():
                 self.gate.abandon()
             self.gate.withdraw()
+            self._held.clear()
             self._confinement.turn_ended()
             self.stirred.clear()
             said, self._speech, self._shown, self._turn = self._speech.text, Speech(), set(), None

@@ -59,6 +59,8 @@ class Update(ToolCall):
     session_update: str
     message_id: str | None = None
     cost: Any = None
+    current_mode_id: str | None = None
+    config_options: Any = None
 
     @property
     def text(self) -> str:
@@ -77,9 +79,16 @@ class PermissionCall(Wire):
     tool_call: ToolCall
     options: tuple[Option, ...]
 
+    @property
+    def allows_only_always(self) -> bool:
+        kinds = {option.kind for option in self.options}
+        return "allow_always" in kinds and "allow_once" not in kinds
+
     def outcome(self, allow: bool | None) -> dict[str, Any]:
-        """None cancels. The agent is never told "always": that grant is Pinard's to keep."""
-        kinds = {True: ["allow_once"], False: ["reject_once", "reject_always"], None: []}[allow]
+        """None cancels. "Always" is Pinard's grant to keep, so it is chosen only as the last resort."""
+        kinds = {True: ["allow_once", "allow_always"], False: ["reject_once", "reject_always"], None: []}[
+            allow
+        ]
         for kind in kinds:
             for option in self.options:
                 if option.kind == kind:
