@@ -57,3 +57,17 @@ async def test_a_push_rule_is_quoted_to_the_agent_then_a_person_who_can_set_the_
     await site.pinard("config", "set", "branch_prefix", "bot/")
     assert (await merge_request(api)).source_branch == f"bot/{id}"
     await site.closed(second)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("confined", [True, False])
+async def test_the_work_of_an_agent_that_renames_its_branch_goes_on_to_a_card(site, confined):
+    if confined:
+        site.use_defaults()
+    await site.up()
+    id = await site.spawn("!commit a.txt one")
+    first = await site.ask("needs_approval")
+    await site.send(id, "!do git branch -m fix\n!commit b.txt two")
+    await site.decide(await site.ask("needs_approval", lambda ask: ask.id != first.id), "approve")
+    await site.session(id, status="merged", state="done")
+    assert site.git("show", "main:b.txt") == "two"
