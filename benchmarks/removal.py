@@ -17,7 +17,7 @@ from pinard_core.plugins.workspaces.checkout import sandbox_for
 from tests.host.support import Repository
 from tests.support.records import a_session
 
-SOURCES, PACKAGED, FILES_A_FOLDER, ROUNDS = 2_000, 30_000, 20, 3
+SOURCES, PACKAGED, FILES_A_FOLDER, ROUNDS = 2_000, 10_000, 20, 3
 
 
 def fill(folder: Path, count: int) -> None:

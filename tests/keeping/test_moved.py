@@ -17,7 +17,9 @@ from tests.support.records import a_session
 
 
 @pytest.mark.parametrize("kind", ["worktree", "clone"])
-@pytest.mark.parametrize("what", ["vignoble", "parent", "parent and project"])
+@pytest.mark.parametrize(
+    "what", ["vignoble", pytest.param("parent", marks=pytest.mark.long), "parent and project"]
+)
 async def test_a_moved_vignoble_keeps_its_uncommitted_work(tmp_path, kind, what):
     def workspace():
         folder = vignoble.state / "workers/one"

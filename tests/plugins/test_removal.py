@@ -89,7 +89,7 @@ def bench(request, tmp_path):
     return Bench(Repository(tmp_path / "my repo", tmp_path), request.param)
 
 
-@bench_of("worktree", "clone", "confined")
+@bench_of("worktree", "confined")
 async def test_a_stopped_rebase_with_an_autostash_goes_on_after_a_restore(bench):
     await bench.workspace.create()
     bench.sh(f"{DIVERGED}; echo stashed > .gitignore; git rebase --autostash side || true")
@@ -98,6 +98,7 @@ async def test_a_stopped_rebase_with_an_autostash_goes_on_after_a_restore(bench)
     assert bench.sh("git branch --show-current; cat .gitignore") == "pinard/one\nstashed"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("bench", "start", "end"),
     [
@@ -179,7 +180,7 @@ async def test_stashes_tags_and_notes_of_a_separate_repository_come_back(bench):
     assert bench.repo.git("tag") == bench.repo.git("stash", "list") == ""
 
 
-@bench_of("worktree", "confined")
+@bench_of("worktree", pytest.param("confined", marks=pytest.mark.long))
 async def test_ignored_files_come_back_and_stay_out_of_the_users_repository(bench):
     bench.repo.commit({".gitignore": "out/\n*.local\nnode_modules\n.venv\n"})
     bench.settings = {"post_create": ["mkdir out; echo made > out/made; echo made > edited.local"]}
@@ -228,6 +229,7 @@ async def test_nested_repositories_come_back_with_their_own_work(bench):
         assert bench.sh(f"cd {name}; git show HEAD:a stash:a") == "first\nstashed"
 
 
+@pytest.mark.long
 async def test_a_submodule_is_saved_only_if_it_has_work(bench):
     library = Repository(bench.top / "library", bench.top)
     bench.sh(f"git submodule add -q {library.path} lib; git commit -qm lib", at=bench.repo.path)

@@ -10,6 +10,7 @@ from pinard_core.files import sync_path
 from pinard_core.git import GitError
 from pinard_core.model.checkpoints import checkpoints_of
 from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.names import is_sessions_branch
 from pinard_core.model.removal import some_of
 from pinard_core.plugins.workspace import WorkspaceContext
 from pinard_core.plugins.workspaces import checkout, gaps, inventory, only_here, prepared, saved
@@ -120,7 +121,7 @@ class GitWorkspace(ABC):
         # Otherwise a person is asked before an agent's code runs, and a set-up runs the project's scripts.
         trusted = self._git.sandbox or vigne.permissions or not vigne.post_create
         reviewed = base
-        if not trusted and self._session.target.startswith("pinard/"):
+        if not trusted and is_sessions_branch(self._session.target):
             reviewed = await self._git.commit_of(f"refs/heads/{vigne.default_branch}") or base
         at = start if trusted else reviewed
         spare = await prepared.set_up(made, spare, at, base, vigne)
@@ -229,7 +230,7 @@ class GitWorkspace(ABC):
         """The refs that are needed, the target's commit, and the commit for the session's branch."""
         session, refs = self._session, await self._fresh_refs(first=first)
         start = "" if first else await self._resumed(position, refs)
-        if not start and session.push_url and (session.branch != session.local_branch or session.moves):
+        if not start and session.push_url and (session.adopted or session.moves):
             # It was adopted, or moved from another machine.
             async with checkout.worktrees_lock(self._git):
                 start = await self._remote.fetch_branch()
