@@ -26,6 +26,8 @@ auto = false
 class Actor:
     """Someone at work in one folder."""
 
+    _committer = "Tester <tester@example.invalid>"
+
     def __init__(self, name, folder, env, *, numbers=None, branch="main", checkout=None, library=None):
         self._name = name
         self._folder = folder
@@ -70,7 +72,7 @@ class Actor:
         content = f"{self._mark()}\n"
         lines = (
             f"commit refs/heads/{branch}",
-            "committer Tester <tester@example.invalid> now",
+            f"committer {self._committer} now",
             "data 4\nWork",
             f"from {parent}",
             f"M 100644 inline {name}",
@@ -196,6 +198,8 @@ class Actor:
 
 class Colleague(Actor):
     """Pushes to the session's branch in the project's repository."""
+
+    _committer = "Colleague <colleague@example.invalid>"
 
     def push(self, name):
         self._commit_apart(self._branch, f"refs/heads/{self._branch}^0", name)

@@ -18,6 +18,7 @@ from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import commands, run
 from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.publisher import Publisher
 from pinard_core.daemon.watch import Watch
 from pinard_core.host.local import LocalHost
 from pinard_core.host.placing import Placing
@@ -51,6 +52,11 @@ class Installation:
         self.fifo = folder / "shared" / "turn"
         self.watches = {}
         self.daemon = self.serving = None
+        self._publishing = False
+
+    @property
+    def has_published_all(self):
+        return self.daemon.store.unpublished.empty() and not self._publishing
 
     def checkout(self, project):
         return self.folder / "projects" / project
@@ -136,8 +142,8 @@ class Installation:
 
     @contextlib.contextmanager
     def _observing(self):
-        """Gets hold of the daemon and its watches, to tell when they have nothing left to do."""
-        watching = Watch.run
+        """Gets hold of the daemon, its watches and its publisher, to tell when they are at rest."""
+        watching, publishing = Watch.run, Publisher._publish
 
         async def note_daemon(daemon):
             self.daemon = daemon
@@ -149,7 +155,13 @@ class Installation:
             finally:
                 del self.watches[watch]
 
+        async def note_publishing(publisher, entry):
+            self._publishing = True
+            await publishing(publisher, entry)
+            self._publishing = False
+
         with (
+            mock.patch.object(Publisher, "_publish", note_publishing),
             mock.patch.object(run, "DUTIES", (*run.DUTIES, Duty(note_daemon))),
             mock.patch.object(Watch, "run", note_watch),
         ):
@@ -275,7 +287,11 @@ class Driver:
             session.runtime is Runtime.RUNNING and session.reason not in ("starting", "recovering")
         )
         looking = any(watch.looking or watch.due.is_set() for watch in self._watches())
-        return resting and not (session.busy or session.holds or looking)
+        return (
+            resting
+            and self._installation.has_published_all
+            and not (session.busy or session.holds or looking)
+        )
 
     async def _rest(self):
         while True:
