@@ -54,6 +54,9 @@ class Gathering:
 
     async def add_workspace(self, session: Session, folder: Path, copy: Path) -> list[str]:
         """Save it as a removal would, with `copy` for the session's folder. Returns what was too large."""
+        if session.host:
+            # Its path is one of another machine.
+            return []
         for tries_left in reversed(range(_TRIES)):
             # One that is being made or removed holds nothing that has not been saved.
             if (folder / "workspace-disposable").exists() or not Path(session.workspace, ".git").exists():
