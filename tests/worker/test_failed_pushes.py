@@ -71,3 +71,15 @@ async def test_the_work_of_an_agent_that_renames_its_branch_goes_on_to_a_card(si
     await site.decide(await site.ask("needs_approval", lambda ask: ask.id != first.id), "approve")
     await site.session(id, status="merged", state="done")
     assert site.git("show", "main:b.txt") == "two"
+
+
+@pytest.mark.long
+async def test_a_card_stays_while_its_branch_is_renamed(site):
+    await site.up(poll_seconds=0.2)
+    id = await site.spawn("!commit a.txt one")
+    await site.ask("needs_approval")
+    session = await site.session(id)
+    site.git("branch", "-m", "fix", cwd=session.workspace)
+    moved = site.commit("c.txt", "main moves")
+    session = await site.session(id, lambda s: s.merge_request.seen.base == moved)
+    assert session.merge_request.seen.state == "open"

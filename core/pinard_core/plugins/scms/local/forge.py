@@ -235,12 +235,19 @@ class LocalForge:
         tip, base = await asyncio.gather(self._tip(request.branch), self._tip(request.target))
         if not base:
             raise PinardError(f"{self._git.folder} has no branch '{request.target}' to merge into.")
+        if not tip and await self._was_renamed(request.branch):
+            # An agent did that, and its worker brings the branch back when the turn ends.
+            tip = request.head
         known = self._candidates.get(request.number)
         if not known or (known.head, known.base) != (tip, base):
             if not tip or await self._git.contains(base, tip):
                 return await self._settled(request, tip, base)
             self._candidates[request.number] = await landing.candidate_of(self._git, tip, base)
         return request.but(state="open", head=tip)
+
+    async def _was_renamed(self, branch: str) -> bool:
+        entry = f"--grep-reflog=Branch: renamed refs/heads/{branch} to "
+        return bool(await self._git("log", "-g", "-1", "--format=%H", "--fixed-strings", entry, "--branches"))
 
     async def _settled(self, request: Request, tip: str, base: str) -> Request:
         """The branch has nothing left to merge: its work was merged by hand, or dropped."""
