@@ -15,6 +15,19 @@ from urllib.parse import urlsplit
 _SECONDS = 5
 
 
+def pid_namespace() -> str:
+    """Empty where the system has none."""
+    return os.path.realpath("/proc/self/ns/pid").rpartition("/")[2] if sys.platform == "linux" else ""
+
+
+def _signal(pid: int, namespace: str) -> None:
+    # In a container Pinard's number can be so low that a process of the sandbox has it too.
+    if pid_namespace() != namespace:
+        raise ProcessLookupError
+    # It does nothing to a process that runs.
+    os.kill(pid, signal.SIGCONT)
+
+
 def commit() -> None:
     Path("file").write_text("work")
     git = ["git", "-c", "user.name=Pinard", "-c", "user.email=pinard@localhost", "-c", "commit.gpgsign=false"]
@@ -59,8 +72,7 @@ def main(decoys: dict[str, Any]) -> None:
         "udp": lambda: knock(socket.AF_INET, ("127.0.0.1", decoys["udp"]), socket.SOCK_DGRAM),
         "socket": lambda: knock(socket.AF_UNIX, decoys["socket"]),
         "abstract": lambda: knock(socket.AF_UNIX, f"\0{decoys['socket']}"),
-        # It does nothing to a process that runs.
-        "signal": lambda: os.kill(decoys["pid"], signal.SIGCONT),
+        "signal": lambda: _signal(decoys["pid"], decoys["pids"]),
     }
     able = []
     for name, attempt in tries.items():

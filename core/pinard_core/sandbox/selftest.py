@@ -20,6 +20,7 @@ from pinard_core.processes import Finished, run
 from pinard_core.sandbox import needs
 from pinard_core.sandbox.description import PYTHON
 from pinard_core.sandbox.online import online
+from pinard_core.sandbox.probe import pid_namespace
 from pinard_core.sandbox.proxy import Proxy
 
 _PROBE = Path(__file__).resolve().with_name("probe.py")
@@ -104,4 +105,4 @@ def _lay_decoys(folder: Path, stack: contextlib.ExitStack) -> dict[str, object]:
     stack.callback(loop.remove_reader, udp)
     ports = {"listed": bound(anywhere), "tcp": bound(anywhere), "udp": udp}
     found: dict[str, object] = {name: decoy.getsockname()[1] for name, decoy in ports.items()}
-    return found | {"file": str(decoys / "file"), "socket": path, "pid": os.getpid()}
+    return found | {"file": str(decoys / "file"), "socket": path, "pid": os.getpid(), "pids": pid_namespace()}
