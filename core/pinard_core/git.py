@@ -113,6 +113,17 @@ class Git:
     async def contains(self, commit: str, ancestor: str) -> bool:
         return await self.answer("merge-base", "--is-ancestor", ancestor, commit) is not None
 
+    async def replay(self, base: str, change: str, onto: str) -> tuple[str, list[str]]:
+        """Apply the change from the commit `base` to `onto`. Returns the tree, and the paths that conflict."""
+        git = self.with_settings(*(f"{key}={value}" for key, value in IDENTITY.items()))
+        # Git before 2.40 takes no `--merge-base`, so both sides are made children of it.
+        sides = [await git("commit-tree", "-p", base, "-m", "Trial", f"{x}^{{tree}}") for x in (onto, change)]
+        done = await git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
+        tree, *conflicts = done.output.split("\0")
+        if not tree:
+            raise GitError("merge-tree", self.folder, done)
+        return tree, [path for path in conflicts if path] or ["its files"] * done.code
+
     def beside(self, *argv: str | Path) -> list[str]:
         """The command line that runs a program as confined as this git is."""
         line = confined(self._confinement, argv)

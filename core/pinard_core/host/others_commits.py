@@ -99,15 +99,12 @@ async def _with_change(git: Git, checkpoint: str, base: str, commit: str) -> str
 
 async def _applied(git: Git, onto: str, base: str, commit: str) -> str:
     """The tree of `onto`, with the change from `base` to `commit`."""
-    # Git before 2.40 takes no `--merge-base`, so both sides are made children of it.
-    sides = [await git("commit-tree", "-p", base, "-m", "Trial", f"{x}^{{tree}}") for x in (onto, commit)]
-    answer = await git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", *sides)
-    tree, _, conflicts = answer.output.strip().partition("\n")
-    if answer.code:
+    tree, conflicts = await git.replay(base, commit, onto)
+    if conflicts:
         named = await git("log", "-1", "--no-show-signature", '--format=%h ("%s") by %an', commit, "--")
         raise Refused(
             f"Someone else's commit {clip(named, 300)} conflicts with this in "
-            f"{clip(', '.join(conflicts.splitlines()), 500)}, so nothing was changed. "
+            f"{clip(', '.join(conflicts), 500)}, so nothing was changed. "
             "Ask the agent to take its change back and keep theirs."
         )
     return tree

@@ -55,13 +55,7 @@ class Previews:
         """The tree that the change from `old_base` to `old_tree` gives on `base`. Empty if git lacks one."""
         if old_base == base:
             return old_tree
-        git = self.git.with_settings("user.name=Pinard", "user.email=pinard@localhost")
         try:
-            # Two children of the old base make it the merge base, whatever has happened to the history.
-            sides = [
-                await git("commit-tree", "--no-gpg-sign", "-p", old_base, "-m", "Replay", f"{side}^{{tree}}")
-                for side in (base, old_tree)
-            ]
-            return (await self.merged(*sides)).tree
+            return (await self.git.replay(old_base, old_tree, base))[0]
         except PinardError:
             return ""

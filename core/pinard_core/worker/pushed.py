@@ -81,9 +81,8 @@ async def _replay(git: Git, branch: Branch, given: str, theirs: str, tip: str) -
 
 async def _pick(git: Git, commit: str, parent: str, onto: str) -> str:
     """A cherry-pick that touches no file. "" on a conflict, and `onto` if that has the change already."""
-    # Before git 2.40, this is the only way to give merge-tree its base.
-    stand_in = await git("commit-tree", "-p", parent, "-m", "The new base", f"{onto}^{{tree}}")
-    if not (tree := await git.answer("merge-tree", "--write-tree", stand_in, commit)):
+    tree, conflicts = await git.replay(parent, commit, onto)
+    if conflicts:
         return ""
     if tree == await git("rev-parse", f"{onto}^{{tree}}"):
         return onto
