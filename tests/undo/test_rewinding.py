@@ -203,3 +203,24 @@ async def test_an_undo_that_is_killed_at_any_step_takes_back_one_turn(scene):
         assert scene.state() == before and scene.sh(f"git show {moved.kept}:two") == "two"
         kills += 1
     assert kills > 15
+
+
+async def test_undo_refuses_to_drop_what_a_colleague_amended_into_the_agents_commit(scene):
+    await scene.turn("c one")
+    await scene.turn("c two")
+    theirs = scene.colleague("echo ann > theirs; git add theirs; git commit -q --amend --no-edit")
+    await scene.turn("c three")
+    await scene.rewind()
+    await scene.refuses(f"edits in {theirs[:7]}")
+    assert scene.forge_has(theirs)
+
+
+async def test_what_a_colleague_edited_in_a_merge_is_dropped_by_neither_undo_nor_a_rebase(scene):
+    await scene.turn("c one")
+    land = "git switch -q main; c landed; git push -q origin main; git switch -qd origin/$B"
+    theirs = await scene.turn(
+        "c two", meanwhile=f"{land}; git merge -q --no-commit main; echo ann > one; git commit -qam resolve"
+    )
+    await scene.refuses(f"edits in {theirs[:7]}")
+    await scene.turn("git rebase -q refs/pinard/targets/main")
+    assert scene.sh("git show $B:one", "forge") == "ann"

@@ -25,7 +25,7 @@ async def kept(
 ) -> str:
     """The checkpoint, with what others have added to `tips` since. Raises Refused on a conflict.
 
-    `known` are the identities of the commits that the worker saw others push.
+    `known` are the identities of the commits that the worker saw others push, and the ids of their edits.
     """
     git = await git.authored()
     there = (await saved.position_of(git, checkpoint)).branch
@@ -37,7 +37,18 @@ async def kept(
             if (shared := await git.answer("merge-base", tip, newest)) and shared != newest:
                 checkpoint = await _with_change(git, checkpoint, shared, newest)
         checkpoint = await _with_change(git, checkpoint, base, commit)
+    tip = (await saved.position_of(git, checkpoint)).branch
+    for commit in (await git("rev-list", "--ignore-missing", *tips, "--not", tip, "--")).split():
+        if commit in known:
+            raise Refused(
+                f"Someone else's edits in {await _named(git, commit)} cannot be parted from this turn's, so "
+                "nothing was changed. Ask the agent to take its change back and keep theirs."
+            )
     return checkpoint
+
+
+async def _named(git: Git, commit: str) -> str:
+    return clip(await git("log", "-1", "--no-show-signature", '--format=%h ("%s") by %cn', commit, "--"), 300)
 
 
 async def with_tip(git: Git, checkpoint: str, tip: str, trees: Sequence[str] = ()) -> str:
@@ -101,9 +112,8 @@ async def _applied(git: Git, onto: str, base: str, commit: str) -> str:
     """The tree of `onto`, with the change from `base` to `commit`."""
     tree, conflicts = await git.replay(base, commit, onto)
     if conflicts:
-        named = await git("log", "-1", "--no-show-signature", '--format=%h ("%s") by %an', commit, "--")
         raise Refused(
-            f"Someone else's commit {clip(named, 300)} conflicts with this in "
+            f"Someone else's commit {await _named(git, commit)} conflicts with this in "
             f"{clip(', '.join(conflicts), 500)}, so nothing was changed. "
             "Ask the agent to take its change back and keep theirs."
         )

@@ -17,13 +17,38 @@ async def identities(git: Git, tip: str, *others: str) -> dict[str, str]:
     return dict(line.partition(" ")[::2] for line in listed.split("\n") if line)
 
 
+async def edits_by_others(
+    git: Git, given: str, theirs: str, own: Collection[str], base: Sequence[str]
+) -> list[str]:
+    """The ids of new commits whose identity hides a person's work: amended ones, and merges with edits."""
+    span = ("--ignore-missing", "--right-only", f"{given}...{theirs}", "--not", *base, "--")
+    changed = (await git("rev-list", "--cherry-pick", "--no-merges", *span)).split()
+    named = await identities(git, theirs, given, *base)
+    found = [commit for commit in changed if named.get(commit) in own]
+    for merge in (await git("rev-list", "--merges", *span)).split():
+        if await git(
+            "show", "--no-show-signature", "--format=", "--remerge-diff", "--name-only", merge, "--"
+        ):
+            found.append(merge)
+    return found
+
+
 async def dropped_others(
     git: Git, given: str, tip: str, others: Collection[str], base: Sequence[str]
 ) -> dict[str, str]:
     """Those of other people's commits that a push of `tip` over `given` would remove."""
     gone = await identities(git, given, tip, *base)
     kept = set((await identities(git, tip, given, *base)).values())
-    return {commit: who for commit, who in gone.items() if who in others and who not in kept}
+    dropped = {commit: who for commit, who in gone.items() if who in others and who not in kept}
+    form = (
+        "--no-show-signature",
+        "--format=%H %ae %at %s",
+        "--ignore-missing",
+        "--cherry-pick",
+        "--left-only",
+    )
+    lost = (line.partition(" ") for line in (await git("log", *form, f"{given}...{tip}", "--")).splitlines())
+    return dropped | {commit: who for commit, _, who in lost if commit in others}
 
 
 async def take_in(git: Git, branch: Branch, given: str, theirs: str) -> None:

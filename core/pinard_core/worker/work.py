@@ -248,7 +248,8 @@ class Workspace:
         known = [] if self._session.adopted and not given else list(filter(None, (given, tip)))
         own = {who for each in known for who in (await pushed.identities(git, each, *branch.base)).values()}
         new = (await pushed.identities(git, theirs, given, *branch.base)).values()
-        others = dict.fromkeys((*self.others, *(who for who in new if who not in own)))
+        edits = await pushed.edits_by_others(git, given, theirs, own, branch.base) if given else []
+        others = dict.fromkeys((*self.others, *edits, *(who for who in new if who not in own)))
         self.others = tuple(others)[-_MOST_OTHERS:]
         await pushed.take_in(git, branch, given, theirs)
         if await git.commit_of(branch.ref) != tip:
