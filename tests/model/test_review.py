@@ -19,6 +19,7 @@ from pinard_core.model.standing import (
     retried,
     updating,
 )
+from pinard_core.model.undo import noting_merge
 from tests.support.records import a_session
 
 POLICY = Policy(
@@ -314,3 +315,22 @@ def test_it_leaves_the_queue_when_that_keeps_the_agents_next_commit_out():
 def test_a_cancelled_run_after_the_merge_keeps_no_session():
     cancelled = run("running", "m").but(stopped=("build",))
     assert Story().look(state="merged", target_pipeline=cancelled) == [Step.MERGED, Step.FINISH]
+
+
+def test_a_new_warning_takes_every_approver_again():
+    story = approved(blockers=("It lacks a review.",))
+    story.request = story.request.but(votes=("lead", "second"))
+    story.look(objectors=("operator",))
+    assert story.request.votes == ()
+
+
+def test_an_approval_on_the_forge_outlasts_pinards_own_update_and_both_commits_count_as_merged():
+    story = Story(auto_merge=True)
+    story.inspection = Inspection(commit="A", target="main", change="one", commits=("A",))
+    story.look(pipeline=run("passed"), approvers=("lead",), behind=True)
+    story.request = updating(story.request, story.seen)
+    story.inspection = story.inspection.but(commit="B", commits=("A", "B"))
+    story.look(head="B", behind=False, approvers=())
+    assert (story.look(), next_call(story.request)) == ([], "merge")
+    story.look(state="merged")
+    assert noting_merge(story.session).merged_heads == ("A", "B")

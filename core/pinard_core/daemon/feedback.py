@@ -169,4 +169,7 @@ class _Telling(NamedTuple):
     def _message(self, event: events.ForgeEvent, text: str) -> InboxMessage:
         fields = event.model_dump(mode="json", exclude={"card"})
         fields |= {"id": self.deed.message, "type": event.type, "message": text, "from": "daemon"}
+        if self.request.seen.state == "merged" and self.session.work.head in self.request.heads:
+            # The workspace knows what was merged by its own commit, which the forge may have rebased.
+            fields["commit"] = self.session.work.head
         return InboxMessage.model_validate(fields | {"project": self.session.vigne})

@@ -33,6 +33,8 @@ from pinard_core.model.undo import noting_merge
 from pinard_core.plugins.scm import Queueing, Rerunning, Scm, Unblocking, Updating
 from pinard_core.service import woken
 
+_MOST_UPDATES = 5
+
 
 class Watch:
     def __init__(self, daemon: Daemon, session: Session) -> None:
@@ -107,7 +109,7 @@ class Watch:
             case "merge":
                 await self._merge(request)
             case "update":
-                await self._update(request.seen)
+                await self._update(request)
             case "dequeue":
                 await self._dequeue(request.seen)
             case "rerun":
@@ -189,11 +191,18 @@ class Watch:
         assert request.approval
         message = review_words.merge_message(self.session, request.approval)
         result = await self._scm.merge(request.seen.number, request.approval.commit, message)
-        if result.outcome == "refused":
+        # A rule that has only just come to show is waited for, like any other.
+        if result.outcome == "refused" and not (await self._scm.snapshot(request.seen.number)).blockers:
             self._refuse(result.reason or "The forge refused.")
 
-    async def _update(self, seen: Snapshot) -> None:
+    async def _update(self, request: MergeRequest) -> None:
+        seen = request.seen
         try:
+            if request.approval and request.approval.updates >= _MOST_UPDATES:
+                raise Refused(
+                    f"It was brought up to date {_MOST_UPDATES} times, and {self.session.target} moved again "
+                    "before its checks had ended. Approve it at a quieter time, or use a merge queue."
+                )
             if not isinstance(scm := self._scm, Updating):
                 raise Refused(f"It must be brought up to date with {self.session.target} first.")
             await scm.update_branch(seen.number, seen.head)

@@ -26,6 +26,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.removal import saved_at
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.plugins.git_access import expires, fresh_git_env
+from pinard_core.plugins.scm import Queueing
 from pinard_core.service import pauses, persist
 
 _PROBE_SECONDS = 10
@@ -177,9 +178,17 @@ class Workers:
                 ref, words = removed.ref, self._daemon.redact(removed.words)
         except PinardError as error:
             words = self._daemon.redact(f"Its workspace was left at {session.workspace}. {error}")
-        if session.merge_request and session.vigne in self._daemon.config.vignes:
-            with contextlib.suppress(PinardError):
-                await self._daemon.forges.scm(session.vigne).release(session.merge_request.seen.number)
+        if (request := session.merge_request) and session.vigne in self._daemon.config.vignes:
+            try:
+                scm = self._daemon.forges.scm(session.vigne)
+                if request.joined and isinstance(scm, Queueing):
+                    await scm.dequeue(request.seen.number)
+                await scm.release(request.seen.number)
+            except PinardError:
+                if request.joined:
+                    words = (
+                        f"{words or saved_at(ref)} It may still be in the forge's queue: take it out there."
+                    )
         await persist(partial(close_mailboxes, self._bus, session.address))
         assert session.ending
         trigger = Trigger.KILLED if session.ending == "killed" else Trigger.FINISHED

@@ -117,6 +117,8 @@ class Approval(Record):
     people: tuple[str, ...] = ()
     # It waits for its turn in a run of merges.
     queued: bool = False
+    # How often the branch has been brought up to date for it.
+    updates: int = 0
 
 
 class Flag(Record):
@@ -225,6 +227,12 @@ class MergeRequest(Record):
     stale: bool = False
     # Someone let it go with `untrack-mr`, or gave it to another session.
     untracked: bool = False
+
+    @property
+    def heads(self) -> tuple[str, ...]:
+        """Its head, and the earlier ones that made the same change, as before the forge rebased it."""
+        same = self.inspection.commits if self.inspection else ()
+        return same if self.seen.head in same else (self.seen.head,)
 
     def awaits(self, kind: str) -> bool:
         return any(errand.kind == kind for errand in self.errands.values())

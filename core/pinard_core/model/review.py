@@ -105,7 +105,11 @@ class _Look:
         same = self._same_change(inspection)
         # An approval that first shows together with a commit or a target may have been given before it.
         fresh = set(seen.approvers) - set(before.approvers) if seen.head == before.head else set()
-        endorsers = (user for user in seen.approvers if user in request.endorsers or user in fresh)
+        endorsers = [user for user in seen.approvers if user in request.endorsers or user in fresh]
+        if request.approval and request.approval.updates:
+            # Some forges list an approval only under its own commit, which Pinard's update has replaced.
+            withdrawn = set(before.approvers) if seen.head == before.head else set()
+            endorsers += [user for user in request.endorsers if user not in (*endorsers, *withdrawn)]
         self._change(endorsers=tuple(endorsers) if same else (), votes=request.votes if same else ())
         self._change(joined=seen.queued and (request.joined or request.approval is not None))
         if same and request.approval:
@@ -116,6 +120,8 @@ class _Look:
         )
         unwarned = seen.state == "open" and not set(warnings(seen)) <= set(request.warned)
         outdated = self.request.asked != seen.head or not same or unwarned
+        if request.asked and unwarned:
+            self._change(votes=())
         if request.asked and (outdated or stopped or seen.state == "closed"):
             self._change(asked="", approval=None, refusal="")
         if seen.state != "open" or not self.request.asked:

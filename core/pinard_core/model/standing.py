@@ -63,7 +63,8 @@ def may_rerun(pipeline: Pipeline) -> bool:
 
 def updating(request: MergeRequest, seen: Snapshot) -> MergeRequest:
     """A forge takes a while to update a branch, and is asked once."""
-    return remembering(request, _update_key(seen))
+    approval = request.approval and request.approval.but(updates=request.approval.updates + 1)
+    return remembering(request.but(approval=approval), _update_key(seen))
 
 
 def _update_key(seen: Snapshot) -> str:

@@ -72,10 +72,10 @@ def merged(session: Session) -> Refused:
 
 
 def noting_merge(session: Session) -> Session:
-    seen = session.merge_request.seen if session.merge_request else None
-    if not seen or seen.state != "merged" or seen.head in session.merged_heads:
+    request = session.merge_request
+    if not request or request.seen.state != "merged" or request.seen.head in session.merged_heads:
         return session
-    return session.but(merged_heads=(*session.merged_heads, seen.head))
+    return session.but(merged_heads=(*session.merged_heads, *request.heads))
 
 
 def unapproved(session: Session) -> Session:

@@ -113,7 +113,7 @@ class SavedWork:
         places = [self._session.target_ref]
         if (request := self._session.merge_request) and request.seen.state == "merged":
             # A server's target has moved since it was fetched, and after a squash never has these commits.
-            places.append(request.seen.head)
+            places += request.heads
         return places
 
     async def _left_behind(self, commits: list[str]) -> tuple[bool, bool]:
