@@ -197,6 +197,16 @@ async def test_ignored_files_come_back_and_stay_out_of_the_users_repository(benc
     assert (await bench.round_trip())[0] == EXPIRING
 
 
+@bench_of("worktree")
+async def test_an_ignored_file_comes_back_beside_one_that_the_target_now_tracks(bench):
+    await bench.workspace.create()
+    bench.sh("echo mine > x.local")
+    await bench.workspace.remove()
+    bench.sh("echo theirs > x.local; git add -f x.local; git commit -qm Track", bench.repo.path)
+    await bench.workspace.create()
+    assert bench.sh("cat x.local x.local.restored").split() == ["theirs", "mine"]
+
+
 async def test_what_set_up_made_and_caches_are_no_work(bench):
     bench.repo.commit({".gitignore": "out/\nnode_modules\nenv\ntarget\n__pycache__\n"})
     bench.settings = {"post_create": ["mkdir out; echo made > out/made"]}

@@ -141,7 +141,10 @@ class GitWorkspace(ABC):
         elif at == start and (spare.clean if spare else not vigne.post_create):
             Checkpoints(made.git, self._session).starts_clean_at(start)
         if work and (git_folder := await self._git_folder()):
-            await self._saved.unpack(self._path, git_folder)
+            if renamed := await self._saved.unpack(made.git, git_folder):
+                made.gaps.append(
+                    f"Git now tracks some files that it ignored. Yours are at {some_of(renamed)}."
+                )
             made.forget_filled_gaps()
             if position and await made.git.commit_of("HEAD") != position.head:
                 # Removal saves every commit that a file there names, and so what the merge left out.

@@ -85,11 +85,15 @@ class SavedWork:
             + "".join(f" What it does have is at {ref}." for ref in sorted(refs, reverse=True)[:1])
         )
 
-    async def unpack(self, path: Path, git_folder: Path) -> None:
-        """Put back the nested repositories, git's state and the ignored files."""
-        for file in (self.folder / WORK_FILE, self.folder / IGNORED_FILE):
-            if file.exists():
-                await asyncio.to_thread(tarballs.unpack, file, {"files": path, "git": git_folder})
+    async def unpack(self, workspace: Git, git_folder: Path) -> list[str]:
+        """Put back the nested repositories, git's state and the ignored files. Returns those it renamed."""
+        folders = {"files": workspace.folder, "git": git_folder}
+        if (file := self.folder / WORK_FILE).exists():
+            await asyncio.to_thread(tarballs.unpack, file, folders)
+        if not (file := self.folder / IGNORED_FILE).exists():
+            return []
+        tracked = set(await workspace.names("ls-files", "-z"))
+        return await asyncio.to_thread(tarballs.unpack, file, folders, tracked)
 
     async def set_aside(self) -> None:
         """A workspace has it all again. It stays until the next removal, as a power cut could undo that."""

@@ -9,7 +9,7 @@ import os
 import shutil
 import stat
 import tarfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -62,17 +62,28 @@ def check(file: Path, parts: Collection[Part]) -> None:
                 raise OSError(0, "Its saved copy differs from it", str(path))
 
 
-def unpack(file: Path, folders: Mapping[str, Path]) -> None:
-    """Put each part in its folder, over what is there. No link is followed."""
+def unpack(file: Path, folders: Mapping[str, Path], tracked: Container[str] = ()) -> list[str]:
+    """Put each part in its folder, over what is there. No link is followed.
+
+    What would replace a `tracked` file is put beside it. Returns the names under which that was done.
+    """
+    beside: dict[str, None] = {}
     try:
         with tarfile.open(file, "r:") as tar:
             for member in tar:
                 part, *names = member.name.split("/")
                 if part not in folders or not names or {"", ".", ".."} & set(names):
                     raise tarfile.TarError
+                for depth in range(len(names)):
+                    name = "/".join(names[: depth + 1])
+                    there = folders[part] / name
+                    if name in tracked and (there.is_symlink() or there.is_file()):
+                        names[depth] += ".restored"
+                        beside[f"{name}.restored"] = None
                 _extract(tar, member, _room_for(folders[part], names, member))
     except tarfile.TarError:
         raise PinardError(f"{file} is damaged. Put back a copy, or move it away to go on without.") from None
+    return list(beside)
 
 
 def _members(parts: Iterable[Part]) -> Iterator[tuple[tarfile.TarInfo, Path, Stamp]]:
