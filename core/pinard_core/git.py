@@ -114,7 +114,7 @@ class Git:
         return await self.answer("merge-base", "--is-ancestor", ancestor, commit) is not None
 
     async def replay(self, base: str, change: str, onto: str) -> tuple[str, list[str]]:
-        """Apply the change from the commit `base` to `onto`. Returns the tree, and the paths that conflict."""
+        """Apply the change from the commit `base` to `onto`. Returns the tree, and any conflicts."""
         git = self.with_settings(*(f"{key}={value}" for key, value in IDENTITY.items()))
         # Git before 2.40 takes no `--merge-base`, so both sides are made children of it.
         sides = [await git("commit-tree", "-p", base, "-m", "Trial", f"{x}^{{tree}}") for x in (onto, change)]

@@ -178,8 +178,8 @@ class Rewinder:
         except GitError as error:
             if "stale info" in error.words:
                 raise Refused(
-                    f"{self._session.branch} has changed on the forge since, by a push or an update, so it was "
-                    "left as it is. Ask the agent to take its change back."
+                    f"{self._session.branch} has changed on the forge since, by a push or an update, so "
+                    "it was left as it is. Ask the agent to take its change back."
                 ) from error
             raise
 

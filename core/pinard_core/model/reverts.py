@@ -25,7 +25,8 @@ def merge_of(session: Session, number: str) -> Snapshot:
 
 def landing(session: Session, seen: Snapshot) -> str:
     """For git to go by. Empty after an earlier merge: if that was a squash, git would take back both."""
-    return "" if set(session.merged_heads) - set(request.heads) else seen.merged_as
+    own = session.merge_request.heads if session.merge_request else ()
+    return "" if set(session.merged_heads) - set(own) else seen.merged_as
 
 
 def task(session: Session, seen: Snapshot) -> str:
