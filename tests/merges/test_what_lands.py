@@ -102,6 +102,7 @@ async def test_files_that_the_target_dropped_do_not_come_back_unshown_or_past_a_
     await site.decide(card, "approve")
     new = await site.ask("needs_approval", showing("deploy.tf  +1 -0"))
     assert "2" in next(part.text for part in new.parts if part.label == "Approvals")
+    assert "is void" in new.parts[0].text
     assert site.git("ls-tree", "--name-only", "main") == "README.md"
 
 

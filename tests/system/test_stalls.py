@@ -2,6 +2,7 @@
 
 import pytest
 
+from pinard_core.model.events import TurnEnded
 from tests.forge.watching import showing
 from tests.support.gitlab import merge_request, use_gitlab
 
@@ -43,3 +44,30 @@ async def test_stopped_checks_and_a_missing_review_each_call_a_person_and_it_sti
     api.approve(mr, "lead")
     await site.session(id, state="done", status="merged")
     assert site.asks() == []
+
+
+async def test_a_change_that_the_agent_has_taken_back_has_no_card_and_a_conflict_is_never_committed(site):
+    site.use_defaults()
+    await site.up()
+    id = await site.spawn("!commit a.txt one")
+    card = await site.ask("needs_approval")
+    await site.does(id, "git reset -q --hard HEAD^")
+    await site.closed(card)
+    await site.ask("stalled", lambda ask: "taken its change back" in ask.title)
+
+    await site.does(id, "echo mine > README.md; git stash -q")
+    await site.send(id, "!commit README.md other")
+    await site.does(id, "git stash pop")
+    await site.ask("needs_approval", showing("1 file that the agent left uncommitted"))
+    await site.pinard("commit", id)
+    await site.event(id, TurnEnded, lambda turn: "README.md must have its conflicts resolved" in turn.error)
+
+
+async def test_a_session_goes_on_after_its_vignoble_was_renamed(site):
+    await site.up()
+    id = await site.spawn("!do echo draft > b.txt")
+    await site.session(id, state="idle", last_turn="finished")
+    await site.pinard("down")
+    site.root = site.root.rename(site.folder / "team")
+    await site.up()
+    assert await site.does(id, "cat b.txt") == "draft"

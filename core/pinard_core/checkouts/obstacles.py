@@ -39,7 +39,7 @@ async def in_the_way(git: Git, changes: Sequence[Change], head: str) -> list[str
 
 
 def uncommitted(folder: Path, names: Collection[str]) -> str:
-    return f"Uncommitted files in {folder} are in the way: {_listed(names)}. Commit them, or move them away."
+    return f"Files in {folder} that git does not have are in the way: {_listed(names)}. Move or commit them."
 
 
 def untracked(folder: Path, changes: Sequence[Change]) -> set[str]:

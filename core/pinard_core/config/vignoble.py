@@ -98,9 +98,15 @@ class Vignoble:
     def needs_the_server(self, what: str) -> ConfigError:
         return ConfigError(f"{what} needs the server's machine: this laptop has only joined {self.name}.")
 
-    @property
+    @cached_property
     def name(self) -> str:
-        return slug(self.root.name.removeprefix("vignoble-"))
+        """Its folder's when it first ran. That is in every subject on the bus, so it outlasts a rename."""
+        kept = self.name_file.read_text().strip() if os.path.isfile(self.name_file) else ""  # noqa: PTH113
+        return slug(kept or self.root.name.removeprefix("vignoble-"))
+
+    @property
+    def name_file(self) -> Path:
+        return self.state / "name"
 
     @property
     def config_file(self) -> Path:

@@ -9,7 +9,7 @@ from pinard_core.daemon.following import following
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.merge_batches import ApproveMerges, shown_up_to
+from pinard_core.model.merge_batches import ApproveMerges, mark, shown_up_to, waiting
 from pinard_core.model.merge_runs import MergeRun
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
@@ -17,7 +17,7 @@ from pinard_core.model.sessions import Session
 
 async def _approve(daemon: Daemon, change: Change, command: ApproveMerges, actor: Actor) -> Result:
     done, left = [], []
-    for ask in shown_up_to(change.live(Ask).values(), command.mark):
+    for ask in (shown := shown_up_to(change.live(Ask).values(), command.mark)):
         try:
             done.append(f"{ask.session}: {decide_one(daemon, change, ask, actor, 'approve', '').text}")
         except PinardError as error:
@@ -27,6 +27,8 @@ async def _approve(daemon: Daemon, change: Change, command: ApproveMerges, actor
     if not done:
         raise Refused("\n".join(left) or "Those were all decided, or have changed. Type merges again.")
     merge_queue.line_up(change)
+    if newer := [ask.session for ask in waiting(change.live(Ask).values()) if mark(ask) > mark(shown[-1])]:
+        left.append(f"Not approved, as new or changed since that listing: {', '.join(newer)}.")
     return Result(text="\n".join((*done, *left)))
 
 

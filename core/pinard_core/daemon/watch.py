@@ -194,6 +194,10 @@ class Watch:
         # A rule that has only just come to show is waited for, like any other.
         if result.outcome == "refused" and not (await self._scm.snapshot(request.seen.number)).blockers:
             self._refuse(result.reason or "The forge refused.")
+        elif result.outcome == "merged":
+            # The other cards of this project now stand on another base.
+            for poll_now in self._daemon.on_webhook:
+                poll_now(self.vigne)
 
     async def _update(self, request: MergeRequest) -> None:
         seen = request.seen
@@ -249,8 +253,7 @@ class Watch:
         # Parking costs an open merge request no look.
         may_end = request and request.seen.state != "open" and at_rest(session)
         settings = config.forge_settings(self.vigne), config.people, _on_hold(session)
-        work = session.work.head, session.work.push_error
-        return work, session.busy, may_end, request and request.but(stale=False), settings
+        return session.work, session.busy, may_end, request and request.but(stale=False), settings
 
 
 def _request(session: Session) -> MergeRequest:

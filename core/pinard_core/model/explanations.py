@@ -105,9 +105,9 @@ def _work(session: Session) -> Iterator[Reason]:
     if work.leaks:
         yield Reason(work.push_error, "The agent must rewrite the commits, unless someone lets them go.")
     elif work.push_error:
-        error = headline(work.push_error, 200)
+        error = headline(" ".join(work.push_error.split()), 300)
         yield Reason(f"Its commits could not be pushed: {error}", "It is tried again, then `asks` shows it.")
-    if work.uncommitted and not session.busy:
+    if work.uncommitted and not (session.busy or work.push_error):
         files = plural(len(work.uncommitted), "file")
         yield Reason(f"It left {files} uncommitted.", f"`commit {session.id}` commits that.")
     if work.head and not session.merge_request:

@@ -193,6 +193,8 @@ class MergeRequest(Record):
     asked: str = ""
     # What that card warned of. A new warning takes a new card.
     warned: tuple[str, ...] = ()
+    # How many files the agent has left uncommitted, for the card.
+    uncommitted: int = 0
     approval: Approval | None = None
     inspection: Inspection | None = None
     quorum: Quorum = Quorum()

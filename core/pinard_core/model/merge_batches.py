@@ -11,7 +11,6 @@ from pinard_core.model.flags import masked
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
-from pinard_core.model.standing import warnings
 from pinard_core.model.text import clip, plural
 
 KIND = "needs_approval"
@@ -38,7 +37,7 @@ def line(session: Session) -> str:
     request = session.merge_request
     assert request
     found = request.inspection.flags if request.inspection else ()
-    warned = [*(flag.name for flag in found), *warnings(request.seen)]
+    warned = [*(flag.name for flag in found), *request.warned]
     facts = (
         f"⚠ {', '.join(warned)}" if warned else "",
         clip(masked(session.title), 40),

@@ -17,7 +17,7 @@ from pinard_core.model.issues import Comment
 from pinard_core.model.names import digest
 from pinard_core.model.reactions import Route
 from pinard_core.model.review_steps import Deed, Policy, Step
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, Work
 from pinard_core.model.standing import (
     approval_by,
     at_rest,
@@ -39,16 +39,11 @@ def review(
     finished = own and not (session.busy or work.uncommitted or work.push_error)
     finished &= session.last_turn not in ("interrupted", "failed")
     if known and known.seen.number == seen.number:
-        look = _Look(known, seen, policy, finished)
+        look = _Look(known, seen, policy, work, finished)
     else:
-        look = _Look(MergeRequest(seen=seen), seen, policy, finished, Deed(Step.OPENED))
+        look = _Look(MergeRequest(seen=seen), seen, policy, work, finished, Deed(Step.OPENED))
     look.first(f"head:{seen.head}")
     look.follow_approvals(inspection)
-    if work.push_error and look.request.joined and look.request.approval:
-        # GitHub refuses a push to a queued branch.
-        look.request = refused(
-            look.request, "It left the queue, so that the agent's new commits can be pushed."
-        )
     if inspection:
         look.apply_rules(inspection, session.started_by)
     look.drop_homeless_replies()
@@ -70,9 +65,10 @@ def review(
     return look.request, look.deeds
 
 
-def _on_the_card(seen: Snapshot) -> object:
+def _on_the_card(request: MergeRequest) -> object:
     """What can change there while the commit stays."""
-    people = seen.approvers, seen.objectors, seen.unresolved_discussions
+    seen = request.seen
+    people = request.uncommitted, seen.approvers, seen.objectors, seen.unresolved_discussions
     return people, seen.pipeline.but(id="", url=""), seen.blockers, seen.behind, seen.queued, seen.method
 
 
@@ -82,15 +78,18 @@ def _drawn(found: Inspection | None) -> object:
 
 class _Look:
     def __init__(
-        self, request: MergeRequest, seen: Snapshot, policy: Policy, finished: bool, *deeds: Deed
+        self, request: MergeRequest, seen: Snapshot, policy: Policy, work: Work, finished: bool, *deeds: Deed
     ) -> None:
         # The change is the agent's own, and its last word.
         self.finished = finished
         self.before = request.seen
+        self.withdrawn = work.withdrawn
+        self.warnings = warnings(seen, work)
         self.seen = seen
-        self.request = request.but(seen=seen.but(comments=()), stale=False)
+        self.request = request.but(seen=seen.but(comments=()), stale=False, uncommitted=len(work.uncommitted))
         self.policy = policy
         self.deeds = list(deeds)
+        self.redraws = _on_the_card(self.request) != _on_the_card(request)
 
     def first(self, key: str) -> bool:
         """Whether this is new. It never is again."""
@@ -118,12 +117,19 @@ class _Look:
         stopped = (
             seen.draft or seen.conflict or seen.pipeline.checks is Checks.FAILED or seen.pipeline.blocked
         )
-        unwarned = seen.state == "open" and not set(warnings(seen)) <= set(request.warned)
-        outdated = self.request.asked != seen.head or not same or unwarned
+        unwarned = seen.state == "open" and not set(self.warnings) <= set(request.warned)
+        outdated = (
+            self.request.asked != seen.head
+            or not same
+            or unwarned
+            or (self.withdrawn and seen.state == "open")
+        )
         if request.asked and unwarned:
             self._change(votes=())
         if request.asked and (outdated or stopped or seen.state == "closed"):
             self._change(asked="", approval=None, refusal="")
+            if request.approval and not (same or request.approval.automatic) and seen.head == before.head:
+                self._change(refusal=review_words.voided(request.approval))
         if seen.state != "open" or not self.request.asked:
             return
         approval = self.request.approval
@@ -133,7 +139,7 @@ class _Look:
             self.request = refused(self.request, review_words.left_the_queue(seen))
         elif approval and seen.unresolved_discussions:
             self.request = refused(self.request, review_words.unresolved(seen))
-        elif _on_the_card(seen) != _on_the_card(before):
+        elif self.redraws:
             # Whatever made the last try fail may be over.
             self._change(refusal="")
             self.deeds.append(Deed(Step.REDRAW))
@@ -206,13 +212,13 @@ class _Look:
 
     def seek_approval(self) -> None:
         seen, request = self.seen, self.request
-        if not ready(seen) or request.approval:
+        if not ready(seen) or request.approval or self.withdrawn:
             return
         hindered = seen.unresolved_discussions or request.refusal or request.change_request
         if not hindered and (approval := self._without_a_click()):
             self._change(asked=seen.head, warned=(), approval=approval)
         elif not request.asked:
-            self._change(asked=seen.head, warned=warnings(seen), looked=request.looked or seen.head)
+            self._change(asked=seen.head, warned=self.warnings, looked=request.looked or seen.head)
             self.deeds.append(Deed(Step.ASK))
 
     def conclude(self, session: Session) -> None:
@@ -272,7 +278,7 @@ class _Look:
             self.deeds.append(Deed(step, message, tuple(batch), route=route))
 
     def _without_a_click(self) -> Approval | None:
-        if warnings(self.seen):
+        if self.warnings:
             return None
         names = map(self.policy.approver, self.request.endorsers if self.policy.auto_merge else ())
         needed = self.request.quorum

@@ -20,6 +20,7 @@ from pinard_core.model.forge import (
 from pinard_core.model.reactions import Route
 from pinard_core.model.reminders import span
 from pinard_core.model.sessions import Session
+from pinard_core.model.standing import UNPUSHED
 from pinard_core.model.text import clip, plural, tail
 
 _MOST_FILES = 30
@@ -169,6 +170,10 @@ def unresolved(seen: Snapshot) -> str:
     return f"It has {count}, and merges only when there are none." if seen.unresolved_discussions else ""
 
 
+def voided(approval: Approval) -> str:
+    return f"The approval of {approval.by} is void: what would land is no longer what that card showed."
+
+
 def left_the_queue(seen: Snapshot) -> str:
     return f"It left the forge's {seen.method or 'queue'} without being merged. The forge's page says why."
 
@@ -189,6 +194,7 @@ def approval_parts(session: Session, request: MergeRequest) -> tuple[Part, ...]:
         Part(label="The last try did not merge", text=request.refusal),
         Part(label="Discussions", text="" if request.refusal == unresolved(seen) else unresolved(seen)),
         Part(label="In the way of the merge", text=_in_the_way(seen)),
+        Part(label="Not included", text=_left_out(request)),
         Part(label="Deserves a look", text="\n".join(f"⚠ {f.name}: {f.where}" for f in found.flags)),
         quorum_part(request),
         _commit_part(session, seen),
@@ -277,6 +283,11 @@ def _checks(seen: Snapshot, found: Inspection) -> str:
     if seen.url and pipeline.checks is Checks.PASSED and not found.up_to_date:
         lines.append(f"{found.target} has commits that the branch lacks, which they may not have tested.")
     return "\n".join(lines)
+
+
+def _left_out(request: MergeRequest) -> str:
+    loose = f"{plural(request.uncommitted, 'file')} that the agent left uncommitted"
+    return "\n".join(["⚠ " + UNPUSHED] * (UNPUSHED in request.warned) + [loose] * bool(request.uncommitted))
 
 
 def _in_the_way(seen: Snapshot) -> str:

@@ -63,6 +63,8 @@ class Work(Record):
     # The first line of the newest commit's message.
     subject: str = ""
     uncommitted: tuple[str, ...] = ()
+    # The agent has taken all of its commits off the branch, so there was nothing to push in their place.
+    withdrawn: bool = False
     push_error: str = ""
     # With a `push_error`: the secrets for which the push is held.
     leaks: tuple[Leak, ...] = ()

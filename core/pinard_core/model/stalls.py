@@ -106,12 +106,15 @@ def _of_request(session: Session, request: MergeRequest, patience: Patience) -> 
     def once_told(event: str) -> float:
         return _HOUR if event in patience.notified else at_once
 
+    if session.work.withdrawn:
+        advice = f"Its merge request still has {seen.head[:8]}. {_STEER}"
+        return Wait("withdrawn", _MOMENT, "The agent has taken its change back", advice)
     if seen.conflict:
         title = f"It conflicts with {session.target}, and the agent is not mending that"
         return Wait("conflict", once_told("merge_conflict"), title, _STEER)
     if run.checks is Checks.FAILED:
-        title = "The checks failed, and the agent has made no new commit"
-        advice = f"If the failure was chance, run them again. {_STEER}"
+        title = f"The checks failed on {seen.head[:8]}, and the agent has made no new commit"
+        advice = f"Their output is in the thread. If the failure was chance, run them again. {_STEER}"
         return Wait(f"failed {run.id}", once_told("pipeline_failed"), title, advice, CHECKS_KIND)
     if may_rerun(run):
         advice = f"Cancelled, or waiting for a person on the forge: {_names(run.stopped)}."

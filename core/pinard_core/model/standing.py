@@ -16,6 +16,7 @@ from pinard_core.model.sessions import Runtime, Session, Work
 
 Call = Literal["merge", "update", "dequeue", "rerun"]
 
+UNPUSHED = "The agent has newer work, which could not be pushed"
 _MOST_REMEMBERED = 500
 
 
@@ -71,9 +72,10 @@ def _update_key(seen: Snapshot) -> str:
     return f"update:{seen.head}:{seen.base}"
 
 
-def warnings(seen: Snapshot) -> tuple[str, ...]:
+def warnings(seen: Snapshot, work: Work) -> tuple[str, ...]:
     """What only a click merges past."""
     return (
+        *([UNPUSHED] if work.push_error else []),
         *(["No checks ran"] if seen.pipeline.missing else []),
         *(f"Could not read {kind}" for kind in seen.pipeline.unread),
         *(f"Changes requested by {user}" for user in seen.objectors),

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 
-from pinard_core import logs, processes
+from pinard_core import logs, processes, room
 from pinard_core.bus.credentials import Keyring, outside_url
 from pinard_core.bus.server import OwnServer
 from pinard_core.config import last_good, schedules
@@ -14,6 +14,7 @@ from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config.watching import Watch
 from pinard_core.daemon import go_import
+from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
@@ -56,6 +57,9 @@ async def supervised(
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(lock.exclusive(vignoble))
         stack.enter_context(_on_record(vignoble))
+        if not vignoble.name_file.exists():
+            with room.if_there_is_any():
+                write_through(vignoble.name_file, vignoble.name.encode())
         combined = stack.enter_context(contextlib.closing(Log(vignoble, COMBINED)))
         voice = Voice(stack.enter_context(contextlib.closing(Log(vignoble, pids.UP, combined))), show)
         for warning in warnings:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pinard_core.git import Git
 from pinard_core.model.errors import PinardError
-from pinard_core.model.text import Redactor, printable, tail
+from pinard_core.model.text import Redactor, clip, printable, tail
 from pinard_core.sandbox.shell import shell
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.gate import Gate
@@ -21,6 +21,9 @@ _OUTPUT_SHOWN = 2500
 async def commit(git: Git, assignment: Assignment, gate: Gate, message: str) -> None:
     if assignment.job.session.conducts:
         raise PinardError("A conductor has no repository, so there is nothing to commit.")
+    if conflicts := await git.names("diff", "--name-only", "--diff-filter=U", "-z"):
+        named = clip(", ".join(conflicts), 500)
+        raise PinardError(f"Nothing was committed: {named} must have its conflicts resolved. Tell the agent.")
     await git("add", "--all")
     if await git.answer("diff", "--cached", "--quiet") is not None:
         return

@@ -140,6 +140,8 @@ class Workspace:
                 await self._push(tip, cleared)
             elif status.on == self._branch.name and not status.changed:
                 clean_at = self._idle_at = tip
+            if self._given == given and given not in ("", tip):
+                work = work.but(withdrawn=not await self.is_own(tip) and await self.is_own(given))
         except PinardError as error:
             work = work.but(push_error=self._redact(str(error)))
             if isinstance(error, _Held):
@@ -218,6 +220,11 @@ class Workspace:
         except GitError as error:
             if "(stale info)" in error.words:
                 raise _Outdated(f"{self._session.branch} keeps changing on the forge.") from error
+            if "(branch is currently checked out)" in error.words:
+                raise PinardError(
+                    f"{self._session.branch} is checked out in the project's repository or one of its "
+                    "worktrees, so it cannot be moved. Run `git switch --detach` there."
+                ) from error
             if refusal := refusal_in(error.words):
                 raise Mendable("refused", f"The forge refused the push:\n{refusal}") from error
             raise PinardError(f"The forge could not be reached, or gave no access:\n{error.words}") from error
