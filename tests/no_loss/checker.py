@@ -159,7 +159,11 @@ class Checker:
         now = self._user.files
         if touched := {path for path in {*before, *now} if before.get(path) != now.get(path)} - landed:
             raise Broken("checkout", f"Pinard changed {_named(touched)} in the user's checkout.")
-        if (state := self._state()) != self._old_state:
+        head, status = self._old_state
+        # A submodule that lands where its repository still lies is no longer untracked.
+        for path in landed:
+            status = status.replace(f"?? {path}/\n", "")
+        if (state := self._state()) != (head, status):
             raise Broken("checkout", f"The user's checkout had {self._old_state}, and now has {state}.")
 
     def _state(self):
