@@ -6,8 +6,9 @@ from zoneinfo import ZoneInfo
 import pytest
 from pydantic import ValidationError
 
-from pinard_core.config.budgets import Budgets
-from pinard_core.model.budgets import Amount, budgets
+from pinard_core.config.budgets import Amount, Budgets
+from pinard_core.config.schedule import Schedule
+from pinard_core.model.budgets import budgets
 from pinard_core.model.cron import Timetable
 from pinard_core.model.errors import UsageError
 from pinard_core.model.events import TurnEnded
@@ -15,7 +16,7 @@ from pinard_core.model.forge import Checks, Errand, MergeRequest, Pipeline, Snap
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.outages import Outage, is_news, is_outage, struck
 from pinard_core.model.resuming import Unfinished, resumption, still_owing
-from pinard_core.model.schedules import Schedule, adopt, deferred, due
+from pinard_core.model.schedules import adopt, deferred, due
 from pinard_core.model.sessions import Work
 from pinard_core.model.spending import CostQuery, Day, charged, costs, narrowed
 from pinard_core.model.standing import answered

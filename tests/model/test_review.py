@@ -15,11 +15,11 @@ from pinard_core.model.standing import (
     is_approved,
     needs_opening,
     next_call,
+    noting_merge,
     refused,
     retried,
     updating,
 )
-from pinard_core.model.undo import noting_merge
 from tests.support.records import a_session
 
 POLICY = Policy(

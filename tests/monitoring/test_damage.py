@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.records import Alerted
 from pinard_core.daemon.store import Store
-from pinard_core.daemon.tables import Alerted
 from tests.support.site import eventually
 
 BINARY = bytes(range(255, -1, -1))

@@ -9,7 +9,7 @@ from pinard_core.git import Git
 from pinard_core.host.rewinding import Rewinder
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.undo import Rewind
+from pinard_core.model.rewinds import Rewind
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.work import Workspace
 from tests.host.support import Repository

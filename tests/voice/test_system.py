@@ -7,8 +7,8 @@ from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import Keyring
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.events import Answer
+from pinard_core.model.messages import ToolUse
 from pinard_core.model.sessions import Session
-from pinard_core.model.voice import ToolUse
 from tests.support.gitlab import use_gitlab
 from tests.support.site import eventually
 from tests.surfaces.conftest import discord, slack  # noqa: F401 (fixtures)

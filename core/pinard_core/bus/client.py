@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     from nacl.secret import SecretBox
 
     from pinard_core.model.events import Event
+    from pinard_core.model.messages import ToolUse
     from pinard_core.model.notifications import Alert, Notification
-    from pinard_core.model.voice import ToolUse
 
 R = TypeVar("R", bound=Record)
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.commands import LOCAL
+from pinard_core.model.commands import LOCAL, Command, Result
 from pinard_core.model.enrolment import Holder
 from pinard_core.model.limits import check_message
 from pinard_core.model.roles import Actor, Directory, Speaker, local_admin
@@ -51,3 +51,8 @@ async def seated(vignoble: Vignoble, *, patient: bool = False) -> AsyncIterator[
     else:
         async with connect(vignoble, LOCAL, patient=patient) as bus:
             yield Seat(bus, LOCAL)
+
+
+async def carry_out(vignoble: Vignoble, command: Command) -> Result:
+    async with seated(vignoble) as seat:
+        return await seat.bus.command(seat.principal, command)

@@ -4,13 +4,12 @@ import asyncio
 
 import click
 
-from pinard_core.bus.seat import seated
+from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
 from pinard_core.cli.asks import ask_entry, ask_text
 from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import say, say_json
-from pinard_core.cli.sessions import carry_out
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.asks import Ask
 from pinard_core.model.attention import Assign, Snooze

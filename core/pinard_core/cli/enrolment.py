@@ -8,14 +8,13 @@ from typing import Literal
 
 import click
 
-from pinard_core.bus import joining, jwt
+from pinard_core.bus import jwt
 from pinard_core.bus.codes import Code
 from pinard_core.bus.credentials import Keyring
+from pinard_core.bus.seat import carry_out
 from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
-from pinard_core.cli.sessions import carry_out
-from pinard_core.cli.words import text_of
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import Command
 from pinard_core.model.enrolment import INVITATION_MINUTES, LONGEST_INVITATION_MINUTES, Invite, Revoke
@@ -57,16 +56,6 @@ def print_code(
 def invite(vignoble: Vignoble, person: str, minutes: int) -> None:
     """Print a one-time code by which PERSON's laptop joins, in that person's role."""
     print_code(vignoble, minutes, "laptop", partial(Invite, person=person))
-
-
-@click.command()
-@click.argument("words", nargs=-1, required=True, metavar="CODE")
-def join(words: tuple[str, ...]) -> None:
-    """Join a vignoble from this laptop, with the code from `pinard invite`. `-` reads standard input."""
-    code = Code.read(text_of(words))
-    joined = asyncio.run(joining.join(code, Vignoble.on_laptop(code.vignoble)))
-    say(f"Joined {code.vignoble} at {joined.access.where} as {joined.holder.name}.")
-    remark("`pinard status` now works here. `pinard desktop install` starts popups at login.")
 
 
 @click.command()

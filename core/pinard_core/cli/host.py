@@ -17,7 +17,8 @@ from pinard_core.cli.words import text_of
 from pinard_core.config.vignoble import CONFIG_FILE, Vignoble
 from pinard_core.host import membership
 from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.hosts import MOST_NAMES, MOST_SLOTS, Capacity, InviteHost
+from pinard_core.model.host_commands import InviteHost
+from pinard_core.model.hosts import MOST_NAMES, MOST_SLOTS, Capacity
 from pinard_core.model.names import check_name, pick_by_part
 from pinard_core.service import serve
 

@@ -4,14 +4,15 @@ import asyncio
 
 import click
 
+from pinard_core.bus.seat import carry_out
 from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import remark, say, say_json, table
 from pinard_core.cli.reading import read
-from pinard_core.cli.sessions import carry_out
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import UsageError
-from pinard_core.model.hosts import NONE_JOINED, DrainHost, Machine, RemoveHost, ResumeHost, listing
+from pinard_core.model.host_commands import NONE_JOINED, DrainHost, RemoveHost, ResumeHost, listing
+from pinard_core.model.hosts import Machine
 from pinard_core.model.sessions import Session
 
 

@@ -5,25 +5,20 @@ import contextlib
 
 import click
 
-from pinard_core.bus.seat import seated
+from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
 from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import refusing, with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.commands import Command, Commit, Handoff, Kill, Restore, Result, Spawn
+from pinard_core.model.commands import Commit, Handoff, Kill, Restore, Spawn
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.hosts import Machine
 from pinard_core.model.limits import check_message
 from pinard_core.model.sessions import Session
 
 _KILL_SECONDS = 90
-
-
-async def carry_out(vignoble: Vignoble, command: Command) -> Result:
-    async with seated(vignoble) as seat:
-        return await seat.bus.command(seat.principal, command)
 
 
 @click.command(cls=TakesText)

@@ -7,12 +7,11 @@ from typing import Any
 import click
 
 from pinard_core.bus.adoptions import outcome
-from pinard_core.bus.seat import seated
+from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
 from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
-from pinard_core.cli.sessions import carry_out
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import UsageError

@@ -1,18 +1,16 @@
 """What the schema alone cannot see in vignes.yaml. It reads the document, so one mistake hides no other."""
 
 import re
-from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from pinard_core.config import go_forges
 from pinard_core.config.document import Document
 from pinard_core.config.plugin_checks import check_plugins
 from pinard_core.config.schema import PLATFORMS
+from pinard_core.config.validation import GO_KEY_UNUSED, check_spelling
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import MODEL, check_name, unknown
 from pinard_core.model.text import clip
-
-GO_KEY_UNUSED = "This key of the Go tool has no effect here."
 
 _GO_KEYS = (
     *("gitlab_group", "auto_review", "models"),
@@ -105,12 +103,6 @@ def _check_names(document: Document) -> None:
                 check_name(what, str(key[-1]))
             except UsageError as error:
                 document.refuse(key, str(error))
-
-
-def check_spelling(document: Document, patterns: Collection[str], spelling: str, what: str) -> None:
-    for key, text in document.texts(*patterns):
-        if not re.fullmatch(spelling, text):
-            document.refuse(key, f"'{clip(text, 60)}' is not {what}.")
 
 
 def _check_spellings(document: Document) -> None:

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from pinard_core.config.checks import GO_KEY_UNUSED, check_spelling
 from pinard_core.config.document import Document
 from pinard_core.config.schema import Config, PersonSettings
 from pinard_core.config.section import Section
-from pinard_core.config.validation import validated
+from pinard_core.config.validation import GO_KEY_UNUSED, check_spelling, validated
 from pinard_core.model.names import slug
 from pinard_core.model.roles import Role
 

@@ -12,8 +12,7 @@ from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.names import check_branch, check_name, pick
-from pinard_core.model.parcelle_commands import require_active
-from pinard_core.model.parcelles import Profile
+from pinard_core.model.parcelles import Profile, require_active
 
 _FILE = "parcelle.yaml"
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from pinard_core.config.document import Document
 from pinard_core.config.editing import edit
+from pinard_core.config.schedule import Schedule
 from pinard_core.config.schedules import file_of, load, parse
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
@@ -12,7 +13,7 @@ from pinard_core.model.cron import check_cron
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import check_name, pick
 from pinard_core.model.schedule_commands import ChangeSchedule
-from pinard_core.model.schedules import Schedule, named
+from pinard_core.model.schedules import named
 
 
 def carry_out(vignoble: Vignoble, config: Config, command: ChangeSchedule) -> Schedule:

@@ -1,6 +1,7 @@
 """Turning a document into its schema's records, with pydantic's complaints in a person's words."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from enum import Enum
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -122,3 +123,12 @@ def _sections(kind: Any, place: str) -> Iterator[tuple[str, dict[str, Any]]]:
         yield place, keys
         for name, inner in keys.items():
             yield from _sections(inner, f"{place}.{name}" if place else f"under {name}")
+
+
+GO_KEY_UNUSED = "This key of the Go tool has no effect here."
+
+
+def check_spelling(document: Document, patterns: Collection[str], spelling: str, what: str) -> None:
+    for key, text in document.texts(*patterns):
+        if not re.fullmatch(spelling, text):
+            document.refuse(key, f"'{clip(text, 60)}' is not {what}.")

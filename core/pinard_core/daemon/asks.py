@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pinard_core.daemon.change import Change
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
-from pinard_core.model.leaks import commits_of
+from pinard_core.model.held_pushes import commits_of
 from pinard_core.model.messages import Control
 from pinard_core.model.names import digest
 from pinard_core.model.reminders import Audience, opened

@@ -11,9 +11,9 @@ from pinard_core.model import attention
 from pinard_core.model.asks import Ask
 from pinard_core.model.attention import Assign, Snooze
 from pinard_core.model.commands import Result
+from pinard_core.model.durations import span
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import containing, pick_by_part
-from pinard_core.model.reminders import span
 from pinard_core.model.roles import Actor, Directory
 
 

@@ -7,10 +7,11 @@ from pinard_core.daemon.asks import is_asked, open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import review_words
-from pinard_core.model.asks import Ask, Decision, offering_hosts
+from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.forge import Errand, FileChange, Pipeline
 from pinard_core.model.grants import asked_for
 from pinard_core.model.messages import InboxMessage
+from pinard_core.model.refused_hosts import offering_hosts
 from pinard_core.model.sessions import Session
 
 # The key of a session's grant to run its checks unconfined.

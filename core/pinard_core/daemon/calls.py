@@ -15,10 +15,11 @@ from pinard_core.model.commands import Result
 from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError
 from pinard_core.model.limits import EVENT_CHARACTERS, RateLimit
+from pinard_core.model.messages import ToolUse
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
-from pinard_core.model.voice import GIT_ACCESS, ToolUse
+from pinard_core.model.voice import GIT_ACCESS
 from pinard_core.plugins.git_access import expires, fresh_git_env
 
 log = logging.getLogger(__name__)

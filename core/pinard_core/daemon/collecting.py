@@ -32,11 +32,11 @@ from pinard_core.model.merge_runs import MergeRun
 from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.resuming import Unfinished
+from pinard_core.model.rewinds import Rewind
 from pinard_core.model.sessions import Session
 from pinard_core.model.spending import Day
 from pinard_core.model.text import plural
 from pinard_core.model.tracking import Adoption
-from pinard_core.model.undo import Rewind
 
 S = TypeVar("S", bound=Stored)
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from pinard_core.bus.streams import COMMAND_SECONDS
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.identity import identify
-from pinard_core.daemon.tables import Served
+from pinard_core.daemon.records import Served
 from pinard_core.model.commands import COMMANDS, Audit, Command, Result
 from pinard_core.model.enrolment import Enrolment, check_from_afar
 from pinard_core.model.errors import PinardError, Refused

@@ -14,12 +14,11 @@ from pinard_core.model import caps
 from pinard_core.model.authority import SURFACE, Authority, authority_of
 from pinard_core.model.commands import Command, Result, SessionCommand
 from pinard_core.model.errors import Refused
-from pinard_core.model.messages import InboxMessage
+from pinard_core.model.messages import InboxMessage, ToolUse
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
-from pinard_core.model.voice import ToolUse
 
 C = TypeVar("C", bound=Command)
 

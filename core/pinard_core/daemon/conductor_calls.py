@@ -19,6 +19,7 @@ from pinard_core.model.commands import LOCAL, Decide, Kill, Result
 from pinard_core.model.conductors import REGISSEUR
 from pinard_core.model.diffs import DiffPart
 from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.messages import ToolUse
 from pinard_core.model.names import pick_by_part
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Role, Speaker
@@ -27,7 +28,7 @@ from pinard_core.model.schedules import ScheduleState, named
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.steering import Deed, Steer
 from pinard_core.model.tracking import Adoption, TrackMr
-from pinard_core.model.voice import Arguments, ToolUse
+from pinard_core.model.voice import Arguments
 
 # Less than a call may take, so that there is time to say that the answer will follow.
 _PATIENCE_SECONDS = 20

@@ -9,7 +9,7 @@ from pinard_core.model.merge_runs import MergeRun
 from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.resuming import Unfinished
-from pinard_core.model.undo import Rewind
+from pinard_core.model.rewinds import Rewind
 
 
 def sessions_needed(record: Stored) -> set[str]:

@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pinard_core.config.go_state import GoState, Seen, Watched
+from pinard_core.config.schedule import Schedule
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import Tracked
 from pinard_core.model.names import slug
-from pinard_core.model.schedules import Schedule, ScheduleState
+from pinard_core.model.record import Stored
+from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.text import clip, plural
 from pinard_core.model.watched_issues import Status, WatchedIssue
 
@@ -143,3 +145,12 @@ def _takeover(vigne: str, number: int, entries: list[Watched]) -> Takeover:
     parcelle = next((slug(entry.parcelle) for entry in entries if entry.parcelle), "")
     last_note = max(entry.last_note_id for entry in entries)
     return Takeover(vigne, number, parcelle, last_note, newest.last_pipeline_id, newest.pipeline_fail_count)
+
+
+class Imported(Stored):
+    """The Go tool's state has been taken over, and is never read again."""
+
+    table: ClassVar[str] = "imports"
+
+    id: str = "go"
+    report: str

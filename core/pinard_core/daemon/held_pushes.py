@@ -4,8 +4,9 @@ from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import is_asked, open_ask
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
-from pinard_core.model import leaks
 from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.forge import HELD
+from pinard_core.model.held_pushes import commits_of, message, parts
 from pinard_core.model.messages import PUSH, InboxMessage
 from pinard_core.model.sessions import Session
 
@@ -16,9 +17,7 @@ def ask_once(change: Change, session: Session) -> None:
     """For an agent that has come to rest. Until then, a message in its queue may still settle the matter."""
     found = session.work.leaks
     if found and not is_asked(change, session, _KIND):
-        open_ask(
-            change, session, _KIND, leaks.HELD, leaks.parts(found), None, commits=leaks.commits_of(found)
-        )
+        open_ask(change, session, _KIND, HELD, parts(found), None, commits=commits_of(found))
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
@@ -32,7 +31,7 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
                 session, InboxMessage(type=PUSH, message="Push anyway.", commit=commits, sender=decision.by)
             )
         case "send":
-            text = leaks.message(session.work.leaks)
+            text = message(session.work.leaks)
             change.send(session, InboxMessage(type=_KIND, message=text, sender=decision.by))
 
 

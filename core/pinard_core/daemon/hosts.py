@@ -12,7 +12,8 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import INVITED, Enrolment, Holder, Invitation, principal_of
 from pinard_core.model.errors import Refused
-from pinard_core.model.hosts import LOST, DrainHost, InviteHost, Machine, RemoveHost, ResumeHost
+from pinard_core.model.host_commands import DrainHost, InviteHost, RemoveHost, ResumeHost
+from pinard_core.model.hosts import LOST, Machine
 from pinard_core.model.names import check_name, pick
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session

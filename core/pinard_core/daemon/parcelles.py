@@ -10,16 +10,10 @@ from pinard_core.daemon.duty import Duty
 from pinard_core.model import cuvees
 from pinard_core.model.commands import Result
 from pinard_core.model.parcelle_commands import ChangeParcelle, cuvee_of, named
-from pinard_core.model.parcelles import bound_to, rows
-from pinard_core.model.roles import Actor, Directory
-from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.parcelles import rows
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
 from pinard_core.model.tracking import Adoption
-
-
-def joined(daemon: Daemon, name: str, vigne: str, origin: Origin) -> str:
-    """The one that was named, in any letter case, or else its channel's, or else its vigne's."""
-    directory = daemon.store.get(Directory, Directory().id) or Directory()
-    return parcelles.spelt(daemon.vignoble, name or bound_to(directory.parcelles, origin) or vigne)
 
 
 async def _change(daemon: Daemon, change: Change, command: ChangeParcelle, actor: Actor) -> Result:

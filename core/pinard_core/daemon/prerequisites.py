@@ -9,8 +9,8 @@ from pinard_core.daemon.following import following
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.commands import SessionCommand, Spawn
+from pinard_core.model.conductor_tools import MOST_TASKS
 from pinard_core.model.errors import Refused
-from pinard_core.model.plans import MOST_TASKS
 from pinard_core.model.prerequisites import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.model.sessions import Session
 

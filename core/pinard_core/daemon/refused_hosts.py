@@ -3,10 +3,11 @@
 from pinard_core.daemon import grants
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
-from pinard_core.model.asks import ALLOW_HOSTS, Ask, Decision
+from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.grants import asked_for
 from pinard_core.model.names import digest
 from pinard_core.model.network import grant_key
+from pinard_core.model.refused_hosts import ALLOW_HOSTS
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:

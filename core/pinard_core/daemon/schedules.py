@@ -4,6 +4,7 @@ import asyncio
 import logging
 from typing import TYPE_CHECKING
 
+from pinard_core.config.schedule import Schedule
 from pinard_core.config.schedules import SCHEDULES_FILE, load_with_warnings
 from pinard_core.daemon import schedule_runs, sessions, spawning
 from pinard_core.daemon.change import Change
@@ -14,17 +15,7 @@ from pinard_core.host.interface import ShellCommand
 from pinard_core.model.brake import Freeze, covering
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.record import Stored, utc_now
-from pinard_core.model.schedules import (
-    Schedule,
-    ScheduleState,
-    adopt,
-    at_work,
-    deferred,
-    due,
-    local,
-    settle,
-    when,
-)
+from pinard_core.model.schedules import ScheduleState, adopt, at_work, deferred, due, local, settle, when
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.service import woken
 

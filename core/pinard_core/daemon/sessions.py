@@ -2,9 +2,10 @@
 
 from pinard_core.daemon.asks import close_overtaken, open_ask
 from pinard_core.daemon.change import Change
-from pinard_core.model.asks import Ask, Decision, offering_hosts
+from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.lifecycle import Trigger, allows, awake, step
+from pinard_core.model.refused_hosts import offering_hosts
 from pinard_core.model.sessions import Ending, Session
 
 # The kind of the ask about a session that could not start.

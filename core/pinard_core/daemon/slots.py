@@ -7,10 +7,10 @@ from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
-from pinard_core.model.hosts import Machine
+from pinard_core.model.hosts import Machine, slots_of
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.messages import Control
-from pinard_core.model.placement import slots_of, spread
+from pinard_core.model.placement import spread
 from pinard_core.model.sessions import Session
 from pinard_core.model.slots import Allotment, plan
 

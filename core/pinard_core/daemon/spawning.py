@@ -5,17 +5,19 @@ import secrets
 from collections.abc import Awaitable
 from typing import TypeVar
 
+from pinard_core.config import parcelles
 from pinard_core.config.parcelles import target_of
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.parcelles import joined
 from pinard_core.model.brake import HOLD, Freeze, covering
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Attachment
 from pinard_core.model.names import check_branch, check_model, pick
+from pinard_core.model.parcelles import bound_to
 from pinard_core.model.record import utc_now
+from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.tasks import first_message
 
@@ -101,3 +103,9 @@ def start(change: Change, session: Session, attachments: tuple[Attachment, ...] 
     """Save a draft, with its task as the first message."""
     change.save(session)
     change.send(session, first_message(session, attachments))
+
+
+def joined(daemon: Daemon, name: str, vigne: str, origin: Origin) -> str:
+    """The one that was named, in any letter case, or else its channel's, or else its vigne's."""
+    directory = daemon.store.get(Directory, Directory().id) or Directory()
+    return parcelles.spelt(daemon.vignoble, name or bound_to(directory.parcelles, origin) or vigne)

@@ -1,14 +1,13 @@
 """The kinds of record that the daemon keeps."""
 
-from typing import ClassVar
-
+from pinard_core.daemon.go_plan import Imported
+from pinard_core.daemon.records import Alerted, Served
 from pinard_core.model.asks import Ask
 from pinard_core.model.brake import Braking, Freeze
 from pinard_core.model.budgets import Purse
 from pinard_core.model.caps import Tally
 from pinard_core.model.claims import Offer
 from pinard_core.model.collisions import Collision
-from pinard_core.model.commands import Result
 from pinard_core.model.digest import Digested
 from pinard_core.model.enrolment import Enrolment, Invitation
 from pinard_core.model.grants import Grant, Habit
@@ -20,44 +19,13 @@ from pinard_core.model.outages import Outage
 from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.resuming import Unfinished
+from pinard_core.model.rewinds import Rewind
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
 from pinard_core.model.spending import Day
 from pinard_core.model.tracking import Adoption
-from pinard_core.model.undo import Rewind
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject
-
-
-class Served(Stored):
-    """A command that was carried out, kept for as long as the bus could deliver it again."""
-
-    table: ClassVar[str] = "served"
-
-    result: Result
-
-    @property
-    def ended(self) -> bool:
-        return True
-
-
-class Alerted(Stored):
-    """The problems that people have been told of, so that a restart does not tell them again."""
-
-    table: ClassVar[str] = "alerts"
-
-    id: str = "current"
-    texts: dict[str, str] = {}
-
-
-class Imported(Stored):
-    """The Go tool's state has been taken over, and is never read again."""
-
-    table: ClassVar[str] = "imports"
-
-    id: str = "go"
-    report: str
-
 
 TABLES: dict[str, type[Stored]] = {
     kind.table: kind

@@ -17,9 +17,9 @@ from pinard_core.model.events import Rewound
 from pinard_core.model.lifecycle import awake
 from pinard_core.model.messages import Control
 from pinard_core.model.record import Stored
+from pinard_core.model.rewinds import Direction, Moved, Rewind, already_merged
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
-from pinard_core.model.undo import Direction, Moved, Rewind
 from pinard_core.plugins.git_access import fresh_git_env
 from pinard_core.service import woken
 
@@ -32,7 +32,7 @@ async def _begin(
 ) -> Result:
     session = naming.named(daemon, change, command)
     if (session.ended or session.ending) and "merged" in (session.ending, session.reason):
-        raise undo.merged(session)
+        raise already_merged(session)
     undo.check_rest(session, direction)
     if _HOLD in session.holds:
         raise Refused(f"{session.id} is being put back already. Try again in a moment.")

@@ -14,8 +14,8 @@ from pinard_core.model.events import QuestionAsked
 from pinard_core.model.issue_reading import reading
 from pinard_core.model.lifecycle import activity, awake
 from pinard_core.model.messages import ANSWER, Control, InboxMessage
-from pinard_core.model.review_words import quoted
 from pinard_core.model.sessions import Session, State
+from pinard_core.model.text import quoted
 from pinard_core.model.voice import Arguments
 
 

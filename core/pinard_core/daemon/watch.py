@@ -25,11 +25,11 @@ from pinard_core.model.standing import (
     is_watched,
     needs_opening,
     next_call,
+    noting_merge,
     ready,
     refused,
     updating,
 )
-from pinard_core.model.undo import noting_merge
 from pinard_core.plugins.scm import Queueing, Rerunning, Scm, Unblocking, Updating
 from pinard_core.service import woken
 

@@ -17,7 +17,7 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.recap import recap
 from pinard_core.daemon.tending import tend
-from pinard_core.host.interface import Job, Liveness
+from pinard_core.host.interface import Liveness
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError
 from pinard_core.model.grants import Grant, hosts_in
@@ -28,6 +28,7 @@ from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.plugins.git_access import expires, fresh_git_env
 from pinard_core.plugins.scm import Queueing
 from pinard_core.service import pauses, persist
+from pinard_core.worker.assignment import Job
 
 _PROBE_SECONDS = 10
 

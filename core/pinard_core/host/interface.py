@@ -3,32 +3,13 @@
 from enum import Enum, auto
 from typing import Protocol
 
-from pydantic import Field
-
-from pinard_core.bus.access import Access
 from pinard_core.config.schema import AgentSettings, Shared, Vigne
 from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.record import Record
 from pinard_core.model.removal import Removed
+from pinard_core.model.rewinds import Moved, Rewind
 from pinard_core.model.sessions import Session
-from pinard_core.model.undo import Moved, Rewind
-
-
-class Job(Record):
-    """All that it takes to run a session's worker."""
-
-    session: Session
-    vigne: Vigne
-    agent: AgentSettings
-    # Limited to this session.
-    access: Access
-    # What Pinard's own git calls need to reach the forge.
-    git_env: dict[str, str] = Field(default={}, repr=False)
-    # If so, the worker asks the daemon for it again before each use.
-    git_env_expires: bool = False
-    json_logs: bool = False
-    # What its set-up may reach besides `network`. The agent asks each time, so that a grant can be revoked.
-    granted_hosts: tuple[str, ...] = ()
+from pinard_core.worker.assignment import Job
 
 
 class ShellCommand(Record):

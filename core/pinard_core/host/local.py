@@ -26,7 +26,7 @@ from pinard_core.host.environment import (
     holds_servers_secrets,
     worker_environment,
 )
-from pinard_core.host.interface import Job, Liveness, Ran, ShellCommand
+from pinard_core.host.interface import Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder, settle_undo
 from pinard_core.host.spare import EndedEarly, Reserve, Spare, sweep
@@ -36,9 +36,9 @@ from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.removal import Removed
+from pinard_core.model.rewinds import Moved, Rewind
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import secrets_in
-from pinard_core.model.undo import Moved, Rewind
 from pinard_core.plugins import registry
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.runtime import Runtime, show
@@ -48,7 +48,7 @@ from pinard_core.plugins.workspaces.saved_work import words_in
 from pinard_core.processes import MARKER, Process, family, stop, stop_family
 from pinard_core.sandbox import choice, selftest
 from pinard_core.sandbox.description import Sandbox
-from pinard_core.worker.assignment import Assignment
+from pinard_core.worker.assignment import Assignment, Job
 
 # -P keeps the current folder, which may be anyone's repository, off the import path.
 WORKER = (sys.executable, "-P", "-m", "pinard_core.worker")

@@ -10,8 +10,8 @@ from pinard_core.model.commands import Result
 from pinard_core.model.diffs import DiffPart
 from pinard_core.model.hosts import Capacity
 from pinard_core.model.record import Record
+from pinard_core.model.rewinds import Rewind
 from pinard_core.model.sessions import Session
-from pinard_core.model.undo import Rewind
 
 # The two requests that a host makes.
 REPORT = "report"

@@ -9,13 +9,20 @@ from pinard_core.checkouts.worktrees import operation_in, worktree_at, worktrees
 from pinard_core.files import write_through
 from pinard_core.git import Git, GitError
 from pinard_core.host import others_commits
-from pinard_core.model import checkpoints, undo
+from pinard_core.model import checkpoints
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Leak
 from pinard_core.model.record import Record
+from pinard_core.model.rewinds import (
+    FILES_NAMED,
+    Moved,
+    Rewind,
+    already_merged,
+    in_a_turn,
+    word_for_the_agent,
+)
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
-from pinard_core.model.undo import Moved, Rewind
 from pinard_core.plugins.workspaces import saved
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.remote import Remote
@@ -72,10 +79,10 @@ class Rewinder:
             work=await self._workspace.described(plan.head, plan.leaks),
             commit=position.branch,
             kept=plan.kept,
-            files=tuple(self._redact(name) for name in files[: undo.FILES_NAMED]),
+            files=tuple(self._redact(name) for name in files[:FILES_NAMED]),
             file_count=len(files),
         )
-        news, told = self._journal.memory.news, undo.news(rewind, moved)
+        news, told = self._journal.memory.news, word_for_the_agent(rewind, moved)
         self._journal.change(head=plan.head, news=news if told in news[-1:] else (*news, told)[-_MOST_NEWS:])
         self._journal.save()
         return moved
@@ -125,7 +132,7 @@ class Rewinder:
     async def _plan(self, rewind: Rewind) -> Plan:
         session, memory = self._session, self._journal.memory
         if memory.in_hand:
-            raise undo.in_a_turn(session, rewind.direction)
+            raise in_a_turn(session, rewind.direction)
         if not (self._git.folder / ".git").exists():
             raise Refused(f"{session.id} has no workspace at {session.workspace}.")
         if operation := operation_in(worktree_at(self._git)):
@@ -170,7 +177,7 @@ class Rewinder:
                 merged.append(commit)
         for commit in merged:
             if not (await git.commit_of(commit) and await git.contains(there, commit)):
-                raise undo.merged(session)
+                raise already_merged(session)
 
     async def _push(self, commit: str, given: str) -> None:
         try:

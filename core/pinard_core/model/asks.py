@@ -9,18 +9,15 @@ from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.handling import Handling
 from pinard_core.model.names import pick
-from pinard_core.model.network import refused_in
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.sessions import Origin
-from pinard_core.model.text import clip, plural
+from pinard_core.model.text import clip
 
 _ANSWER_SHOWN = 1000
 # On a card that covers several asks: the option that parts them, and what joins an option to its reach.
 EACH = "each"
 ALL = "-all-"
-# A form of Try again, for a set-up that the sandbox kept from some hosts.
-ALLOW_HOSTS = "retry-allowing"
 
 
 @dataclass(frozen=True)
@@ -201,17 +198,6 @@ class Ask(Stored):
     @property
     def covering(self) -> tuple[Covered, ...]:
         return tuple(entry for entry in self.covers if not entry.gone)
-
-
-def offering_hosts(ask: Ask, output: str) -> Ask:
-    """With a button that allows the hosts which that output says were refused, if there are any."""
-    if not (hosts := refused_in(output)):
-        return ask
-    return ask.but(
-        parts=(Part(label="The sandbox refused", style="code", text="\n".join(hosts)), *ask.parts),
-        about=ask.about | {"hosts": " ".join(hosts)},
-        variants={ALLOW_HOSTS: f"Allow {plural(len(hosts), 'host')} in the project, and try again"},
-    )
 
 
 def stem(option: str) -> str:

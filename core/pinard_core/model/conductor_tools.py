@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pinard_core.model.plans import Proposal
-from pinard_core.model.schedule_commands import Action
+from pinard_core.config.schedule import Action
+from pinard_core.model.record import Record
 from pinard_core.model.sessions import Post
 from pinard_core.model.voice import OUTSIDE, TOOLS, Arguments, Line, Text, Tool, Tools
 
@@ -71,6 +71,28 @@ class Schedules(Arguments):
 
 class Acknowledge(Arguments):
     ask: Line = Field(description="Its id, as list gives it.")
+
+
+MOST_TASKS = 20
+
+
+class Task(Record):
+    # A misspelt `after` would otherwise start the task at once.
+    model_config = Record.model_config | {"extra": "forbid"}
+
+    name: str = Field(description="A short name, unique in the plan: letters, digits, '-' and '_'.")
+    vigne: str = Field(description="The project to work in.")
+    task: str = Field(description="All that the agent is told. It sees neither the goal nor the other tasks.")
+    after: tuple[str, ...] = Field(default=(), description="Names of the tasks that must merge first.")
+    parcelle: str = Field(default="", description="The stream of work. By default the project's name.")
+    agent: str = Field(default="", description="An agent other than the project's own.")
+
+
+class Proposal(Record):
+    title: str = Field(description="The goal, in one line.")
+    tasks: tuple[Task, ...] = Field(
+        description=f"Up to {MOST_TASKS}. Each gets an agent and a merge request."
+    )
 
 
 class Propose(Proposal, Arguments):

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 
 from pinard_core.model.errors import UsageError
-from pinard_core.model.text import clip
+from pinard_core.model.text import clip, plural
 
 _MOST_CHARACTERS = 60
 _SECONDS = {
@@ -25,3 +25,12 @@ def duration(typed: str) -> timedelta:
         raise UsageError(f"'{clip(text, 40)}' is not a length of time. Give a unit: 30m, 2h or 1d.")
     counts = ((1 if n[0] == "a" else float(n.replace(",", ".")), unit) for n, unit in amounts)
     return timedelta(seconds=sum(count * _SECONDS[unit] for count, unit in counts))
+
+
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def span(time: timedelta) -> str:
+    seconds = int(time.total_seconds())
+    unit, length = next((row for row in _UNITS if seconds >= 2 * row[1]), ("second", 1))
+    return plural(seconds // length, unit)

@@ -9,8 +9,7 @@ from pinard_core.model.forge import Checks, MergeRequest
 from pinard_core.model.hosts import LOST
 from pinard_core.model.prerequisites import hold_key
 from pinard_core.model.review_words import authority, unresolved
-from pinard_core.model.sessions import Runtime, Session, State
-from pinard_core.model.slots import competes
+from pinard_core.model.sessions import Runtime, Session, State, competes
 from pinard_core.model.standing import ready
 from pinard_core.model.text import headline, plural
 

@@ -14,6 +14,10 @@ ReviewState = Literal["open", "merged", "closed"]
 Blocked = Literal["", "setup_failed", "run_checks"]
 
 
+HELD = "A commit seems to hold a secret, so nothing was pushed."
+MOST_LEAKS = 30
+
+
 class Checks(StrEnum):
     NONE = "none"  # The project has no pipeline. One that has not started yet is RUNNING.
     RUNNING = "running"

@@ -1,18 +1,14 @@
 """Other machines that run workers: what each offers, and what people may ask about them."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from pinard_core.model.commands import Command
-from pinard_core.model.enrolment import PublicKey
+from pinard_core.model.errors import Refused
 from pinard_core.model.record import Record, Stored
-from pinard_core.model.roles import Role
-from pinard_core.model.sessions import Session
-from pinard_core.model.slots import competes
+from pinard_core.model.sessions import Confinement, Needs
 
 LOST = "host_lost"
 MOST_SLOTS = 1000
@@ -62,55 +58,25 @@ class Machine(Stored):
         return "draining" if self.draining else "ready"
 
 
-class HostCommand(Command):
-    role = Role.ADMIN
-
-    host: str
-
-    @property
-    def named(self) -> str:
-        return self.host
+def is_sandboxed(mode: Confinement, *, able: bool, apart: bool = False) -> bool:
+    """`able`: the machine can confine. `apart`: it is a host with none of the server's secrets."""
+    return mode if isinstance(mode, bool) else able and not (mode == "outer" and apart)
 
 
-class InviteHost(HostCommand):
-    verb = "invite-host"
-
-    # Of the key pair that is in the code.
-    key: PublicKey
-    expires_at: datetime
-
-
-class DrainHost(HostCommand):
-    verb = "drain-host"
+def fitting(needs: Needs, agent: str, machines: Collection[Machine]) -> list[str]:
+    """The machines that have its labels and its agent."""
+    wanted = {label.lower() for label in needs.labels}
+    afar = (m.id for m in machines if wanted <= {*m.capacity.labels} and agent in m.capacity.agents)
+    return [*([] if wanted or needs.afar else [""]), *sorted(afar)]
 
 
-class ResumeHost(HostCommand):
-    verb = "resume-host"
+def check_placeable(needs: Needs, agent: str, machines: Collection[Machine]) -> None:
+    """A host that is full, draining or cut off counts: the session waits for it."""
+    if not fitting(needs, agent, machines):
+        labels = f" and the labels in `runs_on` ({', '.join(needs.labels)})" if needs.labels else ""
+        raise Refused(f"No host has the agent {agent}{labels}. `pinard hosts` lists what each has.")
 
 
-class RemoveHost(HostCommand):
-    verb = "remove-host"
-
-    # Even with sessions on it.
-    force: bool = False
-
-
-def listing(machines: Iterable[Machine], sessions: Iterable[Session]) -> list[tuple[str, ...]]:
-    """A table with its heading, or nothing if no host has joined."""
-    on_hosts = [session for session in sessions if session.host]
-    held, used = (Counter(s.host for s in some) for some in (on_hosts, filter(competes, on_hosts)))
-    rows = [
-        (
-            machine.id,
-            machine.status,
-            f"{used[machine.id]}/{machine.capacity.slots}",
-            str(held[machine.id]),
-            ",".join(machine.capacity.labels) or "-",
-            ",".join(machine.capacity.agents) or "-",
-        )
-        for machine in sorted(machines, key=lambda machine: machine.id)
-    ]
-    return [("HOST", "STATUS", "SLOTS", "SESSIONS", "LABELS", "AGENTS"), *rows] if rows else []
-
-
-NONE_JOINED = "No host has joined, so every session runs on the server. See `pinard host invite --help`."
+def slots_of(machines: Mapping[str, Machine], max_workers: int) -> dict[str, int]:
+    """Of each machine that can be reached."""
+    return {"": max_workers} | {m.id: m.capacity.slots for m in machines.values() if m.connected}

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from pinard_core.model.cards import Part
 from pinard_core.model.incidents import Incident
-from pinard_core.model.review_words import quoted
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import plural, tail
+from pinard_core.model.text import plural, quoted, tail
 
 _MOST_NAMED = 20
 _LOG_ON_A_CARD = 1200

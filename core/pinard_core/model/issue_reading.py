@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from pinard_core.model import issue_rules as rules
 from pinard_core.model.issues import Issue, IssueHistory
-from pinard_core.model.review_words import quoted
-from pinard_core.model.text import clip, plural
+from pinard_core.model.text import clip, plural, quoted
 
 _COMMENTS = 20
 _COMMENT_CHARACTERS = 2000

@@ -9,9 +9,8 @@ from pinard_core.model.forge import Snapshot
 from pinard_core.model.issue_rules import clipped
 from pinard_core.model.issues import Comment, Issue
 from pinard_core.model.record import Record, utc_now
-from pinard_core.model.review_words import quoted
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import clip
+from pinard_core.model.text import clip, quoted
 
 _MOST_LISTED = 20
 

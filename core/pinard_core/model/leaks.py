@@ -7,15 +7,10 @@ in `flags.py` just mark the merge card.
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from pinard_core.model.cards import Part
-from pinard_core.model.forge import Leak
+from pinard_core.model.forge import MOST_LEAKS, Leak
 from pinard_core.model.patches import Addition
-from pinard_core.model.review_words import quoted
 from pinard_core.model.text import TOKEN_SHAPES, Redactor, clip, printable
 
-HELD = "A commit seems to hold a secret, so nothing was pushed."
-
-_MOST_LEAKS = 30
 # One by one, and each starting with plain letters: that is four times as fast as a single pattern.
 _SHAPES = [
     re.compile(shape)
@@ -50,7 +45,7 @@ def leaks_in(additions: Iterable[Addition], known: Collection[str]) -> tuple[Lea
             name = Redactor([*known, *(one for _, one in _secrets(path, ()))])(printable(path))
             place = f"{clip(name, 120)}:{line}" if path else "its message"
             leaks[commit, path] = Leak(commit=commit, place=place)
-    return tuple(leaks.values())[:_MOST_LEAKS]
+    return tuple(leaks.values())[:MOST_LEAKS]
 
 
 def _telling(known: Iterable[str]) -> set[str]:
@@ -70,30 +65,3 @@ def _secrets(text: str, known: Iterable[str]) -> Iterator[tuple[int, str]]:
         inside_a_word = match[0][0] != "-" and text[match.start() - 1 : match.start()].isalnum()
         if not inside_a_word and not _PLACEHOLDER.search(match[0]):
             yield match.start(), match[0]
-
-
-def commits_of(leaks: Iterable[Leak]) -> str:
-    return " ".join(dict.fromkeys(leak.commit for leak in leaks))
-
-
-def parts(leaks: Collection[Leak]) -> tuple[Part, ...]:
-    """For the ask."""
-    advice = (
-        "A secret stays in the history even if a later commit removes it. "
-        "Send to the agent has these commits rewritten. Push anyway lets only these go."
-    )
-    return Part(label="Where", style="code", text=_listing(leaks)), Part(text=advice)
-
-
-def message(leaks: Collection[Leak]) -> str:
-    """For the agent."""
-    return (
-        "Your commits were not pushed, because they seem to hold a secret at the places below. Rewrite them, "
-        "by amending or rebasing, so that none holds it: a new commit that removes it is not enough. "
-        f"Do not repeat the secret in your answer.\n\n{quoted(_listing(leaks))}"
-    )
-
-
-def _listing(leaks: Collection[Leak]) -> str:
-    lines = [f"{leak.commit[:8]}  {leak.place}" for leak in leaks]
-    return "\n".join([*lines, "and perhaps more"] if len(lines) >= _MOST_LEAKS else lines)

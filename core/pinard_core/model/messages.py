@@ -3,7 +3,7 @@
 The fields that the Go tool also has keep its names, and only those are required.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -122,3 +122,12 @@ class Output(Record):
     turn: str = ""
     # Which of the session's workers this is, as a turn can outlast one.
     launch: int = 0
+
+
+class ToolUse(Record):
+    """A call as it travels: from the agent to its worker, and from there to the daemon."""
+
+    tool: str
+    arguments: dict[str, Any] = {}
+    # The message that began the running turn, less its text. The worker sets it, whatever the agent says.
+    turn: InboxMessage | None = None

@@ -8,7 +8,7 @@ from typing import Literal, cast
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_branch, check_name, digest, pick
-from pinard_core.model.parcelles import CUVEE, Row
+from pinard_core.model.parcelles import CUVEE, Row, require_active
 from pinard_core.model.roles import CHATS, Role, Speaker
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip, plural
@@ -88,11 +88,6 @@ def named(word: str, rows: Sequence[Row], vignes: Collection[str]) -> Row:
     if row.mistake:
         raise ConfigError(row.mistake)
     return row
-
-
-def require_active(name: str, *, archived: bool) -> None:
-    if archived:
-        raise Refused(f"The parcelle {name} is archived. Name another, or type: parcelle reopen {name}")
 
 
 def decide(command: ChangeParcelle, rows: Sequence[Row], vignes: Collection[str]) -> Edit:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Origin, Session
 
@@ -54,3 +54,8 @@ def bound_to(profiles: Mapping[str, Profile], place: Origin) -> str:
     if len(names) > 1:
         raise ConfigError(f"{' and '.join(names)} have the same channel. Type: parcelle unbind {names[-1]}")
     return names[0] if names else ""
+
+
+def require_active(name: str, *, archived: bool) -> None:
+    if archived:
+        raise Refused(f"The parcelle {name} is archived. Name another, or type: parcelle reopen {name}")

@@ -3,34 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from pinard_core.model.errors import Refused
-from pinard_core.model.hosts import Machine
-from pinard_core.model.sessions import Confinement, Needs, Runtime, Session
-from pinard_core.model.slots import competes, idle
-
-
-def is_sandboxed(mode: Confinement, *, able: bool, apart: bool = False) -> bool:
-    """`able`: the machine can confine. `apart`: it is a host with none of the server's secrets."""
-    return mode if isinstance(mode, bool) else able and not (mode == "outer" and apart)
-
-
-def fitting(needs: Needs, agent: str, machines: Collection[Machine]) -> list[str]:
-    """The machines that have its labels and its agent."""
-    wanted = {label.lower() for label in needs.labels}
-    afar = (m.id for m in machines if wanted <= {*m.capacity.labels} and agent in m.capacity.agents)
-    return [*([] if wanted or needs.afar else [""]), *sorted(afar)]
-
-
-def check_placeable(needs: Needs, agent: str, machines: Collection[Machine]) -> None:
-    """A host that is full, draining or cut off counts: the session waits for it."""
-    if not fitting(needs, agent, machines):
-        labels = f" and the labels in `runs_on` ({', '.join(needs.labels)})" if needs.labels else ""
-        raise Refused(f"No host has the agent {agent}{labels}. `pinard hosts` lists what each has.")
-
-
-def slots_of(machines: Mapping[str, Machine], max_workers: int) -> dict[str, int]:
-    """Of each machine that can be reached."""
-    return {"": max_workers} | {m.id: m.capacity.slots for m in machines.values() if m.connected}
+from pinard_core.model.hosts import Machine, fitting, is_sandboxed, slots_of
+from pinard_core.model.sessions import Needs, Runtime, Session, competes, idle
 
 
 def spread(

@@ -5,36 +5,15 @@ from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from typing import ClassVar
 
-from pydantic import Field
-
+from pinard_core.model.conductor_tools import MOST_TASKS, Proposal, Task
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.names import check_name, pick
-from pinard_core.model.record import Record, Stored
+from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import headline
 
-MOST_TASKS = 20
 # A person must be able to read all that their click starts.
 TASK_CHARACTERS = 3000
-
-
-class Task(Record):
-    # A misspelt `after` would otherwise start the task at once.
-    model_config = Record.model_config | {"extra": "forbid"}
-
-    name: str = Field(description="A short name, unique in the plan: letters, digits, '-' and '_'.")
-    vigne: str = Field(description="The project to work in.")
-    task: str = Field(description="All that the agent is told. It sees neither the goal nor the other tasks.")
-    after: tuple[str, ...] = Field(default=(), description="Names of the tasks that must merge first.")
-    parcelle: str = Field(default="", description="The stream of work. By default the project's name.")
-    agent: str = Field(default="", description="An agent other than the project's own.")
-
-
-class Proposal(Record):
-    title: str = Field(description="The goal, in one line.")
-    tasks: tuple[Task, ...] = Field(
-        description=f"Up to {MOST_TASKS}. Each gets an agent and a merge request."
-    )
 
 
 class Step(Task):

@@ -5,9 +5,8 @@ from typing import Literal
 
 from pinard_core.model.cards import Part
 from pinard_core.model.lifecycle import Trigger, allows
-from pinard_core.model.review_words import quoted
-from pinard_core.model.sessions import Session, State, Work
-from pinard_core.model.slots import idle
+from pinard_core.model.sessions import Session, State, Work, idle
+from pinard_core.model.text import quoted
 
 # The kind of the ask, and the type of the message to the agent.
 KIND = "push_failed"

@@ -10,14 +10,13 @@ from typing import get_args
 
 from pinard_core.model.asks import REQUESTS, Ask, Nudge, Why
 from pinard_core.model.cards import Card, Part
+from pinard_core.model.durations import span
 from pinard_core.model.quiet_hours import reachable
 from pinard_core.model.roles import Person, Role
-from pinard_core.model.text import plural
 
 # Stands for whoever sits at the vignoble's machine, where `people` has nobody who could answer.
 _ANYONE = ""
 _ONLY_NEWS = ("schedule_spawned", "rule")
-_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 @dataclass(frozen=True)
@@ -162,9 +161,3 @@ def _called(ask: Ask, *whys: Why) -> dict[str, datetime]:
 
 def _nudge(why: Why, names: list[str], at: datetime) -> Nudge:
     return Nudge(why=why, people=tuple(name for name in names if name != _ANYONE), at=at)
-
-
-def span(time: timedelta) -> str:
-    seconds = int(time.total_seconds())
-    unit, length = next((row for row in _UNITS if seconds >= 2 * row[1]), ("second", 1))
-    return plural(seconds // length, unit)

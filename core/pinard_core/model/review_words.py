@@ -1,11 +1,11 @@
 """What people and agents are told about a merge request."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.diffs import ChangedFile
+from pinard_core.model.durations import span
 from pinard_core.model.flags import masked
 from pinard_core.model.forge import (
     Approval,
@@ -18,10 +18,9 @@ from pinard_core.model.forge import (
     Snapshot,
 )
 from pinard_core.model.reactions import Route
-from pinard_core.model.reminders import span
 from pinard_core.model.sessions import Session
 from pinard_core.model.standing import UNPUSHED
-from pinard_core.model.text import clip, plural, tail
+from pinard_core.model.text import clip, plural, quoted, tail
 
 _MOST_FILES = 30
 _LOG_ON_A_CARD = 1200
@@ -35,13 +34,6 @@ _TROUBLES = {
     "main_pipeline_failed": "The agent has not dealt with the target's failed pipeline",
     "tag_pipeline_failed": "The agent has not dealt with a tag's failed pipeline",
 }
-
-
-def quoted(text: str) -> str:
-    """In a fence that nothing in the text can close, so that the agent takes it as material."""
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    fence = "`" * max(3, longest + 1)
-    return f"{fence}text\n{text.strip()}\n{fence}"
 
 
 def proposal(session: Session, default_branch: str) -> Proposal:

@@ -1,13 +1,10 @@
 """What an admin may do to a schedule, and what they are told."""
 
-from typing import Literal
-
+from pinard_core.config.schedule import Action
 from pinard_core.model.commands import Command
 from pinard_core.model.roles import Role
 from pinard_core.model.schedules import ScheduleState, outlook
 from pinard_core.model.text import headline
-
-Action = Literal["add", "pause", "resume", "run", "remove"]
 
 
 class ChangeSchedule(Command):

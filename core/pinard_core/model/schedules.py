@@ -5,43 +5,14 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import ClassVar
 
-from pinard_core.model.cron import Timetable
-from pinard_core.model.names import pick, slug
+from pinard_core.config.schedule import Schedule
+from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.model.text import headline
 
-MOST_SCHEDULES = 200
 # A run this late is on time, even with no backfill.
 _GRACE = timedelta(minutes=2)
-
-
-@dataclass(frozen=True)
-class Schedule:
-    name: str
-    timetable: Timetable
-    # The file names no time zone.
-    machine_zone: bool = False
-    project: str = ""
-    prompt: str = ""
-    command: str = ""
-    # None if the file does not say.
-    enabled: bool | None = None
-    once: bool = False
-    agent: str = ""
-    model: str = ""
-    parcelle: str = ""
-    backfill_hours: float = 24
-    timeout_seconds: float = 1800
-
-    @property
-    def id(self) -> str:
-        """The Go tool allows any name, and not every name can enter a subject."""
-        return slug(self.name)
-
-    @property
-    def task(self) -> str:
-        return self.prompt or f"Carry out the scheduled task '{self.name}'."
 
 
 class ScheduleState(Stored):

@@ -268,3 +268,13 @@ def _review_status(request: MergeRequest) -> str:
     if seen.pipeline.checks is Checks.RUNNING:
         return "ci_running"
     return "draft" if seen.draft else "mergeable"
+
+
+def competes(session: Session) -> bool:
+    """Whether it has one of the workers' slots, or is in line for one."""
+    waits = session.runtime is Runtime.QUEUED and session.holds
+    return not (session.conducts or session.runtime is Runtime.STOPPED or waits)
+
+
+def idle(session: Session) -> bool:
+    return (session.state, session.reason, session.runtime) == (State.IDLE, "turn_ended", Runtime.RUNNING)

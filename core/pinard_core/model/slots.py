@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.model.sessions import Runtime, Session, idle
 
 # How long a session that was woken for a side question keeps its slot, waiting to be asked.
 _QUESTION_TIME = timedelta(seconds=5)
@@ -41,16 +41,6 @@ def plan(
     ]
     park = [session for session, time in due if time <= now]
     return Allotment(admit, park, min((time for _, time in due if time > now), default=None))
-
-
-def competes(session: Session) -> bool:
-    """Whether it has one of the workers' slots, or is in line for one."""
-    waits = session.runtime is Runtime.QUEUED and session.holds
-    return not (session.conducts or session.runtime is Runtime.STOPPED or waits)
-
-
-def idle(session: Session) -> bool:
-    return (session.state, session.reason, session.runtime) == (State.IDLE, "turn_ended", Runtime.RUNNING)
 
 
 def _rest(session: Session, park_after: timedelta, job_time: timedelta, *, wanted: bool) -> timedelta:

@@ -3,18 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import ClassVar, Literal, get_args
+from typing import ClassVar, Literal
 
+from pinard_core.config.budgets import SCOPES, Scope
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import pick
 from pinard_core.model.queries import Query
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
-from pinard_core.model.usage import Usage
+from pinard_core.model.usage import Usage, dollars
 
-Scope = Literal["session", "vigne", "person", "day"]
-SCOPES: tuple[Scope, ...] = get_args(Scope)
 MOST_DAYS = 366
 # The answer is one message on the bus.
 MOST_ROWS = 500
@@ -97,10 +96,6 @@ class Costs(Record):
     def title(self) -> str:
         period = "Today" if self.days == 1 else f"The last {plural(self.days, 'day')}"
         return f"{period}: {self.total.words if any(self.rows.values()) else 'no turn has ended'}"
-
-
-def dollars(usd: float) -> str:
-    return f"${usd:,.2f}" if usd >= 0.005 or not usd else f"${usd:.4f}"
 
 
 def line_of(session: Session, day: str) -> Line:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
+from pinard_core.model.durations import span
 from pinard_core.model.forge import Checks, MergeRequest
 from pinard_core.model.lifecycle import silent
-from pinard_core.model.reminders import span
 from pinard_core.model.review_words import link_parts
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.model.standing import may_rerun, needs_opening

@@ -141,3 +141,10 @@ def ready(seen: Snapshot) -> bool:
 
 def remembering(request: MergeRequest, key: str) -> MergeRequest:
     return request.but(reported=(*request.reported, key)[-_MOST_REMEMBERED:])
+
+
+def noting_merge(session: Session) -> Session:
+    request = session.merge_request
+    if not request or request.seen.state != "merged" or request.seen.head in session.merged_heads:
+        return session
+    return session.but(merged_heads=(*session.merged_heads, *request.heads))

@@ -58,3 +58,10 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         return self._pattern.sub("[redacted]", text)
+
+
+def quoted(text: str) -> str:
+    """In a fence that nothing in the text can close, so that the agent takes it as material."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    return f"{fence}text\n{text.strip()}\n{fence}"

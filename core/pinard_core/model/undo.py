@@ -1,17 +1,11 @@
 """Undo and redo: the commands, what they may not do, and what is said of them."""
 
-from typing import ClassVar, Literal
-
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.commands import SessionCommand
 from pinard_core.model.errors import Refused
-from pinard_core.model.record import Record, Stored
-from pinard_core.model.sessions import Session, Work
+from pinard_core.model.rewinds import Direction, Moved, Rewind, in_a_turn
+from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
-
-Direction = Literal["undo", "redo"]
-
-FILES_NAMED = 20
 
 
 class Undo(SessionCommand):
@@ -20,34 +14,6 @@ class Undo(SessionCommand):
 
 class Redo(SessionCommand):
     verb = "redo"
-
-
-class Rewind(Stored):
-    """A session's latest undo or redo. It has the session's id."""
-
-    table: ClassVar[str] = "rewinds"
-
-    command: str
-    direction: Direction
-    by: str
-    over: bool = False
-
-    @property
-    def ended(self) -> bool:
-        return self.over
-
-
-class Moved(Record):
-    """What a host did to a workspace."""
-
-    work: Work
-    # Where the branch is now.
-    commit: str
-    # The ref that holds the state that was left.
-    kept: str
-    # The first few of the files that changed.
-    files: tuple[str, ...]
-    file_count: int
 
 
 def check_rest(session: Session, direction: Direction) -> None:
@@ -59,23 +25,6 @@ def check_rest(session: Session, direction: Direction) -> None:
         raise in_a_turn(session, direction)
     if not session.last_turn:
         raise Refused(f"{session.id} has not ended a turn yet, so there is nothing to {direction}.")
-
-
-def in_a_turn(session: Session, direction: Direction) -> Refused:
-    return Refused(
-        f"{session.id} is in the middle of a turn. Wait for its end or interrupt it, then {direction}."
-    )
-
-
-def merged(session: Session) -> Refused:
-    return Refused(f"That work was merged into {session.target}. To take it back: revert {session.id}")
-
-
-def noting_merge(session: Session) -> Session:
-    request = session.merge_request
-    if not request or request.seen.state != "merged" or request.seen.head in session.merged_heads:
-        return session
-    return session.but(merged_heads=(*session.merged_heads, *request.heads))
 
 
 def unapproved(session: Session) -> Session:
@@ -96,19 +45,6 @@ def after(session: Session, moved: Moved) -> Session:
         # A forge closes an emptied merge request, and watching that would end the session.
         return session.but(merge_request=None)
     return session
-
-
-def news(rewind: Rewind, moved: Moved) -> str:
-    """For the agent, in front of its next message."""
-    deed = (
-        "undid the last turn that changed anything. Do not make those changes again unless you are asked to"
-        if rewind.direction == "undo"
-        else "took back an undo, so the work that it had removed is there again"
-    )
-    return (
-        f"{rewind.by} {deed}. Your files and your branch, now at {moved.commit[:12]}, are not as you left "
-        f"them: look before you edit. {plural(moved.file_count, 'file')} changed: {', '.join(moved.files)}"
-    )
 
 
 def moved_card(before: Session, session: Session, rewind: Rewind, moved: Moved) -> Card:

@@ -18,3 +18,7 @@ class Usage(Record):
     def words(self) -> str:
         tokens = f"{self.tokens:,} tokens" if self.tokens is not None else ""
         return ", ".join(filter(None, (tokens, f"${self.usd:.2f}" if self.usd is not None else "")))
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.005 or not usd else f"${usd:.4f}"

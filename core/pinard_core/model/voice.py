@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from pydantic import Field, StringConstraints, ValidationError, field_validator
 
 from pinard_core.model.errors import UsageError
-from pinard_core.model.messages import InboxMessage
 from pinard_core.model.notifications import TEXT_CHARACTERS, Priority
 from pinard_core.model.record import Record
 
@@ -24,15 +23,6 @@ Text = Annotated[str, StringConstraints(min_length=1, max_length=TEXT_CHARACTERS
 _Label = Annotated[str, StringConstraints(min_length=1, max_length=75)]
 # A worker's own call, for a fresh credential. It is no tool, so the worker passes it on for no agent.
 GIT_ACCESS = "git_access"
-
-
-class ToolUse(Record):
-    """A call as it travels: from the agent to its worker, and from there to the daemon."""
-
-    tool: str
-    arguments: dict[str, Any] = {}
-    # The message that began the running turn, less its text. The worker sets it, whatever the agent says.
-    turn: InboxMessage | None = None
 
 
 class Arguments(Record):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pinard_core.config.schema import Shared
 from pinard_core.model.errors import Refused
-from pinard_core.model.placement import is_sandboxed
+from pinard_core.model.hosts import is_sandboxed
 from pinard_core.sandbox.selftest import obstacle
 
 

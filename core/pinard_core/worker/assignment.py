@@ -9,10 +9,29 @@ from pathlib import Path
 
 from pydantic import Field
 
-from pinard_core.host.interface import Job
+from pinard_core.bus.access import Access
+from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.record import Record
+from pinard_core.model.sessions import Session
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox.description import Sandbox
+
+
+class Job(Record):
+    """All that it takes to run a session's worker."""
+
+    session: Session
+    vigne: Vigne
+    agent: AgentSettings
+    # Limited to this session.
+    access: Access
+    # What Pinard's own git calls need to reach the forge.
+    git_env: dict[str, str] = Field(default={}, repr=False)
+    # If so, the worker asks the daemon for it again before each use.
+    git_env_expires: bool = False
+    json_logs: bool = False
+    # What its set-up may reach besides `network`. The agent asks each time, so that a grant can be revoked.
+    granted_hosts: tuple[str, ...] = ()
 
 
 class Assignment(Record):

@@ -5,9 +5,10 @@ from functools import partial
 from pydantic import TypeAdapter
 
 from pinard_core.bus.client import Bus
-from pinard_core.host.interface import Job
-from pinard_core.model.voice import GIT_ACCESS, ToolUse
+from pinard_core.model.messages import ToolUse
+from pinard_core.model.voice import GIT_ACCESS
 from pinard_core.service import persist
+from pinard_core.worker.assignment import Job
 
 
 async def current_git_env(bus: Bus, job: Job) -> dict[str, str]:

@@ -14,9 +14,10 @@ from typing import Any
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, UsageError
 from pinard_core.model.limits import RateLimit
+from pinard_core.model.messages import ToolUse
 from pinard_core.model.names import pick
 from pinard_core.model.text import Redactor, printable
-from pinard_core.model.voice import SERVER, Tools, ToolUse, reworded
+from pinard_core.model.voice import SERVER, Tools, reworded
 from pinard_core.voice import wire
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.caller import Caller

@@ -5,8 +5,9 @@ from functools import partial
 from pinard_core.bus.client import Bus
 from pinard_core.model.commands import Result
 from pinard_core.model.events import AgentNotified, AgentProgress
+from pinard_core.model.messages import ToolUse
 from pinard_core.model.sessions import Address
-from pinard_core.model.voice import Arguments, Notify, Progress, Tools, ToolUse
+from pinard_core.model.voice import Arguments, Notify, Progress, Tools
 from pinard_core.worker.caller import Caller
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.outbox import Outbox

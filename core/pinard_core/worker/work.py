@@ -6,8 +6,7 @@ from collections.abc import Awaitable, Callable, Collection
 
 from pinard_core.git import Git, GitError
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.model.forge import Leak
-from pinard_core.model.leaks import HELD
+from pinard_core.model.forge import HELD, Leak
 from pinard_core.model.messages import PUSH, REVERT, InboxMessage
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import Redactor, clip

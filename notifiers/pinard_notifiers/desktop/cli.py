@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from pinard_core.cli.enrolment import join
+from pinard_core.cli.joining import join
 from pinard_core.cli.options import named_folder, vignoble_option
 from pinard_core.config.vignoble import Vignoble
 

@@ -9,7 +9,6 @@ from weakref import WeakValueDictionary
 
 from pinard_core.config.schema import Vigne
 from pinard_core.git import Git
-from pinard_core.plugins.workspaces.snapshot import snapshot_of
 from pinard_core.sandbox import needs
 from pinard_core.sandbox.description import Sandbox
 
@@ -70,3 +69,7 @@ def delete(folder: Path) -> None:
                 if not inner.is_symlink():
                     inner.chmod(0o700)
         shutil.rmtree(folder)
+
+
+def snapshot_of(workspace: Path) -> Path:
+    return workspace.with_name(f".{workspace.name}.snapshot")

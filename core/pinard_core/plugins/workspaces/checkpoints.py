@@ -16,7 +16,7 @@ from pinard_core.model.checkpoints import (
 )
 from pinard_core.model.sessions import Session
 from pinard_core.plugins.workspaces import saved
-from pinard_core.plugins.workspaces.snapshot import snapshot_of
+from pinard_core.plugins.workspaces.checkout import snapshot_of
 
 
 class Checkpoints:

@@ -10,7 +10,7 @@ from pinard_core.git import Git, GitError
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import headline
 from pinard_core.plugins.workspaces import checkout, submodules
-from pinard_core.plugins.workspaces.snapshot import snapshot_of
+from pinard_core.plugins.workspaces.checkout import snapshot_of
 from pinard_core.plugins.workspaces.source import Source, write_refs
 from pinard_core.sandbox.home import cleared
 

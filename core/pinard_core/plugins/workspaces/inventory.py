@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from pinard_core.git import Git
-from pinard_core.plugins.workspaces.snapshot import snapshot_of
+from pinard_core.plugins.workspaces.checkout import snapshot_of
 
 # No project commits these, so they go from a nested repository too.
 _ALWAYS_CACHE = re.compile(r"__pycache__|\.(pytest|mypy|ruff)_cache|\.DS_Store")

@@ -23,10 +23,10 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record, utc_now
 from pinard_core.plugins.workspaces import checkout, inventory, reads, staleness
+from pinard_core.plugins.workspaces.checkout import snapshot_of
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.other_checkout import refuse_symlinks
 from pinard_core.plugins.workspaces.preparation import prepare
-from pinard_core.plugins.workspaces.snapshot import snapshot_of
 from pinard_core.plugins.workspaces.source import Source
 from pinard_core.processes import MARKER, stop_family
 from pinard_core.sandbox.description import Sandbox

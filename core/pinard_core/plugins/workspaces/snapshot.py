@@ -17,10 +17,6 @@ _PASSES = 5
 _DEPTH = 5
 
 
-def snapshot_of(workspace: Path) -> Path:
-    return workspace.with_name(f".{workspace.name}.snapshot")
-
-
 def link(git_folder: Path, lfs: Path, snapshot: Path) -> None:
     """Add the objects that the snapshot lacks. It blocks."""
     (snapshot / "objects").mkdir(parents=True, exist_ok=True)

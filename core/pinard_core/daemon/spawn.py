@@ -1,0 +1,65 @@
+"""The `spawn` command: a session for a task, or one for each issue that it names."""
+
+from pinard_core.daemon import issues, prerequisites, spawning
+from pinard_core.daemon.change import Change
+from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.issue_spawning import Outcome
+from pinard_core.daemon.verbs import held_words
+from pinard_core.model.commands import Result, Spawn
+from pinard_core.model.errors import PinardError, Refused, UsageError
+from pinard_core.model.hosts import slots_of
+from pinard_core.model.prerequisites import waiting
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session, competes
+from pinard_core.model.text import clip
+
+
+async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Result:
+    ahead = sum(map(competes, change.live(Session).values()))
+    outcomes = await issues.spawn_for_issues(daemon, change, command, actor)
+    outcomes = outcomes or [Outcome("", await _spawn_for_task(daemon, change, command, actor))]
+    most = sum(slots_of(daemon.host.links.machines, daemon.config.max_workers).values())
+    started, lines = list[str](), []
+    for word, result in outcomes:
+        if isinstance(result, PinardError):
+            text = f"Not started. {result}" if len(outcomes) > 1 else str(result)
+        else:
+            ahead += competes(result)
+            text = _prospect(result, ahead, most)
+            started.append(result.id)
+        lines.append(f"{clip(word, 200)}: {text}" if len(outcomes) > 1 else text)
+    if not started:
+        mistyped = all(isinstance(result, UsageError) for _, result in outcomes)
+        raise (UsageError if mistyped else Refused)("\n".join(lines))
+    return Result(text="\n".join(lines), session=started[0], more_sessions=tuple(started[1:]))
+
+
+def _prospect(session: Session, place: int, most: int) -> str:
+    if session.holds:
+        return held_words(session)
+    if place > most:
+        return f"{session.id} is queued until one of the {most} workers is free."
+    return f"Starting {session.id}."
+
+
+async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Session:
+    session = await spawning.draft(
+        daemon,
+        command.vigne,
+        command.task,
+        started_by=actor.name,
+        origin=command.origin,
+        agent=command.agent,
+        model=command.model,
+        parcelle=command.parcelle,
+        target=command.target_branch,
+    )
+    if not command.task.strip():
+        raise UsageError(f"What should the agent do? Type: spawn {session.vigne} TASK")
+    session = waiting(session, prerequisites.named(daemon, change, command))
+    spawning.start(change, session, command.attachments)
+    return session
+
+
+DUTY = Duty(verbs={"spawn": spawn})

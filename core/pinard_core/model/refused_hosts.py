@@ -1,0 +1,20 @@
+"""The button that allows the hosts which a sandbox refused."""
+
+from pinard_core.model.asks import Ask
+from pinard_core.model.cards import Part
+from pinard_core.model.network import refused_in
+from pinard_core.model.text import plural
+
+# A form of Try again, for a set-up that the sandbox kept from some hosts.
+ALLOW_HOSTS = "retry-allowing"
+
+
+def offering_hosts(ask: Ask, output: str) -> Ask:
+    """With a button that allows the hosts which that output says were refused, if there are any."""
+    if not (hosts := refused_in(output)):
+        return ask
+    return ask.but(
+        parts=(Part(label="The sandbox refused", style="code", text="\n".join(hosts)), *ask.parts),
+        about=ask.about | {"hosts": " ".join(hosts)},
+        variants={ALLOW_HOSTS: f"Allow {plural(len(hosts), 'host')} in the project, and try again"},
+    )

@@ -1,0 +1,62 @@
+"""An undo or a redo, as the daemon orders it and a host carries it out."""
+
+from typing import ClassVar, Literal
+
+from pinard_core.model.errors import Refused
+from pinard_core.model.record import Record, Stored
+from pinard_core.model.sessions import Session, Work
+from pinard_core.model.text import plural
+
+Direction = Literal["undo", "redo"]
+FILES_NAMED = 20
+
+
+class Rewind(Stored):
+    """A session's latest undo or redo. It has the session's id."""
+
+    table: ClassVar[str] = "rewinds"
+
+    command: str
+    direction: Direction
+    by: str
+    over: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return self.over
+
+
+class Moved(Record):
+    """What a host did to a workspace."""
+
+    work: Work
+    # Where the branch is now.
+    commit: str
+    # The ref that holds the state that was left.
+    kept: str
+    # The first few of the files that changed.
+    files: tuple[str, ...]
+    file_count: int
+
+
+def in_a_turn(session: Session, direction: Direction) -> Refused:
+    return Refused(
+        f"{session.id} is in the middle of a turn. Wait for its end or interrupt it, then {direction}."
+    )
+
+
+def already_merged(session: Session) -> Refused:
+    return Refused(f"That work was merged into {session.target}. To take it back: revert {session.id}")
+
+
+def word_for_the_agent(rewind: Rewind, moved: Moved) -> str:
+    """For the agent, in front of its next message."""
+    deed = (
+        "undid the last turn that changed anything. Do not make those changes again unless you are asked to"
+        if rewind.direction == "undo"
+        else "took back an undo, so the work that it had removed is there again"
+    )
+    return (
+        f"{rewind.by} {deed}. Your files and your branch, now at {moved.commit[:12]}, are not as you left "
+        f"them: look before you edit. {plural(moved.file_count, 'file')} changed: {', '.join(moved.files)}"
+    )
