@@ -15,6 +15,7 @@ from pinard_core.bus.forced_sync import force_sync
 from pinard_core.bus.server import OwnServer, configuration, version_of
 from pinard_core.bus.steering import Steering
 from pinard_core.bus.view import View
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.files import sync
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.limits import KB
@@ -42,7 +43,7 @@ async def steering(stack: contextlib.AsyncExitStack, *, synced: bool) -> Steerin
         await daemon.set_up()
         await daemon.open_mailboxes(SESSION.address)
     bus = await stack.enter_async_context(connect(vignoble, LOCAL))
-    return Steering(bus, await View.load(bus), LOCAL, local_admin(SPEAKER))
+    return Steering(bus, await View.load(bus, *PUBLIC), LOCAL, local_admin(SPEAKER))
 
 
 async def main() -> int:

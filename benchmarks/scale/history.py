@@ -16,7 +16,7 @@ from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.bus.server import OwnServer
 from pinard_core.bus.subjects import EVENTS
 from pinard_core.bus.view import key
-from pinard_core.daemon import store
+from pinard_core.daemon.tables import saved_records
 from pinard_core.model.asks import Ask
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
@@ -101,8 +101,8 @@ async def _bus_alone(site: Site) -> AsyncIterator[Bus]:
 
 
 async def _traces(site: Site, bus: Bus, id: str) -> Traces:
-    (session,) = (each for each in store.read(site.vignoble, Session, ended=True) if each.id == id)
-    asks = [ask for ask in store.read(site.vignoble, Ask, ended=True) if ask.session == id]
+    (session,) = (each for each in saved_records(site.vignoble, Session, ended=True) if each.id == id)
+    asks = [ask for ask in saved_records(site.vignoble, Ask, ended=True) if ask.session == id]
     await (notes := Notes(bus.notes, "slack")).load()
     events = bus.connection.read(EVENTS, bus.subjects.agent(session.address, "events.>"), follow=False)
     return Traces(session, asks, notes, [(event.subject, event.data.decode()) async for event in events])

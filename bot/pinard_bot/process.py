@@ -15,6 +15,7 @@ from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
 from pinard_core.config.argument import given_vignoble
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import BOT
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.health import Health
@@ -58,7 +59,11 @@ async def run(vignoble: Vignoble) -> None:
             "There is no chat token. Put SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_TOKEN, "
             f"in {vignoble.env_file}."
         )
-    async with connect(vignoble, BOT, patient=True) as bus, on_one_store(bus), View.follow(bus) as view:
+    async with (
+        connect(vignoble, BOT, patient=True) as bus,
+        on_one_store(bus),
+        View.follow(bus, *PUBLIC) as view,
+    ):
         await _directory_published(view)
         readiness = _Readiness(names)
         failures = await asyncio.gather(*(_serve(vignoble, bus, view, name, readiness) for name in names))

@@ -18,6 +18,7 @@ from pinard_core.config.notifiers import NotifierSettings
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config.watching import Watch
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.health import Health
@@ -90,7 +91,7 @@ async def run(vignoble: Vignoble) -> None:
     async with connect(vignoble, LOCAL, patient=True) as bus:
         await persist(bus.notes.revision)
         try:
-            async with on_one_store(bus), View.follow(bus) as view, asyncio.TaskGroup() as tasks:
+            async with on_one_store(bus), View.follow(bus, *PUBLIC) as view, asyncio.TaskGroup() as tasks:
                 feeds = Feeds(bus, view, tasks, lambda: Vignoble(vignoble.root).env, vignoble)
                 feeds.config = config
                 async with meeting(bus, EVENTS, vignoble.state / "notifiers-store") as replaced:

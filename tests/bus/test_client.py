@@ -9,6 +9,7 @@ from pinard_core.bus.access import Access
 from pinard_core.bus.client import Bus, Pending
 from pinard_core.bus.subjects import EVENTS
 from pinard_core.bus.view import View, key
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import LOCAL, Kill
 from pinard_core.model.errors import Refused, Unavailable, UsageError
 from pinard_core.model.events import Answer
@@ -100,7 +101,7 @@ async def test_a_missing_server_is_named_without_its_password(nats_server):
 async def test_the_view_follows_a_session_to_its_end_and_still_finds_it(bus):
     session = a_session()
     await bus.view.put(key("sessions", session.id, ended=False), session)
-    async with View.follow(bus) as view:
+    async with View.follow(bus, *PUBLIC) as view:
         assert list(view.live(Session)) == [session.id]
         await bus.view.put(key("sessions", session.id, ended=True), session.but(state=State.DONE))
         await bus.view.remove(key("sessions", session.id, ended=False))
@@ -114,7 +115,7 @@ async def test_a_view_opened_between_the_two_steps_of_an_ending_has_the_ending(b
     session = a_session()
     await bus.view.put(key(Session.table, session.id, ended=False), session)
     await bus.view.put(key(Session.table, session.id, ended=True), session.but(state=State.DONE))
-    async with View.follow(bus) as view:
+    async with View.follow(bus, *PUBLIC) as view:
         assert view.live(Session) == {}
 
 
@@ -128,7 +129,7 @@ async def test_removing_a_value_that_was_overwritten_meanwhile_leaves_the_newer_
 
 async def test_a_record_that_cannot_be_read_does_not_stop_the_view(bus):
     session = a_session()
-    async with View.follow(bus) as view:
+    async with View.follow(bus, *PUBLIC) as view:
         await bus.view.put(key("sessions", "odd", ended=False), Health(component="not a session"))
         await bus.view.put(key("sessions", session.id, ended=False), session)
         assert list(await view.until(lambda: view.live(Session), 10)) == [session.id]

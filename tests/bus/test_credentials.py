@@ -15,6 +15,7 @@ from pinard_core.bus.server import OwnServer, Settings, configuration
 from pinard_core.bus.steering import Steering
 from pinard_core.bus.subjects import EVENTS, INBOXES, Subjects
 from pinard_core.bus.view import View, key
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import BOT, LOCAL, Kill
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.events import Answer
@@ -129,7 +130,7 @@ async def test_a_surface_can_do_its_work(vignoble, daemon, principal):
     await daemon.view.put(key("sessions", SESSION.id, ended=False), SESSION)
     await daemon.connection.declare(NAMES.daemon_commands)
     async with connect(vignoble, principal) as bus, as_worker(vignoble) as worker:
-        view = await View.load(bus)
+        view = await View.load(bus, *PUBLIC)
         assert list(view.live(Session)) == [SESSION.id]
         assert await view.get(Session, "gone") is None
         assert await bus.view.keys(">") == [key("sessions", SESSION.id, ended=False)]

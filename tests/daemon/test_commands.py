@@ -7,7 +7,7 @@ import pytest
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.commands import Commands
 from pinard_core.daemon.duties import DUTIES
-from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from pinard_core.model.commands import LOCAL, Kill, Result
 from pinard_core.model.limits import COMMANDS_A_MINUTE
 from pinard_core.model.record import utc_now
@@ -34,7 +34,7 @@ async def test_a_backlog_counts_against_the_rate_by_when_it_was_given(
     monkeypatch.setattr(bus.connection, "next", aged)
     daemon = SimpleNamespace(
         bus=bus,
-        store=Store(Vignoble(tmp_path)),
+        store=open_store(Vignoble(tmp_path)),
         redact=str,
         duties=DUTIES,
         commanding=asyncio.Lock(),

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from pinard_core.daemon.workers import Workers
 from pinard_core.model.sessions import Runtime, Session
 from tests.support.records import a_session
@@ -22,7 +22,7 @@ async def test_a_worker_has_its_mailboxes_before_it_runs(bus, nats_server, tmp_p
     daemon = SimpleNamespace(
         vignoble=Vignoble(tmp_path),
         config=Config(vignes={"api": Vigne(path=tmp_path)}),
-        store=Store(Vignoble(tmp_path)),
+        store=open_store(Vignoble(tmp_path)),
         bus=bus,
         host=SimpleNamespace(launch=launch),
         keyring=SimpleNamespace(worker=lambda _: nats_server.access),

@@ -4,7 +4,7 @@ import pytest
 
 from pinard_core.backup import archive
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from pinard_core.model.record import FORMAT
 from pinard_core.model.sessions import Session
 from tests.formats.stored import HERE, KINDS
@@ -46,7 +46,7 @@ def test_a_dropped_field_would_be_noticed():
 @pytest.mark.parametrize("number", FORMATS)
 def test_a_backup_opens_with_its_records_and_audit_log(tmp_path, number):
     manifest = archive.unpack(HERE / number / "backup.tar.gz", tmp_path)
-    store = Store(Vignoble(tmp_path / archive.ROOT))
+    store = open_store(Vignoble(tmp_path / archive.ROOT))
     assert manifest.streams.keys() == {file.name for file in (tmp_path / archive.BUS).iterdir()}
     assert store.live(Session)
     assert not store.disk.damaged

@@ -14,6 +14,7 @@ from pinard_core.bus.server import OwnServer
 from pinard_core.bus.subjects import Subjects
 from pinard_core.bus.view import View
 from pinard_core.config.listening import Listen
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import BOT, LOCAL, Audit, Decide, Kill, Spawn
 from pinard_core.model.enrolment import Invite, Revoke
@@ -39,7 +40,7 @@ def steer(deed, session, text=""):
 async def test_a_laptop_acts_as_its_person_and_as_nobody_else(office, site, caplog):
     await office.up(permissions="ask")
     dev, guest = await office.laptop("dev"), await office.laptop("guest")
-    async with seated(dev) as seat, seated(guest) as other, View.follow(seat.bus) as view:
+    async with seated(dev) as seat, seated(guest) as other, View.follow(seat.bus, *PUBLIC) as view:
         bus, me = seat.bus, seat.principal
         spawn = Spawn(id="1", speaker=BOSS, vigne="api", task="!run echo built", origin=Origin(surface="cli"))
         session = await site.session((await bus.command(me, spawn, PATIENCE)).session, started_by="dev")
@@ -134,7 +135,7 @@ async def test_a_code_works_once_and_revoking_ends_it_at_once(office, site):
             with pytest.raises(Unavailable, match="daemon is not running"):
                 await admin.bus.command(admin.principal, Kill(id="4", speaker=BOSS, session="any"))
             with pytest.raises(Unavailable, match="daemon is not running"):
-                await View.load(admin.bus)
+                await View.load(admin.bus, *PUBLIC)
         past = Keyring(site.vignoble).invitation(
             Listen(address=office.address), a_key(), utc_now() - timedelta(minutes=1)
         )
@@ -181,7 +182,7 @@ async def test_the_command_line_from_a_laptop(office, site):
 @pytest.mark.long
 async def test_a_laptop_follows_through_crashes_and_waits_for_no_other(office, site):
     await office.up(permissions="ask")
-    async with seated(await office.laptop("dev")) as seat, View.follow(seat.bus) as view:
+    async with seated(await office.laptop("dev")) as seat, View.follow(seat.bus, *PUBLIC) as view:
         await site.crash("bus", "daemon")
         await eventually(lambda: site.bus.connection.connected)
         id = await site.spawn("!run echo built")
@@ -209,9 +210,9 @@ async def test_someone_elses_server_with_a_signing_key(office, site, tmp_path):
         await office.up(env=env, listen={"address": office.address, "ca": str(tmp_path / "tls.crt")})
         with pytest.raises(Refused, match="revoked"):
             async with seated(await office.laptop("dev")) as seat:
-                assert "dev" in (await View.load(seat.bus)).directory.people
+                assert "dev" in (await View.load(seat.bus, *PUBLIC)).directory.people
                 await site.command(Revoke, person="dev")
-                await View.load(seat.bus)
+                await View.load(seat.bus, *PUBLIC)
         assert ("revoke", "dev") in await eventually(
             lambda: {(e["action"], e["target"]) for e in site.audit() if e["action"] == "revoke"}
         )

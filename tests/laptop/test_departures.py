@@ -6,6 +6,7 @@ import pytest
 
 from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.errors import Refused
 from pinard_core.model.people import ChangePerson
 from pinard_core.model.roles import Role
@@ -27,11 +28,11 @@ async def shut_out_for_good(office, site, laptop, unused):
     await site.command(ChangePerson, action="add", name="dev", new_role=Role.ADMIN)
     with pytest.raises(Refused, match="revoked"):
         async with seated(laptop) as seat:
-            await View.load(seat.bus)
+            await View.load(seat.bus, *PUBLIC)
     with pytest.raises(Refused, match="withdrawn"):
         await office.join(unused)
     async with seated(await office.laptop("dev")) as seat:
-        assert "dev" in (await View.load(seat.bus)).directory.people
+        assert "dev" in (await View.load(seat.bus, *PUBLIC)).directory.people
     await eventually(lambda: ("revoke", "dev") in {(e["action"], e["target"]) for e in site.audit()})
 
 
@@ -45,7 +46,7 @@ async def test_removing_a_person_cuts_off_their_laptop_and_no_other(office, site
             async with seated(laptop), asyncio.timeout(PATIENCE):
                 await remove(site)
                 await asyncio.Future()
-        assert "guest" in (await View.load(other.bus)).directory.people
+        assert "guest" in (await View.load(other.bus, *PUBLIC)).directory.people
     await shut_out_for_good(office, site, laptop, unused)
 
 

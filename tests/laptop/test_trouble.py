@@ -8,6 +8,7 @@ from pinard_core.bus import joining
 from pinard_core.bus.access import Access
 from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.limits import COMMANDS_A_MINUTE
 from pinard_notifiers.desktop import process
@@ -33,7 +34,7 @@ async def test_the_limit_of_rate_refuses_a_verb_and_only_delays_popups(office, s
     async with seated(laptop) as seat:
         with pytest.raises(Refused, match="300 commands a minute"):
             for _ in range(COMMANDS_A_MINUTE + 1):
-                await View.load(seat.bus)
+                await View.load(seat.bus, *PUBLIC)
         following = asyncio.create_task(anext(seat.bus.view.entries("live.>", follow=True)))
         laptop.state.mkdir()
         popups = asyncio.create_task(process._on_each_screen(laptop, wait=False))

@@ -4,7 +4,7 @@ import pytest
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.records import Alerted
-from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from tests.support.site import eventually
 
 BINARY = bytes(range(255, -1, -1))
@@ -30,10 +30,10 @@ def _entry(**fields):
 )
 def test_a_damaged_change_is_left_out_whole_and_the_next_is_kept(tmp_path, content):
     vignoble = Vignoble(tmp_path)
-    with Store(vignoble).change() as change:
+    with open_store(vignoble).change() as change:
         change.save(Alerted(id="other", texts={"a": "b"}))
     (damaged := vignoble.state / "pending/1.json").write_bytes(content)
-    store = Store(vignoble)
+    store = open_store(vignoble)
     assert (store.disk.damaged, [*store.live(Alerted)]) == ({damaged}, ["other"])
     assert damaged.read_bytes() == content
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pinard_core.config.loader import load
-from pinard_core.daemon import go_import, store
-from pinard_core.daemon.store import Store
+from pinard_core.daemon import go_import
+from pinard_core.daemon.tables import open_store, saved_records
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
@@ -92,18 +92,18 @@ def test_a_schedule_keeps_its_last_run_and_a_change_of_meaning_is_said(vignoble)
 def test_a_damaged_file_is_named_and_nothing_is_imported(vignoble, files, said):
     leave(vignoble.root, **{"issue_watcher": "seen: {api: {'1': {status: spawned}}}"} | files)
     with pytest.raises(ConfigError, match=said):
-        go_import.carry_out(vignoble, load(vignoble), Store(vignoble))
+        go_import.carry_out(vignoble, load(vignoble), open_store(vignoble))
     assert not (vignoble.state / "pending").exists()
 
 
 def test_the_files_are_read_once(vignoble):
     leave(vignoble.root, mr_watcher="watched: {a: {project: api, mr: 1}}")
-    go_import.carry_out(vignoble, load(vignoble), Store(vignoble))
+    go_import.carry_out(vignoble, load(vignoble), open_store(vignoble))
     leave(vignoble.root, mr_watcher="watched: {a: {project: api, mr: 2}}", issue_watcher="{damaged")
     (vignoble.root / "schedules.yaml").write_text("schedules: [{name: new, project: api, cron: '@daily'}]")
-    go_import.carry_out(vignoble, load(vignoble), Store(vignoble))
-    assert [adoption.number for adoption in store.read(vignoble, Adoption)] == [1]
-    assert store.read(vignoble, ScheduleState) == []
+    go_import.carry_out(vignoble, load(vignoble), open_store(vignoble))
+    assert [adoption.number for adoption in saved_records(vignoble, Adoption)] == [1]
+    assert saved_records(vignoble, ScheduleState) == []
 
 
 async def test_nothing_is_done_again_and_what_is_new_reaches_an_agent(site, gitlab):
@@ -136,7 +136,7 @@ async def test_nothing_is_done_again_and_what_is_new_reaches_an_agent(site, gitl
     await site.up()
     assert "`pinard schedule resume NAME`: silent." in (site.folder / "up.log").read_text()
     await site.prompted("Written during the move")
-    await eventually(lambda: store.read(site.vignoble, WatchedIssue), "the issue was looked at")
+    await eventually(lambda: saved_records(site.vignoble, WatchedIssue), "the issue was looked at")
     await eventually((site.root / "missed").exists)
     api.run_pipeline(mr, "failed", log="a new failure")
     await site.prompted("a new failure")

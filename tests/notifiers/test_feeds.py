@@ -7,6 +7,7 @@ import pytest
 
 from pinard_core.bus.view import View, key
 from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.asks import Ask, Nudge
 from pinard_core.model.events import MrMerged
 from pinard_core.model.issue_words import IssueComment
@@ -36,7 +37,7 @@ def running(bus, env):
         started = asyncio.Future()
 
         async def serve():
-            async with View.follow(bus) as view, asyncio.TaskGroup() as tasks:
+            async with View.follow(bus, *PUBLIC) as view, asyncio.TaskGroup() as tasks:
                 feeds = Feeds(bus, view, tasks, env.copy)
                 await feeds.apply(notifiers)
                 started.set_result(feeds)

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import holds
-from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from pinard_core.model import slots
 from pinard_core.model.conductor_tools import MOST_TASKS, Proposal, Task
 from pinard_core.model.errors import PinardError, Refused
@@ -122,7 +122,7 @@ def test_a_held_session_takes_no_slot_and_gives_its_own_up_first():
 
 
 def test_a_worker_hears_of_the_first_hold_and_the_last_release(tmp_path):
-    store, session = Store(Vignoble(tmp_path)), a_session(runtime=Runtime.RUNNING, launch=3)
+    store, session = open_store(Vignoble(tmp_path)), a_session(runtime=Runtime.RUNNING, launch=3)
     with store.change() as change:
         change.save(session)
         holds.hold(change, session.id, "freeze", "Frozen.")

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from pinard_core.daemon import holds, plans
-from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from pinard_core.model import asks
 from pinard_core.model.commands import LOCAL, Decide, Kill, Restore
 from pinard_core.model.conductors import REGISSEUR, workers_in
@@ -105,7 +105,7 @@ async def test_a_click_that_was_saved_just_before_a_crash_starts_the_plan(site):
     await propose(site, TASKS[1:2])
     ask = await site.ask("plan")
     await site.stop()
-    with Store(site.vignoble).change() as change:
+    with open_store(site.vignoble).change() as change:
         change.save(ask := asks.decide(ask, an_actor(), "start", "", change.now))
         plans.DUTY.effects["plan"](change, ask, ask.decision)
     await site.up()
@@ -124,7 +124,7 @@ async def test_a_hold_outlives_its_worker_and_keeps_the_messages(site):
     async def meanwhile(act, *words):
         """The key is no duty's, so that only the test releases the hold."""
         await site.stop()
-        with Store(site.vignoble).change() as change:
+        with open_store(site.vignoble).change() as change:
             act(change, id, "test", *words)
         await site.up()
 

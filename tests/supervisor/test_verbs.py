@@ -14,6 +14,7 @@ from pinard_core import processes
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.server import OwnServer
 from pinard_core.bus.view import View
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.sessions import Session, State
 from pinard_core.service import persist
 from pinard_core.supervisor import pids, stopping
@@ -77,7 +78,7 @@ async def terminal(vignoble):
 async def served(vignoble):
     async def look():
         async with connect(vignoble, "local") as bus:
-            return (await View.load(bus)).directory.max_workers
+            return (await View.load(bus, *PUBLIC)).directory.max_workers
 
     return await asyncio.wait_for(persist(look), 30) == 8
 
@@ -129,7 +130,7 @@ async def test_a_worker_outlives_up_but_not_down(terminal, vignoble, tmp_path):
     up = await terminal.up()
     status, text = await terminal.run("spawn", "api", "hello")
     assert status == 0, text
-    async with connect(vignoble, "local") as bus, View.follow(bus) as view:
+    async with connect(vignoble, "local") as bus, View.follow(bus, *PUBLIC) as view:
         (session,) = await view.until(
             lambda: [s for s in view.live(Session).values() if s.state is State.IDLE], 60
         )

@@ -31,6 +31,7 @@ from pinard_core.bus.steering import Steering
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.disk import Disk
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import LOCAL, Decide, Spawn
 from pinard_core.model.events import Answer
@@ -170,7 +171,7 @@ class Site:
         assert self.supervisor.returncode is None, said.read_text()
         await self._connection.aclose()
         self.bus = await self._connection.enter_async_context(connect(self.vignoble, LOCAL))
-        self.view = await self._connection.enter_async_context(View.follow(self.bus))
+        self.view = await self._connection.enter_async_context(View.follow(self.bus, *PUBLIC))
 
     async def stop(self):
         """SIGTERM to `pinard up`, which leaves the workers running."""

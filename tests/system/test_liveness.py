@@ -10,6 +10,7 @@ from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.config.loader import load
 from pinard_core.daemon import workers
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.daemon.run import run
 from pinard_core.host.local import LocalHost
 from pinard_core.model.commands import LOCAL
@@ -104,7 +105,7 @@ async def test_no_session_ends_when_every_probe_times_out(nats_server, site, mon
     daemon = asyncio.create_task(run(vignoble, load(vignoble), host, ready.set))
     try:
         await asyncio.wait_for(ready.wait(), 60)
-        async with connect(vignoble, LOCAL) as site.bus, View.follow(site.bus) as site.view:
+        async with connect(vignoble, LOCAL) as site.bus, View.follow(site.bus, *PUBLIC) as site.view:
             id = await site.spawn(f"!wait {gate}")
             await site.prompted("!wait")
             await eventually(lambda: host.probes > 10)

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from pinard_core.bus import subjects
-from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from pinard_core.model.events import Answer
 from pinard_core.model.record import utc_now
 from pinard_core.model.schedule_commands import ChangeSchedule
@@ -28,7 +28,7 @@ def write(site, **schedules):
 def miss(site, *names):
     """As if Pinard had been down for three days."""
     site.vignoble.state.mkdir(mode=0o700, exist_ok=True)
-    store = Store(site.vignoble)
+    store = open_store(site.vignoble)
     with store.change() as change:
         for name in names:
             state = change.get(ScheduleState, name) or ScheduleState(id=name)

@@ -11,6 +11,7 @@ import pinard_bot
 import pinard_core
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.events import TurnEnded
 from pinard_core.supervisor.upgrade import Installation
@@ -39,7 +40,7 @@ async def test_it_runs_detached_and_takes_up_an_upgrade_with_no_turn_disturbed(s
     supervisor, daemon = int(pid_file.read_text()), site.pid("daemon")
     assert str(supervisor) in (await site.pinard("daemon", "status")).out
 
-    async with connect(site.vignoble, LOCAL) as site.bus, View.follow(site.bus) as site.view:
+    async with connect(site.vignoble, LOCAL) as site.bus, View.follow(site.bus, *PUBLIC) as site.view:
         id = await site.spawn(f"!wait {gate}")
         worker = (await site.session(id, state="working", runtime="running")).worker_pid
 

@@ -14,6 +14,7 @@ from pinard_core.bus.credentials import connect
 from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.text import secrets_in
 
@@ -37,7 +38,7 @@ async def chat_in_terminal(vignoble: Vignoble, user: str) -> None:
 
 @contextlib.asynccontextmanager
 async def following(vignoble: Vignoble) -> AsyncIterator[tuple[Bus, View]]:
-    async with connect(vignoble, LOCAL) as bus, View.follow(bus) as view, on_one_store(bus):
+    async with connect(vignoble, LOCAL) as bus, View.follow(bus, *PUBLIC) as view, on_one_store(bus):
         yield bus, view
 
 

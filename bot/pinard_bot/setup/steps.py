@@ -11,6 +11,7 @@ from pinard_core.cli import local
 from pinard_core.cli.output import say
 from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model import claims
 from pinard_core.model.claims import MakeOffer, Offer
 from pinard_core.model.commands import LOCAL
@@ -47,7 +48,7 @@ async def _make_an_admin(vignoble: Vignoble, platform: str, invitation: str, *, 
     code, user = claims.new_code(), local.speaker()
     name = "admin" if user.user == "root" else slug(user.user)
     digest = claims.code_digest(code)
-    async with connect(vignoble, LOCAL) as bus, View.follow(bus) as view:
+    async with connect(vignoble, LOCAL) as bus, View.follow(bus, *PUBLIC) as view:
         offer = MakeOffer(id=local.new_id(), speaker=user, platform=platform, digest=digest, name=name)
         await bus.command(LOCAL, offer)
         say(f"\n{invitation}\n\n{_how_to_claim(view.directory, platform, code, name)}")

@@ -18,6 +18,7 @@ from pinard_core.bus.view import View
 from pinard_core.config import last_good
 from pinard_core.config.dashboard import Dashboard
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import BOT, LOCAL
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.roles import Directory
@@ -49,7 +50,7 @@ async def running(
 
             direct = settings.direct_url(listener.getsockname()[1])
             where = Whereabouts(url=settings.url or direct, direct_url=direct)
-            async with on_one_store(bus), View.follow(bus) as view:
+            async with on_one_store(bus), View.follow(bus, *PUBLIC) as view:
                 # Until then everybody would be taken for a stranger, and signed out.
                 await view.until(lambda: view.live(Directory), math.inf)
                 async with serving(vignoble, {LOCAL: bus, BOT: bot}, view, listener, where):

@@ -23,7 +23,7 @@ from pinard_core.conductor import posts
 from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.disk import Entry
-from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from pinard_core.files import held
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.record import utc_now
@@ -149,7 +149,7 @@ class _Taking:
         return sessions
 
     def _live_sessions(self) -> list[Session]:
-        store = Store(self._vignoble)
+        store = open_store(self._vignoble)
         for path in sorted(store.disk.damaged):
             self.notes.append(f"{path} is damaged, and is saved as it is.")
             if path.parent.name == Session.table:

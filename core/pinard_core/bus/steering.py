@@ -12,7 +12,7 @@ from pinard_core.model.limits import QUEUED_MESSAGES, check_message
 from pinard_core.model.messages import Attachment, Btw, InboxMessage, Interrupt, Reply
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
-from pinard_core.model.roles import Actor, Role
+from pinard_core.model.roles import Actor, Directory, Role
 from pinard_core.model.sessions import Origin, Runtime, Session, State
 from pinard_core.model.steering import Steer
 from pinard_core.model.text import headline
@@ -140,7 +140,7 @@ class Steering:
 
 async def steer(bus: Bus, principal: str, actor: Actor, request: Steer) -> str:
     """Carry out one request, and say how it went."""
-    async with View.follow(bus) as view:
+    async with View.follow(bus, Session, Directory) as view:
         steering, session = Steering(bus, view, principal, actor), await view.session(request.session)
         if request.deed == "btw":
             return await steering.btw(session, request.text, id=request.id)

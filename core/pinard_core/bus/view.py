@@ -26,20 +26,6 @@ S = TypeVar("S", bound=Stored)
 T = TypeVar("T")
 
 
-def _every_kind() -> tuple[type[Stored], ...]:
-    """Imported here, so that a verb that names its kinds does not wait for the rest."""
-    from pinard_core.model.asks import Ask
-    from pinard_core.model.brake import Freeze
-    from pinard_core.model.claims import Offer
-    from pinard_core.model.grants import Grant
-    from pinard_core.model.hosts import Machine
-    from pinard_core.model.plans import Plan
-    from pinard_core.model.schedules import ScheduleState
-    from pinard_core.model.tracking import Adoption
-
-    return Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan, Grant, Freeze, Machine
-
-
 def key(table: str, id: str, *, ended: bool) -> str:
     return f"{'ended' if ended else 'live'}.{table}.{id}"
 
@@ -47,9 +33,9 @@ def key(table: str, id: str, *, ended: bool) -> str:
 class View:
     """The live records, kept up to date inside `View.follow`. Ended ones are fetched when asked for."""
 
-    def __init__(self, bus: Bus, *only: type[Stored]) -> None:
+    def __init__(self, bus: Bus, *kinds: type[Stored]) -> None:
         self._bus = bus
-        self._kinds = {kind.table: kind for kind in only or _every_kind()}
+        self._kinds = {kind.table: kind for kind in kinds}
         self._live: dict[tuple[str, str], Stored] = {}
         self._changed = asyncio.Event()
         # Each is called with every record that changes, those that have just ended included.
@@ -58,8 +44,8 @@ class View:
         self.revision = 0
 
     @classmethod
-    async def load(cls, bus: Bus, *only: type[Stored]) -> "View":
-        view = cls(bus, *only)
+    async def load(cls, bus: Bus, *kinds: type[Stored]) -> "View":
+        view = cls(bus, *kinds)
         revision = await bus.view.revision()
         async for entry in bus.view.entries("live.>"):
             view._apply(entry)
@@ -68,8 +54,8 @@ class View:
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def follow(cls, bus: Bus) -> AsyncIterator["View"]:
-        view = await cls.load(bus)
+    async def follow(cls, bus: Bus, *kinds: type[Stored]) -> AsyncIterator["View"]:
+        view = await cls.load(bus, *kinds)
         # If the last change was an ending, its live key may not be gone yet, and no reader hears it go.
         async for entry in bus.view.entries(">", max(view.revision - 1, 0)):
             view._apply(entry)

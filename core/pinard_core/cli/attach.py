@@ -13,6 +13,7 @@ from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark
 from pinard_core.cli.reading import read
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.host.local import LocalHost
 from pinard_core.model.commands import Wake
 from pinard_core.model.conductors import REGISSEUR, conductor_name, pick_session, workers_in
@@ -85,7 +86,7 @@ def _conductors_at_work(live: Mapping[str, Session]) -> list[str]:
 
 async def _resume(vignoble: Vignoble, parked: Sequence[str], name: str) -> Session:
     """Returns the named session, once it runs. A parked conductor has no window; waking it starts no turn."""
-    async with seated(vignoble) as seat, View.follow(seat.bus) as view:
+    async with seated(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
         for one in parked:
             await seat.bus.command(seat.principal, Wake(id=new_id(), speaker=speaker(), session=one))
         await view.catch_up()

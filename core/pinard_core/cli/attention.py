@@ -11,6 +11,7 @@ from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import say, say_json
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.asks import Ask
 from pinard_core.model.attention import Assign, Snooze
 from pinard_core.model.digest import Report, ShowDigest, report_text
@@ -67,7 +68,7 @@ def digest(vignoble: Vignoble, as_json: bool) -> None:
 
 async def _queue(vignoble: Vignoble) -> list[Entry]:
     async with seated(vignoble) as seat:
-        view = await View.load(seat.bus)
+        view = await View.load(seat.bus, *PUBLIC)
         return queue(view.live(Ask).values(), view.live(Session), seat.actor(view.directory, speaker()))
 
 

@@ -13,6 +13,7 @@ from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.asks import Ask
 from pinard_core.model.consulting import regisseur
 from pinard_core.model.errors import PinardError, Unavailable
@@ -34,7 +35,7 @@ def ask(vignoble: Vignoble, words: tuple[str, ...], seconds: int) -> None:
 
 
 async def _ask(vignoble: Vignoble, text: str, seconds: int) -> None:
-    async with seated(vignoble) as seat, View.follow(seat.bus) as view:
+    async with seated(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
         session, after = regisseur(view.live(Session).values()), await seat.bus.newest_event()
         request = Steer(id=new_id(), speaker=speaker(), deed="send", session=session.id, text=text)
         view.listeners.append(_AskWatch(request.speaker.surface, view))

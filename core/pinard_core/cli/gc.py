@@ -13,7 +13,7 @@ from pinard_core.cli.output import say, say_json
 from pinard_core.config.loader import load
 from pinard_core.config.retention import kept_for
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon import store
+from pinard_core.daemon.tables import saved_records
 from pinard_core.host.collecting import Leavings
 from pinard_core.model.collecting import COLLECT_SECONDS, Collect, Collected
 from pinard_core.model.errors import Unavailable
@@ -54,7 +54,7 @@ async def _collect(vignoble: Vignoble, dry_run: bool, discard_work: bool) -> Rep
     config, now = load(vignoble), utc_now()
     before = {what: now - kept_for(age) for what, age in config.retention}
     here = Leavings(vignoble, config.vignes, dry_run=dry_run)
-    ended = store.read(vignoble, Session, ended=True)
+    ended = saved_records(vignoble, Session, ended=True)
     old = (session for session in ended if session.since < before["sessions"])
     request = Collect(
         by=speaker().user,
@@ -66,7 +66,9 @@ async def _collect(vignoble: Vignoble, dry_run: bool, discard_work: bool) -> Rep
     )
     done = await _ask(vignoble, request)
     # Read again, as one may have been restored meanwhile.
-    expired = {s.id for s in store.read(vignoble, Session, ended=True) if s.since < before["ignored_files"]}
+    expired = {
+        s.id for s in saved_records(vignoble, Session, ended=True) if s.since < before["ignored_files"]
+    }
     return Report(
         **dict(done),
         dry_run=dry_run,
@@ -75,7 +77,7 @@ async def _collect(vignoble: Vignoble, dry_run: bool, discard_work: bool) -> Rep
         folders=here.folders(done.sessions),
         prepared=await here.prepared_workspaces(),
         logs=here.logs({session.id for session in ended} - set(done.sessions), before["logs"]),
-        checkpoints=await here.checkpoints(store.read(vignoble, Session), before["checkpoints"]),
+        checkpoints=await here.checkpoints(saved_records(vignoble, Session), before["checkpoints"]),
     )
 
 

@@ -14,6 +14,7 @@ from pinard_core.cli.tracking import adopt
 from pinard_core.config import parcelles as files
 from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.errors import Refused
 from pinard_core.model.parcelle_commands import parse
 from pinard_core.model.parcelles import Row, rows
@@ -68,7 +69,7 @@ def parcelle(vignoble: Vignoble, action: str, name: str, details: tuple[str, ...
 async def _rows(vignoble: Vignoble) -> list[Row]:
     if vignoble.joined:
         async with seated(vignoble) as seat:
-            view = await View.load(seat.bus)
+            view = await View.load(seat.bus, *PUBLIC)
             return rows(view.directory.parcelles, view.live(Session).values())
     profiles = files.load(vignoble, load(vignoble).vignes).profiles()
     return rows(profiles, (await read(vignoble, Session)).records)

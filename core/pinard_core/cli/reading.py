@@ -39,7 +39,7 @@ async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) ->
     except Unavailable as error:
         if vignoble.joined:
             raise
-        from pinard_core.daemon.store import read as saved
+        from pinard_core.daemon.tables import saved_records as saved
 
         ended = saved(vignoble, kind, ended=True) if ended_too else []
         records = _in_order([*saved(vignoble, kind), *ended])

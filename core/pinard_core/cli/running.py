@@ -9,6 +9,7 @@ import click
 
 from pinard_core.cli.options import with_vignoble
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.tables import open_store, saved_records
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import pick_by_part
 
@@ -71,20 +72,18 @@ def logs(vignoble: Vignoble, name: str | None, follow: bool, lines: int, session
 
 
 def _session_named(vignoble: Vignoble, part: str) -> str:
-    from pinard_core.daemon.store import Store
     from pinard_core.model.conductors import pick_session
     from pinard_core.model.sessions import Session
 
-    store = Store(vignoble)
+    store = open_store(vignoble)
     return pick_session(part, store.live(Session), {*store.live(Session), *store.ended_ids(Session)})
 
 
 def _session_log(vignoble: Vignoble, part: str, components: dict[str, Path]) -> Path:
-    from pinard_core.daemon import store
     from pinard_core.model.sessions import Session
 
     files = components | {file.parent.name: file for file in vignoble.state.glob("workers/*/worker.log")}
-    live = {session.id: session for session in store.read(vignoble, Session, ended=False)}
+    live = {session.id: session for session in saved_records(vignoble, Session, ended=False)}
     name = pick_by_part("log of a component or session named", part, [*components, *live], files)
     if name in live and (host := live[name].host):
         raise PinardError(f"Its log is on the host {host}, in that host's folder: .state/workers/{name}.")

@@ -16,6 +16,7 @@ from pinard_core.config.schedules import load_with_warnings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import go_import
 from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from pinard_core.model.errors import UsageError
 from pinard_core.model.limits import check_message
 from pinard_core.model.record import utc_now
@@ -35,8 +36,8 @@ def schedules(vignoble: Vignoble, as_json: bool, after: str | None, count: int) 
     """List the schedules, and their next runs. Nothing needs to be running."""
     start = _time(after) if after else utc_now()
     config = load(vignoble)
-    loaded, store = load_with_warnings(vignoble, config), Store(vignoble)
-    awaiting_import = go_import.preview(vignoble, config).schedules
+    loaded, store = load_with_warnings(vignoble, config), open_store(vignoble)
+    awaiting_import = go_import.preview(vignoble, config, open_store).schedules
     for warning in loaded.warnings:
         remark(warning)
     entries, rows = [], [["NAME", "PROJECT", "CRON", "ZONE", "NEXT", "TASK"]]
@@ -131,7 +132,7 @@ def _change(vignoble: Vignoble, action: Action, **fields: Any) -> None:
         from pinard_core.config import schedule_edits
 
         changed = schedule_edits.carry_out(vignoble, load(vignoble), command)
-        say(confirmation(action, _state(Store(vignoble), changed)))
+        say(confirmation(action, _state(open_store(vignoble), changed)))
         if action in ("add", "resume"):
             remark("Schedules run only while Pinard does. Start it with `pinard up`.")
 

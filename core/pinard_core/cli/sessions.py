@@ -12,6 +12,7 @@ from pinard_core.cli.options import refusing, with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import Commit, Handoff, Kill, Restore, Spawn
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.hosts import Machine
@@ -130,7 +131,7 @@ async def _kill(vignoble: Vignoble, part: str) -> Session:
         name = (
             await seat.bus.command(seat.principal, Kill(id=new_id(), speaker=speaker(), session=part))
         ).session
-        async with View.follow(seat.bus) as view:
+        async with View.follow(seat.bus, *PUBLIC) as view:
             live = view.current(Session, name)
             if live and (machine := view.current(Machine, live.host)) and not machine.connected:
                 raise PinardError(

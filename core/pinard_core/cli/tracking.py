@@ -13,6 +13,7 @@ from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import UsageError
 from pinard_core.model.parcelle_commands import ChangeParcelle
@@ -69,7 +70,7 @@ def adopt(vignoble: Vignoble, command: TrackMr | ChangeParcelle) -> None:
     async def ask() -> Result:
         async with seated(vignoble) as seat:
             await seat.bus.command(seat.principal, command)
-            async with View.follow(seat.bus) as view:
+            async with View.follow(seat.bus, *PUBLIC) as view:
                 return await outcome(view, command.adoption)
 
     result = asyncio.run(ask())

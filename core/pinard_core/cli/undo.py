@@ -11,6 +11,7 @@ from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say, say_json
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.diff_cards import file_line, summary
 from pinard_core.model.diffs import Diff, DiffPart, DiffQuery, part_for
 from pinard_core.model.errors import Refused, Unavailable
@@ -22,7 +23,7 @@ _REWIND_SECONDS = 180
 
 
 async def _rewind(vignoble: Vignoble, command: Undo | Redo) -> None:
-    async with seated(vignoble) as seat, View.follow(seat.bus) as view:
+    async with seated(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
         newest = await seat.bus.newest_event()
         session = await view.session((await seat.bus.command(seat.principal, command)).session)
         reader = seat.bus.events(session.address, newest)

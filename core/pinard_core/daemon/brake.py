@@ -65,6 +65,10 @@ def _hold(change: Change) -> None:
     holds.keep(change, HOLD, sentences)
 
 
+def _first_holds(daemon: Daemon, vigne: str) -> dict[str, str]:
+    return {HOLD: freeze.sentence} if (freeze := covering(daemon.store.live(Freeze), vigne)) else {}
+
+
 def _runs_on(session: Session) -> bool:
     return frozen(session) and session.busy and awake(session)
 
@@ -125,4 +129,5 @@ DUTY = Duty(
     lambda daemon: Brake(daemon).run_forever(),
     verbs={FreezeWork.verb: _freeze, Thaw.verb: _thaw},
     after_turn=_after_turn,
+    first_holds=_first_holds,
 )

@@ -19,7 +19,6 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.view import key
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.tables import TABLES
 from pinard_core.model.asks import Ask
 from pinard_core.model.brake import Braking, Freeze
 from pinard_core.model.collecting import MOST_SESSIONS, Collect, Collected, names_in, why_kept
@@ -75,7 +74,7 @@ class Collection:
 
     def _live_text(self) -> str:
         # A day's spending names sessions, and never looks one up.
-        kinds = (kind for kind in TABLES.values() if kind is not Day)
+        kinds = (kind for kind in self._store.tables.values() if kind is not Day)
         live = (record for kind in kinds for record in self._store.live(kind).values())
         return "\n".join(record.model_dump_json() for record in live)
 

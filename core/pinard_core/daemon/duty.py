@@ -37,3 +37,5 @@ class Duty:
     # By the verb of a `Query`.
     queries: Mapping[str, Reader] = field(default_factory=dict)
     after_turn: Sequel | None = None
+    # The holds with which a new session of that vigne starts.
+    first_holds: Callable[[Daemon, str], Mapping[str, str]] | None = None

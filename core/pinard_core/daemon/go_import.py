@@ -1,6 +1,7 @@
 """Takes over the Go tool's state, once, before any duty can fire or spawn what that tool already has."""
 
 import logging
+from collections.abc import Callable
 
 from pinard_core.config import go_state, schedules
 from pinard_core.config.schema import Config
@@ -14,9 +15,9 @@ from pinard_core.model.schedules import ScheduleState
 log = logging.getLogger(__name__)
 
 
-def preview(vignoble: Vignoble, config: Config) -> Plan:
+def preview(vignoble: Vignoble, config: Config, store: Callable[[Vignoble], Store]) -> Plan:
     """What the daemon's next start will import, for a program that is not the daemon."""
-    return (go_state.exists(vignoble) and _pending(vignoble, config, Store(vignoble))) or Plan()
+    return (go_state.exists(vignoble) and _pending(vignoble, config, store(vignoble))) or Plan()
 
 
 def _pending(vignoble: Vignoble, config: Config, store: Store) -> Plan | None:

@@ -9,7 +9,6 @@ from pinard_core.bus.view import key
 from pinard_core.daemon.change import Outgoing
 from pinard_core.daemon.disk import Entry
 from pinard_core.daemon.store import Store
-from pinard_core.daemon.tables import TABLES
 from pinard_core.model.errors import Refused
 from pinard_core.model.record import Stored
 from pinard_core.service import persist
@@ -33,7 +32,7 @@ class Publisher:
         while not self._store.unpublished.empty():
             await self._publish(self._store.unpublished.get_nowait())
         expected = set()
-        for kind in (kind for kind in TABLES.values() if kind.public):
+        for kind in (kind for kind in self._store.tables.values() if kind.public):
             for record in self._store.live(kind).values():
                 expected.add(await self._show(record))
             for id in self._store.ended_ids(kind):
@@ -45,7 +44,7 @@ class Publisher:
 
     async def _show_history(self) -> None:
         """Before the directory, for which surfaces wait: they would take each of these for a fresh ending."""
-        for kind in (kind for kind in TABLES.values() if kind.public):
+        for kind in (kind for kind in self._store.tables.values() if kind.public):
             for id in self._store.ended_ids(kind):
                 if key(kind.table, id, ended=True) not in self._keys and (ended := self._store.get(kind, id)):
                     await self._show(ended)

@@ -25,6 +25,7 @@ from pinard_core.daemon.links import Links
 from pinard_core.daemon.publisher import Publisher
 from pinard_core.daemon.routing import Router
 from pinard_core.daemon.store import Store
+from pinard_core.daemon.tables import open_store
 from pinard_core.host.interface import Host
 from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.text import Redactor, secrets_in
@@ -41,7 +42,7 @@ async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[]
     """Serve until cancelled. The caller holds the daemon's lock."""
     for pause in pauses(room.LOOK_SECONDS, _LONGEST_PAUSE):
         try:
-            store = Store(vignoble)
+            store = open_store(vignoble)
             go_import.carry_out(vignoble, config, store)
             async with _assembled(vignoble, config, host, store) as (daemon, problems):
                 return await _serve(daemon, problems, ready)
@@ -50,7 +51,7 @@ async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[]
                 raise
         # Every duty starts again from the files, as it would after a crash.
         config = last_good.load(vignoble).config
-        async with _assembled(vignoble, config, host, Store(vignoble)) as (daemon, problems):
+        async with _assembled(vignoble, config, host, open_store(vignoble)) as (daemon, problems):
             await standby.until_there_is_room(daemon, problems, at_least=pause)
     return None
 

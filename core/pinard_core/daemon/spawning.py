@@ -10,7 +10,6 @@ from pinard_core.config.parcelles import target_of
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
-from pinard_core.model.brake import HOLD, Freeze, covering
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Attachment
@@ -73,7 +72,7 @@ async def draft(
     needs = await daemon.host.needs(settings, agent, config.agents, folder) if settings.repo else None
     while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):
         pass
-    now, freeze = utc_now(), covering(daemon.store.live(Freeze), vigne)
+    now, holding = utc_now(), filter(None, (duty.first_holds for duty in daemon.duties))
     return Session(
         id=id,
         vignoble=daemon.vignoble.name,
@@ -92,7 +91,7 @@ async def draft(
         unplaced=needs is not None,
         started_by=started_by,
         origin=origin,
-        holds={HOLD: freeze.sentence} if freeze else {},
+        holds={key: why for holds in holding for key, why in holds(daemon, vigne).items()},
         created_at=now,
         since=now,
         queued_at=now,

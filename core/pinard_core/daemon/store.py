@@ -4,15 +4,13 @@ import asyncio
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar, cast
 
 from pinard_core.bus.subjects import Subjects
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.change import Change
-from pinard_core.daemon.dependants import sessions_needed
 from pinard_core.daemon.disk import Disk, Entry
-from pinard_core.daemon.tables import TABLES
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.sessions import Session
 
@@ -22,7 +20,8 @@ S = TypeVar("S", bound=Stored)
 class Store:
     """Whoever changes it must hold the daemon's lock."""
 
-    def __init__(self, vignoble: Vignoble) -> None:
+    def __init__(self, vignoble: Vignoble, tables: Mapping[str, type[Stored]]) -> None:
+        self.tables = tables
         self.disk = Disk(vignoble.state)
         self._subjects = Subjects(vignoble.name)
         self._live: defaultdict[str, dict[str, Stored]] = defaultdict(dict)
@@ -35,11 +34,11 @@ class Store:
 
         # Pending changes are read first: a daemon at work moves records from there to their files.
         pending = self.disk.all(Entry, ended=False)
-        for kind in TABLES.values():
+        for kind in tables.values():
             self._live[kind.table] = {record.id: record for record in self.disk.all(kind, ended=False)}
         for entry in pending:
             try:
-                records = [TABLES[table].model_validate(fields) for table, fields in entry.records]
+                records = [tables[table].model_validate(fields) for table, fields in entry.records]
                 self._last_change = int(entry.id)
             except (KeyError, ValueError):
                 # Valid JSON, and wrong inside. No part of a change is applied without the rest.
@@ -52,7 +51,7 @@ class Store:
         """What depends on a session that cannot be read stays on disk, and is back when the session is."""
         for table in list(self._live.values()):
             for record in list(table.values()):
-                if not all(self.get(Session, id) for id in sessions_needed(record)):
+                if not all(self.get(Session, id) for id in record.sessions_needed if id):
                     # There it is still filed, if a pending change is its only copy.
                     self._unfiled[record.table][record.id] = table.pop(record.id)
 
@@ -83,7 +82,7 @@ class Store:
     def records_of(self, entries: Sequence[Entry]) -> list[Stored]:
         """As they are now, so that repeating an old change never takes a record back."""
         keys = dict.fromkeys((table, fields["id"]) for entry in entries for table, fields in entry.records)
-        return [record for table, id in keys if (record := self.get(TABLES[table], id))]
+        return [record for table, id in keys if (record := self.get(self.tables[table], id))]
 
     async def file(self, entries: Sequence[Entry]) -> None:
         """Move published changes into their records' own files."""
@@ -114,11 +113,3 @@ class Store:
     def _next_id(self) -> str:
         self._last_change = max(self._last_change + 1, time.time_ns())
         return str(self._last_change)
-
-
-def read(vignoble: Vignoble, kind: type[S], ended: bool = False) -> list[S]:
-    """The live records, or the ended ones, for a program that cannot ask the bus."""
-    store = Store(vignoble)
-    if not ended:
-        return list(store.live(kind).values())
-    return [record for id in sorted(store.ended_ids(kind)) if (record := store.get(kind, id))]

@@ -1,7 +1,11 @@
-"""The kinds of record that the daemon keeps."""
+"""Every kind of record that the daemon keeps, and reading them from its files."""
 
+from typing import TypeVar
+
+from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.go_plan import Imported
 from pinard_core.daemon.records import Alerted, Served
+from pinard_core.daemon.store import Store
 from pinard_core.model.asks import Ask
 from pinard_core.model.brake import Braking, Freeze
 from pinard_core.model.budgets import Purse
@@ -26,6 +30,8 @@ from pinard_core.model.sessions import Session
 from pinard_core.model.spending import Day
 from pinard_core.model.tracking import Adoption
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject
+
+S = TypeVar("S", bound=Stored)
 
 TABLES: dict[str, type[Stored]] = {
     kind.table: kind
@@ -63,3 +69,15 @@ TABLES: dict[str, type[Stored]] = {
         Rewind,
     )
 }
+
+
+def open_store(vignoble: Vignoble) -> Store:
+    return Store(vignoble, TABLES)
+
+
+def saved_records(vignoble: Vignoble, kind: type[S], ended: bool = False) -> list[S]:
+    """The live records, or the ended ones, for a program that cannot ask the bus."""
+    store = open_store(vignoble)
+    if not ended:
+        return list(store.live(kind).values())
+    return [record for id in sorted(store.ended_ids(kind)) if (record := store.get(kind, id))]

@@ -8,6 +8,7 @@ from pinard_core.config.loader import Loaded, load_with_warnings
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import go_import
+from pinard_core.daemon.tables import open_store
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.findings import Finding, explained, failed, ok, warning
 from pinard_core.plugins.workspaces.other_checkout import refuse_symlinks
@@ -24,7 +25,7 @@ def validate(vignoble: Vignoble) -> Loaded:
     warnings += schedules.load_with_warnings(vignoble, config).warnings
     if mistakes := parcelles.load(vignoble, config.vignes).mistakes:
         raise ConfigError("\n".join(mistakes.values()))
-    warnings += tuple(go_import.preview(vignoble, config).remarks)
+    warnings += tuple(go_import.preview(vignoble, config, open_store).remarks)
     warnings += (*exposure(vignoble.env_file), *exposure(go_home.env_file(vignoble.env)))
     return Loaded(config, warnings)
 

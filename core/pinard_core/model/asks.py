@@ -199,6 +199,10 @@ class Ask(Stored):
     def covering(self) -> tuple[Covered, ...]:
         return tuple(entry for entry in self.covers if not entry.gone)
 
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [self.session, self.about.get("asker", "")]
+
 
 def stem(option: str) -> str:
     return option.partition("-")[0]

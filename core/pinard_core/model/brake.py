@@ -48,6 +48,10 @@ class Braking(Stored):
     def ended(self) -> bool:
         return self.over
 
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [self.id]
+
 
 class BrakeCommand(Command):
     # Empty: the whole vignoble.

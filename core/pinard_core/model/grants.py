@@ -55,6 +55,10 @@ class Grant(Stored):
     def ended(self) -> bool:
         return bool(self.outcome)
 
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [self.session]
+
 
 class Habit(Stored):
     """How one request has fared in one vigne."""

@@ -31,6 +31,10 @@ class Hearing(Stored):
     # By stream, the last message kept. Only that one can come again, as consumers give one at a time.
     last: dict[str, int] = {}
 
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [self.id]
+
 
 def heard(hearing: Hearing, item: Item, stream: str, sequence: int, now: datetime) -> Hearing:
     if hearing.last.get(stream) == sequence:

@@ -36,6 +36,10 @@ class Failure(Stored):
     def ended(self) -> bool:
         return self.over
 
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [self.id]
+
 
 class Incident(Stored):
     table: ClassVar[str] = "incidents"
@@ -68,6 +72,10 @@ class Incident(Stored):
     def takes(self, session: str) -> bool:
         """Those who are mending it need its failures, and one that fails after updating fails by itself."""
         return self.state in ("open", "fixed") and session not in (self.suspect, self.fixer, *self.updated)
+
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [self.fixer]
 
 
 def cause_of(vigne: str, target: str, log: str) -> str:

@@ -25,6 +25,10 @@ class MergeRun(Stored):
     def ended(self) -> bool:
         return not self.waiting
 
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [place.session for place in self.waiting]
+
 
 class Verdict(Record):
     state: Literal["merging", "merged", "stopped"]

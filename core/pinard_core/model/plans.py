@@ -54,6 +54,10 @@ class Plan(Stored):
     def ended(self) -> bool:
         return bool(self.failure) or all(step.over for step in self.steps)
 
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [step.session for step in self.steps if not (step.over or self.starting)]
+
 
 def checked(proposal: Proposal, vignes: Collection[str]) -> Proposal:
     """With its names spelt exactly, and each task after those that it waits for."""

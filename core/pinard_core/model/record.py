@@ -1,5 +1,6 @@
 """The base of everything that is stored or sent."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Self
 
@@ -45,6 +46,11 @@ class Stored(Record):
     def ended(self) -> bool:
         """Ended records are read on demand, so that history slows nothing down."""
         return False
+
+    @property
+    def sessions_needed(self) -> Sequence[str]:
+        """The ids of the sessions without whose records this one makes no sense. Some may be empty."""
+        return ()
 
 
 def utc_now() -> datetime:

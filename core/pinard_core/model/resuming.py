@@ -33,6 +33,10 @@ class Unfinished(Stored):
         """The id of the message that takes it up."""
         return f"resume:{self.id}"
 
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [self.session]
+
 
 def still_owing(request: MergeRequest, before: MergeRequest, turn: Unfinished) -> MergeRequest:
     """What the turn was to answer, such as a reviewer's comments, passes to the one that takes it up."""

@@ -25,6 +25,10 @@ class Rewind(Stored):
     def ended(self) -> bool:
         return self.over
 
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [self.id]
+
 
 class Moved(Record):
     """What a host did to a workspace."""

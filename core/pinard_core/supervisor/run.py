@@ -14,6 +14,7 @@ from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config.watching import Watch
 from pinard_core.daemon import go_import
+from pinard_core.daemon.tables import open_store
 from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog
@@ -46,7 +47,7 @@ async def supervised(
     loaded = last_good.load(vignoble)
     # Components inherit it.
     os.environ[logs.FORMAT] = loaded.config.monitoring.logs
-    warnings = [*loaded.warnings, *go_import.preview(vignoble, loaded.config).remarks]
+    warnings = [*loaded.warnings, *go_import.preview(vignoble, loaded.config, open_store).remarks]
     warnings += _schedule_mistakes(vignoble, loaded.config)
     server = None if outside_url(vignoble) else OwnServer(vignoble)
     bus = Component(BUS, server.command()) if server else None

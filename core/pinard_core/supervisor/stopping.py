@@ -4,6 +4,7 @@ import asyncio
 
 from pinard_core import processes
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.tables import saved_records
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
 from pinard_core.service import pauses
@@ -45,11 +46,10 @@ async def stop_components(vignoble: Vignoble) -> None:
 async def stop_workers(vignoble: Vignoble) -> None:
     """On purpose, so the daemon resumes their sessions when it next runs."""
     # Imported here because a supervisor seldom needs them, and would hold their memory for good.
-    from pinard_core.daemon import store
     from pinard_core.host.local import LocalHost
 
     host = LocalHost(vignoble)
-    stops = [host.stop(session) for session in store.read(vignoble, Session, ended=False)]
+    stops = [host.stop(session) for session in saved_records(vignoble, Session, ended=False)]
     # One worker that cannot be stopped must not spare the others.
     if failures := [error for error in await asyncio.gather(*stops, return_exceptions=True) if error]:
         raise PinardError("\n".join(map(str, failures))) from failures[0]

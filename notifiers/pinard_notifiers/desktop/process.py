@@ -13,6 +13,7 @@ from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
 from pinard_core.cli.local import speaker
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.service import announce_ready, persist, serve
@@ -92,7 +93,7 @@ async def _follow_forever(vignoble: Vignoble, presenter: Presenter) -> None:
 
 async def _follow(vignoble: Vignoble, presenter: Presenter) -> None:
     """On a new connection and a new view, as a connection that was slept through can look alive."""
-    async with seated(vignoble, patient=True) as seat, View.follow(seat.bus) as view:
+    async with seated(vignoble, patient=True) as seat, View.follow(seat.bus, *PUBLIC) as view:
         with presenter.following(seat, view):
             announce_ready()
             await _out_of_touch(seat.bus.connection)
