@@ -16,10 +16,10 @@ from pinard_core.bus.server import OwnServer, configuration, version_of
 from pinard_core.bus.steering import Steering
 from pinard_core.bus.view import View
 from pinard_core.daemon.public import PUBLIC
-from pinard_core.files import sync
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.limits import KB
 from pinard_core.model.roles import local_admin
+from pinard_core.system.files import sync
 from tests.support.configured_nats import ConfiguredNats, a_vignoble
 from tests.support.records import a_session
 from tests.support.site import ORIGIN, SPEAKER

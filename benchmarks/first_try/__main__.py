@@ -19,7 +19,7 @@ from benchmarks.first_try import relay
 from benchmarks.first_try.job import first_task
 from benchmarks.first_try.sources import check_in
 from benchmarks.rig import scratch_site
-from pinard_core.host.environment import CERTIFICATES
+from pinard_core.sandbox.environment import CERTIFICATES
 from tests.support.site import Site
 
 _MACHINE = (*CERTIFICATES, "PIP_CERT", "PIP_*INDEX_URL", "UV_*INDEX*", "npm_config_registry", "RUSTUP_HOME")

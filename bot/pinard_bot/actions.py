@@ -33,7 +33,7 @@ from pinard_core.model.names import pick
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.model.text import plural
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 _SESSION_COMMANDS = {kind.verb: kind for kind in (commands.Kill, commands.Restore, commands.Commit)}
 # Slack lets a command be answered five times.

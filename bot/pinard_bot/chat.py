@@ -23,7 +23,7 @@ from pinard_core.bus.view import View
 from pinard_core.model.cards import Card
 from pinard_core.model.roles import Speaker
 from pinard_core.model.text import Redactor, secrets_in
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 _CONNECTION = "connection"
 

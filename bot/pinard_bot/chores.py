@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
 
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 log = logging.getLogger(__name__)
 

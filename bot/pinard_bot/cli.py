@@ -19,8 +19,8 @@ def chat(vignoble: Vignoble) -> None:
     last line has been answered or queued.
     """
     from pinard_bot.console.opening import chat_in_terminal
-    from pinard_core.cli.local import speaker
-    from pinard_core.service import serve
+    from pinard_core.system.local_user import speaker
+    from pinard_core.system.service import serve
 
     serve(chat_in_terminal(vignoble, speaker().user))
 

@@ -20,7 +20,7 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import Redactor
-from pinard_core.service import pauses
+from pinard_core.system.service import pauses
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,6 @@ from pinard_bot.direct import is_command
 from pinard_bot.grammar import Request, parse_action, parse_command, parse_reply
 from pinard_bot.notes import Heard
 from pinard_bot.platform import Amendment, Click, Command, Incoming, Message, SpawnForm
-from pinard_core import logs
 from pinard_core.bus.view import View
 from pinard_core.model.asks import Ask
 from pinard_core.model.claims import Claim
@@ -26,6 +25,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import clip
+from pinard_core.system import logs
 
 log = logging.getLogger(__name__)
 

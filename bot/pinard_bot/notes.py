@@ -9,7 +9,7 @@ from pinard_core.bus.bucket import Bucket
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Origin
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 
 def long_ago(ended_at: datetime, now: datetime) -> bool:

@@ -11,7 +11,7 @@ from enum import IntEnum, auto
 from typing import TypeVar
 
 from pinard_bot.platform import SlowDown, TryAgain
-from pinard_core.service import pauses
+from pinard_core.system.service import pauses
 
 T = TypeVar("T")
 

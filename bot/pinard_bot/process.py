@@ -21,7 +21,7 @@ from pinard_core.model.errors import ConfigError
 from pinard_core.model.health import Health
 from pinard_core.model.roles import Directory
 from pinard_core.model.text import secrets_in
-from pinard_core.service import announce_ready, pauses, persist, serve
+from pinard_core.system.service import announce_ready, pauses, persist, serve
 
 log = logging.getLogger(__name__)
 

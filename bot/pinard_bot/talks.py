@@ -14,7 +14,7 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 _NAMED = "talk-"
 _NOWHERE = "No thread can be opened here. Ask in a channel, or in a direct message to the bot."

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git
-from pinard_core.host.environment import git_environment
+from pinard_core.git import worktrees
+from pinard_core.git.runner import Git
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.workspaces import checkout
+from pinard_core.sandbox.environment import git_environment
 
 # In each, a session's name comes next.
 SESSIONS_WORK = ("refs/heads/pinard", "refs/pinard/saved", "refs/pinard/kept", "refs/pinard/undone")
@@ -16,5 +16,5 @@ SESSIONS_WORK = ("refs/heads/pinard", "refs/pinard/saved", "refs/pinard/kept", "
 def in_workspace(vignoble: Vignoble, session: Session, vigne: Vigne) -> Git:
     """Confined if the session is, since its agent may have written that repository's settings."""
     path, env = Path(session.workspace), vignoble.env
-    sandbox = checkout.sandbox_for(vignoble.root, env, vigne, path) if session.sandboxed else None
+    sandbox = worktrees.sandbox_for(vignoble.root, env, vigne, path) if session.sandboxed else None
     return Git(path, git_environment(env), sandbox=sandbox)

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from pinard_core.bus.server import Settings, accounts, as_configuration
-from pinard_core.files import write_through
+from pinard_core.system.files import write_through
 
 if Path("accounts.conf").exists():
     sys.exit("accounts.conf exists. New accounts would not see the streams of the old ones.")

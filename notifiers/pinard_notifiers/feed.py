@@ -11,7 +11,7 @@ from pinard_core.config.notifiers import NotifierSettings
 from pinard_core.model.asks import Ask
 from pinard_core.model.notifications import Alert
 from pinard_core.model.record import Record, Stored
-from pinard_core.service import persist, woken
+from pinard_core.system.service import persist, woken
 from pinard_notifiers import news
 from pinard_notifiers.sender import Sender
 from pinard_notifiers.sources import Source, sources

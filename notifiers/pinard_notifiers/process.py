@@ -23,7 +23,7 @@ from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.health import Health
 from pinard_core.plugins.target import Target
-from pinard_core.service import announce_ready, persist
+from pinard_core.system.service import announce_ready, persist
 from pinard_notifiers import news
 from pinard_notifiers.component import targets_of
 from pinard_notifiers.feed import Feed, keep_cursors, load_cursor

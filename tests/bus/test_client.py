@@ -16,7 +16,7 @@ from pinard_core.model.events import Answer
 from pinard_core.model.health import Health
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Session, State
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 from tests.support.records import a_session
 
 ADDRESS = a_session().address

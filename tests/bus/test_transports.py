@@ -10,7 +10,7 @@ from pinard_core.bus.credentials import connect
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.events import Answer
 from pinard_core.model.health import Health
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 from tests.support.configured_nats import ConfiguredNats, a_vignoble, free_port
 from tests.support.records import a_session
 

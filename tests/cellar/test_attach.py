@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from pinard_core.processes import Process, stop
+from pinard_core.system.processes import Process, stop
 from tests.support.site import PATIENCE, eventually
 
 pytestmark = pytest.mark.long

@@ -10,7 +10,7 @@ import pytest
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.plugins.runtimes.tmux import TmuxRuntime
-from pinard_core.processes import Process, stop
+from pinard_core.system.processes import Process, stop
 from tests.support.site import eventually
 
 pytestmark = pytest.mark.long

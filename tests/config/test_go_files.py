@@ -6,10 +6,10 @@ import pytest
 from pinard_core.bus.access import Access
 from pinard_core.config.loader import load_with_warnings
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.host.environment import agent_environment, git_environment
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.plugins.agent import AgentProfile
+from pinard_core.sandbox.environment import agent_environment, git_environment
 from tests.config.folders import repository
 
 VIGNES = "vignes:\n  api: {path: api, repo: acme/api, pass_env: ['*']}\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.host.diffs import diff
 from pinard_core.model.commands import Result
 from pinard_core.model.diffs import PART_FILES, PART_LINES, Diff, DiffPart, patch_part

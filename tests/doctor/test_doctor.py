@@ -11,7 +11,7 @@ from pinard_core.doctor import agents, forges, programs, running
 from pinard_core.doctor.checks import Check, run_all
 from pinard_core.model.findings import explained, ok
 from pinard_core.model.health import Health
-from pinard_core.processes import Finished
+from pinard_core.system.processes import Finished
 from tests.standins import puppet
 from tests.standins.slack import FakeSlack
 from tests.support.gitlab import use_gitlab

@@ -4,7 +4,7 @@ import asyncio
 import os
 import subprocess
 
-from pinard_core.processes import Process
+from pinard_core.system.processes import Process
 
 
 class Repository:

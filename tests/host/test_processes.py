@@ -5,9 +5,9 @@ import uuid
 
 import pytest
 
-from pinard_core.git import Git, GitError
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.processes import MARKER, Process, TimedOut, family, run, stop_family
+from pinard_core.system.processes import MARKER, Process, TimedOut, family, run, stop_family
 from tests.host.support import Repository, process_in
 
 ENV = {"PATH": os.environ["PATH"]}

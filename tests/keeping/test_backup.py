@@ -10,9 +10,9 @@ import pytest
 from pinard_core.backup.restoring import restore
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.conductor import posts
-from pinard_core.files import write_through
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
+from pinard_core.system.files import write_through
 from tests.standins import puppet
 from tests.support.site import Site, eventually
 

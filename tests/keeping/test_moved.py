@@ -6,7 +6,7 @@ import pytest
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.host import moved
 from pinard_core.model.commands import Kill, Restore
 from pinard_core.model.events import TurnEnded

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from pinard_core import logs
 from pinard_core.cli import log_search
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import Redactor
+from pinard_core.system import logs
 
 SECRET = 'pass"wörd\\of-the-forge'
 

@@ -8,7 +8,7 @@ import json
 import os
 import sys
 
-from pinard_core import starting
+from pinard_core.system import starting
 
 
 def _become_worker(process, fifo, output):

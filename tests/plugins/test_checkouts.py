@@ -7,14 +7,14 @@ import pytest
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git
-from pinard_core.plugins.workspaces import checkout
+from pinard_core.git import worktrees
+from pinard_core.git.runner import Git
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.source import Source
 from pinard_core.plugins.workspaces.submodules import resolved
 from pinard_core.plugins.workspaces.throwaway import throwaway
-from pinard_core.processes import run
 from pinard_core.sandbox.command import confined as within
+from pinard_core.system.processes import run
 from tests.host.support import Repository
 
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
@@ -49,7 +49,7 @@ def checked_out(repo, tmp_path, form):
         made = Checkout(await Source.read(git), git.at(tmp_path / "worktrees/one"), separate=False)
         await made.make(commit := await git.commit_of("main"), commit)
         yield made
-        await checkout.discard(git, made.path)
+        await worktrees.discard(git, made.path)
 
     if form == "worktree":
         return worktree

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.plugins import registry
 from pinard_core.plugins.workspace import WorkspaceContext
 from tests.host.support import Repository

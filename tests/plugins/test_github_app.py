@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError
 from pinard_core.plugins.git_access import expires, fresh_git_env
 from pinard_core.plugins.github import app as app_module

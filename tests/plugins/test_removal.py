@@ -8,12 +8,13 @@ from dataclasses import dataclass
 import pytest
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git
+from pinard_core.git import worktrees
+from pinard_core.git.runner import Git
 from pinard_core.model import removal
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins import registry
 from pinard_core.plugins.workspace import WorkspaceContext
-from pinard_core.plugins.workspaces import checkout, gaps, saved_work, tarballs
+from pinard_core.plugins.workspaces import gaps, saved_work, tarballs
 from tests.host.support import Repository
 from tests.support.records import a_session
 
@@ -49,7 +50,7 @@ class Bench:
         session = a_session("one", workspace=str(self.path), push_url=repo.path.as_uri(), ending="killed")
         sandbox = None
         if self.kind == "confined":
-            sandbox = checkout.sandbox_for(self.top / "vignoble", repo.env, vigne, self.path)
+            sandbox = worktrees.sandbox_for(self.top / "vignoble", repo.env, vigne, self.path)
         context = WorkspaceContext(
             session, vigne, Git(repo.path, repo.env, sandbox=sandbox), repo.env, self.folder
         )

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins import registry
 from pinard_core.plugins.workspace import WorkspaceContext

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from pinard_core.config.schema import Vigne
-from pinard_core.host.environment import agent_environment
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox import needs, sign_in
+from pinard_core.sandbox.environment import agent_environment
 from pinard_core.sandbox.shell import shell
 from tests.support.site import eventually
 

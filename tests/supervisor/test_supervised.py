@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from pinard_core.model.errors import ConfigError, Refused
-from pinard_core.processes import Process
 from pinard_core.supervisor import child, components, output, pids, restarts, run
 from pinard_core.supervisor.components import Component
 from pinard_core.supervisor.run import supervised
+from pinard_core.system.processes import Process
 from tests.support.configured_nats import a_vignoble
 
 SERVE = "os.write(int(os.environ['PINARD_READY_FD']), b'ready\\n'); signal.pause()"

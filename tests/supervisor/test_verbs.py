@@ -10,14 +10,14 @@ import sys
 
 import pytest
 
-from pinard_core import processes
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.server import OwnServer
 from pinard_core.bus.view import View
 from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.sessions import Session, State
-from pinard_core.service import persist
 from pinard_core.supervisor import pids, stopping
+from pinard_core.system import processes
+from pinard_core.system.service import persist
 from tests.standins import puppet
 from tests.support.configured_nats import a_vignoble
 

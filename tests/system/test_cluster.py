@@ -11,7 +11,7 @@ from pinard_bot.notes import Mark
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.bus.subjects import INBOXES
 from pinard_core.model.events import Answer
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 from tests.support.cluster import Cluster
 from tests.support.site import eventually
 

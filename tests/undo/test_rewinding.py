@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.host.rewinding import Rewinder
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import InboxMessage

@@ -5,9 +5,9 @@ import os
 
 import pytest
 
-from pinard_core import lfs
-from pinard_core.git import Git
-from pinard_core.remote import Remote
+from pinard_core.git import lfs
+from pinard_core.git.remote import Remote
+from pinard_core.git.runner import Git
 from tests.host.support import Repository
 from tests.support.records import a_session
 

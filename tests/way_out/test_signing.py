@@ -5,8 +5,8 @@ import tempfile
 
 import pytest
 
-from pinard_core import signing
-from pinard_core.git import Git
+from pinard_core.git import signing
+from pinard_core.git.runner import Git
 from tests.host.support import Repository
 from tests.support.site import eventually
 from tests.undo.test_system import turn

@@ -9,11 +9,11 @@ from urllib.parse import urlencode
 
 import pytest
 
-from pinard_core import door
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.webhooks import Webhooks
 from pinard_core.model.allowance import Allowance
 from pinard_core.model.errors import ConfigError
+from pinard_core.system import http_server
 from pinard_core.webhooks import receiver, senders
 from tests.webhooks.sending import ENV, free_port, hook, payload, post, proof
 
@@ -103,13 +103,13 @@ async def test_an_oversized_body_is_refused_however_it_is_sent(port, heard, monk
     "sent", [b"", b"POST /gitlab HT", b"POST /gitlab HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n{"]
 )
 async def test_a_slow_sender_is_cut_off(port, monkeypatch, caplog, sent):
-    monkeypatch.setattr(door, "CONNECTION_SECONDS", 0.05)
+    monkeypatch.setattr(http_server, "CONNECTION_SECONDS", 0.05)
     assert (await answer_to(port, sent), caplog.records) == (b"", [])
 
 
 async def test_idle_connections_cannot_keep_a_forge_out(port, monkeypatch):
-    monkeypatch.setattr(door, "CONNECTION_SECONDS", 3600)
-    idle = [await asyncio.open_connection("127.0.0.1", port) for _ in range(door.CONNECTIONS)]
+    monkeypatch.setattr(http_server, "CONNECTION_SECONDS", 3600)
+    idle = [await asyncio.open_connection("127.0.0.1", port) for _ in range(http_server.CONNECTIONS)]
     assert (await hook(port))[0] == 200
     assert await idle[0][0].read() == b""
     for _, writer in idle:
@@ -117,7 +117,7 @@ async def test_idle_connections_cannot_keep_a_forge_out(port, monkeypatch):
 
 
 async def test_a_flood_is_dropped_unread(serving, monkeypatch):
-    monkeypatch.setattr(door, "ARRIVALS", Allowance(burst=3, seconds=3600))
+    monkeypatch.setattr(http_server, "ARRIVALS", Allowance(burst=3, seconds=3600))
     async with serving() as port:
         answers = [await answer_to(port, b"GET / HTTP/1.0\r\n\r\n") for _ in range(5)]
     assert list(map(bool, answers)) == [True, True, True, False, False]

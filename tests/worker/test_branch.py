@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Work
 from pinard_core.worker.work import Workspace

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from pinard_core.bus.connection import NobodyThere
-from pinard_core.processes import family
+from pinard_core.system.processes import family
 from pinard_core.worker.prompts import CONTINUE
 from pinard_core.worker.transcript import Line, Transcript
 from tests.standins import puppet

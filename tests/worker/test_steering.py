@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from pinard_core.processes import family
+from pinard_core.system.processes import family
 from pinard_core.worker.live import releasable
 from pinard_core.worker.tools import Kin, tool_pids
 from tests.standins import puppet

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pinard_core.model.checkpoints import checkpoints_of
+from pinard_core.git.checkpoints import checkpoints_of
 
 
 async def test_commits_are_reported_and_feedback_about_an_old_one_is_dropped(rig):

@@ -16,11 +16,11 @@ from pinard_core.bus.client import Bus
 from pinard_core.bus.sign_in import local_link
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
 from pinard_core.model.commands import LOCAL, Spawn
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.sign_in import SURFACE, Holder
+from pinard_core.system.files import write_through
 
 _HINT = (
     "» An agent has the task. In the browser, allow its command, read its diff, "

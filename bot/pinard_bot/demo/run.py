@@ -21,8 +21,8 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
-from pinard_core.processes import Finished
 from pinard_core.supervisor.run import supervised
+from pinard_core.system.processes import Finished
 
 _SCRIPTED = (
     "The agent is scripted: it calls no model. It is set to ask before a command, which by default a "

@@ -11,11 +11,11 @@ from pathlib import Path
 import yaml
 
 from pinard_bot.demo import sample
-from pinard_core import processes
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.supervisor import stopping
+from pinard_core.system import processes
 
 SCRIPTED = "scripted"
 PLAYER = "you"

@@ -19,7 +19,7 @@ from pinard_bot.discord.client import Client
 from pinard_bot.discord.errors import BAD_TOKEN, reaching
 from pinard_bot.discord.settings import API_URL
 from pinard_bot.platform import Listener, Rejected, SlowDown, TryAgain
-from pinard_core.service import pauses
+from pinard_core.system.service import pauses
 
 _PAUSES = (0.2, 5)
 _BAD_TOKEN, _INTENT_REFUSED = 4004, 4014

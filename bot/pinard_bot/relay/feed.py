@@ -17,7 +17,7 @@ from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 
 class Feed:

@@ -14,7 +14,7 @@ from pinard_core.model.consulting import unprompted
 from pinard_core.model.events import Answer, Event, SessionEnded, TurnEnded, TurnStarted
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Address, Origin, Session
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 _WORDS_KEPT = 4000
 

@@ -13,7 +13,7 @@ from pinard_bot.relay.links import report_link
 from pinard_core.model.cards import Card
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 _ROOT_SECONDS = 60
 

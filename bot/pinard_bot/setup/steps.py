@@ -7,7 +7,6 @@ from pinard_bot.setup import asking
 from pinard_bot.setup.guide import Guide
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
-from pinard_core.cli import local
 from pinard_core.cli.output import say
 from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
@@ -19,6 +18,7 @@ from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import slug
 from pinard_core.model.roles import Directory
 from pinard_core.supervisor import background, pids, renewal
+from pinard_core.system import local_user
 
 
 def set_up(vignoble: Vignoble, guide: Guide, *, wait: bool) -> None:
@@ -45,11 +45,11 @@ def _run_with_new_tokens(vignoble: Vignoble) -> None:
 
 
 async def _make_an_admin(vignoble: Vignoble, platform: str, invitation: str, *, wait: bool) -> None:
-    code, user = claims.new_code(), local.speaker()
+    code, user = claims.new_code(), local_user.speaker()
     name = "admin" if user.user == "root" else slug(user.user)
     digest = claims.code_digest(code)
     async with connect(vignoble, LOCAL) as bus, View.follow(bus, *PUBLIC) as view:
-        offer = MakeOffer(id=local.new_id(), speaker=user, platform=platform, digest=digest, name=name)
+        offer = MakeOffer(id=local_user.new_id(), speaker=user, platform=platform, digest=digest, name=name)
         await bus.command(LOCAL, offer)
         say(f"\n{invitation}\n\n{_how_to_claim(view.directory, platform, code, name)}")
         if wait:

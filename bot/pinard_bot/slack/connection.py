@@ -14,7 +14,7 @@ from aiohttp import ClientError, ClientWebSocketResponse, WSMsgType
 from pinard_bot.platform import Listener, SlowDown, TryAgain
 from pinard_bot.slack.api import Api, Json, reaching_slack
 from pinard_bot.slack.settings import APP_TOKEN
-from pinard_core.service import pauses
+from pinard_core.system.service import pauses
 
 T = TypeVar("T")
 

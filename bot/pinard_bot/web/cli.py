@@ -17,7 +17,7 @@ def dashboard(vignoble: Vignoble, port: int | None) -> None:
     It prints a link that signs you in as an admin. If the dashboard is already running, that is all it does.
     """
     from pinard_bot.web.by_hand import show
-    from pinard_core.cli.local import speaker
-    from pinard_core.service import serve
+    from pinard_core.system.local_user import speaker
+    from pinard_core.system.service import serve
 
     serve(show(vignoble, port, speaker().user))

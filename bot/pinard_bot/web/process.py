@@ -23,7 +23,7 @@ from pinard_core.model.commands import BOT, LOCAL
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.roles import Directory
 from pinard_core.model.sign_in import Whereabouts
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 
 class AlreadyRunning(ConfigError):

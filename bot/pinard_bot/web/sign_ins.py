@@ -12,7 +12,7 @@ from pinard_core.model.errors import Unavailable
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.roles import Directory
 from pinard_core.model.sign_in import SIGN_IN_LIFE, Holder, Link, Pass
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 # Past this, a person's oldest browser is signed out.
 BROWSERS_EACH = 20

@@ -18,10 +18,10 @@ from typing import IO, Any
 
 from pydantic import ValidationError
 
-from pinard_core.files import writing_through
 from pinard_core.model.errors import Refused
 from pinard_core.model.limits import MB
 from pinard_core.model.record import FORMAT, Record
+from pinard_core.system.files import writing_through
 
 MANIFEST = "pinard-backup.json"
 ROOT, BUS, GIT = "root", "bus", "git"

@@ -17,13 +17,14 @@ from pinard_core.config.loader import load
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.disk import Disk, Entry
-from pinard_core.files import sync_path, sync_tree, write_through
-from pinard_core.git import Git
-from pinard_core.host.environment import git_environment
+from pinard_core.git import worktrees
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.workspaces import checkout, prepared
+from pinard_core.plugins.workspaces import prepared
+from pinard_core.sandbox.environment import git_environment
 from pinard_core.supervisor.lock import exclusive
+from pinard_core.system.files import sync_path, sync_tree, write_through
 
 _EDIT = "If the project is now elsewhere, change its `path` in {} and run this again with --keep-config."
 
@@ -151,7 +152,7 @@ class _Restoring:
     async def _put_work_back(self, name: str, git: Git) -> None:
         for path in await self._old_worktrees(name, git):
             # Its folder is gone, and git would still count its branch as checked out.
-            if not path.exists() and (entry := await checkout.entry_of(git, path)):
+            if not path.exists() and (entry := await worktrees.entry_of(git, path)):
                 shutil.rmtree(entry)
         aside = f"refs/pinard/restored/{self._manifest.taken_at:%Y%m%d-%H%M%S}"
         folder, refs = self._scratch / archive.GIT / name, self._manifest.repositories[name].refs

@@ -18,9 +18,9 @@ from pinard_core.bus.connection import Connection
 from pinard_core.bus.credentials import DAEMON, Keyring
 from pinard_core.bus.server import OwnServer, configuration
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.limits import KB
+from pinard_core.system.files import write_through
 
 _SECONDS = 60
 _ANY_PORT = -1

@@ -24,11 +24,11 @@ from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.disk import Entry
 from pinard_core.daemon.tables import open_store
-from pinard_core.files import held
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
 from pinard_core.supervisor.lock import Taken, exclusive
+from pinard_core.system.files import held
 
 HOLD_SECONDS = 20
 

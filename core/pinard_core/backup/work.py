@@ -10,15 +10,16 @@ from pathlib import Path
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git, GitError
-from pinard_core.host.environment import git_environment
-from pinard_core.model.checkpoints import undone_of
+from pinard_core.git import saved, worktrees
+from pinard_core.git.checkpoints import undone_of
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.removal import EARLIER, EXPIRING, KEPT, OTHER_REFS, SAVED
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.workspaces import checkout, only_here, saved, saved_work, tarballs
+from pinard_core.plugins.workspaces import only_here, saved_work, tarballs
 from pinard_core.plugins.workspaces.inventory import contents
 from pinard_core.refs import SESSIONS_WORK, in_workspace
+from pinard_core.sandbox.environment import git_environment
 
 _PACK_SECONDS = 3600
 # A file can vanish while git reads it.
@@ -28,7 +29,7 @@ _OURS = (*SESSIONS_WORK, EXPIRING, EARLIER, OTHER_REFS, "refs/pinard/targets")
 
 
 async def _objects(git: Git) -> Path:
-    return await checkout.common_folder(git) / "objects"
+    return await worktrees.common_folder(git) / "objects"
 
 
 def _seeing(git: Git, folders: Iterable[Path]) -> Git:
@@ -67,7 +68,7 @@ class Gathering:
                     if (folder / "workspace-disposable").exists():
                         break
                     self._live |= refs
-                    checkout.delete(copy / saved_work.FOLDER)
+                    worktrees.delete(copy / saved_work.FOLDER)
                     if files.exists():
                         copy.mkdir(parents=True, exist_ok=True)
                         files.rename(copy / saved_work.FOLDER)
@@ -79,7 +80,7 @@ class Gathering:
 
     async def _capture(self, session: Session, files: Path) -> tuple[dict[str, str], list[str]]:
         path = Path(session.workspace)
-        entry = None if session.sandboxed else await checkout.entry_of(self._git, path)
+        entry = None if session.sandboxed else await worktrees.entry_of(self._git, path)
         project = in_workspace(self._vignoble, session, self._vigne).at(self._git.folder)
         store = self._git if entry else await self._store()
         found = await only_here.find(project, session, entry or path / ".git", store)

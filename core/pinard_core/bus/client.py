@@ -31,7 +31,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.queries import QUERY_SECONDS, Query
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address
-from pinard_core.service import pauses
+from pinard_core.system.service import pauses
 
 if TYPE_CHECKING:
     from nacl.secret import SecretBox

@@ -26,7 +26,7 @@ from pinard_core.bus.websockets import enable_websockets
 from pinard_core.model.enrolment import SHUT_OUT
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.names import digest
-from pinard_core.service import pauses, persist
+from pinard_core.system.service import pauses, persist
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pinard_core.config.listening import Listen
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
+from pinard_core.system.files import write_through
 
 
 class Entrance(Record):

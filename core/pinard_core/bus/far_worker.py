@@ -20,7 +20,7 @@ from pinard_core.bus.subjects import Subjects
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address, Session
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 # The request for leave to push, which the daemon answers itself.
 PUSH = "push"

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pinard_core.files import make_folder, sync
+from pinard_core.system.files import make_folder, sync
 
 # FS_IOC_GETFLAGS, FS_IOC_SETFLAGS and FS_SYNC_FL, from linux/fs.h.
 _GET, _SET = (code | struct.calcsize("l") << 16 for code in (0x80006601, 0x40006602))

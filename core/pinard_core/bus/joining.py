@@ -11,10 +11,10 @@ from pinard_core.bus.access import Access
 from pinard_core.bus.client import Bus
 from pinard_core.bus.codes import Code
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
 from pinard_core.model.enrolment import EXPIRED, NEW_CODE, SHUT_OUT, Holder, Join, Welcome
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.record import Record, utc_now
+from pinard_core.system.files import write_through
 
 _JOIN_SECONDS = 15
 

@@ -14,7 +14,7 @@ from pinard_core.model.pane import QUIET_SECONDS, Place, Printed
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Runtime, Session
 from pinard_core.model.text import printable
-from pinard_core.service import pauses, woken
+from pinard_core.system.service import pauses, woken
 
 
 async def watch(bus: Bus, view: View, session: Session) -> AsyncGenerator[Printed | Session, None]:

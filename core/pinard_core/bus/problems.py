@@ -5,7 +5,7 @@ import logging
 
 from pinard_core.bus.client import Bus
 from pinard_core.model.health import Health
-from pinard_core.service import persist, woken
+from pinard_core.system.service import persist, woken
 
 log = logging.getLogger(__name__)
 

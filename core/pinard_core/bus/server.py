@@ -19,9 +19,9 @@ from pinard_core.bus.forced_sync import force_sync
 from pinard_core.bus.versions import INSTALL, Version, check_for_listen
 from pinard_core.config.listening import Listen
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.record import Record
+from pinard_core.system.files import write_through
 
 _LOOPBACK = "127.0.0.1"
 # Below the ports that Linux and macOS lend to outgoing connections, one of which could take ours.

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from pinard_core.bus.client import Bus
-from pinard_core.files import write_through
 from pinard_core.model.errors import PinardError, Unavailable
-from pinard_core.service import persist, woken
+from pinard_core.system.files import write_through
+from pinard_core.system.service import persist, woken
 
 # A lost store means a reconnect. Streams that someone deletes do not.
 _LOOK_SECONDS = 30

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from pinard_core.checkouts import obstacles
 from pinard_core.checkouts.changes import Change, parents
 from pinard_core.checkouts.worktrees import Worktree, locked, operation_in, stays
-from pinard_core.git import Git
-from pinard_core.plugins.workspaces.checkout import common_folder
+from pinard_core.git.runner import Git
+from pinard_core.git.worktrees import common_folder
 
 _FOLDER = "folder"
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import Refused
 
 _SUBMODULE = "160000"

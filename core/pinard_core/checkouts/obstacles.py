@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pinard_core.checkouts import changes as paths
 from pinard_core.checkouts.changes import Change, found_at, has_file, is_file, parents
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import Refused
 from pinard_core.model.text import clip
 

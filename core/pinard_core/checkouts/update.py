@@ -22,13 +22,13 @@ from pinard_core.checkouts import obstacles
 from pinard_core.checkouts.changes import Change, has_file, is_file, parents
 from pinard_core.checkouts.obstacles import Blocked
 from pinard_core.checkouts.worktrees import git_folder_of, locked, operation_in, stays, worktree_at
-from pinard_core.files import write_through
-from pinard_core.git import Git, GitError
+from pinard_core.git import saved
+from pinard_core.git.runner import Git, GitError
+from pinard_core.git.worktrees import common_folder
 from pinard_core.model.errors import Refused
 from pinard_core.model.record import Record
-from pinard_core.plugins.workspaces import saved
-from pinard_core.plugins.workspaces.checkout import common_folder
-from pinard_core.processes import MARKER, TimedOut, stop_family
+from pinard_core.system.files import write_through
+from pinard_core.system.processes import MARKER, TimedOut, stop_family
 
 # By journal. A reload makes a new forge while the old one may still be merging.
 _turns: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()

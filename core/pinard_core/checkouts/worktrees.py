@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
+from pinard_core.git.worktrees import worktrees_lock
 from pinard_core.model.errors import PinardError
-from pinard_core.plugins.workspaces.checkout import worktrees_lock
 
 # The file that marks each operation, its name, and the command that backs out of it.
 _OPERATIONS = (

@@ -6,7 +6,6 @@ import textwrap
 import click
 
 from pinard_core.bus.seat import carry_out
-from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import remark, say, say_json
 from pinard_core.cli.reading import read
@@ -16,6 +15,7 @@ from pinard_core.model.asks import Ask, card_options, lettered
 from pinard_core.model.commands import Decide
 from pinard_core.model.grants import patterns_of
 from pinard_core.model.limits import check_message
+from pinard_core.system.local_user import new_id, speaker
 
 
 @click.command()

@@ -8,7 +8,6 @@ import click
 
 from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
-from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark
 from pinard_core.cli.reading import read
@@ -19,6 +18,7 @@ from pinard_core.model.commands import Wake
 from pinard_core.model.conductors import REGISSEUR, conductor_name, pick_session, workers_in
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.system.local_user import new_id, speaker
 
 _WAKE_SECONDS = 60
 # Each is a worker and an agent, and one command of the person's allowance.

@@ -7,7 +7,6 @@ import click
 from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
 from pinard_core.cli.asks import ask_entry, ask_text
-from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import say, say_json
 from pinard_core.config.vignoble import Vignoble
@@ -17,6 +16,7 @@ from pinard_core.model.attention import Assign, Snooze
 from pinard_core.model.digest import Report, ShowDigest, report_text
 from pinard_core.model.ranking import Entry, nothing_for_you, queue, yours
 from pinard_core.model.sessions import Session
+from pinard_core.system.local_user import new_id, speaker
 
 
 @click.command()

@@ -5,11 +5,11 @@ import asyncio
 import click
 
 from pinard_core.bus.seat import carry_out
-from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.brake import FreezeWork, Thaw
+from pinard_core.system.local_user import new_id, speaker
 
 
 @click.command()

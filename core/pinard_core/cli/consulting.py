@@ -8,7 +8,6 @@ import click
 from pinard_core.bus.client import Bus
 from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
-from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.cli.words import TakesText, text_of
@@ -21,6 +20,7 @@ from pinard_core.model.events import Answer, TurnEnded, TurnStarted
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session, State
 from pinard_core.model.steering import Steer
+from pinard_core.system.local_user import new_id, speaker
 
 
 @click.command(cls=TakesText)

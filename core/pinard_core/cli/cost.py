@@ -5,11 +5,11 @@ import asyncio
 import click
 
 from pinard_core.bus.seat import seated
-from pinard_core.cli.local import speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import say, say_json, table
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.spending import CostQuery, Costs, Spent, check_days, narrowed
+from pinard_core.system.local_user import speaker
 
 
 @click.command()

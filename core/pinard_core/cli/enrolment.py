@@ -12,13 +12,13 @@ from pinard_core.bus import jwt
 from pinard_core.bus.codes import Code
 from pinard_core.bus.credentials import Keyring
 from pinard_core.bus.seat import carry_out
-from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import Command
 from pinard_core.model.enrolment import INVITATION_MINUTES, LONGEST_INVITATION_MINUTES, Invite, Revoke
 from pinard_core.model.record import utc_now
+from pinard_core.system.local_user import new_id, speaker
 
 _TO_JOIN = {
     "laptop": "On the laptop: pinard desktop join CODE",

@@ -7,7 +7,6 @@ import click
 
 from pinard_core.bus.connection import NobodyThere
 from pinard_core.bus.credentials import DAEMON, connect
-from pinard_core.cli.local import speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import say, say_json
 from pinard_core.config.loader import load
@@ -20,6 +19,7 @@ from pinard_core.model.errors import Unavailable
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
+from pinard_core.system.local_user import speaker
 
 _KEPT_SHOWN = 20
 

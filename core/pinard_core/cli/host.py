@@ -20,7 +20,7 @@ from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.host_commands import InviteHost
 from pinard_core.model.hosts import MOST_NAMES, MOST_SLOTS, Capacity
 from pinard_core.model.names import check_name, pick_by_part
-from pinard_core.service import serve
+from pinard_core.system.service import serve
 
 _folder_option = click.option(
     "--folder",

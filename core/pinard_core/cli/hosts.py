@@ -5,7 +5,6 @@ import asyncio
 import click
 
 from pinard_core.bus.seat import carry_out
-from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import remark, say, say_json, table
 from pinard_core.cli.reading import read
@@ -14,6 +13,7 @@ from pinard_core.model.errors import UsageError
 from pinard_core.model.host_commands import NONE_JOINED, DrainHost, RemoveHost, ResumeHost, listing
 from pinard_core.model.hosts import Machine
 from pinard_core.model.sessions import Session
+from pinard_core.system.local_user import new_id, speaker
 
 
 @click.command()

@@ -20,11 +20,11 @@ from pinard_core.config.orchestrator.conversion import convert
 from pinard_core.config.repository import inspect
 from pinard_core.config.starter import empty_starter, starter
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import sync_path
 from pinard_core.host.agents import installed
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_name, slug
 from pinard_core.model.text import plural
+from pinard_core.system.files import sync_path
 
 _PRIVATE = ("/.state/", "/logs/", "/.env")
 _DIFFERENCES = """\

@@ -75,10 +75,10 @@ def with_vignoble(verb: Callable[..., None]) -> Callable[..., None]:
         try:
             verb(chosen, *args, **kwargs)
         except Unavailable as error:
-            from pinard_core import room
+            from pinard_core.system import disk_space
 
             # A bus on a full disk only falls silent.
-            if type(error) is Unavailable and (lack := room.lack(chosen.state)):
+            if type(error) is Unavailable and (lack := disk_space.lack(chosen.state)):
                 raise Unavailable(f"{error} {lack}") from error
             raise
 

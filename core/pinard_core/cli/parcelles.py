@@ -6,7 +6,6 @@ import click
 
 from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
-from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import remark, say, say_json, table
 from pinard_core.cli.reading import read
@@ -19,6 +18,7 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.parcelle_commands import parse
 from pinard_core.model.parcelles import Row, rows
 from pinard_core.model.sessions import Session
+from pinard_core.system.local_user import ORIGIN, new_id, speaker
 
 
 @click.command()

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import remark, say, say_json, table
 from pinard_core.cli.words import TakesText, text_of
@@ -23,6 +22,7 @@ from pinard_core.model.record import utc_now
 from pinard_core.model.schedule_commands import ChangeSchedule, confirmation
 from pinard_core.model.schedules import ScheduleState, adopt, upcoming, when
 from pinard_core.model.text import clip
+from pinard_core.system.local_user import new_id, speaker
 
 _GO_FLAGS = ("--name", "--project", "--cron", "--prompt")
 

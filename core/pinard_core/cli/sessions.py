@@ -7,7 +7,6 @@ import click
 
 from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
-from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import refusing, with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.cli.words import TakesText, text_of
@@ -18,6 +17,7 @@ from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.hosts import Machine
 from pinard_core.model.limits import check_message
 from pinard_core.model.sessions import Session
+from pinard_core.system.local_user import ORIGIN, new_id, speaker
 
 _KILL_SECONDS = 90
 

@@ -6,7 +6,6 @@ from datetime import datetime
 
 import click
 
-from pinard_core import room
 from pinard_core.cli.options import json_option, with_vignoble
 from pinard_core.cli.output import say, say_json, table
 from pinard_core.cli.reading import Reading, read
@@ -16,6 +15,7 @@ from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
 from pinard_core.supervisor import pids
+from pinard_core.system import disk_space
 
 
 @click.command()
@@ -54,7 +54,7 @@ def _problems(vignoble: Vignoble, reading: Reading[Session]) -> list[dict[str, s
     found = [(health.component, text) for health in reading.health for text in health.problems.values()]
     outage = [("bus", reading.outage)] if reading.outage else []
     # Asked here, as on a full disk the bus may not be able to keep the daemon's own word of it.
-    if lack := "" if vignoble.joined else room.lack(vignoble.state):
+    if lack := "" if vignoble.joined else disk_space.lack(vignoble.state):
         found = [("disk", lack), *(problem for problem in found if problem[1] != lack)]
     return [{"component": component, "text": text} for component, text in outage + found]
 

@@ -5,12 +5,12 @@ import asyncio
 import click
 
 from pinard_core.bus.seat import seated
-from pinard_core.cli.local import new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import say
 from pinard_core.cli.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.steering import Deed, Steer
+from pinard_core.system.local_user import new_id, speaker
 
 
 def _steer(vignoble: Vignoble, deed: Deed, session: str, text: str = "") -> None:

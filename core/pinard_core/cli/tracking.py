@@ -9,7 +9,6 @@ import click
 from pinard_core.bus.adoptions import outcome
 from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
-from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say
 from pinard_core.config.vignoble import Vignoble
@@ -19,6 +18,7 @@ from pinard_core.model.errors import UsageError
 from pinard_core.model.parcelle_commands import ChangeParcelle
 from pinard_core.model.text import clip
 from pinard_core.model.tracking import TrackMr, UntrackMr
+from pinard_core.system.local_user import ORIGIN, new_id, speaker
 
 
 def _naming(verb: Callable[..., None]) -> Callable[..., None]:

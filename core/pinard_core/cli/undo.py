@@ -7,7 +7,6 @@ import click
 
 from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
-from pinard_core.cli.local import ORIGIN, new_id, speaker
 from pinard_core.cli.options import with_vignoble
 from pinard_core.cli.output import remark, say, say_json
 from pinard_core.config.vignoble import Vignoble
@@ -18,6 +17,7 @@ from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.events import Rewound
 from pinard_core.model.reverts import Revert
 from pinard_core.model.undo import Redo, Undo
+from pinard_core.system.local_user import ORIGIN, new_id, speaker
 
 _REWIND_SECONDS = 180
 

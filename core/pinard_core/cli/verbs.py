@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from pinard_core import starting
 from pinard_core.model.errors import PinardError, UsageError
+from pinard_core.system import starting
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

@@ -17,9 +17,9 @@ from ruamel.yaml.util import load_yaml_guess_indent
 from pinard_core.config.document import Document
 from pinard_core.config.reading import read_bytes, read_text
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.limits import CONFIG_BYTES, MB
+from pinard_core.system.files import write_through
 
 _LOCK_SECONDS = 10
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pinard_core.config.reading import read_bytes
-from pinard_core.files import write_through
+from pinard_core.system.files import write_through
 
 # Every verb comes through here, and most machines have none of these files: parsers are imported late.
 if TYPE_CHECKING:

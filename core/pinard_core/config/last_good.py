@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from pinard_core.config.loader import Loaded, load_with_warnings
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError
+from pinard_core.system.files import write_through
 
 
 def save(vignoble: Vignoble, config: Config) -> None:

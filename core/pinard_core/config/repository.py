@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, PinardError
 
 _USUAL_BRANCHES = ("main", "master", "trunk")

@@ -14,7 +14,7 @@ import pytest_asyncio
 
 from pinard_core.contracts.support import WORDS, until
 from pinard_core.plugins.runtime import Runtime
-from pinard_core.processes import Process, family, stop
+from pinard_core.system.processes import Process, family, stop
 
 _PROGRAM = """
 import json, os, signal, sys

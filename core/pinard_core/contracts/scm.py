@@ -10,7 +10,7 @@ import pytest
 import pytest_asyncio
 
 from pinard_core.contracts.support import LOUD, until
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Proposal, Snapshot
 from pinard_core.plugins.git_access import fresh_git_env

@@ -10,7 +10,7 @@ import pytest
 import pytest_asyncio
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session

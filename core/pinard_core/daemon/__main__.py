@@ -1,6 +1,6 @@
 """`python -m pinard_core.daemon ROOT`, as the supervisor runs it."""
 
-from pinard_core import starting
+from pinard_core.system import starting
 
 if __name__ == "__main__":
     with starting.quickly():

@@ -1,10 +1,10 @@
 """Problems that need a person: shown in `status` while they last, and said once in chat."""
 
-from pinard_core import room
 from pinard_core.bus.problems import Problems
 from pinard_core.daemon.records import Alerted
 from pinard_core.daemon.store import Store
 from pinard_core.model.text import Redactor, headline
+from pinard_core.system import disk_space
 
 
 class Alerts:
@@ -19,7 +19,7 @@ class Alerts:
         text = self._redact(text)
         self._problems.note(key, text)
         # Even a daemon that cannot save shows its problems.
-        with room.if_there_is_any(), self._store.change() as change:
+        with disk_space.if_there_is_any(), self._store.change() as change:
             told = self._told
             change.save(Alerted(texts=told | {key: text}))
             if text not in told.values():
@@ -29,7 +29,7 @@ class Alerts:
         self._problems.clear(key)
         told = dict(self._told)
         if text := told.pop(key, None):
-            with room.if_there_is_any(), self._store.change() as change:
+            with disk_space.if_there_is_any(), self._store.change() as change:
                 change.save(Alerted(texts=told))
                 if text not in told.values():
                     change.notify(f"No longer a problem: {headline(text, 200)}")

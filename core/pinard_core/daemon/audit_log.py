@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pinard_core.files import sync, write_through
 from pinard_core.model import audit_chain
 from pinard_core.model.audit_chain import Head, Link, Verdict
 from pinard_core.model.commands import AuditEntry
+from pinard_core.system.files import sync, write_through
 
 
 class AuditLog:

@@ -20,7 +20,7 @@ from pinard_core.model.names import pick
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
-from pinard_core.service import pauses
+from pinard_core.system.service import pauses
 
 log = logging.getLogger(__name__)
 

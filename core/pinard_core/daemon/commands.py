@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Callable
 
-from pinard_core import logs, room
 from pinard_core.bus.client import decode
 from pinard_core.bus.streams import COMMAND_SECONDS
 from pinard_core.daemon.change import Change
@@ -19,6 +18,7 @@ from pinard_core.model.limits import RateLimit
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Actor
 from pinard_core.model.text import clip, headline
+from pinard_core.system import disk_space, logs
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class Commands:
             try:
                 result = await carry_out(self._daemon, principal, command, actor)
             except OSError as error:
-                if room.ran_out(error):
+                if disk_space.ran_out(error):
                     await bus.connection.announce(reply, NO_ROOM.encode())
                 raise
         for listener in self._daemon.on_served:
@@ -134,7 +134,7 @@ async def _handle(daemon: Daemon, change: Change, command: Command, actor: Actor
     except PinardError:
         raise
     except Exception as error:
-        if room.ran_out(error):
+        if disk_space.ran_out(error):
             raise
         # Otherwise the bus would deliver the command again, and stop the daemon each time.
         log.exception("%s failed", command.verb)

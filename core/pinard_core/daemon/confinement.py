@@ -4,7 +4,7 @@ import asyncio
 
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 _PROBLEM = "confinement"
 _AGAIN_SECONDS = 300

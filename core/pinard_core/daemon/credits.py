@@ -11,7 +11,7 @@ from pinard_core.daemon.tending import tend
 from pinard_core.model.credits import LINKS, ThreadLink, mark_of, owed
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
-from pinard_core.service import pauses, persist
+from pinard_core.system.service import pauses, persist
 
 log = logging.getLogger(__name__)
 

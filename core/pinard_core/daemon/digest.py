@@ -15,7 +15,7 @@ from pinard_core.model.ranking import queue
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 
 async def _answer(daemon: Daemon, _query: ShowDigest, _actor: Actor) -> Report:

@@ -16,10 +16,10 @@ from pydantic import ValidationError
 
 from pinard_core.daemon.audit_log import AuditLog
 from pinard_core.daemon.change import Outgoing
-from pinard_core.files import sync_path, write_through
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.record import FORMAT, Record, Stored
+from pinard_core.system.files import sync_path, write_through
 
 S = TypeVar("S", bound=Stored)
 log = logging.getLogger(__name__)

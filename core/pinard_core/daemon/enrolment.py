@@ -16,7 +16,7 @@ from pinard_core.model.names import pick
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Directory
 from pinard_core.model.text import plural
-from pinard_core.service import persist, woken
+from pinard_core.system.service import persist, woken
 
 
 async def invite(daemon: Daemon, change: Change, command: Invite, actor: Actor) -> Result:

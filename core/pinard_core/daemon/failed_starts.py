@@ -6,7 +6,7 @@ from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model.asks import Ask
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 
 async def _retry_on_reload(daemon: Daemon) -> None:

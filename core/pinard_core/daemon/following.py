@@ -8,7 +8,7 @@ from typing import Any
 from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.record import Stored, utc_now
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 # Returns when to look again even if nothing changes.
 Look = Callable[[Daemon, Change], datetime | None]

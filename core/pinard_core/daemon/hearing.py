@@ -27,7 +27,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.notifications import Notification
 from pinard_core.model.schedules import ScheduleEvent
 from pinard_core.model.sessions import Session, State
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 
 def consumers(names: Subjects, conductor: Session) -> list[Consumer]:

@@ -14,7 +14,7 @@ from pinard_core.model.issue_rules import left, stage
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject, project_id
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 __all__ = ["DUTY", "spawn_for_issues"]
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.errors import PinardError
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 S = TypeVar("S")
 

@@ -12,7 +12,7 @@ from pinard_core.model.lifecycle import Trigger, activity, allows, silent
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Address, Session
 from pinard_core.model.text import plural
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 
 class _Ear:

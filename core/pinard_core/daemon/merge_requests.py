@@ -12,7 +12,7 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
 from pinard_core.model.standing import is_watched
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from pinard_core.model.plans import Plan, Step, checked
 from pinard_core.model.prerequisites import check_targets, has_merged, waiting
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 log = logging.getLogger(__name__)
 

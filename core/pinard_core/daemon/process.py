@@ -8,7 +8,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.run import run
 from pinard_core.host.sole import sole_host
 from pinard_core.model.errors import ConfigError
-from pinard_core.service import announce_ready, serve
+from pinard_core.system.service import announce_ready, serve
 
 
 async def _run_alone(vignoble: Vignoble) -> None:

@@ -11,7 +11,7 @@ from pinard_core.daemon.disk import Entry
 from pinard_core.daemon.store import Store
 from pinard_core.model.errors import Refused
 from pinard_core.model.record import Stored
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 log = logging.getLogger(__name__)
 

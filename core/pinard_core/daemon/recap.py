@@ -11,7 +11,7 @@ from pinard_core.model.limits import KB
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, tail
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 _RECAP_CHARACTERS = 20 * KB
 

@@ -18,7 +18,7 @@ from pinard_core.model.hosts import Machine
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from pinard_core.model import reminders
 from pinard_core.model.asks import Ask
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.reminders import Times
-from pinard_core.service import pauses, persist, woken
+from pinard_core.system.service import pauses, persist, woken
 
 
 async def remind_forever(daemon: Daemon) -> None:

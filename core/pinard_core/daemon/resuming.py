@@ -14,7 +14,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.names import digest
 from pinard_core.model.resuming import Unfinished, resumption, still_owing
 from pinard_core.model.sessions import Session
-from pinard_core.service import persist, woken
+from pinard_core.system.service import persist, woken
 
 
 def resume(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:

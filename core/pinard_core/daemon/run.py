@@ -6,7 +6,6 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 
-from pinard_core import room
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import DAEMON, Keyring, connect, outside_url
 from pinard_core.bus.problems import Problems
@@ -29,7 +28,8 @@ from pinard_core.daemon.tables import open_store
 from pinard_core.host.interface import Host
 from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.text import Redactor, secrets_in
-from pinard_core.service import pauses, persist
+from pinard_core.system import disk_space
+from pinard_core.system.service import pauses, persist
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +40,14 @@ _MEND = "Restore or remove it, and restart Pinard."
 
 async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[], None]) -> None:
     """Serve until cancelled. The caller holds the daemon's lock."""
-    for pause in pauses(room.LOOK_SECONDS, _LONGEST_PAUSE):
+    for pause in pauses(disk_space.LOOK_SECONDS, _LONGEST_PAUSE):
         try:
             store = open_store(vignoble)
             go_import.carry_out(vignoble, config, store)
             async with _assembled(vignoble, config, host, store) as (daemon, problems):
                 return await _serve(daemon, problems, ready)
         except Exception as error:
-            if not room.ran_out(error):
+            if not disk_space.ran_out(error):
                 raise
         # Every duty starts again from the files, as it would after a crash.
         config = last_good.load(vignoble).config

@@ -17,7 +17,7 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.schedules import ScheduleState, adopt, at_work, deferred, due, local, settle, when
 from pinard_core.model.sessions import Origin, Session, State
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 if TYPE_CHECKING:
     from pinard_core.daemon.alarm import Alarm

@@ -14,7 +14,7 @@ from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.reactions import Route
 from pinard_core.model.sessions import Session
 from pinard_core.model.stalls import Patience, Wait, is_attended, wait_of
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 # An answer gets this long to take effect before the same wait is asked about again.
 _AFTER_AN_ANSWER = 60

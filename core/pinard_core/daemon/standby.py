@@ -5,20 +5,20 @@ import logging
 
 from nats.aio.msg import Msg
 
-from pinard_core import room
 from pinard_core.bus.client import decode
 from pinard_core.bus.problems import Problems
 from pinard_core.daemon import monitoring, queries
 from pinard_core.daemon.commands import NO_ROOM, served
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.commands import Command
+from pinard_core.system import disk_space
 
 log = logging.getLogger(__name__)
 
 
 async def until_there_is_room(daemon: Daemon, problems: Problems, at_least: float) -> None:
     bus, folder = daemon.bus, daemon.vignoble.state
-    problems.note("disk", room.lack(folder) or "A disk that Pinard writes to is full. Free some room.")
+    problems.note("disk", disk_space.lack(folder) or "A disk that Pinard writes to is full. Free some room.")
     arrivals: asyncio.Queue[Msg] = asyncio.Queue()
 
     async def explain_forever() -> None:
@@ -35,8 +35,8 @@ async def until_there_is_room(daemon: Daemon, problems: Problems, at_least: floa
         readers = [duty.run(daemon) for duty in (monitoring.DUTY, queries.DUTY) if duty.run]
         running = [*map(tasks.create_task, [explain_forever(), problems.report_forever(), *readers])]
         await asyncio.sleep(at_least)
-        while room.lack(folder):
-            await asyncio.sleep(room.LOOK_SECONDS)
+        while disk_space.lack(folder):
+            await asyncio.sleep(disk_space.LOOK_SECONDS)
         for task in running:
             task.cancel()
     log.info("There is room on the disk again.")

@@ -12,7 +12,7 @@ from pinard_core.model.lifecycle import awake
 from pinard_core.model.messages import Control
 from pinard_core.model.sessions import Session
 from pinard_core.model.tasks import first_message
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
 
-from pinard_core import logs, room
 from pinard_core.daemon.store import Store
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
-from pinard_core.service import pauses
+from pinard_core.system import disk_space, logs
+from pinard_core.system.service import pauses
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ async def _insist(work: Callable[[Session], Awaitable[None]], session: Session) 
         try:
             await work(session)
         except Exception as error:
-            if room.ran_out(error):
+            if disk_space.ran_out(error):
                 # The whole daemon waits for room, and says so.
                 raise
             log.exception("Trouble with %s. Trying again in %d s.", session.id, pause)

@@ -31,7 +31,7 @@ from pinard_core.model.standing import (
     updating,
 )
 from pinard_core.plugins.scm import Queueing, Rerunning, Scm, Unblocking, Updating
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 _MOST_UPDATES = 5
 

@@ -10,7 +10,7 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.listening import keep_listening
 from pinard_core.model.allowance import Allowance
-from pinard_core.service import woken
+from pinard_core.system.service import woken
 
 # For each vigne, so that no flood of webhooks spends the forge's own limit.
 POLLS = Allowance(burst=10, seconds=5)

@@ -12,13 +12,13 @@ from pinard_core.config.schema import Config
 from pinard_core.config.trackers import for_tracker, tracked
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor.checks import Check
-from pinard_core.git import Git, GitError
-from pinard_core.host.environment import git_environment, git_secrets
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.findings import Finding, failed, ok, warning
 from pinard_core.model.text import Redactor, plural
 from pinard_core.plugins import registry
 from pinard_core.plugins.git_access import fresh_git_env
 from pinard_core.plugins.scm import Scm, ScmContext
+from pinard_core.sandbox.environment import git_environment, git_secrets
 
 _FIX = "Check its `path` and `repo` in vignes.yaml, and the network."
 _TRACKER_FIX = "Check its `tracker` and `tracker_project` in vignes.yaml, and the network."

@@ -10,10 +10,10 @@ from pinard_core.bus.server import OwnServer
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor.checks import SECONDS, Check
-from pinard_core.host.environment import worker_environment
 from pinard_core.model.findings import Finding, failed, ok, warning
 from pinard_core.model.text import headline
-from pinard_core.processes import Finished, run
+from pinard_core.sandbox.environment import worker_environment
+from pinard_core.system.processes import Finished, run
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from functools import partial
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor.checks import SECONDS, Check, run_all
-from pinard_core.git import Git
-from pinard_core.host.environment import git_environment
+from pinard_core.git.runner import Git
 from pinard_core.model.findings import Finding, failed, ok, warning
 from pinard_core.projects.outcome import Outcome, evidence, summary
 from pinard_core.projects.project import Candidate
 from pinard_core.projects.trial import Trial, start_of
 from pinard_core.sandbox.choice import confines
+from pinard_core.sandbox.environment import git_environment
 
 _ALLOW = "Add the hosts that were refused to `network`, and run this again."
 _MEND = "Mend `post_create` or `tests` in vignes.yaml."

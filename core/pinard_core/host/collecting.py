@@ -8,15 +8,16 @@ from pathlib import Path
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git, GitError
-from pinard_core.host.environment import git_environment
-from pinard_core.model.checkpoints import checkpoints_of
+from pinard_core.git import worktrees
+from pinard_core.git.checkpoints import checkpoints_of
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.removal import EARLIER, EXPIRING, OTHER_REFS
 from pinard_core.model.sessions import Runtime, Session, State
-from pinard_core.plugins.workspaces import checkout, prepared
+from pinard_core.plugins.workspaces import prepared
 from pinard_core.plugins.workspaces.only_here import IGNORED_FILE
 from pinard_core.plugins.workspaces.saved_work import EARLIER_FOLDER, FOLDER
 from pinard_core.refs import SESSIONS_WORK, in_workspace
+from pinard_core.sandbox.environment import git_environment
 
 
 class Leavings:
@@ -105,7 +106,7 @@ class Leavings:
     def folders(self, sessions: Iterable[str]) -> list[Path]:
         found = [folder for id in sessions if (folder := self._workers / id).is_dir()]
         for folder in () if self._dry_run else found:
-            checkout.delete(folder)
+            worktrees.delete(folder)
         return found
 
     async def prepared_workspaces(self) -> list[Path]:

@@ -2,12 +2,12 @@
 
 from pinard_core.config import agent_mark
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.host.environment import agent_environment
 from pinard_core.host.interface import Ran, ShellCommand
 from pinard_core.model.names import digest
 from pinard_core.plugins.agent import AgentProfile
-from pinard_core.processes import MARKER, stop_family
+from pinard_core.sandbox.environment import agent_environment
 from pinard_core.sandbox.shell import shell
+from pinard_core.system.processes import MARKER, stop_family
 
 
 async def run_command(vignoble: Vignoble, command: ShellCommand) -> Ran:

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git, GitError
-from pinard_core.host.environment import git_environment
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.diffs import (
     ChangedFile,
     Diff,
@@ -21,6 +20,7 @@ from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor, clip, secrets_in
 from pinard_core.sandbox.description import Sandbox
+from pinard_core.sandbox.environment import git_environment
 
 _COMPARE = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
 # A split index would leave a file in the repository, and a blank context line would lose its mark.

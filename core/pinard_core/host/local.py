@@ -15,22 +15,14 @@ from pinard_core.config import last_good
 from pinard_core.config.plugins import Plugins, Slot
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
+from pinard_core.git.worktrees import sandbox_for
 from pinard_core.host import commands, diffs, moved, trial_merges
 from pinard_core.host.agents import installed
-from pinard_core.host.environment import (
-    agent_environment,
-    git_environment,
-    git_secrets,
-    holds_servers_secrets,
-    worker_environment,
-)
 from pinard_core.host.interface import Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder, settle_undo
 from pinard_core.host.spare import EndedEarly, Reserve, Spare, sweep
-from pinard_core.host.threads import on_own_thread
 from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.names import digest
@@ -43,11 +35,19 @@ from pinard_core.plugins import registry
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.runtime import Runtime, show
 from pinard_core.plugins.workspace import Workspace, WorkspaceContext
-from pinard_core.plugins.workspaces.checkout import sandbox_for
 from pinard_core.plugins.workspaces.saved_work import words_in
-from pinard_core.processes import MARKER, Process, family, stop, stop_family
 from pinard_core.sandbox import choice, selftest
 from pinard_core.sandbox.description import Sandbox
+from pinard_core.sandbox.environment import (
+    agent_environment,
+    git_environment,
+    git_secrets,
+    holds_servers_secrets,
+    worker_environment,
+)
+from pinard_core.system.files import write_through
+from pinard_core.system.processes import MARKER, Process, family, stop, stop_family
+from pinard_core.system.threads import on_own_thread
 from pinard_core.worker.assignment import Assignment, Job
 
 # -P keeps the current folder, which may be anyone's repository, off the import path.

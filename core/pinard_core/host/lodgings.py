@@ -12,16 +12,16 @@ from pydantic import ValidationError
 from pinard_core.bus.access import Access
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
-from pinard_core.git import Git, GitError
+from pinard_core.git.remote import Remote
+from pinard_core.git.runner import Git, GitError
 from pinard_core.host import orders
-from pinard_core.host.environment import git_environment
 from pinard_core.host.interface import Liveness
 from pinard_core.host.local import LocalHost
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session, Work
-from pinard_core.remote import Remote
+from pinard_core.sandbox.environment import git_environment
+from pinard_core.system.files import write_through
 from pinard_core.worker.assignment import Job
 
 log = logging.getLogger(__name__)

@@ -7,10 +7,10 @@ from pydantic import ValidationError
 from pinard_core.bus.joining import Credential
 from pinard_core.config import agent_mark
 from pinard_core.config.vignoble import Vignoble, host_folders
-from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.hosts import Capacity
 from pinard_core.model.record import Record
+from pinard_core.system.files import write_through
 
 
 class Membership(Record):

@@ -9,10 +9,10 @@ from urllib.parse import unquote, urlsplit
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
 from pinard_core.model.sessions import Session
 from pinard_core.plugins.workspaces import inventory
 from pinard_core.plugins.workspaces.base import EXPECTED, MOVED
+from pinard_core.system.files import write_through
 
 log = logging.getLogger(__name__)
 

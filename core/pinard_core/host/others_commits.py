@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from pinard_core.git import Git
+from pinard_core.git import saved
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import Refused
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
-from pinard_core.plugins.workspaces import saved
 
 _MESSAGE = "Take back a turn's work, and keep what others pushed"
 

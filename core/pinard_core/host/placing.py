@@ -7,10 +7,11 @@ from pathlib import Path
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.host.environment import git_environment
+from pinard_core.git import worktrees
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.workspaces import checkout, prepared
+from pinard_core.plugins.workspaces import prepared
 from pinard_core.plugins.workspaces.base import MADE_BEFORE
+from pinard_core.sandbox.environment import git_environment
 
 
 class Placing:
@@ -54,6 +55,6 @@ class Placing:
             workspaces=Path(session.workspace).parent,
             ref=session.but(target=default).target_ref if on_a_server else f"refs/heads/{default}",
             separate=session.sandboxed or session.workspace_plugin == "clone",
-            sandbox=partial(checkout.sandbox_for, root, env, vigne) if session.sandboxed else None,
+            sandbox=partial(worktrees.sandbox_for, root, env, vigne) if session.sandboxed else None,
             git_env=git_environment(env),
         )

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from pinard_core.git import Git, GitError
-from pinard_core.host.environment import git_environment
+from pinard_core.git.remote import FETCH, Remote
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Snapshot
 from pinard_core.model.sessions import Session
-from pinard_core.remote import FETCH, Remote
+from pinard_core.sandbox.environment import git_environment
 
 _FETCH_SECONDS = 120
 # A target that moves stirs every session of its repository, and one fetch serves them all.

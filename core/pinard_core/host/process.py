@@ -13,7 +13,6 @@ from pinard_core.bus import joining
 from pinard_core.bus.client import Bus, decode
 from pinard_core.config.schema import AgentSettings
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.host.environment import holds_servers_secrets
 from pinard_core.host.local import LocalHost
 from pinard_core.host.lodgings import Lodgings
 from pinard_core.host.membership import Membership
@@ -34,7 +33,8 @@ from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.plugins import registry
-from pinard_core.service import persist, woken
+from pinard_core.sandbox.environment import holds_servers_secrets
+from pinard_core.system.service import persist, woken
 
 log = logging.getLogger(__name__)
 

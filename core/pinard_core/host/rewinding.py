@@ -6,10 +6,10 @@ from pathlib import Path
 from pinard_core.checkouts import update
 from pinard_core.checkouts.obstacles import Blocked
 from pinard_core.checkouts.worktrees import operation_in, worktree_at, worktrees_of
-from pinard_core.files import write_through
-from pinard_core.git import Git, GitError
+from pinard_core.git import checkpoints, saved
+from pinard_core.git.remote import Remote
+from pinard_core.git.runner import Git, GitError
 from pinard_core.host import others_commits
-from pinard_core.model import checkpoints
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Leak
 from pinard_core.model.record import Record
@@ -23,9 +23,8 @@ from pinard_core.model.rewinds import (
 )
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
-from pinard_core.plugins.workspaces import saved
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
-from pinard_core.remote import Remote
+from pinard_core.system.files import write_through
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.work import Workspace
 

@@ -9,12 +9,12 @@ import shlex
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from pinard_core.host.threads import on_own_thread
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import tail
 from pinard_core.plugins.runtime import Runtime
-from pinard_core.processes import Process, stop
-from pinard_core.service import pauses, woken
+from pinard_core.system.processes import Process, stop
+from pinard_core.system.service import pauses, woken
+from pinard_core.system.threads import on_own_thread
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git, GitError
-from pinard_core.host.environment import git_environment
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.sessions import Session
+from pinard_core.sandbox.environment import git_environment
 
 # For `merge-tree --write-tree`.
 _OLDEST_GIT = (2, 38)

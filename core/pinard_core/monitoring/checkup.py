@@ -3,10 +3,10 @@
 import asyncio
 from dataclasses import dataclass
 
-from pinard_core import room
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.errors import PinardError
 from pinard_core.model.health import Health
+from pinard_core.system import disk_space
 
 _BUS_SECONDS = 2
 
@@ -31,7 +31,7 @@ class Checkup:
 
 async def examine(daemon: Daemon) -> Checkup:
     failures, components = {}, []
-    if lack := await asyncio.to_thread(room.lack, daemon.vignoble.state):
+    if lack := await asyncio.to_thread(disk_space.lack, daemon.vignoble.state):
         failures["disk"] = lack
     try:
         async with asyncio.timeout(_BUS_SECONDS):

@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 from prometheus_client import generate_latest
 
-from pinard_core import door
 from pinard_core.daemon.context import Daemon
 from pinard_core.monitoring.checkup import examine
 from pinard_core.monitoring.metrics import Metrics
+from pinard_core.system import http_server
 
 _EXPOSITION = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -29,7 +29,7 @@ async def listening(daemon: Daemon, bind: str, port: int) -> AsyncIterator[None]
         return web.Response(body=generate_latest(metrics.registry), headers={"Content-Type": _EXPOSITION})
 
     advice = "Free it, or change `monitoring` in vignes.yaml."
-    async with door.opened("Monitoring", bind, port, answer, advice):
+    async with http_server.opened("Monitoring", bind, port, answer, advice):
         daemon.on_served.append(metrics.count)
         try:
             yield

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.sessions import Session
 
 

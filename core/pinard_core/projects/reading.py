@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.limits import MB
 from pinard_core.projects.detection import READS, TOOLS
 from pinard_core.projects.project import Project

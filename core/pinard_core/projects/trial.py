@@ -9,19 +9,19 @@ from dataclasses import dataclass, field, replace
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git
-from pinard_core.host.environment import agent_environment, mirrors
+from pinard_core.git.runner import Git
 from pinard_core.model.network import OPEN
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.workspaces.leftovers import exclude_leftovers, leftovers
 from pinard_core.plugins.workspaces.other_checkout import leads_to
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.throwaway import throwaway
-from pinard_core.processes import MARKER, stop_family
 from pinard_core.projects import spoiling
 from pinard_core.projects.outcome import Outcome, best_command, judge_tests
 from pinard_core.projects.project import Candidate
 from pinard_core.sandbox import shell
+from pinard_core.sandbox.environment import agent_environment, mirrors
+from pinard_core.system.processes import MARKER, stop_family
 
 SECONDS = 600
 _ENVIRONMENTS = (".venv", "node_modules")

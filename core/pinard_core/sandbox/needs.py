@@ -9,12 +9,12 @@ from pathlib import Path
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.host.environment import CERTIFICATES, without_checkout
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.network import base_urls_in
 from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox import bubblewrap, command, toolchains
 from pinard_core.sandbox.description import LAUNCHER, PYTHON, Sandbox
+from pinard_core.sandbox.environment import CERTIFICATES, without_checkout
 
 # Not /run or /var, where the machine's sockets are. resolv.conf is often a link into /run.
 _SYSTEM = (

@@ -16,12 +16,12 @@ from pathlib import Path
 
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import headline
-from pinard_core.processes import Finished, run
 from pinard_core.sandbox import needs
 from pinard_core.sandbox.description import PYTHON
 from pinard_core.sandbox.online import online
 from pinard_core.sandbox.probe import pid_namespace
 from pinard_core.sandbox.proxy import Proxy
+from pinard_core.system.processes import Finished, run
 
 _PROBE = Path(__file__).resolve().with_name("probe.py")
 _SECONDS = 60

@@ -7,11 +7,11 @@ from pathlib import Path
 from pinard_core.config import agent_mark
 from pinard_core.model.network import refusal
 from pinard_core.model.text import Redactor, printable, secrets_in
-from pinard_core.processes import TimedOut, run
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.online import online
 from pinard_core.sandbox.proxy import Proxy
 from pinard_core.sandbox.toolchains import in_project
+from pinard_core.system.processes import TimedOut, run
 
 
 @dataclass(frozen=True)

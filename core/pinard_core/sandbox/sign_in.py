@@ -15,9 +15,9 @@ import stat
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 
-from pinard_core.files import sync, write_through
 from pinard_core.model.limits import KB
 from pinard_core.sandbox.description import Sandbox
+from pinard_core.system.files import sync, write_through
 
 _LOOK_SECONDS = 0.5
 _MOST_BYTES = 256 * KB

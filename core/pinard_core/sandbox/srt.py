@@ -9,9 +9,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from pinard_core.files import write_through
 from pinard_core.model.names import digest
 from pinard_core.sandbox.description import Sandbox
+from pinard_core.system.files import write_through
 
 # The variable with the password of a sandbox's proxy.
 PASSWORD = "PINARD_PROXY_PASSWORD"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
-from pinard_core.service import READY_FD, announce_ready
 from pinard_core.supervisor.components import Component
+from pinard_core.system.service import READY_FD, announce_ready
 
 
 def start(vignoble: Vignoble, show: Callable[[str], None]) -> int:

@@ -6,12 +6,12 @@ import os
 import subprocess
 from collections.abc import Callable, Iterator
 
-from pinard_core import processes
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.limits import KB
-from pinard_core.service import READY_FD
 from pinard_core.supervisor import pids
 from pinard_core.supervisor.components import Component
+from pinard_core.system import processes
+from pinard_core.system.service import READY_FD
 
 GRACE_SECONDS = 5
 _LONGEST_LINE = 64 * KB

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from pinard_core import logs
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.limits import MB
 from pinard_core.model.record import utc_now
 from pinard_core.model.text import Redactor, printable, secrets_in
+from pinard_core.system import logs
 
 # A component has one file of up to this size, and one older.
 LOG_BYTES = 5 * MB

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
-from pinard_core.processes import Process
+from pinard_core.system.files import write_through
+from pinard_core.system.processes import Process
 
 # The supervisor's own name, among those of its components.
 UP = "up"

@@ -10,11 +10,11 @@ from collections.abc import Callable
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
-from pinard_core.service import serve
 from pinard_core.supervisor import lock, renewal
 from pinard_core.supervisor.output import COMBINED, Log
 from pinard_core.supervisor.run import supervised
 from pinard_core.supervisor.upgrade import Installation, Upgraded
+from pinard_core.system.service import serve
 
 
 def supervise(

@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
-from pinard_core.service import pauses
 from pinard_core.supervisor import pids
+from pinard_core.system.service import pauses
 
 SIGNAL = signal.SIGUSR1
 BEGUN = "Starting again, to read the new settings. Workers carry on."

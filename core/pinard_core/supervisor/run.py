@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 
-from pinard_core import logs, processes, room
 from pinard_core.bus.credentials import Keyring, outside_url
 from pinard_core.bus.server import OwnServer
 from pinard_core.config import last_good, schedules
@@ -15,7 +14,6 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config.watching import Watch
 from pinard_core.daemon import go_import
 from pinard_core.daemon.tables import open_store
-from pinard_core.files import write_through
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
@@ -23,6 +21,8 @@ from pinard_core.supervisor.keeper import Keeper, keeping
 from pinard_core.supervisor.latecomers import admitting
 from pinard_core.supervisor.output import COMBINED, Log, Voice
 from pinard_core.supervisor.upgrade import Upgraded
+from pinard_core.system import disk_space, logs, processes
+from pinard_core.system.files import write_through
 
 # After this long, whatever is slow to start is named, with the last thing that it wrote.
 _EXPLAIN_SECONDS = 10
@@ -59,7 +59,7 @@ async def supervised(
         stack.enter_context(lock.exclusive(vignoble))
         stack.enter_context(_on_record(vignoble))
         if not vignoble.name_file.exists():
-            with room.if_there_is_any():
+            with disk_space.if_there_is_any():
                 write_through(vignoble.name_file, vignoble.name.encode())
         combined = stack.enter_context(contextlib.closing(Log(vignoble, COMBINED)))
         voice = Voice(stack.enter_context(contextlib.closing(Log(vignoble, pids.UP, combined))), show)

@@ -2,14 +2,14 @@
 
 import asyncio
 
-from pinard_core import processes
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.tables import saved_records
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
-from pinard_core.service import pauses
 from pinard_core.supervisor import child, lock, pids
 from pinard_core.supervisor.components import BUS
+from pinard_core.system import processes
+from pinard_core.system.service import pauses
 
 # Time for it to stop the components, and then the bus.
 _SUPERVISOR_SECONDS = 2 * child.GRACE_SECONDS + 2

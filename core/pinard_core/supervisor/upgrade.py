@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pinard_core
-from pinard_core import processes
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
-from pinard_core.service import pauses
+from pinard_core.system import processes
+from pinard_core.system.service import pauses
 
 # Looked at, not watched: an installer may remove the whole environment, and every watch with it.
 _LOOK_SECONDS = 1

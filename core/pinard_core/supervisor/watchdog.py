@@ -8,13 +8,13 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from pinard_core import processes, room
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.supervisor import pids
 from pinard_core.supervisor.components import BUS
 from pinard_core.supervisor.output import Voice
+from pinard_core.system import disk_space, processes
 
 _LOOK_SECONDS = 30
 
@@ -36,10 +36,10 @@ async def _watch_forever(vignoble: Vignoble, voice: Voice) -> None:
         server = pids.alive(vignoble).get(BUS)
         if not server or not await _has_hung(vignoble):
             continue
-        if lack := room.lack(store):
+        if lack := disk_space.lack(store):
             voice.say(f"The bus can store nothing. {lack}")
-        while room.lack(store):
-            await asyncio.sleep(room.LOOK_SECONDS)
+        while disk_space.lack(store):
+            await asyncio.sleep(disk_space.LOOK_SECONDS)
         if await _has_hung(vignoble) and server.alive:
             voice.say("The bus's store has hung, as it does on a full disk.")
             with contextlib.suppress(PinardError):

@@ -7,9 +7,9 @@ from functools import partial
 
 from aiohttp import web
 
-from pinard_core import door
 from pinard_core.config.webhooks import Webhooks
 from pinard_core.model.errors import ConfigError
+from pinard_core.system import http_server
 from pinard_core.webhooks import senders
 
 BODY_BYTES = 1_000_000
@@ -24,7 +24,7 @@ async def listening(settings: Webhooks, env: Mapping[str, str], heard: Heard) ->
         names = ", ".join(map(senders.variable, senders.SENDERS))
         raise ConfigError(f"Webhooks are off, for want of a secret. Set one of {names}, and restart Pinard.")
     advice = "Free it, or change `webhooks` in vignes.yaml. Polling goes on."
-    async with door.opened(
+    async with http_server.opened(
         "Webhooks", settings.bind, settings.port, partial(_answer, secrets, heard), advice
     ):
         yield

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.agent import AgentProfile
-from pinard_core.processes import MARKER, Process, stop_family
 from pinard_core.sandbox.online import Start
+from pinard_core.system.processes import MARKER, Process, stop_family
 from pinard_core.worker import choices
 from pinard_core.worker.launch import Launch
 from pinard_core.worker.rpc import Gone, Json, Peer, RpcError

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from pinard_core.bus.client import Bus
-from pinard_core.files import write_through
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import MB
 from pinard_core.model.messages import Attachment, InboxMessage
-from pinard_core.service import persist
+from pinard_core.system.files import write_through
+from pinard_core.system.service import persist
 from pinard_core.worker.prompts import text_block
 from pinard_core.worker.rpc import Json
 

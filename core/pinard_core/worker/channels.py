@@ -13,7 +13,7 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.messages import Btw, Control, Reply
 from pinard_core.model.pane import meaning
 from pinard_core.model.sessions import Session
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 from pinard_core.worker.btw import SideQuestions
 from pinard_core.worker.inbox import Inbox
 from pinard_core.worker.pane import Pane

@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import Redactor, clip, printable, tail
 from pinard_core.sandbox.shell import shell

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from pinard_core.bus.client import Bus
 from pinard_core.model.messages import ToolUse
 from pinard_core.model.voice import GIT_ACCESS
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 from pinard_core.worker.assignment import Job
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 
 # By an entry's kind (changed, unmerged, untracked): how many words come before its path.
 _WORDS = {"1": 8, "u": 10, "?": 1}

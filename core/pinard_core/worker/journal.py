@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from pinard_core import room
-from pinard_core.files import write_through
 from pinard_core.model.errors import PinardError
 from pinard_core.model.messages import PUSH, InboxMessage, Rewording
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.usage import Usage
+from pinard_core.system import disk_space
+from pinard_core.system.files import write_through
 
 # Ten times what an inbox can hold.
 _REMEMBERED = 2000
@@ -111,7 +111,7 @@ class Journal:
     def save(self) -> None:
         """On a full disk the changes stay in memory. What depends on them waits for `saved`."""
         self.behind = True
-        with room.if_there_is_any():
+        with disk_space.if_there_is_any():
             # A file that this release cannot read may still hold someone's message.
             if self._readable:
                 write_through(self._file, self.memory.encode())
@@ -119,5 +119,5 @@ class Journal:
 
     async def saved(self) -> None:
         while self.behind:
-            await asyncio.sleep(room.LOOK_SECONDS)
+            await asyncio.sleep(disk_space.LOOK_SECONDS)
             self.save()

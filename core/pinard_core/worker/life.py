@@ -14,9 +14,9 @@ from pinard_core.model.events import AgentIdle, SessionEnded
 from pinard_core.model.messages import ANSWER
 from pinard_core.model.text import Redactor, clip
 from pinard_core.model.voice import Outside
-from pinard_core.processes import MARKER, Process
 from pinard_core.sandbox.toolchains import in_project
-from pinard_core.service import persist
+from pinard_core.system.processes import MARKER, Process
+from pinard_core.system.service import first, persist
 from pinard_core.worker import voice
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, CannotStart
 from pinard_core.worker.assignment import Assignment
@@ -29,7 +29,6 @@ from pinard_core.worker.outbox import Outbox
 from pinard_core.worker.outside import OutsideCommands
 from pinard_core.worker.pane import Pane
 from pinard_core.worker.questions import Questions
-from pinard_core.worker.racing import first
 from pinard_core.worker.rpc import Gone, RpcError
 from pinard_core.worker.switchboard import Handler, Switchboard
 from pinard_core.worker.turns import JOBS_NAMED, Turns

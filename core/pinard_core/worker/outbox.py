@@ -11,7 +11,7 @@ from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.events import AgentNotice, TurnEvent, WorkerEvent
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 from pinard_core.worker.journal import Journal, Unpublished
 
 log = logging.getLogger(__name__)

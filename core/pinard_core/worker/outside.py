@@ -9,12 +9,12 @@ from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.text import Redactor, printable, tail
 from pinard_core.model.voice import WAIT_SECONDS, Outside
-from pinard_core.processes import MARKER, TimedOut, run
+from pinard_core.system.processes import MARKER, TimedOut, run
+from pinard_core.system.service import first
 from pinard_core.worker import prompts
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.caller import Caller
 from pinard_core.worker.gate import Gate
-from pinard_core.worker.racing import first
 from pinard_core.worker.workspace_files import place
 
 _DEED = "run a command outside the sandbox"

@@ -6,7 +6,6 @@ import logging.handlers
 import signal
 import sys
 
-from pinard_core import logs
 from pinard_core.config import agent_mark
 from pinard_core.host.handover import receive
 from pinard_core.model import events, messages
@@ -14,6 +13,7 @@ from pinard_core.model.limits import MB
 from pinard_core.model.pane import HINT
 from pinard_core.model.record import Record
 from pinard_core.model.text import Redactor
+from pinard_core.system import logs
 from pinard_core.worker import agent, journal, transcript, updates
 from pinard_core.worker.assignment import Assignment
 from pinard_core.worker.life import Worker

@@ -6,7 +6,7 @@
 
 from collections.abc import Collection, Sequence
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.worker.branch import Branch, Mendable, commits
 
 

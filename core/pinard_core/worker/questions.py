@@ -11,12 +11,12 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.names import digest
 from pinard_core.model.text import headline
 from pinard_core.model.voice import OPEN_QUESTIONS, WAIT_SECONDS, Question
+from pinard_core.system.service import first
 from pinard_core.worker import prompts
 from pinard_core.worker.caller import Caller
 from pinard_core.worker.journal import Journal
 from pinard_core.worker.outbox import Outbox
 from pinard_core.worker.pane import Pane
-from pinard_core.worker.racing import first
 
 
 class _Waiter:

@@ -1,6 +1,6 @@
 """Takes a merge back with git alone, where there is no doubt about what it brought."""
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.messages import InboxMessage
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from pinard_core.model.errors import PinardError
-from pinard_core.processes import Process, family, stop
+from pinard_core.system.processes import Process, family, stop
 
 _GRACE_SECONDS = 1.0
 _ROUNDS = 20

@@ -10,14 +10,15 @@ from pathlib import Path
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.far_worker import leave_to_push
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import PUSH, REVERT, InboxMessage, Reply, handover_of
 from pinard_core.model.text import clip, headline
 from pinard_core.plugins.workspaces import gaps
-from pinard_core.processes import Process
+from pinard_core.system.processes import Process
+from pinard_core.system.service import first
 from pinard_core.worker import committing, prompts
 from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
 from pinard_core.worker.assignment import Assignment
@@ -32,7 +33,6 @@ from pinard_core.worker.meter import Meter
 from pinard_core.worker.modes import ModeKeeper
 from pinard_core.worker.outbox import Outbox
 from pinard_core.worker.pane import Pane
-from pinard_core.worker.racing import first
 from pinard_core.worker.requests import with_command
 from pinard_core.worker.rpc import Gone, Json, RpcError
 from pinard_core.worker.speech import Speech

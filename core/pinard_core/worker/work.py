@@ -4,14 +4,14 @@ import contextlib
 import logging
 from collections.abc import Awaitable, Callable, Collection
 
-from pinard_core.git import Git, GitError
+from pinard_core.git.remote import Remote, Renew, refusal_in
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.forge import HELD, Leak
 from pinard_core.model.messages import PUSH, REVERT, InboxMessage
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import Redactor, clip
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
-from pinard_core.remote import Remote, Renew, refusal_in
 from pinard_core.worker import git_status, pushed, reverting
 from pinard_core.worker.branch import Branch, Mendable, commits
 from pinard_core.worker.git_status import Status

@@ -33,7 +33,7 @@ desktop.add_command(join)
 @vignoble_option
 def install(vignoble: Path | None) -> None:
     """Start the popups at each login."""
-    from pinard_core.files import write_through
+    from pinard_core.system.files import write_through
     from pinard_notifiers.desktop import login
 
     found = _find(vignoble)

@@ -11,14 +11,14 @@ from typing import NamedTuple
 from pinard_core.bus.client import Pending
 from pinard_core.bus.seat import Seat
 from pinard_core.bus.view import View
-from pinard_core.cli.local import new_id
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import LOCAL, Decide
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory, Speaker
-from pinard_core.service import woken
+from pinard_core.system.local_user import new_id
+from pinard_core.system.service import woken
 from pinard_notifiers.desktop import popups
 from pinard_notifiers.desktop.board import Board, Call, calls
 from pinard_notifiers.desktop.popups import Popup, Redact

@@ -11,12 +11,12 @@ import filelock
 from pinard_core.bus.connection import OVER_RATE_SECONDS, Connection, OverRate
 from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
-from pinard_core.cli.local import speaker
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.text import Redactor, secrets_in
-from pinard_core.service import announce_ready, persist, serve
+from pinard_core.system.local_user import speaker
+from pinard_core.system.service import announce_ready, persist, serve
 from pinard_notifiers.desktop import here, popups
 from pinard_notifiers.desktop.board import Board
 from pinard_notifiers.desktop.presenter import Presenter

@@ -24,7 +24,7 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Role
 from pinard_core.model.schedules import ScheduleState, outlook
 from pinard_core.model.sessions import Session
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 S = TypeVar("S", bound=Stored)
 

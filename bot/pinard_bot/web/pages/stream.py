@@ -17,7 +17,7 @@ from pinard_core.model.events import Answer, SessionEnded, TurnEnded, TurnStarte
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import tail
-from pinard_core.service import persist
+from pinard_core.system.service import persist
 
 _LIVE_CHARACTERS = 4_000
 _LIVE_STEPS = 5

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from pinard_core.bridges.session import Session
 from pinard_core.bridges.wire import Json
-from pinard_core.files import write_through
+from pinard_core.system.files import write_through
 
 _NAME = "memory.json"
 

@@ -12,7 +12,7 @@ from pinard_core.bridges.server import Server, bridge_folder
 from pinard_core.bridges.session import Session
 from pinard_core.bridges.turn import Cancelled, Mailbox, Turn
 from pinard_core.bridges.wire import NOT_FOUND, AgentError, Json, text_of
-from pinard_core.files import write_through
+from pinard_core.system.files import write_through
 
 _EXTENSION = Path(__file__).with_name("extension.js")
 

@@ -9,12 +9,12 @@ from urllib.parse import quote, urlsplit
 
 import certifi
 
-from pinard_core.files import write_through
-from pinard_core.git import Git
-from pinard_core.host.environment import git_environment
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError
 from pinard_core.plugins.forge.failures import Service
 from pinard_core.plugins.scm import ScmContext
+from pinard_core.sandbox.environment import git_environment
+from pinard_core.system.files import write_through
 
 _PORTS = {"http": 80, "https": 443}
 

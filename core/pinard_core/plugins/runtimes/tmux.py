@@ -17,9 +17,9 @@ from libtmux import Server
 from libtmux.exc import LibTmuxException
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.host.threads import on_own_thread
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.processes import run
+from pinard_core.system.processes import run
+from pinard_core.system.threads import on_own_thread
 
 log = logging.getLogger(__name__)
 

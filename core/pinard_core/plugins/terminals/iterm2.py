@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import headline
-from pinard_core.processes import run
+from pinard_core.system.processes import run
 
 # Long enough for a person to answer macOS's question about automation.
 _SECONDS = 120

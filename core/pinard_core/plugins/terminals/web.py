@@ -10,12 +10,12 @@ from collections.abc import Sequence
 
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.sign_in import local_link
-from pinard_core.cli.local import speaker
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.files import write_through
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import secrets_in
+from pinard_core.system.files import write_through
+from pinard_core.system.local_user import speaker
 
 # A browser that was not running yet does not exit, so only an early failure can be seen.
 _FAILURE_SECONDS = 3

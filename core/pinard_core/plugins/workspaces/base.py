@@ -6,22 +6,23 @@ from collections.abc import Coroutine, Mapping
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from pinard_core.files import sync_path
-from pinard_core.git import GitError
-from pinard_core.model.checkpoints import checkpoints_of
+from pinard_core.git import saved, worktrees
+from pinard_core.git.checkpoints import checkpoints_of
+from pinard_core.git.remote import Remote
+from pinard_core.git.runner import GitError
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import is_sessions_branch
 from pinard_core.model.removal import some_of
 from pinard_core.plugins.workspace import WorkspaceContext
-from pinard_core.plugins.workspaces import checkout, gaps, inventory, only_here, prepared, saved
+from pinard_core.plugins.workspaces import gaps, inventory, only_here, prepared
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.saved_work import SavedWork, words_in
 from pinard_core.plugins.workspaces.source import Source
-from pinard_core.remote import Remote
 from pinard_core.sandbox.home import cleared
 from pinard_core.sandbox.toolchains import REBUILDABLE
+from pinard_core.system.files import sync_path
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -103,7 +104,7 @@ class GitWorkspace(ABC):
             await self._make(spare, work and await self._git.commit_of(work), first=first, lost=lost)
         except PinardError:
             if self._path.exists():
-                await checkout.discard(self._git, self._path)
+                await worktrees.discard(self._git, self._path)
             raise
         self._disposable.unlink()
         self._expected.touch()
@@ -168,7 +169,7 @@ class GitWorkspace(ABC):
         if tip := await self._git.commit_of(self._branch):
             if not await self._saved.is_merged(tip):
                 return self._branch
-            async with checkout.worktrees_lock(self._git):
+            async with worktrees.worktrees_lock(self._git):
                 # git keeps a branch that someone has checked out, and that is as it should be.
                 await self._git.attempt("branch", "-D", self._session.local_branch)
         # The drafts of merged commits are not worth a word.
@@ -180,7 +181,7 @@ class GitWorkspace(ABC):
 
     async def _clear(self) -> None:
         """Save what is there, then leave no trace of the workspace."""
-        common = await checkout.common_folder(self._git)
+        common = await worktrees.common_folder(self._git)
         locks = [common / f"{ref}.lock" for ref in (self._branch, self._saved.lasting, self._saved.expiring)]
         for lock in (*locks, *(common / checkpoints_of(self._session.id)).glob("*.lock")):
             # The session's processes have been stopped, so a killed git left this.
@@ -191,7 +192,7 @@ class GitWorkspace(ABC):
             # Or after a power cut, the half that is left would be saved over the whole.
             await asyncio.to_thread(sync_path, self._context.folder)
         self._expected.unlink(missing_ok=True)
-        await checkout.discard(self._git, self._path)
+        await worktrees.discard(self._git, self._path)
         await Checkpoints(self._git, self._session).forget()
         self._disposable.unlink()
 
@@ -200,7 +201,7 @@ class GitWorkspace(ABC):
         if (sandbox := self._git.sandbox) and sandbox.own_home and sandbox.caches:
             for folder in (sandbox.caches, *(cleared(sandbox.own_home, name) for name in REBUILDABLE)):
                 if folder.is_dir():
-                    checkout.delete(folder)
+                    worktrees.delete(folder)
 
     async def _save(self) -> None:
         """Raises, and so keeps the workspace, unless all that is only there has been saved."""
@@ -235,7 +236,7 @@ class GitWorkspace(ABC):
         start = "" if first else await self._resumed(position, refs)
         if not start and session.push_url and (session.adopted or session.moves):
             # It was adopted, or moved from another machine.
-            async with checkout.worktrees_lock(self._git):
+            async with worktrees.worktrees_lock(self._git):
                 start = await self._remote.fetch_branch()
         if not (base := refs.get(session.target_ref) or (start and await self._git.commit_of("HEAD"))):
             raise ConfigError(
@@ -255,10 +256,10 @@ class GitWorkspace(ABC):
         if session.push_url == self._git.folder.as_uri() and (tip := refs.get(own_target)):
             # The local forge is this very repository, so there is nothing to fetch.
             if tip != refs.get(session.target_ref):
-                async with checkout.worktrees_lock(self._git):
+                async with worktrees.worktrees_lock(self._git):
                     await self._git("update-ref", session.target_ref, tip)
             return refs | {session.target_ref: tip}
-        async with checkout.worktrees_lock(self._git):
+        async with worktrees.worktrees_lock(self._git):
             await self._remote.fetch_target()
         return await self._git.refs(*wanted)
 

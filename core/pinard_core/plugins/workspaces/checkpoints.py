@@ -5,8 +5,8 @@ import contextlib
 import secrets
 from pathlib import Path
 
-from pinard_core.git import Git
-from pinard_core.model.checkpoints import (
+from pinard_core.git import saved
+from pinard_core.git.checkpoints import (
     KEPT_CHECKPOINTS,
     KEPT_UNDONE,
     Pile,
@@ -14,9 +14,9 @@ from pinard_core.model.checkpoints import (
     checkpoints_of,
     undone_of,
 )
+from pinard_core.git.runner import Git
+from pinard_core.git.worktrees import snapshot_of
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.workspaces import saved
-from pinard_core.plugins.workspaces.checkout import snapshot_of
 
 
 class Checkpoints:

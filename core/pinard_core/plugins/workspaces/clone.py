@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pinard_core.model.checkpoints import undone_of
+from pinard_core.git import saved
+from pinard_core.git.checkpoints import undone_of
 from pinard_core.model.removal import KEPT, OTHER_REFS
-from pinard_core.plugins.workspaces import saved
 from pinard_core.plugins.workspaces.base import GitWorkspace
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.source import write_refs

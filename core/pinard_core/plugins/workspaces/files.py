@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pinard_core.git import Git, GitError
+from pinard_core.git import worktrees
+from pinard_core.git.runner import Git, GitError
+from pinard_core.git.worktrees import snapshot_of
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import headline
-from pinard_core.plugins.workspaces import checkout, submodules
-from pinard_core.plugins.workspaces.checkout import snapshot_of
+from pinard_core.plugins.workspaces import submodules
 from pinard_core.plugins.workspaces.source import Source, write_refs
 from pinard_core.sandbox.home import cleared
 
@@ -65,7 +66,7 @@ class Checkout:
             if self.source.partial and not self.top:
                 self._lacks(_PARTIAL)
         else:
-            await checkout.add(self.source.git, self.path, commit, "--detach")
+            await worktrees.add(self.source.git, self.path, commit, "--detach")
         await self.move(commit, base)
         await self._copy_ignored_hooks()
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git
+from pinard_core.git import worktrees
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.scm import ScmContext
-from pinard_core.plugins.workspaces import checkout, prepared
+from pinard_core.plugins.workspaces import prepared
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.source import Source
@@ -54,8 +55,8 @@ class CheckoutsForChecks:
     async def discard(self, number: int, git: Git) -> None:
         """Whatever that run had, even under a daemon that died."""
         await prepared.release(self._folder(number), git.env)
-        await asyncio.to_thread(checkout.delete, self._folder(number))
-        await checkout.discard(git, self.path(number))
+        await asyncio.to_thread(worktrees.delete, self._folder(number))
+        await worktrees.discard(git, self.path(number))
 
     async def close(self) -> None:
         await self._pool.close()
@@ -71,7 +72,7 @@ class CheckoutsForChecks:
         return self._context.folder / "homes" / str(number)
 
     def _sandbox(self, path: Path) -> Sandbox:
-        sandbox = checkout.sandbox_for(self._root, self._context.env, self._vigne, path)
+        sandbox = worktrees.sandbox_for(self._root, self._context.env, self._vigne, path)
         return sandbox.but(hosts=(*sandbox.hosts, *self._context.granted_hosts()))
 
 

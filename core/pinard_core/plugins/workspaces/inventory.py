@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from pinard_core.git import Git
-from pinard_core.plugins.workspaces.checkout import snapshot_of
+from pinard_core.git.runner import Git
+from pinard_core.git.worktrees import snapshot_of
 
 # No project commits these, so they go from a nested repository too.
 _ALWAYS_CACHE = re.compile(r"__pycache__|\.(pytest|mypy|ruff)_cache|\.DS_Store")

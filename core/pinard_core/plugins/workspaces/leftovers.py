@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.workspaces.staleness import INSTALLED
-from pinard_core.processes import run
+from pinard_core.system.processes import run
 
 # These appear beside any source file that is run, so they are excluded wherever they are.
 _ANYWHERE = {"__pycache__": "__pycache__/", ".pyc": "*.pyc", ".o": "*.o", ".class": "*.class"}

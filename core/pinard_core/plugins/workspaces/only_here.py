@@ -7,17 +7,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pinard_core import lfs
-from pinard_core.git import Git
-from pinard_core.model.checkpoints import undone_of
+from pinard_core.git import lfs, saved, worktrees
+from pinard_core.git.checkpoints import undone_of
+from pinard_core.git.remote import fetch_from
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import MB
 from pinard_core.model.removal import KEPT, OTHER_REFS, over_limit, some_of
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.workspaces import checkout, inventory, saved
+from pinard_core.plugins.workspaces import inventory
 from pinard_core.plugins.workspaces.inventory import Files, contents
 from pinard_core.plugins.workspaces.tarballs import Part
-from pinard_core.remote import fetch_from
 
 WORK_FILE, IGNORED_FILE = "work.tar", "ignored.tar"
 # In a git folder: what a new workspace has anyway, or a commit holds. All else there is saved.
@@ -218,5 +218,5 @@ async def _fetch(found: OnlyHere, session: Session, clone: Git, into: Git) -> No
     if stale := await into.refs(f"{OTHER_REFS}/{session.id}"):
         await into("update-ref", "--stdin", stdin="".join(f"delete {name}\n" for name in stale))
     # Pruned, or a `fix` that was kept earlier would leave no room for `fix/login`.
-    async with checkout.worktrees_lock(into):
+    async with worktrees.worktrees_lock(into):
         await fetch_from(clone, into, *wanted, prune=True)

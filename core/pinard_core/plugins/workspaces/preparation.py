@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.text import tail
 from pinard_core.plugins.workspaces.leftovers import exclude, exclude_leftovers

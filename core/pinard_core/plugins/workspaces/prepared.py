@@ -17,19 +17,20 @@ from typing import Literal
 from pydantic import ValidationError
 
 from pinard_core.config.schema import Vigne
-from pinard_core.files import write_through
-from pinard_core.git import Git
+from pinard_core.git import worktrees
+from pinard_core.git.runner import Git
+from pinard_core.git.worktrees import snapshot_of
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record, utc_now
-from pinard_core.plugins.workspaces import checkout, inventory, reads, staleness
-from pinard_core.plugins.workspaces.checkout import snapshot_of
+from pinard_core.plugins.workspaces import inventory, reads, staleness
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.other_checkout import refuse_symlinks
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.source import Source
-from pinard_core.processes import MARKER, stop_family
 from pinard_core.sandbox.description import Sandbox
+from pinard_core.system.files import write_through
+from pinard_core.system.processes import MARKER, stop_family
 
 log = logging.getLogger(__name__)
 
@@ -207,7 +208,7 @@ async def set_up(
         except (PinardError, OSError) as error:
             log.warning("%s is made anew. %s", made.path, error)
         # Its sandbox's home stays, with what it has downloaded.
-        await checkout.discard(made.source.git, made.path)
+        await worktrees.discard(made.source.git, made.path)
     await made.make(commit, base)
     return None
 
@@ -218,7 +219,7 @@ def claimed(folder: Path) -> Prepared | None:
 
 def forget(folder: Path) -> None:
     """The claimed checkout is now its owner's to remove."""
-    checkout.delete(folder / CLAIMED)
+    worktrees.delete(folder / CLAIMED)
 
 
 async def release(folder: Path, git_env: Mapping[str, str]) -> None:
@@ -307,5 +308,5 @@ async def _remove(folder: Path, git_env: Mapping[str, str]) -> None:
         await stop_family(marker=digest(str(record.path)))
         # The repository may have gone, and the files go before git is asked.
         with contextlib.suppress(PinardError):
-            await checkout.discard(Git(record.repository, git_env), record.path)
-    await asyncio.to_thread(checkout.delete, folder)
+            await worktrees.discard(Git(record.repository, git_env), record.path)
+    await asyncio.to_thread(worktrees.delete, folder)

@@ -9,14 +9,15 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from pinard_core.files import sync_path, write_through
-from pinard_core.git import Git
-from pinard_core.model.checkpoints import undone_of
+from pinard_core.git import saved, worktrees
+from pinard_core.git.checkpoints import undone_of
+from pinard_core.git.runner import Git
 from pinard_core.model.removal import EARLIER, EXPIRING, KEPT, OTHER_REFS, SAVED, saved_at, some_of
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.workspaces import checkout, saved, tarballs
+from pinard_core.plugins.workspaces import tarballs
 from pinard_core.plugins.workspaces.inventory import contents
 from pinard_core.plugins.workspaces.only_here import IGNORED_FILE, WORK_FILE, OnlyHere
+from pinard_core.system.files import sync_path, write_through
 
 FOLDER, EARLIER_FOLDER = "saved", "saved-earlier"
 _WORDS = "words"
@@ -102,14 +103,14 @@ class SavedWork:
             await self._update({self.earlier: commit, self.lasting: "", self.expiring: ""})
         if self.folder.exists():
             if ref or not self._earlier_folder.exists():
-                await asyncio.to_thread(checkout.delete, self._earlier_folder)
+                await asyncio.to_thread(worktrees.delete, self._earlier_folder)
                 self.folder.rename(self._earlier_folder)
-            await asyncio.to_thread(checkout.delete, self.folder)
+            await asyncio.to_thread(worktrees.delete, self.folder)
 
     async def drop_earlier(self) -> None:
         if self._earlier_folder.exists():
             await self._update({self.earlier: ""})
-            await asyncio.to_thread(checkout.delete, self._earlier_folder)
+            await asyncio.to_thread(worktrees.delete, self._earlier_folder)
 
     @property
     def _merged(self) -> list[str]:
@@ -144,7 +145,7 @@ class SavedWork:
         own = (f"{kind}/{session.id}" for kind in (SAVED, EXPIRING, KEPT, OTHER_REFS))
         if not (refs := await git.refs(*own, undone_of(session.id))):
             return
-        common, target = await checkout.common_folder(git), await git.commit_of(session.target_ref)
+        common, target = await worktrees.common_folder(git), await git.commit_of(session.target_ref)
         wanted = "".join(f"{line}\n" for line in (*refs.values(), *([f"^{target}"] if target else [])))
         options = ("-q", "--revs", "--non-empty", "--missing=allow-promisor", "--window=0")
         packs = common / "objects/pack"

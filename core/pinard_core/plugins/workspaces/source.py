@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pinard_core.git import IDENTITY, Git, GitError
+from pinard_core.git.runner import IDENTITY, Git, GitError
+from pinard_core.git.worktrees import common_folder
 from pinard_core.model.names import digest
 from pinard_core.plugins.workspaces import snapshot
-from pinard_core.plugins.workspaces.checkout import common_folder
 from pinard_core.sandbox.home import cleared
 
 # What decides a file's content and a commit's author. Nothing here names a credential or a key.

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pinard_core.git import Git, GitError
+from pinard_core.git.remote import FETCH
+from pinard_core.git.runner import Git, GitError
+from pinard_core.git.worktrees import worktrees_lock
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import digest
-from pinard_core.plugins.workspaces.checkout import worktrees_lock
 from pinard_core.plugins.workspaces.source import Source
-from pinard_core.remote import FETCH
 
 _FETCH_SECONDS = 1800
 

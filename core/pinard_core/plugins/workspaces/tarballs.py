@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from pinard_core.files import writing_through
+from pinard_core.git import worktrees
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import MB
-from pinard_core.plugins.workspaces import checkout, inventory
+from pinard_core.plugins.workspaces import inventory
 from pinard_core.plugins.workspaces.inventory import Files, Stamp
+from pinard_core.system.files import writing_through
 
 # Marks a folder that replaces what is in its place, and is not mixed with it.
 _WHOLE = "PINARD.whole"
@@ -108,7 +109,7 @@ def _room_for(path: Path, names: list[str], member: tarfile.TarInfo) -> Path:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
     elif not member.isdir() or _WHOLE in member.pax_headers:
-        checkout.delete(path)
+        worktrees.delete(path)
     return path
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.git import Git
-from pinard_core.host.environment import git_environment
-from pinard_core.plugins.workspaces import checkout
+from pinard_core.git import worktrees
+from pinard_core.git.runner import Git
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.source import Source
+from pinard_core.sandbox.environment import git_environment
 
 
 @contextlib.asynccontextmanager
@@ -32,15 +32,15 @@ async def throwaway(
     try:
         if confined:
             vignoble.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            sandbox = checkout.sandbox_for(vignoble.root, vignoble.env, vigne, path)
+            sandbox = worktrees.sandbox_for(vignoble.root, vignoble.env, vigne, path)
             git = replace(git, sandbox=sandbox.but(own_home=own / "home"))
         # Never a worktree, whose set-up could change the settings of the user's repository.
         made = Checkout(await Source.read(git), git.at(path), separate=True)
         await made.make(commit, commit)
         yield made
     finally:
-        await asyncio.to_thread(checkout.delete, own)
-        await checkout.discard(git, path)
+        await asyncio.to_thread(worktrees.delete, own)
+        await worktrees.discard(git, path)
         for folder in new:
             with contextlib.suppress(OSError):
                 folder.rmdir()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pinard_core.plugins.workspaces import checkout, saved
+from pinard_core.git import saved, worktrees
 from pinard_core.plugins.workspaces.base import GitWorkspace
 from pinard_core.plugins.workspaces.files import Checkout
 
@@ -20,8 +20,8 @@ class WorktreeWorkspace(GitWorkspace):
     async def _attach(self, made: Checkout, commit: str, refs: Mapping[str, str]) -> None:
         # Tracking would write to the repository's config, which has one lock for everyone.
         how = () if refs.get(self._branch) == commit else ("--no-track", "-c")
-        async with checkout.worktrees_lock(self._git):
+        async with worktrees.worktrees_lock(self._git):
             await made.git("switch", "-q", "--no-recurse-submodules", *how, self._session.local_branch)
 
     async def _git_folder(self) -> Path | None:
-        return await checkout.entry_of(self._git, self._path)
+        return await worktrees.entry_of(self._git, self._path)

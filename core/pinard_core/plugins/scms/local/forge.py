@@ -9,8 +9,7 @@ from pinard_core.checkouts import update
 from pinard_core.checkouts.blockers import users_of
 from pinard_core.checkouts.obstacles import Blocked
 from pinard_core.checkouts.worktrees import Worktree, worktrees_of
-from pinard_core.git import Git
-from pinard_core.host.environment import git_environment
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
@@ -18,6 +17,7 @@ from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.scms.local import landing
 from pinard_core.plugins.scms.local.pipelines import Pipelines
 from pinard_core.plugins.scms.local.records import Candidate, Landing, Request, Shelf
+from pinard_core.sandbox.environment import git_environment
 
 # For `merge-tree --write-tree`.
 _OLDEST_GIT = (2, 38)

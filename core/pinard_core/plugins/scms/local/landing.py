@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pinard_core import signing
 from pinard_core.checkouts import update
 from pinard_core.checkouts.blockers import Users, blockers, fingerprint, users_of
 from pinard_core.checkouts.changes import Change, changes_between
 from pinard_core.checkouts.obstacles import Blocked
 from pinard_core.checkouts.worktrees import operation_in, worktrees_of
-from pinard_core.git import Git
+from pinard_core.git import signing
+from pinard_core.git.runner import Git
 from pinard_core.model.errors import Refused
 from pinard_core.plugins.scms.local.records import Candidate, Landing
 

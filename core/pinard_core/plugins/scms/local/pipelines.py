@@ -5,9 +5,8 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.host.agents import installed
-from pinard_core.host.environment import agent_environment
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks, Pipeline
 from pinard_core.model.names import digest
@@ -18,9 +17,10 @@ from pinard_core.plugins.scms.local.landing import merge_commit
 from pinard_core.plugins.scms.local.records import Candidate, Run, Shelf
 from pinard_core.plugins.scms.local.verdict import judged
 from pinard_core.plugins.workspaces.for_checks import CheckoutsForChecks
-from pinard_core.processes import MARKER, stop_family
 from pinard_core.sandbox import choice
+from pinard_core.sandbox.environment import agent_environment
 from pinard_core.sandbox.shell import Outcome, shell
+from pinard_core.system.processes import MARKER, stop_family
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import ValidationError
 
-from pinard_core.files import write_through
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Blocked, Checks, Pipeline, ReviewState
 from pinard_core.model.record import Record
+from pinard_core.system.files import write_through
 
 
 class Numbered(Record):

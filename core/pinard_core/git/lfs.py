@@ -13,12 +13,12 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from pinard_core.files import make_folder, sync, sync_path
-from pinard_core.git import Git, GitError
+from pinard_core.git.patches import Addition
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import MB
-from pinard_core.model.patches import Addition
 from pinard_core.model.text import clip
+from pinard_core.system.files import make_folder, sync, sync_path
 
 _OBJECT = re.compile(r"[0-9a-f]{64}")
 _POINTER = re.compile(

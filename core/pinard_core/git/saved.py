@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.model.record import Record
 
 

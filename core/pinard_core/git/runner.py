@@ -14,9 +14,9 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import MB
 from pinard_core.model.network import without_passwords
 from pinard_core.model.text import tail
-from pinard_core.processes import Finished, run
 from pinard_core.sandbox.command import confined
 from pinard_core.sandbox.description import Sandbox
+from pinard_core.system.processes import Finished, run
 
 # An agent can write hooks and settings, and Pinard must not run them on its behalf.
 _SETTINGS = (

@@ -10,9 +10,9 @@ import signal
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from typing import Any, TypeVar
 
-from pinard_core import logs
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.system import logs
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -68,3 +68,15 @@ async def woken(event: asyncio.Event, within: float | None) -> None:
         async with asyncio.timeout(within):
             await event.wait()
     event.clear()
+
+
+async def first(*rivals: Coroutine[Any, Any, T]) -> T:
+    """The result of the first to end; in a tie, of the first listed. The others are cancelled."""
+    tasks = [asyncio.create_task(rival) for rival in rivals]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    return next(task for task in tasks if task in done).result()

@@ -7,8 +7,8 @@ in `flags.py` just mark the merge card.
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from pinard_core.git.patches import Addition
 from pinard_core.model.forge import MOST_LEAKS, Leak
-from pinard_core.model.patches import Addition
 from pinard_core.model.text import TOKEN_SHAPES, Redactor, clip, printable
 
 # One by one, and each starting with plain letters: that is four times as fast as a single pattern.

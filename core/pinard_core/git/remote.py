@@ -11,12 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pinard_core import lfs, signing
-from pinard_core.git import Git, GitError
-from pinard_core.model import patches
+from pinard_core.git import lfs, patches, signing
+from pinard_core.git.leaks import leaks_in
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.forge import Leak
-from pinard_core.model.leaks import leaks_in
 from pinard_core.model.sessions import Session
 
 _FETCH_SECONDS = 120

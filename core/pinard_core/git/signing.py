@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pinard_core.git import Git, GitError
+from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import Refused
-from pinard_core.processes import TimedOut
+from pinard_core.system.processes import TimedOut
 
 # Long enough to touch a hardware key, or to type a passphrase into a desktop's prompt.
 _SECONDS = 60

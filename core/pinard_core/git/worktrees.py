@@ -8,7 +8,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from pinard_core.config.schema import Vigne
-from pinard_core.git import Git
+from pinard_core.git.runner import Git
 from pinard_core.sandbox import needs
 from pinard_core.sandbox.description import Sandbox
 

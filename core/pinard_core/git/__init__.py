@@ -1,0 +1,1 @@
+"""Running git, and the things that Pinard does with it wherever it runs."""

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of sessions: files, processes, logs, retries and a small HTTP server."""
