@@ -13,10 +13,10 @@ from pinard_bot.courier import Slot
 from pinard_bot.notes import Heard, Mark, Note, Notes, Shown, Thread
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import DAEMON, connect
-from pinard_core.bus.server import OwnServer
+from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.subjects import EVENTS
 from pinard_core.bus.view import key
-from pinard_core.daemon.tables import saved_records
+from pinard_core.client.records import saved_records
 from pinard_core.model.asks import Ask
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session

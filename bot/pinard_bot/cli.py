@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from pinard_core.cli.options import with_vignoble
+from pinard_core.client.options import with_vignoble
 from pinard_core.config.vignoble import Vignoble
 
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from pinard_core.bus.server import Settings, accounts, as_configuration
+from pinard_core.bus.server.settings import Settings, accounts, as_configuration
 from pinard_core.system.files import write_through
 
 if Path("accounts.conf").exists():

@@ -90,7 +90,7 @@ def test_a_round_has_the_same_plan_alone_as_in_a_campaign():
 
 def test_every_crash_point_exists_and_a_missing_one_stops_the_campaign(monkeypatch):
     traps.require_names()
-    monkeypatch.setitem(POINTS, "gone", Point("daemon", "before", "pinard_core.daemon.store:Store.renamed"))
+    monkeypatch.setitem(POINTS, "gone", Point("daemon", "before", "pinard_core.store.records:Store.renamed"))
     with pytest.raises(LookupError, match=r"Store\.renamed is gone"):
         traps.require_names()
 

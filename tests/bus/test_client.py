@@ -5,11 +5,11 @@ from contextlib import aclosing
 
 import pytest
 
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus, Pending
 from pinard_core.bus.subjects import EVENTS
 from pinard_core.bus.view import View, key
-from pinard_core.daemon.public import PUBLIC
+from pinard_core.client.public import PUBLIC
 from pinard_core.model.commands import LOCAL, Kill
 from pinard_core.model.errors import Refused, Unavailable, UsageError
 from pinard_core.model.events import Answer

@@ -7,15 +7,15 @@ import stat
 
 import pytest
 
-from pinard_core.bus import jwt
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth import jwt
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import Keyring, connect
-from pinard_core.bus.server import OwnServer, Settings, configuration
+from pinard_core.bus.server.settings import OwnServer, Settings, configuration
 from pinard_core.bus.steering import Steering
 from pinard_core.bus.subjects import EVENTS, INBOXES, Subjects
 from pinard_core.bus.view import View, key
-from pinard_core.daemon.public import PUBLIC
+from pinard_core.client.public import PUBLIC
 from pinard_core.model.commands import BOT, LOCAL, Kill
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.events import Answer

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pinard_core.bus.credentials import connect
-from pinard_core.bus.server import OwnServer, Settings, configuration
+from pinard_core.bus.server.settings import OwnServer, Settings, configuration
 from tests.support.configured_nats import ConfiguredNats, a_vignoble
 from tests.support.nats_server import old_program, program
 from tests.support.records import a_session

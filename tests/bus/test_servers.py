@@ -7,11 +7,11 @@ import tempfile
 import pytest
 
 from pinard_core.bus import subjects
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Full
-from pinard_core.bus.server import OwnServer
-from pinard_core.bus.versions import Version, check_outside
+from pinard_core.bus.server.settings import OwnServer
+from pinard_core.bus.server.versions import Version, check_outside
 from pinard_core.config.listening import Listen
 from pinard_core.model.errors import ConfigError
 from tests.support.configured_nats import ConfiguredNats, a_vignoble, free_port

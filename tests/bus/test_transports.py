@@ -104,7 +104,7 @@ async def test_a_wrong_password_or_an_unknown_ca_is_named(tmp_path, certificates
 async def test_only_a_websocket_imports_aiohttp(tmp_path, certificates, scheme, imported):
     program = """
 import asyncio, sys
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus
 
 async def main():

@@ -8,13 +8,13 @@ from functools import partial
 import pytest
 
 from pinard_core.bus.view import key
-from pinard_core.daemon.disk import Disk
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
 from pinard_core.model.commands import LOCAL, Result
 from pinard_core.model.health import Health
 from pinard_core.model.messages import Reply
 from pinard_core.model.sessions import State
+from pinard_core.store.disk import Disk
 from tests.support.records import NOW, a_session
 
 

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.config.loader import load_with_warnings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from pinard_core.bus.view import View
+from pinard_core.client.public import PUBLIC
+from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.daemon.publisher import Publisher
-from pinard_core.daemon.tables import open_store
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.sessions import Session, State

@@ -3,7 +3,7 @@
 import pytest
 
 from pinard_core.bus.credentials import connect
-from pinard_core.bus.seat import seated
+from pinard_core.client.identity import seated
 from pinard_core.model.commands import BOT, LOCAL
 from pinard_core.model.diffs import Diff, DiffQuery
 from pinard_core.model.errors import Refused, UsageError

@@ -15,14 +15,14 @@ from pydantic import BaseModel
 
 from pinard_bot import notes
 from pinard_core.backup.archive import Manifest
-from pinard_core.bus.server import Settings
-from pinard_core.daemon.disk import Entry
-from pinard_core.daemon.tables import TABLES
+from pinard_core.bus import sign_in
+from pinard_core.bus.server.settings import Settings
+from pinard_core.client.records import TABLES
 from pinard_core.host import local, rewinding
-from pinard_core.model import sign_in
-from pinard_core.model.audit_chain import Head
 from pinard_core.model.record import FORMAT
 from pinard_core.plugins.scms.local.records import Request, Run
+from pinard_core.store.audit_log import Head
+from pinard_core.store.disk import Entry
 from pinard_core.worker.journal import Memory
 from pinard_core.worker.transcript import Line
 from pinard_notifiers.feed import Cursor

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from pinard_core.backup import archive
+from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.tables import open_store
 from pinard_core.model.record import FORMAT
 from pinard_core.model.sessions import Session
 from tests.formats.stored import HERE, KINDS

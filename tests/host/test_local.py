@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host.agents import profile_of

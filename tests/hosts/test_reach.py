@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from pinard_core.bus import far_worker, subjects
+from pinard_core.bus import remote_worker, subjects
 from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Connection
 from pinard_core.bus.credentials import DAEMON, Keyring, connect
@@ -87,10 +87,10 @@ async def test_a_stolen_credential_reaches_only_its_own_sessions(site, estate):
         # A file is reached by its id, which only the message that carries it tells.
         gated = await stack.enter_async_context(Bus.connect(worker, "test", "stolen"))
         assert await gated.get_file(file) == b"secret"
-        await far_worker.leave_to_push(gated, own)
+        await remote_worker.leave_to_push(gated, own)
         await site.command(RemoveHost, host="one", force=True)
         with pytest.raises((Refused, Unavailable)):
-            await gated.ask_daemon(far_worker.PUSH, Record(), 5)
+            await gated.ask_daemon(remote_worker.PUSH, Record(), 5)
         await eventually(lambda: not (live.connected or as_host.connected), "the server has shut them out")
     for access in (worker, worker.but(jwt=worker.live_jwt), host.access):
         connection = Connection(access.but(gate=""))

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from pinard_core.bus import panes
+from pinard_core.bus.panes import Printed
 from pinard_core.model.commands import Kill, Restore
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import Rewound, TurnEnded
-from pinard_core.model.pane import Printed
 from pinard_core.model.undo import Undo
 from tests.support.site import eventually, is_alive
 

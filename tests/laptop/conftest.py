@@ -5,8 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from pinard_core.bus import joining, jwt
-from pinard_core.bus.codes import Code
+from pinard_core.bus import joining
+from pinard_core.bus.auth import jwt
+from pinard_core.bus.auth.codes import Code
 from pinard_core.bus.credentials import Keyring
 from pinard_core.config.listening import Listen
 from pinard_core.config.vignoble import Vignoble

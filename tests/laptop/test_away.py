@@ -6,15 +6,16 @@ from datetime import timedelta
 
 import pytest
 
-from pinard_core.bus import gate, joining, jwt
-from pinard_core.bus.certificate import self_signed
+from pinard_core.bus import joining, remote_proxy
+from pinard_core.bus.auth import jwt
 from pinard_core.bus.credentials import Keyring
-from pinard_core.bus.seat import seated
-from pinard_core.bus.server import OwnServer
+from pinard_core.bus.server.certificate import self_signed
+from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.subjects import Subjects
 from pinard_core.bus.view import View
+from pinard_core.client.identity import seated
+from pinard_core.client.public import PUBLIC
 from pinard_core.config.listening import Listen
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import BOT, LOCAL, Audit, Decide, Kill, Spawn
 from pinard_core.model.enrolment import Invite, Revoke
@@ -67,7 +68,7 @@ async def test_a_laptop_acts_as_its_person_and_as_nobody_else(office, site, capl
             *(inbox, directory, f"{NOTES}.health.bot", NAMES.result(LOCAL, "1")),
             f"$JS.API.STREAM.PURGE.KV_{NAMES.own('view')}",
         ]
-        publish = [*forbidden, f"{NAMES.gate(other.principal)}.{gate.STEER}"]
+        publish = [*forbidden, f"{NAMES.gate(other.principal)}.{remote_proxy.STEER}"]
         subscribe = [">", f"{NAMES.gate('*')}.>", joining.credential(guest).access.reply_prefix + ".>"]
         subscribe += [NAMES.result(principal, "2") for principal in (LOCAL, BOT, other.principal)]
         assert await denied(bus, caplog, publish, subscribe) == publish + subscribe

@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
-from pinard_core.daemon.public import PUBLIC
+from pinard_core.client.identity import seated
+from pinard_core.client.public import PUBLIC
 from pinard_core.model.errors import Refused
 from pinard_core.model.people import ChangePerson
 from pinard_core.model.roles import Role

@@ -5,14 +5,14 @@ from datetime import timedelta
 
 import pytest
 
-from pinard_core.bus import jwt
-from pinard_core.bus.access import Access
-from pinard_core.bus.certificate import self_signed
+from pinard_core.bus.auth import jwt
+from pinard_core.bus.auth.access import Access
+from pinard_core.bus.auth.codes import Code
 from pinard_core.bus.client import Bus
-from pinard_core.bus.codes import Code
 from pinard_core.bus.credentials import Keyring
-from pinard_core.bus.gate import passage
-from pinard_core.bus.server import OwnServer
+from pinard_core.bus.remote_proxy import passage
+from pinard_core.bus.server.certificate import self_signed
+from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.subjects import EVENTS, INBOXES, Subjects
 from pinard_core.config.listening import Listen
 from pinard_core.config.loader import load

@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from pinard_core.bus import joining
-from pinard_core.bus.access import Access
-from pinard_core.bus.seat import seated
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.view import View
-from pinard_core.daemon.public import PUBLIC
+from pinard_core.client.identity import seated
+from pinard_core.client.public import PUBLIC
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.limits import COMMANDS_A_MINUTE
 from pinard_notifiers.desktop import process

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.records import Alerted
-from pinard_core.daemon.tables import open_store
 from tests.support.site import eventually
 
 BINARY = bytes(range(255, -1, -1))

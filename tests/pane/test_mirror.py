@@ -6,8 +6,8 @@ import os
 import signal
 
 from pinard_core.bus import panes
+from pinard_core.bus.panes import RECENT_CHARACTERS, Place, Printed
 from pinard_core.model.commands import Kill
-from pinard_core.model.pane import RECENT_CHARACTERS, Place, Printed
 from tests.support.site import PATIENCE
 
 

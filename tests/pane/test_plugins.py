@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from pinard_core.bus import sign_in
+from pinard_core.bus.sign_in import Link, Whereabouts
 from pinard_core.bus.streams import LISTED_ALERTS
 from pinard_core.config.dashboard import Dashboard
 from pinard_core.config.notifiers import NotifierSettings
@@ -15,7 +16,6 @@ from pinard_core.contracts.notifier import NotifierContract
 from pinard_core.contracts.terminal import TabContract
 from pinard_core.model.errors import PinardError
 from pinard_core.model.notifications import Alert
-from pinard_core.model.sign_in import Link, Whereabouts
 from pinard_core.plugins import registry
 from pinard_core.plugins.target import Target
 from pinard_notifiers.component import targets_of

@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
+from pinard_core.client.records import open_store
 from pinard_core.daemon import holds, plans
-from pinard_core.daemon.tables import open_store
 from pinard_core.model import asks
 from pinard_core.model.commands import LOCAL, Decide, Kill, Restore
 from pinard_core.model.conductors import REGISSEUR, workers_in

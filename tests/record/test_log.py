@@ -1,9 +1,9 @@
 import pytest
 
-from pinard_core.daemon.audit_log import AuditLog
 from pinard_core.model.audit import as_seen_by, typed_filter
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.errors import UsageError
+from pinard_core.store.audit_log import AuditLog
 from tests.support.records import NOW, an_actor
 
 ENTRIES = [AuditEntry(id=str(n), at=NOW, who="lead", surface="slack", action="kill") for n in range(6)]

@@ -131,7 +131,7 @@ async def test_someone_elses_server_means_no_bus_and_a_warning(vignoble, said, n
 
 
 async def test_a_missing_server_says_how_to_get_one(vignoble, said, monkeypatch):
-    monkeypatch.setattr("pinard_core.bus.server._USUAL_FOLDERS", ())
+    monkeypatch.setattr("pinard_core.bus.server.settings._USUAL_FOLDERS", ())
     for env, hint in [
         ({"PATH": "", "PINARD_NATS_SERVER": ""}, "apt install"),
         ({"PINARD_NATS_SERVER": "x"}, "names x"),

@@ -11,9 +11,9 @@ import sys
 import pytest
 
 from pinard_core.bus.credentials import connect
-from pinard_core.bus.server import OwnServer
+from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.view import View
-from pinard_core.daemon.public import PUBLIC
+from pinard_core.client.public import PUBLIC
 from pinard_core.model.sessions import Session, State
 from pinard_core.supervisor import pids, stopping
 from pinard_core.system import processes

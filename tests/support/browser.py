@@ -13,9 +13,8 @@ import subprocess
 
 import pytest
 
-from pinard_core.bus.sign_in import local_link, personal_link
+from pinard_core.bus.sign_in import Holder, local_link, personal_link
 from pinard_core.model.roles import Speaker
-from pinard_core.model.sign_in import Holder
 from tests.support.site import PATIENCE, SPEAKER, eventually
 
 

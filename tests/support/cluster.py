@@ -14,7 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pinard_core.bus.certificate import self_signed
+from pinard_core.bus.server.certificate import self_signed
 from tests.support.configured_nats import free_port
 from tests.support.nats_server import program
 from tests.support.site import eventually

@@ -4,11 +4,11 @@ import asyncio
 import os
 import signal
 
-from pinard_core.bus import server
+from pinard_core.bus.server import settings
 from pinard_core.config.vignoble import Vignoble
 from tests.support.nats_server import program
 
-free_port = server._free_port
+free_port = settings._free_port
 
 
 def a_vignoble(tmp_path, name="test", **env):

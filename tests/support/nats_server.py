@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus
-from pinard_core.bus.server import version_of
+from pinard_core.bus.server.settings import version_of
 
 OLD = "/usr/sbin/nats-server"
 

@@ -29,14 +29,14 @@ import yaml
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.steering import Steering
 from pinard_core.bus.view import View
+from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.disk import Disk
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import LOCAL, Decide, Spawn
 from pinard_core.model.events import Answer
 from pinard_core.model.roles import Speaker, local_admin
 from pinard_core.model.sessions import Origin, Session
+from pinard_core.store.disk import Disk
 from pinard_core.supervisor import pids
 from tests.standins import puppet
 

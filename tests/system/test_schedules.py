@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from pinard_core.bus import subjects
-from pinard_core.daemon.tables import open_store
+from pinard_core.client.records import open_store
 from pinard_core.model.events import Answer
 from pinard_core.model.record import utc_now
 from pinard_core.model.schedule_commands import ChangeSchedule

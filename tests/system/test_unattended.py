@@ -11,7 +11,7 @@ import pinard_bot
 import pinard_core
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
-from pinard_core.daemon.public import PUBLIC
+from pinard_core.client.public import PUBLIC
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.events import TurnEnded
 from pinard_core.supervisor.upgrade import Installation

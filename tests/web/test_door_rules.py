@@ -6,10 +6,10 @@ import pytest
 from pydantic import ValidationError
 
 from pinard_bot.web.origins import objection
+from pinard_core.bus.sign_in import Holder, Pass, Whereabouts
 from pinard_core.config.dashboard import Dashboard
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Directory, Person, Role, Speaker
-from pinard_core.model.sign_in import Holder, Pass, Whereabouts
 
 WHERE = Whereabouts(url="https://pinard.example", direct_url="http://127.0.0.1:7470")
 HERE = "127.0.0.1:7470"

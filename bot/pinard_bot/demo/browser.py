@@ -13,13 +13,12 @@ from pinard_bot.demo import sample
 from pinard_bot.demo.stage import PLAYER
 from pinard_bot.web.process import running
 from pinard_core.bus.client import Bus
-from pinard_core.bus.sign_in import local_link
+from pinard_core.bus.sign_in import SURFACE, Holder, local_link
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import LOCAL, Spawn
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.model.sign_in import SURFACE, Holder
 from pinard_core.system.files import write_through
 
 _HINT = (

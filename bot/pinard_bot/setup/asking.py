@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from pinard_bot.setup import tokens
-from pinard_core.cli.output import remark, say
+from pinard_core.client.output import remark, say
 from pinard_core.config.env_file import store_variables
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError

@@ -2,7 +2,7 @@
 
 import click
 
-from pinard_core.cli.options import with_vignoble
+from pinard_core.client.options import with_vignoble
 from pinard_core.config.vignoble import Vignoble
 
 _no_wait = click.option("--no-wait", is_flag=True, help="Print the code and end. It still works.")

@@ -3,7 +3,7 @@
 from functools import partial
 
 from pinard_bot.setup import asking
-from pinard_core.cli.output import say
+from pinard_core.client.output import say
 from pinard_core.config.loader import load
 from pinard_core.config.origin import FORGES
 from pinard_core.config.schema import Config

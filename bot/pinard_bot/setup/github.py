@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import click
 
 from pinard_bot.setup import asking, forges, tokens
-from pinard_core.cli.output import remark, say
+from pinard_core.client.output import remark, say
 from pinard_core.config.origin import token_variable
 from pinard_core.config.reading import read_text
 from pinard_core.config.vignoble import Vignoble

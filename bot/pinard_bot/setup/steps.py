@@ -7,10 +7,10 @@ from pinard_bot.setup import asking
 from pinard_bot.setup.guide import Guide
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
-from pinard_core.cli.output import say
+from pinard_core.client.output import say
+from pinard_core.client.public import PUBLIC
 from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.model import claims
 from pinard_core.model.claims import MakeOffer, Offer
 from pinard_core.model.commands import LOCAL

@@ -2,10 +2,9 @@
 
 from pinard_bot.call import Call
 from pinard_bot.context import Context
-from pinard_core.bus.sign_in import personal_link
+from pinard_core.bus.sign_in import LINK_LIFE, SURFACE, Holder, personal_link
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import UsageError
-from pinard_core.model.sign_in import LINK_LIFE, SURFACE, Holder
 
 
 async def _dashboard(context: Context, call: Call) -> None:

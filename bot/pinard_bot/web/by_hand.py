@@ -7,11 +7,10 @@ import click
 from pinard_bot.web.process import AlreadyRunning, running
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
-from pinard_core.bus.sign_in import local_link, whereabouts
+from pinard_core.bus.sign_in import LINK_LIFE, local_link, whereabouts
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import UsageError
-from pinard_core.model.sign_in import LINK_LIFE
 
 
 async def show(vignoble: Vignoble, port: int | None, user: str) -> None:

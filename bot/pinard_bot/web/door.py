@@ -10,10 +10,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pinard_bot.web import notices, sockets
 from pinard_bot.web.origins import HEADERS, objection
 from pinard_bot.web.sign_ins import SignIns
-from pinard_core.bus.sign_in import SIGN_IN_PATH, id_of
+from pinard_core.bus.sign_in import SIGN_IN_LIFE, SIGN_IN_PATH, Pass, Whereabouts, id_of
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import KB
-from pinard_core.model.sign_in import SIGN_IN_LIFE, Pass, Whereabouts
 
 SIGN_OUT_PATH = "/sign-out"
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from pinard_core.model.sign_in import Whereabouts
+from pinard_core.bus.sign_in import Whereabouts
 
 # On any port, for SSH tunnels. No other site's DNS can claim these names.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?")

@@ -15,10 +15,10 @@ from pinard_bot.web.door import Door
 from pinard_bot.web.sign_ins import SignIns, principal_of
 from pinard_bot.web.visit import Visit
 from pinard_core.bus.client import Bus
+from pinard_core.bus.sign_in import Whereabouts
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.limits import KB
-from pinard_core.model.sign_in import Whereabouts
 
 
 class _Server(uvicorn.Server):

@@ -5,13 +5,12 @@ import contextlib
 from collections.abc import Awaitable, Callable
 
 from pinard_core.bus.client import Bus
-from pinard_core.bus.sign_in import LINKS, SIGN_INS, id_of, new_secret
+from pinard_core.bus.sign_in import LINKS, SIGN_IN_LIFE, SIGN_INS, Holder, Link, Pass, id_of, new_secret
 from pinard_core.bus.view import View
 from pinard_core.model.commands import BOT, LOCAL, Audit
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.roles import Directory
-from pinard_core.model.sign_in import SIGN_IN_LIFE, Holder, Link, Pass
 from pinard_core.system.service import woken
 
 # Past this, a person's oldest browser is signed out.

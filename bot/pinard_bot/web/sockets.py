@@ -8,7 +8,7 @@ from nicegui import Client, core
 from starlette.requests import HTTPConnection
 
 from pinard_bot.web.sign_ins import SignIns
-from pinard_core.model.sign_in import Pass
+from pinard_core.bus.sign_in import Pass
 
 PATH = "/_nicegui_ws"
 # Where the door leaves a request's sign-in, in its ASGI scope.

@@ -14,10 +14,10 @@ from nicegui.events import GenericEventArguments
 
 from pinard_bot.web.visit import Visit
 from pinard_core.bus import panes
+from pinard_core.bus.panes import HINT, Printed, meaning
 from pinard_core.bus.steering import Steering
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import MESSAGE_BYTES, RateLimit
-from pinard_core.model.pane import HINT, Printed, meaning
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import headline, printable

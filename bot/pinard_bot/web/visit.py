@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from pinard_bot.web.sign_ins import SignIns, principal_of
 from pinard_core.bus.client import Bus
+from pinard_core.bus.sign_in import Pass
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.roles import Actor, Speaker
-from pinard_core.model.sign_in import Pass
 
 
 @dataclass(frozen=True)

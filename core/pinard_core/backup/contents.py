@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from pinard_core.client.records import TABLES
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config.watching import rules_files
-from pinard_core.daemon.disk import Entry
-from pinard_core.daemon.tables import TABLES
+from pinard_core.store.disk import Entry
 
 _CONFIGURATION = (
     *("vignes.yaml", "schedules.yaml", "PINARD.md", "VIGNOBLE.md"),

@@ -11,18 +11,18 @@ from pydantic import ValidationError
 from pinard_core.backup import archive, streams, work
 from pinard_core.backup.archive import Manifest
 from pinard_core.bus.credentials import outside_url
-from pinard_core.bus.server import OwnServer
+from pinard_core.bus.server.settings import OwnServer
 from pinard_core.conductor import posts
 from pinard_core.config.loader import load
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.disk import Disk, Entry
 from pinard_core.git import worktrees
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.sessions import Session
 from pinard_core.plugins.workspaces import prepared
 from pinard_core.sandbox.environment import git_environment
+from pinard_core.store.disk import Disk, Entry
 from pinard_core.supervisor.lock import exclusive
 from pinard_core.system.files import sync_path, sync_tree, write_through
 

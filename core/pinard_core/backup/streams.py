@@ -16,7 +16,7 @@ from nats.aio.msg import Msg
 
 from pinard_core.bus.connection import Connection
 from pinard_core.bus.credentials import DAEMON, Keyring
-from pinard_core.bus.server import OwnServer, configuration
+from pinard_core.bus.server.settings import OwnServer, configuration
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.limits import KB

@@ -17,16 +17,16 @@ from pinard_core.backup.archive import Manifest, Repository
 from pinard_core.backup.streams import Snapshots
 from pinard_core.backup.work import Gathering
 from pinard_core.bus.credentials import outside_url
-from pinard_core.bus.server import OwnServer
+from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.subjects import Subjects
+from pinard_core.client.records import open_store
 from pinard_core.conductor import posts
 from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.disk import Entry
-from pinard_core.daemon.tables import open_store
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
+from pinard_core.store.disk import Entry
 from pinard_core.supervisor.lock import Taken, exclusive
 from pinard_core.system.files import held
 

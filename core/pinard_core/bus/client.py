@@ -18,7 +18,7 @@ from nats.aio.msg import Msg
 from pydantic import ValidationError
 
 from pinard_core.bus import subjects
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.bucket import Bucket
 from pinard_core.bus.connection import Connection, NobodyThere
 from pinard_core.bus.streams import create_missing, streams

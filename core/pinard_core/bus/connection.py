@@ -17,11 +17,11 @@ import nats.js.errors
 from nats.aio.msg import Msg
 from nats.js.api import AckPolicy, ConsumerConfig, ConsumerInfo, DeliverPolicy, Header
 
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
+from pinard_core.bus.auth.jwt import Key
 from pinard_core.bus.impatient import ImpatientClient
-from pinard_core.bus.jwt import Key
+from pinard_core.bus.server.versions import Version
 from pinard_core.bus.subjects import Consumer
-from pinard_core.bus.versions import Version
 from pinard_core.bus.websockets import enable_websockets
 from pinard_core.model.enrolment import SHUT_OUT
 from pinard_core.model.errors import Refused, Unavailable

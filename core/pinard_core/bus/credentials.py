@@ -11,10 +11,12 @@ from urllib.parse import urlsplit
 
 import nkeys
 
-from pinard_core.bus import entrance, jwt, permissions
-from pinard_core.bus.access import Access
+from pinard_core.bus import permissions
+from pinard_core.bus.auth import jwt
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus
-from pinard_core.bus.server import OwnServer
+from pinard_core.bus.server import websocket
+from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.subjects import Subjects
 from pinard_core.config.listening import Listen
 from pinard_core.config.vignoble import Vignoble
@@ -112,7 +114,7 @@ class Keyring:
                 raise ConfigError(f"Laptops need that server's wss:// address. {_SET_LISTEN}")
             ca = (listen and listen.ca) or self._vignoble.env.get("PINARD_NATS_CA", "").strip()
             return Access(
-                url=url, ca=entrance.authority(self._vignoble.root / Path(ca).expanduser()) if ca else ""
+                url=url, ca=websocket.authority(self._vignoble.root / Path(ca).expanduser()) if ca else ""
             )
         if not listen:
             raise ConfigError(

@@ -6,10 +6,11 @@ from collections.abc import AsyncIterator
 
 from pydantic import ValidationError
 
-from pinard_core.bus import gate, jwt
-from pinard_core.bus.access import Access
+from pinard_core.bus import remote_proxy
+from pinard_core.bus.auth import jwt
+from pinard_core.bus.auth.access import Access
+from pinard_core.bus.auth.codes import Code
 from pinard_core.bus.client import Bus
-from pinard_core.bus.codes import Code
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.enrolment import EXPIRED, NEW_CODE, SHUT_OUT, Holder, Join, Welcome
 from pinard_core.model.errors import ConfigError, Refused, UsageError
@@ -57,7 +58,7 @@ async def redeem(code: Code) -> Credential:
         except Refused:
             # By the server's clock.
             raise Refused(EXPIRED) from None
-        answer = await bus.ask_daemon(gate.JOIN, Join(key=key.public), _JOIN_SECONDS)
+        answer = await bus.ask_daemon(remote_proxy.JOIN, Join(key=key.public), _JOIN_SECONDS)
     welcome = Welcome.model_validate_json(answer)
     access = code.access.but(
         jwt=welcome.jwt,

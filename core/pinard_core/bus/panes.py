@@ -1,5 +1,4 @@
-"""A worker's pane over core NATS. A viewer asks for what follows its place, and is answered once there is
-some: so nothing is sent while nobody watches, and a slow viewer or a lost message leaves no silent gap."""
+"""A worker's pane, as others watch it and type into it over core NATS."""
 
 import asyncio
 import contextlib
@@ -10,11 +9,49 @@ from pydantic import ValidationError
 from pinard_core.bus.client import Bus
 from pinard_core.bus.view import View
 from pinard_core.model.errors import Unavailable
-from pinard_core.model.pane import QUIET_SECONDS, Place, Printed
-from pinard_core.model.record import Stored
+from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Runtime, Session
+from pinard_core.model.steering import Deed
 from pinard_core.model.text import printable
 from pinard_core.system.service import pauses, woken
+
+HINT = "Type a message, `btw QUESTION` or `stop`."
+RECENT_CHARACTERS = 100_000
+# How long a worker holds a request for output when it has none.
+QUIET_SECONDS = 20
+
+
+class Place(Record):
+    """How far a viewer has read."""
+
+    # Differs for each worker that a session has.
+    worker: str = ""
+    characters: int = 0
+
+
+class Printed(Record):
+    text: str = ""
+    upto: Place
+    # Some output before this is no longer kept.
+    skipped: bool = False
+
+    def then(self, text: str) -> "Printed":
+        upto = self.upto.but(characters=self.upto.characters + len(text))
+        return Printed(text=(self.text + text)[-RECENT_CHARACTERS:], upto=upto)
+
+    def since(self, place: Place) -> "Printed":
+        unseen = self.upto.characters - (place.characters if place.worker == self.upto.worker else 0)
+        return self.but(text=self.text[-unseen:] if unseen > 0 else "", skipped=unseen > len(self.text))
+
+
+def meaning(line: str) -> tuple[Deed, str]:
+    """Of a typed line."""
+    word, _, rest = line.partition(" ")
+    if line.lower() == "stop":
+        return "interrupt", ""
+    if word.lower().rstrip(",:") == "btw" and rest.strip():
+        return "btw", rest.strip()
+    return "send", line
 
 
 async def watch(bus: Bus, view: View, session: Session) -> AsyncGenerator[Printed | Session, None]:

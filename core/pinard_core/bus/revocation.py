@@ -2,10 +2,10 @@
 
 import json
 
-from pinard_core.bus import jwt
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth import jwt
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus
-from pinard_core.bus.server import OwnServer, account_claims
+from pinard_core.bus.server.settings import OwnServer, account_claims
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import Unavailable
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import click
 
-from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
-from pinard_core.cli.options import with_vignoble
-from pinard_core.cli.output import remark
-from pinard_core.cli.reading import read
+from pinard_core.client.identity import seated
+from pinard_core.client.options import with_vignoble
+from pinard_core.client.output import remark
+from pinard_core.client.public import PUBLIC
+from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.host.local import LocalHost
 from pinard_core.model.commands import Wake
 from pinard_core.model.conductors import REGISSEUR, conductor_name, pick_session, workers_in

@@ -4,13 +4,13 @@ import asyncio
 
 import click
 
-from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
 from pinard_core.cli.asks import ask_entry, ask_text
-from pinard_core.cli.options import json_option, with_vignoble
-from pinard_core.cli.output import say, say_json
+from pinard_core.client.identity import carry_out, seated
+from pinard_core.client.options import json_option, with_vignoble
+from pinard_core.client.output import say, say_json
+from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.asks import Ask
 from pinard_core.model.attention import Assign, Snooze
 from pinard_core.model.digest import Report, ShowDigest, report_text

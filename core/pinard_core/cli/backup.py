@@ -8,12 +8,12 @@ import click
 
 from pinard_core.backup import restoring, taking
 from pinard_core.bus.credentials import outside_url
-from pinard_core.cli.options import named_folder, vignoble_option
-from pinard_core.cli.output import remark, say
+from pinard_core.client.options import named_folder, vignoble_option
+from pinard_core.client.output import remark, say
 from pinard_core.config import agent_mark
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon import disk
 from pinard_core.model.errors import PinardError, UsageError
+from pinard_core.store import disk
 
 
 @click.command()

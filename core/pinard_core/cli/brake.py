@@ -4,9 +4,9 @@ import asyncio
 
 import click
 
-from pinard_core.bus.seat import carry_out
-from pinard_core.cli.options import with_vignoble
-from pinard_core.cli.output import say
+from pinard_core.client.identity import carry_out
+from pinard_core.client.options import with_vignoble
+from pinard_core.client.output import say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.brake import FreezeWork, Thaw
 from pinard_core.system.local_user import new_id, speaker

@@ -5,8 +5,8 @@ from typing import Any
 import click
 import yaml
 
-from pinard_core.cli.options import json_option, with_vignoble
-from pinard_core.cli.output import remark, say, say_json
+from pinard_core.client.options import json_option, with_vignoble
+from pinard_core.client.output import remark, say, say_json
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor.configuration import validate
 from pinard_core.doctor.sandbox import validate_paths

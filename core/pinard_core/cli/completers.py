@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 from click.shell_completion import CompletionItem
 
-from pinard_core.cli.options import named_folder
+from pinard_core.client.options import named_folder
 from pinard_core.config.reading import read_text
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError

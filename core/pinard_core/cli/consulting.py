@@ -6,13 +6,13 @@ import contextlib
 import click
 
 from pinard_core.bus.client import Bus
-from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
-from pinard_core.cli.options import with_vignoble
-from pinard_core.cli.output import remark, say
-from pinard_core.cli.words import TakesText, text_of
+from pinard_core.client.identity import seated
+from pinard_core.client.options import with_vignoble
+from pinard_core.client.output import remark, say
+from pinard_core.client.public import PUBLIC
+from pinard_core.client.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.asks import Ask
 from pinard_core.model.consulting import regisseur
 from pinard_core.model.errors import PinardError, Unavailable

@@ -4,9 +4,9 @@ import asyncio
 
 import click
 
-from pinard_core.bus.seat import seated
-from pinard_core.cli.options import json_option, with_vignoble
-from pinard_core.cli.output import say, say_json, table
+from pinard_core.client.identity import seated
+from pinard_core.client.options import json_option, with_vignoble
+from pinard_core.client.output import say, say_json, table
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.spending import CostQuery, Costs, Spent, check_days, narrowed
 from pinard_core.system.local_user import speaker

@@ -8,12 +8,12 @@ from typing import Literal
 
 import click
 
-from pinard_core.bus import jwt
-from pinard_core.bus.codes import Code
+from pinard_core.bus.auth import jwt
+from pinard_core.bus.auth.codes import Code
 from pinard_core.bus.credentials import Keyring
-from pinard_core.bus.seat import carry_out
-from pinard_core.cli.options import with_vignoble
-from pinard_core.cli.output import remark, say
+from pinard_core.client.identity import carry_out
+from pinard_core.client.options import with_vignoble
+from pinard_core.client.output import remark, say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import Command
 from pinard_core.model.enrolment import INVITATION_MINUTES, LONGEST_INVITATION_MINUTES, Invite, Revoke

@@ -2,9 +2,9 @@
 
 import click
 
-from pinard_core.cli.options import json_option
-from pinard_core.cli.output import say, say_json
 from pinard_core.cli.verbs import Verbs
+from pinard_core.client.options import json_option
+from pinard_core.client.output import say, say_json
 from pinard_core.model.names import pick
 
 

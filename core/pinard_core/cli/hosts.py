@@ -4,10 +4,10 @@ import asyncio
 
 import click
 
-from pinard_core.bus.seat import carry_out
-from pinard_core.cli.options import json_option, with_vignoble
-from pinard_core.cli.output import remark, say, say_json, table
-from pinard_core.cli.reading import read
+from pinard_core.client.identity import carry_out
+from pinard_core.client.options import json_option, with_vignoble
+from pinard_core.client.output import remark, say, say_json, table
+from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import UsageError
 from pinard_core.model.host_commands import NONE_JOINED, DrainHost, RemoveHost, ResumeHost, listing

@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
-from pinard_core.cli.options import named_folder, refusing, vignoble_option
-from pinard_core.cli.output import remark, say
 from pinard_core.cli.trying import offer_agent, trial_options, work_out
+from pinard_core.client.options import named_folder, refusing, vignoble_option
+from pinard_core.client.output import remark, say
 from pinard_core.config import origin
 from pinard_core.config.document import Document
 from pinard_core.config.env_file import store_variables

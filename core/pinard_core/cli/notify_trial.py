@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Sequence
 
-from pinard_core.cli.output import say
+from pinard_core.client.output import say
 from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from pinard_core.cli.options import json_option, named_folder, vignoble_option
-from pinard_core.cli.output import remark, say, say_json, table
+from pinard_core.client.options import json_option, named_folder, vignoble_option
+from pinard_core.client.output import remark, say, say_json, table
 from pinard_core.config.loader import load
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble

@@ -6,11 +6,10 @@ from typing import Any
 
 import click
 
-from pinard_core.cli.options import json_option, with_vignoble
-from pinard_core.cli.output import remark, say, say_json, table
-from pinard_core.cli.reading import read
+from pinard_core.client.options import json_option, with_vignoble
+from pinard_core.client.output import remark, say, say_json, table
+from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.disk import Disk
 from pinard_core.model.asks import Ask
 from pinard_core.model.audit import Filter, cells, moment
 from pinard_core.model.conductors import pick_session
@@ -18,6 +17,7 @@ from pinard_core.model.errors import UsageError
 from pinard_core.model.explanations import explain
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
+from pinard_core.store.disk import Disk
 
 
 @click.command()

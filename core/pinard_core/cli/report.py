@@ -4,8 +4,8 @@ import shlex
 
 import click
 
-from pinard_core.cli.output import say
-from pinard_core.cli.words import TakesText, text_of
+from pinard_core.client.output import say
+from pinard_core.client.words import TakesText, text_of
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.voice.wire import Call, Json
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from pinard_core.cli.options import with_vignoble
+from pinard_core.client.options import with_vignoble
+from pinard_core.client.records import open_store, saved_records
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.tables import open_store, saved_records
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import pick_by_part
 

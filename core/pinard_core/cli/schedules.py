@@ -6,22 +6,22 @@ from typing import Any
 
 import click
 
-from pinard_core.cli.options import json_option, with_vignoble
-from pinard_core.cli.output import remark, say, say_json, table
-from pinard_core.cli.words import TakesText, text_of
+from pinard_core.client.options import json_option, with_vignoble
+from pinard_core.client.output import remark, say, say_json, table
+from pinard_core.client.records import open_store
+from pinard_core.client.words import TakesText, text_of
 from pinard_core.config.loader import load
 from pinard_core.config.schedule import Action, Schedule
 from pinard_core.config.schedules import load_with_warnings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import go_import
-from pinard_core.daemon.store import Store
-from pinard_core.daemon.tables import open_store
 from pinard_core.model.errors import UsageError
 from pinard_core.model.limits import check_message
 from pinard_core.model.record import utc_now
 from pinard_core.model.schedule_commands import ChangeSchedule, confirmation
 from pinard_core.model.schedules import ScheduleState, adopt, upcoming, when
 from pinard_core.model.text import clip
+from pinard_core.store.records import Store
 from pinard_core.system.local_user import new_id, speaker
 
 _GO_FLAGS = ("--name", "--project", "--cron", "--prompt")
@@ -125,7 +125,7 @@ def _change(vignoble: Vignoble, action: Action, **fields: Any) -> None:
 
     command = ChangeSchedule(id=new_id(), speaker=speaker(), action=action, **fields)
     if action == "run" or "daemon" in pids.running(vignoble):
-        from pinard_core.bus.seat import carry_out
+        from pinard_core.client.identity import carry_out
 
         say(asyncio.run(carry_out(vignoble, command)).text)
     else:

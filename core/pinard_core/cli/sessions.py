@@ -5,13 +5,13 @@ import contextlib
 
 import click
 
-from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
-from pinard_core.cli.options import refusing, with_vignoble
-from pinard_core.cli.output import remark, say
-from pinard_core.cli.words import TakesText, text_of
+from pinard_core.client.identity import carry_out, seated
+from pinard_core.client.options import refusing, with_vignoble
+from pinard_core.client.output import remark, say
+from pinard_core.client.public import PUBLIC
+from pinard_core.client.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.commands import Commit, Handoff, Kill, Restore, Spawn
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.hosts import Machine

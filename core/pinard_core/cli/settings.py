@@ -12,9 +12,9 @@ import yaml
 from pinard_core.cli import schedules
 from pinard_core.cli.check import shown
 from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
-from pinard_core.cli.options import with_vignoble
-from pinard_core.cli.output import remark, say
 from pinard_core.cli.trying import offer_agent, trial_options, work_out
+from pinard_core.client.options import with_vignoble
+from pinard_core.client.output import remark, say
 from pinard_core.config import dotted, origin
 from pinard_core.config.document import Document
 from pinard_core.config.editing import edit

@@ -6,9 +6,9 @@ from datetime import datetime
 
 import click
 
-from pinard_core.cli.options import json_option, with_vignoble
-from pinard_core.cli.output import say, say_json, table
-from pinard_core.cli.reading import Reading, read
+from pinard_core.client.options import json_option, with_vignoble
+from pinard_core.client.output import say, say_json, table
+from pinard_core.client.reading import Reading, read
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.brake import Freeze
 from pinard_core.model.record import utc_now

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
-from pinard_core.cli.output import say
+from pinard_core.client.output import say
 from pinard_core.config.schema import Vigne
 from pinard_core.config.starter import Settings, project_lines
 from pinard_core.config.vignoble import Vignoble

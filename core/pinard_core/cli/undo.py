@@ -5,12 +5,12 @@ import contextlib
 
 import click
 
-from pinard_core.bus.seat import carry_out, seated
 from pinard_core.bus.view import View
-from pinard_core.cli.options import with_vignoble
-from pinard_core.cli.output import remark, say, say_json
+from pinard_core.client.identity import carry_out, seated
+from pinard_core.client.options import with_vignoble
+from pinard_core.client.output import remark, say, say_json
+from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.diff_cards import file_line, summary
 from pinard_core.model.diffs import Diff, DiffPart, DiffQuery, part_for
 from pinard_core.model.errors import Refused, Unavailable

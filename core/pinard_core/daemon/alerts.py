@@ -2,8 +2,8 @@
 
 from pinard_core.bus.problems import Problems
 from pinard_core.daemon.records import Alerted
-from pinard_core.daemon.store import Store
 from pinard_core.model.text import Redactor, headline
+from pinard_core.store.records import Store
 from pinard_core.system import disk_space
 
 

@@ -5,7 +5,6 @@ import contextlib
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.daemon import naming
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.amendments import Amend, check_author
 from pinard_core.model.cards import Card, Part
@@ -15,6 +14,7 @@ from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Control, InboxMessage, Rewording
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 async def amend(daemon: Daemon, change: Change, command: Amend, actor: Actor) -> Result:

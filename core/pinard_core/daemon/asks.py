@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable
 
-from pinard_core.daemon.change import Change
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
 from pinard_core.model.held_pushes import commits_of
@@ -14,6 +13,7 @@ from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import at_work
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.model.standing import shown
+from pinard_core.store.change import Change
 
 
 def open_ask(

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from pinard_core.daemon.asks import audience_of
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -15,6 +14,7 @@ from pinard_core.model.durations import span
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor, Directory
+from pinard_core.store.change import Change
 
 
 async def snooze(daemon: Daemon, change: Change, command: Snooze, actor: Actor) -> Result:

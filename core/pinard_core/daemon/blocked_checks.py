@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from pinard_core.daemon import grants, sessions
 from pinard_core.daemon.asks import is_asked, open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import review_words
 from pinard_core.model.asks import Ask, Decision
@@ -13,6 +12,7 @@ from pinard_core.model.grants import asked_for
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.refused_hosts import offering_hosts
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 # The key of a session's grant to run its checks unconfined.
 _GRANT = "run_checks"

@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 
 from pinard_core.bus.view import key
 from pinard_core.daemon import holds, resuming
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -20,6 +19,7 @@ from pinard_core.model.names import pick
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
+from pinard_core.store.change import Change
 from pinard_core.system.service import pauses
 
 log = logging.getLogger(__name__)

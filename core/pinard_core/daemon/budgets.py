@@ -4,7 +4,6 @@ from datetime import datetime
 
 from pinard_core.daemon import holds, sessions, spending
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -14,6 +13,7 @@ from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.sessions import Session
 from pinard_core.model.spending import CostQuery
+from pinard_core.store.change import Change
 
 _HOLD = "budget"
 _KINDS = _OWN, _SHARED = "budget", "shared_budget"

@@ -1,10 +1,10 @@
 """Keeps each conductor's tally, and tells the team once when a cap stops it."""
 
-from pinard_core.daemon.change import Change, Records
 from pinard_core.model import caps
 from pinard_core.model.authority import SURFACE, by_person
 from pinard_core.model.caps import Tally
 from pinard_core.model.events import TurnStarted
+from pinard_core.store.change import Change, Records
 
 
 def tally_of(records: Records, conductor: str) -> Tally:

@@ -5,7 +5,6 @@ import logging
 
 from pinard_core.daemon import prerequisites
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -14,6 +13,7 @@ from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.collisions import KIND, Collision, in_flight, pair_id, rivals, warning
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from pinard_core.bus.client import decode
 from pinard_core.bus.streams import COMMAND_SECONDS
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.identity import identify
 from pinard_core.daemon.records import Served
@@ -18,6 +17,7 @@ from pinard_core.model.limits import RateLimit
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Actor
 from pinard_core.model.text import clip, headline
+from pinard_core.store.change import Change
 from pinard_core.system import disk_space, logs
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from pinard_core.daemon import commands, naming
 from pinard_core.daemon.caps import keep, tally_of
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model import caps
 from pinard_core.model.authority import SURFACE, Authority, authority_of
@@ -19,6 +18,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
+from pinard_core.store.change import Change
 
 C = TypeVar("C", bound=Command)
 

@@ -6,7 +6,6 @@ from functools import partial
 from pinard_core.config import parcelles
 from pinard_core.config.trackers import tracked
 from pinard_core.daemon import trust
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.conducting import Conducting
 from pinard_core.model import issue_rules as rules
 from pinard_core.model import issue_words
@@ -19,6 +18,7 @@ from pinard_core.model.issues import Issue, IssueHistory
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.plugins.tracker import Tracker
+from pinard_core.store.change import Change
 
 
 def _tracker(call: Conducting, name: str) -> tuple[str, Tracker]:

@@ -2,7 +2,6 @@
 
 from pinard_core.conductor import posts
 from pinard_core.daemon import sessions
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -11,6 +10,7 @@ from pinard_core.model.hearing import Hearing
 from pinard_core.model.lifecycle import Trigger, allows, awake
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session, State
+from pinard_core.store.change import Change
 
 
 def _appoint(daemon: Daemon, change: Change, parcelle: str) -> None:

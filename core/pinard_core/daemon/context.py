@@ -12,9 +12,9 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.forges import Forges
 from pinard_core.daemon.routing import Router
-from pinard_core.daemon.store import Store
 from pinard_core.model.commands import Command, Result
 from pinard_core.model.text import Redactor
+from pinard_core.store.records import Store
 
 if TYPE_CHECKING:
     from pinard_core.daemon.duty import Duty

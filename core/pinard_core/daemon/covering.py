@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from pinard_core.daemon.asks import audience_of
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.model import covering
@@ -13,6 +12,7 @@ from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.reminders import opened
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.text import plural
+from pinard_core.store.change import Change
 
 # Given an ask and a plain option. If it raises, it must have changed nothing.
 DecideOne = Callable[[Ask, str], Result]

@@ -1,7 +1,6 @@
 """What follows from a click on an ask."""
 
 from pinard_core.daemon import covering, grants, merge_cards, merge_queue, sessions
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import asks, standing
@@ -10,6 +9,7 @@ from pinard_core.model.commands import Decide, Result
 from pinard_core.model.limits import check_message
 from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor
+from pinard_core.store.change import Change
 
 
 async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) -> Result:

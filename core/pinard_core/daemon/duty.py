@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Result
@@ -12,6 +11,7 @@ from pinard_core.model.events import TurnEnded
 from pinard_core.model.record import Record
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 # Commands are served one at a time, so a handler awaits only what is quick.
 Handler = Callable[[Daemon, Change, Any, Actor], Awaitable[Result]]

@@ -5,7 +5,6 @@ from functools import partial
 
 from pinard_core.bus.credentials import outside_url
 from pinard_core.bus.revocation import turn_away
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.gate import Gate
@@ -16,6 +15,7 @@ from pinard_core.model.names import pick
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Directory
 from pinard_core.model.text import plural
+from pinard_core.store.change import Change
 from pinard_core.system.service import persist, woken
 
 

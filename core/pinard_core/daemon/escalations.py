@@ -4,7 +4,6 @@ from datetime import datetime
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -12,6 +11,7 @@ from pinard_core.model import escalations, review_words
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 def _look(daemon: Daemon, change: Change) -> datetime | None:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from pinard_core.config.schema import Vigne
 from pinard_core.daemon import blocked_checks, incident_feedback, merge_cards, sessions, trust
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.model import comments, events
 from pinard_core.model import review_words as words
 from pinard_core.model.asks import Ask
@@ -15,6 +14,7 @@ from pinard_core.model.reactions import Route
 from pinard_core.model.review_steps import Deed, Policy, Step
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
+from pinard_core.store.change import Change
 
 Facts = dict[str, Any]
 

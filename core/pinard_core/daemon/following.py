@@ -5,9 +5,9 @@ from collections.abc import Callable, Coroutine
 from datetime import datetime
 from typing import Any
 
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.record import Stored, utc_now
+from pinard_core.store.change import Change
 from pinard_core.system.service import woken
 
 # Returns when to look again even if nothing changes.

@@ -9,7 +9,7 @@ import time
 
 from nats.aio.msg import Msg
 
-from pinard_core.bus import gate, permissions
+from pinard_core.bus import permissions, remote_proxy
 from pinard_core.bus.connection import OverRate
 from pinard_core.bus.steering import steer
 from pinard_core.daemon import hosts
@@ -59,7 +59,7 @@ class Gate:
         if not _PRINCIPAL.fullmatch(principal) or not message.reply.startswith(own_replies):
             return
         try:
-            if wanted in (gate.JOIN, gate.STEER):
+            if wanted in (remote_proxy.JOIN, remote_proxy.STEER):
                 result = await self._answer(principal, wanted, message.data)
                 await self._connection.announce(message.reply, result.encode())
             elif (verb := wanted.removeprefix(self._names.query(principal, ""))) != wanted:
@@ -86,20 +86,22 @@ class Gate:
     async def _pass_on(self, principal: str, subject: str, message: Msg) -> None:
         try:
             self._holder(principal)
-            passage = gate.passage(self._names, principal, subject, message.data, secrets.token_hex(8))
+            passage = remote_proxy.passage(
+                self._names, principal, subject, message.data, secrets.token_hex(8)
+            )
             if passage.counted:
                 self._count(principal)
             with contextlib.suppress(Unavailable):
                 await self._connection.pass_on(passage.subject, passage.data, message.reply)
         except Refused as error:
-            await self._connection.announce(message.reply, gate.refusal(error))
+            await self._connection.announce(message.reply, remote_proxy.refusal(error))
 
     async def _answer(self, principal: str, wanted: str, data: bytes) -> Result:
         try:
             self._count(principal)
-            if wanted == gate.JOIN:
-                return Result(text=self._admit(principal, gate.parsed(Join, data)).model_dump_json())
-            return Result(text=await self._relay(principal, gate.parsed(Steer, data)))
+            if wanted == remote_proxy.JOIN:
+                return Result(text=self._admit(principal, remote_proxy.parsed(Join, data)).model_dump_json())
+            return Result(text=await self._relay(principal, remote_proxy.parsed(Steer, data)))
         except PinardError as error:
             return Result.of(error)
 

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from pinard_core.daemon.asks import answer_request
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -17,6 +16,7 @@ from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
+from pinard_core.store.change import Change
 
 
 def give(change: Change, grant: Grant, surface: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Giving a session, with its workspace and its merge request, to another agent."""
 
 from pinard_core.daemon import naming, sessions, spawning
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -13,6 +12,7 @@ from pinard_core.model.limits import check_message
 from pinard_core.model.messages import handover_of
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
+from pinard_core.store.change import Change
 
 _CARRY_ON = "Finish whatever is left of the task. If nothing is, say so."
 

@@ -13,7 +13,6 @@ from pinard_core.bus.subjects import Consumer, Subjects
 from pinard_core.conductor import news
 from pinard_core.config.conductors import Conductors
 from pinard_core.daemon.caps import keep, tally_of
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -27,6 +26,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.notifications import Notification
 from pinard_core.model.schedules import ScheduleEvent
 from pinard_core.model.sessions import Session, State
+from pinard_core.store.change import Change
 from pinard_core.system.service import persist
 
 

@@ -2,13 +2,13 @@
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import is_asked, open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.forge import HELD
 from pinard_core.model.held_pushes import commits_of, message, parts
 from pinard_core.model.messages import PUSH, InboxMessage
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 _KIND = "secret"
 

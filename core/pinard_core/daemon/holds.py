@@ -6,10 +6,10 @@ and takes no further message.
 
 from collections.abc import Mapping
 
-from pinard_core.daemon.change import Change
 from pinard_core.model.lifecycle import awake
 from pinard_core.model.messages import Control
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 def hold(change: Change, id: str, key: str, sentence: str) -> None:

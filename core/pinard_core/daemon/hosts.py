@@ -3,7 +3,6 @@
 import asyncio
 
 from pinard_core.daemon import moves
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.reception import Reception, mind_silences
@@ -18,6 +17,7 @@ from pinard_core.model.names import check_name, pick
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
+from pinard_core.store.change import Change
 
 
 async def _invite(daemon: Daemon, change: Change, command: InviteHost, actor: Actor) -> Result:

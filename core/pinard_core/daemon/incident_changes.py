@@ -2,7 +2,6 @@
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change, Records
 from pinard_core.model import incident_words as words
 from pinard_core.model import incidents as rules
 from pinard_core.model.asks import Ask
@@ -11,6 +10,7 @@ from pinard_core.model.incidents import Failure, Incident
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Origin, Session
+from pinard_core.store.change import Change, Records
 
 
 def open_on(records: Records, vigne: str, target: str) -> list[Incident]:

@@ -2,13 +2,13 @@
 
 from pinard_core.config.schema import Vigne
 from pinard_core.daemon import incident_changes as changes
-from pinard_core.daemon.change import Change
 from pinard_core.model.fingerprints import fingerprint
 from pinard_core.model.forge import Checks
 from pinard_core.model.incidents import Failure, Incident, bound_for, cause_of, covering
 from pinard_core.model.reactions import Route
 from pinard_core.model.review_steps import Deed, Step
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 def absorbs(change: Change, session: Session, vigne: Vigne, deed: Deed, log: str) -> bool:

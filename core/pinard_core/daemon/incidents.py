@@ -4,7 +4,6 @@ import asyncio
 from datetime import datetime, timedelta
 
 from pinard_core.daemon import incident_changes as changes
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -14,6 +13,7 @@ from pinard_core.model.durations import span
 from pinard_core.model.incidents import KIND, Failure, Incident, bound_for, stands
 from pinard_core.model.prerequisites import has_merged
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 async def _run(daemon: Daemon) -> None:

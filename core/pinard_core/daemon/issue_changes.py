@@ -7,7 +7,6 @@ from pinard_core.config.schema import Config
 from pinard_core.config.trackers import Tracked
 from pinard_core.daemon import sessions, spawning, trust
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change, Records
 from pinard_core.model import issue_rules as rules
 from pinard_core.model import issue_words as words
 from pinard_core.model.asks import Ask, Decision
@@ -16,6 +15,7 @@ from pinard_core.model.issues import Comment, Issue
 from pinard_core.model.messages import Attachment, InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.model.watched_issues import WatchedIssue
+from pinard_core.store.change import Change, Records
 
 
 class Project(NamedTuple):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from pinard_core.config import parcelles
 from pinard_core.config.trackers import tracked
 from pinard_core.daemon import issue_changes, prerequisites, spawning
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.issue_changes import Project
 from pinard_core.model import issue_rules as rules
@@ -22,6 +21,7 @@ from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import clip
+from pinard_core.store.change import Change
 
 
 class Outcome(NamedTuple):

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from pinard_core.bus.client import Bus
-from pinard_core.daemon.store import Store
 from pinard_core.host.orders import Answer, Order, Report
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.hosts import Machine
 from pinard_core.model.record import Stored
+from pinard_core.store.records import Store
 
 
 class _Link:

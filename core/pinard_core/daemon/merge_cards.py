@@ -2,7 +2,6 @@
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.model import merge_batches, review_words, standing
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
@@ -10,6 +9,7 @@ from pinard_core.model.forge import MergeRequest
 from pinard_core.model.merge_batches import KIND
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 def open_card(change: Change, session: Session, parts: tuple[Part, ...]) -> None:

@@ -1,7 +1,6 @@
 """The `merges` verb, and the duty that moves each run of merges on."""
 
 from pinard_core.daemon import merge_queue
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.decisions import decide_one
 from pinard_core.daemon.duty import Duty
@@ -13,6 +12,7 @@ from pinard_core.model.merge_batches import ApproveMerges, mark, shown_up_to, wa
 from pinard_core.model.merge_runs import MergeRun
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 async def _approve(daemon: Daemon, change: Change, command: ApproveMerges, actor: Actor) -> Result:

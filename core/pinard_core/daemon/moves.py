@@ -2,7 +2,6 @@
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.following import following
 from pinard_core.model.asks import Ask, Decision
@@ -12,6 +11,7 @@ from pinard_core.model.hosts import LOST, Machine
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.placement import stranded
 from pinard_core.model.sessions import Runtime, Session, Work
+from pinard_core.store.change import Change
 
 _CARRY_ON = (
     "This session was moved here from another machine. Only what was pushed came with it: look at "

@@ -1,12 +1,12 @@
 """The session that a command names."""
 
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.commands import SessionCommand
 from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import Refused
 from pinard_core.model.names import containing
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 def named(daemon: Daemon, change: Change, command: SessionCommand) -> Session:

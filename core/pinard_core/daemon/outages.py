@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from pinard_core.daemon import holds, resuming
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -12,6 +11,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.outages import Outage, is_news, is_outage, struck
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
+from pinard_core.store.change import Change
 
 _HOLD = "outage"
 

@@ -4,7 +4,6 @@ import asyncio
 
 from pinard_core.config import parcelles
 from pinard_core.daemon import reload, targets
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import cuvees
@@ -14,6 +13,7 @@ from pinard_core.model.parcelles import rows
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.tracking import Adoption
+from pinard_core.store.change import Change
 
 
 async def _change(daemon: Daemon, change: Change, command: ChangeParcelle, actor: Actor) -> Result:

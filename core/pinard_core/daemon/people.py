@@ -5,7 +5,6 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from pinard_core.daemon import reload
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import claims
@@ -14,6 +13,7 @@ from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError
 from pinard_core.model.people import Bind, ChangePerson, Plan, plan_bind, plan_person
 from pinard_core.model.roles import Actor, Directory
+from pinard_core.store.change import Change
 
 
 async def _person(daemon: Daemon, change: Change, command: ChangePerson, actor: Actor) -> Result:

@@ -3,7 +3,6 @@
 from pinard_core.config.grants import Grants
 from pinard_core.daemon import covering, grants
 from pinard_core.daemon.asks import answer_request, open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import grant_words
 from pinard_core.model.asks import Ask, Decision, stem
@@ -24,6 +23,7 @@ from pinard_core.model.grants import (
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
+from pinard_core.store.change import Change
 
 _IN_THE_VIGNE = "always-vigne"
 _BY_PATTERN = "always-pattern"

@@ -5,7 +5,6 @@ import logging
 
 from pinard_core.daemon import spawning
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -17,6 +16,7 @@ from pinard_core.model.plans import Plan, Step, checked
 from pinard_core.model.prerequisites import check_targets, has_merged, waiting
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
+from pinard_core.store.change import Change
 from pinard_core.system.service import woken
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,6 @@
 
 from pinard_core.daemon import holds, naming, sessions
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -13,6 +12,7 @@ from pinard_core.model.conductor_tools import MOST_TASKS
 from pinard_core.model.errors import Refused
 from pinard_core.model.prerequisites import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 _KIND = "not_merged"
 

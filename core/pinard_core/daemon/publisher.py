@@ -6,11 +6,11 @@ from functools import partial
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.view import key
-from pinard_core.daemon.change import Outgoing
-from pinard_core.daemon.disk import Entry
-from pinard_core.daemon.store import Store
 from pinard_core.model.errors import Refused
 from pinard_core.model.record import Stored
+from pinard_core.store.change import Outgoing
+from pinard_core.store.disk import Entry
+from pinard_core.store.records import Store
 from pinard_core.system.service import persist
 
 log = logging.getLogger(__name__)

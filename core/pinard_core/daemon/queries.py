@@ -6,7 +6,7 @@ import time
 
 from nats.aio.msg import Msg
 
-from pinard_core.bus import gate
+from pinard_core.bus import remote_proxy
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.identity import identify
@@ -76,7 +76,7 @@ class Queries:
 
     async def _answer(self, principal: str, verb: str, data: bytes) -> str:
         verb = pick("query", verb, self._answerers)
-        query = gate.parsed(QUERIES[verb], data)
+        query = remote_proxy.parsed(QUERIES[verb], data)
         actor = identify(self._daemon, principal, query.speaker)
         self._rate.count(actor.name, time.monotonic())
         actor.require(query.role, f"use {verb}")

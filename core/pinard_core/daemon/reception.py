@@ -6,9 +6,8 @@ import time
 
 from nats.aio.msg import Msg
 
-from pinard_core.bus import gate, permissions
+from pinard_core.bus import permissions, remote_proxy
 from pinard_core.config.schema import AgentSettings
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.host.orders import ANSWER, REPORT, Answer, Briefing, Report
 from pinard_core.model.commands import Result
@@ -18,6 +17,7 @@ from pinard_core.model.hosts import Machine
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 from pinard_core.system.service import woken
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,9 @@ class Reception:
             principal, _ = bus.subjects.sender_in(message.subject)
             own_replies = permissions.for_host(bus.subjects, principal).reply_prefix + "."
             # One past the rate gets no answer, and its host tries again.
-            if message.reply.startswith(own_replies) and gate.within(self._rate, principal, time.monotonic()):
+            if message.reply.startswith(own_replies) and remote_proxy.within(
+                self._rate, principal, time.monotonic()
+            ):
                 requests.put_nowait(message)
 
         async with bus.connection.listen(bus.subjects.host("*") + ".*", take):

@@ -2,7 +2,6 @@
 
 from pinard_core.config.schema import Config
 from pinard_core.daemon import caps, held_pushes, permissions, sessions
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.voice import open_question
@@ -12,6 +11,7 @@ from pinard_core.model.lifecycle import Trigger, activity, awake, silent
 from pinard_core.model.sessions import PushTries, Session, Work
 from pinard_core.model.standing import answered
 from pinard_core.model.text import plural
+from pinard_core.store.change import Change
 
 _FILES_SHOWN = 20
 

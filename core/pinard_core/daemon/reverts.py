@@ -1,7 +1,6 @@
 """A revert is a session like any other, whose worker makes the commit itself where git can."""
 
 from pinard_core.daemon import naming, spawning
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import reverts
@@ -9,6 +8,7 @@ from pinard_core.model.commands import Result
 from pinard_core.model.messages import REVERT, InboxMessage
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 async def _revert(daemon: Daemon, change: Change, command: reverts.Revert, actor: Actor) -> Result:

@@ -9,8 +9,9 @@ from functools import partial
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import DAEMON, Keyring, connect, outside_url
 from pinard_core.bus.problems import Problems
+from pinard_core.bus.server.versions import check_outside
 from pinard_core.bus.store_loss import on_one_store
-from pinard_core.bus.versions import check_outside
+from pinard_core.client.records import open_store
 from pinard_core.config import last_good
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
@@ -23,11 +24,10 @@ from pinard_core.daemon.forges import Forges
 from pinard_core.daemon.links import Links
 from pinard_core.daemon.publisher import Publisher
 from pinard_core.daemon.routing import Router
-from pinard_core.daemon.store import Store
-from pinard_core.daemon.tables import open_store
 from pinard_core.host.interface import Host
 from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.store.records import Store
 from pinard_core.system import disk_space
 from pinard_core.system.service import pauses, persist
 

@@ -3,7 +3,6 @@
 import asyncio
 
 from pinard_core.config import schedules
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.schedule_runs import close_asks
 from pinard_core.model.asks import Ask, Decision
@@ -12,6 +11,7 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.roles import Actor
 from pinard_core.model.schedule_commands import ChangeSchedule, confirmation
 from pinard_core.model.schedules import ScheduleState, adopt, named
+from pinard_core.store.change import Change
 
 
 async def change_schedule(daemon: Daemon, change: Change, command: ChangeSchedule, actor: Actor) -> Result:

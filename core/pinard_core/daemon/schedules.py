@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from pinard_core.config.schedule import Schedule
 from pinard_core.config.schedules import SCHEDULES_FILE, load_with_warnings
 from pinard_core.daemon import schedule_runs, sessions, spawning
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.schedule_verbs import change_schedule, run_now
@@ -17,6 +16,7 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.schedules import ScheduleState, adopt, at_work, deferred, due, local, settle, when
 from pinard_core.model.sessions import Origin, Session, State
+from pinard_core.store.change import Change
 from pinard_core.system.service import woken
 
 if TYPE_CHECKING:

@@ -1,12 +1,12 @@
 """Changes to a session that several duties make."""
 
 from pinard_core.daemon.asks import close_overtaken, open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.lifecycle import Trigger, allows, awake, step
 from pinard_core.model.refused_hosts import offering_hosts
 from pinard_core.model.sessions import Ending, Session
+from pinard_core.store.change import Change
 
 # The kind of the ask about a session that could not start.
 FAILED = "session_failed"

@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 
 from pinard_core.daemon import sessions
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -13,6 +12,7 @@ from pinard_core.model.messages import Control
 from pinard_core.model.placement import spread
 from pinard_core.model.sessions import Session
 from pinard_core.model.slots import Allotment, plan
+from pinard_core.store.change import Change
 
 
 def _allot(daemon: Daemon, change: Change) -> datetime | None:

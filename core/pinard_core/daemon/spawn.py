@@ -1,7 +1,6 @@
 """The `spawn` command: a session for a task, or one for each issue that it names."""
 
 from pinard_core.daemon import issues, prerequisites, spawning
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.issue_spawning import Outcome
@@ -13,6 +12,7 @@ from pinard_core.model.prerequisites import waiting
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session, competes
 from pinard_core.model.text import clip
+from pinard_core.store.change import Change
 
 
 async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Result:

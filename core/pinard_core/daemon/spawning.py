@@ -8,7 +8,6 @@ from typing import TypeVar
 from pinard_core.config import parcelles
 from pinard_core.config.parcelles import target_of
 from pinard_core.config.schema import AgentSettings
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
@@ -19,6 +18,7 @@ from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.tasks import first_message
+from pinard_core.store.change import Change
 
 T = TypeVar("T")
 

@@ -5,7 +5,6 @@ from functools import partial
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
@@ -14,6 +13,7 @@ from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.reactions import Route
 from pinard_core.model.sessions import Session
 from pinard_core.model.stalls import Patience, Wait, is_attended, wait_of
+from pinard_core.store.change import Change
 from pinard_core.system.service import persist
 
 # An answer gets this long to take effect before the same wait is asked about again.

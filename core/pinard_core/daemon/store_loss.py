@@ -4,7 +4,6 @@ import logging
 from functools import partial
 
 from pinard_core.bus.store_loss import meeting, view_stream
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.hearing import Hearing
@@ -12,6 +11,7 @@ from pinard_core.model.lifecycle import awake
 from pinard_core.model.messages import Control
 from pinard_core.model.sessions import Session
 from pinard_core.model.tasks import first_message
+from pinard_core.store.change import Change
 from pinard_core.system.service import persist
 
 log = logging.getLogger(__name__)

@@ -4,9 +4,9 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
 
-from pinard_core.daemon.store import Store
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
+from pinard_core.store.records import Store
 from pinard_core.system import disk_space, logs
 from pinard_core.system.service import pauses
 

@@ -4,7 +4,6 @@ import asyncio
 import logging
 
 from pinard_core.daemon import sessions, spawning, targets
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model import cuvees, review_words, tracking
@@ -18,6 +17,7 @@ from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.standing import is_watched
 from pinard_core.model.tracking import Adoption, TrackMr, UntrackMr
+from pinard_core.store.change import Change
 
 log = logging.getLogger(__name__)
 

@@ -3,13 +3,13 @@
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import tracked
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.duty import Duty
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Actor, Role, Speaker
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
 
 
 def forge_user(config: Config, vigne: str, user: str) -> Actor:

@@ -6,7 +6,6 @@ from collections.abc import Hashable
 from functools import partial
 
 from pinard_core.daemon import amendments, holds, naming, sessions
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
@@ -21,6 +20,7 @@ from pinard_core.model.rewinds import Direction, Moved, Rewind, already_merged
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
 from pinard_core.plugins.git_access import fresh_git_env
+from pinard_core.store.change import Change
 from pinard_core.system.service import woken
 
 _HOLD = "undo"

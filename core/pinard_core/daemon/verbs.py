@@ -1,7 +1,6 @@
 """What the commands about sessions do."""
 
 from pinard_core.daemon import naming, sessions
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model.commands import Commit, Kill, Restore, Result, Wake
@@ -10,6 +9,7 @@ from pinard_core.model.lifecycle import Trigger, allows
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
+from pinard_core.store.change import Change
 
 
 def held_words(session: Session) -> str:

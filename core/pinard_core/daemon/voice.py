@@ -4,7 +4,6 @@ from functools import partial
 
 from pinard_core.daemon import sessions, trust
 from pinard_core.daemon.asks import open_ask
-from pinard_core.daemon.change import Change
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model.asks import Ask, Decision, answer_in, lettered
@@ -17,6 +16,7 @@ from pinard_core.model.messages import ANSWER, Control, InboxMessage
 from pinard_core.model.sessions import Session, State
 from pinard_core.model.text import quoted
 from pinard_core.model.voice import Arguments
+from pinard_core.store.change import Change
 
 
 def open_question(change: Change, session: Session, event: QuestionAsked) -> Session:

@@ -9,7 +9,7 @@ import time
 from nats.aio.msg import Msg
 from nats.js.api import Header
 
-from pinard_core.bus import far_worker, gate, permissions
+from pinard_core.bus import permissions, remote_proxy, remote_worker
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Refused, Unavailable
@@ -43,7 +43,8 @@ class WorkerGate:
         own_replies = permissions.for_far_worker(self._names, id, moves).reply_prefix + "."
         # One past the rate gets no answer, so its worker tries again and loses nothing.
         if not (
-            message.reply.startswith(own_replies) and gate.within(self._rate, own_replies, time.monotonic())
+            message.reply.startswith(own_replies)
+            and remote_proxy.within(self._rate, own_replies, time.monotonic())
         ):
             return
         try:
@@ -60,7 +61,7 @@ class WorkerGate:
 
     async def _pass_on(self, session: Session, wanted: str, message: Msg) -> None:
         kind = EVENTS.get(wanted.removeprefix(self._names.agent(session.address, "events.")))
-        if wanted == far_worker.PUSH:
+        if wanted == remote_worker.PUSH:
             await self._connection.announce(message.reply, Result(text="").encode())
         elif kind and issubclass(kind, WorkerEvent):
             subject = self._names.agent(session.address, f"events.{kind.type}")
@@ -71,11 +72,11 @@ class WorkerGate:
             receipt = {"stream": "", "seq": 0, "duplicate": not new}
             await self._connection.announce(message.reply, json.dumps(receipt).encode())
         else:
-            data = far_worker.passage(self._names, session.address, wanted, message.data)
+            data = remote_worker.passage(self._names, session.address, wanted, message.data)
             await self._connection.pass_on(wanted, data, message.reply)
 
     async def _refuse(self, wanted: str, message: Msg, error: Refused) -> None:
-        plain = wanted == far_worker.PUSH or wanted.endswith(".call")
+        plain = wanted == remote_worker.PUSH or wanted.endswith(".call")
         await self._connection.announce(
-            message.reply, Result.of(error).encode() if plain else gate.refusal(error)
+            message.reply, Result.of(error).encode() if plain else remote_proxy.refusal(error)
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from pinard_core.bus.credentials import outside_url
-from pinard_core.bus.server import OwnServer
+from pinard_core.bus.server.settings import OwnServer
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor.checks import SECONDS, Check

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.git.remote import Remote

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.commands import Result
 from pinard_core.model.diffs import DiffPart

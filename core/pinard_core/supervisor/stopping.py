@@ -2,8 +2,8 @@
 
 import asyncio
 
+from pinard_core.client.records import saved_records
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.tables import saved_records
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
 from pinard_core.supervisor import child, lock, pids

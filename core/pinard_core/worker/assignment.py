@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session

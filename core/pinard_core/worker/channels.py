@@ -9,9 +9,9 @@ from typing import Any
 from nats.aio.msg import Msg
 
 from pinard_core.bus.client import Bus, decode
+from pinard_core.bus.panes import meaning
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import Btw, Control, Reply
-from pinard_core.model.pane import meaning
 from pinard_core.model.sessions import Session
 from pinard_core.system.service import persist
 from pinard_core.worker.btw import SideQuestions

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NoReturn
 
 from pinard_core.bus.client import Bus
-from pinard_core.bus.far_worker import worker_connection
+from pinard_core.bus.remote_worker import worker_connection
 from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentIdle, SessionEnded

@@ -8,7 +8,7 @@ from typing import NoReturn
 from nats.aio.msg import Msg
 
 from pinard_core.bus.client import Bus, decode
-from pinard_core.model.pane import QUIET_SECONDS, Place, Printed
+from pinard_core.bus.panes import QUIET_SECONDS, Place, Printed
 from pinard_core.model.sessions import Address
 
 _VIEWERS = 100

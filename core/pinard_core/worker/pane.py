@@ -5,8 +5,8 @@ import contextlib
 import os
 from collections.abc import Callable
 
+from pinard_core.bus.panes import HINT
 from pinard_core.model.limits import KB
-from pinard_core.model.pane import HINT
 from pinard_core.model.text import Redactor, printable
 from pinard_core.worker.mirror import Mirror
 

@@ -6,11 +6,11 @@ import logging.handlers
 import signal
 import sys
 
+from pinard_core.bus.panes import HINT
 from pinard_core.config import agent_mark
 from pinard_core.host.handover import receive
 from pinard_core.model import events, messages
 from pinard_core.model.limits import MB
-from pinard_core.model.pane import HINT
 from pinard_core.model.record import Record
 from pinard_core.model.text import Redactor
 from pinard_core.system import logs

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from pinard_core.bus.client import Bus
-from pinard_core.bus.far_worker import leave_to_push
+from pinard_core.bus.remote_worker import leave_to_push
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from pinard_core.cli.joining import join
-from pinard_core.cli.options import named_folder, vignoble_option
+from pinard_core.client.joining import join
+from pinard_core.client.options import named_folder, vignoble_option
 from pinard_core.config.vignoble import Vignoble
 
 

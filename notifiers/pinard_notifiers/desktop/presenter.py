@@ -9,8 +9,8 @@ from functools import partial
 from typing import NamedTuple
 
 from pinard_core.bus.client import Pending
-from pinard_core.bus.seat import Seat
 from pinard_core.bus.view import View
+from pinard_core.client.identity import Seat
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import LOCAL, Decide
 from pinard_core.model.errors import PinardError, Unavailable

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import filelock
 
 from pinard_core.bus.connection import OVER_RATE_SECONDS, Connection, OverRate
-from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
+from pinard_core.client.identity import seated
+from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.public import PUBLIC
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.system.local_user import speaker

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pinard_core.bus.access import Access
+from pinard_core.bus.auth.access import Access
 from pinard_core.model.errors import UsageError
 from pinard_core.model.limits import KB
 from pinard_core.model.record import Record

@@ -31,11 +31,11 @@ class Seat:
 
     async def steer(self, request: Steer) -> str:
         """Straight to the worker or, from a laptop, by way of the daemon."""
-        from pinard_core.bus import gate, steering
+        from pinard_core.bus import remote_proxy, steering
 
         if self.holder:
             check_message(request.text)
-            return await self.bus.ask_daemon(gate.STEER, request, steering.longest_wait(request))
+            return await self.bus.ask_daemon(remote_proxy.STEER, request, steering.longest_wait(request))
         return await steering.steer(self.bus, self.principal, local_admin(request.speaker), request)
 
 

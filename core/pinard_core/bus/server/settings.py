@@ -13,10 +13,11 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from pinard_core.bus import entrance, jwt
-from pinard_core.bus.entrance import Entrance
-from pinard_core.bus.forced_sync import force_sync
-from pinard_core.bus.versions import INSTALL, Version, check_for_listen
+from pinard_core.bus.auth import jwt
+from pinard_core.bus.server import websocket as entrance
+from pinard_core.bus.server.forced_sync import force_sync
+from pinard_core.bus.server.versions import INSTALL, Version, check_for_listen
+from pinard_core.bus.server.websocket import Entrance
 from pinard_core.config.listening import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Unavailable

@@ -62,7 +62,7 @@ def authority(file: Path) -> str:
 def _own_pair(vignoble: Vignoble, host: str) -> tuple[Path, Path]:
     certificate, key = (vignoble.state / "bus" / f"tls-{digest(host, 8)}.{end}" for end in ("crt", "key"))
     if not certificate.exists():
-        from pinard_core.bus.certificate import self_signed
+        from pinard_core.bus.server.certificate import self_signed
 
         public, private = self_signed(host)
         write_through(key, private)

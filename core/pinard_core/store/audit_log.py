@@ -1,8 +1,10 @@
-"""The audit log's hash chain. A line's `hash` is the SHA-256 of the hash before it and of the line's rest."""
+"""The audit log and its hash chain. A line's `hash` is the SHA-256 of the hash before it and the line."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
+from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -10,6 +12,7 @@ from pydantic import ValidationError
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.record import Record
 from pinard_core.model.text import plural
+from pinard_core.system.files import sync, write_through
 
 _SEAL = re.compile(rb',"hash":"([0-9a-f]{64})"}\Z')
 _MOST_PROBLEMS = 10
@@ -105,3 +108,68 @@ def verify(chain: Iterable[Link], head: Head | None, anchor: str = "") -> Verdic
 
 def _hash(before: str, body: bytes) -> str:
     return sha256(before.encode() + body).hexdigest()
+
+
+class AuditLog:
+    def __init__(self, folder: Path, pending: Callable[[], list[AuditEntry]]) -> None:
+        """`pending` gives the entries of changes that are saved, and not yet filed."""
+        self._log, self._head_file = folder / "audit.jsonl", folder / "audit.head"
+        self._pending = pending
+        # Unknown until the first append.
+        self._hash: str | None = None
+        self._written: set[str] = set()
+
+    def entries(self) -> Iterator[AuditEntry]:
+        # Pending ones are read first: a daemon at work moves them to the log.
+        pending = {entry.id: entry for entry in self._pending()}
+        for entry in filter(None, map(entry_in, self._lines())):
+            pending.pop(entry.id, None)
+            yield entry
+        yield from pending.values()
+
+    def verify(self, anchor: str = "") -> Verdict:
+        # The head is read before the lines, and written after them.
+        return verify(links(self._lines()), self._head(), anchor)
+
+    def append(self, entries: Sequence[AuditEntry]) -> None:
+        """A crash repeats changes, so entries that are there already are skipped."""
+        if not entries:
+            return
+        value, self._hash = self._resume(entries) if self._hash is None else self._hash, None
+        with self._log.open("a+b") as file:
+            if file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n":
+                file.write(b"\n")
+            for entry in entries:
+                if entry.id not in self._written:
+                    line, value = seal(entry, value)
+                    file.write(line)
+            file.flush()
+            sync(file.fileno())
+        write_through(self._head_file, Head(hash=value).encode())
+        self._hash = value
+
+    def _resume(self, entries: Sequence[AuditEntry]) -> str:
+        unfiled = {entry.id for entry in (*entries, *self._pending())}
+
+        def note(link: Link) -> Link:
+            if link.entry and link.entry.id in unfiled:
+                self._written.add(link.entry.id)
+            return link
+
+        head = self._head()
+        value = resume(map(note, links(self._lines())), head)
+        if not head:
+            # So that no crash leaves a chain without a head.
+            write_through(self._head_file, Head(hash=value).encode())
+        return value
+
+    def _head(self) -> Head | None:
+        try:
+            return Head.model_validate_json(self._head_file.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def _lines(self) -> Iterator[bytes]:
+        if self._log.exists():
+            with self._log.open("rb") as file:
+                yield from file

@@ -14,11 +14,11 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from pinard_core.daemon.audit_log import AuditLog
-from pinard_core.daemon.change import Outgoing
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.record import FORMAT, Record, Stored
+from pinard_core.store.audit_log import AuditLog
+from pinard_core.store.change import Outgoing
 from pinard_core.system.files import sync_path, write_through
 
 S = TypeVar("S", bound=Stored)

@@ -9,10 +9,10 @@ from typing import TypeVar, cast
 
 from pinard_core.bus.subjects import Subjects
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.change import Change
-from pinard_core.daemon.disk import Disk, Entry
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
+from pinard_core.store.disk import Disk, Entry
 
 S = TypeVar("S", bound=Stored)
 

@@ -12,8 +12,8 @@ from functools import partial
 
 from nats.aio.msg import Msg
 
-from pinard_core.bus import gate
-from pinard_core.bus.access import Access
+from pinard_core.bus import remote_proxy
+from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Connection
 from pinard_core.bus.subjects import Subjects
@@ -81,7 +81,7 @@ def passage(names: Subjects, address: Address, subject: str, data: bytes) -> byt
     for consumer in (names.inbox(address), names.control(address)):
         own = f"{consumer.stream}.{consumer.name}"
         if subject == f"$JS.API.CONSUMER.MSG.NEXT.{own}":
-            return gate.parsed(gate.Pull, data).encode()
+            return remote_proxy.parsed(remote_proxy.Pull, data).encode()
         # Newer servers can put a domain and an account before the stream, and a token after the numbers.
         place = rf"{re.escape(own)}(\.\d+){{5}}"
         acknowledges = re.fullmatch(rf"\$JS\.ACK\.({place}|[\w-]+\.\w+\.{place}(\.\w+)?)", subject)

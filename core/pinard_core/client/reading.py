@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from pinard_core.bus.seat import seated
 from pinard_core.bus.view import View
+from pinard_core.client.identity import seated
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.brake import Freeze
 from pinard_core.model.errors import Unavailable
@@ -39,7 +39,7 @@ async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) ->
     except Unavailable as error:
         if vignoble.joined:
             raise
-        from pinard_core.daemon.tables import saved_records as saved
+        from pinard_core.client.records import saved_records as saved
 
         ended = saved(vignoble, kind, ended=True) if ended_too else []
         records = _in_order([*saved(vignoble, kind), *ended])

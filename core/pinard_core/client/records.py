@@ -5,7 +5,6 @@ from typing import TypeVar
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.go_plan import Imported
 from pinard_core.daemon.records import Alerted, Served
-from pinard_core.daemon.store import Store
 from pinard_core.model.asks import Ask
 from pinard_core.model.brake import Braking, Freeze
 from pinard_core.model.budgets import Purse
@@ -30,6 +29,7 @@ from pinard_core.model.sessions import Session
 from pinard_core.model.spending import Day
 from pinard_core.model.tracking import Adoption
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject
+from pinard_core.store.records import Store
 
 S = TypeVar("S", bound=Stored)
 

@@ -1,0 +1,1 @@
+"""Keys, signed claims and invitation codes: how a party gets onto the bus."""

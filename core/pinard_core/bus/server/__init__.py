@@ -1,0 +1,1 @@
+"""The vignoble's own nats-server."""

@@ -1,0 +1,1 @@
+"""The daemon's records on disk, the one write that changes them, and the audit log."""
