@@ -5,9 +5,9 @@ import importlib
 from collections.abc import Awaitable, Callable, Sequence
 
 from pinard_bot.component import platforms
-from pinard_core.config import last_good
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.findings import Finding, failed, warning
 

@@ -14,8 +14,7 @@ from pinard_core.bus.credentials import connect
 from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
 from pinard_core.client.public import PUBLIC
-from pinard_core.config.argument import given_vignoble
-from pinard_core.config.vignoble import Vignoble
+from pinard_core.config.vignoble import Vignoble, given_vignoble
 from pinard_core.model.commands import BOT
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.health import Health

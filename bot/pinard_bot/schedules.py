@@ -5,9 +5,9 @@ from collections.abc import Collection
 from typing import Any, cast, get_args
 
 from pinard_bot.grammar import Request
+from pinard_core.config.cron import QUOTES
 from pinard_core.config.schedule import Action
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.cron import QUOTES
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import nearest, pick
 from pinard_core.model.roles import Speaker

@@ -1,5 +1,6 @@
 """All that an outside plugin imports. These names keep working in every release that has the same `API`."""
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.section import Section as Options
 from pinard_core.config.vignoble import Vignoble
@@ -8,7 +9,6 @@ from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, P
 from pinard_core.model.issues import Comment, Issue, IssueHistory, Stage
 from pinard_core.model.notifications import Alert
 from pinard_core.model.verdict import Signal, verdict
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.manifest import Plugin
 from pinard_core.plugins.notifier import Busy, Notifier
 from pinard_core.plugins.runtime import Runtime

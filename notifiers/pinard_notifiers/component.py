@@ -1,9 +1,9 @@
 """What the supervisor needs to know about this component, without importing it."""
 
-from pinard_core.config import last_good
-from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import NotifierSettings
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 
 module = "pinard_notifiers"
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.view import View
-from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import NotifierSettings
 from pinard_core.model.asks import Ask
 from pinard_core.model.notifications import Alert
 from pinard_core.model.record import Record, Stored

@@ -13,12 +13,12 @@ from pinard_core.bus.store_loss import meeting, on_one_store
 from pinard_core.bus.subjects import EVENTS
 from pinard_core.bus.view import View
 from pinard_core.client.public import PUBLIC
-from pinard_core.config import last_good
-from pinard_core.config.loader import load
-from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import NotifierSettings
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config.watching import Watch
+from pinard_core.config_files import last_good
+from pinard_core.config_files.loader import load
+from pinard_core.config_files.watching import Watch
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.health import Health

@@ -7,9 +7,9 @@ import pytest
 from pydantic import ValidationError
 
 from pinard_core.config.budgets import Amount, Budgets
+from pinard_core.config.cron import Timetable
 from pinard_core.config.schedule import Schedule
 from pinard_core.model.budgets import budgets
-from pinard_core.model.cron import Timetable
 from pinard_core.model.errors import UsageError
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Checks, Errand, MergeRequest, Pipeline, Snapshot

@@ -12,7 +12,7 @@ from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Full
 from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.server.versions import Version, check_outside
-from pinard_core.config.listening import Listen
+from pinard_core.config.servers import Listen
 from pinard_core.model.errors import ConfigError
 from tests.support.configured_nats import ConfiguredNats, a_vignoble, free_port
 from tests.support.nats_server import old_program

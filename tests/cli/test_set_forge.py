@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from pinard_core.config import origin
-from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import origin
+from pinard_core.config_files.loader import load
 from tests.config.folders import git, repository
 
 

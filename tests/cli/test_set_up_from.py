@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from tests.config.folders import git, repository
 
 SAMPLE = Path(__file__).with_name("agent-orchestrator.yaml").read_text()

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from tests.config.folders import repository
 
 FILE = "# Ours.\nvignes:\n  api:\n    path: api  # here\n\nagents:\n  a: {command: a, env: {K: hush}}\n"

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pinard_core.config.editing import edit
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.editing import edit
 from pinard_core.model.errors import ConfigError
 
 FILE = """\

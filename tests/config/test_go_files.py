@@ -4,11 +4,11 @@ import shlex
 import pytest
 
 from pinard_core.bus.auth.access import Access
-from pinard_core.config.loader import load_with_warnings
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load_with_warnings
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.text import Redactor, secrets_in
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox.environment import agent_environment, git_environment
 from tests.config.folders import repository
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.config.loader import load, load_with_warnings
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load, load_with_warnings
 from pinard_core.model.errors import ConfigError
 from tests.config.folders import git, repository
 

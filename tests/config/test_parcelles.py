@@ -1,7 +1,7 @@
 import pytest
 
-from pinard_core.config import parcelles
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import parcelles
 from pinard_core.model.errors import ConfigError
 
 

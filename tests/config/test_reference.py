@@ -3,9 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.config import parcelles, schema
-from pinard_core.config.loader import load
+from pinard_core.config import schema
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import parcelles
+from pinard_core.config_files.loader import load
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "configuration.md").read_text()

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config.watching import Watch
+from pinard_core.config_files.watching import Watch
 
 MAIN = "agent_rules_file: rules.md\nvignes: {api: {path: ../api, agent_rules_file: AGENTS.md}}\n"
 
@@ -47,7 +47,7 @@ def root(tmp_path):
 
 @pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
 async def test_it_notices(root, edit, monkeypatch):
-    monkeypatch.setattr("pinard_core.config.watching._LOOK_MS", 50)
+    monkeypatch.setattr("pinard_core.config_files.watching._LOOK_MS", 50)
     watch = Watch(Vignoble(root))
     asyncio.get_running_loop().call_soon(edit, root)
     await asyncio.wait_for(watch.changed(), 30)

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.contracts.agent import AgentContract
 from pinard_core.plugins import registry
-from pinard_core.plugins.agent import AgentProfile
 from tests.standins import puppet
 
 

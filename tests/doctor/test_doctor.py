@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from pinard_core.config.loader import load
+from pinard_core.config_files.loader import load
 from pinard_core.doctor import agents, forges, programs, running
 from pinard_core.doctor.checks import Check, run_all
 from pinard_core.model.findings import explained, ok

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from pinard_core.config.incidents import Incidents
+from pinard_core.config.fleet import Incidents
 from pinard_core.model.collisions import rivals
 from pinard_core.model.fingerprints import fingerprint
 from pinard_core.model.forge import Checks, Pipeline

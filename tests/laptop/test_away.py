@@ -15,7 +15,7 @@ from pinard_core.bus.subjects import Subjects
 from pinard_core.bus.view import View
 from pinard_core.client.identity import seated
 from pinard_core.client.public import PUBLIC
-from pinard_core.config.listening import Listen
+from pinard_core.config.servers import Listen
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import BOT, LOCAL, Audit, Decide, Kill, Spawn
 from pinard_core.model.enrolment import Invite, Revoke

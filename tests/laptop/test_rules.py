@@ -14,9 +14,9 @@ from pinard_core.bus.remote_proxy import passage
 from pinard_core.bus.server.certificate import self_signed
 from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.subjects import EVENTS, INBOXES, Subjects
-from pinard_core.config.listening import Listen
-from pinard_core.config.loader import load
+from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.record import utc_now
 from tests.support.configured_nats import ConfiguredNats, a_vignoble, free_port

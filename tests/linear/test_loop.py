@@ -2,7 +2,7 @@
 
 import pytest
 
-from pinard_core.config.loader import load
+from pinard_core.config_files.loader import load
 from pinard_core.doctor import forges
 from pinard_core.doctor.checks import run_all
 from pinard_core.model.errors import UsageError

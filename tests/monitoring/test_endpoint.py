@@ -8,7 +8,7 @@ import psutil
 import pytest
 from pydantic import ValidationError
 
-from pinard_core.config.monitoring import Monitoring
+from pinard_core.config.servers import Monitoring
 from pinard_core.model.errors import PinardError
 from tests.monitoring.scraping import answers, figures
 from tests.webhooks.sending import free_port

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pinard_core.client.records import open_store, saved_records
-from pinard_core.config.loader import load
+from pinard_core.config_files.loader import load
 from pinard_core.daemon import go_import
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.schedules import ScheduleState

@@ -14,8 +14,8 @@ from unittest import mock
 
 import yaml
 
-from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 from pinard_core.daemon import commands, run
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.publisher import Publisher

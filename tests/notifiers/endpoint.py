@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 from aiohttp import web
 
-from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import NotifierSettings
 from pinard_core.model.notifications import Alert
 from pinard_core.model.record import utc_now
 from pinard_core.plugins.target import Target

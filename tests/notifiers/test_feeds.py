@@ -7,7 +7,7 @@ import pytest
 
 from pinard_core.bus.view import View, key
 from pinard_core.client.public import PUBLIC
-from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import NotifierSettings
 from pinard_core.model.asks import Ask, Nudge
 from pinard_core.model.events import MrMerged
 from pinard_core.model.issue_words import IssueComment

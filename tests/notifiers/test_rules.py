@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import NotifierSettings
 from pinard_core.model import events
 from pinard_core.model.asks import Ask, Nudge
 from pinard_core.model.cards import Card

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.config import last_good
-from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
+from pinard_core.config_files.loader import load
 from pinard_core.model.errors import ConfigError
 
 VIGNES = "vignes: {api: {path: api}}\n"

@@ -8,9 +8,9 @@ import pytest
 from pinard_core.bus import sign_in
 from pinard_core.bus.sign_in import Link, Whereabouts
 from pinard_core.bus.streams import LISTED_ALERTS
-from pinard_core.config.dashboard import Dashboard
-from pinard_core.config.notifiers import NotifierSettings
+from pinard_core.config.plugins import NotifierSettings
 from pinard_core.config.schema import Config
+from pinard_core.config.servers import Dashboard
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.contracts.notifier import NotifierContract
 from pinard_core.contracts.terminal import TabContract

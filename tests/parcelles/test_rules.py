@@ -2,9 +2,9 @@
 
 import pytest
 
-from pinard_core.config import parcelles
 from pinard_core.config.parcelle_edits import carry_out
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import parcelles
 from pinard_core.model import cuvees
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot

@@ -9,9 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from pinard_core.config.loader import load_with_warnings
 from pinard_core.config.plugins import PluginSettings
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load_with_warnings
 from pinard_core.contracts.workspace import WorkspaceContract
 from pinard_core.daemon.forges import Forges
 from pinard_core.host.local import LocalHost

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
+from pinard_core.config.reactions import Reaction, Route
 from pinard_core.model import escalations, review_words
 from pinard_core.model.asks import Ask
-from pinard_core.model.reactions import Reaction, Route
 from pinard_core.model.review_steps import Step
 from pinard_core.model.standing import is_approved, refused
 from tests.model.test_review import Story, run, said

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.config import last_good
-from pinard_core.config.loader import load
-from pinard_core.config.reactions import Reactions
+from pinard_core.config.reactions import Reaction, Reactions
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
+from pinard_core.config_files.loader import load
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.notifications import NEWS, Alert
-from pinard_core.model.reactions import Reaction
 from pinard_notifiers.news import ranked
 from tests.support.records import NOW
 

@@ -3,10 +3,10 @@ from datetime import datetime
 import pytest
 
 from pinard_core.config.document import Document
+from pinard_core.config.reminders import reachable
 from pinard_core.config.schema import Config
 from pinard_core.config.validation import validated
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.quiet_hours import reachable
 from pinard_core.model.roles import Person
 
 

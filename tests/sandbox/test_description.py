@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.config.loader import load
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from pinard_core.model.errors import ConfigError
 from pinard_core.sandbox import command, needs
 from pinard_core.sandbox.bubblewrap import Mount, needed

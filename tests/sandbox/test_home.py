@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.schema import Vigne
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox import needs, sign_in
 from pinard_core.sandbox.environment import agent_environment
 from pinard_core.sandbox.shell import shell

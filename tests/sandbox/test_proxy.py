@@ -9,11 +9,11 @@ import psutil
 import pytest
 from aiohttp import web
 
-from pinard_core.config.loader import load
+from pinard_core.config import sandbox
+from pinard_core.config.sandbox import Target
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model import network
+from pinard_core.config_files.loader import load
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.network import Target
 from pinard_core.sandbox.proxy import Proxy, basic
 
 
@@ -146,7 +146,7 @@ async def test_a_proxy_with_a_password_serves_nobody_else(stack, server):
     ],
 )
 def test_what_an_entry_covers(entry, host, covered):
-    assert network.covers([entry], Target.read(host)) == covered
+    assert sandbox.covers([entry], Target.read(host)) == covered
 
 
 def loaded(folder, text):
@@ -180,4 +180,4 @@ def test_a_mistake_is_named(tmp_path, text, cause):
 def test_base_urls_are_found_in_any_agents_settings():
     text = """OPENAI_API_BASE=http://127.0.0.1:8000/v1 base_url = "https://me:pw@llm.example/v1"
     {"baseURL": "http://[::1]:11434", "homepage": "https://other.example", "endpoint": "https://${HOST}"}"""
-    assert network.base_urls_in(text) == ["127.0.0.1:8000", "llm.example:443", "[::1]:11434"]
+    assert sandbox.base_urls_in(text) == ["127.0.0.1:8000", "llm.example:443", "[::1]:11434"]

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pinard_core.config.cron import Timetable, check_cron
 from pinard_core.config.schedule import Schedule
-from pinard_core.model.cron import Timetable, check_cron
 from pinard_core.model.errors import UsageError
 from pinard_core.model.schedules import ScheduleState, adopt, due, local, settle
 

@@ -4,7 +4,7 @@ import pytest
 
 from pinard_bot.grammar import parse_command
 from pinard_bot.schedules import command_of
-from pinard_core.model.cron import check_cron
+from pinard_core.config.cron import check_cron
 from pinard_core.model.errors import UsageError
 from tests.support.site import SPEAKER
 

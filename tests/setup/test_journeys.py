@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from pinard_core.config.loader import load
+from pinard_core.config_files.loader import load
 from tests.standins.discord import APP, FakeDiscord
 from tests.standins.slack import FakeSlack
 from tests.support.site import PATIENCE, eventually

@@ -31,7 +31,7 @@ from pinard_core.bus import joining
 from pinard_core.bus.auth import jwt
 from pinard_core.bus.auth.codes import Code
 from pinard_core.bus.credentials import Keyring
-from pinard_core.config.listening import Listen
+from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host import membership
 from pinard_core.model.host_commands import InviteHost

@@ -9,7 +9,7 @@ import pytest
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.client.public import PUBLIC
-from pinard_core.config.loader import load
+from pinard_core.config_files.loader import load
 from pinard_core.daemon import workers
 from pinard_core.daemon.run import run
 from pinard_core.host.local import LocalHost

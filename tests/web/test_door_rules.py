@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from pinard_bot.web.origins import objection
 from pinard_core.bus.sign_in import Holder, Pass, Whereabouts
-from pinard_core.config.dashboard import Dashboard
+from pinard_core.config.servers import Dashboard
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Directory, Person, Role, Speaker
 

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 import pytest
 
 from pinard_core.config.schema import Config, Vigne
-from pinard_core.config.webhooks import Webhooks
+from pinard_core.config.servers import Webhooks
 from pinard_core.model.allowance import Allowance
 from pinard_core.model.errors import ConfigError
 from pinard_core.system import http_server

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.messages import Btw, Control, InboxMessage, Interrupt, Reply
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.system.processes import MARKER, stop_family
 from pinard_core.system.service import persist
 from pinard_core.worker.assignment import Assignment, Job

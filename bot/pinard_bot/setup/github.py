@@ -10,9 +10,9 @@ import click
 
 from pinard_bot.setup import asking, forges, tokens
 from pinard_core.client.output import remark, say
-from pinard_core.config.origin import token_variable
 from pinard_core.config.reading import read_text
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.origin import token_variable
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.plugins.forge.access import project_path
 from pinard_core.plugins.github import rights

@@ -4,8 +4,8 @@ from functools import partial
 
 from pinard_bot.setup import asking, forges
 from pinard_core.client.output import say
-from pinard_core.config.origin import token_variable
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.origin import token_variable
 from pinard_core.plugins.forge.access import base_url, project_path
 from pinard_core.plugins.gitlab import rights
 

@@ -9,8 +9,8 @@ from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.client.output import say
 from pinard_core.client.public import PUBLIC
-from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from pinard_core.model import claims
 from pinard_core.model.claims import MakeOffer, Offer
 from pinard_core.model.commands import LOCAL

@@ -3,8 +3,7 @@
 import asyncio
 
 from pinard_bot.web.process import running
-from pinard_core.config.argument import given_vignoble
-from pinard_core.config.vignoble import Vignoble
+from pinard_core.config.vignoble import Vignoble, given_vignoble
 from pinard_core.system.service import announce_ready, serve
 
 

@@ -1,7 +1,7 @@
 """What the supervisor needs to know about the dashboard, without importing it."""
 
-from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 
 module = "pinard_bot.web"
 

@@ -16,9 +16,9 @@ from pinard_core.bus.sign_in import WHEREABOUTS, Whereabouts
 from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
 from pinard_core.client.public import PUBLIC
-from pinard_core.config import last_good
-from pinard_core.config.dashboard import Dashboard
+from pinard_core.config.servers import Dashboard
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 from pinard_core.model.commands import BOT, LOCAL
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.roles import Directory

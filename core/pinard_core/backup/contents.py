@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pinard_core.client.records import TABLES
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config.watching import rules_files
+from pinard_core.config_files.watching import rules_files
 from pinard_core.store.disk import Entry
 
 _CONFIGURATION = (

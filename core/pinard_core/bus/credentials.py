@@ -18,7 +18,7 @@ from pinard_core.bus.client import Bus
 from pinard_core.bus.server import websocket
 from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.subjects import Subjects
-from pinard_core.config.listening import Listen
+from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.enrolment import INVITED, principal_of
 from pinard_core.model.errors import ConfigError, Unavailable

@@ -102,7 +102,7 @@ def _options(context: click.Context) -> Iterable[str]:
 
 
 def _schedules(context: click.Context) -> list[str]:
-    from pinard_core.config.schedules import file_of
+    from pinard_core.config_files.schedules import file_of
 
     return _keys(file_of(_vignoble(context)), "schedules")
 

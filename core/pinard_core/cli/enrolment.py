@@ -38,7 +38,7 @@ def print_code(
     vignoble: Vignoble, minutes: int, kind: Literal["laptop", "host"], invitation: Callable[..., Command]
 ) -> None:
     """A code is of no use until the daemon has been told of its public key, by that command."""
-    from pinard_core.config import last_good
+    from pinard_core.config_files import last_good
 
     key, expires_at = jwt.Key(jwt.new_seed(jwt.USER)), utc_now() + timedelta(minutes=minutes)
     access = Keyring(vignoble).invitation(last_good.load(vignoble).config.listen, key, expires_at)

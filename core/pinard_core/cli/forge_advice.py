@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from pinard_core.config.origin import FORGES, Origin, token_variable
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.origin import FORGES, Origin, token_variable
 
 
 def unknown_forge(origin: Origin, vigne: str) -> str:

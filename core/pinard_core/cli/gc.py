@@ -10,9 +10,9 @@ from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import say, say_json
 from pinard_core.client.records import saved_records
-from pinard_core.config.loader import load
-from pinard_core.config.retention import kept_for
+from pinard_core.config.fleet import kept_for
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from pinard_core.host.collecting import Leavings
 from pinard_core.model.collecting import COLLECT_SECONDS, Collect, Collected
 from pinard_core.model.errors import Unavailable

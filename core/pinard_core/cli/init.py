@@ -12,14 +12,14 @@ from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
 from pinard_core.cli.trying import offer_agent, trial_options, work_out
 from pinard_core.client.options import named_folder, refusing, vignoble_option
 from pinard_core.client.output import remark, say
-from pinard_core.config import origin
 from pinard_core.config.document import Document
 from pinard_core.config.env_file import store_variables
-from pinard_core.config.loader import Loaded, load_with_warnings, resolved
 from pinard_core.config.orchestrator.conversion import convert
-from pinard_core.config.repository import inspect
-from pinard_core.config.starter import empty_starter, starter
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import origin
+from pinard_core.config_files.loader import Loaded, load_with_warnings, resolved
+from pinard_core.config_files.repository import inspect
+from pinard_core.config_files.starter import empty_starter, starter
 from pinard_core.host.agents import installed
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_name, slug

@@ -5,8 +5,8 @@ import secrets
 from collections.abc import Sequence
 
 from pinard_core.client.output import say
-from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import pick
 from pinard_core.model.notifications import Alert, Priority

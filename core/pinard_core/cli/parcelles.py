@@ -11,9 +11,9 @@ from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say, say_json, table
 from pinard_core.client.public import PUBLIC
 from pinard_core.client.reading import read
-from pinard_core.config import parcelles as files
-from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import parcelles as files
+from pinard_core.config_files.loader import load
 from pinard_core.model.errors import Refused
 from pinard_core.model.parcelle_commands import parse
 from pinard_core.model.parcelles import Row, rows

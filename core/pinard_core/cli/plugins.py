@@ -9,9 +9,9 @@ import click
 
 from pinard_core.client.options import json_option, named_folder, vignoble_option
 from pinard_core.client.output import remark, say, say_json, table
-from pinard_core.config.loader import load
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from pinard_core.model.errors import ConfigError
 from pinard_core.plugins.survey import Survey
 

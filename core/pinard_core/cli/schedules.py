@@ -10,10 +10,10 @@ from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say, say_json, table
 from pinard_core.client.records import open_store
 from pinard_core.client.words import TakesText, text_of
-from pinard_core.config.loader import load
 from pinard_core.config.schedule import Action, Schedule
-from pinard_core.config.schedules import load_with_warnings
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
+from pinard_core.config_files.schedules import load_with_warnings
 from pinard_core.daemon import go_import
 from pinard_core.model.errors import UsageError
 from pinard_core.model.limits import check_message

@@ -15,12 +15,12 @@ from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
 from pinard_core.cli.trying import offer_agent, trial_options, work_out
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
-from pinard_core.config import dotted, origin
 from pinard_core.config.document import Document
-from pinard_core.config.editing import edit
-from pinard_core.config.loader import load, resolved
-from pinard_core.config.starter import Settings
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import dotted, origin
+from pinard_core.config_files.editing import edit
+from pinard_core.config_files.loader import load, resolved
+from pinard_core.config_files.starter import Settings
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.names import check_name
 

@@ -8,8 +8,8 @@ import click
 from pinard_core.cli.attach import find, pane_of
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import say
-from pinard_core.config.loader import load
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from pinard_core.plugins import registry
 
 

@@ -12,8 +12,8 @@ import click
 
 from pinard_core.client.output import say
 from pinard_core.config.schema import Vigne
-from pinard_core.config.starter import Settings, project_lines
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.starter import Settings, project_lines
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.projects import reading

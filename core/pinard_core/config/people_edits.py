@@ -5,11 +5,11 @@ from typing import Any
 
 from ruamel.yaml.comments import CommentedMap
 
-from pinard_core.config import dotted
 from pinard_core.config.document import Document
-from pinard_core.config.editing import edit
-from pinard_core.config.loader import Loaded, load, resolved
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import dotted
+from pinard_core.config_files.editing import edit
+from pinard_core.config_files.loader import Loaded, load, resolved
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.people import Plan
 from pinard_core.model.roles import Directory

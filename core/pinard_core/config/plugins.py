@@ -1,4 +1,4 @@
-"""`plugins` in vignes.yaml: where an outside plugin is, and its options."""
+"""`plugins` and `notifiers` in vignes.yaml."""
 
 import os
 from collections.abc import Mapping
@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
-from pinard_core.config.section import Section
+from pinard_core.config.section import Section, Texts
+from pinard_core.model.notifications import Alert, Priority
 
 Slot = Literal["agent", "runtime", "workspace", "scm", "tracker", "notifier", "terminal"]
 
@@ -31,3 +32,25 @@ class PluginSettings(Section):
 
 
 Plugins = Mapping[str, PluginSettings]
+
+
+Priorities = Annotated[
+    tuple[Priority, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
+]
+
+
+class NotifierSettings(Section):
+    """Any other key is the plugin's own, and is checked against the plugin's model."""
+
+    model_config = Section.model_config | {"extra": "allow"}
+
+    # Empty: the plugin that the notifier is named after.
+    plugin: str = ""
+    # An empty filter lets everything through.
+    priorities: Priorities = ()
+    vignes: Texts = ()
+    events: Texts = ()
+
+    def wants(self, alert: Alert) -> bool:
+        filters = ((self.priorities, alert.priority), (self.vignes, alert.vigne), (self.events, alert.event))
+        return all(not allowed or value in allowed for allowed, value in filters)

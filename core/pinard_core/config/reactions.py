@@ -1,15 +1,38 @@
-"""`reactions` in vignes.yaml: what follows from each event. A row has only the keys that fit its event."""
+"""`reactions` in vignes.yaml: what follows from each event. A row has only the keys that it can use."""
 
 import re
 from collections.abc import Set
-from typing import Literal, TypeVar
+from enum import Enum, auto
+from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import Field, field_validator, model_validator
 
 from pinard_core.config.reminders import Seconds
 from pinard_core.config.section import Section, Texts
 from pinard_core.model.notifications import Priority
-from pinard_core.model.reactions import Reaction
+
+
+class Route(Enum):
+    """Where one piece of feedback goes."""
+
+    AGENT = auto()
+    PEOPLE = auto()
+    # Its retries are used up, so a person decides.
+    HELD = auto()
+
+
+class Reaction(NamedTuple):
+    # `agent`, `notify` or `merge`.
+    action: str = "agent"
+    message: str = ""
+    # How often it goes to the agent before a person is asked. None: the event's own rule.
+    retries: int | None = None
+
+    def route(self, sent: int = 0) -> Route:
+        if self.action != "agent":
+            return Route.PEOPLE
+        return Route.HELD if self.retries is not None and sent >= self.retries else Route.AGENT
+
 
 S = TypeVar("S", bound=Section)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pinard_core.model.cron import Timetable
+from pinard_core.config.cron import Timetable
 from pinard_core.model.names import slug
 
 MOST_SCHEDULES = 200

@@ -2,14 +2,13 @@
 
 from typing import Any
 
+from pinard_core.config.cron import check_cron, check_zone
 from pinard_core.config.document import Document
-from pinard_core.config.editing import edit
 from pinard_core.config.schedule import Schedule
-from pinard_core.config.schedules import file_of, load, parse
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config.zones import check_zone
-from pinard_core.model.cron import check_cron
+from pinard_core.config_files.editing import edit
+from pinard_core.config_files.schedules import file_of, load, parse
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import check_name, pick
 from pinard_core.model.schedule_commands import ChangeSchedule

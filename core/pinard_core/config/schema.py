@@ -7,21 +7,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from pinard_core.config.approvals import Approvals
 from pinard_core.config.budgets import Budgets
-from pinard_core.config.conductors import Conductors
-from pinard_core.config.dashboard import Dashboard
-from pinard_core.config.digest import Digest
-from pinard_core.config.grants import Grants
-from pinard_core.config.incidents import Incidents
-from pinard_core.config.listening import Listen
-from pinard_core.config.monitoring import Monitoring
-from pinard_core.config.notifiers import NotifierSettings
-from pinard_core.config.plugins import PluginSettings
+from pinard_core.config.fleet import Conductors, Grants, Incidents, Retention
+from pinard_core.config.plugins import NotifierSettings, PluginSettings
 from pinard_core.config.reactions import Reactions
-from pinard_core.config.reminders import QuietHours, Reminders, TimeZone
-from pinard_core.config.retention import Retention
+from pinard_core.config.reminders import Digest, QuietHours, Reminders, TimeZone
 from pinard_core.config.sandbox import Network, SandboxMode
 from pinard_core.config.section import Argv, Section, Texts, Variable
-from pinard_core.config.webhooks import Webhooks
+from pinard_core.config.servers import Dashboard, Listen, Monitoring, Webhooks
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.names import check_branch
 from pinard_core.model.roles import Directory, Person, Role

@@ -1,14 +1,17 @@
 """One installation: where its files are, and the variables that it runs with."""
 
+import contextlib
 import json
 import os
 import stat
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from pinard_core.config import agent_mark, go_home
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.names import digest, slug
 
 CONFIG_FILE = "vignes.yaml"
@@ -172,3 +175,13 @@ def _named_by_file() -> Path | None:
     if Path(file).name != CONFIG_FILE:
         raise ConfigError(f"AOC_CONFIG is {file}. It must be the path of a file named {CONFIG_FILE}.")
     return Path(file).parent
+
+
+@contextlib.contextmanager
+def given_vignoble() -> Iterator[Vignoble]:
+    """A mistake in the settings ends the process with status 2, which the supervisor shows to a person."""
+    try:
+        yield Vignoble.find(Path(sys.argv[1]) if len(sys.argv) > 1 else None)
+    except UsageError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

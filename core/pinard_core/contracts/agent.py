@@ -7,8 +7,8 @@ from typing import Protocol
 
 import pytest
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.schema import Shared
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox.environment import agent_environment
 from pinard_core.system.processes import MARKER, family
 from pinard_core.worker.agent import Agent

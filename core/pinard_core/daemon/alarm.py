@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from pinard_core.model.cron import Timetable
+from pinard_core.config.cron import Timetable
 
 # Timers stand still while a laptop sleeps, so the wall clock is looked at this often.
 _GLANCE_SECONDS = 20

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from pinard_core.config.durations import span
 from pinard_core.daemon.asks import audience_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
@@ -10,7 +11,6 @@ from pinard_core.model import attention
 from pinard_core.model.asks import Ask
 from pinard_core.model.attention import Assign, Snooze
 from pinard_core.model.commands import Result
-from pinard_core.model.durations import span
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor, Directory

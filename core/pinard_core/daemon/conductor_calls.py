@@ -7,7 +7,7 @@ from collections import deque
 from functools import partial
 
 from pinard_core.bus.steering import steer
-from pinard_core.config import schedules
+from pinard_core.config_files import schedules
 from pinard_core.daemon import conductor_issues, plans
 from pinard_core.daemon.conducting import Conducting, Work
 from pinard_core.daemon.context import Daemon

@@ -3,8 +3,8 @@
 import asyncio
 from functools import partial
 
-from pinard_core.config import parcelles
 from pinard_core.config.trackers import tracked
+from pinard_core.config_files import parcelles
 from pinard_core.daemon import trust
 from pinard_core.daemon.conducting import Conducting
 from pinard_core.model import issue_rules as rules

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
 from pinard_core.daemon import blocked_checks, incident_feedback, merge_cards, sessions, trust
 from pinard_core.daemon.asks import open_ask
@@ -10,7 +11,6 @@ from pinard_core.model import review_words as words
 from pinard_core.model.asks import Ask
 from pinard_core.model.forge import Checks, FileChange, MergeRequest
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.reactions import Route
 from pinard_core.model.review_steps import Deed, Policy, Step
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural

@@ -11,7 +11,7 @@ from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.bus.subjects import Consumer, Subjects
 from pinard_core.conductor import news
-from pinard_core.config.conductors import Conductors
+from pinard_core.config.fleet import Conductors
 from pinard_core.daemon.caps import keep, tally_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty

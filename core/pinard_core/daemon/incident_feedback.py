@@ -1,11 +1,11 @@
 """Sorts each failed pipeline as it arrives: a session's own, or part of an incident."""
 
+from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
 from pinard_core.daemon import incident_changes as changes
 from pinard_core.model.fingerprints import fingerprint
 from pinard_core.model.forge import Checks
 from pinard_core.model.incidents import Failure, Incident, bound_for, cause_of, covering
-from pinard_core.model.reactions import Route
 from pinard_core.model.review_steps import Deed, Step
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change

@@ -3,13 +3,13 @@
 import asyncio
 from datetime import datetime, timedelta
 
+from pinard_core.config.durations import span
 from pinard_core.daemon import incident_changes as changes
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.daemon.incident_targets import Targets
 from pinard_core.model.asks import Ask, Decision
-from pinard_core.model.durations import span
 from pinard_core.model.incidents import KIND, Failure, Incident, bound_for, stands
 from pinard_core.model.prerequisites import has_merged
 from pinard_core.model.sessions import Session

@@ -4,8 +4,8 @@ import asyncio
 from functools import partial
 from typing import NamedTuple
 
-from pinard_core.config import parcelles
 from pinard_core.config.trackers import tracked
+from pinard_core.config_files import parcelles
 from pinard_core.daemon import issue_changes, prerequisites, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.issue_changes import Project

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from pinard_core.config import parcelles
 from pinard_core.config.trackers import tracked
+from pinard_core.config_files import parcelles
 from pinard_core.daemon import issue_changes
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty

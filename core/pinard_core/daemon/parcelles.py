@@ -2,7 +2,7 @@
 
 import asyncio
 
-from pinard_core.config import parcelles
+from pinard_core.config_files import parcelles
 from pinard_core.daemon import reload, targets
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty

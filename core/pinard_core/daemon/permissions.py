@@ -1,6 +1,6 @@
 """An agent's request: allowed by a grant, or put to a person, and what follows from their answer."""
 
-from pinard_core.config.grants import Grants
+from pinard_core.config.fleet import Grants
 from pinard_core.daemon import covering, grants
 from pinard_core.daemon.asks import answer_request, open_ask
 from pinard_core.daemon.duty import Duty

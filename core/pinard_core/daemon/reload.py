@@ -3,9 +3,9 @@
 import asyncio
 import logging
 
-from pinard_core.config import last_good, parcelles
-from pinard_core.config.loader import Loaded, load_with_warnings
-from pinard_core.config.watching import Watch
+from pinard_core.config_files import last_good, parcelles
+from pinard_core.config_files.loader import Loaded, load_with_warnings
+from pinard_core.config_files.watching import Watch
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.model.errors import ConfigError

@@ -12,9 +12,9 @@ from pinard_core.bus.problems import Problems
 from pinard_core.bus.server.versions import check_outside
 from pinard_core.bus.store_loss import on_one_store
 from pinard_core.client.records import open_store
-from pinard_core.config import last_good
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 from pinard_core.daemon import conductors, go_import, reload, standby, store_loss
 from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.commands import Commands

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from pinard_core.config import schedules
+from pinard_core.config_files import schedules
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.schedule_runs import close_asks
 from pinard_core.model.asks import Ask, Decision

@@ -5,7 +5,7 @@ import logging
 from typing import TYPE_CHECKING
 
 from pinard_core.config.schedule import Schedule
-from pinard_core.config.schedules import SCHEDULES_FILE, load_with_warnings
+from pinard_core.config_files.schedules import SCHEDULES_FILE, load_with_warnings
 from pinard_core.daemon import schedule_runs, sessions, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty

@@ -5,9 +5,9 @@ import secrets
 from collections.abc import Awaitable
 from typing import TypeVar
 
-from pinard_core.config import parcelles
-from pinard_core.config.parcelles import target_of
 from pinard_core.config.schema import AgentSettings
+from pinard_core.config_files import parcelles
+from pinard_core.config_files.parcelles import target_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message

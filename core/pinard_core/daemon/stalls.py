@@ -3,6 +3,7 @@
 import asyncio
 from functools import partial
 
+from pinard_core.config.reactions import Route
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
@@ -10,7 +11,6 @@ from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
 from pinard_core.model import stalls
 from pinard_core.model.asks import Ask, Decision
-from pinard_core.model.reactions import Route
 from pinard_core.model.sessions import Session
 from pinard_core.model.stalls import Patience, Wait, is_attended, wait_of
 from pinard_core.store.change import Change

@@ -5,7 +5,7 @@ import time
 from contextlib import AbstractAsyncContextManager
 
 from pinard_core.config.schema import Config
-from pinard_core.config.webhooks import Webhooks
+from pinard_core.config.servers import Webhooks
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.listening import keep_listening

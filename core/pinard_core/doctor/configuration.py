@@ -3,11 +3,12 @@
 import contextlib
 
 from pinard_core.client.records import open_store
-from pinard_core.config import go_home, last_good, parcelles, schedules
+from pinard_core.config import go_home
 from pinard_core.config.env_file import exposure
-from pinard_core.config.loader import Loaded, load_with_warnings
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good, parcelles, schedules
+from pinard_core.config_files.loader import Loaded, load_with_warnings
 from pinard_core.daemon import go_import
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.findings import Finding, explained, failed, ok, warning

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from pinard_core.config.repository import inspect
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import for_tracker, tracked
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.repository import inspect
 from pinard_core.doctor.checks import Check
 from pinard_core.git.runner import Git, GitError
 from pinard_core.model.findings import Finding, failed, ok, warning

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from pinard_core.config.sandbox import without_passwords
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import MB
-from pinard_core.model.network import without_passwords
 from pinard_core.model.text import tail
 from pinard_core.sandbox.command import confined
 from pinard_core.sandbox.description import Sandbox

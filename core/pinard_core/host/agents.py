@@ -4,11 +4,11 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.plugins import Plugins
 from pinard_core.config.schema import AgentSettings
 from pinard_core.model.errors import ConfigError
 from pinard_core.plugins import registry
-from pinard_core.plugins.agent import AgentProfile
 
 
 def profile_of(

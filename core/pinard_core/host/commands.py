@@ -1,10 +1,10 @@
 """Running a schedule's shell command."""
 
 from pinard_core.config import agent_mark
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host.interface import Ran, ShellCommand
 from pinard_core.model.names import digest
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox.environment import agent_environment
 from pinard_core.sandbox.shell import shell
 from pinard_core.system.processes import MARKER, stop_family

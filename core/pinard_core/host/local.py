@@ -11,10 +11,11 @@ from weakref import WeakValueDictionary
 
 from pydantic import ValidationError
 
-from pinard_core.config import last_good
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.plugins import Plugins, Slot
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import sandbox_for
 from pinard_core.host import commands, diffs, moved, trial_merges
@@ -32,7 +33,6 @@ from pinard_core.model.rewinds import Moved, Rewind
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import secrets_in
 from pinard_core.plugins import registry
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.runtime import Runtime, show
 from pinard_core.plugins.workspace import Workspace, WorkspaceContext
 from pinard_core.plugins.workspaces.saved_work import words_in

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
+from pinard_core.config.cron import QUOTES
+from pinard_core.config.durations import duration
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Command
-from pinard_core.model.cron import QUOTES
-from pinard_core.model.durations import duration
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.handling import Handling
 from pinard_core.model.names import pick

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Iterable
 from datetime import UTC, datetime, time, timedelta
 
+from pinard_core.config.durations import duration
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.conductors import names_conductor
-from pinard_core.model.durations import duration
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import pick
 from pinard_core.model.queries import Query

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from pinard_core.config.reactions import Route
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import ReviewNote
 from pinard_core.model.issues import Comment
-from pinard_core.model.reactions import Route
 from pinard_core.model.text import clip, plural, printable, quoted
 
 # A batch travels twice in one bus message: as text, and as notes.

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import ClassVar
 
+from pinard_core.config.durations import span
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.durations import span
 from pinard_core.model.forge import Checks
 from pinard_core.model.prerequisites import has_merged
 from pinard_core.model.queries import Query

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import UTC, timedelta
 
+from pinard_core.config.durations import duration, span
 from pinard_core.model.cards import Button, Card, Part
-from pinard_core.model.durations import duration, span
 from pinard_core.model.errors import UsageError
 from pinard_core.model.grants import ChangeGrant, Grant, Scope, Terms
 from pinard_core.model.names import pick

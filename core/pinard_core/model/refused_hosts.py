@@ -1,8 +1,8 @@
 """The button that allows the hosts which a sandbox refused."""
 
+from pinard_core.config.sandbox import refused_in
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
-from pinard_core.model.network import refused_in
 from pinard_core.model.text import plural
 
 # A form of Try again, for a set-up that the sandbox kept from some hosts.

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import get_args
 
+from pinard_core.config.durations import span
+from pinard_core.config.reminders import reachable
 from pinard_core.model.asks import REQUESTS, Ask, Nudge, Why
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.durations import span
-from pinard_core.model.quiet_hours import reachable
 from pinard_core.model.roles import Person, Role
 
 # Stands for whoever sits at the vignoble's machine, where `people` has nobody who could answer.

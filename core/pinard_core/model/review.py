@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pinard_core.config.reactions import Route
 from pinard_core.model import comments, review_words
 from pinard_core.model.approvals import quorum
 from pinard_core.model.flags import SECRET, UNREAD
@@ -15,7 +16,6 @@ from pinard_core.model.forge import (
 )
 from pinard_core.model.issues import Comment
 from pinard_core.model.names import digest
-from pinard_core.model.reactions import Route
 from pinard_core.model.review_steps import Deed, Policy, Step
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.standing import (

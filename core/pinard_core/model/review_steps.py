@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
+from pinard_core.config.reactions import Reaction, Route
 from pinard_core.model.forge import (
     Pipeline,
 )
 from pinard_core.model.issues import Comment
-from pinard_core.model.reactions import Reaction, Route
 
 
 class Step(Enum):

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from pinard_core.config.durations import span
+from pinard_core.config.reactions import Route
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.diffs import ChangedFile
-from pinard_core.model.durations import span
 from pinard_core.model.flags import masked
 from pinard_core.model.forge import (
     Approval,
@@ -17,7 +18,6 @@ from pinard_core.model.forge import (
     Proposal,
     Snapshot,
 )
-from pinard_core.model.reactions import Route
 from pinard_core.model.sessions import Session
 from pinard_core.model.standing import UNPUSHED
 from pinard_core.model.text import clip, plural, quoted, tail

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable
 from datetime import timedelta
 from typing import NamedTuple
 
+from pinard_core.config.durations import span
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
-from pinard_core.model.durations import span
 from pinard_core.model.forge import Checks, MergeRequest
 from pinard_core.model.lifecycle import silent
 from pinard_core.model.review_words import link_parts

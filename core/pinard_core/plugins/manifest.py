@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.section import Section
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.notifier import Notifier
 from pinard_core.plugins.runtime import Runtime
 from pinard_core.plugins.scm import Scm, ScmContext

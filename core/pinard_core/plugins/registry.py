@@ -14,8 +14,8 @@ from pinard_core.model.names import nearest
 from pinard_core.model.text import clip
 
 if TYPE_CHECKING:
+    from pinard_core.config.agent_profile import AgentProfile
     from pinard_core.config.vignoble import Vignoble
-    from pinard_core.plugins.agent import AgentProfile
     from pinard_core.plugins.notifier import NotifierMaker
     from pinard_core.plugins.outside.found import Found
     from pinard_core.plugins.runtime import Runtime

@@ -4,8 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping
 
-from pinard_core.config.notifiers import NotifierSettings
-from pinard_core.config.plugins import Plugins
+from pinard_core.config.plugins import NotifierSettings, Plugins
 from pinard_core.config.section import Section
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable

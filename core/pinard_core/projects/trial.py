@@ -7,11 +7,11 @@ import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from pinard_core.config.agent_profile import AgentProfile
+from pinard_core.config.sandbox import OPEN
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.git.runner import Git
-from pinard_core.model.network import OPEN
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.workspaces.leftovers import exclude_leftovers, leftovers
 from pinard_core.plugins.workspaces.other_checkout import leads_to
 from pinard_core.plugins.workspaces.preparation import prepare

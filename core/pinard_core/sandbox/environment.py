@@ -6,10 +6,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from pinard_core.config import agent_mark
+from pinard_core.config.agent_profile import AgentProfile
+from pinard_core.config.sandbox import hosts_in_urls, without_passwords
 from pinard_core.config.schema import Shared, Vigne
-from pinard_core.model.network import hosts_in_urls, without_passwords
 from pinard_core.model.text import secrets_in
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox import toolchains
 
 _BASICS = ("HOME", "PATH", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*")

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from pinard_core.config.agent_profile import AgentProfile
+from pinard_core.config.sandbox import base_urls_in
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.network import base_urls_in
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox import bubblewrap, command, toolchains
 from pinard_core.sandbox.description import LAUNCHER, PYTHON, Sandbox
 from pinard_core.sandbox.environment import CERTIFICATES, without_checkout

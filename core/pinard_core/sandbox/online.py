@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequenc
 from dataclasses import dataclass
 from functools import partial
 
-from pinard_core.model import network
-from pinard_core.model.network import Target
+from pinard_core.config import sandbox as network
+from pinard_core.config.sandbox import Target
 from pinard_core.sandbox import srt, toolchains
 from pinard_core.sandbox.command import confined
 from pinard_core.sandbox.description import LAUNCHER, PYTHON, Sandbox

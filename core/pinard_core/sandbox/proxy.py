@@ -10,9 +10,9 @@ from urllib.parse import SplitResult, unquote, urlsplit
 import h11
 import psutil
 
-from pinard_core.model import network
+from pinard_core.config import sandbox
+from pinard_core.config.sandbox import Target
 from pinard_core.model.limits import KB
-from pinard_core.model.network import Target
 
 # Given a host that is not listed: "" to let it through, or why not. It may wait for a person.
 Referee = Callable[[Target], Awaitable[str]]
@@ -41,7 +41,7 @@ class Proxy:
 
     def __init__(self, hosts: Sequence[str], env: Mapping[str, str], referee: Referee = unlisted) -> None:
         self._hosts = hosts
-        self._named = [entry for entry in hosts if entry != network.OPEN]
+        self._named = [entry for entry in hosts if entry != sandbox.OPEN]
         self._env = env
         self._referee = referee
         self._room = asyncio.Semaphore(MOST_CONNECTIONS)
@@ -138,7 +138,7 @@ class Proxy:
         return request, target, url
 
     async def _admit(self, target: Target) -> None:
-        listed = network.covers(self._named if _is_own(target.host) else self._hosts, target)
+        listed = sandbox.covers(self._named if _is_own(target.host) else self._hosts, target)
         if not listed and (reason := await self._referee(target)):
             self.refused.add(str(target))
             raise _Refusal(403, reason)
@@ -147,9 +147,9 @@ class Proxy:
         """The name is looked up once, so that the address which is judged is the one that is used."""
         found = await asyncio.get_running_loop().getaddrinfo(*target, type=socket.SOCK_STREAM)
         addresses = [str(each[4][0]) for each in found]
-        meant = _is_own(target.host) or network.names(self._hosts, target)
-        only_open = network.OPEN in self._hosts and not network.covers(self._named, target)
-        if not meant and any(map(_is_own if only_open else network.is_local, addresses)):
+        meant = _is_own(target.host) or sandbox.names(self._hosts, target)
+        only_open = sandbox.OPEN in self._hosts and not sandbox.covers(self._named, target)
+        if not meant and any(map(_is_own if only_open else sandbox.is_local, addresses)):
             self.refused.add(str(target))
             raise _Refusal(403, f"{target} leads to this machine, so `network` must name it exactly.")
         # IPv4 first: an IPv6 route that is broken often hangs.
@@ -163,7 +163,7 @@ class Proxy:
         def setting(name: str) -> str:
             return self._env.get(f"{name}_proxy") or self._env.get(f"{name.upper()}_PROXY", "")
 
-        if not (url := setting(scheme) or setting("all")) or network.is_loopback(target.host):
+        if not (url := setting(scheme) or setting("all")) or sandbox.is_loopback(target.host):
             return None
         # It takes 20 ms to import.
         from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
@@ -176,7 +176,7 @@ class Proxy:
 def _is_own(host: str) -> bool:
     """Whether it is an address of this machine, on any of its networks."""
     own = (each.address.partition("%")[0] for found in psutil.net_if_addrs().values() for each in found)
-    return network.is_local(host) or host.removeprefix("::ffff:") in own
+    return sandbox.is_local(host) or host.removeprefix("::ffff:") in own
 
 
 async def _dial_proxy(url: SplitResult) -> Streams:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pinard_core.config import agent_mark
-from pinard_core.model.network import refusal
+from pinard_core.config.sandbox import refusal
 from pinard_core.model.text import Redactor, printable, secrets_in
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.online import online

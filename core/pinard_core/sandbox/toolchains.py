@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pinard_core.model.network import without_passwords
+from pinard_core.config.sandbox import without_passwords
 from pinard_core.sandbox.description import Sandbox
 
 # How long a connection to an unlisted host waits for a person.

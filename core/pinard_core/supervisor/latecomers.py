@@ -6,7 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Iterable
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config.watching import Watch
+from pinard_core.config_files.watching import Watch
 from pinard_core.model.errors import ConfigError
 from pinard_core.supervisor import components
 from pinard_core.supervisor.keeper import Keeper, keeping

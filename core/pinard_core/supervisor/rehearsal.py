@@ -8,8 +8,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 from pinard_core.supervisor import components
 
 _NEEDED = ("cli.running", "supervisor.process", "daemon.process", "worker.life")

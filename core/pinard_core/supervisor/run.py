@@ -9,10 +9,10 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pinard_core.bus.credentials import Keyring, outside_url
 from pinard_core.bus.server.settings import OwnServer
 from pinard_core.client.records import open_store
-from pinard_core.config import last_good, schedules
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config.watching import Watch
+from pinard_core.config_files import last_good, schedules
+from pinard_core.config_files.watching import Watch
 from pinard_core.daemon import go_import
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog

@@ -7,7 +7,7 @@ from functools import partial
 
 from aiohttp import web
 
-from pinard_core.config.webhooks import Webhooks
+from pinard_core.config.servers import Webhooks
 from pinard_core.model.errors import ConfigError
 from pinard_core.system import http_server
 from pinard_core.webhooks import senders

@@ -9,8 +9,8 @@ from typing import Protocol
 
 from pydantic import ValidationError
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.model.errors import PinardError
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox.online import Start
 from pinard_core.system.processes import MARKER, Process, stop_family
 from pinard_core.worker import choices

@@ -10,10 +10,10 @@ from pathlib import Path
 from pydantic import Field
 
 from pinard_core.bus.auth.access import Access
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.sandbox.description import Sandbox
 
 

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from pinard_core.model import network
-from pinard_core.model.network import Target
+from pinard_core.config import sandbox as network
+from pinard_core.config.sandbox import Target
 from pinard_core.sandbox import needs, sign_in
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.online import Start, online

@@ -5,11 +5,11 @@ import secrets
 from pathlib import Path
 from typing import Literal
 
+from pinard_core.config.sandbox import grant_key
 from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.events import PermissionClosed, PermissionRequested
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.names import digest
-from pinard_core.model.network import grant_key
 from pinard_core.model.permissions import (
     Mode,
     Policy,

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pinard_core.config.agent_profile import RULES_FILE, AgentProfile
 from pinard_core.model.errors import PinardError
-from pinard_core.plugins.agent import RULES_FILE, AgentProfile
 from pinard_core.sandbox.home import cleared
 
 

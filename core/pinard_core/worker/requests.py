@@ -9,9 +9,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from pinard_core.config.agent_profile import CommandForm
 from pinard_core.model.permissions import Action, Place, Request
 from pinard_core.model.shell import SHELLS
-from pinard_core.plugins.agent import CommandForm
 from pinard_core.worker.own_tools import is_harmless_built_in, mcp_tool
 from pinard_core.worker.rpc import Json
 from pinard_core.worker.updates import ToolCall

@@ -1,7 +1,7 @@
 """What `pinard doctor` says about popups."""
 
-from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 from pinard_core.model.findings import Finding
 from pinard_notifiers.desktop import here
 from pinard_notifiers.desktop.component import has_desktop

@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Mapping
 
-from pinard_core.config import last_good
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import last_good
 
 module = "pinard_notifiers.desktop"
 

@@ -18,7 +18,7 @@ from pinard_core.bus.server import websocket as entrance
 from pinard_core.bus.server.forced_sync import force_sync
 from pinard_core.bus.server.versions import INSTALL, Version, check_for_listen
 from pinard_core.bus.server.websocket import Entrance
-from pinard_core.config.listening import Listen
+from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.record import Record

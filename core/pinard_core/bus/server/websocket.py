@@ -4,7 +4,7 @@ import socket
 import ssl
 from pathlib import Path
 
-from pinard_core.config.listening import Listen
+from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.names import digest

@@ -1,6 +1,6 @@
 """Codex, through its ACP adapter."""
 
-from pinard_core.plugins.agent import AgentProfile
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.plugins.agents import providers
 
 PROFILE = AgentProfile(

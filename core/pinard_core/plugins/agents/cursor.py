@@ -1,6 +1,6 @@
 """Cursor's command line. Written from its documentation: no test runs it."""
 
-from pinard_core.plugins.agent import AgentProfile
+from pinard_core.config.agent_profile import AgentProfile
 
 PROFILE = AgentProfile(
     name="cursor",

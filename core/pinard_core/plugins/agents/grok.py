@@ -1,6 +1,6 @@
 """Grok."""
 
-from pinard_core.plugins.agent import AgentProfile
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.plugins.agents import providers
 
 # It runs commands that it deems safe, such as `touch`, without asking. Its flags and variables cannot

@@ -1,6 +1,6 @@
 """OpenCode."""
 
-from pinard_core.plugins.agent import RULES_FILE, AgentProfile
+from pinard_core.config.agent_profile import RULES_FILE, AgentProfile
 from pinard_core.plugins.agents import providers
 
 # The stars keep these keys apart from the user's own, which a merge would replace.

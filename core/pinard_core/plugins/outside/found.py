@@ -16,12 +16,12 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.plugins import Plugins, PluginSettings, Slot
 from pinard_core.config.section import Section
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.names import digest
 from pinard_core.model.text import clip
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.manifest import API, Plugin
 from pinard_core.system.threads import started
 

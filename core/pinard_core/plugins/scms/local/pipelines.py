@@ -5,13 +5,13 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.git.runner import Git
 from pinard_core.host.agents import installed
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks, Pipeline
 from pinard_core.model.names import digest
 from pinard_core.model.text import Redactor, secrets_in, tail
-from pinard_core.plugins.agent import AgentProfile
 from pinard_core.plugins.scm import ScmContext
 from pinard_core.plugins.scms.local.landing import merge_commit
 from pinard_core.plugins.scms.local.records import Candidate, Run, Shelf

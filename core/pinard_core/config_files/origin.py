@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from pinard_core.config.repository import inspect
 from pinard_core.config.schema import Config
+from pinard_core.config_files.repository import inspect
 from pinard_core.model.errors import PinardError
 
 FORGES = {"github": "GitHub", "gitlab": "GitLab", "gitea": "Gitea"}

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pinard_core.config import go_home
-from pinard_core.config.checks import check
 from pinard_core.config.document import Document, Key
 from pinard_core.config.go_credentials import with_settings
 from pinard_core.config.reading import read_text
-from pinard_core.config.repository import Repository, inspect
 from pinard_core.config.schema import AgentSettings, Config, Vigne
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.checks import check
+from pinard_core.config_files.repository import Repository, inspect
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import unknown
 

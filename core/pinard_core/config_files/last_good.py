@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pinard_core.config.loader import Loaded, load_with_warnings
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import Loaded, load_with_warnings
 from pinard_core.model.errors import ConfigError
 from pinard_core.system.files import write_through
 

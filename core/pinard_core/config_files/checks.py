@@ -3,11 +3,11 @@
 import re
 from pathlib import Path, PurePosixPath
 
-from pinard_core.config import go_forges
 from pinard_core.config.document import Document
-from pinard_core.config.plugin_checks import check_plugins
 from pinard_core.config.schema import PLATFORMS
 from pinard_core.config.validation import GO_KEY_UNUSED, check_spelling
+from pinard_core.config_files import go_forges
+from pinard_core.config_files.plugin_checks import check_plugins
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import MODEL, check_name, unknown
 from pinard_core.model.text import clip

@@ -1,7 +1,7 @@
 """The Go tool's `pressoir` blocks, which choose each project's forge and its server."""
 
 from pinard_core.config.document import Document, Key
-from pinard_core.config.origin import same_host
+from pinard_core.config_files.origin import same_host
 
 _PROVIDERS = ("github", "gitlab")
 

@@ -6,8 +6,7 @@ from typing import Any
 from pydantic import create_model
 
 from pinard_core.config.document import Document, Key
-from pinard_core.config.notifiers import NotifierSettings
-from pinard_core.config.plugins import Plugins
+from pinard_core.config.plugins import NotifierSettings, Plugins
 from pinard_core.config.validation import check_section
 from pinard_core.model.names import unknown
 from pinard_core.model.notifications import NEWS

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import count
+from zoneinfo import ZoneInfo, available_timezones
 
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import pick
@@ -102,3 +103,11 @@ def check_cron(typed: str) -> str:
     except StopIteration:
         raise UsageError(f"{wrong}: there is no such day.") from None
     return line
+
+
+def check_zone(name: str) -> str:
+    # Listing the zones reads hundreds of files, so it is kept for a name that is not exact.
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        return pick("time zone", name, available_timezones())

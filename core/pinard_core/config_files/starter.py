@@ -3,7 +3,7 @@
 import json
 import re
 
-from pinard_core.config.origin import Origin
+from pinard_core.config_files.origin import Origin
 
 Settings = dict[str, str | tuple[str, ...]]
 

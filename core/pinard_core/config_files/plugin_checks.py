@@ -9,9 +9,9 @@ from typing import get_args
 from pydantic import ValidationError, create_model
 
 from pinard_core.config.document import Document, Key
-from pinard_core.config.notifier_checks import check_filters, check_notifier
 from pinard_core.config.plugins import Plugins, PluginSettings, Slot
 from pinard_core.config.validation import check_section
+from pinard_core.config_files.notifier_checks import check_filters, check_notifier
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import unknown
 from pinard_core.plugins import registry

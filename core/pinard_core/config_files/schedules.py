@@ -8,14 +8,13 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
+from pinard_core.config.cron import Timetable, check_cron, check_zone
 from pinard_core.config.document import Document, Key
 from pinard_core.config.schedule import MOST_SCHEDULES, Schedule
 from pinard_core.config.schema import Config
 from pinard_core.config.section import Section
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config.zones import check_zone
-from pinard_core.model.cron import Timetable, check_cron
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import check_message
 from pinard_core.model.names import check_model, check_name, pick, slug
