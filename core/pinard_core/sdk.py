@@ -8,14 +8,14 @@ from pinard_core.model.errors import ConfigError, PinardError, Refused, Unavaila
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.issues import Comment, Issue, IssueHistory, Stage
 from pinard_core.model.notifications import Alert
-from pinard_core.model.verdict import Signal, verdict
-from pinard_core.plugins.manifest import Plugin
-from pinard_core.plugins.notifier import Busy, Notifier
-from pinard_core.plugins.runtime import Runtime
-from pinard_core.plugins.scm import Scm, ScmContext
-from pinard_core.plugins.terminal import Terminal
-from pinard_core.plugins.tracker import Tracker
-from pinard_core.plugins.workspace import Workspace, WorkspaceContext
+from pinard_core.plugins.forges.common.verdict import Signal, verdict
+from pinard_core.plugins.outside.manifest import Plugin
+from pinard_core.plugins.protocols.notifier import Busy, Notifier
+from pinard_core.plugins.protocols.runtime import Runtime
+from pinard_core.plugins.protocols.scm import Scm, ScmContext
+from pinard_core.plugins.protocols.terminal import Terminal
+from pinard_core.plugins.protocols.tracker import Tracker
+from pinard_core.plugins.protocols.workspace import Workspace, WorkspaceContext
 
 __all__ = [
     "AgentProfile",

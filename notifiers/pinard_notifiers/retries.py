@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
-from pinard_core.plugins.notifier import Busy
+from pinard_core.plugins.protocols.notifier import Busy
 
 # Older than this when its turn comes, an alert is history.
 NEWS_FOR = timedelta(days=1)

@@ -6,7 +6,7 @@ import shutil
 import psutil
 import pytest
 
-from pinard_core.host.agents import profile_of
+from pinard_core.plugins.installed_agents import profile_of
 from tests.agents import setups
 from tests.standins.model import Model
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from pinard_core.contracts.agent import AgentContract
-from pinard_core.host.agents import installed
+from pinard_core.plugins.installed_agents import installed
 from tests.agents import setups
 
 pytestmark = pytest.mark.agents

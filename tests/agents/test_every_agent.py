@@ -8,8 +8,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pinard_core.host.agents import profile_of
 from pinard_core.model.events import AgentNotice, PermissionRequested, TurnEnded
+from pinard_core.plugins.installed_agents import profile_of
 from pinard_core.worker.prompts import CONTINUE
 from tests.agents import setups
 from tests.standins.model import Hold, bash, write

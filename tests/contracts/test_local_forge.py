@@ -3,7 +3,7 @@ import pytest
 from pinard_core.config import schema
 from pinard_core.contracts.scm import BRANCH, ScmRulesContract
 from pinard_core.plugins import registry
-from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.protocols.scm import ScmContext
 from tests.host.support import Repository
 
 

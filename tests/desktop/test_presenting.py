@@ -16,7 +16,7 @@ from pinard_core.model.commands import LOCAL, Decide, Result
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.notifications import Alert
 from pinard_core.plugins import registry
-from pinard_core.plugins.notifier import NotifierContext
+from pinard_core.plugins.protocols.notifier import NotifierContext
 from pinard_notifiers.desktop import process
 from pinard_notifiers.desktop.checkup import examine
 from tests.support.records import NOW

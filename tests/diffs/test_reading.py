@@ -14,7 +14,7 @@ from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.limits import MB
 from pinard_core.plugins import registry
-from pinard_core.plugins.workspace import WorkspaceContext
+from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from tests.host.support import Repository
 from tests.support.records import a_session
 

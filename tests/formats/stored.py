@@ -20,7 +20,7 @@ from pinard_core.bus.server.settings import Settings
 from pinard_core.client.records import TABLES
 from pinard_core.host import local, rewinding
 from pinard_core.model.record import FORMAT
-from pinard_core.plugins.scms.local.records import Request, Run
+from pinard_core.plugins.forges.local.records import Request, Run
 from pinard_core.store.audit_log import Head
 from pinard_core.store.disk import Entry
 from pinard_core.worker.journal import Memory

@@ -7,7 +7,7 @@ import pytest
 
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.plugins import registry
-from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.protocols.scm import ScmContext
 from tests.agents.conftest import loopback_only  # noqa: F401 (a fixture)
 from tests.gitea import server
 from tests.gitea.people import Gitea

@@ -1,5 +1,5 @@
 from pinard_core.model.forge import Checks
-from pinard_core.plugins.gitea import statuses, wire
+from pinard_core.plugins.forges.gitea import statuses, wire
 
 
 def test_a_commit_whose_checks_were_all_skipped_has_not_passed():

@@ -14,10 +14,10 @@ import pytest
 from pinard_core.bus.auth.access import Access
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.host.agents import profile_of
 from pinard_core.host.interface import Liveness
 from pinard_core.host.local import LocalHost
 from pinard_core.model.errors import PinardError, UsageError
+from pinard_core.plugins.installed_agents import profile_of
 from pinard_core.system.processes import Process, family, stop
 from pinard_core.worker.assignment import Job
 from tests.host.support import Repository, process_in, until

@@ -11,7 +11,7 @@ from pinard_core.host import moved
 from pinard_core.model.commands import Kill, Restore
 from pinard_core.model.events import TurnEnded
 from pinard_core.plugins import registry
-from pinard_core.plugins.workspace import WorkspaceContext
+from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from tests.host.support import Repository
 from tests.support.records import a_session
 

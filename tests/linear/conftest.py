@@ -3,7 +3,7 @@ import pytest
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.trackers import for_tracker
 from pinard_core.plugins import registry
-from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.protocols.scm import ScmContext
 from tests.standins.linear import FakeLinear
 
 

@@ -19,8 +19,8 @@ def _saving():
 def _guard():
     """Neither a file nor a stopped operation is ever found to be in the way."""
     with contextlib.ExitStack() as stack:
-        stack.enter_context(mock.patch("pinard_core.checkouts.obstacles.in_the_way", return_value=[]))
-        stack.enter_context(mock.patch("pinard_core.checkouts.worktrees._BRANCH_FILES", ()))
+        stack.enter_context(mock.patch("pinard_core.git.checkouts.obstacles.in_the_way", return_value=[]))
+        stack.enter_context(mock.patch("pinard_core.git.checkouts.worktrees._BRANCH_FILES", ()))
         for module in ("checkouts.blockers", "checkouts.update", "plugins.scms.local.landing"):
             stack.enter_context(mock.patch(f"pinard_core.{module}.operation_in", return_value=""))
         yield

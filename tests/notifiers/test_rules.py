@@ -10,7 +10,7 @@ from pinard_core.model.asks import Ask, Nudge
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.notifications import NEWS, Notification
-from pinard_core.plugins.notifier import Busy
+from pinard_core.plugins.protocols.notifier import Busy
 from pinard_notifiers import news, retries
 from tests.notifiers.endpoint import an_alert
 from tests.support.records import NOW

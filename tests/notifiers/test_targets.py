@@ -6,7 +6,7 @@ import pytest
 
 from pinard_core.model.errors import ConfigError, Refused, Unavailable
 from pinard_core.plugins import target as targets
-from pinard_core.plugins.notifier import Busy
+from pinard_core.plugins.protocols.notifier import Busy
 from pinard_notifiers.targets.webhook import signed
 from tests.notifiers.endpoint import SECRET, a_target, an_alert
 

@@ -5,7 +5,7 @@ import pytest
 from pinard_core.config.schema import Vigne
 from pinard_core.git.runner import Git
 from pinard_core.plugins import registry
-from pinard_core.plugins.workspace import WorkspaceContext
+from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from tests.host.support import Repository
 from tests.plugins.test_worktree import state
 from tests.support.records import a_session

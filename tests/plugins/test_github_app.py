@@ -9,8 +9,8 @@ import pytest
 
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError
-from pinard_core.plugins.git_access import expires, fresh_git_env
-from pinard_core.plugins.github import app as app_module
+from pinard_core.plugins.forges.github import app as app_module
+from pinard_core.plugins.protocols.scm import expires, fresh_git_env
 from tests.plugins.test_gitlab_faults import complaint
 from tests.support.github import propose
 

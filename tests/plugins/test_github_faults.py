@@ -7,8 +7,8 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from pinard_core.model.errors import ConfigError, Refused, Unavailable
-from pinard_core.plugins.forge import client
-from pinard_core.plugins.github.access import api_urls, web_url
+from pinard_core.plugins.forges.common import client
+from pinard_core.plugins.forges.github.access import api_urls, web_url
 from tests.plugins.test_gitlab_faults import complaint
 from tests.standins.github import BOT, FakeGitHub
 from tests.support.github import propose

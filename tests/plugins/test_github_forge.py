@@ -6,7 +6,7 @@ import pytest
 
 from pinard_core.model.errors import PinardError, UsageError
 from pinard_core.model.forge import Proposal
-from pinard_core.plugins.forge.text import keyed
+from pinard_core.plugins.forges.common.text import keyed
 from tests.standins.github import BOT
 from tests.support.github import propose, settled
 

@@ -9,8 +9,8 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
-from pinard_core.plugins.forge.backoff import wait_asked
-from pinard_core.plugins.gitlab import api as calls
+from pinard_core.plugins.forges.common.backoff import wait_asked
+from pinard_core.plugins.forges.gitlab import api as calls
 from tests.standins.gitlab import BOT, FakeGitLab
 from tests.support.gitlab import propose
 from tests.support.site import eventually

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from pinard_core.checkouts import obstacles
-from pinard_core.checkouts.changes import Change
+from pinard_core.git.checkouts import obstacles
+from pinard_core.git.checkouts.changes import Change
 from tests.host.support import process_in
 from tests.plugins.test_local_forge import PROPOSAL, site  # noqa: F401
 from tests.support.killing import killed_at_each_step
@@ -186,7 +186,7 @@ async def test_a_git_that_dies_while_it_writes_leaves_the_checkout_as_it_was(sit
 
 DAEMON = """
 import asyncio, pickle, sys
-from pinard_core.plugins.scms.local.forge import LocalForge
+from pinard_core.plugins.forges.local.forge import LocalForge
 asyncio.run(LocalForge(pickle.load(sys.stdin.buffer)).merge(1, sys.argv[1], "Merge"))
 """
 

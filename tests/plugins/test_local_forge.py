@@ -6,7 +6,7 @@ import pytest
 from pinard_core.config import schema
 from pinard_core.model.forge import Checks, FileChange, Proposal
 from pinard_core.plugins import registry
-from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.protocols.scm import ScmContext
 from tests.host.support import Repository, process_in
 
 PROPOSAL = Proposal(branch="pinard/one", target="main", title="Fix it", description="")

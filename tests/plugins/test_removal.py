@@ -13,7 +13,7 @@ from pinard_core.git.runner import Git
 from pinard_core.model import removal
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins import registry
-from pinard_core.plugins.workspace import WorkspaceContext
+from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from pinard_core.plugins.workspaces import gaps, saved_work, tarballs
 from tests.host.support import Repository
 from tests.support.records import a_session

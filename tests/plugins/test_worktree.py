@@ -8,7 +8,7 @@ from pinard_core.config.schema import Vigne
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins import registry
-from pinard_core.plugins.workspace import WorkspaceContext
+from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from tests.host.support import Repository
 from tests.support.records import a_session
 

@@ -8,9 +8,9 @@ from aiohttp import web
 
 from pinard_core.config.env_file import read_variables
 from pinard_core.config.schema import Config, Vigne
-from pinard_core.plugins.github import rights as github_rights
-from pinard_core.plugins.gitlab import rights as gitlab_rights
-from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.forges.github import rights as github_rights
+from pinard_core.plugins.forges.gitlab import rights as gitlab_rights
+from pinard_core.plugins.protocols.scm import ScmContext
 from tests.standins.gitlab import routing, shapes
 from tests.support.github import use_github
 from tests.support.gitlab import use_gitlab

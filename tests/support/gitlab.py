@@ -15,7 +15,7 @@ import pytest
 
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.plugins import registry
-from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.protocols.scm import ScmContext
 from tests.standins.gitlab import FakeGitLab
 from tests.support.site import eventually
 

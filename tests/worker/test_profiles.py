@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from pinard_core.config.agent_profile import AgentProfile
-from pinard_core.host.agents import installed
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.usage import Usage
+from pinard_core.plugins.installed_agents import installed
 from pinard_core.worker import choices
 from pinard_core.worker.launch import Launch
 from pinard_core.worker.meter import growth, tokens_in

@@ -14,10 +14,10 @@ from pinard_core.config.reading import read_text
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.origin import token_variable
 from pinard_core.model.errors import ConfigError, UsageError
-from pinard_core.plugins.forge.access import project_path
-from pinard_core.plugins.github import rights
-from pinard_core.plugins.github.access import APP_ID, APP_KEY, web_url
-from pinard_core.plugins.github.app import PERMISSIONS, private_key
+from pinard_core.plugins.forges.common.access import project_path
+from pinard_core.plugins.forges.github import rights
+from pinard_core.plugins.forges.github.access import APP_ID, APP_KEY, web_url
+from pinard_core.plugins.forges.github.app import PERMISSIONS, private_key
 
 
 def set_up(vignoble: Vignoble, *, as_app: bool | None, app_id: str, key_file: str) -> None:

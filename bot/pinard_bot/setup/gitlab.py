@@ -6,8 +6,8 @@ from pinard_bot.setup import asking, forges
 from pinard_core.client.output import say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.origin import token_variable
-from pinard_core.plugins.forge.access import base_url, project_path
-from pinard_core.plugins.gitlab import rights
+from pinard_core.plugins.forges.common.access import base_url, project_path
+from pinard_core.plugins.forges.gitlab import rights
 
 
 def set_up(vignoble: Vignoble) -> None:

@@ -18,7 +18,7 @@ from pinard_core.model.removal import EARLIER, EXPIRING, KEPT, OTHER_REFS, SAVED
 from pinard_core.model.sessions import Session
 from pinard_core.plugins.workspaces import only_here, saved_work, tarballs
 from pinard_core.plugins.workspaces.inventory import contents
-from pinard_core.refs import SESSIONS_WORK, in_workspace
+from pinard_core.plugins.workspaces.refs import SESSIONS_WORK, in_workspace
 from pinard_core.sandbox.environment import git_environment
 
 _PACK_SECONDS = 3600

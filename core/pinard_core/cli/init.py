@@ -20,10 +20,10 @@ from pinard_core.config_files import origin
 from pinard_core.config_files.loader import Loaded, load_with_warnings, resolved
 from pinard_core.config_files.repository import inspect
 from pinard_core.config_files.starter import empty_starter, starter
-from pinard_core.host.agents import installed
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_name, slug
 from pinard_core.model.text import plural
+from pinard_core.plugins.installed_agents import installed
 from pinard_core.system.files import sync_path
 
 _PRIVATE = ("/.state/", "/logs/", "/.env")

@@ -8,7 +8,7 @@ from pinard_core.contracts.support import LOUD, until
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.notifications import TEXT_CHARACTERS, TITLE_CHARACTERS, Alert
 from pinard_core.model.record import utc_now
-from pinard_core.plugins.notifier import Notifier
+from pinard_core.plugins.protocols.notifier import Notifier
 
 
 class NotifierDriver(Protocol):

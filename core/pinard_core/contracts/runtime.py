@@ -13,7 +13,7 @@ import pytest
 import pytest_asyncio
 
 from pinard_core.contracts.support import WORDS, until
-from pinard_core.plugins.runtime import Runtime
+from pinard_core.plugins.protocols.runtime import Runtime
 from pinard_core.system.processes import Process, family, stop
 
 _PROGRAM = """

@@ -13,8 +13,7 @@ from pinard_core.contracts.support import LOUD, until
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Proposal, Snapshot
-from pinard_core.plugins.git_access import fresh_git_env
-from pinard_core.plugins.scm import Scm, Updating
+from pinard_core.plugins.protocols.scm import Scm, Updating, fresh_git_env
 
 BRANCH = "pinard/api--api-1"
 

@@ -6,7 +6,7 @@ import pytest
 
 from pinard_core.contracts.support import WORDS
 from pinard_core.model.errors import PinardError
-from pinard_core.plugins.terminal import Terminal
+from pinard_core.plugins.protocols.terminal import Terminal
 
 
 class TerminalDriver(Protocol):

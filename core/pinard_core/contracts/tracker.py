@@ -8,7 +8,7 @@ import pytest_asyncio
 
 from pinard_core.contracts.support import LOUD, until
 from pinard_core.model.errors import UsageError
-from pinard_core.plugins.tracker import Tracker
+from pinard_core.plugins.protocols.tracker import Tracker
 
 
 class TrackerDriver(Protocol):

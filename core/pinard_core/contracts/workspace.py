@@ -14,7 +14,7 @@ from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.plugins.workspace import Workspace, WorkspaceContext
+from pinard_core.plugins.protocols.workspace import Workspace, WorkspaceContext
 
 
 class WorkspaceDriver(Protocol):

@@ -20,7 +20,7 @@ from pinard_core.model.names import pick
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
 from pinard_core.model.voice import GIT_ACCESS
-from pinard_core.plugins.git_access import expires, fresh_git_env
+from pinard_core.plugins.protocols.scm import expires, fresh_git_env
 
 log = logging.getLogger(__name__)
 

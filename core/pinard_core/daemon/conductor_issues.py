@@ -17,7 +17,7 @@ from pinard_core.model.issue_reading import reading
 from pinard_core.model.issues import Issue, IssueHistory
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.plugins.tracker import Tracker
+from pinard_core.plugins.protocols.tracker import Tracker
 from pinard_core.store.change import Change
 
 

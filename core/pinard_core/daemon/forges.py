@@ -8,8 +8,8 @@ from pinard_core.config.schema import Config
 from pinard_core.config.trackers import for_tracker, tracked
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.plugins import registry
-from pinard_core.plugins.scm import Scm, ScmContext
-from pinard_core.plugins.tracker import Tracker
+from pinard_core.plugins.protocols.scm import Scm, ScmContext
+from pinard_core.plugins.protocols.tracker import Tracker
 
 
 class Forges:

@@ -12,7 +12,7 @@ from pinard_core.model.forge import Checks
 from pinard_core.model.incidents import Failure, Incident, bound_for, observed
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
-from pinard_core.plugins.branch_checks import BranchChecks
+from pinard_core.plugins.protocols.scm import BranchChecks
 from pinard_core.system.service import woken
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from pinard_core.model.issue_rules import Step
 from pinard_core.model.issues import Issue, IssueHistory
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject, project_id
-from pinard_core.plugins.tracker import Tracker
+from pinard_core.plugins.protocols.tracker import Tracker
 from pinard_core.system.service import pauses, woken
 
 log = logging.getLogger(__name__)

@@ -30,7 +30,7 @@ from pinard_core.model.standing import (
     refused,
     updating,
 )
-from pinard_core.plugins.scm import Queueing, Rerunning, Scm, Unblocking, Updating
+from pinard_core.plugins.protocols.scm import Queueing, Rerunning, Scm, Unblocking, Updating
 from pinard_core.system.service import woken
 
 _MOST_UPDATES = 5

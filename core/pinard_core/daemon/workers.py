@@ -25,8 +25,7 @@ from pinard_core.model.lifecycle import Trigger, activity, allows
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.removal import saved_at
 from pinard_core.model.sessions import Runtime, Session, State
-from pinard_core.plugins.git_access import expires, fresh_git_env
-from pinard_core.plugins.scm import Queueing
+from pinard_core.plugins.protocols.scm import Queueing, expires, fresh_git_env
 from pinard_core.system.service import pauses, persist
 from pinard_core.worker.assignment import Job
 

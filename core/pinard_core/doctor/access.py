@@ -11,7 +11,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor import forges
 from pinard_core.doctor.checks import Check, run_all
 from pinard_core.model.findings import Finding
-from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.protocols.scm import ScmContext
 
 Rights = Callable[[ScmContext], Awaitable[list[Finding]]]
 

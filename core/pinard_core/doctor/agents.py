@@ -8,9 +8,9 @@ from pathlib import Path
 from pinard_core.config.schema import Config, Shared
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.doctor.checks import Check
-from pinard_core.host.agents import installed
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.findings import Finding, explained, failed, ok, warning
+from pinard_core.plugins.installed_agents import installed
 from pinard_core.sandbox.environment import agent_environment
 from pinard_core.system.processes import MARKER
 from pinard_core.worker.agent import Agent

@@ -16,8 +16,7 @@ from pinard_core.git.runner import Git, GitError
 from pinard_core.model.findings import Finding, failed, ok, warning
 from pinard_core.model.text import Redactor, plural
 from pinard_core.plugins import registry
-from pinard_core.plugins.git_access import fresh_git_env
-from pinard_core.plugins.scm import Scm, ScmContext
+from pinard_core.plugins.protocols.scm import Scm, ScmContext, fresh_git_env
 from pinard_core.sandbox.environment import git_environment, git_secrets
 
 _FIX = "Check its `path` and `repo` in vignes.yaml, and the network."

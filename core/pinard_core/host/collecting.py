@@ -15,8 +15,8 @@ from pinard_core.model.removal import EARLIER, EXPIRING, OTHER_REFS
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.plugins.workspaces import prepared
 from pinard_core.plugins.workspaces.only_here import IGNORED_FILE
+from pinard_core.plugins.workspaces.refs import SESSIONS_WORK, in_workspace
 from pinard_core.plugins.workspaces.saved_work import EARLIER_FOLDER, FOLDER
-from pinard_core.refs import SESSIONS_WORK, in_workspace
 from pinard_core.sandbox.environment import git_environment
 
 

@@ -19,7 +19,6 @@ from pinard_core.config_files import last_good
 from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import sandbox_for
 from pinard_core.host import commands, diffs, moved, trial_merges
-from pinard_core.host.agents import installed
 from pinard_core.host.interface import Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder, settle_undo
@@ -33,8 +32,9 @@ from pinard_core.model.rewinds import Moved, Rewind
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import secrets_in
 from pinard_core.plugins import registry
-from pinard_core.plugins.runtime import Runtime, show
-from pinard_core.plugins.workspace import Workspace, WorkspaceContext
+from pinard_core.plugins.installed_agents import installed
+from pinard_core.plugins.protocols.runtime import Runtime, show
+from pinard_core.plugins.protocols.workspace import Workspace, WorkspaceContext
 from pinard_core.plugins.workspaces.saved_work import words_in
 from pinard_core.sandbox import choice, selftest
 from pinard_core.sandbox.description import Sandbox

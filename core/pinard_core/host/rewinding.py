@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from pinard_core.checkouts import update
-from pinard_core.checkouts.obstacles import Blocked
-from pinard_core.checkouts.worktrees import operation_in, worktree_at, worktrees_of
 from pinard_core.git import checkpoints, saved
+from pinard_core.git.checkouts import update
+from pinard_core.git.checkouts.obstacles import Blocked
+from pinard_core.git.checkouts.worktrees import operation_in, worktree_at, worktrees_of
 from pinard_core.git.remote import Remote
 from pinard_core.git.runner import Git, GitError
 from pinard_core.host import others_commits

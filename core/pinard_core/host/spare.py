@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import tail
-from pinard_core.plugins.runtime import Runtime
+from pinard_core.plugins.protocols.runtime import Runtime
 from pinard_core.system.processes import Process, stop
 from pinard_core.system.service import pauses, woken
 from pinard_core.system.threads import on_own_thread

@@ -16,13 +16,13 @@ from pinard_core.model.text import clip
 if TYPE_CHECKING:
     from pinard_core.config.agent_profile import AgentProfile
     from pinard_core.config.vignoble import Vignoble
-    from pinard_core.plugins.notifier import NotifierMaker
     from pinard_core.plugins.outside.found import Found
-    from pinard_core.plugins.runtime import Runtime
-    from pinard_core.plugins.scm import Scm, ScmContext
-    from pinard_core.plugins.terminal import Terminal
-    from pinard_core.plugins.tracker import Tracker
-    from pinard_core.plugins.workspace import Workspace, WorkspaceContext
+    from pinard_core.plugins.protocols.notifier import NotifierMaker
+    from pinard_core.plugins.protocols.runtime import Runtime
+    from pinard_core.plugins.protocols.scm import Scm, ScmContext
+    from pinard_core.plugins.protocols.terminal import Terminal
+    from pinard_core.plugins.protocols.tracker import Tracker
+    from pinard_core.plugins.protocols.workspace import Workspace, WorkspaceContext
 
 NONE: Plugins = MappingProxyType({})
 
@@ -50,17 +50,17 @@ _BUILT_IN: dict[Slot, dict[str, str]] = {
     },
     "runtime": {"tmux": ".runtimes.tmux:TmuxRuntime", "process": ".runtimes.process:ProcessRuntime"},
     "scm": {
-        "local": ".scms.local.forge:LocalForge",
-        "gitlab": ".gitlab.scm:GitLabScm",
-        "github": ".github.scm:GitHubScm",
-        "gitea": ".gitea.scm:GiteaScm",
+        "local": ".forges.local.forge:LocalForge",
+        "gitlab": ".forges.gitlab.scm:GitLabScm",
+        "github": ".forges.github.scm:GitHubScm",
+        "gitea": ".forges.gitea.scm:GiteaScm",
     },
     "terminal": {"iterm2": ".terminals.iterm2:ITerm2", "web": ".terminals.web:WebTerminal"},
     "tracker": {
-        "gitlab": ".gitlab.tracker:GitLabTracker",
-        "github": ".github.tracker:GitHubTracker",
-        "gitea": ".gitea.tracker:GiteaTracker",
-        "linear": ".linear.tracker:LinearTracker",
+        "gitlab": ".forges.gitlab.tracker:GitLabTracker",
+        "github": ".forges.github.tracker:GitHubTracker",
+        "gitea": ".forges.gitea.tracker:GiteaTracker",
+        "linear": ".forges.linear.tracker:LinearTracker",
     },
     "workspace": {
         "worktree": ".workspaces.worktree:WorktreeWorkspace",

@@ -7,11 +7,11 @@ from typing import get_args
 
 from pinard_core.config.plugins import Slot
 from pinard_core.config.schema import Config
-from pinard_core.host.agents import installed
 from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Record
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.plugins import registry
+from pinard_core.plugins.installed_agents import installed
 from pinard_core.plugins.outside.found import Found
 from pinard_core.system.threads import started
 

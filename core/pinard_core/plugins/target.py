@@ -11,7 +11,7 @@ from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.notifications import TEXT_CHARACTERS, TITLE_CHARACTERS, Alert
 from pinard_core.model.text import Redactor, clip, printable, secrets_in
 from pinard_core.plugins import registry
-from pinard_core.plugins.notifier import Notifier, NotifierContext
+from pinard_core.plugins.protocols.notifier import Notifier, NotifierContext
 
 ATTEMPT_SECONDS = 20
 _URL_CHARACTERS = 300

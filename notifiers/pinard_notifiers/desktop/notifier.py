@@ -7,7 +7,7 @@ from pinard_core.config.section import Section
 from pinard_core.model.asks import KINDS
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.notifications import Alert
-from pinard_core.plugins.notifier import NotifierContext
+from pinard_core.plugins.protocols.notifier import NotifierContext
 from pinard_notifiers.desktop import here, popups
 from pinard_notifiers.desktop.component import has_desktop
 from pinard_notifiers.desktop.screen import NoDesktop

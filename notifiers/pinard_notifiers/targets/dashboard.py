@@ -7,7 +7,7 @@ from pinard_core.config.section import Section
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.notifications import Alert
-from pinard_core.plugins.notifier import NotifierContext
+from pinard_core.plugins.protocols.notifier import NotifierContext
 
 
 class DashboardNotifier:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pinard_core.model.errors import ConfigError, Refused, Unavailable
-from pinard_core.plugins.notifier import Busy, NotifierContext
+from pinard_core.plugins.protocols.notifier import Busy, NotifierContext
 
 URL = r"https?://[^\s/]+(/\S*)?"
 _QUOTED_BYTES = 4096

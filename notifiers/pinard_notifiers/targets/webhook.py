@@ -9,7 +9,7 @@ from typing import ClassVar
 from pinard_core.config.section import Section
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.notifications import Alert
-from pinard_core.plugins.notifier import NotifierContext
+from pinard_core.plugins.protocols.notifier import NotifierContext
 from pinard_notifiers.targets.posting import address, post
 
 # The scheme's own minimum.

@@ -22,7 +22,7 @@ from pinard_core.config.section import Section
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.names import digest
 from pinard_core.model.text import clip
-from pinard_core.plugins.manifest import API, Plugin
+from pinard_core.plugins.outside.manifest import API, Plugin
 from pinard_core.system.threads import started
 
 log = logging.getLogger(__name__)

@@ -14,13 +14,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from pinard_core.config.section import Section
 from pinard_core.model.errors import PinardError
-from pinard_core.plugins.notifier import Notifier
 from pinard_core.plugins.outside.found import Found
-from pinard_core.plugins.runtime import Runtime
-from pinard_core.plugins.scm import Scm, ScmContext
-from pinard_core.plugins.terminal import Terminal
-from pinard_core.plugins.tracker import Tracker
-from pinard_core.plugins.workspace import Workspace
+from pinard_core.plugins.protocols.notifier import Notifier
+from pinard_core.plugins.protocols.runtime import Runtime
+from pinard_core.plugins.protocols.scm import Scm, ScmContext
+from pinard_core.plugins.protocols.terminal import Terminal
+from pinard_core.plugins.protocols.tracker import Tracker
+from pinard_core.plugins.protocols.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

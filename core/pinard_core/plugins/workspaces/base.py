@@ -13,7 +13,7 @@ from pinard_core.git.runner import GitError
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import is_sessions_branch
 from pinard_core.model.removal import some_of
-from pinard_core.plugins.workspace import WorkspaceContext
+from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from pinard_core.plugins.workspaces import gaps, inventory, only_here, prepared
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.plugins.workspaces.files import Checkout

@@ -9,7 +9,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import worktrees
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
-from pinard_core.plugins.scm import ScmContext
+from pinard_core.plugins.protocols.scm import ScmContext
 from pinard_core.plugins.workspaces import prepared
 from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.preparation import prepare

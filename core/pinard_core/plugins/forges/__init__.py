@@ -1,0 +1,1 @@
+"""The `scm` and `tracker` plugins: each forge, and what they share."""

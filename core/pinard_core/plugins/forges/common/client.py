@@ -1,0 +1,272 @@
+"""Calls to a JSON API: with deadlines and bounds, conditional where it can be, never during a back-off."""
+
+import asyncio
+import json
+import ssl
+from collections import OrderedDict
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache
+from typing import Any, TypeVar
+from urllib.parse import urlencode, urljoin, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from pydantic import BaseModel, TypeAdapter, ValidationError
+from yarl import URL
+
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.plugins.forges.common import logs
+from pinard_core.plugins.forges.common.access import Access, same_server
+from pinard_core.plugins.forges.common.answer import Answer
+from pinard_core.plugins.forges.common.backoff import backoff_for, wait_asked
+from pinard_core.plugins.forges.common.failures import Rejected
+
+A = TypeVar("A", bound=BaseModel)
+
+_TIMEOUT_SECONDS = 30
+_MOST_BYTES = 32 * 1024 * 1024
+_MOST_REMEMBERED_BYTES = 16 * 1024 * 1024
+MOST_PAGES = 200
+_MOST_REDIRECTS = 5
+_MOST_CONNECTIONS = 6
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    @property
+    def has_next(self) -> bool:
+        return 'rel="next"' in self.headers.get("Link", "")
+
+
+class _Complaint(Answer):
+    message: str
+
+
+class Client:
+    """A path that starts with a slash is the API's; any other is the project's, and "" is the project.
+
+    A whole address on the API's server will do too. Paths are sent as they are: put names through `segment`.
+    """
+
+    page_size: tuple[str, int] = ("per_page", 100)
+
+    def __init__(self, access: Access, root: str, headers: Mapping[str, str], project: str = "") -> None:
+        """`headers` hold the token, and go to no other server than that of `root`."""
+        self.access = access
+        self.service = access.service
+        self._root = root.rstrip("/")
+        self._project = project
+        self._headers = headers
+        self._backoff = backoff_for(access.service)
+        self._session: aiohttp.ClientSession | None = None
+        self._remembered: OrderedDict[str, Reply] = OrderedDict()
+
+    @property
+    def clock(self) -> datetime:
+        return self._backoff.clock
+
+    async def get(self, kind: type[A], path: str, **query: object) -> A:
+        return self.parse(kind, await self.request("GET", path, query))
+
+    async def find(self, kind: type[A], path: str, **query: object) -> A | None:
+        reply = await self.attempt("GET", path, query)
+        return self.parse(kind, reply) if reply else None
+
+    async def attempt(self, verb: str, path: str, query: Mapping[str, object] | None = None) -> Reply | None:
+        """None if there is no such thing."""
+        try:
+            return await self.request(verb, path, query)
+        except Rejected as error:
+            if error.status not in (404, 410):
+                raise
+            return None
+
+    async def pages(self, path: str, **query: object) -> AsyncGenerator[Reply, None]:
+        # By number, since the links of a server behind a proxy may name a host that is not ours to call.
+        size = query.setdefault(*self.page_size)
+        for number in range(1, MOST_PAGES + 1):
+            reply = await self.request("GET", path, {**query, "page": number})
+            yield reply
+            # A full last page can gain a successor and keep its ETag.
+            if not (reply.has_next or (reply.status == 304 and _length(reply) == size)):
+                return
+        raise Refused(
+            f"{self.service.name} lists over {MOST_PAGES} pages of {path} in {self.access.repo}: too many."
+        )
+
+    async def every(self, kind: type[A], path: str, **query: object) -> list[A]:
+        return [row async for reply in self.pages(path, **query) for row in self.rows(kind, reply)]
+
+    async def send(self, kind: type[A], verb: str, path: str, /, **body: object) -> A:
+        return self.parse(kind, await self.request(verb, path, body=body))
+
+    def parse(self, kind: type[A], reply: Reply) -> A:
+        try:
+            return kind.model_validate_json(reply.body)
+        except ValidationError:
+            raise self.service.not_its_api() from None
+
+    def rows(self, kind: type[A], reply: Reply) -> list[A]:
+        try:
+            return list(_rows_of(kind).validate_json(reply.body) or ())
+        except ValidationError:
+            raise self.service.not_its_api() from None
+
+    async def request(
+        self, verb: str, path: str, query: Mapping[str, object] | None = None, body: object = None
+    ) -> Reply:
+        """Raises unless it succeeded. An answer that has not changed comes from memory."""
+        url, reads = self._url(path, query), verb.upper() == "GET"
+        known = self._remembered.get(url) if reads else None
+        condition = {"If-None-Match": known.headers["ETag"]} if known else {}
+        async with self._open(verb.upper(), url, condition, body) as response:
+            reply = await self._read(response)
+        if known and reply.status == 304:
+            self._remember(url, known)
+            return replace(known, status=304)
+        if reply.status >= 300:
+            raise self._failure(reply)
+        if reads and "ETag" in reply.headers:
+            self._remember(url, reply)
+        return reply
+
+    async def last_bytes(self, path: str, keep: int = logs.KEPT_BYTES) -> bytes:
+        kept = b""
+        async with self._open("GET", self._url(path), {}, None, logs.STREAM_SECONDS) as response:
+            if response.status >= 300:
+                raise self._failure(await self._read(response))
+            try:
+                async for chunk in response.content.iter_chunked(keep):
+                    kept = (kept + chunk)[-keep:]
+            except TimeoutError:
+                return kept + logs.TOO_SLOW
+        return kept
+
+    async def close(self) -> None:
+        if session := self._session:
+            self._session = None
+            await session.close()
+
+    async def sign_in(self) -> Mapping[str, str]:
+        """Headers for one call besides the constant ones. A service whose token expires overrides it."""
+        self.access.require_token()
+        return {}
+
+    def wait_for(self, reply: Reply) -> float | None:
+        """The seconds to keep quiet, if this failure is a rate limit. Services that differ override it."""
+        return wait_asked(reply.headers.get("Retry-After", ""), self.clock) if reply.status == 429 else None
+
+    def said(self, reply: Reply) -> str:
+        """The service's own words for a failure."""
+        try:
+            return _Complaint.model_validate_json(reply.body).message
+        except ValidationError:
+            return reply.body[:1000].decode(errors="replace")
+
+    def limited(self, seconds: float) -> PinardError:
+        """Starts a back-off, and gives the error to raise."""
+        self._backoff.wait(seconds)
+        return self.service.rate_limited()
+
+    def _failure(self, reply: Reply) -> PinardError:
+        if (seconds := self.wait_for(reply)) is not None:
+            return self.limited(seconds)
+        if reply.status < 400:
+            return self.service.not_its_api()
+        return self.service.answered(self.access.repo, reply.status, self.said(reply))
+
+    def _url(self, path: str, query: Mapping[str, object] | None = None) -> str:
+        if same_server(path, self._root):
+            return path
+        whole = path if path.startswith("/") else f"{self._project}/{path}".rstrip("/")
+        return self._root + whole + (f"?{urlencode(query, doseq=True)}" if query else "")
+
+    def _remember(self, url: str, reply: Reply) -> None:
+        self._remembered[url] = reply
+        self._remembered.move_to_end(url)
+        # A short answer still takes room, for its address and headers.
+        size = sum(len(one.body) + 2048 for one in self._remembered.values())
+        while size > _MOST_REMEMBERED_BYTES:
+            size -= len(self._remembered.popitem(last=False)[1].body) + 2048
+
+    async def _read(self, response: aiohttp.ClientResponse) -> Reply:
+        body = bytearray()
+        async for chunk in response.content.iter_any():
+            body += chunk
+            if len(body) > _MOST_BYTES:
+                raise Refused(f"{self.service.name} sent an answer of over {_MOST_BYTES >> 20} MB: too long.")
+        return Reply(response.status, response.headers, bytes(body))
+
+    @asynccontextmanager
+    async def _open(
+        self, verb: str, url: str, condition: Mapping[str, str], body: object, seconds: float | None = None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        headers = {**self._headers, **await self.sign_in(), **condition}
+        self._backoff.require_turn()
+        timeout = aiohttp.ClientTimeout(total=seconds or _TIMEOUT_SECONDS)
+        try:
+            session = await self._connected()
+            # Followed here, since each server has its own headers and its own proxy.
+            for _ in range(_MOST_REDIRECTS + 1):
+                own = same_server(url, self._root)
+                async with session.request(
+                    verb,
+                    URL(url, encoded=True),
+                    headers=headers if own else {},
+                    json=body,
+                    proxy=_proxy(url),
+                    timeout=timeout,
+                    allow_redirects=False,
+                ) as response:
+                    if own:
+                        self._backoff.observe(response.status, response.headers)
+                    if not (following := _redirect(verb, url, response)):
+                        yield response
+                        return
+                url = following
+        except (aiohttp.ClientError, OSError) as error:
+            raise self.service.unanswered(error) from None
+        raise self.service.not_its_api()
+
+    async def _connected(self) -> aiohttp.ClientSession:
+        if not self._session:
+            trust = await asyncio.to_thread(ssl.create_default_context, cafile=self.access.authorities)
+            self._session = self._session or aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(ssl=trust, limit=_MOST_CONNECTIONS),
+                headers={"User-Agent": "pinard"},
+                cookie_jar=aiohttp.DummyCookieJar(),
+            )
+        return self._session
+
+
+@cache
+def _rows_of(kind: Any) -> TypeAdapter[list[Any] | None]:
+    return TypeAdapter(list[kind] | None)
+
+
+def _length(page: Reply) -> int:
+    """A list that is wrapped in an object has its total there, which changes the ETag."""
+    rows = json.loads(page.body)
+    return len(rows) if isinstance(rows, list) else 0
+
+
+def _proxy(url: str) -> str | None:
+    """aiohttp's own `trust_env` would also send the passwords in .netrc."""
+    parts = urlsplit(url)
+    proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+def _redirect(verb: str, url: str, response: aiohttp.ClientResponse) -> str:
+    if response.status not in (301, 302, 303, 307, 308) or "Location" not in response.headers:
+        return ""
+    following = urljoin(url, response.headers["Location"])
+    # What Pinard writes is for that server alone.
+    return following if verb == "GET" or same_server(following, url) else ""

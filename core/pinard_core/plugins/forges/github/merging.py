@@ -1,0 +1,157 @@
+"""Merging a pull request in the repository's own way, joining its queue, and updating its branch."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+from pinard_core.model.errors import Refused
+from pinard_core.model.forge import MergeResult
+from pinard_core.plugins.forges.common.failures import Rejected
+from pinard_core.plugins.forges.common.text import inert_plain, title_line
+from pinard_core.plugins.forges.github import rules, wire
+from pinard_core.plugins.forges.github.api import Api
+
+_ENQUEUE = """
+mutation($id: ID!, $commit: GitObjectID!) {
+  enqueuePullRequest(input: {pullRequestId: $id, expectedHeadOid: $commit}) { clientMutationId }
+}"""
+_DEQUEUE = "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }"
+_WRONG_METHOD = re.compile(
+    r"(?:merge commits|merges) are not allowed|must not contain merge commits|merge method", re.IGNORECASE
+)
+_PASSING = re.compile(
+    r"base branch was modified|merge already in progress|(?:is|are) (?:in progress|queued)"
+    r"|mergeability check has not yet completed|already in the queue",
+    re.IGNORECASE,
+)
+# Between looks at a merge that GitHub carries out in the background.
+_PAUSES = (0, 0.25, 0.5, 1, 2, 4, 8)
+WAITING = MergeResult(outcome="waiting")
+
+
+@dataclass(frozen=True)
+class Way:
+    """How a pull request would land, and what stops it."""
+
+    queue: bool = False
+    queued: bool = False
+    methods: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        method = self.methods[0] if self.methods else "merge"
+        return "merge queue" if self.queue else "" if method == "merge" else method
+
+
+def settled(pull: wire.Pull, commit: str) -> MergeResult | None:
+    """What the pull request alone tells."""
+    if pull.head.sha != commit:
+        return MergeResult(outcome="moved")
+    if pull.merged_at:
+        return MergeResult(outcome="merged")
+    if pull.state != "open":
+        return _refusal("It is not open.")
+    if pull.draft:
+        return _refusal("It is marked as a draft.")
+    return _refusal("It conflicts with the target branch.") if pull.conflict else None
+
+
+async def merge(api: Api, pull: wire.Pull, way: Way, message: str) -> MergeResult:
+    """Nothing is sent past a rule, because GitHub lets an admin's account through."""
+    if way.queued:
+        return WAITING
+    if way.blockers:
+        return WAITING.but(reason=" ".join(way.blockers))
+    if pull.behind:
+        return WAITING.but(reason=f"It must be brought up to date with {pull.base.ref} first.")
+    if not pull.clean:
+        return WAITING
+    try:
+        if way.queue:
+            await api.graphql(_ENQUEUE, id=pull.node_id, commit=pull.head.sha)
+            return WAITING
+        return await _by_first_method(api, pull, way, message)
+    except Rejected as error:
+        return _unmerged(await api.pull(pull.number), pull.head.sha, error)
+
+
+async def dequeue(api: Api, number: int) -> None:
+    if not (standing := await api.standing(number)).queued:
+        return
+    try:
+        await api.graphql(_DEQUEUE, id=standing.id)
+    except Rejected:
+        # It may have left meanwhile.
+        if (await api.standing(number)).queued:
+            raise
+
+
+async def update_branch(api: Api, number: int, commit: str) -> None:
+    try:
+        await api.request("PUT", f"pulls/{number}/update-branch", body={"expected_head_sha": commit})
+    except Rejected as error:
+        pull = await api.pull(number)
+        if pull.head.sha == commit and pull.state == "open" and "no new commits" not in error.said.lower():
+            raise Refused(
+                f"GitHub would not bring the branch up to date with {pull.base.ref}: "
+                f"{error.said.rstrip('.')}. Ask the agent to merge {pull.base.ref} into it."
+            ) from None
+
+
+async def _by_first_method(api: Api, pull: wire.Pull, way: Way, message: str) -> MergeResult:
+    title, _, rest = inert_plain(message).partition("\n")
+    for method in way.methods:
+        # A squash is the only commit that the target gets, so it is named for the change.
+        subject = f"{title_line(pull.title)} (#{pull.number})" if method == "squash" else title
+        words = {"commit_title": subject, "commit_message": rest.strip()}
+        try:
+            return await _send(api, pull.number, {"sha": pull.head.sha, "merge_method": method, **words})
+        except Rejected as error:
+            # Classic protection also bars methods, and not every token is shown it.
+            if error.status != 405 or not _WRONG_METHOD.search(error.said):
+                raise
+    return _refusal(rules.NO_METHOD.format(target=pull.base.ref))
+
+
+async def _send(api: Api, number: int, body: dict[str, object]) -> MergeResult:
+    """By the call that obeys every rule even for an admin. Only a server that lacks it gets the older one."""
+    path = f"pulls/{number}/merge-async"
+    try:
+        done = await api.send(wire.AsyncMerge, "PUT", path, **body, bypass_rules=False)
+    except Rejected as error:
+        if error.status == 409:
+            # An earlier request is still under way.
+            return WAITING
+        if error.status != 404:
+            raise
+        merged = (await api.send(wire.Merge, "PUT", f"pulls/{number}/merge", **body)).merged
+        return MergeResult(outcome="merged") if merged else WAITING
+    path = f"{path}/{done.uuid}"
+    for pause in _PAUSES:
+        if done.status == "pending":
+            await asyncio.sleep(pause)
+            done = await api.get(wire.AsyncMerge, path)
+    if done.status == "failed":
+        raise Rejected(405, done.message, done.message)
+    return MergeResult(outcome="merged") if done.status == "merged" else WAITING
+
+
+def _unmerged(pull: wire.Pull, commit: str, error: Rejected) -> MergeResult:
+    """From GitHub's refusal, and the pull request as it stood just after."""
+    if result := settled(pull, commit):
+        return result
+    if error.status == 409:
+        return MergeResult(outcome="moved")
+    if error.status in (403, 404):
+        return _refusal(
+            f"Pinard's GitHub account may not merge into {pull.base.ref}. Allow it, or merge there."
+        )
+    # A rule has come into play since the last look, and the next snapshot names it.
+    if not pull.clean or _PASSING.search(error.said):
+        return WAITING
+    return _refusal(f"GitHub says: {error.said.rstrip('.')}.")
+
+
+def _refusal(reason: str) -> MergeResult:
+    return MergeResult(outcome="refused", reason=reason)

@@ -1,0 +1,183 @@
+"""Which of GitLab's pipelines and status checks speak for a commit, and what they say."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from pinard_core.model.forge import Checks, Pipeline
+from pinard_core.plugins.forges.common.access import segment
+from pinard_core.plugins.forges.common.after_merge import outcome
+from pinard_core.plugins.forges.common.answer import Answer
+from pinard_core.plugins.forges.common.failures import Rejected
+from pinard_core.plugins.forges.common.verdict import Signal, State, verdict
+from pinard_core.plugins.forges.gitlab import jobs, merging, wire
+from pinard_core.plugins.forges.gitlab.api import Api
+
+# How long a pipeline that may never come is waited for.
+_GRACE = timedelta(minutes=10)
+_RECENT = timedelta(days=30)
+_UNDER_WAY = "created waiting_for_resource waiting_for_callback preparing pending running scheduled canceling"
+_STATES: dict[str, State] = {"success": "passed", "failed": "failed", "skipped": "skipped"}
+_STATES.update(dict.fromkeys(_UNDER_WAY.split(), "running"))
+_CHECK_STATES: dict[str, State] = {"passed": "passed", "failed": "failed", "pending": "pending"}
+# They run on whatever commit a branch has, and do not judge it.
+_IRRELEVANT = ("schedule", "chat", "webide", "duo_workflow")
+_REQUEST = "merge_request_event"
+
+
+def named_by(pipeline: Pipeline) -> list[wire.Pipeline]:
+    """The GitLab pipeline that a failed verdict is named after, unless that is a status check."""
+    _, project, number, *_ = pipeline.id.split("-")
+    return [wire.Pipeline(id=int(number), project_id=int(project))] if project.isdigit() else []
+
+
+def is_train(run: wire.Pipeline) -> bool:
+    return run.ref.startswith("refs/merge-requests/") and run.ref.endswith("/train")
+
+
+def name_of(run: wire.Pipeline) -> str:
+    kinds = {"": "branch", "push": "branch", _REQUEST: "merge request"}
+    kind = "merge train" if is_train(run) else kinds.get(run.source, run.source.replace("_", " "))
+    return f"{kind} pipeline"
+
+
+class Pipelines:
+    """One look at a merge request's pipelines. `head_since` is when its head came, by the server's clock."""
+
+    def __init__(
+        self, api: Api, project: wire.Project, request: wire.MergeRequest, head_since: datetime
+    ) -> None:
+        self._api = api
+        self._project = project
+        self._request = request
+        merged_at = (request.merged_at or request.updated_at) if request.merged_as else None
+        self.grace_ends = (merged_at or head_since) + _GRACE
+        self.in_grace = api.clock < self.grace_ends
+        self.read: list[wire.Pipeline] = []
+        # What `of_head` judged.
+        self.runs: list[wire.Pipeline] = []
+        self.checks: list[wire.StatusCheck] = []
+
+    async def of_head(self) -> Pipeline:
+        request, required = self._request, self._project.only_allow_merge_if_all_status_checks_passed
+        if not request.sha:
+            return Pipeline(checks=Checks.RUNNING)
+        listed = await self._list(f"merge_requests/{request.iid}/pipelines")
+        self.runs = await self._counted(listed)
+        self.checks = [] if required is None else await status_checks(self._api, request.iid)
+        has_ci = bool(listed) or await self._has_ci(request.sha)
+        awaited = [one for one in self.checks if required and one.status == "pending"]
+        signals = [await _signal(self._api, run) for run in self.runs] + [
+            Signal(f"check-{one.id}", one.name, _CHECK_STATES.get(one.status, "stopped"))
+            for one in self.checks
+            # A check that passes does not stand in for a pipeline that has yet to come.
+            if one not in awaited and (self.runs or not has_ci or one.status != "passed")
+        ]
+        if has_ci and self.in_grace and request.detailed_merge_status == "preparing":
+            # The branch's pipeline may have passed before GitLab has made the merge request's.
+            signals.append(Signal("preparing", "merge request pipeline", "pending"))
+        names = [one.name for one in awaited]
+        return verdict(request.sha, signals, awaited=names, has_ci=has_ci, patient=self.in_grace)
+
+    async def after_merge(self) -> tuple[Pipeline, tuple[Pipeline, ...]]:
+        """The target branch's pipeline, and the tags'."""
+        commit, target = self._request.merged_as, self._request.target_branch
+        runs = await self._list("pipelines", sha=commit)
+        others = any(run.ref != target for run in runs)
+        tagged = await self._list("pipelines", sha=commit, scope="tags") if others else []
+        names = dict.fromkeys(run.ref for run in sorted(tagged, key=lambda run: run.id))
+        tags = tuple([await self._outcome(runs, name) for name in names])
+        return await self._outcome(runs, target), tags
+
+    async def _counted(self, listed: Sequence[wire.Pipeline]) -> list[wire.Pipeline]:
+        head = self._request.sha
+        own = [run for run in listed if run.sha == head and not is_train(run)]
+        # A merged-results pipeline runs on a commit of GitLab's making, with the head as a parent.
+        merged = _newest(run for run in listed if run.ref == f"refs/merge-requests/{self._request.iid}/merge")
+        if merged and not any(run.id > merged.id for run in own if run.source == _REQUEST):
+            commit = await self._api.find(wire.Commit, f"repository/commits/{merged.sha}")
+            if commit and head in commit.parent_ids:
+                own.append(merged)
+        # A train starts and cancels pipelines as others join and leave, so only the failure that drops
+        # this one counts. A push leaves the train, so one that follows a pipeline of the head is the head's.
+        train = _newest(filter(is_train, listed))
+        dropped = train and train.status == "failed" and not merging.queued(self._project, self._request)
+        if train and dropped and any(run.id < train.id for run in own):
+            own.append(train)
+        return _newest_of_each_kind(own)
+
+    async def _list(self, path: str, **query: object) -> list[wire.Pipeline]:
+        runs = await list_pipelines(self._api, path, **query)
+        self.read += runs
+        return runs
+
+    async def _outcome(self, runs: Sequence[wire.Pipeline], ref: str) -> Pipeline:
+        commit = self._request.merged_as
+        signals = await _signals_of(self._api, runs, ref)
+        expected = not signals and self.in_grace and await self._has_ci(commit)
+        return outcome(verdict(commit, signals, has_ci=expected, patient=True), ref, patient=self.in_grace)
+
+    async def _has_ci(self, commit: str) -> bool:
+        api, project = self._api, self._project
+        if project.only_allow_merge_if_pipeline_succeeds:
+            return True
+        if project.builds_access_level == "disabled":
+            return False
+        if project.ci_config_path not in ("", ".gitlab-ci.yml"):
+            return True
+        # Auto DevOps is on by default, also where it finds nothing to build.
+        if project.auto_devops_enabled and self.in_grace:
+            return True
+        # The target counts too, or deleting the file would turn a merge request green.
+        for ref in (commit, self._request.target_branch):
+            if await api.find(Answer, f"repository/files/{segment('.gitlab-ci.yml')}", ref=ref):
+                return True
+        # Outside CI systems and group policies leave no file.
+        since = (api.clock - _RECENT).isoformat()
+        recent, _ = await api.page(wire.Pipeline, "pipelines", updated_after=since, per_page=1)
+        return bool(recent)
+
+
+async def of_branch(api: Api, name: str) -> Pipeline:
+    tip = await api.tip(name)
+    runs = await list_pipelines(api, "pipelines", sha=tip) if tip else []
+    return verdict(tip, await _signals_of(api, runs, name))
+
+
+async def status_checks(api: Api, number: int) -> list[wire.StatusCheck]:
+    return await api.every(wire.StatusCheck, f"merge_requests/{number}/status_checks")
+
+
+async def list_pipelines(api: Api, path: str, **query: object) -> list[wire.Pipeline]:
+    try:
+        return await api.every(wire.Pipeline, path, **query)
+    except Rejected as error:
+        # A project with CI turned off forbids the list, where one would expect it empty.
+        if error.status == 403 and (await api.settings()).builds_access_level == "disabled":
+            return []
+        raise
+
+
+async def _signals_of(api: Api, runs: Iterable[wire.Pipeline], ref: str) -> list[Signal]:
+    return [await _signal(api, run) for run in _newest_of_each_kind(run for run in runs if run.ref == ref)]
+
+
+async def _signal(api: Api, run: wire.Pipeline) -> Signal:
+    state, key = _STATES.get(run.status, "stopped"), f"{run.project_id}-{run.id}"
+    if state == "failed":
+        if failed := await jobs.failed_jobs(api, run.project_id, run.id):
+            # A retry keeps the pipeline's number, and makes a new job.
+            key += f"-{failed[-1].job.id}"
+        elif await jobs.any_active(api, run.project_id, run.id):
+            # Just after a retry, the pipeline's status has yet to follow its jobs'.
+            state = "running"
+    return Signal(key, name_of(run), state, run.web_url, run.updated_at)
+
+
+def _newest_of_each_kind(runs: Iterable[wire.Pipeline]) -> list[wire.Pipeline]:
+    """Rules pick a pipeline's jobs by its source, so only one of the same source repeats it."""
+    oldest_first = sorted(runs, key=lambda run: run.id)
+    return list({run.source: run for run in oldest_first if run.source not in _IRRELEVANT}.values())
+
+
+def _newest(runs: Iterable[wire.Pipeline]) -> wire.Pipeline | None:
+    return max(runs, key=lambda run: run.id, default=None)

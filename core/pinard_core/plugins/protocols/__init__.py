@@ -1,0 +1,1 @@
+"""What a plugin of each slot must offer."""
