@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from pinard_core.plugins import registry
-from pinard_core.worker.rpc import Gone, Peer, RpcError
+from pinard_core.worker.acp.rpc import Gone, Peer, RpcError
 from tests.agents import setups
 from tests.standins.model import Call, Hold, Model, bash, write
 from tests.support.site import eventually, is_alive

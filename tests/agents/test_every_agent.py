@@ -10,7 +10,7 @@ import pytest
 
 from pinard_core.model.events import AgentNotice, PermissionRequested, TurnEnded
 from pinard_core.plugins.installed_agents import profile_of
-from pinard_core.worker.prompts import CONTINUE
+from pinard_core.worker.session.prompts import CONTINUE
 from tests.agents import setups
 from tests.standins.model import Hold, bash, write
 from tests.standins.model.script import INPUT_TOKENS, NO_SUCH_MODEL, OUTPUT_TOKENS

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.bridges.aider.__main__ import interpreter
-from pinard_core.bridges.pi.calls import describe
-from pinard_core.bridges.session import Session
+from pinard_core.agent_side.bridges.aider.__main__ import interpreter
+from pinard_core.agent_side.bridges.pi.calls import describe
+from pinard_core.agent_side.bridges.session import Session
 
 
 @pytest.mark.parametrize(

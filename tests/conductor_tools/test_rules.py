@@ -4,13 +4,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from pinard_core.agent_side.conductor_tools import tools_for
 from pinard_core.daemon.conductor_calls import WORK
 from pinard_core.model import caps, events
 from pinard_core.model.asks import KINDS, Ask
 from pinard_core.model.authority import SURFACE, authority_of
 from pinard_core.model.caps import Tally
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.fleet_words import event_line, listing
 from pinard_core.model.messages import InboxMessage

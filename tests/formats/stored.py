@@ -23,8 +23,8 @@ from pinard_core.model.record import FORMAT
 from pinard_core.plugins.forges.local.records import Request, Run
 from pinard_core.store.audit_log import Head
 from pinard_core.store.disk import Entry
-from pinard_core.worker.journal import Memory
-from pinard_core.worker.transcript import Line
+from pinard_core.worker.acp.transcript import Line
+from pinard_core.worker.session.journal import Memory
 from pinard_notifiers.feed import Cursor
 from tests.support.records import NOW
 

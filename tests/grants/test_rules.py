@@ -9,9 +9,9 @@ from pinard_core.model.cards import Part
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.grant_words import parse_change, parse_terms
 from pinard_core.model.grants import Grant, Terms
-from pinard_core.model.permissions import Place, Policy, Request, common_key
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Session
+from pinard_core.worker.permissions.rules import Place, Policy, Request, common_key
 from pinard_notifiers import news
 from pinard_notifiers.desktop.board import calls
 

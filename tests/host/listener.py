@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pinard_core.host.handover import receive
+from pinard_core.worker.process import receive
 
 if data := receive(sys.argv[1]):
     assignment = json.loads(data)

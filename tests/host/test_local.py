@@ -19,7 +19,7 @@ from pinard_core.host.local import LocalHost
 from pinard_core.model.errors import PinardError, UsageError
 from pinard_core.plugins.installed_agents import profile_of
 from pinard_core.system.processes import Process, family, stop
-from pinard_core.worker.assignment import Job
+from pinard_core.worker.session.assignment import Job
 from tests.host.support import Repository, process_in, until
 from tests.support.records import a_session
 

@@ -6,12 +6,12 @@ from pathlib import Path, PurePath
 
 import pytest
 
-from pinard_core.model.known_commands import pattern_for
-from pinard_core.model.permissions import Place, Policy, Request, Verdict, deed, judge
-from pinard_core.model.shell import LONGEST_LINE, plain_line
-from pinard_core.worker.requests import read_request
-from pinard_core.worker.updates import ToolCall
-from pinard_core.worker.workspace_files import WorkspaceFiles
+from pinard_core.worker.acp.updates import ToolCall
+from pinard_core.worker.permissions.known_commands import pattern_for
+from pinard_core.worker.permissions.requests import read_request
+from pinard_core.worker.permissions.rules import Place, Policy, Request, Verdict, deed, judge
+from pinard_core.worker.permissions.shell import LONGEST_LINE, plain_line
+from pinard_core.worker.permissions.workspace_files import WorkspaceFiles
 
 ALLOW, ASK, DENY = Verdict.ALLOW, Verdict.ASK, Verdict.DENY
 POLICY = Policy(
@@ -260,7 +260,7 @@ def test_a_confined_agent_with_no_deny_never_loads_the_parser():
     code = """
 import sys
 import pinard_core.worker.process
-from pinard_core.model.permissions import *
+from pinard_core.worker.permissions.rules import *
 print(judge(Policy("confined", None, None), Request("run", subject="a | b"), None).verdict.name)
 print("tree_sitter" in sys.modules)
 """

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from pinard_core.agent_side.conductor_tools import tools_for
 from pinard_core.cli import asks, main, status
 from pinard_core.client import options
 from pinard_core.model import enrolment
 from pinard_core.model.asks import KINDS, Ask
-from pinard_core.model.conductor_tools import tools_for
 from tests.support.records import NOW, a_session
 
 

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 from pydantic import ValidationError
 
+from pinard_core.agent_side.conductor_tools import MOST_TASKS, Proposal, Task
 from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import holds
 from pinard_core.model import slots
-from pinard_core.model.conductor_tools import MOST_TASKS, Proposal, Task
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.messages import Control

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from pinard_core.bus.subjects import Subjects
 from pinard_core.worker.inbox import Inbox
-from pinard_core.worker.journal import Journal
+from pinard_core.worker.session.journal import Journal
 from tests.support.records import a_session
 
 

@@ -10,8 +10,8 @@ from pinard_core.host.rewinding import Rewinder
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.rewinds import Rewind
-from pinard_core.worker.journal import Journal
-from pinard_core.worker.work import Workspace
+from pinard_core.worker.git.work import Workspace
+from pinard_core.worker.session.journal import Journal
 from tests.host.support import Repository
 from tests.plugins.test_local_checkout import contents
 from tests.support.killing import killed_at_each_step

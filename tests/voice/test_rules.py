@@ -2,18 +2,18 @@ from pathlib import Path
 
 import pytest
 
+from pinard_core.agent_side.tools import TOOLS
 from pinard_core.model.asks import Ask, answer_in, ask_card, decide
 from pinard_core.model.cards import Part
 from pinard_core.model.errors import UsageError
 from pinard_core.model.issue_reading import reading
 from pinard_core.model.issues import Comment, Issue, IssueHistory
-from pinard_core.model.permissions import Policy, Request, Verdict, judge
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import local_admin
-from pinard_core.model.voice import TOOLS
-from pinard_core.worker.own_tools import own_tool
-from pinard_core.worker.updates import ToolCall
-from pinard_core.worker.workspace_files import WorkspaceFiles
+from pinard_core.worker.acp.updates import ToolCall
+from pinard_core.worker.permissions.own_tools import own_tool
+from pinard_core.worker.permissions.rules import Policy, Request, Verdict, judge
+from pinard_core.worker.permissions.workspace_files import WorkspaceFiles
 from pinard_notifiers.desktop.popups import Room, ask_popup
 from tests.support.site import SPEAKER
 

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from pinard_core.model.messages import ANSWER, InboxMessage
-from pinard_core.worker.prompts import ANSWER_LATER
+from pinard_core.worker.session.prompts import ANSWER_LATER
 from tests.standins import puppet
 from tests.voice.clients import client_of, server_in
 

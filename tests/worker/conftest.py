@@ -13,7 +13,7 @@ from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.messages import Btw, Control, InboxMessage, Interrupt, Reply
 from pinard_core.system.processes import MARKER, stop_family
 from pinard_core.system.service import persist
-from pinard_core.worker.assignment import Assignment, Job
+from pinard_core.worker.session.assignment import Assignment, Job
 from tests.standins import puppet
 from tests.support.records import a_session
 

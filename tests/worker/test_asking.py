@@ -1,9 +1,8 @@
 """Permission requests, from the agent to a person and back."""
 
-from pinard_core.model.permissions import Place
-from pinard_core.worker.requests import read_request
-from pinard_core.worker.speech import Speech
-from pinard_core.worker.updates import ToolCall, Update
+from pinard_core.worker.acp.updates import Speech, ToolCall, Update
+from pinard_core.worker.permissions.requests import read_request
+from pinard_core.worker.permissions.rules import Place
 from tests.standins import puppet
 
 

@@ -8,7 +8,7 @@ import pytest
 from pinard_core.git.runner import Git
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Work
-from pinard_core.worker.work import Workspace
+from pinard_core.worker.git.work import Workspace
 from tests.host.support import Repository
 from tests.support.records import a_session
 

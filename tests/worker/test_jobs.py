@@ -7,7 +7,7 @@ import pytest
 from pinard_core.model.events import AgentNotice
 from pinard_core.model.sessions import Runtime, State
 from pinard_core.model.slots import plan
-from pinard_core.worker.tools import Kin, job_pids, tool_pids
+from pinard_core.worker.tool_processes import Kin, job_pids, tool_pids
 from tests.support.records import NOW, a_session
 
 

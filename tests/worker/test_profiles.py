@@ -9,11 +9,11 @@ from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.usage import Usage
 from pinard_core.plugins.installed_agents import installed
-from pinard_core.worker import choices
-from pinard_core.worker.launch import Launch
+from pinard_core.worker.acp import choices
+from pinard_core.worker.acp.launch import Launch
+from pinard_core.worker.acp.updates import ToolCall
 from pinard_core.worker.meter import growth, tokens_in
-from pinard_core.worker.requests import read_request, with_command
-from pinard_core.worker.updates import ToolCall
+from pinard_core.worker.permissions.requests import read_request, with_command
 
 PROFILE = AgentProfile(
     name="house",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.worker.rpc import Gone, Peer
+from pinard_core.worker.acp.rpc import Gone, Peer
 
 
 async def test_a_minimal_agent_on_the_sdk(rig):

@@ -6,8 +6,8 @@ import pytest
 
 from pinard_core.bus.connection import NobodyThere
 from pinard_core.system.processes import family
-from pinard_core.worker.prompts import CONTINUE
-from pinard_core.worker.transcript import Line, Transcript
+from pinard_core.worker.acp.transcript import Line, Transcript
+from pinard_core.worker.session.prompts import CONTINUE
 from tests.standins import puppet
 
 

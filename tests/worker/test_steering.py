@@ -8,8 +8,8 @@ import signal
 import pytest
 
 from pinard_core.system.processes import family
-from pinard_core.worker.live import releasable
-from pinard_core.worker.tools import Kin, tool_pids
+from pinard_core.worker.session.live import releasable
+from pinard_core.worker.tool_processes import Kin, tool_pids
 from tests.standins import puppet
 
 

@@ -8,10 +8,10 @@ Each prompt runs the script in a thread of its own.
 from collections.abc import Callable
 from pathlib import Path
 
-from pinard_core.bridges.server import Server
-from pinard_core.bridges.session import Session
-from pinard_core.bridges.turn import Cancelled, Turn
-from pinard_core.bridges.wire import AUTH_REQUIRED, INVALID_PARAMS, AgentError, Json
+from pinard_core.agent_side.bridges.server import Server
+from pinard_core.agent_side.bridges.session import Session
+from pinard_core.agent_side.bridges.turn import Cancelled, Turn
+from pinard_core.agent_side.bridges.wire import AUTH_REQUIRED, INVALID_PARAMS, AgentError, Json
 
 __all__ = ["AUTH_REQUIRED", "Agent", "AgentError", "Cancelled", "Turn"]
 

@@ -99,8 +99,8 @@ def run(slots: int | None, labels: tuple[str, ...], agents: tuple[str, ...], fol
 @_folder_option
 def attach(session: str, folder: Path | None) -> None:
     """On a host: open the tmux pane of one of its sessions."""
+    from pinard_core.host.hosted_sessions import lodgers
     from pinard_core.host.local import LocalHost
-    from pinard_core.host.lodgings import lodgers
 
     home = membership.find(folder)
     held = lodgers(home)

@@ -11,7 +11,7 @@ from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.schema import Shared
 from pinard_core.sandbox.environment import agent_environment
 from pinard_core.system.processes import MARKER, family
-from pinard_core.worker.agent import Agent
+from pinard_core.worker.acp.agent import Agent
 
 # A pattern in `pass_env` that is too wide would hand these over.
 _NOT_AN_AGENTS = ("GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN", "SSH_AUTH_SOCK", "UNRELATED")

@@ -6,12 +6,13 @@ import secrets
 from collections import deque
 from functools import partial
 
+from pinard_core.agent_side import conductor_tools as tools
+from pinard_core.agent_side.tools import Arguments
 from pinard_core.bus.steering import steer
 from pinard_core.config_files import schedules
 from pinard_core.daemon import conductor_issues, plans
 from pinard_core.daemon.conducting import Conducting, Work
 from pinard_core.daemon.context import Daemon
-from pinard_core.model import conductor_tools as tools
 from pinard_core.model import fleet_words
 from pinard_core.model.asks import Ask
 from pinard_core.model.authority import SURFACE
@@ -28,7 +29,6 @@ from pinard_core.model.schedules import ScheduleState, named
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.steering import Deed, Steer
 from pinard_core.model.tracking import Adoption, TrackMr
-from pinard_core.model.voice import Arguments
 
 # Less than a call may take, so that there is time to say that the answer will follow.
 _PATIENCE_SECONDS = 20

@@ -3,6 +3,7 @@
 import asyncio
 from functools import partial
 
+from pinard_core.agent_side.conductor_tools import NewIssue, ReadIssue, Start
 from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
 from pinard_core.daemon import trust
@@ -11,7 +12,6 @@ from pinard_core.model import issue_rules as rules
 from pinard_core.model import issue_words
 from pinard_core.model.authority import SURFACE
 from pinard_core.model.commands import Spawn
-from pinard_core.model.conductor_tools import NewIssue, ReadIssue, Start
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.issue_reading import reading
 from pinard_core.model.issues import Issue, IssueHistory

@@ -32,7 +32,7 @@ class Duty:
     verbs: Mapping[str, Handler] = field(default_factory=dict)
     # By the kind of ask. Several duties may hear of one kind.
     effects: Mapping[str, Effect] = field(default_factory=dict)
-    # By the name of a tool in `model/voice.py`.
+    # By the name of a tool in `agent_side/tools.py`.
     calls: Mapping[str, Answerer] = field(default_factory=dict)
     # By the verb of a `Query`.
     queries: Mapping[str, Reader] = field(default_factory=dict)

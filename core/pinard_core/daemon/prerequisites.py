@@ -1,5 +1,6 @@
 """Lets a session start once those that it waits for have merged, and asks a person if one never will."""
 
+from pinard_core.agent_side.conductor_tools import MOST_TASKS
 from pinard_core.daemon import holds, naming, sessions
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
@@ -8,7 +9,6 @@ from pinard_core.daemon.following import following
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.commands import SessionCommand, Spawn
-from pinard_core.model.conductor_tools import MOST_TASKS
 from pinard_core.model.errors import Refused
 from pinard_core.model.prerequisites import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.model.sessions import Session

@@ -6,7 +6,7 @@ from pathlib import Path
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
 from pinard_core.daemon.run import run
-from pinard_core.host.sole import sole_host
+from pinard_core.host.lock import sole_host
 from pinard_core.model.errors import ConfigError
 from pinard_core.system.service import announce_ready, serve
 

@@ -19,7 +19,7 @@ from pinard_core.model.hosts import check_placeable, is_sandboxed
 from pinard_core.model.removal import Removed
 from pinard_core.model.rewinds import Moved, Rewind
 from pinard_core.model.sessions import Needs, Session
-from pinard_core.worker.assignment import Job
+from pinard_core.worker.session.assignment import Job
 
 T = TypeVar("T")
 

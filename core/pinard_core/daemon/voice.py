@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from pinard_core.agent_side.tools import Arguments
 from pinard_core.daemon import sessions, trust
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
@@ -15,7 +16,6 @@ from pinard_core.model.lifecycle import activity, awake
 from pinard_core.model.messages import ANSWER, Control, InboxMessage
 from pinard_core.model.sessions import Session, State
 from pinard_core.model.text import quoted
-from pinard_core.model.voice import Arguments
 from pinard_core.store.change import Change
 
 

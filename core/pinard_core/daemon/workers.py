@@ -27,7 +27,7 @@ from pinard_core.model.removal import saved_at
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.plugins.protocols.scm import Queueing, expires, fresh_git_env
 from pinard_core.system.service import pauses, persist
-from pinard_core.worker.assignment import Job
+from pinard_core.worker.session.assignment import Job
 
 _PROBE_SECONDS = 10
 

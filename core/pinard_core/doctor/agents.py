@@ -13,7 +13,7 @@ from pinard_core.model.findings import Finding, explained, failed, ok, warning
 from pinard_core.plugins.installed_agents import installed
 from pinard_core.sandbox.environment import agent_environment
 from pinard_core.system.processes import MARKER
-from pinard_core.worker.agent import Agent
+from pinard_core.worker.acp.agent import Agent
 
 _FIX = "Run its `command` by hand, with any flag that turns on ACP, and mend that command in vignes.yaml."
 

@@ -9,7 +9,7 @@ from pinard_core.model.record import Record
 from pinard_core.model.removal import Removed
 from pinard_core.model.rewinds import Moved, Rewind
 from pinard_core.model.sessions import Session
-from pinard_core.worker.assignment import Job
+from pinard_core.worker.session.assignment import Job
 
 
 class ShellCommand(Record):

@@ -48,7 +48,7 @@ from pinard_core.sandbox.environment import (
 from pinard_core.system.files import write_through
 from pinard_core.system.processes import MARKER, Process, family, stop, stop_family
 from pinard_core.system.threads import on_own_thread
-from pinard_core.worker.assignment import Assignment, Job
+from pinard_core.worker.session.assignment import Assignment, Job
 
 # -P keeps the current folder, which may be anyone's repository, off the import path.
 WORKER = (sys.executable, "-P", "-m", "pinard_core.worker")

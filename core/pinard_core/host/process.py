@@ -13,8 +13,9 @@ from pinard_core.bus import joining
 from pinard_core.bus.client import Bus, decode
 from pinard_core.config.schema import AgentSettings
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.host.hosted_sessions import Lodgings
 from pinard_core.host.local import LocalHost
-from pinard_core.host.lodgings import Lodgings
+from pinard_core.host.lock import sole_host
 from pinard_core.host.membership import Membership
 from pinard_core.host.orders import (
     ANSWER,
@@ -28,7 +29,6 @@ from pinard_core.host.orders import (
     Report,
     Stop,
 )
-from pinard_core.host.sole import sole_host
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.text import Redactor, secrets_in

@@ -25,8 +25,8 @@ from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.system.files import write_through
-from pinard_core.worker.journal import Journal
-from pinard_core.worker.work import Workspace
+from pinard_core.worker.git.work import Workspace
+from pinard_core.worker.session.journal import Journal
 
 _CHANGES = ("diff-tree", "-r", "-z", "--name-only")
 _MOST_NEWS = 20

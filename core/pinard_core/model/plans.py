@@ -5,7 +5,7 @@ from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 from typing import ClassVar
 
-from pinard_core.model.conductor_tools import MOST_TASKS, Proposal, Task
+from pinard_core.agent_side.conductor_tools import MOST_TASKS, Proposal, Task
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.names import check_name, pick
 from pinard_core.model.record import Stored

@@ -12,10 +12,10 @@ from pinard_core.model.events import BtwReply
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import Btw, Reply
 from pinard_core.model.text import clip
-from pinard_core.worker import prompts
-from pinard_core.worker.agent import Agent, Aside
-from pinard_core.worker.outbox import Outbox
-from pinard_core.worker.rpc import RpcError
+from pinard_core.worker.acp.agent import Agent, Aside
+from pinard_core.worker.acp.rpc import RpcError
+from pinard_core.worker.session import prompts
+from pinard_core.worker.session.outbox import Outbox
 from pinard_core.worker.turns import Turns
 
 log = logging.getLogger(__name__)

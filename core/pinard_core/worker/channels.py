@@ -16,8 +16,8 @@ from pinard_core.model.sessions import Session
 from pinard_core.system.service import persist
 from pinard_core.worker.btw import SideQuestions
 from pinard_core.worker.inbox import Inbox
-from pinard_core.worker.pane import Pane
-from pinard_core.worker.questions import Questions
+from pinard_core.worker.session.pane import Pane
+from pinard_core.worker.tools.questions import Questions
 from pinard_core.worker.turns import Turns
 
 

@@ -11,10 +11,10 @@ from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.online import Start, online
 from pinard_core.sandbox.proxy import Proxy
 from pinard_core.sandbox.toolchains import HOLD_SECONDS
-from pinard_core.worker import attachments
-from pinard_core.worker.assignment import Assignment
-from pinard_core.worker.gate import Gate
-from pinard_core.worker.pane import Pane
+from pinard_core.worker.permissions.pending import Gate
+from pinard_core.worker.session import attachments
+from pinard_core.worker.session.assignment import Assignment
+from pinard_core.worker.session.pane import Pane
 
 _MOST_ASKS = 10
 _OUTSIDE = "\nThat is on the real machine or its link, outside the sandbox."

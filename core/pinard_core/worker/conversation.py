@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from pinard_core.model.messages import InboxMessage
-from pinard_core.worker import prompts
-from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
-from pinard_core.worker.assignment import Assignment
-from pinard_core.worker.launch import laid_over
-from pinard_core.worker.rpc import Json, RpcError
-from pinard_core.worker.transcript import Line, Transcript
-from pinard_core.worker.updates import USER_TEXT, PermissionCall, Update
+from pinard_core.worker.acp.agent import AUTH_REQUIRED, Agent, Respond
+from pinard_core.worker.acp.launch import laid_over
+from pinard_core.worker.acp.rpc import Json, RpcError
+from pinard_core.worker.acp.transcript import Line, Transcript
+from pinard_core.worker.acp.updates import USER_TEXT, PermissionCall, Update
+from pinard_core.worker.session import prompts
+from pinard_core.worker.session.assignment import Assignment
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from pinard_core.model.limits import QUEUED_MESSAGES
 from pinard_core.model.messages import InboxMessage, Rewording
 from pinard_core.model.sessions import Address, Origin
 from pinard_core.system.service import first, persist
-from pinard_core.worker import prompts
-from pinard_core.worker.journal import Journal
-from pinard_core.worker.outbox import Outbox
+from pinard_core.worker.session import prompts
+from pinard_core.worker.session.journal import Journal
+from pinard_core.worker.session.outbox import Outbox
 from pinard_core.worker.turns import Turns
 
 _TIMED_OUT = "permission_timed_out"

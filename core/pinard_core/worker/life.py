@@ -6,31 +6,30 @@ import logging
 from pathlib import Path
 from typing import Literal, NoReturn
 
+from pinard_core.agent_side.conductor_tools import tools_for
+from pinard_core.agent_side.tools import Outside
 from pinard_core.bus.client import Bus
 from pinard_core.bus.remote_worker import worker_connection
-from pinard_core.model.conductor_tools import tools_for
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentIdle, SessionEnded
 from pinard_core.model.messages import ANSWER
 from pinard_core.model.text import Redactor, clip
-from pinard_core.model.voice import Outside
 from pinard_core.sandbox.toolchains import in_project
 from pinard_core.system.processes import MARKER, Process
 from pinard_core.system.service import first, persist
-from pinard_core.worker import voice
-from pinard_core.worker.agent import AUTH_REQUIRED, Agent, CannotStart
-from pinard_core.worker.assignment import Assignment
+from pinard_core.worker.acp.agent import AUTH_REQUIRED, Agent, CannotStart
+from pinard_core.worker.acp.rpc import Gone, RpcError
 from pinard_core.worker.btw import SideQuestions
-from pinard_core.worker.caller import Caller
 from pinard_core.worker.channels import Channels
 from pinard_core.worker.inbox import Arrival, Inbox
-from pinard_core.worker.journal import Journal
-from pinard_core.worker.outbox import Outbox
-from pinard_core.worker.outside import OutsideCommands
-from pinard_core.worker.pane import Pane
-from pinard_core.worker.questions import Questions
-from pinard_core.worker.rpc import Gone, RpcError
-from pinard_core.worker.switchboard import Handler, Switchboard
+from pinard_core.worker.session.assignment import Assignment
+from pinard_core.worker.session.journal import Journal
+from pinard_core.worker.session.outbox import Outbox
+from pinard_core.worker.session.pane import Pane
+from pinard_core.worker.tools import handlers as voice
+from pinard_core.worker.tools.outside import OutsideCommands
+from pinard_core.worker.tools.questions import Questions
+from pinard_core.worker.tools.tool_socket import Caller, Handler, Switchboard
 from pinard_core.worker.turns import JOBS_NAMED, Turns
 
 log = logging.getLogger(__name__)

@@ -4,10 +4,10 @@ import logging
 import re
 
 from pinard_core.model.usage import Usage
-from pinard_core.worker import prompts
-from pinard_core.worker.agent import Agent, Aside
-from pinard_core.worker.rpc import Gone, Json, RpcError
-from pinard_core.worker.updates import Update
+from pinard_core.worker.acp.agent import Agent, Aside
+from pinard_core.worker.acp.rpc import Gone, Json, RpcError
+from pinard_core.worker.acp.updates import Update
+from pinard_core.worker.session import prompts
 
 log = logging.getLogger(__name__)
 

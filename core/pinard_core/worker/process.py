@@ -1,22 +1,35 @@
-"""A worker's process: get ready as a spare, then serve the assignment that arrives."""
+"""A worker's process: get ready as a spare, then serve the assignment that arrives on its FIFO."""
 
 import asyncio
 import logging
 import logging.handlers
+import os
 import signal
 import sys
 
 from pinard_core.bus.panes import HINT
 from pinard_core.config import agent_mark
-from pinard_core.host.handover import receive
 from pinard_core.model import events, messages
 from pinard_core.model.limits import MB
 from pinard_core.model.record import Record
 from pinard_core.model.text import Redactor
 from pinard_core.system import logs
-from pinard_core.worker import agent, journal, transcript, updates
-from pinard_core.worker.assignment import Assignment
+from pinard_core.worker.acp import agent, transcript, updates
 from pinard_core.worker.life import Worker
+from pinard_core.worker.session import journal
+from pinard_core.worker.session.assignment import Assignment
+
+
+def receive(fifo: str) -> bytes:
+    """The assignment, or nothing if the daemon has gone or no longer wants this spare."""
+    try:
+        # A plain open would wait for ever if the daemon died while this process was starting.
+        descriptor = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+    except FileNotFoundError:
+        return b""
+    os.set_blocking(descriptor, True)
+    with os.fdopen(descriptor, "rb") as pipe:
+        return pipe.read()
 
 
 def warm_up() -> None:

@@ -19,34 +19,35 @@ from pinard_core.model.text import clip, headline
 from pinard_core.plugins.workspaces import gaps
 from pinard_core.system.processes import Process
 from pinard_core.system.service import first
-from pinard_core.worker import committing, prompts
-from pinard_core.worker.agent import AUTH_REQUIRED, Agent, Respond
-from pinard_core.worker.assignment import Assignment
-from pinard_core.worker.attachments import blocks_of
-from pinard_core.worker.confinement import Confinement
-from pinard_core.worker.conversation import Conversation
-from pinard_core.worker.gate import Gate
-from pinard_core.worker.git_access import current_git_env
-from pinard_core.worker.journal import Journal
-from pinard_core.worker.live import Live
-from pinard_core.worker.meter import Meter
-from pinard_core.worker.modes import ModeKeeper
-from pinard_core.worker.outbox import Outbox
-from pinard_core.worker.pane import Pane
-from pinard_core.worker.requests import with_command
-from pinard_core.worker.rpc import Gone, Json, RpcError
-from pinard_core.worker.speech import Speech
-from pinard_core.worker.tools import Tools
-from pinard_core.worker.transcript import Line, Transcript
-from pinard_core.worker.updates import (
+from pinard_core.worker.acp.agent import AUTH_REQUIRED, Agent, Respond
+from pinard_core.worker.acp.modes import ModeKeeper
+from pinard_core.worker.acp.rpc import Gone, Json, RpcError
+from pinard_core.worker.acp.transcript import Line, Transcript
+from pinard_core.worker.acp.updates import (
     AGENT_TEXT,
     SIGNS_OF_WORK,
     TOOL_UPDATES,
     PermissionCall,
+    Speech,
     ToolCall,
     Update,
 )
-from pinard_core.worker.work import Folder, Workspace
+from pinard_core.worker.confinement import Confinement
+from pinard_core.worker.conversation import Conversation
+from pinard_core.worker.git import committing
+from pinard_core.worker.git.access import current_git_env
+from pinard_core.worker.git.work import Folder, Workspace
+from pinard_core.worker.meter import Meter
+from pinard_core.worker.permissions.pending import Gate
+from pinard_core.worker.permissions.requests import with_command
+from pinard_core.worker.session import prompts
+from pinard_core.worker.session.assignment import Assignment
+from pinard_core.worker.session.attachments import blocks_of
+from pinard_core.worker.session.journal import Journal
+from pinard_core.worker.session.live import Live
+from pinard_core.worker.session.outbox import Outbox
+from pinard_core.worker.session.pane import Pane
+from pinard_core.worker.tool_processes import Tools
 
 log = logging.getLogger(__name__)
 

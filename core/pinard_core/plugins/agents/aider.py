@@ -6,7 +6,7 @@ from pinard_core.plugins.agents import providers
 PROFILE = AgentProfile(
     name="aider",
     command=("aider",),
-    bridge="pinard_core.bridges.aider",
+    bridge="pinard_core.agent_side.bridges.aider",
     env={"PINARD_BRIDGE_FOLDER": "{folder}/aider"},
     pass_env=(
         "AIDER_*",

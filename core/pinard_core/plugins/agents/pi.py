@@ -6,7 +6,7 @@ from pinard_core.plugins.agents import providers
 PROFILE = AgentProfile(
     name="pi",
     command=("pi",),
-    bridge="pinard_core.bridges.pi",
+    bridge="pinard_core.agent_side.bridges.pi",
     env={"PINARD_BRIDGE_FOLDER": "{folder}/pi"},
     pass_env=("PI_*", "ANTHROPIC_*", "OPENAI_*", "GEMINI_API_KEY", "OPENROUTER_API_KEY", "XAI_API_KEY"),
     install_hint="Install it with `npm install -g @earendil-works/pi-coding-agent` (Node.js 22+).",

@@ -1,0 +1,1 @@
+"""What runs at the agent's end: the bridges to ACP, and Pinard's tools."""

@@ -1,0 +1,1 @@
+"""Driving one agent process in the Agent Client Protocol."""

@@ -1,0 +1,1 @@
+"""The worker's own use of git: following the branch, committing and pushing."""

@@ -1,0 +1,150 @@
+"""Finding the agent's work, wherever it has left HEAD, and keeping the session's branch on it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinard_core.git.runner import Git
+from pinard_core.model.errors import PinardError
+from pinard_core.model.sessions import PushProblem, Session
+
+# By an entry's kind (changed, unmerged, untracked): how many words come before its path.
+_WORDS = {"1": 8, "u": 10, "?": 1}
+
+
+@dataclass(frozen=True)
+class Status:
+    # The branch that is checked out, by its short name.
+    on: str
+    # "" if that branch has no commit.
+    head: str
+    changed: tuple[str, ...]
+
+
+def parse(entries: list[str]) -> Status:
+    headers = dict(entry[2:].split(" ", 1) for entry in entries if entry[0] == "#")
+    changed = tuple(entry.split(" ", _WORDS[entry[0]])[-1] for entry in entries if entry[0] != "#")
+    return Status(headers["branch.head"], headers["branch.oid"].removeprefix("(initial)"), changed)
+
+
+async def read(git: Git) -> Status:
+    options = ("--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-unormal", "-z")
+    return parse(await git.names("status", *options))
+
+
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+    "BISECT_LOG": "bisect",
+}
+# The entries of a reflog that only visit a commit. Any other made it.
+_VISIT = re.compile(
+    r"$|checkout:|reset:|[bB]ranch:|clone:|[^:]*\((start|finish|abort|reset)\)|.*: [fF]ast-forward"
+)
+
+
+class Mendable(PinardError):
+    """Something that the agent can put right."""
+
+    def __init__(self, problem: PushProblem, text: str, dropped: Sequence[str] = ()) -> None:
+        super().__init__(text)
+        self.problem, self.dropped = problem, tuple(dropped)
+
+
+async def commits(git: Git, tip: str, *others: str) -> list[str]:
+    """What `tip` has and the others lack. Those that are empty or do not exist are skipped."""
+    return (await git("rev-list", "--ignore-missing", tip, "--not", *filter(None, others), "--")).split()
+
+
+class Branch:
+    def __init__(self, git: Git, session: Session) -> None:
+        self._git = git
+        self._session = session
+        self.name = session.local_branch
+        self.ref = f"refs/heads/{self.name}"
+        # In a repository of its own, a branch named like the target is one more that the agent made.
+        self._shares_refs = not session.sandboxed and session.workspace_plugin != "clone"
+        targets = ("remotes/origin", "pinard/targets", *(["heads"] if self._shares_refs else []))
+        # All that is not the session's own work.
+        self.base = (
+            session.target_ref,
+            *(f"refs/{place}/{session.target}" for place in targets),
+            *session.merged_heads,
+        )
+        self._git_folder: Path | None = None
+
+    async def require_no_operation(self) -> None:
+        if not self._git_folder:
+            usual = self._git.folder / ".git"
+            self._git_folder = (
+                usual if usual.is_dir() else Path(await self._git("rev-parse", "--absolute-git-dir"))
+            )
+        for name, operation in _OPERATIONS.items():
+            if (self._git_folder / name).exists():
+                text = f"The workspace is in the middle of a {operation}, which must be finished or aborted."
+                raise Mendable("workspace", text)
+
+    async def require_rest(self) -> None:
+        await self.require_no_operation()
+        if await self._git.answer("symbolic-ref", "-q", "HEAD") != self.ref:
+            raise Mendable("workspace", f"The workspace is not on its branch, {self.name}.")
+
+    async def move(self, commit: str) -> None:
+        """Check the branch out at that commit. Uncommitted and ignored files stay, or it refuses."""
+        how = ("-q", "--no-overwrite-ignore", "--no-recurse-submodules", "-B", self.name)
+        if (finished := await self._git.attempt("checkout", *how, commit, "--")).code:
+            files = [line.strip() for line in finished.errors.splitlines() if line.startswith("\t")]
+            if not files:
+                raise PinardError(f"Could not move {self.name}. {finished.errors.strip()}")
+            raise Mendable(
+                "workspace",
+                f"{self.name} must move to {commit}, and files that are not committed are in the way: "
+                f"{', '.join(files[:20])}. Commit them, or move them away.",
+            )
+
+    async def rejoin(self, status: Status, given: str) -> None:
+        """Put HEAD back on the branch, with the commits made elsewhere. Refuses whatever is in doubt."""
+        git, head = self._git, status.head
+        where = "a detached HEAD" if status.on == "(detached)" else f"the branch {status.on}"
+        astray = f"The workspace is on {where}, and only commits on {self.name} are delivered."
+        if not head:
+            raise Mendable("workspace", f"{astray} It has no commit.")
+        listed = await git("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+        reflog = [line.partition(" ")[::2] for line in listed.splitlines()]
+        made = {commit for commit, deed in reflog if not _VISIT.match(deed)}
+        renamed = f"Branch: renamed {self.ref} to "
+        renames = [
+            (commit, deed.removeprefix(renamed)) for commit, deed in reflog if deed.startswith(renamed)
+        ]
+        existing = await git.commit_of(self.ref)
+        tip = existing or (renames[0][0] if renames else await git.commit_of(given or head))
+        if self._shares_refs and status.on == self._session.target and head in made:
+            raise Mendable(
+                "workspace", f"{astray} Move your commits there, and put {status.on} back as it was."
+            )
+        new = await commits(git, head, tip if existing or renames else given, *self.base)
+        # In a worktree, the agent can check out the user's own unpushed branches.
+        own = made.issuperset(new)
+        if own and not await self._left_behind(tip, head):
+            await git("update-ref", "-m", "reset: follow the agent", self.ref, head, existing)
+            await git("symbolic-ref", "HEAD", self.ref)
+            if not existing and renames and renames[0][1] == f"refs/heads/{status.on}":
+                await git("update-ref", "-d", renames[0][1], head)
+        elif tip and made.isdisjoint(new) and not status.changed:
+            await self.move(tip)
+        else:
+            why = "Each has commits that the other lacks." if own else "It has commits from somewhere else."
+            raise Mendable(
+                "workspace",
+                f"{astray} {why} Put the work that is to be delivered on {self.name}, and stay there.",
+            )
+
+    async def _left_behind(self, tip: str, head: str) -> bool:
+        """Whether the branch has a change that HEAD lacks. A rebased copy counts as the same."""
+        only = ("-1", "--ignore-missing", "--cherry-pick", "--left-only", "--no-merges", f"{tip}...{head}")
+        return bool(tip and await self._git("rev-list", *only, "--not", *self.base, "--"))

@@ -1,0 +1,1 @@
+"""What every part of a worker shares: its assignment, journal, outbox, pane and prompts."""

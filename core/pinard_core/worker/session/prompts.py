@@ -1,0 +1,130 @@
+"""All that Pinard itself says to an agent."""
+
+from collections.abc import Iterable
+from shlex import quote
+from textwrap import indent
+
+from pinard_core.model.text import clip, tail
+from pinard_core.worker.acp.rpc import Json
+from pinard_core.worker.acp.transcript import Line
+from pinard_core.worker.session.assignment import Assignment
+
+_FIRST_CHARACTERS = 20_000
+_RECENT_CHARACTERS = 80_000
+
+_BASE = """\
+# Working under Pinard
+
+You are a coding agent whose team follows you in a chat thread. They read what you say, and their replies \
+arrive as your next message. End each turn with a short account of what you did, or with your question.
+
+- Work only in the current folder, a git checkout of your own, and stay on its branch.
+- Commit your work before you end a turn, with `git add` and `git commit`. If the task needs no change, \
+just answer.
+- If an action is denied, do not try to reach the same end another way. Say what you needed.
+- A permission request that comes back cancelled or aborted was not denied: nobody answered in time. Do what \
+you can without it, and say what you still need.
+- Failed checks, conflicts and review comments come to you as messages. Mend the cause, and commit again.
+"""
+_ASKS = """\
+- A command may have to wait for a person. Variables, `$(…)` and redirections to files always do, so write \
+commands out, and change files with your edit tools.
+"""
+_SANDBOXED = """\
+- You run in a sandbox. Outside your workspace and /tmp, most paths are hidden or read-only: "No such \
+file or directory" or "Read-only file system" there comes from the sandbox, and trying again will not help.
+- A connection to a host that is not listed waits while a person is asked. A 403 from the proxy says why.
+- For what needs the real machine, such as Docker, a device or a hidden path, use the tool `outside`, or \
+`pinard report outside 'COMMAND'`. A person sees the command, and if they allow it, it runs with no sandbox.
+"""
+_VOICE = """\
+- These tools need no permission. They come from the MCP server `pinard`. Without it, run them as commands.
+  - `pinard report progress "TEXT"` shows one line about what you are doing. Use it during long work.
+  - `pinard report notify "TEXT"` tells the whole team something that cannot wait.
+  - `pinard report issue` reads the issue that you work on, if there is one, with its newer comments.
+  - `pinard report ask "QUESTION" --choice "ONE" --choice "OTHER"` asks a person for a decision that you need.
+  - If your shell does not find `pinard`, or finds another, its path is {launcher}
+"""
+_REMOTE = """\
+- Do not push, open a merge request or merge. When your turn ends, Pinard pushes your commits and opens or \
+updates the merge request.
+"""
+_NO_REMOTE = """\
+- There is no remote: do not push or fetch. When your turn ends, Pinard tests your branch, and merges it \
+once a person approves.
+"""
+CONTINUE = (
+    "Your process was restarted in the middle of the last request, and any command that was running was "
+    "stopped. Check how far you got, then continue it."
+)
+PERHAPS_REPEATED = (
+    "Your process was restarted, and any command that was running was stopped. You may have had the next "
+    "message already. If so, check how far you got, then continue it."
+)
+JOBS_STOPPED = (
+    "Your process was stopped while you were idle, and so were these background jobs, which had not ended. "
+    "Start again any that you still need:"
+)
+TIMED_OUT = (
+    "A permission request of yours timed out, because nobody answered it. That was not a refusal, whatever "
+    "the tool reported, and the action was not carried out. Do not ask for it again until a person writes to "
+    "you. Do what you can without it, then say what you still need."
+)
+ANSWER_LATER = (
+    "Nobody has answered yet. The question stays open, and the answer will come as a message after this "
+    "turn. Do not ask again, and do not guess. Do what does not depend on it, then end your turn."
+)
+OUTSIDE_LATER = (
+    "The command is still waiting for a person, or still running. Call again with exactly the same command "
+    "to go on waiting: it will not run twice. If you end your turn, it is withdrawn or stopped."
+)
+SIDE_QUESTION = (
+    "This is a side question, asked in a copy of the conversation. The real one goes on undisturbed: a tool "
+    "call that looks interrupted here is in fact still running. Use no tools, and do not carry on with the "
+    "task. Answer briefly from what you know. The question:"
+)
+
+
+def text_block(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def system_prompt(assignment: Assignment) -> str:
+    """Base rules, then the project and the task, then the user's rules."""
+    session, vigne = assignment.job.session, assignment.job.vigne
+    if session.conducts:
+        # The daemon has written all of it.
+        return vigne.agent_rules
+    facts = [
+        f"Project: {session.vigne}",
+        f"Branch: {session.local_branch}, to be merged into {session.target}",
+        *([f"Tests: run `{vigne.tests.command}`"] if vigne.tests.command else []),
+        f"Task, given in full in the first message: {session.title}",
+    ]
+    runs_freely = vigne.permissions == "auto" if vigne.permissions else assignment.confined
+    rules_of_work = (
+        _BASE,
+        "" if runs_freely else _ASKS,
+        _SANDBOXED if assignment.sandbox else "",
+        _REMOTE if session.push_url else _NO_REMOTE,
+        _VOICE.format(launcher=quote(str(assignment.launcher))),
+    )
+    layers = [
+        "".join(rules_of_work),
+        "# This session\n\n" + "".join(f"- {fact}\n" for fact in facts),
+    ]
+    if rules := vigne.agent_rules.strip():
+        layers.append(f"# The team's rules\n\n{rules}\n")
+    return "\n".join(layers)
+
+
+def recap(lines: Iterable[Line]) -> str:
+    """The first message and the newest ones, quoted so that they are not taken for new orders."""
+    first = recent = ""
+    for line in lines:
+        quoted = f"{'You' if line.role == 'agent' else 'User'}:\n{indent(line.text, '> ')}\n\n"
+        if first:
+            recent = tail(recent + quoted, _RECENT_CHARACTERS)
+        else:
+            first = clip(quoted, _FIRST_CHARACTERS)
+    return first and f"# The conversation so far, for context only\n\n{first}{recent}"

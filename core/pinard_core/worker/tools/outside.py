@@ -1,0 +1,108 @@
+"""The `outside` tool: runs one command outside the sandbox, once a person has allowed it."""
+
+import asyncio
+import os
+import unicodedata
+from pathlib import Path
+
+from pinard_core.agent_side.tools import WAIT_SECONDS, Outside
+from pinard_core.model.commands import Result
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.text import Redactor, printable, tail
+from pinard_core.system.processes import MARKER, TimedOut, run
+from pinard_core.system.service import first
+from pinard_core.worker.permissions.pending import Gate
+from pinard_core.worker.permissions.workspace_files import place
+from pinard_core.worker.session import prompts
+from pinard_core.worker.session.assignment import Assignment
+from pinard_core.worker.tools.tool_socket import Caller
+
+_DEED = "run a command outside the sandbox"
+_RUN_SECONDS = 1800
+_MOST_OPEN = 3
+_OUTPUT_CHARACTERS = 20_000
+
+
+class OutsideCommands:
+    def __init__(self, assignment: Assignment, gate: Gate, redact: Redactor) -> None:
+        self._assignment = assignment
+        self._gate = gate
+        self._redact = redact
+        # By command, from its request until the agent has the result.
+        self._open: dict[str, asyncio.Task[Result]] = {}
+
+    async def call(self, wanted: Outside, caller: Caller) -> None:
+        """A call with the command of an open one joins it."""
+        task = self._open.get(command := wanted.command) or self._begin(command)
+        await first(_ended(task), caller.gone(), asyncio.sleep(WAIT_SECONDS))
+        if not task.done():
+            await caller.answer(Result(text=prompts.OUTSIDE_LATER))
+        elif task.cancelled():
+            raise Refused("The turn ended, so the command was withdrawn or stopped.")
+        elif await caller.answer(task.result()) and self._open.get(command) is task:
+            del self._open[command]
+
+    async def stop(self) -> None:
+        """The turn is over: withdraw the requests, and stop the commands."""
+        tasks, self._open = list(self._open.values()), {}
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _begin(self, command: str) -> asyncio.Task[Result]:
+        # Arguments arrive redacted, and a person must see exactly what runs.
+        if "[redacted]" in command or any(unicodedata.category(char) == "Cf" for char in command):
+            raise Refused(
+                "A person cannot be shown that command: it holds a secret or an invisible character."
+            )
+        if self._gate.denies_outside(command):
+            raise Refused("A `deny` pattern refuses that command. Do not try another way to the same end.")
+        if sum(not task.done() for task in self._open.values()) >= _MOST_OPEN:
+            raise Refused(f"{_MOST_OPEN} commands are waiting or running outside, which is the limit.")
+        task = self._open[command] = asyncio.create_task(self._ask_and_run(command))
+        return task
+
+    async def _ask_and_run(self, command: str) -> Result:
+        try:
+            if not (allowed := await self._gate.ask(_DEED, command)):
+                raise Refused(
+                    "A person denied it." if allowed is False else "Nobody answered. Nothing was run."
+                )
+            return Result(text=await self._run(command))
+        except PinardError as error:
+            return Result.of(error)
+
+    async def _run(self, command: str) -> str:
+        # The outer shell stays, and keeps the marker by which an interrupt or a kill finds the command.
+        argv = ["/bin/sh", "-c", '/bin/sh -c "$1"; exit', "sh", command]
+        workspace = Path(self._assignment.job.session.workspace)
+        try:
+            ran = await run(
+                argv, cwd=workspace, env=self._environment(), within=_RUN_SECONDS, interleave=True
+            )
+            status, output = f"Exit status {ran.code}.", ran.output
+        except TimedOut as error:
+            status, output = f"It did not finish within {_RUN_SECONDS} s, and was stopped.", error.output
+        return f"{status}\n{tail(self._redact(printable(output)), _OUTPUT_CHARACTERS)}".strip()
+
+    def _environment(self) -> dict[str, str]:
+        """With no folder on the PATH that the agent can write, so `docker` is the real one."""
+        assignment, sandbox = self._assignment, self._assignment.sandbox
+        assert sandbox
+        writable = [path.resolve() for path in (sandbox.workspace, assignment.folder, *sandbox.write)]
+        path = [
+            folder
+            for folder in os.get_exec_path(assignment.agent_env)
+            if Path(folder).is_absolute()
+            and not any(spelled.is_relative_to(own) for spelled in place(Path(), folder) for own in writable)
+        ]
+        return {
+            MARKER: str(assignment.folder),
+            **assignment.agent_env,
+            "PATH": os.pathsep.join(path) or os.defpath,
+        }
+
+
+async def _ended(task: asyncio.Task[Result]) -> None:
+    """Waits without cancelling it."""
+    await asyncio.wait([task])
