@@ -2,7 +2,7 @@
 
 import pytest
 
-from pinard_core.model.brake import FreezeWork, Thaw
+from pinard_core.features.freeze.model import FreezeWork, Thaw
 from pinard_core.model.conductors import REGISSEUR
 from pinard_core.model.events import TurnEnded, TurnStarted
 from pinard_core.model.schedules import ScheduleState

@@ -2,8 +2,8 @@
 
 import pytest
 
+from pinard_core.features.freeze.model import FreezeWork, Thaw
 from pinard_core.model.amendments import Amend
-from pinard_core.model.brake import FreezeWork, Thaw
 from pinard_core.model.events import Rewound
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.reverts import Revert

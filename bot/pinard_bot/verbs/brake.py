@@ -4,7 +4,7 @@ from functools import partial
 
 from pinard_bot.call import Call, carry_out
 from pinard_bot.context import Context
-from pinard_core.model.brake import BrakeCommand, FreezeWork, Thaw
+from pinard_core.features.freeze.model import BrakeCommand, FreezeWork, Thaw
 
 
 async def _give(kind: type[BrakeCommand], context: Context, call: Call) -> None:

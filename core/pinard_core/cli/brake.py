@@ -8,7 +8,7 @@ from pinard_core.client.identity import carry_out
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import say
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.brake import FreezeWork, Thaw
+from pinard_core.features.freeze.model import FreezeWork, Thaw
 from pinard_core.system.local_user import new_id, speaker
 
 

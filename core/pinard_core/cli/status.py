@@ -10,7 +10,7 @@ from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import say, say_json, table
 from pinard_core.client.reading import Reading, read
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.brake import Freeze
+from pinard_core.features.freeze.model import Freeze
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline

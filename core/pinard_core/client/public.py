@@ -1,7 +1,7 @@
 """The kinds of record that surfaces see in the daemon's view."""
 
+from pinard_core.features.freeze.model import Freeze
 from pinard_core.model.asks import Ask
-from pinard_core.model.brake import Freeze
 from pinard_core.model.claims import Offer
 from pinard_core.model.grants import Grant
 from pinard_core.model.hosts import Machine

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from pinard_core.bus.view import View
 from pinard_core.client.identity import seated
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.brake import Freeze
+from pinard_core.features.freeze.model import Freeze
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.health import Health
 from pinard_core.model.sessions import Session

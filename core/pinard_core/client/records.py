@@ -5,8 +5,8 @@ from typing import TypeVar
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.go_plan import Imported
 from pinard_core.daemon.records import Alerted, Served
+from pinard_core.features.freeze.model import Braking, Freeze
 from pinard_core.model.asks import Ask
-from pinard_core.model.brake import Braking, Freeze
 from pinard_core.model.budgets import Purse
 from pinard_core.model.caps import Tally
 from pinard_core.model.claims import Offer

@@ -19,8 +19,8 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.view import key
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.features.freeze.model import Braking, Freeze
 from pinard_core.model.asks import Ask
-from pinard_core.model.brake import Braking, Freeze
 from pinard_core.model.collecting import MOST_SESSIONS, Collect, Collected, names_in, why_kept
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import Invitation

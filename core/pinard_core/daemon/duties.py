@@ -4,7 +4,6 @@ from pinard_core.daemon import (
     attention,
     audit,
     blocked_checks,
-    brake,
     budgets,
     calls,
     collecting,
@@ -56,6 +55,7 @@ from pinard_core.daemon import (
     webhooks,
     workers,
 )
+from pinard_core.features.freeze import daemon as brake
 
 DUTIES = tuple(
     module.DUTY

@@ -10,8 +10,8 @@ from pinard_core.daemon import schedule_runs, sessions, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.schedule_verbs import change_schedule, run_now
+from pinard_core.features.freeze.model import Freeze, covering
 from pinard_core.host.interface import ShellCommand
-from pinard_core.model.brake import Freeze, covering
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.schedules import ScheduleState, adopt, at_work, deferred, due, local, settle, when

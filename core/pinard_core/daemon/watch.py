@@ -9,8 +9,8 @@ from pinard_core.daemon import blocked_checks, sessions, trust
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.feedback import Evidence, carry_out
 from pinard_core.daemon.inspection import inspect
+from pinard_core.features.freeze.model import frozen
 from pinard_core.model import review_words
-from pinard_core.model.brake import frozen
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot

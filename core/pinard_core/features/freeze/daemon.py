@@ -9,7 +9,16 @@ from pinard_core.daemon import holds, resuming
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
-from pinard_core.model.brake import HOLD, Braking, Freeze, FreezeWork, Thaw, covering, freeze_id, frozen
+from pinard_core.features.freeze.model import (
+    HOLD,
+    Braking,
+    Freeze,
+    FreezeWork,
+    Thaw,
+    covering,
+    freeze_id,
+    frozen,
+)
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.events import TurnEnded

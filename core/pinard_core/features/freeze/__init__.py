@@ -1,0 +1,1 @@
+"""`freeze` and `thaw`: stopping all work, or one project's."""
