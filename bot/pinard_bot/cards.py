@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 from pinard_bot.grammar import PASS_ON
 from pinard_bot.vocabulary import EVERYDAY, MEANT, TOPICS, VERBS, Verb, usage
+from pinard_core.features.outages.model import is_outage
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.events import Answer, BtwReply, Event, Told, TurnEnded, TurnStarted
 from pinard_core.model.names import pick
-from pinard_core.model.outages import is_outage
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.model.text import clip, headline, plural, tail
 

@@ -2,8 +2,8 @@
 
 from pinard_bot.call import Call
 from pinard_bot.context import Context
+from pinard_core.features.budgets.model import CostQuery, Costs, narrowed
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.spending import CostQuery, Costs, narrowed
 
 _MOST_SHOWN = 20
 

@@ -8,7 +8,7 @@ from pinard_core.client.identity import seated
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import say, say_json, table
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.spending import CostQuery, Costs, Spent, check_days, narrowed
+from pinard_core.features.budgets.model import CostQuery, Costs, Spent, check_days, narrowed
 from pinard_core.system.local_user import speaker
 
 

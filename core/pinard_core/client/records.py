@@ -5,9 +5,10 @@ from typing import TypeVar
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.go_plan import Imported
 from pinard_core.daemon.records import Alerted, Served
+from pinard_core.features.budgets.model import Day, Purse
 from pinard_core.features.freeze.model import Braking, Freeze
+from pinard_core.features.outages.model import Outage
 from pinard_core.model.asks import Ask
-from pinard_core.model.budgets import Purse
 from pinard_core.model.caps import Tally
 from pinard_core.model.claims import Offer
 from pinard_core.model.collisions import Collision
@@ -18,7 +19,6 @@ from pinard_core.model.hearing import Hearing
 from pinard_core.model.hosts import Machine
 from pinard_core.model.incidents import Failure, Incident
 from pinard_core.model.merge_runs import MergeRun
-from pinard_core.model.outages import Outage
 from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.resuming import Unfinished
@@ -26,7 +26,6 @@ from pinard_core.model.rewinds import Rewind
 from pinard_core.model.roles import Directory
 from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
-from pinard_core.model.spending import Day
 from pinard_core.model.tracking import Adoption
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject
 from pinard_core.store.records import Store

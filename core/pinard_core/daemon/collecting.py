@@ -19,6 +19,7 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.view import key
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.features.budgets.model import Day
 from pinard_core.features.freeze.model import Braking, Freeze
 from pinard_core.model.asks import Ask
 from pinard_core.model.collecting import MOST_SESSIONS, Collect, Collected, names_in, why_kept
@@ -33,7 +34,6 @@ from pinard_core.model.record import Stored
 from pinard_core.model.resuming import Unfinished
 from pinard_core.model.rewinds import Rewind
 from pinard_core.model.sessions import Session
-from pinard_core.model.spending import Day
 from pinard_core.model.text import plural
 from pinard_core.model.tracking import Adoption
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.spending import cost_since
+from pinard_core.features.budgets.daemon.spending import cost_since
 from pinard_core.model import digest
 from pinard_core.model.asks import Ask
 from pinard_core.model.conductors import workers_in

@@ -4,7 +4,6 @@ from pinard_core.daemon import (
     attention,
     audit,
     blocked_checks,
-    budgets,
     calls,
     collecting,
     collisions,
@@ -30,7 +29,6 @@ from pinard_core.daemon import (
     merge_requests,
     merge_runs,
     monitoring,
-    outages,
     parcelles,
     people,
     permissions,
@@ -55,7 +53,9 @@ from pinard_core.daemon import (
     webhooks,
     workers,
 )
+from pinard_core.features.budgets.daemon import limits
 from pinard_core.features.freeze import daemon as brake
+from pinard_core.features.outages import daemon as outages
 
 DUTIES = tuple(
     module.DUTY
@@ -74,7 +74,7 @@ DUTIES = tuple(
         plans,
         prerequisites,
         brake,
-        budgets,
+        limits,
         outages,
         resuming,
         slots,

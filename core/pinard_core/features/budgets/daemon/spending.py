@@ -4,10 +4,19 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.budgets.model import (
+    CostQuery,
+    Costs,
+    Day,
+    Line,
+    charged,
+    check_days,
+    costs,
+    grouped,
+)
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
-from pinard_core.model.spending import CostQuery, Costs, Day, Line, charged, check_days, costs, grouped
 from pinard_core.model.usage import Usage
 from pinard_core.store.change import Change, Records
 

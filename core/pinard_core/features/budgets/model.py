@@ -1,13 +1,14 @@
-"""What was used on each day, and its sums by session, vigne, person and day."""
+"""What was used on each day, and the budgets that cover a session."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from typing import ClassVar, Literal
 
-from pinard_core.config.budgets import SCOPES, Scope
+from pinard_core.config.budgets import SCOPES, Amount, Scope
 from pinard_core.model.errors import UsageError
-from pinard_core.model.names import pick
+from pinard_core.model.names import digest, pick
 from pinard_core.model.queries import Query
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
@@ -159,3 +160,69 @@ def narrowed(query: CostQuery, typed: str) -> CostQuery:
         elif word not in ("by", "per", "last", ""):
             query = query.but(by=_WORDS[pick("grouping", word, _WORDS)])
     return query
+
+
+_WARNING_SHARE = 0.8
+
+
+class Purse(Stored):
+    """What has been said and decided about one budget."""
+
+    table: ClassVar[str] = "purses"
+
+    # The setting that people were warned about, so that a new one gets a warning of its own.
+    warned: float = 0
+    # What someone allowed, past the setting.
+    ceiling: float = 0
+
+    @property
+    def ended(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Budget:
+    """One session's, or today's for one vigne, one person or everyone."""
+
+    scope: Scope
+    name: str
+    day: str
+    amount: Amount
+    spent: float
+    sessions: tuple[str, ...]
+
+    @property
+    def id(self) -> str:
+        return digest(f"{self.scope} {self.name} {self.day} {self.amount.unit}")
+
+    @property
+    def title(self) -> str:
+        if self.scope == "session":
+            return f"The budget of {self.name}"
+        return "Today's budget" if self.scope == "day" else f"Today's budget for {self.name}"
+
+    @property
+    def is_low(self) -> bool:
+        return self.spent >= round(_WARNING_SHARE * self.amount.value, 6)
+
+    def limit(self, purse: Purse) -> float:
+        return max(self.amount.value, purse.ceiling)
+
+    def standing(self, purse: Purse) -> str:
+        return f"{self.amount.words(self.spent)} of {self.amount.words(self.limit(purse))}"
+
+
+def budgets(settings: Mapping[Scope, Amount], sessions: Collection[Session], today: Day) -> Iterator[Budget]:
+    """Those that cover any of the sessions."""
+    lines = [line_of(session, today.id) for session in sessions]
+    usages = {session.id: session.usage for session in sessions}
+    for scope, amount in settings.items():
+        for name in dict.fromkeys(filter(None, (line.name(scope) for line in lines))):
+            if scope == "session":
+                day, usage = "", usages[name]
+            else:
+                day = today.id
+                usage = summed(name, (ln for ln in today.lines.values() if ln.name(scope) == name)).usage
+            covered = tuple(line.session for line in lines if line.name(scope) == name)
+            # Rounded, or ten turns of ten cents would fall short of a dollar.
+            yield Budget(scope, name, day, amount, round(amount.of(usage) or 0, 6), covered)

@@ -2,17 +2,17 @@
 
 from datetime import datetime
 
-from pinard_core.daemon import holds, sessions, spending
+from pinard_core.daemon import holds, sessions
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
+from pinard_core.features.budgets.daemon import spending
+from pinard_core.features.budgets.model import Budget, CostQuery, Purse, budgets
 from pinard_core.model.asks import Ask, Decision
-from pinard_core.model.budgets import Budget, Purse, budgets
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.sessions import Session
-from pinard_core.model.spending import CostQuery
 from pinard_core.store.change import Change
 
 _HOLD = "budget"

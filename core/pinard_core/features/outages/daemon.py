@@ -6,9 +6,9 @@ from pinard_core.daemon import holds, resuming
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
+from pinard_core.features.outages.model import Outage, is_news, is_outage, struck
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.names import digest
-from pinard_core.model.outages import Outage, is_news, is_outage, struck
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
 from pinard_core.store.change import Change

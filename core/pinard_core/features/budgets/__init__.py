@@ -1,0 +1,1 @@
+"""What sessions spend, `cost`, and the budgets that hold them."""

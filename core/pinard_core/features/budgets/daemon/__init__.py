@@ -1,0 +1,1 @@
+"""The duties that count spending and enforce budgets."""

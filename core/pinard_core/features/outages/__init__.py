@@ -1,0 +1,1 @@
+"""Pausing an agent's sessions while its provider is down or limiting requests."""
