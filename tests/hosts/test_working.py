@@ -7,10 +7,10 @@ import pytest
 
 from pinard_core.bus import panes
 from pinard_core.bus.panes import Printed
+from pinard_core.features.undo.model import Undo
 from pinard_core.model.commands import Kill, Restore
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import Rewound, TurnEnded
-from pinard_core.model.undo import Undo
 from tests.support.site import eventually, is_alive
 
 pytestmark = pytest.mark.long

@@ -20,6 +20,7 @@ from pinard_core.daemon import commands, run
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.publisher import Publisher
 from pinard_core.daemon.watch import Watch
+from pinard_core.features.undo.model import Redo, Undo
 from pinard_core.host.local import LocalHost
 from pinard_core.host.placing import Placing
 from pinard_core.model.asks import Ask
@@ -28,7 +29,6 @@ from pinard_core.model.events import Rewound
 from pinard_core.model.messages import Control, InboxMessage
 from pinard_core.model.roles import local_admin
 from pinard_core.model.sessions import Runtime, Session, State
-from pinard_core.model.undo import Redo, Undo
 from pinard_core.plugins.runtimes.process import ProcessRuntime
 from tests.no_loss import actions
 from tests.support.nats_server import NatsServer

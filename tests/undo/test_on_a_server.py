@@ -3,11 +3,11 @@
 import pytest
 
 from pinard_core.features.freeze.model import FreezeWork, Thaw
+from pinard_core.features.reverts.model import Revert
+from pinard_core.features.undo.model import Redo, Undo
 from pinard_core.model.amendments import Amend
 from pinard_core.model.events import Rewound
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.reverts import Revert
-from pinard_core.model.undo import Redo, Undo
 from tests.forge.watching import pushed
 from tests.support.gitlab import merge_request, use_gitlab
 from tests.support.site import ORIGIN

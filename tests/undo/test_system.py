@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from pinard_core.features.undo.model import Redo, Undo
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import Rewound, TurnEnded
-from pinard_core.model.undo import Redo, Undo
 from tests.surfaces.conftest import discord, slack  # noqa: F401
 from tests.surfaces.platforms import on_both
 

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
+from pinard_core.features.undo.model import Undo
 from pinard_core.model.commands import Restore
-from pinard_core.model.undo import Undo
 from tests.support.gitlab import merge_request, use_gitlab
 from tests.undo.test_system import rewind, turn
 from tests.way_out.test_reading import KEY, TOKEN

@@ -5,10 +5,10 @@ from functools import partial
 
 from pinard_bot.call import Call, carry_out
 from pinard_bot.context import Context
-from pinard_core.model.diff_cards import files_card, patch_card
+from pinard_core.features.diffs.views import files_card, patch_card
+from pinard_core.features.reverts.model import Revert
+from pinard_core.features.undo.model import Redo, Undo
 from pinard_core.model.diffs import Diff, DiffQuery, part_for
-from pinard_core.model.reverts import Revert
-from pinard_core.model.undo import Redo, Undo
 
 
 async def _rewind(kind: type[Undo | Redo], context: Context, call: Call) -> None:

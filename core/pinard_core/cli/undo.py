@@ -11,12 +11,12 @@ from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say, say_json
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.diff_cards import file_line, summary
+from pinard_core.features.diffs.views import file_line, summary
+from pinard_core.features.reverts.model import Revert
+from pinard_core.features.undo.model import Redo, Undo
 from pinard_core.model.diffs import Diff, DiffPart, DiffQuery, part_for
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.events import Rewound
-from pinard_core.model.reverts import Revert
-from pinard_core.model.undo import Redo, Undo
 from pinard_core.system.local_user import ORIGIN, new_id, speaker
 
 _REWIND_SECONDS = 180

@@ -12,7 +12,6 @@ from pinard_core.daemon import (
     covering,
     credits,
     decisions,
-    diffs,
     digest,
     enrolment,
     escalations,
@@ -40,22 +39,23 @@ from pinard_core.daemon import (
     reminders,
     reports,
     resuming,
-    reverts,
     schedules,
     slots,
     spawn,
     stalls,
     tracking,
     trust,
-    undo,
     verbs,
     voice,
     webhooks,
     workers,
 )
 from pinard_core.features.budgets.daemon import limits
+from pinard_core.features.diffs import daemon as diffs
 from pinard_core.features.freeze import daemon as brake
 from pinard_core.features.outages import daemon as outages
+from pinard_core.features.reverts import daemon as reverts
+from pinard_core.features.undo import daemon as undo
 
 DUTIES = tuple(
     module.DUTY

@@ -3,7 +3,7 @@
 from pinard_core.daemon import naming, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.model import reverts
+from pinard_core.features.reverts import model as reverts
 from pinard_core.model.commands import Result
 from pinard_core.model.messages import REVERT, InboxMessage
 from pinard_core.model.roles import Actor

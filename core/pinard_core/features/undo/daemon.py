@@ -9,7 +9,7 @@ from pinard_core.daemon import amendments, holds, naming, sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
-from pinard_core.model import undo
+from pinard_core.features.undo import model as undo
 from pinard_core.model.commands import Result, SessionCommand
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.events import Rewound

@@ -1,0 +1,1 @@
+"""`diff`: showing a session's changes."""

@@ -1,0 +1,1 @@
+"""`revert`: taking a merge back."""

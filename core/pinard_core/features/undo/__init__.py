@@ -1,0 +1,1 @@
+"""`undo` and `redo` of a turn."""
