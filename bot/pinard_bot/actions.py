@@ -20,6 +20,7 @@ from pinard_bot.vocabulary import usage
 from pinard_core.bus.client import Pending
 from pinard_core.bus.steering import Steering, btw_id
 from pinard_core.features.freeze.model import Freeze
+from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model import commands
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Card, Part
@@ -30,7 +31,6 @@ from pinard_core.model.events import BtwReply
 from pinard_core.model.limits import check_attachment
 from pinard_core.model.messages import Attachment
 from pinard_core.model.names import pick
-from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.model.text import plural
 from pinard_core.system.service import persist

@@ -7,12 +7,11 @@ from typing import Any, cast, get_args
 from pinard_bot.grammar import Request
 from pinard_core.config.cron import QUOTES
 from pinard_core.config.schedule import Action
+from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, outlook
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import nearest, pick
 from pinard_core.model.roles import Speaker
-from pinard_core.model.schedule_commands import ChangeSchedule
-from pinard_core.model.schedules import ScheduleState, outlook
 from pinard_core.model.text import clip, headline, plural
 
 _ADD = 'schedule add NAME PROJECT "CRON" PROMPT'

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from pinard_core.config.schema import Config
+from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model.asks import KINDS, Ask
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.conductors import names_conductor
@@ -12,7 +13,6 @@ from pinard_core.model.events import Event, ForgeEvent, Notice, ReviewComment, T
 from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.names import digest
 from pinard_core.model.notifications import NEWS, TITLE_CHARACTERS, Alert, Notification
-from pinard_core.model.schedules import ScheduleEvent
 
 _NOTICES = {"bad": "session_failed", "attention": "session_warning"}
 _TURNS = {"finished": "The agent finished its turn", "failed": "The agent's turn failed"}

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from pinard_core.model.schedule_commands import ChangeSchedule
+from pinard_core.features.schedules.model import ChangeSchedule
 from pinard_core.model.sessions import Session
 from tests.conductor_tools.test_system import MAITRE, QUIET, told, tool
 from tests.standins import puppet

@@ -8,12 +8,12 @@ import pytest
 from pinard_core.bus.view import View, key
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.plugins import NotifierSettings
+from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model.asks import Ask, Nudge
 from pinard_core.model.events import MrMerged
 from pinard_core.model.issue_words import IssueComment
 from pinard_core.model.notifications import Notification
 from pinard_core.model.record import utc_now
-from pinard_core.model.schedules import ScheduleEvent
 from pinard_notifiers.feed import Cursor
 from pinard_notifiers.process import Feeds
 from tests.notifiers.endpoint import SECRET

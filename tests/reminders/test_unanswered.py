@@ -8,9 +8,9 @@ from datetime import timedelta
 import pytest
 import yaml
 
+from pinard_core.features.schedules.model import ChangeSchedule
 from pinard_core.model.commands import LOCAL, Decide
 from pinard_core.model.record import utc_now
-from pinard_core.model.schedule_commands import ChangeSchedule
 from tests.chat.conftest import PEOPLE
 from tests.chat.talk import answered, answers
 from tests.chat.test_faults import restart

@@ -3,7 +3,7 @@ import contextlib
 from datetime import UTC, datetime, timedelta
 
 from pinard_core.config.cron import Timetable
-from pinard_core.daemon import alarm
+from pinard_core.features.schedules.daemon import alarm
 
 
 async def test_a_slot_that_passes_while_the_machine_sleeps_rings_on_waking(monkeypatch):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from pinard_core.config.cron import Timetable, check_cron
 from pinard_core.config.schedule import Schedule
+from pinard_core.features.schedules.model import ScheduleState, adopt, due, local, settle
 from pinard_core.model.errors import UsageError
-from pinard_core.model.schedules import ScheduleState, adopt, due, local, settle
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 at = datetime.fromisoformat

@@ -8,10 +8,9 @@ import yaml
 
 from pinard_core.bus import subjects
 from pinard_core.client.records import open_store
+from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState
 from pinard_core.model.events import Answer
 from pinard_core.model.record import utc_now
-from pinard_core.model.schedule_commands import ChangeSchedule
-from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
 from tests.support.site import eventually, is_alive, until_exists
 from tests.support.streams import stored

@@ -15,11 +15,17 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
 from pinard_core.config_files.schedules import load_with_warnings
 from pinard_core.daemon import go_import
+from pinard_core.features.schedules.model import (
+    ChangeSchedule,
+    ScheduleState,
+    adopt,
+    confirmation,
+    upcoming,
+    when,
+)
 from pinard_core.model.errors import UsageError
 from pinard_core.model.limits import check_message
 from pinard_core.model.record import utc_now
-from pinard_core.model.schedule_commands import ChangeSchedule, confirmation
-from pinard_core.model.schedules import ScheduleState, adopt, upcoming, when
 from pinard_core.model.text import clip
 from pinard_core.store.records import Store
 from pinard_core.system.local_user import new_id, speaker
@@ -129,9 +135,9 @@ def _change(vignoble: Vignoble, action: Action, **fields: Any) -> None:
 
         say(asyncio.run(carry_out(vignoble, command)).text)
     else:
-        from pinard_core.config import schedule_edits
+        from pinard_core.features.schedules import edits
 
-        changed = schedule_edits.carry_out(vignoble, load(vignoble), command)
+        changed = edits.carry_out(vignoble, load(vignoble), command)
         say(confirmation(action, _state(open_store(vignoble), changed)))
         if action in ("add", "resume"):
             remark("Schedules run only while Pinard does. Start it with `pinard up`.")

@@ -8,6 +8,7 @@ from pinard_core.daemon.records import Alerted, Served
 from pinard_core.features.budgets.model import Day, Purse
 from pinard_core.features.freeze.model import Braking, Freeze
 from pinard_core.features.outages.model import Outage
+from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model.asks import Ask
 from pinard_core.model.caps import Tally
 from pinard_core.model.claims import Offer
@@ -24,7 +25,6 @@ from pinard_core.model.record import Stored
 from pinard_core.model.resuming import Unfinished
 from pinard_core.model.rewinds import Rewind
 from pinard_core.model.roles import Directory
-from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.sessions import Session
 from pinard_core.model.tracking import Adoption
 from pinard_core.model.watched_issues import WatchedIssue, WatchedProject

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable
 
+from pinard_core.features.schedules.model import at_work
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
 from pinard_core.model.held_pushes import commits_of
@@ -10,7 +11,6 @@ from pinard_core.model.messages import Control
 from pinard_core.model.names import digest
 from pinard_core.model.reminders import Audience, opened
 from pinard_core.model.roles import Directory
-from pinard_core.model.schedules import at_work
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.model.standing import shown
 from pinard_core.store.change import Change

@@ -13,6 +13,7 @@ from pinard_core.config_files import schedules
 from pinard_core.daemon import conductor_issues, plans
 from pinard_core.daemon.conducting import Conducting, Work
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, named
 from pinard_core.model import fleet_words
 from pinard_core.model.asks import Ask
 from pinard_core.model.authority import SURFACE
@@ -24,8 +25,6 @@ from pinard_core.model.messages import ToolUse
 from pinard_core.model.names import pick_by_part
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Role, Speaker
-from pinard_core.model.schedule_commands import ChangeSchedule
-from pinard_core.model.schedules import ScheduleState, named
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.steering import Deed, Steer
 from pinard_core.model.tracking import Adoption, TrackMr

@@ -39,7 +39,6 @@ from pinard_core.daemon import (
     reminders,
     reports,
     resuming,
-    schedules,
     slots,
     spawn,
     stalls,
@@ -55,6 +54,7 @@ from pinard_core.features.diffs import daemon as diffs
 from pinard_core.features.freeze import daemon as brake
 from pinard_core.features.outages import daemon as outages
 from pinard_core.features.reverts import daemon as reverts
+from pinard_core.features.schedules.daemon import scheduler
 from pinard_core.features.undo import daemon as undo
 
 DUTIES = tuple(
@@ -91,7 +91,7 @@ DUTIES = tuple(
         monitoring,
         tracking,
         issues,
-        schedules,
+        scheduler,
         reminders,
         people,
         parcelles,

@@ -8,9 +8,9 @@ from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import schedules
 from pinard_core.daemon.go_plan import Imported, Plan, plan
+from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.record import utc_now
-from pinard_core.model.schedules import ScheduleState
 from pinard_core.store.records import Store
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ from pinard_core.config.go_state import GoState, Seen, Watched
 from pinard_core.config.schedule import Schedule
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import Tracked
+from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model.names import slug
 from pinard_core.model.record import Stored
-from pinard_core.model.schedules import ScheduleState
 from pinard_core.model.text import clip, plural
 from pinard_core.model.watched_issues import Status, WatchedIssue
 

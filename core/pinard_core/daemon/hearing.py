@@ -17,6 +17,7 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.daemon.tending import tend
+from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model import hearing as rules
 from pinard_core.model.caps import Tally, charged
 from pinard_core.model.conductors import NEWS, workers_in
@@ -24,7 +25,6 @@ from pinard_core.model.hearing import Hearing, Item
 from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.notifications import Notification
-from pinard_core.model.schedules import ScheduleEvent
 from pinard_core.model.sessions import Session, State
 from pinard_core.store.change import Change
 from pinard_core.system.service import persist

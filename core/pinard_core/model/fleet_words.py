@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from textwrap import indent
 
+from pinard_core.features.schedules.model import ScheduleState, outlook
 from pinard_core.model import events
 from pinard_core.model.asks import Ask
 from pinard_core.model.diffs import Diff
-from pinard_core.model.schedules import ScheduleState, outlook
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
 

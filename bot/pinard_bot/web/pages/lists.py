@@ -14,6 +14,7 @@ from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.markup import badge, empty, h, moment, outside_link, session_path
 from pinard_bot.web.pages.regions import Rows
 from pinard_bot.web.pages.tiles import name_of
+from pinard_core.features.schedules.model import ScheduleState, outlook
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.notifications import Alert, Priority
@@ -22,7 +23,6 @@ from pinard_core.model.plans import Plan
 from pinard_core.model.ranking import Entry
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Role
-from pinard_core.model.schedules import ScheduleState, outlook
 from pinard_core.model.sessions import Session
 from pinard_core.system.service import persist
 

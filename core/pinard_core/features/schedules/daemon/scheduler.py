@@ -6,21 +6,31 @@ from typing import TYPE_CHECKING
 
 from pinard_core.config.schedule import Schedule
 from pinard_core.config_files.schedules import SCHEDULES_FILE, load_with_warnings
-from pinard_core.daemon import schedule_runs, sessions, spawning
+from pinard_core.daemon import sessions, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.schedule_verbs import change_schedule, run_now
 from pinard_core.features.freeze.model import Freeze, covering
+from pinard_core.features.schedules.daemon import runs as schedule_runs
+from pinard_core.features.schedules.daemon.verbs import change_schedule, run_now
+from pinard_core.features.schedules.model import (
+    ScheduleState,
+    adopt,
+    at_work,
+    deferred,
+    due,
+    local,
+    settle,
+    when,
+)
 from pinard_core.host.interface import ShellCommand
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.record import Stored, utc_now
-from pinard_core.model.schedules import ScheduleState, adopt, at_work, deferred, due, local, settle, when
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.store.change import Change
 from pinard_core.system.service import woken
 
 if TYPE_CHECKING:
-    from pinard_core.daemon.alarm import Alarm
+    from pinard_core.features.schedules.daemon.alarm import Alarm
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +95,7 @@ class Scheduler:
 
     def _set_alarm(self) -> None:
         if self._schedules and not self._alarm:
-            from pinard_core.daemon.alarm import Alarm
+            from pinard_core.features.schedules.daemon.alarm import Alarm
 
             self._alarm = Alarm(self._stirred.set)
         if self._alarm:

@@ -4,13 +4,12 @@ import asyncio
 
 from pinard_core.config_files import schedules
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.schedule_runs import close_asks
+from pinard_core.features.schedules.daemon.runs import close_asks
+from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, adopt, confirmation, named
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Refused
 from pinard_core.model.roles import Actor
-from pinard_core.model.schedule_commands import ChangeSchedule, confirmation
-from pinard_core.model.schedules import ScheduleState, adopt, named
 from pinard_core.store.change import Change
 
 
@@ -18,7 +17,7 @@ async def change_schedule(daemon: Daemon, change: Change, command: ChangeSchedul
     if command.action == "run":
         schedule = named(command.name, schedules.load(daemon.vignoble, daemon.config))
     else:
-        from pinard_core.config.schedule_edits import carry_out
+        from pinard_core.features.schedules.edits import carry_out
 
         schedule = await asyncio.to_thread(carry_out, daemon.vignoble, daemon.config, command)
     state = adopt(schedule, change.get(ScheduleState, schedule.id), change.now)

@@ -1,13 +1,15 @@
-"""Schedules, what the daemon remembers of them, and when one is due."""
+"""Schedules: what the daemon remembers of them, when one is due, and what an admin may do to one."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import ClassVar
 
-from pinard_core.config.schedule import Schedule
+from pinard_core.config.schedule import Action, Schedule
+from pinard_core.model.commands import Command
 from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
+from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.model.text import headline
 
@@ -170,3 +172,40 @@ def changed_nothing(session: Session) -> bool:
 def _settled(schedule: Schedule, state: ScheduleState, until: datetime) -> ScheduleState:
     slot = schedule.timetable.next(until)
     return state.but(settled=until, next_run=slot and local(schedule, slot))
+
+
+class ChangeSchedule(Command):
+    verb = "schedule"
+    role = Role.ADMIN
+
+    action: Action
+    name: str
+    # The rest is for `add`. There is no `command`: only who can edit the file may run a shell.
+    project: str = ""
+    cron: str = ""
+    timezone: str = ""
+    prompt: str = ""
+    once: bool = False
+    agent: str = ""
+    model: str = ""
+    parcelle: str = ""
+
+    @property
+    def named(self) -> str:
+        return self.name
+
+    @property
+    def gist(self) -> str:
+        return " ".join(filter(None, (self.action, self.project, self.cron, headline(self.prompt))))
+
+
+def confirmation(action: Action, state: ScheduleState) -> str:
+    if action in ("add", "resume") and state.spent:
+        return f"{state.name} has had its one run. For another, change its cron line or run it by hand."
+    return {
+        "add": f"Added {state.name}. {outlook(state)}.",
+        "pause": f"Paused {state.name}.",
+        "resume": f"Resumed {state.name}. {outlook(state)}.",
+        "run": f"A run of {state.name} is queued.",
+        "remove": f"Removed {state.name}.",
+    }[action]

@@ -9,10 +9,9 @@ from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.editing import edit
 from pinard_core.config_files.schedules import file_of, load, parse
+from pinard_core.features.schedules.model import ChangeSchedule, named
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import check_name, pick
-from pinard_core.model.schedule_commands import ChangeSchedule
-from pinard_core.model.schedules import named
 
 
 def carry_out(vignoble: Vignoble, config: Config, command: ChangeSchedule) -> Schedule:

@@ -1,0 +1,1 @@
+"""The scheduler, and the verbs that change schedules."""
