@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.figures import Figure, report
 from benchmarks.rig import scratch_site
-from pinard_core.daemon.webhooks import POLLS
+from pinard_core.features.webhooks.daemon import POLLS
 from tests.standins.gitlab import FakeGitLab
 from tests.support.gitlab import PEOPLE, merge_request, use_gitlab
 from tests.webhooks.sending import ENV, free_port, hook

@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from pinard_core.config.schema import Config
+from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model.asks import KINDS, Ask
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.conductors import names_conductor
 from pinard_core.model.events import Event, ForgeEvent, Notice, ReviewComment, Told, TurnEnded
-from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.names import digest
 from pinard_core.model.notifications import NEWS, TITLE_CHARACTERS, Alert, Notification
 

@@ -7,8 +7,8 @@ from nats.aio.msg import Msg
 
 from pinard_core.bus import subjects
 from pinard_core.bus.client import Bus, decode, place_of
+from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.schedules.model import ScheduleEvent
-from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.notifications import Alert, Notification
 from pinard_notifiers import news
 

@@ -7,13 +7,13 @@ import pytest
 from pinard_core.conductor import briefing, news, posts
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.model import events
 from pinard_core.model import hearing as rules
 from pinard_core.model.cards import Card
 from pinard_core.model.conductors import pick_session
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.hearing import Hearing, Item
-from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.notifications import Notification
 from pinard_core.model.sessions import Origin, Work
 

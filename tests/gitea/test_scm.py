@@ -3,9 +3,9 @@
 import pytest
 
 from pinard_core.contracts.support import until
+from pinard_core.features.issues.model.rules import vouched
 from pinard_core.model.errors import PinardError, UsageError
 from pinard_core.model.forge import Checks
-from pinard_core.model.issue_rules import vouched
 from tests.gitea.people import BOT
 from tests.gitea.runner import Runner, workflow
 from tests.gitea.server import OWNER

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from pinard_core.model import issue_rules
+from pinard_core.features.issues.model import rules
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from tests.standins.linear import BOT, email
 
@@ -38,7 +38,7 @@ async def test_only_an_address_vouches_and_every_hand_in_the_text_counts(linear,
 
     async def vouched(made):
         issue, history = await tracker.issue(int(made.number)), await tracker.history(int(made.number))
-        return issue_rules.vouched(issue, history, lambda user: user == email("lead"))
+        return rules.vouched(issue, history, lambda user: user == email("lead"))
 
     linear.user("eve").displayName = email("lead")
     issue = linear.open_issue("eve", "A stranger's")

@@ -1,7 +1,7 @@
 import pytest
 
+from pinard_core.features.issues.model.references import MOST_ISSUES, check_count, listed
 from pinard_core.model.errors import UsageError
-from pinard_core.model.issue_references import MOST_ISSUES, check_count, listed
 
 URL = "https://tracker.example.invalid/issues/12"
 KNOWN = {URL: 12, f"{URL}#note_4": 12, "ENG-12": 12, "eng-13": 13}

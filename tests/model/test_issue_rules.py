@@ -1,12 +1,11 @@
 import pytest
 
-from pinard_core.model import issue_rules as rules
-from pinard_core.model import issue_words as words
+from pinard_core.features.issues import views as words
+from pinard_core.features.issues.model import rules
+from pinard_core.features.issues.model.rules import Step, WatchedIssue
 from pinard_core.model.errors import UsageError
-from pinard_core.model.issue_rules import Step
 from pinard_core.model.issues import Comment, Issue, IssueHistory
 from pinard_core.model.limits import MESSAGE_BYTES
-from pinard_core.model.watched_issues import WatchedIssue
 
 ISSUE = Issue(number=12, title="Login loops", description="It redirects.", author="dev", url="https://x/12")
 RECORD = WatchedIssue.new("acme/api", 12)

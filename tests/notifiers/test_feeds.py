@@ -8,10 +8,10 @@ import pytest
 from pinard_core.bus.view import View, key
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.plugins import NotifierSettings
+from pinard_core.features.issues.views import IssueComment
 from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model.asks import Ask, Nudge
 from pinard_core.model.events import MrMerged
-from pinard_core.model.issue_words import IssueComment
 from pinard_core.model.notifications import Notification
 from pinard_core.model.record import utc_now
 from pinard_notifiers.feed import Cursor

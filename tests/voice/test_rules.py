@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from pinard_core.agent_side.tools import TOOLS
+from pinard_core.features.issues.views import reading
 from pinard_core.model.asks import Ask, answer_in, ask_card, decide
 from pinard_core.model.cards import Part
 from pinard_core.model.errors import UsageError
-from pinard_core.model.issue_reading import reading
 from pinard_core.model.issues import Comment, Issue, IssueHistory
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import local_admin

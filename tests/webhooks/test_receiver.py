@@ -11,10 +11,10 @@ import pytest
 
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.servers import Webhooks
+from pinard_core.features.webhooks import receiver, senders
 from pinard_core.model.allowance import Allowance
 from pinard_core.model.errors import ConfigError
 from pinard_core.system import http_server
-from pinard_core.webhooks import receiver, senders
 from tests.webhooks.sending import ENV, free_port, hook, payload, post, proof
 
 SERVICES = ["gitlab", "github", "gitea", "linear"]

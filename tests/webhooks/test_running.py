@@ -5,7 +5,7 @@ import socket
 import aiohttp
 import pytest
 
-from pinard_core.daemon.webhooks import POLLS
+from pinard_core.features.webhooks.daemon import POLLS
 from tests.forge.watching import POLL
 from tests.support.gitlab import merge_request, use_gitlab
 from tests.support.site import eventually

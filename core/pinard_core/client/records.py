@@ -7,6 +7,7 @@ from pinard_core.daemon.go_plan import Imported
 from pinard_core.daemon.records import Alerted, Served
 from pinard_core.features.budgets.model import Day, Purse
 from pinard_core.features.freeze.model import Braking, Freeze
+from pinard_core.features.issues.model.rules import WatchedIssue, WatchedProject
 from pinard_core.features.outages.model import Outage
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model.asks import Ask
@@ -27,7 +28,6 @@ from pinard_core.model.rewinds import Rewind
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
 from pinard_core.model.tracking import Adoption
-from pinard_core.model.watched_issues import WatchedIssue, WatchedProject
 from pinard_core.store.records import Store
 
 S = TypeVar("S", bound=Stored)

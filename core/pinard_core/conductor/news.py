@@ -4,13 +4,13 @@ Text is taken only from the fields named here. Issues and comments are told by n
 can write them.
 """
 
+from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.outages.model import is_outage
 from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model import events
 from pinard_core.model.authority import SURFACE
 from pinard_core.model.conductors import names_conductor
 from pinard_core.model.hearing import Item
-from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.notifications import Notification
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, printable

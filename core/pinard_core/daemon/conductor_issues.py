@@ -8,12 +8,12 @@ from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
 from pinard_core.daemon import trust
 from pinard_core.daemon.conducting import Conducting
-from pinard_core.model import issue_rules as rules
-from pinard_core.model import issue_words
+from pinard_core.features.issues import views as issue_words
+from pinard_core.features.issues.model import rules
+from pinard_core.features.issues.views import reading
 from pinard_core.model.authority import SURFACE
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.issue_reading import reading
 from pinard_core.model.issues import Issue, IssueHistory
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Origin, Session

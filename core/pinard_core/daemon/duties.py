@@ -23,7 +23,6 @@ from pinard_core.daemon import (
     held_pushes,
     hosts,
     incidents,
-    issues,
     liveness,
     merge_requests,
     merge_runs,
@@ -46,16 +45,17 @@ from pinard_core.daemon import (
     trust,
     verbs,
     voice,
-    webhooks,
     workers,
 )
 from pinard_core.features.budgets.daemon import limits
 from pinard_core.features.diffs import daemon as diffs
 from pinard_core.features.freeze import daemon as brake
+from pinard_core.features.issues.daemon import watcher
 from pinard_core.features.outages import daemon as outages
 from pinard_core.features.reverts import daemon as reverts
 from pinard_core.features.schedules.daemon import scheduler
 from pinard_core.features.undo import daemon as undo
+from pinard_core.features.webhooks import daemon as webhooks
 
 DUTIES = tuple(
     module.DUTY
@@ -90,7 +90,7 @@ DUTIES = tuple(
         webhooks,
         monitoring,
         tracking,
-        issues,
+        watcher,
         scheduler,
         reminders,
         people,

@@ -9,11 +9,11 @@ from pinard_core.config.go_state import GoState, Seen, Watched
 from pinard_core.config.schedule import Schedule
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import Tracked
+from pinard_core.features.issues.model.rules import Status, WatchedIssue
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model.names import slug
 from pinard_core.model.record import Stored
 from pinard_core.model.text import clip, plural
-from pinard_core.model.watched_issues import Status, WatchedIssue
 
 # The Go tool held back an issue with any other status, for a reason that we cannot judge.
 _STATUSES: dict[str, Status] = {

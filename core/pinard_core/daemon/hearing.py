@@ -17,12 +17,12 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.daemon.tending import tend
+from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model import hearing as rules
 from pinard_core.model.caps import Tally, charged
 from pinard_core.model.conductors import NEWS, workers_in
 from pinard_core.model.hearing import Hearing, Item
-from pinard_core.model.issue_words import IssueComment, NewIssue
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.notifications import Notification
 from pinard_core.model.sessions import Session, State

@@ -1,10 +1,11 @@
 """The `spawn` command: a session for a task, or one for each issue that it names."""
 
-from pinard_core.daemon import issues, prerequisites, spawning
+from pinard_core.daemon import prerequisites, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.issue_spawning import Outcome
 from pinard_core.daemon.verbs import held_words
+from pinard_core.features.issues.daemon import watcher
+from pinard_core.features.issues.daemon.spawning import Outcome
 from pinard_core.model.commands import Result, Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.hosts import slots_of
@@ -17,7 +18,7 @@ from pinard_core.store.change import Change
 
 async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Result:
     ahead = sum(map(competes, change.live(Session).values()))
-    outcomes = await issues.spawn_for_issues(daemon, change, command, actor)
+    outcomes = await watcher.spawn_for_issues(daemon, change, command, actor)
     outcomes = outcomes or [Outcome("", await _spawn_for_task(daemon, change, command, actor))]
     most = sum(slots_of(daemon.host.links.machines, daemon.config.max_workers).values())
     started, lines = list[str](), []

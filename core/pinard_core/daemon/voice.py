@@ -7,11 +7,11 @@ from pinard_core.daemon import sessions, trust
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.features.issues.views import reading
 from pinard_core.model.asks import Ask, Decision, answer_in, lettered
 from pinard_core.model.cards import Part
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import QuestionAsked
-from pinard_core.model.issue_reading import reading
 from pinard_core.model.lifecycle import activity, awake
 from pinard_core.model.messages import ANSWER, Control, InboxMessage
 from pinard_core.model.sessions import Session, State

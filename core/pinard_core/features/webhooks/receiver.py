@@ -8,9 +8,9 @@ from functools import partial
 from aiohttp import web
 
 from pinard_core.config.servers import Webhooks
+from pinard_core.features.webhooks import senders
 from pinard_core.model.errors import ConfigError
 from pinard_core.system import http_server
-from pinard_core.webhooks import senders
 
 BODY_BYTES = 1_000_000
 

@@ -34,7 +34,7 @@ class Waker:
 
     def _listening(self, settings: Webhooks) -> AbstractAsyncContextManager[None]:
         # aiohttp would cost every daemon a quarter of a second and 12 MB.
-        from pinard_core.webhooks import receiver, senders
+        from pinard_core.features.webhooks import receiver, senders
 
         def heard(sender: str, project: str) -> list[str]:
             vignes = senders.concerned(self._daemon.config, sender, project)

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
-from pinard_core.daemon import issue_changes, prerequisites, spawning
+from pinard_core.daemon import prerequisites, spawning
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.issue_changes import Project
-from pinard_core.model import issue_rules as rules
-from pinard_core.model import issue_words as words
+from pinard_core.features.issues import views as words
+from pinard_core.features.issues.daemon import changes
+from pinard_core.features.issues.daemon.changes import Project
+from pinard_core.features.issues.model import rules
+from pinard_core.features.issues.model.references import Listing, Reference, check_count, is_address, listed
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
-from pinard_core.model.issue_references import Listing, Reference, check_count, is_address, listed
 from pinard_core.model.issues import Issue
 from pinard_core.model.names import pick
 from pinard_core.model.prerequisites import waiting
@@ -86,13 +87,13 @@ async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor
             return error
 
     def start(issue: Issue, session: Session) -> Session | PinardError:
-        if other := issue_changes.live_session(change, issue):
+        if other := changes.live_session(change, issue):
             return Refused(_in_hand(issue, other, command.origin))
         project = Project(vigne, tracked(daemon.vigne(vigne)))
         record = project.record(change, issue.number).but(version="")
         # Slots go by this, so the issues start in the order typed.
         session = session.but(queued_at=utc_now())
-        issue_changes.start(change, project, record, issue, session, command.attachments)
+        changes.start(change, project, record, issue, session, command.attachments)
         return session
 
     prepared = await asyncio.gather(*map(prepare, references))

@@ -1,4 +1,4 @@
-"""One project's issues: asks the tracker, applies the rules, and writes back what was intended."""
+"""One project's issues: asks the tracker, applies the rules, and writes back."""
 
 import asyncio
 import logging
@@ -6,18 +6,41 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
-from pinard_core.daemon import issue_changes as changes
-from pinard_core.daemon import issue_progress, issue_spawning, trust
+from pinard_core.daemon import trust
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.issue_changes import Project
-from pinard_core.model import issue_rules as rules
+from pinard_core.features.issues import views as words
+from pinard_core.features.issues.daemon import changes, spawning
+from pinard_core.features.issues.daemon.changes import Project
+from pinard_core.features.issues.model import rules
+from pinard_core.features.issues.model.rules import Step, WatchedIssue, WatchedProject, project_id
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable, UsageError
-from pinard_core.model.issue_rules import Step
 from pinard_core.model.issues import Issue, IssueHistory
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.model.watched_issues import WatchedIssue, WatchedProject, project_id
 from pinard_core.plugins.protocols.tracker import Tracker
 from pinard_core.system.service import pauses, woken
+
+
+def note(daemon: Daemon, project: Project, live: list[WatchedIssue]) -> None:
+    """Saves what is to be written. It is read from the sessions' records, so a crash loses none of it."""
+    store = daemon.store
+    # An issue whose session was restored may no longer be among the live ones.
+    numbers = {s.issue for s in store.live(Session).values() if s.issue and s.issue_apart}
+    with store.change() as change:
+        for number in numbers | {record.number for record in live if record.following}:
+            record = project.record(change, number)
+            session = change.get(Session, record.session) if record.session else None
+            if not session or not session.issue_apart:
+                continue
+            # Vignes can share their issues, so the session's need not be the one that is watched.
+            vigne = daemon.config.vignes.get(session.vigne) or daemon.vigne(project.vigne)
+            stage = rules.stage(session, vigne.default_branch)
+            if stage != record.stage:
+                record = record.but(stage=stage, stage_written=False)
+            if (request := session.merge_request) and request.seen.number != record.linked:
+                link = {f"{session.id}-{request.seen.number}": words.link_note(session, request.seen)}
+                record = record.but(linked=request.seen.number, notes=record.notes | link)
+            change.save(record.but(following=not session.ended))
+
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +100,7 @@ class Watch:
         self._take_stock(issues)
         # One issue's trouble holds up no other.
         errors = [await _error_of(self._look(tracker, i)) for i in issues.values() if self._is_due(i)]
-        issue_progress.note(self._daemon, self.project, self._live())
+        note(self._daemon, self.project, self._live())
         errors += [await _error_of(self._write(tracker, r)) for r in self._live() if r.unwritten]
         for number in {*self._retries, *issues}:
             if not self._record(number).failure:
@@ -134,7 +157,7 @@ class Watch:
         daemon, vigne = self._daemon, self.project.vigne
         assigner_counts = trust.trusted_on_tracker(daemon.config, vigne, history.assigner)
         asker = history.assigner if assigner_counts else issue.author
-        return await issue_spawning.draft(
+        return await spawning.draft(
             daemon,
             vigne,
             issue,

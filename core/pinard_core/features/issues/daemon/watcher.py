@@ -4,16 +4,15 @@ import asyncio
 
 from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
-from pinard_core.daemon import issue_changes
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.issue_changes import Project
-from pinard_core.daemon.issue_spawning import spawn_for_issues
-from pinard_core.daemon.issue_watch import Watch, poll_seconds
-from pinard_core.model.issue_rules import left, stage
+from pinard_core.features.issues.daemon import changes
+from pinard_core.features.issues.daemon.changes import Project
+from pinard_core.features.issues.daemon.project import Watch, poll_seconds
+from pinard_core.features.issues.daemon.spawning import spawn_for_issues
+from pinard_core.features.issues.model.rules import WatchedIssue, WatchedProject, left, project_id, stage
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
-from pinard_core.model.watched_issues import WatchedIssue, WatchedProject, project_id
 from pinard_core.system.service import woken
 
 __all__ = ["DUTY", "spawn_for_issues"]
@@ -80,7 +79,7 @@ class Issues:
             change.save(project.but(polled=False))
             for record in change.live(WatchedIssue).values():
                 if record.project == project.id and record.ask:
-                    issue_changes.save(change, left(record), "No longer needed: the project was removed.")
+                    changes.save(change, left(record), "No longer needed: the project was removed.")
 
     async def _check_parcelles(self) -> None:
         loaded = await asyncio.to_thread(parcelles.load, self._daemon.vignoble, self._daemon.config.vignes)
@@ -93,5 +92,5 @@ class Issues:
 
 DUTY = Duty(
     lambda daemon: Issues(daemon).watch_forever(),
-    effects=dict.fromkeys(("untrusted_input", "issue_backlog"), issue_changes.decided),
+    effects=dict.fromkeys(("untrusted_input", "issue_backlog"), changes.decided),
 )

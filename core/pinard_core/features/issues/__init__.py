@@ -1,0 +1,1 @@
+"""Issues from a tracker: watching them, starting sessions for them, and writing back."""

@@ -1,0 +1,1 @@
+"""Webhooks from forges and trackers, which bring a poll forward."""

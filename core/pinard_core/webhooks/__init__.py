@@ -1,1 +1,0 @@
-"""Webhooks. The daemon imports this only if they are turned on."""
