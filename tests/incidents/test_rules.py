@@ -2,11 +2,10 @@ import pytest
 from pydantic import ValidationError
 
 from pinard_core.config.fleet import Incidents
-from pinard_core.model.collisions import rivals
-from pinard_core.model.fingerprints import fingerprint
+from pinard_core.features.collisions.model import rivals
+from pinard_core.features.incidents.model import Incident, fingerprint, observed
+from pinard_core.features.plans.model import hold_key, waits_for
 from pinard_core.model.forge import Checks, Pipeline
-from pinard_core.model.incidents import Incident, observed
-from pinard_core.model.prerequisites import hold_key, waits_for
 from pinard_core.model.sessions import Origin, Work
 from tests.support.records import NOW, a_session
 

@@ -9,13 +9,12 @@ from pinard_core.agent_side.conductor_tools import MOST_TASKS, Proposal, Task
 from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon import holds
+from pinard_core.features.plans.model import TASK_CHARACTERS, Plan, Step, awaited, checked, obstacle, waiting
+from pinard_core.features.plans.views import plan_card, proposal_parts
 from pinard_core.model import slots
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.messages import Control
-from pinard_core.model.plan_cards import plan_card, proposal_parts
-from pinard_core.model.plans import TASK_CHARACTERS, Plan, Step, checked
-from pinard_core.model.prerequisites import awaited, obstacle, waiting
 from pinard_core.model.sessions import Origin, Runtime, Session, State
 from tests.support.records import NOW, a_session
 

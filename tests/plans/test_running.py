@@ -7,14 +7,15 @@ import signal
 import pytest
 
 from pinard_core.client.records import open_store
-from pinard_core.daemon import holds, plans
+from pinard_core.daemon import holds
+from pinard_core.features.plans.daemon import plans
+from pinard_core.features.plans.model import Plan
+from pinard_core.features.plans.views import plan_card
 from pinard_core.model import asks
 from pinard_core.model.commands import LOCAL, Decide, Kill, Restore
 from pinard_core.model.conductors import REGISSEUR, workers_in
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import Answer
-from pinard_core.model.plan_cards import plan_card
-from pinard_core.model.plans import Plan
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Session
 from tests.support.records import an_actor

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from pinard_core.features.plans.model import Plan
 from pinard_core.model.conductors import NEWS, REGISSEUR
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.plans import Plan
 from tests.support.site import PATIENCE
 from tests.surfaces.platforms import OnDiscord, OnSlack, Thread
 from tests.surfaces.team import start

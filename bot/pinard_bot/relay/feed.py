@@ -12,8 +12,8 @@ from pinard_bot.relay.plans import Plans
 from pinard_bot.relay.progress import Progress
 from pinard_bot.relay.pruning import prune_forever
 from pinard_bot.relay.roots import Roots
+from pinard_core.features.plans.model import Plan
 from pinard_core.model.asks import Ask
-from pinard_core.model.plans import Plan
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session

@@ -5,9 +5,9 @@ from functools import partial
 from pinard_bot.context import Context
 from pinard_bot.courier import Slot
 from pinard_bot.notes import Shown
+from pinard_core.features.plans.model import Plan
+from pinard_core.features.plans.views import plan_card
 from pinard_core.model.cards import Card
-from pinard_core.model.plan_cards import plan_card
-from pinard_core.model.plans import Plan
 
 
 class Plans:

@@ -10,9 +10,10 @@ from pinard_core.agent_side import conductor_tools as tools
 from pinard_core.agent_side.tools import Arguments
 from pinard_core.bus.steering import steer
 from pinard_core.config_files import schedules
-from pinard_core.daemon import conductor_issues, plans
+from pinard_core.daemon import conductor_issues
 from pinard_core.daemon.conducting import Conducting, Work
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.plans.daemon import plans
 from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, named
 from pinard_core.model import fleet_words
 from pinard_core.model.asks import Ask

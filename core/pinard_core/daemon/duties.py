@@ -6,7 +6,6 @@ from pinard_core.daemon import (
     blocked_checks,
     calls,
     collecting,
-    collisions,
     conductors,
     confinement,
     covering,
@@ -22,7 +21,6 @@ from pinard_core.daemon import (
     hearing,
     held_pushes,
     hosts,
-    incidents,
     liveness,
     merge_requests,
     merge_runs,
@@ -30,8 +28,6 @@ from pinard_core.daemon import (
     parcelles,
     people,
     permissions,
-    plans,
-    prerequisites,
     queries,
     refused_hosts,
     reload,
@@ -48,10 +44,13 @@ from pinard_core.daemon import (
     workers,
 )
 from pinard_core.features.budgets.daemon import limits
+from pinard_core.features.collisions import daemon as collisions
 from pinard_core.features.diffs import daemon as diffs
 from pinard_core.features.freeze import daemon as brake
+from pinard_core.features.incidents.daemon import watcher as incidents
 from pinard_core.features.issues.daemon import watcher
 from pinard_core.features.outages import daemon as outages
+from pinard_core.features.plans.daemon import plans, prerequisites
 from pinard_core.features.reverts import daemon as reverts
 from pinard_core.features.schedules.daemon import scheduler
 from pinard_core.features.undo import daemon as undo

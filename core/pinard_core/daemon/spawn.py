@@ -1,15 +1,16 @@
 """The `spawn` command: a session for a task, or one for each issue that it names."""
 
-from pinard_core.daemon import prerequisites, spawning
+from pinard_core.daemon import spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.verbs import held_words
 from pinard_core.features.issues.daemon import watcher
 from pinard_core.features.issues.daemon.spawning import Outcome
+from pinard_core.features.plans.daemon import prerequisites
+from pinard_core.features.plans.model import waiting
 from pinard_core.model.commands import Result, Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.hosts import slots_of
-from pinard_core.model.prerequisites import waiting
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session, competes
 from pinard_core.model.text import clip

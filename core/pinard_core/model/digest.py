@@ -5,9 +5,9 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import ClassVar
 
 from pinard_core.config.durations import span
+from pinard_core.features.plans.model import has_merged
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.forge import Checks
-from pinard_core.model.prerequisites import has_merged
 from pinard_core.model.queries import Query
 from pinard_core.model.ranking import Entry
 from pinard_core.model.record import Record, Stored

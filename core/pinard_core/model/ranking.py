@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from pinard_core.features.plans.model import Plan, awaited
 from pinard_core.model.asks import Ask
-from pinard_core.model.plans import Plan
-from pinard_core.model.prerequisites import awaited
 from pinard_core.model.reminders import can_decide, spares
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session

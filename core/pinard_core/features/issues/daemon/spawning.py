@@ -6,18 +6,19 @@ from typing import NamedTuple
 
 from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
-from pinard_core.daemon import prerequisites, spawning
+from pinard_core.daemon import spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.issues import views as words
 from pinard_core.features.issues.daemon import changes
 from pinard_core.features.issues.daemon.changes import Project
 from pinard_core.features.issues.model import rules
 from pinard_core.features.issues.model.references import Listing, Reference, check_count, is_address, listed
+from pinard_core.features.plans.daemon import prerequisites
+from pinard_core.features.plans.model import waiting
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.issues import Issue
 from pinard_core.model.names import pick
-from pinard_core.model.prerequisites import waiting
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin, Session

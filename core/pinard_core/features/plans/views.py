@@ -1,7 +1,7 @@
 """What people see of a plan: the proposal, and the one card that tracks it."""
 
+from pinard_core.features.plans.model import Plan, Step
 from pinard_core.model.cards import Card, Part, Tone
-from pinard_core.model.plans import Plan, Step
 from pinard_core.model.text import headline, plural
 
 _WORDS = {

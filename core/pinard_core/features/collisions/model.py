@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import ClassVar
 
+from pinard_core.features.plans.model import awaited
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.names import digest
-from pinard_core.model.prerequisites import awaited
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip

@@ -9,11 +9,10 @@ from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
+from pinard_core.features.plans.model import Plan, Step, check_targets, checked, has_merged, waiting
+from pinard_core.features.plans.views import proposal_parts
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.plan_cards import proposal_parts
-from pinard_core.model.plans import Plan, Step, checked
-from pinard_core.model.prerequisites import check_targets, has_merged, waiting
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.store.change import Change

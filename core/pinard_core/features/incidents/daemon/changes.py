@@ -2,11 +2,11 @@
 
 from pinard_core.daemon import sessions
 from pinard_core.daemon.asks import open_ask
-from pinard_core.model import incident_words as words
-from pinard_core.model import incidents as rules
+from pinard_core.features.incidents import model as rules
+from pinard_core.features.incidents import views as words
+from pinard_core.features.incidents.model import Failure, Incident
 from pinard_core.model.asks import Ask
 from pinard_core.model.forge import MergeRequest
-from pinard_core.model.incidents import Failure, Incident
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Origin, Session

@@ -6,11 +6,11 @@ from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
+from pinard_core.features.plans.model import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.commands import SessionCommand, Spawn
 from pinard_core.model.errors import Refused
-from pinard_core.model.prerequisites import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from pinard_core.features.incidents.model import Incident
 from pinard_core.model.cards import Part
-from pinard_core.model.incidents import Incident
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural, quoted, tail
 

@@ -3,14 +3,14 @@
 import asyncio
 import logging
 
-from pinard_core.daemon import prerequisites
 from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.daemon.tending import tend
+from pinard_core.features.collisions.model import KIND, Collision, in_flight, pair_id, rivals, warning
+from pinard_core.features.plans.daemon import prerequisites
 from pinard_core.model.asks import Ask, Decision
-from pinard_core.model.collisions import KIND, Collision, in_flight, pair_id, rivals, warning
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change

@@ -1,0 +1,1 @@
+"""Warning two sessions that their changes would conflict."""

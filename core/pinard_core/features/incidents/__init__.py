@@ -1,0 +1,1 @@
+"""Failures that many sessions share, such as a broken target."""

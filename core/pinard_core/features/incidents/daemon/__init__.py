@@ -1,0 +1,1 @@
+"""Opening incidents, and seeing each to its end."""

@@ -1,0 +1,1 @@
+"""Plans of several tasks, and sessions that wait for others to merge."""

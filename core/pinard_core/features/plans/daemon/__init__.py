@@ -1,0 +1,1 @@
+"""Starting plans, and releasing the sessions that wait."""
