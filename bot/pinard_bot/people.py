@@ -7,11 +7,10 @@ from typing import cast, get_args
 from pinard_bot.grammar import PERSON_ACTIONS, Request, bare
 from pinard_bot.platform import Incoming
 from pinard_core.config.schema import PLATFORMS
+from pinard_core.features.people.model import Action, Bind, ChangePerson, Claim, describe
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.claims import Claim
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import pick, slug
-from pinard_core.model.people import Action, Bind, ChangePerson, describe
 from pinard_core.model.roles import CHATS, Directory, Role, Speaker
 from pinard_core.model.text import clip, plural
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
+from pinard_core.features.tracking.model import TrackMr
 from pinard_core.model.sessions import Session
-from pinard_core.model.tracking import TrackMr
 from tests.chat.conftest import fake_slack, start  # noqa: F401 (fixtures)
 from tests.forge.watching import polled
 from tests.support.gitlab import use_gitlab

@@ -7,8 +7,8 @@ import pytest
 from pinard_core.bus.view import View
 from pinard_core.client.identity import seated
 from pinard_core.client.public import PUBLIC
+from pinard_core.features.people.model import ChangePerson
 from pinard_core.model.errors import Refused
-from pinard_core.model.people import ChangePerson
 from pinard_core.model.roles import Role
 from tests.laptop.conftest import PEOPLE
 from tests.support.site import PATIENCE, eventually

@@ -2,7 +2,8 @@
 
 import pytest
 
-from pinard_core.model import comments, review_words, tracking
+from pinard_core.features.tracking import model as tracking
+from pinard_core.model import comments, review_words
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Approval, Checks, Inspection, MergeRequest, Pipeline, Snapshot

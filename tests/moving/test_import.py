@@ -9,9 +9,9 @@ from pinard_core.config_files.loader import load
 from pinard_core.daemon import go_import
 from pinard_core.features.issues.model.rules import WatchedIssue
 from pinard_core.features.schedules.model import ScheduleState
+from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.sessions import Session
-from pinard_core.model.tracking import Adoption
 from tests.support.configured_nats import a_vignoble
 from tests.support.gitlab import use_gitlab
 from tests.support.site import eventually

@@ -2,13 +2,13 @@
 
 import pytest
 
-from pinard_core.config.parcelle_edits import carry_out
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import parcelles
-from pinard_core.model import cuvees
+from pinard_core.features.cuvees import model as cuvees
+from pinard_core.features.parcelles.edits import carry_out
+from pinard_core.features.parcelles.model import parse
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
-from pinard_core.model.parcelle_commands import parse
 from pinard_core.model.parcelles import Profile, Row, bound_to
 from pinard_core.model.sessions import Origin
 from tests.support.records import a_session

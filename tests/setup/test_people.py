@@ -6,11 +6,11 @@ from pinard_bot.grammar import parse_command
 from pinard_bot.people import command_of, person_of
 from pinard_bot.platform import Command
 from pinard_bot.slack.markup import as_typed
-from pinard_core.config.people_edits import carry_out
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
+from pinard_core.features.people.edits import carry_out
+from pinard_core.features.people.model import Bind, plan_bind, plan_person
 from pinard_core.model.errors import ConfigError, PinardError, Refused
-from pinard_core.model.people import Bind, plan_bind, plan_person
 from pinard_core.model.roles import Directory, Speaker
 from pinard_core.model.sessions import Origin
 

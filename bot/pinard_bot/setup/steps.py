@@ -11,8 +11,8 @@ from pinard_core.client.output import say
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
-from pinard_core.model import claims
-from pinard_core.model.claims import MakeOffer, Offer
+from pinard_core.features.people import model as claims
+from pinard_core.features.people.model import MakeOffer, Offer
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import slug

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pinard_bot.call import Call
 from pinard_bot.cards import said
 from pinard_bot.context import Context
-from pinard_core.bus.adoptions import outcome
+from pinard_core.client.adoptions import outcome
+from pinard_core.features.parcelles.model import parse
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.parcelle_commands import parse
 from pinard_core.model.parcelles import Row, rows
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline, plural

@@ -112,7 +112,7 @@ def _parcelles(context: click.Context) -> list[str]:
 
 
 def _parcelle_actions(_context: click.Context) -> Iterable[str]:
-    from pinard_core.model.parcelle_commands import DETAILS
+    from pinard_core.features.parcelles.model import DETAILS
 
     return DETAILS
 

@@ -14,8 +14,8 @@ from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import parcelles as files
 from pinard_core.config_files.loader import load
+from pinard_core.features.parcelles.model import parse
 from pinard_core.model.errors import Refused
-from pinard_core.model.parcelle_commands import parse
 from pinard_core.model.parcelles import Row, rows
 from pinard_core.model.sessions import Session
 from pinard_core.system.local_user import ORIGIN, new_id, speaker
@@ -60,7 +60,7 @@ def parcelle(vignoble: Vignoble, action: str, name: str, details: tuple[str, ...
     if command.action == "deliver":
         adopt(vignoble, command)
         return
-    from pinard_core.config.parcelle_edits import carry_out
+    from pinard_core.features.parcelles.edits import carry_out
 
     vignes = load(vignoble).vignes
     say(carry_out(vignoble, vignes, asyncio.run(read(vignoble, Session)).records, command))

@@ -6,18 +6,18 @@ from typing import Any
 
 import click
 
-from pinard_core.bus.adoptions import outcome
 from pinard_core.bus.view import View
+from pinard_core.client.adoptions import outcome
 from pinard_core.client.identity import carry_out, seated
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.parcelles.model import ChangeParcelle
+from pinard_core.features.tracking.model import TrackMr, UntrackMr
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import UsageError
-from pinard_core.model.parcelle_commands import ChangeParcelle
 from pinard_core.model.text import clip
-from pinard_core.model.tracking import TrackMr, UntrackMr
 from pinard_core.system.local_user import ORIGIN, new_id, speaker
 
 

@@ -11,11 +11,12 @@ from pinard_core.features.freeze.model import Braking, Freeze
 from pinard_core.features.incidents.model import Failure, Incident
 from pinard_core.features.issues.model.rules import WatchedIssue, WatchedProject
 from pinard_core.features.outages.model import Outage
+from pinard_core.features.people.model import Offer
 from pinard_core.features.plans.model import Plan
 from pinard_core.features.schedules.model import ScheduleState
+from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.asks import Ask
 from pinard_core.model.caps import Tally
-from pinard_core.model.claims import Offer
 from pinard_core.model.digest import Digested
 from pinard_core.model.enrolment import Enrolment, Invitation
 from pinard_core.model.grants import Grant, Habit
@@ -27,7 +28,6 @@ from pinard_core.model.resuming import Unfinished
 from pinard_core.model.rewinds import Rewind
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
-from pinard_core.model.tracking import Adoption
 from pinard_core.store.records import Store
 
 S = TypeVar("S", bound=Stored)

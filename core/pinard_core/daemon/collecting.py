@@ -23,6 +23,7 @@ from pinard_core.features.budgets.model import Day
 from pinard_core.features.freeze.model import Braking, Freeze
 from pinard_core.features.incidents.model import Failure
 from pinard_core.features.plans.model import Plan
+from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.asks import Ask
 from pinard_core.model.collecting import MOST_SESSIONS, Collect, Collected, names_in, why_kept
 from pinard_core.model.commands import Result
@@ -35,7 +36,6 @@ from pinard_core.model.resuming import Unfinished
 from pinard_core.model.rewinds import Rewind
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
-from pinard_core.model.tracking import Adoption
 
 S = TypeVar("S", bound=Stored)
 log = logging.getLogger(__name__)

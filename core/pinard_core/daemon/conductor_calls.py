@@ -15,6 +15,7 @@ from pinard_core.daemon.conducting import Conducting, Work
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.plans.daemon import plans
 from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, named
+from pinard_core.features.tracking.model import Adoption, TrackMr
 from pinard_core.model import fleet_words
 from pinard_core.model.asks import Ask
 from pinard_core.model.authority import SURFACE
@@ -28,7 +29,6 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Role, Speaker
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.steering import Deed, Steer
-from pinard_core.model.tracking import Adoption, TrackMr
 
 # Less than a call may take, so that there is time to say that the answer will follow.
 _PATIENCE_SECONDS = 20

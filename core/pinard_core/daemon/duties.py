@@ -25,8 +25,6 @@ from pinard_core.daemon import (
     merge_requests,
     merge_runs,
     monitoring,
-    parcelles,
-    people,
     permissions,
     queries,
     refused_hosts,
@@ -37,8 +35,6 @@ from pinard_core.daemon import (
     slots,
     spawn,
     stalls,
-    tracking,
-    trust,
     verbs,
     voice,
     workers,
@@ -50,9 +46,13 @@ from pinard_core.features.freeze import daemon as brake
 from pinard_core.features.incidents.daemon import watcher as incidents
 from pinard_core.features.issues.daemon import watcher
 from pinard_core.features.outages import daemon as outages
+from pinard_core.features.parcelles import daemon as parcelles
+from pinard_core.features.people.daemon import trust
+from pinard_core.features.people.daemon import verbs as people
 from pinard_core.features.plans.daemon import plans, prerequisites
 from pinard_core.features.reverts import daemon as reverts
 from pinard_core.features.schedules.daemon import scheduler
+from pinard_core.features.tracking import daemon as tracking
 from pinard_core.features.undo import daemon as undo
 from pinard_core.features.webhooks import daemon as webhooks
 

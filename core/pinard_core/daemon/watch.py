@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import partial
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon import blocked_checks, sessions, trust
+from pinard_core.daemon import blocked_checks, sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.feedback import Evidence, carry_out
 from pinard_core.daemon.inspection import inspect
 from pinard_core.features.freeze.model import frozen
+from pinard_core.features.people.daemon import trust
 from pinard_core.model import review_words
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import PinardError, Refused

@@ -12,11 +12,12 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.mailboxes import close_mailboxes
 from pinard_core.conductor import briefing, posts
 from pinard_core.config.schema import AgentSettings
-from pinard_core.daemon import sessions, targets
+from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.recap import recap
 from pinard_core.daemon.tending import tend
+from pinard_core.features.cuvees import daemon as targets
 from pinard_core.host.interface import Liveness
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError

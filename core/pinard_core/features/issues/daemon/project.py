@@ -6,13 +6,13 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
-from pinard_core.daemon import trust
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.issues import views as words
 from pinard_core.features.issues.daemon import changes, spawning
 from pinard_core.features.issues.daemon.changes import Project
 from pinard_core.features.issues.model import rules
 from pinard_core.features.issues.model.rules import Step, WatchedIssue, WatchedProject, project_id
+from pinard_core.features.people.daemon import trust
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable, UsageError
 from pinard_core.model.issues import Issue, IssueHistory
 from pinard_core.model.sessions import Origin, Session

@@ -3,16 +3,17 @@
 import asyncio
 
 from pinard_core.config_files import parcelles
-from pinard_core.daemon import reload, targets
+from pinard_core.daemon import reload
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.model import cuvees
+from pinard_core.features.cuvees import daemon as targets
+from pinard_core.features.cuvees import model as cuvees
+from pinard_core.features.parcelles.model import ChangeParcelle, cuvee_of, named
+from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.commands import Result
-from pinard_core.model.parcelle_commands import ChangeParcelle, cuvee_of, named
 from pinard_core.model.parcelles import rows
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
-from pinard_core.model.tracking import Adoption
 from pinard_core.store.change import Change
 
 
@@ -20,7 +21,7 @@ async def _change(daemon: Daemon, change: Change, command: ChangeParcelle, actor
     actor.require(command.least_role, f"{command.action} a parcelle")
     if command.action == "deliver":
         return await _deliver(daemon, change, command, actor)
-    from pinard_core.config.parcelle_edits import carry_out
+    from pinard_core.features.parcelles.edits import carry_out
 
     sessions = list(change.live(Session).values())
     text = await asyncio.to_thread(carry_out, daemon.vignoble, daemon.config.vignes, sessions, command)

@@ -3,9 +3,9 @@
 import contextlib
 
 from pinard_core.bus.view import View
+from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Unavailable
-from pinard_core.model.tracking import Adoption
 
 _FORGE_SECONDS = 90
 

@@ -10,8 +10,8 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import dotted
 from pinard_core.config_files.editing import edit
 from pinard_core.config_files.loader import Loaded, load, resolved
+from pinard_core.features.people.model import Plan
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.people import Plan
 from pinard_core.model.roles import Directory
 
 

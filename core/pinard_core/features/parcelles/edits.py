@@ -6,7 +6,7 @@ from typing import Any
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import dotted, parcelles
 from pinard_core.config_files.editing import edit
-from pinard_core.model.parcelle_commands import ChangeParcelle, decide
+from pinard_core.features.parcelles.model import ChangeParcelle, decide
 from pinard_core.model.parcelles import rows
 from pinard_core.model.sessions import Session
 

@@ -3,10 +3,14 @@
 import asyncio
 import logging
 
-from pinard_core.daemon import sessions, spawning, targets
+from pinard_core.daemon import sessions, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.model import cuvees, review_words, tracking
+from pinard_core.features.cuvees import daemon as targets
+from pinard_core.features.cuvees import model as cuvees
+from pinard_core.features.tracking import model as tracking
+from pinard_core.features.tracking.model import Adoption, TrackMr, UntrackMr
+from pinard_core.model import review_words
 from pinard_core.model.commands import Result
 from pinard_core.model.conductors import workers_in
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
@@ -16,7 +20,6 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.standing import is_watched
-from pinard_core.model.tracking import Adoption, TrackMr, UntrackMr
 from pinard_core.store.change import Change
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """A cuvée is a branch that gathers several sessions' work. The first session that targets it makes it."""
 
 from pinard_core.daemon.context import Daemon
-from pinard_core.model import cuvees
+from pinard_core.features.cuvees import model as cuvees
 from pinard_core.model.forge import Snapshot
 from pinard_core.model.parcelles import CUVEE
 from pinard_core.model.sessions import Session

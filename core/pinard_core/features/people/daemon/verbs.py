@@ -7,11 +7,19 @@ from datetime import timedelta
 from pinard_core.daemon import reload
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.model import claims
-from pinard_core.model.claims import Claim, MakeOffer, Offer
+from pinard_core.features.people import model as claims
+from pinard_core.features.people.model import (
+    Bind,
+    ChangePerson,
+    Claim,
+    MakeOffer,
+    Offer,
+    Plan,
+    plan_bind,
+    plan_person,
+)
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError
-from pinard_core.model.people import Bind, ChangePerson, Plan, plan_bind, plan_person
 from pinard_core.model.roles import Actor, Directory
 from pinard_core.store.change import Change
 
@@ -46,7 +54,7 @@ async def _claim(daemon: Daemon, change: Change, command: Claim, actor: Actor) -
 
 
 async def _edit(daemon: Daemon, decide: Callable[[Directory], Plan]) -> Result:
-    from pinard_core.config.people_edits import carry_out
+    from pinard_core.features.people.edits import carry_out
 
     plan, loaded = await asyncio.to_thread(carry_out, daemon.vignoble, decide)
     # Not left to the file's watcher: the very next command must meet the new roles.

@@ -1,0 +1,1 @@
+"""Branches that gather several sessions' work."""

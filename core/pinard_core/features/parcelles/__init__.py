@@ -1,0 +1,1 @@
+"""Workstreams: creating, binding, archiving and delivering them."""

@@ -1,0 +1,1 @@
+"""People, their roles, channel bindings, and whose text may reach an agent."""

@@ -1,0 +1,1 @@
+"""Changing people, and holding strangers' text."""

@@ -1,0 +1,1 @@
+"""`track-mr`: adopting a merge request that Pinard did not open."""
