@@ -19,13 +19,13 @@ from pinard_bot.verbs import HANDLERS
 from pinard_bot.vocabulary import usage
 from pinard_core.bus.client import Pending
 from pinard_core.bus.steering import Steering, btw_id
+from pinard_core.features.conductors.model.consulting import OFF, regisseur
 from pinard_core.features.freeze.model import Freeze
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model import commands
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.conductors import workers_in
-from pinard_core.model.consulting import OFF, regisseur
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.events import BtwReply
 from pinard_core.model.limits import check_attachment

@@ -9,8 +9,8 @@ from pinard_bot.platform import LOCAL_CHANNEL, Platform
 from pinard_core.bus.client import Bus
 from pinard_core.bus.problems import Problems
 from pinard_core.bus.view import View
+from pinard_core.features.conductors.model.consulting import unprompted
 from pinard_core.model.commands import BOT, LOCAL
-from pinard_core.model.consulting import unprompted
 from pinard_core.model.events import TurnStarted
 from pinard_core.model.roles import Actor, Speaker, local_admin
 from pinard_core.model.sessions import Origin, Session

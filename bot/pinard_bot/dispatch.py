@@ -15,10 +15,10 @@ from pinard_bot.grammar import Request, parse_action, parse_command, parse_reply
 from pinard_bot.notes import Heard
 from pinard_bot.platform import Amendment, Click, Command, Incoming, Message, SpawnForm
 from pinard_core.bus.view import View
+from pinard_core.features.conductors.model.consulting import regisseur_among
 from pinard_core.features.people.model import Claim
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Audit
-from pinard_core.model.consulting import regisseur_among
 from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError
 from pinard_core.model.limits import COMMANDS_A_MINUTE, RateLimit, check_message
 from pinard_core.model.names import digest

@@ -5,14 +5,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pinard_core.agent_side.conductor_tools import tools_for
-from pinard_core.daemon.conductor_calls import WORK
-from pinard_core.model import caps, events
+from pinard_core.features.conductors.daemon.tools import WORK
+from pinard_core.features.conductors.model import authority
+from pinard_core.features.conductors.model.authority import SURFACE, Tally, authority_of
+from pinard_core.features.conductors.views import event_line, listing
+from pinard_core.model import events
 from pinard_core.model.asks import KINDS, Ask
-from pinard_core.model.authority import SURFACE, authority_of
-from pinard_core.model.caps import Tally
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.fleet_words import event_line, listing
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Directory, Person, Role
 from pinard_core.model.sessions import Origin
@@ -90,24 +90,24 @@ def test_each_post_has_its_own_tools_and_each_is_answered():
 
 
 def test_a_cap_counts_an_hour_and_only_a_person_lifts_a_stop():
-    tally = caps.called(Tally(id="regisseur"), "first", 50, by_person=True)
+    tally = authority.called(Tally(id="regisseur"), "first", 50, by_person=True)
     for minutes in (0, 30, 61):
-        tally = caps.charged(tally, "spawns", 2, NOW + timedelta(minutes=minutes))
-    assert not caps.charged(tally, "messages", 2, NOW + timedelta(minutes=62)).stopped
-    tally = caps.charged(tally, "spawns", 2, NOW + timedelta(minutes=62))
+        tally = authority.charged(tally, "spawns", 2, NOW + timedelta(minutes=minutes))
+    assert not authority.charged(tally, "messages", 2, NOW + timedelta(minutes=62)).stopped
+    tally = authority.charged(tally, "spawns", 2, NOW + timedelta(minutes=62))
     assert tally.stopped == "2 spawns an hour"
-    assert caps.charged(tally, "messages", 2, NOW + timedelta(days=1)).stopped
-    assert caps.called(tally, "first", 50, by_person=True).stopped
-    assert caps.called(tally, "news", 50, by_person=False).stopped
-    assert not caps.called(tally, "second", 50, by_person=True).stopped
+    assert authority.charged(tally, "messages", 2, NOW + timedelta(days=1)).stopped
+    assert authority.called(tally, "first", 50, by_person=True).stopped
+    assert authority.called(tally, "news", 50, by_person=False).stopped
+    assert not authority.called(tally, "second", 50, by_person=True).stopped
 
 
 def test_calls_are_counted_by_turn():
     tally = Tally(id="regisseur")
     for turn in "aabb":
-        tally = caps.called(tally, turn, 2, by_person=False)
+        tally = authority.called(tally, turn, 2, by_person=False)
     assert not tally.stopped
-    assert caps.called(tally, "b", 2, by_person=False).stopped == "2 calls in a turn"
+    assert authority.called(tally, "b", 2, by_person=False).stopped == "2 calls in a turn"
 
 
 def test_what_a_stranger_may_have_written_is_not_read_out():

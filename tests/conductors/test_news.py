@@ -4,16 +4,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pinard_core.conductor import briefing, news, posts
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.conductors.daemon import posts as briefing
+from pinard_core.features.conductors.model import news
+from pinard_core.features.conductors.model.news import Hearing, Item
 from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.model import events
-from pinard_core.model import hearing as rules
 from pinard_core.model.cards import Card
 from pinard_core.model.conductors import pick_session
 from pinard_core.model.errors import ConfigError, UsageError
-from pinard_core.model.hearing import Hearing, Item
 from pinard_core.model.notifications import Notification
 from pinard_core.model.sessions import Origin, Work
 
@@ -24,7 +24,7 @@ BY_CONDUCTOR = Origin(surface="conductor")
 
 @pytest.fixture
 def maitre(tmp_path):
-    return posts.draft(Vignoble(tmp_path), CONFIG, "api", NOW)
+    return briefing.draft(Vignoble(tmp_path), CONFIG, "api", NOW)
 
 
 @pytest.fixture
@@ -77,14 +77,14 @@ def test_a_workers_words_are_quoted_on_every_line(worker):
 
 
 def test_a_batch_drops_repeats_and_sheds_background_first():
-    hearing = rules.heard(Hearing(id="m"), Item(text="calm"), "s", 1, NOW)
-    assert rules.due(hearing, 10) is None
-    hearing = rules.heard(hearing, Item(text="trouble", wakes=True), "s", 2, NOW)
-    assert rules.heard(hearing, Item(text="trouble", wakes=True), "s", 2, NOW) == hearing
+    hearing = news.heard(Hearing(id="m"), Item(text="calm"), "s", 1, NOW)
+    assert news.due(hearing, 10) is None
+    hearing = news.heard(hearing, Item(text="trouble", wakes=True), "s", 2, NOW)
+    assert news.heard(hearing, Item(text="trouble", wakes=True), "s", 2, NOW) == hearing
     for number in range(3, 103):
-        hearing = rules.heard(hearing, Item(text="calm"), "s", number, NOW + timedelta(seconds=number))
+        hearing = news.heard(hearing, Item(text="calm"), "s", number, NOW + timedelta(seconds=number))
     assert (len(hearing.items), hearing.left_out, hearing.items[0].text) == (30, 72, "trouble")
-    assert rules.due(hearing, 10) == NOW + timedelta(seconds=10)
+    assert news.due(hearing, 10) == NOW + timedelta(seconds=10)
 
 
 def test_a_conductor_answers_only_to_its_whole_name():

@@ -9,7 +9,7 @@ import pytest
 
 from pinard_core.backup.restoring import restore
 from pinard_core.bus.credentials import DAEMON, connect
-from pinard_core.conductor import posts
+from pinard_core.features.conductors.daemon import posts
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
 from pinard_core.system.files import write_through

@@ -19,7 +19,7 @@ from pinard_bot.relay.mark import EventMark
 from pinard_bot.relay.progress import Progress
 from pinard_bot.relay.roots import Roots
 from pinard_core.bus.client import Happening
-from pinard_core.model.consulting import unprompted
+from pinard_core.features.conductors.model.consulting import unprompted
 from pinard_core.model.events import Answer, BtwReply, Event, Receipt, TurnEvent
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session

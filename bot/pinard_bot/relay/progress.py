@@ -9,8 +9,8 @@ from pinard_bot.cards import progress_card, worked_card
 from pinard_bot.context import Context
 from pinard_bot.courier import Slot
 from pinard_bot.notes import Shown
+from pinard_core.features.conductors.model.consulting import unprompted
 from pinard_core.model.cards import Card
-from pinard_core.model.consulting import unprompted
 from pinard_core.model.events import Answer, Event, SessionEnded, TurnEnded, TurnStarted
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Address, Origin, Session

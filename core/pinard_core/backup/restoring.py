@@ -12,10 +12,10 @@ from pinard_core.backup import archive, streams, work
 from pinard_core.backup.archive import Manifest
 from pinard_core.bus.credentials import outside_url
 from pinard_core.bus.server.settings import OwnServer
-from pinard_core.conductor import posts
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
+from pinard_core.features.conductors.daemon import posts
 from pinard_core.git import worktrees
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, Refused

@@ -20,9 +20,9 @@ from pinard_core.bus.credentials import outside_url
 from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.subjects import Subjects
 from pinard_core.client.records import open_store
-from pinard_core.conductor import posts
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
+from pinard_core.features.conductors.daemon import posts
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session

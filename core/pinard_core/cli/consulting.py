@@ -13,8 +13,8 @@ from pinard_core.client.output import remark, say
 from pinard_core.client.public import PUBLIC
 from pinard_core.client.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.conductors.model.consulting import regisseur
 from pinard_core.model.asks import Ask
-from pinard_core.model.consulting import regisseur
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.events import Answer, TurnEnded, TurnStarted
 from pinard_core.model.record import Stored

@@ -4,9 +4,7 @@ from pinard_core.daemon import (
     attention,
     audit,
     blocked_checks,
-    calls,
     collecting,
-    conductors,
     confinement,
     covering,
     credits,
@@ -18,7 +16,6 @@ from pinard_core.daemon import (
     failed_starts,
     grants,
     handoff,
-    hearing,
     held_pushes,
     hosts,
     liveness,
@@ -36,11 +33,12 @@ from pinard_core.daemon import (
     spawn,
     stalls,
     verbs,
-    voice,
     workers,
 )
+from pinard_core.features.agent_tools.daemon import calls, questions
 from pinard_core.features.budgets.daemon import limits
 from pinard_core.features.collisions import daemon as collisions
+from pinard_core.features.conductors.daemon import news_batches, roster
 from pinard_core.features.diffs import daemon as diffs
 from pinard_core.features.freeze import daemon as brake
 from pinard_core.features.incidents.daemon import watcher as incidents
@@ -67,9 +65,9 @@ DUTIES = tuple(
         handoff,
         decisions,
         calls,
-        voice,
+        questions,
         trust,
-        conductors,
+        roster,
         plans,
         prerequisites,
         brake,
@@ -96,7 +94,7 @@ DUTIES = tuple(
         parcelles,
         enrolment,
         hosts,
-        hearing,
+        news_batches,
         diffs,
         attention,
         digest,

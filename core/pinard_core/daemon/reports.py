@@ -1,10 +1,11 @@
 """Takes in what workers report."""
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon import caps, held_pushes, permissions, sessions
+from pinard_core.daemon import held_pushes, permissions, sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.voice import open_question
+from pinard_core.features.agent_tools.daemon.questions import open_question
+from pinard_core.features.conductors.daemon import call
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake, silent
@@ -52,7 +53,7 @@ def hear(change: Change, session: Session, event: events.WorkerEvent, config: Co
 def _present(change: Change, session: Session, event: events.WorkerEvent, config: Config) -> None:
     match event:
         case events.TurnStarted():
-            caps.turn_started(change, session.id, event)
+            call.turn_started(change, session.id, event)
             _act(change, session.but(busy=True, parking=False, progress=""))
         case events.AgentProgress():
             _alive(change, session.but(progress=event.text))

@@ -10,13 +10,13 @@ from nats.aio.msg import Msg
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.bus.mailboxes import close_mailboxes
-from pinard_core.conductor import briefing, posts
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.recap import recap
 from pinard_core.daemon.tending import tend
+from pinard_core.features.conductors.daemon import posts as briefing
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.host.interface import Liveness
 from pinard_core.model.cards import Button, Card, Part
@@ -84,7 +84,7 @@ class Workers:
             return await self._placed(session)
         daemon = self._daemon
         agent = session.agent or await self._host.choose_agent("", daemon.config.agents)
-        outside = session.workspace == str(posts.folder(daemon.vignoble, session.id))
+        outside = session.workspace == str(briefing.folder(daemon.vignoble, session.id))
         sandboxed = session.sandboxed or (outside and await self._host.confines(daemon.config))
         with self._store.change() as change:
             change.save(session := change.session(session.id).but(agent=agent, sandboxed=sandboxed))
@@ -110,7 +110,7 @@ class Workers:
         daemon, expiring = self._daemon, False
         if session.conducts:
             prompt = briefing.prompt(daemon.vignoble, daemon.config, session)
-            vigne, git_env = posts.settings(daemon.config, session, prompt), {}
+            vigne, git_env = briefing.settings(daemon.config, session, prompt), {}
         else:
             vigne = daemon.vigne(session.vigne)
             if story := await recap(daemon, session):

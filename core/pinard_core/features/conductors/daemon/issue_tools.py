@@ -6,12 +6,12 @@ from functools import partial
 from pinard_core.agent_side.conductor_tools import NewIssue, ReadIssue, Start
 from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
-from pinard_core.daemon.conducting import Conducting
+from pinard_core.features.conductors.daemon.call import Conducting
+from pinard_core.features.conductors.model.authority import SURFACE
 from pinard_core.features.issues import views as issue_words
 from pinard_core.features.issues.model import rules
 from pinard_core.features.issues.views import reading
 from pinard_core.features.people.daemon import trust
-from pinard_core.model.authority import SURFACE
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.issues import Issue, IssueHistory

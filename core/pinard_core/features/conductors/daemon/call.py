@@ -1,4 +1,4 @@
-"""One call by a conductor: its caps, its reach, and its way to the commands that people give."""
+"""One call by a conductor: its caps, its reach, and its way to the commands that people use."""
 
 import contextlib
 import json
@@ -7,18 +7,36 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from pinard_core.daemon import commands, naming
-from pinard_core.daemon.caps import keep, tally_of
 from pinard_core.daemon.context import Daemon
-from pinard_core.model import caps
-from pinard_core.model.authority import SURFACE, Authority, authority_of
+from pinard_core.features.conductors.model import authority
+from pinard_core.features.conductors.model import authority as caps
+from pinard_core.features.conductors.model.authority import SURFACE, Authority, Tally, authority_of, by_person
 from pinard_core.model.commands import Command, Result, SessionCommand
 from pinard_core.model.errors import Refused
+from pinard_core.model.events import TurnStarted
 from pinard_core.model.messages import InboxMessage, ToolUse
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
-from pinard_core.store.change import Change
+from pinard_core.store.change import Change, Records
+
+
+def tally_of(records: Records, conductor: str) -> Tally:
+    return records.live(Tally).get(conductor) or Tally(id=conductor)
+
+
+def keep(change: Change, tally: Tally) -> None:
+    if tally.stopped and not tally_of(change, tally.id).stopped:
+        change.notify(authority.warning(tally), "urgent")
+        change.audit(tally.id, SURFACE, "capped", tally.id, tally.stopped, refused=True)
+    change.save(tally)
+
+
+def turn_started(change: Change, conductor: str, event: TurnStarted) -> None:
+    if by_person(event.cause, event.origin) and (tally := change.live(Tally).get(conductor)):
+        change.save(authority.lifted(tally, event.message))
+
 
 C = TypeVar("C", bound=Command)
 

@@ -10,15 +10,15 @@ from pinard_core.agent_side import conductor_tools as tools
 from pinard_core.agent_side.tools import Arguments
 from pinard_core.bus.steering import steer
 from pinard_core.config_files import schedules
-from pinard_core.daemon import conductor_issues
-from pinard_core.daemon.conducting import Conducting, Work
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.conductors import views as fleet_words
+from pinard_core.features.conductors.daemon import issue_tools
+from pinard_core.features.conductors.daemon.call import Conducting, Work
+from pinard_core.features.conductors.model.authority import SURFACE
 from pinard_core.features.plans.daemon import plans
 from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, named
 from pinard_core.features.tracking.model import Adoption, TrackMr
-from pinard_core.model import fleet_words
 from pinard_core.model.asks import Ask
-from pinard_core.model.authority import SURFACE
 from pinard_core.model.commands import LOCAL, Decide, Kill, Result
 from pinard_core.model.conductors import REGISSEUR
 from pinard_core.model.diffs import DiffPart
@@ -200,15 +200,15 @@ WORK = {
     "list": Work(_list, Role.VIEWER),
     "events": Work(_events, Role.VIEWER),
     "diff": Work(_diff, Role.VIEWER),
-    "read_issue": Work(conductor_issues.read, Role.VIEWER),
+    "read_issue": Work(issue_tools.read, Role.VIEWER),
     "schedule": Work(_schedule, Role.VIEWER),
-    "spawn": Work(conductor_issues.spawn),
+    "spawn": Work(issue_tools.spawn),
     "send": Work(partial(_steer, "send")),
     "btw": Work(partial(_steer, "btw")),
     "interrupt": Work(partial(_steer, "interrupt")),
     "kill": Work(_kill),
     "track_mr": Work(_track),
-    "create_issue": Work(conductor_issues.create),
+    "create_issue": Work(issue_tools.create),
     "acknowledge": Work(_acknowledge),
     "report": Work(_report),
     "propose_plan": Work(_propose),

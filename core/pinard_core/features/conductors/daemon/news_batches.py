@@ -10,19 +10,18 @@ from nats.aio.msg import Msg
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.bus.subjects import Consumer, Subjects
-from pinard_core.conductor import news
 from pinard_core.config.fleet import Conductors
-from pinard_core.daemon.caps import keep, tally_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.daemon.tending import tend
+from pinard_core.features.conductors.daemon.call import keep, tally_of
+from pinard_core.features.conductors.model import news
+from pinard_core.features.conductors.model.authority import Tally, charged
+from pinard_core.features.conductors.model.news import Hearing, Item
 from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.schedules.model import ScheduleEvent
-from pinard_core.model import hearing as rules
-from pinard_core.model.caps import Tally, charged
 from pinard_core.model.conductors import NEWS, workers_in
-from pinard_core.model.hearing import Hearing, Item
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.notifications import Notification
 from pinard_core.model.sessions import Session, State
@@ -76,7 +75,7 @@ async def _consume(daemon: Daemon, conductor: Session, consumer: Consumer) -> No
             item, sequence = item.but(text=daemon.redact(item.text)), message.metadata.sequence.stream
             with daemon.store.change() as change:
                 hearing = change.get(Hearing, conductor.id) or Hearing(id=conductor.id)
-                change.save(rules.heard(hearing, item, consumer.stream, sequence, change.now))
+                change.save(news.heard(hearing, item, consumer.stream, sequence, change.now))
         await connection.acknowledge(message)
 
 
@@ -105,7 +104,7 @@ def _deliver(daemon: Daemon, change: Change) -> datetime | None:
 
 def _offer(change: Change, hearing: Hearing, settings: Conductors) -> datetime | None:
     """Returns when to look again. News waits for a busy conductor, so that it makes one turn."""
-    conductor, due = change.session(hearing.id), rules.due(hearing, settings.batch_seconds)
+    conductor, due = change.session(hearing.id), news.due(hearing, settings.batch_seconds)
     if not due or conductor.state is not State.IDLE or conductor.ending:
         return None
     if due > change.now:
@@ -113,9 +112,9 @@ def _offer(change: Change, hearing: Hearing, settings: Conductors) -> datetime |
     tally = charged(tally_of(change, conductor.id), "turns", settings.max_turns_per_hour, change.now)
     keep(change, tally)
     if not tally.stopped:
-        text = rules.bulletin(hearing, conductor, workers_in(change.live(Session)).values())
+        text = news.bulletin(hearing, conductor, workers_in(change.live(Session)).values())
         change.send(conductor, InboxMessage(type=NEWS, message=text))
-        change.save(rules.told(hearing))
+        change.save(news.told(hearing))
     return None
 
 

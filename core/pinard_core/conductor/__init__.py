@@ -1,1 +1,0 @@
-"""The régisseur and the maîtres: who they are, what they are told, and their tools."""

@@ -1,0 +1,1 @@
+"""The daemon's end of an agent's tools: its questions, and its calls."""

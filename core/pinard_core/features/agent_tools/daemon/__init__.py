@@ -1,0 +1,1 @@
+"""Answering workers' calls, and asking people an agent's questions."""

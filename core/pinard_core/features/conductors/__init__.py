@@ -1,0 +1,1 @@
+"""The régisseur and the maîtres: agents that direct other agents."""

@@ -1,0 +1,1 @@
+"""Running conductors, and serving their tools."""

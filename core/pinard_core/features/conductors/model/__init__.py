@@ -1,0 +1,1 @@
+"""What a conductor may do, and what it hears."""
