@@ -2,9 +2,9 @@
 
 import pytest
 
+from pinard_core.features.remote.model import DrainHost, RemoveHost
 from pinard_core.model.commands import Kill
 from pinard_core.model.errors import Refused
-from pinard_core.model.host_commands import DrainHost, RemoveHost
 from tests.support.site import eventually, is_alive, until_exists
 
 pytestmark = pytest.mark.long

@@ -10,9 +10,9 @@ from pinard_core.bus import remote_worker, subjects
 from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Connection
 from pinard_core.bus.credentials import DAEMON, Keyring, connect
+from pinard_core.features.remote.model import RemoveHost
 from pinard_core.host.orders import REPORT, Report
 from pinard_core.model.errors import Refused, Unavailable
-from pinard_core.model.host_commands import RemoveHost
 from pinard_core.model.record import Record
 from tests.support.site import eventually
 

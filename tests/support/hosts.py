@@ -33,8 +33,8 @@ from pinard_core.bus.auth.codes import Code
 from pinard_core.bus.credentials import Keyring
 from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.remote.model import InviteHost
 from pinard_core.host import membership
-from pinard_core.model.host_commands import InviteHost
 from pinard_core.model.hosts import Capacity, Machine
 from pinard_core.model.record import utc_now
 from tests.support.configured_nats import free_port

@@ -15,9 +15,9 @@ from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.client.words import text_of
 from pinard_core.config.vignoble import CONFIG_FILE, Vignoble
+from pinard_core.features.remote.model import InviteHost
 from pinard_core.host import membership
 from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.host_commands import InviteHost
 from pinard_core.model.hosts import MOST_NAMES, MOST_SLOTS, Capacity
 from pinard_core.model.names import check_name, pick_by_part
 from pinard_core.system.service import serve

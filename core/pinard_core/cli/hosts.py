@@ -9,8 +9,8 @@ from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say, say_json, table
 from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.remote.model import NONE_JOINED, DrainHost, RemoveHost, ResumeHost, listing
 from pinard_core.model.errors import UsageError
-from pinard_core.model.host_commands import NONE_JOINED, DrainHost, RemoveHost, ResumeHost, listing
 from pinard_core.model.hosts import Machine
 from pinard_core.model.sessions import Session
 from pinard_core.system.local_user import new_id, speaker

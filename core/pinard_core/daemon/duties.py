@@ -10,14 +10,12 @@ from pinard_core.daemon import (
     credits,
     decisions,
     digest,
-    enrolment,
     escalations,
     failed_pushes,
     failed_starts,
     grants,
     handoff,
     held_pushes,
-    hosts,
     liveness,
     merge_requests,
     merge_runs,
@@ -48,6 +46,7 @@ from pinard_core.features.parcelles import daemon as parcelles
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.people.daemon import verbs as people
 from pinard_core.features.plans.daemon import plans, prerequisites
+from pinard_core.features.remote.daemon import hosts, laptops
 from pinard_core.features.reverts import daemon as reverts
 from pinard_core.features.schedules.daemon import scheduler
 from pinard_core.features.tracking import daemon as tracking
@@ -92,7 +91,7 @@ DUTIES = tuple(
         reminders,
         people,
         parcelles,
-        enrolment,
+        laptops,
         hosts,
         news_batches,
         diffs,

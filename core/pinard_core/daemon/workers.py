@@ -14,10 +14,10 @@ from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.recap import recap
 from pinard_core.daemon.tending import tend
 from pinard_core.features.conductors.daemon import posts as briefing
 from pinard_core.features.cuvees import daemon as targets
+from pinard_core.features.remote.daemon.moves import recap
 from pinard_core.host.interface import Liveness
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError

@@ -116,7 +116,7 @@ class Session(Stored):
     sandboxed: bool = False
     # Recorded at spawn, so that nothing the agent does to the repository can redirect a push.
     push_url: str = ""
-    # The host that it runs on, or "" for the daemon's own machine. See `model/placement.py`.
+    # The host that it runs on, or "" for the daemon's own machine. See `features/remote/model.py`.
     host: str = ""
     # None if it can run nowhere else.
     needs: Needs | None = None

@@ -2,16 +2,16 @@
 
 import asyncio
 
-from pinard_core.daemon import moves
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.reception import Reception, mind_silences
-from pinard_core.daemon.worker_gate import WorkerGate
+from pinard_core.features.remote.daemon import moves
+from pinard_core.features.remote.daemon.host_heartbeats import Reception, mind_silences
+from pinard_core.features.remote.daemon.worker_proxy import WorkerGate
+from pinard_core.features.remote.model import DrainHost, InviteHost, RemoveHost, ResumeHost
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import INVITED, Enrolment, Holder, Invitation, principal_of
 from pinard_core.model.errors import Refused
-from pinard_core.model.host_commands import DrainHost, InviteHost, RemoveHost, ResumeHost
 from pinard_core.model.hosts import LOST, Machine
 from pinard_core.model.names import check_name, pick
 from pinard_core.model.roles import Actor

@@ -12,9 +12,9 @@ from nats.aio.msg import Msg
 from pinard_core.bus import permissions, remote_proxy
 from pinard_core.bus.connection import OverRate
 from pinard_core.bus.steering import steer
-from pinard_core.daemon import hosts
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.queries import Queries
+from pinard_core.features.remote.daemon import hosts
 from pinard_core.model.commands import LOCAL, Result
 from pinard_core.model.enrolment import (
     SHUT_OUT,

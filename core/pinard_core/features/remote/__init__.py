@@ -1,0 +1,1 @@
+"""Other machines: laptops that join, and hosts that run workers."""

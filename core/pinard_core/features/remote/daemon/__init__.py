@@ -1,0 +1,1 @@
+"""Letting machines in, and serving them."""
