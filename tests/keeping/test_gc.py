@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from pinard_core.bus.view import key
 from pinard_core.config.fleet import Retention, kept_for
-from pinard_core.model.collecting import Collect, names_in, why_kept
+from pinard_core.features.gc.model import Collect, names_in, why_kept
 from pinard_core.model.commands import Kill, Restore
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.sessions import Session

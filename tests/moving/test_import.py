@@ -6,7 +6,7 @@ import pytest
 
 from pinard_core.client.records import open_store, saved_records
 from pinard_core.config_files.loader import load
-from pinard_core.daemon import go_import
+from pinard_core.features.importing import daemon as go_import
 from pinard_core.features.issues.model.rules import WatchedIssue
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.tracking.model import Adoption

@@ -8,8 +8,9 @@ import pytest
 from pinard_bot.queue_cards import home_cards, next_card
 from pinard_bot.slack.blocks import home
 from pinard_core.config.reminders import Digest
+from pinard_core.features.history.model import digest
 from pinard_core.features.plans.model import Plan, Step, hold_key
-from pinard_core.model import digest, reminders
+from pinard_core.model import reminders
 from pinard_core.model.asks import Ask
 from pinard_core.model.attention import assigned, snoozed, tended
 from pinard_core.model.cards import Part

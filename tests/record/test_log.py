@@ -1,6 +1,6 @@
 import pytest
 
-from pinard_core.model.audit import as_seen_by, typed_filter
+from pinard_core.features.history.model.audit import as_seen_by, typed_filter
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.errors import UsageError
 from pinard_core.store.audit_log import AuditLog

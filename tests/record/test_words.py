@@ -8,7 +8,7 @@ from pinard_bot.console.display import Display
 from pinard_bot.console.lines import HINT
 from pinard_bot.console.screen import Screen
 from pinard_core.cli import main
-from pinard_core.model.explanations import explain
+from pinard_core.features.history.views import explain
 from pinard_core.model.forge import Approval, Checks, MergeRequest, Pipeline, Proposal, Snapshot
 from pinard_core.model.sessions import Needs, Runtime, State
 from tests.support.records import a_session

@@ -2,10 +2,10 @@
 
 from pinard_bot.call import Call
 from pinard_bot.context import Context
+from pinard_core.features.history.model.audit import AuditQuery
+from pinard_core.features.history.views import explain, why_card
 from pinard_core.model.asks import Ask
-from pinard_core.model.audit import AuditQuery
 from pinard_core.model.cards import Card
-from pinard_core.model.explanations import explain, why_card
 from pinard_core.model.sessions import Session
 
 

@@ -13,8 +13,8 @@ from pinard_core.client.records import saved_records
 from pinard_core.config.fleet import kept_for
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
+from pinard_core.features.gc.model import COLLECT_SECONDS, Collect, Collected
 from pinard_core.host.gc import Leavings
-from pinard_core.model.collecting import COLLECT_SECONDS, Collect, Collected
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session

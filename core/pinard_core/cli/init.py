@@ -14,12 +14,12 @@ from pinard_core.client.options import named_folder, refusing, vignoble_option
 from pinard_core.client.output import remark, say
 from pinard_core.config.document import Document
 from pinard_core.config.env_file import store_variables
-from pinard_core.config.orchestrator.conversion import convert
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import origin
 from pinard_core.config_files.loader import Loaded, load_with_warnings, resolved
 from pinard_core.config_files.repository import inspect
 from pinard_core.config_files.starter import empty_starter, starter
+from pinard_core.features.importing.orchestrator.conversion import convert
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_name, slug
 from pinard_core.model.text import plural

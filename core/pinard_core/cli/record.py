@@ -10,11 +10,11 @@ from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say, say_json, table
 from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.history.model.audit import Filter, cells, moment
+from pinard_core.features.history.views import explain
 from pinard_core.model.asks import Ask
-from pinard_core.model.audit import Filter, cells, moment
 from pinard_core.model.conductors import pick_session
 from pinard_core.model.errors import UsageError
-from pinard_core.model.explanations import explain
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
 from pinard_core.store.disk import Disk

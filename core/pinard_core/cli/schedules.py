@@ -14,7 +14,7 @@ from pinard_core.config.schedule import Action, Schedule
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
 from pinard_core.config_files.schedules import load_with_warnings
-from pinard_core.daemon import go_import
+from pinard_core.features.importing import daemon as go_import
 from pinard_core.features.schedules.model import (
     ChangeSchedule,
     ScheduleState,

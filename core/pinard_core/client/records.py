@@ -3,13 +3,14 @@
 from typing import TypeVar
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.go_plan import Imported
 from pinard_core.daemon.records import Alerted, Served
 from pinard_core.features.budgets.model import Day, Purse
 from pinard_core.features.collisions.model import Collision
 from pinard_core.features.conductors.model.authority import Tally
 from pinard_core.features.conductors.model.news import Hearing
 from pinard_core.features.freeze.model import Braking, Freeze
+from pinard_core.features.history.model.digest import Digested
+from pinard_core.features.importing.model import Imported
 from pinard_core.features.incidents.model import Failure, Incident
 from pinard_core.features.issues.model.rules import WatchedIssue, WatchedProject
 from pinard_core.features.outages.model import Outage
@@ -18,7 +19,6 @@ from pinard_core.features.plans.model import Plan
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.asks import Ask
-from pinard_core.model.digest import Digested
 from pinard_core.model.enrolment import Enrolment, Invitation
 from pinard_core.model.grants import Grant, Habit
 from pinard_core.model.hosts import Machine

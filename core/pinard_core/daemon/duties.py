@@ -2,14 +2,11 @@
 
 from pinard_core.daemon import (
     attention,
-    audit,
     blocked_checks,
-    collecting,
     confinement,
     covering,
     credits,
     decisions,
-    digest,
     escalations,
     failed_pushes,
     failed_starts,
@@ -19,7 +16,6 @@ from pinard_core.daemon import (
     liveness,
     merge_requests,
     merge_runs,
-    monitoring,
     permissions,
     queries,
     refused_hosts,
@@ -39,8 +35,11 @@ from pinard_core.features.collisions import daemon as collisions
 from pinard_core.features.conductors.daemon import news_batches, roster
 from pinard_core.features.diffs import daemon as diffs
 from pinard_core.features.freeze import daemon as brake
+from pinard_core.features.gc import daemon as collecting
+from pinard_core.features.history.daemon import audit, digest
 from pinard_core.features.incidents.daemon import watcher as incidents
 from pinard_core.features.issues.daemon import watcher
+from pinard_core.features.monitoring import daemon as monitoring
 from pinard_core.features.outages import daemon as outages
 from pinard_core.features.parcelles import daemon as parcelles
 from pinard_core.features.people.daemon import trust

@@ -15,7 +15,7 @@ from pinard_core.client.records import open_store
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
-from pinard_core.daemon import go_import, reload, standby, store_loss
+from pinard_core.daemon import reload, standby, store_loss
 from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.commands import Commands
 from pinard_core.daemon.context import Daemon
@@ -25,6 +25,7 @@ from pinard_core.daemon.links import Links
 from pinard_core.daemon.publisher import Publisher
 from pinard_core.daemon.routing import Router
 from pinard_core.features.conductors.daemon import roster
+from pinard_core.features.importing import daemon as go_import
 from pinard_core.host.interface import Host
 from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.text import Redactor, secrets_in

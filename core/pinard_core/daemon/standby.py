@@ -7,9 +7,10 @@ from nats.aio.msg import Msg
 
 from pinard_core.bus.client import decode
 from pinard_core.bus.problems import Problems
-from pinard_core.daemon import monitoring, queries
+from pinard_core.daemon import queries
 from pinard_core.daemon.commands import NO_ROOM, served
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.monitoring import daemon as monitoring
 from pinard_core.model.commands import Command
 from pinard_core.system import disk_space
 

@@ -9,7 +9,7 @@ from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good, parcelles, schedules
 from pinard_core.config_files.loader import Loaded, load_with_warnings
-from pinard_core.daemon import go_import
+from pinard_core.features.importing import daemon as go_import
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.findings import Finding, explained, failed, ok, warning
 from pinard_core.plugins.workspaces.other_checkout import refuse_symlinks

@@ -13,7 +13,7 @@ from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good, schedules
 from pinard_core.config_files.watching import Watch
-from pinard_core.daemon import go_import
+from pinard_core.features.importing import daemon as go_import
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component

@@ -15,7 +15,7 @@ def _wanted(config: Config) -> tuple[str, int] | None:
 async def _serve_forever(daemon: Daemon) -> None:
     def listening(address: tuple[str, int]) -> AbstractAsyncContextManager[None]:
         # Its libraries would cost every daemon time and memory.
-        from pinard_core.monitoring import endpoint
+        from pinard_core.features.monitoring import endpoint
 
         return endpoint.listening(daemon, *address)
 

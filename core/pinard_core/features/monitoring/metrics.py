@@ -8,11 +8,11 @@ import psutil
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.monitoring.checkup import Checkup
 from pinard_core.model.asks import KINDS, Ask
 from pinard_core.model.commands import Command, Result
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session, State
-from pinard_core.monitoring.checkup import Checkup
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 60)
 

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable
 
-from pinard_core.config import go_state
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import schedules
-from pinard_core.daemon.go_plan import Imported, Plan, plan
+from pinard_core.features.importing import go_state
+from pinard_core.features.importing.model import Imported, Plan, plan
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.record import utc_now

@@ -9,10 +9,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import walk_tree
 
 from pinard_core.config.document import Document
-from pinard_core.config.orchestrator import notifiers, projects, reactions
-from pinard_core.config.orchestrator.source import Part, given
 from pinard_core.config_files.origin import Origin
 from pinard_core.config_files.starter import HEADING
+from pinard_core.features.importing.orchestrator import notifiers, projects, reactions
+from pinard_core.features.importing.orchestrator.source import Part, given
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.limits import CONFIG_BYTES
 from pinard_core.model.names import slug

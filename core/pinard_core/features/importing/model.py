@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar, NamedTuple
 
-from pinard_core.config.go_state import GoState, Seen, Watched
 from pinard_core.config.schedule import Schedule
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import Tracked
+from pinard_core.features.importing.go_state import GoState, Seen, Watched
 from pinard_core.features.issues.model.rules import Status, WatchedIssue
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model.names import slug

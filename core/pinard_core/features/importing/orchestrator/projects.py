@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pinard_core.config.orchestrator.source import Part, given
 from pinard_core.config_files import origin
+from pinard_core.features.importing.orchestrator.source import Part, given
 from pinard_core.plugins import registry
 
 _PERMISSIONS = {

@@ -21,11 +21,11 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.budgets.model import Day
 from pinard_core.features.freeze.model import Braking, Freeze
+from pinard_core.features.gc.model import MOST_SESSIONS, Collect, Collected, names_in, why_kept
 from pinard_core.features.incidents.model import Failure
 from pinard_core.features.plans.model import Plan
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.asks import Ask
-from pinard_core.model.collecting import MOST_SESSIONS, Collect, Collected, names_in, why_kept
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import Invitation
 from pinard_core.model.errors import PinardError

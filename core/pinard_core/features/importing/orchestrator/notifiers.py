@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from pinard_core.config.orchestrator.reactions import PRIORITIES
-from pinard_core.config.orchestrator.source import Part, given
+from pinard_core.features.importing.orchestrator.reactions import PRIORITIES
+from pinard_core.features.importing.orchestrator.source import Part, given
 from pinard_core.model.names import slug
 from pinard_core.model.text import secrets_in
 

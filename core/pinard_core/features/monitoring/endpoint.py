@@ -7,8 +7,8 @@ from aiohttp import web
 from prometheus_client import generate_latest
 
 from pinard_core.daemon.context import Daemon
-from pinard_core.monitoring.checkup import examine
-from pinard_core.monitoring.metrics import Metrics
+from pinard_core.features.monitoring.checkup import examine
+from pinard_core.features.monitoring.metrics import Metrics
 from pinard_core.system import http_server
 
 _EXPOSITION = "text/plain; version=0.0.4; charset=utf-8"

@@ -1,0 +1,1 @@
+"""`pinard gc`: removing old records and messages."""

@@ -1,0 +1,1 @@
+"""Looking back: `audit`, `digest` and `why`."""

@@ -1,0 +1,1 @@
+"""Answering for the audit log, and posting the digest."""
