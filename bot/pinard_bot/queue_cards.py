@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from pinard_bot.cards import said
 from pinard_bot.fitting import reworded, shorten, size
 from pinard_core.bus.view import View
+from pinard_core.features.asks.model.reminders import role_to_decide
+from pinard_core.features.attention.model import Entry, nothing_for_you, queue, yours
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Button, Card, Part
-from pinard_core.model.ranking import Entry, nothing_for_you, queue, yours
-from pinard_core.model.reminders import role_to_decide
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline, plural

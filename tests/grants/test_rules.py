@@ -3,12 +3,13 @@ from pathlib import PurePath
 
 import pytest
 
-from pinard_core.model import covering, grants
+from pinard_core.features.asks.model import shared_cards
+from pinard_core.features.grants import model as grants
+from pinard_core.features.grants.model import Grant, Terms
+from pinard_core.features.grants.views import parse_change, parse_terms
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Part
 from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.grant_words import parse_change, parse_terms
-from pinard_core.model.grants import Grant, Terms
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Session
 from pinard_core.worker.permissions.rules import Place, Policy, Request, common_key
@@ -25,12 +26,12 @@ def ask(id):
 def shared(*ids):
     live = {"a": ask("a")}
     for id in ids:
-        live["a"], live[id] = covering.covered(live["a"], ask(id), "")
+        live["a"], live[id] = shared_cards.covered(live["a"], ask(id), "")
     return live
 
 
 def reached(live, button):
-    option, others = covering.reach(live["a"], button.action.rpartition(":")[2], live)
+    option, others = shared_cards.reach(live["a"], button.action.rpartition(":")[2], live)
     return option, [other.id for other in others]
 
 
@@ -52,7 +53,7 @@ def test_a_click_on_the_card_as_it_was_before_it_was_shared_reaches_no_other():
 def test_a_reach_that_no_card_offered_is_refused(option):
     live = shared("b")
     with pytest.raises(UsageError, match="never had"):
-        covering.reach(live["a"], option, live)
+        shared_cards.reach(live["a"], option, live)
 
 
 def test_a_covered_ask_raises_no_popup_and_no_alert():

@@ -4,7 +4,7 @@ import pytest
 
 from pinard_bot.discord.embeds import CARD_CHARACTERS
 from pinard_bot.relay.asks import fitted
-from pinard_core.model import covering
+from pinard_core.features.asks.model import shared_cards
 from pinard_core.model.asks import ask_card
 from pinard_core.model.cards import Part
 from pinard_core.model.events import Answer
@@ -23,7 +23,7 @@ RUN = "!run echo shared"
 def test_a_card_that_is_cut_short_decides_only_what_it_names(others, first_button):
     lead = ask("a").but(kind="needs_approval", parts=(Part(text="file\n" * 600),))
     for number in range(others):
-        lead, _ = covering.covered(lead, ask(f"n{number}"), "⚠ Likely secret · " + "x" * 70)
+        lead, _ = shared_cards.covered(lead, ask(f"n{number}"), "⚠ Likely secret · " + "x" * 70)
     card = fitted(lead, ask_card(lead), CARD_CHARACTERS)
     assert card.buttons[0].label == first_button
     assert (f"s-n{others - 1}: ⚠" in card.parts[0].text) == (len(card.buttons) > 1)

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from pinard_core.features.grants.model import Grant
 from pinard_core.model.events import Answer
-from pinard_core.model.grants import Grant
 from tests.standins import puppet
 from tests.support.site import eventually
 

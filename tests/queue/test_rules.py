@@ -8,15 +8,14 @@ import pytest
 from pinard_bot.queue_cards import home_cards, next_card
 from pinard_bot.slack.blocks import home
 from pinard_core.config.reminders import Digest
+from pinard_core.features.asks.model import reminders
+from pinard_core.features.attention.model import assigned, queue, snoozed, tended, yours
 from pinard_core.features.history.model import digest
 from pinard_core.features.plans.model import Plan, Step, hold_key
-from pinard_core.model import reminders
 from pinard_core.model.asks import Ask
-from pinard_core.model.attention import assigned, snoozed, tended
 from pinard_core.model.cards import Part
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
-from pinard_core.model.ranking import queue, yours
 from pinard_core.model.roles import Person, Role
 from pinard_core.model.sessions import Origin, Runtime, State
 from pinard_notifiers.desktop.board import calls

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from pinard_core.model import reminders
+from pinard_core.features.asks.model import reminders
+from pinard_core.features.asks.model.reminders import Audience, Times
 from pinard_core.model.asks import Ask
-from pinard_core.model.reminders import Audience, Times
 from pinard_core.model.roles import Person
 from tests.support.records import NOW
 

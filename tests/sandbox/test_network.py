@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from pinard_core.bus.credentials import Keyring
+from pinard_core.features.grants.model import Grant
 from pinard_core.model.events import Answer, PermissionRequested
-from pinard_core.model.grants import Grant
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap")
 

@@ -7,10 +7,10 @@ from pinard_bot.courier import Slot
 from pinard_bot.fitting import reworded, shorten, size
 from pinard_bot.notes import Shown
 from pinard_bot.relay.roots import Roots
+from pinard_core.features.asks.model.reminders import nudge_card
 from pinard_core.features.conductors.model.consulting import unprompted
 from pinard_core.model.asks import EACH, Ask, Nudge, ask_card
 from pinard_core.model.cards import Card
-from pinard_core.model.reminders import nudge_card
 from pinard_core.model.sessions import Origin, Session
 
 _CUT = "This is cut short. Read the whole of it above before you decide."

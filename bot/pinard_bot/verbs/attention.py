@@ -4,9 +4,9 @@ from pinard_bot.call import Call, carry_out
 from pinard_bot.cards import said
 from pinard_bot.context import Context
 from pinard_bot.queue_cards import SNOOZE, next_card, queue_of
+from pinard_core.features.attention.model import Assign, Snooze
 from pinard_core.features.history.model.digest import Report, ShowDigest, report_card
 from pinard_core.model.asks import EACH
-from pinard_core.model.attention import Assign, Snooze
 from pinard_core.model.commands import Command, Decide
 from pinard_core.model.errors import Refused
 

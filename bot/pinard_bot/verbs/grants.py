@@ -3,8 +3,8 @@
 from pinard_bot.call import Call, carry_out
 from pinard_bot.context import Context
 from pinard_bot.platform import Click
-from pinard_core.model import grant_words
-from pinard_core.model.grants import Grant
+from pinard_core.features.grants import views as grant_words
+from pinard_core.features.grants.model import Grant
 
 
 async def _grants(context: Context, call: Call) -> None:

@@ -11,9 +11,9 @@ from pinard_core.client.output import remark, say, say_json
 from pinard_core.client.reading import read
 from pinard_core.client.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.grants.model import patterns_of
 from pinard_core.model.asks import Ask, card_options, lettered
 from pinard_core.model.commands import Decide
-from pinard_core.model.grants import patterns_of
 from pinard_core.model.limits import check_message
 from pinard_core.system.local_user import new_id, speaker
 

@@ -11,10 +11,9 @@ from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import say, say_json
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.attention.model import Assign, Entry, Snooze, nothing_for_you, queue, yours
 from pinard_core.features.history.model.digest import Report, ShowDigest, report_text
 from pinard_core.model.asks import Ask
-from pinard_core.model.attention import Assign, Snooze
-from pinard_core.model.ranking import Entry, nothing_for_you, queue, yours
 from pinard_core.model.sessions import Session
 from pinard_core.system.local_user import new_id, speaker
 

@@ -10,8 +10,8 @@ from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say, say_json
 from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model import grant_words
-from pinard_core.model.grants import Grant
+from pinard_core.features.grants import views as grant_words
+from pinard_core.features.grants.model import Grant
 from pinard_core.system.local_user import new_id, speaker
 
 

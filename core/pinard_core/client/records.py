@@ -9,6 +9,7 @@ from pinard_core.features.collisions.model import Collision
 from pinard_core.features.conductors.model.authority import Tally
 from pinard_core.features.conductors.model.news import Hearing
 from pinard_core.features.freeze.model import Braking, Freeze
+from pinard_core.features.grants.model import Grant, Habit
 from pinard_core.features.history.model.digest import Digested
 from pinard_core.features.importing.model import Imported
 from pinard_core.features.incidents.model import Failure, Incident
@@ -20,7 +21,6 @@ from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.asks import Ask
 from pinard_core.model.enrolment import Enrolment, Invitation
-from pinard_core.model.grants import Grant, Habit
 from pinard_core.model.hosts import Machine
 from pinard_core.model.merge_runs import MergeRun
 from pinard_core.model.record import Stored

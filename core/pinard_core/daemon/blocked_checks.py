@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from pinard_core.daemon import grants, sessions
-from pinard_core.daemon.asks import is_asked, open_ask
+from pinard_core.daemon import sessions
 from pinard_core.daemon.duty import Duty
+from pinard_core.features.asks.daemon.asks import is_asked, open_ask
+from pinard_core.features.asks.model.refused_hosts import offering_hosts
+from pinard_core.features.grants.daemon import grants
+from pinard_core.features.grants.model import asked_for
 from pinard_core.model import review_words
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.forge import Errand, FileChange, Pipeline
-from pinard_core.model.grants import asked_for
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.refused_hosts import offering_hosts
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 

@@ -1,41 +1,34 @@
 """All that the daemon does."""
 
 from pinard_core.daemon import (
-    attention,
     blocked_checks,
     confinement,
-    covering,
     credits,
-    decisions,
     escalations,
-    failed_pushes,
     failed_starts,
-    grants,
     handoff,
-    held_pushes,
     liveness,
     merge_requests,
     merge_runs,
-    permissions,
     queries,
-    refused_hosts,
     reload,
-    reminders,
     reports,
     resuming,
     slots,
     spawn,
-    stalls,
     verbs,
     workers,
 )
 from pinard_core.features.agent_tools.daemon import calls, questions
+from pinard_core.features.asks.daemon import decisions, reminders, shared_cards
+from pinard_core.features.attention import daemon as attention
 from pinard_core.features.budgets.daemon import limits
 from pinard_core.features.collisions import daemon as collisions
 from pinard_core.features.conductors.daemon import news_batches, roster
 from pinard_core.features.diffs import daemon as diffs
 from pinard_core.features.freeze import daemon as brake
 from pinard_core.features.gc import daemon as collecting
+from pinard_core.features.grants.daemon import grants, permissions, refused_hosts
 from pinard_core.features.history.daemon import audit, digest
 from pinard_core.features.incidents.daemon import watcher as incidents
 from pinard_core.features.issues.daemon import watcher
@@ -45,9 +38,11 @@ from pinard_core.features.parcelles import daemon as parcelles
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.people.daemon import verbs as people
 from pinard_core.features.plans.daemon import plans, prerequisites
+from pinard_core.features.pushes.daemon import failed, secrets
 from pinard_core.features.remote.daemon import hosts, laptops
 from pinard_core.features.reverts import daemon as reverts
 from pinard_core.features.schedules.daemon import scheduler
+from pinard_core.features.stalls import daemon as stalls
 from pinard_core.features.tracking import daemon as tracking
 from pinard_core.features.undo import daemon as undo
 from pinard_core.features.webhooks import daemon as webhooks
@@ -77,8 +72,8 @@ DUTIES = tuple(
         liveness,
         failed_starts,
         merge_requests,
-        held_pushes,
-        failed_pushes,
+        secrets,
+        failed,
         blocked_checks,
         escalations,
         stalls,
@@ -99,7 +94,7 @@ DUTIES = tuple(
         grants,
         permissions,
         refused_hosts,
-        covering,
+        shared_cards,
         merge_runs,
         undo,
         reverts,

@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from pinard_core.daemon import sessions
-from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
+from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.model import escalations, review_words
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.messages import InboxMessage

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
 from pinard_core.daemon import blocked_checks, incident_feedback, merge_cards, sessions
-from pinard_core.daemon.asks import open_ask
+from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.people.daemon import trust
 from pinard_core.model import comments, events
 from pinard_core.model import review_words as words

@@ -1,7 +1,7 @@
 """A merge request's card: drawing it, and what a click on it does."""
 
 from pinard_core.daemon import sessions
-from pinard_core.daemon.asks import open_ask
+from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.model import merge_batches, review_words, standing
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part

@@ -2,9 +2,9 @@
 
 from pinard_core.daemon import merge_queue
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.decisions import decide_one
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
+from pinard_core.features.asks.daemon.decisions import decide_one
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused

@@ -1,11 +1,13 @@
 """Takes in what workers report."""
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon import held_pushes, permissions, sessions
+from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.agent_tools.daemon.questions import open_question
 from pinard_core.features.conductors.daemon import call
+from pinard_core.features.grants.daemon import permissions
+from pinard_core.features.pushes.daemon import secrets
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake, silent
@@ -63,7 +65,7 @@ def _present(change: Change, session: Session, event: events.WorkerEvent, config
             _act(
                 change, session.but(busy=False, parking=False, open_requests=(), jobs=event.jobs, since=since)
             )
-            held_pushes.ask_once(change, session)
+            secrets.ask_once(change, session)
         case events.AgentNotice():
             change.save(session)
             change.tell(session, Card(parts=(Part(text=event.text),)))

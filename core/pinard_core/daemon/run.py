@@ -25,9 +25,9 @@ from pinard_core.daemon.links import Links
 from pinard_core.daemon.publisher import Publisher
 from pinard_core.daemon.routing import Router
 from pinard_core.features.conductors.daemon import roster
+from pinard_core.features.grants.model import Grant, hosts_in
 from pinard_core.features.importing import daemon as go_import
 from pinard_core.host.interface import Host
-from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.store.records import Store
 from pinard_core.system import disk_space

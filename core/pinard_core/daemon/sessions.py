@@ -1,10 +1,10 @@
 """Changes to a session that several duties make."""
 
-from pinard_core.daemon.asks import close_overtaken, open_ask
+from pinard_core.features.asks.daemon.asks import close_overtaken, open_ask
+from pinard_core.features.asks.model.refused_hosts import offering_hosts
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.lifecycle import Trigger, allows, awake, step
-from pinard_core.model.refused_hosts import offering_hosts
 from pinard_core.model.sessions import Ending, Session
 from pinard_core.store.change import Change
 

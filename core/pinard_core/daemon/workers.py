@@ -17,11 +17,11 @@ from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
 from pinard_core.features.conductors.daemon import posts as briefing
 from pinard_core.features.cuvees import daemon as targets
+from pinard_core.features.grants.model import Grant, hosts_in
 from pinard_core.features.remote.daemon.moves import recap
 from pinard_core.host.interface import Liveness
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError
-from pinard_core.model.grants import Grant, hosts_in
 from pinard_core.model.lifecycle import Trigger, activity, allows
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.removal import saved_at

@@ -74,7 +74,7 @@ class Work(Record):
 
 
 class PushTries(Record):
-    """What has been done about a failed push, since a turn last ended without one. See `model/pushes.py`."""
+    """What has been done about a failed push, since a turn last ended without one. See `features/pushes/model/failed.py`."""
 
     told: tuple[PushProblem, ...] = ()
     retries: int = 0

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from pinard_core.features.asks.model.reminders import spares
 from pinard_core.model.asks import Ask
-from pinard_core.model.reminders import spares
 
 # A burst is more than this many calls, each within that many seconds of the one before.
 MOST_AT_ONCE = 3

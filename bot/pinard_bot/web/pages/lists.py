@@ -14,13 +14,13 @@ from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.markup import badge, empty, h, moment, outside_link, session_path
 from pinard_bot.web.pages.regions import Rows
 from pinard_bot.web.pages.tiles import name_of
+from pinard_core.features.attention.model import Entry
 from pinard_core.features.plans.model import Plan
 from pinard_core.features.plans.views import plan_card
 from pinard_core.features.schedules.model import ScheduleState, outlook
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.notifications import Alert, Priority
-from pinard_core.model.ranking import Entry
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 
-from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.daemon.tending import tend
+from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.collisions.model import KIND, Collision, in_flight, pair_id, rivals, warning
 from pinard_core.features.plans.daemon import prerequisites
 from pinard_core.model.asks import Ask, Decision

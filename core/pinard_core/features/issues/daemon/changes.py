@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import Tracked
 from pinard_core.daemon import sessions, spawning
-from pinard_core.daemon.asks import open_ask
+from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.issues import views as words
 from pinard_core.features.issues.model import rules
 from pinard_core.features.issues.model.rules import WatchedIssue

@@ -2,10 +2,10 @@
 
 from pinard_core.agent_side.conductor_tools import MOST_TASKS
 from pinard_core.daemon import holds, naming, sessions
-from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
+from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.plans.model import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part

@@ -2,16 +2,17 @@
 
 from datetime import datetime
 
-from pinard_core.daemon.asks import answer_request
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
-from pinard_core.model import grant_words, grants
+from pinard_core.features.asks.daemon.asks import answer_request
+from pinard_core.features.grants import model as grants
+from pinard_core.features.grants import views as grant_words
+from pinard_core.features.grants.model import ChangeGrant, Grant
 from pinard_core.model.asks import REQUESTS, Ask, Decision
 from pinard_core.model.cards import Card
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Refused
-from pinard_core.model.grants import ChangeGrant, Grant
 from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session

@@ -1,14 +1,12 @@
 """An agent's request: allowed by a grant, or put to a person, and what follows from their answer."""
 
 from pinard_core.config.fleet import Grants
-from pinard_core.daemon import covering, grants
-from pinard_core.daemon.asks import answer_request, open_ask
 from pinard_core.daemon.duty import Duty
-from pinard_core.model import grant_words
-from pinard_core.model.asks import Ask, Decision, stem
-from pinard_core.model.cards import Part
-from pinard_core.model.events import PermissionRequested
-from pinard_core.model.grants import (
+from pinard_core.features.asks.daemon import shared_cards
+from pinard_core.features.asks.daemon.asks import answer_request, open_ask
+from pinard_core.features.grants import views as grant_words
+from pinard_core.features.grants.daemon import grants
+from pinard_core.features.grants.model import (
     WISH,
     Habit,
     Scope,
@@ -20,6 +18,9 @@ from pinard_core.model.grants import (
     on_terms,
     patterns_of,
 )
+from pinard_core.model.asks import Ask, Decision, stem
+from pinard_core.model.cards import Part
+from pinard_core.model.events import PermissionRequested
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
@@ -90,7 +91,11 @@ def _share_a_card(change: Change, ask: Ask) -> None:
         return each.kind, each.vigne, each.title, each.parts, about
 
     for lead in change.live(Ask).values():
-        if lead.session != ask.session and shown(lead) == shown(ask) and covering.cover(change, lead, ask):
+        if (
+            lead.session != ask.session
+            and shown(lead) == shown(ask)
+            and shared_cards.cover(change, lead, ask)
+        ):
             lead = change.live(Ask)[lead.id]
             change.save(lead.but(variants=lead.variants | ask.variants))
             return

@@ -3,13 +3,13 @@
 from datetime import datetime
 
 from pinard_core.config.durations import span
-from pinard_core.daemon.asks import audience_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
-from pinard_core.model import attention
+from pinard_core.features.asks.daemon.asks import audience_of
+from pinard_core.features.attention import model as attention
+from pinard_core.features.attention.model import Assign, Snooze
 from pinard_core.model.asks import Ask
-from pinard_core.model.attention import Assign, Snooze
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import containing, pick_by_part

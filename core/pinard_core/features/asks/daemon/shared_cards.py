@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from pinard_core.daemon.asks import audience_of
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
-from pinard_core.model import covering
+from pinard_core.features.asks.daemon.asks import audience_of
+from pinard_core.features.asks.model import shared_cards
+from pinard_core.features.asks.model.reminders import opened
 from pinard_core.model.asks import EACH, Ask, Covered
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.reminders import opened
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.text import plural
 from pinard_core.store.change import Change
@@ -21,12 +21,12 @@ DecideOne = Callable[[Ask, str], Result]
 def cover(change: Change, lead: Ask, ask: Ask, line: str = "") -> bool:
     """Put the ask on the lead's card, if there is room. In the change that opens it, so it calls nobody."""
     lead = change.get(Ask, lead.id) or lead
-    if not covering.has_room(lead) or ask.covering or ask.kind != lead.kind or ask.id == lead.id:
+    if not shared_cards.has_room(lead) or ask.covering or ask.kind != lead.kind or ask.id == lead.id:
         return False
     # The card is in another thread, so whoever it does not call would never learn that they are wanted.
     if not set(audience_of(change, ask).first(ask)) <= set(audience_of(change, lead).first(lead)):
         return False
-    for record in covering.covered(lead, ask, line):
+    for record in shared_cards.covered(lead, ask, line):
         change.save(record)
     return True
 
@@ -34,7 +34,7 @@ def cover(change: Change, lead: Ask, ask: Ask, line: str = "") -> bool:
 def decide(change: Change, lead: Ask, actor: Actor, option: str, decide_one: DecideOne) -> Result:
     if option.lower() == EACH and lead.covers:
         return _part(change, lead, actor)
-    option, others = covering.reach(lead, option, change.live(Ask))
+    option, others = shared_cards.reach(lead, option, change.live(Ask))
     result = decide_one(lead, option)
     done, left = [], []
     for id in (other.id for other in others):
@@ -60,9 +60,9 @@ def tidy(change: Change) -> None:
     live = change.live(Ask)
     for id in {ask.covered_by for ask in live.values()} - live.keys() - {""}:
         if closed := change.get(Ask, id):
-            _pass_on(change, covering.pruned(closed, live).covering)
+            _pass_on(change, shared_cards.pruned(closed, live).covering)
     live = change.live(Ask)
-    leads = [covering.pruned(ask, live) for ask in live.values() if ask.covers]
+    leads = [shared_cards.pruned(ask, live) for ask in live.values() if ask.covers]
     for lead in leads:
         change.save(lead)
     shown = {entry.ask for lead in leads for entry in lead.covering}
@@ -76,10 +76,10 @@ def _part(change: Change, lead: Ask, actor: Actor) -> Result:
     if lead.ended:
         raise Refused(f"That is already closed. {lead.outcome}")
     live = change.live(Ask)
-    others = covering.pruned(lead, live).covering
+    others = shared_cards.pruned(lead, live).covering
     for entry in others:
         _release(change, live[entry.ask])
-    change.save(covering.pruned(lead, change.live(Ask)))
+    change.save(shared_cards.pruned(lead, change.live(Ask)))
     text = f"This card is now for {lead.session} alone. {plural(len(others), 'other')} went to"
     return Result(text=f"{text} each session's thread. Type asks to see them here.", session=lead.session)
 

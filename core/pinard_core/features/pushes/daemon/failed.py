@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from pinard_core.daemon import sessions
-from pinard_core.daemon.asks import is_asked, open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
-from pinard_core.model import pushes
+from pinard_core.features.asks.daemon.asks import is_asked, open_ask
+from pinard_core.features.pushes.model import failed
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.messages import PUSH, InboxMessage
 from pinard_core.model.names import digest
@@ -18,13 +18,13 @@ from pinard_core.store.change import Change
 def _look(daemon: Daemon, change: Change) -> datetime | None:
     times = []
     for session in change.live(Session).values():
-        if not (due := pushes.next_step(session)):
+        if not (due := failed.next_step(session)):
             continue
         step, when = due
         if branch := _new_name(daemon, session):
             _push(change, session)
             sessions.redirect(change, session, change.session(session.id).but(branch=branch))
-        elif is_asked(change, session, pushes.KIND):
+        elif is_asked(change, session, failed.KIND):
             continue
         elif when > change.now:
             times.append(when)
@@ -58,16 +58,16 @@ def _push(change: Change, session: Session, sender: str = "pinard", commits: str
 def _tell(change: Change, session: Session, sender: str = "pinard") -> None:
     tries = session.push_tries
     told = tries.but(told=tuple(dict.fromkeys((*tries.told, session.work.push_problem))))
-    message = InboxMessage(type=pushes.KIND, message=pushes.message(session.work), sender=sender)
+    message = InboxMessage(type=failed.KIND, message=failed.message(session.work), sender=sender)
     _send(change, session.but(push_tries=told), message)
 
 
 def _ask(change: Change, session: Session) -> None:
     work = session.work
     about = {"error": digest(work.push_error), "dropped": " ".join(work.dropped)}
-    ask = open_ask(change, session, pushes.KIND, pushes.TITLE, pushes.parts(session), None, **about)
+    ask = open_ask(change, session, failed.KIND, failed.TITLE, failed.parts(session), None, **about)
     if work.dropped:
-        change.save(ask.but(variants={pushes.OVERWRITE: "Push anyway"}))
+        change.save(ask.but(variants={failed.OVERWRITE: "Push anyway"}))
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
@@ -78,10 +78,10 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
         case "send":
             _tell(change, session, decision.by)
         case option:
-            _push(change, session, decision.by, ask.about["dropped"] if option == pushes.OVERWRITE else "")
+            _push(change, session, decision.by, ask.about["dropped"] if option == failed.OVERWRITE else "")
 
 
 DUTY = Duty(
     following(_look, lambda record: isinstance(record, Session) and record.work.push_error),
-    effects={pushes.KIND: _decided},
+    effects={failed.KIND: _decided},
 )

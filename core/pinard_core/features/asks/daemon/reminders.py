@@ -5,13 +5,13 @@ from datetime import datetime
 from functools import partial
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon.asks import answer_request, audience_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.model import reminders
+from pinard_core.features.asks.daemon.asks import answer_request, audience_of
+from pinard_core.features.asks.model import reminders
+from pinard_core.features.asks.model.reminders import Times
 from pinard_core.model.asks import Ask
 from pinard_core.model.record import Stored, utc_now
-from pinard_core.model.reminders import Times
 from pinard_core.store.change import Change
 from pinard_core.system.service import pauses, persist, woken
 

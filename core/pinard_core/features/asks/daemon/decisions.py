@@ -1,8 +1,10 @@
 """What follows from a click on an ask."""
 
-from pinard_core.daemon import covering, grants, merge_cards, merge_queue, sessions
+from pinard_core.daemon import merge_cards, merge_queue, sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.features.asks.daemon import shared_cards
+from pinard_core.features.grants.daemon import grants
 from pinard_core.model import asks, standing
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Decide, Result
@@ -22,7 +24,7 @@ async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) 
     def each(one: Ask, option: str) -> Result:
         return decide_one(daemon, change, one, actor, option, command.text)
 
-    result = covering.decide(change, ask, actor, command.option, each)
+    result = shared_cards.decide(change, ask, actor, command.option, each)
     merge_queue.line_up(change)
     return result
 

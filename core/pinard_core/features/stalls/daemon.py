@@ -5,14 +5,14 @@ from functools import partial
 
 from pinard_core.config.reactions import Route
 from pinard_core.daemon import sessions
-from pinard_core.daemon.asks import open_ask
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
-from pinard_core.model import stalls
+from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.stalls import model as stalls
+from pinard_core.features.stalls.model import Patience, Wait, is_attended, wait_of
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.sessions import Session
-from pinard_core.model.stalls import Patience, Wait, is_attended, wait_of
 from pinard_core.store.change import Change
 from pinard_core.system.service import persist
 

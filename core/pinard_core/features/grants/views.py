@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, timedelta
 
 from pinard_core.config.durations import duration, span
+from pinard_core.features.grants.model import ChangeGrant, Grant, Scope, Terms
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import UsageError
-from pinard_core.model.grants import ChangeGrant, Grant, Scope, Terms
 from pinard_core.model.names import pick
 from pinard_core.model.roles import Speaker
 from pinard_core.model.text import clip, headline, plural

@@ -1,0 +1,1 @@
+"""Whom an ask calls, and which asks share a card."""

@@ -1,0 +1,1 @@
+"""`next`, `snooze` and `assign`: which ask a person should see to."""

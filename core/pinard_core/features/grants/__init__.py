@@ -1,0 +1,1 @@
+"""An agent's permission requests, and what people have always allowed."""

@@ -1,0 +1,1 @@
+"""Putting requests to people, and keeping grants."""

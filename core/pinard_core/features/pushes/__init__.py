@@ -1,0 +1,1 @@
+"""Pushes that failed, or are held for a secret."""

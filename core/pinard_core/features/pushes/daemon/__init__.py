@@ -1,0 +1,1 @@
+"""Seeing each such push through to the agent or a person."""

@@ -1,0 +1,1 @@
+"""What follows a push that did not go through."""

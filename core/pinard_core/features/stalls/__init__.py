@@ -1,0 +1,1 @@
+"""Asking a person when a session has waited too long."""
