@@ -10,6 +10,7 @@ from pinard_core.config.budgets import Amount, Budgets
 from pinard_core.config.cron import Timetable
 from pinard_core.config.schedule import Schedule
 from pinard_core.features.budgets.model import CostQuery, Day, budgets, charged, costs, narrowed
+from pinard_core.features.merges.model.merge_state import answered
 from pinard_core.features.outages.model import Outage, is_news, is_outage, struck
 from pinard_core.features.schedules.model import adopt, deferred, due
 from pinard_core.model.errors import UsageError
@@ -18,7 +19,6 @@ from pinard_core.model.forge import Checks, Errand, MergeRequest, Pipeline, Snap
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.resuming import Unfinished, resumption, still_owing
 from pinard_core.model.sessions import Work
-from pinard_core.model.standing import answered
 from pinard_core.model.usage import Usage
 from tests.support.records import NOW, a_session, an_actor
 

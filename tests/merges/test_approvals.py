@@ -5,14 +5,14 @@ from pydantic import ValidationError
 
 from pinard_core.config.approvals import Approvals
 from pinard_core.config.reactions import Reaction
+from pinard_core.features.merges.model.batches import Place, verdict
+from pinard_core.features.merges.model.merge_state import is_approved, voted
+from pinard_core.features.merges.model.review import review
+from pinard_core.features.merges.model.review_steps import Policy
 from pinard_core.model.approvals import Rule, quorum
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Checks, Flag, Inspection, Pipeline, Snapshot
-from pinard_core.model.merge_runs import Place, verdict
-from pinard_core.model.review import review
-from pinard_core.model.review_steps import Policy
 from pinard_core.model.sessions import Work
-from pinard_core.model.standing import is_approved, voted
 from tests.support.records import a_session
 
 PEOPLE = {"lead": True, "second": True, "third": True, "operator": False}

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from pinard_core.config.schema import Vigne
-from pinard_core.daemon.inspection import inspect
+from pinard_core.features.merges.daemon.inspection import inspect
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Approval, Checks, MergeRequest, Pipeline, Snapshot
 from tests.forge.watching import showing

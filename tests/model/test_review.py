@@ -2,16 +2,8 @@
 
 import pytest
 
-from pinard_core.features.tracking import model as tracking
-from pinard_core.model import comments, review_words
-from pinard_core.model.errors import Refused
-from pinard_core.model.events import TurnEnded
-from pinard_core.model.forge import Approval, Checks, Inspection, MergeRequest, Pipeline, Snapshot
-from pinard_core.model.issues import Comment
-from pinard_core.model.review import review
-from pinard_core.model.review_steps import Policy, Step
-from pinard_core.model.sessions import Runtime, Session, Work
-from pinard_core.model.standing import (
+from pinard_core.features.merges.model import comments, words
+from pinard_core.features.merges.model.merge_state import (
     answered,
     is_approved,
     needs_opening,
@@ -21,6 +13,14 @@ from pinard_core.model.standing import (
     retried,
     updating,
 )
+from pinard_core.features.merges.model.review import review
+from pinard_core.features.merges.model.review_steps import Policy, Step
+from pinard_core.features.tracking import model as tracking
+from pinard_core.model.errors import Refused
+from pinard_core.model.events import TurnEnded
+from pinard_core.model.forge import Approval, Checks, Inspection, MergeRequest, Pipeline, Snapshot
+from pinard_core.model.issues import Comment
+from pinard_core.model.sessions import Runtime, Session, Work
 from tests.support.records import a_session
 
 POLICY = Policy(
@@ -159,7 +159,7 @@ def test_an_unresolved_thread_stops_the_merge_and_the_card_says_so():
     assert is_approved(story.request)
     assert story.look(unresolved_discussions=1) == [Step.ASK]
     assert not is_approved(story.request)
-    assert "1 unresolved discussion" in review_words.approval_parts(story.session, story.request)[0].text
+    assert "1 unresolved discussion" in words.approval_parts(story.session, story.request)[0].text
     assert story.look(unresolved_discussions=0) == [Step.REDRAW]
     assert (story.request.refusal, is_approved(story.request)) == ("", False)
 
@@ -262,7 +262,7 @@ def approved(**seen):
 
 def test_an_approval_waits_out_what_blocks_the_merge_and_the_card_shows_it_first():
     story = approved(blockers=("It lacks a review.",))
-    assert "It lacks a review." in review_words.approval_parts(story.session, story.request)[0].text
+    assert "It lacks a review." in words.approval_parts(story.session, story.request)[0].text
     assert (story.look(), next_call(story.request)) == ([], None)
     story.look(blockers=())
     assert next_call(story.request) == "merge"

@@ -3,14 +3,14 @@
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
+from pinard_core.features.merges.model.merge_state import voted
+from pinard_core.features.merges.model.review import review
 from pinard_core.features.stalls import model as stalls
 from pinard_core.features.stalls.model import Patience, wait_of
 from pinard_core.model.asks import KINDS, Ask
 from pinard_core.model.forge import Checks, Pipeline, Snapshot
 from pinard_core.model.lifecycle import Trigger, allows, step
-from pinard_core.model.review import review
 from pinard_core.model.sessions import Runtime, State, Work
-from pinard_core.model.standing import voted
 from tests.model.test_lifecycle import reachable
 from tests.model.test_review import POLICY
 from tests.support.records import NOW, a_session

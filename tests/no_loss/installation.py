@@ -19,7 +19,7 @@ from pinard_core.config_files import last_good
 from pinard_core.daemon import commands, run
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.publisher import Publisher
-from pinard_core.daemon.watch import Watch
+from pinard_core.features.merges.daemon.watch import Watch
 from pinard_core.features.undo.model import Redo, Undo
 from pinard_core.host.local import LocalHost
 from pinard_core.host.placing import Placing

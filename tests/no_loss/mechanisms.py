@@ -29,7 +29,8 @@ def _guard():
 def _voiding():
     """An approval stands for as long as the branch's commit does, wherever the base goes."""
     return mock.patch(
-        "pinard_core.model.review._Look._same_change", lambda look, _: look.seen.head == look.before.head
+        "pinard_core.features.merges.model.review._Look._same_change",
+        lambda look, _: look.seen.head == look.before.head,
     )
 
 

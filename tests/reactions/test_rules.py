@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 
 from pinard_core.config.reactions import Reaction, Route
-from pinard_core.model import escalations, review_words
+from pinard_core.features.merges.model import escalations, words
+from pinard_core.features.merges.model.merge_state import is_approved, refused
+from pinard_core.features.merges.model.review_steps import Step
 from pinard_core.model.asks import Ask
-from pinard_core.model.review_steps import Step
-from pinard_core.model.standing import is_approved, refused
 from tests.model.test_review import Story, run, said
 from tests.support.records import NOW
 
@@ -91,7 +91,7 @@ def test_the_merge_reaction_leaves_anything_doubtful_to_people(change):
 
 
 def card(story):
-    return {part.label: part.text for part in review_words.approval_parts(story.session, story.request)}
+    return {part.label: part.text for part in words.approval_parts(story.session, story.request)}
 
 
 @pytest.mark.parametrize("policy", [{"reactions": MERGE}, {"auto_merge": True}])

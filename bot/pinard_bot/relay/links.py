@@ -5,7 +5,7 @@ from functools import partial
 from pinard_bot.context import Context
 from pinard_bot.outbox import insist
 from pinard_bot.platform import Rejected
-from pinard_core.model.credits import LINKS, ThreadLink
+from pinard_core.features.merges.model.words import LINKS, ThreadLink
 from pinard_core.model.sessions import Origin, Session
 
 

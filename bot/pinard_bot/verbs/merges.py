@@ -2,8 +2,8 @@
 
 from pinard_bot.call import Call, carry_out
 from pinard_bot.context import Context
+from pinard_core.features.merges.model.batches import ApproveMerges, listing_card
 from pinard_core.model.asks import Ask
-from pinard_core.model.merge_batches import ApproveMerges, listing_card
 
 
 async def _merges(context: Context, call: Call) -> None:

@@ -9,8 +9,15 @@ from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say, say_json
 from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.merges.model.batches import (
+    ApproveMerges,
+    entry,
+    files_of,
+    listing_mark,
+    said_of,
+    waiting,
+)
 from pinard_core.model.asks import Ask
-from pinard_core.model.merge_batches import ApproveMerges, entry, files_of, listing_mark, said_of, waiting
 from pinard_core.system.local_user import new_id, speaker
 
 

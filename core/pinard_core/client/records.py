@@ -14,6 +14,7 @@ from pinard_core.features.history.model.digest import Digested
 from pinard_core.features.importing.model import Imported
 from pinard_core.features.incidents.model import Failure, Incident
 from pinard_core.features.issues.model.rules import WatchedIssue, WatchedProject
+from pinard_core.features.merges.model.batches import MergeRun
 from pinard_core.features.outages.model import Outage
 from pinard_core.features.people.model import Offer
 from pinard_core.features.plans.model import Plan
@@ -22,7 +23,6 @@ from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.asks import Ask
 from pinard_core.model.enrolment import Enrolment, Invitation
 from pinard_core.model.hosts import Machine
-from pinard_core.model.merge_runs import MergeRun
 from pinard_core.model.record import Stored
 from pinard_core.model.resuming import Unfinished
 from pinard_core.model.rewinds import Rewind

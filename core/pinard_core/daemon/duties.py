@@ -1,15 +1,10 @@
 """All that the daemon does."""
 
 from pinard_core.daemon import (
-    blocked_checks,
     confinement,
-    credits,
-    escalations,
     failed_starts,
     handoff,
     liveness,
-    merge_requests,
-    merge_runs,
     queries,
     reload,
     reports,
@@ -32,6 +27,8 @@ from pinard_core.features.grants.daemon import grants, permissions, refused_host
 from pinard_core.features.history.daemon import audit, digest
 from pinard_core.features.incidents.daemon import watcher as incidents
 from pinard_core.features.issues.daemon import watcher
+from pinard_core.features.merges.daemon import batches, blocked_checks, credits, escalations
+from pinard_core.features.merges.daemon import watcher as merge_requests
 from pinard_core.features.monitoring import daemon as monitoring
 from pinard_core.features.outages import daemon as outages
 from pinard_core.features.parcelles import daemon as parcelles
@@ -95,7 +92,7 @@ DUTIES = tuple(
         permissions,
         refused_hosts,
         shared_cards,
-        merge_runs,
+        batches,
         undo,
         reverts,
         incidents,

@@ -7,12 +7,12 @@ from pinard_core.daemon.duty import Duty
 from pinard_core.features.agent_tools.daemon.questions import open_question
 from pinard_core.features.conductors.daemon import call
 from pinard_core.features.grants.daemon import permissions
+from pinard_core.features.merges.model.merge_state import answered
 from pinard_core.features.pushes.daemon import secrets
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake, silent
 from pinard_core.model.sessions import PushTries, Session, Work
-from pinard_core.model.standing import answered
 from pinard_core.model.text import plural
 from pinard_core.store.change import Change
 

@@ -182,7 +182,7 @@ class Session(Stored):
     merge_request: MergeRequest | None = None
     # The last commit of each request that was merged. After a squash, git has no other trace of them.
     merged_heads: tuple[str, ...] = ()
-    # Stands for what Pinard last wrote into that merge request's description. See `model/credits.py`.
+    # Stands for what Pinard last wrote into that merge request's description. See `features/merges/model/words.py`.
     described: str = ""
 
     @property

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from pinard_core.features.merges.model.merge_state import ready
+from pinard_core.features.merges.model.words import authority, unresolved
 from pinard_core.features.plans.model import hold_key
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.forge import Checks, MergeRequest
 from pinard_core.model.hosts import LOST
-from pinard_core.model.review_words import authority, unresolved
 from pinard_core.model.sessions import Runtime, Session, State, competes
-from pinard_core.model.standing import ready
 from pinard_core.model.text import headline, plural
 
 _ITSELF = "It goes on by itself."

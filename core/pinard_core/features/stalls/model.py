@@ -8,13 +8,13 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from pinard_core.config.durations import span
+from pinard_core.features.merges.model.merge_state import may_rerun, needs_opening
+from pinard_core.features.merges.model.words import link_parts
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
 from pinard_core.model.forge import Checks, MergeRequest
 from pinard_core.model.lifecycle import silent
-from pinard_core.model.review_words import link_parts
 from pinard_core.model.sessions import Runtime, Session, State
-from pinard_core.model.standing import may_rerun, needs_opening
 from pinard_core.model.text import clip
 
 KIND = "stalled"

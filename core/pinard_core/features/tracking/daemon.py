@@ -8,9 +8,10 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.cuvees import model as cuvees
+from pinard_core.features.merges.model import words
+from pinard_core.features.merges.model.merge_state import is_watched
 from pinard_core.features.tracking import model as tracking
 from pinard_core.features.tracking.model import Adoption, TrackMr, UntrackMr
-from pinard_core.model import review_words
 from pinard_core.model.commands import Result
 from pinard_core.model.conductors import workers_in
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
@@ -19,7 +20,6 @@ from pinard_core.model.names import digest, pick, pick_by_part
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.model.standing import is_watched
 from pinard_core.store.change import Change
 
 log = logging.getLogger(__name__)
@@ -207,7 +207,7 @@ def _settle(
         change.save(last.but(merge_request=tracking.let_go(last.merge_request)))
     session = tracking.given(before, request, daemon.vigne(adoption.vigne).default_branch)
     sessions.redirect(change, before, session)
-    change.tell(session, review_words.adopted_card(session, seen))
+    change.tell(session, words.adopted_card(session, seen))
     return Result(text=f"{session.id} looks after !{seen.number}.", session=session.id)
 
 

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Callable
 
 from pinard_core.features.asks.model.reminders import Audience, opened
+from pinard_core.features.merges.model.merge_state import shown
 from pinard_core.features.pushes.model.secrets import commits_of
 from pinard_core.features.schedules.model import at_work
 from pinard_core.model.asks import Ask
@@ -12,7 +13,6 @@ from pinard_core.model.messages import Control
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Origin, Session, State
-from pinard_core.model.standing import shown
 from pinard_core.store.change import Change
 
 

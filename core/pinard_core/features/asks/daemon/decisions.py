@@ -1,11 +1,13 @@
 """What follows from a click on an ask."""
 
-from pinard_core.daemon import merge_cards, merge_queue, sessions
+from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.asks.daemon import shared_cards
 from pinard_core.features.grants.daemon import grants
-from pinard_core.model import asks, standing
+from pinard_core.features.merges.daemon import cards, queue
+from pinard_core.features.merges.model import merge_state
+from pinard_core.model import asks
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Decide, Result
 from pinard_core.model.limits import check_message
@@ -25,14 +27,14 @@ async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) 
         return decide_one(daemon, change, one, actor, option, command.text)
 
     result = shared_cards.decide(change, ask, actor, command.option, each)
-    merge_queue.line_up(change)
+    queue.line_up(change)
     return result
 
 
 def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option: str, text: str) -> Result:
     """If it raises, it has changed nothing."""
     ask = asks.decide(before, actor, option, text, change.now)
-    if ask.kind == "needs_approval" and (wanted := merge_cards.clicked(change, before, ask, actor.name)):
+    if ask.kind == "needs_approval" and (wanted := cards.clicked(change, before, ask, actor.name)):
         return Result(text=wanted, session=ask.session)
     change.save(ask)
     if not ask.decision:
@@ -51,7 +53,7 @@ def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
     if decision.option == "kill":
         sessions.end(change, session, "killed")
     else:
-        sessions.save(change, session.but(merge_request=standing.retried(session.merge_request)))
+        sessions.save(change, session.but(merge_request=merge_state.retried(session.merge_request)))
 
 
 DUTY = Duty(

@@ -1,14 +1,18 @@
-"""Approving several merge requests with one click, and only as they were shown."""
+"""Approving several merge requests with one click, only as they were shown, and merging them in turn."""
 
 from collections.abc import Iterable
 from itertools import accumulate
+from typing import ClassVar, Literal
 
+from pinard_core.features.merges.model.flags import masked
+from pinard_core.features.merges.model.merge_state import is_watched
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import UsageError
-from pinard_core.model.flags import masked
+from pinard_core.model.forge import Checks
 from pinard_core.model.names import digest
+from pinard_core.model.record import Record, Stored
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
@@ -104,3 +108,63 @@ def listing_card(asks: Iterable[Ask], room: int) -> Card:
         buttons=(Button(label=label, action=f"merges:{listing_mark(shown)}", tone="good"),),
         footer=more,
     )
+
+
+class Place(Record):
+    session: str
+    number: int
+    commit: str
+
+
+class MergeRun(Stored):
+    table: ClassVar[str] = "merge_runs"
+
+    vigne: str
+    waiting: tuple[Place, ...]
+    merged: tuple[str, ...] = ()
+
+    @property
+    def ended(self) -> bool:
+        return not self.waiting
+
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [place.session for place in self.waiting]
+
+
+class Verdict(Record):
+    state: Literal["merging", "merged", "stopped"]
+    why: str = ""
+    # With `stopped`: it merged first.
+    landed: bool = False
+
+
+def verdict(place: Place, session: Session) -> Verdict:
+    """Of the one whose turn it is."""
+    request = session.merge_request
+    if not request or request.seen.number != place.number:
+        return Verdict(state="stopped", why="it has another merge request now")
+    seen = request.seen
+    if seen.state == "merged":
+        after = seen.target_pipeline.checks if seen.target_pipeline else Checks.RUNNING
+        if after is Checks.FAILED:
+            return Verdict(state="stopped", why=f"{session.target} failed after its merge", landed=True)
+        return Verdict(state="merging" if after is Checks.RUNNING and is_watched(session) else "merged")
+    causes = {
+        "it was closed, or its session ended": seen.state == "closed" or not is_watched(session),
+        f"it conflicts with {session.target}": seen.conflict,
+        "its checks failed": seen.pipeline.checks is Checks.FAILED,
+        "its checks could not be run": seen.pipeline.blocked,
+        "it has a newer commit": seen.head != (request.approval or place).commit,
+        request.refusal.rstrip(".") or "its approval no longer holds": not request.approval,
+    }
+    why = next((cause for cause, holds in causes.items() if holds), "")
+    return Verdict(state="stopped" if why else "merging", why=why)
+
+
+def stop_notice(run: MergeRun, stop: Verdict) -> str:
+    first, *left = (place.session for place in run.waiting)
+    merged = (*run.merged, first) if stop.landed else run.merged
+    rest = f"Left, to be approved again: {', '.join(left)}." if left else "None is left."
+    what = f"The merges of {run.vigne} stopped at {first}: {stop.why}."
+    return f"{what} Merged: {', '.join(merged) or 'none'}. {rest}"

@@ -1,15 +1,14 @@
 """The `merges` verb, and the duty that moves each run of merges on."""
 
-from pinard_core.daemon import merge_queue
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.features.asks.daemon.decisions import decide_one
+from pinard_core.features.merges.daemon import queue
+from pinard_core.features.merges.model.batches import ApproveMerges, MergeRun, mark, shown_up_to, waiting
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.merge_batches import ApproveMerges, mark, shown_up_to, waiting
-from pinard_core.model.merge_runs import MergeRun
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
@@ -26,7 +25,7 @@ async def _approve(daemon: Daemon, change: Change, command: ApproveMerges, actor
             change.audit(actor.name, actor.speaker.surface, "decide", ask.session, f"{ask.id} approve")
     if not done:
         raise Refused("\n".join(left) or "Those were all decided, or have changed. Type merges again.")
-    merge_queue.line_up(change)
+    queue.line_up(change)
     if newer := [ask.session for ask in waiting(change.live(Ask).values()) if mark(ask) > mark(shown[-1])]:
         left.append(f"Not approved, as new or changed since that listing: {', '.join(newer)}.")
     return Result(text="\n".join((*done, *left)))
@@ -34,7 +33,7 @@ async def _approve(daemon: Daemon, change: Change, command: ApproveMerges, actor
 
 def _advance(daemon: Daemon, change: Change) -> None:
     for run in change.live(MergeRun).values():
-        merge_queue.advance(change, run)
+        queue.advance(change, run)
 
 
 DUTY = Duty(

@@ -4,15 +4,16 @@ from typing import Any, NamedTuple
 
 from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
-from pinard_core.daemon import blocked_checks, incident_feedback, merge_cards, sessions
+from pinard_core.daemon import sessions
 from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.merges.daemon import blocked_checks, cards, incident_feedback
+from pinard_core.features.merges.model import comments, words
+from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
 from pinard_core.features.people.daemon import trust
-from pinard_core.model import comments, events
-from pinard_core.model import review_words as words
+from pinard_core.model import events
 from pinard_core.model.asks import Ask
 from pinard_core.model.forge import Checks, FileChange, MergeRequest
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.review_steps import Deed, Policy, Step
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
 from pinard_core.store.change import Change
@@ -102,10 +103,10 @@ class _Telling(NamedTuple):
             a for a in change.live(Ask).values() if (a.session, a.kind) == (session.id, "needs_approval")
         )
         if ask := next(shown, None):
-            merge_cards.redraw(change, session, ask, parts)
+            cards.redraw(change, session, ask, parts)
         elif self.deed.step is Step.ASK:
             change.emit(session, events.NeedsApproval(**self.facts))
-            merge_cards.open_card(change, session, parts)
+            cards.open_card(change, session, parts)
 
     def _merged(self) -> None:
         approval, id = self.request.approval, self.session.id

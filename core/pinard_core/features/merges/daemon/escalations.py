@@ -7,7 +7,7 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.features.asks.daemon.asks import open_ask
-from pinard_core.model import escalations, review_words
+from pinard_core.features.merges.model import escalations, words
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
@@ -29,7 +29,7 @@ def _escalate(change: Change, session: Session, limits: dict[str, float]) -> lis
     request = escalations.timed(session.merge_request, limits, change.now)
     for event, deadline in escalations.deadlines(request, limits).items():
         if deadline <= change.now:
-            title, parts = review_words.escalation(request, event, change.now)
+            title, parts = words.escalation(request, event, change.now)
             open_ask(change, session, "escalation", title, parts, event=event)
             request = escalations.escalated(request, event)
     if request.troubles != session.merge_request.troubles:

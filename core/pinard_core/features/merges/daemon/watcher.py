@@ -7,11 +7,11 @@ from collections.abc import Hashable
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
-from pinard_core.daemon.watch import Watch
+from pinard_core.features.merges.daemon.watch import Watch
+from pinard_core.features.merges.model.merge_state import is_watched
 from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
-from pinard_core.model.standing import is_watched
 from pinard_core.system.service import woken
 
 log = logging.getLogger(__name__)

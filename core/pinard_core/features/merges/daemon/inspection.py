@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.merges.model import flags, words
 from pinard_core.host.diffs import Comparison
 from pinard_core.host.previews import Previews
-from pinard_core.model import flags, review_words
 from pinard_core.model.cards import Part
 from pinard_core.model.diffs import ChangedFile, Line
 from pinard_core.model.errors import PinardError
@@ -65,7 +65,7 @@ class _Inspector:
         whole = self._compare(base, tree)
         files, up_to_date = await asyncio.gather(whole.files(), self._previews.git.contains(head, base))
         found = self._blank.but(read=True, base=base, tree=tree, conflict=not clean, up_to_date=up_to_date)
-        found = found.but(files=review_words.files_part(files), outline=digest(repr(files), 16))
+        found = found.but(files=words.files_part(files), outline=digest(repr(files), 16))
         before = await self._previews.replayed(known.base, known.tree, base) if known.tree else ""
         # A card that was made with no tree is bound to its commit alone.
         same = (before, known.outline) == (tree, found.outline) if known.tree else self._same_names(files)
@@ -94,7 +94,7 @@ class _Inspector:
         blind = flags.flag(flags.UNREAD, ["git could not read this commit here, so only names were checked"])
         return self._blank.but(
             change=known.change if self._same_names(files) else digest(f"{seen.head} {files}", 16),
-            files=review_words.files_part(files),
+            files=words.files_part(files),
             flags=(*flags.flags(files, {}, rules.protected), blind),
             rule=rules.on(None),
             since=await self._since(self._look_label, "", "") if self._looked else (),
@@ -102,7 +102,7 @@ class _Inspector:
 
     def _same_names(self, files: Sequence[ChangedFile]) -> bool:
         known = self._known
-        return known.commit == self._seen.head and known.files in (None, review_words.files_part(files))
+        return known.commit == self._seen.head and known.files in (None, words.files_part(files))
 
     @property
     def _look_label(self) -> str:
@@ -118,12 +118,12 @@ class _Inspector:
 
     async def _since(self, label: str, before: str, tree: str) -> tuple[Part, ...]:
         if not before:
-            return review_words.since_parts(label, None, "")
+            return words.since_parts(label, None, "")
         between = self._compare(before, tree)
         changed = await between.files()
         small = sum(file.added + file.removed for file in changed) <= _LINES_ON_A_CARD
         patches, _ = await _patches(between, changed if small else ())
-        return review_words.since_parts(label, changed, flags.harmless(patches))
+        return words.since_parts(label, changed, flags.harmless(patches))
 
     def _compare(self, base: str, head: str) -> Comparison:
         return Comparison(self._previews.git, self._daemon.vignoble.env, base, head)

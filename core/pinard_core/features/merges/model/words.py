@@ -5,9 +5,10 @@ from datetime import datetime
 
 from pinard_core.config.durations import span
 from pinard_core.config.reactions import Route
+from pinard_core.features.merges.model.flags import masked
+from pinard_core.features.merges.model.merge_state import UNPUSHED
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.diffs import ChangedFile
-from pinard_core.model.flags import masked
 from pinard_core.model.forge import (
     Approval,
     Checks,
@@ -18,8 +19,9 @@ from pinard_core.model.forge import (
     Proposal,
     Snapshot,
 )
+from pinard_core.model.names import digest
+from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
-from pinard_core.model.standing import UNPUSHED
 from pinard_core.model.text import clip, plural, quoted, tail
 
 _MOST_FILES = 30
@@ -317,3 +319,41 @@ def _log(log: str) -> tuple[Part, ...]:
 
 def link_parts(seen: Snapshot) -> tuple[Part, ...]:
     return (Part(style="markdown", text=f"[Merge request !{seen.number}]({seen.url})"),) if seen.url else ()
+
+
+# Where in the notes a bot leaves a `ThreadLink` for the daemon.
+LINKS = "thread-links"
+
+
+class ThreadLink(Record):
+    session: str
+    surface: str
+    url: str
+
+
+def credits_of(session: Session) -> str:
+    """One that Pinard opened says who asked from the start."""
+    if not (request := session.merge_request):
+        return ""
+    lines = session.thread_lines
+    if session.adopted:
+        lines.insert(0, f"Looked after for {session.started_by}, in the Pinard session {session.id}.")
+    if approval := request.approval:
+        lines.append(f"{authority(approval)} Commit: {approval.commit[:12]}")
+    elif request.votes:
+        lines.append(f"Approved so far by {', '.join(request.votes)}. Commit: {request.seen.head[:12]}")
+    return "\n\n".join(lines)
+
+
+def mark_of(session: Session) -> str:
+    """What `Session.described` is when the description is up to date."""
+    request, text = session.merge_request, credits_of(session)
+    return digest(f"{request.seen.number} {text}", 12) if request and text else ""
+
+
+def owed(session: Session) -> tuple[int, str] | None:
+    """The merge request and the text for it, unless that is written."""
+    request = session.merge_request
+    if not request or request.untracked or mark_of(session) == session.described:
+        return None
+    return request.seen.number, credits_of(session)

@@ -5,22 +5,14 @@ from collections.abc import Callable
 from functools import partial
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon import blocked_checks, sessions
+from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.feedback import Evidence, carry_out
-from pinard_core.daemon.inspection import inspect
 from pinard_core.features.freeze.model import frozen
-from pinard_core.features.people.daemon import trust
-from pinard_core.model import review_words
-from pinard_core.model.cards import Card, Part
-from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot
-from pinard_core.model.names import check_branch, digest
-from pinard_core.model.review import review
-from pinard_core.model.review_steps import Deed, Policy, Step
-from pinard_core.model.roles import Role
-from pinard_core.model.sessions import Session
-from pinard_core.model.standing import (
+from pinard_core.features.merges.daemon import blocked_checks
+from pinard_core.features.merges.daemon.feedback import Evidence, carry_out
+from pinard_core.features.merges.daemon.inspection import inspect
+from pinard_core.features.merges.model import words
+from pinard_core.features.merges.model.merge_state import (
     at_rest,
     is_approved,
     is_watched,
@@ -31,6 +23,15 @@ from pinard_core.model.standing import (
     refused,
     updating,
 )
+from pinard_core.features.merges.model.review import review
+from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
+from pinard_core.features.people.daemon import trust
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot
+from pinard_core.model.names import check_branch, digest
+from pinard_core.model.roles import Role
+from pinard_core.model.sessions import Session
 from pinard_core.plugins.protocols.scm import Queueing, Rerunning, Scm, Unblocking, Updating
 from pinard_core.system.service import woken
 
@@ -159,7 +160,7 @@ class Watch:
                     # A forge deletes a merged branch a moment later, with whatever was pushed in between.
                     await self._scm.create_branch(session.branch, session.work.head)
                 default_branch = self._daemon.vigne(self.vigne).default_branch
-                seen = await self._scm.open(review_words.proposal(session, default_branch))
+                seen = await self._scm.open(words.proposal(session, default_branch))
             else:
                 seen = await self._scm.snapshot(_request(session).seen.number)
             if blocked_checks.may_run(session, seen.pipeline) and isinstance(scm := self._scm, Unblocking):
@@ -190,7 +191,7 @@ class Watch:
 
     async def _merge(self, request: MergeRequest) -> None:
         assert request.approval
-        message = review_words.merge_message(self.session, request.approval)
+        message = words.merge_message(self.session, request.approval)
         result = await self._scm.merge(request.seen.number, request.approval.commit, message)
         # A rule that has only just come to show is waited for, like any other.
         if result.outcome == "refused" and not (await self._scm.snapshot(request.seen.number)).blockers:

@@ -8,7 +8,7 @@ from itertools import islice
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
-from pinard_core.model.credits import LINKS, ThreadLink, mark_of, owed
+from pinard_core.features.merges.model.words import LINKS, ThreadLink, mark_of, owed
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
 from pinard_core.system.service import pauses, persist

@@ -2,11 +2,11 @@
 
 from pinard_core.daemon import sessions
 from pinard_core.features.asks.daemon.asks import open_ask
-from pinard_core.model import merge_batches, review_words, standing
+from pinard_core.features.merges.model import batches, merge_state, words
+from pinard_core.features.merges.model.batches import KIND
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
 from pinard_core.model.forge import MergeRequest
-from pinard_core.model.merge_batches import KIND
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
@@ -26,10 +26,10 @@ def clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
     session, decision = change.session(ask.session), decided.decision
     request = _request(session).but(looked=ask.about["commit"])
     if decision and decision.option == "approve":
-        request = standing.voted(request, name)
+        request = merge_state.voted(request, name)
         if not request.approval:
             change.save(session := session.but(merge_request=request))
-            tally = review_words.quorum_part(request)
+            tally = words.quorum_part(request)
             redraw(change, session, ask, tuple(tally if p.label == tally.label else p for p in ask.parts))
             return f"Your approval is counted. {tally.text}"
     elif decision:
@@ -42,13 +42,13 @@ def clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
 
 
 def _about(change: Change, session: Session, before: dict[str, str]) -> dict[str, str]:
-    request, line = _request(session), merge_batches.line(session)
+    request, line = _request(session), batches.line(session)
     needed = request.quorum
     wanted = (name for name in needed.eligible or () if not needed.objection(request.votes, name))
     return {
         "commit": request.seen.head,
         "target": session.target,
-        "shown": standing.shown(request),
+        "shown": merge_state.shown(request),
         "line": line,
         "files": files.text if (files := request.inspection and request.inspection.files) else "",
         "mark": before["mark"] if before.get("line") == line else change.id,

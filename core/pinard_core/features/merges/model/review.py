@@ -3,9 +3,19 @@
 from typing import Any
 
 from pinard_core.config.reactions import Route
-from pinard_core.model import comments, review_words
+from pinard_core.features.merges.model import comments, words
+from pinard_core.features.merges.model.flags import SECRET, UNREAD
+from pinard_core.features.merges.model.merge_state import (
+    approval_by,
+    at_rest,
+    needs_opening,
+    ready,
+    refused,
+    remembering,
+    warnings,
+)
+from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
 from pinard_core.model.approvals import quorum
-from pinard_core.model.flags import SECRET, UNREAD
 from pinard_core.model.forge import (
     Approval,
     Checks,
@@ -16,17 +26,7 @@ from pinard_core.model.forge import (
 )
 from pinard_core.model.issues import Comment
 from pinard_core.model.names import digest
-from pinard_core.model.review_steps import Deed, Policy, Step
 from pinard_core.model.sessions import Session, Work
-from pinard_core.model.standing import (
-    approval_by,
-    at_rest,
-    needs_opening,
-    ready,
-    refused,
-    remembering,
-    warnings,
-)
 
 
 def review(
@@ -129,16 +129,16 @@ class _Look:
         if request.asked and (outdated or stopped or seen.state == "closed"):
             self._change(asked="", approval=None, refusal="")
             if request.approval and not (same or request.approval.automatic) and seen.head == before.head:
-                self._change(refusal=review_words.voided(request.approval))
+                self._change(refusal=words.voided(request.approval))
         if seen.state != "open" or not self.request.asked:
             return
         approval = self.request.approval
         if approval and approval.automatic and (not self._without_a_click() or seen.unresolved_discussions):
             self._change(asked="", approval=None)
         elif approval and request.joined and not seen.queued:
-            self.request = refused(self.request, review_words.left_the_queue(seen))
+            self.request = refused(self.request, words.left_the_queue(seen))
         elif approval and seen.unresolved_discussions:
-            self.request = refused(self.request, review_words.unresolved(seen))
+            self.request = refused(self.request, words.unresolved(seen))
         elif self.redraws:
             # Whatever made the last try fail may be over.
             self._change(refusal="")

@@ -8,7 +8,7 @@ from pinard_core.features.asks.daemon.asks import is_asked, open_ask
 from pinard_core.features.asks.model.refused_hosts import offering_hosts
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.grants.model import asked_for
-from pinard_core.model import review_words
+from pinard_core.features.merges.model import words
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.forge import Errand, FileChange, Pipeline
 from pinard_core.model.messages import InboxMessage
@@ -33,10 +33,10 @@ def ask_once(change: Change, session: Session, log: str, files: Sequence[FileCha
     kind = seen.pipeline.blocked
     if is_asked(change, session, kind):
         return
-    title, parts = review_words.blocked_ask(session, seen, log, files)
+    title, parts = words.blocked_ask(session, seen, log, files)
     about = {"commit": seen.head, "pipeline": seen.pipeline.id}
     if kind == "setup_failed":
-        about["message"] = review_words.setup_message(seen, log)
+        about["message"] = words.setup_message(seen, log)
     else:
         about |= {"key": _GRANT, "deed": "run its checks unconfined"}
     change.save(offering_hosts(open_ask(change, session, kind, title, parts, None, **about), log))

@@ -4,8 +4,8 @@ from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
 from pinard_core.features.incidents.daemon import changes
 from pinard_core.features.incidents.model import Failure, Incident, bound_for, cause_of, covering, fingerprint
+from pinard_core.features.merges.model.review_steps import Deed, Step
 from pinard_core.model.forge import Checks
-from pinard_core.model.review_steps import Deed, Step
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 

@@ -1,0 +1,1 @@
+"""Merge requests: checks, reviews, the card, approvals and the merge."""

@@ -1,0 +1,1 @@
+"""Watching merge requests, and acting on them."""

@@ -1,0 +1,1 @@
+"""The rules from a forge's snapshot to what must happen next."""
