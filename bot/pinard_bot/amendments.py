@@ -4,7 +4,7 @@ from pinard_bot.cards import said
 from pinard_bot.context import Context
 from pinard_bot.grammar import parse_reply
 from pinard_bot.platform import Amendment
-from pinard_core.model.amendments import Amend
+from pinard_core.features.sessions.model import Amend
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import check_message
 

@@ -13,11 +13,11 @@ from pinard_core.features.budgets.model import CostQuery, Day, budgets, charged,
 from pinard_core.features.merges.model.merge_state import answered
 from pinard_core.features.outages.model import Outage, is_news, is_outage, struck
 from pinard_core.features.schedules.model import adopt, deferred, due
+from pinard_core.features.sessions.model import Unfinished, resumption, still_owing
 from pinard_core.model.errors import UsageError
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Checks, Errand, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.resuming import Unfinished, resumption, still_owing
 from pinard_core.model.sessions import Work
 from pinard_core.model.usage import Usage
 from tests.support.records import NOW, a_session, an_actor

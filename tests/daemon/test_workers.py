@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from pinard_core.client.records import open_store
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon.workers import Workers
+from pinard_core.features.workers.daemon.workers import Workers
 from pinard_core.model.sessions import Runtime, Session
 from tests.support.records import a_session
 

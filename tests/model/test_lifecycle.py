@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
+from pinard_core.features.workers.model import plan
 from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import TABLE, Trigger, allows, step
 from pinard_core.model.sessions import Runtime, State
-from pinard_core.model.slots import plan
 from tests.support.records import NOW, a_session
 
 TEN_MINUTES = timedelta(minutes=10)

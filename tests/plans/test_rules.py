@@ -8,10 +8,10 @@ from pydantic import ValidationError
 from pinard_core.agent_side.conductor_tools import MOST_TASKS, Proposal, Task
 from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.daemon import holds
 from pinard_core.features.plans.model import TASK_CHARACTERS, Plan, Step, awaited, checked, obstacle, waiting
 from pinard_core.features.plans.views import plan_card, proposal_parts
-from pinard_core.model import slots
+from pinard_core.features.sessions.daemon import holds
+from pinard_core.features.workers import model as slots
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.messages import Control

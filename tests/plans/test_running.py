@@ -7,10 +7,10 @@ import signal
 import pytest
 
 from pinard_core.client.records import open_store
-from pinard_core.daemon import holds
 from pinard_core.features.plans.daemon import plans
 from pinard_core.features.plans.model import Plan
 from pinard_core.features.plans.views import plan_card
+from pinard_core.features.sessions.daemon import holds
 from pinard_core.model import asks
 from pinard_core.model.commands import LOCAL, Decide, Kill, Restore
 from pinard_core.model.conductors import REGISSEUR, workers_in

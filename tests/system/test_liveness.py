@@ -10,8 +10,8 @@ from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.client.public import PUBLIC
 from pinard_core.config_files.loader import load
-from pinard_core.daemon import workers
 from pinard_core.daemon.run import run
+from pinard_core.features.workers.daemon import workers
 from pinard_core.host.local import LocalHost
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.events import Notice, TurnEnded

@@ -4,8 +4,8 @@ import pytest
 
 from pinard_core.features.freeze.model import FreezeWork, Thaw
 from pinard_core.features.reverts.model import Revert
+from pinard_core.features.sessions.model import Amend
 from pinard_core.features.undo.model import Redo, Undo
-from pinard_core.model.amendments import Amend
 from pinard_core.model.events import Rewound
 from pinard_core.model.messages import InboxMessage
 from tests.forge.watching import pushed

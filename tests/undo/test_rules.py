@@ -2,8 +2,8 @@
 
 import pytest
 
+from pinard_core.features.sessions.model import Amend, check_author
 from pinard_core.git.checkpoints import Pile, back, forward
-from pinard_core.model.amendments import Amend, check_author
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Directory, Person, Speaker

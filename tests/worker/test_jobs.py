@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
+from pinard_core.features.workers.model import plan
 from pinard_core.model.events import AgentNotice
 from pinard_core.model.sessions import Runtime, State
-from pinard_core.model.slots import plan
 from pinard_core.worker.tool_processes import Kin, job_pids, tool_pids
 from tests.support.records import NOW, a_session
 

@@ -19,12 +19,12 @@ from pinard_core.features.outages.model import Outage
 from pinard_core.features.people.model import Offer
 from pinard_core.features.plans.model import Plan
 from pinard_core.features.schedules.model import ScheduleState
+from pinard_core.features.sessions.model import Unfinished
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.asks import Ask
 from pinard_core.model.enrolment import Enrolment, Invitation
 from pinard_core.model.hosts import Machine
 from pinard_core.model.record import Stored
-from pinard_core.model.resuming import Unfinished
 from pinard_core.model.rewinds import Rewind
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session

@@ -1,19 +1,6 @@
 """All that the daemon does."""
 
-from pinard_core.daemon import (
-    confinement,
-    failed_starts,
-    handoff,
-    liveness,
-    queries,
-    reload,
-    reports,
-    resuming,
-    slots,
-    spawn,
-    verbs,
-    workers,
-)
+from pinard_core.daemon import queries, reload
 from pinard_core.features.agent_tools.daemon import calls, questions
 from pinard_core.features.asks.daemon import decisions, reminders, shared_cards
 from pinard_core.features.attention import daemon as attention
@@ -39,10 +26,13 @@ from pinard_core.features.pushes.daemon import failed, secrets
 from pinard_core.features.remote.daemon import hosts, laptops
 from pinard_core.features.reverts import daemon as reverts
 from pinard_core.features.schedules.daemon import scheduler
+from pinard_core.features.sessions.daemon import failed_starts, handoff, resuming, verbs
+from pinard_core.features.spawn import daemon as spawn
 from pinard_core.features.stalls import daemon as stalls
 from pinard_core.features.tracking import daemon as tracking
 from pinard_core.features.undo import daemon as undo
 from pinard_core.features.webhooks import daemon as webhooks
+from pinard_core.features.workers.daemon import confinement, liveness, reports, slots, workers
 
 DUTIES = tuple(
     module.DUTY

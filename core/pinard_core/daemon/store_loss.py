@@ -6,11 +6,11 @@ from functools import partial
 from pinard_core.bus.store_loss import meeting, view_stream
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.conductors.model.news import Hearing
+from pinard_core.features.sessions.model import first_message
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.lifecycle import awake
 from pinard_core.model.messages import Control
 from pinard_core.model.sessions import Session
-from pinard_core.model.tasks import first_message
 from pinard_core.store.change import Change
 from pinard_core.system.service import persist
 

@@ -135,7 +135,7 @@ class Session(Stored):
     schedule: str = ""
     # The plan that it is a task of.
     plan: str = ""
-    # What keeps it waiting: a sentence for people under each cause's key. See `daemon/holds.py`.
+    # What keeps it waiting: a sentence for people under each cause's key. See `features/sessions/daemon/holds.py`.
     holds: dict[str, str] = {}
     created_at: datetime
 

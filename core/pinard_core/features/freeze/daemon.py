@@ -5,7 +5,6 @@ import logging
 from datetime import datetime, timedelta
 
 from pinard_core.bus.view import key
-from pinard_core.daemon import holds, resuming
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -19,6 +18,7 @@ from pinard_core.features.freeze.model import (
     freeze_id,
     frozen,
 )
+from pinard_core.features.sessions.daemon import holds, resuming
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.events import TurnEnded

@@ -26,13 +26,13 @@ from pinard_core.features.grants.model import Grant
 from pinard_core.features.incidents.model import Failure
 from pinard_core.features.merges.model.batches import MergeRun
 from pinard_core.features.plans.model import Plan
+from pinard_core.features.sessions.model import Unfinished
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import Invitation
 from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Stored
-from pinard_core.model.resuming import Unfinished
 from pinard_core.model.rewinds import Rewind
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from pinard_core.daemon import holds, resuming
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.features.outages.model import Outage, is_news, is_outage, struck
+from pinard_core.features.sessions.daemon import holds, resuming
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session

@@ -1,9 +1,9 @@
 """A revert is a session like any other, whose worker makes the commit itself where git can."""
 
-from pinard_core.daemon import naming, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.reverts import model as reverts
+from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.model.commands import Result
 from pinard_core.model.messages import REVERT, InboxMessage
 from pinard_core.model.roles import Actor
@@ -12,12 +12,12 @@ from pinard_core.store.change import Change
 
 
 async def _revert(daemon: Daemon, change: Change, command: reverts.Revert, actor: Actor) -> Result:
-    merged = naming.named(daemon, change, command)
+    merged = sessions.named(daemon, change, command)
     seen = reverts.merge_of(merged, command.number)
     task = reverts.task(merged, seen)
     if other := next((each for each in change.live(Session).values() if each.task == task), None):
         return Result(text=f"{other.id} is reverting that already.", session=other.id)
-    session = await spawning.draft(
+    session = await drafts.draft(
         daemon,
         merged.vigne,
         task,

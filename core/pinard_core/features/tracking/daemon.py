@@ -3,13 +3,13 @@
 import asyncio
 import logging
 
-from pinard_core.daemon import sessions, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.cuvees import model as cuvees
 from pinard_core.features.merges.model import words
 from pinard_core.features.merges.model.merge_state import is_watched
+from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.features.tracking import model as tracking
 from pinard_core.features.tracking.model import Adoption, TrackMr, UntrackMr
 from pinard_core.model.commands import Result
@@ -171,7 +171,7 @@ async def _snapshot(daemon: Daemon, adoption: Adoption) -> Snapshot:
 
 
 async def _draft(daemon: Daemon, adoption: Adoption, task: str) -> Session:
-    return await spawning.draft(
+    return await drafts.draft(
         daemon,
         adoption.vigne,
         task,

@@ -5,10 +5,11 @@ import contextlib
 from collections.abc import Hashable
 from functools import partial
 
-from pinard_core.daemon import amendments, holds, naming, sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
+from pinard_core.features.sessions.daemon import amendments, holds
+from pinard_core.features.sessions.daemon import sessions as naming
 from pinard_core.features.undo import model as undo
 from pinard_core.model.commands import Result, SessionCommand
 from pinard_core.model.errors import PinardError, Refused
@@ -38,7 +39,7 @@ async def _begin(
         raise Refused(f"{session.id} is being put back already. Try again in a moment.")
     if (request := session.merge_request) and request.approval and request.seen.state == "open":
         # At once, or the merge could overtake the undo.
-        sessions.save(change, undo.unapproved(session))
+        naming.save(change, undo.unapproved(session))
     change.save(Rewind(id=session.id, command=command.id, direction=direction, by=actor.name))
     holds.hold(change, session.id, _HOLD, f"{actor.name} asked to {direction} a turn.")
     return Result(text=f"{direction.capitalize()}ing a turn of {session.id}.", session=session.id)
@@ -57,7 +58,7 @@ async def _carry_out(daemon: Daemon, session: Session) -> None:
     with daemon.store.change() as change:
         before = session = change.session(session.id)
         if isinstance(outcome, Moved):
-            sessions.save(change, session := undo.after(before, outcome))
+            naming.save(change, session := undo.after(before, outcome))
             card = undo.moved_card(before, session, rewind, outcome)
         else:
             card = undo.refused_card(rewind, daemon.redact(str(outcome)))

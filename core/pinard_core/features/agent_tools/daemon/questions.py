@@ -3,12 +3,12 @@
 from functools import partial
 
 from pinard_core.agent_side.tools import Arguments
-from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.issues.views import reading
 from pinard_core.features.people.daemon import trust
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision, answer_in, lettered
 from pinard_core.model.cards import Part
 from pinard_core.model.errors import Refused

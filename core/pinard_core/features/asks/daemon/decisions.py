@@ -1,12 +1,12 @@
 """What follows from a click on an ask."""
 
-from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.asks.daemon import shared_cards
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.merges.daemon import cards, queue
 from pinard_core.features.merges.model import merge_state
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model import asks
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Decide, Result

@@ -2,13 +2,13 @@
 
 from datetime import datetime
 
-from pinard_core.daemon import holds, sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.budgets.daemon import spending
 from pinard_core.features.budgets.model import Budget, CostQuery, Purse, budgets
+from pinard_core.features.sessions.daemon import holds, sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import TurnEnded

@@ -6,11 +6,12 @@ import secrets
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from pinard_core.daemon import commands, naming
+from pinard_core.daemon import commands
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.conductors.model import authority
 from pinard_core.features.conductors.model import authority as caps
 from pinard_core.features.conductors.model.authority import SURFACE, Authority, Tally, authority_of, by_person
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.commands import Command, Result, SessionCommand
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnStarted
@@ -94,7 +95,7 @@ class Conducting:
         """The session of that name, if it is in reach."""
         wanted = SessionCommand(id=self.id, speaker=self.authority.actor.speaker, session=part)
         with self.daemon.store.change() as change:
-            session = naming.named(self.daemon, change, wanted)
+            session = sessions.named(self.daemon, change, wanted)
         with self.checking(session.id):
             self.authority.check_session(session, maitres_too=maitres_too)
         return session

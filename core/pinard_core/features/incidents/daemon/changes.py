@@ -1,10 +1,10 @@
 """Opening an incident, holding its failures, and the two ways in which it ends."""
 
-from pinard_core.daemon import sessions
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.incidents import model as rules
 from pinard_core.features.incidents import views as words
 from pinard_core.features.incidents.model import Failure, Incident
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask
 from pinard_core.model.forge import MergeRequest
 from pinard_core.model.messages import InboxMessage

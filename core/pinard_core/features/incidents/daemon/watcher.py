@@ -5,7 +5,6 @@ import logging
 from datetime import datetime, timedelta
 
 from pinard_core.config.durations import span
-from pinard_core.daemon import spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
@@ -13,6 +12,7 @@ from pinard_core.features.incidents import views as words
 from pinard_core.features.incidents.daemon import changes
 from pinard_core.features.incidents.model import KIND, Failure, Incident, bound_for, observed, stands
 from pinard_core.features.plans.model import has_merged
+from pinard_core.features.sessions.daemon import drafts
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks
@@ -113,7 +113,7 @@ class Targets:
     async def _start_fixer(self, incident: Incident) -> None:
         daemon = self._daemon
         try:
-            fixer: Session | PinardError = await spawning.draft(
+            fixer: Session | PinardError = await drafts.draft(
                 daemon,
                 incident.vigne,
                 words.task(incident),
@@ -129,7 +129,7 @@ class Targets:
             if isinstance(fixer, PinardError):
                 changes.give_up(change, now, f"The fixer could not be started. {daemon.redact(str(fixer))}")
             else:
-                spawning.start(change, fixer)
+                drafts.start(change, fixer)
                 change.save(now.but(fixer=fixer.id))
 
 

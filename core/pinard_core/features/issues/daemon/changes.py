@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import Tracked
-from pinard_core.daemon import sessions, spawning
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.issues import views as words
 from pinard_core.features.issues.model import rules
 from pinard_core.features.issues.model.rules import WatchedIssue
 from pinard_core.features.people.daemon import trust
+from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.issues import Comment, Issue
@@ -66,7 +66,7 @@ def start(
     session: Session,
     attachments: tuple[Attachment, ...] = (),
 ) -> None:
-    spawning.start(change, session, attachments)
+    drafts.start(change, session, attachments)
     discarded = rules.has_label(issue, rules.DISCARDED)
     record = rules.cleared(record).but(status="spawned", session=session.id, discarded=discarded)
     record = record.but(following=session.issue_apart)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
-from pinard_core.daemon import spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.issues import views as words
 from pinard_core.features.issues.daemon import changes
@@ -15,6 +14,7 @@ from pinard_core.features.issues.model import rules
 from pinard_core.features.issues.model.references import Listing, Reference, check_count, is_address, listed
 from pinard_core.features.plans.daemon import prerequisites
 from pinard_core.features.plans.model import waiting
+from pinard_core.features.sessions.daemon import drafts
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.issues import Issue
@@ -49,7 +49,7 @@ async def draft(
     """`shown` is the text that someone accepted, which counts in place of the issue's own."""
     apart = tracked(daemon.vigne(vigne)).apart
     loaded = await asyncio.to_thread(parcelles.load, daemon.vignoble, daemon.config.vignes)
-    session = await spawning.draft(
+    session = await drafts.draft(
         daemon,
         vigne,
         words.task(shown or rules.fitted(issue), instructions, apart=apart),
@@ -119,7 +119,7 @@ async def _read(daemon: Daemon, vigne: str, reference: Reference) -> Issue:
         raise UsageError(f"{word} is not an issue of {vigne}.")
     if not (tracker := daemon.forges.tracker(vigne)):
         raise UsageError(f"{vigne} has no issue tracker to read {word} from. Type the task itself.")
-    issue = await spawning.promptly(tracker.issue(number), f"read issue {word}")
+    issue = await drafts.promptly(tracker.issue(number), f"read issue {word}")
     if not issue.open:
         raise Refused(f"Issue {issue.name} is closed. Reopen it first, or type the task itself.")
     return issue

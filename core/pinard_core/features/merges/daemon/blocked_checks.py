@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from pinard_core.daemon import sessions
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.asks.daemon.asks import is_asked, open_ask
 from pinard_core.features.asks.model.refused_hosts import offering_hosts
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.grants.model import asked_for
 from pinard_core.features.merges.model import words
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.forge import Errand, FileChange, Pipeline
 from pinard_core.model.messages import InboxMessage

@@ -1,9 +1,9 @@
 """A merge request's card: drawing it, and what a click on it does."""
 
-from pinard_core.daemon import sessions
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.merges.model import batches, merge_state, words
 from pinard_core.features.merges.model.batches import KIND
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
 from pinard_core.model.forge import MergeRequest

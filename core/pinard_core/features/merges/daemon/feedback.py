@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
-from pinard_core.daemon import sessions
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.merges.daemon import blocked_checks, cards, incident_feedback
 from pinard_core.features.merges.model import comments, words
 from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
 from pinard_core.features.people.daemon import trust
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model import events
 from pinard_core.model.asks import Ask
 from pinard_core.model.forge import Checks, FileChange, MergeRequest

@@ -1,8 +1,8 @@
 """Lines up what one click approved, and lets each merge when its turn comes."""
 
-from pinard_core.daemon import sessions
 from pinard_core.features.merges.model.batches import KIND, MergeRun, Place, stop_notice, verdict
 from pinard_core.features.merges.model.merge_state import refused
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change

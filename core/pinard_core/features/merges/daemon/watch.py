@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.freeze.model import frozen
 from pinard_core.features.merges.daemon import blocked_checks
@@ -26,6 +25,7 @@ from pinard_core.features.merges.model.merge_state import (
 from pinard_core.features.merges.model.review import review
 from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
 from pinard_core.features.people.daemon import trust
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot

@@ -4,13 +4,13 @@ import asyncio
 import logging
 
 from pinard_core.agent_side.conductor_tools import Proposal, Task
-from pinard_core.daemon import spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.plans.model import Plan, Step, check_targets, checked, has_merged, waiting
 from pinard_core.features.plans.views import proposal_parts
+from pinard_core.features.sessions.daemon import drafts as spawning
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.record import utc_now

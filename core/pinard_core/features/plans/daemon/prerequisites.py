@@ -1,12 +1,13 @@
 """Lets a session start once those that it waits for have merged, and asks a person if one never will."""
 
 from pinard_core.agent_side.conductor_tools import MOST_TASKS
-from pinard_core.daemon import holds, naming, sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.plans.model import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
+from pinard_core.features.sessions.daemon import holds
+from pinard_core.features.sessions.daemon import sessions as naming
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.commands import SessionCommand, Spawn
@@ -59,7 +60,7 @@ def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
     if decision.option == "kill":
-        sessions.end(change, change.session(ask.session), "killed")
+        naming.end(change, change.session(ask.session), "killed")
     else:
         holds.release(change, ask.session, hold_key(ask.about["first"]))
 

@@ -1,9 +1,9 @@
 """Asks a person about commits that a worker would not push, because they seem to hold a secret."""
 
-from pinard_core.daemon import sessions
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.asks.daemon.asks import is_asked, open_ask
 from pinard_core.features.pushes.model.secrets import commits_of, message, parts
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.forge import HELD
 from pinard_core.model.messages import PUSH, InboxMessage

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from pinard_core.config.schedule import Schedule
 from pinard_core.config_files.schedules import SCHEDULES_FILE, load_with_warnings
-from pinard_core.daemon import sessions, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.freeze.model import Freeze, covering
@@ -22,6 +21,7 @@ from pinard_core.features.schedules.model import (
     settle,
     when,
 )
+from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.host.interface import ShellCommand
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.record import Stored, utc_now
@@ -127,7 +127,7 @@ class Scheduler:
 
     async def _draft(self, schedule: Schedule, state: ScheduleState) -> Session | PinardError:
         try:
-            session = await spawning.draft(
+            session = await drafts.draft(
                 self._daemon,
                 schedule.project,
                 schedule.task,
@@ -216,7 +216,7 @@ def _start(change: Change, state: ScheduleState, session: Session | None, why: s
         # Or an agent that cannot start would leave a workspace behind at every slot.
         if earlier.state is State.STUCK and not (earlier.last_turn or at_work(earlier)):
             sessions.end(change, earlier, "killed")
-    spawning.start(change, session)
+    drafts.start(change, session)
     schedule_runs.spawned(change, state, session, why)
     awaited = tuple(run.id for run in runs if run.id in state.awaited)
     return state.but(last_run=change.now, awaited=(*awaited, session.id))

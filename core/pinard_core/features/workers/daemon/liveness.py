@@ -3,10 +3,10 @@
 import asyncio
 import time
 
-from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, allows, silent
 from pinard_core.model.messages import Output

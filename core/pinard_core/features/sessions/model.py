@@ -1,12 +1,51 @@
-"""Having an agent take up a turn that was cut short through no wish of its people."""
+"""A session's messages: its task, an edit to one that waits, and the one that takes up a turn again."""
 
 import textwrap
 from typing import ClassVar
 
+from pinard_core.model.commands import SessionCommand
+from pinard_core.model.errors import Refused
 from pinard_core.model.forge import MergeRequest
-from pinard_core.model.messages import InboxMessage
+from pinard_core.model.messages import Attachment, InboxMessage
 from pinard_core.model.record import Stored
-from pinard_core.model.sessions import Origin
+from pinard_core.model.roles import Actor, Directory, Role
+from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.text import headline
+
+
+def first_message(session: Session, attachments: tuple[Attachment, ...] = ()) -> InboxMessage:
+    """Its id is fixed, so a worker that has had it drops it when it is sent again."""
+    return InboxMessage(
+        id=f"task:{session.id}",
+        message=session.task,
+        sender=session.started_by,
+        origin=session.origin,
+        attachments=attachments,
+    )
+
+
+class Amend(SessionCommand):
+    verb = "amend"
+    # Discord does not say whose message was deleted, so the role that counts is the recorded sender's.
+    for_strangers = True
+
+    message: str
+    # None withdraws it.
+    text: str | None = None
+
+    @property
+    def gist(self) -> str:
+        return f"{self.message} {'withdrawn' if self.text is None else headline(self.text)}"
+
+
+def check_author(command: Amend, sent: InboxMessage, actor: Actor, directory: Directory) -> None:
+    if not command.speaker.user and command.text is None:
+        person = directory.people.get(sent.sender)
+        actor = actor.but(name=sent.sender, role=person.role if person else None)
+    actor.require(Role.OPERATOR, "change a queued message")
+    if actor.name != sent.sender:
+        raise Refused(f"Only {sent.sender} can change that message.")
+
 
 _CARRY_ON = (
     "Your last turn was cut short by a pause, which is over. Carry on, and repeat nothing that is done."

@@ -1,9 +1,10 @@
 """Giving a session, with its workspace and its merge request, to another agent."""
 
-from pinard_core.daemon import naming, sessions, spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
+from pinard_core.features.sessions.daemon import drafts
+from pinard_core.features.sessions.daemon import sessions as naming
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Handoff, Result
 from pinard_core.model.errors import Refused
@@ -21,7 +22,7 @@ async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor
     check_message(command.text)
     if (named := naming.live(daemon, change, command)).conducts:
         raise Refused(f"{named.id} is a conductor. Set `agent` or `model` under `conductors` in vignes.yaml.")
-    agent, model = await spawning.choose(daemon, named.vigne, command.agent, command.model)
+    agent, model = await drafts.choose(daemon, named.vigne, command.agent, command.model)
     # Read again, since the session may have moved on during the await.
     before = naming.live(daemon, change, command)
     if (before.agent, before.model) == (agent, model):
@@ -30,9 +31,9 @@ async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor
     handover = _handover(before, agent, command.text.strip())
     session = before.but(agent=agent, model=model, losses=0, grants=(), handover=handover)
     if awake(session):
-        sessions.move(change, session, Trigger.RECOVER, reason="handoff")
+        naming.move(change, session, Trigger.RECOVER, reason="handoff")
     else:
-        sessions.wake(change, session)
+        naming.wake(change, session)
     text = f"{actor.name} handed the session from {before.driver} to {session.driver}."
     change.tell(session, Card(parts=(Part(text=text),)))
     return Result(text=f"Handing {session.id} to {session.driver}.", session=session.id)

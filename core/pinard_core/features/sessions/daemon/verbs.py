@@ -1,8 +1,8 @@
 """What the commands about sessions do."""
 
-from pinard_core.daemon import naming, sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.features.sessions.daemon import sessions as naming
 from pinard_core.model.commands import Commit, Kill, Restore, Result, Wake
 from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import Trigger, allows
@@ -20,7 +20,7 @@ async def kill(daemon: Daemon, change: Change, command: Kill, actor: Actor) -> R
     session = naming.named(daemon, change, command)
     if session.ended:
         return Result(text=f"{session.id} has already ended.", session=session.id)
-    sessions.end(change, session, "killed")
+    naming.end(change, session, "killed")
     return Result(text=f"Stopping {session.id}. Its work is saved first.", session=session.id)
 
 
@@ -37,7 +37,7 @@ async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor
     fresh = request.but(asked="", approval=None) if request and session.ended else request
     if fresh and fresh.tripped and session.ended:
         fresh = fresh.but(tripped=False, failures=0)
-    sessions.move(change, session.but(merge_request=fresh), Trigger.RESTORE)
+    naming.move(change, session.but(merge_request=fresh), Trigger.RESTORE)
     return Result(text=f"Restoring {session.id}.", session=session.id)
 
 
@@ -45,7 +45,7 @@ async def wake(daemon: Daemon, change: Change, command: Wake, actor: Actor) -> R
     session = naming.live(daemon, change, command)
     if session.holds:
         raise Refused(held_words(session))
-    sessions.wake(change, session)
+    naming.wake(change, session)
     return Result(text=f"Resuming {session.id}.", session=session.id)
 
 

@@ -8,10 +8,10 @@ from pinard_core.bus import subjects
 from pinard_core.bus.client import decode, place_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
+from pinard_core.features.sessions.model import Unfinished, resumption, still_owing
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.names import digest
-from pinard_core.model.resuming import Unfinished, resumption, still_owing
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 from pinard_core.system.service import persist, woken

@@ -1,7 +1,6 @@
 """Takes in what workers report."""
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.features.agent_tools.daemon.questions import open_question
@@ -9,6 +8,7 @@ from pinard_core.features.conductors.daemon import call
 from pinard_core.features.grants.daemon import permissions
 from pinard_core.features.merges.model.merge_state import answered
 from pinard_core.features.pushes.daemon import secrets
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, awake, silent

@@ -4,9 +4,9 @@ import contextlib
 
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
-from pinard_core.daemon import naming
 from pinard_core.daemon.context import Daemon
-from pinard_core.model.amendments import Amend, check_author
+from pinard_core.features.sessions.daemon import sessions
+from pinard_core.features.sessions.model import Amend, check_author
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Result
 from pinard_core.model.lifecycle import awake
@@ -19,7 +19,7 @@ from pinard_core.store.change import Change
 
 async def amend(daemon: Daemon, change: Change, command: Amend, actor: Actor) -> Result:
     """An empty answer leaves it to the thread to say how it went."""
-    session = naming.named(daemon, change, command)
+    session = sessions.named(daemon, change, command)
     sent, from_last = await _find(daemon, session, command.message)
     if not sent:
         # It was never for the agent.

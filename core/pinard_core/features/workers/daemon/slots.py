@@ -2,16 +2,16 @@
 
 from datetime import datetime, timedelta
 
-from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.following import following
 from pinard_core.features.remote.model import spread
+from pinard_core.features.sessions.daemon import sessions
+from pinard_core.features.workers.model import Allotment, plan
 from pinard_core.model.hosts import Machine, slots_of
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.messages import Control
 from pinard_core.model.sessions import Session
-from pinard_core.model.slots import Allotment, plan
 from pinard_core.store.change import Change
 
 

@@ -1,10 +1,15 @@
-"""Changes to a session that several duties make."""
+"""Finding the session that a command names, and the changes to it that several features make."""
 
+from pinard_core.daemon.context import Daemon
 from pinard_core.features.asks.daemon.asks import close_overtaken, open_ask
 from pinard_core.features.asks.model.refused_hosts import offering_hosts
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
+from pinard_core.model.commands import SessionCommand
+from pinard_core.model.conductors import pick_session, workers_in
+from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import Trigger, allows, awake, step
+from pinard_core.model.names import containing
 from pinard_core.model.sessions import Ending, Session
 from pinard_core.store.change import Change
 
@@ -77,3 +82,16 @@ def lose(change: Change, session: Session, cause: str) -> None:
         move(change, session.but(losses=session.losses + 1), Trigger.RECOVER)
         title = "The agent died. Starting it again, with its conversation."
         change.tell(session, Card(title=title, tone="attention", parts=(Part(text=cause),)))
+
+
+def named(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
+    running = change.live(Session)
+    ended = () if containing(command.session, workers_in(running)) else daemon.store.ended_ids(Session)
+    return change.session(pick_session(command.session, running, ended))
+
+
+def live(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
+    session = named(daemon, change, command)
+    if session.ended or session.ending:
+        raise Refused(f"{session.id} has ended. Bring it back first: restore {session.id}")
+    return session

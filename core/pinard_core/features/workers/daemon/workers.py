@@ -11,7 +11,6 @@ from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.bus.mailboxes import close_mailboxes
 from pinard_core.config.schema import AgentSettings
-from pinard_core.daemon import sessions
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
 from pinard_core.daemon.tending import tend
@@ -19,6 +18,7 @@ from pinard_core.features.conductors.daemon import posts as briefing
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.grants.model import Grant, hosts_in
 from pinard_core.features.remote.daemon.moves import recap
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.host.interface import Liveness
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError

@@ -1,13 +1,13 @@
 """The `spawn` command: a session for a task, or one for each issue that it names."""
 
-from pinard_core.daemon import spawning
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.verbs import held_words
 from pinard_core.features.issues.daemon import watcher
 from pinard_core.features.issues.daemon.spawning import Outcome
 from pinard_core.features.plans.daemon import prerequisites
 from pinard_core.features.plans.model import waiting
+from pinard_core.features.sessions.daemon import drafts
+from pinard_core.features.sessions.daemon.verbs import held_words
 from pinard_core.model.commands import Result, Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.hosts import slots_of
@@ -46,7 +46,7 @@ def _prospect(session: Session, place: int, most: int) -> str:
 
 
 async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Session:
-    session = await spawning.draft(
+    session = await drafts.draft(
         daemon,
         command.vigne,
         command.task,
@@ -60,7 +60,7 @@ async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor:
     if not command.task.strip():
         raise UsageError(f"What should the agent do? Type: spawn {session.vigne} TASK")
     session = waiting(session, prerequisites.named(daemon, change, command))
-    spawning.start(change, session, command.attachments)
+    drafts.start(change, session, command.attachments)
     return session
 
 

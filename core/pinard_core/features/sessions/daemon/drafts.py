@@ -9,6 +9,7 @@ from pinard_core.config.schema import AgentSettings
 from pinard_core.config_files import parcelles
 from pinard_core.config_files.parcelles import target_of
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.sessions.model import first_message
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Attachment
@@ -17,7 +18,6 @@ from pinard_core.model.parcelles import bound_to
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.model.tasks import first_message
 from pinard_core.store.change import Change
 
 T = TypeVar("T")

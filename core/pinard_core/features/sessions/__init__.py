@@ -1,0 +1,1 @@
+"""A session's life: making, holding, handing off, killing and restoring it."""

@@ -1,0 +1,1 @@
+"""`spawn`: starting a session for a task or for issues."""

@@ -1,0 +1,1 @@
+"""Starting, parking, watching and stopping each session's worker."""

@@ -1,0 +1,1 @@
+"""Bringing workers into line with their sessions, and hearing them."""
