@@ -25,13 +25,12 @@ from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model import commands
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.conductors import workers_in
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.events import BtwReply
 from pinard_core.model.limits import check_attachment
 from pinard_core.model.messages import Attachment
 from pinard_core.model.names import pick
-from pinard_core.model.sessions import Origin, Session, State
+from pinard_core.model.sessions import Origin, Session, State, workers_in
 from pinard_core.model.text import plural
 from pinard_core.system.service import persist
 

@@ -9,7 +9,7 @@ from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.findings import Finding, failed, warning
+from pinard_core.model.health import Finding, failed, warning
 
 # Under the doctor's own deadline, so that one platform that hangs does not hide the other's findings.
 SECONDS = 18

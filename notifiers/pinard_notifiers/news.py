@@ -9,10 +9,10 @@ from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model.asks import KINDS, Ask
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.conductors import names_conductor
 from pinard_core.model.events import Event, ForgeEvent, Notice, ReviewComment, Told, TurnEnded
 from pinard_core.model.names import digest
 from pinard_core.model.notifications import NEWS, TITLE_CHARACTERS, Alert, Notification
+from pinard_core.model.sessions import names_conductor
 
 _NOTICES = {"bad": "session_failed", "attention": "session_warning"}
 _TURNS = {"finished": "The agent finished its turn", "failed": "The agent's turn failed"}

@@ -5,9 +5,8 @@ import signal
 
 import pytest
 
-from pinard_core.model.conductors import REGISSEUR, workers_in
 from pinard_core.model.events import PermissionRequested
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import REGISSEUR, Session, workers_in
 from tests.agents.test_voice import CALLS
 from tests.chat.conftest import PEOPLE, fake_slack  # noqa: F401 (fixtures)
 from tests.chat.talk import LEAD

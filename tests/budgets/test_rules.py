@@ -18,8 +18,7 @@ from pinard_core.model.errors import UsageError
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Checks, Errand, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.sessions import Work
-from pinard_core.model.usage import Usage
+from pinard_core.model.sessions import Usage, Work
 from tests.support.records import NOW, a_session, an_actor
 
 QUERY = CostQuery(speaker=an_actor().speaker)

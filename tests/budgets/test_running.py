@@ -4,8 +4,8 @@ import pytest
 
 from pinard_core.features.freeze.model import FreezeWork, Thaw
 from pinard_core.features.schedules.model import ScheduleState
-from pinard_core.model.conductors import REGISSEUR
 from pinard_core.model.events import TurnEnded, TurnStarted
+from pinard_core.model.sessions import REGISSEUR
 from tests.chat.talk import LEAD, told
 from tests.conductor_tools.test_system import MAITRE, QUIET, order
 from tests.support.site import PATIENCE

@@ -6,10 +6,9 @@ import secrets
 import pytest
 
 from pinard_core.bus.subjects import NOTIFICATIONS
-from pinard_core.model.conductors import REGISSEUR, workers_in
 from pinard_core.model.events import Answer, TurnEnded
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.sessions import REGISSEUR, Origin, Session, workers_in
 from tests.support.gitlab import propose, use_gitlab
 from tests.support.site import eventually
 from tests.support.streams import stored

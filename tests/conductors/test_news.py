@@ -12,10 +12,9 @@ from pinard_core.features.conductors.model.news import Hearing, Item
 from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.model import events
 from pinard_core.model.cards import Card
-from pinard_core.model.conductors import pick_session
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.notifications import Notification
-from pinard_core.model.sessions import Origin, Work
+from pinard_core.model.sessions import Origin, Work, pick_session
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 CONFIG = Config.model_validate({"vignes": {"api": {"path": "/src/api"}}, "conductors": {}})

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from pinard_core.app.daemon.duties import DUTIES
 from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.commands import Commands
-from pinard_core.daemon.duties import DUTIES
 from pinard_core.model.commands import LOCAL, Kill, Result
 from pinard_core.model.limits import COMMANDS_A_MINUTE
 from pinard_core.model.record import utc_now

@@ -6,11 +6,10 @@ import sys
 
 import pytest
 
+from pinard_core.app.doctor import agents, forges, programs, running
+from pinard_core.app.doctor.checks import Check, run_all
 from pinard_core.config_files.loader import load
-from pinard_core.doctor import agents, forges, programs, running
-from pinard_core.doctor.checks import Check, run_all
-from pinard_core.model.findings import explained, ok
-from pinard_core.model.health import Health
+from pinard_core.model.health import Health, explained, ok
 from pinard_core.system.processes import Finished
 from tests.standins import puppet
 from tests.standins.slack import FakeSlack

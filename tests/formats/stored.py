@@ -14,7 +14,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from pinard_bot import notes
-from pinard_core.backup.archive import Manifest
+from pinard_core.app.backup.archive import Manifest
 from pinard_core.bus import sign_in
 from pinard_core.bus.server.settings import Settings
 from pinard_core.client.records import TABLES

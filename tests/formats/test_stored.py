@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pinard_core.backup import archive
+from pinard_core.app.backup import archive
 from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.record import FORMAT

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.backup.restoring import restore
+from pinard_core.app.backup.restoring import restore
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.features.conductors.daemon import posts
 from pinard_core.model.errors import Refused

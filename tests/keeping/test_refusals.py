@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pinard_core.backup.archive import MANIFEST
-from pinard_core.backup.restoring import restore
+from pinard_core.app.backup.archive import MANIFEST
+from pinard_core.app.backup.restoring import restore
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import Refused
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from pinard_core.app.doctor import forges
+from pinard_core.app.doctor.checks import run_all
 from pinard_core.config_files.loader import load
-from pinard_core.doctor import forges
-from pinard_core.doctor.checks import run_all
 from pinard_core.model.errors import UsageError
 from pinard_core.model.sessions import Session
 from tests.chat.conftest import fake_slack, start  # noqa: F401 (fixtures)

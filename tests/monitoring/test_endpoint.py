@@ -38,7 +38,7 @@ def test_wrong_settings_are_refused(typed):
 
 @pytest.mark.long
 def test_the_daemon_alone_does_not_import_the_library():
-    code = "import sys, pinard_core.daemon.process; print('prometheus_client' in sys.modules)"
+    code = "import sys, pinard_core.app.daemon.process; print('prometheus_client' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

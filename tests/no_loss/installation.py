@@ -14,10 +14,11 @@ from unittest import mock
 
 import yaml
 
+from pinard_core.app.daemon import process
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
-from pinard_core.daemon import commands, run
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon import commands
+from pinard_core.daemon.context import Duty
 from pinard_core.daemon.publisher import Publisher
 from pinard_core.features.merges.daemon.watch import Watch
 from pinard_core.features.undo.model import Redo, Undo
@@ -76,7 +77,7 @@ class Installation:
             host, ready = LocalHost(vignoble), asyncio.Event()
             stack.push_async_callback(host.close)
             config = last_good.load(vignoble).config
-            self.serving = asyncio.create_task(run.run(vignoble, config, host, ready.set))
+            self.serving = asyncio.create_task(process.run(vignoble, config, host, ready.set))
             stack.push_async_callback(self._stop, host)
             await self.until(lambda: ready.is_set() and self.daemon, lambda: "the daemon")
             yield self
@@ -162,7 +163,7 @@ class Installation:
 
         with (
             mock.patch.object(Publisher, "_publish", note_publishing),
-            mock.patch.object(run, "DUTIES", (*run.DUTIES, Duty(note_daemon))),
+            mock.patch.object(process, "DUTIES", (*process.DUTIES, Duty(note_daemon))),
             mock.patch.object(Watch, "run", note_watch),
         ):
             yield

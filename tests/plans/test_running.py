@@ -13,11 +13,10 @@ from pinard_core.features.plans.views import plan_card
 from pinard_core.features.sessions.daemon import holds
 from pinard_core.model import asks
 from pinard_core.model.commands import LOCAL, Decide, Kill, Restore
-from pinard_core.model.conductors import REGISSEUR, workers_in
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import Answer
 from pinard_core.model.roles import Speaker
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import REGISSEUR, Session, workers_in
 from tests.support.records import an_actor
 from tests.support.site import eventually
 

@@ -28,7 +28,7 @@ async def test_no_process_imports_an_unused_plugin_or_looks_for_outside_ones(sit
     subprocess.run([sys.executable, "-c", "import pinard_bot.process"], env=site.env, check=True)
 
     seen = {line for file in site.home.glob("seen-*") for line in file.read_text().splitlines()}
-    assert {"pinard_core.daemon.run", "pinard_core.worker.life", "pinard_bot.process"} <= seen
+    assert {"pinard_core.app.daemon.process", "pinard_core.worker.life", "pinard_bot.process"} <= seen
     modules = {
         (slot, name): place.partition(":")[0].replace(".", "pinard_core.plugins.", place.startswith("."))
         for slot, places in registry._BUILT_IN.items()

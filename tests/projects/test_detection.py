@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from pinard_core.projects.detection import TOOLS, detect
-from pinard_core.projects.project import Candidate, Project
-from pinard_core.projects.spoiling import sources
+from pinard_core.app.projects.detection import TOOLS, detect
+from pinard_core.app.projects.project import Candidate, Project
+from pinard_core.app.projects.spoiling import sources
 
 PIP = ".venv/bin/python -m pip install"
 PYTEST = ".venv/bin/python -m pytest -q"

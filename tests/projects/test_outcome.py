@@ -1,7 +1,7 @@
 import pytest
 
-from pinard_core.projects.outcome import Outcome, best_command, judge_tests
-from pinard_core.projects.results import Counts, counts
+from pinard_core.app.projects.outcome import Outcome, best_command, judge_tests
+from pinard_core.app.projects.results import Counts, counts
 
 
 @pytest.mark.parametrize(

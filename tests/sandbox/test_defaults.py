@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.conductors import REGISSEUR
 from pinard_core.model.events import Answer
+from pinard_core.model.sessions import REGISSEUR
 from pinard_core.sandbox import selftest
 from tests.standins import puppet
 from tests.support.site import eventually

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from pinard_core.model.errors import ConfigError, Refused
-from pinard_core.supervisor import child, components, output, pids, restarts, run
+from pinard_core.supervisor import child, components, output, pids, restart_loop, run
 from pinard_core.supervisor.components import Component
 from pinard_core.supervisor.run import supervised
 from pinard_core.system.processes import Process
@@ -150,5 +150,5 @@ def test_a_reused_pid_is_not_running(vignoble):
 
 
 def test_restarts_come_at_once_then_slower_and_slowly_for_bad_settings():
-    assert [restarts.pause(1, failures) for failures in (0, 1, 2, 3, 10_000)] == [0, 0.1, 0.2, 0.4, 5]
-    assert restarts.pause(2, 0) == 30
+    assert [restart_loop.pause(1, failures) for failures in (0, 1, 2, 3, 10_000)] == [0, 0.1, 0.2, 0.4, 5]
+    assert restart_loop.pause(2, 0) == 30

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from pinard_core.features.plans.model import Plan
-from pinard_core.model.conductors import NEWS, REGISSEUR
 from pinard_core.model.messages import InboxMessage
+from pinard_core.model.sessions import NEWS, REGISSEUR
 from tests.support.site import PATIENCE
 from tests.surfaces.platforms import OnDiscord, OnSlack, Thread
 from tests.surfaces.team import start

@@ -6,11 +6,11 @@ import signal
 
 import pytest
 
+from pinard_core.app.daemon.process import run
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.client.public import PUBLIC
 from pinard_core.config_files.loader import load
-from pinard_core.daemon.run import run
 from pinard_core.features.workers.daemon import workers
 from pinard_core.host.local import LocalHost
 from pinard_core.model.commands import LOCAL

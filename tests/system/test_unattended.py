@@ -44,7 +44,7 @@ async def test_it_runs_detached_and_takes_up_an_upgrade_with_no_turn_disturbed(s
         id = await site.spawn(f"!wait {gate}")
         worker = (await site.session(id, state="working", runtime="running")).worker_pid
 
-        module = packages / "pinard_core/daemon/run.py"
+        module = packages / "pinard_core/app/daemon/process.py"
         source = module.read_text()
         module.write_text(f"import half_installed\n{source}")
         await eventually(lambda: "half_installed" in log.read_text())

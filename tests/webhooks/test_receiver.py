@@ -12,8 +12,8 @@ import pytest
 from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.servers import Webhooks
 from pinard_core.features.webhooks import receiver, senders
-from pinard_core.model.allowance import Allowance
 from pinard_core.model.errors import ConfigError
+from pinard_core.model.limits import Allowance
 from pinard_core.system import http_server
 from tests.webhooks.sending import ENV, free_port, hook, payload, post, proof
 

@@ -7,7 +7,7 @@ import pytest
 
 from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.model.usage import Usage
+from pinard_core.model.sessions import Usage
 from pinard_core.plugins.installed_agents import installed
 from pinard_core.worker.acp import choices
 from pinard_core.worker.acp.launch import Launch

@@ -36,12 +36,11 @@ from pinard_bot.talks import is_talk
 from pinard_core.bus.view import View
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card
-from pinard_core.model.conductors import names_conductor, workers_in
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.limits import MB
 from pinard_core.model.names import pick_by_part
 from pinard_core.model.roles import Speaker
-from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.sessions import Origin, Session, names_conductor, workers_in
 from pinard_core.model.text import headline, plural
 
 _SURFACE = "terminal"

@@ -11,7 +11,7 @@ from pinard_bot.checkup import channel_findings, channels_of
 from pinard_bot.discord import settings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
-from pinard_core.model.findings import Finding, explained, failed, ok, warning
+from pinard_core.model.health import Finding, explained, failed, ok, warning
 from pinard_core.model.record import Record
 
 T = TypeVar("T")

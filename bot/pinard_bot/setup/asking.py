@@ -14,7 +14,7 @@ from pinard_core.client.output import remark, say
 from pinard_core.config.env_file import store_variables
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.findings import Finding
+from pinard_core.model.health import Finding
 
 # Given the variables so far, those that the person gives now.
 Ask = Callable[[Mapping[str, str]], dict[str, str]]

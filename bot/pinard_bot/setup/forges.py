@@ -3,12 +3,12 @@
 from functools import partial
 
 from pinard_bot.setup import asking
+from pinard_core.app.doctor import access
 from pinard_core.client.output import say
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
 from pinard_core.config_files.origin import FORGES
-from pinard_core.doctor import access
 from pinard_core.model.errors import ConfigError
 from pinard_core.supervisor import pids, renewal
 

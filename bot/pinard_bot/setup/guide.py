@@ -4,7 +4,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pinard_core.model.findings import Finding
+from pinard_core.model.health import Finding
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from pinard_bot.slack.errors import refusal
 from pinard_bot.slack.settings import API_URL, APP_TOKEN, BOT_TOKEN, SCOPES, WHERE_TO_GET, read_settings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.model.findings import Finding, explained, failed, ok, warning
+from pinard_core.model.health import Finding, explained, failed, ok, warning
 
 _NETWORK = f"Check the network, any proxy and {API_URL}, then try again."
 _APP_ID = re.compile(r"xapp-\d+-(A[A-Z0-9]+)-")

@@ -22,13 +22,12 @@ from pinard_core.bus.auth.access import Access
 from pinard_core.bus.bucket import Bucket
 from pinard_core.bus.connection import Connection, NobodyThere
 from pinard_core.bus.streams import create_missing, streams
-from pinard_core.model.commands import Command, Result
+from pinard_core.model.commands import QUERY_SECONDS, Command, Query, Result
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.health import Health
 from pinard_core.model.limits import KB, check_attachment
 from pinard_core.model.messages import Attachment, Output
 from pinard_core.model.names import digest
-from pinard_core.model.queries import QUERY_SECONDS, Query
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address
 from pinard_core.system.service import pauses

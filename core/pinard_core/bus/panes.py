@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from pinard_core.bus.client import Bus
 from pinard_core.bus.view import View
 from pinard_core.model.errors import Unavailable
+from pinard_core.model.messages import Deed
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Runtime, Session
-from pinard_core.model.steering import Deed
 from pinard_core.model.text import printable
 from pinard_core.system.service import pauses, woken
 

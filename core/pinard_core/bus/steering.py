@@ -9,12 +9,11 @@ from pinard_core.bus.view import View
 from pinard_core.model.commands import Audit, Wake
 from pinard_core.model.errors import Refused, Unavailable, UsageError
 from pinard_core.model.limits import QUEUED_MESSAGES, check_message
-from pinard_core.model.messages import Attachment, Btw, InboxMessage, Interrupt, Reply
+from pinard_core.model.messages import Attachment, Btw, InboxMessage, Interrupt, Reply, Steer
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.roles import Actor, Directory, Role
 from pinard_core.model.sessions import Origin, Runtime, Session, State
-from pinard_core.model.steering import Steer
 from pinard_core.model.text import headline
 
 _BTW_SECONDS = 180

@@ -13,12 +13,11 @@ from pydantic import ValidationError
 
 from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
-from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.names import containing
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, pick_session, workers_in
 
 log = logging.getLogger(__name__)
 

@@ -15,9 +15,16 @@ from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host.local import LocalHost
 from pinard_core.model.commands import Wake
-from pinard_core.model.conductors import REGISSEUR, conductor_name, pick_session, workers_in
 from pinard_core.model.errors import Refused, Unavailable
-from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.model.sessions import (
+    REGISSEUR,
+    Runtime,
+    Session,
+    State,
+    conductor_name,
+    pick_session,
+    workers_in,
+)
 from pinard_core.system.local_user import new_id, speaker
 
 _WAKE_SECONDS = 60

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from pinard_core.backup import restoring, taking
+from pinard_core.app.backup import restoring, taking
 from pinard_core.bus.credentials import outside_url
 from pinard_core.client.options import named_folder, vignoble_option
 from pinard_core.client.output import remark, say

@@ -17,9 +17,9 @@ from pinard_core.features.conductors.model.consulting import regisseur
 from pinard_core.model.asks import Ask
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.events import Answer, TurnEnded, TurnStarted
+from pinard_core.model.messages import Steer
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session, State
-from pinard_core.model.steering import Steer
 from pinard_core.system.local_user import new_id, speaker
 
 

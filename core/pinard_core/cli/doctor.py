@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import click
 
+from pinard_core.app.doctor.projects import TrialOptions
+from pinard_core.app.doctor.visit import examine
 from pinard_core.cli.trying import run_to_clean_end, trial_options
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say_json
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.doctor.projects import TrialOptions
-from pinard_core.doctor.visit import examine
-from pinard_core.model.findings import Finding
+from pinard_core.model.health import Finding
 from pinard_core.model.text import plural, printable
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}

@@ -13,10 +13,9 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.history.model.audit import Filter, cells, moment
 from pinard_core.features.history.views import explain
 from pinard_core.model.asks import Ask
-from pinard_core.model.conductors import pick_session
 from pinard_core.model.errors import UsageError
 from pinard_core.model.record import utc_now
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, pick_session
 from pinard_core.store.disk import Disk
 
 

@@ -72,8 +72,7 @@ def logs(vignoble: Vignoble, name: str | None, follow: bool, lines: int, session
 
 
 def _session_named(vignoble: Vignoble, part: str) -> str:
-    from pinard_core.model.conductors import pick_session
-    from pinard_core.model.sessions import Session
+    from pinard_core.model.sessions import Session, pick_session
 
     store = open_store(vignoble)
     return pick_session(part, store.live(Session), {*store.live(Session), *store.ended_ids(Session)})

@@ -9,7 +9,7 @@ from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import say
 from pinard_core.client.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.steering import Deed, Steer
+from pinard_core.model.messages import Deed, Steer
 from pinard_core.system.local_user import new_id, speaker
 
 

@@ -10,17 +10,17 @@ from typing import Any, TypeVar
 
 import click
 
+from pinard_core.app.projects import reading
+from pinard_core.app.projects.detection import detect
+from pinard_core.app.projects.outcome import Outcome, evidence, summary
+from pinard_core.app.projects.project import Candidate
+from pinard_core.app.projects.trial import SECONDS, Trial, start_of
 from pinard_core.client.output import say
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.starter import Settings, project_lines
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
-from pinard_core.projects import reading
-from pinard_core.projects.detection import detect
-from pinard_core.projects.outcome import Outcome, evidence, summary
-from pinard_core.projects.project import Candidate
-from pinard_core.projects.trial import SECONDS, Trial, start_of
 from pinard_core.sandbox.environment import git_environment, without_checkout
 from pinard_core.sandbox.selftest import obstacle
 

@@ -10,8 +10,8 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import LOCAL, Command, Result
 from pinard_core.model.enrolment import Holder
 from pinard_core.model.limits import check_message
+from pinard_core.model.messages import Steer
 from pinard_core.model.roles import Actor, Directory, Speaker, local_admin
-from pinard_core.model.steering import Steer
 
 
 @dataclass(frozen=True)

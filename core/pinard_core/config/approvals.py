@@ -5,8 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field, model_validator
 
 from pinard_core.config.section import Section, Texts
-from pinard_core.model.approvals import Rule, Rules
-from pinard_core.model.path_patterns import checked
+from pinard_core.model.approvals import Rule, Rules, checked
 
 Patterns = Annotated[Texts, AfterValidator(lambda patterns: tuple(map(checked, patterns)))]
 

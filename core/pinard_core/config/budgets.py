@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 from pinard_core.config.reminders import TimeZone
 from pinard_core.config.section import Section
 from pinard_core.model.record import Record
-from pinard_core.model.usage import Usage, dollars
+from pinard_core.model.sessions import Usage, dollars
 
 Scope = Literal["session", "vigne", "person", "day"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)

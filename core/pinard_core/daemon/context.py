@@ -1,9 +1,9 @@
-"""What every duty works with."""
+"""What every duty works with, and the shape of a duty. `app/daemon/duties.py` lists them."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Any
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import Keyring
@@ -12,12 +12,15 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.forges import Forges
 from pinard_core.daemon.routing import Router
+from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Command, Result
+from pinard_core.model.events import TurnEnded
+from pinard_core.model.record import Record
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
+from pinard_core.store.change import Change
 from pinard_core.store.records import Store
-
-if TYPE_CHECKING:
-    from pinard_core.daemon.duty import Duty
 
 
 @dataclass
@@ -43,3 +46,31 @@ class Daemon:
 
     def vigne(self, name: str) -> Vigne:
         return self.config.vigne(name)
+
+
+# Commands are served one at a time, so a handler awaits only what is quick.
+Handler = Callable[[Daemon, Change, Any, Actor], Awaitable[Result]]
+# It is saved with the decision, so it does no I/O: it records an intent for the duty to act on.
+Effect = Callable[[Change, Ask, Decision], None]
+# Answers a tool for a session's agent, given the tool's arguments. Several can run at once.
+Answerer = Callable[[Daemon, Session, Any], Awaitable[str]]
+# Answers a query whose role has been checked. It changes nothing, and redacts what it gives.
+Reader = Callable[[Daemon, Any, Actor], Awaitable[Record]]
+# It is saved with the session's own record of the turn, so it happens once, whatever crashes.
+Sequel = Callable[[Daemon, Change, Session, TurnEnded], None]
+
+
+@dataclass(frozen=True)
+class Duty:
+    # Runs for as long as the daemon does.
+    run: Callable[[Daemon], Coroutine[Any, Any, None]] | None = None
+    verbs: Mapping[str, Handler] = field(default_factory=dict)
+    # By the kind of ask. Several duties may hear of one kind.
+    effects: Mapping[str, Effect] = field(default_factory=dict)
+    # By the name of a tool in `agent_side/tools.py`.
+    calls: Mapping[str, Answerer] = field(default_factory=dict)
+    # By the verb of a `Query`.
+    queries: Mapping[str, Reader] = field(default_factory=dict)
+    after_turn: Sequel | None = None
+    # The holds with which a new session of that vigne starts.
+    first_holds: Callable[[Daemon, str], Mapping[str, str]] | None = None

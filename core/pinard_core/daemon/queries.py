@@ -7,16 +7,13 @@ import time
 from nats.aio.msg import Msg
 
 from pinard_core.bus import remote_proxy
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.identity import identify
-from pinard_core.model.commands import Result
-from pinard_core.model.conductors import pick_session, workers_in
+from pinard_core.model.commands import QUERIES, QUERY_SECONDS, Result
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.names import containing, pick
-from pinard_core.model.queries import QUERIES, QUERY_SECONDS
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, pick_session, workers_in
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,7 @@ import logging
 from pinard_core.config_files import last_good, parcelles
 from pinard_core.config_files.loader import Loaded, load_with_warnings
 from pinard_core.config_files.watching import Watch
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.roles import Directory
 

@@ -1,18 +1,35 @@
 """Anything that waits for a person: one record, shown on every surface, decided once."""
 
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from string import ascii_lowercase
 from typing import ClassVar, Literal
 
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.handling import Handling
 from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip
+
+
+class Handling(Record):
+    assignee: str = ""
+    assigned_by: str = ""
+    # The daemon clears it when the time comes, so that no surface needs a clock.
+    snoozed_until: datetime | None = None
+    snoozed_by: str = ""
+    # When it was handed over or came back. Reminders and the time-out count from here.
+    since: datetime | None = None
+
+    @property
+    def note(self) -> str:
+        """For a card's footer."""
+        until = self.snoozed_until and f"{self.snoozed_until.astimezone(UTC):%a %H:%M} UTC"
+        snoozed = f"Snoozed by {self.snoozed_by} until {until}" if until else ""
+        return " · ".join(filter(None, (self.assignee and f"Handed to {self.assignee}", snoozed)))
+
 
 _ANSWER_SHOWN = 1000
 # On a card that covers several asks: the option that parts them, and what joins an option to its reach.

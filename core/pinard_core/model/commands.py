@@ -167,3 +167,19 @@ class Result(Record):
         if self.status == "done":
             return self
         raise (UsageError if self.status == "wrong_usage" else Refused)(self.text)
+
+
+QUERY_SECONDS = 30
+QUERIES: dict[str, type["Query"]] = {}
+
+
+class Query(Record):
+    verb: ClassVar[str]
+    role: ClassVar[Role] = Role.VIEWER
+
+    speaker: Speaker
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "verb" in vars(cls):
+            QUERIES[cls.verb] = cls

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
+from pinard_core.model.commands import Query
 from pinard_core.model.errors import UsageError
-from pinard_core.model.queries import Query
 from pinard_core.model.record import Record
 from pinard_core.model.text import clip
 

@@ -7,8 +7,7 @@ from pydantic import Field
 from pinard_core.model.cards import Card
 from pinard_core.model.notifications import Priority
 from pinard_core.model.record import Record, utc_now
-from pinard_core.model.sessions import Origin, Work
-from pinard_core.model.usage import Usage
+from pinard_core.model.sessions import Origin, Usage, Work
 
 EVENTS: dict[str, type["Event"]] = {}
 

@@ -1,6 +1,7 @@
 """Limits of size and rate. docs/commands.md lists them."""
 
 from collections import defaultdict, deque
+from typing import NamedTuple
 
 from pinard_core.model.errors import Refused
 
@@ -46,3 +47,17 @@ class RateLimit:
             wait = int(times[0] + 60 - now) + 1
             raise Refused(f"The limit is {self._most} {self._what} a minute. Try again in {wait} s.")
         times.append(now)
+
+
+class Allowance(NamedTuple):
+    burst: int
+    # How long one use takes to grow back.
+    seconds: float
+    full_at: float = 0
+
+    def wait(self, now: float) -> float:
+        """Until the next use is allowed."""
+        return max(0, self.full_at - now - (self.burst - 1) * self.seconds)
+
+    def used(self, now: float) -> "Allowance":
+        return self._replace(full_at=max(self.full_at, now) + self.seconds)

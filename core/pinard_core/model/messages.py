@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from pinard_core.model.record import Record, utc_now
+from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Origin, Session
 
 Sender = Annotated[str, Field(alias="from")]
@@ -131,3 +132,15 @@ class ToolUse(Record):
     arguments: dict[str, Any] = {}
     # The message that began the running turn, less its text. The worker sets it, whatever the agent says.
     turn: InboxMessage | None = None
+
+
+Deed = Literal["send", "btw", "interrupt"]
+
+
+class Steer(Record):
+    id: str = Field(max_length=200)
+    speaker: Speaker
+    deed: Deed
+    # Any unique part of the name.
+    session: str
+    text: str = ""

@@ -1,13 +1,36 @@
 """A session: one task, given to one agent. `lifecycle` says how it changes."""
 
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from enum import StrEnum
 from typing import ClassVar, Literal
 
 from pinard_core.model.forge import Checks, Leak, MergeRequest
+from pinard_core.model.names import pick_by_part
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.text import headline
-from pinard_core.model.usage import Usage
+
+
+class Usage(Record):
+    """None stands for a figure that the agent does not report."""
+
+    tokens: int | None = None
+    usd: float | None = None
+
+    def plus(self, other: "Usage") -> "Usage":
+        tokens = [count for count in (self.tokens, other.tokens) if count is not None]
+        costs = [cost for cost in (self.usd, other.usd) if cost is not None]
+        return Usage(tokens=sum(tokens) if tokens else None, usd=sum(costs) if costs else None)
+
+    @property
+    def words(self) -> str:
+        tokens = f"{self.tokens:,} tokens" if self.tokens is not None else ""
+        return ", ".join(filter(None, (tokens, f"${self.usd:.2f}" if self.usd is not None else "")))
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.005 or not usd else f"${usd:.4f}"
+
 
 Post = Literal["worker", "regisseur", "maitre"]
 Confinement = bool | Literal["auto", "outer"]
@@ -278,3 +301,35 @@ def competes(session: Session) -> bool:
 
 def idle(session: Session) -> bool:
     return (session.state, session.reason, session.runtime) == (State.IDLE, "turn_ended", Runtime.RUNNING)
+
+
+REGISSEUR = "regisseur"
+# The régisseur's place in subjects. No real parcelle can have this name.
+NO_PARCELLE = "_vignoble"
+# The `type` of a message that brings a conductor a batch of events.
+NEWS = "news"
+_MAITRE = "--maitre"
+
+
+def conductor_name(parcelle: str = "") -> str:
+    """That parcelle's maître or, with none, the régisseur."""
+    return f"{parcelle}{_MAITRE}" if parcelle not in ("", NO_PARCELLE) else REGISSEUR
+
+
+def names_conductor(name: str) -> bool:
+    """A worker's name ends in hex digits, so it never does."""
+    return name == REGISSEUR or name.endswith(_MAITRE)
+
+
+def workers_in(sessions: Mapping[str, Session]) -> dict[str, Session]:
+    """What people mean by "the sessions"."""
+    return {name: session for name, session in sessions.items() if not session.conducts}
+
+
+def pick_session(part: str, live: Collection[str], ended: Collection[str] = ()) -> str:
+    """A conductor answers only to its whole name, so that it makes no other name ambiguous."""
+
+    def offered(names: Collection[str]) -> list[str]:
+        return [name for name in names if name == part or not names_conductor(name)]
+
+    return pick_by_part("session", part, offered(live), offered(ended))

@@ -33,7 +33,7 @@ class Component:
 
 
 def daemon(vignoble: Vignoble) -> Component:
-    return Component.python(DAEMON, "pinard_core.daemon", vignoble)
+    return Component.python(DAEMON, "pinard_core.app.daemon", vignoble)
 
 
 def offers(vignoble: Vignoble) -> dict[str, Provided]:

@@ -17,9 +17,9 @@ from pinard_core.features.importing import daemon as go_import
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
-from pinard_core.supervisor.keeper import Keeper, keeping
-from pinard_core.supervisor.latecomers import admitting
 from pinard_core.supervisor.output import COMBINED, Log, Voice
+from pinard_core.supervisor.restart_loop import Keeper, keeping
+from pinard_core.supervisor.start_on_reload import admitting
 from pinard_core.supervisor.upgrade import Upgraded
 from pinard_core.system import disk_space, logs, processes
 from pinard_core.system.files import write_through

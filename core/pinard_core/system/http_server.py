@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 from aiohttp import web
 
-from pinard_core.model.allowance import Allowance
 from pinard_core.model.errors import Unavailable
+from pinard_core.model.limits import Allowance
 
 CONNECTION_SECONDS = 5.0
 CONNECTIONS = 32

@@ -3,7 +3,7 @@
 import logging
 import re
 
-from pinard_core.model.usage import Usage
+from pinard_core.model.sessions import Usage
 from pinard_core.worker.acp.agent import Agent, Aside
 from pinard_core.worker.acp.rpc import Gone, Json, RpcError
 from pinard_core.worker.acp.updates import Update

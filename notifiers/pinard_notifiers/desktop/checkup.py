@@ -2,7 +2,7 @@
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
-from pinard_core.model.findings import Finding
+from pinard_core.model.health import Finding
 from pinard_notifiers.desktop import here
 from pinard_notifiers.desktop.component import has_desktop
 from pinard_notifiers.desktop.screen import NoDesktop

@@ -3,9 +3,8 @@
 from datetime import datetime
 
 from pinard_core.config.durations import span
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.asks.daemon.asks import audience_of
 from pinard_core.features.attention import model as attention
 from pinard_core.features.attention.model import Assign, Snooze

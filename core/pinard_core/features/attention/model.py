@@ -11,10 +11,9 @@ from pinard_core.config.cron import QUOTES
 from pinard_core.config.durations import duration
 from pinard_core.features.asks.model.reminders import can_decide, role_to_decide, spares
 from pinard_core.features.plans.model import Plan, awaited
-from pinard_core.model.asks import Ask
+from pinard_core.model.asks import Ask, Handling
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.handling import Handling
 from pinard_core.model.names import pick
 from pinard_core.model.roles import Actor, Person
 from pinard_core.model.sessions import Session

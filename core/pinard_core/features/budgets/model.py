@@ -7,13 +7,12 @@ from functools import reduce
 from typing import ClassVar, Literal
 
 from pinard_core.config.budgets import SCOPES, Amount, Scope
+from pinard_core.model.commands import Query
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import digest, pick
-from pinard_core.model.queries import Query
 from pinard_core.model.record import Record, Stored
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, Usage, dollars
 from pinard_core.model.text import plural
-from pinard_core.model.usage import Usage, dollars
 
 MOST_DAYS = 366
 # The answer is one message on the bus.

@@ -3,10 +3,8 @@
 import asyncio
 import logging
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
-from pinard_core.daemon.tending import tend
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following, tend
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.collisions.model import KIND, Collision, in_flight, pair_id, rivals, warning
 from pinard_core.features.plans.daemon import prerequisites

@@ -1,7 +1,6 @@
 """Answers for a session's changes."""
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.queries import session_named
 from pinard_core.model.diffs import Diff, DiffQuery
 from pinard_core.model.errors import Refused

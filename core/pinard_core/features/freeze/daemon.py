@@ -5,9 +5,8 @@ import logging
 from datetime import datetime, timedelta
 
 from pinard_core.bus.view import key
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.freeze.model import (
     HOLD,
     Braking,

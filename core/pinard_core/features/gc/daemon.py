@@ -17,8 +17,7 @@ from nats.aio.msg import Msg
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.bus.view import key
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.budgets.model import Day
 from pinard_core.features.freeze.model import Braking, Freeze
 from pinard_core.features.gc.model import MOST_SESSIONS, Collect, Collected, names_in, why_kept

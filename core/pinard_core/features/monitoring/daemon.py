@@ -3,8 +3,7 @@
 from contextlib import AbstractAsyncContextManager
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.listening import keep_listening
 
 

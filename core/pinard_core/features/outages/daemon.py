@@ -2,9 +2,8 @@
 
 from datetime import datetime
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.outages.model import Outage, is_news, is_outage, struck
 from pinard_core.features.sessions.daemon import holds, resuming
 from pinard_core.model.events import TurnEnded

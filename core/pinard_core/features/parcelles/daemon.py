@@ -4,8 +4,7 @@ import asyncio
 
 from pinard_core.config_files import parcelles
 from pinard_core.daemon import reload
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.cuvees import model as cuvees
 from pinard_core.features.parcelles.model import ChangeParcelle, cuvee_of, named

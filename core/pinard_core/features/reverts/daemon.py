@@ -1,7 +1,6 @@
 """A revert is a session like any other, whose worker makes the commit itself where git can."""
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.reverts import model as reverts
 from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.model.commands import Result

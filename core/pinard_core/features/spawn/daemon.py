@@ -1,7 +1,6 @@
 """The `spawn` command: a session for a task, or one for each issue that it names."""
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.issues.daemon import watcher
 from pinard_core.features.issues.daemon.spawning import Outcome
 from pinard_core.features.plans.daemon import prerequisites

@@ -4,9 +4,8 @@ import asyncio
 from functools import partial
 
 from pinard_core.config.reactions import Route
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.tending import tend
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import tend
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.stalls import model as stalls

@@ -3,8 +3,7 @@
 import asyncio
 import logging
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.cuvees import model as cuvees
 from pinard_core.features.merges.model import words
@@ -13,13 +12,12 @@ from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.features.tracking import model as tracking
 from pinard_core.features.tracking.model import Adoption, TrackMr, UntrackMr
 from pinard_core.model.commands import Result
-from pinard_core.model.conductors import workers_in
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Snapshot
 from pinard_core.model.names import digest, pick, pick_by_part
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor
-from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.sessions import Origin, Session, workers_in
 from pinard_core.store.change import Change
 
 log = logging.getLogger(__name__)

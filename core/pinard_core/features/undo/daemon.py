@@ -5,9 +5,8 @@ import contextlib
 from collections.abc import Hashable
 from functools import partial
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.tending import tend
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import tend
 from pinard_core.features.sessions.daemon import amendments, holds
 from pinard_core.features.sessions.daemon import sessions as naming
 from pinard_core.features.undo import model as undo

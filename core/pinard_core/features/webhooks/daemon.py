@@ -6,10 +6,9 @@ from contextlib import AbstractAsyncContextManager
 
 from pinard_core.config.schema import Config
 from pinard_core.config.servers import Webhooks
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.listening import keep_listening
-from pinard_core.model.allowance import Allowance
+from pinard_core.model.limits import Allowance
 from pinard_core.system.service import woken
 
 # For each vigne, so that no flood of webhooks spends the forge's own limit.

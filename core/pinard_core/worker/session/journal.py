@@ -11,7 +11,7 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.messages import PUSH, InboxMessage, Rewording
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
-from pinard_core.model.usage import Usage
+from pinard_core.model.sessions import Usage
 from pinard_core.system import disk_space
 from pinard_core.system.files import write_through
 

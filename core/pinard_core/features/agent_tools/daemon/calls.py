@@ -10,8 +10,7 @@ from nats.aio.msg import Msg
 from pinard_core.agent_side.conductor_tools import tools_for
 from pinard_core.agent_side.tools import GIT_ACCESS
 from pinard_core.bus.client import CALL_SECONDS, decode
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.conductors.daemon import tools as conductor_calls
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError

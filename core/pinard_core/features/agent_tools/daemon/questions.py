@@ -3,8 +3,7 @@
 from functools import partial
 
 from pinard_core.agent_side.tools import Arguments
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.issues.views import reading
 from pinard_core.features.people.daemon import trust

@@ -1,7 +1,6 @@
 """What follows from a click on an ask."""
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.asks.daemon import shared_cards
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.merges.daemon import cards, queue

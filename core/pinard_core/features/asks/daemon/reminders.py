@@ -5,8 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.asks.daemon.asks import answer_request, audience_of
 from pinard_core.features.asks.model import reminders
 from pinard_core.features.asks.model.reminders import Times

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.asks.daemon.asks import audience_of
 from pinard_core.features.asks.model import shared_cards
 from pinard_core.features.asks.model.reminders import opened

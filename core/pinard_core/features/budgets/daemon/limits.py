@@ -2,9 +2,8 @@
 
 from datetime import datetime
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.budgets.daemon import spending
 from pinard_core.features.budgets.model import Budget, CostQuery, Purse, budgets

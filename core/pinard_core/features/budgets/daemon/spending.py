@@ -16,8 +16,7 @@ from pinard_core.features.budgets.model import (
 )
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
-from pinard_core.model.sessions import Session
-from pinard_core.model.usage import Usage
+from pinard_core.model.sessions import Session, Usage
 from pinard_core.store.change import Change, Records
 
 

@@ -11,20 +11,17 @@ from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.bus.subjects import Consumer, Subjects
 from pinard_core.config.fleet import Conductors
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
-from pinard_core.daemon.tending import tend
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following, tend
 from pinard_core.features.conductors.daemon.call import keep, tally_of
 from pinard_core.features.conductors.model import news
 from pinard_core.features.conductors.model.authority import Tally, charged
 from pinard_core.features.conductors.model.news import Hearing, Item
 from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.schedules.model import ScheduleEvent
-from pinard_core.model.conductors import NEWS, workers_in
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.notifications import Notification
-from pinard_core.model.sessions import Session, State
+from pinard_core.model.sessions import NEWS, Session, State, workers_in
 from pinard_core.store.change import Change
 from pinard_core.system.service import persist
 

@@ -8,9 +8,8 @@ from string import Template
 from pinard_core.config.reading import read_text
 from pinard_core.config.schema import AgentSettings, Config, Vigne
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.conductors import REGISSEUR, conductor_name
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.sessions import REGISSEUR, Origin, Session, conductor_name
 
 _MOST_CHARACTERS = 50_000
 

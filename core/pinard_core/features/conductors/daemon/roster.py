@@ -1,15 +1,13 @@
 """Keeps the conductors that the configuration calls for, and no others."""
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.conductors.daemon import posts
 from pinard_core.features.conductors.model.news import Hearing
 from pinard_core.features.sessions.daemon import sessions
-from pinard_core.model.conductors import NO_PARCELLE, conductor_name, workers_in
 from pinard_core.model.lifecycle import Trigger, allows, awake
 from pinard_core.model.roles import Directory
-from pinard_core.model.sessions import Session, State
+from pinard_core.model.sessions import NO_PARCELLE, Session, State, conductor_name, workers_in
 from pinard_core.store.change import Change
 
 

@@ -14,10 +14,9 @@ from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.outages.model import is_outage
 from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model import events
-from pinard_core.model.conductors import names_conductor
 from pinard_core.model.notifications import Notification
 from pinard_core.model.record import Record, Stored
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, names_conductor
 from pinard_core.model.text import clip, plural, printable
 
 MOST_ITEMS = 30

@@ -1,7 +1,7 @@
 """An agent's request: allowed by a grant, or put to a person, and what follows from their answer."""
 
 from pinard_core.config.fleet import Grants
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon import shared_cards
 from pinard_core.features.asks.daemon.asks import answer_request, open_ask
 from pinard_core.features.grants import views as grant_words

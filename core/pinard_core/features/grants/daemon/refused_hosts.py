@@ -1,7 +1,7 @@
 """Offers to allow the hosts that a failed set-up was refused, since no agent was there to ask for them."""
 
 from pinard_core.config.sandbox import grant_key
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.model.refused_hosts import ALLOW_HOSTS
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.grants.model import asked_for

@@ -2,8 +2,7 @@
 
 import asyncio
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.history.model.audit import AuditQuery, as_seen_by, audit_card, typed_filter
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.record import utc_now

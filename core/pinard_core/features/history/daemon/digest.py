@@ -4,17 +4,15 @@ import asyncio
 from datetime import datetime, time
 from zoneinfo import ZoneInfo
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.attention.model import queue
 from pinard_core.features.budgets.daemon.spending import cost_since
 from pinard_core.features.history.model import digest
 from pinard_core.features.history.model.digest import Digested, Report, ShowDigest
 from pinard_core.model.asks import Ask
-from pinard_core.model.conductors import workers_in
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, workers_in
 from pinard_core.system.service import woken
 
 

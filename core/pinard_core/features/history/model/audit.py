@@ -7,13 +7,12 @@ from datetime import UTC, datetime, time, timedelta
 
 from pinard_core.config.durations import duration
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.commands import AuditEntry
-from pinard_core.model.conductors import names_conductor
+from pinard_core.model.commands import AuditEntry, Query
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import pick
-from pinard_core.model.queries import Query
 from pinard_core.model.record import Record
 from pinard_core.model.roles import Actor, Role
+from pinard_core.model.sessions import names_conductor
 from pinard_core.model.text import clip
 
 _KEYS = ("who", "action", "target", "surface", "since", "until", "limit")

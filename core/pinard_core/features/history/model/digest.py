@@ -8,8 +8,8 @@ from pinard_core.config.durations import span
 from pinard_core.features.attention.model import Entry
 from pinard_core.features.plans.model import has_merged
 from pinard_core.model.cards import Card, Part
+from pinard_core.model.commands import Query
 from pinard_core.model.forge import Checks
-from pinard_core.model.queries import Query
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session, State
 from pinard_core.model.text import headline

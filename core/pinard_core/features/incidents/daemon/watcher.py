@@ -5,9 +5,8 @@ import logging
 from datetime import datetime, timedelta
 
 from pinard_core.config.durations import span
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.incidents import views as words
 from pinard_core.features.incidents.daemon import changes
 from pinard_core.features.incidents.model import KIND, Failure, Incident, bound_for, observed, stands

@@ -4,8 +4,7 @@ import asyncio
 
 from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.issues.daemon import changes
 from pinard_core.features.issues.daemon.changes import Project
 from pinard_core.features.issues.daemon.project import Watch, poll_seconds

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon.asks import is_asked, open_ask
 from pinard_core.features.asks.model.refused_hosts import offering_hosts
 from pinard_core.features.grants.daemon import grants

@@ -5,9 +5,8 @@ import logging
 from functools import partial
 from itertools import islice
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.tending import tend
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import tend
 from pinard_core.features.merges.model.words import LINKS, ThreadLink, mark_of, owed
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session

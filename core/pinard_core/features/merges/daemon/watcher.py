@@ -4,9 +4,8 @@ import asyncio
 import logging
 from collections.abc import Hashable
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.tending import tend
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import tend
 from pinard_core.features.merges.daemon.watch import Watch
 from pinard_core.features.merges.model.merge_state import is_watched
 from pinard_core.model.errors import PinardError

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from pinard_core.model.approvals import matching
 from pinard_core.model.diffs import ChangedFile, Line
 from pinard_core.model.forge import Flag
-from pinard_core.model.path_patterns import matching
 from pinard_core.model.text import Redactor, clip
 
 SECRET = "Likely secret"

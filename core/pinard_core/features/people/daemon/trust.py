@@ -2,7 +2,7 @@
 
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import tracked
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part

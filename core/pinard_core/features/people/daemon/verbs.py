@@ -5,8 +5,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from pinard_core.daemon import reload
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.people import model as claims
 from pinard_core.features.people.model import (
     Bind,

@@ -4,9 +4,8 @@ import asyncio
 import logging
 
 from pinard_core.agent_side.conductor_tools import Proposal, Task
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.plans.model import Plan, Step, check_targets, checked, has_merged, waiting
 from pinard_core.features.plans.views import proposal_parts

@@ -1,9 +1,8 @@
 """Lets a session start once those that it waits for have merged, and asks a person if one never will."""
 
 from pinard_core.agent_side.conductor_tools import MOST_TASKS
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.plans.model import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.features.sessions.daemon import holds

@@ -1,6 +1,6 @@
 """Asks a person about commits that a worker would not push, because they seem to hold a secret."""
 
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon.asks import is_asked, open_ask
 from pinard_core.features.pushes.model.secrets import commits_of, message, parts
 from pinard_core.features.sessions.daemon import sessions

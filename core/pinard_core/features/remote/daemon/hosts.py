@@ -2,8 +2,7 @@
 
 import asyncio
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.remote.daemon import moves
 from pinard_core.features.remote.daemon.host_heartbeats import Reception, mind_silences
 from pinard_core.features.remote.daemon.worker_proxy import WorkerGate

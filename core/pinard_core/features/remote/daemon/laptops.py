@@ -5,8 +5,7 @@ from functools import partial
 
 from pinard_core.bus.credentials import outside_url
 from pinard_core.bus.revocation import turn_away
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.remote.daemon.proxy import Gate
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import INVITED, Enrolment, Holder, Invitation, Invite, Revoke, principal_of

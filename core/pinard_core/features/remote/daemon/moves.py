@@ -7,7 +7,7 @@ from textwrap import indent
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.following import following
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.remote.model import stranded
 from pinard_core.features.sessions.daemon import sessions

@@ -28,7 +28,7 @@ from pinard_core.model.enrolment import (
 )
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.limits import RateLimit
-from pinard_core.model.steering import Steer
+from pinard_core.model.messages import Steer
 
 log = logging.getLogger(__name__)
 

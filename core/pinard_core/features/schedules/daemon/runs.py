@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.following import following
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.schedules.model import ScheduleEvent, ScheduleState, at_work, changed_nothing
 from pinard_core.features.sessions.daemon import sessions

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from pinard_core.config.schedule import Schedule
 from pinard_core.config_files.schedules import SCHEDULES_FILE, load_with_warnings
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.freeze.model import Freeze, covering
 from pinard_core.features.schedules.daemon import runs as schedule_runs
 from pinard_core.features.schedules.daemon.verbs import change_schedule, run_now

@@ -1,8 +1,7 @@
 """Giving a session, with its workspace and its merge request, to another agent."""
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.sessions.daemon import drafts
 from pinard_core.features.sessions.daemon import sessions as naming
 from pinard_core.model.cards import Card, Part

@@ -6,8 +6,7 @@ from functools import partial
 
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode, place_of
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.sessions.model import Unfinished, resumption, still_owing
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.messages import InboxMessage

@@ -6,11 +6,10 @@ from pinard_core.features.asks.model.refused_hosts import offering_hosts
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import SessionCommand
-from pinard_core.model.conductors import pick_session, workers_in
 from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import Trigger, allows, awake, step
 from pinard_core.model.names import containing
-from pinard_core.model.sessions import Ending, Session
+from pinard_core.model.sessions import Ending, Session, pick_session, workers_in
 from pinard_core.store.change import Change
 
 # The kind of the ask about a session that could not start.

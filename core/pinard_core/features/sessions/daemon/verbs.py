@@ -1,7 +1,6 @@
 """What the commands about sessions do."""
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.sessions.daemon import sessions as naming
 from pinard_core.model.commands import Commit, Kill, Restore, Result, Wake
 from pinard_core.model.errors import Refused

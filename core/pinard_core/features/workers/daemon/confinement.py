@@ -2,8 +2,7 @@
 
 import asyncio
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.system.service import woken
 
 _PROBLEM = "confinement"

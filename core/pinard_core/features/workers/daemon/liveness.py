@@ -3,9 +3,8 @@
 import asyncio
 import time
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.tending import tend
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import tend
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, allows, silent

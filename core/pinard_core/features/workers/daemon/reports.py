@@ -1,8 +1,7 @@
 """Takes in what workers report."""
 
 from pinard_core.config.schema import Config
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
+from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.agent_tools.daemon.questions import open_question
 from pinard_core.features.conductors.daemon import call
 from pinard_core.features.grants.daemon import permissions

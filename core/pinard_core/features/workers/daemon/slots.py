@@ -2,9 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.following import following
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import following
 from pinard_core.features.remote.model import spread
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.workers.model import Allotment, plan

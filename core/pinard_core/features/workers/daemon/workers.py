@@ -11,9 +11,8 @@ from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.bus.mailboxes import close_mailboxes
 from pinard_core.config.schema import AgentSettings
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.duty import Duty
-from pinard_core.daemon.tending import tend
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import tend
 from pinard_core.features.conductors.daemon import posts as briefing
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.grants.model import Grant, hosts_in

@@ -1,6 +1,6 @@
 """What Pinard's token and account may do in a repository, beside what they need."""
 
-from pinard_core.model.findings import Finding, failed, ok, warning
+from pinard_core.model.health import Finding, failed, ok, warning
 from pinard_core.plugins.forges.common.answer import Answer
 from pinard_core.plugins.forges.github.api import Api
 from pinard_core.plugins.protocols.scm import ScmContext

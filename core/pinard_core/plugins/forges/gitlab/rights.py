@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from pinard_core.model.findings import Finding, failed, ok, warning
+from pinard_core.model.health import Finding, failed, ok, warning
 from pinard_core.plugins.forges.common.access import segment
 from pinard_core.plugins.forges.common.answer import Answer
 from pinard_core.plugins.forges.gitlab.access import access_to

@@ -1,0 +1,1 @@
+"""The daemon as a process, with every feature's duties."""

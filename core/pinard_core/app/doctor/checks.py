@@ -1,0 +1,36 @@
+"""Running checks side by side, so that one that hangs or breaks is only a finding."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+
+from pinard_core.model.errors import PinardError
+from pinard_core.model.health import Finding, explained, failed
+
+SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Check:
+    subject: str
+    look: Callable[[], Awaitable[list[Finding]]]
+    # For a failure that does not give its own.
+    fix: str
+
+
+async def run_all(checks: Iterable[Check], seconds: float = SECONDS) -> list[Finding]:
+    each = await asyncio.gather(*(_run(check, seconds) for check in checks))
+    return [finding for found in each for finding in found]
+
+
+async def _run(check: Check, seconds: float) -> list[Finding]:
+    try:
+        async with asyncio.timeout(seconds):
+            return await check.look()
+    except TimeoutError:
+        text, fix = f"There was no answer within {seconds:g} s.", check.fix
+    except PinardError as error:
+        text, fix = explained(error, check.fix)
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (other packages' code runs here)
+        text, fix = f"The check broke: {type(error).__name__}: {error}", check.fix
+    return [failed(check.subject, text, fix)]

@@ -1,0 +1,33 @@
+"""Every check, in the order of the report."""
+
+from pinard_core.app.doctor import (
+    agents,
+    checkups,
+    configuration,
+    forges,
+    programs,
+    projects,
+    running,
+    sandbox,
+)
+from pinard_core.app.doctor.checks import run_all
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import ConfigError
+from pinard_core.model.health import Finding, failed
+from pinard_core.model.text import Redactor, secrets_in
+
+
+async def examine(vignoble: Vignoble, trial: projects.TrialOptions | None = None) -> list[Finding]:
+    try:
+        redact = Redactor(secrets_in(vignoble.env))
+    except ConfigError as error:
+        return [failed(configuration.SUBJECT, str(error), "Correct that first: every other check needs it.")]
+    config, found = configuration.examine(vignoble)
+    checks = programs.checks(vignoble, config)
+    if config:
+        checks += sandbox.checks(vignoble, config)
+        checks += [*agents.checks(vignoble, config), *forges.checks(vignoble, config)]
+    found += await run_all([*checks, *checkups.checks(vignoble), *running.checks(vignoble)])
+    if config and trial:
+        found += await projects.examine(vignoble, config, trial)
+    return [one.but(subject=redact(one.subject), text=redact(one.text), fix=redact(one.fix)) for one in found]

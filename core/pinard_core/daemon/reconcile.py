@@ -1,0 +1,99 @@
+"""The two shapes of a duty: look at the records whenever they change, or run one task for each session."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from datetime import datetime
+from typing import Any
+
+from pinard_core.daemon.context import Daemon
+from pinard_core.model.record import Stored, utc_now
+from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
+from pinard_core.store.records import Store
+from pinard_core.system import disk_space, logs
+from pinard_core.system.service import pauses, woken
+
+# Returns when to look again even if nothing changes.
+Look = Callable[[Daemon, Change], datetime | None]
+
+
+def following(
+    look: Look, matters: Callable[[Stored], object]
+) -> Callable[[Daemon], Coroutine[Any, Any, None]]:
+    """It looks at the start, after a reload, and after each change to a record that matters."""
+
+    async def run(daemon: Daemon) -> None:
+        stirred = asyncio.Event()
+        daemon.store.listeners.append(lambda record: stirred.set() if matters(record) else None)
+        daemon.on_reload.append(stirred.set)
+        while True:
+            with daemon.store.change() as change:
+                again = look(daemon, change)
+            await woken(stirred, (again - utc_now()).total_seconds() if again else None)
+
+    return run
+
+
+log = logging.getLogger(__name__)
+
+
+async def tend(
+    store: Store, phase: Callable[[Session], Hashable | None], work: Callable[[Session], Awaitable[None]]
+) -> None:
+    """Run `work` once for each phase that a session enters, and cancel it when the phase is over.
+
+    The phase is read from the record, so a daemon that starts after a crash does just what any other would.
+    """
+    running: dict[str, tuple[Hashable | None, asyncio.Task[None]]] = {}
+
+    async def follow(earlier: asyncio.Task[None] | None, session: Session) -> None:
+        if earlier:
+            await _finished(earlier)
+        if phase(session) is not None:
+            # The task may have been started by a command, which it outlives.
+            with logs.about(session=session.id, command=""):
+                await _insist(work, session)
+        elif running[session.id][1] is asyncio.current_task():
+            del running[session.id]
+
+    def notice(record: Stored) -> None:
+        if not isinstance(record, Session):
+            return
+        before, earlier = running.get(record.id, (None, None))
+        if (now := phase(record)) != before:
+            if earlier:
+                earlier.cancel()
+            running[record.id] = now, tasks.create_task(follow(earlier, record))
+
+    async with asyncio.TaskGroup() as tasks:
+        store.listeners.append(notice)
+        try:
+            for session in store.live(Session).values():
+                notice(session)
+            await asyncio.Future()
+        finally:
+            store.listeners.remove(notice)
+
+
+async def _finished(task: asyncio.Task[None]) -> None:
+    """Even when cancelled itself, so that two phases of one session never overlap."""
+    try:
+        await asyncio.wait([task])
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise
+
+
+async def _insist(work: Callable[[Session], Awaitable[None]], session: Session) -> None:
+    for pause in pauses(1, 60):
+        try:
+            await work(session)
+        except Exception as error:
+            if disk_space.ran_out(error):
+                # The whole daemon waits for room, and says so.
+                raise
+            log.exception("Trouble with %s. Trying again in %d s.", session.id, pause)
+            await asyncio.sleep(pause)
+        else:
+            return
