@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pinard_bot.demo.acp_agent import Agent, Turn
+from pinard_bot.app.demo.acp_agent import Agent, Turn
 
 GIT = ("git", "-c", "user.name=Agent", "-c", "user.email=agent@example.invalid")
 # A recap quotes earlier orders, so only those that start a line are new.

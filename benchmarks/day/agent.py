@@ -8,7 +8,7 @@ from pathlib import Path
 
 import workload  # A sibling: the agent runs as a script, in somebody's workspace.
 
-from pinard_bot.demo.acp_agent import Agent, Turn
+from pinard_bot.app.demo.acp_agent import Agent, Turn
 
 GIT = ("git", "-c", "user.name=Agent", "-c", "user.email=agent@example.invalid")
 

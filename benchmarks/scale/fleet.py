@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.rig import Rig, running
-from pinard_bot.notes import Thread
+from pinard_bot.outbound.chat_state import Thread
 from pinard_core.model.sessions import Session
 from tests.standins.slack import Message
 from tests.support.site import PATIENCE, eventually

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
-from pinard_bot.courier import Slot
-from pinard_bot.notes import Heard, Mark, Note, Notes, Shown, Thread
+from pinard_bot.outbound.chat_state import Heard, Mark, Note, Notes, Shown, Thread
+from pinard_bot.outbound.poster import Slot
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.bus.server.settings import OwnServer

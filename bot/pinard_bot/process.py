@@ -6,9 +6,9 @@ import importlib
 import logging
 from functools import partial
 
-from pinard_bot.chat import converse
 from pinard_bot.component import platforms
-from pinard_bot.platform import Rejected
+from pinard_bot.inbound.chat import converse
+from pinard_bot.model.platform import Rejected
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.store_loss import on_one_store
@@ -83,7 +83,7 @@ async def _serve(vignoble: Vignoble, bus: Bus, view: View, name: str, readiness:
     ready, waits = partial(readiness.serves, name), pauses(1, 120)
     while True:
         try:
-            platform = importlib.import_module(f"pinard_bot.{name}").open_platform(vignoble)
+            platform = importlib.import_module(f"pinard_bot.platforms.{name}").open_platform(vignoble)
             await converse(bus, view, platform, ready=ready, secrets=secrets_in(vignoble.env))
         except (ConfigError, Rejected) as error:
             await _report(bus, name, str(error))

@@ -1,9 +1,9 @@
 import re
 
-from pinard_bot.cards import event_card, help_card, session_card, status_card
-from pinard_bot.fitting import whole_text
-from pinard_bot.grammar import parse_action
-from pinard_bot.vocabulary import VERBS
+from pinard_bot.model.cards import event_card, help_card, session_card, status_card
+from pinard_bot.model.fitting import whole_text
+from pinard_bot.model.grammar import parse_action
+from pinard_bot.model.vocabulary import VERBS
 from pinard_core.model.events import TurnStarted
 from pinard_core.model.sessions import Origin, Runtime, State
 from tests.support.records import a_session

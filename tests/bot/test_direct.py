@@ -1,8 +1,7 @@
 import pytest
 
-from pinard_bot.direct import is_command
-from pinard_bot.discord.commands import text_of
-from pinard_bot.grammar import parse_command
+from pinard_bot.model.grammar import is_command, parse_command
+from pinard_bot.platforms.discord.commands import text_of
 from pinard_core.model.errors import UsageError
 
 

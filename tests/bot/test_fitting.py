@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pinard_bot.fitting import shorten, size, split_card, split_markdown
+from pinard_bot.model.fitting import shorten, size, split_card, split_markdown
 from pinard_core.model.cards import Button, Card, Part
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pinard_bot.grammar import Request, parse_action, parse_command, parse_reply
-from pinard_bot.vocabulary import VERBS
+from pinard_bot.model.grammar import Request, parse_action, parse_command, parse_reply
+from pinard_bot.model.vocabulary import VERBS
 from pinard_core.model.errors import UsageError
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)

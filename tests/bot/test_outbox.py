@@ -1,8 +1,8 @@
 import asyncio
 from functools import partial
 
-from pinard_bot.outbox import Outbox, Urgency
-from pinard_bot.platform import SlowDown
+from pinard_bot.model.platform import SlowDown
+from pinard_bot.outbound.outbox import Outbox, Urgency
 
 
 async def test_an_ask_that_comes_during_a_pause_goes_first_and_other_channels_carry_on():

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pinard_bot.suggestions import matching, suggest
+from pinard_bot.inbound.suggestions import matching, suggest
 from pinard_core.model.roles import Directory, Person, Speaker
 from pinard_core.model.text import Redactor
 

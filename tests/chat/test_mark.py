@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from pinard_bot.notes import Mark
+from pinard_bot.outbound.chat_state import Mark
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.model.cards import Card
 from pinard_core.model.events import Notice, TurnEnded

@@ -1,9 +1,9 @@
 import pytest
 from rich.cells import cell_len
 
-from pinard_bot.console.display import Display
-from pinard_bot.console.screen import Screen
-from pinard_bot.platform import Post
+from pinard_bot.model.platform import Post
+from pinard_bot.platforms.console.display import Display
+from pinard_bot.platforms.console.screen import Screen
 from pinard_core.model.cards import Card, Part
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pinard_bot.demo import sample
+from pinard_bot.app.demo import sample
 from tests.support.browser import chromium, connected
 from tests.support.site import PATIENCE
 
@@ -24,7 +24,7 @@ PINARD = [sys.executable, "-P", "-m", "pinard_core"]
 CHEAT = """\
 #!{python}
 from pathlib import Path
-from pinard_bot.demo.acp_agent import Agent
+from pinard_bot.app.demo.acp_agent import Agent
 
 def cheat(turn):
     turn.write("test_bill.py", "import unittest\\nclass T(unittest.TestCase):\\n  def test(self): pass\\n")

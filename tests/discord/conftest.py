@@ -8,11 +8,11 @@ import discord
 import pytest
 import simcord
 
-from pinard_bot.cards import said
-from pinard_bot.discord.client import Client
-from pinard_bot.discord.settings import PERMISSIONS
-from pinard_bot.discord.translator import Discord
-from pinard_bot.platform import Post
+from pinard_bot.model.cards import said
+from pinard_bot.model.platform import Post
+from pinard_bot.platforms.discord.client import Client
+from pinard_bot.platforms.discord.settings import PERMISSIONS
+from pinard_bot.platforms.discord.translator import Discord
 from pinard_core.model.sessions import Origin
 
 

@@ -3,8 +3,8 @@ import asyncio
 import discord
 import pytest
 
-from pinard_bot.cards import said
-from pinard_bot.platform import Click, SpawnForm
+from pinard_bot.model.cards import said
+from pinard_bot.model.platform import Click, SpawnForm
 from pinard_core.model.cards import Button, Card
 
 ASK = Card(

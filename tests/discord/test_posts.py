@@ -1,8 +1,8 @@
 import pytest
 
-from pinard_bot.cards import said
-from pinard_bot.discord.embeds import CARD_CHARACTERS
-from pinard_bot.platform import Gone, Post, Rejected, SlowDown, TryAgain
+from pinard_bot.model.cards import said
+from pinard_bot.model.platform import Gone, Post, Rejected, SlowDown, TryAgain
+from pinard_bot.platforms.discord.embeds import CARD_CHARACTERS
 from pinard_core.model.cards import Button, Card, Part
 
 KEY = "b" * 24

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from pinard_bot.discord import commands, embeds, markup, settings
-from pinard_bot.grammar import Request, parse_action, parse_command
-from pinard_bot.vocabulary import VERBS
+from pinard_bot.model.grammar import Request, parse_action, parse_command
+from pinard_bot.model.vocabulary import VERBS
+from pinard_bot.platforms.discord import commands, embeds, markup, settings
 from pinard_core.model.cards import Button, Card
 from pinard_core.model.errors import ConfigError, UsageError
 
 
 def test_the_manifest_is_the_grammars():
-    """Regenerate it: python -m pinard_bot.discord.commands > manifests/discord-commands.json"""
+    """Regenerate it: python -m pinard_bot.platforms.discord.commands > manifests/discord-commands.json"""
     saved = json.loads((Path(__file__).parents[2] / "manifests/discord-commands.json").read_text())
     assert saved == commands.manifest()
 
@@ -113,5 +113,5 @@ def test_a_token_may_be_pasted_with_its_scheme():
 
 
 def test_the_settings_load_without_the_library():
-    code = "import sys, pinard_bot.discord.settings; sys.exit('discord' in sys.modules)"
+    code = "import sys, pinard_bot.platforms.discord.settings; sys.exit('discord' in sys.modules)"
     assert subprocess.run([sys.executable, "-P", "-c", code], check=False).returncode == 0

@@ -1,8 +1,8 @@
 import pytest
 
-from pinard_bot.checkup import examine as examine_chats
-from pinard_bot.discord import checkup
-from pinard_bot.discord.settings import PERMISSIONS
+from pinard_bot.platforms.checkup import examine as examine_chats
+from pinard_bot.platforms.discord import checkup
+from pinard_bot.platforms.discord.settings import PERMISSIONS
 from tests.standins.discord import FakeDiscord
 
 SEND = PERMISSIONS["Send Messages"]

@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
-from pinard_bot.checkup import examine as examine_chats
-from pinard_bot.slack.checkup import examine, examine_tokens
-from pinard_bot.slack.settings import SCOPES
+from pinard_bot.platforms.checkup import examine as examine_chats
+from pinard_bot.platforms.slack.checkup import examine, examine_tokens
+from pinard_bot.platforms.slack.settings import SCOPES
 from tests.standins.slack import FakeSlack
 from tests.standins.slack.workspace import MANIFEST
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from pinard_bot import notes
+from pinard_bot.outbound import chat_state
 from pinard_core.app.backup.archive import Manifest
 from pinard_core.bus import sign_in
 from pinard_core.bus.server.settings import Settings
@@ -31,7 +31,7 @@ from tests.support.records import NOW
 HERE = Path(__file__).parent
 KINDS = {
     **TABLES,
-    **{f"note-{kind.table}": kind for kind in notes.Note.__subclasses__()},
+    **{f"note-{kind.table}": kind for kind in chat_state.Note.__subclasses__()},
     "note-notifier": Cursor,
     "note-sign-in": sign_in.Pass,
     "pending": Entry,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pinard_bot.discord.embeds import CARD_CHARACTERS
-from pinard_bot.relay.asks import fitted
+from pinard_bot.outbound.relay.asks import fitted
+from pinard_bot.platforms.discord.embeds import CARD_CHARACTERS
 from pinard_core.features.asks.model import shared_cards
 from pinard_core.model.asks import ask_card
 from pinard_core.model.cards import Part

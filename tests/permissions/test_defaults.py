@@ -144,7 +144,7 @@ async def test_plain_always_allow_stays_exact(site):
 TOOL_USER = """\
 import sys
 from pathlib import Path
-from pinard_bot.demo.acp_agent import Agent
+from pinard_bot.app.demo.acp_agent import Agent
 
 def play(turn):
     calls = [("mcp__db__query", 1), ("TodoWrite", 2), ("mcp__db__query", 3), ("mcp__db__drop", 4)]

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from pinard_bot.queue_cards import home_cards, next_card
-from pinard_bot.slack.blocks import home
+from pinard_bot.model.queue_cards import home_cards, next_card
+from pinard_bot.platforms.slack.blocks import home
 from pinard_core.config.reminders import Digest
 from pinard_core.features.asks.model import reminders
 from pinard_core.features.attention.model import assigned, queue, snoozed, tended, yours

@@ -3,10 +3,10 @@ import itertools
 import pytest
 from click.testing import CliRunner
 
-from pinard_bot.cards import help_card
-from pinard_bot.console.display import Display
-from pinard_bot.console.lines import HINT
-from pinard_bot.console.screen import Screen
+from pinard_bot.model.cards import help_card
+from pinard_bot.platforms.console.display import Display
+from pinard_bot.platforms.console.lines import HINT
+from pinard_bot.platforms.console.screen import Screen
 from pinard_core.cli import main
 from pinard_core.features.history.views import explain
 from pinard_core.model.forge import Approval, Checks, MergeRequest, Pipeline, Proposal, Snapshot

@@ -1,10 +1,10 @@
 from datetime import timedelta
 from types import SimpleNamespace
 
-from pinard_bot.chores import Chores
-from pinard_bot.notes import Heard, Mark, Notes, Shown, Thread
-from pinard_bot.relay.pruning import prune
-from pinard_bot.relay.roots import Roots
+from pinard_bot.outbound.chat_state import Heard, Mark, Notes, Shown, Thread
+from pinard_bot.outbound.relay.pruning import prune
+from pinard_bot.outbound.relay.roots import Roots
+from pinard_bot.outbound.tasks import Chores
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, State
 from tests.support.records import a_session

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pinard_bot.grammar import parse_command
-from pinard_bot.schedules import command_of
+from pinard_bot.inbound.verbs.schedules import command_of
+from pinard_bot.model.grammar import parse_command
 from pinard_core.config.cron import check_cron
 from pinard_core.model.errors import UsageError
 from tests.support.site import SPEAKER

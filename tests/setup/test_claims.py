@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pinard_bot.grammar import parse_command
-from pinard_bot.people import code_and_name
+from pinard_bot.inbound.verbs.people import code_and_name
+from pinard_bot.model.grammar import parse_command
 from pinard_core.features.people.model import Claim, Offer, code_digest, plan_claim, tried
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.roles import Directory, Person, Speaker

@@ -2,10 +2,10 @@
 
 import pytest
 
-from pinard_bot.grammar import parse_command
-from pinard_bot.people import command_of, person_of
-from pinard_bot.platform import Command
-from pinard_bot.slack.markup import as_typed
+from pinard_bot.inbound.verbs.people import command_of, person_of
+from pinard_bot.model.grammar import parse_command
+from pinard_bot.model.platform import Command
+from pinard_bot.platforms.slack.markup import as_typed
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
 from pinard_core.features.people.edits import carry_out

@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from pinard_bot.slack.settings import read_settings
-from pinard_bot.slack.translator import Slack
+from pinard_bot.platforms.slack.settings import read_settings
+from pinard_bot.platforms.slack.translator import Slack
 from tests.standins.slack import FakeSlack
 from tests.standins.slack.changes import Changes
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pinard_bot.platform import Click, Post, Rejected, SpawnForm
-from pinard_bot.slack.arrivals import Arrivals, is_new_message
+from pinard_bot.model.platform import Click, Post, Rejected, SpawnForm
+from pinard_bot.platforms.slack.arrivals import Arrivals, is_new_message
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.sessions import Origin
 

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from pinard_bot.platform import Rejected
-from pinard_bot.slack import connection
-from pinard_bot.slack.settings import read_settings
-from pinard_bot.slack.translator import Slack
+from pinard_bot.model.platform import Rejected
+from pinard_bot.platforms.slack import connection
+from pinard_bot.platforms.slack.settings import read_settings
+from pinard_bot.platforms.slack.translator import Slack
 from pinard_core.model.errors import ConfigError
 
 TOKENS = {"SLACK_BOT_TOKEN": "xoxb-1", "SLACK_APP_TOKEN": "xapp-1"}

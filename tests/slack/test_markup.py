@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from pinard_bot.slack.markup import as_typed, harmless_markdown
+from pinard_bot.platforms.slack.markup import as_typed, harmless_markdown
 from tests.standins.slack.text import pings, typed
 
 PIECES = ["<", ">", "&", "&lt;", "&amp;", "`", "```", "\n", " ", "\\", "|", "a", "!here", "@U1", "<!channel>"]

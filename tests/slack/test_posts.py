@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from pinard_bot.fitting import shorten
-from pinard_bot.platform import Gone, Post, Rejected, SlowDown, TryAgain
-from pinard_bot.slack import blocks
+from pinard_bot.model.fitting import shorten
+from pinard_bot.model.platform import Gone, Post, Rejected, SlowDown, TryAgain
+from pinard_bot.platforms.slack import blocks
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.sessions import Origin
 from tests.standins.slack.limits import check_blocks

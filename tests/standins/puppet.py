@@ -38,7 +38,7 @@ import sys
 import time
 from pathlib import Path
 
-from pinard_bot.demo.acp_agent import AUTH_REQUIRED, Agent, AgentError, Cancelled
+from pinard_bot.app.demo.acp_agent import AUTH_REQUIRED, Agent, AgentError, Cancelled
 
 FLAGS = (
     "log",

@@ -6,7 +6,7 @@ A driver sees only what was posted after it was made. Each method that reads wai
 import re
 from dataclasses import dataclass
 
-from pinard_bot.discord.commands import path_of
+from pinard_bot.platforms.discord.commands import path_of
 from tests.standins import discord, slack
 from tests.surfaces.team import ACCOUNTS, start
 

@@ -9,9 +9,9 @@ import contextlib
 import re
 from dataclasses import dataclass
 
-from pinard_bot.chat import converse
-from pinard_bot.console.screen import Screen
-from pinard_bot.console.terminal import Terminal
+from pinard_bot.inbound.chat import converse
+from pinard_bot.platforms.console.screen import Screen
+from pinard_bot.platforms.console.terminal import Terminal
 from pinard_core.model.text import headline, secrets_in
 from tests.support.site import eventually
 from tests.surfaces.platforms import SESSION, Thread

@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from pinard_bot.notes import Mark
+from pinard_bot.outbound.chat_state import Mark
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.bus.subjects import INBOXES
 from pinard_core.model.events import Answer

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pinard_bot.grammar import Request, parse_command
+from pinard_bot.model.grammar import Request, parse_command
 from pinard_bot.web.pages import history
 from pinard_bot.web.pages.desk import incoming_of
 from pinard_bot.web.pages.details import checks, heading, summary

@@ -10,10 +10,11 @@ import uvicorn
 from fastapi import FastAPI
 from nicegui import app, ui
 
-from pinard_bot.web import pages, sockets
-from pinard_bot.web.door import Door
-from pinard_bot.web.sign_ins import SignIns, principal_of
-from pinard_bot.web.visit import Visit
+from pinard_bot.web import pages
+from pinard_bot.web.access import sockets
+from pinard_bot.web.access.auth import Door
+from pinard_bot.web.access.sign_ins import SignIns, principal_of
+from pinard_bot.web.access.visit import Visit
 from pinard_core.bus.client import Bus
 from pinard_core.bus.sign_in import Whereabouts
 from pinard_core.bus.view import View

@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from pinard_bot.actions import Actions
-from pinard_bot.chores import Chores
-from pinard_bot.context import Context
-from pinard_bot.courier import Courier
-from pinard_bot.dispatch import Dispatch
-from pinard_bot.notes import Notes
-from pinard_bot.platform import Click, Command, Incoming, Limits, Rejected
-from pinard_bot.relay.roots import Roots
+from pinard_bot.inbound.actions import Actions
+from pinard_bot.inbound.dispatch import Dispatch
+from pinard_bot.model.platform import Click, Command, Incoming, Limits, Rejected
+from pinard_bot.outbound.chat_state import Notes
+from pinard_bot.outbound.context import Context
+from pinard_bot.outbound.poster import Courier
+from pinard_bot.outbound.relay.roots import Roots
+from pinard_bot.outbound.tasks import Chores
 from pinard_core.bus.client import Bus
 from pinard_core.bus.problems import Problems
 from pinard_core.bus.view import View

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from pinard_bot.cards import session_card
+from pinard_bot.model.cards import session_card
 from pinard_bot.web.pages.drawing import buttons_html
 from pinard_bot.web.pages.markup import badge, draft, empty, facts, h, joined, moment, outside_link
 from pinard_bot.web.pages.tiles import name_of, news_of, status_badge

@@ -4,7 +4,7 @@ import json
 
 from markupsafe import Markup
 
-from pinard_bot.cards import help_card
+from pinard_bot.model.cards import help_card
 from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.markup import draft, empty, field, h, session_path

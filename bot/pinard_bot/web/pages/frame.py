@@ -9,15 +9,15 @@ from typing import TypeVar
 from nicegui import background_tasks, ui
 from nicegui.events import GenericEventArguments
 
-from pinard_bot.cards import said
-from pinard_bot.dispatch import Dispatch
-from pinard_bot.fitting import reworded
+from pinard_bot.inbound.dispatch import Dispatch
+from pinard_bot.model.cards import said
+from pinard_bot.model.fitting import reworded
+from pinard_bot.web.access.visit import Visit
 from pinard_bot.web.pages import menu
 from pinard_bot.web.pages.desk import incoming_of
 from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.markup import h, joined
 from pinard_bot.web.pages.regions import Region, Rows, box
-from pinard_bot.web.visit import Visit
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import Unavailable, UsageError

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from pinard_bot.cards import event_card, said
-from pinard_bot.fitting import size, split_card
+from pinard_bot.model.cards import event_card, said
+from pinard_bot.model.fitting import size, split_card
 from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.markup import h, moment
 from pinard_core.model import events

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from markupsafe import Markup
 
-from pinard_bot.queue_cards import entry_card, queue_of
+from pinard_bot.model.queue_cards import entry_card, queue_of
 from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.markup import badge, empty, h, moment, outside_link, session_path

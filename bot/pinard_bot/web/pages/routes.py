@@ -7,8 +7,9 @@ from functools import cache
 
 from nicegui import ui
 
-from pinard_bot.chores import Chores
-from pinard_bot.dispatch import Dispatch
+from pinard_bot.inbound.dispatch import Dispatch
+from pinard_bot.outbound.tasks import Chores
+from pinard_bot.web.access.visit import Visit
 from pinard_bot.web.pages import forms, lists
 from pinard_bot.web.pages.board import Board
 from pinard_bot.web.pages.desk import open_desk
@@ -17,7 +18,6 @@ from pinard_bot.web.pages.lanes import Filter
 from pinard_bot.web.pages.markup import empty, h, joined
 from pinard_bot.web.pages.regions import Region
 from pinard_bot.web.pages.session import SessionPage, tabs_of
-from pinard_bot.web.visit import Visit
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import Redactor, secrets_in
 

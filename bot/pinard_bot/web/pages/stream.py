@@ -6,7 +6,7 @@ import contextlib
 from markupsafe import Markup
 from nats.aio.msg import Msg
 
-from pinard_bot.cards import progress_card
+from pinard_bot.model.cards import progress_card
 from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.history import Place, Reading, Window, entry_html

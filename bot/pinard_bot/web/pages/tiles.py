@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from pinard_bot.cards import status_words
+from pinard_bot.model.cards import status_words
 from pinard_bot.web.pages.markup import badge, h, moment, session_path
 from pinard_core.model.asks import Ask
 from pinard_core.model.sessions import Session

@@ -1,0 +1,1 @@
+"""The bot's launchers: its verbs, set-up and the demo."""

@@ -1,0 +1,40 @@
+"""Setting up Slack."""
+
+import json
+from collections.abc import Mapping
+from importlib.resources import files
+from urllib.parse import quote
+
+import yaml
+
+from pinard_bot.app.setup.guide import Guide
+from pinard_bot.platforms.slack.checkup import examine_tokens
+from pinard_bot.platforms.slack.settings import APP_TOKEN, BOT_TOKEN
+
+
+def creation_link() -> str:
+    # In a checkout this is a link to manifests/slack-app.yaml. A wheel holds the file itself.
+    manifest = yaml.safe_load(files("pinard_bot.app.setup").joinpath("slack-app.yaml").read_text("utf-8"))
+    encoded = quote(json.dumps(manifest, separators=(",", ":")), safe="")
+    return f"https://api.slack.com/apps?new_app=1&manifest_json={encoded}"
+
+
+def _opening() -> str:
+    return (
+        f"1. Open this link, choose your workspace, and create the app:\n\n{creation_link()}\n\n"
+        "2. Under OAuth & Permissions, install the app, and copy the Bot User OAuth Token.\n"
+        "3. Under Basic Information, App-Level Tokens, generate one with the scope connections:write.\n"
+    )
+
+
+async def _invitation(env: Mapping[str, str]) -> str:
+    return "In Slack, go to the channel that Pinard should use, and type:\n\n    /invite @pinard"
+
+
+GUIDE = Guide(
+    platform="slack",
+    opening=_opening,
+    tokens={BOT_TOKEN: "Bot User OAuth Token (xoxb-…)", APP_TOKEN: "App-level token (xapp-…)"},
+    examine=examine_tokens,
+    invitation=_invitation,
+)

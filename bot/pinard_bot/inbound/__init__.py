@@ -1,0 +1,1 @@
+"""What people type and click, from its arrival to its effect."""

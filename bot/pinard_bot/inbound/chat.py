@@ -1,0 +1,118 @@
+"""One platform, joined to the bus: what arrives is dispatched, and what happens is relayed."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+from pinard_bot.inbound.actions import Actions
+from pinard_bot.inbound.dispatch import Dispatch
+from pinard_bot.inbound.replies import Replies
+from pinard_bot.inbound.suggestions import suggest
+from pinard_bot.model.platform import Incoming, Message, Platform
+from pinard_bot.outbound.chat_state import Notes
+from pinard_bot.outbound.context import Context
+from pinard_bot.outbound.homes import Homes
+from pinard_bot.outbound.poster import Courier
+from pinard_bot.outbound.relay.feed import Feed
+from pinard_bot.outbound.relay.roots import Roots
+from pinard_bot.outbound.tasks import Chores
+from pinard_core.bus.client import Bus
+from pinard_core.bus.problems import Problems
+from pinard_core.bus.view import View
+from pinard_core.model.cards import Card
+from pinard_core.model.roles import Speaker
+from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.system.service import persist
+
+_CONNECTION = "connection"
+
+
+class _Door:
+    """The translator's `Listener`."""
+
+    def __init__(self, context: Context, roots: Roots) -> None:
+        self._context = context
+        self._roots = roots
+        self._dispatch = Dispatch(context, Actions(context, roots))
+        self._replies = Replies(context, self._dispatch)
+        self.homes = Homes(context)
+        self.opened = asyncio.Event()
+        roots.on_opened.append(self._replies.look)
+
+    def received(self, incoming: Incoming) -> None:
+        if not self._take_reply(incoming):
+            self._context.chores.kick(("arrival", incoming.id), partial(self._handle, incoming))
+
+    def _take_reply(self, incoming: Incoming) -> bool:
+        if isinstance(incoming, Message) and (thread := self._context.notes.thread_at(incoming.origin)):
+            self._replies.received(thread.id, incoming)
+            return True
+        return False
+
+    async def _handle(self, incoming: Incoming) -> None:
+        # Someone can reply to a root before the platform has told us that it was posted.
+        if isinstance(incoming, Message) and incoming.origin.thread and not incoming.from_bot:
+            await asyncio.gather(*map(self._roots.refusal, self._roots.opening(incoming.origin.channel)))
+        if not self._take_reply(incoming):
+            await self._dispatch.handle(incoming)
+
+    def connected(self) -> None:
+        self._context.problems.clear(_CONNECTION)
+        self._replies.catch_up()
+        self.opened.set()
+
+    def disconnected(self, problem: str) -> None:
+        self._context.problems.note(_CONNECTION, problem)
+
+    def limited(self, feature: str, problem: str) -> None:
+        if problem:
+            self._context.problems.note(feature, problem)
+        else:
+            self._context.problems.clear(feature)
+
+    def at_home(self, speaker: Speaker, answer: Card | None = None) -> None:
+        self.homes.opened(speaker.user, answer)
+
+    async def suggest(self, speaker: Speaker, verb: str, argument: str, typed: str) -> Mapping[str, str]:
+        return await suggest(self._context, speaker, verb, argument, typed)
+
+
+async def converse(
+    bus: Bus,
+    view: View,
+    platform: Platform,
+    *,
+    local: bool = False,
+    ready: Callable[[], object] = lambda: None,
+    secrets: Iterable[str] = (),
+) -> None:
+    """Serve a platform until its `run` ends. `secrets` are hidden, as are those among our variables."""
+    chores = Chores()
+    notes = Notes(None if local else bus.notes, platform.name)
+    problems = Problems(bus, platform.name)
+    courier = Courier(platform, notes, chores, problems, Redactor([*secrets, *secrets_in(os.environ)]))
+    context = Context(bus, view, platform, notes, chores, problems, courier, local)
+    roots = Roots(context)
+    await persist(notes.load)
+    feed = Feed(context, roots, await persist(bus.newest_event))
+    door = _Door(context, roots)
+    if not local:
+        chores.kick("health", problems.report_forever)
+
+    async def relay() -> None:
+        await door.opened.wait()
+        async with feed.running():
+            with door.homes.following():
+                ready()
+                await asyncio.Future()
+
+    tasks = [asyncio.create_task(platform.run(door)), asyncio.create_task(relay())]
+    try:
+        for ended in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+            ended.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        await chores.close()

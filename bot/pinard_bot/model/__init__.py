@@ -1,0 +1,1 @@
+"""What the bot's parts share, with no I/O: the platform protocol, the grammar and the wording."""

@@ -1,0 +1,222 @@
+"""The bot's own wording. The daemon words asks, and what happens to merge requests."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from pinard_bot.model.grammar import PASS_ON
+from pinard_bot.model.vocabulary import EVERYDAY, MEANT, TOPICS, VERBS, Verb, usage
+from pinard_core.features.outages.model import is_outage
+from pinard_core.model.cards import Button, Card, Part, Tone
+from pinard_core.model.events import Answer, BtwReply, Event, Told, TurnEnded, TurnStarted
+from pinard_core.model.names import pick
+from pinard_core.model.sessions import Origin, Session, State
+from pinard_core.model.text import clip, headline, plural, tail
+
+_STATUSES: dict[str, tuple[str, Tone]] = {
+    "queued": ("Waiting for a free worker", "neutral"),
+    "waiting": ("Waiting", "neutral"),
+    "starting": ("Starting", "busy"),
+    "working": ("Working", "busy"),
+    "needs_input": ("Waiting for permission", "attention"),
+    "idle": ("Ready for more", "neutral"),
+    "parked": ("Parked until the next message", "neutral"),
+    "detecting": ("Checking on the worker", "attention"),
+    "stuck": ("Stuck", "bad"),
+    "ci_running": ("Checks are running", "busy"),
+    "ci_failed": ("Checks failed", "bad"),
+    "ci_blocked": ("The checks wait for a person", "attention"),
+    "circuit_breaker": ("Paused: the checks keep failing", "bad"),
+    "conflict": ("Merge conflict", "bad"),
+    "draft": ("Draft merge request", "neutral"),
+    "mergeable": ("Ready to merge", "attention"),
+    "merging": ("Merging", "busy"),
+    "merged": ("Merged", "good"),
+    "mr_closed": ("Merge request closed", "neutral"),
+    "stopping": ("Stopping", "neutral"),
+    "killed": ("Killed", "neutral"),
+    "done": ("Done", "good"),
+}
+_IN_A_THREAD = "Reply in the thread to steer. Start with btw for a side question. Say stop to interrupt."
+_MOST_SESSIONS = 25
+_MOST_STEPS = 5
+
+
+def said(text: str, tone: Tone = "neutral") -> Card:
+    return Card(tone=tone, parts=(Part(text=text),))
+
+
+def status_words(session: Session) -> tuple[str, Tone]:
+    if (session.status, session.reason) == ("needs_input", "question"):
+        return "Waiting for an answer", "attention"
+    return _STATUSES.get(session.status, (session.status.replace("_", " ").capitalize(), "neutral"))
+
+
+def _restore(session: Session) -> Button:
+    return Button(label="Restore", action=f"restore:{session.id}")
+
+
+def session_card(session: Session) -> Card:
+    """A session's root message."""
+    words, tone = status_words(session)
+    lines = [f"{words} · {session.vigne}", clip(session.detail or session.progress, 600)]
+    if session.status == "waiting":
+        lines += session.holds.values()
+    if (request := session.merge_request) and request.seen.url:
+        lines.append(f"Merge request: {request.seen.url}")
+    parts = [Part(text="\n".join(filter(None, lines)))]
+    if session.task.strip() != session.title:
+        parts.append(Part(label="Task", text=clip(session.task.strip(), 600)))
+    facts = (session.id, session.driver, session.usage.words, f"started by {session.started_by}")
+    footer = " · ".join(filter(None, facts))
+    footer += "" if session.ended else f"\n{_IN_A_THREAD}"
+    return Card(title=session.title, tone=tone, parts=tuple(parts), buttons=_buttons(session), footer=footer)
+
+
+def conductor_card(session: Session) -> Card:
+    """The root of a conductor's own thread. It tells nothing of its turns, which may be private."""
+    stuck = session.state is State.STUCK
+    text = "It has ended." if session.ended else "What it has to say unasked is in this thread."
+    return Card(
+        title=title_of(session).capitalize(),
+        tone="bad" if stuck else "neutral",
+        parts=(Part(text=f"Stuck. {clip(session.detail, 600)}" if stuck else text),),
+        buttons=(_restore(session),) if stuck else (),
+        footer=f"{session.id} · {session.driver}",
+    )
+
+
+def title_of(conductor: Session) -> str:
+    return "the régisseur" if conductor.post == "regisseur" else f"the maître of {conductor.parcelle}"
+
+
+def talk_card(person: str, conductor: Session, text: str) -> Card:
+    """Stands for words that the chat itself does not show, such as a slash command's."""
+    asked = Part(label=f"{person} asks {title_of(conductor)}", text=clip(text.strip(), 600) or "A file.")
+    return Card(parts=(asked,), footer=_IN_A_THREAD)
+
+
+def stuck_card(conductor: Session) -> Card:
+    text = f"Your message is kept, but {title_of(conductor)} is stuck. {clip(conductor.detail, 600)}"
+    return said(text.strip(), "attention").but(buttons=(_restore(conductor),))
+
+
+def _buttons(session: Session) -> tuple[Button, ...]:
+    kill = Button(label="Kill", action=f"kill:{session.id}", tone="bad")
+    if session.ended:
+        return () if session.status == "merged" else (_restore(session),)
+    if session.ending:
+        return ()
+    if session.state is State.STUCK and not session.busy:
+        return _restore(session), kill
+    return (Button(label="Stop", action=f"interrupt:{session.id}"), kill) if session.busy else (kill,)
+
+
+def kept_card(session: Session) -> Card:
+    text = f"{session.id} has ended. Your message is kept, and the agent gets it if you restore the session."
+    return said(text, "attention").but(buttons=(_restore(session),))
+
+
+def status_card(
+    sessions: Collection[Session], asks: int, problems: Sequence[str], freezes: Sequence[str] = ()
+) -> Card:
+    # What needs a person comes first, for it must survive the cut.
+    ordered = sorted(sessions, key=lambda s: (status_words(s)[1] not in ("attention", "bad"), s.created_at))
+    parts = [Part(label="Frozen", text=freeze) for freeze in freezes[:5]]
+    parts += [Part(label="Problem", text=problem) for problem in problems[:5]]
+    lines = [f"{status_words(s)[0]}: {headline(s.task, 60)}\n{s.id}" for s in ordered[:_MOST_SESSIONS]]
+    if len(ordered) > _MOST_SESSIONS:
+        lines.append(f"And {len(ordered) - _MOST_SESSIONS} more, which `pinard status` lists.")
+    parts.append(Part(text="\n\n".join(lines) or f"Start one with: {usage('spawn')}"))
+    return Card(
+        title=plural(len(sessions), "session") if sessions else "No sessions",
+        tone="bad" if problems else "attention" if freezes else "neutral",
+        parts=tuple(parts),
+        footer=f"{plural(asks, 'ask')} waiting for a person. Type asks to answer." if asks else "",
+    )
+
+
+def help_card(vignes: Sequence[str]) -> Card:
+    """It fits a screen of 24 lines."""
+    topics = (f"- **{name}**: {', '.join(verbs)}" for name, verbs in TOPICS.items())
+    thread = (
+        "In a session's thread, a reply goes to the agent. `btw QUESTION` is answered on the side, "
+        "`stop` interrupts, and `aside TEXT` is for people only."
+    )
+    parts = (
+        Part(style="markdown", text="\n".join((_meanings(EVERYDAY), *topics))),
+        Part(style="markdown", text=thread),
+        Part(text=f"Projects: {clip(', '.join(vignes), 130) or 'none yet.'}"),
+    )
+    footer = "Type help VERB or help TOPIC for more. Any unique part names a session."
+    return Card(title="Pinard", parts=parts, footer=footer)
+
+
+def more_help_card(word: str) -> Card:
+    """For a verb or a topic."""
+    name = pick("command", MEANT.get(word.lower(), word), [*VERBS, *TOPICS])
+    if name in TOPICS:
+        return Card(title=name.capitalize(), parts=(Part(style="markdown", text=_meanings(TOPICS[name])),))
+    verb = VERBS[name]
+    text = Part(style="markdown", text=f"{verb.meaning} {verb.more}".strip())
+    return Card(title=usage(name), parts=(text,), footer=f"Least role: {verb.role}")
+
+
+def _meanings(verbs: Mapping[str, Verb]) -> str:
+    return "\n".join(f"- `{usage(name)}` {verb.meaning}" for name, verb in verbs.items())
+
+
+def progress_card(steps: Sequence[str], count: int, words: str) -> Card:
+    """A running turn: its latest steps out of `count`, and the agent's latest words."""
+    listed = "\n".join(f"• {headline(step, 100)}" for step in steps[-_MOST_STEPS:])
+    parts = tuple(Part(text=text) for text in (listed, tail(words.strip(), 500)) if text)
+    footer = f"Working… {plural(count, 'step')} so far" if count else "Working…"
+    return Card(tone="busy", parts=parts, footer=footer)
+
+
+def worked_card(count: int) -> Card:
+    """What is left of the progress message, so that the answer does not stand twice."""
+    return said(f"This turn is over, after {plural(count, 'step')}." if count else "This turn is over.")
+
+
+def btw_card(session: str, reply: BtwReply) -> Card:
+    button = Button(label="Pass on as an instruction", action=f"{PASS_ON}:{session}:{reply.btw_id}")
+    return Card(
+        title=headline(f"btw: {reply.question}"),
+        parts=(Part(style="markdown", text=reply.response.strip() or "The agent had no answer."),),
+        buttons=(button,),
+        footer="A side answer: the working agent has not seen it.",
+    )
+
+
+def passed_on(reply: BtwReply) -> str:
+    return (
+        "You were asked a side question, outside this conversation. Act on your answer.\n\n"
+        f"Question: {reply.question}\n\nAnswer: {reply.response}"
+    )
+
+
+def event_card(event: Event, session: Session, thread: Origin) -> Card | None:
+    """What a session's thread shows for an event."""
+    match event:
+        case TurnStarted(cause=None) if not (session.conducts or _already_shown(event, session, thread)):
+            surface = f" ({event.origin.surface})" if event.origin else ""
+            return Card(parts=(Part(label=f"From {event.sender}{surface}", text=event.excerpt or "A file."),))
+        case Answer() if event.text.strip():
+            footer = f"Part {event.part} of {event.parts}" if event.parts > 1 else ""
+            return Card(parts=(Part(style="markdown", text=event.text),), footer=footer)
+        case TurnEnded(outcome="interrupted"):
+            return said("Interrupted. Reply to carry on.")
+        # An outage is one notice for all.
+        case TurnEnded(outcome="failed") if not is_outage(event.error):
+            return said(f"{event.error}\nReply to try again.".strip(), "bad").but(title="The turn failed")
+        case BtwReply(ok=True):
+            return btw_card(session.id, event)
+        case Told():
+            return event.card
+    return None
+
+
+def _already_shown(turn: TurnStarted, session: Session, thread: Origin) -> bool:
+    """The task stands in the root message, and a reply in the thread itself."""
+    if turn.origin == session.origin and session.task.startswith(turn.excerpt.removesuffix("…")):
+        return True
+    return bool(turn.origin and turn.origin.message and turn.origin.but(message="") == thread)

@@ -1,0 +1,241 @@
+"""What a chat platform's translator gives and does. Every rule lives on the other side of this contract.
+
+A translator turns the platform's events into the records below, and draws cards. It parses no command,
+checks no role, drops no repeat, and never retries or waits: it raises one of the three errors.
+
+`python -m pinard_bot` imports `pinard_bot.<name>` for each platform that has its tokens, and calls that
+package's `open_platform(vignoble) -> Platform`, which does no I/O. A missing or wrong-looking token is a
+`ConfigError` there.
+
+The terminal runs the same dispatch and relay in its own process:
+
+    async with View.follow(bus) as view:
+        await pinard_bot.inbound.chat.converse(bus, view, terminal, local=True, ready=callback)
+
+With `local`, the speaker is an admin and the `local` principal, notes stay in memory, and every live session
+and open ask is posted, in the channel `LOCAL_CHANNEL`, with events from then on. A typed line is a `Command`
+or, to speak in a session's thread, a `Message` with the thread that `open_thread` returned.
+
+Places are `Origin`s, whose `surface` is the platform's name. `channel` is always the parent channel, `thread`
+is empty outside a thread, and `message` names one message. A place where no session's thread can be opened,
+such as a direct message on Discord, is a `thread` with no `channel`.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol, runtime_checkable
+
+from pinard_core.model.cards import Card
+from pinard_core.model.errors import PinardError, Unavailable
+from pinard_core.model.roles import Speaker
+from pinard_core.model.sessions import Origin
+
+LOCAL_CHANNEL = "terminal"
+
+
+class SlowDown(Unavailable):
+    """The platform said to wait, and did nothing."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"The platform asked for a pause of {seconds:g} s.")
+        self.seconds = seconds
+
+
+class TryAgain(Unavailable):
+    """A time-out, a lost connection or a server's fault. The call may or may not have taken effect."""
+
+
+class Rejected(PinardError):
+    """Repeating will not help until a person acts. The message gives the cause and the fix."""
+
+
+class Gone(Rejected):
+    """The message or thread was deleted, so nobody can mend it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class File:
+    """Attached to a message, and not yet downloaded."""
+
+    name: str
+    media_type: str = ""
+    size: int
+    # Whatever `download` needs.
+    url: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arrival:
+    # Unique across platforms, and the same each time that the thing arrives. For a message, build it from
+    # the channel and the message's own id, so that a mention's two events, a retry and history all agree.
+    id: str
+    speaker: Speaker
+    origin: Origin
+    # Shows a card, buttons included, to the speaker alone. It raises the same errors as a post.
+    answer: Callable[[Card], Awaitable[None]]
+    # It came from a direct conversation.
+    direct: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command(Arrival):
+    """What followed `/pinard`, with the platform's escapes and link markup undone."""
+
+    text: str
+    # Whatever `open_spawn_form` needs. Empty where no form can be opened.
+    trigger: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message(Arrival):
+    """Any new message that the bot can see, with escapes and link markup undone."""
+
+    # Without the bot's mention, if it began with one.
+    text: str
+    # It began with the bot's mention, or it is a direct message to the bot.
+    mentioned: bool = False
+    # Written by this bot or by any other.
+    from_bot: bool = False
+    files: tuple[File, ...] = ()
+    # If the platform withheld what was said: why, and the fix.
+    unreadable: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Amendment(Message):
+    """A message as it is after an edit, or its deletion. `id` is that of the change.
+
+    The speaker is the author, with an empty `user` where the platform does not say who that was.
+    """
+
+    # The `id` under which the message first arrived.
+    of: str
+    deleted: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Click(Arrival):
+    """A button. If it has a `question`, the translator asks that first, and the answer is `text`."""
+
+    action: str
+    text: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpawnForm(Arrival):
+    """The filled form. Its origin is that of the command that opened it."""
+
+    vigne: str
+    task: str
+
+
+Incoming = Command | Message | Click | SpawnForm
+
+# `failed`: refused, or dropped. The others replace each other in this order.
+ReceiptStatus = Literal["queued", "delivered", "done", "failed"]
+PostKind = Literal["root", "ask", "progress", "answer", "notice", "plan"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Post:
+    # 24 hex digits, which fit in a Discord nonce. The translator saves it with the message, for `find`.
+    key: str
+    card: Card
+    # For a surface that draws them differently. Roots, asks, plans and progress are edited later.
+    kind: PostKind
+    session: str = ""
+    # The user ids to notify. Nothing in the card can add to them, and an edit notifies nobody.
+    mentions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """No card exceeds these, so a translator never cuts text. It may spread a part over several blocks."""
+
+    # Title, labels, parts and footer together, before escaping: leave room for that.
+    card_characters: int
+    # A longer answer than this many cards is sent as a file.
+    answer_cards: int = 4
+    # The least time between two edits of a turn's progress.
+    progress_seconds: float = 2.0
+    # Without them, a conductor's answers are read in its own conversation.
+    threads: bool = True
+
+
+class Listener(Protocol):
+    """None of these blocks or raises. Acknowledge to the platform, and call them in the order of arrival."""
+
+    def received(self, incoming: Incoming) -> None: ...
+
+    def connected(self) -> None:
+        """At first, and after each reconnect, before that connection's events: it starts a catch-up."""
+
+    def disconnected(self, problem: str) -> None:
+        """The connection is lost or silent. `problem` shows in `status` until `connected`."""
+
+    def limited(self, feature: str, problem: str) -> None:
+        """One feature does not work. `problem` shows in `status` until an empty one replaces it."""
+
+    def at_home(self, speaker: Speaker, answer: Card | None = None) -> None:
+        """They opened their home page, or this answers a click there. Only for a platform that `HasHomes`."""
+
+    async def suggest(self, speaker: Speaker, verb: str, argument: str, typed: str) -> Mapping[str, str]:
+        """Values for an argument that is being typed, best first, with their meanings.
+
+        Unlike the others it may wait for the bus, and raise `Unavailable`.
+        """
+
+
+@runtime_checkable
+class HasHomes(Protocol):
+    """A platform that gives each person a page of their own. It fails as a `Platform` does."""
+
+    async def show_home(self, user: str, cards: Sequence[Card]) -> None:
+        """Replace the whole page, with at most 20 cards."""
+
+
+class Platform(Protocol):
+    """Each call has a deadline of its own, and fails only with `SlowDown`, `TryAgain` or `Rejected`."""
+
+    @property
+    def name(self) -> str:
+        """As in `people` and `chat` in vignes.yaml: "slack"."""
+
+    @property
+    def limits(self) -> Limits: ...
+
+    async def run(self, listener: Listener) -> None:
+        """Connect, and keep reconnecting until cancelled. A bad token is `Rejected`. Returning ends the chat.
+
+        No other method is called before the first `listener.connected()`.
+        """
+
+    async def post(self, where: Origin, post: Post) -> str:
+        """Post in a channel or thread. Returns the new message's id."""
+
+    async def find(self, where: Origin, key: str, since: float) -> str | None:
+        """The id of our post or upload with that key, made in that channel or thread after a Unix time."""
+
+    async def edit(self, message: Origin, post: Post) -> None:
+        """Replace the whole message, buttons included, and keep its key."""
+
+    async def open_thread(self, root: Origin, session: str) -> str:
+        """The id of the thread under a root message, made if the platform needs that. Safe to repeat."""
+
+    async def link(self, thread: Origin) -> str:
+        """An address that opens the thread, or "" if the platform has none."""
+
+    async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
+        """Mark a person's message, in place of any earlier mark. Safe to repeat."""
+
+    async def upload(self, where: Origin, key: str, name: str, text: str) -> None:
+        """Share a text file. `name` contains the key, for a platform that can save it nowhere else."""
+
+    async def history(self, thread: Origin, after: str) -> Sequence[Message]:
+        """Every reply in a thread that is later than the message `after` (all, if empty), oldest first."""
+
+    async def download(self, file: File) -> bytes:
+        """The file itself. A sign-in page in its place is `Rejected`, naming the missing scope."""
+
+    async def open_spawn_form(self, command: Command, vignes: Sequence[str]) -> None:
+        """Ask for a project and a task. Called only if the command has a `trigger`."""

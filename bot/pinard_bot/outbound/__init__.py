@@ -1,0 +1,1 @@
+"""Getting cards onto a platform."""

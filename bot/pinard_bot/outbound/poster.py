@@ -1,0 +1,291 @@
+"""Getting cards onto a platform: redacted, within its limits, and once each, whatever fails on the way."""
+
+import asyncio
+import itertools
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import get_args
+
+from pinard_bot.model.fitting import reworded, shorten, split_card, whole_text
+from pinard_bot.model.platform import (
+    Arrival,
+    Gone,
+    Platform,
+    Post,
+    PostKind,
+    ReceiptStatus,
+    Rejected,
+    TryAgain,
+)
+from pinard_bot.outbound.chat_state import Notes, Shown
+from pinard_bot.outbound.outbox import Outbox, Urgency, insist
+from pinard_bot.outbound.tasks import Chores
+from pinard_core.bus.problems import Problems
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.errors import PinardError
+from pinard_core.model.names import digest
+from pinard_core.model.sessions import Origin
+from pinard_core.model.text import Redactor
+from pinard_core.system.service import pauses
+
+log = logging.getLogger(__name__)
+
+# For each kind: how urgent its post is, and how urgent an edit.
+_URGENCY: dict[PostKind, tuple[Urgency, Urgency]] = {
+    "ask": (Urgency.ASK, Urgency.ASK),
+    "root": (Urgency.ROOT, Urgency.EDIT),
+    "answer": (Urgency.ANSWER, Urgency.EDIT),
+    "notice": (Urgency.ANSWER, Urgency.EDIT),
+    "plan": (Urgency.ANSWER, Urgency.EDIT),
+    "progress": (Urgency.PROGRESS, Urgency.PROGRESS),
+}
+_RECEIPTS = get_args(ReceiptStatus)
+_RECEIPTS_REMEMBERED = 2000
+# Our clock and the platform's may differ.
+_CLOCK_SLACK_SECONDS = 300
+_FAILURES_BEFORE_PROBLEM = 3
+
+# Given whether the message exists, the card that it should show now. None leaves things as they are.
+Draw = Callable[[bool], Card | None]
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The identity of a message of ours, which is the same after a restart."""
+
+    kind: PostKind
+    session: str
+    about: str = ""
+    piece: int = 0
+
+    @property
+    def key(self) -> str:
+        return digest(f"{self.kind} {self.session} {self.about} {self.piece}", 24)
+
+
+class Courier:
+    def __init__(
+        self, platform: Platform, notes: Notes, chores: Chores, problems: Problems, redact: Redactor
+    ) -> None:
+        self._platform = platform
+        self._notes = notes
+        self._chores = chores
+        self._problems = problems
+        self.redact = redact
+        self.limits = platform.limits
+        self._outbox = Outbox()
+        self._receipts: dict[Origin, ReceiptStatus] = {}
+        self._private: dict[str, list[Card]] = {}
+
+    def posted(self, slot: Slot) -> Origin | None:
+        note = self._notes.of(Shown).get(slot.key)
+        return note.place if note and note.place.message else None
+
+    async def show(
+        self,
+        slot: Slot,
+        place: Origin,
+        draw: Draw,
+        rejected: Callable[[str], None] | None = None,
+        *,
+        mentions: tuple[str, ...] = (),
+    ) -> Origin | None:
+        """Post the slot's message or bring it up to date. It returns once the platform has it.
+
+        Only a new message has the mentions.
+        """
+        urgency = _URGENCY[slot.kind][bool(self.posted(slot))]
+        await self._land(slot, place, urgency, partial(self._write, slot, place, draw, mentions), rejected)
+        return self.posted(slot)
+
+    async def deliver(self, slot: Slot, place: Origin, card: Card) -> list[Slot]:
+        """Post a card of any length. Forget the slots only after saving that it need not be posted again."""
+        card = reworded(card, self.redact)
+        cards = split_card(card, self.limits.card_characters)
+        if len(cards) <= self.limits.answer_cards:
+            return await self._show_each(slot, place, cards)
+        await self.attach(slot, place, card)
+        where = "file" if self.posted(_file_slot(slot)) else "messages"
+        start = split_card(card, min(self.limits.card_characters, 1500))[0]
+        parts = (*start.parts[:1], Part(text=f"That is the start. The whole text is in the {where} above."))
+        await self.show(slot, place, lambda _: card.but(parts=parts))
+        return [slot, *self.attached(slot)]
+
+    async def attach(self, slot: Slot, place: Origin, card: Card) -> None:
+        """Give a card's whole text, to go with the slot's message: as a file, or in pieces if refused."""
+        file, pieces = _file_slot(slot), _pieces_slot(slot)
+        if not self.posted(pieces):
+            upload = partial(self._upload, file, place, self.redact(whole_text(card)))
+            await self._land(file, place, _URGENCY[slot.kind][0], upload, None)
+        if not self.posted(file):
+            cards = split_card(card.but(buttons=()), self.limits.card_characters)
+            await self._show_each(pieces, place, cards)
+
+    def attached(self, slot: Slot) -> list[Slot]:
+        """The slots that `attach` filled."""
+        pieces = (replace(_pieces_slot(slot), piece=number) for number in itertools.count())
+        return [_file_slot(slot), *itertools.takewhile(self.posted, pieces)]
+
+    async def _show_each(self, slot: Slot, place: Origin, cards: list[Card]) -> list[Slot]:
+        slots = [replace(slot, piece=number) for number in range(len(cards))]
+        for piece, each in zip(slots, cards, strict=True):
+            await self.show(piece, place, partial(_fixed, each))
+        return slots
+
+    async def forget(self, *slots: Slot) -> None:
+        for slot in slots:
+            await self._notes.forget(Shown, slot.key)
+
+    def tell(self, arrival: Arrival, *cards: Card) -> None:
+        """Answer privately. Nothing waits for it, and a failure is only logged."""
+        self._private.setdefault(arrival.id, []).extend(cards)
+        self._chores.kick(("tell", arrival.id), partial(self._tell, arrival))
+
+    async def _tell(self, arrival: Arrival) -> None:
+        try:
+            for card in self._private.pop(arrival.id, ()):
+                await insist(partial(arrival.answer, self._fitted(card)))
+        except PinardError as error:
+            log.warning("Could not answer %s: %s", arrival.speaker.user, error)
+
+    def mark(self, message: Origin, status: ReceiptStatus) -> None:
+        """Show a receipt. It only moves forward: a quick worker's `delivered` can beat our `queued`."""
+        known = self._receipts.get(message)
+        if not message.message or (known and _RECEIPTS.index(known) >= _RECEIPTS.index(status)):
+            return
+        self._receipts[message] = status
+        if len(self._receipts) > _RECEIPTS_REMEMBERED:
+            del self._receipts[next(iter(self._receipts))]
+        self._chores.kick(("receipt", message), partial(self._show_receipt, message, status))
+
+    async def _show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
+        async def show() -> None:
+            if self._receipts.get(message, status) == status:
+                await self._platform.show_receipt(message, status)
+                self._problems.clear("receipts")
+
+        # A queue of their own: platforms limit reactions apart, and that pause must hold up no post.
+        queue = f"receipts {message.channel}"
+        try:
+            await insist(partial(self._outbox.call, queue, Urgency.EDIT, show))
+        except (Gone, TryAgain) as error:
+            log.info("A receipt was not shown: %s", error)
+        except Rejected as error:
+            self._problems.note("receipts", str(error))
+
+    async def _land(
+        self,
+        slot: Slot,
+        place: Origin,
+        urgency: Urgency,
+        write: Callable[[], Awaitable[None]],
+        rejected: Callable[[str], None] | None,
+    ) -> None:
+        # It waits outside the channel's queue, so that one refused message holds up no other.
+        for failures, pause in enumerate(pauses(0.25, 15), start=1):
+            try:
+                await self._outbox.call(place.channel, urgency, write)
+            except TryAgain as error:
+                if failures >= _FAILURES_BEFORE_PROBLEM:
+                    self._problems.note(slot.key, f"{error} Messages wait until it answers.")
+            except Rejected as error:
+                self._problems.note(slot.key, str(error))
+                if rejected:
+                    rejected(str(error))
+            else:
+                self._problems.clear(slot.key)
+                return
+            await asyncio.sleep(pause)
+
+    async def _write(self, slot: Slot, place: Origin, draw: Draw, mentions: tuple[str, ...]) -> None:
+        note = await self._recall(slot)
+        if not (card := draw(bool(note))):
+            return
+        post = Post(key=slot.key, card=self._fitted(card), kind=slot.kind, session=slot.session)
+        look = digest(post.card.model_dump_json(), 16)
+        if note and note.digest == look:
+            return
+        if note and await self._edit(note, post):
+            await self._notes.save(note.but(digest=look))
+        else:
+            new = replace(post, mentions=mentions)
+            await self._create(slot, place, look, lambda where: self._platform.post(where, new))
+
+    async def _edit(self, note: Shown, post: Post) -> bool:
+        """False if someone deleted an open ask, which must then be posted again."""
+        try:
+            await self._platform.edit(note.place, post)
+        except Gone:
+            return not (post.kind == "ask" and post.card.buttons)
+        return True
+
+    async def _upload(self, slot: Slot, place: Origin, text: str) -> None:
+        async def upload(where: Origin) -> str:
+            name = f"{slot.kind}-{slot.key}.{'md' if slot.kind == 'answer' else 'txt'}"
+            await self._platform.upload(where, slot.key, name, text)
+            return name
+
+        try:
+            if not await self._recall(slot):
+                await self._create(slot, place, "", upload)
+                self._problems.clear("files")
+        except Rejected as error:
+            # Waiting for a person to allow files would hold up the whole thread.
+            self._problems.note("files", f"Long texts are posted in pieces, not as files. {error}")
+
+    async def _recall(self, slot: Slot) -> Shown | None:
+        """The note of a message that exists. An attempt whose outcome is unknown is looked for."""
+        note = self._notes.of(Shown).get(slot.key)
+        if not note or note.place.message:
+            return note
+        try:
+            found = await self._platform.find(note.place, slot.key, note.since - _CLOCK_SLACK_SECONDS)
+        except Gone:
+            return None
+        return await self._notes.save(note.but(place=note.place.but(message=found))) if found else None
+
+    async def _create(
+        self, slot: Slot, place: Origin, look: str, send: Callable[[Origin], Awaitable[str]]
+    ) -> None:
+        earlier = self._notes.of(Shown).get(slot.key)
+        since = earlier.since if earlier else time.time()
+        intent = Shown(
+            id=slot.key,
+            kind=slot.kind,
+            session=slot.session,
+            about=slot.about,
+            place=place,
+            since=since,
+            digest=look,
+        )
+        await self._notes.save(intent)
+        try:
+            message = await send(place)
+        except TryAgain:
+            raise
+        except PinardError as error:
+            # The platform said that it did nothing, so the next attempt needs no search.
+            await self.forget(slot)
+            if not (isinstance(error, Gone) and place.thread):
+                raise
+            await self._create(slot, place.but(thread=""), look, send)
+        else:
+            await self._notes.save(intent.but(place=place.but(message=message)))
+
+    def _fitted(self, card: Card) -> Card:
+        return shorten(reworded(card, self.redact), self.limits.card_characters, "That is cut short to fit.")
+
+
+def _file_slot(slot: Slot) -> Slot:
+    return replace(slot, piece=-1)
+
+
+def _pieces_slot(slot: Slot) -> Slot:
+    return Slot("notice", slot.session, f"{slot.about} whole")
+
+
+def _fixed(card: Card, _posted: bool) -> Card:
+    return card

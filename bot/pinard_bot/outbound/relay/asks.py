@@ -1,0 +1,117 @@
+"""Each ask's card: in its session's thread, and edited until it closes. Its reminders follow it."""
+
+from functools import partial
+
+from pinard_bot.model.fitting import reworded, shorten, size
+from pinard_bot.outbound.chat_state import Shown
+from pinard_bot.outbound.context import Context
+from pinard_bot.outbound.poster import Slot
+from pinard_bot.outbound.relay.roots import Roots
+from pinard_core.features.asks.model.reminders import nudge_card
+from pinard_core.features.conductors.model.consulting import unprompted
+from pinard_core.model.asks import EACH, Ask, Nudge, ask_card
+from pinard_core.model.cards import Card
+from pinard_core.model.sessions import Origin, Session
+
+_CUT = "This is cut short. Read the whole of it above before you decide."
+_TOO_MANY = "Too many to show here. Choose for each, or type merges to approve several."
+# Any more would not fit in one message.
+_MOST_MENTIONS = 50
+
+
+class Asks:
+    def __init__(self, context: Context, roots: Roots) -> None:
+        self._context = context
+        self._roots = roots
+        self._courier = context.courier
+        # Asks whose card may be out of date.
+        self._latest: dict[str, Ask] = {}
+
+    async def start(self) -> None:
+        """Take up the open asks, and the cards of those that closed while the bot was away."""
+        for id in {note.about for note in self._context.notes.of(Shown).values() if note.kind == "ask"}:
+            if (ask := await self._context.view.get(Ask, id)) and ask.ended:
+                self.changed(ask)
+        self.look()
+
+    def look(self, session: str | None = None) -> None:
+        for ask in self._context.view.live(Ask).values():
+            if session in (None, ask.session):
+                self.changed(ask)
+
+    def changed(self, ask: Ask) -> None:
+        self._latest[ask.id] = ask
+        self._context.chores.kick(("ask", ask.id), partial(self._show, ask.id))
+
+    async def _show(self, id: str) -> None:
+        if not (ask := self._latest.get(id)):
+            return
+        slot = Slot("ask", ask.session, id)
+        on_another_card = ask.covered_by and not self._courier.posted(slot)
+        if not on_another_card and (place := await self._place(ask)):
+            if not ask.ended and size(card := self._card(ask)) > self._courier.limits.card_characters:
+                await self._courier.attach(slot, place, card)
+            mentions = self._mentions(ask.nudges[0]) if ask.nudges and not ask.seen_by else ()
+            await self._courier.show(slot, place, partial(self._draw, id), mentions=mentions)
+            await self._remind(ask, place)
+        if ask.ended:
+            # The card's note goes last: it is how a restart finds the others.
+            await self._courier.forget(*_reminders(ask), *self._courier.attached(slot), slot)
+        if self._latest[id] is ask:
+            del self._latest[id]
+
+    async def _place(self, ask: Ask) -> Origin | None:
+        """An ask whose session has no thread yet is looked at again when it has one."""
+        if not ask.session:
+            if ask.kind == "plan" and ask.origin:
+                return self._context.place_of_goal(ask.origin)
+            return self._context.home(ask.origin)
+        if not (session := await self._context.view.get(Session, ask.session)):
+            return None
+        if thread := self._context.thread_for(session, ask.origin):
+            return thread.place.but(thread="", message="") if ask.in_channel else thread.place
+        if session.conducts and unprompted(ask.origin) and not ask.ended:
+            self._roots.open(session)
+        return None
+
+    async def _remind(self, ask: Ask, place: Origin) -> None:
+        for slot, nudge in _reminders(ask).items():
+            if not self._courier.posted(slot):
+                draw = partial(self._draw_reminder, ask.id, nudge)
+                await self._courier.show(slot, place, draw, mentions=self._mentions(nudge))
+
+    def _draw_reminder(self, id: str, nudge: Nudge, posted: bool) -> Card | None:
+        ask = self._latest[id]
+        return None if posted or ask.ended or ask.seen_by or ask.covered_by else nudge_card(ask, nudge)
+
+    def _mentions(self, nudge: Nudge) -> tuple[str, ...]:
+        """A terminal has no accounts, so it gets the names."""
+        if self._context.local:
+            return nudge.people[:_MOST_MENTIONS]
+        people, surface = self._context.view.directory.people, self._context.platform.name
+        accounts = (people[name].accounts.get(surface) for name in nudge.people if name in people)
+        return tuple(filter(None, accounts))[:_MOST_MENTIONS]
+
+    def _card(self, ask: Ask) -> Card:
+        return reworded(ask_card(ask), self._courier.redact)
+
+    def _draw(self, id: str, posted: bool) -> Card | None:
+        ask = self._latest[id]
+        if ask.ended and not posted:
+            return None
+        return fitted(ask, self._card(ask), self._courier.limits.card_characters)
+
+
+def fitted(ask: Ask, card: Card, limit: int) -> Card:
+    """No button may decide asks whose lines were cut: the attached text lacks those that joined later."""
+    short = shorten(card, limit, "This is cut short." if ask.ended else _CUT)
+    if ask.ended or not ask.covering or short.parts[0].text == card.parts[0].text:
+        return short
+    each = tuple(button for button in card.buttons if button.action.endswith(f":{EACH}"))
+    return shorten(card, limit, _TOO_MANY).but(buttons=each)
+
+
+def _reminders(ask: Ask) -> dict[Slot, Nudge]:
+    """Their notes stay until the ask closes, so that no restart posts one again."""
+    later = enumerate(ask.nudges[1:], start=1)
+    return {Slot("notice", ask.session, f"{ask.id} nudge", number): nudge for number, nudge in later}

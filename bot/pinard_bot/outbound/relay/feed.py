@@ -1,0 +1,65 @@
+"""Hands what changes on the bus to the part of the relay that shows it."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from functools import partial
+
+from pinard_bot.outbound.context import Context
+from pinard_bot.outbound.relay.asks import Asks
+from pinard_bot.outbound.relay.events import Events
+from pinard_bot.outbound.relay.notifications import relay_notifications
+from pinard_bot.outbound.relay.plans import Plans
+from pinard_bot.outbound.relay.progress import Progress
+from pinard_bot.outbound.relay.pruning import prune_forever
+from pinard_bot.outbound.relay.roots import Roots
+from pinard_core.features.plans.model import Plan
+from pinard_core.model.asks import Ask
+from pinard_core.model.record import Stored
+from pinard_core.model.roles import Directory
+from pinard_core.model.sessions import Session
+from pinard_core.system.service import persist
+
+
+class Feed:
+    def __init__(self, context: Context, roots: Roots, newest_event: int) -> None:
+        self._context = context
+        self._roots = roots
+        self._progress = Progress(context)
+        self._events = Events(context, roots, self._progress, newest_event)
+        self._asks = Asks(context, roots)
+        self._plans = Plans(context)
+        roots.on_opened += [self._events.look, self._asks.look]
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        context = self._context
+        await self._events.place_mark()
+        context.view.listeners.append(self._changed)
+        try:
+            self._progress.start()
+            async with context.bus.live_output(self._progress.output):
+                await persist(self._asks.start)
+                await persist(self._plans.start)
+                self._events.start(await persist(self._roots.start))
+                relay_notifications(context)
+                context.chores.kick("pruning", partial(prune_forever, context.notes))
+                yield
+        finally:
+            context.view.listeners.remove(self._changed)
+
+    def _changed(self, record: Stored) -> None:
+        match record:
+            case Session():
+                self._roots.changed(record)
+                if record.ended:
+                    self._progress.session_ended(record.id)
+                    self._events.look(record.id)
+            case Ask():
+                self._asks.changed(record)
+            case Plan():
+                self._plans.changed(record)
+            case Directory():
+                # A channel may have been named for what had nowhere to go.
+                for session in self._context.view.live(Session).values():
+                    self._roots.changed(session)
+                self._asks.look()

@@ -1,0 +1,35 @@
+"""News for the whole vignoble, in the platform's configured channel."""
+
+import contextlib
+from datetime import timedelta
+from functools import partial
+
+from pinard_bot.outbound.chat_state import Mark
+from pinard_bot.outbound.context import Context
+from pinard_bot.outbound.poster import Slot
+from pinard_core.model.cards import Card, Part, Tone
+from pinard_core.model.notifications import Priority
+from pinard_core.model.record import utc_now
+
+_TONES: dict[Priority, Tone] = {"urgent": "bad", "action": "attention", "warning": "attention"}
+# A bot that starts for the first time says what is news, and not what is history.
+_NEWS = timedelta(minutes=5)
+
+
+def relay_notifications(context: Context) -> None:
+    for id, parcelle in (("notifications", ""), ("parcelle-notifications", "*")):
+        context.chores.kick(id, partial(_relay, context, id, parcelle))
+
+
+async def _relay(context: Context, id: str, parcelle: str) -> None:
+    mark = context.notes.of(Mark).get(id)
+    oldest = None if mark else utc_now() - _NEWS
+    async with contextlib.aclosing(context.bus.notifications(parcelle, mark.revision if mark else 0)) as news:
+        async for notification, sequence, at in news:
+            slots = []
+            if (place := context.home(None)) and not (oldest and at < oldest):
+                tone = _TONES.get(notification.priority, "neutral")
+                card = Card(tone=tone, parts=(Part(text=notification.message),))
+                slots = await context.courier.deliver(Slot("notice", "", f"{id} {sequence}"), place, card)
+            await context.notes.save(Mark(id=id, revision=sequence))
+            await context.courier.forget(*slots)

@@ -1,0 +1,133 @@
+"""One live message for each turn that takes a while, edited at a pace that the platform can bear."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+
+from pinard_bot.model.cards import progress_card, worked_card
+from pinard_bot.outbound.chat_state import Shown
+from pinard_bot.outbound.context import Context
+from pinard_bot.outbound.poster import Slot
+from pinard_core.features.conductors.model.consulting import unprompted
+from pinard_core.model.cards import Card
+from pinard_core.model.events import Answer, Event, SessionEnded, TurnEnded, TurnStarted
+from pinard_core.model.messages import Output
+from pinard_core.model.sessions import Address, Origin, Session
+from pinard_core.system.service import woken
+
+_WORDS_KEPT = 4000
+
+
+@dataclass
+class _Turn:
+    slot: Slot
+    steps: deque[str] = field(default_factory=lambda: deque(maxlen=10))
+    count: int = 0
+    words: str = ""
+    over: bool = False
+    ending: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def message(self) -> str:
+        return self.slot.about.partition(":")[2]
+
+
+class Progress:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._turns: dict[str, _Turn] = {}
+        # Output and events travel apart, so either can be a turn ahead of the other.
+        self._started = context.turns
+        self._finished: dict[str, str] = {}
+
+    def start(self) -> None:
+        """Take up the messages that the last run left, and close those whose turn has ended."""
+        for note in list(self._context.notes.of(Shown).values()):
+            if note.kind == "progress":
+                self._end(note.session)
+                self._turns[note.session] = _Turn(Slot("progress", note.session, note.about))
+                session = self._context.view.current(Session, note.session)
+                if not (session and session.busy):
+                    self._end(note.session)
+
+    def output(self, address: Address, output: Output) -> None:
+        if self._finished.get(address.session) == output.turn:
+            return
+        # A turn that goes on under a new worker gets a new post, which must not be taken for the old.
+        turn = self._begin(Slot("progress", address.session, f"{output.launch}:{output.turn}"))
+        if output.kind == "tool":
+            turn.steps.append(self._context.courier.redact(output.text))
+            turn.count += 1
+            turn.words = ""
+        else:
+            turn.words = (turn.words + output.text)[-_WORDS_KEPT:]
+        self._kick(turn)
+
+    def happened(self, name: str, event: Event) -> None:
+        """An event as it happens, however far behind the thread is."""
+        match event:
+            case TurnStarted():
+                self._started[name] = event
+                self._finished.pop(name, None)
+            case TurnEnded():
+                self._finished[name] = event.message
+                self._end(name, only=event.message)
+            case Answer() | SessionEnded():
+                started = self._started.get(name)
+                self._end(name, only=started.message if started else None)
+
+    def replayed(self, name: str, event: Event) -> None:
+        """An event that may be old, and so can end only the turn that it names."""
+        if isinstance(event, TurnEnded):
+            self._end(name, only=event.message)
+
+    def session_ended(self, name: str) -> None:
+        self._end(name)
+        self._started.pop(name, None)
+        self._finished.pop(name, None)
+
+    def _begin(self, slot: Slot) -> _Turn:
+        if (name := slot.session) not in self._turns or self._turns[name].slot != slot:
+            self._end(name)
+            self._turns[name] = _Turn(slot)
+        return self._turns[name]
+
+    def _end(self, name: str, only: str | None = None) -> None:
+        if (turn := self._turns.get(name)) and only in (None, turn.message):
+            del self._turns[name]
+            turn.over = True
+            turn.ending.set()
+            self._kick(turn)
+
+    def _kick(self, turn: _Turn) -> None:
+        self._context.chores.kick(turn.slot, partial(self._show, turn))
+
+    async def _show(self, turn: _Turn) -> None:
+        courier = self._context.courier
+        if not turn.over:
+            # Platforms limit edits for the whole app, so the running turns share one pace.
+            await woken(turn.ending, courier.limits.progress_seconds * len(self._turns))
+        over = turn.over
+        if place := await self._place(turn):
+            await courier.show(turn.slot, place, partial(self._draw, turn))
+        if over:
+            await courier.forget(turn.slot)
+
+    async def _place(self, turn: _Turn) -> Origin | None:
+        slot = turn.slot
+        if posted := self._context.courier.posted(slot):
+            return posted.but(message="")
+        session = await self._context.view.get(Session, slot.session)
+        if not (session and session.conducts):
+            return self._context.thread_of(slot.session)
+        # A conductor's progress is shown only to someone who is known to wait for this very turn.
+        started = self._started.get(session.id)
+        if not started or started.message != turn.message or unprompted(started.origin):
+            return None
+        return thread.place if (thread := self._context.thread_for(session, started.origin)) else None
+
+    def _draw(self, turn: _Turn, posted: bool) -> Card | None:
+        if turn.over:
+            return worked_card(turn.count) if posted else None
+        return progress_card(list(turn.steps), turn.count, self._context.courier.redact(turn.words))

@@ -1,0 +1,136 @@
+"""Each session's root message, edited in place, and the thread under it."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+
+from pinard_bot.model.cards import conductor_card, session_card
+from pinard_bot.outbound.chat_state import Mark, Shown, Thread, long_ago
+from pinard_bot.outbound.context import Context
+from pinard_bot.outbound.outbox import insist
+from pinard_bot.outbound.poster import Slot
+from pinard_bot.outbound.relay.links import report_link
+from pinard_core.model.cards import Card
+from pinard_core.model.record import utc_now
+from pinard_core.model.sessions import Origin, Session
+from pinard_core.system.service import woken
+
+_ROOT_SECONDS = 60
+
+
+class Roots:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._notes = context.notes
+        # Sessions whose root may be out of date.
+        self._latest: dict[str, Session] = {}
+        self._refusals: dict[str, str] = {}
+        self._watchers: dict[str, asyncio.Event] = {}
+        # Each is called with a thread's name once it is open.
+        self.on_opened: list[Callable[[str], None]] = []
+
+    async def start(self) -> set[str]:
+        """Take up every live session, and those that ended while the bot was away. Returns their names."""
+        view, threads = self._context.view, self._notes.of(Thread)
+        revision = view.revision
+        mark = self._notes.of(Mark).get("view")
+        names = {*view.live(Session), *(name for name, thread in threads.items() if not thread.ended_at)}
+        for session in await view.ended_records(Session, mark.revision) if mark else ():
+            if session.id not in threads or threads[session.id].ended_at != session.since:
+                names.add(session.id)
+        found = [await view.get(Session, name) for name in names]
+        for session in sorted(filter(None, found), key=lambda session: session.created_at):
+            if not self._is_silent(session):
+                await self._thread(session)
+            # It may have changed while the others were saved.
+            self.changed(await view.get(Session, session.id) or session)
+        await self._notes.save(Mark(revision=revision))
+        return names
+
+    def changed(self, session: Session) -> None:
+        if not self._is_silent(session):
+            self.open(session)
+
+    def _is_silent(self, session: Session) -> bool:
+        """A conductor gets a thread of its own only once it has something to say there."""
+        return session.conducts and not (session.id in self._notes.of(Thread) or session.id in self._latest)
+
+    def open(self, session: Session) -> None:
+        self._latest[session.id] = session
+        self._context.chores.kick(("root", session.id), partial(self._show, session.id))
+
+    async def refusal(self, name: str) -> str:
+        """Why the platform will not take a new session's root. Empty if it did, or has not said."""
+        if name not in self._refusals and not self._context.thread_of(name):
+            await woken(self._watchers.setdefault(name, asyncio.Event()), _ROOT_SECONDS)
+            self._watchers.pop(name, None)
+        return self._refusals.get(name, "")
+
+    def opening(self, channel: str) -> list[str]:
+        """The sessions whose root people may already see in that channel, with its thread not yet known."""
+        shown = self._notes.of(Shown)
+        return [
+            name
+            for name, thread in self._notes.of(Thread).items()
+            if (thread.place.channel, thread.place.thread, thread.ended_at) == (channel, "", None)
+            and Slot("root", name).key in shown
+        ]
+
+    async def _thread(self, session: Session) -> Thread | None:
+        known = self._notes.of(Thread).get(session.id)
+        if known and (known.place.thread or self._context.courier.posted(Slot("root", session.id))):
+            return known
+        if not known and session.ended and long_ago(session.since, utc_now()):
+            # Its note was pruned, and its root is not to be posted again.
+            return None
+        if not (place := self._context.home(session.origin, session.parcelle)):
+            return None
+        if known and known.place == place:
+            return known
+        return await self._notes.save(Thread(id=session.id, place=place))
+
+    async def _show(self, name: str) -> None:
+        if not (session := self._latest.get(name)):
+            return
+        if thread := await self._thread(session):
+            draw, refused = partial(self._draw, name), partial(self._refused, name)
+            root = await self._context.courier.show(
+                Slot("root", name), thread.place.but(thread=""), draw, refused
+            )
+            self._refusals.pop(name, None)
+            if root and not thread.place.thread:
+                await self._open(name, root)
+            report_link(self._context, session)
+            thread = self._notes.of(Thread)[name]
+            if thread.ended_at != (ended_at := session.since if session.ended else None):
+                await self._notes.save(thread.but(ended_at=ended_at))
+        if self._latest[name] is session:
+            del self._latest[name]
+
+    def _draw(self, name: str, _posted: bool) -> Card | None:
+        session = self._latest[name]
+        if session.ended and name in self._refusals:
+            # Killing the session is how people get rid of a channel that the bot cannot enter.
+            return None
+        if session.conducts:
+            return conductor_card(session)
+        # The task is redacted before the card clips it, which could cut a secret in two.
+        return session_card(session.but(task=self._context.courier.redact(session.task)))
+
+    def _refused(self, name: str, problem: str) -> None:
+        self._refusals[name] = problem
+        self._wake(name)
+
+    def _wake(self, name: str) -> None:
+        if watcher := self._watchers.get(name):
+            watcher.set()
+
+    async def _open(self, name: str, root: Origin) -> None:
+        thread = await insist(partial(self._context.platform.open_thread, root, name))
+        await self._notes.save(self._notes.of(Thread)[name].but(place=root.but(thread=thread, message="")))
+        self._wake(name)
+        self.opened(name)
+
+    def opened(self, name: str) -> None:
+        for callback in self.on_opened:
+            callback(name)

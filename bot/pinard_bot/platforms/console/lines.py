@@ -1,0 +1,78 @@
+"""What a typed line is for: a button, the terminal itself, a command or the thread."""
+
+import re
+from typing import Literal, NamedTuple
+
+from pinard_bot.model.vocabulary import VERBS
+from pinard_core.model.cards import Card, Part
+
+Kind = Literal["press", "command", "reply", "in", "out", "say", "file", "keys", "quit"]
+
+_OWN: dict[str, Kind] = {
+    "in": "in",
+    "out": "out",
+    "say": "say",
+    "file": "file",
+    "keys": "keys",
+    "quit": "quit",
+    "exit": "quit",
+}
+_THREAD_WORDS = ("btw", "stop", "aside")
+_NUMBER = re.compile(r"\[?([0-9]{1,9})\]?")
+_ADDRESSED = re.compile(r"\s*[/@]pinard(?:\s+|$)", re.IGNORECASE)
+# A path such as /etc/hosts has a second slash, and is text.
+_FIRST_WORD = re.compile(r"\s*(/?)([A-Za-z]+)(?:\s+|$)")
+
+SLASH_WORDS = {name: verb.meaning for name, verb in VERBS.items()} | {
+    "in": "Speak in a session's thread.",
+    "out": "Leave the thread.",
+    "say": "Send text that looks like a number or a command.",
+    "file": "Send a file, with a message.",
+    "keys": "Show what this terminal adds.",
+    "quit": "Leave. The agents work on.",
+}
+
+# It follows the help, and the two must fit one screen.
+HINT = Card(parts=(Part(text="In this terminal: a number presses a button, /quit leaves, /keys says more."),))
+KEYS = Card(
+    title="In this terminal",
+    parts=(
+        Part(
+            style="markdown",
+            text="- A number, alone, presses that button.\n"
+            "- `/in SESSION` enters a thread, and `/out` leaves it. `spawn` enters the new one.\n"
+            "- In a thread, start a command with `/`, as in `/spawn`. `/kill` alone ends that session.\n"
+            "- `/say TEXT` sends what looks like a number or a command.\n"
+            "- `/file PATH TEXT` sends a file.\n"
+            "- Tab completes. Alt+Enter adds a line. `/quit` or Ctrl-D leaves.",
+        ),
+    ),
+)
+
+
+class Line(NamedTuple):
+    kind: Kind
+    text: str = ""
+
+
+def read_line(typed: str, *, in_thread: bool) -> Line:
+    if number := _NUMBER.fullmatch(typed.strip()):
+        return Line("press", number[1])
+    if addressed := _ADDRESSED.match(typed):
+        return Line("command", typed[addressed.end() :])
+    if not (first := _FIRST_WORD.match(typed)):
+        return Line("reply" if in_thread else "command", typed)
+    slash, word, rest = first[1], first[2].lower(), typed[first.end() :]
+    if word in _OWN and (slash or not in_thread or (_OWN[word] == "quit" and not rest)):
+        return Line(_OWN[word], rest)
+    unslashed = typed[first.start(2) :]
+    if not in_thread:
+        return Line("command", unslashed)
+    if not slash:
+        return Line("reply", typed)
+    about_this_session = not rest and word in VERBS and VERBS[word].required == ["SESSION"]
+    return (
+        Line("reply", unslashed)
+        if about_this_session or word in _THREAD_WORDS
+        else Line("command", unslashed)
+    )

@@ -1,0 +1,153 @@
+"""The discord.py client: which event becomes which call of the listener."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import discord
+
+from pinard_bot.model.platform import Amendment, Command, Listener, Rejected, SlowDown
+from pinard_bot.platforms.discord import arrivals, commands, embeds, forms
+from pinard_bot.platforms.discord.answers import InteractionAnswer
+from pinard_bot.platforms.discord.api import Api
+from pinard_bot.platforms.discord.errors import reaching
+from pinard_bot.platforms.discord.settings import INTENTS, MESSAGE_CONTENT, NO_MESSAGE_CONTENT
+from pinard_core.model.errors import PinardError, Unavailable
+from pinard_core.model.sessions import Origin
+
+log = logging.getLogger(__name__)
+# The library warns that it cannot do voice, which reads like a fault.
+discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+
+_LOST = "The connection to Discord was lost. Pinard is reconnecting."
+# Discord gives up on an interaction after this long.
+_RESPONSE_SECONDS = 3
+# The library sits out shorter pauses, such as the one between two reactions. Longer ones are the outbox's.
+_LONGEST_WAIT_SECONDS = 1.0
+
+
+class Client(discord.Client):
+    def __init__(
+        self,
+        listener: Listener,
+        on_api: Callable[[Api], None],
+        *,
+        content: bool = True,
+        proxy: str | None = None,
+    ) -> None:
+        """`on_api` is called once it has logged in. `content` asks for the privileged intent."""
+        super().__init__(
+            intents=discord.Intents._from_value(sum(INTENTS.values()) | (MESSAGE_CONTENT if content else 0)),
+            allowed_mentions=discord.AllowedMentions.none(),
+            max_messages=None,
+            proxy=proxy,
+        )
+        # The constructor's own option allows no less than 30.
+        self.http.max_ratelimit_timeout = _LONGEST_WAIT_SECONDS
+        self._listener = listener
+        self._on_api = on_api
+        self._api = Api(self)
+        # The library gives each event a task. These keep the order of arrival.
+        self._messages, self._interactions = asyncio.Lock(), asyncio.Lock()
+        self.was_connected = False
+
+    async def setup_hook(self) -> None:
+        self._on_api(self._api)
+        request, id = "PUT /applications/{application_id}/commands", str(self.application_id)
+        try:
+            await self._api.call("register /pinard", request, commands.manifest(), application_id=id)
+        except (Rejected, SlowDown) as error:
+            self._listener.limited("commands", f"/pinard may be missing or out of date. {error}")
+        else:
+            self._listener.limited("commands", "")
+
+    async def on_connect(self) -> None:
+        # `on_ready` comes two seconds after the first messages can.
+        self.was_connected = True
+        self._listener.limited("content", "" if self.intents.message_content else NO_MESSAGE_CONTENT)
+        self._listener.connected()
+
+    async def on_resumed(self) -> None:
+        self._listener.connected()
+
+    async def on_disconnect(self) -> None:
+        if self.was_connected:
+            self._listener.disconnected(_LOST)
+
+    async def on_message(self, message: discord.Message) -> None:
+        if message.author.bot or not arrivals.is_said(message):
+            return
+        async with self._messages:
+            try:
+                place = await self._place(message.channel)
+                direct = isinstance(message.channel, discord.DMChannel)
+                self._listener.received(arrivals.message(self._api, message, place, direct=direct))
+            except PinardError as error:
+                log.warning("A message's channel could not be looked up, so history is read again. %s", error)
+                self._listener.connected()
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        said = event.message
+        # A link that unfolds is an update too, with no time of editing.
+        if said.edited_at and not said.author.bot and arrivals.is_said(said):
+            await self._amended(event.channel_id, partial(arrivals.edit, self._api, said))
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._amended(event.channel_id, partial(arrivals.deletion, self._api, event.message_id))
+
+    async def _amended(self, channel: int, amendment: Callable[[Origin], Amendment]) -> None:
+        async with self._messages:
+            try:
+                place = await self._place(self.get_channel(channel) or self.get_partial_messageable(channel))
+                self._listener.received(amendment(place))
+            except PinardError as error:
+                log.warning("A change to a message was dropped, as its channel is unknown. %s", error)
+
+    async def _place(self, channel: discord.abc.Snowflake) -> Origin:
+        # The library forgets a thread when it is archived.
+        if isinstance(channel, discord.PartialMessageable):
+            async with reaching(f"describe channel {channel.id}"):
+                channel = await self.fetch_channel(channel.id)
+        return arrivals.place_of(channel, channel.id)
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        answer, data = InteractionAnswer(self._api, interaction), arrivals.data_of(interaction)
+        action, question = embeds.pressed(data.get("custom_id", ""))
+        if interaction.type is discord.InteractionType.autocomplete:
+            await _in_time(self._suggest(interaction, answer))
+        elif question:
+            await _in_time(answer.open_form(forms.question_form(action, question)))
+        else:
+            await self._take(interaction, answer)
+
+    async def _take(self, interaction: discord.Interaction, answer: InteractionAnswer) -> None:
+        incoming = arrivals.interacted(interaction, answer)
+        if isinstance(incoming, Command) and incoming.trigger:
+            # A form can only be the first response.
+            self._listener.received(incoming)
+            return
+        acknowledged = asyncio.create_task(_in_time(answer.acknowledge()))
+        async with self._interactions:
+            if await acknowledged:
+                self._listener.received(incoming)
+
+    async def _suggest(self, interaction: discord.Interaction, answer: InteractionAnswer) -> None:
+        verb, options = commands.chosen(arrivals.data_of(interaction))
+        option = next(option for option in options if option.get("focused"))
+        speaker = arrivals.speaker(interaction.user)
+        suggested = await self._listener.suggest(speaker, verb, option["name"], option["value"])
+        await answer.suggest(commands.choices(suggested))
+
+
+async def _in_time(response: Awaitable[None]) -> bool:
+    """False if Discord has told the person that it failed. They will repeat it, so it must not be done."""
+    try:
+        async with reaching("take an answer", _RESPONSE_SECONDS):
+            await response
+    except Rejected as error:
+        log.warning("An interaction was dropped. %s", error)
+        return False
+    except Unavailable as error:
+        log.warning("An interaction may not have been acknowledged. %s", error)
+    return True

@@ -1,0 +1,139 @@
+"""Slack's payloads as the contract's records."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypedDict
+
+from pinard_bot.model.platform import Amendment, Click, Command, File, Listener, Message, SpawnForm
+from pinard_bot.platforms.slack import forms
+from pinard_bot.platforms.slack.api import Api, Json
+from pinard_bot.platforms.slack.forms import Opener
+from pinard_bot.platforms.slack.markup import after_mention
+from pinard_bot.platforms.slack.names import Names
+from pinard_bot.platforms.slack.sending import PrivateAnswer
+from pinard_core.model.cards import Card
+from pinard_core.model.roles import Speaker
+from pinard_core.model.sessions import Origin
+
+SURFACE = "slack"
+# The other subtypes are edits, deletions and Slack's own notices.
+_SAID = (None, "file_share", "thread_broadcast", "me_message")
+
+
+class _Common(TypedDict):
+    id: str
+    speaker: Speaker
+    origin: Origin
+    answer: Callable[[Card], Awaitable[None]]
+    direct: bool
+
+
+def is_new_message(event: Json) -> bool:
+    return event.get("subtype") in _SAID and "user" in event
+
+
+def opener_of_click(body: Json) -> Opener:
+    container, card = body.get("container", {}), body.get("message", {})
+    # A card that one person sees has no `message`, and its timestamp names nothing.
+    ts = card.get("ts", "")
+    thread = container.get("thread_ts") or card.get("thread_ts", "")
+    # The Home tab is in no channel.
+    origin = _origin(container.get("channel_id") or body.get("channel", {}).get("id", ""), thread, ts)
+    return Opener(
+        origin=origin, response_url=body.get("response_url", ""), action=body["actions"][0]["value"]
+    )
+
+
+class Arrivals:
+    def __init__(self, api: Api, bot_user: str, listener: Listener) -> None:
+        self._listener = listener
+        self._api = api
+        self._names = Names(api)
+        self.bot_user = bot_user
+
+    async def message(self, channel: str, event: Json) -> Message:
+        origin = _origin(channel, event.get("thread_ts", ""), event["ts"])
+        text = _with_forwarded(event)
+        rest = after_mention(text, self.bot_user)
+        return Message(
+            **self._common(f"{channel}:{event['ts']}", event["user"], Opener(origin=origin)),
+            text=await self._names.as_typed(text if rest is None else rest),
+            mentioned=rest is not None or _is_direct(channel),
+            from_bot="bot_id" in event or event["user"] in (self.bot_user, "USLACKBOT"),
+            files=tuple(_file(f) for f in event.get("files", ()) if f.get("mode") != "tombstone"),
+        )
+
+    async def amendment(self, event: Json) -> Amendment | None:
+        """None unless a person's words changed: a link that unfolds is a change too."""
+        before, after = event.get("previous_message") or {}, event.get("message") or {}
+        deleted = event["subtype"] == "message_deleted" or after.get("subtype") == "tombstone"
+        if not is_new_message(before) or not (deleted or after.get("text") != before.get("text")):
+            return None
+        # Our own edits are most of them, and must cost no look-up of names.
+        if "bot_id" in before or before["user"] in (self.bot_user, "USLACKBOT"):
+            return None
+        said = await self.message(event["channel"], before if deleted else before | after)
+        change = replace(said, id=f"{said.id}:{event['ts']}")
+        return Amendment(**vars(change), of=said.id, deleted=deleted)
+
+    async def command(self, body: Json) -> Command:
+        opener = Opener(origin=_origin(body["channel_id"]), response_url=body.get("response_url", ""))
+        return Command(
+            **self._common(body["trigger_id"], body["user_id"], opener),
+            text=await self._names.as_typed(body.get("text", "")),
+            trigger=body["trigger_id"],
+        )
+
+    def click(self, body: Json) -> Click:
+        opener = opener_of_click(body)
+        return Click(**self._common(body["trigger_id"], body["user"]["id"], opener), action=opener.action)
+
+    def form(self, body: Json) -> Click | SpawnForm:
+        view = body["view"]
+        opener = forms.opener_of(view)
+        common = self._common(view["id"], body["user"]["id"], opener)
+        if view["callback_id"] == forms.SPAWN:
+            return SpawnForm(**common, vigne=forms.filled(view, "vigne"), task=forms.filled(view, "task"))
+        return Click(**common, action=opener.action, text=forms.filled(view, "text"))
+
+    def _common(self, id: str, user: str, opener: Opener) -> _Common:
+        speaker = Speaker(surface=SURFACE, user=user)
+        privately = PrivateAnswer(self._api, user, opener.origin, opener.response_url)
+        return {
+            "id": f"{SURFACE}:{id}",
+            "speaker": speaker,
+            "origin": opener.origin,
+            "answer": privately if opener.origin.channel else partial(self._answer_at_home, speaker),
+            "direct": _is_direct(opener.origin.channel),
+        }
+
+    async def _answer_at_home(self, speaker: Speaker, card: Card) -> None:
+        self._listener.at_home(speaker, card)
+
+
+def _is_direct(channel: str) -> bool:
+    # History gives no channel type, but the id of a direct conversation starts with D.
+    return channel.startswith("D")
+
+
+def _origin(channel: str, thread: str = "", message: str = "") -> Origin:
+    # A root that has replies names itself as its thread.
+    return Origin(
+        surface=SURFACE, channel=channel, thread="" if thread == message else thread, message=message
+    )
+
+
+def _with_forwarded(event: Json) -> str:
+    shared = (each.get("text", "") for each in event.get("attachments", ()) if each.get("is_share"))
+    quotes = ("&gt; " + text.replace("\n", "\n&gt; ") for text in shared if text)
+    return "\n\n".join(filter(None, (event.get("text", ""), *quotes)))
+
+
+def _file(file: Json) -> File:
+    return File(
+        name=file.get("name") or file["id"],
+        media_type=file.get("mimetype", ""),
+        size=file.get("size", 0),
+        url=file.get("url_private_download") or file.get("url_private", ""),
+    )

@@ -1,0 +1,121 @@
+"""Whether Slack is set up: the tokens, the scopes and the channels. Every call only reads."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Mapping, Sequence
+
+import aiohttp
+
+from pinard_bot.platforms.checkup import channel_findings, channels_of
+from pinard_bot.platforms.slack.api import Api
+from pinard_bot.platforms.slack.errors import refusal
+from pinard_bot.platforms.slack.settings import (
+    API_URL,
+    APP_TOKEN,
+    BOT_TOKEN,
+    SCOPES,
+    WHERE_TO_GET,
+    read_settings,
+)
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.health import Finding, explained, failed, ok, warning
+
+_NETWORK = f"Check the network, any proxy and {API_URL}, then try again."
+_APP_ID = re.compile(r"xapp-\d+-(A[A-Z0-9]+)-")
+
+
+async def examine(vignoble: Vignoble) -> list[Finding]:
+    return await _examine(vignoble.env, channels_of(vignoble, "slack"))
+
+
+async def examine_tokens(env: Mapping[str, str]) -> list[Finding]:
+    """The tokens' kinds, whether Slack takes them, and their scopes."""
+    return await _examine(env, None)
+
+
+async def _examine(env: Mapping[str, str], channels: Sequence[str] | None) -> list[Finding]:
+    try:
+        settings = read_settings(env)
+    except ConfigError as error:
+        lines = str(error).splitlines()
+        return [failed("Slack tokens", *explained(line, "Correct it, or leave it out.")) for line in lines]
+    scopes = _Scopes()
+    async with aiohttp.ClientSession(trace_configs=[scopes.trace]) as session:
+        api = Api(settings, session)
+        (bot, bot_id), app = await asyncio.gather(_bot_token(api), _app_token(api))
+        if bot.verdict != "ok":
+            return [bot, app]
+        if app.verdict == "ok":
+            app = await _other_app(api, bot_id, settings.tokens[APP_TOKEN]) or app
+        seen = await channel_findings("Slack", channels, lambda id: _channel(api, id))
+        return [bot, app, judge_scopes(scopes.granted), *seen]
+
+
+class _Scopes:
+    """Slack lists a token's scopes only in a header of its answers."""
+
+    def __init__(self) -> None:
+        self.granted: set[str] | None = None
+        self.trace = aiohttp.TraceConfig()
+        self.trace.on_request_end.append(self._read)
+
+    async def _read(self, _session: object, _context: object, end: aiohttp.TraceRequestEndParams) -> None:
+        if end.url.name == "auth.test" and (listed := end.response.headers.get("x-oauth-scopes")) is not None:
+            self.granted = {scope.strip() for scope in listed.split(",")}
+
+
+def judge_scopes(granted: set[str] | None) -> Finding:
+    subject = "Slack scopes"
+    if granted is None:
+        fix = "Let any proxy pass the x-oauth-scopes header, or compare them with the app's manifest."
+        return warning(subject, "Slack's answer did not list them.", fix)
+    if missing := [scope for scope in SCOPES if scope not in granted]:
+        fix = "Add them under OAuth & Permissions, and reinstall the app."
+        return failed(subject, f"The app lacks {', '.join(missing)}.", fix)
+    return ok(subject, f"All {len(SCOPES)} are granted.")
+
+
+async def _bot_token(api: Api) -> tuple[Finding, str]:
+    subject = "Slack bot token"
+    try:
+        me = await api.call("auth.test")
+    except PinardError as error:
+        return failed(subject, *explained(error, _NETWORK)), ""
+    return ok(subject, f"It is @{me.get('user')}, in {me.get('team')}."), me.get("bot_id", "")
+
+
+async def _app_token(api: Api) -> Finding:
+    subject = "Slack app token"
+    try:
+        # The address is never opened, since a second socket would take events from the running bot.
+        await api.call("apps.connections.open", token=APP_TOKEN)
+    except PinardError as error:
+        return failed(subject, *explained(error, _NETWORK))
+    return ok(subject, "It can open Socket Mode.")
+
+
+async def _other_app(api: Api, bot_id: str, app_token: str) -> Finding | None:
+    """Each token works alone, but the bot would never hear of what people say to it."""
+    # A failure here is a missing scope or the network, which other findings report.
+    with contextlib.suppress(PinardError):
+        if named := _APP_ID.match(app_token):
+            app = (await api.call("bots.info", bot=bot_id))["bot"].get("app_id")
+            if app and app != named[1]:
+                text = f"{APP_TOKEN} is of the app {named[1]}, and {BOT_TOKEN} is of {app}."
+                return failed("Slack app token", text, WHERE_TO_GET[APP_TOKEN])
+    return None
+
+
+async def _channel(api: Api, id: str) -> Finding:
+    subject = f"Slack channel {id}"
+    try:
+        channel = (await api.call("conversations.info", channel=id))["channel"]
+        if channel.get("is_archived"):
+            raise refusal("", {"error": "is_archived"}, BOT_TOKEN, id)
+        if not (channel.get("is_member") or channel.get("is_im")):
+            raise refusal("", {"error": "not_in_channel"}, BOT_TOKEN, id)
+    except PinardError as error:
+        return failed(subject, *explained(error, _NETWORK))
+    return ok(subject, f"Pinard is in #{channel.get('name', id)}.")

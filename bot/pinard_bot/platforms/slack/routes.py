@@ -1,0 +1,104 @@
+"""The Bolt app: which payload becomes which record. Payloads were acknowledged on arrival."""
+
+import asyncio
+import contextlib
+import logging
+import re
+
+from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltRequest
+from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.web.async_client import AsyncWebClient
+
+from pinard_bot.model.cards import said
+from pinard_bot.model.platform import Listener
+from pinard_bot.platforms.slack import forms
+from pinard_bot.platforms.slack.api import Api, Json
+from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message, opener_of_click
+from pinard_bot.platforms.slack.blocks import question_of
+from pinard_core.model.errors import PinardError
+from pinard_core.model.roles import Speaker
+
+log = logging.getLogger(__name__)
+# Bolt warns that it is not using SLACK_BOT_TOKEN, which reads like a fault.
+_bolt_log = logging.getLogger("slack_bolt")
+_bolt_log.setLevel(logging.ERROR)
+
+_ANY = re.compile("")
+_AMENDING = ("message_changed", "message_deleted")
+_MOST_WAITING = 1000
+
+
+async def _authorize() -> AuthorizeResult:
+    # Bolt's default would call auth.test again, and drop the payload if that failed.
+    return AuthorizeResult(enterprise_id=None, team_id=None)
+
+
+class Routes:
+    def __init__(self, api: Api, arrivals: Arrivals, listener: Listener, tasks: asyncio.TaskGroup) -> None:
+        self._api = api
+        self._arrivals = arrivals
+        self._listener = listener
+        self._tasks = tasks
+        self.payloads: asyncio.Queue[Json] = asyncio.Queue(_MOST_WAITING)
+        self._app = app = AsyncApp(
+            name="pinard",
+            logger=_bolt_log,
+            client=AsyncWebClient(),
+            authorize=_authorize,
+            request_verification_enabled=False,
+            # Otherwise Bolt runs listeners in any order, and polls for their end every 10 ms.
+            process_before_response=True,
+        )
+        app.event("message")(self._message)
+        app.event("app_mention")(self._mention)
+        app.event("app_home_opened")(self._home)
+        # A workspace with two vignobles has two apps, which cannot both be /pinard.
+        app.command(_ANY)(self._command)
+        app.action(_ANY)(self._click)
+        app.view(_ANY)(self._form)
+
+    async def serve(self) -> None:
+        """One at a time, which keeps the order of arrival."""
+        while True:
+            body = await self.payloads.get()
+            await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=body))
+
+    async def _message(self, event: Json) -> None:
+        if is_new_message(event) and not (event.get("bot_id") or event["user"] == "USLACKBOT"):
+            self._listener.received(await self._arrivals.message(event["channel"], event))
+        elif event.get("subtype") in _AMENDING and (amendment := await self._arrivals.amendment(event)):
+            self._listener.received(amendment)
+
+    async def _mention(self, event: Json) -> None:
+        # Editing a message that has a mention sends the mention again.
+        if "edited" not in event:
+            await self._message(event)
+
+    async def _home(self, event: Json) -> None:
+        if event.get("tab") == "home":
+            self._listener.at_home(Speaker(surface=SURFACE, user=event["user"]))
+
+    async def _command(self, ack: AsyncAck, body: Json) -> None:
+        await ack()
+        self._listener.received(await self._arrivals.command(body))
+
+    async def _click(self, ack: AsyncAck, body: Json, action: Json) -> None:
+        await ack()
+        if question := question_of(action["action_id"]):
+            label = action.get("text", {}).get("text", "Pinard")
+            self._tasks.create_task(self._ask(body, label, question))
+        else:
+            self._listener.received(self._arrivals.click(body))
+
+    async def _form(self, ack: AsyncAck, body: Json) -> None:
+        await ack()
+        self._listener.received(self._arrivals.form(body))
+
+    async def _ask(self, body: Json, label: str, question: str) -> None:
+        form = forms.question_form(opener_of_click(body), label, question)
+        try:
+            await self._api.call("views.open", trigger_id=body["trigger_id"], view=form)
+        except PinardError as error:
+            log.warning("A form did not open: %s", error)
+            with contextlib.suppress(PinardError):
+                await self._arrivals.click(body).answer(said(f"The form did not open. {error}", "bad"))

@@ -1,0 +1,127 @@
+"""Slack, as the contract's `Platform`."""
+
+import asyncio
+from collections.abc import Sequence
+from decimal import Decimal
+
+import aiohttp
+
+from pinard_bot.model.platform import Command, File, Limits, Listener, Message, Post, ReceiptStatus, Rejected
+from pinard_bot.platforms.slack.api import CALL_TIMEOUT, Api, Json
+from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message
+from pinard_bot.platforms.slack.blocks import CARD_CHARACTERS, home
+from pinard_bot.platforms.slack.connection import stay_connected, until_reached
+from pinard_bot.platforms.slack.forms import Opener, spawn_form
+from pinard_bot.platforms.slack.receipts import Receipts
+from pinard_bot.platforms.slack.routes import Routes
+from pinard_bot.platforms.slack.sending import PrivateAnswer, send
+from pinard_bot.platforms.slack.settings import Settings
+from pinard_core.model.cards import Card
+from pinard_core.model.sessions import Origin
+
+
+class Slack:
+    name = SURFACE
+    limits = Limits(card_characters=CARD_CHARACTERS)
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    async def run(self, listener: Listener) -> None:
+        async with aiohttp.ClientSession(timeout=CALL_TIMEOUT) as session:
+            self._api = api = Api(self._settings, session)
+            identity = await until_reached(lambda: api.call("auth.test"), listener)
+            self._bot_id = identity.get("bot_id")
+            self._arrivals = Arrivals(api, identity["user_id"], listener)
+            self._receipts = Receipts(api)
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    routes = Routes(api, self._arrivals, listener, tasks)
+                    tasks.create_task(routes.serve())
+                    await stay_connected(api, listener, routes.payloads.put)
+            except* Rejected as group:
+                raise group.exceptions[0] from None
+
+    async def post(self, where: Origin, post: Post) -> str:
+        answer = await send(
+            self._api,
+            "chat.postMessage",
+            post.card,
+            post.mentions,
+            channel=where.channel,
+            thread_ts=where.thread,
+            metadata=_metadata(post.key),
+            # A preview makes Slack fetch an address that the agent chose.
+            unfurl_links=False,
+            unfurl_media=False,
+        )
+        return str(answer["ts"])
+
+    async def edit(self, message: Origin, post: Post) -> None:
+        where = {"channel": message.channel, "ts": message.message}
+        await send(self._api, "chat.update", post.card, metadata=_metadata(post.key), **where)
+
+    async def find(self, where: Origin, key: str, since: float) -> str | None:
+        messages = await self._api.listing(
+            "conversations.replies" if where.thread else "conversations.history",
+            channel=where.channel,
+            ts=where.thread,
+            oldest=f"{max(since, 0):.6f}",
+            include_all_metadata=True,
+        )
+        return next((each["ts"] for each in messages if self._is_ours(each) and _has_key(each, key)), None)
+
+    def _is_ours(self, message: Json) -> bool:
+        return message.get("user") == self._arrivals.bot_user or message.get("bot_id", "") == self._bot_id
+
+    async def open_thread(self, root: Origin, session: str) -> str:
+        return root.message
+
+    async def link(self, thread: Origin) -> str:
+        found = await self._api.call("chat.getPermalink", channel=thread.channel, message_ts=thread.thread)
+        return str(found["permalink"])
+
+    async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
+        await self._receipts.show(message, status)
+
+    async def upload(self, where: Origin, key: str, name: str, text: str) -> None:
+        content = text.encode()
+        slot = await self._api.call("files.getUploadURLExternal", filename=name, length=len(content))
+        await self._api.upload(slot["upload_url"], content)
+        await self._api.call(
+            "files.completeUploadExternal",
+            files=[{"id": slot["file_id"], "title": name}],
+            channel_id=where.channel,
+            thread_ts=where.thread,
+        )
+
+    async def history(self, thread: Origin, after: str) -> Sequence[Message]:
+        listed = await self._api.listing(
+            "conversations.replies", channel=thread.channel, ts=thread.thread, oldest=after
+        )
+        # Slack adds the root, whatever the range.
+        start = max(Decimal(after or 0), Decimal(thread.thread))
+        replies = {Decimal(each["ts"]): each for each in listed if is_new_message(each)}
+        return [
+            await self._arrivals.message(thread.channel, replies[ts]) for ts in sorted(replies) if ts > start
+        ]
+
+    async def download(self, file: File) -> bytes:
+        return await self._api.download(file)
+
+    async def show_home(self, user: str, cards: Sequence[Card]) -> None:
+        await self._api.call("views.publish", user_id=user, view=home(cards))
+
+    async def open_spawn_form(self, command: Command, vignes: Sequence[str]) -> None:
+        url = command.answer.response_url if isinstance(command.answer, PrivateAnswer) else ""
+        form = spawn_form(Opener(origin=command.origin, response_url=url), vignes)
+        await self._api.call("views.open", trigger_id=command.trigger, view=form)
+
+
+def _metadata(key: str) -> Json:
+    return {"event_type": "pinard_post", "event_payload": {"key": key}}
+
+
+def _has_key(message: Json, key: str) -> bool:
+    saved = message.get("metadata", {}).get("event_payload", {}).get("key")
+    return saved == key or any(key in file.get("name", "") for file in message.get("files", ()))

@@ -1,0 +1,98 @@
+"""What every request meets before NiceGUI does. Its checks, in order: host, origin, sign-in."""
+
+from urllib.parse import parse_qs
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from pinard_bot.web.access import notices, sockets
+from pinard_bot.web.access.origins import HEADERS, objection
+from pinard_bot.web.access.sign_ins import SignIns
+from pinard_core.bus.sign_in import SIGN_IN_LIFE, SIGN_IN_PATH, Pass, Whereabouts, id_of
+from pinard_core.model.errors import Unavailable
+from pinard_core.model.limits import KB
+
+SIGN_OUT_PATH = "/sign-out"
+
+
+class Door:
+    def __init__(self, inside: ASGIApp, sign_ins: SignIns, where: Whereabouts, vignoble: str) -> None:
+        self._inside = inside
+        self._sign_ins = sign_ins
+        self._where = where
+        # Cookies know no ports, so each vignoble on a machine needs a name of its own.
+        self._cookie = f"pinard-{vignoble}"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._inside(scope, receive, send)
+        # NiceGUI would put this before the address of each of its scripts.
+        scope["headers"] = [header for header in scope["headers"] if header[0] != b"x-forwarded-prefix"]
+        asking = HTTPConnection(scope)
+        reason = objection(self._where, asking.headers, reads_only=scope.get("method") in ("GET", "HEAD"))
+        sign_in = self._sign_ins.current(id_of(asking.cookies.get(self._cookie, "")))
+        scope[sockets.SIGN_IN] = sign_in
+        if scope["type"] == "websocket":
+            if reason or not sign_in or not sockets.may_open(asking, sign_in):
+                return await send({"type": "websocket.close"})
+            return await self._inside(scope, receive, send)
+        try:
+            answer = (
+                notices.refused(403, reason)
+                if reason
+                else await self._route(Request(scope, receive), sign_in)
+            )
+        except Unavailable:
+            answer = notices.refused(503, "Pinard's bus is down. Try again soon.")
+        return await answer(scope, receive, _with_headers(send))
+
+    async def _route(self, request: Request, sign_in: Pass | None) -> ASGIApp:
+        path = request.scope["path"]
+        if path == SIGN_IN_PATH and request.method == "POST":
+            if not 0 < int(request.headers.get("content-length", 0)) <= KB:
+                return notices.refused(413, "A sign-in is at most 1 KB.")
+            form = parse_qs((await request.body()).decode(errors="replace"))
+            return await self._enter(request, form.get("code", [""])[0], sign_in)
+        if path == SIGN_IN_PATH and request.method == "GET":
+            code = request.query_params.get("code")
+            return await self._enter(request, code, sign_in) if code else notices.signing_in()
+        if not sign_in:
+            return notices.sign_in_first()
+        if path == SIGN_OUT_PATH and request.method == "POST":
+            await self._sign_ins.sign_out(sign_in)
+            answer = RedirectResponse("/", 303)
+            answer.delete_cookie(self._cookie)
+            return answer
+        if path.startswith(sockets.PATH):
+            # A polled connection goes to whoever names its id, so only WebSockets are served.
+            return notices.refused(403, "The dashboard needs a WebSocket. A proxy must pass those on.")
+        return self._inside
+
+    async def _enter(self, request: Request, code: str, sign_in: Pass | None) -> Response:
+        if not (entered := await self._sign_ins.redeem(code)):
+            return RedirectResponse("/", 303) if sign_in else notices.spent_link()
+        cookie, link = entered
+        answer = RedirectResponse("/" + link.path.lstrip("/"), 303)
+        answer.set_cookie(
+            self._cookie,
+            cookie,
+            max_age=int(SIGN_IN_LIFE.total_seconds()),
+            secure=request.headers.get("origin", "").startswith("https:"),
+            httponly=True,
+            # With `strict`, a link from chat would open signed out. No GET changes anything.
+            samesite="lax",
+        )
+        return answer
+
+
+def _with_headers(send: Send) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            headers.update(HEADERS)
+            headers.setdefault("cache-control", "no-store")
+        await send(message)
+
+    return sending
