@@ -18,7 +18,7 @@ async def test_the_help_imports_nothing_heavy(pinard):
 
 
 def test_status_imports_only_what_it_reads():
-    code = "import sys, pinard_core.cli.status; print(*sys.modules)"
+    code = "import sys, pinard_core.cli.fleet.status; print(*sys.modules)"
     imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert {"nats", "pinard_core.model.sessions"} <= imported
     ours = ("model.events", "model.asks", "model.schedules", "bus.joining", "config.schema", "daemon")

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from pinard_core.cli import log_search
+from pinard_core.cli.operate import log_search
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import Redactor
 from pinard_core.system import logs

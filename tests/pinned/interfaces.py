@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from pinard_core.agent_side.conductor_tools import tools_for
-from pinard_core.cli import asks, main, status
+from pinard_core.cli import main
+from pinard_core.cli.fleet import asks, status
 from pinard_core.client import options
 from pinard_core.model import enrolment
 from pinard_core.model.asks import KINDS, Ask

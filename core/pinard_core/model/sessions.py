@@ -97,7 +97,7 @@ class Work(Record):
 
 
 class PushTries(Record):
-    """What has been done about a failed push, since a turn last ended without one. See `features/pushes/model/failed.py`."""
+    """What has been done about a failed push, since a turn last ended without one."""
 
     told: tuple[PushProblem, ...] = ()
     retries: int = 0
@@ -158,7 +158,7 @@ class Session(Stored):
     schedule: str = ""
     # The plan that it is a task of.
     plan: str = ""
-    # What keeps it waiting: a sentence for people under each cause's key. See `features/sessions/daemon/holds.py`.
+    # What keeps it waiting: a sentence for people under each cause's key.
     holds: dict[str, str] = {}
     created_at: datetime
 
@@ -205,7 +205,7 @@ class Session(Stored):
     merge_request: MergeRequest | None = None
     # The last commit of each request that was merged. After a squash, git has no other trace of them.
     merged_heads: tuple[str, ...] = ()
-    # Stands for what Pinard last wrote into that merge request's description. See `features/merges/model/words.py`.
+    # Stands for what Pinard last wrote into that merge request's description.
     described: str = ""
 
     @property

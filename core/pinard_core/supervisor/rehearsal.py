@@ -12,7 +12,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
 from pinard_core.supervisor import components
 
-_NEEDED = ("cli.running", "supervisor.process", "app.daemon.process", "worker.life")
+_NEEDED = ("cli.operate.running", "supervisor.process", "app.daemon.process", "worker.life")
 
 if __name__ == "__main__":
     vignoble = Vignoble(Path(sys.argv[1]))

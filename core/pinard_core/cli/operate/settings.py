@@ -9,10 +9,10 @@ from typing import Any
 import click
 import yaml
 
-from pinard_core.cli import schedules
-from pinard_core.cli.check import shown
-from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
-from pinard_core.cli.trying import offer_agent, trial_options, work_out
+from pinard_core.cli.fleet import schedules
+from pinard_core.cli.operate.check import shown
+from pinard_core.cli.operate.forge_advice import missing_tokens, unknown_forge
+from pinard_core.cli.operate.trying import offer_agent, trial_options, work_out
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.config.document import Document

@@ -5,7 +5,7 @@ import asyncio
 import click
 
 from pinard_core.bus.view import View
-from pinard_core.cli.tracking import adopt
+from pinard_core.cli.fleet.tracking import adopt
 from pinard_core.client.identity import seated
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say, say_json, table

@@ -56,7 +56,7 @@ def logs(vignoble: Vignoble, name: str | None, follow: bool, lines: int, session
     if name:
         files = [components.get(name.lower()) or _session_log(vignoble, name, components)]
     if session or command:
-        from pinard_core.cli import log_search
+        from pinard_core.cli.operate import log_search
 
         session = session and _session_named(vignoble, session)
         if not name:

@@ -5,7 +5,7 @@ import shutil
 
 import click
 
-from pinard_core.cli.attach import find, pane_of
+from pinard_core.cli.fleet.attach import find, pane_of
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import say
 from pinard_core.config.vignoble import Vignoble

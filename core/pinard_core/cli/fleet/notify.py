@@ -28,7 +28,7 @@ def notify(
 ) -> None:
     """Say MESSAGE in the vignoble's channels, and to its notifiers. `-` reads standard input."""
     if test:
-        from pinard_core.cli.notify_trial import try_notifiers
+        from pinard_core.cli.fleet.notify_trial import try_notifiers
 
         try_notifiers(vignoble, message, priority)
         return

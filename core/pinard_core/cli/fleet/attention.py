@@ -5,7 +5,7 @@ import asyncio
 import click
 
 from pinard_core.bus.view import View
-from pinard_core.cli.asks import ask_entry, ask_text
+from pinard_core.cli.fleet.asks import ask_entry, ask_text
 from pinard_core.client.identity import carry_out, seated
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import say, say_json

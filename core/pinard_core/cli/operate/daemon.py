@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pinard_core.cli.running import up
+from pinard_core.cli.operate.running import up
 from pinard_core.client.options import vignoble_option, with_vignoble
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.supervisor import background, pids, renewal, stopping

@@ -10,7 +10,7 @@ import click
 
 from pinard_core.bus import joining
 from pinard_core.bus.auth.codes import Code
-from pinard_core.cli.enrolment import minutes_option, print_code
+from pinard_core.cli.operate.enrolment import minutes_option, print_code
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.client.words import text_of

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from pinard_core.cli.forge_advice import missing_tokens, unknown_forge
-from pinard_core.cli.trying import offer_agent, trial_options, work_out
+from pinard_core.cli.operate.forge_advice import missing_tokens, unknown_forge
+from pinard_core.cli.operate.trying import offer_agent, trial_options, work_out
 from pinard_core.client.options import named_folder, refusing, vignoble_option
 from pinard_core.client.output import remark, say
 from pinard_core.config.document import Document

@@ -8,7 +8,7 @@ import click
 
 from pinard_core.app.doctor.projects import TrialOptions
 from pinard_core.app.doctor.visit import examine
-from pinard_core.cli.trying import run_to_clean_end, trial_options
+from pinard_core.cli.operate.trying import run_to_clean_end, trial_options
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say_json
 from pinard_core.config.vignoble import Vignoble

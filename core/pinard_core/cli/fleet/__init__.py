@@ -1,0 +1,1 @@
+"""The verbs about sessions and asks."""

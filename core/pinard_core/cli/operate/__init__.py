@@ -1,0 +1,1 @@
+"""The verbs that set up, run and look after an installation."""
