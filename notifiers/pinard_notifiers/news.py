@@ -1,4 +1,4 @@
-"""Turns what happened into alerts. `NEWS` says which of them are news, and how pressing."""
+"""Turns what happened into alerts. `priorities()` says which of them are news, and how pressing."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from pinard_core.config.schema import Config
 from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.schedules.model import ScheduleEvent
-from pinard_core.model.asks import KINDS, Ask
+from pinard_core.model.asks import Ask, kinds
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import Event, ForgeEvent, Notice, ReviewComment, Told, TurnEnded
 from pinard_core.model.names import digest
-from pinard_core.model.notifications import NEWS, TITLE_CHARACTERS, Alert, Notification
+from pinard_core.model.notifications import TITLE_CHARACTERS, Alert, Notification, priorities
 from pinard_core.model.sessions import names_conductor
 
 _NOTICES = {"bad": "session_failed", "attention": "session_warning"}
@@ -26,7 +26,7 @@ class Stamp(NamedTuple):
 
     def alert(self, event: str, title: str, **fields: Any) -> Alert:
         id = digest(f"{self.vignoble} {self.key} {self.at.timestamp()}")
-        fields = {"priority": NEWS[event]} | fields
+        fields = {"priority": priorities()[event]} | fields
         return Alert(id=id, event=event, at=self.at, title=title, vignoble=self.vignoble, **fields)
 
 
@@ -42,7 +42,7 @@ def of_event(stamp: Stamp, session: str, event: Event) -> Alert | None:
     card = event.card or Card()
     name = _NOTICES.get(card.tone, "") if isinstance(event, Notice) else event.type
     # An event that is named after a kind of ask comes with that ask, which is the news.
-    if name not in NEWS or event.type in KINDS:
+    if name not in priorities() or event.type in kinds():
         return None
     text = _text(card.parts) or (event.message if isinstance(event, ReviewComment) else "")
     url = event.url if isinstance(event, ForgeEvent) else ""
@@ -65,7 +65,7 @@ def of_ask(vignoble: str, ask: Ask) -> list[Alert]:
             Stamp(vignoble, f"{ask.id} {index}", nudge.at).alert(
                 ask.kind,
                 f"{'Escalated' if escalated else 'Still waiting'}: {ask.title}",
-                priority="urgent" if escalated else NEWS[ask.kind],
+                priority="urgent" if escalated else priorities()[ask.kind],
                 people=nudge.people,
                 # A first call that waited out quiet hours is a repeat to the target, which had the opening.
                 reminder="escalated" if escalated else "repeated",

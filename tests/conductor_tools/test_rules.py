@@ -10,7 +10,7 @@ from pinard_core.features.conductors.model import authority
 from pinard_core.features.conductors.model.authority import SURFACE, Tally, authority_of
 from pinard_core.features.conductors.views import event_line, listing
 from pinard_core.model import events
-from pinard_core.model.asks import KINDS, Ask
+from pinard_core.model.asks import Ask, kinds
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.messages import InboxMessage
@@ -77,7 +77,7 @@ def test_these_asks_cannot_even_be_acknowledged(kind):
 
 
 def test_acknowledging_cannot_be_turned_into_a_decision():
-    assert not KINDS["needs_approval"]["ack"].closes
+    assert not kinds()["needs_approval"].options["ack"].closes
     with pytest.raises(UsageError, match="option"):
         tools_for("regisseur")["acknowledge"].read({"ask": "1", "option": "approve"})
 

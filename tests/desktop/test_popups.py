@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from pinard_core.model.asks import KINDS, Ask, Nudge
+from pinard_core.model.asks import Ask, Nudge, kinds
 from pinard_core.model.cards import Part
 from pinard_core.model.roles import Role
 from pinard_core.model.text import Redactor
@@ -29,9 +29,9 @@ def offered(popup):
     return [choice.option for choice in (*popup.buttons, popup.reply) if choice]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds())
 def test_every_kind_offers_all_its_options(kind):
-    assert set(offered(drawn(an_ask(kind=kind)))) == set(KINDS[kind])
+    assert set(offered(drawn(an_ask(kind=kind)))) == set(kinds()[kind].options)
 
 
 def test_only_what_the_role_allows_is_offered():

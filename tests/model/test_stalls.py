@@ -7,7 +7,7 @@ from pinard_core.features.merges.model.merge_state import voted
 from pinard_core.features.merges.model.review import review
 from pinard_core.features.stalls import model as stalls
 from pinard_core.features.stalls.model import Patience, wait_of
-from pinard_core.model.asks import KINDS, Ask
+from pinard_core.model.asks import Ask, kinds
 from pinard_core.model.forge import Checks, Pipeline, Snapshot
 from pinard_core.model.lifecycle import Trigger, allows, step
 from pinard_core.model.sessions import Runtime, State, Work
@@ -80,7 +80,7 @@ def test_every_state_is_moving_or_settled_or_asks_a_person_within_a_day(session,
         for state in (session, after(session, Trigger.IDLE)):
             if wait := wait_of(state, Patience()):
                 title, parts = stalls.ask_words(state, wait)
-                assert (0 < wait.seconds <= DAY, wait.kind in KINDS) == (True, True)
+                assert (0 < wait.seconds <= DAY, wait.kind in kinds()) == (True, True)
                 assert title
                 assert parts[0].text
             else:

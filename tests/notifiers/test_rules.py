@@ -9,7 +9,7 @@ from pinard_core.model import events
 from pinard_core.model.asks import Ask, Nudge
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import Refused, Unavailable
-from pinard_core.model.notifications import NEWS, Notification
+from pinard_core.model.notifications import Notification, priorities
 from pinard_core.plugins.protocols.notifier import Busy
 from pinard_notifiers import news, retries
 from tests.notifiers.endpoint import an_alert
@@ -111,4 +111,6 @@ def test_retries_are_bounded(error, attempts, age, pause):
 def test_the_manual_gives_each_event_its_priority():
     page = (Path(__file__).parents[2] / "docs/notifiers.md").read_text()
     rows = re.findall(r"^\| `(urgent|action|warning|info)` \| (.*?) \|", page, re.MULTILINE)
-    assert {event: priority for priority, row in rows for event in re.findall(r"`(\w+)`", row)} == NEWS
+    assert {
+        event: priority for priority, row in rows for event in re.findall(r"`(\w+)`", row)
+    } == priorities()

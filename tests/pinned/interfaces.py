@@ -10,7 +10,7 @@ from pinard_core.cli import main
 from pinard_core.cli.fleet import asks, status
 from pinard_core.client import options
 from pinard_core.model import enrolment
-from pinard_core.model.asks import KINDS, Ask
+from pinard_core.model.asks import Ask, kinds
 from tests.support.records import NOW, a_session
 
 
@@ -32,8 +32,8 @@ def json_keys():
 
 def ask_options():
     return {
-        kind: {name: [option.label, option.role, option.closes] for name, option in offered.items()}
-        for kind, offered in sorted(KINDS.items())
+        kind: {name: [option.label, option.role, option.closes] for name, option in row.options.items()}
+        for kind, row in sorted(kinds().items())
     }
 
 

@@ -10,7 +10,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
 from pinard_core.config_files.loader import load
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.notifications import NEWS, Alert
+from pinard_core.model.notifications import Alert, priorities
 from pinard_notifiers.news import ranked
 from tests.support.records import NOW
 
@@ -80,7 +80,7 @@ def test_a_priority_reaches_notifiers_and_an_escalation_stays_urgent(read):
 
 def test_the_manual_has_each_event_and_an_example_that_loads(tmp_path):
     assert {
-        event for event in Reactions.model_fields if event not in NEWS or f"`{event}`" not in PAGE
+        event for event in Reactions.model_fields if event not in priorities() or f"`{event}`" not in PAGE
     } == set()
     (tmp_path / "vignes.yaml").write_text(re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1])
     assert load(Vignoble(tmp_path)).vignes["docs"].reactions.pipeline_failed.retries == 2

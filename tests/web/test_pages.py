@@ -9,7 +9,7 @@ from pinard_bot.web.pages.details import checks, heading, summary
 from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.lanes import Filter, Lane, holding_up, lane_of
 from pinard_bot.web.pages.tiles import tile
-from pinard_core.model.asks import KINDS, Ask, ask_card
+from pinard_core.model.asks import Ask, ask_card, kinds
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import UsageError
 from pinard_core.model.events import Answer
@@ -83,7 +83,7 @@ def test_an_agents_markdown_loads_nothing_and_runs_nothing():
 
 
 def test_every_kind_of_ask_has_all_its_buttons():
-    for kind, options in KINDS.items():
+    for kind, options in ((name, kind.options) for name, kind in kinds().items()):
         html = card_html(ask_card(an_ask(kind)))
         assert [option for option in options if f'"decide:0a1b2c3d:{option}"' not in html] == []
 

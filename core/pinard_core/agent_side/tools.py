@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints, ValidationError, field_validator
 
+from pinard_core.model.cards import Priority
 from pinard_core.model.errors import UsageError
-from pinard_core.model.notifications import TEXT_CHARACTERS, Priority
+from pinard_core.model.notifications import TEXT_CHARACTERS
 from pinard_core.model.record import Record
 
 SERVER = "pinard"

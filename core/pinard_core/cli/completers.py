@@ -94,11 +94,11 @@ def _components(context: click.Context) -> list[str]:
 
 
 def _options(context: click.Context) -> Iterable[str]:
-    from pinard_core.model.asks import KINDS, lettered
+    from pinard_core.model.asks import kinds, lettered
 
     id = pick("ask", str(context.params["ask"]), list(_ids("asks")(context)))
     ask = json.loads((_vignoble(context).state / "asks" / f"{id}.json").read_bytes())
-    return [*lettered(ask.get("choices", ())), *KINDS[ask["kind"]]]
+    return [*lettered(ask.get("choices", ())), *kinds()[ask["kind"]].options]
 
 
 def _schedules(context: click.Context) -> list[str]:

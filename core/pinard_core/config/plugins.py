@@ -8,7 +8,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field
 
 from pinard_core.config.section import Section, Texts
-from pinard_core.model.notifications import Alert, Priority
+from pinard_core.model.cards import Priority
+from pinard_core.model.notifications import Alert
 
 Slot = Literal["agent", "runtime", "workspace", "scm", "tracker", "notifier", "terminal"]
 

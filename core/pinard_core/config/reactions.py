@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from pinard_core.config.reminders import Seconds
 from pinard_core.config.section import Section, Texts
-from pinard_core.model.notifications import Priority
+from pinard_core.model.cards import Priority
 
 
 class Route(Enum):

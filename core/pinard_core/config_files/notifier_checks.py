@@ -9,7 +9,7 @@ from pinard_core.config.document import Document, Key
 from pinard_core.config.plugins import NotifierSettings, Plugins
 from pinard_core.config.validation import check_section
 from pinard_core.model.names import unknown
-from pinard_core.model.notifications import NEWS
+from pinard_core.model.notifications import priorities
 from pinard_core.model.text import secrets_in
 from pinard_core.plugins import registry
 
@@ -28,9 +28,9 @@ def check_notifier(document: Document, key: Key, section: object, plugins: Plugi
 
 def check_filters(document: Document) -> None:
     vignes = [str(key[-1]) for key, _ in document.find("vignes.*")]
-    for what, known in (("vigne", vignes), ("event", list(NEWS))):
+    for what in ("vigne", "event"):
         for key, name in document.texts(f"notifiers.*.{what}s"):
-            if name not in known:
+            if name not in (known := vignes if what == "vigne" else list(priorities())):
                 document.refuse(key, str(unknown(what, name, known)))
 
 

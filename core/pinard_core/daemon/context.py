@@ -13,6 +13,7 @@ from pinard_core.daemon.alerts import Alerts
 from pinard_core.daemon.forges import Forges
 from pinard_core.daemon.routing import Router
 from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.cards import Card
 from pinard_core.model.commands import Command, Result
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.record import Record
@@ -67,6 +68,10 @@ class Duty:
     verbs: Mapping[str, Handler] = field(default_factory=dict)
     # By the kind of ask. Several duties may hear of one kind.
     effects: Mapping[str, Effect] = field(default_factory=dict)
+    # By kind: given an ask before and after a click, and who clicked. Any words returned keep the ask open.
+    votes: Mapping[str, Callable[[Change, Ask, Ask, str], str]] = field(default_factory=dict)
+    # By kind: a card for whoever has just decided.
+    afterwords: Mapping[str, Callable[[Daemon, Change, Ask], Card | None]] = field(default_factory=dict)
     # By the name of a tool in `agent_side/tools.py`.
     calls: Mapping[str, Answerer] = field(default_factory=dict)
     # By the verb of a `Query`.

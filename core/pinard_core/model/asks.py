@@ -1,16 +1,20 @@
 """Anything that waits for a person: one record, shown on every surface, decided once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
+from importlib import import_module
+from pathlib import Path
 from string import ascii_lowercase
 from typing import ClassVar, Literal
 
-from pinard_core.model.cards import Button, Card, Part, Tone
+from pinard_core.model.cards import Button, Card, Part, Priority, Tone
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.roles import Actor, Role
-from pinard_core.model.sessions import Origin
+from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import clip
 
 
@@ -49,92 +53,40 @@ class Option:
     closes: bool = True
 
 
-_SEEN = Option("Acknowledge", "Seen", closes=False)
-_DONE_WITH = Option("Acknowledge", "Seen")
-_RUN_NOW = Option("Run now", "Run", tone="good")
-_TRY_AGAIN = Option("Try again", "Tried again", tone="good")
-_SEND = Option("Send to the agent", "Sent")
-_RETRY_OR_KILL = {
-    "retry": Option("Retry", "Retried", tone="good"),
-    "kill": Option("Kill", "Killed", tone="bad"),
-    "ack": _SEEN,
-}
+SEEN = Option("Acknowledge", "Seen", closes=False)
+DONE_WITH = Option("Acknowledge", "Seen")
+TRY_AGAIN = Option("Try again", "Tried again", tone="good")
+SEND = Option("Send to the agent", "Sent")
+KILL = Option("Kill", "Killed", tone="bad")
+IGNORE = Option("Ignore", "Ignored")
+RETRY_OR_KILL = {"retry": Option("Retry", "Retried", tone="good"), "kill": KILL, "ack": SEEN}
 
-# The kinds that an agent waits for in the middle of a turn.
-REQUESTS = ("permission", "network")
 
-KINDS: dict[str, dict[str, Option]] = {
-    "permission": {
-        "allow": Option("Allow", "Allowed", tone="good"),
-        "always": Option("Always allow", "Always allowed"),
-        "deny": Option("Deny", "Denied", tone="bad"),
-    },
-    "network": {
-        "allow": Option("Allow in this session", "Allowed", tone="good"),
-        "always": Option("Always allow in the project", "Always allowed"),
-        "deny": Option("Deny", "Denied", tone="bad"),
-    },
-    "rule": {"accept": Option("Make it a rule", "Made a rule"), "ignore": Option("Keep asking", "Declined")},
-    # Its record adds a button for each choice.
-    "question": {"answer": Option("Type an answer", "Answered", question="What is your answer?")},
-    "needs_approval": {
-        "approve": Option("Approve and merge", "Approved", Role.APPROVER, "good"),
-        "changes": Option("Request changes", "Changes requested", question="What should change?"),
-        "ack": _SEEN,
-    },
-    "circuit_breaker": _RETRY_OR_KILL,
-    "session_lost": _RETRY_OR_KILL,
-    "session_failed": _RETRY_OR_KILL | {"retry": _TRY_AGAIN},
-    "setup_failed": {"retry": _TRY_AGAIN, "send": _SEND, "kill": _RETRY_OR_KILL["kill"]},
-    "run_checks": {
-        "run": Option("Run the checks", "Allowed", tone="good"),
-        "always": Option("Always in this session", "Always allowed"),
-        "kill": _RETRY_OR_KILL["kill"],
-    },
-    "secret": {
-        "send": replace(_SEND, tone="good"),
-        "push": Option("Push anyway", "Let through"),
-        "kill": _RETRY_OR_KILL["kill"],
-    },
-    "push_failed": {"retry": _TRY_AGAIN, "send": _SEND, "kill": _RETRY_OR_KILL["kill"]},
-    "host_lost": {"move": Option("Move", "Moved", tone="good"), "kill": _RETRY_OR_KILL["kill"], "ack": _SEEN},
-    "held_feedback": {
-        "accept": Option("Send to the agent", "Sent", tone="good"),
-        "ignore": Option("Ignore", "Ignored"),
-    },
-    "escalation": {"ack": _DONE_WITH, "kill": _RETRY_OR_KILL["kill"]},
-    "stalled": {"kill": _RETRY_OR_KILL["kill"], "ack": _SEEN},
-    "checks_stalled": _RETRY_OR_KILL | {"retry": Option("Run them again", "Run again", tone="good")},
-    "schedule_spawned": {"ack": _DONE_WITH},
-    "schedule_skipped": {"ack": _DONE_WITH, "run": _RUN_NOW},
-    "schedule_failed": {"ack": _DONE_WITH, "run": _RUN_NOW},
-    "issue_backlog": {
-        "accept": Option("Start them all", "Started", tone="good"),
-        "ignore": Option("Ignore", "Ignored"),
-    },
-    "plan": {"start": Option("Start", "Started", tone="good"), "dismiss": Option("Dismiss", "Dismissed")},
-    "not_merged": {"start": Option("Start anyway", "Started"), "kill": _RETRY_OR_KILL["kill"]},
-    "incident": {
-        "fix": Option("Spawn a fixer", "Fixer requested", tone="good"),
-        "dismiss": Option("Dismiss", "Dismissed"),
-        "ack": _SEEN,
-    },
-    "collision": {
-        "wait": Option("Make this one wait", "Made to wait", tone="good"),
-        "other": Option("Make the other wait", "The other was made to wait"),
-        "ignore": Option("Ignore", "Ignored"),
-    },
-    "budget": {
-        "raise": Option("Allow more", "Raised", tone="good"),
-        "kill": _RETRY_OR_KILL["kill"],
-        "ack": _SEEN,
-    },
-    "shared_budget": {"raise": Option("Allow more", "Raised", Role.APPROVER, "good"), "ack": _SEEN},
-    "untrusted_input": {
-        "accept": Option("Accept", "Accepted", tone="good"),
-        "ignore": Option("Ignore", "Ignored"),
-    },
-}
+@dataclass(frozen=True)
+class Kind:
+    """A kind of ask, with all that sets it apart. A feature lists its own as `KINDS` in its `asks.py`."""
+
+    name: str
+    options: dict[str, Option]
+    # What notifiers filter on.
+    priority: Priority = "action"
+    # Why an open ask is no longer needed now that its session is like this, or "".
+    overtaken: Callable[["Ask", Session], str] | None = None
+    # False leaves it to `overtaken` what the session's end means.
+    ends_with_session: bool = True
+    # An agent waits for the answer in the middle of its turn, so it can time out.
+    in_turn: bool = False
+    # False if its session goes on whatever the answer.
+    holds_up: bool = True
+    reminds: bool = True
+
+
+@cache
+def kinds() -> dict[str, Kind]:
+    """Every kind, by name. They are found as plugins are, so that no layer below the features lists them."""
+    features = sorted(file.parent.name for file in Path(__file__).parents[1].glob("features/*/asks.py"))
+    modules = (import_module(f"pinard_core.features.{name}.asks") for name in features)
+    return {kind.name: kind for module in modules for kind in module.KINDS}
 
 
 class Decision(Record):
@@ -206,9 +158,13 @@ class Ask(Stored):
         return bool(self.outcome)
 
     @property
+    def policy(self) -> Kind:
+        return kinds()[self.kind]
+
+    @property
     def options(self) -> dict[str, Option]:
         own = {letter: Option(label, "Answered") for letter, label in lettered(self.choices).items()}
-        usual = KINDS[self.kind]
+        usual = self.policy.options
         more = {name: replace(usual[stem(name)], label=label) for name, label in self.variants.items()}
         return own | usual | more
 
@@ -232,7 +188,7 @@ def card_options(ask: Ask) -> dict[str, Option]:
     count = len(ask.covering) + 1
     for_all = {
         f"{name}{ALL}{len(ask.covers)}": replace(option, label=f"{option.label} all {count}")
-        for name, option in KINDS[ask.kind].items()
+        for name, option in ask.policy.options.items()
         if not option.question
     }
     variants = {name: ask.options[name] for name in ask.variants}

@@ -4,6 +4,9 @@ from typing import Literal
 
 from pinard_core.model.record import Record
 
+Priority = Literal["urgent", "action", "warning", "info"]
+
+
 Tone = Literal["neutral", "busy", "good", "attention", "bad"]
 
 

@@ -4,8 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from pinard_core.model.cards import Card
-from pinard_core.model.notifications import Priority
+from pinard_core.model.cards import Card, Priority
 from pinard_core.model.record import Record, utc_now
 from pinard_core.model.sessions import Origin, Usage, Work
 

@@ -123,3 +123,11 @@ def activity(session: Session) -> Trigger:
     if session.questions:
         return Trigger.QUESTION
     return Trigger.WORKING if session.busy else Trigger.IDLE
+
+
+def at_work(session: Session) -> bool:
+    """A run that only waits for its review, or that has failed, holds up no other."""
+    if session.ending or session.ended:
+        return False
+    resting = session.state in (State.IDLE, State.STUCK) and not session.busy
+    return not resting or session.runtime in (Runtime.QUEUED, Runtime.STARTING)

@@ -1,36 +1,26 @@
 """News for a whole vignoble, and which happenings are news for a notifier."""
 
 from datetime import datetime
+from functools import cache
 from typing import Literal
 
 from pydantic import Field
 
-from pinard_core.model.asks import KINDS
+from pinard_core.model.asks import kinds
+from pinard_core.model.cards import Priority
 from pinard_core.model.record import Record, utc_now
-
-Priority = Literal["urgent", "action", "warning", "info"]
 
 TITLE_CHARACTERS = 200
 TEXT_CHARACTERS = 2000
 
-# What has no row is not news. A kind of ask calls for action, unless a later row says otherwise.
-NEWS: dict[str, Priority] = {
-    **dict.fromkeys(KINDS, "action"),
-    "circuit_breaker": "urgent",
-    "escalation": "urgent",
-    "held_feedback": "urgent",
-    "host_lost": "urgent",
-    "session_lost": "urgent",
-    "setup_failed": "urgent",
-    "session_failed": "urgent",
+# The events that are news, besides asks.
+_EVENTS: dict[str, Priority] = {
     "main_pipeline_failed": "urgent",
     "tag_pipeline_failed": "urgent",
     "session_warning": "warning",
     "turn_failed": "warning",
     "pipeline_failed": "warning",
     "merge_conflict": "warning",
-    "schedule_failed": "warning",
-    "schedule_skipped": "warning",
     "turn_finished": "info",
     "mr_opened": "info",
     "review_comment": "info",
@@ -42,11 +32,16 @@ NEWS: dict[str, Priority] = {
     "tag_pipeline_passed": "info",
     "issue_new": "info",
     "issue_comment": "info",
-    "schedule_spawned": "info",
     "schedule_completed": "info",
     # Its sender may choose another.
     "notification": "info",
 }
+
+
+@cache
+def priorities() -> dict[str, Priority]:
+    """The priority of each event and kind of ask. What is not here is not news."""
+    return {name: kind.priority for name, kind in kinds().items()} | _EVENTS
 
 
 class Notification(Record):

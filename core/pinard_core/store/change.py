@@ -4,11 +4,11 @@ from datetime import datetime
 from typing import Protocol, TypeVar
 
 from pinard_core.bus.subjects import Subjects
-from pinard_core.model.cards import Card
+from pinard_core.model.cards import Card, Priority
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.events import Event, Notice
 from pinard_core.model.messages import Control, InboxMessage
-from pinard_core.model.notifications import Notification, Priority
+from pinard_core.model.notifications import Notification
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
 

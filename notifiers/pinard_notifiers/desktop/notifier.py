@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from pinard_core.config.section import Section
-from pinard_core.model.asks import KINDS
+from pinard_core.model.asks import kinds
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.notifications import Alert
 from pinard_core.plugins.protocols.notifier import NotifierContext
@@ -25,7 +25,7 @@ class DesktopNotifier:
             raise Unavailable("This machine has no desktop. For a laptop's popups, see `pinard desktop`.")
 
     async def send(self, alert: Alert) -> None:
-        if alert.event in KINDS:
+        if alert.event in kinds():
             # An ask has a popup of its own, with buttons.
             return
         text = "\n".join(filter(None, (alert.session or alert.vigne, alert.text)))

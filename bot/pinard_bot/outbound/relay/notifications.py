@@ -7,8 +7,7 @@ from functools import partial
 from pinard_bot.outbound.chat_state import Mark
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot
-from pinard_core.model.cards import Card, Part, Tone
-from pinard_core.model.notifications import Priority
+from pinard_core.model.cards import Card, Part, Priority, Tone
 from pinard_core.model.record import utc_now
 
 _TONES: dict[Priority, Tone] = {"urgent": "bad", "action": "attention", "warning": "attention"}

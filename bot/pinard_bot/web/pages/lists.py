@@ -19,8 +19,8 @@ from pinard_core.features.plans.model import Plan
 from pinard_core.features.plans.views import plan_card
 from pinard_core.features.schedules.model import ScheduleState, outlook
 from pinard_core.model.asks import Ask
-from pinard_core.model.cards import Button, Card, Part, Tone
-from pinard_core.model.notifications import Alert, Priority
+from pinard_core.model.cards import Button, Card, Part, Priority, Tone
+from pinard_core.model.notifications import Alert
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session

@@ -10,11 +10,12 @@ from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import say
 from pinard_core.client.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.cards import Priority
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import UsageError
 from pinard_core.model.limits import check_message
 from pinard_core.model.names import check_name
-from pinard_core.model.notifications import Notification, Priority
+from pinard_core.model.notifications import Notification
 
 
 @click.command(cls=TakesText)

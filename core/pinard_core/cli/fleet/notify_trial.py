@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pinard_core.client.output import say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
+from pinard_core.model.cards import Priority
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import pick
-from pinard_core.model.notifications import Alert, Priority
+from pinard_core.model.notifications import Alert
 from pinard_core.model.record import utc_now
 from pinard_core.plugins.target import Target
 

@@ -124,8 +124,6 @@ def _named(typed: str, actor: Actor, people: Mapping[str, Person]) -> str:
 
 Standing = Literal["yours", "others", "snoozed"]
 _STANDINGS: tuple[Standing, ...] = ("yours", "others", "snoozed")
-# Their session goes on whatever the answer.
-_HOLDING_NOTHING = ("schedule_spawned", "rule", "collision")
 _SHARED_HOLDS = {"shared_budget": "budget"}
 _MOST_NAMED = 3
 
@@ -200,7 +198,7 @@ def _standing(ask: Ask, actor: Actor | None) -> Standing:
 
 def _held_by(ask: Ask, sessions: Mapping[str, Session]) -> list[str]:
     """An ask about many sessions names them, unless they share a hold."""
-    if ask.kind in _HOLDING_NOTHING:
+    if not ask.policy.holds_up:
         return []
     named = {ask.session, *ask.about.get("sessions", "").split()}
     hold = _SHARED_HOLDS.get(ask.kind)

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.monitoring.checkup import Checkup
-from pinard_core.model.asks import KINDS, Ask
+from pinard_core.model.asks import Ask, kinds
 from pinard_core.model.commands import Command, Result
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session, State
@@ -53,9 +53,9 @@ class Metrics:
             if state not in (State.DONE, State.TERMINATED):
                 self._set("sessions", "Live sessions.", states[state], state=state.value)
         asks = self._daemon.store.live(Ask).values()
-        kinds = Tally(ask.kind for ask in asks)
-        for kind in KINDS:
-            self._set("open_asks", "Asks that wait for a person.", kinds[kind], kind=kind)
+        open_asks = Tally(ask.kind for ask in asks)
+        for kind in kinds():
+            self._set("open_asks", "Asks that wait for a person.", open_asks[kind], kind=kind)
         oldest = max(((utc_now() - ask.created_at).total_seconds() for ask in asks), default=0)
         self._set("oldest_ask_seconds", "How long the oldest open ask has waited.", oldest)
 

@@ -10,7 +10,7 @@ from pinard_core.model.commands import Command
 from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.roles import Role
-from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
 
 # A run this late is on time, even with no backfill.
@@ -154,14 +154,6 @@ def outlook(state: ScheduleState) -> str:
     if state.kept_off:
         return "Off, as it was in the Go tool"
     return "Finished" if state.enabled else "Paused"
-
-
-def at_work(session: Session) -> bool:
-    """A run that only waits for its review, or that has failed, holds up no other."""
-    if session.ending or session.ended:
-        return False
-    resting = session.state in (State.IDLE, State.STUCK) and not session.busy
-    return not resting or session.runtime in (Runtime.QUEUED, Runtime.STARTING)
 
 
 def changed_nothing(session: Session) -> bool:

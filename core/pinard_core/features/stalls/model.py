@@ -20,8 +20,6 @@ from pinard_core.model.text import clip
 KIND = "stalled"
 CHECKS_KIND = "checks_stalled"
 KINDS = (KIND, CHECKS_KIND)
-# Open asks that would not move the session, whatever the answer.
-_ASIDE = ("schedule_spawned", "rule", "collision", "untrusted_input")
 
 # Long enough for a message that is on its way to start a turn.
 _MOMENT = 5
@@ -141,7 +139,7 @@ def _of_request(session: Session, request: MergeRequest, patience: Patience) -> 
 def is_attended(session: Session, asks: Iterable[Ask]) -> bool:
     """Whether a person has an open ask that stands for it. An incident's names its sessions."""
     return any(
-        ask.kind not in _ASIDE and session.id in (ask.session, *ask.about.get("sessions", "").split())
+        ask.policy.holds_up and session.id in (ask.session, *ask.about.get("sessions", "").split())
         for ask in asks
     )
 

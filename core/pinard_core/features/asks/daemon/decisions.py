@@ -2,12 +2,8 @@
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.asks.daemon import shared_cards
-from pinard_core.features.grants.daemon import grants
-from pinard_core.features.merges.daemon import cards, queue
-from pinard_core.features.merges.model import merge_state
-from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model import asks
-from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Decide, Result
 from pinard_core.model.limits import check_message
 from pinard_core.model.names import containing, pick_by_part
@@ -25,16 +21,15 @@ async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) 
     def each(one: Ask, option: str) -> Result:
         return decide_one(daemon, change, one, actor, option, command.text)
 
-    result = shared_cards.decide(change, ask, actor, command.option, each)
-    queue.line_up(change)
-    return result
+    return shared_cards.decide(change, ask, actor, command.option, each)
 
 
 def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option: str, text: str) -> Result:
     """If it raises, it has changed nothing."""
     ask = asks.decide(before, actor, option, text, change.now)
-    if ask.kind == "needs_approval" and (wanted := cards.clicked(change, before, ask, actor.name)):
-        return Result(text=wanted, session=ask.session)
+    for vote in filter(None, (duty.votes.get(ask.kind) for duty in daemon.duties)):
+        if wanted := vote(change, before, ask, actor.name):
+            return Result(text=wanted, session=ask.session)
     change.save(ask)
     if not ask.decision:
         return Result(text="Marked as seen. It stays open for a decision.", session=ask.session)
@@ -43,19 +38,10 @@ def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option
             effect(change, ask, ask.decision)
     # An effect may have added to the outcome.
     ask = change.get(Ask, ask.id) or ask
-    return Result(text=ask.outcome, card=grants.afterword(daemon, change, ask), session=ask.session)
+    afterword = next(filter(None, (duty.afterwords.get(ask.kind) for duty in daemon.duties)), None)
+    return Result(
+        text=ask.outcome, card=afterword(daemon, change, ask) if afterword else None, session=ask.session
+    )
 
 
-def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
-    session = change.session(ask.session)
-    assert session.merge_request
-    if decision.option == "kill":
-        sessions.end(change, session, "killed")
-    else:
-        sessions.save(change, session.but(merge_request=merge_state.retried(session.merge_request)))
-
-
-DUTY = Duty(
-    verbs={"decide": decide},
-    effects={"circuit_breaker": _breaker},
-)
+DUTY = Duty(verbs={"decide": decide})

@@ -10,13 +10,12 @@ from typing import get_args
 
 from pinard_core.config.durations import span
 from pinard_core.config.reminders import reachable
-from pinard_core.model.asks import REQUESTS, Ask, Nudge, Why
+from pinard_core.model.asks import Ask, Nudge, Why
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.roles import Person, Role
 
 # Stands for whoever sits at the vignoble's machine, where `people` has nobody who could answer.
 _ANYONE = ""
-_ONLY_NEWS = ("schedule_spawned", "rule")
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def nudged(ask: Ask, audience: Audience, times: Times, now: datetime) -> Ask:
 
 def expiry(ask: Ask, audience: Audience, times: Times) -> datetime | None:
     """It counts from the first call, so that quiet hours cannot use up the time to answer."""
-    if ask.kind not in REQUESTS or not times.expire_seconds or ask.handling.snoozed_until:
+    if not ask.policy.in_turn or not times.expire_seconds or ask.handling.snoozed_until:
         return None
     unstaffed = _start(ask) if audience.first(ask) == (_ANYONE,) else None
     start = next((nudge.at for nudge in _nudges(ask) if nudge.people), unstaffed)
@@ -131,7 +130,7 @@ def nudge_card(ask: Ask, nudge: Nudge) -> Card:
 
 def _owed(ask: Ask, audience: Audience, times: Times, now: datetime) -> Iterator[tuple[Why, str, datetime]]:
     """Each call that is yet to be made, and the first moment from now on that it may be."""
-    if ask.ended or ask.seen_by or ask.covered_by or ask.handling.snoozed_until or ask.kind in _ONLY_NEWS:
+    if ask.ended or ask.seen_by or ask.covered_by or ask.handling.snoozed_until or not ask.policy.reminds:
         return
     called, repeated = _called(ask, "opened", "escalated"), _called(ask, "repeated")
     calls: list[tuple[Why, str, datetime]] = []

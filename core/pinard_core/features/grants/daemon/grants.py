@@ -8,7 +8,7 @@ from pinard_core.features.asks.daemon.asks import answer_request
 from pinard_core.features.grants import model as grants
 from pinard_core.features.grants import views as grant_words
 from pinard_core.features.grants.model import ChangeGrant, Grant
-from pinard_core.model.asks import REQUESTS, Ask, Decision
+from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Refused
@@ -25,7 +25,7 @@ def give(change: Change, grant: Grant, surface: str) -> list[str]:
     _audit(change, grant.by, surface, "granted", grant)
     settled = []
     for ask in change.live(Ask).values():
-        if ask.kind not in REQUESTS:
+        if not ask.policy.in_turn:
             continue
         session = change.session(ask.session)
         keys = ask.about["key"], ask.about.get("common_key", "")
@@ -53,10 +53,10 @@ def use(change: Change, found: list[Grant], session: Session, request: str, aske
     change.audit("pinard", "daemon", "always_allowed", session.id, detail)
 
 
-def afterword(daemon: Daemon, change: Change, ask: Ask) -> Card | None:
+def _offer_terms(daemon: Daemon, change: Change, ask: Ask) -> Card | None:
     """For whoever has just decided the ask, if that made a grant."""
     settings = daemon.config.grants
-    if settings.enabled and ask.kind == "permission" and (grant := change.live(Grant).get(ask.id)):
+    if settings.enabled and (grant := change.live(Grant).get(ask.id)):
         return grant_words.offer_card(grant, ask.outcome, settings.expire_seconds)
     return None
 
@@ -111,4 +111,8 @@ def _end_lapsed(daemon: Daemon, change: Change) -> datetime | None:
     return min(filter(None, (grant.expires_at for grant in change.live(Grant).values())), default=None)
 
 
-DUTY = Duty(following(_end_lapsed, lambda record: isinstance(record, Grant | Session)), {"grants": _change})
+DUTY = Duty(
+    following(_end_lapsed, lambda record: isinstance(record, Grant | Session)),
+    {"grants": _change},
+    afterwords={"permission": _offer_terms},
+)

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 from pinard_core.config.reactions import Reactions
 from pinard_core.features.importing.orchestrator.source import Part, given
-from pinard_core.model.notifications import Priority
+from pinard_core.model.cards import Priority
 
 PRIORITIES: tuple[str, ...] = get_args(Priority)
 

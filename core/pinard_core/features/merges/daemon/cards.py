@@ -1,10 +1,11 @@
 """A merge request's card: drawing it, and what a click on it does."""
 
+from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.merges.model import batches, merge_state, words
 from pinard_core.features.merges.model.batches import KIND
 from pinard_core.features.sessions.daemon import sessions
-from pinard_core.model.asks import Ask
+from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.forge import MergeRequest
 from pinard_core.model.messages import InboxMessage
@@ -21,7 +22,7 @@ def redraw(change: Change, session: Session, ask: Ask, parts: tuple[Part, ...]) 
     change.save(ask.but(parts=parts, about=_about(change, session, ask.about)))
 
 
-def clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
+def _clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
     """Returns what is still wanted, if the approval was not the last. A refusal changes nothing."""
     session, decision = change.session(ask.session), decided.decision
     request = _request(session).but(looked=ask.about["commit"])
@@ -59,3 +60,15 @@ def _about(change: Change, session: Session, before: dict[str, str]) -> dict[str
 def _request(session: Session) -> MergeRequest:
     assert session.merge_request
     return session.merge_request
+
+
+def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
+    session = change.session(ask.session)
+    assert session.merge_request
+    if decision.option == "kill":
+        sessions.end(change, session, "killed")
+    else:
+        sessions.save(change, session.but(merge_request=merge_state.retried(session.merge_request)))
+
+
+DUTY = Duty(effects={"circuit_breaker": _breaker}, votes={KIND: _clicked})

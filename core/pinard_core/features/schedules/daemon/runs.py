@@ -5,10 +5,11 @@ from typing import Literal
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.reconcile import following
 from pinard_core.features.asks.daemon.asks import open_ask
-from pinard_core.features.schedules.model import ScheduleEvent, ScheduleState, at_work, changed_nothing
+from pinard_core.features.schedules.model import ScheduleEvent, ScheduleState, changed_nothing
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Part
+from pinard_core.model.lifecycle import at_work
 from pinard_core.model.sessions import Session, State
 from pinard_core.model.text import tail
 from pinard_core.store.change import Change

@@ -10,19 +10,11 @@ from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.freeze.model import Freeze, covering
 from pinard_core.features.schedules.daemon import runs as schedule_runs
 from pinard_core.features.schedules.daemon.verbs import change_schedule, run_now
-from pinard_core.features.schedules.model import (
-    ScheduleState,
-    adopt,
-    at_work,
-    deferred,
-    due,
-    local,
-    settle,
-    when,
-)
+from pinard_core.features.schedules.model import ScheduleState, adopt, deferred, due, local, settle, when
 from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.host.interface import ShellCommand
 from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.lifecycle import at_work
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.store.change import Change
