@@ -29,28 +29,28 @@ _ACKNOWLEDGE = "bus.connection:Connection.acknowledge"
 POINTS = {
     "before a change is published": _daemon("before", "daemon.publisher:Publisher._publish", 12),
     "amid a change's messages": _daemon("after", "daemon.publisher:Publisher._store_message", 3),
-    "before a change is filed": _daemon("before", "daemon.store:Store.file", 12),
+    "before a change is filed": _daemon("before", "store.records:Store.file", 12),
     "before the daemon acknowledges": _daemon("before", _ACKNOWLEDGE, 12),
     **_around("a launch", "daemon", _CORE + "host.local:LocalHost.launch"),
-    **_around("a worktree is added", "daemon", _CORE + "plugins.workspaces.checkout:add"),
+    **_around("a worktree is added", "daemon", _CORE + "git.worktrees:add"),
     **_around("a spare gets its session", "daemon", _CORE + "host.spare:Spare.hand"),
     **_around("a worker is stopped", "daemon", _CORE + "host.local:LocalHost.stop"),
     **_around("work is saved", "daemon", _CORE + "plugins.workspaces.base:GitWorkspace._save"),
-    **_around("a worktree is removed", "daemon", _CORE + "plugins.workspaces.checkout:discard"),
-    **_around("a merge request is opened", "daemon", _CORE + "plugins.gitlab.scm:GitLabScm.open"),
-    **_around("GitLab merges", "daemon", _CORE + "plugins.gitlab.scm:GitLabScm.merge"),
-    **_around("the local forge merges", "daemon", _CORE + "plugins.scms.local.landing:move"),
+    **_around("a worktree is removed", "daemon", _CORE + "git.worktrees:discard"),
+    **_around("a merge request is opened", "daemon", _CORE + "plugins.forges.gitlab.scm:GitLabScm.open"),
+    **_around("GitLab merges", "daemon", _CORE + "plugins.forges.gitlab.scm:GitLabScm.merge"),
+    **_around("the local forge merges", "daemon", _CORE + "git.checkouts.update:apply"),
     "before the worker acknowledges": Point("worker", "before", _CORE + _ACKNOWLEDGE, 2),
     "after a message is journalled": Point("worker", "after", _CORE + "worker.turns:Turns.begin"),
-    **_around("a prompt", "worker", _CORE + "worker.agent:Agent.prompt"),
-    **_around("a push", "worker", _CORE + "remote:Remote.push"),
-    **_around("an event is published", "worker", _CORE + "worker.outbox:Outbox._send", 4),
-    **_around("the agent hears a decision", "worker", _CORE + "worker.gate:Gate.decide"),
-    **_around("a post", "bot", _BOT + "slack.translator:Slack.post", 3),
-    **_around("an edit", "bot", _BOT + "slack.translator:Slack.edit", 3),
+    **_around("a prompt", "worker", _CORE + "worker.acp.agent:Agent.prompt"),
+    **_around("a push", "worker", _CORE + "git.remote:Remote.push"),
+    **_around("an event is published", "worker", _CORE + "worker.session.outbox:Outbox._send", 4),
+    **_around("the agent hears a decision", "worker", _CORE + "worker.permissions.pending:Gate.decide"),
+    **_around("a post", "bot", _BOT + "platforms.slack.translator:Slack.post", 3),
+    **_around("an edit", "bot", _BOT + "platforms.slack.translator:Slack.edit", 3),
     **_around("a reply is queued", "bot", _CORE + "bus.steering:Steering.send"),
     **_around("a command is submitted", "bot", _CORE + "bus.client:Bus.submit", 2),
-    "before a reply is noted as heard": Point("bot", "before", _BOT + "dispatch:Dispatch._note"),
+    "before a reply is noted as heard": Point("bot", "before", _BOT + "inbound.dispatch:Dispatch._note"),
 }
 
 
@@ -68,7 +68,7 @@ class Safeguard:
 
 SAFEGUARDS = {
     "journal": Safeguard(
-        _CORE + "worker.journal:Memory.has_taken",
+        _CORE + "worker.session.journal:Memory.has_taken",
         "nothing",
         "messages",
         (("crash", "after a message is journalled"),),
@@ -80,15 +80,17 @@ SAFEGUARDS = {
         (("crash", "after a prompt"),),
     ),
     "catch-up": Safeguard(
-        _BOT + "slack.translator:Slack.history",
+        _BOT + "platforms.slack.translator:Slack.history",
         "nothing",
         "messages",
         (("crash", "before a reply is queued"),),
     ),
     "first-decision": Safeguard(_CORE + "model.asks:decide", "as_if_open", "asks"),
-    "closing-cards": Safeguard(_BOT + "relay.asks:Asks._draw", "only_once", "asks"),
-    "named-commit": Safeguard(_CORE + "plugins.gitlab.api:Api.send", "no_sha", "merges", ending="overtaken"),
+    "closing-cards": Safeguard(_BOT + "outbound.relay.asks:Asks._draw", "only_once", "asks"),
+    "named-commit": Safeguard(
+        _CORE + "plugins.forges.gitlab.api:Api.send", "no_sha", "merges", ending="overtaken"
+    ),
     "saving-work": Safeguard(_CORE + "plugins.workspaces.base:GitWorkspace._save", "nothing", "work"),
-    "removing-worktrees": Safeguard(_CORE + "plugins.workspaces.checkout:discard", "nothing", "leftovers"),
+    "removing-worktrees": Safeguard(_CORE + "git.worktrees:discard", "nothing", "leftovers"),
     "stopping-workers": Safeguard(_CORE + "host.local:LocalHost._stop", "nothing", "leftovers"),
 }

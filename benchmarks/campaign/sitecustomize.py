@@ -20,7 +20,7 @@ from typing import Any
 Function = Callable[..., Any]
 HERE = Path(__file__).parent
 PROCESSES = {
-    "pinard_core.daemon": "daemon",
+    "pinard_core.app.daemon": "daemon",
     # On another machine, the host does the daemon's work on worktrees and processes.
     "host": "daemon",
     "pinard_core.worker": "worker",

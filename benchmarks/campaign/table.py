@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 
 _ROLES = {
-    "pinard_core.daemon": "daemon",
+    "pinard_core.app.daemon": "daemon",
     "pinard_bot": "bot",
     "pinard_core.worker": "worker",
     "host": "host",
