@@ -45,7 +45,9 @@ POINTS = {
     **_around("a prompt", "worker", _CORE + "worker.acp.agent:Agent.prompt"),
     **_around("a push", "worker", _CORE + "git.remote:Remote.push"),
     **_around("an event is published", "worker", _CORE + "worker.session.outbox:Outbox._send", 4),
-    **_around("the agent hears a decision", "worker", _CORE + "worker.permissions.pending:Gate.decide"),
+    **_around(
+        "the agent hears a decision", "worker", _CORE + "worker.permissions.pending:PendingRequests.decide"
+    ),
     **_around("a post", "bot", _BOT + "platforms.slack.translator:Slack.post", 3),
     **_around("an edit", "bot", _BOT + "platforms.slack.translator:Slack.edit", 3),
     **_around("a reply is queued", "bot", _CORE + "bus.steering:Steering.send"),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
-from pinard_bot.outbound.chat_state import Heard, Mark, Note, Notes, Shown, Thread
+from pinard_bot.outbound.chat_state import ChatState, Heard, Mark, Note, Shown, Thread
 from pinard_bot.outbound.poster import Slot
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import DAEMON, connect
@@ -32,7 +32,7 @@ BATCH = 2000
 class Traces:
     session: Session
     asks: list[Ask]
-    notes: Notes
+    notes: ChatState
     events: list[tuple[str, str]]
 
 
@@ -103,7 +103,7 @@ async def _bus_alone(site: Site) -> AsyncIterator[Bus]:
 async def _traces(site: Site, bus: Bus, id: str) -> Traces:
     (session,) = (each for each in saved_records(site.vignoble, Session, ended=True) if each.id == id)
     asks = [ask for ask in saved_records(site.vignoble, Ask, ended=True) if ask.session == id]
-    await (notes := Notes(bus.notes, "slack")).load()
+    await (notes := ChatState(bus.notes, "slack")).load()
     events = bus.connection.read(EVENTS, bus.subjects.agent(session.address, "events.>"), follow=False)
     return Traces(session, asks, notes, [(event.subject, event.data.decode()) async for event in events])
 

@@ -20,7 +20,7 @@ from pinard_core.model.errors import ConfigError
 from pinard_core.model.health import Health
 from pinard_core.model.roles import Directory
 from pinard_core.model.text import secrets_in
-from pinard_core.system.service import announce_ready, pauses, persist, serve
+from pinard_core.system.service import announce_ready, pauses, retry_forever, serve
 
 log = logging.getLogger(__name__)
 
@@ -101,4 +101,4 @@ async def _serve(vignoble: Vignoble, bus: Bus, view: View, name: str, readiness:
 
 async def _report(bus: Bus, name: str, problem: str) -> None:
     log.warning("%s", problem)
-    await persist(partial(bus.report, Health(component=name, problems={"connection": problem})))
+    await retry_forever(partial(bus.report, Health(component=name, problems={"connection": problem})))

@@ -11,7 +11,7 @@ from pinard_core.config.plugins import NotifierSettings
 from pinard_core.model.asks import Ask
 from pinard_core.model.notifications import Alert
 from pinard_core.model.record import Record, Stored
-from pinard_core.system.service import persist, woken
+from pinard_core.system.service import retry_forever, woken
 from pinard_notifiers import news
 from pinard_notifiers.sender import Sender
 from pinard_notifiers.sources import Source, sources
@@ -116,4 +116,4 @@ class Feed:
     async def _save(self, **changes: object) -> None:
         self._cursor = self._cursor.but(**changes)
         async with self._saving:
-            await persist(lambda: self._bus.notes.put(self._key, self._cursor))
+            await retry_forever(lambda: self._bus.notes.put(self._key, self._cursor))

@@ -23,7 +23,7 @@ from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.health import Health
 from pinard_core.plugins.target import Target
-from pinard_core.system.service import announce_ready, persist
+from pinard_core.system.service import announce_ready, retry_forever
 from pinard_notifiers import news
 from pinard_notifiers.component import targets_of
 from pinard_notifiers.feed import Feed, keep_cursors, load_cursor
@@ -62,10 +62,10 @@ class Feeds:
                 await asyncio.wait([task])
                 del self._running[name]
                 self._problems.clear(name)
-        await persist(partial(keep_cursors, self._bus, set(notifiers)))
+        await retry_forever(partial(keep_cursors, self._bus, set(notifiers)))
         for name, settings in notifiers.items():
             if name not in self._running:
-                cursor = await persist(
+                cursor = await retry_forever(
                     partial(load_cursor, self._bus, self._view, name, from_start=from_start)
                 )
                 target = Target(name, settings, self._env, self.config.plugins, self._vignoble)
@@ -89,7 +89,7 @@ async def run(vignoble: Vignoble) -> None:
     watch = Watch(vignoble)
     config = last_good.load(vignoble).config
     async with connect(vignoble, LOCAL, patient=True) as bus:
-        await persist(bus.notes.revision)
+        await retry_forever(bus.notes.revision)
         try:
             async with on_one_store(bus), View.follow(bus, *PUBLIC) as view, asyncio.TaskGroup() as tasks:
                 feeds = Feeds(bus, view, tasks, lambda: Vignoble(vignoble.root).env, vignoble)

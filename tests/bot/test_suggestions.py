@@ -15,7 +15,7 @@ async def test_projects_are_offered_only_to_those_who_may_use_the_verb(user, off
     context = SimpleNamespace(
         identify=directory.identify,
         view=SimpleNamespace(directory=directory),
-        courier=SimpleNamespace(redact=Redactor([])),
+        poster=SimpleNamespace(redact=Redactor([])),
     )
     speaker = Speaker(surface="discord", user=user)
     assert list(await suggest(context, speaker, "spawn", "project", " A")) == offered

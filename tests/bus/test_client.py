@@ -16,7 +16,7 @@ from pinard_core.model.events import Answer
 from pinard_core.model.health import Health
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Session, State
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 from tests.support.records import a_session
 
 ADDRESS = a_session().address
@@ -30,7 +30,7 @@ async def test_a_reader_gets_each_event_once_across_a_restart(bus, nats_server, 
         await nats_server.stop(how)
         await nats_server.start()
         for id, text in [("1", "one"), ("2", "two")]:
-            await persist(lambda id=id, text=text: bus.emit(ADDRESS, Answer(id=id, text=text)))
+            await retry_forever(lambda id=id, text=text: bus.emit(ADDRESS, Answer(id=id, text=text)))
         assert (await anext(events)).event.text == "two"
 
 
@@ -41,7 +41,7 @@ async def test_a_waiting_consumer_is_served_after_a_restart(bus, nats_server):
     assert await bus.queued(ADDRESS) == 0
     await nats_server.stop()
     await nats_server.start()
-    await persist(lambda: bus.connection.store(inbox.subject, b"hello", "1"))
+    await retry_forever(lambda: bus.connection.store(inbox.subject, b"hello", "1"))
     message = await waiting
     assert (message.data, await bus.queued(ADDRESS)) == (b"hello", 1)
     await bus.connection.acknowledge(message)

@@ -10,7 +10,7 @@ from pinard_core.bus.credentials import connect
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.events import Answer
 from pinard_core.model.health import Health
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 from tests.support.configured_nats import ConfiguredNats, a_vignoble, free_port
 from tests.support.records import a_session
 
@@ -75,7 +75,7 @@ async def test_the_bus_works_through_restarts(tmp_path, certificates, scheme):
                 assert await bus.queued(ADDRESS) == 0
                 await server.stop(how)
                 await server.start()
-                await persist(lambda how=how: bus.emit(ADDRESS, Answer(id=how.name, text=how.name)))
+                await retry_forever(lambda how=how: bus.emit(ADDRESS, Answer(id=how.name, text=how.name)))
                 await bus.report(Health(component=how.name))
                 await bus.connection.store(inbox.subject, how.name.encode())
                 happening, note, _ = await asyncio.wait_for(readers, 20)

@@ -7,7 +7,7 @@ import pytest
 from pinard_core.agent_side.conductor_tools import tools_for
 from pinard_core.features.conductors.daemon.tools import WORK
 from pinard_core.features.conductors.model import authority
-from pinard_core.features.conductors.model.authority import SURFACE, Tally, authority_of
+from pinard_core.features.conductors.model.authority import SURFACE, ConductorUsage, authority_of
 from pinard_core.features.conductors.views import event_line, listing
 from pinard_core.model import events
 from pinard_core.model.asks import Ask, kinds
@@ -90,7 +90,7 @@ def test_each_post_has_its_own_tools_and_each_is_answered():
 
 
 def test_a_cap_counts_an_hour_and_only_a_person_lifts_a_stop():
-    tally = authority.called(Tally(id="regisseur"), "first", 50, by_person=True)
+    tally = authority.called(ConductorUsage(id="regisseur"), "first", 50, by_person=True)
     for minutes in (0, 30, 61):
         tally = authority.charged(tally, "spawns", 2, NOW + timedelta(minutes=minutes))
     assert not authority.charged(tally, "messages", 2, NOW + timedelta(minutes=62)).stopped
@@ -103,7 +103,7 @@ def test_a_cap_counts_an_hour_and_only_a_person_lifts_a_stop():
 
 
 def test_calls_are_counted_by_turn():
-    tally = Tally(id="regisseur")
+    tally = ConductorUsage(id="regisseur")
     for turn in "aabb":
         tally = authority.called(tally, turn, 2, by_person=False)
     assert not tally.stopped

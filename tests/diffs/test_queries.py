@@ -3,7 +3,7 @@
 import pytest
 
 from pinard_core.bus.credentials import connect
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.model.commands import BOT, LOCAL
 from pinard_core.model.diffs import Diff, DiffQuery
 from pinard_core.model.errors import Refused, UsageError
@@ -31,6 +31,6 @@ async def test_viewers_here_and_afar_get_a_diff_and_strangers_do_not(site, offic
         assert await paths(bot, BOT, Speaker(surface="slack", user="U0000GUEST")) == ["a.txt"]
         with pytest.raises(Refused, match="does not know you"):
             await paths(bot, BOT, Speaker(surface="slack", user="U0000OTHER"))
-    async with seated(await office.laptop("guest")) as seat:
+    async with connect_as_user(await office.laptop("guest")) as seat:
         assert await paths(seat.bus, seat.principal) == ["a.txt"]
     assert "diff" not in {entry["action"] for entry in site.audit()}

@@ -13,7 +13,7 @@ from pinard_core.bus.server.certificate import self_signed
 from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.subjects import Subjects
 from pinard_core.bus.view import View
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.servers import Listen
 from pinard_core.model.asks import Ask
@@ -41,7 +41,11 @@ def steer(deed, session, text=""):
 async def test_a_laptop_acts_as_its_person_and_as_nobody_else(office, site, caplog):
     await office.up(permissions="ask")
     dev, guest = await office.laptop("dev"), await office.laptop("guest")
-    async with seated(dev) as seat, seated(guest) as other, View.follow(seat.bus, *PUBLIC) as view:
+    async with (
+        connect_as_user(dev) as seat,
+        connect_as_user(guest) as other,
+        View.follow(seat.bus, *PUBLIC) as view,
+    ):
         bus, me = seat.bus, seat.principal
         spawn = Spawn(id="1", speaker=BOSS, vigne="api", task="!run echo built", origin=Origin(surface="cli"))
         session = await site.session((await bus.command(me, spawn, PATIENCE)).session, started_by="dev")
@@ -105,17 +109,17 @@ async def test_a_code_works_once_and_revoking_ends_it_at_once(office, site):
         await office.join(unused.but(access=stranger))
 
     guest, boss = await office.laptop("guest"), await office.laptop("boss")
-    async with seated(boss) as admin:
+    async with connect_as_user(boss) as admin:
         invite = Invite(id="1", speaker=BOSS, person="dev", key=a_key().public, expires_at=utc_now())
         with pytest.raises(Refused, match="server's machine"):
             await admin.bus.command(admin.principal, invite)
         # They send nothing, so only the server's closing of the connection can end these blocks.
         with pytest.raises(Refused, match="revoked"):
-            async with seated(dev), asyncio.timeout(PATIENCE):
+            async with connect_as_user(dev), asyncio.timeout(PATIENCE):
                 await admin.bus.command(admin.principal, Revoke(id="2", speaker=BOSS, person="DEV"))
                 await asyncio.Future()
         with pytest.raises(Refused, match="revoked"):
-            async with seated(guest), asyncio.timeout(PATIENCE):
+            async with connect_as_user(guest), asyncio.timeout(PATIENCE):
                 site.configure(people={"dev": {"role": "operator"}, "boss": {"role": "viewer"}})
                 await asyncio.Future()
         with pytest.raises(Refused, match="yours is viewer"):
@@ -130,9 +134,9 @@ async def test_a_code_works_once_and_revoking_ends_it_at_once(office, site):
     async with ConfiguredNats(server.command()):
         for laptop in (dev, guest):
             with pytest.raises(Refused, match="revoked"):
-                async with seated(laptop, patient=True):
+                async with connect_as_user(laptop, patient=True):
                     pass
-        async with seated(boss) as admin:
+        async with connect_as_user(boss) as admin:
             with pytest.raises(Unavailable, match="daemon is not running"):
                 await admin.bus.command(admin.principal, Kill(id="4", speaker=BOSS, session="any"))
             with pytest.raises(Unavailable, match="daemon is not running"):
@@ -183,7 +187,7 @@ async def test_the_command_line_from_a_laptop(office, site):
 @pytest.mark.long
 async def test_a_laptop_follows_through_crashes_and_waits_for_no_other(office, site):
     await office.up(permissions="ask")
-    async with seated(await office.laptop("dev")) as seat, View.follow(seat.bus, *PUBLIC) as view:
+    async with connect_as_user(await office.laptop("dev")) as seat, View.follow(seat.bus, *PUBLIC) as view:
         await site.crash("bus", "daemon")
         await eventually(lambda: site.bus.connection.connected)
         id = await site.spawn("!run echo built")
@@ -210,7 +214,7 @@ async def test_someone_elses_server_with_a_signing_key(office, site, tmp_path):
         env["PINARD_NATS_ACCOUNT"] = account.public
         await office.up(env=env, listen={"address": office.address, "ca": str(tmp_path / "tls.crt")})
         with pytest.raises(Refused, match="revoked"):
-            async with seated(await office.laptop("dev")) as seat:
+            async with connect_as_user(await office.laptop("dev")) as seat:
                 assert "dev" in (await View.load(seat.bus, *PUBLIC)).directory.people
                 await site.command(Revoke, person="dev")
                 await View.load(seat.bus, *PUBLIC)

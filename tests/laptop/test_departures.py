@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from pinard_core.bus.view import View
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.public import PUBLIC
 from pinard_core.features.people.model import ChangePerson
 from pinard_core.model.errors import Refused
@@ -27,11 +27,11 @@ async def in_the_file(site):
 async def shut_out_for_good(office, site, laptop, unused):
     await site.command(ChangePerson, action="add", name="dev", new_role=Role.ADMIN)
     with pytest.raises(Refused, match="revoked"):
-        async with seated(laptop) as seat:
+        async with connect_as_user(laptop) as seat:
             await View.load(seat.bus, *PUBLIC)
     with pytest.raises(Refused, match="withdrawn"):
         await office.join(unused)
-    async with seated(await office.laptop("dev")) as seat:
+    async with connect_as_user(await office.laptop("dev")) as seat:
         assert "dev" in (await View.load(seat.bus, *PUBLIC)).directory.people
     await eventually(lambda: ("revoke", "dev") in {(e["action"], e["target"]) for e in site.audit()})
 
@@ -40,10 +40,10 @@ async def shut_out_for_good(office, site, laptop, unused):
 async def test_removing_a_person_cuts_off_their_laptop_and_no_other(office, site, remove):
     await office.up()
     laptop, unused = await office.laptop("dev"), await office.code("dev")
-    async with seated(await office.laptop("guest")) as other:
+    async with connect_as_user(await office.laptop("guest")) as other:
         # It sends nothing, so only the server's closing of the connection can end this block.
         with pytest.raises(Refused, match="revoked"):
-            async with seated(laptop), asyncio.timeout(PATIENCE):
+            async with connect_as_user(laptop), asyncio.timeout(PATIENCE):
                 await remove(site)
                 await asyncio.Future()
         assert "guest" in (await View.load(other.bus, *PUBLIC)).directory.people

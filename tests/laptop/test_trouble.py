@@ -7,7 +7,7 @@ import pytest
 from pinard_core.bus import joining
 from pinard_core.bus.auth.access import Access
 from pinard_core.bus.view import View
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.public import PUBLIC
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.limits import COMMANDS_A_MINUTE
@@ -31,7 +31,7 @@ async def test_the_limit_of_rate_refuses_a_verb_and_only_delays_popups(office, s
         monkeypatch.setenv(name, value)
     await site.spawn("!run echo built")
     ask = await site.ask("permission")
-    async with seated(laptop) as seat:
+    async with connect_as_user(laptop) as seat:
         with pytest.raises(Refused, match="300 commands a minute"):
             for _ in range(COMMANDS_A_MINUTE + 1):
                 await View.load(seat.bus, *PUBLIC)

@@ -1,17 +1,17 @@
 from datetime import timedelta
 from types import SimpleNamespace
 
-from pinard_bot.outbound.chat_state import Heard, Mark, Notes, Shown, Thread
+from pinard_bot.outbound.chat_state import ChatState, Heard, Mark, Shown, Thread
 from pinard_bot.outbound.relay.pruning import prune
 from pinard_bot.outbound.relay.roots import Roots
-from pinard_bot.outbound.tasks import Chores
+from pinard_bot.outbound.tasks import Tasks
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, State
 from tests.support.records import a_session
 
 
 async def test_only_the_notes_of_long_ended_sessions_go():
-    notes, now = Notes(None, "slack"), utc_now()
+    notes, now = ChatState(None, "slack"), utc_now()
     ends = {"old": now - timedelta(days=91), "recent": now - timedelta(days=89), "live": None}
     places = {name: Origin(surface="slack", channel="C1", thread=name) for name in ends}
     for name, place in places.items():
@@ -38,10 +38,10 @@ async def test_a_restart_gives_a_forgotten_session_no_new_thread():
     async def ended_records(*_):
         return list(ended.values())
 
-    notes, chores = Notes(None, "slack"), Chores()
-    await chores.close()
+    notes, tasks = ChatState(None, "slack"), Tasks()
+    await tasks.close()
     await notes.save(Mark(revision=1))
     view = SimpleNamespace(revision=9, live=lambda _: {}, get=get, ended_records=ended_records)
     home = Origin(surface="slack", channel="C1")
-    await Roots(SimpleNamespace(notes=notes, chores=chores, view=view, home=lambda *_: home)).start()
+    await Roots(SimpleNamespace(notes=notes, tasks=tasks, view=view, home=lambda *_: home)).start()
     assert list(notes.of(Thread)) == ["recent"]

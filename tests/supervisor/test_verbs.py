@@ -17,7 +17,7 @@ from pinard_core.client.public import PUBLIC
 from pinard_core.model.sessions import Session, State
 from pinard_core.supervisor import pids, stopping
 from pinard_core.system import processes
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 from tests.standins import puppet
 from tests.support.configured_nats import a_vignoble
 
@@ -80,7 +80,7 @@ async def served(vignoble):
         async with connect(vignoble, "local") as bus:
             return (await View.load(bus, *PUBLIC)).directory.max_workers
 
-    return await asyncio.wait_for(persist(look), 30) == 8
+    return await asyncio.wait_for(retry_forever(look), 30) == 8
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])

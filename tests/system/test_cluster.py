@@ -11,7 +11,7 @@ from pinard_bot.outbound.chat_state import Mark
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.bus.subjects import INBOXES
 from pinard_core.model.events import Answer
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 from tests.support.cluster import Cluster
 from tests.support.site import eventually
 
@@ -45,7 +45,7 @@ async def whole(bus, count):
     """Once that many have a leader and two replicas that are up to date."""
 
     async def look():
-        found = await persist(lambda: groups(bus))
+        found = await retry_forever(lambda: groups(bus))
         current = [
             g
             for g in found.values()
@@ -108,7 +108,7 @@ async def test_a_node_that_is_catching_up_gives_no_old_values(cluster, site):
         follower = next(node for node in cluster.nodes if node.name != leader)
         await follower.stop(signal.SIGTERM)
         for number in range(1, 301):
-            await persist(partial(bus.notes.put, "test.mark", Mark(revision=number)))
+            await retry_forever(partial(bus.notes.put, "test.mark", Mark(revision=number)))
         await follower.start()
         for _ in range(200):
-            assert await persist(partial(bus.notes.records, "test.*", Mark)) == [Mark(revision=300)]
+            assert await retry_forever(partial(bus.notes.records, "test.*", Mark)) == [Mark(revision=300)]

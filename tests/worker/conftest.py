@@ -12,7 +12,7 @@ from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.messages import Btw, Control, InboxMessage, Interrupt, Reply
 from pinard_core.system.processes import MARKER, stop_family
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 from pinard_core.worker.session.assignment import Assignment, Job
 from tests.standins import puppet
 from tests.support.records import a_session
@@ -73,7 +73,7 @@ class Rig:
 
     async def _store(self, channel, data):
         subject = self.bus.subjects.agent(self.session.address, channel)
-        await persist(lambda: self.bus.connection.store(subject, data))
+        await retry_forever(lambda: self.bus.connection.store(subject, data))
 
     async def send(self, text, **fields):
         """It gives the bus no id, so only the worker can drop a repeat."""

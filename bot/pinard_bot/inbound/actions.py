@@ -15,7 +15,7 @@ from pinard_bot.model.platform import Command, File, Message, ReceiptStatus
 from pinard_bot.model.queue_cards import whole_or_inert
 from pinard_bot.model.vocabulary import usage
 from pinard_bot.outbound.context import Context
-from pinard_bot.outbound.outbox import insist
+from pinard_bot.outbound.outbox import retry
 from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.bus.client import Pending
 from pinard_core.bus.steering import Steering, btw_id
@@ -32,7 +32,7 @@ from pinard_core.model.messages import Attachment
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Origin, Session, State, workers_in
 from pinard_core.model.text import plural
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 _SESSION_COMMANDS = {kind.verb: kind for kind in (commands.Kill, commands.Restore, commands.Commit)}
 # Slack lets a command be answered five times.
@@ -44,7 +44,7 @@ class Actions:
     def __init__(self, context: Context, roots: Roots) -> None:
         self._context = context
         self._roots = roots
-        self._bus, self._view, self._courier = context.bus, context.view, context.courier
+        self._bus, self._view, self._poster = context.bus, context.view, context.poster
         self._sending: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._verbs: dict[str, Callable[[Call], Awaitable[None]]] = {
             "status": self._status,
@@ -78,28 +78,28 @@ class Actions:
         problems = [text for health in await self._bus.health() for text in health.problems.values()]
         freezes = [freeze.sentence for freeze in self._view.live(Freeze).values()]
         workers = workers_in(self._view.live(Session)).values()
-        sessions = [session.but(task=self._courier.redact(session.task)) for session in workers]
+        sessions = [session.but(task=self._poster.redact(session.task)) for session in workers]
         card = cards.status_card(sessions, len(self._view.live(Ask)), problems, freezes)
-        self._courier.tell(call.incoming, card)
+        self._poster.tell(call.incoming, card)
 
     async def _asks(self, call: Call) -> None:
         uncovered = (ask for ask in self._view.live(Ask).values() if not ask.covered_by)
         asks = sorted(uncovered, key=lambda ask: ask.created_at)
         shown = asks if self._context.local else asks[:_MOST_ASKS]
-        limit = self._courier.limits.card_characters
-        answers = [whole_or_inert(ask_card(ask), self._courier.redact, limit) for ask in shown]
+        limit = self._poster.limits.card_characters
+        answers = [whole_or_inert(ask_card(ask), self._poster.redact, limit) for ask in shown]
         if more := len(asks) - len(shown):
             answers.append(cards.said(f"And {plural(more, 'more ask')}. Answer these, then type asks again."))
-        self._courier.tell(call.incoming, *answers or [cards.said("Nothing is waiting for a person.")])
+        self._poster.tell(call.incoming, *answers or [cards.said("Nothing is waiting for a person.")])
 
     async def _schedules(self, call: Call) -> None:
-        self._courier.tell(call.incoming, schedules.schedules_card(self._view.live(ScheduleState).values()))
+        self._poster.tell(call.incoming, schedules.schedules_card(self._view.live(ScheduleState).values()))
 
     async def _schedule(self, call: Call) -> None:
         await self._command(call, schedules.command_of(call.request, call.incoming.id, call.incoming.speaker))
 
     async def _people(self, call: Call) -> None:
-        self._courier.tell(call.incoming, people.people_card(self._view.directory))
+        self._poster.tell(call.incoming, people.people_card(self._view.directory))
 
     async def _administer(self, call: Call) -> None:
         result = await self._bus.command(
@@ -132,12 +132,12 @@ class Actions:
         )
         # The sessions of a batch share a channel, so the first one's trouble is that of all.
         session = (await self._command(call, spawn)).session
-        self._context.chores.kick(("spawned", session), partial(self._warn_if_unseen, call, session))
+        self._context.tasks.schedule(("spawned", session), partial(self._warn_if_unseen, call, session))
 
     async def _warn_if_unseen(self, call: Call, session: str) -> None:
         if problem := await self._roots.refusal(session):
             text = f"{session} has started, but its thread cannot be opened yet. {problem}"
-            self._courier.tell(call.incoming, cards.said(text, "bad"))
+            self._poster.tell(call.incoming, cards.said(text, "bad"))
 
     async def _handoff(self, call: Call) -> None:
         request, incoming = call.request, call.incoming
@@ -174,9 +174,9 @@ class Actions:
         origin = incoming.origin if isinstance(incoming, Message) else incoming.origin.but(message="")
         # Commands are handled side by side, but one person's messages to a session must keep their order.
         async with self._sending.setdefault((incoming.speaker.user, call.request.target), asyncio.Lock()):
-            session = await persist(partial(self._session, call))
+            session = await retry_forever(partial(self._session, call))
             attachments = await self._attachments(call)
-            if session.conducts and self._courier.limits.threads:
+            if session.conducts and self._poster.limits.threads:
                 await self._consult(call, session, attachments)
             else:
                 await self._queue(call, session, call.request.text, incoming.id, origin, attachments)
@@ -219,14 +219,14 @@ class Actions:
             self._steering(call).send, session, text, id=id, origin=origin, attachments=attachments
         )
         # A message stays in the chat for all to see, so it waits for the bus. A command fails visibly.
-        if not await (persist(send) if origin.message else send()):
+        if not await (retry_forever(send) if origin.message else send()):
             return False
-        self._courier.mark(origin, "queued")
+        self._poster.mark(origin, "queued")
         if session.ended or session.ending:
-            self._courier.tell(call.incoming, cards.kept_card(session))
+            self._poster.tell(call.incoming, cards.kept_card(session))
         elif session.conducts and session.state is State.STUCK:
-            self._courier.tell(call.incoming, cards.stuck_card(session))
-        elif session.conducts and self._courier.limits.threads:
+            self._poster.tell(call.incoming, cards.stuck_card(session))
+        elif session.conducts and self._poster.limits.threads:
             if not origin.message:
                 self._say(call, f"Sent to {cards.title_of(session)}, which answers in the thread.")
         elif not (origin.message and self._in_thread(call, session)):
@@ -245,7 +245,7 @@ class Actions:
             card = Card(
                 parts=(Part(style="markdown", text=answer),), footer=f"A side answer from {session.id}"
             )
-            self._courier.tell(call.incoming, card)
+            self._poster.tell(call.incoming, card)
         elif self._awaits_answer(call):
             self._say(call, "The answer is in this thread.")
 
@@ -284,8 +284,10 @@ class Actions:
             check_attachment(file.name, file.size)
         attachments = []
         for file in _files(call):
-            data = await insist(partial(self._context.platform.download, file))
-            attachments.append(await persist(partial(self._bus.put_file, file.name, file.media_type, data)))
+            data = await retry(partial(self._context.platform.download, file))
+            attachments.append(
+                await retry_forever(partial(self._bus.put_file, file.name, file.media_type, data))
+            )
         return tuple(attachments)
 
     def _steering(self, call: Call) -> Steering:
@@ -300,10 +302,10 @@ class Actions:
 
     def _mark(self, call: Call, status: ReceiptStatus) -> None:
         if isinstance(call.incoming, Message):
-            self._courier.mark(call.incoming.origin, status)
+            self._poster.mark(call.incoming.origin, status)
 
     def _say(self, call: Call, text: str) -> None:
-        self._courier.tell(call.incoming, cards.said(text))
+        self._poster.tell(call.incoming, cards.said(text))
 
 
 def _files(call: Call) -> tuple[File, ...]:

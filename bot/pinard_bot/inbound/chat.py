@@ -10,20 +10,20 @@ from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.inbound.replies import Replies
 from pinard_bot.inbound.suggestions import suggest
 from pinard_bot.model.platform import Incoming, Message, Platform
-from pinard_bot.outbound.chat_state import Notes
+from pinard_bot.outbound.chat_state import ChatState
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.homes import Homes
-from pinard_bot.outbound.poster import Courier
+from pinard_bot.outbound.poster import Poster
 from pinard_bot.outbound.relay.feed import Feed
 from pinard_bot.outbound.relay.roots import Roots
-from pinard_bot.outbound.tasks import Chores
+from pinard_bot.outbound.tasks import Tasks
 from pinard_core.bus.client import Bus
 from pinard_core.bus.problems import Problems
 from pinard_core.bus.view import View
 from pinard_core.model.cards import Card
 from pinard_core.model.roles import Speaker
 from pinard_core.model.text import Redactor, secrets_in
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 _CONNECTION = "connection"
 
@@ -42,7 +42,7 @@ class _Door:
 
     def received(self, incoming: Incoming) -> None:
         if not self._take_reply(incoming):
-            self._context.chores.kick(("arrival", incoming.id), partial(self._handle, incoming))
+            self._context.tasks.schedule(("arrival", incoming.id), partial(self._handle, incoming))
 
     def _take_reply(self, incoming: Incoming) -> bool:
         if isinstance(incoming, Message) and (thread := self._context.notes.thread_at(incoming.origin)):
@@ -88,17 +88,17 @@ async def converse(
     secrets: Iterable[str] = (),
 ) -> None:
     """Serve a platform until its `run` ends. `secrets` are hidden, as are those among our variables."""
-    chores = Chores()
-    notes = Notes(None if local else bus.notes, platform.name)
+    tasks = Tasks()
+    notes = ChatState(None if local else bus.notes, platform.name)
     problems = Problems(bus, platform.name)
-    courier = Courier(platform, notes, chores, problems, Redactor([*secrets, *secrets_in(os.environ)]))
-    context = Context(bus, view, platform, notes, chores, problems, courier, local)
+    poster = Poster(platform, notes, tasks, problems, Redactor([*secrets, *secrets_in(os.environ)]))
+    context = Context(bus, view, platform, notes, tasks, problems, poster, local)
     roots = Roots(context)
-    await persist(notes.load)
-    feed = Feed(context, roots, await persist(bus.newest_event))
+    await retry_forever(notes.load)
+    feed = Feed(context, roots, await retry_forever(bus.newest_event))
     door = _Door(context, roots)
     if not local:
-        chores.kick("health", problems.report_forever)
+        tasks.schedule("health", problems.report_forever)
 
     async def relay() -> None:
         await door.opened.wait()
@@ -115,4 +115,4 @@ async def converse(
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        await chores.close()
+        await tasks.close()

@@ -50,7 +50,7 @@ class Dispatch:
         if isinstance(incoming, Amendment):
             # It moves no cursor and holds up no reply. The daemon drops a repeat.
             if session:
-                self._context.chores.kick(incoming.id, partial(amend, self._context, incoming, session))
+                self._context.tasks.schedule(incoming.id, partial(amend, self._context, incoming, session))
         elif _is_for_us(incoming, session) and _mark(incoming) not in self.heard(incoming.origin).recent:
             with logs.about(session=session, command=incoming.id):
                 await self._refusing(incoming, partial(self._act, incoming, session))
@@ -79,7 +79,7 @@ class Dispatch:
                 raise Unavailable("Pinard's bus is down, so the agent cannot be reached. Try again soon.")
             await self._note(incoming, session)
         if request.verb == "btw":
-            self._context.chores.kick(("btw", incoming.id), partial(self._refusing, incoming, perform))
+            self._context.tasks.schedule(("btw", incoming.id), partial(self._refusing, incoming, perform))
         else:
             await perform()
 
@@ -102,7 +102,7 @@ class Dispatch:
                 refused=True,
             )
             submit = partial(self._context.bus.submit, self._context.principal, entry)
-            self._context.chores.kick(entry.id, submit)
+            self._context.tasks.schedule(entry.id, submit)
             raise
 
     async def _refusing(self, incoming: Incoming, work: Callable[[], Awaitable[None]]) -> None:
@@ -117,8 +117,8 @@ class Dispatch:
 
     def _refuse(self, incoming: Incoming, reason: str) -> None:
         if isinstance(incoming, Message):
-            self._context.courier.mark(incoming.origin, "failed")
-        self._context.courier.tell(incoming, said(reason, "bad"))
+            self._context.poster.mark(incoming.origin, "failed")
+        self._context.poster.tell(incoming, said(reason, "bad"))
 
     async def _note(self, incoming: Incoming, session: str) -> None:
         heard = self.heard(incoming.origin)
@@ -185,4 +185,4 @@ async def amend(context: Context, change: Amendment, session: str) -> None:
     except PinardError as error:
         answer = str(error)
     if answer and known:
-        context.courier.tell(change, said(answer, "attention"))
+        context.poster.tell(change, said(answer, "attention"))

@@ -8,7 +8,7 @@ from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.model.platform import Gone, Message, Rejected
 from pinard_bot.outbound.chat_state import Thread
 from pinard_bot.outbound.context import Context
-from pinard_bot.outbound.outbox import insist
+from pinard_bot.outbound.outbox import retry
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin
@@ -40,16 +40,16 @@ class Replies:
             if not thread.ended_at:
                 self.look(thread.id)
         ended = [t.id for t in threads if t.ended_at and t.watched(utc_now())]
-        self._context.chores.kick("ended threads", partial(self._look_in_turn, ended))
+        self._context.tasks.schedule("ended threads", partial(self._look_in_turn, ended))
 
     def look(self, name: str) -> None:
-        self._context.chores.kick(("replies", name), partial(self._drain, name))
+        self._context.tasks.schedule(("replies", name), partial(self._drain, name))
 
     async def _look_in_turn(self, names: Sequence[str]) -> None:
         # One at a time, to leave the platform's allowance of history calls to live sessions.
         for name in names:
             self.look(name)
-            await self._context.chores.finished(("replies", name))
+            await self._context.tasks.finished(("replies", name))
 
     async def _drain(self, name: str) -> None:
         if not (place := self._context.thread_of(name)):
@@ -66,7 +66,7 @@ class Replies:
         self._caught_up.add(name)
         try:
             cursor = self._dispatch.heard(place).cursor
-            missed = await insist(partial(self._context.platform.history, place, cursor))
+            missed = await retry(partial(self._context.platform.history, place, cursor))
             self._context.problems.clear("history")
         except Unavailable:
             self._caught_up.discard(name)

@@ -15,7 +15,7 @@ SUGGESTED = ("project", "session", "ask")
 async def suggest(context: Context, speaker: Speaker, verb: str, argument: str, typed: str) -> dict[str, str]:
     if verb not in VERBS or not context.identify(speaker).may(VERBS[verb].role):
         return {}
-    return matching(await _candidates(context, verb, argument), typed, context.courier.redact)
+    return matching(await _candidates(context, verb, argument), typed, context.poster.redact)
 
 
 def matching(candidates: Mapping[str, str], typed: str, redact: Callable[[str], str]) -> dict[str, str]:

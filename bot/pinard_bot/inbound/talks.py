@@ -7,14 +7,14 @@ from pinard_bot.model.cards import talk_card
 from pinard_bot.model.platform import Message
 from pinard_bot.outbound.chat_state import Heard, Thread
 from pinard_bot.outbound.context import Context
-from pinard_bot.outbound.outbox import insist
+from pinard_bot.outbound.outbox import retry
 from pinard_bot.outbound.poster import Slot
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 _NAMED = "talk-"
 _NOWHERE = "No thread can be opened here. Ask in a channel, or in a direct message to the bot."
@@ -39,7 +39,7 @@ async def open_talk(context: Context, call: Call, conductor: Session) -> tuple[T
     else:
         where = origin.but(message="") if in_place else context.home(origin)
         slot = Slot("notice" if known else "root", name, incoming.id)
-        card = talk_card(call.actor.name, conductor, context.courier.redact(call.request.text))
+        card = talk_card(call.actor.name, conductor, context.poster.redact(call.request.text))
         first, said = await _post(context, slot, where, card), False
     thread = known or await _note(context, name, conductor, first)
     return thread, origin if said else thread.place
@@ -48,7 +48,7 @@ async def open_talk(context: Context, call: Call, conductor: Session) -> tuple[T
 async def _post(context: Context, slot: Slot, where: Origin | None, card: Card) -> Origin:
     """Someone is waiting, so a refusal is passed on to them, and the post is given up."""
     problems: list[str] = []
-    posted = where and await context.courier.show(
+    posted = where and await context.poster.show(
         slot, where, lambda _: None if problems else card, problems.append
     )
     if not posted:
@@ -57,11 +57,11 @@ async def _post(context: Context, slot: Slot, where: Origin | None, card: Card) 
 
 
 async def _note(context: Context, name: str, conductor: Session, first: Origin) -> Thread:
-    cursor = await persist(context.bus.newest_event)
+    cursor = await retry_forever(context.bus.newest_event)
     if first.thread:
         # What was said there before is not for the conductor.
         await context.notes.save(Heard(id=Heard.id_at(first.channel, first.thread), cursor=first.message))
-    id = first.thread or await insist(partial(context.platform.open_thread, first, name))
+    id = first.thread or await retry(partial(context.platform.open_thread, first, name))
     place = first.but(thread=id, message="")
     talk = Thread(id=name, conductor=conductor.id, place=place, cursor=cursor, ended_at=utc_now())
     return context.notes.thread_at(place) or await context.notes.save(talk)

@@ -9,7 +9,7 @@ from pinard_core.bus.bucket import Bucket
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Origin
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 
 def long_ago(ended_at: datetime, now: datetime) -> bool:
@@ -96,7 +96,7 @@ N = TypeVar("N", bound=Note)
 _KINDS: dict[str, type[Note]] = {kind.table: kind for kind in (Thread, Shown, Heard, Mark, Visitor)}
 
 
-class Notes:
+class ChatState:
     """With no bucket they last as long as the process."""
 
     def __init__(self, bucket: Bucket | None, platform: str) -> None:
@@ -122,14 +122,14 @@ class Notes:
 
     async def save(self, note: N) -> N:
         self._hold(note)
-        await persist(lambda: self._write(note.table, note.id))
+        await retry_forever(lambda: self._write(note.table, note.id))
         return note
 
     async def forget(self, kind: type[Note], id: str) -> None:
         if note := self._tables[kind.table].pop(id, None):
             if isinstance(note, Thread):
                 self._threads.pop((note.place.channel, note.place.thread), None)
-            await persist(lambda: self._write(kind.table, id))
+            await retry_forever(lambda: self._write(kind.table, id))
 
     def _hold(self, note: Note) -> None:
         self._tables[note.table][note.id] = note

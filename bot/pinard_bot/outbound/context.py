@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from pinard_bot.model.platform import LOCAL_CHANNEL, Platform
-from pinard_bot.outbound.chat_state import Notes, Thread
-from pinard_bot.outbound.poster import Courier
-from pinard_bot.outbound.tasks import Chores
+from pinard_bot.outbound.chat_state import ChatState, Thread
+from pinard_bot.outbound.poster import Poster
+from pinard_bot.outbound.tasks import Tasks
 from pinard_core.bus.client import Bus
 from pinard_core.bus.problems import Problems
 from pinard_core.bus.view import View
@@ -21,10 +21,10 @@ class Context:
     bus: Bus
     view: View
     platform: Platform
-    notes: Notes
-    chores: Chores
+    notes: ChatState
+    tasks: Tasks
     problems: Problems
-    courier: Courier
+    poster: Poster
     # The terminal, on the vignoble's own machine.
     local: bool
     # By session: the last turn that was seen to start.

@@ -10,7 +10,7 @@ from pinard_bot.model.platform import HasHomes, Rejected
 from pinard_bot.model.queue_cards import home_cards, queue_of
 from pinard_bot.outbound.chat_state import Visitor
 from pinard_bot.outbound.context import Context
-from pinard_bot.outbound.outbox import insist
+from pinard_bot.outbound.outbox import retry
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import Refused
@@ -52,7 +52,7 @@ class Homes:
             self._look(user)
 
     def _look(self, user: str) -> None:
-        self._context.chores.kick(("home", user), partial(self._keep, user))
+        self._context.tasks.schedule(("home", user), partial(self._keep, user))
 
     async def _keep(self, user: str) -> None:
         context = self._context
@@ -62,7 +62,7 @@ class Homes:
         if context.identify(speaker).role and user not in context.notes.of(Visitor):
             await context.notes.save(Visitor(id=user))
         try:
-            await insist(partial(self._draw, platform, speaker))
+            await retry(partial(self._draw, platform, speaker))
             context.problems.clear("home")
         except Rejected as error:
             context.problems.note("home", f"The Home tab is not kept up to date. {error}")
@@ -77,7 +77,7 @@ class Homes:
             self._drawn[speaker.user] = cards
 
     def _cards(self, speaker: Speaker) -> list[Card]:
-        actor, redact = self._context.identify(speaker), self._context.courier.redact
+        actor, redact = self._context.identify(speaker), self._context.poster.redact
         try:
             actor.require(Role.VIEWER, "see the queue")
         except Refused as error:

@@ -24,7 +24,7 @@ class Urgency(IntEnum):
     PROGRESS = auto()
 
 
-async def insist(call: Callable[[], Awaitable[T]], attempts: int = 5) -> T:
+async def retry(call: Callable[[], Awaitable[T]], attempts: int = 5) -> T:
     """Repeat a call that is safe to repeat, waiting as told. The last failure is raised."""
     for pause in itertools.islice(pauses(0.2, 5), attempts - 1):
         try:

@@ -20,9 +20,9 @@ from pinard_bot.model.platform import (
     Rejected,
     TryAgain,
 )
-from pinard_bot.outbound.chat_state import Notes, Shown
-from pinard_bot.outbound.outbox import Outbox, Urgency, insist
-from pinard_bot.outbound.tasks import Chores
+from pinard_bot.outbound.chat_state import ChatState, Shown
+from pinard_bot.outbound.outbox import Outbox, Urgency, retry
+from pinard_bot.outbound.tasks import Tasks
 from pinard_core.bus.problems import Problems
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import PinardError
@@ -66,13 +66,13 @@ class Slot:
         return digest(f"{self.kind} {self.session} {self.about} {self.piece}", 24)
 
 
-class Courier:
+class Poster:
     def __init__(
-        self, platform: Platform, notes: Notes, chores: Chores, problems: Problems, redact: Redactor
+        self, platform: Platform, notes: ChatState, tasks: Tasks, problems: Problems, redact: Redactor
     ) -> None:
         self._platform = platform
         self._notes = notes
-        self._chores = chores
+        self._tasks = tasks
         self._problems = problems
         self.redact = redact
         self.limits = platform.limits
@@ -142,12 +142,12 @@ class Courier:
     def tell(self, arrival: Arrival, *cards: Card) -> None:
         """Answer privately. Nothing waits for it, and a failure is only logged."""
         self._private.setdefault(arrival.id, []).extend(cards)
-        self._chores.kick(("tell", arrival.id), partial(self._tell, arrival))
+        self._tasks.schedule(("tell", arrival.id), partial(self._tell, arrival))
 
     async def _tell(self, arrival: Arrival) -> None:
         try:
             for card in self._private.pop(arrival.id, ()):
-                await insist(partial(arrival.answer, self._fitted(card)))
+                await retry(partial(arrival.answer, self._fitted(card)))
         except PinardError as error:
             log.warning("Could not answer %s: %s", arrival.speaker.user, error)
 
@@ -159,7 +159,7 @@ class Courier:
         self._receipts[message] = status
         if len(self._receipts) > _RECEIPTS_REMEMBERED:
             del self._receipts[next(iter(self._receipts))]
-        self._chores.kick(("receipt", message), partial(self._show_receipt, message, status))
+        self._tasks.schedule(("receipt", message), partial(self._show_receipt, message, status))
 
     async def _show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
         async def show() -> None:
@@ -170,7 +170,7 @@ class Courier:
         # A queue of their own: platforms limit reactions apart, and that pause must hold up no post.
         queue = f"receipts {message.channel}"
         try:
-            await insist(partial(self._outbox.call, queue, Urgency.EDIT, show))
+            await retry(partial(self._outbox.call, queue, Urgency.EDIT, show))
         except (Gone, TryAgain) as error:
             log.info("A receipt was not shown: %s", error)
         except Rejected as error:

@@ -4,22 +4,22 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Hashable
 
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 log = logging.getLogger(__name__)
 
 Work = Callable[[], Awaitable[object]]
 
 
-class Chores:
-    """One run at a time for each key. Kicks during a run merge into one more run."""
+class Tasks:
+    """One run at a time for each key. Requests during a run merge into one more run."""
 
     def __init__(self) -> None:
         self._next: dict[Hashable, Work] = {}
         self._running: dict[Hashable, asyncio.Task[None]] = {}
         self._closed = False
 
-    def kick(self, key: Hashable, work: Work) -> None:
+    def schedule(self, key: Hashable, work: Work) -> None:
         """The work is repeated while the bus is unavailable, so it must be safe to repeat."""
         if self._closed:
             return
@@ -31,7 +31,7 @@ class Chores:
         try:
             while work := self._next.pop(key, None):
                 try:
-                    await persist(work)
+                    await retry_forever(work)
                 except Exception:
                     # One broken session or message must not stop the others.
                     log.exception("%s failed", key)

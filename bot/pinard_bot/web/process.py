@@ -22,7 +22,7 @@ from pinard_core.config_files import last_good
 from pinard_core.model.commands import BOT, LOCAL
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.roles import Directory
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 
 class AlreadyRunning(ConfigError):
@@ -53,7 +53,7 @@ async def running(
                 # Until then everybody would be taken for a stranger, and signed out.
                 await view.until(lambda: view.live(Directory), math.inf)
                 async with serving(vignoble, {LOCAL: bus, BOT: bot}, view, listener, where):
-                    await persist(lambda: bus.notes.put(WHEREABOUTS, where))
+                    await retry_forever(lambda: bus.notes.put(WHEREABOUTS, where))
                     try:
                         yield bus
                     finally:

@@ -12,7 +12,7 @@ from nicegui import app, ui
 
 from pinard_bot.web import pages
 from pinard_bot.web.access import sockets
-from pinard_bot.web.access.auth import Door
+from pinard_bot.web.access.auth import Auth
 from pinard_bot.web.access.sign_ins import SignIns, principal_of
 from pinard_bot.web.access.visit import Visit
 from pinard_core.bus.client import Bus
@@ -52,7 +52,7 @@ async def serving(
     pages.register(visit)
     sockets.guard(sign_ins)
     config = uvicorn.Config(
-        Door(_nicegui(), sign_ins, where, vignoble.name),
+        Auth(_nicegui(), sign_ins, where, vignoble.name),
         log_config=None,
         # Requests and sockets are logged at `info`, with their queries.
         log_level="warning",

@@ -26,7 +26,7 @@ from pinard_core.bus.websockets import enable_websockets
 from pinard_core.model.enrolment import SHUT_OUT
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.names import digest
-from pinard_core.system.service import pauses, persist
+from pinard_core.system.service import pauses, retry_forever
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -351,7 +351,7 @@ class Connection:
                 return
             except Unavailable:
                 if follow:
-                    await persist(lambda: self.last_sequence(stream))
+                    await retry_forever(lambda: self.last_sequence(stream))
                 elif self.clustered and time.monotonic() < deadline:
                     await self.last_sequence(stream)
                 else:

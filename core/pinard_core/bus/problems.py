@@ -5,7 +5,7 @@ import logging
 
 from pinard_core.bus.client import Bus
 from pinard_core.model.health import Health
-from pinard_core.system.service import persist, woken
+from pinard_core.system.service import retry_forever, woken
 
 log = logging.getLogger(__name__)
 
@@ -35,5 +35,5 @@ class Problems:
 
     async def report_forever(self) -> None:
         while True:
-            await persist(self.report)
+            await retry_forever(self.report)
             await woken(self._changed, None)

@@ -1,6 +1,6 @@
 """A worker on a host: its two connections, and what the daemon passes on for it.
 
-Like a laptop, it gets no direct JetStream: `gate.py` says why. Nor may one connection both answer requests
+Like a laptop, it gets no direct JetStream: the proxy says why. Nor may one connection both answer requests
 and take stored messages, as the right to answer would cover their acknowledgements, with any reply subject.
 """
 
@@ -20,7 +20,7 @@ from pinard_core.bus.subjects import Subjects
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address, Session
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 # The request for leave to push, which the daemon answers itself.
 PUSH = "push"
@@ -68,7 +68,7 @@ async def leave_to_push(bus: Bus, session: Session) -> None:
     A push that had its leave can still be late. It lands before the successor's first, or git refuses it.
     """
     if session.host:
-        await persist(partial(bus.ask_daemon, PUSH, Record(), _SECONDS))
+        await retry_forever(partial(bus.ask_daemon, PUSH, Record(), _SECONDS))
 
 
 def passage(names: Subjects, address: Address, subject: str, data: bytes) -> bytes:

@@ -9,7 +9,7 @@ from pathlib import Path
 from pinard_core.bus.client import Bus
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.system.files import write_through
-from pinard_core.system.service import persist, woken
+from pinard_core.system.service import retry_forever, woken
 
 # A lost store means a reconnect. Streams that someone deletes do not.
 _LOOK_SECONDS = 30
@@ -25,8 +25,8 @@ def view_stream(bus: Bus) -> str:
 async def on_one_store(bus: Bus) -> AsyncIterator[None]:
     """For a process that holds cursors. It waits for a store, and ends with an error if that one is lost."""
     connection, stream = bus.connection, view_stream(bus)
-    await persist(bus.view.revision)
-    ours = await persist(partial(connection.identity, stream))
+    await retry_forever(bus.view.revision)
+    ours = await retry_forever(partial(connection.identity, stream))
     doubt = asyncio.Event()
 
     async def vouch() -> None:
@@ -37,7 +37,7 @@ async def on_one_store(bus: Bus) -> AsyncIterator[None]:
     async def watch() -> None:
         while True:
             await woken(doubt, _LOOK_SECONDS)
-            if await persist(partial(connection.identity, stream)) != ours:
+            if await retry_forever(partial(connection.identity, stream)) != ours:
                 return lease.reschedule(0)
 
     watching = asyncio.create_task(watch())
@@ -58,7 +58,7 @@ async def on_one_store(bus: Bus) -> AsyncIterator[None]:
 @contextlib.asynccontextmanager
 async def meeting(bus: Bus, stream: str, memory: Path) -> AsyncIterator[bool]:
     """Whether that stream has replaced the one in the file. It says so until the block has run to its end."""
-    present = (await persist(partial(bus.connection.identity, stream)) or "").encode()
+    present = (await retry_forever(partial(bus.connection.identity, stream)) or "").encode()
     known = memory.read_bytes() if memory.exists() else None
     yield known not in (None, present)
     if known != present:

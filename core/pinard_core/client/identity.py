@@ -15,7 +15,7 @@ from pinard_core.model.roles import Actor, Directory, Speaker, local_admin
 
 
 @dataclass(frozen=True)
-class Seat:
+class ClientIdentity:
     bus: Bus
     principal: str
     # Only on a laptop.
@@ -40,19 +40,19 @@ class Seat:
 
 
 @contextlib.asynccontextmanager
-async def seated(vignoble: Vignoble, *, patient: bool = False) -> AsyncIterator[Seat]:
+async def connect_as_user(vignoble: Vignoble, *, patient: bool = False) -> AsyncIterator[ClientIdentity]:
     """On a laptop, the block ends with `Refused` when its access is revoked."""
     if vignoble.joined:
         from pinard_core.bus import joining
 
         ours = joining.credential(vignoble)
         async with joining.connect(ours.access, vignoble.name, patient=patient) as bus:
-            yield Seat(bus, ours.principal, ours.holder)
+            yield ClientIdentity(bus, ours.principal, ours.holder)
     else:
         async with connect(vignoble, LOCAL, patient=patient) as bus:
-            yield Seat(bus, LOCAL)
+            yield ClientIdentity(bus, LOCAL)
 
 
 async def carry_out(vignoble: Vignoble, command: Command) -> Result:
-    async with seated(vignoble) as seat:
+    async with connect_as_user(vignoble) as seat:
         return await seat.bus.command(seat.principal, command)

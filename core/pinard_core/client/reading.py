@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pinard_core.bus.view import View
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.freeze.model import Freeze
 from pinard_core.model.errors import Unavailable
@@ -31,7 +31,7 @@ class Reading(Generic[S]):
 
 async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) -> Reading[S]:
     try:
-        async with seated(vignoble) as seat:
+        async with connect_as_user(vignoble) as seat:
             view = await View.load(seat.bus, kind, Freeze)
             ended = await view.ended_records(kind) if ended_too else []
             records = _in_order([*view.live(kind).values(), *ended])

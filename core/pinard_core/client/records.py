@@ -4,12 +4,12 @@ from typing import TypeVar
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.records import Alerted, Served
-from pinard_core.features.budgets.model import Day, Purse
+from pinard_core.features.budgets.model import BudgetState, Day
 from pinard_core.features.collisions.model import Collision
-from pinard_core.features.conductors.model.authority import Tally
+from pinard_core.features.conductors.model.authority import ConductorUsage
 from pinard_core.features.conductors.model.news import Hearing
-from pinard_core.features.freeze.model import Braking, Freeze
-from pinard_core.features.grants.model import Grant, Habit
+from pinard_core.features.freeze.model import Freeze, Interruption
+from pinard_core.features.grants.model import AllowCount, Grant
 from pinard_core.features.history.model.digest import Digested
 from pinard_core.features.importing.model import Imported
 from pinard_core.features.incidents.model import Failure, Incident
@@ -49,16 +49,16 @@ TABLES: dict[str, type[Stored]] = {
         ScheduleState,
         WatchedIssue,
         WatchedProject,
-        Tally,
+        ConductorUsage,
         Plan,
         Hearing,
         Freeze,
-        Braking,
-        Purse,
+        Interruption,
+        BudgetState,
         Collision,
         Digested,
         Grant,
-        Habit,
+        AllowCount,
         Failure,
         Incident,
         MergeRun,

@@ -11,7 +11,7 @@ from pinard_core.model.record import Stored
 from pinard_core.store.change import Outgoing
 from pinard_core.store.disk import Entry
 from pinard_core.store.records import Store
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Publisher:
 
     async def rebuild_view(self) -> None:
         """Make the view equal to the files. Changes that a crash left unpublished go out first."""
-        self._keys = set(await persist(partial(self._bus.view.keys, ">")))
+        self._keys = set(await retry_forever(partial(self._bus.view.keys, ">")))
         if not any(name.startswith("live.") for name in self._keys):
             await self._show_history()
         while not self._store.unpublished.empty():
@@ -73,7 +73,7 @@ class Publisher:
 
     async def _store_message(self, message: Outgoing) -> None:
         try:
-            await persist(
+            await retry_forever(
                 partial(self._bus.connection.store, message.subject, message.payload.encode(), message.id)
             )
         except Refused as error:
@@ -82,7 +82,7 @@ class Publisher:
     async def _show(self, record: Stored) -> str:
         name = key(record.table, record.id, ended=record.ended)
         try:
-            await persist(partial(self._bus.view.put, name, record))
+            await retry_forever(partial(self._bus.view.put, name, record))
         except Refused as error:
             log.error("Could not publish %s: %s", name, error)
         self._keys.add(name)
@@ -91,5 +91,5 @@ class Publisher:
         return name
 
     async def _hide(self, name: str) -> None:
-        await persist(partial(self._bus.view.remove, name))
+        await retry_forever(partial(self._bus.view.remove, name))
         self._keys.discard(name)

@@ -18,7 +18,7 @@ from pinard_core.system.service import pauses, woken
 Look = Callable[[Daemon, Change], datetime | None]
 
 
-def following(
+def reconcile(
     look: Look, matters: Callable[[Stored], object]
 ) -> Callable[[Daemon], Coroutine[Any, Any, None]]:
     """It looks at the start, after a reload, and after each change to a record that matters."""
@@ -38,7 +38,7 @@ def following(
 log = logging.getLogger(__name__)
 
 
-async def tend(
+async def per_session(
     store: Store, phase: Callable[[Session], Hashable | None], work: Callable[[Session], Awaitable[None]]
 ) -> None:
     """Run `work` once for each phase that a session enters, and cancel it when the phase is over.

@@ -37,7 +37,7 @@ class Lodger(Record):
     vigne: Vigne
 
 
-class Lodgings:
+class HostedSessions:
     def __init__(self, vignoble: Vignoble, local: LocalHost, bus: Access) -> None:
         self._vignoble = vignoble
         self._local = local

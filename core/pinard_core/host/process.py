@@ -13,7 +13,7 @@ from pinard_core.bus import joining
 from pinard_core.bus.client import Bus, decode
 from pinard_core.config.schema import AgentSettings
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.host.hosted_sessions import Lodgings
+from pinard_core.host.hosted_sessions import HostedSessions
 from pinard_core.host.local import LocalHost
 from pinard_core.host.lock import sole_host
 from pinard_core.host.membership import Membership
@@ -34,7 +34,7 @@ from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.plugins import registry
 from pinard_core.sandbox.environment import holds_servers_secrets
-from pinard_core.system.service import persist, woken
+from pinard_core.system.service import retry_forever, woken
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ _EVICT_AGAIN_SECONDS = 300
 async def run(home: Vignoble, membership: Membership) -> None:
     taken, access = f"`pinard host run` is running already in {home.root}.", membership.credential.access
     async with sole_host(home, "host.lock", if_taken=taken) as local:
-        lodgings = Lodgings(home, local, access)
+        lodgings = HostedSessions(home, local, access)
         log.info("Connecting to %s.", access.where)
         try:
             async with joining.connect(access, membership.vignoble, patient=True) as bus:
@@ -62,7 +62,7 @@ async def run(home: Vignoble, membership: Membership) -> None:
 
 class Steward:
     def __init__(
-        self, home: Vignoble, membership: Membership, bus: Bus, local: LocalHost, lodgings: Lodgings
+        self, home: Vignoble, membership: Membership, bus: Bus, local: LocalHost, lodgings: HostedSessions
     ) -> None:
         self._membership = membership
         self._bus = bus
@@ -93,7 +93,7 @@ class Steward:
             log.warning("%s", obstacle)
         self._capacity = self._capacity.but(confines=not obstacle)
         while True:
-            briefing = await persist(self._report)
+            briefing = await retry_forever(self._report)
             for id, moves in briefing.fenced.items():
                 if id not in self._evictions:
                     _keep(self._evictions, id, self._evict(id, moves))
@@ -152,7 +152,7 @@ class Steward:
 
     async def _answer(self, order: Order, result: Result) -> None:
         answer = Answer(order=order.id, result=result).encode()
-        await persist(partial(self._bus.connection.request, ANSWER, answer, _REQUEST_SECONDS))
+        await retry_forever(partial(self._bus.connection.request, ANSWER, answer, _REQUEST_SECONDS))
 
     async def _evict(self, id: str, moves: int) -> None:
         try:

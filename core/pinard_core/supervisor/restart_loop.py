@@ -40,7 +40,7 @@ def exit_message(name: str, status: int | None, last_line: str) -> str:
     return f"The {name} exited with status {status}, and starts again. Its last line: {last_line or 'none'}"
 
 
-class Keeper:
+class RestartLoop:
     def __init__(
         self,
         vignoble: Vignoble,
@@ -54,7 +54,7 @@ class Keeper:
         self._voice = voice
         self._before_restart = before_restart
         self._log = Log(vignoble, component.name, copy)
-        self._last_obituary = ""
+        self._last_exit_message = ""
         self.name = component.name
         self.serving = asyncio.Event()
         # It has served, or failed to.
@@ -71,7 +71,7 @@ class Keeper:
                 began = time.monotonic()
                 status = await self._run_once()
                 if time.monotonic() - began >= STEADY_SECONDS:
-                    failures, self._last_obituary = 0, ""
+                    failures, self._last_exit_message = 0, ""
                 self._mourn(status)
                 await asyncio.sleep(pause(status, failures))
                 failures += 1
@@ -89,22 +89,22 @@ class Keeper:
             self.serving.clear()
 
     def _serves(self) -> None:
-        if self._last_obituary:
+        if self._last_exit_message:
             self._voice.say(f"The {self.name} is back.")
-        self._last_obituary = ""
+        self._last_exit_message = ""
         self.serving.set()
         self.settled.set()
 
     def _mourn(self, status: int | None) -> None:
-        obituary = exit_message(self.name, status, self.last_line)
-        if obituary != self._last_obituary:
-            self._voice.say(obituary)
-        self._last_obituary = obituary
+        message = exit_message(self.name, status, self.last_line)
+        if message != self._last_exit_message:
+            self._voice.say(message)
+        self._last_exit_message = message
         self.settled.set()
 
 
 @contextlib.asynccontextmanager
-async def keeping(keepers: list[Keeper]) -> AsyncIterator[None]:
+async def keeping(keepers: list[RestartLoop]) -> AsyncIterator[None]:
     """They start together, and are stopped together on the way out."""
     tasks = [asyncio.create_task(keeper.keep()) for keeper in keepers]
     try:

@@ -18,7 +18,7 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
 from pinard_core.supervisor.output import COMBINED, Log, Voice
-from pinard_core.supervisor.restart_loop import Keeper, keeping
+from pinard_core.supervisor.restart_loop import RestartLoop, keeping
 from pinard_core.supervisor.start_on_reload import admitting
 from pinard_core.supervisor.upgrade import Upgraded
 from pinard_core.system import disk_space, logs, processes
@@ -68,11 +68,11 @@ async def supervised(
         await stopping.stop_components(vignoble)
         if server and bus:
             await _prepare(vignoble, server, voice)
-            keeper = Keeper(vignoble, bus, voice, lambda: _prepare(vignoble, server, voice))
+            keeper = RestartLoop(vignoble, bus, voice, lambda: _prepare(vignoble, server, voice))
             await stack.enter_async_context(keeping([keeper]))
             await stack.enter_async_context(watchdog.watching(vignoble, voice))
-        daemon = Keeper(vignoble, components.daemon(vignoble), voice, copy=combined)
-        keepers = [daemon, *(Keeper(vignoble, component, voice) for component in extras)]
+        daemon = RestartLoop(vignoble, components.daemon(vignoble), voice, copy=combined)
+        keepers = [daemon, *(RestartLoop(vignoble, component, voice) for component in extras)]
         await stack.enter_async_context(keeping(keepers))
         if watch:
             started = [component.name for component in extras]
@@ -117,7 +117,7 @@ async def _prepare(vignoble: Vignoble, server: OwnServer, voice: Voice) -> None:
         await stopping.stop_workers(vignoble)
 
 
-async def _until_settled(keepers: list[Keeper], voice: Voice) -> None:
+async def _until_settled(keepers: list[RestartLoop], voice: Voice) -> None:
     if not await _settled(keepers, _EXPLAIN_SECONDS):
         for keeper in keepers:
             if not keeper.settled.is_set():
@@ -125,7 +125,7 @@ async def _until_settled(keepers: list[Keeper], voice: Voice) -> None:
         await _settled(keepers, _PATIENCE_SECONDS)
 
 
-async def _settled(keepers: list[Keeper], seconds: float) -> bool:
+async def _settled(keepers: list[RestartLoop], seconds: float) -> bool:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             for keeper in keepers:
@@ -134,7 +134,7 @@ async def _settled(keepers: list[Keeper], seconds: float) -> bool:
     return False
 
 
-def _greeting(vignoble: Vignoble, keepers: list[Keeper]) -> str:
+def _greeting(vignoble: Vignoble, keepers: list[RestartLoop]) -> str:
     absent = [keeper.name for keeper in keepers if not keeper.serving.is_set()]
     but = "".join(f" The {name} is not serving: see `pinard logs {name}`." for name in absent)
     return f"Pinard is ready in {vignoble.root}.{but}"

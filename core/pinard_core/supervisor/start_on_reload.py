@@ -10,7 +10,7 @@ from pinard_core.config_files.watching import Watch
 from pinard_core.model.errors import ConfigError
 from pinard_core.supervisor import components
 from pinard_core.supervisor.output import Voice
-from pinard_core.supervisor.restart_loop import Keeper, keeping
+from pinard_core.supervisor.restart_loop import RestartLoop, keeping
 
 
 @contextlib.asynccontextmanager
@@ -38,4 +38,4 @@ async def _admit_forever(vignoble: Vignoble, watch: Watch, started: set[str], vo
                     if component.name not in started:
                         started.add(component.name)
                         voice.say(f"Starting the {component.name}.")
-                        await stack.enter_async_context(keeping([Keeper(vignoble, component, voice)]))
+                        await stack.enter_async_context(keeping([RestartLoop(vignoble, component, voice)]))

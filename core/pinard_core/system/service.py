@@ -50,7 +50,7 @@ def pauses(first: float = 0.05, longest: float = 2.0) -> Iterator[float]:
         pause = min(pause * 2, longest)
 
 
-async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
+async def retry_forever(attempt: Callable[[], Awaitable[T]]) -> T:
     """Try until the other side is back. For work that is saved, and safe to repeat."""
     for failures, pause in enumerate(pauses()):
         try:

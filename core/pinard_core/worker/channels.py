@@ -13,7 +13,7 @@ from pinard_core.bus.panes import meaning
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import Btw, Control, Reply
 from pinard_core.model.sessions import Session
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 from pinard_core.worker.btw import SideQuestions
 from pinard_core.worker.inbox import Inbox
 from pinard_core.worker.session.pane import Pane
@@ -63,7 +63,7 @@ class Channels:
 
     async def obey(self) -> None:
         # A hold may have come while the worker was starting, and must be heard before any message is taken.
-        while await persist(partial(self._bus.connection.backlog, self._controls)):
+        while await retry_forever(partial(self._bus.connection.backlog, self._controls)):
             await self._obey_next()
         while True:
             self._inbox.set_held(self._held)

@@ -11,7 +11,7 @@ from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.online import Start, online
 from pinard_core.sandbox.proxy import Proxy
 from pinard_core.sandbox.toolchains import HOLD_SECONDS
-from pinard_core.worker.permissions.pending import Gate
+from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.session import attachments
 from pinard_core.worker.session.assignment import Assignment
 from pinard_core.worker.session.pane import Pane
@@ -23,7 +23,7 @@ _ANNOUNCEMENT_SECONDS = 0.5
 
 
 class Confinement:
-    def __init__(self, assignment: Assignment, gate: Gate, pane: Pane) -> None:
+    def __init__(self, assignment: Assignment, gate: PendingRequests, pane: Pane) -> None:
         self._assignment = assignment
         self._gate = gate
         self._pane = pane

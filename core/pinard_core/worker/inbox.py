@@ -12,7 +12,7 @@ from pinard_core.model.events import AgentNotice, Receipt
 from pinard_core.model.limits import QUEUED_MESSAGES
 from pinard_core.model.messages import InboxMessage, Rewording
 from pinard_core.model.sessions import Address, Origin
-from pinard_core.system.service import first, persist
+from pinard_core.system.service import first, retry_forever
 from pinard_core.worker.session import prompts
 from pinard_core.worker.session.journal import Journal
 from pinard_core.worker.session.outbox import Outbox
@@ -86,7 +86,7 @@ class Inbox:
         await self.online.wait()
         if self._held is not False:
             return bool(self._held)
-        backlog = await persist(lambda: self._connection.backlog(self._consumer))
+        backlog = await retry_forever(lambda: self._connection.backlog(self._consumer))
         return not (backlog or self._journal.memory.typed)
 
     async def take(self, arrival: Arrival) -> bool:

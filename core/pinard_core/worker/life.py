@@ -16,7 +16,7 @@ from pinard_core.model.messages import ANSWER
 from pinard_core.model.text import Redactor, clip
 from pinard_core.sandbox.toolchains import in_project
 from pinard_core.system.processes import MARKER, Process
-from pinard_core.system.service import first, persist
+from pinard_core.system.service import first, retry_forever
 from pinard_core.worker.acp.agent import AUTH_REQUIRED, Agent, CannotStart
 from pinard_core.worker.acp.rpc import Gone, RpcError
 from pinard_core.worker.btw import SideQuestions
@@ -29,7 +29,7 @@ from pinard_core.worker.session.pane import Pane
 from pinard_core.worker.tools import handlers as voice
 from pinard_core.worker.tools.outside import OutsideCommands
 from pinard_core.worker.tools.questions import Questions
-from pinard_core.worker.tools.tool_socket import Caller, Handler, Switchboard
+from pinard_core.worker.tools.tool_socket import Caller, Handler, ToolSocket
 from pinard_core.worker.turns import JOBS_NAMED, Turns
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class Worker:
         tools = tools_for(session.post, sandboxed=bool(assignment.sandbox))
         own: dict[str, Handler] = {"ask": self._questions.ask, "outside": self._call_outside}
         handlers = voice.handlers(tools, bus, session.address, self._journal, self._outbox, own)
-        self._switchboard = Switchboard(assignment, tools, handlers, redact)
+        self._switchboard = ToolSocket(assignment, tools, handlers, redact)
         env = in_project({MARKER: str(assignment.folder)} | assignment.agent_env, Path(session.workspace))
         env = self._switchboard.environment(env)
         self._agent = Agent(assignment.profile, env)
@@ -76,7 +76,7 @@ class Worker:
 
     async def _keep_in_touch(self) -> None:
         name = f"pinard {self._session.vignoble} {self._session.id}"
-        await persist(lambda: self._bus.connection.open(name, patient=True))
+        await retry_forever(lambda: self._bus.connection.open(name, patient=True))
         # Before any event: whoever sees one may ask a side question at once.
         await self._channels.open()
         self._inbox.online.set()
@@ -168,7 +168,7 @@ class Worker:
 
     async def _lost(self) -> Cue:
         await self._agent.peer.gone.wait()
-        raise Gone(self._agent.peer.epitaph)
+        raise Gone(self._agent.peer.exit_reason)
 
     async def _stirred(self) -> Cue:
         await self._turns.stirred.wait()

@@ -38,7 +38,7 @@ from pinard_core.worker.git import committing
 from pinard_core.worker.git.access import current_git_env
 from pinard_core.worker.git.work import Folder, Workspace
 from pinard_core.worker.meter import Meter
-from pinard_core.worker.permissions.pending import Gate
+from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.permissions.requests import with_command
 from pinard_core.worker.session import prompts
 from pinard_core.worker.session.assignment import Assignment
@@ -102,7 +102,7 @@ class Turns:
             if session.conducts
             else Workspace(session, git, assignment.job.git_env, assignment.secrets, leave, renew)
         )
-        self.gate = Gate(assignment, outbox, pane)
+        self.gate = PendingRequests(assignment, outbox, pane)
         self._confinement = Confinement(assignment, self.gate, pane)
         self.live = Live(bus, session, pane, assignment.secrets)
         self.opened = asyncio.Event()
@@ -411,7 +411,7 @@ class Turns:
         await self._stop_tools(turn)
         await asyncio.sleep(_CANCEL_SECONDS)
         self._agent.peer.abandon("ignored an interrupt, so it was stopped")
-        raise Gone(self._agent.peer.epitaph)
+        raise Gone(self._agent.peer.exit_reason)
 
     async def _stop_tools(self, turn: _Turn) -> Reply:
         try:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pinard_core.bus.client import Pending
 from pinard_core.bus.view import View
-from pinard_core.client.identity import Seat
+from pinard_core.client.identity import ClientIdentity
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import LOCAL, Decide
 from pinard_core.model.errors import PinardError, Unavailable
@@ -48,14 +48,14 @@ class Presenter:
         self._board = board
         self._speaker = speaker
         self._redact = redact
-        self._source: tuple[Seat, View] | None = None
+        self._source: tuple[ClientIdentity, View] | None = None
         self._shown: dict[Call, _Shown] = {}
         self._notices: list[Popup] = []
         self._deciding: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
 
     @contextlib.contextmanager
-    def following(self, seat: Seat, view: View) -> Iterator[None]:
+    def following(self, seat: ClientIdentity, view: View) -> Iterator[None]:
         """Outside this nothing is known to be open, so no ask is shown."""
         self._source = seat, view
         view.listeners.append(self._notice)

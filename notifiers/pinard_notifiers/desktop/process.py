@@ -10,13 +10,13 @@ import filelock
 
 from pinard_core.bus.connection import OVER_RATE_SECONDS, Connection, OverRate
 from pinard_core.bus.view import View
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.system.local_user import speaker
-from pinard_core.system.service import announce_ready, persist, serve
+from pinard_core.system.service import announce_ready, retry_forever, serve
 from pinard_notifiers.desktop import here, popups
 from pinard_notifiers.desktop.board import Board
 from pinard_notifiers.desktop.presenter import Presenter
@@ -86,14 +86,14 @@ async def _present(vignoble: Vignoble, screen: Screen, board: Board) -> None:
 async def _follow_forever(vignoble: Vignoble, presenter: Presenter) -> None:
     while True:
         try:
-            await persist(lambda: _follow(vignoble, presenter))
+            await retry_forever(lambda: _follow(vignoble, presenter))
         except OverRate:
             await asyncio.sleep(OVER_RATE_SECONDS)
 
 
 async def _follow(vignoble: Vignoble, presenter: Presenter) -> None:
     """On a new connection and a new view, as a connection that was slept through can look alive."""
-    async with seated(vignoble, patient=True) as seat, View.follow(seat.bus, *PUBLIC) as view:
+    async with connect_as_user(vignoble, patient=True) as seat, View.follow(seat.bus, *PUBLIC) as view:
         with presenter.following(seat, view):
             announce_ready()
             await _out_of_touch(seat.bus.connection)

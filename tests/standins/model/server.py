@@ -17,7 +17,7 @@ MAX_REQUEST_BYTES = 32 * 2**20
 class Model:
     """`async with Model() as model` serves at `model.url`; `model.requests` holds each `Conversation`.
 
-    An agent's own chores, such as naming the session, are answered apart and not recorded.
+    An agent's own tasks, such as naming the session, are answered apart and not recorded.
     """
 
     key = "dummy"

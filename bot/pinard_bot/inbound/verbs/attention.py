@@ -15,10 +15,8 @@ async def _next(context: Context, call: Call) -> None:
     """From a button it carries an answer, which is given first."""
     answered = await _answer(context, call) if call.request.option else ""
     entries = [e for e in queue_of(context.view, call.actor) if (e.ask.id, e.standing) != (answered, "yours")]
-    courier = context.courier
-    courier.tell(
-        call.incoming, next_card(entries, call.actor, courier.redact, courier.limits.card_characters)
-    )
+    poster = context.poster
+    poster.tell(call.incoming, next_card(entries, call.actor, poster.redact, poster.limits.card_characters))
 
 
 async def _answer(context: Context, call: Call) -> str:
@@ -33,7 +31,7 @@ async def _answer(context: Context, call: Call) -> str:
         await carry_out(context, call, command)
     except Refused as error:
         # Someone else was quicker, most often. That is no reason to stop.
-        context.courier.tell(call.incoming, said(str(error), "bad"))
+        context.poster.tell(call.incoming, said(str(error), "bad"))
     await context.view.catch_up()
     return "" if request.option == EACH else request.target
 
@@ -54,7 +52,7 @@ async def _assign(context: Context, call: Call) -> None:
 
 async def _digest(context: Context, call: Call) -> None:
     report = await context.bus.query(context.principal, ShowDigest(speaker=call.incoming.speaker), Report)
-    context.courier.tell(call.incoming, report_card(report))
+    context.poster.tell(call.incoming, report_card(report))
 
 
 HANDLERS = {"next": _next, SNOOZE: _snooze, "assign": _assign, "digest": _digest}

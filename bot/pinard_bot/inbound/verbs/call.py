@@ -20,5 +20,5 @@ class Call:
 async def carry_out(context: Context, call: Call, command: Command) -> Result:
     """Give the daemon a command, and the speaker its answer."""
     result = await context.bus.command(context.principal, command)
-    context.courier.tell(call.incoming, result.card or said(result.text))
+    context.poster.tell(call.incoming, result.card or said(result.text))
     return result

@@ -23,7 +23,7 @@ def cost_card(costs: Costs) -> Card:
 
 async def _cost(context: Context, call: Call) -> None:
     query = narrowed(CostQuery(speaker=call.incoming.speaker), call.request.text)
-    context.courier.tell(call.incoming, cost_card(await context.bus.query(context.principal, query, Costs)))
+    context.poster.tell(call.incoming, cost_card(await context.bus.query(context.principal, query, Costs)))
 
 
 HANDLERS = {"cost": _cost}

@@ -18,7 +18,7 @@ async def _dashboard(context: Context, call: Call) -> None:
         parts=(Part(style="markdown", text=f"<{await personal_link(context.bus, holder)}>"),),
         footer=f"It works once, within {minutes} minutes. Whoever opens it is signed in as you.",
     )
-    context.courier.tell(call.incoming, card)
+    context.poster.tell(call.incoming, card)
 
 
 HANDLERS = {"dashboard": _dashboard}

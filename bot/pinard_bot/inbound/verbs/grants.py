@@ -15,7 +15,7 @@ async def _grants(context: Context, call: Call) -> None:
     if text.strip():
         await carry_out(context, call, grant_words.parse_change(text, incoming.id, incoming.speaker))
     else:
-        context.courier.tell(incoming, grant_words.list_card(list(context.view.live(Grant).values())))
+        context.poster.tell(incoming, grant_words.list_card(list(context.view.live(Grant).values())))
 
 
 HANDLERS = {"grants": _grants}

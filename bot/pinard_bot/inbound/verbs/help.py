@@ -8,7 +8,7 @@ from pinard_bot.outbound.context import Context
 async def _help(context: Context, call: Call) -> None:
     word = call.request.target
     card = more_help_card(word) if word else help_card(context.view.directory.vignes)
-    context.courier.tell(call.incoming, card)
+    context.poster.tell(call.incoming, card)
 
 
 HANDLERS = {"help": _help}

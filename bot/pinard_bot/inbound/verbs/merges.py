@@ -11,8 +11,8 @@ async def _merges(context: Context, call: Call) -> None:
     if mark := call.request.target:
         await carry_out(context, call, ApproveMerges(id=incoming.id, speaker=incoming.speaker, mark=mark))
     else:
-        asks, room = context.view.live(Ask).values(), context.courier.limits.card_characters
-        context.courier.tell(incoming, listing_card(asks, room))
+        asks, room = context.view.live(Ask).values(), context.poster.limits.card_characters
+        context.poster.tell(incoming, listing_card(asks, room))
 
 
 HANDLERS = {"merges": _merges}

@@ -34,7 +34,7 @@ def _line(row: Row) -> str:
 
 async def _list(context: Context, call: Call) -> None:
     found = rows(context.view.directory.parcelles, context.view.live(Session).values())
-    context.courier.tell(call.incoming, parcelles_card(found))
+    context.poster.tell(call.incoming, parcelles_card(found))
 
 
 async def _change(context: Context, call: Call) -> None:
@@ -46,7 +46,7 @@ async def _change(context: Context, call: Call) -> None:
         result = await outcome(context.view, command.adoption)
     # Whoever reads the answer may act on it at once, so our copy of the bindings must be as new.
     await context.view.catch_up()
-    context.courier.tell(incoming, said(result.text))
+    context.poster.tell(incoming, said(result.text))
 
 
 HANDLERS = {"parcelles": _list, "parcelle": _change}

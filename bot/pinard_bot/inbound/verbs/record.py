@@ -14,13 +14,13 @@ async def _why(context: Context, call: Call) -> None:
     session = await view.session(call.request.target)
     reasons = explain(session, view.live(Ask).values(), view.live(Session).values())
     # The task is redacted before the card clips it, which could cut a secret in two.
-    shown = session.but(task=context.courier.redact(session.task))
-    context.courier.tell(call.incoming, why_card(shown, reasons))
+    shown = session.but(task=context.poster.redact(session.task))
+    context.poster.tell(call.incoming, why_card(shown, reasons))
 
 
 async def _audit(context: Context, call: Call) -> None:
     query = AuditQuery(speaker=call.incoming.speaker, text=call.request.text.strip())
-    context.courier.tell(call.incoming, await context.bus.query(context.principal, query, Card))
+    context.poster.tell(call.incoming, await context.bus.query(context.principal, query, Card))
 
 
 HANDLERS = {"why": _why, "audit": _audit}

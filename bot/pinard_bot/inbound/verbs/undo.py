@@ -36,7 +36,7 @@ async def _diff(context: Context, call: Call) -> None:
     part = part_for(call.request.text.strip().strip("`\"'“”‘’"))
     query = DiffQuery(speaker=call.incoming.speaker, session=session, part=part)
     diff = await context.bus.query(context.principal, query, Diff)
-    context.courier.tell(call.incoming, (patch_card if part.path else files_card)(session, diff))
+    context.poster.tell(call.incoming, (patch_card if part.path else files_card)(session, diff))
 
 
 HANDLERS: dict[str, Callable[[Context, Call], Awaitable[None]]] = {

@@ -23,7 +23,7 @@ class Asks:
     def __init__(self, context: Context, roots: Roots) -> None:
         self._context = context
         self._roots = roots
-        self._courier = context.courier
+        self._poster = context.poster
         # Asks whose card may be out of date.
         self._latest: dict[str, Ask] = {}
 
@@ -41,22 +41,22 @@ class Asks:
 
     def changed(self, ask: Ask) -> None:
         self._latest[ask.id] = ask
-        self._context.chores.kick(("ask", ask.id), partial(self._show, ask.id))
+        self._context.tasks.schedule(("ask", ask.id), partial(self._show, ask.id))
 
     async def _show(self, id: str) -> None:
         if not (ask := self._latest.get(id)):
             return
         slot = Slot("ask", ask.session, id)
-        on_another_card = ask.covered_by and not self._courier.posted(slot)
+        on_another_card = ask.covered_by and not self._poster.posted(slot)
         if not on_another_card and (place := await self._place(ask)):
-            if not ask.ended and size(card := self._card(ask)) > self._courier.limits.card_characters:
-                await self._courier.attach(slot, place, card)
+            if not ask.ended and size(card := self._card(ask)) > self._poster.limits.card_characters:
+                await self._poster.attach(slot, place, card)
             mentions = self._mentions(ask.nudges[0]) if ask.nudges and not ask.seen_by else ()
-            await self._courier.show(slot, place, partial(self._draw, id), mentions=mentions)
+            await self._poster.show(slot, place, partial(self._draw, id), mentions=mentions)
             await self._remind(ask, place)
         if ask.ended:
             # The card's note goes last: it is how a restart finds the others.
-            await self._courier.forget(*_reminders(ask), *self._courier.attached(slot), slot)
+            await self._poster.forget(*_reminders(ask), *self._poster.attached(slot), slot)
         if self._latest[id] is ask:
             del self._latest[id]
 
@@ -76,9 +76,9 @@ class Asks:
 
     async def _remind(self, ask: Ask, place: Origin) -> None:
         for slot, nudge in _reminders(ask).items():
-            if not self._courier.posted(slot):
+            if not self._poster.posted(slot):
                 draw = partial(self._draw_reminder, ask.id, nudge)
-                await self._courier.show(slot, place, draw, mentions=self._mentions(nudge))
+                await self._poster.show(slot, place, draw, mentions=self._mentions(nudge))
 
     def _draw_reminder(self, id: str, nudge: Nudge, posted: bool) -> Card | None:
         ask = self._latest[id]
@@ -93,13 +93,13 @@ class Asks:
         return tuple(filter(None, accounts))[:_MOST_MENTIONS]
 
     def _card(self, ask: Ask) -> Card:
-        return reworded(ask_card(ask), self._courier.redact)
+        return reworded(ask_card(ask), self._poster.redact)
 
     def _draw(self, id: str, posted: bool) -> Card | None:
         ask = self._latest[id]
         if ask.ended and not posted:
             return None
-        return fitted(ask, self._card(ask), self._courier.limits.card_characters)
+        return fitted(ask, self._card(ask), self._poster.limits.card_characters)
 
 
 def fitted(ask: Ask, card: Card, limit: int) -> Card:

@@ -57,7 +57,7 @@ class Events:
             if not (self._skip_to or (name in threads and threads[name].cursor)):
                 self._gapped.add(name)
             self.look(name)
-        self._context.chores.kick("events", self._follow)
+        self._context.tasks.schedule("events", self._follow)
 
     async def _follow(self) -> None:
         async with contextlib.aclosing(self._context.bus.events(None, self._followed_to)) as happenings:
@@ -81,7 +81,7 @@ class Events:
         return not any(map(self._context.thread_of, behind))
 
     def look(self, name: str) -> None:
-        self._context.chores.kick(("events", name), partial(self._relay, name))
+        self._context.tasks.schedule(("events", name), partial(self._relay, name))
 
     def _asked_in(self, session: str, event: Event) -> Thread | None:
         """The thread of that session's in which someone brought the event about."""
@@ -158,21 +158,21 @@ class Events:
                 await self._show(name, session, place, happening)
 
     async def _show(self, name: str, session: Session, place: Origin, happening: Happening) -> None:
-        event, courier, notes = happening.event, self._context.courier, self._context.notes
+        event, poster, notes = happening.event, self._context.poster, self._context.notes
         if happening.sequence <= self._cursor(name) or not self._belongs(name, session, event):
             return
         # The mark may have gone by while this session had no thread.
         await self._mark.take_back(happening.sequence)
         slots = []
         if isinstance(event, Receipt) and event.origin and event.origin.surface == place.surface:
-            courier.mark(event.origin, "failed" if event.status == "dropped" else event.status)
+            poster.mark(event.origin, "failed" if event.status == "dropped" else event.status)
         elif card := event_card(event, session, place):
             about = event.id or str(happening.sequence)
             slot = Slot("answer" if isinstance(event, Answer | BtwReply) else "notice", name, about)
-            slots = await courier.deliver(slot, place, card)
+            slots = await poster.deliver(slot, place, card)
         thread = notes.of(Thread)[name].but(cursor=happening.sequence)
         await notes.save(thread.but(ended_at=utc_now()) if thread.conductor else thread)
-        await courier.forget(*slots)
+        await poster.forget(*slots)
 
 
 def _origin(event: Event) -> Origin | None:

@@ -17,7 +17,7 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 
 class Feed:
@@ -38,11 +38,11 @@ class Feed:
         try:
             self._progress.start()
             async with context.bus.live_output(self._progress.output):
-                await persist(self._asks.start)
-                await persist(self._plans.start)
-                self._events.start(await persist(self._roots.start))
+                await retry_forever(self._asks.start)
+                await retry_forever(self._plans.start)
+                self._events.start(await retry_forever(self._roots.start))
                 relay_notifications(context)
-                context.chores.kick("pruning", partial(prune_forever, context.notes))
+                context.tasks.schedule("pruning", partial(prune_forever, context.notes))
                 yield
         finally:
             context.view.listeners.remove(self._changed)

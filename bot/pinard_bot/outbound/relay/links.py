@@ -4,7 +4,7 @@ from functools import partial
 
 from pinard_bot.model.platform import Rejected
 from pinard_bot.outbound.context import Context
-from pinard_bot.outbound.outbox import insist
+from pinard_bot.outbound.outbox import retry
 from pinard_core.features.merges.model.words import LINKS, ThreadLink
 from pinard_core.model.sessions import Origin, Session
 
@@ -13,12 +13,12 @@ def report_link(context: Context, session: Session) -> None:
     """The session's record shows that it has arrived, so a restart makes up for a lost one."""
     known = context.platform.name in session.threads
     if (thread := context.thread_of(session.id)) and not (known or context.local or session.conducts):
-        context.chores.kick(("link", session.id), partial(_report, context, session.id, thread))
+        context.tasks.schedule(("link", session.id), partial(_report, context, session.id, thread))
 
 
 async def _report(context: Context, session: str, thread: Origin) -> None:
     try:
-        url = await insist(partial(context.platform.link, thread))
+        url = await retry(partial(context.platform.link, thread))
     except Rejected:
         url = ""
     link = ThreadLink(session=session, surface=context.platform.name, url=url)

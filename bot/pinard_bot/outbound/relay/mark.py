@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pinard_bot.outbound.chat_state import Mark, Notes
+from pinard_bot.outbound.chat_state import ChatState, Mark
 
 # It is saved after this many events, so a start goes over about as many again.
 _SAVE_EVERY = 256
@@ -10,7 +10,7 @@ _ID = "events"
 
 
 class EventMark:
-    def __init__(self, notes: Notes, newest: int) -> None:
+    def __init__(self, notes: ChatState, newest: int) -> None:
         self._notes = notes
         self._at = newest
 

@@ -17,7 +17,7 @@ _NEWS = timedelta(minutes=5)
 
 def relay_notifications(context: Context) -> None:
     for id, parcelle in (("notifications", ""), ("parcelle-notifications", "*")):
-        context.chores.kick(id, partial(_relay, context, id, parcelle))
+        context.tasks.schedule(id, partial(_relay, context, id, parcelle))
 
 
 async def _relay(context: Context, id: str, parcelle: str) -> None:
@@ -29,6 +29,6 @@ async def _relay(context: Context, id: str, parcelle: str) -> None:
             if (place := context.home(None)) and not (oldest and at < oldest):
                 tone = _TONES.get(notification.priority, "neutral")
                 card = Card(tone=tone, parts=(Part(text=notification.message),))
-                slots = await context.courier.deliver(Slot("notice", "", f"{id} {sequence}"), place, card)
+                slots = await context.poster.deliver(Slot("notice", "", f"{id} {sequence}"), place, card)
             await context.notes.save(Mark(id=id, revision=sequence))
-            await context.courier.forget(*slots)
+            await context.poster.forget(*slots)

@@ -26,7 +26,7 @@ class Plans:
 
     def changed(self, plan: Plan) -> None:
         self._latest[plan.id] = plan
-        self._context.chores.kick(("plan", plan.id), partial(self._show, plan.id))
+        self._context.tasks.schedule(("plan", plan.id), partial(self._show, plan.id))
 
     async def _show(self, id: str) -> None:
         if not (plan := self._latest.get(id)):
@@ -35,11 +35,11 @@ class Plans:
             # Its note outlasts the plan, which a restore can revive, and goes with the thread's.
             thread = self._context.notes.thread_at(place)
             slot = Slot("plan", thread.id if thread else "", id)
-            await self._context.courier.show(slot, place, partial(self._draw, id))
+            await self._context.poster.show(slot, place, partial(self._draw, id))
         if self._latest[id] is plan:
             del self._latest[id]
 
     def _draw(self, id: str, _posted: bool) -> Card:
-        plan, redact = self._latest[id], self._context.courier.redact
+        plan, redact = self._latest[id], self._context.poster.redact
         # Before the card clips a task, which could cut a secret in two.
         return plan_card(plan.but(steps=tuple(step.but(task=redact(step.task)) for step in plan.steps)))

@@ -57,7 +57,7 @@ class Progress:
         # A turn that goes on under a new worker gets a new post, which must not be taken for the old.
         turn = self._begin(Slot("progress", address.session, f"{output.launch}:{output.turn}"))
         if output.kind == "tool":
-            turn.steps.append(self._context.courier.redact(output.text))
+            turn.steps.append(self._context.poster.redact(output.text))
             turn.count += 1
             turn.words = ""
         else:
@@ -101,22 +101,22 @@ class Progress:
             self._kick(turn)
 
     def _kick(self, turn: _Turn) -> None:
-        self._context.chores.kick(turn.slot, partial(self._show, turn))
+        self._context.tasks.schedule(turn.slot, partial(self._show, turn))
 
     async def _show(self, turn: _Turn) -> None:
-        courier = self._context.courier
+        poster = self._context.poster
         if not turn.over:
             # Platforms limit edits for the whole app, so the running turns share one pace.
-            await woken(turn.ending, courier.limits.progress_seconds * len(self._turns))
+            await woken(turn.ending, poster.limits.progress_seconds * len(self._turns))
         over = turn.over
         if place := await self._place(turn):
-            await courier.show(turn.slot, place, partial(self._draw, turn))
+            await poster.show(turn.slot, place, partial(self._draw, turn))
         if over:
-            await courier.forget(turn.slot)
+            await poster.forget(turn.slot)
 
     async def _place(self, turn: _Turn) -> Origin | None:
         slot = turn.slot
-        if posted := self._context.courier.posted(slot):
+        if posted := self._context.poster.posted(slot):
             return posted.but(message="")
         session = await self._context.view.get(Session, slot.session)
         if not (session and session.conducts):
@@ -130,4 +130,4 @@ class Progress:
     def _draw(self, turn: _Turn, posted: bool) -> Card | None:
         if turn.over:
             return worked_card(turn.count) if posted else None
-        return progress_card(list(turn.steps), turn.count, self._context.courier.redact(turn.words))
+        return progress_card(list(turn.steps), turn.count, self._context.poster.redact(turn.words))

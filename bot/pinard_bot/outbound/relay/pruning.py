@@ -3,19 +3,19 @@
 import asyncio
 from datetime import datetime
 
-from pinard_bot.outbound.chat_state import Heard, Notes, Shown, Thread, long_ago
+from pinard_bot.outbound.chat_state import ChatState, Heard, Shown, Thread, long_ago
 from pinard_core.model.record import utc_now
 
 _DAY_SECONDS = 86400
 
 
-async def prune_forever(notes: Notes) -> None:
+async def prune_forever(notes: ChatState) -> None:
     while True:
         await prune(notes, utc_now())
         await asyncio.sleep(_DAY_SECONDS)
 
 
-async def prune(notes: Notes, now: datetime) -> None:
+async def prune(notes: ChatState, now: datetime) -> None:
     for name in list(notes.of(Thread)):
         thread = notes.of(Thread)[name]
         if not (thread.ended_at and long_ago(thread.ended_at, now)):

@@ -7,7 +7,7 @@ from functools import partial
 from pinard_bot.model.cards import conductor_card, session_card
 from pinard_bot.outbound.chat_state import Mark, Shown, Thread, long_ago
 from pinard_bot.outbound.context import Context
-from pinard_bot.outbound.outbox import insist
+from pinard_bot.outbound.outbox import retry
 from pinard_bot.outbound.poster import Slot
 from pinard_bot.outbound.relay.links import report_link
 from pinard_core.model.cards import Card
@@ -57,7 +57,7 @@ class Roots:
 
     def open(self, session: Session) -> None:
         self._latest[session.id] = session
-        self._context.chores.kick(("root", session.id), partial(self._show, session.id))
+        self._context.tasks.schedule(("root", session.id), partial(self._show, session.id))
 
     async def refusal(self, name: str) -> str:
         """Why the platform will not take a new session's root. Empty if it did, or has not said."""
@@ -78,7 +78,7 @@ class Roots:
 
     async def _thread(self, session: Session) -> Thread | None:
         known = self._notes.of(Thread).get(session.id)
-        if known and (known.place.thread or self._context.courier.posted(Slot("root", session.id))):
+        if known and (known.place.thread or self._context.poster.posted(Slot("root", session.id))):
             return known
         if not known and session.ended and long_ago(session.since, utc_now()):
             # Its note was pruned, and its root is not to be posted again.
@@ -94,7 +94,7 @@ class Roots:
             return
         if thread := await self._thread(session):
             draw, refused = partial(self._draw, name), partial(self._refused, name)
-            root = await self._context.courier.show(
+            root = await self._context.poster.show(
                 Slot("root", name), thread.place.but(thread=""), draw, refused
             )
             self._refusals.pop(name, None)
@@ -115,7 +115,7 @@ class Roots:
         if session.conducts:
             return conductor_card(session)
         # The task is redacted before the card clips it, which could cut a secret in two.
-        return session_card(session.but(task=self._context.courier.redact(session.task)))
+        return session_card(session.but(task=self._context.poster.redact(session.task)))
 
     def _refused(self, name: str, problem: str) -> None:
         self._refusals[name] = problem
@@ -126,7 +126,7 @@ class Roots:
             watcher.set()
 
     async def _open(self, name: str, root: Origin) -> None:
-        thread = await insist(partial(self._context.platform.open_thread, root, name))
+        thread = await retry(partial(self._context.platform.open_thread, root, name))
         await self._notes.save(self._notes.of(Thread)[name].but(place=root.but(thread=thread, message="")))
         self._wake(name)
         self.opened(name)

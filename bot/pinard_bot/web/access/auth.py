@@ -17,7 +17,7 @@ from pinard_core.model.limits import KB
 SIGN_OUT_PATH = "/sign-out"
 
 
-class Door:
+class Auth:
     def __init__(self, inside: ASGIApp, sign_ins: SignIns, where: Whereabouts, vignoble: str) -> None:
         self._inside = inside
         self._sign_ins = sign_ins

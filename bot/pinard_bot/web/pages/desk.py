@@ -7,11 +7,11 @@ from typing import NoReturn
 from pinard_bot.inbound.actions import Actions
 from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.model.platform import Click, Command, Incoming, Limits, Rejected
-from pinard_bot.outbound.chat_state import Notes
+from pinard_bot.outbound.chat_state import ChatState
 from pinard_bot.outbound.context import Context
-from pinard_bot.outbound.poster import Courier
+from pinard_bot.outbound.poster import Poster
 from pinard_bot.outbound.relay.roots import Roots
-from pinard_bot.outbound.tasks import Chores
+from pinard_bot.outbound.tasks import Tasks
 from pinard_core.bus.client import Bus
 from pinard_core.bus.problems import Problems
 from pinard_core.bus.view import View
@@ -53,10 +53,10 @@ class _Context(Context):
         return local_admin(speaker) if self.speaks_as == LOCAL else super().identify(speaker)
 
 
-def open_desk(bus: Bus, view: View, principal: str, chores: Chores, redact: Redactor) -> Dispatch:
-    platform, notes, problems = _Threadless(), Notes(None, SURFACE), Problems(bus, SURFACE)
-    courier = Courier(platform, notes, chores, problems, redact)
-    context = _Context(bus, view, platform, notes, chores, problems, courier, False, principal)
+def open_desk(bus: Bus, view: View, principal: str, tasks: Tasks, redact: Redactor) -> Dispatch:
+    platform, notes, problems = _Threadless(), ChatState(None, SURFACE), Problems(bus, SURFACE)
+    poster = Poster(platform, notes, tasks, problems, redact)
+    context = _Context(bus, view, platform, notes, tasks, problems, poster, False, principal)
     return Dispatch(context, Actions(context, Roots(context)))
 
 

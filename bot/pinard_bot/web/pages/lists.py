@@ -24,7 +24,7 @@ from pinard_core.model.notifications import Alert
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 S = TypeVar("S", bound=Stored)
 
@@ -148,7 +148,7 @@ def notifications(page: Page) -> None:
                     rows.show(dict(drawn))
 
     async def keep_up() -> None:
-        await persist(lambda: read(follow=False))
+        await retry_forever(lambda: read(follow=False))
         rows.show(dict(drawn), nothing)
         await read(follow=True)
 

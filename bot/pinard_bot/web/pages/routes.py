@@ -8,7 +8,7 @@ from functools import cache
 from nicegui import ui
 
 from pinard_bot.inbound.dispatch import Dispatch
-from pinard_bot.outbound.tasks import Chores
+from pinard_bot.outbound.tasks import Tasks
 from pinard_bot.web.access.visit import Visit
 from pinard_bot.web.pages import forms, lists
 from pinard_bot.web.pages.board import Board
@@ -38,7 +38,7 @@ _PAGE_SECONDS = 20
 
 def register(visit: Callable[[], Visit]) -> None:
     """Add the pages to NiceGUI. `visit` says, inside a page, who opened it."""
-    chores = Chores()
+    tasks = Tasks()
     # One for all pages, or each tab would have a rate limit of its own.
     desks: dict[str, Dispatch] = {}
     ui.add_head_html(HEAD, shared=True)
@@ -50,7 +50,7 @@ def register(visit: Callable[[], Visit]) -> None:
     def begin(title: str, width: str = "") -> Page:
         who = visit()
         if who.principal not in desks:
-            desks[who.principal] = open_desk(who.bus, who.view, who.principal, chores, redactor())
+            desks[who.principal] = open_desk(who.bus, who.view, who.principal, tasks, redactor())
         return Page(who, desks[who.principal], redactor(), title, width)
 
     def add(path: str, title: str, draw: Draw) -> None:

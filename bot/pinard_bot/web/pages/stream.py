@@ -17,7 +17,7 @@ from pinard_core.model.events import Answer, SessionEnded, TurnEnded, TurnStarte
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import tail
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 _LIVE_CHARACTERS = 4_000
 _LIVE_STEPS = 5
@@ -39,7 +39,7 @@ class Stream:
         page.run(self._follow)
 
     async def _follow(self) -> None:
-        await persist(lambda: self._read(follow=False))
+        await retry_forever(lambda: self._read(follow=False))
         self._draw()
         if not self._window.before:
             await self._read(follow=True)

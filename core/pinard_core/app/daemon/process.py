@@ -36,7 +36,7 @@ from pinard_core.model.errors import ConfigError
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.store.records import Store
 from pinard_core.system import disk_space
-from pinard_core.system.service import announce_ready, pauses, persist, serve
+from pinard_core.system.service import announce_ready, pauses, retry_forever, serve
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ async def _serve(daemon: Daemon, problems: Problems, ready: Callable[[], None]) 
     vignoble, store, bus = daemon.vignoble, daemon.store, daemon.bus
     if outside_url(vignoble):
         check_outside(bus.connection.version, listens=bool(daemon.config.listen))
-    await persist(partial(_set_up, bus))
+    await retry_forever(partial(_set_up, bus))
     async with on_one_store(bus):
         await store_loss.recover(daemon)
         reload.publish(daemon)

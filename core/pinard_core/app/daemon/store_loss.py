@@ -12,7 +12,7 @@ from pinard_core.model.lifecycle import awake
 from pinard_core.model.messages import Control
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ async def recover(daemon: Daemon) -> None:
         log.warning("The bus has lost its store. Sessions and asks come back from the daemon's files.")
         # A parked session's too, or a message for it would not be counted as waiting.
         for session in store.live(Session).values():
-            await persist(partial(bus.open_mailboxes, session.address))
+            await retry_forever(partial(bus.open_mailboxes, session.address))
         with store.change() as change:
             change.notify(
                 "The bus lost its store. Open sessions and asks have new threads and cards.", "warning"

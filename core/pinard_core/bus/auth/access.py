@@ -18,7 +18,7 @@ class Access(Record):
     reply_prefix: str = "_INBOX"
     # An enrolled machine publishes everything under this prefix, for the daemon to pass on.
     gate: str = ""
-    # For a second connection, by the same key: see `far_worker.py`.
+    # For a second connection, by the same key: see `remote_worker.py`.
     live_jwt: str = Field(default="", repr=False)
 
     @property

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import click
 
 from pinard_core.bus.view import View
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark
 from pinard_core.client.public import PUBLIC
@@ -93,7 +93,7 @@ def _conductors_at_work(live: Mapping[str, Session]) -> list[str]:
 
 async def _resume(vignoble: Vignoble, parked: Sequence[str], name: str) -> Session:
     """Returns the named session, once it runs. A parked conductor has no window; waking it starts no turn."""
-    async with seated(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
+    async with connect_as_user(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
         for one in parked:
             await seat.bus.command(seat.principal, Wake(id=new_id(), speaker=speaker(), session=one))
         await view.catch_up()

@@ -6,7 +6,7 @@ import click
 
 from pinard_core.bus.view import View
 from pinard_core.cli.fleet.asks import ask_entry, ask_text
-from pinard_core.client.identity import carry_out, seated
+from pinard_core.client.identity import carry_out, connect_as_user
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import say, say_json
 from pinard_core.client.public import PUBLIC
@@ -66,11 +66,11 @@ def digest(vignoble: Vignoble, as_json: bool) -> None:
 
 
 async def _queue(vignoble: Vignoble) -> list[Entry]:
-    async with seated(vignoble) as seat:
+    async with connect_as_user(vignoble) as seat:
         view = await View.load(seat.bus, *PUBLIC)
         return queue(view.live(Ask).values(), view.live(Session), seat.actor(view.directory, speaker()))
 
 
 async def _report(vignoble: Vignoble) -> Report:
-    async with seated(vignoble) as seat:
+    async with connect_as_user(vignoble) as seat:
         return await seat.bus.query(seat.principal, ShowDigest(speaker=speaker()), Report)

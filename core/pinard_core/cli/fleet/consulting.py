@@ -7,7 +7,7 @@ import click
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.view import View
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.client.public import PUBLIC
@@ -35,7 +35,7 @@ def ask(vignoble: Vignoble, words: tuple[str, ...], seconds: int) -> None:
 
 
 async def _ask(vignoble: Vignoble, text: str, seconds: int) -> None:
-    async with seated(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
+    async with connect_as_user(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
         session, after = regisseur(view.live(Session).values()), await seat.bus.newest_event()
         request = Steer(id=new_id(), speaker=speaker(), deed="send", session=session.id, text=text)
         view.listeners.append(_AskWatch(request.speaker.surface, view))

@@ -4,7 +4,7 @@ import asyncio
 
 import click
 
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import say, say_json, table
 from pinard_core.config.vignoble import Vignoble
@@ -39,7 +39,7 @@ def cost(vignoble: Vignoble, words: tuple[str, ...], by: str, days: int, as_json
 
 
 async def _ask(vignoble: Vignoble, query: CostQuery) -> Costs:
-    async with seated(vignoble) as seat:
+    async with connect_as_user(vignoble) as seat:
         return await seat.bus.query(seat.principal, query, Costs)
 
 

@@ -6,7 +6,7 @@ import click
 
 from pinard_core.bus.view import View
 from pinard_core.cli.fleet.tracking import adopt
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say, say_json, table
 from pinard_core.client.public import PUBLIC
@@ -68,7 +68,7 @@ def parcelle(vignoble: Vignoble, action: str, name: str, details: tuple[str, ...
 
 async def _rows(vignoble: Vignoble) -> list[Row]:
     if vignoble.joined:
-        async with seated(vignoble) as seat:
+        async with connect_as_user(vignoble) as seat:
             view = await View.load(seat.bus, *PUBLIC)
             return rows(view.directory.parcelles, view.live(Session).values())
     profiles = files.load(vignoble, load(vignoble).vignes).profiles()

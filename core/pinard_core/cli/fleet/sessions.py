@@ -6,7 +6,7 @@ import contextlib
 import click
 
 from pinard_core.bus.view import View
-from pinard_core.client.identity import carry_out, seated
+from pinard_core.client.identity import carry_out, connect_as_user
 from pinard_core.client.options import refusing, with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.client.public import PUBLIC
@@ -127,7 +127,7 @@ def kill(vignoble: Vignoble, session: str) -> None:
 
 
 async def _kill(vignoble: Vignoble, part: str) -> Session:
-    async with seated(vignoble) as seat:
+    async with connect_as_user(vignoble) as seat:
         name = (
             await seat.bus.command(seat.principal, Kill(id=new_id(), speaker=speaker(), session=part))
         ).session

@@ -4,7 +4,7 @@ import asyncio
 
 import click
 
-from pinard_core.client.identity import seated
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import say
 from pinard_core.client.words import TakesText, text_of
@@ -15,7 +15,7 @@ from pinard_core.system.local_user import new_id, speaker
 
 def _steer(vignoble: Vignoble, deed: Deed, session: str, text: str = "") -> None:
     async def run() -> None:
-        async with seated(vignoble) as seat:
+        async with connect_as_user(vignoble) as seat:
             say(
                 await seat.steer(Steer(id=new_id(), speaker=speaker(), deed=deed, session=session, text=text))
             )

@@ -8,7 +8,7 @@ import click
 
 from pinard_core.bus.view import View
 from pinard_core.client.adoptions import outcome
-from pinard_core.client.identity import carry_out, seated
+from pinard_core.client.identity import carry_out, connect_as_user
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.client.public import PUBLIC
@@ -68,7 +68,7 @@ def adopt(vignoble: Vignoble, command: TrackMr | ChangeParcelle) -> None:
     """Print the session that looks after the merge request, once the forge has answered."""
 
     async def ask() -> Result:
-        async with seated(vignoble) as seat:
+        async with connect_as_user(vignoble) as seat:
             await seat.bus.command(seat.principal, command)
             async with View.follow(seat.bus, *PUBLIC) as view:
                 return await outcome(view, command.adoption)

@@ -6,7 +6,7 @@ import contextlib
 import click
 
 from pinard_core.bus.view import View
-from pinard_core.client.identity import carry_out, seated
+from pinard_core.client.identity import carry_out, connect_as_user
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say, say_json
 from pinard_core.client.public import PUBLIC
@@ -23,7 +23,7 @@ _REWIND_SECONDS = 180
 
 
 async def _rewind(vignoble: Vignoble, command: Undo | Redo) -> None:
-    async with seated(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
+    async with connect_as_user(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
         newest = await seat.bus.newest_event()
         session = await view.session((await seat.bus.command(seat.principal, command)).session)
         reader = seat.bus.events(session.address, newest)
@@ -69,7 +69,7 @@ def revert(vignoble: Vignoble, session: str) -> None:
 
 
 async def _whole(vignoble: Vignoble, session: str, part: DiffPart) -> Diff:
-    async with seated(vignoble) as seat:
+    async with connect_as_user(vignoble) as seat:
         query = DiffQuery(speaker=speaker(), session=session, part=part)
         whole = await seat.bus.query(seat.principal, query, Diff)
         while whole.next is not None:

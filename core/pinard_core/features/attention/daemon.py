@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pinard_core.config.durations import span
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import audience_of
 from pinard_core.features.attention import model as attention
 from pinard_core.features.attention.model import Assign, Snooze
@@ -59,6 +59,6 @@ def _look(_: Daemon, change: Change) -> datetime | None:
 
 
 DUTY = Duty(
-    following(_look, lambda record: isinstance(record, Ask | Directory)),
+    reconcile(_look, lambda record: isinstance(record, Ask | Directory)),
     verbs={Snooze.verb: snooze, Assign.verb: assign},
 )

@@ -164,7 +164,7 @@ def narrowed(query: CostQuery, typed: str) -> CostQuery:
 _WARNING_SHARE = 0.8
 
 
-class Purse(Stored):
+class BudgetState(Stored):
     """What has been said and decided about one budget."""
 
     table: ClassVar[str] = "purses"
@@ -204,10 +204,10 @@ class Budget:
     def is_low(self) -> bool:
         return self.spent >= round(_WARNING_SHARE * self.amount.value, 6)
 
-    def limit(self, purse: Purse) -> float:
+    def limit(self, purse: BudgetState) -> float:
         return max(self.amount.value, purse.ceiling)
 
-    def standing(self, purse: Purse) -> str:
+    def standing(self, purse: BudgetState) -> str:
         return f"{self.amount.words(self.spent)} of {self.amount.words(self.limit(purse))}"
 
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following, tend
+from pinard_core.daemon.reconcile import per_session, reconcile
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.collisions.model import KIND, Collision, in_flight, pair_id, rivals, warning
 from pinard_core.features.plans.daemon import prerequisites
@@ -66,8 +66,8 @@ async def _run(daemon: Daemon) -> None:
         return (session.work.head, session.target) if in_flight(session) else None
 
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(tend(daemon.store, phase, Collisions(daemon).compare))
-        await following(_close_overtaken, lambda record: isinstance(record, Session))(daemon)
+        tasks.create_task(per_session(daemon.store, phase, Collisions(daemon).compare))
+        await reconcile(_close_overtaken, lambda record: isinstance(record, Session))(daemon)
 
 
 def _close_overtaken(daemon: Daemon, change: Change) -> None:

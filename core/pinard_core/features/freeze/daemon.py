@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 
 from pinard_core.bus.view import key
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.freeze.model import (
     HOLD,
-    Braking,
     Freeze,
     FreezeWork,
+    Interruption,
     Thaw,
     covering,
     freeze_id,
@@ -89,16 +89,16 @@ class Brake:
 
     async def run_forever(self) -> None:
         async with self._tasks:
-            await following(self._look, lambda record: isinstance(record, Session))(self._daemon)
+            await reconcile(self._look, lambda record: isinstance(record, Session))(self._daemon)
 
     def _look(self, daemon: Daemon, change: Change) -> datetime | None:
         _hold(change)
-        for braking in change.live(Braking).values():
+        for braking in change.live(Interruption).values():
             change.save(braking.but(over=not change.session(braking.id).busy))
         running = [session for session in change.live(Session).values() if _runs_on(session)]
         self._interrupts = {id: task for id, task in self._interrupts.items() if not task.done()}
         for session in running:
-            change.save(Braking(id=session.id))
+            change.save(Interruption(id=session.id))
             if session.id not in self._interrupts:
                 self._interrupts[session.id] = self._tasks.create_task(self._interrupt(session))
         # A worker that could not be reached changes no record.
@@ -127,7 +127,7 @@ class Brake:
 
 
 def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
-    if braking := change.live(Braking).get(session.id):
+    if braking := change.live(Interruption).get(session.id):
         change.save(braking.but(over=True))
         if turn.outcome == "interrupted":
             resuming.resume(daemon, change, session, turn)

@@ -37,7 +37,7 @@ class Freeze(Stored):
         )
 
 
-class Braking(Stored):
+class Interruption(Stored):
     """That session's turn is being interrupted for a freeze, so it is to go on afterwards."""
 
     table: ClassVar[str] = "braking"
@@ -53,7 +53,7 @@ class Braking(Stored):
         return [self.id]
 
 
-class BrakeCommand(Command):
+class FreezeCommand(Command):
     # Empty: the whole vignoble.
     vigne: str = ""
 
@@ -62,11 +62,11 @@ class BrakeCommand(Command):
         return self.vigne
 
 
-class FreezeWork(BrakeCommand):
+class FreezeWork(FreezeCommand):
     verb = "freeze"
 
 
-class Thaw(BrakeCommand):
+class Thaw(FreezeCommand):
     verb = "thaw"
 
 

@@ -19,7 +19,7 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.view import key
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.budgets.model import Day
-from pinard_core.features.freeze.model import Braking, Freeze
+from pinard_core.features.freeze.model import Freeze, Interruption
 from pinard_core.features.gc.model import MOST_SESSIONS, Collect, Collected, names_in, why_kept
 from pinard_core.features.grants.model import Grant
 from pinard_core.features.incidents.model import Failure
@@ -40,7 +40,19 @@ S = TypeVar("S", bound=Stored)
 log = logging.getLogger(__name__)
 
 # Other tables' ended records still decide something: who is revoked, what was spent, which issues were done.
-_HISTORY = (Ask, Grant, Invitation, Plan, MergeRun, Rewind, Freeze, Braking, Unfinished, Adoption, Failure)
+_HISTORY = (
+    Ask,
+    Grant,
+    Invitation,
+    Plan,
+    MergeRun,
+    Rewind,
+    Freeze,
+    Interruption,
+    Unfinished,
+    Adoption,
+    Failure,
+)
 
 
 class Collection:

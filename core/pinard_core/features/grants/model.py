@@ -60,7 +60,7 @@ class Grant(Stored):
         return [self.session]
 
 
-class Habit(Stored):
+class AllowCount(Stored):
     """How one request has fared in one vigne."""
 
     table: ClassVar[str] = "habits"
@@ -98,7 +98,7 @@ def habit_id(vigne: str, common_key: str) -> str:
     return digest(f"{vigne} {common_key}")
 
 
-def counted(habit: Habit, *, allowed: bool, now: datetime) -> Habit:
+def counted(habit: AllowCount, *, allowed: bool, now: datetime) -> AllowCount:
     if not allowed:
         return habit.but(allowed=0)
     return habit.but(allowed=habit.allowed + (habit.allowed_at != now), allowed_at=now)

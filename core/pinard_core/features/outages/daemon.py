@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.outages.model import Outage, is_news, is_outage, struck
 from pinard_core.features.sessions.daemon import holds, resuming
 from pinard_core.model.events import TurnEnded
@@ -39,4 +39,4 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
     return min((outage.until for outage in outages.values()), default=None)
 
 
-DUTY = Duty(following(_look, lambda record: isinstance(record, Session | Outage)), after_turn=_after_turn)
+DUTY = Duty(reconcile(_look, lambda record: isinstance(record, Session | Outage)), after_turn=_after_turn)

@@ -5,7 +5,7 @@ from functools import partial
 
 from pinard_core.config.reactions import Route
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import tend
+from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.stalls import model as stalls
@@ -13,7 +13,7 @@ from pinard_core.features.stalls.model import Patience, Wait, is_attended, wait_
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 # An answer gets this long to take effect before the same wait is asked about again.
 _AFTER_AN_ANSWER = 60
@@ -27,7 +27,7 @@ class Stalls:
         self._store = daemon.store
 
     async def time_forever(self) -> None:
-        await tend(self._store, _phase, self._time)
+        await per_session(self._store, _phase, self._time)
 
     async def _time(self, session: Session) -> None:
         self._close_others(session.id, _phase(session))
@@ -35,7 +35,7 @@ class Stalls:
         while wait := self._wait(session.id):
             await asyncio.sleep(max(wait.seconds, least))
             # A message in its queue is about to start a turn.
-            queued = await persist(partial(self._daemon.bus.queued, session.address))
+            queued = await retry_forever(partial(self._daemon.bus.queued, session.address))
             if not queued or max(wait.seconds, least) >= _AFTER_AN_ANSWER:
                 self._ask(session.id)
             least = _AFTER_AN_ANSWER

@@ -6,9 +6,8 @@ from collections.abc import Hashable
 from functools import partial
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import tend
-from pinard_core.features.sessions.daemon import amendments, holds
-from pinard_core.features.sessions.daemon import sessions as naming
+from pinard_core.daemon.reconcile import per_session
+from pinard_core.features.sessions.daemon import amendments, holds, sessions
 from pinard_core.features.undo import model as undo
 from pinard_core.model.commands import Result, SessionCommand
 from pinard_core.model.errors import PinardError, Refused
@@ -30,7 +29,7 @@ _PARK_SECONDS = 60
 async def _begin(
     direction: Direction, daemon: Daemon, change: Change, command: SessionCommand, actor: Actor
 ) -> Result:
-    session = naming.named(daemon, change, command)
+    session = sessions.named(daemon, change, command)
     if (session.ended or session.ending) and "merged" in (session.ending, session.reason):
         raise already_merged(session)
     undo.check_rest(session, direction)
@@ -38,7 +37,7 @@ async def _begin(
         raise Refused(f"{session.id} is being put back already. Try again in a moment.")
     if (request := session.merge_request) and request.approval and request.seen.state == "open":
         # At once, or the merge could overtake the undo.
-        naming.save(change, undo.unapproved(session))
+        sessions.save(change, undo.unapproved(session))
     change.save(Rewind(id=session.id, command=command.id, direction=direction, by=actor.name))
     holds.hold(change, session.id, _HOLD, f"{actor.name} asked to {direction} a turn.")
     return Result(text=f"{direction.capitalize()}ing a turn of {session.id}.", session=session.id)
@@ -57,7 +56,7 @@ async def _carry_out(daemon: Daemon, session: Session) -> None:
     with daemon.store.change() as change:
         before = session = change.session(session.id)
         if isinstance(outcome, Moved):
-            naming.save(change, session := undo.after(before, outcome))
+            sessions.save(change, session := undo.after(before, outcome))
             card = undo.moved_card(before, session, rewind, outcome)
         else:
             card = undo.refused_card(rewind, daemon.redact(str(outcome)))
@@ -102,6 +101,6 @@ def _phase(session: Session) -> Hashable | None:
 
 
 DUTY = Duty(
-    lambda daemon: tend(daemon.store, _phase, partial(_carry_out, daemon)),
+    lambda daemon: per_session(daemon.store, _phase, partial(_carry_out, daemon)),
     verbs={"undo": partial(_begin, "undo"), "redo": partial(_begin, "redo"), "amend": amendments.amend},
 )

@@ -46,7 +46,7 @@ class Peer(asyncio.SubprocessProtocol):
         # Told, in a sentence, of the first line that is not JSON-RPC.
         self.on_junk: Callable[[str], None] | None = None
         self.gone = asyncio.Event()
-        self.epitaph = ""
+        self.exit_reason = ""
 
     async def start(
         self, argv: Sequence[str], cwd: str, env: Mapping[str, str], inherit: Sequence[int] = ()
@@ -64,7 +64,7 @@ class Peer(asyncio.SubprocessProtocol):
 
     async def request(self, method: str, params: Json, within: float | None) -> Json:
         if self.gone.is_set():
-            raise Gone(self.epitaph)
+            raise Gone(self.exit_reason)
         id = next(self._ids)
         self._awaited[id] = asyncio.get_running_loop().create_future()
         self.send(id=id, method=method, params=params)
@@ -84,11 +84,11 @@ class Peer(asyncio.SubprocessProtocol):
         """Fail every open request. `why` ends the sentence "The agent …"."""
         if self.gone.is_set():
             return
-        self.epitaph = f"The agent {why}{self._last_words() or '.'}"
+        self.exit_reason = f"The agent {why}{self._last_words() or '.'}"
         self.gone.set()
         for future in self._awaited.values():
             if not future.done():
-                future.set_exception(Gone(self.epitaph))
+                future.set_exception(Gone(self.exit_reason))
 
     @property
     def was_killed(self) -> bool:

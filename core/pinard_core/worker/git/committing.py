@@ -9,7 +9,7 @@ from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import Redactor, clip, printable, tail
 from pinard_core.sandbox.shell import shell
-from pinard_core.worker.permissions.pending import Gate
+from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.session.assignment import Assignment
 
 _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -18,7 +18,7 @@ _HOOK_SHOWN = 2000
 _OUTPUT_SHOWN = 2500
 
 
-async def commit(git: Git, assignment: Assignment, gate: Gate, message: str) -> None:
+async def commit(git: Git, assignment: Assignment, gate: PendingRequests, message: str) -> None:
     if assignment.job.session.conducts:
         raise PinardError("A conductor has no repository, so there is nothing to commit.")
     if conflicts := await git.names("diff", "--name-only", "--diff-filter=U", "-z"):

@@ -34,7 +34,7 @@ from pinard_core.worker.session.outbox import Outbox
 from pinard_core.worker.session.pane import Pane
 
 
-class Gate:
+class PendingRequests:
     def __init__(self, assignment: Assignment, outbox: Outbox, pane: Pane) -> None:
         vigne = assignment.job.vigne
         self._worktree = Path(assignment.job.session.workspace).resolve()

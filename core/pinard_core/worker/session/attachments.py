@@ -10,7 +10,7 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import MB
 from pinard_core.model.messages import Attachment, InboxMessage
 from pinard_core.system.files import write_through
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 from pinard_core.worker.acp.rpc import Json
 from pinard_core.worker.session.prompts import text_block
 
@@ -30,7 +30,7 @@ async def blocks_of(message: InboxMessage, bus: Bus, folder: Path, *, images: bo
         file = home(folder) / attachment.id / _safe_name(attachment)
         try:
             if not file.exists():
-                write_through(file, await persist(partial(bus.get_file, attachment)))
+                write_through(file, await retry_forever(partial(bus.get_file, attachment)))
         except PinardError:
             notes.append(f"The attached file {file.name} has expired. Ask for it again if you need it.")
             continue

@@ -11,7 +11,7 @@ from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.events import AgentNotice, TurnEvent, WorkerEvent
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 from pinard_core.worker.session.journal import Journal, Unpublished
 
 log = logging.getLogger(__name__)
@@ -85,6 +85,8 @@ class Outbox:
     async def _send(self, event: Unpublished) -> None:
         subject = self._bus.subjects.agent(self._session.address, f"events.{event.type}")
         try:
-            await persist(partial(self._bus.connection.store, subject, event.payload.encode(), event.id))
+            await retry_forever(
+                partial(self._bus.connection.store, subject, event.payload.encode(), event.id)
+            )
         except Refused as error:
             log.error("Dropped the event %s, which would hold up all the others: %s", event.type, error)

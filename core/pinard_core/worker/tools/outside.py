@@ -11,7 +11,7 @@ from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.text import Redactor, printable, tail
 from pinard_core.system.processes import MARKER, TimedOut, run
 from pinard_core.system.service import first
-from pinard_core.worker.permissions.pending import Gate
+from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.permissions.workspace_files import place
 from pinard_core.worker.session import prompts
 from pinard_core.worker.session.assignment import Assignment
@@ -24,7 +24,7 @@ _OUTPUT_CHARACTERS = 20_000
 
 
 class OutsideCommands:
-    def __init__(self, assignment: Assignment, gate: Gate, redact: Redactor) -> None:
+    def __init__(self, assignment: Assignment, gate: PendingRequests, redact: Redactor) -> None:
         self._assignment = assignment
         self._gate = gate
         self._redact = redact

@@ -56,7 +56,7 @@ exec {python} -P -m pinard_core "$@"
 """
 
 
-class Switchboard:
+class ToolSocket:
     def __init__(
         self, assignment: Assignment, tools: Tools, handlers: Mapping[str, Handler], redact: Redactor
     ) -> None:

@@ -12,7 +12,7 @@ from pinard_core.features.asks.model.reminders import Times
 from pinard_core.model.asks import Ask
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.store.change import Change
-from pinard_core.system.service import pauses, persist, woken
+from pinard_core.system.service import pauses, retry_forever, woken
 
 
 async def remind_forever(daemon: Daemon) -> None:
@@ -58,7 +58,7 @@ async def _commands_served(daemon: Daemon) -> None:
     """A click that waited on the bus while the daemon was down was made in time, so it goes first."""
     backlog = partial(daemon.bus.connection.backlog, daemon.bus.subjects.daemon_commands)
     for pause in pauses():
-        if not await persist(backlog):
+        if not await retry_forever(backlog):
             return
         await asyncio.sleep(pause)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pinard_core.daemon.context import Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import audience_of
 from pinard_core.features.asks.model import shared_cards
 from pinard_core.features.asks.model.reminders import opened
@@ -101,4 +101,4 @@ def _release(change: Change, ask: Ask) -> Ask:
     return ask
 
 
-DUTY = Duty(following(lambda _, change: tidy(change), lambda record: isinstance(record, Ask)))
+DUTY = Duty(reconcile(lambda _, change: tidy(change), lambda record: isinstance(record, Ask)))

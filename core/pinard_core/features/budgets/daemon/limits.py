@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.budgets.daemon import spending
-from pinard_core.features.budgets.model import Budget, CostQuery, Purse, budgets
+from pinard_core.features.budgets.model import Budget, BudgetState, CostQuery, budgets
 from pinard_core.features.sessions.daemon import holds, sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
@@ -47,7 +47,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
     for budget in budgets(amounts, live, spending.today(daemon, change)) if amounts else ():
         if not budget.is_low:
             continue
-        purse = change.get(Purse, budget.id) or Purse(id=budget.id)
+        purse = change.get(BudgetState, budget.id) or BudgetState(id=budget.id)
         if budget.spent >= budget.limit(purse):
             ask = asks.pop(budget.id, None) or _ask(change, budget, purse)
             sentence = f"{budget.title} is spent: {budget.standing(purse)}. Ask {ask.id} can allow more."
@@ -61,7 +61,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
     return spending.next_hour(daemon, change.now) if held else None
 
 
-def _warn(change: Change, budget: Budget, purse: Purse) -> None:
+def _warn(change: Change, budget: Budget, purse: BudgetState) -> None:
     text = f"{budget.title} is running low: {budget.standing(purse)} used."
     if budget.scope == "session":
         change.tell(change.session(budget.name), Card(title=text, tone="attention"))
@@ -69,7 +69,7 @@ def _warn(change: Change, budget: Budget, purse: Purse) -> None:
         change.notify(text, "warning")
 
 
-def _ask(change: Change, budget: Budget, purse: Purse) -> Ask:
+def _ask(change: Change, budget: Budget, purse: BudgetState) -> Ask:
     ceiling = budget.spent + budget.amount.value
     about = {"budget": budget.id, "ceiling": str(ceiling)}
     title = f"{budget.title} is spent: {budget.standing(purse)}"
@@ -85,12 +85,12 @@ def _ask(change: Change, budget: Budget, purse: Purse) -> Ask:
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
     if decision.option == "kill":
         sessions.end(change, change.session(ask.session), "killed")
-    elif purse := change.get(Purse, ask.about["budget"]):
+    elif purse := change.get(BudgetState, ask.about["budget"]):
         change.save(purse.but(ceiling=float(ask.about["ceiling"])))
 
 
 DUTY = Duty(
-    following(_look, lambda record: isinstance(record, Session | Purse)),
+    reconcile(_look, lambda record: isinstance(record, Session | BudgetState)),
     effects=dict.fromkeys(_KINDS, _decided),
     queries={CostQuery.verb: spending.answer},
     after_turn=_after_turn,

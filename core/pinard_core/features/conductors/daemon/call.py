@@ -10,7 +10,13 @@ from pinard_core.daemon import commands
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.conductors.model import authority
 from pinard_core.features.conductors.model import authority as caps
-from pinard_core.features.conductors.model.authority import SURFACE, Authority, Tally, authority_of, by_person
+from pinard_core.features.conductors.model.authority import (
+    SURFACE,
+    Authority,
+    ConductorUsage,
+    authority_of,
+    by_person,
+)
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.commands import Command, Result, SessionCommand
 from pinard_core.model.errors import Refused
@@ -23,11 +29,11 @@ from pinard_core.model.text import headline
 from pinard_core.store.change import Change, Records
 
 
-def tally_of(records: Records, conductor: str) -> Tally:
-    return records.live(Tally).get(conductor) or Tally(id=conductor)
+def tally_of(records: Records, conductor: str) -> ConductorUsage:
+    return records.live(ConductorUsage).get(conductor) or ConductorUsage(id=conductor)
 
 
-def keep(change: Change, tally: Tally) -> None:
+def keep(change: Change, tally: ConductorUsage) -> None:
     if tally.stopped and not tally_of(change, tally.id).stopped:
         change.notify(authority.warning(tally), "urgent")
         change.audit(tally.id, SURFACE, "capped", tally.id, tally.stopped, refused=True)
@@ -35,7 +41,7 @@ def keep(change: Change, tally: Tally) -> None:
 
 
 def turn_started(change: Change, conductor: str, event: TurnStarted) -> None:
-    if by_person(event.cause, event.origin) and (tally := change.live(Tally).get(conductor)):
+    if by_person(event.cause, event.origin) and (tally := change.live(ConductorUsage).get(conductor)):
         change.save(authority.lifted(tally, event.message))
 
 

@@ -12,10 +12,10 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.subjects import Consumer, Subjects
 from pinard_core.config.fleet import Conductors
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following, tend
+from pinard_core.daemon.reconcile import per_session, reconcile
 from pinard_core.features.conductors.daemon.call import keep, tally_of
 from pinard_core.features.conductors.model import news
-from pinard_core.features.conductors.model.authority import Tally, charged
+from pinard_core.features.conductors.model.authority import ConductorUsage, charged
 from pinard_core.features.conductors.model.news import Hearing, Item
 from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.schedules.model import ScheduleEvent
@@ -23,7 +23,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.notifications import Notification
 from pinard_core.model.sessions import NEWS, Session, State, workers_in
 from pinard_core.store.change import Change
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 
 def consumers(names: Subjects, conductor: Session) -> list[Consumer]:
@@ -44,8 +44,8 @@ def consumers(names: Subjects, conductor: Session) -> list[Consumer]:
 
 async def _run(daemon: Daemon) -> None:
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(tend(daemon.store, _phase, partial(_listen, daemon)))
-        tasks.create_task(following(_deliver, _matters)(daemon))
+        tasks.create_task(per_session(daemon.store, _phase, partial(_listen, daemon)))
+        tasks.create_task(reconcile(_deliver, _matters)(daemon))
 
 
 def _phase(session: Session) -> Hashable | None:
@@ -53,7 +53,7 @@ def _phase(session: Session) -> Hashable | None:
 
 
 def _matters(record: object) -> bool:
-    return isinstance(record, Hearing | Tally) or (isinstance(record, Session) and record.conducts)
+    return isinstance(record, Hearing | ConductorUsage) or (isinstance(record, Session) and record.conducts)
 
 
 async def _listen(daemon: Daemon, conductor: Session) -> None:
@@ -64,7 +64,7 @@ async def _listen(daemon: Daemon, conductor: Session) -> None:
 
 async def _consume(daemon: Daemon, conductor: Session, consumer: Consumer) -> None:
     connection = daemon.bus.connection
-    await persist(partial(connection.declare, consumer))
+    await retry_forever(partial(connection.declare, consumer))
     while True:
         message = await connection.next(consumer)
         fresh = message.metadata.timestamp >= conductor.created_at

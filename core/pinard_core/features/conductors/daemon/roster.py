@@ -1,7 +1,7 @@
 """Keeps the conductors that the configuration calls for, and no others."""
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.conductors.daemon import posts
 from pinard_core.features.conductors.model.news import Hearing
 from pinard_core.features.sessions.daemon import sessions
@@ -56,4 +56,4 @@ def _follow_settings(daemon: Daemon, change: Change, conductor: Session) -> None
         sessions.save(change, changed)
 
 
-DUTY = Duty(following(muster, lambda record: isinstance(record, Session | Directory)))
+DUTY = Duty(reconcile(muster, lambda record: isinstance(record, Session | Directory)))

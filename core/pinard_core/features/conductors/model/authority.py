@@ -87,7 +87,7 @@ Cost = Literal["spawns", "messages", "turns"]
 _WINDOW = timedelta(hours=1)
 
 
-class Tally(Stored):
+class ConductorUsage(Stored):
     """What one conductor has done lately. Its id is the conductor's."""
 
     table: ClassVar[str] = "tallies"
@@ -100,12 +100,12 @@ class Tally(Stored):
     stopped: str = ""
 
 
-def lifted(tally: Tally, turn: str) -> Tally:
+def lifted(tally: ConductorUsage, turn: str) -> ConductorUsage:
     """Once a person has begun that turn. The turn in which it was stopped does not count."""
-    return Tally(id=tally.id) if tally.stopped and turn != tally.turn else tally
+    return ConductorUsage(id=tally.id) if tally.stopped and turn != tally.turn else tally
 
 
-def called(tally: Tally, turn: str, most: int, *, by_person: bool) -> Tally:
+def called(tally: ConductorUsage, turn: str, most: int, *, by_person: bool) -> ConductorUsage:
     """With one more call. It can overtake the news that its turn has begun."""
     if turn != tally.turn:
         tally = (lifted(tally, turn) if by_person else tally).but(turn=turn, calls=0)
@@ -113,7 +113,7 @@ def called(tally: Tally, turn: str, most: int, *, by_person: bool) -> Tally:
     return tally.but(stopped=f"{most} calls in a turn") if tally.calls > most and not tally.stopped else tally
 
 
-def charged(tally: Tally, cost: Cost, most: int, now: datetime) -> Tally:
+def charged(tally: ConductorUsage, cost: Cost, most: int, now: datetime) -> ConductorUsage:
     """With one more of that cost, or else stopped."""
     if tally.stopped:
         return tally
@@ -123,14 +123,14 @@ def charged(tally: Tally, cost: Cost, most: int, now: datetime) -> Tally:
     return tally.but(spent=(*recent, (cost, now)))
 
 
-def refusal(tally: Tally) -> str:
+def refusal(tally: ConductorUsage) -> str:
     return (
         f"You have reached your cap of {tally.stopped}, and the team has been told. "
         "End your turn: your tools are off until a person writes to you."
     )
 
 
-def warning(tally: Tally) -> str:
+def warning(tally: ConductorUsage) -> str:
     return (
         f"{tally.id} has reached its cap of {tally.stopped}, and may be in a loop. It is stopped, and the "
         f"workers carry on. To let it go on, write to it: send {tally.id} TEXT"

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import answer_request
 from pinard_core.features.grants import model as grants
 from pinard_core.features.grants import views as grant_words
@@ -112,7 +112,7 @@ def _end_lapsed(daemon: Daemon, change: Change) -> datetime | None:
 
 
 DUTY = Duty(
-    following(_end_lapsed, lambda record: isinstance(record, Grant | Session)),
+    reconcile(_end_lapsed, lambda record: isinstance(record, Grant | Session)),
     {"grants": _change},
     afterwords={"permission": _offer_terms},
 )

@@ -8,7 +8,7 @@ from pinard_core.features.grants import views as grant_words
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.grants.model import (
     WISH,
-    Habit,
+    AllowCount,
     Scope,
     Terms,
     asked_for,
@@ -74,7 +74,7 @@ def _with_patterns(ask: Ask, event: PermissionRequested) -> Ask:
 
 def _with_offers(change: Change, ask: Ask, settings: Grants) -> Ask:
     id = habit_id(ask.vigne, ask.about["common_key"])
-    change.save(habit := change.get(Habit, id) or Habit(id=id, first_session=ask.session))
+    change.save(habit := change.get(AllowCount, id) or AllowCount(id=id, first_session=ask.session))
     at_work = {each.id for each in change.live(Session).values() if each.vigne == ask.vigne}
     if {habit.first_session, *at_work} != {ask.session}:
         label = f"Always in {ask.vigne} {grant_words.lasting(settings.expire_seconds)}"
@@ -144,7 +144,7 @@ def _grant(change: Change, ask: Ask, decision: Decision, terms: Terms) -> None:
 
 
 def _count(change: Change, ask: Ask, *, allowed: bool) -> None:
-    if not (habit := change.get(Habit, habit_id(ask.vigne, ask.about.get("common_key", "")))):
+    if not (habit := change.get(AllowCount, habit_id(ask.vigne, ask.about.get("common_key", "")))):
         return
     # A denial since it was asked has reset the count, and with it the claim to a rule.
     earned = allowed and "earns_rule" in ask.about and habit.allowed >= int(ask.about["earns_rule"]) - 1
@@ -155,7 +155,7 @@ def _count(change: Change, ask: Ask, *, allowed: bool) -> None:
     change.save(habit)
 
 
-def _offer_rule(change: Change, ask: Ask, habit: Habit) -> None:
+def _offer_rule(change: Change, ask: Ask, habit: AllowCount) -> None:
     title = f"This command was allowed {plural(habit.allowed, 'time')} in {ask.vigne}. Make it a rule?"
     note = Part(text=f"Any session of {ask.vigne} could then run exactly this, until the grant is revoked.")
     about = {name: ask.about[name] for name in ("key", "common_key")}

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from pinard_core.config.durations import span
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.incidents import views as words
 from pinard_core.features.incidents.daemon import changes
 from pinard_core.features.incidents.model import KIND, Failure, Incident, bound_for, observed, stands
@@ -135,7 +135,7 @@ class Targets:
 async def _run(daemon: Daemon) -> None:
     async with asyncio.TaskGroup() as tasks:
         Targets(daemon, tasks).start()
-        await following(_look, lambda record: isinstance(record, Session | Incident))(daemon)
+        await reconcile(_look, lambda record: isinstance(record, Session | Incident))(daemon)
 
 
 def _look(daemon: Daemon, change: Change) -> datetime | None:

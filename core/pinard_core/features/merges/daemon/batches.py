@@ -1,7 +1,7 @@
 """The `merges` verb, and the duty that moves each run of merges on."""
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.decisions import decide_one
 from pinard_core.features.merges.daemon import queue
 from pinard_core.features.merges.model.batches import ApproveMerges, MergeRun, mark, shown_up_to, waiting
@@ -36,6 +36,6 @@ def _advance(daemon: Daemon, change: Change) -> None:
 
 
 DUTY = Duty(
-    following(_advance, lambda record: isinstance(record, Session | MergeRun)),
+    reconcile(_advance, lambda record: isinstance(record, Session | MergeRun)),
     verbs={ApproveMerges.verb: _approve},
 )

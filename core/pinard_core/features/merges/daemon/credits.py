@@ -6,11 +6,11 @@ from functools import partial
 from itertools import islice
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import tend
+from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.merges.model.words import LINKS, ThreadLink, mark_of, owed
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
-from pinard_core.system.service import pauses, persist
+from pinard_core.system.service import pauses, retry_forever
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ async def _hear_links(daemon: Daemon) -> None:
         with daemon.store.change() as change:
             if session := change.get(Session, link.session):
                 change.save(session.but(threads=session.threads | {link.surface: link.url}))
-        await persist(partial(daemon.bus.notes.remove_revision, entry.revision))
+        await retry_forever(partial(daemon.bus.notes.remove_revision, entry.revision))
 
 
 async def _describe(daemon: Daemon, session: Session) -> None:
@@ -50,7 +50,7 @@ async def _run(daemon: Daemon) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_hear_links(daemon))
         # The local forge has no descriptions.
-        await tend(daemon.store, lambda s: owed(s) if s.push_url else None, partial(_describe, daemon))
+        await per_session(daemon.store, lambda s: owed(s) if s.push_url else None, partial(_describe, daemon))
 
 
 DUTY = Duty(_run)

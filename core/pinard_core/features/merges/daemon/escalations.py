@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.merges.model import escalations, words
 from pinard_core.features.sessions.daemon import sessions
@@ -57,6 +57,6 @@ def _held(change: Change, ask: Ask, decision: Decision) -> None:
 
 
 DUTY = Duty(
-    following(_look, lambda record: isinstance(record, Session) and record.merge_request),
+    reconcile(_look, lambda record: isinstance(record, Session) and record.merge_request),
     effects={"escalation": _escalation, "held_feedback": _held},
 )

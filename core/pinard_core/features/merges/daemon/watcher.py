@@ -5,7 +5,7 @@ import logging
 from collections.abc import Hashable
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import tend
+from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.merges.daemon.watch import Watch
 from pinard_core.features.merges.model.merge_state import is_watched
 from pinard_core.model.errors import PinardError
@@ -33,7 +33,7 @@ class MergeRequests:
             # Even with nothing to watch, so that a problem from before a restart is cleared.
             for vigne in self._daemon.config.vignes:
                 self._ensure_poller(vigne)
-            await tend(self._daemon.store, _phase, self._watch)
+            await per_session(self._daemon.store, _phase, self._watch)
 
     async def _watch(self, session: Session) -> None:
         watch = self._watches[session.id] = Watch(self._daemon, session)

@@ -5,7 +5,7 @@ import logging
 
 from pinard_core.agent_side.conductor_tools import Proposal, Task
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.plans.model import Plan, Step, check_targets, checked, has_merged, waiting
 from pinard_core.features.plans.views import proposal_parts
@@ -161,7 +161,7 @@ async def _run(daemon: Daemon) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_start_forever(daemon))
         tasks.create_task(
-            following(_track, lambda record: isinstance(record, Session) and record.plan)(daemon)
+            reconcile(_track, lambda record: isinstance(record, Session) and record.plan)(daemon)
         )
 
 

@@ -2,11 +2,10 @@
 
 from pinard_core.agent_side.conductor_tools import MOST_TASKS
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.plans.model import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
-from pinard_core.features.sessions.daemon import holds
-from pinard_core.features.sessions.daemon import sessions as naming
+from pinard_core.features.sessions.daemon import holds, sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.commands import SessionCommand, Spawn
@@ -21,7 +20,7 @@ def named(daemon: Daemon, change: Change, command: Spawn) -> list[Session]:
     if len(command.after) > MOST_TASKS:
         raise Refused(f"A session can wait for up to {MOST_TASKS} others.")
     return [
-        naming.named(daemon, change, SessionCommand(id=command.id, speaker=command.speaker, session=part))
+        sessions.named(daemon, change, SessionCommand(id=command.id, speaker=command.speaker, session=part))
         for part in command.after
     ]
 
@@ -59,9 +58,9 @@ def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
     if decision.option == "kill":
-        naming.end(change, change.session(ask.session), "killed")
+        sessions.end(change, change.session(ask.session), "killed")
     else:
         holds.release(change, ask.session, hold_key(ask.about["first"]))
 
 
-DUTY = Duty(following(_look, lambda record: isinstance(record, Session)), effects={_KIND: _decided})
+DUTY = Duty(reconcile(_look, lambda record: isinstance(record, Session)), effects={_KIND: _decided})

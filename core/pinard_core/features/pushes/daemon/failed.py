@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import is_asked, open_ask
 from pinard_core.features.pushes.model import failed
 from pinard_core.features.sessions.daemon import sessions
@@ -81,6 +81,6 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
 
 
 DUTY = Duty(
-    following(_look, lambda record: isinstance(record, Session) and record.work.push_error),
+    reconcile(_look, lambda record: isinstance(record, Session) and record.work.push_error),
     effects={failed.KIND: _decided},
 )

@@ -26,7 +26,7 @@ _BEATS = 6
 _REQUESTS_A_MINUTE = 12_000
 
 
-class Reception:
+class HostHeartbeats:
     """Serves hosts' requests. A host's credential reaches nothing else."""
 
     def __init__(self, daemon: Daemon) -> None:

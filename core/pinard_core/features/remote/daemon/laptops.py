@@ -6,7 +6,7 @@ from functools import partial
 from pinard_core.bus.credentials import outside_url
 from pinard_core.bus.revocation import turn_away
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.features.remote.daemon.proxy import Gate
+from pinard_core.features.remote.daemon.proxy import RemoteProxy
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import INVITED, Enrolment, Holder, Invitation, Invite, Revoke, principal_of
 from pinard_core.model.errors import UsageError
@@ -15,7 +15,7 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Directory
 from pinard_core.model.text import plural
 from pinard_core.store.change import Change
-from pinard_core.system.service import persist, woken
+from pinard_core.system.service import retry_forever, woken
 
 
 async def invite(daemon: Daemon, change: Change, command: Invite, actor: Actor) -> Result:
@@ -73,7 +73,7 @@ async def _enforce_forever(daemon: Daemon) -> None:
         _cut_off_the_departed(daemon)
         keys = {e.key for id in store.ended_ids(Enrolment) if (e := store.get(Enrolment, id))}
         if keys != enforced and not outside_url(daemon.vignoble):
-            await persist(partial(turn_away, daemon.vignoble, keys))
+            await retry_forever(partial(turn_away, daemon.vignoble, keys))
             enforced = keys
         await woken(changed, None)
 
@@ -81,7 +81,7 @@ async def _enforce_forever(daemon: Daemon) -> None:
 async def _run(daemon: Daemon) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_enforce_forever(daemon))
-        tasks.create_task(Gate(daemon).serve_forever())
+        tasks.create_task(RemoteProxy(daemon).serve_forever())
 
 
 DUTY = Duty(_run, verbs={"invite": invite, "revoke": revoke})

@@ -7,7 +7,7 @@ from textwrap import indent
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.remote.model import stranded
 from pinard_core.features.sessions.daemon import sessions
@@ -21,7 +21,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Runtime, Session, Work
 from pinard_core.model.text import clip, tail
 from pinard_core.store.change import Change
-from pinard_core.system.service import persist
+from pinard_core.system.service import retry_forever
 
 _CARRY_ON = (
     "This session was moved here from another machine. Only what was pushed came with it: look at "
@@ -89,7 +89,7 @@ async def offer_forever(daemon: Daemon) -> None:
     def matters(record: object) -> object:
         return isinstance(record, Machine) or (isinstance(record, Session) and (record.host or record.moves))
 
-    await following(look, matters)(daemon)
+    await reconcile(look, matters)(daemon)
 
 
 def _revoke(daemon: Daemon, change: Change, session: Session) -> None:
@@ -105,7 +105,7 @@ async def recap(daemon: Daemon, session: Session) -> str:
     """For the rules of an agent that starts after a move, since the conversation stayed behind."""
     if not (session.moves and session.handover):
         return ""
-    given = await persist(partial(_taken, daemon, session))
+    given = await retry_forever(partial(_taken, daemon, session))
     later = "\n\n".join(indent(text, "> ") for text in given if text != session.task)
     parts = {
         "Its task": indent(clip(session.task, _RECAP_CHARACTERS), "> "),

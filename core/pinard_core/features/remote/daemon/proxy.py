@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 _PRINCIPAL = re.compile(r"[a-z]+-[0-9a-f]{16}")
 
 
-class Gate:
+class RemoteProxy:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._names = daemon.bus.subjects

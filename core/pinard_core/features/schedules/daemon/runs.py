@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.schedules.model import ScheduleEvent, ScheduleState, changed_nothing
 from pinard_core.features.sessions.daemon import sessions
@@ -73,7 +73,7 @@ def _look(daemon: Daemon, change: Change) -> None:
             _follow(change, session)
 
 
-follow_forever = following(_look, lambda record: isinstance(record, Session) and record.schedule)
+follow_forever = reconcile(_look, lambda record: isinstance(record, Session) and record.schedule)
 
 
 def _follow(change: Change, session: Session) -> None:

@@ -1,9 +1,8 @@
 """Giving a session, with its workspace and its merge request, to another agent."""
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
-from pinard_core.features.sessions.daemon import drafts
-from pinard_core.features.sessions.daemon import sessions as naming
+from pinard_core.daemon.reconcile import reconcile
+from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Handoff, Result
 from pinard_core.model.errors import Refused
@@ -19,20 +18,20 @@ _CARRY_ON = "Finish whatever is left of the task. If nothing is, say so."
 
 async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor) -> Result:
     check_message(command.text)
-    if (named := naming.live(daemon, change, command)).conducts:
+    if (named := sessions.live(daemon, change, command)).conducts:
         raise Refused(f"{named.id} is a conductor. Set `agent` or `model` under `conductors` in vignes.yaml.")
     agent, model = await drafts.choose(daemon, named.vigne, command.agent, command.model)
     # Read again, since the session may have moved on during the await.
-    before = naming.live(daemon, change, command)
+    before = sessions.live(daemon, change, command)
     if (before.agent, before.model) == (agent, model):
         raise Refused(f"{before.id} has {before.driver} already. Name another agent, or add --model NAME.")
     # Grants were given to the requests of another agent.
     handover = _handover(before, agent, command.text.strip())
     session = before.but(agent=agent, model=model, losses=0, grants=(), handover=handover)
     if awake(session):
-        naming.move(change, session, Trigger.RECOVER, reason="handoff")
+        sessions.move(change, session, Trigger.RECOVER, reason="handoff")
     else:
-        naming.wake(change, session)
+        sessions.wake(change, session)
     text = f"{actor.name} handed the session from {before.driver} to {session.driver}."
     change.tell(session, Card(parts=(Part(text=text),)))
     return Result(text=f"Handing {session.id} to {session.driver}.", session=session.id)
@@ -64,6 +63,6 @@ def _brief(daemon: Daemon, change: Change) -> None:
 
 
 DUTY = Duty(
-    following(_brief, lambda record: isinstance(record, Session) and record.handover),
+    reconcile(_brief, lambda record: isinstance(record, Session) and record.handover),
     verbs={"handoff": handoff},
 )

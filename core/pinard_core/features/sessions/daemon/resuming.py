@@ -13,7 +13,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
-from pinard_core.system.service import persist, woken
+from pinard_core.system.service import retry_forever, woken
 
 
 def resume(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
@@ -44,7 +44,7 @@ async def _send_forever(daemon: Daemon) -> None:
     daemon.store.listeners.append(lambda record: stirred.set() if isinstance(record, Unfinished) else None)
     while True:
         for turn in daemon.store.live(Unfinished).values():
-            first = await persist(partial(_first_message, daemon, turn))
+            first = await retry_forever(partial(_first_message, daemon, turn))
             with daemon.store.change() as change:
                 change.send(change.session(turn.session), resumption(turn, first))
                 change.save(turn.but(sent=True))

@@ -1,7 +1,7 @@
 """What the commands about sessions do."""
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.features.sessions.daemon import sessions as naming
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.commands import Commit, Kill, Restore, Result, Wake
 from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import Trigger, allows
@@ -16,15 +16,15 @@ def held_words(session: Session) -> str:
 
 
 async def kill(daemon: Daemon, change: Change, command: Kill, actor: Actor) -> Result:
-    session = naming.named(daemon, change, command)
+    session = sessions.named(daemon, change, command)
     if session.ended:
         return Result(text=f"{session.id} has already ended.", session=session.id)
-    naming.end(change, session, "killed")
+    sessions.end(change, session, "killed")
     return Result(text=f"Stopping {session.id}. Its work is saved first.", session=session.id)
 
 
 async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor) -> Result:
-    session = naming.named(daemon, change, command)
+    session = sessions.named(daemon, change, command)
     if session.runtime is Runtime.STOPPING:
         raise Refused(f"{session.id} is still stopping. Try again in a moment.")
     if not allows(session, Trigger.RESTORE):
@@ -36,20 +36,20 @@ async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor
     fresh = request.but(asked="", approval=None) if request and session.ended else request
     if fresh and fresh.tripped and session.ended:
         fresh = fresh.but(tripped=False, failures=0)
-    naming.move(change, session.but(merge_request=fresh), Trigger.RESTORE)
+    sessions.move(change, session.but(merge_request=fresh), Trigger.RESTORE)
     return Result(text=f"Restoring {session.id}.", session=session.id)
 
 
 async def wake(daemon: Daemon, change: Change, command: Wake, actor: Actor) -> Result:
-    session = naming.live(daemon, change, command)
+    session = sessions.live(daemon, change, command)
     if session.holds:
         raise Refused(held_words(session))
-    naming.wake(change, session)
+    sessions.wake(change, session)
     return Result(text=f"Resuming {session.id}.", session=session.id)
 
 
 async def commit(daemon: Daemon, change: Change, command: Commit, actor: Actor) -> Result:
-    session = naming.live(daemon, change, command)
+    session = sessions.live(daemon, change, command)
     change.send(session, InboxMessage(type="commit", message=session.title, sender=actor.name))
     return Result(text=f"Asked {session.id} to commit its changes.", session=session.id)
 

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import tend
+from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, allows, silent
@@ -33,7 +33,7 @@ class Silences:
         daemon.on_reload.append(self._nudge_all)
         with daemon.bus.connection.on_reconnect(self._reconnect):
             async with daemon.bus.live_output(self._hear):
-                await tend(daemon.store, _phase, self._listen)
+                await per_session(daemon.store, _phase, self._listen)
 
     def _hear(self, address: Address, _: Output) -> None:
         if ear := self._ears.get(address.session):

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import following
+from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.remote.model import spread
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.workers.model import Allotment, plan
@@ -40,4 +40,4 @@ def _carry_out(change: Change, allotment: Allotment) -> datetime | None:
     return again
 
 
-DUTY = Duty(following(_allot, lambda record: isinstance(record, Session | Machine)))
+DUTY = Duty(reconcile(_allot, lambda record: isinstance(record, Session | Machine)))

@@ -12,8 +12,8 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.mailboxes import close_mailboxes
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import tend
-from pinard_core.features.conductors.daemon import posts as briefing
+from pinard_core.daemon.reconcile import per_session
+from pinard_core.features.conductors.daemon import posts
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.grants.model import Grant, hosts_in
 from pinard_core.features.remote.daemon.moves import recap
@@ -26,7 +26,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.removal import saved_at
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.plugins.protocols.scm import Queueing, expires, fresh_git_env
-from pinard_core.system.service import pauses, persist
+from pinard_core.system.service import pauses, retry_forever
 from pinard_core.worker.session.assignment import Job
 
 _PROBE_SECONDS = 10
@@ -41,10 +41,10 @@ class Workers:
         for session in list(self._store.live(Session).values()):
             self._followed(session)
         # Read before any session is tended, so that no message falls between a look at an inbox and this.
-        newest = await persist(partial(self._bus.connection.last_sequence, subjects.INBOXES))
+        newest = await retry_forever(partial(self._bus.connection.last_sequence, subjects.INBOXES))
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._wake_on_messages(newest))
-            tasks.create_task(tend(self._store, _phase, self._work))
+            tasks.create_task(per_session(self._store, _phase, self._work))
 
     async def _work(self, session: Session) -> None:
         match session.runtime:
@@ -60,7 +60,7 @@ class Workers:
                 await self._wake_if_awaited(session)
 
     async def _open_mailboxes(self, session: Session) -> None:
-        await persist(partial(self._bus.open_mailboxes, session.address))
+        await retry_forever(partial(self._bus.open_mailboxes, session.address))
 
     async def _start(self, session: Session) -> None:
         # First: the bus ignores a pull on a consumer that is not there yet, and the worker would wait it out.
@@ -83,7 +83,7 @@ class Workers:
             return await self._placed(session)
         daemon = self._daemon
         agent = session.agent or await self._host.choose_agent("", daemon.config.agents)
-        outside = session.workspace == str(briefing.folder(daemon.vignoble, session.id))
+        outside = session.workspace == str(posts.folder(daemon.vignoble, session.id))
         sandboxed = session.sandboxed or (outside and await self._host.confines(daemon.config))
         with self._store.change() as change:
             change.save(session := change.session(session.id).but(agent=agent, sandboxed=sandboxed))
@@ -108,8 +108,8 @@ class Workers:
     async def _job(self, session: Session) -> Job:
         daemon, expiring = self._daemon, False
         if session.conducts:
-            prompt = briefing.prompt(daemon.vignoble, daemon.config, session)
-            vigne, git_env = briefing.settings(daemon.config, session, prompt), {}
+            prompt = posts.prompt(daemon.vignoble, daemon.config, session)
+            vigne, git_env = posts.settings(daemon.config, session, prompt), {}
         else:
             vigne = daemon.vigne(session.vigne)
             if story := await recap(daemon, session):
@@ -189,7 +189,7 @@ class Workers:
                     words = (
                         f"{words or saved_at(ref)} It may still be in the forge's queue: take it out there."
                     )
-        await persist(partial(close_mailboxes, self._bus, session.address))
+        await retry_forever(partial(close_mailboxes, self._bus, session.address))
         assert session.ending
         trigger = Trigger.KILLED if session.ending == "killed" else Trigger.FINISHED
         with self._store.change() as change:
@@ -199,7 +199,7 @@ class Workers:
                 change.tell(ended, card)
 
     async def _wake_if_awaited(self, session: Session) -> None:
-        awaited = await persist(partial(self._is_awaited, session))
+        awaited = await retry_forever(partial(self._is_awaited, session))
         with self._store.change() as change:
             session = change.session(session.id)
             if awaited or session.wanted_awake:
@@ -226,7 +226,7 @@ class Workers:
                 continue
             if session.ended:
                 # So that what is kept for a restore is counted, and can be edited.
-                await persist(partial(self._bus.connection.declare, names.inbox(session.address)))
+                await retry_forever(partial(self._bus.connection.declare, names.inbox(session.address)))
             elif allows(session, Trigger.WAKE) and _rouses(session, message):
                 with self._store.change() as change:
                     sessions.move(change, session, Trigger.WAKE)
