@@ -36,7 +36,7 @@ class Busy(Unavailable):
 
 class Notifier(Protocol):
     async def send(self, alert: Alert) -> None:
-        """One attempt, under the caller's deadline. It returns only if the target took the alert.
+        """Try once to deliver the alert, under the caller's deadline. Return only if the target took it.
 
         Raises Unavailable if the same call may work later, and any other PinardError if it will not.
         """
@@ -48,4 +48,4 @@ class NotifierMaker(Protocol):
         """The plugin's own keys in vignes.yaml. `Section` itself, if it has none."""
 
     def __call__(self, context: NotifierContext[Any]) -> Notifier:
-        """Does no I/O. Raises ConfigError if a variable is missing or wrong."""
+        """Build the notifier, with no I/O. Raises ConfigError if a variable is missing or wrong."""

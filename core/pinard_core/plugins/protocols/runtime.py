@@ -18,7 +18,7 @@ class Runtime(Protocol):
         """Show that program under a session's name."""
 
     async def attach_command(self, pid: int, output: Path) -> list[str]:
-        """What a person runs to watch that program."""
+        """Return the command that a person runs to watch that program."""
 
 
 @runtime_checkable

@@ -30,31 +30,32 @@ class ScmContext:
 
 
 class Scm(Protocol):
-    """Every call is safe to repeat after a crash, and raises PinardError if it cannot tell.
+    """A forge: it opens, reports on and merges one project's merge requests.
 
+    Every call is safe to repeat after a crash, and raises PinardError if it cannot tell.
     An error's words stay the same for as long as its cause does, so that people are told of it once.
     """
 
     async def examine(self) -> str:
-        """For `pinard doctor`: a sentence on what it reached. It only reads."""
+        """Check access for `pinard doctor`, and return a sentence on what was reached. It only reads."""
 
     async def push_url(self) -> str:
-        """Where workers push, or "" if the forge sees their branches without a push."""
+        """Return where workers push, or "" if the forge sees their branches without a push."""
 
     def git_env(self, push_url: str) -> dict[str, str]:
-        """Variables with which Pinard's own git calls can reach that URL. No agent gets them."""
+        """Return the variables with which Pinard's own git calls can reach that URL. No agent gets them."""
 
     async def create_branch(self, name: str, start: str) -> None:
         """Make that branch from another, or from a commit's whole id, unless it exists."""
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
-        """Which of these merge requests may differ from their last snapshots, `base` included. Be cheap."""
+        """Return the numbers of those that may differ from these snapshots, `base` included. Be cheap."""
 
     async def open(self, proposal: Proposal) -> Snapshot:
-        """The branch's open merge request, made if there is none and none has carried that head."""
+        """Open the branch's merge request, unless one is open or has carried that head. Return it."""
 
     async def snapshot(self, number: int) -> Snapshot:
-        """Raises UsageError if there is no such merge request."""
+        """Read the merge request as it is now. Raises UsageError if there is none."""
 
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
         """Answer in a discussion, once for each key. The text can run no command, and mention nobody."""
@@ -62,19 +63,20 @@ class Scm(Protocol):
     async def describe(self, number: int, text: str) -> None:
         """Optional: put the text in the description, in place of the last one, and keep all the rest."""
 
-    async def changes(self, number: int, commit: str) -> list[FileChange]: ...
+    async def changes(self, number: int, commit: str) -> list[FileChange]:
+        """List the files that the merge request changes, as of that commit."""
 
     async def failure_log(self, pipeline: Pipeline) -> str:
-        """The end of what failed, in at most 20,000 characters."""
+        """Return the end of the failed jobs' output, in at most 20,000 characters."""
 
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
         """Merge or queue exactly that commit, in the project's own way, and use no privilege to do it."""
 
     async def release(self, number: int) -> None:
-        """Its session has ended: stop any work for it. A restored session may ask about it again."""
+        """Stop any work for it, as its session has ended. A restored session may ask about it again."""
 
     async def close(self) -> None:
-        """The daemon is stopping."""
+        """Release connections and stop all work, as the plugin is no longer needed."""
 
 
 @runtime_checkable

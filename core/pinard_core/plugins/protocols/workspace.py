@@ -27,7 +27,7 @@ class WorkspaceContext:
 
 
 class Workspace(Protocol):
-    """Each call mends what an earlier one left when it was killed."""
+    """Makes and removes one session's folder. Each call mends what an earlier one left when it was killed."""
 
     async def create(self) -> None:
         """Make and prepare the workspace unless it is there, with any work that `remove` saved."""
