@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from pinard_core.model.events import Answer
@@ -78,7 +76,7 @@ async def test_each_can_be_chosen_and_always_offers_a_wider_scope(site, slack):
     assert "denied" not in (await site.event(third.session, Answer)).text
 
 
-async def test_a_rule_is_offered_once_and_grants_expire_or_come_from_an_older_pinard(site):
+async def test_a_rule_is_offered_once_and_grants_expire(site):
     await site.up(grants={"offer_after": 2})
     id = await site.spawn("!run echo often\n" * 5)
     seen = []
@@ -104,14 +102,6 @@ async def test_a_rule_is_offered_once_and_grants_expire_or_come_from_an_older_pi
     await site.decide(last, "allow")
     await site.session(id, state="idle")
     assert site.asks() == []
-
-    await site.pinard("down")
-    (file,) = site.vignoble.state.glob(f"sessions/**/{id}.json")
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"grants": [last.about["key"]]}))
-    await site.up()
-    await site.send(id, "!run echo often\n!run echo other")
-    assert (await request()).parts[0].text == "echo other"
-    assert [grant["session"] for grant in (await site.pinard("grants", "--json")).json] == [id]
 
 
 async def test_in_a_crowded_project_the_card_stands_in_the_channel(site, slack):

@@ -23,12 +23,12 @@ def started(folder, pending=()):
         lambda lines: lines[:-1],
         lambda lines: [],
         lambda lines: [*lines, lines[0]],
+        lambda lines: [ENTRIES[0].model_dump_json() + "\n", *lines],
     ],
 )
 def test_tampering_is_found_and_later_entries_do_not_hide_it(tmp_path, tamper):
     file = tmp_path / "audit.jsonl"
-    file.write_bytes(ENTRIES[0].encode() + b"\n")
-    started(tmp_path).append(ENTRIES[1:4])
+    started(tmp_path).append(ENTRIES[:4])
     assert started(tmp_path).verify().ok
     file.write_text("".join(tamper(file.read_text().splitlines(keepends=True))))
     assert not started(tmp_path).verify().ok

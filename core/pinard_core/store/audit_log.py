@@ -54,19 +54,18 @@ def seal(entry: AuditEntry, before: str) -> tuple[bytes, str]:
 
 
 def links(lines: Iterable[bytes]) -> Iterator[Link]:
-    """Entries from before the chain have no hash, and the first one that has covers them all."""
-    value, begun = "", False
+    """Follow the chain through the lines. An entry with no hash breaks it."""
+    value = ""
     for number, line in enumerate((line.rstrip(b"\r\n") for line in lines), 1):
         if not (entry := entry_in(line)):
             yield Link(number, None, value)
         elif found := _SEAL.search(line):
             due = _hash(value, line[: found.start()] + b"}")
             # Going on from the stated hash blames one line, and not all that follow it.
-            value, begun = found[1].decode(), True
+            value = found[1].decode()
             yield Link(number, entry, value, sealed=True, follows=value == due)
         else:
-            value = value if begun else _hash(value, line)
-            yield Link(number, entry, value, follows=not begun)
+            yield Link(number, entry, value, follows=False)
 
 
 def resume(chain: Iterable[Link], head: Head | None) -> str:
@@ -74,7 +73,7 @@ def resume(chain: Iterable[Link], head: Head | None) -> str:
     value = head.hash if head else ""
     sound = not value
     for link in chain:
-        if sound and link.follows and (head or not link.sealed):
+        if sound and link.follows and head:
             value = link.hash
         else:
             sound = bool(value) and link.hash == value

@@ -139,19 +139,6 @@ def patterns_of(ask: Ask) -> tuple[str, ...]:
     return tuple(ask.about.get("patterns", "").splitlines())
 
 
-def unrecorded(session: Session, key: str, now: datetime) -> Grant:
-    """For a key that an older Pinard stored in the session alone."""
-    return Grant(
-        id=digest(f"{session.id} {key}", 8),
-        session=session.id,
-        parcelle=session.parcelle,
-        vigne=session.vigne,
-        key=key,
-        deed="repeat a request whose text was not kept",
-        created_at=now,
-    )
-
-
 def on_terms(grant: Grant, terms: Terms, now: datetime) -> Grant:
     if terms.scope != "session" and not grant.common_key:
         raise Refused("That request cannot be compared with other sessions', so it is for its session only.")

@@ -41,7 +41,6 @@ def give(change: Change, grant: Grant, surface: str) -> list[str]:
 def find(
     change: Change, session: Session, key: str, common_key: str, patterns: tuple[str, ...]
 ) -> list[Grant]:
-    _record_older(change, session)
     return grants.allowing(change.live(Grant).values(), session, key, common_key, patterns, change.now)
 
 
@@ -89,12 +88,6 @@ def _keep(change: Change, grant: Grant) -> None:
         change.save(session.but(grants=(*others, grant.key) if held else others))
 
 
-def _record_older(change: Change, session: Session) -> None:
-    recorded = {grant.key for grant in change.live(Grant).values() if grant.session == session.id}
-    for key in set(session.grants) - recorded:
-        change.save(grants.unrecorded(session, key, change.now))
-
-
 def _audit(change: Change, who: str, surface: str, action: str, grant: Grant) -> None:
     detail = f"{grant_words.where(grant)}, {grant_words.until(grant)}: {grant.detail or grant.deed}"
     change.audit(who, surface, action, grant.id, headline(detail, 400))
@@ -105,9 +98,6 @@ def _end_lapsed(daemon: Daemon, change: Change) -> datetime | None:
         if why := grants.lapse(grant, change.session(grant.session), change.now):
             _keep(change, grant.but(outcome=why))
             _audit(change, "pinard", "daemon", "grant_ended", grant)
-    for session in change.live(Session).values():
-        if session.grants:
-            _record_older(change, session)
     return min(filter(None, (grant.expires_at for grant in change.live(Grant).values())), default=None)
 
 
