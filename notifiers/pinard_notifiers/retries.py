@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
+from pinard_core.model.limits import backoff
 from pinard_core.plugins.protocols.notifier import Busy
 
 # Older than this when its turn comes, an alert is history.
@@ -21,4 +22,4 @@ def pause(error: PinardError, attempts: int, age: timedelta) -> float | None:
     if attempts >= _FEWEST_ATTEMPTS and age >= _RETRY_FOR:
         return None
     requested = min(error.seconds, _LONGEST_REQUESTED_PAUSE) if isinstance(error, Busy) else 0
-    return max(requested, min(0.25 * 2.0 ** min(attempts, 16), _LONGEST_PAUSE))
+    return max(requested, backoff(0.25, _LONGEST_PAUSE, attempts))

@@ -61,3 +61,8 @@ class Allowance(NamedTuple):
 
     def used(self, now: float) -> "Allowance":
         return self._replace(full_at=max(self.full_at, now) + self.seconds)
+
+
+def backoff(first: float, longest: float, doublings: int) -> float:
+    """How long to wait: `first`, doubled that often, up to `longest`."""
+    return min(first * 2.0 ** min(doublings, 32), longest)

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
+from pinard_core.model.limits import backoff
 from pinard_core.model.text import clip
 from pinard_core.supervisor import child
 from pinard_core.supervisor.components import Component
@@ -26,7 +27,7 @@ def pause(status: int | None, failures: int) -> float:
     """`failures` counts the short runs in a row before this one."""
     if status == MISCONFIGURED:
         return _MISCONFIGURED_PAUSE
-    return min(_FIRST_PAUSE * 2.0 ** min(failures - 1, 16), _LONGEST_PAUSE) if failures else 0
+    return backoff(_FIRST_PAUSE, _LONGEST_PAUSE, failures - 1) if failures else 0
 
 
 def exit_message(name: str, status: int | None, last_line: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import contextlib
 import gc
+import itertools
 import logging
 import os
 import signal
@@ -11,6 +12,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pinard_core.model.errors import Unavailable
+from pinard_core.model.limits import backoff
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.system import logs
 
@@ -44,10 +46,7 @@ def announce_ready() -> None:
 
 def pauses(first: float = 0.05, longest: float = 2.0) -> Iterator[float]:
     """How long to wait after each failure in a row."""
-    pause = first
-    while True:
-        yield pause
-        pause = min(pause * 2, longest)
+    return (backoff(first, longest, doublings) for doublings in itertools.count())
 
 
 async def retry_forever(attempt: Callable[[], Awaitable[T]]) -> T:

@@ -4,6 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import ClassVar
 
+from pinard_core.model.limits import backoff
 from pinard_core.model.record import Stored
 
 _LONGEST_SECONDS = 900
@@ -49,5 +50,5 @@ def struck(outage: Outage, first_seconds: float, now: datetime) -> Outage:
     """After one more error. Those of turns that were already running add no wait."""
     if now < outage.until:
         return outage
-    seconds = min(first_seconds * 2 ** min(outage.waits, 20), max(first_seconds, _LONGEST_SECONDS))
+    seconds = backoff(first_seconds, max(first_seconds, _LONGEST_SECONDS), outage.waits)
     return outage.but(waits=outage.waits + 1, until=now + timedelta(seconds=seconds))
