@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 from benchmarks.figures import Figure, report
 from benchmarks.rig import scratch_site, spare_is_warm
+from tests.journeys.surfaces.platforms import OnPlatform, on_both
+from tests.journeys.surfaces.team import strictly
 from tests.standins import puppet
 from tests.standins.discord import FakeDiscord
 from tests.standins.slack import FakeSlack
 from tests.support.desktop import StandIn
 from tests.support.site import Site, eventually
-from tests.surfaces.platforms import OnPlatform, on_both
-from tests.surfaces.team import strictly
 
 ASKS = 45
 TARGET_MS = 50

@@ -16,7 +16,7 @@ from benchmarks import peer
 from benchmarks.figures import Figure, report
 from benchmarks.rig import Rig, running, spare_is_warm, workspace_is_prepared
 from pinard_core.model.sessions import Session
-from tests.chat.talk import LEAD, answers
+from tests.journeys.slack.talk import LEAD, answers
 from tests.standins.slack import Message
 from tests.support.site import PATIENCE
 

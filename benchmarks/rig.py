@@ -15,7 +15,7 @@ import psutil
 
 from pinard_core.model.sessions import Session
 from pinard_core.sandbox.selftest import obstacle
-from tests.chat.talk import LEAD
+from tests.journeys.slack.talk import LEAD
 from tests.standins.slack import FakeSlack
 from tests.support.prepared import ready_workspaces
 from tests.support.site import PATIENCE, Site, eventually

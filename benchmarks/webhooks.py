@@ -12,9 +12,9 @@ import psutil
 from benchmarks.figures import Figure, report
 from benchmarks.rig import scratch_site
 from pinard_core.features.webhooks.daemon import POLLS
+from tests.features.webhooks.sending import ENV, free_port, hook
 from tests.standins.gitlab import FakeGitLab
 from tests.support.gitlab import PEOPLE, merge_request, use_gitlab
-from tests.webhooks.sending import ENV, free_port, hook
 
 # Within one burst, so that the limit on polls is no part of the figure.
 SAMPLES = POLLS.burst

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from benchmarks.figures import Figure, report
 from benchmarks.latency import command_time, settled, to_prompt
 from benchmarks.rig import Rig, running, spare_is_warm
-from tests.chat.talk import LEAD
+from tests.journeys.slack.talk import LEAD
 from tests.support.site import Site
 
 FILES_A_FOLDER = 100

@@ -1,7 +1,7 @@
 """The person's only tool: Slack. It keeps every click, and every message as it arrived."""
 
 from benchmarks.day.measure import Post
-from tests.chat.talk import LEAD
+from tests.journeys.slack.talk import LEAD
 from tests.standins.slack import FakeSlack, Message
 
 _CALLS = {f"@{LEAD}", "!channel", "!here", "!everyone"}

@@ -15,7 +15,7 @@ from benchmarks.day.person import Person
 from benchmarks.day.phone import Phone
 from benchmarks.rig import scratch_site
 from pinard_core.model.sessions import Session
-from tests.chat.talk import LEAD
+from tests.journeys.slack.talk import LEAD
 from tests.standins.slack import FakeSlack
 from tests.support.site import PATIENCE, Site, eventually, is_alive
 

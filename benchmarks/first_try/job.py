@@ -9,7 +9,7 @@ import yaml
 from benchmarks.first_try import steps
 from pinard_core.model.asks import Ask
 from tests.agents import setups
-from tests.chat.talk import LEAD
+from tests.journeys.slack.talk import LEAD
 from tests.standins.model import Model
 from tests.standins.slack import FakeSlack
 from tests.support.site import Site

@@ -8,8 +8,8 @@ import pytest
 from pinard_core.model.events import PermissionRequested
 from pinard_core.model.sessions import REGISSEUR, Session, workers_in
 from tests.agents.test_voice import CALLS
-from tests.chat.conftest import PEOPLE, fake_slack  # noqa: F401 (fixtures)
-from tests.chat.talk import LEAD
+from tests.journeys.slack.conftest import PEOPLE, fake_slack  # noqa: F401 (fixtures)
+from tests.journeys.slack.talk import LEAD
 from tests.standins import puppet
 from tests.support.site import eventually
 

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from pinard_core.config.schema import Config
@@ -7,6 +5,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load, load_with_warnings
 from pinard_core.model.errors import ConfigError
 from tests.config.folders import git, repository
+from tests.support.paths import CHECKOUT
 
 API = "vignes:\n  api:\n    path: api\n"
 
@@ -179,6 +178,6 @@ def test_an_agents_program_is_found_from_the_vignoble(loaded, tmp_path):
 
 def test_the_example_loads(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    config = load(Vignoble(Path(__file__).parents[2] / "manifests/vignobles/team"))
+    config = load(Vignoble(CHECKOUT / "manifests/vignobles/team"))
     assert config.vignes["api"].agent_rules.startswith("Keep each change small")
     assert config.directory().people["lead"].accounts == {"slack": "U012AB3CD"}

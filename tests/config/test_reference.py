@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import pytest
 
@@ -7,8 +6,9 @@ from pinard_core.config import schema
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import parcelles
 from pinard_core.config_files.loader import load
+from tests.support.paths import CHECKOUT
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = CHECKOUT / "docs"
 PAGE = (DOCS / "configuration.md").read_text()
 MANUAL = "\n".join(page.read_text() for page in DOCS.glob("*.md"))
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from pinard_core.model.enrolment import Revoke
-from tests.laptop.conftest import Office
+from tests.features.remote.laptops.conftest import Office
 
 
 @pytest.mark.long

@@ -1,6 +1,5 @@
 import re
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
@@ -13,6 +12,7 @@ from pinard_core.model.notifications import Notification, priorities
 from pinard_core.plugins.protocols.notifier import Busy
 from pinard_notifiers import news, retries
 from tests.notifiers.endpoint import an_alert
+from tests.support.paths import CHECKOUT
 from tests.support.records import NOW
 
 STAMP = news.Stamp("test", "1", NOW)
@@ -109,7 +109,7 @@ def test_retries_are_bounded(error, attempts, age, pause):
 
 
 def test_the_manual_gives_each_event_its_priority():
-    page = (Path(__file__).parents[2] / "docs/notifiers.md").read_text()
+    page = (CHECKOUT / "docs/notifiers.md").read_text()
     rows = re.findall(r"^\| `(urgent|action|warning|info)` \| (.*?) \|", page, re.MULTILINE)
     assert {
         event: priority for priority, row in rows for event in re.findall(r"`(\w+)`", row)

@@ -1,7 +1,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -9,6 +8,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
 from pinard_core.config_files.loader import load
 from pinard_core.model.errors import ConfigError
+from tests.support.paths import CHECKOUT
 
 VIGNES = "vignes: {api: {path: api}}\n"
 
@@ -43,7 +43,7 @@ def test_a_mistake_is_named_once_and_no_secret_is_quoted(tmp_path, notifiers, ca
 
 
 def test_the_manuals_example_loads_and_outlives_a_broken_edit(tmp_path):
-    page = (Path(__file__).parents[2] / "docs/notifiers.md").read_text()
+    page = (CHECKOUT / "docs/notifiers.md").read_text()
     vignoble = written(tmp_path, re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     config = load(vignoble)
     assert config.notifiers["pager"].model_extra == {"url_env": "PAGER_APPRISE_URL"}

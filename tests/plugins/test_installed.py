@@ -11,7 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs/plugins.md").read_text()
+from tests.support.paths import CHECKOUT
+
+PAGE = (CHECKOUT / "docs/plugins.md").read_text()
 FILES = dict(re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", PAGE, re.DOTALL))
 UV = Path(sys.executable).with_name("uv")
 # It leaves a mark if anything imports it, prints, and is broken.

@@ -12,14 +12,14 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 from pinard_core.bus.server.certificate import self_signed
 from tests.support.configured_nats import free_port
 from tests.support.nats_server import program
+from tests.support.paths import CHECKOUT
 from tests.support.site import eventually
 
-MANIFESTS = Path(__file__).parents[2] / "manifests" / "nats"
+MANIFESTS = CHECKOUT / "manifests" / "nats"
 
 
 class Node:

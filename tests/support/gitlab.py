@@ -6,7 +6,7 @@
         api.open_issue("lead", "!commit a.txt hello")
         mr = await merge_request(api)
 
-The users admin, lead (an approver), operator and viewer have roles, and the Slack ids of tests/chat.
+The users admin, lead (an approver), operator and viewer have roles, and the Slack ids of the journeys.
 """
 
 import os

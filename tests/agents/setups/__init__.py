@@ -12,7 +12,9 @@ from pathlib import Path
 
 import pytest
 
-TOOLS = Path(__file__).resolve().parents[3] / ".tools"
+from tests.support.paths import CHECKOUT
+
+TOOLS = CHECKOUT / ".tools"
 NAMES = [module.name.replace("_", "-") for module in pkgutil.iter_modules(__path__)]
 
 

@@ -1,15 +1,16 @@
 """The workspace's state, and the events that its changes send to the app."""
 
 import time
-from pathlib import Path
 
 import yaml
+
+from tests.support.paths import CHECKOUT
 
 from .changes import Changes
 from .records import APP, BOT_USER, TEAM, Channel, Message, Refused, new_id
 from .sockets import Sockets
 
-MANIFEST = Path(__file__).parents[3] / "manifests" / "slack-app.yaml"
+MANIFEST = CHECKOUT / "manifests" / "slack-app.yaml"
 
 
 class Workspace:

@@ -1,0 +1,1 @@
+from tests.journeys.slack.conftest import fake_slack, start  # noqa: F401

@@ -1,3 +1,0 @@
-from tests.surfaces.conftest import discord, slack
-
-__all__ = ["discord", "slack"]
