@@ -24,7 +24,7 @@ async def test_a_worker_has_its_mailboxes_before_it_runs(bus, nats_server, tmp_p
         config=Config(vignes={"api": Vigne(path=tmp_path)}),
         store=open_store(Vignoble(tmp_path)),
         bus=bus,
-        host=SimpleNamespace(launch=launch),
+        host=SimpleNamespace(launch=launch, follow=lambda session, _: session),
         keyring=SimpleNamespace(worker=lambda _: nats_server.access),
     )
     with daemon.store.change() as change:

@@ -107,12 +107,12 @@ async def converse(
                 ready()
                 await asyncio.Future()
 
-    tasks = [asyncio.create_task(platform.run(door)), asyncio.create_task(relay())]
+    halves = [asyncio.create_task(platform.run(door)), asyncio.create_task(relay())]
     try:
-        for ended in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+        for ended in (await asyncio.wait(halves, return_when=asyncio.FIRST_COMPLETED))[0]:
             ended.result()
     finally:
-        for task in tasks:
+        for task in halves:
             task.cancel()
-        await asyncio.wait(tasks)
+        await asyncio.wait(halves)
         await tasks.close()

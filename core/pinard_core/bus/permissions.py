@@ -110,6 +110,6 @@ def for_far_worker_live(names: Subjects, address: Address) -> Grant:
 
 
 def for_guest(names: Subjects, principal: str) -> Grant:
-    """Another machine. It speaks only to the daemon, which knows it by its gate: the proxy says why."""
+    """Another machine. It speaks only to the daemon, which knows it by its gate. See `remote_proxy`."""
     results = f"pinard.{names.vignoble}.results.{principal}.*"
     return Grant(f"{names.vignoble} {principal}", (f"{names.gate(principal)}.>",), (results,))

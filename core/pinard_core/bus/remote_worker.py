@@ -1,7 +1,8 @@
 """A worker on a host: its two connections, and what the daemon passes on for it.
 
-Like a laptop, it gets no direct JetStream: the proxy says why. Nor may one connection both answer requests
-and take stored messages, as the right to answer would cover their acknowledgements, with any reply subject.
+Like a laptop, it gets no direct JetStream (see `remote_proxy`). Nor may one connection both answer
+requests and take stored messages, as the right to answer would cover their acknowledgements, with any reply
+subject.
 """
 
 import asyncio
