@@ -35,7 +35,7 @@ def vignoble(tmp_path):
 
 
 def preview(vignoble):
-    return go_import.preview(vignoble, load(vignoble))
+    return go_import.preview(vignoble, load(vignoble), open_store)
 
 
 def test_each_merge_request_is_taken_over_once_with_its_furthest_cursor(vignoble):

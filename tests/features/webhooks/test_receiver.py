@@ -147,5 +147,5 @@ def test_only_that_projects_vignes_are_woken(service, project, vignes):
 
 
 def test_the_daemon_alone_does_not_import_aiohttp():
-    code = "import sys; from pinard_core.daemon import __main__, webhooks; print('aiohttp' in sys.modules)"
+    code = "import sys; import pinard_core.app.daemon.process; print('aiohttp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"

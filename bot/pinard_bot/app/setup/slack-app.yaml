@@ -1,1 +1,1 @@
-../../../manifests/slack-app.yaml
+../../../../manifests/slack-app.yaml
