@@ -74,7 +74,7 @@ async def test_a_restart_stays_in_the_foreground(site):
 def test_a_bot_that_does_not_import_fails_the_rehearsal(site):
     site.configure()
     shutil.copytree(Path(pinard_bot.__file__).parent, bot := site.folder / "packages/pinard_bot")
-    (bot / "poster.py").write_text("import half_installed\n")
+    (bot / "outbound/poster.py").write_text("import half_installed\n")
     env = site.env | {"PYTHONPATH": str(bot.parent), "DISCORD_TOKEN": "dummy"}
     argv = [sys.executable, "-P", "-m", "pinard_core.supervisor.rehearsal", site.root]
     assert "half_installed" in subprocess.run(argv, env=env, capture_output=True, text=True).stderr
