@@ -128,5 +128,5 @@ async def test_junk_gets_errors_and_the_server_imports_no_library(rig):
         -32602,
         -32601,
     ]
-    assert b"pinard_core.voice.wire" in done.stderr
+    assert b"pinard_core.agent_side.tool_socket" in done.stderr
     assert not [name for name in (b"pydantic", b"asyncio", b"click") if name in done.stderr]
