@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from enum import StrEnum
+from enum import StrEnum, auto
 from typing import ClassVar, Literal
 
 from pinard_core.model.forge import Checks, Leak, MergeRequest
@@ -59,6 +59,47 @@ class Runtime(StrEnum):
     RUNNING = "running"
     STOPPING = "stopping"
     STOPPED = "stopped"
+
+
+class Status(StrEnum):
+    """One word for what matters most about a session now. It is derived from the record, and never stored."""
+
+    QUEUED = auto()
+    WAITING = auto()
+    STARTING = auto()
+    WORKING = auto()
+    NEEDS_INPUT = auto()
+    DETECTING = auto()
+    STUCK = auto()
+    # Between turns, with no merge request.
+    IDLE = auto()
+    PARKED = auto()
+    # Between turns, with one.
+    CI_RUNNING = auto()
+    CI_FAILED = auto()
+    CI_BLOCKED = auto()
+    CIRCUIT_BREAKER = auto()
+    CONFLICT = auto()
+    DRAFT = auto()
+    MERGEABLE = auto()
+    MERGING = auto()
+    # Ending, or ended.
+    MERGED = auto()
+    MR_CLOSED = auto()
+    STOPPING = auto()
+    KILLED = auto()
+    DONE = auto()
+
+    @property
+    def needs_a_person(self) -> bool:
+        """Whether the session cannot go on until someone answers, mends or merges."""
+        return self in NEEDS_A_PERSON
+
+
+NEEDS_A_PERSON = frozenset(
+    {Status.NEEDS_INPUT, Status.STUCK, Status.CI_BLOCKED, Status.CIRCUIT_BREAKER, Status.MERGEABLE}
+)
+_ENDED_AS = {"killed": Status.KILLED, "merged": Status.MERGED, "mr_closed": Status.MR_CLOSED}
 
 
 class Address(Record):
@@ -255,42 +296,41 @@ class Session(Stored):
         return [f"Thread: {link or f'in {name.capitalize()}'}" for name, link in sorted(self.threads.items())]
 
     @property
-    def status(self) -> str:
-        """One word for what matters most now. It is derived, and never stored."""
+    def status(self) -> Status:
         if self.ended:
-            return "done" if self.reason == "finished" else self.reason
+            return _ENDED_AS.get(self.reason, Status.DONE)
         if self.ending:
-            return "stopping"
+            return Status.STOPPING
         if self.holds:
-            return "waiting"
+            return Status.WAITING
         if self.runtime is Runtime.QUEUED:
-            return "queued"
-        if self.reason == "starting":
-            return "starting"
+            return Status.QUEUED
+        if self.reason == "starting" or self.state is State.NOT_STARTED:
+            return Status.STARTING
         if self.state is not State.IDLE:
-            return self.state.value
+            return Status(self.state)
         if self.merge_request and not self.merge_request.untracked:
             return _review_status(self.merge_request)
-        return "parked" if self.reason == "parked" else "idle"
+        return Status.PARKED if self.reason == "parked" else Status.IDLE
 
 
-def _review_status(request: MergeRequest) -> str:
+def _review_status(request: MergeRequest) -> Status:
     seen = request.seen
     if seen.state != "open":
-        return "merged" if seen.state == "merged" else "mr_closed"
+        return Status.MERGED if seen.state == "merged" else Status.MR_CLOSED
     if request.tripped:
-        return "circuit_breaker"
+        return Status.CIRCUIT_BREAKER
     if seen.conflict:
-        return "conflict"
+        return Status.CONFLICT
     if seen.pipeline.checks is Checks.FAILED:
-        return "ci_failed"
+        return Status.CI_FAILED
     if seen.pipeline.blocked:
-        return "ci_blocked"
+        return Status.CI_BLOCKED
     if request.approval:
-        return "merging"
+        return Status.MERGING
     if seen.pipeline.checks is Checks.RUNNING:
-        return "ci_running"
-    return "draft" if seen.draft else "mergeable"
+        return Status.CI_RUNNING
+    return Status.DRAFT if seen.draft else Status.MERGEABLE
 
 
 def competes(session: Session) -> bool:

@@ -2,19 +2,19 @@
 
 from pinard_core.features.plans.model import Plan, Step
 from pinard_core.model.cards import Card, Part, Tone
+from pinard_core.model.sessions import NEEDS_A_PERSON, Status
 from pinard_core.model.text import headline, plural
 
-_WORDS = {
+_WORDS: dict[str, str] = {
     "": "starting",
-    "mergeable": "ready to merge",
-    "ci_running": "checks running",
-    "ci_failed": "checks failed",
-    "ci_blocked": "checks not run",
-    "circuit_breaker": "checks keep failing",
-    "mr_closed": "closed without merging",
-    "done": "ended without merging",
+    Status.MERGEABLE: "ready to merge",
+    Status.CI_RUNNING: "checks running",
+    Status.CI_FAILED: "checks failed",
+    Status.CI_BLOCKED: "checks not run",
+    Status.CIRCUIT_BREAKER: "checks keep failing",
+    Status.MR_CLOSED: "closed without merging",
+    Status.DONE: "ended without merging",
 }
-_NEEDS_A_PERSON = {"mergeable", "needs_input", "stuck", "circuit_breaker", "ci_blocked"}
 
 
 def proposal_parts(plan: Plan) -> tuple[Part, ...]:
@@ -59,7 +59,7 @@ def standing(plan: Plan, step: Step) -> str:
     if step.merged:
         return "merged"
     awaited = [other.name for other in plan.steps if other.name in step.after and not other.merged]
-    if step.status == "waiting" and awaited:
+    if step.status == Status.WAITING and awaited:
         return f"waiting for {', '.join(awaited)}"
     return _WORDS.get(step.status, step.status.replace("_", " "))
 
@@ -70,4 +70,4 @@ def _tone(plan: Plan) -> Tone:
         return "good"
     if plan.ended:
         return "bad"
-    return "attention" if any(step.over or step.status in _NEEDS_A_PERSON for step in left) else "busy"
+    return "attention" if any(step.over or step.status in NEEDS_A_PERSON for step in left) else "busy"

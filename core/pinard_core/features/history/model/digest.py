@@ -11,7 +11,7 @@ from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Query
 from pinard_core.model.forge import Checks
 from pinard_core.model.record import Record, Stored
-from pinard_core.model.sessions import Session, State
+from pinard_core.model.sessions import Session, State, Status
 from pinard_core.model.text import headline
 
 DAY = timedelta(days=1)
@@ -19,11 +19,11 @@ DAY = timedelta(days=1)
 _LONGEST = timedelta(days=7)
 _MOST_LINES = 10
 _FAILURES = {
-    "stuck": "stuck",
-    "ci_failed": "its checks failed",
-    "ci_blocked": "its checks have not run",
-    "circuit_breaker": "its checks keep failing",
-    "conflict": "it has a conflict",
+    Status.STUCK: "stuck",
+    Status.CI_FAILED: "its checks failed",
+    Status.CI_BLOCKED: "its checks have not run",
+    Status.CIRCUIT_BREAKER: "its checks keep failing",
+    Status.CONFLICT: "it has a conflict",
 }
 
 

@@ -16,7 +16,7 @@ from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks
 from pinard_core.model.record import Stored
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, Status
 from pinard_core.plugins.protocols.scm import BranchChecks
 from pinard_core.store.change import Change
 from pinard_core.system.service import woken
@@ -49,7 +49,7 @@ class Targets:
             self._wake(session.vigne, session.target)
         elif isinstance(record, Incident):
             self._wake(record.vigne, record.target)
-        elif isinstance(record, Session) and record.status == "merged":
+        elif isinstance(record, Session) and record.status is Status.MERGED:
             self._hurry(record.vigne)
 
     def _hurry(self, vigne: str) -> None:
