@@ -179,6 +179,9 @@ class Rewinder:
                 raise already_merged(session)
 
     async def _push(self, commit: str, given: str) -> None:
+        # An undo to the start leaves the branch on the forge, with no commit of its own.
+        if not given and (tip := await self._remote.fetch_branch()):
+            given = "" if await self._workspace.is_own(tip) else tip
         try:
             await self._remote.push(commit, lease=given)
         except GitError as error:
