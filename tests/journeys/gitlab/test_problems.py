@@ -43,6 +43,8 @@ async def test_a_rate_limit_is_one_shared_wait_and_each_problem_is_told_once_and
     def said(words, *, solved=False):
         return [m for m in slack.messages() if words in m and (SOLVED in m) == solved]
 
+    await eventually(lambda: len(site.asks()) == 20, "each has a card that says that no checks ran")
+    asks = {ask.id for ask in site.asks()}
     before = {request.seen for request in requests(site)}
     read = len(gitlab.calls("GET .*/discussions$"))
     limit = gitlab.fail(429, times=None, retry_after=2)
@@ -52,9 +54,9 @@ async def test_a_rate_limit_is_one_shared_wait_and_each_problem_is_told_once_and
     assert ["rate limit" in problem["text"] for problem in status["problems"]] == [True]
     assert sum(s["merge_request"]["stale"] for s in status["sessions"] if s["merge_request"]) == 20
     assert {request.seen for request in requests(site)} == before
-    assert site.asks() == []
+    assert {ask.id for ask in site.asks()} == asks
     limit.clear()
-    await site.ask("needs_approval")
+    await eventually(lambda: any(request.seen.pipeline.checks == "passed" for request in requests(site)))
     await slack.until(lambda: said("rate limit", solved=True))
     await eventually(lambda: not any(request.stale for request in requests(site)))
     refused = [call.at for call in gitlab.requests if call.status == 429]
