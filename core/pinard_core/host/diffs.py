@@ -70,7 +70,7 @@ class Comparison:
         return shown
 
     async def patch(self, path: str) -> str:
-        """Of a file that `files` has listed. It is not yet redacted."""
+        """The patch of a file that `files` has listed. It is not yet redacted."""
         return await self._git(*_COMPARE, "-p", *self._ends, "--", *_only(self._real[path]))
 
     async def lines(self, path: str, most: int) -> list[Line]:
@@ -94,7 +94,7 @@ def _redacted(file: ChangedFile, redact: Redactor) -> ChangedFile:
 
 
 def _only(file: ChangedFile) -> list[str]:
-    """A file's name also matches a folder that took its place."""
+    """The pathspecs for this file alone. Its plain name would also match a folder that took its place."""
     if file.renamed_from:
         return [f":(top,literal){path}" for path in (file.renamed_from, file.path)]
     escaped = "".join(f"\\{letter}" if letter in "\\*?[" else letter for letter in file.path)

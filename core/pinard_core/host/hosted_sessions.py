@@ -61,7 +61,7 @@ class HostedSessions:
         return {id: lodger.session.moves for id, lodger in self._lodgers.items()}
 
     async def carry_out(self, order: orders.Order) -> object:
-        """The value of the call that the order stands for."""
+        """Make the call that the order stands for, and return its value."""
         local, session = self._local, self._here(order.session)
         match order:
             case orders.Place():
@@ -120,7 +120,7 @@ class HostedSessions:
         return here.workspace if session.id in self._lodgers else await self._local.place(here, vigne)
 
     async def _evict_earlier(self, session: Session) -> None:
-        """What it left here before it was moved."""
+        """Clear away what the session left here before it was moved."""
         if (moves := self.held.get(session.id, session.moves)) != session.moves:
             await self.evict(session.id, moves)
 
@@ -182,7 +182,7 @@ class HostedSessions:
         (self._records / f"{id}.json").unlink(missing_ok=True)
 
     def _here(self, session: Session) -> Session:
-        """A session stays in the folder that it was given here."""
+        """The session with its workspace on this machine. It stays in the folder that it was first given."""
         known, new = self._lodgers.get(session.id), self.workspaces / Path(session.workspace).name
         return session.but(workspace=known.session.workspace if known else str(new))
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Literal, cast
 from weakref import WeakValueDictionary
 
-from pydantic import ValidationError
-
+from pinard_core.config import agent_mark
 from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.plugins import Plugins, Slot
 from pinard_core.config.schema import AgentSettings, Vigne
@@ -18,7 +17,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
 from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import sandbox_for
-from pinard_core.host import commands, diffs, moved, trial_merges
+from pinard_core.host import diffs, moved, trial_merges
 from pinard_core.host.interface import Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder, settle_undo
@@ -45,7 +44,8 @@ from pinard_core.sandbox.environment import (
     holds_servers_secrets,
     worker_environment,
 )
-from pinard_core.system.files import write_through
+from pinard_core.sandbox.shell import shell
+from pinard_core.system.files import read_saved, write_through
 from pinard_core.system.processes import MARKER, Process, family, stop, stop_family
 from pinard_core.system.threads import on_own_thread
 from pinard_core.worker.session.assignment import Assignment, Job
@@ -192,10 +192,15 @@ class LocalHost:
         return await trial_merges.conflicts(self._vignoble.env, one, other, vigne)
 
     async def run_command(self, command: ShellCommand) -> Ran:
-        return await commands.run_command(self._vignoble, command)
+        env = agent_environment(self._vignoble.env, AgentProfile(name="", command=()), command.settings)
+        env[MARKER] = self._command_marker(command.name)
+        # The admin wrote it, so it may run `pinard`.
+        env.pop(agent_mark.VARIABLE, None)
+        finished = await shell(command.line, self._vignoble.root, env, command.timeout_seconds)
+        return Ran(code=finished.code, output=finished.output)
 
     async def stop_command(self, name: str) -> None:
-        await commands.stop_command(self._vignoble, name)
+        await stop_family(marker=self._command_marker(name))
 
     async def attach_command(self, session: Session) -> list[str]:
         """What a person on this machine runs to see the worker."""
@@ -262,7 +267,7 @@ class LocalHost:
         await stop_family(descendants, self._marker(session)[MARKER])
 
     async def _learn(self, **names: str) -> None:
-        """Where outside plugins are is this machine's business, so it is read here and not sent in a job."""
+        """Read where outside plugins are, if one is named. That is this machine's business, not a job's."""
         if any(name not in registry.names(cast(Slot, slot)) for slot, name in names.items()):
             # With no usable configuration, installed plugins can still be found.
             with contextlib.suppress(ConfigError):
@@ -346,12 +351,8 @@ class LocalHost:
 
     def _launched(self, session: Session) -> Launched | None:
         path = self._folder(session) / "worker.json"
-        try:
-            return Launched.model_validate_json(path.read_bytes())
-        except FileNotFoundError:
-            return None
-        except ValidationError as error:
-            raise PinardError(f"{path} is damaged, or from a newer Pinard. Upgrade, or delete it.") from error
+        damaged = PinardError(f"{path} is damaged, or from a newer Pinard. Upgrade, or delete it.")
+        return read_saved(path, Launched.model_validate_json, damaged)
 
     async def _record(self, session: Session, launched: Launched) -> None:
         path = self._folder(session) / "worker.json"
@@ -372,3 +373,6 @@ class LocalHost:
 
     def _marker(self, session: Session) -> dict[str, str]:
         return {MARKER: digest(str(self._folder(session)))}
+
+    def _command_marker(self, name: str) -> str:
+        return digest(f"{self._vignoble.root} command {name}")

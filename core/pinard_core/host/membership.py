@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from pinard_core.bus.joining import Credential
 from pinard_core.config import agent_mark
 from pinard_core.config.vignoble import Vignoble, host_folders
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.hosts import Capacity
 from pinard_core.model.record import Record
-from pinard_core.system.files import write_through
+from pinard_core.system.files import read_saved, write_through
 
 
 class Membership(Record):
@@ -38,12 +36,8 @@ def find(named: Path | None) -> Vignoble:
 
 
 def load(home: Vignoble) -> Membership | None:
-    try:
-        return Membership.model_validate_json(home.host_file.read_bytes())
-    except FileNotFoundError:
-        return None
-    except ValidationError:
-        raise ConfigError(f"{home.host_file} is damaged. Remove it, and join again.") from None
+    damaged = ConfigError(f"{home.host_file} is damaged. Remove it, and join again.")
+    return read_saved(home.host_file, Membership.model_validate_json, damaged)
 
 
 def save(home: Vignoble, membership: Membership) -> None:

@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
 from functools import partial
-from typing import Any
 
 from nats.aio.msg import Msg
 from pydantic_core import to_json
@@ -13,28 +11,17 @@ from pinard_core.bus import joining
 from pinard_core.bus.client import Bus, decode
 from pinard_core.config.schema import AgentSettings
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.host import orders
 from pinard_core.host.hosted_sessions import HostedSessions
 from pinard_core.host.local import LocalHost
 from pinard_core.host.lock import sole_host
 from pinard_core.host.membership import Membership
-from pinard_core.host.orders import (
-    ANSWER,
-    ORDERS,
-    REPORT,
-    Answer,
-    Briefing,
-    Launch,
-    Order,
-    Remove,
-    Report,
-    Stop,
-)
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.plugins import registry
 from pinard_core.sandbox.environment import holds_servers_secrets
-from pinard_core.system.service import retry_forever, woken
+from pinard_core.system.service import cancel, retry_forever, woken
 
 log = logging.getLogger(__name__)
 
@@ -82,10 +69,7 @@ class Steward:
                 with connection.on_reconnect(self._lodgings.news.set):
                     await self._report_forever()
         finally:
-            tasks = [*self._orders.values(), *self._evictions.values()]
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel(*self._orders.values(), *self._evictions.values())
 
     async def _report_forever(self) -> None:
         known: dict[str, AgentSettings] | None = None
@@ -96,7 +80,7 @@ class Steward:
             briefing = await retry_forever(self._report)
             for id, moves in briefing.fenced.items():
                 if id not in self._evictions:
-                    _keep(self._evictions, id, self._evict(id, moves))
+                    _track(self._evictions, id, asyncio.create_task(self._evict(id, moves)))
             if briefing.agents != known:
                 known = briefing.agents
                 self._capacity = self._capacity.but(agents=await self._installed(known))
@@ -106,12 +90,14 @@ class Steward:
                 await asyncio.sleep(_BETWEEN_REPORTS)
                 await woken(self._lodgings.news, briefing.beat_seconds)
 
-    async def _report(self) -> Briefing:
+    async def _report(self) -> orders.Briefing:
         lodgings = self._lodgings
-        report = Report(
+        report = orders.Report(
             capacity=self._capacity, running=lodgings.running, held=lodgings.held, busy=tuple(self._orders)
         )
-        return Briefing.model_validate_json(await self._bus.ask_daemon(REPORT, report, _REQUEST_SECONDS))
+        return orders.Briefing.model_validate_json(
+            await self._bus.ask_daemon(orders.REPORT, report, _REQUEST_SECONDS)
+        )
 
     async def _installed(self, agents: dict[str, AgentSettings]) -> tuple[str, ...]:
         named, found = self._membership.capacity.agents, []
@@ -124,16 +110,17 @@ class Steward:
         return tuple(found)
 
     def _take(self, message: Msg) -> None:
-        kind = ORDERS.get(message.subject.rpartition(".")[2])
+        kind = orders.ORDERS.get(message.subject.rpartition(".")[2])
         if not kind or not (order := decode(kind, message)) or order.id in self._orders:
             return
         # The daemon has given up on a launch by the time that it sends one of these.
-        earlier = self._launches.get(order.session.id) if isinstance(order, Launch | Stop | Remove) else None
-        task = _keep(self._orders, order.id, self._obey(order, earlier))
-        if isinstance(order, Launch):
-            _note(self._launches, order.session.id, task)
+        supersedes = isinstance(order, orders.Launch | orders.Stop | orders.Remove)
+        earlier = self._launches.get(order.session.id) if supersedes else None
+        _track(self._orders, order.id, task := asyncio.create_task(self._obey(order, earlier)))
+        if isinstance(order, orders.Launch):
+            _track(self._launches, order.session.id, task)
 
-    async def _obey(self, order: Order, earlier: asyncio.Task[None] | None) -> None:
+    async def _obey(self, order: orders.Order, earlier: asyncio.Task[None] | None) -> None:
         if earlier:
             earlier.cancel()
             await asyncio.wait([earlier])
@@ -150,9 +137,9 @@ class Steward:
         except Refused as too_large:
             await self._answer(order, Result.of(too_large))
 
-    async def _answer(self, order: Order, result: Result) -> None:
-        answer = Answer(order=order.id, result=result).encode()
-        await retry_forever(partial(self._bus.connection.request, ANSWER, answer, _REQUEST_SECONDS))
+    async def _answer(self, order: orders.Order, result: Result) -> None:
+        answer = orders.Answer(order=order.id, result=result).encode()
+        await retry_forever(partial(self._bus.connection.request, orders.ANSWER, answer, _REQUEST_SECONDS))
 
     async def _evict(self, id: str, moves: int) -> None:
         try:
@@ -162,14 +149,7 @@ class Steward:
             await asyncio.sleep(_EVICT_AGAIN_SECONDS)
 
 
-def _keep(
-    tasks: dict[str, asyncio.Task[None]], key: str, work: Coroutine[Any, Any, None]
-) -> asyncio.Task[None]:
-    _note(tasks, key, task := asyncio.create_task(work))
-    return task
-
-
-def _note(tasks: dict[str, asyncio.Task[None]], key: str, task: asyncio.Task[None]) -> None:
-    """Until it is done, or another takes its key."""
+def _track(tasks: dict[str, asyncio.Task[None]], key: str, task: asyncio.Task[None]) -> None:
+    """Keep the task under that key until it is done, or another takes the key."""
     tasks[key] = task
     task.add_done_callback(lambda _: tasks.pop(key) if tasks.get(key) is task else None)

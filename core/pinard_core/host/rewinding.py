@@ -34,7 +34,7 @@ _UPDATE_FILE = "update.json"
 
 
 class Plan(Record):
-    """Saved before anything moves, so that a repeat after a crash takes the same step and no other."""
+    """One undo or redo. It is saved before anything moves, so a repeat after a crash takes the same step."""
 
     command: str
     left: str
@@ -56,7 +56,7 @@ class Rewinder:
         self._git = git
         self._redact = Redactor(secrets)
         self._file = folder / "rewind.json"
-        self._update_file = folder / _UPDATE_FILE
+        self._folder = folder
         self._branch = f"refs/heads/{session.local_branch}"
         self._journal = Journal(folder)
         self._checkpoints = Checkpoints(git, session)
@@ -65,7 +65,7 @@ class Rewinder:
 
     async def carry_out(self, rewind: Rewind) -> Moved:
         self._journal.load()
-        await settle_undo(self._update_file.parent, self._git)
+        await settle_undo(self._folder, self._git)
         plan = Plan.model_validate_json(self._file.read_bytes()) if self._file.exists() else None
         if not plan or plan.command != rewind.command:
             plan = await self._plan(rewind)
@@ -126,7 +126,7 @@ class Rewinder:
             if self._session.push_url and plan.head != plan.given:
                 await self._push(position.branch, plan.given)
 
-        await update.apply(git, self._update_file, step, push)
+        await update.apply(git, self._folder / _UPDATE_FILE, step, push)
 
     async def _plan(self, rewind: Rewind) -> Plan:
         session, memory = self._session, self._journal.memory

@@ -12,8 +12,9 @@ from pathlib import Path
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import tail
 from pinard_core.plugins.protocols.runtime import Runtime
+from pinard_core.system.files import descriptor_of
 from pinard_core.system.processes import Process, stop
-from pinard_core.system.service import pauses, woken
+from pinard_core.system.service import cancel, first, pauses, woken
 from pinard_core.system.threads import on_own_thread
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ _START_SECONDS = 180
 _HEAD_START_SECONDS = 0.2
 # A launch that takes longer is waiting for `post_create` or the network.
 _LAUNCH_SECONDS = 3
+_READING = os.O_RDONLY | os.O_NONBLOCK
 
 
 class EndedEarly(PinardError):
@@ -31,7 +33,7 @@ class EndedEarly(PinardError):
 
 
 class Spare:
-    """It reads a FIFO that only this process writes to, so it reads the end when this process dies."""
+    """A waiting worker. Only this process writes to its FIFO, so it reads the end when this process dies."""
 
     process: Process
 
@@ -41,7 +43,7 @@ class Spare:
         self.output = self.fifo.with_suffix(".log")
         self._argv = [*argv, str(self.fifo)]
         os.mkfifo(self.fifo, 0o600)
-        with _reading(self.fifo):
+        with descriptor_of(self.fifo, _READING):
             self._pipe = os.fdopen(os.open(self.fifo, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0)
         self._listening = on_own_thread(self._await_reader)
 
@@ -60,20 +62,16 @@ class Spare:
         return spare
 
     async def hand(self, assignment: bytes) -> None:
-        sending = asyncio.create_task(self._send(assignment))
-        ending = asyncio.create_task(self.process.exited())
         try:
-            done, _ = await asyncio.wait(
-                [sending, ending], timeout=_START_SECONDS, return_when=asyncio.FIRST_COMPLETED
-            )
-        finally:
-            sending.cancel()
-            ending.cancel()
-        if not done:
+            async with asyncio.timeout(_START_SECONDS):
+                sent = await first(self._send(assignment), self.process.exited())
+        except TimeoutError:
             raise PinardError(
                 f"The worker did not start within {_START_SECONDS} s. Is the machine overloaded?"
-            )
-        if sending not in done or sending.exception():
+            ) from None
+        except OSError:
+            sent = False
+        if not sent:
             raise self._ended()
         self.fifo.unlink()
         self._pipe.close()
@@ -86,7 +84,7 @@ class Spare:
         with contextlib.suppress(FileNotFoundError):
             os.close(os.open(self.fifo, os.O_WRONLY))
 
-    async def _send(self, data: bytes) -> None:
+    async def _send(self, data: bytes) -> bool:
         await self._listening
         loop, room = asyncio.get_running_loop(), asyncio.Event()
         while data := data[self._pipe.write(data) or 0 :]:
@@ -95,6 +93,7 @@ class Spare:
                 await woken(room, None)
             finally:
                 loop.remove_writer(descriptor)
+        return True
 
     def _ended(self) -> EndedEarly:
         said = tail(self.output.read_text(errors="replace").strip(), 1000) if self.output.exists() else ""
@@ -103,19 +102,10 @@ class Spare:
 
     def _let_go(self) -> None:
         # Opening it for reading frees the thread that waits for a reader.
-        with contextlib.suppress(FileNotFoundError), _reading(self.fifo):
+        with contextlib.suppress(FileNotFoundError), descriptor_of(self.fifo, _READING):
             self.fifo.unlink()
         self._pipe.close()
         self.output.unlink(missing_ok=True)
-
-
-@contextlib.contextmanager
-def _reading(fifo: Path) -> Iterator[None]:
-    descriptor = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
-    try:
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def sweep(folder: Path) -> None:
@@ -142,7 +132,7 @@ class Reserve:
             self.keep()
 
     def keep(self) -> None:
-        """As `warm`, but a runtime that fails or hangs holds nobody up."""
+        """Keep a spare in the background. Unlike with `warm`, a runtime that fails holds nobody up."""
         self._keeper = self._keeper or asyncio.create_task(self._keep())
 
     async def take(self) -> Spare:
@@ -156,7 +146,7 @@ class Reserve:
 
     @contextlib.contextmanager
     def launching(self) -> Iterator[None]:
-        """Holds back the next spare."""
+        """Hold back the next spare while the block lasts."""
         self._launches += 1
         self._quiet.clear()
         try:
@@ -169,8 +159,7 @@ class Reserve:
     async def close(self) -> None:
         keeper, self._keeper = self._keeper, None
         if keeper:
-            keeper.cancel()
-            await asyncio.wait([keeper])
+            await cancel(keeper)
         await self._discard()
 
     async def _keep(self) -> None:
@@ -178,7 +167,8 @@ class Reserve:
         while True:
             try:
                 self._spare = self._spare or await self._start()
-                await self._until_gone(self._spare)
+                self._gone.clear()
+                await first(self._spare.process.exited(), self._gone.wait())
                 taken = not self._spare
                 await self._discard()
             except (PinardError, OSError) as error:
@@ -188,15 +178,6 @@ class Reserve:
                 backoff = pauses(longest=60)
                 await woken(self._quiet, _LAUNCH_SECONDS if self._launches else 0)
             await asyncio.sleep(_HEAD_START_SECONDS if taken else next(backoff))
-
-    async def _until_gone(self, spare: Spare) -> None:
-        self._gone.clear()
-        waits = [asyncio.create_task(spare.process.exited()), asyncio.create_task(self._gone.wait())]
-        try:
-            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            for wait in waits:
-                wait.cancel()
 
     async def _discard(self) -> None:
         spare, self._spare = self._spare, None

@@ -1,13 +1,38 @@
-"""Writing files so that a crash leaves the old content or the new, by default for our eyes only."""
+"""Writing files so that a crash leaves the old content or the new, and reading them back.
+
+Standard library only, as Aider's bridge uses it. By default only the owner may read what is written.
+"""
 
 import contextlib
 import fcntl
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import takewhile
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
+
+T = TypeVar("T")
+
+
+@contextlib.contextmanager
+def descriptor_of(path: Path | str, flags: int = os.O_RDONLY, dir_fd: int | None = None) -> Iterator[int]:
+    """Open a file or a folder as `os.open` does, and close it after the block."""
+    descriptor = os.open(path, flags, dir_fd=dir_fd)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def read_saved(path: Path, parse: Callable[[bytes], T], if_damaged: Exception) -> T | None:
+    """The file's parsed content, or None if there is no such file."""
+    try:
+        return parse(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValueError:
+        raise if_damaged from None
 
 
 def sync(descriptor: int) -> None:
@@ -22,11 +47,8 @@ def sync(descriptor: int) -> None:
 
 def sync_path(path: Path) -> None:
     """Sync a file's content or a folder's names, whoever wrote them."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
+    with descriptor_of(path) as descriptor:
         sync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def sync_tree(folder: Path) -> None:
@@ -63,25 +85,19 @@ def writing_through(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
         # Half a draft would keep the last of a full disk.
         draft.unlink(missing_ok=True)
         raise
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
+    with descriptor_of(path.parent) as folder:
         # Only `held` makes this wait.
         fcntl.flock(folder, fcntl.LOCK_SH)
         draft.replace(path)
         fcntl.flock(folder, fcntl.LOCK_UN)
         # The rename itself survives a power cut only once its folder is synced.
         sync(folder)
-    finally:
-        os.close(folder)
 
 
 @contextlib.contextmanager
 def held(path: Path) -> Iterator[None]:
-    """Every `write_through` into that folder waits. The system ends the hold however the holder dies."""
+    """Make every `write_through` into that folder wait. The system ends the hold however the holder dies."""
     make_folder(path)
-    folder = os.open(path, os.O_RDONLY)
-    try:
+    with descriptor_of(path) as folder:
         fcntl.flock(folder, fcntl.LOCK_EX)
         yield
-    finally:
-        os.close(folder)

@@ -16,6 +16,7 @@ import psutil
 
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import KB
+from pinard_core.system.service import finishes, readable
 
 # Children inherit this variable, so its value finds them even once their parents are gone.
 MARKER = "PINARD_MARKER"
@@ -59,14 +60,11 @@ class Process:
 
     async def exited(self) -> None:
         """Return once it has ended, whoever its parent is."""
-        loop, ended = asyncio.get_running_loop(), asyncio.Event()
         with contextlib.suppress(ProcessLookupError), contextlib.ExitStack() as stack:
             descriptor = _watch_exit(self.pid, stack)
             # Checked after the watch is set, so that the watch is known to be on this very process.
             if self.alive:
-                loop.add_reader(descriptor, ended.set)
-                stack.callback(loop.remove_reader, descriptor)
-                await ended.wait()
+                await readable(descriptor)
 
 
 def _watch_exit(pid: int, stack: contextlib.ExitStack) -> int:
@@ -98,15 +96,17 @@ def family(roots: Iterable[Process] = (), marker: str = "") -> set[Process]:
     return {found for pid in pids - {os.getpid()} if (found := Process.find(pid))}
 
 
+async def all_exited(processes: Iterable[Process]) -> None:
+    for process in processes:
+        await process.exited()
+
+
 async def stop(processes: Collection[Process], grace: float = GRACE_SECONDS) -> None:
     """Ask, then force, and return only once they are all gone."""
     for number, seconds in ((signal.SIGTERM, grace), (signal.SIGKILL, _KILL_SECONDS)):
         for process in processes:
             process.signal(number)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                for process in processes:
-                    await process.exited()
+        if await finishes(all_exited(processes), seconds):
             return
     if left := sorted(process.pid for process in processes if process.alive):
         raise PinardError(f"Could not stop process {', '.join(map(str, left))}. Stop it by hand.")
@@ -203,13 +203,9 @@ async def run(
         if stdin is not None and isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
             pipe.write(stdin)
             pipe.write_eof()
-        async with asyncio.timeout(within):
-            await tails.exited.wait()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_DRAIN_SECONDS):
-                await tails.drained.wait()
-    except TimeoutError:
-        raise TimedOut(str(argv[0]), within, tails.text(1) + tails.text(2)) from None
+        if not await finishes(tails.exited.wait(), within):
+            raise TimedOut(str(argv[0]), within, tails.text(1) + tails.text(2))
+        await finishes(tails.drained.wait(), _DRAIN_SECONDS)
     finally:
         await _end(transport, tails)
     return Finished(transport.get_returncode() or 0, tails.text(1), tails.text(2), tails.cut)

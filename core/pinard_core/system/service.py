@@ -1,4 +1,4 @@
-"""What every long-running component shares: logging, stopping on a signal, and trying again."""
+"""What every long-running component shares: logging, stopping on a signal, retrying, and waiting."""
 
 import asyncio
 import atexit
@@ -8,8 +8,8 @@ import itertools
 import logging
 import os
 import signal
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Mapping
+from typing import Any, NoReturn, TypeVar
 
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import backoff
@@ -39,6 +39,7 @@ def serve(main: Coroutine[Any, Any, None], env: Mapping[str, str] = os.environ) 
 
 
 def announce_ready() -> None:
+    """Tell the supervisor that this component is serving."""
     if descriptor := os.environ.pop(READY_FD, None):
         with contextlib.suppress(BrokenPipeError), os.fdopen(int(descriptor), "wb") as pipe:
             pipe.write(b"ready\n")
@@ -61,12 +62,42 @@ async def retry_forever(attempt: Callable[[], Awaitable[T]]) -> T:
     raise AssertionError("the pauses never end")
 
 
-async def woken(event: asyncio.Event, within: float | None) -> None:
-    """Wait for the event or the deadline, and clear the event."""
+async def finishes(work: Awaitable[object], within: float | None) -> bool:
+    """Wait for the work, and return whether it finished in time. At the deadline it is cancelled."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(within):
-            await event.wait()
+            await work
+            return True
+    return False
+
+
+async def woken(event: asyncio.Event, within: float | None) -> None:
+    """Wait for the event or the deadline, and clear the event."""
+    await finishes(event.wait(), within)
     event.clear()
+
+
+async def forever() -> NoReturn:
+    """Wait until cancelled."""
+    while True:
+        await asyncio.Future()
+
+
+async def readable(descriptor: int) -> None:
+    """Wait until there is something to read from the descriptor."""
+    loop, ready = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(descriptor, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(descriptor)
+
+
+async def cancel(*tasks: asyncio.Task[Any]) -> None:
+    """Cancel the tasks, and wait until they have ended, in whatever way."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def first(*rivals: Coroutine[Any, Any, T]) -> T:
@@ -75,7 +106,18 @@ async def first(*rivals: Coroutine[Any, Any, T]) -> T:
     try:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel(*tasks)
     return next(task for task in tasks if task in done).result()
+
+
+@contextlib.asynccontextmanager
+async def in_background(*work: Coroutine[Any, Any, object]) -> AsyncIterator[None]:
+    """Run each in a task while the block lasts. A task's failure is raised only when the block ends."""
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        yield
+    finally:
+        await cancel(*tasks)
+        for task in tasks:
+            if not task.cancelled():
+                task.result()

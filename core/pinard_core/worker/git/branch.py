@@ -116,10 +116,10 @@ class Branch:
             raise Mendable("workspace", f"{astray} It has no commit.")
         listed = await git("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
         reflog = [line.partition(" ")[::2] for line in listed.splitlines()]
-        made = {commit for commit, deed in reflog if not _VISIT.match(deed)}
+        made = {commit for commit, action in reflog if not _VISIT.match(action)}
         renamed = f"Branch: renamed {self.ref} to "
         renames = [
-            (commit, deed.removeprefix(renamed)) for commit, deed in reflog if deed.startswith(renamed)
+            (commit, action.removeprefix(renamed)) for commit, action in reflog if action.startswith(renamed)
         ]
         existing = await git.commit_of(self.ref)
         tip = existing or (renames[0][0] if renames else await git.commit_of(given or head))

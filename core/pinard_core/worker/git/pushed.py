@@ -12,8 +12,13 @@ from pinard_core.worker.git.branch import Branch, Mendable, commits
 
 async def identities(git: Git, tip: str, *others: str) -> dict[str, str]:
     """By commit, for those that the others lack: its author, date and subject, which a rebase keeps."""
-    form = ("--no-show-signature", "--no-merges", "--format=%H %ae %at %s", "--ignore-missing")
-    listed = await git("log", *form, tip, "--not", *filter(None, others), "--")
+    return await _identities(git, "--no-merges", tip, "--not", *filter(None, others))
+
+
+async def _identities(git: Git, *span: str) -> dict[str, str]:
+    listed = await git(
+        "log", "--no-show-signature", "--format=%H %ae %at %s", "--ignore-missing", *span, "--"
+    )
     return dict(line.partition(" ")[::2] for line in listed.split("\n") if line)
 
 
@@ -40,15 +45,8 @@ async def dropped_others(
     gone = await identities(git, given, tip, *base)
     kept = set((await identities(git, tip, given, *base)).values())
     dropped = {commit: who for commit, who in gone.items() if who in others and who not in kept}
-    form = (
-        "--no-show-signature",
-        "--format=%H %ae %at %s",
-        "--ignore-missing",
-        "--cherry-pick",
-        "--left-only",
-    )
-    lost = (line.partition(" ") for line in (await git("log", *form, f"{given}...{tip}", "--")).splitlines())
-    return dropped | {commit: who for commit, _, who in lost if commit in others}
+    lost = await _identities(git, "--cherry-pick", "--left-only", f"{given}...{tip}")
+    return dropped | {commit: who for commit, who in lost.items() if commit in others}
 
 
 async def take_in(git: Git, branch: Branch, given: str, theirs: str) -> None:
@@ -77,7 +75,7 @@ async def take_in(git: Git, branch: Branch, given: str, theirs: str) -> None:
 
 
 async def _merge(git: Git, branch: Branch, theirs: str, tip: str) -> None:
-    """The merge is made aside, so that a conflict or a crash leaves the workspace as it was."""
+    """Merge `theirs` into the branch. It is done aside, so a conflict or a crash changes no file."""
     if not (tree := await git.answer("merge-tree", "--write-tree", tip, theirs)):
         raise Mendable(
             "diverged",
@@ -89,7 +87,7 @@ async def _merge(git: Git, branch: Branch, theirs: str, tip: str) -> None:
 
 
 async def _replay(git: Git, branch: Branch, given: str, theirs: str, tip: str) -> None:
-    """A merge would bring back the commits that were dropped, or double those that were rebased."""
+    """Rebase the unpushed commits. A merge would bring back dropped commits, or double rebased ones."""
     refusal = Mendable(
         "diverged",
         f"The branch was rebased or force-pushed on the forge, and is now at {theirs}. Move the commits made "

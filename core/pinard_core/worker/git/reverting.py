@@ -6,7 +6,7 @@ from pinard_core.model.messages import InboxMessage
 
 
 async def revert(git: Git, order: InboxMessage, target: str) -> bool:
-    """False, with the workspace as it was, if it takes an agent."""
+    """Commit the revert. Returns False, with the workspace as it was, if that takes an agent."""
     git = await git.authored()
     if order.commit in await git("log", "--no-show-signature", "--format=%b", f"{target}..HEAD", "--"):
         # It was done before a crash.

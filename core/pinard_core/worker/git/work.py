@@ -35,7 +35,7 @@ class _Outdated(PinardError):
 
 
 class Folder:
-    """A conductor's. It may lie inside someone's repository, so git must never run in it."""
+    """A conductor's workspace. It may lie inside someone's repository, so git must never run in it."""
 
     def __init__(self) -> None:
         self.others: tuple[str, ...] = ()
@@ -116,7 +116,7 @@ class Workspace:
         return message, self._given
 
     async def is_outdated(self, message: InboxMessage) -> bool:
-        """False if git cannot tell: stale feedback costs less than lost feedback."""
+        """Whether a failed check is of an earlier commit. In doubt it is not: lost feedback costs more."""
         if message.type == "pipeline_failed" and message.commit:
             with contextlib.suppress(PinardError):
                 return not (await self._git.commit_of("HEAD")).startswith(message.commit)
@@ -190,7 +190,7 @@ class Workspace:
         return bool(await commits(self._git, commit, *self._branch.base))
 
     async def _push(self, tip: str, cleared: Collection[str]) -> None:
-        """Every push names the commit that it replaces, so none undoes what the forge got meanwhile."""
+        """Push the tip. Each push names the commit that it replaces, so none undoes a newer one."""
         if not self._session.push_url:
             self._given = await self._ready(tip, cleared)
             return
@@ -278,7 +278,7 @@ class Workspace:
 
 
 async def _if_possible(checkpoint: Awaitable[None]) -> None:
-    """A turn's work counts for more than the means to undo it."""
+    """Make a checkpoint, or only log why not: a turn's work counts for more than the means to undo it."""
     try:
         await checkpoint
     except (PinardError, OSError) as error:
