@@ -30,7 +30,7 @@ _CLONE_SECONDS = 3600
 _RECORDS = "lodgers"
 
 
-class Lodger(Record):
+class Hosted(Record):
     """Enough to clear a session away with no word from the daemon but its name."""
 
     session: Session
@@ -43,7 +43,7 @@ class HostedSessions:
         self._local = local
         self._bus = bus
         self._records = vignoble.state / _RECORDS
-        self._lodgers = lodgers(vignoble)
+        self._hosted = lodgers(vignoble)
         self._watches: dict[tuple[str, int], asyncio.Task[None]] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._cloning: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -58,7 +58,7 @@ class HostedSessions:
 
     @property
     def held(self) -> dict[str, int]:
-        return {id: lodger.session.moves for id, lodger in self._lodgers.items()}
+        return {id: hosted.session.moves for id, hosted in self._hosted.items()}
 
     async def carry_out(self, order: orders.Order) -> object:
         """Make the call that the order stands for, and return its value."""
@@ -95,29 +95,29 @@ class HostedSessions:
     async def evict(self, id: str, moves: int) -> None:
         """Stop a session that has moved on, and keep what it had not pushed under a ref of its own."""
         async with self._locks.setdefault(id, asyncio.Lock()):
-            if not (lodger := self._lodgers.get(id)) or lodger.session.moves != moves:
+            if not (hosted := self._hosted.get(id)) or hosted.session.moves != moves:
                 return
-            git, kept = self._git(lodger.vigne.path), f"refs/pinard/left/{id}/{moves}"
+            git, kept = self._git(hosted.vigne.path), f"refs/pinard/left/{id}/{moves}"
             # Nothing of it may stay under its own names, or it would resume from there if it came back.
-            if ref := (await self._local.remove(lodger.session, lodger.vigne)).ref:
+            if ref := (await self._local.remove(hosted.session, hosted.vigne)).ref:
                 if not await git.commit_of(kept):
                     await git("update-ref", kept, ref)
                 await git("update-ref", "-d", ref)
-                await git("update-ref", "-d", f"refs/heads/{lodger.session.local_branch}")
+                await git("update-ref", "-d", f"refs/heads/{hosted.session.local_branch}")
             folder = self._vignoble.state / "workers" / id
-            folder.rename(folder.with_name(f"{id}.left-{moves}-{lodger.session.launch}"))
+            folder.rename(folder.with_name(f"{id}.left-{moves}-{hosted.session.launch}"))
             self._forget(id)
             log.info(
                 "%s has moved away.%s", id, f" Its work here is at {kept} in {git.folder}." if ref else ""
             )
 
     async def stop_all(self) -> None:
-        await asyncio.gather(*(self._local.stop(lodger.session) for lodger in self._lodgers.values()))
+        await asyncio.gather(*(self._local.stop(hosted.session) for hosted in self._hosted.values()))
 
     async def _place(self, session: Session, vigne: Vigne) -> str:
         await self._evict_earlier(session)
         here = self._here(session)
-        return here.workspace if session.id in self._lodgers else await self._local.place(here, vigne)
+        return here.workspace if session.id in self._hosted else await self._local.place(here, vigne)
 
     async def _evict_earlier(self, session: Session) -> None:
         """Clear away what the session left here before it was moved."""
@@ -128,8 +128,8 @@ class HostedSessions:
         session = job.session
         await self._evict_earlier(session)
         await self._clone(session.push_url, job.vigne.path)
-        lodger = self._lodgers[session.id] = Lodger(session=session, vigne=job.vigne)
-        write_through(self._records / f"{session.id}.json", lodger.encode())
+        hosted = self._hosted[session.id] = Hosted(session=session, vigne=job.vigne)
+        write_through(self._records / f"{session.id}.json", hosted.encode())
         if job.vigne.runtime not in self._warm:
             self._warm.add(job.vigne.runtime)
             await self._local.warm(job.vigne.runtime)
@@ -178,12 +178,12 @@ class HostedSessions:
             self._watches[key].add_done_callback(over)
 
     def _forget(self, id: str) -> None:
-        self._lodgers.pop(id, None)
+        self._hosted.pop(id, None)
         (self._records / f"{id}.json").unlink(missing_ok=True)
 
     def _here(self, session: Session) -> Session:
         """The session with its workspace on this machine. It stays in the folder that it was first given."""
-        known, new = self._lodgers.get(session.id), self.workspaces / Path(session.workspace).name
+        known, new = self._hosted.get(session.id), self.workspaces / Path(session.workspace).name
         return session.but(workspace=known.session.workspace if known else str(new))
 
     def _own(self, session: Session, vigne: Vigne) -> Vigne:
@@ -193,14 +193,14 @@ class HostedSessions:
         return Git(folder, git_environment(self._vignoble.env))
 
 
-def lodgers(vignoble: Vignoble) -> dict[str, Lodger]:
+def lodgers(vignoble: Vignoble) -> dict[str, Hosted]:
     found = map(_read, (vignoble.state / _RECORDS).glob("*.json"))
-    return {lodger.session.id: lodger for lodger in found if lodger}
+    return {hosted.session.id: hosted for hosted in found if hosted}
 
 
-def _read(file: Path) -> Lodger | None:
+def _read(file: Path) -> Hosted | None:
     try:
-        return Lodger.model_validate_json(file.read_bytes())
+        return Hosted.model_validate_json(file.read_bytes())
     except ValidationError:
         log.warning("%s is damaged, so that session is not cleared away if it has moved.", file)
         return None

@@ -17,7 +17,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
 from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import sandbox_for
-from pinard_core.host import diffs, moved, trial_merges
+from pinard_core.host import diffs, moved, previews
 from pinard_core.host.interface import Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder, settle_undo
@@ -186,10 +186,10 @@ class LocalHost:
                 raise PinardError(f"Could not {rewind.direction} in {session.workspace}: {error}") from error
 
     async def touched(self, session: Session, vigne: Vigne) -> list[str]:
-        return await trial_merges.touched(self._vignoble.env, session, vigne)
+        return await previews.touched(self._vignoble.env, session, vigne)
 
     async def conflicts(self, one: Session, other: Session, vigne: Vigne) -> list[str]:
-        return await trial_merges.conflicts(self._vignoble.env, one, other, vigne)
+        return await previews.conflicts(self._vignoble.env, one, other, vigne)
 
     async def run_command(self, command: ShellCommand) -> Ran:
         env = agent_environment(self._vignoble.env, AgentProfile(name="", command=()), command.settings)

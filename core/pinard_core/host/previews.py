@@ -1,11 +1,16 @@
-"""Works out what a merge would land, in the vigne's own repository, where no agent can falsify it."""
+"""Trial merges: what a merge would land, and whether two sessions' commits would conflict.
+
+A merge's preview is made in the vigne's own repository, where no agent can falsify it.
+"""
 
 import asyncio
+import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from pinard_core.config.schema import Vigne
 from pinard_core.git.remote import FETCH, Remote
 from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import PinardError
@@ -16,6 +21,8 @@ from pinard_core.sandbox.environment import git_environment
 _FETCH_SECONDS = 120
 # A target that moves stirs every session of its repository, and one fetch serves them all.
 _fetching: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
+# For `merge-tree --write-tree`.
+_OLDEST_GIT = (2, 38)
 
 
 class Merged(NamedTuple):
@@ -59,3 +66,33 @@ class Previews:
             return (await self.git.replay(old_base, old_tree, base))[0]
         except PinardError:
             return ""
+
+
+async def touched(env: Mapping[str, str], session: Session, vigne: Vigne) -> list[str]:
+    span = f"{session.target_ref}...{session.work.head}"
+    return await _git_of(env, session, vigne).names("diff", "--name-only", "--no-renames", "-z", span, "--")
+
+
+async def conflicts(env: Mapping[str, str], one: Session, other: Session, vigne: Vigne) -> list[str]:
+    """Merge in a scratch repository, which borrows from both clones and has no merge driver of an agent's."""
+    where = ("rev-parse", "--path-format=absolute", "--git-path", "objects")
+    stores = [await _git_of(env, session, vigne)(*where) for session in (one, other)]
+    with tempfile.TemporaryDirectory() as scratch:
+        git = Git(Path(scratch), git_environment(env))
+        await git.require(_OLDEST_GIT, "Finding collisions")
+        hashes = "sha256" if len(one.work.head) == 64 else "sha1"
+        await git("init", "-q", "--bare", "--template=", f"--object-format={hashes}")
+        (git.folder / "objects/info/alternates").write_text("\n".join(stores))
+        how = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z")
+        merged = await git.attempt(*how, one.work.head, other.work.head)
+    tree, *paths = merged.output.split("\0")
+    if not tree:
+        raise GitError("merge-tree", vigne.path, merged)
+    return [path for path in paths if path]
+
+
+def _git_of(env: Mapping[str, str], session: Session, vigne: Vigne) -> Git:
+    workspace = Path(session.workspace)
+    # What a sandboxed session has pushed went through the vigne's repository.
+    present = (workspace / ".git").exists() and not session.sandboxed
+    return Git(workspace if present else vigne.path, git_environment(env))

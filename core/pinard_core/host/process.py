@@ -34,39 +34,39 @@ _EVICT_AGAIN_SECONDS = 300
 async def run(home: Vignoble, membership: Membership) -> None:
     taken, access = f"`pinard host run` is running already in {home.root}.", membership.credential.access
     async with sole_host(home, "host.lock", if_taken=taken) as local:
-        lodgings = HostedSessions(home, local, access)
+        sessions = HostedSessions(home, local, access)
         log.info("Connecting to %s.", access.where)
         try:
             async with joining.connect(access, membership.vignoble, patient=True) as bus:
-                await Steward(home, membership, bus, local, lodgings).serve_forever()
+                await HostProcess(home, membership, bus, local, sessions).serve_forever()
         except Refused:
-            await lodgings.stop_all()
+            await sessions.stop_all()
             raise Refused(
                 "This host was removed, or has joined again elsewhere. Its workers are stopped, "
-                f"and their workspaces stay in {lodgings.workspaces}."
+                f"and their workspaces stay in {sessions.workspaces}."
             ) from None
 
 
-class Steward:
+class HostProcess:
     def __init__(
-        self, home: Vignoble, membership: Membership, bus: Bus, local: LocalHost, lodgings: HostedSessions
+        self, home: Vignoble, membership: Membership, bus: Bus, local: LocalHost, sessions: HostedSessions
     ) -> None:
         self._membership = membership
         self._bus = bus
         self._local = local
-        self._lodgings = lodgings
+        self._sessions = sessions
         self._redact = Redactor(secrets_in(home.env))
         self._orders: dict[str, asyncio.Task[None]] = {}
         self._launches: dict[str, asyncio.Task[None]] = {}
         self._evictions: dict[str, asyncio.Task[None]] = {}
-        self._capacity = membership.capacity.but(agents=(), workspaces=str(lodgings.workspaces))
+        self._capacity = membership.capacity.but(agents=(), workspaces=str(sessions.workspaces))
         self._capacity = self._capacity.but(apart=not holds_servers_secrets(home.env))
 
     async def serve_forever(self) -> None:
         connection, credential = self._bus.connection, self._membership.credential
         try:
             async with connection.listen(self._bus.subjects.order(credential.principal, "*"), self._take):
-                with connection.on_reconnect(self._lodgings.news.set):
+                with connection.on_reconnect(self._sessions.news.set):
                     await self._report_forever()
         finally:
             await cancel(*self._orders.values(), *self._evictions.values())
@@ -88,12 +88,12 @@ class Steward:
                 log.info("Serving %s as %s. Agents: %s.", self._membership.vignoble, name, agents or "none")
             else:
                 await asyncio.sleep(_BETWEEN_REPORTS)
-                await woken(self._lodgings.news, briefing.beat_seconds)
+                await woken(self._sessions.news, briefing.beat_seconds)
 
     async def _report(self) -> orders.Briefing:
-        lodgings = self._lodgings
+        sessions = self._sessions
         report = orders.Report(
-            capacity=self._capacity, running=lodgings.running, held=lodgings.held, busy=tuple(self._orders)
+            capacity=self._capacity, running=sessions.running, held=sessions.held, busy=tuple(self._orders)
         )
         return orders.Briefing.model_validate_json(
             await self._bus.ask_daemon(orders.REPORT, report, _REQUEST_SECONDS)
@@ -125,7 +125,7 @@ class Steward:
             earlier.cancel()
             await asyncio.wait([earlier])
         try:
-            result = Result(text=to_json(await self._lodgings.carry_out(order)).decode())
+            result = Result(text=to_json(await self._sessions.carry_out(order)).decode())
         except (PinardError, OSError) as error:
             result = Result.of(error if isinstance(error, PinardError) else PinardError(error))
             result = result.but(text=self._redact(result.text))
@@ -143,7 +143,7 @@ class Steward:
 
     async def _evict(self, id: str, moves: int) -> None:
         try:
-            await self._lodgings.evict(id, moves)
+            await self._sessions.evict(id, moves)
         except (PinardError, OSError) as error:
             log.warning("%s has moved away, and its workspace could not be cleared. %s", id, error)
             await asyncio.sleep(_EVICT_AGAIN_SECONDS)

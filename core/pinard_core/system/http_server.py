@@ -24,9 +24,9 @@ _unlogged.disabled = True
 
 @contextlib.asynccontextmanager
 async def opened(name: str, bind: str, port: int, answer: Answer, advice: str) -> AsyncIterator[None]:
-    door = _Door(answer)
+    connections = _BoundedServer(answer)
     try:
-        server = await asyncio.get_running_loop().create_server(door, bind, port)
+        server = await asyncio.get_running_loop().create_server(connections, bind, port)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else "no such address here"
         raise Unavailable(f"{name} cannot listen on {bind}, port {port}: {cause}. {advice}") from None
@@ -34,10 +34,10 @@ async def opened(name: str, bind: str, port: int, answer: Answer, advice: str) -
         yield
     finally:
         server.close()
-        door.cut_all()
+        connections.cut_all()
 
 
-class _Door(web.Server):
+class _BoundedServer(web.Server):
     def __init__(self, answer: Answer) -> None:
         async def once(request: web.BaseRequest) -> web.Response:
             response = await answer(request)
