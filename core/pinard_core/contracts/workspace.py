@@ -24,7 +24,7 @@ class WorkspaceDriver(Protocol):
 async def _commit(git: Git, name: str, text: str) -> str:
     (git.folder / name).write_text(text)
     await git("add", name)
-    await git("-c", "user.name=Dev", "-c", "user.email=dev@example.invalid", "commit", "-qm", name)
+    await (await git.authored())("commit", "-qm", name)
     return await git("rev-parse", "HEAD")
 
 

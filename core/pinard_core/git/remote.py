@@ -7,7 +7,6 @@ They are signed and read there too, since an agent can make its own clone show a
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,9 +39,7 @@ class Contents(NamedTuple):
 
 async def fetch_from(workspace: Git, into: Git, *refspecs: str, prune: bool = False) -> None:
     source = f"--upload-pack={workspace.serving('upload-pack')}"
-    checking = (
-        into if not workspace.sandbox else replace(into, settings=(*into.settings, "fetch.fsckObjects=true"))
-    )
+    checking = into.with_settings("fetch.fsckObjects=true") if workspace.sandbox else into
     await checking(*FETCH, source, *(["--prune"] if prune else []), "--", workspace.folder, *refspecs)
 
 

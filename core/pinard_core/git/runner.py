@@ -1,14 +1,17 @@
 """The one way that Pinard calls git."""
 
 import asyncio
+import codecs
 import contextlib
+import os
 import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from pinard_core.config.sandbox import without_passwords
 from pinard_core.model.errors import ConfigError, PinardError
@@ -17,6 +20,9 @@ from pinard_core.model.text import tail
 from pinard_core.sandbox.command import confined
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.system.processes import Finished, run
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 # An agent can write hooks and settings, and Pinard must not run them on its behalf.
 _SETTINGS = (
@@ -49,6 +55,20 @@ class GitError(PinardError):
         words = (finished.errors or finished.output).strip() or f"exit status {finished.code}"
         self.words = tail(without_passwords(words), 2000)
         super().__init__(f"git {verb} failed in {folder}: {self.words}")
+
+
+async def both(one: Awaitable[A], other: Awaitable[B]) -> tuple[A, B]:
+    """Run two series of git calls at once. Unlike with `gather`, neither runs on once this has raised."""
+    first, second = asyncio.ensure_future(one), asyncio.ensure_future(other)
+    await asyncio.gather(first, second, return_exceptions=True)
+    return first.result(), second.result()
+
+
+def unquoted(path: str) -> str:
+    """Turn a path that git has quoted into the file's name."""
+    if not path.startswith('"'):
+        return path
+    return os.fsdecode(codecs.decode(path[1:-1], "unicode_escape").encode("latin-1"))
 
 
 def _options(*settings: str) -> list[str]:
@@ -98,17 +118,37 @@ class Git:
         """The entries printed by a command that was given `-z`."""
         return [name for name in (await self(*args)).split("\0") if name]
 
+    async def entries(self, *args: str) -> list[tuple[str, str]]:
+        """List the fields and the path on each line. Paths are quoted, so that any name survives as text."""
+        lines = (await self.with_settings("core.quotePath=true")(*args)).splitlines()
+        return [line.partition("\t")[::2] for line in lines]
+
     async def commit_of(self, revision: str) -> str:
         """The commit's id, or "" if there is no such commit."""
-        return (
-            await self.answer("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-            or ""
-        )
+        commit = f"{revision}^{{commit}}"
+        return await self.answer("rev-parse", "-q", "--verify", "--end-of-options", commit) or ""
 
     async def refs(self, *prefixes: str) -> dict[str, str]:
         """Each ref's object, by its name."""
         listed = await self("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
         return {name: id for name, _, id in (line.partition(" ") for line in listed.split("\n") if line)}
+
+    async def update_refs(self, updates: Mapping[str, str], *options: str) -> None:
+        """Move each ref to its commit, or delete it if that is "". Either all of them change, or none."""
+        lines = (f"update {ref} {to}\n" if to else f"delete {ref}\n" for ref, to in updates.items())
+        if updates:
+            await self("update-ref", *options, "--stdin", stdin="".join(lines))
+
+    async def commit_tree(
+        self, tree: str, parents: Iterable[str], message: str, *options: str, within: float = _SECONDS
+    ) -> str:
+        """Make a commit, and move no ref. Empty parents are left out."""
+        links = [word for parent in parents if parent for word in ("-p", parent)]
+        return await self("commit-tree", *options, *links, tree, stdin=message, within=within)
+
+    async def holds(self, tip: str, commit: str) -> bool:
+        """As `contains`, for a commit that nothing may refer to, and that git may thus have pruned."""
+        return bool(tip and await self.commit_of(commit)) and await self.contains(tip, commit)
 
     async def contains(self, commit: str, ancestor: str) -> bool:
         return await self.answer("merge-base", "--is-ancestor", ancestor, commit) is not None
@@ -117,7 +157,7 @@ class Git:
         """Apply the change from the commit `base` to `onto`. Returns the tree, and any conflicts."""
         git = self.with_settings(*(f"{key}={value}" for key, value in IDENTITY.items()))
         # Git before 2.40 takes no `--merge-base`, so both sides are made children of it.
-        sides = [await git("commit-tree", "-p", base, "-m", "Trial", f"{x}^{{tree}}") for x in (onto, change)]
+        sides = [await git.commit_tree(f"{side}^{{tree}}", [base], "Trial\n") for side in (onto, change)]
         done = await git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
         tree, *conflicts = done.output.split("\0")
         if not tree:

@@ -94,9 +94,8 @@ def _within(folder: str, path: str) -> str:
 
 
 async def _entries(git: Git, *listing: str) -> list[list[str]]:
-    """Three fields and a path each. The path is quoted as git does, so that any name survives as text."""
-    lines = (await git.with_settings("core.quotePath=true")(*listing)).splitlines()
-    return [[*fields.split(), path] for fields, _, path in (line.partition("\t") for line in lines)]
+    """List three fields and a quoted path for each entry."""
+    return [[*fields.split(), path] for fields, path in await git.entries(*listing)]
 
 
 async def _put(git: Git, entries: Iterable[str]) -> None:
@@ -105,10 +104,8 @@ async def _put(git: Git, entries: Iterable[str]) -> None:
 
 async def of_commit(git: Git, commit: str, branch: str) -> str:
     """What `capture` would give for a clean checkout of `branch` at that commit."""
-    tree = f"{commit}^{{tree}}"
-    return await commit_state(
-        await git.authored(), Position(on=branch, head=commit, branch=commit), tree, tree
-    )
+    tree, position = f"{commit}^{{tree}}", Position(on=branch, head=commit, branch=commit)
+    return await commit_state(await git.authored(), position, tree, tree)
 
 
 async def with_history(git: Git, work: Captured, others: Sequence[str], *, merged: bool = False) -> str:
@@ -116,23 +113,20 @@ async def with_history(git: Git, work: Captured, others: Sequence[str], *, merge
     if not (others or merged):
         return work.commit
     git, tree = await git.authored(), f"{work.commit}^{{tree}}"
-    parents = ["-p", f"{work.commit}^1", "-p", f"{work.commit}^2"]
-    if others:
-        kept = (word for commit in others for word in ("-p", commit))
-        parents += ["-p", await git("commit-tree", *kept, "-m", "Commits left behind", tree)]
-    return await git("commit-tree", *parents, *_message(work.position.but(merged=merged)), tree)
+    kept = await git.commit_tree(tree, others, "Commits left behind\n") if others else ""
+    parents = f"{work.commit}^1", f"{work.commit}^2", kept
+    return await git.commit_tree(tree, parents, _message(work.position.but(merged=merged)))
 
 
-def _message(position: Position) -> tuple[str, ...]:
-    return "-m", "Work saved by Pinard", "-m", position.model_dump_json()
+def _message(position: Position) -> str:
+    return f"Work saved by Pinard\n\n{position.model_dump_json()}\n"
 
 
 async def commit_state(git: Git, position: Position, staged: str, files: str) -> str:
     """Make the commit, given the trees of the index and of the files."""
-    sides = position.conflicts and await git("commit-tree", "-m", "The conflicts", position.conflicts)
-    parents = [word for each in (position.branch, position.merging, sides) if each for word in ("-p", each)]
-    index = await git("commit-tree", *parents, "-m", "The index", staged)
-    return await git("commit-tree", "-p", position.head, "-p", index, *_message(position), files)
+    sides = position.conflicts and await git.commit_tree(position.conflicts, [], "The conflicts\n")
+    index = await git.commit_tree(staged, [position.branch, position.merging, sides], "The index\n")
+    return await git.commit_tree(files, [position.head, index], _message(position))
 
 
 async def position_of(git: Git, commit: str) -> Position:
@@ -144,15 +138,6 @@ async def essence(git: Git, commit: str) -> str:
     return await git("show", "-s", "--no-show-signature", "--format=%T %b", commit, f"{commit}^2", "--")
 
 
-async def _unpack(git: Git, commit: str, position: Position) -> None:
-    await git("read-tree", "--reset", "-u", commit)
-    await git("read-tree", "--reset", f"{commit}^2")
-    if position.conflicts:
-        await put_conflicts(git, position.conflicts)
-    if position.merging:
-        await git("update-ref", "MERGE_HEAD", position.merging)
-
-
 async def put_conflicts(git: Git, conflicts: str) -> None:
     """Add `Position.conflicts` to an index that has the rest."""
     for stage in (await git("ls-tree", "--name-only", conflicts)).split():
@@ -161,14 +146,17 @@ async def put_conflicts(git: Git, conflicts: str) -> None:
 
 
 async def bring_back(git: Git, commit: str, position: Position) -> None:
-    """Into a new worktree, which is on the session's branch."""
-    if (
-        not position.on
-        or (await git.attempt("checkout", "-qf", position.on.removeprefix("refs/heads/"), "--")).code
-    ):
+    """Restore a captured commit into a new worktree, which is on the session's branch."""
+    branch = position.on.removeprefix("refs/heads/")
+    if not branch or (await git.attempt("checkout", "-qf", branch, "--")).code:
         await git("checkout", "-qf", "--detach", position.head)
     if await git.commit_of("HEAD") == position.head:
-        await _unpack(git, commit, position)
+        await git("read-tree", "--reset", "-u", commit)
+        await git("read-tree", "--reset", f"{commit}^2")
+        if position.conflicts:
+            await put_conflicts(git, position.conflicts)
+        if position.merging:
+            await git("update-ref", "MERGE_HEAD", position.merging)
     else:
         # Someone has committed to the branch since. Both are kept, with conflict markers if need be.
         await git("reset", "-q", "--hard")

@@ -31,10 +31,9 @@ async def is_wanted(git: Git) -> bool:
 
 
 async def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
-    """A new signed commit."""
-    options = [word for parent in parents for word in ("-p", parent)]
+    """Make a signed commit."""
     try:
-        return await git("commit-tree", "-S", *options, tree, stdin=message, within=_SECONDS)
+        return await git.commit_tree(tree, parents, message, "-S", within=_SECONDS)
     except GitError as error:
         raise SigningFailed(error.words) from error
     except TimedOut as error:

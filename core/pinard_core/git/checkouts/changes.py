@@ -1,19 +1,16 @@
 """The paths that differ between two trees, and what a checkout has at each of them."""
 
-import codecs
 import contextlib
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from pinard_core.git.runner import Git
+from pinard_core.git.runner import Git, unquoted
 from pinard_core.model.errors import Refused
 
 _SUBMODULE = "160000"
-# Quoted, a name that is not UTF-8 survives being read as text.
-_QUOTED = "core.quotePath=true"
 _PLAIN_INDEX = ("core.ignoreStat=false", "core.sparseCheckout=false", "core.splitIndex=false")
 _BLOCK_BYTES = 512
 
@@ -31,11 +28,9 @@ def is_file(entry: str) -> bool:
 
 
 async def changes_between(git: Git, old: str, new: str) -> list[Change]:
-    listed = await git.with_settings(_QUOTED)("diff-tree", "-r", "--ignore-submodules=none", old, new, "--")
     changes = []
-    for line in listed.splitlines():
-        facts, _, quoted = line.removeprefix(":").partition("\t")
-        words, name = facts.split(), _unquoted(quoted)
+    for facts, quoted in await git.entries("diff-tree", "-r", "--ignore-submodules=none", old, new, "--"):
+        words, name = facts.removeprefix(":").split(), unquoted(quoted)
         if {"", ".", "..", ".git"} & {*name.lower().split("/")}:
             raise Refused(f"The change has a path that no checkout may hold: {quoted}. Remove it.")
         sides = zip(words[:2], words[2:4], strict=True)
@@ -46,8 +41,7 @@ async def changes_between(git: Git, old: str, new: str) -> list[Change]:
 async def staged_since(git: Git, commit: str) -> dict[str, str]:
     """The paths where the index differs from the commit, each with git's letter: "U" for a conflict."""
     words = ("diff-index", "--cached", "--name-status", "--ignore-submodules=none", commit, "--")
-    lines = (await git.with_settings(_QUOTED)(*words)).splitlines()
-    return {_unquoted(line[2:]): line[0] for line in lines}
+    return {unquoted(path): letter for letter, path in await git.entries(*words)}
 
 
 async def edited(git: Git, entries: Mapping[str, str]) -> set[str]:
@@ -57,18 +51,16 @@ async def edited(git: Git, entries: Mapping[str, str]) -> set[str]:
     """
     if not entries:
         return set()
-    with _scratch_index(git) as (git, _):
-        await git("update-index", "--index-info", stdin="".join(entries.values()))
+    async with _scratch_index(git, entries) as (git, _):
         await git.attempt("update-index", "-q", "--refresh")
-        return set(map(_unquoted, (await git("diff-files", "--name-only")).splitlines()))
+        return {unquoted(path) for _, path in await git.entries("diff-files", "--name-status")}
 
 
 async def half_written(git: Git, entries: Mapping[str, str]) -> set[str]:
     """Those of the files that are what git leaves if it is stopped while it writes their entry."""
     if not entries:
         return set()
-    with _scratch_index(git) as (git, scratch):
-        await git("update-index", "--index-info", stdin="".join(entries.values()))
+    async with _scratch_index(git, entries) as (git, scratch):
         await git.attempt("checkout-index", "--all", f"--prefix={scratch}/whole/")
         return {name for name in entries if _is_start(git.folder, scratch / "whole", name)}
 
@@ -114,13 +106,10 @@ def _is_start(folder: Path, wholes: Path, name: str) -> bool:
     return cut and (wholes / name).read_bytes().startswith(part)
 
 
-@contextlib.contextmanager
-def _scratch_index(git: Git) -> Iterator[tuple[Git, Path]]:
+@contextlib.asynccontextmanager
+async def _scratch_index(git: Git, entries: Mapping[str, str]) -> AsyncIterator[tuple[Git, Path]]:
+    """Give a git whose index holds only those entries, and the temporary folder that it lies in."""
     with git.scratch() as (git, scratch):
-        yield git.with_env(GIT_INDEX_FILE=f"{scratch}/index").with_settings(_QUOTED, *_PLAIN_INDEX), scratch
-
-
-def _unquoted(name: str) -> str:
-    if not name.startswith('"'):
-        return name
-    return os.fsdecode(codecs.decode(name[1:-1], "unicode_escape").encode("latin-1"))
+        git = git.with_env(GIT_INDEX_FILE=f"{scratch}/index").with_settings(*_PLAIN_INDEX)
+        await git("update-index", "--index-info", stdin="".join(entries.values()))
+        yield git, scratch

@@ -21,12 +21,6 @@ class Blocked(Refused):
     """Nothing was changed, and the same step will work once a person has cleared the way."""
 
 
-async def require_clear(git: Git, old: str, new: str) -> None:
-    """Raise Blocked unless the checkout, which is at `old`, can go to `new` with nothing lost."""
-    if reasons := await in_the_way(git, await paths.changes_between(git, old, new), old):
-        raise Blocked(" ".join(reasons))
-
-
 async def in_the_way(git: Git, changes: Sequence[Change], head: str) -> list[str]:
     """Sentences on what the changes would overwrite. The index counts too, if `head` is given."""
     folder = git.folder

@@ -119,8 +119,7 @@ async def _recover(git: Git, journal: Path, *, killed: bool) -> bool:
         # None was there when the update began.
         if await stays(lock):
             lock.unlink(missing_ok=True)
-    tip = await git.commit_of(update.ref)
-    if tip and await git.commit_of(update.to) and await git.contains(tip, update.to):
+    if await git.holds(await git.commit_of(update.ref), update.to):
         await _finish(git, journal, update, checkouts)
         return True
     for checkout in checkouts:
@@ -130,9 +129,7 @@ async def _recover(git: Git, journal: Path, *, killed: bool) -> bool:
 
 
 async def _finish(git: Git, journal: Path, update: Update, checkouts: Sequence["_Checkout"]) -> None:
-    if update.then:
-        lines = (f"update {ref} {to}\n" if to else f"delete {ref}\n" for ref, to in update.then.items())
-        await git("update-ref", "-m", update.reason, "--stdin", stdin="".join(lines))
+    await git.update_refs(update.then, "-m", update.reason)
     if update.head.startswith("refs/"):
         await git("symbolic-ref", "HEAD", update.head)
     elif update.head:
@@ -179,9 +176,8 @@ class _Checkout:
         if not update.staged and await self._git.commit_of(update.ref) != update.was:
             raise RefMoved(f"{update.ref.removeprefix('refs/heads/')} has just moved.")
         stamps = await asyncio.to_thread(lambda: [paths.stamp(self._folder, c.name) for c in self._changes])
-        if reasons := await obstacles.in_the_way(
-            self._git, self._changes, "" if update.staged else update.old
-        ):
+        head = "" if update.staged else update.old
+        if reasons := await obstacles.in_the_way(self._git, self._changes, head):
             raise Blocked(" ".join(reasons))
         try:
             await _uninterrupted(lambda: self._move_aside(stamps))
@@ -211,9 +207,8 @@ class _Checkout:
                 await self._drafting.attempt("read-tree", "-m", "-i", self._update.old, new)
         if self._update.merging:
             # Newer gits refuse to make it with `update-ref`.
-            write_through(
-                worktree_at(self._git).git_folder / "MERGE_HEAD", f"{self._update.merging}\n".encode()
-            )
+            merge_head = worktree_at(self._git).git_folder / "MERGE_HEAD"
+            write_through(merge_head, f"{self._update.merging}\n".encode())
         if self._draft.exists():
             self._draft.replace(self._index)
         await _uninterrupted(self._tidy)

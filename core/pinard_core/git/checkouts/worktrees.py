@@ -10,17 +10,17 @@ from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import worktrees_lock
 from pinard_core.model.errors import PinardError
 
-# The file that marks each operation, its name, and the command that backs out of it.
-_OPERATIONS = (
-    ("rebase-apply/applying", "A `git am`", "am --abort"),
-    ("rebase-apply", "A rebase", "rebase --abort"),
-    ("rebase-merge", "A rebase", "rebase --abort"),
-    ("MERGE_HEAD", "A merge", "merge --abort"),
-    ("CHERRY_PICK_HEAD", "A cherry-pick", "cherry-pick --abort"),
-    ("REVERT_HEAD", "A revert", "revert --abort"),
-    ("sequencer", "A series of cherry-picks or reverts", "cherry-pick --quit"),
-    ("BISECT_START", "A bisect", "bisect reset"),
-)
+# By the file that marks each operation: its name, and the command that backs out of it.
+OPERATIONS = {
+    "rebase-apply/applying": ("`git am`", "am --abort"),
+    "rebase-apply": ("rebase", "rebase --abort"),
+    "rebase-merge": ("rebase", "rebase --abort"),
+    "MERGE_HEAD": ("merge", "merge --abort"),
+    "CHERRY_PICK_HEAD": ("cherry-pick", "cherry-pick --abort"),
+    "REVERT_HEAD": ("revert", "revert --abort"),
+    "sequencer": ("series of cherry-picks or reverts", "cherry-pick --quit"),
+    "BISECT_START": ("bisect", "bisect reset"),
+}
 # These name the branches that an operation will move or return to, while HEAD is detached.
 _BRANCH_FILES = (
     "rebase-merge/head-name",
@@ -65,6 +65,7 @@ async def worktrees_of(git: Git) -> list[Worktree]:
 
 
 def git_folder_of(folder: Path) -> Path | None:
+    """Find where a checkout keeps its HEAD and index, without running git."""
     if (usual := folder / ".git").is_dir():
         return usual.resolve()
     named = _text(usual).removeprefix("gitdir: ").rstrip("\r\n")
@@ -82,9 +83,9 @@ def worktree_at(git: Git) -> Worktree:
 
 def operation_in(worktree: Worktree) -> str:
     """A sentence on the rebase, merge or the like that is under way, or ""."""
-    for marker, name, way_out in _OPERATIONS:
+    for marker, (name, way_out) in OPERATIONS.items():
         if (worktree.git_folder / marker).exists():
-            return f"{name} is under way in {worktree.folder}. Finish it, or run `git {way_out}` there."
+            return f"A {name} is under way in {worktree.folder}. Finish it, or run `git {way_out}` there."
     return ""
 
 

@@ -2,14 +2,14 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from pinard_core.git import saved, worktrees
 from pinard_core.git.checkpoints import checkpoints_of
 from pinard_core.git.remote import Remote
-from pinard_core.git.runner import GitError
+from pinard_core.git.runner import GitError, both
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import is_sessions_branch
 from pinard_core.model.removal import some_of
@@ -23,9 +23,6 @@ from pinard_core.plugins.workspaces.source import Source
 from pinard_core.sandbox.home import cleared
 from pinard_core.sandbox.toolchains import REBUILDABLE
 from pinard_core.system.files import sync_path
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 # In the session's folder, from the first attempt to make its workspace.
 MADE_BEFORE = "workspace-made"
@@ -117,7 +114,7 @@ class GitWorkspace(ABC):
         context, vigne = self._context, self._context.vigne
         position = await saved.position_of(self._git, work) if work else None
         position = None if position and position.merged else position
-        source, (refs, base, start) = await _both(Source.read(self._git), self._ends(position, first=first))
+        source, (refs, base, start) = await both(Source.read(self._git), self._ends(position, first=first))
         made = Checkout(source, self._git.at(self._path), self._separate, context.forge_env)
         # Otherwise a person is asked before an agent's code runs, and a set-up runs the project's scripts.
         trusted = self._git.sandbox or vigne.permissions or not vigne.post_create
@@ -262,14 +259,3 @@ class GitWorkspace(ABC):
         async with worktrees.worktrees_lock(self._git):
             await self._remote.fetch_target()
         return await self._git.refs(*wanted)
-
-
-async def _both(one: Coroutine[None, None, A], other: Coroutine[None, None, B]) -> tuple[A, B]:
-    """As `gather`, but neither runs on after the other has failed."""
-    task = asyncio.create_task(one)
-    try:
-        second = await other
-        return await task, second
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)

@@ -3,17 +3,10 @@
 import asyncio
 import contextlib
 import secrets
-from pathlib import Path
 
 from pinard_core.git import saved
-from pinard_core.git.checkpoints import (
-    KEPT_CHECKPOINTS,
-    KEPT_UNDONE,
-    Pile,
-    Updates,
-    checkpoints_of,
-    undone_of,
-)
+from pinard_core.git.checkouts.worktrees import worktree_at
+from pinard_core.git.checkpoints import KEPT_CHECKPOINTS, KEPT_UNDONE, Pile, checkpoints_of, undone_of
 from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import snapshot_of
 from pinard_core.model.sessions import Session
@@ -24,7 +17,6 @@ class Checkpoints:
         self._git = git
         self._session = session
         self._branch = f"refs/heads/{session.local_branch}"
-        self._git_folder: Path | None = None
         self._start = snapshot_of(git.folder) / "start"
         # Failures that not even a file could be made for.
         self._unnoted = 0
@@ -42,7 +34,7 @@ class Checkpoints:
             return turns
         if not turns.commits:
             first = await saved.of_commit(self._git, self._start.read_text(), self._branch)
-            await self.update(turns.pushed(first))
+            await self._git.update_refs(turns.pushed(first))
         self._start.unlink()
         return await self.turns()
 
@@ -61,13 +53,14 @@ class Checkpoints:
 
         `clean_at` is the tip of the session's branch, if the caller found it checked out and unchanged.
         """
-        if clean_at and clean_at == self._clean_at and not (await self._entry() / "MERGE_HEAD").exists():
+        unchanged = clean_at and clean_at == self._clean_at
+        if unchanged and not (worktree_at(self._git).git_folder / "MERGE_HEAD").exists():
             return
         self._clean_at = ""
         try:
             turns, captured = await self.turns(), await self._capture()
             if (now := await self._top_if_same(turns, captured.commit)) != turns.top:
-                await self.update(turns.pushed(now, missed=self.missed()))
+                await self._git.update_refs(turns.pushed(now, missed=self.missed()))
         except Exception:
             self._note_miss()
             raise
@@ -97,7 +90,8 @@ class Checkpoints:
         return await self._top_if_same(turns, (await self._capture()).commit)
 
     async def _capture(self) -> saved.Captured:
-        return await saved.capture(self._git, self._git.folder, await self._entry(), self._branch)
+        git_folder = worktree_at(self._git).git_folder
+        return await saved.capture(self._git, self._git.folder, git_folder, self._branch)
 
     async def _top_if_same(self, turns: Pile, commit: str) -> str:
         if not turns.top:
@@ -105,25 +99,12 @@ class Checkpoints:
         ours, theirs = await asyncio.gather(*(saved.essence(self._git, each) for each in (commit, turns.top)))
         return turns.top if ours == theirs else commit
 
-    async def _entry(self) -> Path:
-        if (usual := self._git.folder / ".git").is_dir():
-            return usual
-        self._git_folder = self._git_folder or Path(await self._git("rev-parse", "--absolute-git-dir"))
-        return self._git_folder
-
-    async def update(self, updates: Updates) -> None:
-        """All or none, and safe to repeat."""
-        lines = (f"update {ref} {to}\n" if to else f"delete {ref}\n" for ref, to in updates.items())
-        await self._git("update-ref", "--stdin", stdin="".join(lines))
-
     async def forget(self) -> None:
         """What was undone stays: it is nowhere else."""
         self._start.unlink(missing_ok=True)
         self.clear_missed()
-        if refs := await self._git.refs(checkpoints_of(self._session.id)):
-            await self.update(dict.fromkeys(refs, ""))
+        await self._git.update_refs(dict.fromkeys(await self._git.refs(checkpoints_of(self._session.id)), ""))
 
     async def _pile(self, prefix: str, most: int) -> Pile:
-        listed = await self._git("for-each-ref", "--format=%(refname:lstrip=-1) %(objectname)", prefix)
-        pairs = (line.split() for line in listed.splitlines())
-        return Pile(prefix, {int(name): commit for name, commit in pairs if name.isdecimal()}, most)
+        named = {ref.rpartition("/")[2]: commit for ref, commit in (await self._git.refs(prefix)).items()}
+        return Pile(prefix, {int(name): commit for name, commit in named.items() if name.isdecimal()}, most)

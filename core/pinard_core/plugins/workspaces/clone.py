@@ -14,21 +14,14 @@ from pinard_core.plugins.workspaces.source import write_refs
 class CloneWorkspace(GitWorkspace):
     _separate = True
 
-    @property
-    def _kept(self) -> str:
-        return f"{KEPT}/{self._session.id}"
-
-    @property
-    def _other_refs(self) -> str:
-        return f"{OTHER_REFS}/{self._session.id}"
-
     async def remove(self) -> str:
         if (ref := await super().remove()) not in ("", self._saved.expiring):
             return ref
-        return await self._git("for-each-ref", "--count=1", "--format=%(refname)", self._kept) or ref
+        return min(await self._git.refs(f"{KEPT}/{self._session.id}"), default=ref)
 
     def _refs_needed(self) -> tuple[str, ...]:
-        return "refs/tags", self._kept, self._other_refs, undone_of(self._session.id)
+        id = self._session.id
+        return "refs/tags", f"{KEPT}/{id}", f"{OTHER_REFS}/{id}", undone_of(id)
 
     async def _resumed(self, position: saved.Position | None, refs: Mapping[str, str]) -> str:
         if position:
@@ -40,14 +33,15 @@ class CloneWorkspace(GitWorkspace):
     async def _attach(self, made: Checkout, commit: str, refs: Mapping[str, str]) -> None:
         """The user's other branches are not the agent's to see or push to."""
         session = self._session
+        kept, others = f"{KEPT}/{session.id}/", f"{OTHER_REFS}/{session.id}/"
         shown = {
             name: id
             for name, id in refs.items()
             if name == session.target_ref or not name.startswith("refs/heads/")
         }
-        named = {name.replace(f"{self._kept}/", "refs/heads/", 1): id for name, id in shown.items()}
-        for name in [name for name in named if name.startswith(f"{self._other_refs}/")]:
-            named[name.replace(self._other_refs, "refs", 1)] = named.pop(name)
+        named = {name.replace(kept, "refs/heads/", 1): id for name, id in shown.items()}
+        for name in [name for name in named if name.startswith(others)]:
+            named[name.replace(others, "refs/", 1)] = named.pop(name)
         # Hooks and agents look for the target under its usual names. git finds `main` in refs/remotes too.
         names = [
             f"origin/{session.target}",

@@ -1,7 +1,6 @@
 """Listing the files of a workspace that no commit holds, and telling which of them can be made again."""
 
 import asyncio
-import codecs
 import contextlib
 import json
 import os
@@ -12,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from pinard_core.git.runner import Git
+from pinard_core.git.runner import Git, unquoted
 from pinard_core.git.worktrees import snapshot_of
 
 # No project commits these, so they go from a nested repository too.
@@ -80,14 +79,7 @@ def is_altered(set_up: Mapping[str, Stamp], folder: str, files: Files) -> bool:
 
 async def names_in(git: Git, *listing: str) -> Listing:
     """Run `ls-tree` or `ls-files --stage`. A path may have any bytes."""
-    lines = (await git.with_settings("core.quotePath=true")(*listing)).splitlines()
-    return [(fields, _unquoted(path)) for fields, _, path in (line.partition("\t") for line in lines)]
-
-
-def _unquoted(path: str) -> str:
-    if not path.startswith('"'):
-        return path
-    return os.fsdecode(codecs.decode(path[1:-1], "unicode_escape").encode("latin-1"))
+    return [(fields, unquoted(path)) for fields, path in await git.entries(*listing)]
 
 
 def take(path: Path, tree: Listing, hidden: Set[str] = frozenset()) -> Inventory:

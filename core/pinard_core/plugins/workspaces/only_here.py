@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pinard_core.git import lfs, saved, worktrees
+from pinard_core.git.checkouts.worktrees import OPERATIONS
 from pinard_core.git.checkpoints import undone_of
 from pinard_core.git.remote import fetch_from
-from pinard_core.git.runner import Git
+from pinard_core.git.runner import Git, both
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import MB
 from pinard_core.model.removal import KEPT, OTHER_REFS, over_limit, some_of
@@ -26,10 +27,7 @@ _MADE_ANEW = re.compile(
     r"|info/(?!exclude$).*|objects/info|FETCH_HEAD|AUTO_MERGE|COMMIT_EDITMSG|gc\..*|fsmonitor.*|[^/]*\.lock"
 )
 # In a git folder: a stopped operation, or the repositories of submodules and worktrees that the agent added.
-_UNFINISHED = re.compile(
-    r"(rebase-merge|rebase-apply|sequencer|modules|worktrees|refs)/.*"
-    r"|(MERGE|CHERRY_PICK|REVERT)_HEAD|MERGE_AUTOSTASH|BISECT_START"
-)
+_UNFINISHED = {*OPERATIONS, "MERGE_AUTOSTASH", "modules", "worktrees", "refs"}
 _ALTERNATES = "/objects/info/alternates"
 _ID = re.compile(rb"\b(?!0{40})[0-9a-f]{7,64}\b")
 _READ_BYTES = 64 * MB
@@ -57,7 +55,7 @@ class OnlyHere:
     @property
     def unfinished(self) -> bool:
         """Whether it has work besides commits and ignored files."""
-        stopped = any(map(_UNFINISHED.fullmatch, contents(self.state)))
+        stopped = any(name.partition("/")[0] in _UNFINISHED for name in contents(self.state))
         return self.captured.uncommitted or stopped or bool(self.work or self.refs)
 
     @property
@@ -85,11 +83,7 @@ async def find(project: Git, session: Session, git_folder: Path, into: Git) -> O
     found.state = await asyncio.to_thread(
         inventory.under, git_folder, lambda name: name in skipped or _MADE_ANEW.fullmatch(name)
     )
-    # Each waits for several gits in turn. Neither may run on after the other has failed.
-    listings = (_list_files(found, git, project.at(path)), _list_commits(found, git, project, branch))
-    for outcome in await asyncio.gather(*listings, return_exceptions=True):
-        if outcome:
-            raise outcome
+    await both(_list_files(found, git, project.at(path)), _list_commits(found, git, project, branch))
     _apply_limits(found)
     if separate:
         await _fetch(found, session, outer, into)
@@ -215,8 +209,7 @@ async def _fetch(found: OnlyHere, session: Session, clone: Git, into: Git) -> No
         *(f"^{session.target_ref}", *(f"+{n}:{OTHER_REFS}/{session.id}{n[4:]}" for n in found.refs)),
     )
     await lfs.carry(found.path, into)
-    if stale := await into.refs(f"{OTHER_REFS}/{session.id}"):
-        await into("update-ref", "--stdin", stdin="".join(f"delete {name}\n" for name in stale))
+    await into.update_refs(dict.fromkeys(await into.refs(f"{OTHER_REFS}/{session.id}"), ""))
     # Pruned, or a `fix` that was kept earlier would leave no room for `fix/login`.
     async with worktrees.worktrees_lock(into):
         await fetch_from(clone, into, *wanted, prune=True)

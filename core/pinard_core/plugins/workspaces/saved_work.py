@@ -69,7 +69,7 @@ class SavedWork:
             updates[ref] = await saved.with_history(
                 self._git, found.captured, found.left_behind, merged=merged
             )
-        await self._update(updates)
+        await self._git.update_refs(updates)
         for name in {WORK_FILE, IGNORED_FILE} - files.keys():
             (self.folder / name).unlink(missing_ok=True)
         await self._make_durable()
@@ -100,7 +100,7 @@ class SavedWork:
         """A workspace has it all again. It stays until the next removal, as a power cut could undo that."""
         if ref := await self.ref():
             commit = await self._git.commit_of(ref)
-            await self._update({self.earlier: commit, self.lasting: "", self.expiring: ""})
+            await self._git.update_refs({self.earlier: commit, self.lasting: "", self.expiring: ""})
         if self.folder.exists():
             if ref or not self._earlier_folder.exists():
                 await asyncio.to_thread(worktrees.delete, self._earlier_folder)
@@ -109,7 +109,7 @@ class SavedWork:
 
     async def drop_earlier(self) -> None:
         if self._earlier_folder.exists():
-            await self._update({self.earlier: ""})
+            await self._git.update_refs({self.earlier: ""})
             await asyncio.to_thread(worktrees.delete, self._earlier_folder)
 
     @property
@@ -131,10 +131,6 @@ class SavedWork:
             return False, False
         merged = await self._git("log", *_SAME_COMMIT, f"-{_RECENT_COMMITS}", *known, "--")
         return not set(own.split("\n")) <= set(merged.split("\n")), True
-
-    async def _update(self, refs: dict[str, str]) -> None:
-        lines = (f"update {ref} {to}\n" if to else f"delete {ref}\n" for ref, to in refs.items())
-        await self._git("update-ref", "--stdin", stdin="".join(lines))
 
     async def _make_durable(self) -> None:
         """Write the session's objects as one pack, check it, and sync it and the refs.

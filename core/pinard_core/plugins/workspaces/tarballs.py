@@ -12,7 +12,7 @@ import tarfile
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from pinard_core.git import worktrees
 from pinard_core.model.errors import PinardError
@@ -51,11 +51,7 @@ def check(file: Path, parts: Collection[Part]) -> None:
     with tarfile.open(file, "r:") as tar:
         for member, path, stamp in _members(parts):
             copy = tar.next()
-            same = copy and (copy.name, copy.type, copy.linkname) == (
-                member.name,
-                member.type,
-                member.linkname,
-            )
+            same = copy and _outline(copy) == _outline(member)
             if copy and same and member.isreg():
                 with inventory.opened(path, stamp) as content:
                     same = _digest(content) == _digest(_content(tar, copy))
@@ -138,8 +134,9 @@ def _content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
     return content
 
 
-def _digest(content: IO[bytes]) -> bytes:
-    digest = hashlib.sha256()
-    while chunk := content.read(MB):
-        digest.update(chunk)
-    return digest.digest()
+def _digest(content: Any) -> bytes:
+    return hashlib.file_digest(content, "sha256").digest()
+
+
+def _outline(member: tarfile.TarInfo) -> object:
+    return member.name, member.type, member.linkname

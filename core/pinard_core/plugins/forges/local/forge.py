@@ -5,6 +5,7 @@ import contextlib
 import zlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 
+from pinard_core.git import signing
 from pinard_core.git.checkouts import update
 from pinard_core.git.checkouts.blockers import users_of
 from pinard_core.git.checkouts.obstacles import Blocked
@@ -28,9 +29,8 @@ _BRANCH_RUNS = 10**9
 
 class LocalForge:
     def __init__(self, context: ScmContext) -> None:
-        self._git = Git(context.config.vignes[context.vigne].path, git_environment(context.env))
-        self._default_branch = context.config.vignes[context.vigne].default_branch
-        self._sees_branches = context.config.vignes[context.vigne].workspace == "worktree"
+        self._vigne = context.config.vignes[context.vigne]
+        self._git = Git(self._vigne.path, git_environment(context.env))
         self._requests = Shelf(context.folder / "requests", Request)
         self._pipelines = Pipelines(context, self._git)
         self._changed = context.changed
@@ -41,14 +41,14 @@ class LocalForge:
         self._git_is_new_enough = False
 
     async def examine(self) -> str:
-        folder, branch = self._git.folder, self._default_branch
+        folder, branch = self._git.folder, self._vigne.default_branch
         async with self._turn():
             if not await self._tip(branch):
                 raise ConfigError(f"{folder} has no branch '{branch}'. Make it, or set `default_branch`.")
         return f"It merges into {branch} in {folder}, with no server."
 
     async def push_url(self) -> str:
-        return "" if self._sees_branches else self._git.folder.as_uri()
+        return "" if self._vigne.workspace == "worktree" else self._git.folder.as_uri()
 
     def git_env(self, push_url: str) -> dict[str, str]:
         # The receiving git forgets the sender's settings: it would run hooks, and sync nothing.
@@ -67,8 +67,8 @@ class LocalForge:
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
         """Only branches and checkouts change unannounced: the end of a test run is told at once."""
-        lines = await self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
-        tips = dict(line.split(" ") for line in lines.split("\n") if line)
+        refs = await self._git.refs("refs/heads")
+        tips = {name.removeprefix("refs/heads/"): commit for name, commit in refs.items()}
         worktrees = await worktrees_of(self._git) if watched else []
         return {
             number
@@ -200,7 +200,8 @@ class LocalForge:
             raise Refused("The tests fail on the merged result.")
         if blockers := self._ways[request.number].blockers:
             return MergeResult(outcome="waiting", reason=" ".join(blockers))
-        commit = await landing.final_commit(self._git, candidate, message)
+        signed = await signing.is_wanted(self._git)
+        commit = await landing.merge_commit(self._git, candidate, message, signed=signed)
         plan = Landing(base=candidate.base, commit=commit, pipeline=pipeline)
         self._requests.put(request.but(landing=plan))
         await landing.move(self._git, self._journal, request.target, plan)
@@ -229,7 +230,7 @@ class LocalForge:
         """The request as the repository has it now. If it is open, its candidate is brought up to date."""
         if request.landing:
             # A merge was cut short, and has since been finished or backed out.
-            if (tip := await self._tip(request.target)) and await self._holds(tip, request.landing.commit):
+            if await self._git.holds(await self._tip(request.target), request.landing.commit):
                 return request.but(state="merged")
             request = request.but(landing=None)
         tip, base = await asyncio.gather(self._tip(request.branch), self._tip(request.target))
@@ -251,14 +252,10 @@ class LocalForge:
 
     async def _settled(self, request: Request, tip: str, base: str) -> Request:
         """The branch has nothing left to merge: its work was merged by hand, or dropped."""
-        if not await self._holds(base, request.head):
+        if not await self._git.holds(base, request.head):
             return request.but(state="closed")
         by_hand = Landing(base=base, commit=base, pipeline=_NO_CHECKS)
         return request.but(state="merged", head=tip or request.head, landing=by_hand)
-
-    async def _holds(self, tip: str, commit: str) -> bool:
-        # A commit that nothing refers to may have been pruned.
-        return bool(await self._git.commit_of(commit)) and await self._git.contains(tip, commit)
 
     async def _tip(self, branch: str) -> str:
         return await self._git.commit_of(f"refs/heads/{branch}")

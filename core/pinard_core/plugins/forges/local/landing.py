@@ -20,17 +20,10 @@ async def candidate_of(git: Git, head: str, base: str) -> Candidate:
     return Candidate(head=head, base=base, tree=tree or "")
 
 
-async def merge_commit(git: Git, candidate: Candidate, message: str) -> str:
-    parents = ("-p", candidate.base, "-p", candidate.head)
-    return await (await git.authored())("commit-tree", *parents, candidate.tree, stdin=f"{message.strip()}\n")
-
-
-async def final_commit(git: Git, candidate: Candidate, message: str) -> str:
-    """The merge commit that lands, which is signed where the user's git signs."""
-    if not await signing.is_wanted(git):
-        return await merge_commit(git, candidate, message)
+async def merge_commit(git: Git, candidate: Candidate, message: str, *, signed: bool = False) -> str:
+    make = signing.commit_tree if signed else Git.commit_tree
     parents = candidate.base, candidate.head
-    return await signing.commit_tree(await git.authored(), candidate.tree, parents, f"{message.strip()}\n")
+    return await make(await git.authored(), candidate.tree, parents, f"{message.strip()}\n")
 
 
 class Way(NamedTuple):
