@@ -9,7 +9,7 @@ from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import worktrees
 from pinard_core.git.runner import Git
-from pinard_core.plugins.workspaces.files import Checkout
+from pinard_core.plugins.workspaces.checkout import Checkout
 from pinard_core.plugins.workspaces.source import Source
 from pinard_core.plugins.workspaces.submodules import resolved
 from pinard_core.plugins.workspaces.throwaway import throwaway

@@ -15,8 +15,8 @@ from pinard_core.model.names import is_sessions_branch
 from pinard_core.model.removal import some_of
 from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from pinard_core.plugins.workspaces import gaps, inventory, only_here, prepared
+from pinard_core.plugins.workspaces.checkout import Checkout
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
-from pinard_core.plugins.workspaces.files import Checkout
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.saved_work import SavedWork, words_in
 from pinard_core.plugins.workspaces.source import Source

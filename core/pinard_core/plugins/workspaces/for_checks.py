@@ -11,7 +11,7 @@ from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.protocols.scm import ScmContext
 from pinard_core.plugins.workspaces import prepared
-from pinard_core.plugins.workspaces.files import Checkout
+from pinard_core.plugins.workspaces.checkout import Checkout
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.source import Source
 from pinard_core.sandbox.description import Sandbox

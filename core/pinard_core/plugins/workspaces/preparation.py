@@ -1,7 +1,9 @@
 """What a new checkout gets before anyone works in it: the vigne's `symlinks`, then its `post_create`."""
 
+import contextlib
 import os
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pinard_core.config.schema import Vigne
@@ -50,3 +52,24 @@ def _link(source: Path, checkout: Path, name: Path) -> bool:
     link.parent.mkdir(parents=True, exist_ok=True)
     link.symlink_to(source)
     return True
+
+
+def forget_reads(folder: Path, names: Sequence[str]) -> None:
+    """Reset the files' times of access, before anything of the project's has run there. It blocks."""
+    for name in names:
+        with contextlib.suppress(FileNotFoundError):
+            path = f"{folder}/{name}"
+            os.utime(path, ns=(0, os.lstat(path).st_mtime_ns), follow_symlinks=False)
+
+
+def read_since(folder: Path, names: Sequence[str]) -> list[str]:
+    """List those read since `forget_reads`: all, on a file system that keeps no such times. It blocks."""
+    with tempfile.TemporaryFile(dir=folder.parent, buffering=0) as probe:
+        probe.write(b"?")
+        os.utime(probe.fileno(), (0, 1))
+        os.pread(probe.fileno(), 1, 0)
+        if not os.fstat(probe.fileno()).st_atime:
+            return list(names)
+    return [
+        name for name in names if not os.path.lexists(path := f"{folder}/{name}") or os.lstat(path).st_atime
+    ]

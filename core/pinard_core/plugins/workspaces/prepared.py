@@ -23,10 +23,10 @@ from pinard_core.git.worktrees import snapshot_of
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record, utc_now
-from pinard_core.plugins.workspaces import inventory, reads, staleness
-from pinard_core.plugins.workspaces.files import Checkout
+from pinard_core.plugins.workspaces import inventory, staleness
+from pinard_core.plugins.workspaces.checkout import Checkout
 from pinard_core.plugins.workspaces.other_checkout import refuse_symlinks
-from pinard_core.plugins.workspaces.preparation import prepare
+from pinard_core.plugins.workspaces.preparation import forget_reads, prepare, read_since
 from pinard_core.plugins.workspaces.source import Source
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.system.files import write_through
@@ -156,7 +156,7 @@ class Pool:
 
     async def _build(self, recipe: Recipe) -> None:
         name = f"{recipe.project}-{recipe.use}-{secrets.token_hex(4)}"
-        folder, path = _shelf(self._state) / name, recipe.workspaces / name
+        folder, path = _pool_folder(self._state) / name, recipe.workspaces / name
         marker = {MARKER: digest(str(path))}
         sandbox = recipe.sandbox(path).but(own_home=folder / "home") if recipe.sandbox else None
         git = Git(recipe.vigne.path, {**recipe.git_env, **marker}, sandbox=sandbox)
@@ -178,13 +178,13 @@ class Pool:
             record = record.but(git_settings=made.source.fingerprint())
             await made.make(commit, commit)
             tracked = await made.git.names("ls-files", "-z") if recipe.vigne.post_create else []
-            await asyncio.to_thread(reads.forget, path, tracked)
+            await asyncio.to_thread(forget_reads, path, tracked)
             try:
                 await prepare(made.git, recipe.vigne, {**recipe.env, **marker})
             finally:
                 # No session would know to stop what the set-up left running.
                 await stop_family(marker=marker[MARKER])
-            read = await asyncio.to_thread(reads.since_forgotten, path, tracked)
+            read = await asyncio.to_thread(read_since, path, tracked)
             if recipe.use == "work":
                 await inventory.note_set_up(made.git)
             record = await _described(record.but(commit=commit), made, recipe.vigne, read)
@@ -275,12 +275,12 @@ async def _updated(made: Checkout, spare: Prepared, commit: str, base: str, vign
     return spare.but(clean=spare.clean and not any(Path(name).name == ".gitignore" for name in changes))
 
 
-def _shelf(state: Path) -> Path:
+def _pool_folder(state: Path) -> Path:
     return state / "prepared"
 
 
 def _waiting(state: Path) -> Iterator[tuple[Path, Prepared]]:
-    for folder in sorted(_shelf(state).glob("*")):
+    for folder in sorted(_pool_folder(state).glob("*")):
         if record := _read(folder):
             # One that was being withdrawn is no longer whole.
             yield folder, record if folder.name == record.path.name else record.but(commit="")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pinard_core.git import saved, worktrees
 from pinard_core.plugins.workspaces.base import GitWorkspace
-from pinard_core.plugins.workspaces.files import Checkout
+from pinard_core.plugins.workspaces.checkout import Checkout
 
 
 class WorktreeWorkspace(GitWorkspace):

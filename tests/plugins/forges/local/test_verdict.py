@@ -3,8 +3,8 @@
 import pytest
 
 from pinard_core.model.forge import Checks
+from pinard_core.plugins.forges.local.pipelines import judged
 from pinard_core.plugins.forges.local.records import Candidate, Run
-from pinard_core.plugins.forges.local.verdict import judged
 from pinard_core.sandbox.shell import Outcome
 
 RUN = Run(number=1, count=1, candidate=Candidate(head="h", base="b", tree="t"), command="make test")

@@ -16,7 +16,7 @@ from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, P
 from pinard_core.model.names import is_commit
 from pinard_core.plugins.forges.local import landing
 from pinard_core.plugins.forges.local.pipelines import Pipelines
-from pinard_core.plugins.forges.local.records import Candidate, Landing, Request, Shelf
+from pinard_core.plugins.forges.local.records import Candidate, Landing, RecordFolder, Request
 from pinard_core.plugins.protocols.scm import ScmContext
 from pinard_core.sandbox.environment import git_environment
 
@@ -31,7 +31,7 @@ class LocalForge:
     def __init__(self, context: ScmContext) -> None:
         self._vigne = context.config.vignes[context.vigne]
         self._git = Git(self._vigne.path, git_environment(context.env))
-        self._requests = Shelf(context.folder / "requests", Request)
+        self._requests = RecordFolder(context.folder / "requests", Request)
         self._pipelines = Pipelines(context, self._git)
         self._changed = context.changed
         self._candidates: dict[int, Candidate] = {}

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +13,7 @@ from pinard_core.model.forge import Checks, Pipeline
 from pinard_core.model.names import digest
 from pinard_core.model.text import Redactor, secrets_in, tail
 from pinard_core.plugins.forges.local.landing import merge_commit
-from pinard_core.plugins.forges.local.records import Candidate, Run, Shelf
-from pinard_core.plugins.forges.local.verdict import judged
+from pinard_core.plugins.forges.local.records import Candidate, RecordFolder, Run
 from pinard_core.plugins.installed_agents import installed
 from pinard_core.plugins.protocols.scm import ScmContext
 from pinard_core.plugins.workspaces.for_checks import CheckoutsForChecks
@@ -26,6 +26,14 @@ log = logging.getLogger(__name__)
 
 _AT_ONCE = 4
 _LOG_CHARACTERS = 20_000
+# The shell's statuses for a program that cannot be run, or cannot be found.
+_NOT_RUN = (126, 127)
+# The last words of make, `python -m`, `uv run` and `poetry run`, which hide that status behind their own.
+_NO_RUNNER = re.compile(
+    r"make.*: \*\*\* .*Error 12[67]|\S*python[\d.]*: No module named \S+|error: Failed to spawn: .*"
+    r"|Command not found: \S+"
+)
+_LAST_LINES = 2
 
 
 class Pipelines:
@@ -34,7 +42,7 @@ class Pipelines:
         self._git = git
         self._vigne = context.config.vignes[context.vigne]
         self._settings = digest(self._vigne.model_dump_json())
-        self._runs = Shelf(context.folder / "runs", Run)
+        self._runs = RecordFolder(context.folder / "runs", Run)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._checkouts = CheckoutsForChecks(context)
         self._slots = asyncio.Semaphore(_AT_ONCE)
@@ -142,3 +150,18 @@ class Pipelines:
 
     def _marker(self, number: int) -> str:
         return digest(str(self._checkouts.path(number)))
+
+
+def judged(run: Run, tests: Outcome) -> Run:
+    """Give the run its verdict. Tests that never got to run have not failed."""
+    run = run.but(log=tests.output or f"`{run.command}` ended with status {tests.code}.")
+    if not tests.code:
+        return run.but(checks=Checks.PASSED)
+    return run.but(blocked="setup_failed") if _could_not_run(tests) else run.but(checks=Checks.FAILED)
+
+
+def _could_not_run(tests: Outcome) -> bool:
+    last = tests.output.strip().split("\n")[-_LAST_LINES:]
+    # The sandbox's own note names each host once. One that the tests never mention is likely telemetry.
+    cut_off = any(tests.output.count(host.partition(":")[0]) > 1 for host in tests.refused)
+    return tests.code in _NOT_RUN or cut_off or any(map(_NO_RUNNER.fullmatch, last))

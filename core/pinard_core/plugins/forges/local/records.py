@@ -66,7 +66,7 @@ class Request(Numbered):
 R = TypeVar("R", bound=Numbered)
 
 
-class Shelf(Generic[R]):
+class RecordFolder(Generic[R]):
     def __init__(self, folder: Path, kind: type[R]) -> None:
         self._folder = folder
         self._kind = kind
