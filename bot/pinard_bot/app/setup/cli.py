@@ -22,7 +22,7 @@ def slack(vignoble: Vignoble, no_wait: bool) -> None:
     Piped input is the bot token and then the app token, or NAME=value lines.
     """
     from pinard_bot.app.setup import steps
-    from pinard_bot.app.setup.slack import GUIDE
+    from pinard_bot.platforms.slack.setup import GUIDE
 
     steps.set_up(vignoble, GUIDE, wait=not no_wait)
 
@@ -36,7 +36,7 @@ def discord(vignoble: Vignoble, no_wait: bool) -> None:
     Piped input is the token, or a DISCORD_TOKEN=value line.
     """
     from pinard_bot.app.setup import steps
-    from pinard_bot.app.setup.discord import GUIDE
+    from pinard_bot.platforms.discord.setup import GUIDE
 
     steps.set_up(vignoble, GUIDE, wait=not no_wait)
 

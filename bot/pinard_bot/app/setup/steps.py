@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 
 from pinard_bot.app.setup import asking
-from pinard_bot.app.setup.guide import Guide
+from pinard_bot.platforms.guide import Guide
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.client.output import say

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from urllib.parse import urlencode
 
-from pinard_bot.app.setup.guide import Guide
 from pinard_bot.platforms.discord.checkup import application_id, examine_tokens
 from pinard_bot.platforms.discord.settings import PERMISSIONS, TOKEN
+from pinard_bot.platforms.guide import Guide
 
 
 def invite_link(application: str) -> str:

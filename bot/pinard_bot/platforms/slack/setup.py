@@ -7,14 +7,14 @@ from urllib.parse import quote
 
 import yaml
 
-from pinard_bot.app.setup.guide import Guide
+from pinard_bot.platforms.guide import Guide
 from pinard_bot.platforms.slack.checkup import examine_tokens
 from pinard_bot.platforms.slack.settings import APP_TOKEN, BOT_TOKEN
 
 
 def creation_link() -> str:
     # In a checkout this is a link to manifests/slack-app.yaml. A wheel holds the file itself.
-    manifest = yaml.safe_load(files("pinard_bot.app.setup").joinpath("slack-app.yaml").read_text("utf-8"))
+    manifest = yaml.safe_load(files(__package__).joinpath("slack-app.yaml").read_text("utf-8"))
     encoded = quote(json.dumps(manifest, separators=(",", ":")), safe="")
     return f"https://api.slack.com/apps?new_app=1&manifest_json={encoded}"
 
