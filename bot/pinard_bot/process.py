@@ -2,13 +2,13 @@
 
 import asyncio
 import contextlib
-import importlib
 import logging
 from functools import partial
 
 from pinard_bot.component import platforms
 from pinard_bot.inbound.chat import converse
 from pinard_bot.model.platform import Rejected
+from pinard_bot.platforms import PLATFORMS
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.store_loss import on_one_store
@@ -54,10 +54,8 @@ def main() -> None:
 async def run(vignoble: Vignoble) -> None:
     """Serve until cancelled. Raises ConfigError once no platform is left that can work."""
     if not (names := platforms(vignoble)):
-        raise ConfigError(
-            "There is no chat token. Put SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_TOKEN, "
-            f"in {vignoble.env_file}."
-        )
+        tokens = ", or ".join(" and ".join(each.tokens) for each in PLATFORMS.values())
+        raise ConfigError(f"There is no chat token. Put {tokens}, in {vignoble.env_file}.")
     async with (
         connect(vignoble, BOT, patient=True) as bus,
         on_one_store(bus),
@@ -83,7 +81,7 @@ async def _serve(vignoble: Vignoble, bus: Bus, view: View, name: str, readiness:
     ready, waits = partial(readiness.serves, name), pauses(1, 120)
     while True:
         try:
-            platform = importlib.import_module(f"pinard_bot.platforms.{name}").open_platform(vignoble)
+            platform = PLATFORMS[name].connect(vignoble.env)
             await converse(bus, view, platform, ready=ready, secrets=secrets_in(vignoble.env))
         except (ConfigError, Rejected) as error:
             await _report(bus, name, str(error))
@@ -91,7 +89,8 @@ async def _serve(vignoble: Vignoble, bus: Bus, view: View, name: str, readiness:
         except Exception:
             # Ending the process would cut the other platforms off too.
             log.exception("The connection to %s failed", name)
-            await _report(bus, name, f"Pinard is reconnecting to {name.title()}. See why: pinard logs bot")
+            title = PLATFORMS[name].title
+            await _report(bus, name, f"Pinard is reconnecting to {title}. See why: pinard logs bot")
         else:
             return f"The connection to {name} ended."
         finally:

@@ -3,9 +3,7 @@
 A translator turns the platform's events into the records below, and draws cards. It parses no command,
 checks no role, drops no repeat, and never retries or waits: it raises one of the three errors.
 
-`python -m pinard_bot` imports `pinard_bot.<name>` for each platform that has its tokens, and calls that
-package's `open_platform(vignoble) -> Platform`, which does no I/O. A missing or wrong-looking token is a
-`ConfigError` there.
+`python -m pinard_bot` calls `connect`, in the descriptor of each platform that has its tokens.
 
 The terminal runs the same dispatch and relay in its own process:
 
@@ -133,6 +131,8 @@ Incoming = Command | Message | Click | SpawnForm
 
 # `failed`: refused, or dropped. The others replace each other in this order.
 ReceiptStatus = Literal["queued", "delivered", "done", "failed"]
+# Who can read a place: one person and the bot, those who were let in, or the whole workspace or server.
+Privacy = Literal["direct", "private", "public"]
 PostKind = Literal["root", "ask", "progress", "answer", "notice", "plan"]
 
 
@@ -199,7 +199,7 @@ class Platform(Protocol):
 
     @property
     def name(self) -> str:
-        """As in `people` and `chat` in vignes.yaml: "slack"."""
+        """The name in its descriptor."""
 
     @property
     def limits(self) -> Limits: ...
@@ -221,6 +221,9 @@ class Platform(Protocol):
 
     async def open_thread(self, root: Origin, session: str) -> str:
         """The id of the thread under a root message, made if the platform needs that. Safe to repeat."""
+
+    async def privacy(self, place: Origin) -> Privacy:
+        """Who can read a place now. One that the platform will not describe counts as private."""
 
     async def link(self, thread: Origin) -> str:
         """An address that opens the thread, or "" if the platform has none."""

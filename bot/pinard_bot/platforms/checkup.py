@@ -1,13 +1,14 @@
 """The chat platforms' part of `pinard doctor`, and what their checkups share."""
 
 import asyncio
-import importlib
 from collections.abc import Awaitable, Callable, Sequence
 
 from pinard_bot.component import platforms
+from pinard_bot.platforms import PLATFORMS
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
+from pinard_core.model.chats import Chat
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.health import Finding, failed, warning
 
@@ -23,22 +24,22 @@ async def examine(vignoble: Vignoble) -> list[Finding]:
 
 
 async def _platform(vignoble: Vignoble, name: str) -> list[Finding]:
-    checkup = importlib.import_module(f"pinard_bot.platforms.{name}.checkup")
+    title = PLATFORMS[name].title
     try:
         async with asyncio.timeout(SECONDS):
-            return list(await checkup.examine(vignoble))
+            return await PLATFORMS[name].checkup(vignoble.env, channels_of(vignoble, name))
     except TimeoutError:
         fix = "Check the network and any proxy, then try again."
-        return [failed(name.title(), f"There was no answer within {SECONDS} s.", fix)]
+        return [failed(title, f"There was no answer within {SECONDS} s.", fix)]
     except Exception as error:  # noqa: BLE001 (or the other platform's findings would be lost)
-        fix = f"Check the variables that {name.title()} reads, such as PINARD_{name.upper()}_API_URL."
-        return [failed(name.title(), f"The check broke: {type(error).__name__}: {error}", fix)]
+        fix = f"Check the variables that {title} reads, such as PINARD_{name.upper()}_API_URL."
+        return [failed(title, f"The check broke: {type(error).__name__}: {error}", fix)]
 
 
 def judge_settings(with_tokens: Sequence[str], config: Config | None) -> list[Finding]:
     found = []
     for name, chat in config.chat if config else ():
-        title, set_up = name.title(), f"Run `pinard setup {name}`."
+        title, set_up = PLATFORMS[name].title, f"Run `pinard setup {name}`."
         if name not in with_tokens and (chat.channel or chat.bind):
             found.append(
                 failed(f"{title} tokens", "vignes.yaml names a channel, but no token is set.", set_up)
@@ -47,8 +48,9 @@ def judge_settings(with_tokens: Sequence[str], config: Config | None) -> list[Fi
             text = f"Nobody in `people` has a {title} account, so everyone there is refused."
             found.append(warning(f"{title} people", text, set_up))
     if not (with_tokens or found):
-        fix = "Run `pinard setup slack` or `pinard setup discord`. `pinard chat` needs neither."
-        found.append(warning("Chat", "Neither Slack nor Discord is set up.", fix))
+        commands = " or ".join(f"`pinard setup {name}`" for name in PLATFORMS)
+        text = f"Neither {' nor '.join(each.title for each in PLATFORMS.values())} is set up."
+        found.append(warning("Chat", text, f"Run {commands}. `pinard chat` needs neither."))
     return found
 
 
@@ -61,11 +63,12 @@ def channels_of(vignoble: Vignoble, platform: str) -> list[str] | None:
 
 
 async def channel_findings(
-    title: str, channels: Sequence[str] | None, look: Callable[[str], Awaitable[Finding]]
+    platform: Chat, channels: Sequence[str] | None, look: Callable[[str], Awaitable[Finding]]
 ) -> list[Finding]:
     if channels is not None and not channels:
+        title = platform.title
         text = f"None is named, so sessions and asks that start elsewhere do not show in {title}."
-        return [warning(f"{title} channel", text, f"Set `chat.{title.lower()}.channel` in vignes.yaml.")]
+        return [warning(f"{title} channel", text, f"Set `chat.{platform.name}.channel` in vignes.yaml.")]
     turn = asyncio.Semaphore(_AT_ONCE)
 
     async def in_turn(id: str) -> Finding:

@@ -12,13 +12,15 @@ from pinard_core.config.plugins import NotifierSettings, PluginSettings
 from pinard_core.config.reactions import Reactions
 from pinard_core.config.reminders import Digest, QuietHours, Reminders, TimeZone
 from pinard_core.config.sandbox import Network, SandboxMode
-from pinard_core.config.section import Argv, Section, Texts, Variable
+from pinard_core.config.section import Argv, Section, Texts, Variable, key_for_each_chat
 from pinard_core.config.servers import Dashboard, Listen, Monitoring, Webhooks
+from pinard_core.model.chats import chats
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.names import check_branch
 from pinard_core.model.roles import Directory, Person, Role
 
-PLATFORMS = ("slack", "discord", "gitlab", "github", "gitea", "linear")
+# Where a person can have an account.
+PLATFORMS = (*chats(), "gitlab", "github", "gitea", "linear")
 PermissionMode = Literal["ask", "auto-edit", "auto"]
 
 
@@ -114,10 +116,9 @@ class Vigne(Shared):
         return (self.branch_prefix if self.repo else "pinard/") + session
 
 
+@key_for_each_chat("")
 class PersonSettings(Section):
     role: Role
-    slack: str = ""
-    discord: str = ""
     gitlab: str = ""
     github: str = ""
     gitea: str = ""
@@ -139,9 +140,9 @@ class ChatSettings(Section):
     bind: dict[str, str] = {}
 
 
+@key_for_each_chat(ChatSettings())
 class Chats(Section):
-    slack: ChatSettings = ChatSettings()
-    discord: ChatSettings = ChatSettings()
+    """`chat`: the channels of each platform, under its name."""
 
 
 class Config(Shared):

@@ -1,11 +1,13 @@
 """What every section of a user's YAML file is built from."""
 
 import shlex
+from collections.abc import Callable
 from ipaddress import ip_address
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, create_model, model_validator
 
+from pinard_core.model.chats import chats
 from pinard_core.model.record import Record
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
@@ -40,3 +42,11 @@ class Section(Record):
             return {} if given is None else given
         optional = {name for name, field in cls.model_fields.items() if not field.is_required()}
         return {key: value for key, value in given.items() if value is not None or key not in optional}
+
+
+def key_for_each_chat(default: object) -> Callable[[type[Section]], type[Section]]:
+    """Give a section one more key for each chat platform, of the default's type."""
+    keys: dict[str, Any] = dict.fromkeys(chats(), (type(default), default))
+    return lambda section: create_model(
+        section.__name__, __base__=section, __module__=section.__module__, **keys
+    )

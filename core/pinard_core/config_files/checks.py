@@ -8,6 +8,7 @@ from pinard_core.config.schema import PLATFORMS
 from pinard_core.config.validation import GO_KEY_UNUSED, check_spelling
 from pinard_core.config_files import go_forges
 from pinard_core.config_files.plugin_checks import check_plugins
+from pinard_core.model.chats import chats
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import MODEL, check_name, unknown
 from pinard_core.model.text import clip
@@ -21,16 +22,6 @@ _GO_RUNTIMES = ("local", "singularity")
 _PERMISSION_LISTS = ("allow", "deny", "vignes.*.allow", "vignes.*.deny")
 
 _SPELLINGS = (
-    (
-        ("people.*.slack", "chat.slack.channel"),
-        r"[A-Z][\w-]*",
-        "a Slack id. Copy the member's or the channel's id, such as U012AB3CD or C012AB3CD",
-    ),
-    (
-        ("people.*.discord", "chat.discord.channel"),
-        r"[0-9]+",
-        "a Discord id, which is all digits. Turn on Developer Mode, then right-click and copy the id",
-    ),
     (
         ("people.*.gitlab", "people.*.github", "people.*.gitea"),
         r"[\w.\[\]-]+",
@@ -106,6 +97,8 @@ def _check_names(document: Document) -> None:
 
 
 def _check_spellings(document: Document) -> None:
+    for name, chat in chats().items():
+        check_spelling(document, (f"people.*.{name}", f"chat.{name}.channel"), chat.ids.any, chat.ids.advice)
     for row in _SPELLINGS:
         check_spelling(document, *row)
     # A word processor's quotes are ordinary characters to YAML and to the shell.
@@ -131,10 +124,8 @@ def _check_bindings(document: Document) -> None:
     for key, vigne in document.texts("chat.*.bind.*"):
         if vigne not in vignes:
             document.refuse(key, str(unknown("vigne", vigne, vignes)))
-        # A binding's key is spelt as that platform's `channel` is.
-        for patterns, spelling, what in _SPELLINGS:
-            if f"chat.{key[1]}.channel" in patterns and not re.fullmatch(spelling, str(key[3])):
-                document.refuse(key, f"'{clip(str(key[3]), 60)}' is not {what}.")
+        if (chat := chats().get(str(key[1]))) and not re.fullmatch(chat.ids.any, channel := str(key[3])):
+            document.refuse(key, f"'{clip(channel, 60)}' is not {chat.ids.advice}.")
 
 
 def _check_accounts(document: Document) -> None:

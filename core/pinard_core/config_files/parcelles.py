@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator
 
 from pinard_core.config.document import Document
-from pinard_core.config.section import Section
+from pinard_core.config.section import Section, key_for_each_chat
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, UsageError
@@ -20,9 +20,9 @@ Number = Annotated[int, BeforeValidator(lambda one: one.removeprefix("#") if isi
 Numbers = Annotated[tuple[Number, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
 
 
+@key_for_each_chat("")
 class Channels(Section):
-    slack: str = ""
-    discord: str = ""
+    """The id of the parcelle's channel on each platform, under its name."""
 
 
 class Parcelle(Section):

@@ -4,6 +4,7 @@ import json
 import re
 
 from pinard_core.config_files.origin import Origin
+from pinard_core.model.chats import usual_chat
 
 Settings = dict[str, str | tuple[str, ...]]
 
@@ -29,11 +30,11 @@ vignes:
 
 # Only those listed can use chat. `pinard setup` adds the first. Roles: viewer, operator, approver, admin.
 # people:
-#   your-name: {{role: admin, slack: U012AB3CD}}
+#   your-name: {{role: admin, {chat.name}: {chat.ids.example_user}}}
 
-# Where sessions that did not start in Slack appear.
+# Where sessions that did not start in {chat.title} appear.
 # chat:
-#   slack: {{channel: C012AB3CD}}
+#   {chat.name}: {{channel: {chat.ids.example_channel}}}
 """
 
 
@@ -50,9 +51,9 @@ def starter(
         project += f"    # This guess failed when it was tried.\n{project_lines(failed, '    # ')}\n"
     elif "tests" not in settings:
         project += "    # tests: {command: make test}\n"
-    return f"{HEADING}\n\n" + _TEMPLATE.format(
-        name=_scalar(name), path=_scalar(path), branch=_scalar(branch), project=project, host=host, repo=repo
-    )
+    scalars = {"name": _scalar(name), "path": _scalar(path), "branch": _scalar(branch)}
+    body = _TEMPLATE.format(**scalars, project=project, host=host, repo=repo, chat=usual_chat())
+    return f"{HEADING}\n\n{body}"
 
 
 def project_lines(settings: Settings, indent: str = "    ") -> str:

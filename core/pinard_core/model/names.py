@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from pinard_core.model.errors import UsageError
 from pinard_core.model.text import clip
 
-# Two names and an id make a session's name, which must fit in a Discord button's 100 characters.
+# Two names and an id make a session's name, which must fit in the 100 characters behind a chat's button.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,35}")
 # What git allows, less what could pass for an option or a refspec.
 _BRANCH = re.compile(r"(?![-+/.]|.*(\.\.|//|/\.|@\{|\.lock(/|$)|[./]$))[^\x00-\x20\x7f~^:?*\[\\]{1,200}")

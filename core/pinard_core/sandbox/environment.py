@@ -9,6 +9,7 @@ from pinard_core.config import agent_mark
 from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.sandbox import hosts_in_urls, without_passwords
 from pinard_core.config.schema import Shared, Vigne
+from pinard_core.model.chats import chats
 from pinard_core.model.text import secrets_in
 from pinard_core.sandbox import toolchains
 
@@ -54,8 +55,8 @@ _MIRRORS = (
 # An agent has no key, so Pinard signs its commits. Some agents would drop a `GIT_CONFIG_KEY_0` for its name.
 _UNSIGNED = {"GIT_CONFIG_PARAMETERS": "'commit.gpgsign=false' 'tag.gpgsign=false'"}
 _PINARDS_SECRETS = (
-    *("SLACK_*_TOKEN", "DISCORD_TOKEN", "LINEAR_API_KEY"),
-    *("PINARD_*_TOKEN", "PINARD_GITHUB_APP_KEY", "PINARD_NATS_*"),
+    *(name for chat in chats().values() for name in (*chat.tokens, *chat.other_secrets)),
+    *("LINEAR_API_KEY", "PINARD_*_TOKEN", "PINARD_GITHUB_APP_KEY", "PINARD_NATS_*"),
 )
 
 

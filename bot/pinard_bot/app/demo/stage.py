@@ -11,6 +11,7 @@ from pathlib import Path
 import yaml
 
 from pinard_bot.app.demo import sample
+from pinard_bot.platforms import PLATFORMS
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, UsageError
@@ -20,7 +21,7 @@ from pinard_core.system import processes
 SCRIPTED = "scripted"
 PLAYER = "you"
 
-_NOT_INHERITED = ("PINARD_", "SLACK_", "DISCORD_", "GIT_", "TMUX")
+_NOT_INHERITED = ("PINARD_", "GIT_", "TMUX", *(name for each in PLATFORMS.values() for name in each.tokens))
 # It says where the program is, and names no bus.
 _KEPT = "PINARD_NATS_SERVER"
 _SECONDS = 60

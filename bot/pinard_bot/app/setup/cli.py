@@ -2,43 +2,27 @@
 
 import click
 
+from pinard_bot.platforms import PLATFORMS
+from pinard_bot.platforms.descriptor import Descriptor
 from pinard_core.client.options import with_vignoble
 from pinard_core.config.vignoble import Vignoble
 
-_no_wait = click.option("--no-wait", is_flag=True, help="Print the code and end. It still works.")
+_CHATS = ", ".join(each.title for each in PLATFORMS.values())
+setup = click.Group("setup", help=f"Connect {_CHATS}, GitHub or GitLab.")
 
 
-@click.group()
-def setup() -> None:
-    """Connect Slack, Discord, GitHub or GitLab."""
+def _add_chat(platform: Descriptor) -> None:
+    @setup.command(platform.name, help=platform.setup_help)
+    @click.option("--no-wait", is_flag=True, help="Print the code and end. It still works.")
+    @with_vignoble
+    def chat(vignoble: Vignoble, no_wait: bool) -> None:
+        from pinard_bot.app.setup import steps
+
+        steps.set_up(vignoble, platform, wait=not no_wait)
 
 
-@setup.command()
-@_no_wait
-@with_vignoble
-def slack(vignoble: Vignoble, no_wait: bool) -> None:
-    """Create the Slack app, store its tokens, start Pinard and print a code to type in Slack.
-
-    Piped input is the bot token and then the app token, or NAME=value lines.
-    """
-    from pinard_bot.app.setup import steps
-    from pinard_bot.platforms.slack.setup import GUIDE
-
-    steps.set_up(vignoble, GUIDE, wait=not no_wait)
-
-
-@setup.command()
-@_no_wait
-@with_vignoble
-def discord(vignoble: Vignoble, no_wait: bool) -> None:
-    """Store the Discord bot's token, start Pinard, and print an invite link and a code to type in Discord.
-
-    Piped input is the token, or a DISCORD_TOKEN=value line.
-    """
-    from pinard_bot.app.setup import steps
-    from pinard_bot.platforms.discord.setup import GUIDE
-
-    steps.set_up(vignoble, GUIDE, wait=not no_wait)
+for _platform in PLATFORMS.values():
+    _add_chat(_platform)
 
 
 @setup.command()

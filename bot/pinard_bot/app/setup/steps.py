@@ -4,7 +4,8 @@ import asyncio
 from functools import partial
 
 from pinard_bot.app.setup import asking
-from pinard_bot.platforms.guide import Guide
+from pinard_bot.platforms import PLATFORMS
+from pinard_bot.platforms.descriptor import Descriptor
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.view import View
 from pinard_core.client.output import say
@@ -21,15 +22,16 @@ from pinard_core.supervisor import background, pids, renewal
 from pinard_core.system import local_user
 
 
-def set_up(vignoble: Vignoble, guide: Guide, *, wait: bool) -> None:
+def set_up(vignoble: Vignoble, platform: Descriptor, *, wait: bool) -> None:
     # A mistake in the file is better met now than after a trip to the browser.
     load(vignoble)
-    say(guide.opening())
-    ask = partial(asking.for_tokens, guide.tokens)
-    vignoble = asking.store(vignoble, asking.until_they_work(vignoble, ask, guide.examine))
-    invitation = asyncio.run(guide.invitation(vignoble.env))
+    say(platform.instructions())
+    ask = partial(asking.for_tokens, platform.tokens)
+    given = asking.until_they_work(vignoble, ask, lambda env: platform.checkup(env, None))
+    vignoble = asking.store(vignoble, given)
+    invitation = asyncio.run(platform.invitation(vignoble.env))
     _run_with_new_tokens(vignoble)
-    asyncio.run(_make_an_admin(vignoble, guide.platform, invitation, wait=wait))
+    asyncio.run(_make_an_admin(vignoble, platform.name, invitation, wait=wait))
 
 
 def _run_with_new_tokens(vignoble: Vignoble) -> None:
@@ -86,4 +88,5 @@ async def _outcome(view: View, platform: str, digest: str) -> str:
         raise Refused("Another `pinard setup` has replaced this code. Use the new one.")
     if not offer.outcome:
         raise Refused(f"There were too many wrong guesses, so the code is void. {again}")
-    return f"The {platform.title()} user {offer.holder} typed the code, and was told:\n{offer.outcome}"
+    title = PLATFORMS[platform].title
+    return f"The {title} user {offer.holder} typed the code, and was told:\n{offer.outcome}"

@@ -25,6 +25,7 @@ from pinard_bot.model.platform import (
     Listener,
     Message,
     Post,
+    Privacy,
     ReceiptStatus,
     Rejected,
 )
@@ -255,6 +256,9 @@ class Terminal:
     async def find(self, where: Origin, key: str, since: float) -> str | None:
         # Printing never fails halfway.
         return None
+
+    async def privacy(self, place: Origin) -> Privacy:
+        return "private"
 
     async def link(self, thread: Origin) -> str:
         return ""

@@ -1,13 +1,28 @@
-"""The Discord translator."""
+"""Discord."""
 
-from pinard_bot.model.platform import Platform
-from pinard_bot.platforms.discord import settings
-from pinard_core.config.vignoble import Vignoble
+from pinard_bot.platforms.descriptor import Descriptor, lazy
+from pinard_core.model.chats import Ids
 
+TOKEN = "DISCORD_TOKEN"
 
-def open_platform(vignoble: Vignoble) -> Platform:
-    token, api_url = settings.token(vignoble.env), settings.api_url(vignoble.env)
-    # Set-up and doctor import this package too, and have no use for discord.py.
-    from pinard_bot.platforms.discord.translator import Discord
-
-    return Discord(token, api_url)
+DESCRIPTOR = Descriptor(
+    name="discord",
+    title="Discord",
+    tokens={TOKEN: "Bot token"},
+    ids=Ids(
+        any=r"[0-9]+",
+        advice="a Discord id, which is all digits. Turn on Developer Mode, then right-click and copy the id",
+        user=r"\d{17,20}",
+        channel=r"[0-9]{1,30}",
+        example_user="80351110224678912",
+        example_channel="41771983423143937",
+    ),
+    # The ids of a forum or a voice channel look the same, and are taken for one too.
+    is_direct=lambda place: bool(place.thread and not place.channel),
+    connect=lazy(f"{__name__}.translator:connect"),
+    checkup=lazy(f"{__name__}.checkup:findings"),
+    setup_help="Store the Discord bot's token, start Pinard, and print an invite link and a code to type in "
+    f"Discord.\n\nPiped input is the token, or a {TOKEN}=value line.",
+    instructions=lazy(f"{__name__}.setup:instructions"),
+    invitation=lazy(f"{__name__}.setup:invitation"),
+)

@@ -50,6 +50,11 @@ class Api:
             await self.call("reopen a thread", reopen, {"archived": False}, channel_id=ids["channel_id"])
             await self.call(what, request, body, **ids)
 
+    async def channel(self, id: int) -> discord.abc.Snowflake:
+        """A channel or thread. The library forgets a thread when it is archived, so that takes a request."""
+        async with reaching(f"describe channel {id}"):
+            return self.client.get_channel(id) or await self.client.fetch_channel(id)
+
     async def messages(self, channel: str, after: int) -> list[discord.Message]:
         """Oldest first."""
         place = self.client.get_partial_messageable(int(channel))

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TypedDict, cast
+from typing import cast
 
 import discord
 
-from pinard_bot.model.platform import Amendment, Click, Command, File, Message, SpawnForm
+from pinard_bot.model.platform import Amendment, Arrival, Click, Command, File, Message, Privacy, SpawnForm
 from pinard_bot.platforms.discord import commands, embeds, forms
 from pinard_bot.platforms.discord.answers import DirectAnswer, InteractionAnswer
 from pinard_bot.platforms.discord.api import Api, Json
@@ -14,14 +14,6 @@ from pinard_bot.platforms.discord.markup import after_mention, as_typed
 from pinard_bot.platforms.discord.settings import NO_MESSAGE_CONTENT, SURFACE
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Origin
-
-
-class _Common(TypedDict):
-    id: str
-    speaker: Speaker
-    origin: Origin
-    answer: InteractionAnswer
-    direct: bool
 
 
 def is_said(message: discord.Message) -> bool:
@@ -44,6 +36,17 @@ def place_of(channel: object, id: int | None) -> Origin:
     if isinstance(channel, discord.Thread) and not isinstance(channel.parent, discord.ForumChannel):
         return Origin(surface=SURFACE, channel=str(channel.parent_id), thread=str(id))
     return Origin(surface=SURFACE, thread=str(id))
+
+
+def privacy_of(channel: object) -> Privacy:
+    """A channel is public if @everyone may view it. A thread is as its channel is, unless it is private."""
+    if isinstance(channel, discord.DMChannel):
+        return "direct"
+    if isinstance(channel, discord.Thread) and not channel.is_private():
+        channel = channel.parent
+    if isinstance(channel, discord.abc.GuildChannel) and (everyone := channel.guild.default_role):
+        return "public" if channel.permissions_for(everyone).view_channel else "private"
+    return "private"
 
 
 def message(api: Api, said: discord.Message, place: Origin, *, direct: bool = False) -> Message:
@@ -95,13 +98,14 @@ def deletion(api: Api, id: int, place: Origin) -> Amendment:
 def interacted(interaction: discord.Interaction, answer: InteractionAnswer) -> Command | Click | SpawnForm:
     data, card = data_of(interaction), interaction.message
     origin = place_of(interaction.channel, interaction.channel_id)
-    common: _Common = {
-        "id": f"{SURFACE}:{interaction.id}",
-        "speaker": speaker(interaction.user),
-        "origin": origin.but(message=str(card.id)) if card and not card.flags.ephemeral else origin,
-        "answer": answer,
-        "direct": interaction.guild_id is None,
-    }
+    arrival = Arrival(
+        id=f"{SURFACE}:{interaction.id}",
+        speaker=speaker(interaction.user),
+        origin=origin.but(message=str(card.id)) if card and not card.flags.ephemeral else origin,
+        answer=answer,
+        direct=interaction.guild_id is None,
+    )
+    common = vars(arrival)
     if interaction.type is discord.InteractionType.application_command:
         users = {int(id): user["username"] for id, user in data.get("resolved", {}).get("users", {}).items()}
         text = as_typed(commands.text_of(*commands.chosen(data)), partial(_name, interaction.client, users))

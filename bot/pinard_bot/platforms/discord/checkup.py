@@ -8,7 +8,7 @@ import aiohttp
 from pydantic import TypeAdapter, ValidationError
 
 from pinard_bot.platforms.checkup import channel_findings, channels_of
-from pinard_bot.platforms.discord import settings
+from pinard_bot.platforms.discord import DESCRIPTOR, TOKEN, settings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.health import Finding, explained, failed, ok, warning
@@ -59,15 +59,16 @@ class Member(Record):
 
 
 async def examine(vignoble: Vignoble) -> list[Finding]:
-    return await _examine(vignoble.env, channels_of(vignoble, "discord"))
+    return await findings(vignoble.env, channels_of(vignoble, "discord"))
 
 
 async def examine_tokens(env: Mapping[str, str]) -> list[Finding]:
     """The token's kind, whether Discord takes it, and the application's settings."""
-    return await _examine(env, None)
+    return await findings(env, None)
 
 
-async def _examine(env: Mapping[str, str], channels: Sequence[str] | None) -> list[Finding]:
+async def findings(env: Mapping[str, str], channels: Sequence[str] | None) -> list[Finding]:
+    """Check the token's kind, whether Discord takes it, the application's settings, and each channel."""
     async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
         try:
             api = _Api(session, settings.api_url(env), settings.token(env))
@@ -75,7 +76,7 @@ async def _examine(env: Mapping[str, str], channels: Sequence[str] | None) -> li
             application = await api.get(Application, "/oauth2/applications/@me")
         except PinardError as error:
             return [failed("Discord token", *explained(error, _NETWORK))]
-        seen = await channel_findings("Discord", channels, lambda id: _channel(api, me, id))
+        seen = await channel_findings(DESCRIPTOR, channels, lambda id: _channel(api, me, id))
     return [ok("Discord token", f"It is @{me.username}."), *judge_application(application), *seen]
 
 
@@ -136,7 +137,8 @@ async def _channel(api: "_Api", me: User, id: str) -> Finding:
     if missing := lacking(me.id, member, roles, channel):
         fix = "Allow them for the bot's role, under Edit Channel, Permissions."
         return failed(subject, f"In #{channel.name}, Pinard lacks {', '.join(missing)}.", fix)
-    return ok(subject, f"Pinard has all that it needs in #{channel.name}.")
+    privacy = "private" if "View Channels" in lacking("", Member(roles=()), roles, channel) else "public"
+    return ok(subject, f"Pinard has all that it needs in #{channel.name}, a {privacy} channel.")
 
 
 class _Denied(PinardError):
@@ -167,7 +169,7 @@ class _Api:
             await asyncio.sleep(int(pause))
             return await self.get(kind, path, again=False)
         if status == 401:
-            raise ConfigError(f"Discord refused {settings.TOKEN}. {settings.WHERE_TO_GET}")
+            raise ConfigError(f"Discord refused {TOKEN}. {settings.WHERE_TO_GET}")
         if status in (403, 404):
             raise _Denied(status)
         try:

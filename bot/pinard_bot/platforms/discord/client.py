@@ -80,8 +80,11 @@ class Client(discord.Client):
             return
         async with self._messages:
             try:
-                place = await self._place(message.channel)
-                direct = isinstance(message.channel, discord.DMChannel)
+                channel: discord.abc.Snowflake = message.channel
+                if isinstance(channel, discord.PartialMessageable):
+                    channel = await self._api.channel(channel.id)
+                place = arrivals.place_of(channel, channel.id)
+                direct = arrivals.privacy_of(channel) == "direct"
                 self._listener.received(arrivals.message(self._api, message, place, direct=direct))
             except PinardError as error:
                 log.warning("A message's channel could not be looked up, so history is read again. %s", error)
@@ -99,17 +102,10 @@ class Client(discord.Client):
     async def _amended(self, channel: int, amendment: Callable[[Origin], Amendment]) -> None:
         async with self._messages:
             try:
-                place = await self._place(self.get_channel(channel) or self.get_partial_messageable(channel))
+                place = arrivals.place_of(await self._api.channel(channel), channel)
                 self._listener.received(amendment(place))
             except PinardError as error:
                 log.warning("A change to a message was dropped, as its channel is unknown. %s", error)
-
-    async def _place(self, channel: discord.abc.Snowflake) -> Origin:
-        # The library forgets a thread when it is archived.
-        if isinstance(channel, discord.PartialMessageable):
-            async with reaching(f"describe channel {channel.id}"):
-                channel = await self.fetch_channel(channel.id)
-        return arrivals.place_of(channel, channel.id)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         answer, data = InteractionAnswer(self._api, interaction), arrivals.data_of(interaction)

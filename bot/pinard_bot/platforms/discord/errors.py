@@ -8,7 +8,8 @@ import aiohttp
 import discord
 
 from pinard_bot.model.platform import Gone, Rejected, SlowDown, TryAgain
-from pinard_bot.platforms.discord.settings import PERMISSIONS, TOKEN, WHERE_TO_GET
+from pinard_bot.platforms.discord import TOKEN
+from pinard_bot.platforms.discord.settings import PERMISSIONS, WHERE_TO_GET
 from pinard_core.model.errors import PinardError
 
 # Discord's own codes.

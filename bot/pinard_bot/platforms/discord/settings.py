@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping
 
+from pinard_bot.platforms.discord import DESCRIPTOR, TOKEN
 from pinard_core.model.errors import ConfigError
 
-SURFACE = "discord"
-TOKEN, API_URL = "DISCORD_TOKEN", "PINARD_DISCORD_API_URL"
+SURFACE = DESCRIPTOR.name
+API_URL = "PINARD_DISCORD_API_URL"
 WHERE_TO_GET = "Use Reset Token on the Bot page of the application, in Discord's developer portal."
 
 # By the names that Discord's settings show.

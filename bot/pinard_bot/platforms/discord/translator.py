@@ -2,13 +2,24 @@
 
 import contextlib
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import discord
 
-from pinard_bot.model.platform import Command, File, Gone, Limits, Listener, Message, Post, ReceiptStatus
-from pinard_bot.platforms.discord import arrivals, embeds, forms
+from pinard_bot.model.platform import (
+    Command,
+    File,
+    Gone,
+    Limits,
+    Listener,
+    Message,
+    Post,
+    Privacy,
+    ReceiptStatus,
+    Rejected,
+)
+from pinard_bot.platforms.discord import arrivals, embeds, forms, settings
 from pinard_bot.platforms.discord.answers import InteractionAnswer
 from pinard_bot.platforms.discord.api import Api
 from pinard_bot.platforms.discord.connection import stay_connected
@@ -76,6 +87,14 @@ class Discord:
         self._listener.limited("threads", "")
         return str(thread["id"])
 
+    async def privacy(self, place: Origin) -> Privacy:
+        try:
+            channel = await self._api.channel(int(_channel(place)))
+        except Rejected:
+            # Discord does not describe a channel that the bot may not view.
+            return "private"
+        return arrivals.privacy_of(channel)
+
     async def link(self, thread: Origin) -> str:
         place = await self._api.call(
             "describe a thread", "GET /channels/{channel_id}", channel_id=thread.thread
@@ -103,8 +122,8 @@ class Discord:
     async def history(self, thread: Origin, after: str) -> Sequence[Message]:
         messages = await self._api.messages(thread.thread, int(after or 0))
         said = filter(arrivals.is_said, messages)
-        # The only thread with no channel that is ever read is a direct conversation.
-        return [arrivals.message(self._api, each, thread, direct=not thread.channel) for each in said]
+        direct = not thread.channel and await self.privacy(thread) == "direct"
+        return [arrivals.message(self._api, each, thread, direct=direct) for each in said]
 
     async def download(self, file: File) -> bytes:
         async with reaching(f"hand over {file.name}", _FILE_SECONDS):
@@ -113,6 +132,10 @@ class Discord:
     async def open_spawn_form(self, command: Command, vignes: Sequence[str]) -> None:
         assert isinstance(command.answer, InteractionAnswer)
         await command.answer.open_form(forms.spawn_form(vignes))
+
+
+def connect(env: Mapping[str, str]) -> Discord:
+    return Discord(settings.token(env), settings.api_url(env))
 
 
 def _channel(place: Origin) -> str:

@@ -13,8 +13,9 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from pinard_bot.model.platform import File, Rejected, TryAgain
+from pinard_bot.platforms.slack import BOT_TOKEN
 from pinard_bot.platforms.slack.errors import missing_scope, passing_failure, refusal
-from pinard_bot.platforms.slack.settings import API_URL, BOT_TOKEN, Settings
+from pinard_bot.platforms.slack.settings import API_URL, Settings
 from pinard_core.model.limits import ATTACHMENT_BYTES, MB
 
 Json = dict[str, Any]

@@ -1,12 +1,20 @@
 """Slack's payloads as the contract's records."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
-from typing import TypedDict
 
-from pinard_bot.model.platform import Amendment, Click, Command, File, Listener, Message, SpawnForm
-from pinard_bot.platforms.slack import forms
+from pinard_bot.model.platform import (
+    Amendment,
+    Arrival,
+    Click,
+    Command,
+    File,
+    Listener,
+    Message,
+    Privacy,
+    SpawnForm,
+)
+from pinard_bot.platforms.slack import DESCRIPTOR, forms
 from pinard_bot.platforms.slack.api import Api, Json
 from pinard_bot.platforms.slack.forms import Opener
 from pinard_bot.platforms.slack.markup import after_mention
@@ -16,21 +24,18 @@ from pinard_core.model.cards import Card
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Origin
 
-SURFACE = "slack"
+SURFACE = DESCRIPTOR.name
 # The other subtypes are edits, deletions and Slack's own notices.
 _SAID = (None, "file_share", "thread_broadcast", "me_message")
 
 
-class _Common(TypedDict):
-    id: str
-    speaker: Speaker
-    origin: Origin
-    answer: Callable[[Card], Awaitable[None]]
-    direct: bool
-
-
 def is_new_message(event: Json) -> bool:
     return event.get("subtype") in _SAID and "user" in event
+
+
+def privacy_of(channel: Json) -> Privacy:
+    """Who can read a conversation, from what `conversations.info` says of it."""
+    return "direct" if channel.get("is_im") else "private" if channel.get("is_private", True) else "public"
 
 
 def opener_of_click(body: Json) -> Opener:
@@ -57,9 +62,9 @@ class Arrivals:
         text = _with_forwarded(event)
         rest = after_mention(text, self.bot_user)
         return Message(
-            **self._common(f"{channel}:{event['ts']}", event["user"], Opener(origin=origin)),
+            **vars(self._arrival(f"{channel}:{event['ts']}", event["user"], Opener(origin=origin))),
             text=await self._names.as_typed(text if rest is None else rest),
-            mentioned=rest is not None or _is_direct(channel),
+            mentioned=rest is not None or DESCRIPTOR.is_direct(origin),
             from_bot="bot_id" in event or event["user"] in (self.bot_user, "USLACKBOT"),
             files=tuple(_file(f) for f in event.get("files", ()) if f.get("mode") != "tombstone"),
         )
@@ -80,41 +85,37 @@ class Arrivals:
     async def command(self, body: Json) -> Command:
         opener = Opener(origin=_origin(body["channel_id"]), response_url=body.get("response_url", ""))
         return Command(
-            **self._common(body["trigger_id"], body["user_id"], opener),
+            **vars(self._arrival(body["trigger_id"], body["user_id"], opener)),
             text=await self._names.as_typed(body.get("text", "")),
             trigger=body["trigger_id"],
         )
 
     def click(self, body: Json) -> Click:
         opener = opener_of_click(body)
-        return Click(**self._common(body["trigger_id"], body["user"]["id"], opener), action=opener.action)
+        arrival = self._arrival(body["trigger_id"], body["user"]["id"], opener)
+        return Click(**vars(arrival), action=opener.action)
 
     def form(self, body: Json) -> Click | SpawnForm:
         view = body["view"]
         opener = forms.opener_of(view)
-        common = self._common(view["id"], body["user"]["id"], opener)
+        common = vars(self._arrival(view["id"], body["user"]["id"], opener))
         if view["callback_id"] == forms.SPAWN:
             return SpawnForm(**common, vigne=forms.filled(view, "vigne"), task=forms.filled(view, "task"))
         return Click(**common, action=opener.action, text=forms.filled(view, "text"))
 
-    def _common(self, id: str, user: str, opener: Opener) -> _Common:
+    def _arrival(self, id: str, user: str, opener: Opener) -> Arrival:
         speaker = Speaker(surface=SURFACE, user=user)
         privately = PrivateAnswer(self._api, user, opener.origin, opener.response_url)
-        return {
-            "id": f"{SURFACE}:{id}",
-            "speaker": speaker,
-            "origin": opener.origin,
-            "answer": privately if opener.origin.channel else partial(self._answer_at_home, speaker),
-            "direct": _is_direct(opener.origin.channel),
-        }
+        return Arrival(
+            id=f"{SURFACE}:{id}",
+            speaker=speaker,
+            origin=opener.origin,
+            answer=privately if opener.origin.channel else partial(self._answer_at_home, speaker),
+            direct=DESCRIPTOR.is_direct(opener.origin),
+        )
 
     async def _answer_at_home(self, speaker: Speaker, card: Card) -> None:
         self._listener.at_home(speaker, card)
-
-
-def _is_direct(channel: str) -> bool:
-    # History gives no channel type, but the id of a direct conversation starts with D.
-    return channel.startswith("D")
 
 
 def _origin(channel: str, thread: str = "", message: str = "") -> Origin:

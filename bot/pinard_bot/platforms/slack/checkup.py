@@ -8,16 +8,11 @@ from collections.abc import Mapping, Sequence
 import aiohttp
 
 from pinard_bot.platforms.checkup import channel_findings, channels_of
+from pinard_bot.platforms.slack import APP_TOKEN, BOT_TOKEN, DESCRIPTOR
 from pinard_bot.platforms.slack.api import Api
+from pinard_bot.platforms.slack.arrivals import privacy_of
 from pinard_bot.platforms.slack.errors import refusal
-from pinard_bot.platforms.slack.settings import (
-    API_URL,
-    APP_TOKEN,
-    BOT_TOKEN,
-    SCOPES,
-    WHERE_TO_GET,
-    read_settings,
-)
+from pinard_bot.platforms.slack.settings import API_URL, SCOPES, WHERE_TO_GET, read_settings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.health import Finding, explained, failed, ok, warning
@@ -27,15 +22,16 @@ _APP_ID = re.compile(r"xapp-\d+-(A[A-Z0-9]+)-")
 
 
 async def examine(vignoble: Vignoble) -> list[Finding]:
-    return await _examine(vignoble.env, channels_of(vignoble, "slack"))
+    return await findings(vignoble.env, channels_of(vignoble, "slack"))
 
 
 async def examine_tokens(env: Mapping[str, str]) -> list[Finding]:
     """The tokens' kinds, whether Slack takes them, and their scopes."""
-    return await _examine(env, None)
+    return await findings(env, None)
 
 
-async def _examine(env: Mapping[str, str], channels: Sequence[str] | None) -> list[Finding]:
+async def findings(env: Mapping[str, str], channels: Sequence[str] | None) -> list[Finding]:
+    """Check the tokens' kinds, whether Slack takes them, their scopes, and each channel."""
     try:
         settings = read_settings(env)
     except ConfigError as error:
@@ -49,7 +45,7 @@ async def _examine(env: Mapping[str, str], channels: Sequence[str] | None) -> li
             return [bot, app]
         if app.verdict == "ok":
             app = await _other_app(api, bot_id, settings.tokens[APP_TOKEN]) or app
-        seen = await channel_findings("Slack", channels, lambda id: _channel(api, id))
+        seen = await channel_findings(DESCRIPTOR, channels, lambda id: _channel(api, id))
         return [bot, app, judge_scopes(scopes.granted), *seen]
 
 
@@ -118,4 +114,4 @@ async def _channel(api: Api, id: str) -> Finding:
             raise refusal("", {"error": "not_in_channel"}, BOT_TOKEN, id)
     except PinardError as error:
         return failed(subject, *explained(error, _NETWORK))
-    return ok(subject, f"Pinard is in #{channel.get('name', id)}.")
+    return ok(subject, f"Pinard is in #{channel.get('name', id)}, a {privacy_of(channel)} channel.")

@@ -12,8 +12,8 @@ from typing import TypeVar
 from aiohttp import ClientError, ClientWebSocketResponse, WSMsgType
 
 from pinard_bot.model.platform import Listener, SlowDown, TryAgain
+from pinard_bot.platforms.slack import APP_TOKEN
 from pinard_bot.platforms.slack.api import Api, Json, reaching_slack
-from pinard_bot.platforms.slack.settings import APP_TOKEN
 from pinard_core.system.service import pauses
 
 T = TypeVar("T")

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pinard_bot.model.platform import Gone, Rejected, SlowDown, TryAgain
-from pinard_bot.platforms.slack.settings import APP_TOKEN, WHERE_TO_GET
+from pinard_bot.platforms.slack import APP_TOKEN
+from pinard_bot.platforms.slack.settings import WHERE_TO_GET
 from pinard_core.model.errors import PinardError
 
 _PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from pinard_bot.platforms.slack import APP_TOKEN, BOT_TOKEN
 from pinard_core.model.errors import ConfigError
 
-BOT_TOKEN, APP_TOKEN, API_URL = "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN", "PINARD_SLACK_API_URL"
+API_URL = "PINARD_SLACK_API_URL"
 WHERE_TO_GET = {
     BOT_TOKEN: "Copy the Bot User OAuth Token from the Slack app's OAuth & Permissions page.",
     APP_TOKEN: "Make an app-level token with connections:write on the Slack app's Basic Information page.",

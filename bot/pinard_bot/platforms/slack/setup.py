@@ -7,10 +7,6 @@ from urllib.parse import quote
 
 import yaml
 
-from pinard_bot.platforms.guide import Guide
-from pinard_bot.platforms.slack.checkup import examine_tokens
-from pinard_bot.platforms.slack.settings import APP_TOKEN, BOT_TOKEN
-
 
 def creation_link() -> str:
     # In a checkout this is a link to manifests/slack-app.yaml. A wheel holds the file itself.
@@ -19,7 +15,7 @@ def creation_link() -> str:
     return f"https://api.slack.com/apps?new_app=1&manifest_json={encoded}"
 
 
-def _opening() -> str:
+def instructions() -> str:
     return (
         f"1. Open this link, choose your workspace, and create the app:\n\n{creation_link()}\n\n"
         "2. Under OAuth & Permissions, install the app, and copy the Bot User OAuth Token.\n"
@@ -27,14 +23,5 @@ def _opening() -> str:
     )
 
 
-async def _invitation(env: Mapping[str, str]) -> str:
+async def invitation(env: Mapping[str, str]) -> str:
     return "In Slack, go to the channel that Pinard should use, and type:\n\n    /invite @pinard"
-
-
-GUIDE = Guide(
-    platform="slack",
-    opening=_opening,
-    tokens={BOT_TOKEN: "Bot User OAuth Token (xoxb-…)", APP_TOKEN: "App-level token (xapp-…)"},
-    examine=examine_tokens,
-    invitation=_invitation,
-)

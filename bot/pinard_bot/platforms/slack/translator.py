@@ -1,21 +1,33 @@
 """Slack, as the contract's `Platform`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 import aiohttp
 
-from pinard_bot.model.platform import Command, File, Limits, Listener, Message, Post, ReceiptStatus, Rejected
+from pinard_bot.model.platform import (
+    Command,
+    File,
+    Limits,
+    Listener,
+    Message,
+    Post,
+    Privacy,
+    ReceiptStatus,
+    Rejected,
+)
+from pinard_bot.platforms.slack import DESCRIPTOR
 from pinard_bot.platforms.slack.api import CALL_TIMEOUT, Api, Json
-from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message
+from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message, privacy_of
 from pinard_bot.platforms.slack.blocks import CARD_CHARACTERS, home
 from pinard_bot.platforms.slack.connection import stay_connected, until_reached
+from pinard_bot.platforms.slack.errors import Declined
 from pinard_bot.platforms.slack.forms import Opener, spawn_form
 from pinard_bot.platforms.slack.receipts import Receipts
 from pinard_bot.platforms.slack.routes import Routes
 from pinard_bot.platforms.slack.sending import PrivateAnswer, send
-from pinard_bot.platforms.slack.settings import Settings
+from pinard_bot.platforms.slack.settings import read_settings
 from pinard_core.model.cards import Card
 from pinard_core.model.sessions import Origin
 
@@ -24,8 +36,8 @@ class Slack:
     name = SURFACE
     limits = Limits(card_characters=CARD_CHARACTERS)
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._settings = read_settings(env)
 
     async def run(self, listener: Listener) -> None:
         async with aiohttp.ClientSession(timeout=CALL_TIMEOUT) as session:
@@ -76,6 +88,15 @@ class Slack:
 
     async def open_thread(self, root: Origin, session: str) -> str:
         return root.message
+
+    async def privacy(self, place: Origin) -> Privacy:
+        if DESCRIPTOR.is_direct(place):
+            return "direct"
+        try:
+            return privacy_of((await self._api.call("conversations.info", channel=place.channel))["channel"])
+        except Declined:
+            # Slack hides a private channel from an app that is not in it.
+            return "private"
 
     async def link(self, thread: Origin) -> str:
         found = await self._api.call("chat.getPermalink", channel=thread.channel, message_ts=thread.thread)

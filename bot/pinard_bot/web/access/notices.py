@@ -20,7 +20,7 @@ code {{ padding: .1em .35em; border-radius: .3em; background: #8882; white-space
 </style>
 <main><header>Pinard</header><h1>{title}</h1>{body}</main></html>"""
 _HOW = (
-    "<p>Type <code>/pinard dashboard</code> in Slack or Discord for a link of your own.</p>"
+    "<p>Type <code>/pinard dashboard</code> in chat for a link of your own.</p>"
     "<p>On Pinard's machine, <code>pinard dashboard</code> prints one.</p>"
 )
 _SUBMIT = f"""<form method="post" action="{SIGN_IN_PATH}"><input type="hidden" name="code"></form>

@@ -1,6 +1,6 @@
 """The dashboard's way into the bot's dispatch path, so that roles, rate limits and audit are chat's."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -35,10 +35,8 @@ class _Threadless:
     async def _refuse(self, *_: object, **__: object) -> NoReturn:
         raise Rejected("The dashboard has no threads. Do this in chat.")
 
-    run = post = find = edit = open_thread = link = show_receipt = upload = history = download = _refuse
-
-    async def open_spawn_form(self, command: Command, vignes: Sequence[str]) -> None:
-        await self._refuse()
+    run = post = find = edit = open_thread = privacy = link = show_receipt = _refuse
+    upload = history = download = open_spawn_form = _refuse
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.markup import h, moment
 from pinard_core.model import events
 from pinard_core.model.cards import Card, Part
+from pinard_core.model.chats import is_direct
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import headline
 
@@ -61,15 +62,9 @@ class Window:
 
 
 def _is_private(event: events.Event, session: Session) -> bool:
-    """Of a turn that someone began in a direct message to a conductor."""
+    """Whether it is of a turn that someone began in a direct message to a conductor."""
     origin: Origin | None = getattr(event, "origin", None)
-    if not (session.conducts and origin):
-        return False
-    return (
-        origin.channel.startswith("D")
-        if origin.surface == "slack"
-        else bool(origin.thread and not origin.channel)
-    )
+    return bool(session.conducts and origin and is_direct(origin))
 
 
 def conversation(event: events.Event, sequence: int, session: Session) -> list[Entry]:

@@ -5,11 +5,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
+from pinard_core.model.chats import chats, usual_chat
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_branch, check_name, digest, pick
 from pinard_core.model.parcelles import CUVEE, Row, require_active
-from pinard_core.model.roles import CHATS, Role, Speaker
+from pinard_core.model.roles import Role, Speaker
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip, plural
 
@@ -27,7 +28,6 @@ DETAILS: dict[Action, str] = {
 }
 _OFF = ("off", "none")
 _QUOTES = "\"'`“”‘’«»"
-_CHANNEL_IDS = {"slack": r"[CG][A-Z0-9]{2,30}", "discord": r"[0-9]{1,30}"}
 
 
 class ChangeParcelle(Command):
@@ -167,18 +167,16 @@ def _bind(row: Row, rows: Sequence[Row], command: ChangeParcelle) -> Edit:
     if command.detail:
         platform, _, channel = command.detail.partition(":")
         platform = platform.lower()
-    if platform not in CHATS or not channel or (command.detail and not _is_channel(platform, channel)):
+    chat = chats().get(platform)
+    if not chat or not channel or (command.detail and not re.fullmatch(chat.ids.channel, channel)):
+        example = chat or usual_chat()
         raise UsageError(
             f"Type `parcelle bind {row.name}` in the channel, or give its id: "
-            f"parcelle bind {row.name} slack:C012AB3CD"
+            f"parcelle bind {row.name} {example.name}:{example.ids.example_channel}"
         )
     _require_free(row, rows, platform, channel)
     text = f"Spawns in {platform}:{channel} join {row.name}, and its sessions from elsewhere appear there."
     return Edit(row.name, text, {("channels", platform): channel})
-
-
-def _is_channel(platform: str, id: str) -> bool:
-    return bool(re.fullmatch(_CHANNEL_IDS[platform], id))
 
 
 def _require_free(row: Row, rows: Sequence[Row], platform: str, channel: str) -> None:
@@ -190,8 +188,8 @@ def _require_free(row: Row, rows: Sequence[Row], platform: str, channel: str) ->
 
 
 def _unbind(row: Row, command: ChangeParcelle) -> Edit:
-    platform = pick("platform", command.detail, CHATS) if command.detail else command.origin.surface
-    platforms = [one for one in row.channels if one == platform or platform not in CHATS]
+    platform = pick("platform", command.detail, chats()) if command.detail else command.origin.surface
+    platforms = [one for one in row.channels if one == platform or platform not in chats()]
     if not platforms:
         return Edit(row.name, f"{row.name} had no such channel.")
     text = f"{row.name} has no channel in {' or '.join(map(str.title, platforms))} now."

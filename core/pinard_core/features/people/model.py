@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar, Literal
 
+from pinard_core.model.chats import chats
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.names import check_name, digest, pick
 from pinard_core.model.record import Stored
-from pinard_core.model.roles import CHATS, Directory, Person, Role, Speaker
+from pinard_core.model.roles import Directory, Person, Role, Speaker
 
 Action = Literal["add", "change", "remove"]
 
@@ -95,8 +96,9 @@ def plan_person(directory: Directory, command: ChangePerson) -> Plan:
 
 def plan_bind(directory: Directory, command: Bind) -> Plan:
     surface = command.speaker.surface
-    if surface not in CHATS or not command.channel:
-        raise UsageError("Only a channel can be bound. Type this there, in Slack or Discord.")
+    if surface not in chats() or not command.channel:
+        titles = " or ".join(chat.title for chat in chats().values())
+        raise UsageError(f"Only a channel can be bound. Type this there, in {titles}.")
     key = ("chat", surface, "bind", command.channel)
     if command.vigne.lower() in ("off", "none") and command.vigne not in directory.vignes:
         if command.channel not in directory.bound.get(surface, {}):
@@ -155,7 +157,7 @@ def _reach(person: Person | None) -> int:
     """An admin with no chat account cannot stand in for one who has."""
     if not person or person.role is not Role.ADMIN:
         return 0
-    return 2 if person.accounts.keys() & CHATS else 1
+    return 2 if person.accounts.keys() & chats() else 1
 
 
 MINUTES = 15

@@ -136,3 +136,27 @@ async def test_without_the_intent_mentions_work_and_the_rest_says_why_not(servin
         assert "Message Content Intent" in server.last.unreadable
         await server.person.send(thread, f"{server.env.bot.user.mention} add a test")
         assert (server.last.text, server.last.unreadable) == ("add a test", "")
+
+
+async def test_it_tells_who_can_read_a_place(serving):
+    async with serving() as server:
+        hidden = {server.guild.default_role: discord.PermissionOverwrite(view_channel=False)}
+        closed = server.place.but(channel=str(server.guild.create_text_channel("x", overwrites=hidden).id))
+        thread, in_thread = await server.thread()
+        await server.person.send_dm("status")
+        assert server.last.direct
+        places = (server.last.origin, closed, server.place.but(channel="404"), server.place, in_thread)
+        answers = [await server.platform.privacy(place) for place in places]
+        assert answers == ["direct", "private", "private", "public", "public"]
+
+        server.env.bot.get_guild(server.guild.id)._remove_thread(discord.Object(thread.id))
+        assert await server.platform.privacy(in_thread) == "public"
+
+
+async def test_a_private_thread_in_a_public_channel_is_private(serving):
+    async with serving() as server:
+        public = server.env.bot.get_channel(server.guild.create_text_channel("open").id)
+        thread = await public.create_thread(name="ours", type=discord.ChannelType.private_thread)
+        place = server.place.but(channel=str(public.id))
+        assert await server.platform.privacy(place) == "public"
+        assert await server.platform.privacy(place.but(thread=str(thread.id))) == "private"

@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from pinard_bot.platforms.slack.settings import read_settings
 from pinard_bot.platforms.slack.translator import Slack
 from tests.standins.slack import FakeSlack
 from tests.standins.slack.changes import Changes
@@ -48,7 +47,7 @@ def listener():
 
 @pytest.fixture
 async def platform(slack, listener):
-    platform = Slack(read_settings(slack.env))
+    platform = Slack(slack.env)
     running = asyncio.create_task(platform.run(listener))
     await listener.connections(1)
     yield platform

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pinard_bot.model.platform import Click, Post, Rejected, SpawnForm
+from pinard_bot.model.platform import Click, Post, Rejected, SpawnForm, TryAgain
 from pinard_bot.platforms.slack.arrivals import Arrivals, is_new_message
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.sessions import Origin
@@ -105,3 +105,20 @@ async def test_a_page_is_downloaded_but_a_sign_in_page_is_not(slack, listener, p
     slack.scopes.discard("files:read")
     with pytest.raises(Rejected, match=r"sign-in page.*files:read"):
         await platform.download(file)
+
+
+async def test_it_tells_who_can_read_a_place(slack, platform):
+    channels = {
+        slack.dm(LEAD): "direct",
+        slack.add_channel("C0TEAM", private=True): "private",
+        slack.add_channel("C0HIDDEN", private=True, member=False): "private",
+        slack.add_channel("C0OTHER", member=False): "public",
+        slack.channel: "public",
+    }
+    assert {id: await platform.privacy(HERE.but(channel=id, thread="1.0")) for id in channels} == channels
+
+
+async def test_a_failure_to_tell_who_can_read_a_place_is_no_answer(slack, platform):
+    slack.fail("conversations.info", status=500)
+    with pytest.raises(TryAgain):
+        await platform.privacy(HERE)

@@ -53,13 +53,13 @@ def test_only_slack_is_given_the_token(url, trusted):
 @pytest.mark.parametrize("name", TOKENS)
 async def test_a_token_that_slack_refuses_is_named(slack, listener, name):
     with pytest.raises(Rejected, match=f"Slack refused {name} .invalid_auth.*page"):
-        await Slack(read_settings(slack.env | {name: TOKENS[name]})).run(listener)
+        await Slack(slack.env | {name: TOKENS[name]}).run(listener)
 
 
 async def test_an_outage_at_start_is_reported_and_outlasted(slack, listener):
     slack.fail("auth.test", status=503)
     slack.fail("apps.connections.open", status=429)
-    running = asyncio.create_task(Slack(read_settings(slack.env)).run(listener))
+    running = asyncio.create_task(Slack(slack.env).run(listener))
     await listener.connections(1)
     running.cancel()
     await asyncio.wait([running])
