@@ -22,14 +22,23 @@ def vignoble(tmp_path):
     return Vignoble(tmp_path)
 
 
-def typed(vignoble, text, sessions=()):
+def typed(vignoble, text, sessions=(), origin=HERE):
     action, name, *details = text.split(" ")
-    command = parse(action, name, " ".join(details), id="1", speaker=SPEAKER, origin=HERE)
+    command = parse(action, name, " ".join(details), id="1", speaker=SPEAKER, origin=origin)
     return carry_out(vignoble, ["api"], sessions, command)
 
 
 def profiles(vignoble, before=None):
     return parcelles.load(vignoble, ["api"]).profiles(before)
+
+
+def test_a_direct_message_cannot_be_a_parcelles_channel(vignoble):
+    direct = HERE.but(channel="D0LEAD")
+    with pytest.raises(UsageError, match="in the channel"):
+        typed(vignoble, "bind api", origin=direct)
+    assert profiles(vignoble) == {}
+    typed(vignoble, "bind api slack:C0HERE", origin=direct)
+    assert profiles(vignoble)["api"].channels == {"slack": "C0HERE"}
 
 
 def test_edits_keep_comments_and_line_ends(vignoble):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
-from pinard_core.model.chats import chats, usual_chat
+from pinard_core.model.chats import chats, is_direct, usual_chat
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.names import check_branch, check_name, digest, pick
@@ -163,7 +163,7 @@ def _destination(name: str, target: str) -> str:
 
 def _bind(row: Row, rows: Sequence[Row], command: ChangeParcelle) -> Edit:
     require_active(row.name, archived=row.archived)
-    platform, channel = command.origin.surface, command.origin.channel
+    platform, channel = command.origin.surface, "" if is_direct(command.origin) else command.origin.channel
     if command.detail:
         platform, _, channel = command.detail.partition(":")
         platform = platform.lower()
