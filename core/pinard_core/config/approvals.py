@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from pinard_core.config.section import Section, Texts
 from pinard_core.model.approvals import Rule, Rules, checked
@@ -11,13 +11,9 @@ Patterns = Annotated[Texts, AfterValidator(lambda patterns: tuple(map(checked, p
 
 
 class _Rule(Section):
+    shorthand = "count"
     count: int = Field(default=1, ge=1, le=10)
     not_spawner: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _just_the_count(cls, given: object) -> object:
-        return {"count": given} if isinstance(given, int | str) and not isinstance(given, bool) else given
 
 
 class Approvals(_Rule):

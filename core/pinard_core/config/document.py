@@ -1,5 +1,6 @@
 """A YAML file that a person wrote, and what is wrong with it, line by line."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,11 +9,13 @@ from typing import Any
 import yaml
 
 from pinard_core.config.reading import read_bytes
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import CONFIG_BYTES, MB
 from pinard_core.model.text import clip, plural, printable
 
 Key = tuple[str | int, ...]
+
+GO_KEY_UNUSED = "This key of the Go tool has no effect here."
 
 _MOST_SHOWN = 50
 # What a file may come to with its aliases written out. Each value costs its length and a little more.
@@ -53,27 +56,27 @@ class Document:
         except RecursionError:
             raise ConfigError(f"{path} is nested too deeply, or has an alias that contains itself.") from None
 
-    def find(self, pattern: str) -> Iterator[tuple[Key, Any]]:
-        """The values at a dotted key, in which `*` stands for every name."""
-        found: list[tuple[Key, Any]] = [((), self.data)]
-        for step in pattern.split("."):
-            found = [
-                ((*key, name), value)
-                for key, section in found
-                if isinstance(section, dict)
-                for name, value in section.items()
-                if step in ("*", name)
-            ]
-        return iter(found)
+    def find(self, *patterns: str) -> Iterator[tuple[Key, Any]]:
+        """The values at those dotted keys, in which `*` stands for every name."""
+        for pattern in patterns:
+            found: list[tuple[Key, Any]] = [((), self.data)]
+            for step in pattern.split("."):
+                found = [
+                    ((*key, name), value)
+                    for key, section in found
+                    if isinstance(section, dict)
+                    for name, value in section.items()
+                    if step in ("*", name)
+                ]
+            yield from found
 
     def texts(self, *patterns: str) -> Iterator[tuple[Key, str]]:
         """The text at those keys, alone or in a list. Other shapes are for the schema to refuse."""
-        for pattern in patterns:
-            for key, value in self.find(pattern):
-                if isinstance(value, str):
-                    yield key, value
-                elif isinstance(value, list):
-                    yield from (((*key, n), item) for n, item in enumerate(value) if isinstance(item, str))
+        for key, value in self.find(*patterns):
+            if isinstance(value, str):
+                yield key, value
+            elif isinstance(value, list):
+                yield from (((*key, n), item) for n, item in enumerate(value) if isinstance(item, str))
 
     def remove(self, key: Key) -> None:
         section = self.data
@@ -90,6 +93,19 @@ class Document:
 
     def warn(self, key: Key, cause: str) -> None:
         self._warnings.append(self._worded(key, cause))
+
+    def set_aside(self, key: Key, cause: str = GO_KEY_UNUSED) -> None:
+        """Remove a key that has no effect, with a warning."""
+        self.warn(key, cause)
+        self.remove(key)
+
+    @contextlib.contextmanager
+    def checking(self, key: Key) -> Iterator[None]:
+        """Note an error that is raised inside as a mistake at that key, and go on."""
+        try:
+            yield
+        except PinardError as error:
+            self.refuse(key, str(error))
 
     @property
     def warnings(self) -> tuple[str, ...]:

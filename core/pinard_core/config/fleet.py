@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from pinard_core.config.durations import duration
 from pinard_core.config.reminders import Seconds, is_off
@@ -37,15 +37,11 @@ class Grants(Section):
 
 
 class Incidents(Section):
+    shorthand = "enabled"
     enabled: bool = True
     # This many that fail the same way are an incident, even if their target is not known to be broken.
     sessions: int = Field(default=3, ge=2)
     hold_minutes: float = Field(default=120, gt=0, le=7 * 24 * 60)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _just_the_switch(cls, given: object) -> object:
-        return {"enabled": given} if isinstance(given, bool | str) else given
 
 
 _LONGEST = timedelta(days=36_500)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pinard_core.config.document import Document
 from pinard_core.config.schema import Config, PersonSettings
 from pinard_core.config.section import Section
-from pinard_core.config.validation import GO_KEY_UNUSED, check_spelling, validated
+from pinard_core.config.validation import check_spelling, validated
 from pinard_core.model.names import slug
 from pinard_core.model.roles import Role
 
@@ -71,10 +71,8 @@ def read(path: Path) -> Credentials:
     document = Document(path)
     names = frozenset(name for _, name in document.texts(*_NAMING_SECRETS))
     secrets = tuple(secret for _, secret in document.texts(*_HOLDING_SECRETS))
-    for pattern in _UNUSED:
-        for key, _ in document.find(pattern):
-            document.warn(key, GO_KEY_UNUSED)
-            document.remove(key)
+    for key, _ in document.find(*_UNUSED):
+        document.set_aside(key)
     for key, name in document.texts(*_NAMING_SECRETS):
         if not (name.isascii() and name.isidentifier()):
             # The value is not shown, in case it is the secret itself.

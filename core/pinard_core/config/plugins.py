@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from pinard_core.config.section import Section, Texts
+from pinard_core.config.section import ONE_OR_MORE, Section, Texts
 from pinard_core.model.cards import Priority
 from pinard_core.model.notifications import Alert
 
@@ -22,9 +22,7 @@ class PluginSettings(Section):
     # A Python file or a package's folder. With none, an installed package has the plugin.
     path: Path | None = None
     # What the plugin at `path` offers, so that this is known without importing it.
-    slot: Annotated[
-        tuple[Slot, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
-    ] = ()
+    slot: Annotated[tuple[Slot, ...], ONE_OR_MORE] = ()
     # For each call. With none, the slot's own limit.
     timeout_seconds: float | None = Field(default=None, gt=0)
 
@@ -35,11 +33,6 @@ class PluginSettings(Section):
 Plugins = Mapping[str, PluginSettings]
 
 
-Priorities = Annotated[
-    tuple[Priority, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
-]
-
-
 class NotifierSettings(Section):
     """Any other key is the plugin's own, and is checked against the plugin's model."""
 
@@ -48,7 +41,7 @@ class NotifierSettings(Section):
     # Empty: the plugin that the notifier is named after.
     plugin: str = ""
     # An empty filter lets everything through.
-    priorities: Priorities = ()
+    priorities: Annotated[tuple[Priority, ...], ONE_OR_MORE] = ()
     vignes: Texts = ()
     events: Texts = ()
 

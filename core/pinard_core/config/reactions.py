@@ -5,7 +5,7 @@ from collections.abc import Set
 from enum import Enum, auto
 from typing import Literal, NamedTuple, TypeVar
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from pinard_core.config.reminders import Seconds
 from pinard_core.config.section import Section, Texts
@@ -40,12 +40,8 @@ _MESSAGE_CHARACTERS = 2000
 
 
 class _Row(Section):
+    shorthand = "action"
     priority: Literal["default", "urgent", "action", "warning", "info"] = "default"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _just_the_action(cls, given: object) -> object:
-        return {"action": given} if isinstance(given, str) else given
 
 
 class _Worded(_Row):

@@ -132,12 +132,8 @@ def _time(typed: str) -> str:
 
 
 class Digest(Section):
+    shorthand = "at"
     # As "09:00". With none, there is no daily digest.
     at: Annotated[str, AfterValidator(_time)] = ""
     # With none, the daemon's clock is meant.
     timezone: TimeZone = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _time_alone(cls, given: object) -> object:
-        return {"at": given} if isinstance(given, str) else given

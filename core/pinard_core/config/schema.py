@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from pinard_core.config.approvals import Approvals
 from pinard_core.config.budgets import Budgets
@@ -43,14 +43,10 @@ class AgentSettings(Section):
 
 
 class Tests(Section):
+    shorthand = "command"
     # A shell command, written by whoever owns the file.
     command: str = ""
     timeout_seconds: float = Field(default=1800, gt=0)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _just_the_command(cls, given: object) -> object:
-        return {"command": given} if isinstance(given, str) else given
 
 
 class Shared(Section):

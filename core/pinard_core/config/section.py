@@ -3,14 +3,15 @@
 import shlex
 from collections.abc import Callable
 from ipaddress import ip_address
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator, create_model, model_validator
 
 from pinard_core.model.chats import chats
 from pinard_core.model.record import Record
 
-Texts = Annotated[tuple[str, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+ONE_OR_MORE = BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
+Texts = Annotated[tuple[str, ...], ONE_OR_MORE]
 Argv = Annotated[
     tuple[str, ...], BeforeValidator(lambda one: shlex.split(one) if isinstance(one, str) else one)
 ]
@@ -33,11 +34,15 @@ class Section(Record):
         "coerce_numbers_to_str": True,
         "allow_inf_nan": False,
     }
+    # The key that a lone value sets, as `tests: make check` sets `command`.
+    shorthand: ClassVar[str] = ""
 
     @model_validator(mode="before")
     @classmethod
-    def _without_empty_keys(cls, given: object) -> object:
-        """An optional key that was left empty is as good as absent."""
+    def _as_keys(cls, given: object) -> object:
+        """Spell out a shorthand, and drop each optional key that was left empty."""
+        if cls.shorthand and isinstance(given, str | int):
+            given = {cls.shorthand: given}
         if not isinstance(given, dict):
             return {} if given is None else given
         optional = {name for name, field in cls.model_fields.items() if not field.is_required()}

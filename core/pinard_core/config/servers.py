@@ -12,14 +12,10 @@ from pinard_core.config.section import Interface, Section
 
 
 class Webhooks(Section):
+    shorthand = "enabled"
     enabled: bool = True
     bind: Interface = "127.0.0.1"
     port: int = Field(default=7480, ge=1, le=65535)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _on_or_off(cls, given: object) -> object:
-        return {"enabled": given} if isinstance(given, bool | str) else given
 
 
 _URL = re.compile(r"(https?)://([a-z0-9][a-z0-9._-]*|\[[0-9a-f:]+\])(?::([0-9]{1,5}))?/?")
@@ -80,6 +76,7 @@ _ADDRESS = re.compile(r"(?:wss://)?([a-z0-9][a-z0-9._-]*|\[[0-9a-f:]+\])(?::([0-
 
 
 class Listen(Section):
+    shorthand = "address"
     # What laptops dial. Once validated, it is always wss://HOST:PORT.
     address: str
     # The interface to listen on. Empty: every one, unless the address is this machine's loopback.
@@ -89,11 +86,6 @@ class Listen(Section):
     key: Path | None = None
     # The private authority that signed `certificate`.
     ca: Path | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _just_the_address(cls, given: object) -> object:
-        return given if given is None or isinstance(given, dict | cls) else {"address": str(given)}
 
     @field_validator("address")
     @classmethod

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from enum import Enum
 from typing import Any, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
 from pinard_core.config.document import Document, Key
@@ -40,8 +40,10 @@ def validated(document: Document, schema: type[M]) -> M:
     return record
 
 
-def check_section(document: Document, key: Key, schema: type[BaseModel], section: object) -> None:
-    """Notes the mistakes in a section whose schema depends on what the file says."""
+def check_options(document: Document, key: Key, section: object, *schemas: type[BaseModel]) -> None:
+    """Note the mistakes in a plugin's section, which may have the keys of any of the schemas."""
+    # As one model, so that a misspelt key is compared with all that may stand there.
+    schema = create_model("Options", __base__=schemas, __cls_kwargs__={"extra": "forbid"})
     try:
         schema.model_validate(section)
     except ValidationError as failure:
@@ -123,9 +125,6 @@ def _sections(kind: Any, place: str) -> Iterator[tuple[str, dict[str, Any]]]:
         yield place, keys
         for name, inner in keys.items():
             yield from _sections(inner, f"{place}.{name}" if place else f"under {name}")
-
-
-GO_KEY_UNUSED = "This key of the Go tool has no effect here."
 
 
 def check_spelling(document: Document, patterns: Collection[str], spelling: str, what: str) -> None:

@@ -3,13 +3,12 @@
 import re
 from pathlib import Path, PurePosixPath
 
-from pinard_core.config.document import Document
+from pinard_core.config.document import GO_KEY_UNUSED, Document
 from pinard_core.config.schema import PLATFORMS
-from pinard_core.config.validation import GO_KEY_UNUSED, check_spelling
+from pinard_core.config.validation import check_spelling
 from pinard_core.config_files import go_forges
 from pinard_core.config_files.plugin_checks import check_plugins
 from pinard_core.model.chats import chats
-from pinard_core.model.errors import UsageError
 from pinard_core.model.names import MODEL, check_name, unknown
 from pinard_core.model.text import clip
 
@@ -50,12 +49,9 @@ _SPELLINGS = (
 
 def check(document: Document, root: Path) -> None:
     _set_aside_go_keys(document)
-    for pattern in ("approvals.together", "vignes.*.approvals.together"):
-        for key, _ in document.find(pattern):
-            document.warn(
-                key, "This has no effect: each merge request has its own card, and `merges` lists all."
-            )
-            document.remove(key)
+    for key, _ in document.find("approvals.together", "vignes.*.approvals.together"):
+        cause = "This has no effect: each merge request has its own card, and `merges` lists all."
+        document.set_aside(key, cause)
     _check_names(document)
     _check_spellings(document)
     check_plugins(document, root)
@@ -66,23 +62,20 @@ def check(document: Document, root: Path) -> None:
 
 def _set_aside_go_keys(document: Document) -> None:
     go_forges.carry_over(document)
-    for pattern in ("pressoir", "vignes.*.pressoir"):
-        for key, block in document.find(pattern):
-            for unused in [(*key, name) for name in block] if isinstance(block, dict) else [key]:
-                document.warn(unused, GO_KEY_UNUSED)
-            document.remove(key)
-    for pattern in _GO_KEYS:
-        for key, _ in document.find(pattern):
-            document.warn(key, GO_KEY_UNUSED)
-            document.remove(key)
+    for key, block in document.find("pressoir", "vignes.*.pressoir"):
+        for unused in [(*key, name) for name in block] if isinstance(block, dict) else [key]:
+            document.warn(unused, GO_KEY_UNUSED)
+        document.remove(key)
+    for key, _ in document.find(*_GO_KEYS):
+        document.set_aside(key)
     for key, model in document.find("vignes.*.model"):
         if isinstance(model, dict):
-            document.warn(key, f"{GO_KEY_UNUSED} To choose a model, write `model: NAME`.")
-            document.remove(key)
+            document.set_aside(key, f"{GO_KEY_UNUSED} To choose a model, write `model: NAME`.")
     for key, runtime in document.find("vignes.*.runtime"):
         if runtime in _GO_RUNTIMES:
-            document.warn(key, f"The Go tool's '{runtime}' has no effect here: agents run in no container.")
-            document.remove(key)
+            document.set_aside(
+                key, f"The Go tool's '{runtime}' has no effect here: agents run in no container."
+            )
 
 
 def _check_names(document: Document) -> None:
@@ -90,10 +83,8 @@ def _check_names(document: Document) -> None:
     named |= {"plugins": "plugin"}
     for section, what in named.items():
         for key, _ in document.find(f"{section}.*"):
-            try:
+            with document.checking(key):
                 check_name(what, str(key[-1]))
-            except UsageError as error:
-                document.refuse(key, str(error))
 
 
 def _check_spellings(document: Document) -> None:

@@ -1,7 +1,7 @@
 """Keys and values as they are typed on a command line: `vignes.api.auto_merge true`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -57,6 +57,19 @@ def put(section: Any, key: Sequence[str], value: Any) -> None:
         if last or not section.get(name):
             section[name] = value if last else CommentedMap()
         section = section[name]
+
+
+def apply(top: Any, edits: Mapping[tuple[str, ...], str | dict[str, str] | None]) -> None:
+    """Set each key, or remove it if its value is None. A map is written on one line."""
+    for key, value in edits.items():
+        if isinstance(value, dict):
+            value = CommentedMap(value)
+            value.fa.set_flow_style()
+        # Also before a removal, for it refuses a section that an alias shares.
+        put(top, key, value)
+        if value is None:
+            section = find(top, key[:-1])
+            del section[_spelt(section, key[-1])]
 
 
 def _spelt(section: dict[Any, Any], step: str) -> Any:

@@ -3,11 +3,9 @@
 import re
 from typing import Any
 
-from pydantic import create_model
-
 from pinard_core.config.document import Document, Key
 from pinard_core.config.plugins import NotifierSettings, Plugins
-from pinard_core.config.validation import check_section
+from pinard_core.config.validation import check_options
 from pinard_core.model.names import unknown
 from pinard_core.model.notifications import priorities
 from pinard_core.model.text import secrets_in
@@ -20,7 +18,7 @@ def check_notifier(document: Document, key: Key, section: object, plugins: Plugi
     """Raises PinardError if its plugin cannot be imported."""
     if isinstance(section, dict | None):
         _check_variables(document, key, section or {})
-        _check_options(document, key, section or {}, plugins)
+        _check_notifier_options(document, key, section or {}, plugins)
     else:
         document.refuse(key, f"Expected keys such as `plugin` and `url_env`. {_KEEP_OUT}, as `url_env`.")
         document.remove(key)
@@ -48,7 +46,7 @@ def _check_variables(document: Document, key: Key, section: dict[str, Any]) -> N
             )
 
 
-def _check_options(document: Document, key: Key, section: dict[str, Any], plugins: Plugins) -> None:
+def _check_notifier_options(document: Document, key: Key, section: dict[str, Any], plugins: Plugins) -> None:
     plugin = section.get("plugin") or key[-1]
     if not isinstance(plugin, str):
         return
@@ -56,8 +54,6 @@ def _check_options(document: Document, key: Key, section: dict[str, Any], plugin
         advice = "" if section.get("plugin") else " Add `plugin: NAME`."
         document.refuse((*key, "plugin"), f"{registry.unknown('notifier', plugin, plugins)}{advice}")
         return
-    # With the filters too, so that a misspelt key is compared with all that may stand there.
-    bases = (NotifierSettings, registry.load("notifier", plugin, plugins).options)
-    check_section(
-        document, key, create_model(plugin, __base__=bases, __cls_kwargs__={"extra": "forbid"}), section
+    check_options(
+        document, key, section, NotifierSettings, registry.load("notifier", plugin, plugins).options
     )

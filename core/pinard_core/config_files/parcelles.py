@@ -7,17 +7,16 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator
 
 from pinard_core.config.document import Document
-from pinard_core.config.section import Section, key_for_each_chat
+from pinard_core.config.section import ONE_OR_MORE, Section, key_for_each_chat
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.errors import ConfigError, UsageError
+from pinard_core.model.errors import ConfigError
 from pinard_core.model.names import check_branch, check_name, pick
 from pinard_core.model.parcelles import Profile, require_active
 
 _FILE = "parcelle.yaml"
 
 Number = Annotated[int, BeforeValidator(lambda one: one.removeprefix("#") if isinstance(one, str) else one)]
-Numbers = Annotated[tuple[Number, ...], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
 
 
 @key_for_each_chat("")
@@ -30,7 +29,7 @@ class Parcelle(Section):
     project: str = ""
     status: Literal["active", "archived"] = "active"
     target_branch: str = ""
-    issues: Numbers = ()
+    issues: Annotated[tuple[Number, ...], ONE_OR_MORE] = ()
     channels: Channels = Channels()
     # For people to read.
     name: Any = None
@@ -105,16 +104,12 @@ def target_of(vignoble: Vignoble, name: str) -> str:
 
 def checked(document: Document, vignes: Collection[str] = ()) -> Parcelle:
     for key, branch in document.texts("target_branch"):
-        try:
+        with document.checking(key):
             check_branch(branch)
-        except UsageError as error:
-            document.refuse(key, str(error))
     parcelle = validated(document, Parcelle)
     # Misspelt, it would claim none of its issues, and their work would go to another branch.
     if vignes and parcelle.project and parcelle.issues and parcelle.status == "active":
-        try:
+        with document.checking(("project",)):
             pick("project", parcelle.project, vignes)
-        except UsageError as error:
-            document.refuse(("project",), str(error))
-            document.raise_mistakes()
+        document.raise_mistakes()
     return parcelle

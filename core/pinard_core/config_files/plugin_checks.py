@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
-from pydantic import ValidationError, create_model
+from pydantic import ValidationError
 
 from pinard_core.config.document import Document, Key
 from pinard_core.config.plugins import Plugins, PluginSettings, Slot
-from pinard_core.config.validation import check_section
+from pinard_core.config.validation import check_options
 from pinard_core.config_files.notifier_checks import check_filters, check_notifier
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import unknown
@@ -38,7 +38,7 @@ def check_plugins(document: Document, root: Path) -> None:
             continue
         if registry.has(slot, name, plugins):
             with _importing(document, key):
-                _check_options(document, slot, name, plugins)
+                _check_plugin_options(document, slot, name, plugins)
         elif name not in own:
             advice = " Any other needs a `command`." if key[0] == "agents" else ""
             document.refuse(key, f"{registry.unknown(slot, name, plugins, own)}{advice}")
@@ -92,14 +92,12 @@ def _importing(document: Document, key: Key) -> Iterator[None]:
         document.warn(key, str(error))
 
 
-def _check_options(document: Document, slot: Slot, name: str, plugins: Plugins) -> None:
+def _check_plugin_options(document: Document, slot: Slot, name: str, plugins: Plugins) -> None:
     found = registry.outside(slot, plugins)[name]
-    # With Pinard's keys too, so that a misspelt key is compared with all that may stand there.
-    bases = (PluginSettings, found.manifest().options)
+    options = found.manifest().options
     section = next((it for key, it in document.find("plugins.*") if key[-1] == name), None)
     with found.blamed("its options"):
-        model = create_model(name, __base__=bases, __cls_kwargs__={"extra": "forbid"})
-        check_section(document, ("plugins", name), model, section or {})
+        check_options(document, ("plugins", name), section or {}, PluginSettings, options)
 
 
 def _check_forges(document: Document) -> None:

@@ -15,7 +15,7 @@ from pinard_core.config.schema import Config
 from pinard_core.config.section import Section
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.errors import ConfigError
 from pinard_core.model.limits import check_message
 from pinard_core.model.names import check_model, check_name, pick, slug
 from pinard_core.plugins import registry
@@ -123,14 +123,11 @@ def _check_values(document: Document, key: Key, section: dict[str, Any], config:
     }
     for name, check in checks.items():
         if isinstance(value := section.get(name), str):
-            try:
+            with document.checking((*key, name)):
                 section[name] = check(value) or value
-            except PinardError as error:
-                document.refuse((*key, name), str(error))
     for name in _GO_KEYS:
         if name in section:
-            document.warn((*key, name), "This key of the Go tool has no effect here.")
-            document.remove((*key, name))
+            document.set_aside((*key, name))
 
 
 def _check_job(document: Document, key: Key, section: dict[str, Any]) -> None:

@@ -18,11 +18,7 @@ def carry_out(
     wanted = decide(command, rows(parcelles.load(vignoble, vignes).profiles(), sessions), vignes)
 
     def change(top: Any) -> None:
-        for key, value in wanted.keys.items():
-            if value is not None:
-                dotted.put(top, key, value)
-            else:
-                dotted.find(top, key[:-1]).pop(key[-1], None)
+        dotted.apply(top, wanted.keys)
         if top.get("channels") == {}:
             del top["channels"]
         # An emptied file would be saved as "{}".

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from ruamel.yaml.comments import CommentedMap
-
 from pinard_core.config.document import Document
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import dotted
@@ -22,11 +20,7 @@ def carry_out(vignoble: Vignoble, decide: Callable[[Directory], Plan]) -> tuple[
 
     def change(top: Any) -> None:
         plans.append(decide(load(vignoble).directory()))
-        for key, value in plans[0].edits.items():
-            # Also before a removal, for it refuses a section that an alias shares.
-            dotted.put(top, key, _on_one_line(value) if isinstance(value, dict) else value)
-            if value is None:
-                _remove(top, key)
+        dotted.apply(top, plans[0].edits)
 
     def check(draft: Document) -> None:
         results.append(resolved(vignoble, draft))
@@ -36,14 +30,3 @@ def carry_out(vignoble: Vignoble, decide: Callable[[Directory], Plan]) -> tuple[
     except ConfigError as error:
         raise ConfigError(f"Nothing was changed.\n{error}") from None
     return plans[0], results[0]
-
-
-def _on_one_line(fields: dict[str, str]) -> CommentedMap:
-    section = CommentedMap(fields)
-    section.fa.set_flow_style()
-    return section
-
-
-def _remove(top: Any, key: tuple[str, ...]) -> None:
-    section = dotted.find(top, key[:-1])
-    del section[next(name for name in section if str(name) == key[-1])]
