@@ -1,11 +1,12 @@
 import re
 
+from pinard_bot.model import cards
 from pinard_bot.model.cards import event_card, help_card, session_card, status_card
 from pinard_bot.model.fitting import whole_text
 from pinard_bot.model.grammar import parse_action
 from pinard_bot.model.vocabulary import VERBS
 from pinard_core.model.events import TurnStarted
-from pinard_core.model.sessions import Origin, Runtime, State
+from pinard_core.model.sessions import Origin, Runtime, State, Status
 from tests.support.records import a_session
 
 THREAD = Origin(surface="slack", channel="C1", thread="1.0")
@@ -45,3 +46,7 @@ def test_a_thread_repeats_only_messages_that_were_typed_elsewhere():
     assert event_card(turn.but(origin=THREAD.but(message="2.0")), a_session(), THREAD) is None
     assert event_card(turn.but(excerpt="Fix the login…"), a_session(), THREAD) is None
     assert event_card(turn.but(cause="pipeline_failed"), a_session(), THREAD) is None
+
+
+def test_every_status_has_its_words():
+    assert cards._STATUSES.keys() == set(Status)

@@ -8,32 +8,32 @@ from pinard_core.features.outages.model import is_outage
 from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.events import Answer, BtwReply, Event, Told, TurnEnded, TurnStarted
 from pinard_core.model.names import pick
-from pinard_core.model.sessions import Origin, Session, State
+from pinard_core.model.sessions import Origin, Session, State, Status
 from pinard_core.model.text import clip, headline, plural, tail
 
-_STATUSES: dict[str, tuple[str, Tone]] = {
-    "queued": ("Waiting for a free worker", "neutral"),
-    "waiting": ("Waiting", "neutral"),
-    "starting": ("Starting", "busy"),
-    "working": ("Working", "busy"),
-    "needs_input": ("Waiting for permission", "attention"),
-    "idle": ("Ready for more", "neutral"),
-    "parked": ("Parked until the next message", "neutral"),
-    "detecting": ("Checking on the worker", "attention"),
-    "stuck": ("Stuck", "bad"),
-    "ci_running": ("Checks are running", "busy"),
-    "ci_failed": ("Checks failed", "bad"),
-    "ci_blocked": ("The checks wait for a person", "attention"),
-    "circuit_breaker": ("Paused: the checks keep failing", "bad"),
-    "conflict": ("Merge conflict", "bad"),
-    "draft": ("Draft merge request", "neutral"),
-    "mergeable": ("Ready to merge", "attention"),
-    "merging": ("Merging", "busy"),
-    "merged": ("Merged", "good"),
-    "mr_closed": ("Merge request closed", "neutral"),
-    "stopping": ("Stopping", "neutral"),
-    "killed": ("Killed", "neutral"),
-    "done": ("Done", "good"),
+_STATUSES: dict[Status, tuple[str, Tone]] = {
+    Status.QUEUED: ("Waiting for a free worker", "neutral"),
+    Status.WAITING: ("Waiting", "neutral"),
+    Status.STARTING: ("Starting", "busy"),
+    Status.WORKING: ("Working", "busy"),
+    Status.NEEDS_INPUT: ("Waiting for permission", "attention"),
+    Status.IDLE: ("Ready for more", "neutral"),
+    Status.PARKED: ("Parked until the next message", "neutral"),
+    Status.DETECTING: ("Checking on the worker", "attention"),
+    Status.STUCK: ("Stuck", "bad"),
+    Status.CI_RUNNING: ("Checks are running", "busy"),
+    Status.CI_FAILED: ("Checks failed", "bad"),
+    Status.CI_BLOCKED: ("The checks wait for a person", "attention"),
+    Status.CIRCUIT_BREAKER: ("Paused: the checks keep failing", "bad"),
+    Status.CONFLICT: ("Merge conflict", "bad"),
+    Status.DRAFT: ("Draft merge request", "neutral"),
+    Status.MERGEABLE: ("Ready to merge", "attention"),
+    Status.MERGING: ("Merging", "busy"),
+    Status.MERGED: ("Merged", "good"),
+    Status.MR_CLOSED: ("Merge request closed", "neutral"),
+    Status.STOPPING: ("Stopping", "neutral"),
+    Status.KILLED: ("Killed", "neutral"),
+    Status.DONE: ("Done", "good"),
 }
 _IN_A_THREAD = "Reply in the thread to steer. Start with btw for a side question. Say stop to interrupt."
 _MOST_SESSIONS = 25
@@ -45,9 +45,9 @@ def said(text: str, tone: Tone = "neutral") -> Card:
 
 
 def status_words(session: Session) -> tuple[str, Tone]:
-    if (session.status, session.reason) == ("needs_input", "question"):
+    if (session.status, session.reason) == (Status.NEEDS_INPUT, "question"):
         return "Waiting for an answer", "attention"
-    return _STATUSES.get(session.status, (session.status.replace("_", " ").capitalize(), "neutral"))
+    return _STATUSES[session.status]
 
 
 def _restore(session: Session) -> Button:
@@ -58,7 +58,7 @@ def session_card(session: Session) -> Card:
     """A session's root message."""
     words, tone = status_words(session)
     lines = [f"{words} · {session.vigne}", clip(session.detail or session.progress, 600)]
-    if session.status == "waiting":
+    if session.status is Status.WAITING:
         lines += session.holds.values()
     if (request := session.merge_request) and request.seen.url:
         lines.append(f"Merge request: {request.seen.url}")
@@ -102,7 +102,7 @@ def stuck_card(conductor: Session) -> Card:
 def _buttons(session: Session) -> tuple[Button, ...]:
     kill = Button(label="Kill", action=f"kill:{session.id}", tone="bad")
     if session.ended:
-        return () if session.status == "merged" else (_restore(session),)
+        return () if session.status is Status.MERGED else (_restore(session),)
     if session.ending:
         return ()
     if session.state is State.STUCK and not session.busy:
@@ -119,7 +119,7 @@ def status_card(
     sessions: Collection[Session], asks: int, problems: Sequence[str], freezes: Sequence[str] = ()
 ) -> Card:
     # What needs a person comes first, for it must survive the cut.
-    ordered = sorted(sessions, key=lambda s: (status_words(s)[1] not in ("attention", "bad"), s.created_at))
+    ordered = sorted(sessions, key=lambda s: (not s.status.needs_a_person, s.created_at))
     parts = [Part(label="Frozen", text=freeze) for freeze in freezes[:5]]
     parts += [Part(label="Problem", text=problem) for problem in problems[:5]]
     lines = [f"{status_words(s)[0]}: {headline(s.task, 60)}\n{s.id}" for s in ordered[:_MOST_SESSIONS]]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from pinard_core.model.asks import Ask
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, Status
 
 
 class Lane(Enum):
@@ -15,12 +15,9 @@ class Lane(Enum):
     DONE = "Done"
 
 
-_RESTING = ("idle", "parked")
-_LANES = {
-    **dict.fromkeys(("needs_input", "stuck", "circuit_breaker", "ci_blocked", *_RESTING), Lane.PERSON),
-    **dict.fromkeys(("ci_running", "ci_failed", "conflict", "draft", "mergeable", "merging"), Lane.REVIEW),
-    **dict.fromkeys(("merged", "mr_closed", "stopping"), Lane.DONE),
-}
+_RESTING = (Status.IDLE, Status.PARKED)
+_IN_REVIEW = (Status.CI_RUNNING, Status.CI_FAILED, Status.CONFLICT, Status.DRAFT, Status.MERGING)
+_ENDING = (Status.MERGED, Status.MR_CLOSED, Status.STOPPING)
 
 
 def holding_up(session: str, asks: Collection[Ask]) -> list[Ask]:
@@ -31,7 +28,10 @@ def holding_up(session: str, asks: Collection[Ask]) -> list[Ask]:
 def lane_of(session: Session, *, asked: bool) -> Lane:
     if session.ended:
         return Lane.DONE
-    return Lane.PERSON if asked else _LANES.get(session.status, Lane.WORKING)
+    status = session.status
+    if asked or status.needs_a_person or status in _RESTING:
+        return Lane.PERSON
+    return Lane.DONE if status in _ENDING else Lane.REVIEW if status in _IN_REVIEW else Lane.WORKING
 
 
 def rank(session: Session, lane: Lane) -> tuple[bool, float]:

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from pinard_bot.model.cards import status_words
 from pinard_bot.web.pages.markup import badge, h, moment, session_path
 from pinard_core.model.asks import Ask
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, Status
 from pinard_core.model.text import headline
 
 
@@ -22,11 +22,8 @@ def name_of(session: Session) -> str:
 
 
 def news_of(session: Session) -> str:
-    return (
-        "\n".join(session.holds.values())
-        if session.status == "waiting"
-        else session.detail or session.progress
-    )
+    held = session.status is Status.WAITING
+    return "\n".join(session.holds.values()) if held else session.detail or session.progress
 
 
 def tile(session: Session, asks: Sequence[Ask]) -> Markup:
