@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 
 from pinard_core.bus.client import Bus
@@ -50,43 +51,35 @@ async def keep_cursors(bus: Bus, names: set[str]) -> None:
         await bus.notes.remove(key)
 
 
+@dataclass
 class Feed:
-    def __init__(
-        self,
-        bus: Bus,
-        view: View,
-        name: str,
-        settings: NotifierSettings,
-        sender: Sender,
-        cursor: Cursor,
-        rank: Callable[[Alert], Alert] = lambda alert: alert,
-    ) -> None:
-        self._bus = bus
-        self._view = view
-        self._key = _KEY.format(name)
-        self._settings = settings
-        self._sender = sender
-        self._cursor = cursor
-        self._rank = rank
-        self._saving = asyncio.Lock()
+    bus: Bus
+    view: View
+    name: str
+    settings: NotifierSettings
+    sender: Sender
+    cursor: Cursor
+    # Gives an alert the priority that the configuration does now.
+    rank: Callable[[Alert], Alert]
+    _saving: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
     async def run(self) -> None:
-        await self._sender.await_variables()
+        await self.sender.await_variables()
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._follow_asks())
-            for id, source in sources(self._bus.subjects).items():
+            for id, source in sources(self.bus.subjects).items():
                 tasks.create_task(self._follow(id, source))
 
     async def _follow(self, id: str, source: Source) -> None:
-        reader = self._bus.connection.read(source.stream, source.subject, self._cursor.after[id], follow=True)
+        reader = self.bus.connection.read(source.stream, source.subject, self.cursor.after[id], follow=True)
         async with contextlib.aclosing(reader) as messages:
             async for message in messages:
-                if not (alert := source.read(self._bus, message)):
+                if not (alert := source.read(self.bus, message)):
                     continue
-                if self._settings.wants(alert := self._rank(alert)):
-                    await self._sender.deliver(alert)
+                if self.settings.wants(alert := self.rank(alert)):
+                    await self.sender.deliver(alert)
                 # Past unwanted news too, or a wider filter would replay it.
-                await self._save(after=self._cursor.after | {id: message.metadata.sequence.stream})
+                await self._save(after=self.cursor.after | {id: message.metadata.sequence.stream})
 
     async def _follow_asks(self) -> None:
         changed = asyncio.Event()
@@ -95,25 +88,25 @@ class Feed:
             if isinstance(record, Ask):
                 changed.set()
 
-        self._view.listeners.append(notice)
+        self.view.listeners.append(notice)
         try:
             while True:
-                for ask in sorted(self._view.live(Ask).values(), key=lambda ask: ask.created_at):
+                for ask in sorted(self.view.live(Ask).values(), key=lambda ask: ask.created_at):
                     await self._tell(ask)
                 await woken(changed, None)
         finally:
-            self._view.listeners.remove(notice)
+            self.view.listeners.remove(notice)
 
     async def _tell(self, ask: Ask) -> None:
-        alerts = news.of_ask(self._bus.subjects.vignoble, ask)
-        if not (fresh := [alert for alert in alerts if alert.id not in self._cursor.asks.get(ask.id, ())]):
+        alerts = news.of_ask(self.bus.subjects.vignoble, ask)
+        if not (fresh := [alert for alert in alerts if alert.id not in self.cursor.asks.get(ask.id, ())]):
             return
-        if wanted := list(filter(self._settings.wants, map(self._rank, fresh))):
-            await self._sender.deliver(news.summing_up(wanted), partial(self._view.current, Ask, ask.id))
-        told = self._cursor.asks | {ask.id: tuple(alert.id for alert in alerts)}
-        await self._save(asks={id: ids for id, ids in told.items() if self._view.current(Ask, id)})
+        if wanted := list(filter(self.settings.wants, map(self.rank, fresh))):
+            await self.sender.deliver(news.summing_up(wanted), partial(self.view.current, Ask, ask.id))
+        told = self.cursor.asks | {ask.id: tuple(alert.id for alert in alerts)}
+        await self._save(asks={id: ids for id, ids in told.items() if self.view.current(Ask, id)})
 
     async def _save(self, **changes: object) -> None:
-        self._cursor = self._cursor.but(**changes)
+        self.cursor = self.cursor.but(**changes)
         async with self._saving:
-            await retry_forever(lambda: self._bus.notes.put(self._key, self._cursor))
+            await retry_forever(lambda: self.bus.notes.put(_KEY.format(self.name), self.cursor))

@@ -22,6 +22,7 @@ from pinard_core.config_files.watching import Watch
 from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.health import Health
+from pinard_core.model.notifications import Alert
 from pinard_core.plugins.target import Target
 from pinard_core.system.service import announce_ready, retry_forever
 from pinard_notifiers import news
@@ -70,17 +71,12 @@ class Feeds:
                 )
                 target = Target(name, settings, self._env, self.config.plugins, self._vignoble)
                 sender = Sender(target, self._problems)
-                feed = Feed(
-                    self._bus,
-                    self._view,
-                    name,
-                    settings,
-                    sender,
-                    cursor,
-                    lambda alert: news.ranked(self.config, alert),
-                )
+                feed = Feed(self._bus, self._view, name, settings, sender, cursor, self._ranked)
                 self._running[name] = (settings, self.config.plugins), self._tasks.create_task(feed.run())
                 log.info("Following the news for %s.", name)
+
+    def _ranked(self, alert: Alert) -> Alert:
+        return news.ranked(self.config, alert)
 
 
 async def run(vignoble: Vignoble) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pinard_bot.model.grammar import PASS_ON
 from pinard_bot.model.vocabulary import EVERYDAY, MEANT, TOPICS, VERBS, Verb, usage
 from pinard_core.features.outages.model import is_outage
-from pinard_core.model.cards import Button, Card, Part, Tone
+from pinard_core.model.cards import Button, Card, Part, Priority, Tone
 from pinard_core.model.events import Answer, BtwReply, Event, Told, TurnEnded, TurnStarted
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Origin, Session, State, Status
@@ -35,6 +35,7 @@ _STATUSES: dict[Status, tuple[str, Tone]] = {
     Status.KILLED: ("Killed", "neutral"),
     Status.DONE: ("Done", "good"),
 }
+PRIORITY_TONES: dict[Priority, Tone] = {"urgent": "bad", "action": "attention", "warning": "attention"}
 _IN_A_THREAD = "Reply in the thread to steer. Start with btw for a side question. Say stop to interrupt."
 _MOST_SESSIONS = 25
 _MOST_STEPS = 5

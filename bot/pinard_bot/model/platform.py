@@ -131,6 +131,13 @@ Incoming = Command | Message | Click | SpawnForm
 
 # `failed`: refused, or dropped. The others replace each other in this order.
 ReceiptStatus = Literal["queued", "delivered", "done", "failed"]
+# The marks that each replaces, which an earlier process may have left.
+EARLIER_RECEIPTS: dict[ReceiptStatus, tuple[ReceiptStatus, ...]] = {
+    "queued": (),
+    "delivered": ("queued",),
+    "done": ("queued", "delivered"),
+    "failed": ("queued", "delivered"),
+}
 # Who can read a place: one person and the bot, those who were let in, or the whole workspace or server.
 Privacy = Literal["direct", "private", "public"]
 PostKind = Literal["root", "ask", "progress", "answer", "notice", "plan"]

@@ -27,15 +27,17 @@ class Context:
     poster: Poster
     # The terminal, on the vignoble's own machine.
     local: bool
+    # The principal of the dashboard, which acts as the bot or as the local admin.
+    speaks_as: str = ""
     # By session: the last turn that was seen to start.
     turns: dict[str, TurnStarted] = field(default_factory=dict, init=False)
 
     @property
     def principal(self) -> str:
-        return LOCAL if self.local else BOT
+        return self.speaks_as or (LOCAL if self.local else BOT)
 
     def identify(self, speaker: Speaker) -> Actor:
-        return local_admin(speaker) if self.local else self.view.directory.identify(speaker)
+        return local_admin(speaker) if self.principal == LOCAL else self.view.directory.identify(speaker)
 
     def home(self, origin: Origin | None, parcelle: str = "") -> Origin | None:
         """The channel for something that began at the origin, if this platform has one for it."""

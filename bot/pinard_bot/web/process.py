@@ -5,7 +5,7 @@ import contextlib
 import math
 import os
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from importlib.util import find_spec
 
 import filelock
@@ -61,18 +61,12 @@ async def running(
                             await asyncio.wait_for(bus.notes.remove(WHEREABOUTS), 1)
 
 
-@contextlib.contextmanager
-def _alone(vignoble: Vignoble) -> Iterator[None]:
-    """A second one would not hear of the first one's sign-outs."""
-    lock = filelock.FileLock(vignoble.state / "dashboard.lock")
+def _alone(vignoble: Vignoble) -> contextlib.AbstractContextManager[object]:
+    """Lock out a second dashboard, which would not hear of the first one's sign-outs."""
     try:
-        lock.acquire(blocking=False)
+        return filelock.FileLock(vignoble.state / "dashboard.lock").acquire(blocking=False)
     except filelock.Timeout:
         raise AlreadyRunning("Another `pinard dashboard` is running for this vignoble. Stop it.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _listen(address: str, port: int) -> socket.socket:

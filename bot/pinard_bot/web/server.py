@@ -1,4 +1,4 @@
-"""NiceGUI behind the door, on a socket that is already listening."""
+"""NiceGUI behind the sign-in check, on a socket that is already listening."""
 
 import asyncio
 import contextlib
@@ -10,11 +10,11 @@ import uvicorn
 from fastapi import FastAPI
 from nicegui import app, ui
 
-from pinard_bot.web import pages
 from pinard_bot.web.access import sockets
 from pinard_bot.web.access.auth import Auth
 from pinard_bot.web.access.sign_ins import SignIns, principal_of
 from pinard_bot.web.access.visit import Visit
+from pinard_bot.web.pages import routes
 from pinard_core.bus.client import Bus
 from pinard_core.bus.sign_in import Whereabouts
 from pinard_core.bus.view import View
@@ -49,7 +49,7 @@ async def serving(
         sign_in = sockets.owner(ui.context.client)
         return Visit(vignoble, buses[principal_of(sign_in.holder)], view, sign_in, sign_ins)
 
-    pages.register(visit)
+    routes.register(visit)
     sockets.guard(sign_ins)
     config = uvicorn.Config(
         Auth(_nicegui(), sign_ins, where, vignoble.name),

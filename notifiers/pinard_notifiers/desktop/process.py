@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Iterator
 
 import filelock
 
@@ -16,7 +15,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.system.local_user import speaker
-from pinard_core.system.service import announce_ready, retry_forever, serve
+from pinard_core.system.service import announce_ready, first, retry_forever, serve
 from pinard_notifiers.desktop import here, popups
 from pinard_notifiers.desktop.board import Board
 from pinard_notifiers.desktop.presenter import Presenter
@@ -36,15 +35,12 @@ def main(vignoble: Vignoble, *, wait: bool = False) -> None:
         serve(_on_each_screen(vignoble, wait))
 
 
-@contextlib.contextmanager
-def _alone(vignoble: Vignoble) -> Iterator[None]:
+def _alone(vignoble: Vignoble) -> contextlib.AbstractContextManager[object]:
     vignoble.state.mkdir(mode=0o700, exist_ok=True)
     try:
-        held = filelock.FileLock(vignoble.state / "desktop.lock", mode=0o600).acquire(blocking=False)
+        return filelock.FileLock(vignoble.state / "desktop.lock", mode=0o600).acquire(blocking=False)
     except filelock.Timeout:
         raise ConfigError(f"Another process shows the popups of {vignoble.name}.") from None
-    with held:
-        yield
 
 
 async def _on_each_screen(vignoble: Vignoble, wait: bool) -> None:
@@ -71,16 +67,7 @@ async def _on_each_screen(vignoble: Vignoble, wait: bool) -> None:
 async def _present(vignoble: Vignoble, screen: Screen, board: Board) -> None:
     """Until the screen is lost."""
     presenter = Presenter(screen, board, speaker().but(surface="desktop"), Redactor(secrets_in(vignoble.env)))
-    work = (presenter.draw_forever(), _follow_forever(vignoble, presenter), screen.lost.wait())
-    tasks = [asyncio.create_task(each) for each in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
-    for task in done:
-        task.result()
+    await first(presenter.draw_forever(), _follow_forever(vignoble, presenter), screen.lost.wait())
 
 
 async def _follow_forever(vignoble: Vignoble, presenter: Presenter) -> None:

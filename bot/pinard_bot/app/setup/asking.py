@@ -15,6 +15,7 @@ from pinard_core.config.env_file import store_variables
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.health import Finding
+from pinard_core.supervisor import pids, renewal
 
 # Given the variables so far, those that the person gives now.
 Ask = Callable[[Mapping[str, str]], dict[str, str]]
@@ -23,7 +24,26 @@ Examine = Callable[[Mapping[str, str]], Coroutine[Any, Any, list[Finding]]]
 _BY_HAND = re.compile(r"Set PINARD_GIT\w+_(TOKEN|APP_ID) |Run `pinard setup git")
 
 
-def until_they_work(vignoble: Vignoble, ask: Ask, examine: Examine) -> dict[str, str]:
+def obtain(vignoble: Vignoble, ask: Ask, examine: Examine) -> Vignoble:
+    """Ask for credentials, and store them. Returns another Vignoble, as each reads its variables once."""
+    given = _until_they_work(vignoble, ask, examine)
+    store_variables(vignoble.env_file, given)
+    say(f"Stored in {vignoble.env_file}, which only you can read.\n")
+    for name, token in given.items():
+        if os.environ.pop(name, token) != token:
+            remark(f"Warning: this shell has another {name}, which beats that file. Run: unset {name}")
+    return Vignoble(vignoble.root)
+
+
+def restart(vignoble: Vignoble) -> bool:
+    """Have a running Pinard read the new credentials. False if it is not running."""
+    if running := pids.UP in pids.running(vignoble):
+        say("Restarting Pinard, so that it reads them. Workers carry on.")
+        renewal.renew(vignoble, say)
+    return running
+
+
+def _until_they_work(vignoble: Vignoble, ask: Ask, examine: Examine) -> dict[str, str]:
     """With no terminal there is one try."""
     given: dict[str, str] = {}
     while True:
@@ -54,13 +74,3 @@ def for_tokens(labels: Mapping[str, str], env: Mapping[str, str]) -> dict[str, s
         )
         typed[name] = tokens.pasted(answer)
     return typed
-
-
-def store(vignoble: Vignoble, given: Mapping[str, str]) -> Vignoble:
-    """Returns another Vignoble, because each reads its variables once."""
-    store_variables(vignoble.env_file, given)
-    say(f"Stored in {vignoble.env_file}, which only you can read.\n")
-    for name, token in given.items():
-        if os.environ.pop(name, token) != token:
-            remark(f"Warning: this shell has another {name}, which beats that file. Run: unset {name}")
-    return Vignoble(vignoble.root)

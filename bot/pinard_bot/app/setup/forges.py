@@ -10,7 +10,6 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
 from pinard_core.config_files.origin import FORGES
 from pinard_core.model.errors import ConfigError
-from pinard_core.supervisor import pids, renewal
 
 
 def configuration(vignoble: Vignoble, forge: str) -> tuple[Config, list[str]]:
@@ -32,11 +31,7 @@ def configuration(vignoble: Vignoble, forge: str) -> tuple[Config, list[str]]:
 
 def connect(vignoble: Vignoble, config: Config, forge: str, ask: asking.Ask, rights: access.Rights) -> None:
     examine = partial(access.examine, vignoble, config, forge, rights)
-    vignoble = asking.store(vignoble, asking.until_they_work(vignoble, ask, examine))
-    if pids.UP in pids.running(vignoble):
-        say("Restarting Pinard, so that it reads them. Workers carry on.")
-        renewal.renew(vignoble, say)
-    else:
+    if not asking.restart(asking.obtain(vignoble, ask, examine)):
         say("Start Pinard with `pinard up`.")
     if not any(forge in person.accounts for person in config.people.values()):
         say(

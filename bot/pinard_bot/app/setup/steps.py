@@ -18,7 +18,7 @@ from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.names import slug
 from pinard_core.model.roles import Directory
-from pinard_core.supervisor import background, pids, renewal
+from pinard_core.supervisor import background, pids
 from pinard_core.system import local_user
 
 
@@ -27,18 +27,14 @@ def set_up(vignoble: Vignoble, platform: Descriptor, *, wait: bool) -> None:
     load(vignoble)
     say(platform.instructions())
     ask = partial(asking.for_tokens, platform.tokens)
-    given = asking.until_they_work(vignoble, ask, lambda env: platform.checkup(env, None))
-    vignoble = asking.store(vignoble, given)
+    vignoble = asking.obtain(vignoble, ask, lambda env: platform.checkup(env, None))
     invitation = asyncio.run(platform.invitation(vignoble.env))
     _run_with_new_tokens(vignoble)
     asyncio.run(_make_an_admin(vignoble, platform.name, invitation, wait=wait))
 
 
 def _run_with_new_tokens(vignoble: Vignoble) -> None:
-    if pids.UP in pids.running(vignoble):
-        say("Restarting Pinard, so that it reads them. Workers carry on.")
-        renewal.renew(vignoble, say)
-    else:
+    if not asking.restart(vignoble):
         say("Starting Pinard.")
         background.start(vignoble, say)
         say("It runs in the background, so there is no need for `pinard up`. `pinard down` stops it.")

@@ -12,10 +12,9 @@ from collections.abc import Iterable
 from functools import partial
 
 from pinard_bot.model.cards import event_card
-from pinard_bot.outbound.chat_state import Thread
+from pinard_bot.outbound.chat_state import Mark, Thread
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot
-from pinard_bot.outbound.relay.mark import EventMark
 from pinard_bot.outbound.relay.progress import Progress
 from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.bus.client import Happening
@@ -26,6 +25,9 @@ from pinard_core.model.sessions import Origin, Session
 
 # Past this, a thread that cannot keep up reads its events from the stream instead.
 _MOST_WAITING = 64
+# The mark is saved after this many events, so a start goes over about as many again.
+_SAVE_EVERY = 256
+_MARK = "events"
 
 
 class Events:
@@ -33,8 +35,7 @@ class Events:
         self._context = context
         self._roots = roots
         self._progress = progress
-        self._newest_at_start = self._followed_to = newest
-        self._mark = EventMark(context.notes, newest)
+        self._newest_at_start = self._followed_to = self._mark = newest
         self._skip_to = newest if context.local else 0
         self._waiting: defaultdict[str, deque[Happening]] = defaultdict(deque)
         # Threads that may have missed something.
@@ -46,8 +47,15 @@ class Events:
         self._silent_to: dict[str, int] = {}
 
     async def place_mark(self) -> None:
-        """Before any thread is opened."""
-        self._followed_to = await self._mark.place()
+        """Find where to read on from, before any thread is opened. With no mark, it is the newest event."""
+        if saved := self._context.notes.of(Mark).get(_MARK):
+            self._followed_to = self._mark = min(saved.revision, self._mark)
+        else:
+            await self._save_mark(self._mark)
+
+    async def _save_mark(self, sequence: int) -> None:
+        self._mark = sequence
+        await self._context.notes.save(Mark(id=_MARK, revision=sequence))
 
     def start(self, sessions: Iterable[str]) -> None:
         """The mark says nothing of those sessions that have shown no event yet, nor of conductors."""
@@ -108,7 +116,8 @@ class Events:
             await self._show_all(name, session, place)
             if session.ended and not self._waiting[name]:
                 del self._waiting[name]
-            await self._mark.advance(self._followed_to, self._all_shown)
+            if self._followed_to >= self._mark + _SAVE_EVERY and self._all_shown():
+                await self._save_mark(self._followed_to)
         elif session.conducts and not thread:
             await self._open_if_it_spoke(session)
         elif session.ended and name in self._waiting:
@@ -162,7 +171,8 @@ class Events:
         if happening.sequence <= self._cursor(name) or not self._belongs(name, session, event):
             return
         # The mark may have gone by while this session had no thread.
-        await self._mark.take_back(happening.sequence)
+        if happening.sequence < self._mark:
+            await self._save_mark(happening.sequence)
         slots = []
         if isinstance(event, Receipt) and event.origin and event.origin.surface == place.surface:
             poster.mark(event.origin, "failed" if event.status == "dropped" else event.status)

@@ -4,13 +4,13 @@ import contextlib
 from datetime import timedelta
 from functools import partial
 
+from pinard_bot.model.cards import PRIORITY_TONES
 from pinard_bot.outbound.chat_state import Mark
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot
-from pinard_core.model.cards import Card, Part, Priority, Tone
+from pinard_core.model.cards import Card, Part
 from pinard_core.model.record import utc_now
 
-_TONES: dict[Priority, Tone] = {"urgent": "bad", "action": "attention", "warning": "attention"}
 # A bot that starts for the first time says what is news, and not what is history.
 _NEWS = timedelta(minutes=5)
 
@@ -27,7 +27,7 @@ async def _relay(context: Context, id: str, parcelle: str) -> None:
         async for notification, sequence, at in news:
             slots = []
             if (place := context.home(None)) and not (oldest and at < oldest):
-                tone = _TONES.get(notification.priority, "neutral")
+                tone = PRIORITY_TONES.get(notification.priority, "neutral")
                 card = Card(tone=tone, parts=(Part(text=notification.message),))
                 slots = await context.poster.deliver(Slot("notice", "", f"{id} {sequence}"), place, card)
             await context.notes.save(Mark(id=id, revision=sequence))

@@ -8,22 +8,8 @@ from pinard_core.model.cards import Card, Part
 
 Kind = Literal["press", "command", "reply", "in", "out", "say", "file", "keys", "quit"]
 
-_OWN: dict[str, Kind] = {
-    "in": "in",
-    "out": "out",
-    "say": "say",
-    "file": "file",
-    "keys": "keys",
-    "quit": "quit",
-    "exit": "quit",
-}
-_THREAD_WORDS = ("btw", "stop", "aside")
-_NUMBER = re.compile(r"\[?([0-9]{1,9})\]?")
-_ADDRESSED = re.compile(r"\s*[/@]pinard(?:\s+|$)", re.IGNORECASE)
-# A path such as /etc/hosts has a second slash, and is text.
-_FIRST_WORD = re.compile(r"\s*(/?)([A-Za-z]+)(?:\s+|$)")
-
-SLASH_WORDS = {name: verb.meaning for name, verb in VERBS.items()} | {
+# The terminal's own words, with their meanings.
+_OWN: dict[Kind, str] = {
     "in": "Speak in a session's thread.",
     "out": "Leave the thread.",
     "say": "Send text that looks like a number or a command.",
@@ -31,7 +17,13 @@ SLASH_WORDS = {name: verb.meaning for name, verb in VERBS.items()} | {
     "keys": "Show what this terminal adds.",
     "quit": "Leave. The agents work on.",
 }
+_THREAD_WORDS = ("btw", "stop", "aside")
+_NUMBER = re.compile(r"\[?([0-9]{1,9})\]?")
+_ADDRESSED = re.compile(r"\s*[/@]pinard(?:\s+|$)", re.IGNORECASE)
+# A path such as /etc/hosts has a second slash, and is text.
+_FIRST_WORD = re.compile(r"\s*(/?)([A-Za-z]+)(?:\s+|$)")
 
+SLASH_WORDS = {name: verb.meaning for name, verb in VERBS.items()} | _OWN
 # It follows the help, and the two must fit one screen.
 HINT = Card(parts=(Part(text="In this terminal: a number presses a button, /quit leaves, /keys says more."),))
 KEYS = Card(
@@ -63,8 +55,9 @@ def read_line(typed: str, *, in_thread: bool) -> Line:
     if not (first := _FIRST_WORD.match(typed)):
         return Line("reply" if in_thread else "command", typed)
     slash, word, rest = first[1], first[2].lower(), typed[first.end() :]
-    if word in _OWN and (slash or not in_thread or (_OWN[word] == "quit" and not rest)):
-        return Line(_OWN[word], rest)
+    own = "quit" if word == "exit" else word
+    if own in _OWN and (slash or not in_thread or (own == "quit" and not rest)):
+        return Line(own, rest)
     unslashed = typed[first.start(2) :]
     if not in_thread:
         return Line("command", unslashed)

@@ -7,6 +7,7 @@ from typing import TypeVar
 import aiohttp
 from pydantic import TypeAdapter, ValidationError
 
+from pinard_bot.platforms import network
 from pinard_bot.platforms.checkup import channel_findings, channels_of
 from pinard_bot.platforms.discord import DESCRIPTOR, TOKEN, settings
 from pinard_core.config.vignoble import Vignoble
@@ -155,13 +156,9 @@ class _Api:
         self._headers = {"Authorization": f"Bot {token}", "User-Agent": "DiscordBot (pinard, 1)"}
 
     async def get(self, kind: type[T], path: str, *, again: bool = True) -> T:
-        try:
+        with network.failures_of("Discord"):
             async with self._session.get(self._url + path, headers=self._headers) as response:
                 status, body = response.status, await response.read()
-        except TimeoutError:
-            raise Unavailable("Discord did not answer in time.") from None
-        except (aiohttp.ClientError, OSError) as error:
-            raise Unavailable(f"Discord cannot be reached: {error}.") from None
         if status == 429:
             pause = response.headers.get("Retry-After", "")
             if not (again and pause.isdecimal() and int(pause) <= _LONGEST_PAUSE):

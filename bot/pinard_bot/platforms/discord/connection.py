@@ -6,8 +6,6 @@ new client is started here instead.
 
 import asyncio
 from collections.abc import Callable
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import discord
 import yarl
@@ -15,6 +13,7 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
 from pinard_bot.model.platform import Listener, Rejected, SlowDown, TryAgain
+from pinard_bot.platforms import network
 from pinard_bot.platforms.discord.api import Api
 from pinard_bot.platforms.discord.client import Client
 from pinard_bot.platforms.discord.errors import BAD_TOKEN, reaching
@@ -27,11 +26,9 @@ _BAD_TOKEN, _INTENT_REFUSED = 4004, 4014
 
 async def stay_connected(token: str, api_url: str, listener: Listener, on_api: Callable[[Api], None]) -> None:
     Route.BASE = api_url
-    address = urlsplit(api_url)
-    proxy = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
     content, waits = True, pauses(*_PAUSES)
     while True:
-        client = Client(listener, on_api, content=content, proxy=proxy)
+        client = Client(listener, on_api, content=content, proxy=network.proxy_for(api_url))
         try:
             await _serve(client, token)
         except discord.ConnectionClosed as closed:

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-import aiohttp
 import discord
 
 from pinard_bot.model.platform import Gone, Rejected, SlowDown, TryAgain
+from pinard_bot.platforms import network
 from pinard_bot.platforms.discord import TOKEN
 from pinard_bot.platforms.discord.settings import PERMISSIONS, WHERE_TO_GET
 from pinard_core.model.errors import PinardError
@@ -30,21 +30,15 @@ class Declined(Rejected):
 async def reaching(what: str, seconds: float | None = _CALL_SECONDS) -> AsyncIterator[None]:
     """`what` ends the sentence "Discord refused to …"."""
     try:
-        async with asyncio.timeout(seconds):
-            yield
+        with network.failures_of("Discord"):
+            async with asyncio.timeout(seconds):
+                yield
     except discord.RateLimited as error:
         raise SlowDown(error.retry_after) from None
     except discord.LoginFailure:
         raise Rejected(BAD_TOKEN) from None
     except discord.HTTPException as error:
         raise _failure(what, error) from None
-    except TimeoutError as error:
-        raise TryAgain("Discord did not answer in time.") from error
-    except aiohttp.ClientResponseError as error:
-        # Its own text has the URL, which can hold an interaction's token.
-        raise TryAgain(f"Discord answered with HTTP {error.status}.") from None
-    except (aiohttp.ClientError, OSError) as error:
-        raise TryAgain(f"Discord cannot be reached: {error}.") from error
     except RuntimeError as error:
         # How aiohttp fails when a client is replaced between two requests of one call.
         if str(error) != "Session is closed":

@@ -1,8 +1,9 @@
-"""What Pinard needs from Discord and from the environment. It imports no library."""
+"""What Pinard needs from Discord and from the environment. It does not import discord.py."""
 
 import re
 from collections.abc import Mapping
 
+from pinard_bot.platforms import network
 from pinard_bot.platforms.discord import DESCRIPTOR, TOKEN
 from pinard_core.model.errors import ConfigError
 
@@ -48,11 +49,7 @@ def token(env: Mapping[str, str]) -> str:
 
 
 def api_url(env: Mapping[str, str]) -> str:
-    """With its version, and no final slash."""
-    url = env.get(API_URL, "").strip().rstrip("/") or "https://discord.com/api/v10"
-    if not url.startswith(("http://", "https://")):
-        raise ConfigError(f"{API_URL} must be a whole URL, such as https://discord.com/api/v10.")
-    return url
+    return network.api_url(env, API_URL, "https://discord.com/api/v10")
 
 
 def _mistake(text: str) -> str:

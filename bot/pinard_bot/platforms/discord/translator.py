@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import discord
 
 from pinard_bot.model.platform import (
+    EARLIER_RECEIPTS,
     Command,
     File,
     Gone,
@@ -32,7 +33,6 @@ from pinard_core.model.text import clip
 _MESSAGE = "/channels/{channel_id}/messages/{message_id}"
 _REACTION = _MESSAGE + "/reactions/{emoji}/@me"
 _EMOJI: dict[ReceiptStatus, str] = {"queued": "⏳", "delivered": "👀", "done": "✅", "failed": "❌"}
-_PASSING: tuple[ReceiptStatus, ...] = ("queued", "delivered")
 _THREAD_NAME = 100
 _WEEK_MINUTES = 7 * 24 * 60
 _FILE_SECONDS = 120
@@ -103,9 +103,7 @@ class Discord:
 
     async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
         await self._react("PUT", message, status)
-        for earlier in _PASSING:
-            if earlier == status:
-                break
+        for earlier in EARLIER_RECEIPTS[status]:
             # That mark may never have been made.
             with contextlib.suppress(Gone):
                 await self._react("DELETE", message, earlier)

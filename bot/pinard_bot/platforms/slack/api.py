@@ -1,11 +1,7 @@
 """Every request to Slack: one attempt, with a deadline, failing with one of the contract's errors."""
 
-import contextlib
 import json
-from collections.abc import Iterator
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -13,6 +9,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from pinard_bot.model.platform import File, Rejected, TryAgain
+from pinard_bot.platforms import network
 from pinard_bot.platforms.slack import BOT_TOKEN
 from pinard_bot.platforms.slack.errors import missing_scope, passing_failure, refusal
 from pinard_bot.platforms.slack.settings import API_URL, Settings
@@ -24,25 +21,13 @@ CALL_TIMEOUT = aiohttp.ClientTimeout(total=15)
 _FILE_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_read=30)
 
 
-@contextlib.contextmanager
-def reaching_slack() -> Iterator[None]:
-    try:
-        yield
-    except TimeoutError as error:
-        raise TryAgain("Slack did not answer in time.") from error
-    except aiohttp.ClientResponseError as error:
-        # Its own text has the URL, which can be a secret.
-        raise TryAgain(f"Slack answered with HTTP {error.status}.") from error
-    except (aiohttp.ClientError, OSError) as error:
-        raise TryAgain(f"Slack cannot be reached: {error}.") from error
-
-
 class Api:
     def __init__(self, settings: Settings, session: aiohttp.ClientSession) -> None:
         self._settings = settings
         self._session = session
-        address = urlsplit(settings.api_url)
-        self._proxy = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
+        self._proxy = network.proxy_for(settings.api_url)
+        # The bot token's, from a header of the answer to auth.test. Slack lists them nowhere else.
+        self.scopes: set[str] | None = None
         # The library's own retry after a lost connection would post twice.
         self._client = AsyncWebClient(base_url=settings.api_url, session=session, retry_handlers=[])
         # The library reads the proxy variables too, but not NO_PROXY.
@@ -54,7 +39,7 @@ class Api:
         # Only the methods that take structures read JSON.
         structured = any(isinstance(value, dict | list) for value in given.values())
         try:
-            with reaching_slack():
+            with network.failures_of("Slack"):
                 response = await self._client.api_call(
                     method,
                     json=given if structured else None,
@@ -69,6 +54,8 @@ class Api:
             raise _not_slack(method) from None
         if not isinstance(response.data, dict):
             raise _not_slack(method)
+        if method == "auth.test" and (listed := response.headers.get("x-oauth-scopes")) is not None:
+            self.scopes = {scope.strip() for scope in listed.split(",")}
         return response.data
 
     async def listing(self, method: str, **arguments: Any) -> list[Json]:
@@ -90,7 +77,7 @@ class Api:
     async def _send(
         self, what: str, url: str, body: str | bytes, media_type: str, timeout: aiohttp.ClientTimeout
     ) -> None:
-        with reaching_slack():
+        with network.failures_of("Slack"):
             async with self._session.post(
                 url, data=body, headers={"Content-Type": media_type}, proxy=self._proxy, timeout=timeout
             ) as response:
@@ -101,7 +88,7 @@ class Api:
             raise Rejected(f"{file.name} is not stored in this Slack workspace. Upload the file itself.")
         headers = {"Authorization": f"Bearer {self._settings.tokens[BOT_TOKEN]}"}
         content = bytearray()
-        with reaching_slack():
+        with network.failures_of("Slack"):
             async with self._session.get(
                 file.url, headers=headers, proxy=self._proxy, timeout=_FILE_TIMEOUT
             ) as response:

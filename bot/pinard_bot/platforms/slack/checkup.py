@@ -37,8 +37,7 @@ async def findings(env: Mapping[str, str], channels: Sequence[str] | None) -> li
     except ConfigError as error:
         lines = str(error).splitlines()
         return [failed("Slack tokens", *explained(line, "Correct it, or leave it out.")) for line in lines]
-    scopes = _Scopes()
-    async with aiohttp.ClientSession(trace_configs=[scopes.trace]) as session:
+    async with aiohttp.ClientSession() as session:
         api = Api(settings, session)
         (bot, bot_id), app = await asyncio.gather(_bot_token(api), _app_token(api))
         if bot.verdict != "ok":
@@ -46,20 +45,7 @@ async def findings(env: Mapping[str, str], channels: Sequence[str] | None) -> li
         if app.verdict == "ok":
             app = await _other_app(api, bot_id, settings.tokens[APP_TOKEN]) or app
         seen = await channel_findings(DESCRIPTOR, channels, lambda id: _channel(api, id))
-        return [bot, app, judge_scopes(scopes.granted), *seen]
-
-
-class _Scopes:
-    """Slack lists a token's scopes only in a header of its answers."""
-
-    def __init__(self) -> None:
-        self.granted: set[str] | None = None
-        self.trace = aiohttp.TraceConfig()
-        self.trace.on_request_end.append(self._read)
-
-    async def _read(self, _session: object, _context: object, end: aiohttp.TraceRequestEndParams) -> None:
-        if end.url.name == "auth.test" and (listed := end.response.headers.get("x-oauth-scopes")) is not None:
-            self.granted = {scope.strip() for scope in listed.split(",")}
+        return [bot, app, judge_scopes(api.scopes), *seen]
 
 
 def judge_scopes(granted: set[str] | None) -> Finding:

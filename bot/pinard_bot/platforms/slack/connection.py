@@ -12,8 +12,9 @@ from typing import TypeVar
 from aiohttp import ClientError, ClientWebSocketResponse, WSMsgType
 
 from pinard_bot.model.platform import Listener, SlowDown, TryAgain
+from pinard_bot.platforms import network
 from pinard_bot.platforms.slack import APP_TOKEN
-from pinard_bot.platforms.slack.api import Api, Json, reaching_slack
+from pinard_bot.platforms.slack.api import Api, Json
 from pinard_core.system.service import pauses
 
 T = TypeVar("T")
@@ -79,7 +80,7 @@ async def _close(socket: ClientWebSocketResponse) -> None:
 async def _open(api: Api) -> ClientWebSocketResponse | None:
     """None if the socket was dropped before Slack's greeting."""
     url = (await api.call("apps.connections.open", token=APP_TOKEN))["url"]
-    with reaching_slack():
+    with network.failures_of("Slack"):
         async with asyncio.timeout(_HELLO_SECONDS), contextlib.AsyncExitStack() as unless_greeted:
             socket = await api.open_socket(url, HEARTBEAT_SECONDS)
             unless_greeted.push_async_callback(_close, socket)

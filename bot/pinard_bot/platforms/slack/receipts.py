@@ -1,6 +1,6 @@
 """Receipts as reactions."""
 
-from pinard_bot.model.platform import ReceiptStatus
+from pinard_bot.model.platform import EARLIER_RECEIPTS, ReceiptStatus
 from pinard_bot.platforms.slack.api import Api
 from pinard_bot.platforms.slack.errors import Declined
 from pinard_core.model.sessions import Origin
@@ -10,13 +10,6 @@ _EMOJI: dict[ReceiptStatus, str] = {
     "delivered": "eyes",
     "done": "white_check_mark",
     "failed": "x",
-}
-# What an earlier process may have left.
-_EARLIER: dict[ReceiptStatus, tuple[ReceiptStatus, ...]] = {
-    "queued": (),
-    "delivered": ("queued",),
-    "done": ("queued", "delivered"),
-    "failed": ("queued", "delivered"),
 }
 _REMEMBERED = 2000
 
@@ -29,7 +22,7 @@ class Receipts:
         self._marks: dict[Origin, set[ReceiptStatus]] = {}
 
     async def show(self, message: Origin, status: ReceiptStatus) -> None:
-        marks = self._marks.setdefault(message, set(_EARLIER[status]))
+        marks = self._marks.setdefault(message, set(EARLIER_RECEIPTS[status]))
         if len(self._marks) > _REMEMBERED:
             del self._marks[next(iter(self._marks))]
         # Noted first: a call that fails may still have taken effect.

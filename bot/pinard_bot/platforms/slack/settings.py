@@ -3,8 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.resources import files
 from urllib.parse import urlsplit
 
+import yaml
+
+from pinard_bot.platforms import network
 from pinard_bot.platforms.slack import APP_TOKEN, BOT_TOKEN
 from pinard_core.model.errors import ConfigError
 
@@ -13,22 +17,9 @@ WHERE_TO_GET = {
     BOT_TOKEN: "Copy the Bot User OAuth Token from the Slack app's OAuth & Permissions page.",
     APP_TOKEN: "Make an app-level token with connections:write on the Slack app's Basic Information page.",
 }
-# Those of the app's manifest.
-SCOPES = (
-    "app_mentions:read",
-    "channels:history",
-    "channels:read",
-    "chat:write",
-    "commands",
-    "files:read",
-    "files:write",
-    "groups:history",
-    "groups:read",
-    "im:history",
-    "im:read",
-    "reactions:write",
-    "users:read",
-)
+# In a checkout this is a link to manifests/slack-app.yaml. A wheel holds the file itself.
+MANIFEST = yaml.safe_load(files(__package__).joinpath("slack-app.yaml").read_text("utf-8"))
+SCOPES = sorted(MANIFEST["oauth_config"]["scopes"]["bot"])
 _PREFIXES = {BOT_TOKEN: "xoxb-", APP_TOKEN: "xapp-"}
 _KINDS = {
     r"xoxb-.*": f"a bot token, which belongs in {BOT_TOKEN}",
@@ -63,10 +54,7 @@ def read_settings(env: Mapping[str, str]) -> Settings:
         )
     if mistakes := [f"{m} {WHERE_TO_GET[name]}" for name in tokens if (m := _mistake(name, tokens[name]))]:
         raise ConfigError("\n".join(mistakes))
-    url = env.get(API_URL, "").strip() or "https://slack.com/api"
-    if not url.startswith(("http://", "https://")):
-        raise ConfigError(f"{API_URL} must be a whole URL, such as https://slack-gov.com/api.")
-    return Settings(tokens, url.rstrip("/") + "/")
+    return Settings(tokens, network.api_url(env, API_URL, "https://slack.com/api") + "/")
 
 
 def _mistake(name: str, token: str) -> str:

@@ -2,16 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from importlib.resources import files
 from urllib.parse import quote
 
-import yaml
+from pinard_bot.platforms.slack.settings import MANIFEST
 
 
 def creation_link() -> str:
-    # In a checkout this is a link to manifests/slack-app.yaml. A wheel holds the file itself.
-    manifest = yaml.safe_load(files(__package__).joinpath("slack-app.yaml").read_text("utf-8"))
-    encoded = quote(json.dumps(manifest, separators=(",", ":")), safe="")
+    encoded = quote(json.dumps(MANIFEST, separators=(",", ":")), safe="")
     return f"https://api.slack.com/apps?new_app=1&manifest_json={encoded}"
 
 

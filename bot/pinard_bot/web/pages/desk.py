@@ -1,7 +1,6 @@
 """The dashboard's way into the bot's dispatch path, so that roles, rate limits and audit are chat's."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 from typing import NoReturn
 
 from pinard_bot.inbound.actions import Actions
@@ -14,15 +13,14 @@ from pinard_bot.outbound.relay.roots import Roots
 from pinard_bot.outbound.tasks import Tasks
 from pinard_core.bus.client import Bus
 from pinard_core.bus.problems import Problems
+from pinard_core.bus.sign_in import SURFACE
 from pinard_core.bus.view import View
 from pinard_core.model.cards import Card
-from pinard_core.model.commands import LOCAL
 from pinard_core.model.errors import UsageError
-from pinard_core.model.roles import Actor, Speaker, local_admin
+from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import Redactor
 
-SURFACE = "web"
 _SPAWN_OPTIONS = ("agent", "model", "parcelle")
 
 
@@ -39,22 +37,10 @@ class _Threadless:
     upload = history = download = open_spawn_form = _refuse
 
 
-@dataclass(frozen=True)
-class _Context(Context):
-    speaks_as: str
-
-    @property
-    def principal(self) -> str:
-        return self.speaks_as
-
-    def identify(self, speaker: Speaker) -> Actor:
-        return local_admin(speaker) if self.speaks_as == LOCAL else super().identify(speaker)
-
-
 def open_desk(bus: Bus, view: View, principal: str, tasks: Tasks, redact: Redactor) -> Dispatch:
     platform, notes, problems = _Threadless(), ChatState(None, SURFACE), Problems(bus, SURFACE)
     poster = Poster(platform, notes, tasks, problems, redact)
-    context = _Context(bus, view, platform, notes, tasks, problems, poster, False, principal)
+    context = Context(bus, view, platform, notes, tasks, problems, poster, local=False, speaks_as=principal)
     return Dispatch(context, Actions(context, Roots(context)))
 
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from markupsafe import Markup
 
+from pinard_bot.model.cards import PRIORITY_TONES
 from pinard_bot.model.queue_cards import entry_card, queue_of
 from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.frame import Page
@@ -19,7 +20,7 @@ from pinard_core.features.plans.model import Plan
 from pinard_core.features.plans.views import plan_card
 from pinard_core.features.schedules.model import ScheduleState, outlook
 from pinard_core.model.asks import Ask
-from pinard_core.model.cards import Button, Card, Part, Priority, Tone
+from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.notifications import Alert
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Role
@@ -31,12 +32,6 @@ S = TypeVar("S", bound=Stored)
 _MOST_ENDED_PLANS = 10
 _MOST_ALERTS = 500
 _STANDINGS = {"others": "For someone else", "snoozed": "Snoozed"}
-_PRIORITIES: dict[Priority, Tone] = {
-    "urgent": "bad",
-    "action": "attention",
-    "warning": "attention",
-    "info": "neutral",
-}
 
 
 def _follow(
@@ -161,6 +156,6 @@ def _alert(alert: Alert) -> Markup:
         alert.url and outside_link("On the forge", alert.url),
     )
     parts = (Part(text=alert.text),) if alert.text else ()
-    card = Card(title=alert.title, tone=_PRIORITIES[alert.priority], parts=parts)
+    card = Card(title=alert.title, tone=PRIORITY_TONES.get(alert.priority, "neutral"), parts=parts)
     above = h(".line", h("span.buttons", badge(alert.priority.title(), card.tone), links), moment(alert.at))
     return card_html(card, above)
