@@ -1,4 +1,4 @@
-"""Reads the news for one target, from a cursor that is its own."""
+"""Reads the news for one target, from each stream that carries any, with a cursor of its own."""
 
 import asyncio
 import contextlib
@@ -6,18 +6,65 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from pinard_core.bus.client import Bus
+from nats.aio.msg import Msg
+
+from pinard_core.bus import subjects
+from pinard_core.bus.client import Bus, decode, place_of
 from pinard_core.bus.view import View
 from pinard_core.config.plugins import NotifierSettings
+from pinard_core.features.issues.views import IssueComment, NewIssue
+from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model.asks import Ask
-from pinard_core.model.notifications import Alert
+from pinard_core.model.notifications import Alert, Notification
 from pinard_core.model.record import Record, Stored
 from pinard_core.system.service import retry_forever, woken
 from pinard_notifiers import news
 from pinard_notifiers.sender import Sender
-from pinard_notifiers.sources import Source, sources
 
 _KEY = "notifier.{}"
+
+
+@dataclass(frozen=True)
+class Source:
+    stream: str
+    subject: str
+    read: Callable[[Bus, Msg], Alert | None]
+
+
+def sources(names: subjects.Subjects) -> dict[str, Source]:
+    """By the names that cursors use."""
+    return {
+        "events": Source(subjects.EVENTS, names.agent(None, "events.>"), _event),
+        "notifications": Source(subjects.NOTIFICATIONS, names.notifications(), _notification),
+        "parcelles": Source(subjects.NOTIFICATIONS, names.notifications("*"), _notification),
+        "issues": Source(subjects.ISSUES, names.issues("*"), _issue),
+        "schedules": Source(subjects.SCHEDULES, names.schedule("*", "*"), _schedule),
+    }
+
+
+def _stamp(bus: Bus, message: Msg) -> news.Stamp:
+    place = message.metadata
+    return news.Stamp(bus.subjects.vignoble, f"{place.stream} {place_of(message)}", place.timestamp)
+
+
+def _event(bus: Bus, message: Msg) -> Alert | None:
+    found = bus.happening(message)
+    return news.of_event(_stamp(bus, message), found.address.session, found.event) if found else None
+
+
+def _notification(bus: Bus, message: Msg) -> Alert | None:
+    found = decode(Notification, message)
+    return news.of_notification(_stamp(bus, message), found) if found else None
+
+
+def _issue(bus: Bus, message: Msg) -> Alert | None:
+    found = decode(NewIssue, message) if message.subject.endswith(".new") else decode(IssueComment, message)
+    return news.of_issue(_stamp(bus, message), found) if found else None
+
+
+def _schedule(bus: Bus, message: Msg) -> Alert | None:
+    found, status = decode(ScheduleEvent, message), message.subject.rpartition(".")[2]
+    return news.of_schedule(_stamp(bus, message), status, found) if found else None
 
 
 class Cursor(Record):

@@ -8,11 +8,12 @@ import socket
 from collections.abc import AsyncIterator
 from importlib.util import find_spec
 
+import click
 import filelock
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
-from pinard_core.bus.sign_in import WHEREABOUTS, Whereabouts
+from pinard_core.bus.sign_in import LINK_LIFE, WHEREABOUTS, Whereabouts, local_link, whereabouts
 from pinard_core.bus.store_loss import on_one_store
 from pinard_core.bus.view import View
 from pinard_core.client.public import PUBLIC
@@ -20,7 +21,7 @@ from pinard_core.config.servers import Dashboard
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
 from pinard_core.model.commands import BOT, LOCAL
-from pinard_core.model.errors import ConfigError, Unavailable
+from pinard_core.model.errors import ConfigError, Unavailable, UsageError
 from pinard_core.model.roles import Directory
 from pinard_core.system.service import retry_forever
 
@@ -82,3 +83,24 @@ def _listen(address: str, port: int) -> socket.socket:
     # Connections inherit it. asyncio sets it only on its own sockets, and a small update could wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+async def show(vignoble: Vignoble, port: int | None, user: str) -> None:
+    try:
+        async with running(vignoble, port) as bus:
+            await _invite(bus, user, "The dashboard is ready")
+            await asyncio.Future()
+    except AlreadyRunning:
+        async with connect(vignoble, LOCAL) as bus:
+            url = (await whereabouts(bus)).direct_url
+            if port and not url.endswith(f":{port}"):
+                raise UsageError(f"The dashboard is already running at {url}. Leave out --port.") from None
+            await _invite(bus, user, "The dashboard is already running")
+
+
+async def _invite(bus: Bus, user: str, news: str) -> None:
+    link = await local_link(bus, user, once=False)
+    click.echo(
+        f"{news}. Sign in as an admin:\n\n  {link}\n\n"
+        f"The link works for {LINK_LIFE.seconds // 60} minutes. For another, run `pinard dashboard` again."
+    )

@@ -12,8 +12,7 @@ from nicegui import app, ui
 
 from pinard_bot.web.access import sockets
 from pinard_bot.web.access.auth import Auth
-from pinard_bot.web.access.sign_ins import SignIns, principal_of
-from pinard_bot.web.access.visit import Visit
+from pinard_bot.web.access.sign_ins import SignIns, Visit, principal_of
 from pinard_bot.web.pages import routes
 from pinard_core.bus.client import Bus
 from pinard_core.bus.sign_in import Whereabouts

@@ -9,7 +9,7 @@ from pinard_core.config.section import Section
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.notifications import Alert
 from pinard_core.plugins.protocols.notifier import NotifierContext
-from pinard_notifiers.targets.wording import body, heading, lines, unpinged
+from pinard_notifiers.targets.posting import body, heading, lines, unpinged
 
 _TYPES = {"urgent": "failure", "action": "warning", "warning": "warning", "info": "info"}
 

@@ -8,8 +8,7 @@ from pinard_core.config.section import Section
 from pinard_core.model.notifications import Alert
 from pinard_core.model.text import clip
 from pinard_core.plugins.protocols.notifier import NotifierContext
-from pinard_notifiers.targets.posting import address, post
-from pinard_notifiers.targets.wording import body, heading, lines
+from pinard_notifiers.targets.posting import address, body, heading, lines, post
 
 # Escapes can double this, and the link must fit in Discord's 2,000 too.
 _CHARACTERS = 800

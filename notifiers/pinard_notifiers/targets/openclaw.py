@@ -8,8 +8,7 @@ from pinard_core.config.section import Section
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.notifications import Alert
 from pinard_core.plugins.protocols.notifier import NotifierContext
-from pinard_notifiers.targets.posting import URL, post
-from pinard_notifiers.targets.wording import body, heading, lines, unpinged
+from pinard_notifiers.targets.posting import URL, body, heading, lines, post, unpinged
 
 # A model reads it, and an issue's author or an agent may have written it.
 _FRAME = (

@@ -1,14 +1,40 @@
-"""One HTTP POST, with its failures sorted into those worth repeating and the rest."""
+"""What the targets share: an alert as plain text, and one HTTP POST with its failures sorted."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from pinard_core.model.errors import ConfigError, Refused, Unavailable
+from pinard_core.model.notifications import Alert
 from pinard_core.plugins.protocols.notifier import Busy, NotifierContext
 
+_PING = re.compile(r"(?<![\w/])@(?=[\w&!])|<(?=[!@#]|at>|users/)")
+_WORD_JOINER = "\u2060"
 URL = r"https?://[^\s/]+(/\S*)?"
 _QUOTED_BYTES = 4096
+
+
+def heading(alert: Alert) -> str:
+    return alert.title if alert.priority == "info" else f"[{alert.priority}] {alert.title}"
+
+
+def body(alert: Alert) -> str:
+    """Where it happened comes first, so that a cut never takes it. The link is left to the caller."""
+    facts = (
+        alert.session or alert.vigne or alert.vignoble,
+        alert.ask and f"ask {alert.ask}",
+        alert.people and f"for {', '.join(alert.people)}",
+    )
+    return lines(" · ".join(fact for fact in facts if fact), alert.text)
+
+
+def lines(*texts: str) -> str:
+    return "\n".join(filter(None, texts))
+
+
+def unpinged(text: str) -> str:
+    """With an invisible character in whatever a chat service might take for a mention."""
+    return _PING.sub(rf"\g<0>{_WORD_JOINER}", text)
 
 
 def address(context: NotifierContext[Any], variable: str) -> str:

@@ -7,8 +7,7 @@ from typing import ClassVar
 from pinard_core.config.section import Section
 from pinard_core.model.notifications import Alert
 from pinard_core.plugins.protocols.notifier import NotifierContext
-from pinard_notifiers.targets.posting import address, post
-from pinard_notifiers.targets.wording import body, heading, lines, unpinged
+from pinard_notifiers.targets.posting import address, body, heading, lines, post, unpinged
 
 
 class SlackOptions(Section):

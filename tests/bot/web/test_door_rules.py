@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from pydantic import ValidationError
 
-from pinard_bot.web.access.origins import objection
+from pinard_bot.web.access.auth import objection
 from pinard_core.bus.sign_in import Holder, Pass, Whereabouts
 from pinard_core.config.servers import Dashboard
 from pinard_core.model.record import utc_now

@@ -6,9 +6,8 @@ from pinard_bot.model.grammar import Request, parse_command
 from pinard_bot.web.pages import history
 from pinard_bot.web.pages.desk import incoming_of
 from pinard_bot.web.pages.details import checks, heading, summary
-from pinard_bot.web.pages.drawing import card_html
-from pinard_bot.web.pages.lanes import Filter, Lane, holding_up, lane_of
-from pinard_bot.web.pages.tiles import tile
+from pinard_bot.web.pages.markup import card_html
+from pinard_bot.web.pages.tiles import Filter, Lane, holding_up, lane_of, tile
 from pinard_core.model.asks import Ask, ask_card, kinds
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import UsageError

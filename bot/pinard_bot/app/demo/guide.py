@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pinard_bot.app.demo import sample
 from pinard_bot.model.grammar import PASS_ON
 from pinard_bot.model.platform import Post
-from pinard_bot.platforms.console.buttons import Numbered
+from pinard_bot.platforms.console.drawing import Numbered
 from pinard_core.model.sessions import Session, State
 
 _SPAWN = f"spawn {sample.PROJECT} {sample.TASK}"

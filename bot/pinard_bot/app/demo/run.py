@@ -10,8 +10,7 @@ from rich.text import Text
 from pinard_bot.app.demo import browser, sample, stage
 from pinard_bot.app.demo.guide import OPENING, Guide, Step, dead_end
 from pinard_bot.model.platform import Post
-from pinard_bot.platforms.console.buttons import Numbered
-from pinard_bot.platforms.console.drawing import plain
+from pinard_bot.platforms.console.drawing import Numbered, plain
 from pinard_bot.platforms.console.opening import following, keyboard_screen, talk
 from pinard_bot.platforms.console.screen import Screen
 from pinard_bot.platforms.console.terminal import Terminal

@@ -35,9 +35,9 @@ def github(vignoble: Vignoble, as_app: bool | None, app_id: str, key_file: str) 
 
     Piped input is the token, or a PINARD_GITHUB_TOKEN=value line.
     """
-    from pinard_bot.app.setup.github import set_up
+    from pinard_bot.app.setup.forges import set_up_github
 
-    set_up(vignoble, as_app=as_app, app_id=app_id, key_file=key_file)
+    set_up_github(vignoble, as_app=as_app, app_id=app_id, key_file=key_file)
 
 
 @setup.command()
@@ -47,6 +47,6 @@ def gitlab(vignoble: Vignoble) -> None:
 
     Piped input is the token, or a PINARD_GITLAB_TOKEN=value line.
     """
-    from pinard_bot.app.setup.gitlab import set_up
+    from pinard_bot.app.setup.forges import set_up_gitlab
 
-    set_up(vignoble)
+    set_up_gitlab(vignoble)

@@ -1,5 +1,6 @@
 """Cards, as things that rich can print. Text goes in as `Text`, which is never read as markup."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
@@ -12,9 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from pinard_bot.model.fitting import reworded
-from pinard_bot.platforms.console.buttons import Numbered
-from pinard_core.model.cards import Card, Part, Tone
+from pinard_core.model.cards import Button, Card, Part, Tone
 from pinard_core.model.text import printable
+
+Numbered = Sequence[tuple[int, Button]]
 
 COLOURS: dict[Tone, str] = {
     "neutral": "default",

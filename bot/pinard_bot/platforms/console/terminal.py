@@ -29,10 +29,9 @@ from pinard_bot.model.platform import (
     ReceiptStatus,
     Rejected,
 )
-from pinard_bot.platforms.console.completion import completions
 from pinard_bot.platforms.console.display import Display
 from pinard_bot.platforms.console.drawing import barred
-from pinard_bot.platforms.console.lines import HINT, KEYS, Line, read_line
+from pinard_bot.platforms.console.lines import HINT, KEYS, Line, completions, read_line
 from pinard_bot.platforms.console.screen import Place, Screen
 from pinard_core.bus.view import View
 from pinard_core.model.asks import Ask

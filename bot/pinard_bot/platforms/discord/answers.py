@@ -8,8 +8,7 @@ import discord
 from pinard_bot.model.cards import said
 from pinard_bot.model.platform import Rejected
 from pinard_bot.platforms.discord import embeds
-from pinard_bot.platforms.discord.api import Api, Json
-from pinard_bot.platforms.discord.errors import ACKNOWLEDGED, Declined
+from pinard_bot.platforms.discord.api import ACKNOWLEDGED, Api, Declined, Json
 from pinard_core.model.cards import Card
 
 _MESSAGE, _THINKING, _SILENT, _CHOICES, _MODAL = 4, 5, 6, 8, 9

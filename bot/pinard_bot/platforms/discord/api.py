@@ -1,15 +1,74 @@
-"""Requests to Discord, through whichever client is logged in."""
+"""Requests to Discord, through whichever client is logged in, and its failures as the contract's errors."""
 
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 from typing import Any
 
 import discord
 from discord.http import Route
 
-from pinard_bot.model.platform import TryAgain
-from pinard_bot.platforms.discord.errors import ARCHIVED, Declined, reaching
-from pinard_bot.platforms.discord.settings import API_URL
+from pinard_bot.model.platform import Gone, Rejected, SlowDown, TryAgain
+from pinard_bot.platforms import network
+from pinard_bot.platforms.discord import TOKEN
+from pinard_bot.platforms.discord.settings import API_URL, PERMISSIONS, WHERE_TO_GET
+from pinard_core.model.errors import PinardError
 
+# Discord's own codes.
+ACKNOWLEDGED, ARCHIVED, HAS_THREAD = 40060, 50083, 160004
+_NO_CHANNEL, _NO_MESSAGE, _NO_ACCESS, _NO_PERMISSION, _LOCKED = 10003, 10008, 50001, 50013, 160005
+
+BAD_TOKEN = f"Discord does not accept {TOKEN}. {WHERE_TO_GET}"
+_CALL_SECONDS = 15
 Json = dict[str, Any]
+
+
+class Declined(Rejected):
+    def __init__(self, message: str, code: int) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@contextlib.asynccontextmanager
+async def reaching(what: str, seconds: float | None = _CALL_SECONDS) -> AsyncIterator[None]:
+    """`what` ends the sentence "Discord refused to …"."""
+    try:
+        with network.failures_of("Discord"):
+            async with asyncio.timeout(seconds):
+                yield
+    except discord.RateLimited as error:
+        raise SlowDown(error.retry_after) from None
+    except discord.LoginFailure:
+        raise Rejected(BAD_TOKEN) from None
+    except discord.HTTPException as error:
+        raise _failure(what, error) from None
+    except RuntimeError as error:
+        # How aiohttp fails when a client is replaced between two requests of one call.
+        if str(error) != "Session is closed":
+            raise
+        raise TryAgain("Pinard is reconnecting to Discord.") from error
+
+
+def _failure(what: str, error: discord.HTTPException) -> PinardError:
+    if error.status == 429:
+        wait = error.response.headers.get("Retry-After", "")
+        return SlowDown(int(wait) if wait.isdecimal() else 5)
+    if error.status >= 500:
+        return TryAgain(f"Discord answered with HTTP {error.status}.")
+    if error.status == 401:
+        return Declined(BAD_TOKEN, error.code)
+    refused = f"Discord refused to {what}"
+    if error.code == _NO_CHANNEL:
+        return Gone(f"{refused}: there is no such channel. Check chat.discord.channel in vignes.yaml.")
+    if error.code == _NO_MESSAGE:
+        return Gone(f"{refused}: the message was deleted.")
+    advice = {
+        _NO_ACCESS: "Invite the bot to the server, and let its role view the channel.",
+        _NO_PERMISSION: f"There, the bot's role needs: {', '.join(PERMISSIONS)}.",
+        _LOCKED: "Unlock the thread.",
+    }.get(error.code, "")
+    reason = " ".join(error.text.split())[:200] or f"HTTP {error.status}"
+    return Declined(f"{refused}: {reason.rstrip('.')}. {advice}".strip(), error.code)
 
 
 class Api:

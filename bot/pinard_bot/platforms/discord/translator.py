@@ -22,9 +22,8 @@ from pinard_bot.model.platform import (
 )
 from pinard_bot.platforms.discord import arrivals, embeds, forms, settings
 from pinard_bot.platforms.discord.answers import InteractionAnswer
-from pinard_bot.platforms.discord.api import Api
-from pinard_bot.platforms.discord.connection import stay_connected
-from pinard_bot.platforms.discord.errors import HAS_THREAD, Declined, reaching
+from pinard_bot.platforms.discord.api import HAS_THREAD, Api, Declined, reaching
+from pinard_bot.platforms.discord.client import stay_connected
 from pinard_bot.platforms.discord.settings import SURFACE
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Origin

@@ -1,7 +1,11 @@
-"""Slack's payloads as the contract's records."""
+"""Slack's payloads as the contract's records, with the names of people and channels looked up."""
 
+import asyncio
+import contextlib
+import time
 from dataclasses import replace
 from functools import partial
+from xml.sax.saxutils import escape
 
 from pinard_bot.model.platform import (
     Amendment,
@@ -17,16 +21,48 @@ from pinard_bot.model.platform import (
 from pinard_bot.platforms.slack import DESCRIPTOR, forms
 from pinard_bot.platforms.slack.api import Api, Json
 from pinard_bot.platforms.slack.forms import Opener
-from pinard_bot.platforms.slack.markup import after_mention
-from pinard_bot.platforms.slack.names import Names
+from pinard_bot.platforms.slack.markup import after_mention, as_typed, unnamed
 from pinard_bot.platforms.slack.sending import PrivateAnswer
 from pinard_core.model.cards import Card
+from pinard_core.model.errors import PinardError
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Origin
 
+# Everything that arrived later waits meanwhile, and a form must open within three seconds.
+_LOOKUP_SECONDS = 1
+_REST_SECONDS = 60
+_MOST_LOOKUPS = 10
 SURFACE = DESCRIPTOR.name
 # The other subtypes are edits, deletions and Slack's own notices.
 _SAID = (None, "file_share", "thread_broadcast", "me_message")
+
+
+class Names:
+    """A name that cannot be had stays an id."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._known: dict[str, str] = {}
+        self._resting_until = 0.0
+
+    async def as_typed(self, text: str) -> str:
+        wanted = sorted(unnamed(text) - self._known.keys())[:_MOST_LOOKUPS]
+        if wanted and time.monotonic() >= self._resting_until:
+            try:
+                async with asyncio.timeout(_LOOKUP_SECONDS):
+                    await asyncio.gather(*map(self._look_up, wanted))
+            except TimeoutError:
+                self._resting_until = time.monotonic() + _REST_SECONDS
+        return as_typed(text, self._known)
+
+    async def _look_up(self, target: str) -> None:
+        with contextlib.suppress(PinardError):
+            if target.startswith("@"):
+                found = (await self._api.call("users.info", user=target[1:])).get("user", {})
+            else:
+                found = (await self._api.call("conversations.info", channel=target[1:])).get("channel", {})
+            name = found.get("profile", {}).get("display_name") or found.get("real_name") or found.get("name")
+            self._known[target] = escape(name or target[1:])
 
 
 def is_new_message(event: Json) -> bool:

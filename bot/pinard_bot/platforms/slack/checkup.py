@@ -9,9 +9,8 @@ import aiohttp
 
 from pinard_bot.platforms.checkup import channel_findings, channels_of
 from pinard_bot.platforms.slack import APP_TOKEN, BOT_TOKEN, DESCRIPTOR
-from pinard_bot.platforms.slack.api import Api
+from pinard_bot.platforms.slack.api import Api, refusal
 from pinard_bot.platforms.slack.arrivals import privacy_of
-from pinard_bot.platforms.slack.errors import refusal
 from pinard_bot.platforms.slack.settings import API_URL, SCOPES, WHERE_TO_GET, read_settings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError

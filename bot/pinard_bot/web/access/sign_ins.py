@@ -3,14 +3,16 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.sign_in import LINKS, SIGN_IN_LIFE, SIGN_INS, Holder, Link, Pass, id_of, new_secret
 from pinard_core.bus.view import View
+from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import BOT, LOCAL, Audit
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.record import Stored, utc_now
-from pinard_core.model.roles import Directory
+from pinard_core.model.roles import Actor, Directory, Speaker
 from pinard_core.system.service import woken
 
 # Past this, a person's oldest browser is signed out.
@@ -109,3 +111,27 @@ class SignIns:
         principal = principal_of(about.holder)
         entry = Audit(id=f"{action}:{about.id[:16]}", speaker=about.holder.speaker, action=action, target="")
         await self._buses[principal].submit(principal, entry)
+
+
+@dataclass(frozen=True)
+class Visit:
+    vignoble: Vignoble
+    # With the credential of `principal`.
+    bus: Bus
+    view: View
+    sign_in: Pass
+    sign_ins: SignIns
+
+    @property
+    def principal(self) -> str:
+        return principal_of(self.sign_in.holder)
+
+    @property
+    def speaker(self) -> Speaker:
+        return self.sign_in.holder.speaker
+
+    @property
+    def actor(self) -> Actor:
+        """As of now. Once signed out, a stranger."""
+        actor = self.sign_in.holder.actor(self.view.directory)
+        return actor if self.sign_ins.current(self.sign_in.id) else actor.but(role=None)

@@ -6,10 +6,9 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from pinard_bot.web.pages.frame import Page
-from pinard_bot.web.pages.lanes import Filter, Lane, holding_up, lane_of, rank
 from pinard_bot.web.pages.markup import empty, h, joined
 from pinard_bot.web.pages.regions import Region, Rows, box
-from pinard_bot.web.pages.tiles import conductor_tile, tile
+from pinard_bot.web.pages.tiles import Filter, Lane, conductor_tile, holding_up, lane_of, rank, tile
 from pinard_core.model.asks import Ask
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session

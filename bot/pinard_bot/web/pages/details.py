@@ -3,8 +3,17 @@
 from markupsafe import Markup
 
 from pinard_bot.model.cards import session_card
-from pinard_bot.web.pages.drawing import buttons_html
-from pinard_bot.web.pages.markup import badge, draft, empty, facts, h, joined, moment, outside_link
+from pinard_bot.web.pages.markup import (
+    badge,
+    buttons_html,
+    draft,
+    empty,
+    facts,
+    h,
+    joined,
+    moment,
+    outside_link,
+)
 from pinard_bot.web.pages.tiles import name_of, news_of, status_badge
 from pinard_core.model.forge import Checks, Pipeline
 from pinard_core.model.sessions import Session

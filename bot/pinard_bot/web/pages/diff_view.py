@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nicegui import ui
 
-from pinard_bot.web.access.visit import Visit
+from pinard_bot.web.access.sign_ins import Visit
 from pinard_core.model.diffs import ChangedFile, Diff, DiffPart, DiffQuery, Line
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session

@@ -5,9 +5,8 @@ import json
 from markupsafe import Markup
 
 from pinard_bot.model.cards import help_card
-from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.frame import Page
-from pinard_bot.web.pages.markup import draft, empty, field, h, session_path
+from pinard_bot.web.pages.markup import card_html, draft, empty, field, h, session_path
 from pinard_bot.web.pages.regions import Region, Rows
 from pinard_core.model.cards import Card
 from pinard_core.model.record import Stored

@@ -6,24 +6,23 @@ from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from markupsafe import Markup
 from nicegui import background_tasks, ui
 from nicegui.events import GenericEventArguments
 
 from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.model.cards import said
 from pinard_bot.model.fitting import reworded
-from pinard_bot.web.access.visit import Visit
-from pinard_bot.web.pages import menu
+from pinard_bot.web.access.sign_ins import Visit
 from pinard_bot.web.pages.desk import incoming_of
-from pinard_bot.web.pages.drawing import card_html
-from pinard_bot.web.pages.markup import h, joined
+from pinard_bot.web.pages.markup import card_html, h, joined
 from pinard_bot.web.pages.regions import Region, Rows, box
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import Unavailable, UsageError
 from pinard_core.model.health import Health
 from pinard_core.model.record import Stored
-from pinard_core.model.roles import Directory, Role
+from pinard_core.model.roles import Actor, Directory, Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
 
@@ -36,6 +35,15 @@ HEAD = (
 )
 # Ended records are looked for among this many changes, so that history slows no page down.
 _RECENT_CHANGES = 20_000
+# By title: the path, and the key that opens it.
+_PAGES = {
+    "Board": ("/", "b"),
+    "Asks": ("/asks", "a"),
+    "Plans": ("/plans", "p"),
+    "Schedules": ("/schedules", "s"),
+    "Notifications": ("/notifications", "i"),
+    "Command": ("/command", ":"),
+}
 
 
 class Page:
@@ -55,9 +63,9 @@ class Page:
         ui.page_title(f"{title} · Pinard")
         Region("", h("a.skip.button", "Skip to the content", href="#content"))
         with box("header.top"):
-            Region(".brand", menu.brand(visit.vignoble.name))
-            self._menu = Region("nav.menu", menu.links(title, self._asks))
-            Region(".tools", menu.tools(visit.actor))
+            Region(".brand", brand(visit.vignoble.name))
+            self._menu = Region("nav.menu", links(title, self._asks))
+            Region(".tools", tools(visit.actor))
         self._problems = Region(".problems")
         with box(role="status"):
             self._answers = Rows(".answers.stack")
@@ -107,7 +115,7 @@ class Page:
         if isinstance(record, Directory) and self.visit.actor.role != self._role:
             self.client.run_javascript("location.reload()")
         if isinstance(record, Ask):
-            self._menu.show(menu.links(self._title, self._asks))
+            self._menu.show(links(self._title, self._asks))
         for listener in self._listeners:
             listener(record)
 
@@ -147,3 +155,30 @@ class Page:
             for number, each in enumerate(self._toasts)
         }
         self._answers.show(rows)
+
+
+def brand(vignoble: str) -> Markup:
+    return h("a", h("i", aria_hidden="true"), "Pinard", h("small", vignoble), href="/")
+
+
+def links(current: str, asks: int) -> Markup:
+    return joined(
+        h(
+            "a",
+            title,
+            h("span.count", str(asks)) if title == "Asks" and asks else None,
+            href=path,
+            data_key=key,
+            aria_keyshortcuts=key,
+            aria_current="page" if title == current else None,
+        )
+        for title, (path, key) in _PAGES.items()
+    )
+
+
+def tools(actor: Actor) -> Markup:
+    spawn = h("a.button.primary", "New session", href="/spawn", data_key="n")
+    theme = h("button.button.quiet", h("span.half"), aria_label="Light or dark", data_theme_switch=True)
+    leave = h("button.button.quiet", "Sign out", title=f"{actor.name}, {actor.role}")
+    sign_out = h("form", leave, method="post", action="/sign-out")
+    return joined((theme, sign_out, spawn if actor.may(Role.OPERATOR) else None))

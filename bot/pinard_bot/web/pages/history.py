@@ -8,8 +8,7 @@ from markupsafe import Markup
 
 from pinard_bot.model.cards import event_card, said
 from pinard_bot.model.fitting import size, split_card
-from pinard_bot.web.pages.drawing import card_html
-from pinard_bot.web.pages.markup import h, moment
+from pinard_bot.web.pages.markup import card_html, h, moment
 from pinard_core.model import events
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.chats import is_direct

@@ -10,9 +10,8 @@ from markupsafe import Markup
 
 from pinard_bot.model.cards import PRIORITY_TONES
 from pinard_bot.model.queue_cards import entry_card, queue_of
-from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.frame import Page
-from pinard_bot.web.pages.markup import badge, empty, h, moment, outside_link, session_path
+from pinard_bot.web.pages.markup import badge, card_html, empty, h, moment, outside_link, session_path
 from pinard_bot.web.pages.regions import Rows
 from pinard_bot.web.pages.tiles import name_of
 from pinard_core.features.attention.model import Entry

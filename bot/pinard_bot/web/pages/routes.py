@@ -9,15 +9,15 @@ from nicegui import ui
 
 from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.outbound.tasks import Tasks
-from pinard_bot.web.access.visit import Visit
+from pinard_bot.web.access.sign_ins import Visit
 from pinard_bot.web.pages import forms, lists
 from pinard_bot.web.pages.board import Board
 from pinard_bot.web.pages.desk import open_desk
 from pinard_bot.web.pages.frame import HEAD, Page
-from pinard_bot.web.pages.lanes import Filter
 from pinard_bot.web.pages.markup import empty, h, joined
 from pinard_bot.web.pages.regions import Region
 from pinard_bot.web.pages.session import SessionPage, tabs_of
+from pinard_bot.web.pages.tiles import Filter
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import Redactor, secrets_in
 

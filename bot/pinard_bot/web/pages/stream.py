@@ -7,10 +7,9 @@ from markupsafe import Markup
 from nats.aio.msg import Msg
 
 from pinard_bot.model.cards import progress_card
-from pinard_bot.web.pages.drawing import card_html
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.history import Place, Reading, Window, entry_html
-from pinard_bot.web.pages.markup import empty, h, joined
+from pinard_bot.web.pages.markup import card_html, empty, h, joined
 from pinard_bot.web.pages.regions import Region, Rows
 from pinard_core.bus.client import decode
 from pinard_core.model.events import Answer, SessionEnded, TurnEnded, TurnStarted

@@ -12,7 +12,7 @@ from pathlib import Path
 from nicegui import background_tasks, ui
 from nicegui.events import GenericEventArguments
 
-from pinard_bot.web.access.visit import Visit
+from pinard_bot.web.access.sign_ins import Visit
 from pinard_core.bus import panes
 from pinard_core.bus.panes import HINT, Printed, meaning
 from pinard_core.bus.steering import Steering

@@ -4,7 +4,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import yaml
 
-from pinard_bot.app.setup.tokens import piped
+from pinard_bot.app.setup.asking import piped
 from pinard_bot.platforms.slack.setup import creation_link
 from pinard_core.config.env_file import read_variables, store_variables
 from pinard_core.model.errors import UsageError

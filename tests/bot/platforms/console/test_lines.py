@@ -1,7 +1,6 @@
 import pytest
 
-from pinard_bot.platforms.console.completion import completions
-from pinard_bot.platforms.console.lines import read_line
+from pinard_bot.platforms.console.lines import completions, read_line
 
 
 @pytest.mark.parametrize(
