@@ -106,9 +106,9 @@ def of_issue(stamp: Stamp, event: NewIssue | IssueComment) -> Alert:
 
 def of_schedule(stamp: Stamp, status: str, event: ScheduleEvent) -> Alert | None:
     """A run that was skipped or failed opens an ask, which is the news."""
-    if not (deed := {"spawned": "started a session", "completed": "finished a run"}.get(status)):
+    if not (action := {"spawned": "started a session", "completed": "finished a run"}.get(status)):
         return None
-    title = f"The schedule {event.schedule} {deed}"
+    title = f"The schedule {event.schedule} {action}"
     return stamp.alert(f"schedule_{status}", title, vigne=event.project, session=event.session)
 
 

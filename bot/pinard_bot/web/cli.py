@@ -16,8 +16,8 @@ def dashboard(vignoble: Vignoble, port: int | None) -> None:
 
     It prints a link that signs you in as an admin. If the dashboard is already running, that is all it does.
     """
-    from pinard_bot.web.process import show
+    from pinard_bot.web.process import run_and_invite
     from pinard_core.system.local_user import speaker
     from pinard_core.system.service import serve
 
-    serve(show(vignoble, port, speaker().user))
+    serve(run_and_invite(vignoble, port, speaker().user))

@@ -85,7 +85,7 @@ def _listen(address: str, port: int) -> socket.socket:
     return listener
 
 
-async def show(vignoble: Vignoble, port: int | None, user: str) -> None:
+async def run_and_invite(vignoble: Vignoble, port: int | None, user: str) -> None:
     try:
         async with running(vignoble, port) as bus:
             await _invite(bus, user, "The dashboard is ready")

@@ -55,9 +55,9 @@ class Presenter:
         self._changed = asyncio.Event()
 
     @contextlib.contextmanager
-    def following(self, seat: ClientIdentity, view: View) -> Iterator[None]:
+    def following(self, identity: ClientIdentity, view: View) -> Iterator[None]:
         """Outside this nothing is known to be open, so no ask is shown."""
-        self._source = seat, view
+        self._source = identity, view
         view.listeners.append(self._notice)
         self._changed.set()
         try:
@@ -107,9 +107,11 @@ class Presenter:
     def _wanted(self) -> dict[Call, _Wanted]:
         if not self._source:
             return {}
-        seat, view = self._source
-        asks, actor, room = view.live(Ask), seat.actor(view.directory, self._speaker), self._screen.room
-        current = calls(asks.values(), actor.name, hears_all=seat.principal == LOCAL) if actor.role else []
+        identity, view = self._source
+        asks, actor, room = view.live(Ask), identity.actor(view.directory, self._speaker), self._screen.room
+        current = (
+            calls(asks.values(), actor.name, hears_all=identity.principal == LOCAL) if actor.role else []
+        )
         alone, summed_up = self._board.arrange(current, time.monotonic())
         wanted = {c: _Wanted(popups.ask_popup(asks[c.ask], actor, room, self._redact), [c]) for c in alone}
         if summed_up:
@@ -138,9 +140,9 @@ class Presenter:
             check_message(text)
             if not self._source:
                 raise Unavailable("The bus cannot be reached.")
-            seat = self._source[0]
+            identity = self._source[0]
             command = Decide(id=new_id(), speaker=self._speaker, ask=call.ask, option=option, text=text)
-            log.info("Ask %s: %s", call.ask, (await seat.bus.command(seat.principal, command)).text)
+            log.info("Ask %s: %s", call.ask, (await identity.bus.command(identity.principal, command)).text)
         except Pending as error:
             self._tell("Your answer is not confirmed yet", call, error)
         except PinardError as error:

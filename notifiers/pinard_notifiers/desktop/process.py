@@ -80,10 +80,13 @@ async def _follow_forever(vignoble: Vignoble, presenter: Presenter) -> None:
 
 async def _follow(vignoble: Vignoble, presenter: Presenter) -> None:
     """On a new connection and a new view, as a connection that was slept through can look alive."""
-    async with connect_as_user(vignoble, patient=True) as seat, View.follow(seat.bus, *PUBLIC) as view:
-        with presenter.following(seat, view):
+    async with (
+        connect_as_user(vignoble, patient=True) as identity,
+        View.follow(identity.bus, *PUBLIC) as view,
+    ):
+        with presenter.following(identity, view):
             announce_ready()
-            await _out_of_touch(seat.bus.connection)
+            await _out_of_touch(identity.bus.connection)
     log.info("Out of touch with the bus. Popups return once it is known what is still open.")
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from pinard_bot.model.grammar import Request, parse_command
 from pinard_bot.web.pages import history
-from pinard_bot.web.pages.desk import incoming_of
 from pinard_bot.web.pages.details import checks, heading, summary
 from pinard_bot.web.pages.markup import card_html
+from pinard_bot.web.pages.submissions import incoming_of
 from pinard_bot.web.pages.tiles import Filter, Lane, holding_up, lane_of, tile
 from pinard_core.model.asks import Ask, ask_card, kinds
 from pinard_core.model.cards import Button, Card, Part

@@ -62,7 +62,7 @@ class Progress:
             turn.words = ""
         else:
             turn.words = (turn.words + output.text)[-_WORDS_KEPT:]
-        self._kick(turn)
+        self._schedule(turn)
 
     def happened(self, name: str, event: Event) -> None:
         """An event as it happens, however far behind the thread is."""
@@ -98,9 +98,9 @@ class Progress:
             del self._turns[name]
             turn.over = True
             turn.ending.set()
-            self._kick(turn)
+            self._schedule(turn)
 
-    def _kick(self, turn: _Turn) -> None:
+    def _schedule(self, turn: _Turn) -> None:
         self._context.tasks.schedule(turn.slot, partial(self._show, turn))
 
     async def _show(self, turn: _Turn) -> None:

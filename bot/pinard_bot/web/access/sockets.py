@@ -11,7 +11,7 @@ from pinard_bot.web.access.sign_ins import SignIns
 from pinard_core.bus.sign_in import Pass
 
 PATH = "/_nicegui_ws"
-# Where the door leaves a request's sign-in, in its ASGI scope.
+# Where `Auth` leaves a request's sign-in, in its ASGI scope.
 SIGN_IN = "pinard.sign_in"
 
 

@@ -14,9 +14,9 @@ from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.model.cards import said
 from pinard_bot.model.fitting import reworded
 from pinard_bot.web.access.sign_ins import Visit
-from pinard_bot.web.pages.desk import incoming_of
 from pinard_bot.web.pages.markup import card_html, h, joined
 from pinard_bot.web.pages.regions import Region, Rows, box
+from pinard_bot.web.pages.submissions import incoming_of
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import Unavailable, UsageError
@@ -49,14 +49,16 @@ _PAGES = {
 class Page:
     """Made at the start of a page's function, which then draws inside `main`."""
 
-    def __init__(self, visit: Visit, desk: Dispatch, redact: Redactor, title: str, width: str = "") -> None:
+    def __init__(
+        self, visit: Visit, dispatch: Dispatch, redact: Redactor, title: str, width: str = ""
+    ) -> None:
         self.visit, self.bus, self.view, self.redact = visit, visit.bus, visit.view, redact
         self.client = ui.context.client
         # The ids of what was submitted here.
         self.submitted: set[str] = set()
         # Given each answer, with the id of what it answers.
         self.show_answer: Callable[[str, Card], None] = self._toast
-        self._desk, self._title, self._role = desk, title, visit.actor.role
+        self._dispatch, self._title, self._role = dispatch, title, visit.actor.role
         self._toasts: list[Card] = []
         self._toasted = ""
         self._listeners: list[Callable[[Stored], None]] = []
@@ -143,7 +145,7 @@ class Page:
             await answer(said(str(error), "bad"))
             return
         self.submitted.add(id)
-        await self._desk.handle(incoming)
+        await self._dispatch.handle(incoming)
 
     def _toast(self, id: str, card: Card) -> None:
         self._toasts, self._toasted = [*(self._toasts if id == self._toasted else ()), card], id

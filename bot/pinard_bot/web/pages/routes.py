@@ -12,11 +12,11 @@ from pinard_bot.outbound.tasks import Tasks
 from pinard_bot.web.access.sign_ins import Visit
 from pinard_bot.web.pages import forms, lists
 from pinard_bot.web.pages.board import Board
-from pinard_bot.web.pages.desk import open_desk
 from pinard_bot.web.pages.frame import HEAD, Page
 from pinard_bot.web.pages.markup import empty, h, joined
 from pinard_bot.web.pages.regions import Region
 from pinard_bot.web.pages.session import SessionPage, tabs_of
+from pinard_bot.web.pages.submissions import open_dispatch
 from pinard_bot.web.pages.tiles import Filter
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import Redactor, secrets_in
@@ -40,7 +40,7 @@ def register(visit: Callable[[], Visit]) -> None:
     """Add the pages to NiceGUI. `visit` says, inside a page, who opened it."""
     tasks = Tasks()
     # One for all pages, or each tab would have a rate limit of its own.
-    desks: dict[str, Dispatch] = {}
+    dispatches: dict[str, Dispatch] = {}
     ui.add_head_html(HEAD, shared=True)
 
     @cache
@@ -49,9 +49,9 @@ def register(visit: Callable[[], Visit]) -> None:
 
     def begin(title: str, width: str = "") -> Page:
         who = visit()
-        if who.principal not in desks:
-            desks[who.principal] = open_desk(who.bus, who.view, who.principal, tasks, redactor())
-        return Page(who, desks[who.principal], redactor(), title, width)
+        if who.principal not in dispatches:
+            dispatches[who.principal] = open_dispatch(who.bus, who.view, who.principal, tasks, redactor())
+        return Page(who, dispatches[who.principal], redactor(), title, width)
 
     def add(path: str, title: str, draw: Draw) -> None:
         @ui.page(path, response_timeout=_PAGE_SECONDS)

@@ -139,10 +139,10 @@ class _Terminal:
         visit, id = self._visit, f"terminal:{secrets.token_hex(8)}"
         session = await visit.view.get(Session, self._session.id) or self._session
         steering = Steering(visit.bus, visit.view, visit.principal, visit.actor)
-        deed, text = meaning(line)
-        if deed == "interrupt":
+        action, text = meaning(line)
+        if action == "interrupt":
             return await steering.interrupt(session, id=id)
-        if deed == "btw":
+        if action == "btw":
             self._note(f"asking: {headline(text)}")
             return await steering.btw(session, text, id=id)
         await steering.send(session, text, id=id, origin=Origin(surface=visit.actor.speaker.surface))

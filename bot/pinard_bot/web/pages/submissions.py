@@ -37,7 +37,7 @@ class _Threadless:
     upload = history = download = open_spawn_form = _refuse
 
 
-def open_desk(bus: Bus, view: View, principal: str, tasks: Tasks, redact: Redactor) -> Dispatch:
+def open_dispatch(bus: Bus, view: View, principal: str, tasks: Tasks, redact: Redactor) -> Dispatch:
     platform, notes, problems = _Threadless(), ChatState(None, SURFACE), Problems(bus, SURFACE)
     poster = Poster(platform, notes, tasks, problems, redact)
     context = Context(bus, view, platform, notes, tasks, problems, poster, local=False, speaks_as=principal)
