@@ -68,6 +68,8 @@ class Duty:
     verbs: Mapping[str, Handler] = field(default_factory=dict)
     # By the kind of ask. Several duties may hear of one kind.
     effects: Mapping[str, Effect] = field(default_factory=dict)
+    # By an option that means the same on every kind of ask. It takes the place of the kind's effects.
+    option_effects: Mapping[str, Effect] = field(default_factory=dict)
     # By kind: given an ask before and after a click, and who clicked. Any words returned keep the ask open.
     votes: Mapping[str, Callable[[Change, Ask, Ask, str], str]] = field(default_factory=dict)
     # By kind: a card for whoever has just decided.

@@ -7,7 +7,10 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from string import ascii_lowercase
-from typing import ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, PlainSerializer
+from pydantic_core import from_json
 
 from pinard_core.model.cards import Button, Card, Part, Priority, Tone
 from pinard_core.model.errors import Refused, UsageError
@@ -57,36 +60,87 @@ SEEN = Option("Acknowledge", "Seen", closes=False)
 DONE_WITH = Option("Acknowledge", "Seen")
 TRY_AGAIN = Option("Try again", "Tried again", tone="good")
 SEND = Option("Send to the agent", "Sent")
+# On any kind, the option `kill` ends the session.
 KILL = Option("Kill", "Killed", tone="bad")
 IGNORE = Option("Ignore", "Ignored")
+DISMISS = Option("Dismiss", "Dismissed")
 RETRY_OR_KILL = {"retry": Option("Retry", "Retried", tone="good"), "kill": KILL, "ack": SEEN}
+RETRY_SEND_OR_KILL = {"retry": TRY_AGAIN, "send": SEND, "kill": KILL}
+
+
+def _parsed(parse: Callable[[str], object]) -> BeforeValidator:
+    return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value)
+
+
+R = TypeVar("R", bound=Record)
+# Every detail is stored as a string. These are the types for which `str` does not make it.
+Words = Annotated[tuple[str, ...], _parsed(str.split), PlainSerializer(" ".join)]
+Lines = Annotated[tuple[str, ...], _parsed(str.splitlines), PlainSerializer("\n".join)]
+YesOrNo = Annotated[bool, PlainSerializer(lambda value: "yes" if value else "no")]
+Json = Annotated[R, _parsed(from_json), PlainSerializer(lambda record: record.model_dump_json())]
+
+
+class Details(Record):
+    """What exactly an ask decides, such as a request's id or a commit. A kind adds its own in a subclass.
+
+    A field that is added after a release needs a default, for the asks that are open during the upgrade.
+    """
+
+    # For an ask with no session: its project, and the session that it came from.
+    vigne: str = ""
+    asker: str = ""
+    # The sessions that wait for it, besides its own.
+    sessions: Words = ()
+    # If only some people can settle it.
+    people: Lines = ()
+
+    @classmethod
+    def of(cls, ask: "Ask") -> Self:
+        return cls.model_validate(ask.about)
+
+    def stored(self) -> dict[str, str]:
+        return {name: str(value) for name, value in self.model_dump(exclude_unset=True).items()}
+
+
+_KINDS: dict[str, "Kind"] = {}
 
 
 @dataclass(frozen=True)
 class Kind:
-    """A kind of ask, with all that sets it apart. A feature lists its own as `KINDS` in its `asks.py`."""
+    """A kind of ask, with all that sets it apart. A feature makes its own in its `asks.py`."""
 
     name: str
     options: dict[str, Option]
     # What notifiers filter on.
     priority: Priority = "action"
-    # Why an open ask is no longer needed now that its session is like this, or "".
-    overtaken: Callable[["Ask", Session], str] | None = None
+    details: type[Details] = Details
+    # Given an open ask's details and its session: why it is no longer needed, or "".
+    overtaken: Callable[[Any, Session], str] | None = None
     # False leaves it to `overtaken` what the session's end means.
     ends_with_session: bool = True
     # An agent waits for the answer in the middle of its turn, so it can time out.
     in_turn: bool = False
+    # The decision is an answer in words, which the closed card shows.
+    is_question: bool = False
     # False if its session goes on whatever the answer.
     holds_up: bool = True
+    # The key of a hold: every session that has it waits for this ask.
+    hold: str = ""
+    # Given its details: how many sessions a yes would start.
+    starts: Callable[[Any], int] | None = None
     reminds: bool = True
+
+    def __post_init__(self) -> None:
+        assert self.name not in _KINDS, f"two kinds of ask are named {self.name}"
+        _KINDS[self.name] = self
 
 
 @cache
 def kinds() -> dict[str, Kind]:
     """Every kind, by name. They are found as plugins are, so that no layer below the features lists them."""
-    features = sorted(file.parent.name for file in Path(__file__).parents[1].glob("features/*/asks.py"))
-    modules = (import_module(f"pinard_core.features.{name}.asks") for name in features)
-    return {kind.name: kind for module in modules for kind in module.KINDS}
+    for file in Path(__file__).parents[1].glob("features/*/asks.py"):
+        import_module(f"pinard_core.features.{file.parent.name}.asks")
+    return dict(sorted(_KINDS.items()))
 
 
 class Decision(Record):
@@ -133,7 +187,7 @@ class Ask(Stored):
     origin: Origin | None = None
     title: str
     parts: tuple[Part, ...] = ()
-    # What exactly is being decided, for programs: a request's id, a commit.
+    # Its `Details`, as they are stored.
     about: dict[str, str] = {}
     # The labels of this ask's own buttons, which come before those of its kind.
     choices: tuple[str, ...] = ()
@@ -162,6 +216,11 @@ class Ask(Stored):
         return kinds()[self.kind]
 
     @property
+    def details(self) -> Details:
+        """The details that any kind may have."""
+        return Details.of(self)
+
+    @property
     def options(self) -> dict[str, Option]:
         own = {letter: Option(label, "Answered") for letter, label in lettered(self.choices).items()}
         usual = self.policy.options
@@ -174,7 +233,11 @@ class Ask(Stored):
 
     @property
     def sessions_needed(self) -> list[str]:
-        return [self.session, self.about.get("asker", "")]
+        return [self.session, self.details.asker]
+
+    def with_details(self, details: Details) -> Self:
+        """A copy that has those details too."""
+        return self.but(about=self.about | details.stored())
 
 
 def stem(option: str) -> str:
@@ -202,7 +265,7 @@ def lettered(choices: tuple[str, ...]) -> dict[str, str]:
 
 def answer_in(ask: Ask) -> str:
     """A question's answer: the choice, then any words that came with it."""
-    if ask.kind != "question" or not ask.decision:
+    if not ask.policy.is_question or not ask.decision:
         return ""
     return f"{lettered(ask.choices).get(ask.decision.option, '')}\n\n{ask.decision.text}".strip()
 
@@ -211,7 +274,7 @@ def decide(ask: Ask, actor: Actor, option: str, text: str, now: datetime) -> Ask
     """The ask after a click. The first decision wins; Acknowledge leaves the ask open."""
     option = pick("option", option, ask.options)
     chosen = ask.options[option]
-    actor.require(chosen.role, "answer a question" if ask.kind == "question" else chosen.label.lower())
+    actor.require(chosen.role, "answer a question" if ask.policy.is_question else chosen.label.lower())
     if ask.ended:
         raise Refused(f"That is already closed. {ask.outcome}")
     if chosen.question and not text.strip():

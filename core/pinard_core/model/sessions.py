@@ -282,6 +282,12 @@ class Session(Stored):
         return f"refs/{'pinard/targets' if self.push_url else 'heads'}/{self.target}"
 
     @property
+    def request(self) -> MergeRequest:
+        """Its merge request, for code that runs only when it has one."""
+        assert self.merge_request
+        return self.merge_request
+
+    @property
     def stale(self) -> bool:
         """Whether what is known of its merge request may be out of date."""
         return self.merge_request is not None and self.merge_request.stale

@@ -80,7 +80,7 @@ def test_every_state_is_moving_or_settled_or_asks_a_person_within_a_day(session,
         for state in (session, after(session, Trigger.IDLE)):
             if wait := wait_of(state, Patience()):
                 title, parts = stalls.ask_words(state, wait)
-                assert (0 < wait.seconds <= DAY, wait.kind in kinds()) == (True, True)
+                assert (0 < wait.seconds <= DAY, wait.kind in kinds().values()) == (True, True)
                 assert title
                 assert parts[0].text
             else:

@@ -10,7 +10,7 @@ from typing import Literal
 from pinard_core.config.cron import QUOTES
 from pinard_core.config.durations import duration
 from pinard_core.features.asks.model.reminders import can_decide, role_to_decide, spares
-from pinard_core.features.plans.model import Plan, awaited
+from pinard_core.features.plans.model import awaited
 from pinard_core.model.asks import Ask, Handling
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import Refused, UsageError
@@ -124,7 +124,6 @@ def _named(typed: str, actor: Actor, people: Mapping[str, Person]) -> str:
 
 Standing = Literal["yours", "others", "snoozed"]
 _STANDINGS: tuple[Standing, ...] = ("yours", "others", "snoozed")
-_SHARED_HOLDS = {"shared_budget": "budget"}
 _MOST_NAMED = 3
 
 
@@ -200,9 +199,8 @@ def _held_by(ask: Ask, sessions: Mapping[str, Session]) -> list[str]:
     """An ask about many sessions names them, unless they share a hold."""
     if not ask.policy.holds_up:
         return []
-    named = {ask.session, *ask.about.get("sessions", "").split()}
-    hold = _SHARED_HOLDS.get(ask.kind)
-    return [id for id, session in sessions.items() if id in named or hold in session.holds]
+    named = {ask.session, *ask.details.sessions}
+    return [id for id, session in sessions.items() if id in named or ask.policy.hold in session.holds]
 
 
 def _reached(starts: Iterable[str], followers: Mapping[str, list[str]]) -> set[str]:
@@ -214,7 +212,8 @@ def _reached(starts: Iterable[str], followers: Mapping[str, list[str]]) -> set[s
 
 
 def _planned(ask: Ask) -> int:
-    return len(Plan.model_validate_json(ask.about["plan"]).steps) if ask.kind == "plan" else 0
+    kind = ask.policy
+    return kind.starts(kind.details.of(ask)) if kind.starts else 0
 
 
 def _some(names: tuple[str, ...]) -> str:

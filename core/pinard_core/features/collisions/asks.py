@@ -1,15 +1,15 @@
 """The ask about two sessions whose changes would conflict."""
 
-from pinard_core.model.asks import IGNORE, Kind, Option
+from pinard_core.model.asks import IGNORE, Details, Kind, Option
 
-KINDS = (
-    Kind(
-        "collision",
-        {
-            "wait": Option("Make this one wait", "Made to wait", tone="good"),
-            "other": Option("Make the other wait", "The other was made to wait"),
-            "ignore": IGNORE,
-        },
-        holds_up=False,
-    ),
+
+class Rival(Details):
+    # The older session.
+    other: str
+
+
+_WAIT = Option("Make this one wait", "Made to wait", tone="good")
+_OTHER = Option("Make the other wait", "The other was made to wait")
+COLLISION = Kind(
+    "collision", {"wait": _WAIT, "other": _OTHER, "ignore": IGNORE}, details=Rival, holds_up=False
 )

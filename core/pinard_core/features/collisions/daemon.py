@@ -5,8 +5,9 @@ import logging
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session, reconcile
-from pinard_core.features.asks.daemon.asks import open_ask
-from pinard_core.features.collisions.model import KIND, Collision, in_flight, pair_id, rivals, warning
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.collisions.asks import COLLISION, Rival
+from pinard_core.features.collisions.model import Collision, in_flight, pair_id, rivals, warning
 from pinard_core.features.plans.daemon import prerequisites
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.errors import PinardError
@@ -56,7 +57,7 @@ class Collisions:
             if paths and in_flight(older) and in_flight(newer) and not change.get(Collision, id):
                 change.save(Collision(id=id))
                 card = warning(older, paths)
-                ask = open_ask(change, newer, KIND, card.title, card.parts, other=older.id)
+                ask = open_ask(change, newer, COLLISION, card.title, card.parts, Rival(other=older.id))
                 footer = f"To make one wait, answer ask {ask.id} in the other's thread."
                 change.tell(older, warning(newer, paths).but(footer=footer))
 
@@ -71,13 +72,13 @@ async def _run(daemon: Daemon) -> None:
 
 
 def _close_overtaken(daemon: Daemon, change: Change) -> None:
-    for ask in change.live(Ask).values():
-        if ask.kind == KIND and not all(in_flight(change.session(id)) for id in _pair(ask)):
+    for ask in open_asks(change, COLLISION):
+        if not all(in_flight(change.session(id)) for id in _pair(ask)):
             change.save(ask.but(outcome="No longer needed: one of the two was merged or ended."))
 
 
 def _pair(ask: Ask) -> tuple[str, str]:
-    return ask.session, ask.about["other"]
+    return ask.session, Rival.of(ask).other
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
@@ -88,4 +89,4 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
         prerequisites.make_wait(change, other, first=this)
 
 
-DUTY = Duty(_run, effects={KIND: _decided})
+DUTY = Duty(_run, effects={COLLISION.name: _decided})

@@ -10,7 +10,6 @@ from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
 
-KIND = "collision"
 _MOST_FILES = 10
 
 

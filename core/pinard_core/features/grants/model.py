@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import ClassVar, Literal, NamedTuple
 
+from pinard_core.features.grants.asks import Grantable, Patterns
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import Refused
@@ -106,16 +107,17 @@ def counted(habit: AllowCount, *, allowed: bool, now: datetime) -> AllowCount:
 
 def asked_for(ask: Ask, session: Session, by: str, now: datetime) -> Grant:
     """For that session. An edit is granted by its path, so its diff would mislead."""
+    details = Grantable.of(ask)
     return Grant(
         id=ask.id,
         session=session.id,
         parcelle=session.parcelle,
         vigne=session.vigne,
-        key=ask.about["key"],
-        common_key=ask.about.get("common_key", ""),
-        deed=ask.about.get("deed", ask.title.removeprefix(WISH)),
+        key=details.key,
+        common_key=details.common_key,
+        deed=details.deed or ask.title.removeprefix(WISH),
         detail=clip("\n".join(part.text for part in ask.parts if part.style == "code"), _DETAIL_KEPT),
-        host=ask.about.get("host", ""),
+        host=details.host,
         by=by,
         created_at=now,
     )
@@ -136,7 +138,7 @@ def by_pattern(grant: Grant, patterns: tuple[str, ...]) -> Grant:
 
 
 def patterns_of(ask: Ask) -> tuple[str, ...]:
-    return tuple(ask.about.get("patterns", "").splitlines())
+    return Patterns.of(ask).patterns
 
 
 def on_terms(grant: Grant, terms: Terms, now: datetime) -> Grant:

@@ -47,7 +47,6 @@ def _steady(line: str) -> str:
     return _PLURAL.sub(r"\1", " ".join(_VARYING.sub("#", line).split()))
 
 
-KIND = "incident"
 # The `type` of the message that tells an agent to take in its mended target.
 UPDATE = "target_fixed"
 

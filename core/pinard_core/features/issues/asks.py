@@ -1,7 +1,14 @@
-"""The ask about the issues that were waiting before Pinard first looked."""
+"""The asks about issues: those that were waiting before Pinard first looked, and a stranger's."""
 
-from pinard_core.model.asks import IGNORE, Kind, Option
+from pinard_core.model.asks import IGNORE, Details, Kind, Option
 
-KINDS = (
-    Kind("issue_backlog", {"accept": Option("Start them all", "Started", tone="good"), "ignore": IGNORE}),
+
+class HeldIssue(Details):
+    """The details of an `untrusted_input` ask that is about an issue."""
+
+    issue: str
+
+
+BACKLOG = Kind(
+    "issue_backlog", {"accept": Option("Start them all", "Started", tone="good"), "ignore": IGNORE}
 )

@@ -2,77 +2,124 @@
 
 from dataclasses import replace
 
+from pinard_core.features.asks.model.refused_hosts import RefusedHosts
+from pinard_core.features.grants.asks import Grantable
+from pinard_core.features.merges.model.batches import MERGE_CARD, MergeCard
 from pinard_core.features.merges.model.merge_state import shown
 from pinard_core.model.asks import (
     DONE_WITH,
     IGNORE,
     KILL,
     RETRY_OR_KILL,
+    RETRY_SEND_OR_KILL,
     SEEN,
     SEND,
-    TRY_AGAIN,
-    Ask,
+    Details,
+    Json,
     Kind,
     Option,
 )
+from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 
+_OVER = "No longer needed: the merge request is over, or was let go."
+_NEWER = "Outdated: there is a newer commit."
 
-def _approval(ask: Ask, session: Session) -> str:
+
+def _card_outdated(card: MergeCard, session: Session) -> str:
     request = session.merge_request
-    if not request or request.seen.head != ask.about["commit"]:
-        return "Outdated: there is a newer commit."
+    if not request or request.seen.head != card.commit:
+        return _NEWER
     if request.seen.state != "open":
         return f"No longer needed: it was {request.seen.state}."
-    if ask.about.get("target", session.target) != session.target:
+    if card.target != session.target:
         return f"Outdated: it now merges into {session.target}."
-    if request.asked != ask.about["commit"]:
+    if request.asked != card.commit:
         return "Outdated: it can no longer be merged as it is."
-    same = ask.about.get("shown", shown(request)) == shown(request)
-    return (
-        ""
-        if same
-        else f"Outdated: {session.target} has moved and changed what would land, or a warning is new."
-    )
+    if card.shown not in ("", shown(request)):
+        return f"Outdated: {session.target} has moved and changed what would land, or a warning is new."
+    return ""
 
 
-def _breaker(ask: Ask, session: Session) -> str:
+NEEDS_APPROVAL = Kind(
+    MERGE_CARD,
+    {
+        "approve": Option("Approve and merge", "Approved", Role.APPROVER, "good"),
+        "changes": Option("Request changes", "Changes requested", question="What should change?"),
+        "ack": SEEN,
+    },
+    details=MergeCard,
+    overtaken=_card_outdated,
+)
+
+
+def _breaker_reset(_: Details, session: Session) -> str:
     tripped = session.merge_request and session.merge_request.tripped
     return "" if tripped else "No longer needed: the checks passed, or the merge request is over."
 
 
-def _blocked(ask: Ask, session: Session) -> str:
+CIRCUIT_BREAKER = Kind("circuit_breaker", RETRY_OR_KILL, "urgent", overtaken=_breaker_reset)
+
+
+class BlockedChecks(Details):
+    commit: str
+    pipeline: str
+
+
+class FailedSetup(BlockedChecks, RefusedHosts):
+    # What Send to the agent sends.
+    message: str
+
+
+class UnconfinedChecks(BlockedChecks, Grantable):
+    pass
+
+
+def _unblocked(checks: BlockedChecks, session: Session) -> str:
     request = session.merge_request
     if not request or request.untracked or request.seen.state != "open":
-        return "No longer needed: the merge request is over, or was let go."
-    if request.seen.head != ask.about["commit"]:
-        return "Outdated: there is a newer commit."
-    same = request.seen.pipeline.blocked and request.seen.pipeline.id == ask.about["pipeline"]
+        return _OVER
+    if request.seen.head != checks.commit:
+        return _NEWER
+    same = request.seen.pipeline.blocked and request.seen.pipeline.id == checks.pipeline
     return "" if same else "Outdated: the project's settings have changed, so the checks start afresh."
 
 
-KINDS = (
-    Kind(
-        "needs_approval",
-        {
-            "approve": Option("Approve and merge", "Approved", Role.APPROVER, "good"),
-            "changes": Option("Request changes", "Changes requested", question="What should change?"),
-            "ack": SEEN,
-        },
-        overtaken=_approval,
-    ),
-    Kind("circuit_breaker", RETRY_OR_KILL, "urgent", _breaker),
-    Kind("setup_failed", {"retry": TRY_AGAIN, "send": SEND, "kill": KILL}, "urgent", _blocked),
-    Kind(
-        "run_checks",
-        {
-            "run": Option("Run the checks", "Allowed", tone="good"),
-            "always": Option("Always in this session", "Always allowed"),
-            "kill": KILL,
-        },
-        overtaken=_blocked,
-    ),
-    Kind("held_feedback", {"accept": replace(SEND, tone="good"), "ignore": IGNORE}, "urgent"),
-    Kind("escalation", {"ack": DONE_WITH, "kill": KILL}, "urgent"),
+SETUP_FAILED = Kind("setup_failed", RETRY_SEND_OR_KILL, "urgent", FailedSetup, _unblocked)
+RUN_CHECKS = Kind(
+    "run_checks",
+    {
+        "run": Option("Run the checks", "Allowed", tone="good"),
+        "always": Option("Always in this session", "Always allowed"),
+        "kill": KILL,
+    },
+    details=UnconfinedChecks,
+    overtaken=_unblocked,
 )
+
+
+class HeldFeedback(Details):
+    event: str
+    commit: str
+    message: Json[InboxMessage]
+
+
+def _feedback_outdated(held: HeldFeedback, session: Session) -> str:
+    request = session.merge_request
+    if not request or request.untracked or request.seen.state != "open":
+        return _OVER
+    current = request.seen.conflict and request.seen.head == held.commit
+    outdated = held.event == "merge_conflict" and not current
+    return "Outdated: the conflict is gone, or there is a newer commit." if outdated else ""
+
+
+_ACCEPT_OR_IGNORE = {"accept": replace(SEND, tone="good"), "ignore": IGNORE}
+HELD_FEEDBACK = Kind("held_feedback", _ACCEPT_OR_IGNORE, "urgent", HeldFeedback, _feedback_outdated)
+
+
+class Escalation(Details):
+    event: str
+
+
+ESCALATION = Kind("escalation", {"ack": DONE_WITH, "kill": KILL}, "urgent", Escalation)

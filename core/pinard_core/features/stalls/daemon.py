@@ -9,6 +9,7 @@ from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.stalls import model as stalls
+from pinard_core.features.stalls.asks import CHECKS_STALLED, Stall
 from pinard_core.features.stalls.model import Patience, Wait, is_attended, wait_of
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.sessions import Session
@@ -52,12 +53,12 @@ class Stalls:
             if (wait := self._wait(id)) and not is_attended(session, change.live(Ask).values()):
                 title, parts = stalls.ask_words(session, wait)
                 run = session.merge_request.seen.pipeline.id if session.merge_request else ""
-                open_ask(change, session, wait.kind, title, parts, None, wait=wait.key, pipeline=run)
+                open_ask(change, session, wait.kind, title, parts, Stall(wait=wait.key, pipeline=run))
 
     def _close_others(self, id: str, key: str | None) -> None:
         with self._store.change() as change:
             for ask in change.live(Ask).values():
-                if ask.session == id and ask.kind in stalls.KINDS and ask.about["wait"] != key:
+                if ask.session == id and ask.policy.details is Stall and Stall.of(ask).wait != key:
                     change.save(ask.but(outcome="No longer needed: it has moved on."))
 
 
@@ -67,12 +68,9 @@ def _phase(session: Session) -> str | None:
     return wait.key if (wait := wait_of(session, Patience())) else ""
 
 
-def _decided(change: Change, ask: Ask, decision: Decision) -> None:
-    session = change.session(ask.session)
-    if decision.option == "kill":
-        sessions.end(change, session, "killed")
-    elif request := session.merge_request:
-        sessions.save(change, session.but(merge_request=request.but(unblocked=ask.about["pipeline"])))
+def _run_again(change: Change, ask: Ask, decision: Decision) -> None:
+    if (session := change.session(ask.session)).merge_request:
+        sessions.amend_request(change, session, unblocked=Stall.of(ask).pipeline)
 
 
-DUTY = Duty(lambda daemon: Stalls(daemon).time_forever(), effects=dict.fromkeys(stalls.KINDS, _decided))
+DUTY = Duty(lambda daemon: Stalls(daemon).time_forever(), effects={CHECKS_STALLED.name: _run_again})

@@ -10,16 +10,13 @@ from typing import NamedTuple
 from pinard_core.config.durations import span
 from pinard_core.features.merges.model.merge_state import may_rerun, needs_opening
 from pinard_core.features.merges.model.words import link_parts
-from pinard_core.model.asks import Ask
+from pinard_core.features.stalls.asks import CHECKS_STALLED, STALLED
+from pinard_core.model.asks import Ask, Kind
 from pinard_core.model.cards import Part
 from pinard_core.model.forge import Checks, MergeRequest
 from pinard_core.model.lifecycle import silent
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.model.text import clip
-
-KIND = "stalled"
-CHECKS_KIND = "checks_stalled"
-KINDS = (KIND, CHECKS_KIND)
 
 # Long enough for a message that is on its way to start a turn.
 _MOMENT = 5
@@ -38,7 +35,7 @@ class Wait(NamedTuple):
     seconds: float
     title: str
     advice: str
-    kind: str = KIND
+    kind: Kind = STALLED
 
 
 class Patience(NamedTuple):
@@ -113,10 +110,10 @@ def _of_request(session: Session, request: MergeRequest, patience: Patience) -> 
     if run.checks is Checks.FAILED:
         title = f"The checks failed on {seen.head[:8]}, and the agent has made no new commit"
         advice = f"Their output is in the thread. If the failure was chance, run them again. {_STEER}"
-        return Wait(f"failed {run.id}", once_told("pipeline_failed"), title, advice, CHECKS_KIND)
+        return Wait(f"failed {run.id}", once_told("pipeline_failed"), title, advice, CHECKS_STALLED)
     if may_rerun(run):
         advice = f"Cancelled, or waiting for a person on the forge: {_names(run.stopped)}."
-        return Wait(f"stopped {run.id}", at_once, "The checks have stopped", advice, CHECKS_KIND)
+        return Wait(f"stopped {run.id}", at_once, "The checks have stopped", advice, CHECKS_STALLED)
     if run.awaited:
         advice = f"The forge requires {_names(run.awaited)}. Start that there, or mend the rule."
         return Wait("awaited", _SOON, "A required check has not appeared", advice)
@@ -138,10 +135,7 @@ def _of_request(session: Session, request: MergeRequest, patience: Patience) -> 
 
 def is_attended(session: Session, asks: Iterable[Ask]) -> bool:
     """Whether a person has an open ask that stands for it. An incident's names its sessions."""
-    return any(
-        ask.policy.holds_up and session.id in (ask.session, *ask.about.get("sessions", "").split())
-        for ask in asks
-    )
+    return any(ask.policy.holds_up and session.id in (ask.session, *ask.details.sessions) for ask in asks)
 
 
 def ask_words(session: Session, wait: Wait) -> tuple[str, tuple[Part, ...]]:

@@ -5,10 +5,11 @@ from datetime import timedelta
 import pytest
 
 from pinard_core.config.reactions import Reaction, Route
+from pinard_core.features.merges.asks import HELD_FEEDBACK, HeldFeedback
 from pinard_core.features.merges.model import escalations, words
 from pinard_core.features.merges.model.merge_state import is_approved, refused
 from pinard_core.features.merges.model.review_steps import Step
-from pinard_core.model.asks import Ask
+from pinard_core.model.messages import InboxMessage
 from tests.features.merges.test_review import Story, run, said
 from tests.support.records import NOW
 
@@ -57,11 +58,10 @@ def test_conflicts_are_counted_until_a_commit_is_green_without_one():
     story.answer(story.deeds[0], head="B")
     story.push("B", conflict=False)
     assert (story.look(conflict=True), routes(story)) == ([Step.CONFLICT], [Route.HELD])
-    about = {"event": "merge_conflict", "commit": "B"}
-    ask = Ask(id="1", kind="held_feedback", title="", created_at=NOW, about=about)
-    assert not escalations.overtaken(ask, story.request)
+    held = HeldFeedback(event="merge_conflict", commit="B", message=InboxMessage(message="Merge main."))
+    assert not HELD_FEEDBACK.overtaken(held, story.session)
     story.push("C", conflict=False, pipeline=run("passed"))
-    assert escalations.overtaken(ask, story.request)
+    assert HELD_FEEDBACK.overtaken(held, story.session)
     assert (story.look(conflict=True), routes(story)) == ([Step.CONFLICT], [Route.AGENT])
 
 

@@ -4,6 +4,7 @@ from functools import partial
 
 from pinard_core.agent_side.tools import Arguments
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.features.agent_tools.asks import QUESTION, Question
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.issues.views import reading
 from pinard_core.features.people.daemon import trust
@@ -25,14 +26,14 @@ def open_question(change: Change, session: Session, event: QuestionAsked) -> Ses
     if listed := "\n".join(f"{letter}) {choice}" for letter, choice in lettered(event.choices).items()):
         parts.append(Part(text=listed))
     title = "The agent has a question"
-    ask = open_ask(change, session, "question", title, tuple(parts), origin=event.origin, id=event.request)
+    ask = open_ask(change, session, QUESTION, title, tuple(parts), Question(id=event.request), event.origin)
     change.save(ask.but(choices=event.choices))
     return session.but(questions=(*session.questions, event.request))
 
 
 def _answered(change: Change, ask: Ask, decision: Decision) -> None:
     """The inbox keeps the answer. The control is its shortcut to a waiting call; the worker gives it once."""
-    session, id = change.session(ask.session), ask.about["id"]
+    session, id = change.session(ask.session), Question.of(ask).id
     text = f"You asked:\n{quoted(ask.parts[0].text)}\n\n{decision.by} answered:\n{answer_in(ask)}"
     origin = ask.origin and ask.origin.but(message="")
     message = InboxMessage(id=id, message=text, type=ANSWER, sender=decision.by, origin=origin)
@@ -57,4 +58,4 @@ async def _issue(daemon: Daemon, session: Session, _: Arguments) -> str:
     )
 
 
-DUTY = Duty(effects={"question": _answered}, calls={"issue": _issue})
+DUTY = Duty(effects={QUESTION.name: _answered}, calls={"issue": _issue})

@@ -3,7 +3,7 @@
 import secrets
 
 from pinard_core.features.asks.model.reminders import Audience, opened
-from pinard_core.model.asks import Ask
+from pinard_core.model.asks import Ask, Details, Kind, kinds
 from pinard_core.model.cards import Part
 from pinard_core.model.messages import Control
 from pinard_core.model.roles import Directory
@@ -14,24 +14,28 @@ from pinard_core.store.change import Change
 def open_ask(
     change: Change,
     session: Session | None,
-    kind: str,
+    kind: Kind | str,
     title: str,
     parts: tuple[Part, ...],
+    details: Details | None = None,
     origin: Origin | None = None,
     **about: str,
 ) -> Ask:
-    """An ask with no session gives its `vigne` among the things that it is about."""
+    """Save a new ask. One with no session gives its `vigne` among its details."""
+    kind = kinds()[kind] if isinstance(kind, str) else kind
+    details = details or kind.details()
+    assert isinstance(details, kind.details)
     while change.get(Ask, id := secrets.token_hex(4)):
         pass
     ask = Ask(
         id=id,
-        kind=kind,
+        kind=kind.name,
         session=session.id if session else "",
-        vigne=session.vigne if session else about.get("vigne", ""),
+        vigne=session.vigne if session else details.vigne,
         origin=origin,
         title=title,
         parts=parts,
-        about=about,
+        about=details.stored() | about,
         created_at=change.now,
     )
     # In the same write, so that no surface can post the card without its mentions.
@@ -39,8 +43,11 @@ def open_ask(
     return ask
 
 
-def is_asked(change: Change, session: Session, kind: str) -> bool:
-    return any((ask.session, ask.kind) == (session.id, kind) for ask in change.live(Ask).values())
+def open_asks(change: Change, kind: Kind, session: str = "") -> list[Ask]:
+    """The open asks of that kind: all of them, or one session's."""
+    return [
+        ask for ask in change.live(Ask).values() if ask.kind == kind.name and session in ("", ask.session)
+    ]
 
 
 def answer_request(
@@ -56,8 +63,7 @@ def audience_of(change: Change, ask: Ask) -> Audience:
 
 def _audience(change: Change, ask: Ask, session: Session | None) -> Audience:
     directory = change.get(Directory, Directory().id) or Directory()
-    # An ask that only some people can settle names them, one a line.
-    named = ask.about.get("people", "").splitlines()
+    named = ask.details.people
     if wanted := {name: person for name, person in directory.people.items() if name in named}:
         return Audience(wanted)
     return Audience(directory.people, session.started_by if session else "")
@@ -73,4 +79,4 @@ def _overtaken(ask: Ask, session: Session) -> str:
     kind = ask.policy
     if kind.ends_with_session and (session.ending or session.ended):
         return "No longer needed: the session was ended."
-    return kind.overtaken(ask, session) if kind.overtaken else ""
+    return kind.overtaken(kind.details.of(ask), session) if kind.overtaken else ""

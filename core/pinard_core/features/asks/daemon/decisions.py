@@ -33,9 +33,9 @@ def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option
     change.save(ask)
     if not ask.decision:
         return Result(text="Marked as seen. It stays open for a decision.", session=ask.session)
-    for duty in daemon.duties:
-        if effect := duty.effects.get(ask.kind):
-            effect(change, ask, ask.decision)
+    by_option = [effect for duty in daemon.duties if (effect := duty.option_effects.get(ask.decision.option))]
+    for effect in by_option or filter(None, (duty.effects.get(ask.kind) for duty in daemon.duties)):
+        effect(change, ask, ask.decision)
     # An effect may have added to the outcome.
     ask = change.get(Ask, ask.id) or ask
     afterword = next(filter(None, (duty.afterwords.get(ask.kind) for duty in daemon.duties)), None)

@@ -8,7 +8,7 @@ from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.asks.daemon.asks import answer_request, audience_of
 from pinard_core.features.asks.model import reminders
-from pinard_core.features.asks.model.reminders import Times
+from pinard_core.features.asks.model.reminders import InTurn, Times
 from pinard_core.model.asks import Ask
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.store.change import Change
@@ -65,7 +65,7 @@ async def _commands_served(daemon: Daemon) -> None:
 
 def _expire(change: Change, ask: Ask) -> None:
     change.save(ask := reminders.timed_out(ask, change.now))
-    answer_request(change, change.session(ask.session), ask.about["request"], allow=False, timed_out=True)
+    answer_request(change, change.session(ask.session), InTurn.of(ask).request, allow=False, timed_out=True)
     change.audit("pinard", "daemon", "timed_out", ask.id, ask.outcome)
 
 

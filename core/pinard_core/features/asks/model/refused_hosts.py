@@ -1,7 +1,7 @@
 """The button that allows the hosts which a sandbox refused."""
 
 from pinard_core.config.sandbox import refused_in
-from pinard_core.model.asks import Ask
+from pinard_core.model.asks import Ask, Details, Words
 from pinard_core.model.cards import Part
 from pinard_core.model.text import plural
 
@@ -9,12 +9,15 @@ from pinard_core.model.text import plural
 ALLOW_HOSTS = "retry-allowing"
 
 
+class RefusedHosts(Details):
+    hosts: Words = ()
+
+
 def offering_hosts(ask: Ask, output: str) -> Ask:
     """With a button that allows the hosts which that output says were refused, if there are any."""
     if not (hosts := refused_in(output)):
         return ask
-    return ask.but(
+    return ask.with_details(RefusedHosts(hosts=tuple(hosts))).but(
         parts=(Part(label="The sandbox refused", style="code", text="\n".join(hosts)), *ask.parts),
-        about=ask.about | {"hosts": " ".join(hosts)},
         variants={ALLOW_HOSTS: f"Allow {plural(len(hosts), 'host')} in the project, and try again"},
     )

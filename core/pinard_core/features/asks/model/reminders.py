@@ -10,12 +10,19 @@ from typing import get_args
 
 from pinard_core.config.durations import span
 from pinard_core.config.reminders import reachable
-from pinard_core.model.asks import Ask, Nudge, Why
+from pinard_core.model.asks import Ask, Details, Nudge, Why
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.roles import Person, Role
 
 # Stands for whoever sits at the vignoble's machine, where `people` has nobody who could answer.
 _ANYONE = ""
+
+
+class InTurn(Details):
+    """What every kind of ask that is `in_turn` has among its details."""
+
+    # The id by which the worker knows the agent's request.
+    request: str
 
 
 @dataclass(frozen=True)
@@ -69,8 +76,8 @@ def role_to_decide(ask: Ask) -> Role:
 
 def can_decide(ask: Ask, name: str, role: Role | None) -> bool:
     """An approval may be wanted from some people only."""
-    wanted = ask.about.get("people")
-    return bool(role and role.covers(role_to_decide(ask))) and (not wanted or name in wanted.split("\n"))
+    wanted = ask.details.people
+    return bool(role and role.covers(role_to_decide(ask))) and (not wanted or name in wanted)
 
 
 def spares(ask: Ask, name: str) -> bool:

@@ -4,18 +4,16 @@ from datetime import datetime
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
-from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.budgets.asks import BUDGET, HOLD, SHARED_BUDGET, Overspent
 from pinard_core.features.budgets.daemon import spending
 from pinard_core.features.budgets.model import Budget, BudgetState, CostQuery, budgets
-from pinard_core.features.sessions.daemon import holds, sessions
+from pinard_core.features.sessions.daemon import holds
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
-
-_HOLD = "budget"
-_KINDS = _OWN, _SHARED = "budget", "shared_budget"
 
 
 def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
@@ -42,7 +40,9 @@ def _tell_if_unmetered(daemon: Daemon, change: Change, session: Session) -> None
 def _look(daemon: Daemon, change: Change) -> datetime | None:
     amounts = daemon.config.budgets.amounts
     live = [session for session in change.live(Session).values() if not session.ending]
-    asks = {ask.about["budget"]: ask for ask in change.live(Ask).values() if ask.kind in _KINDS}
+    asks = {
+        Overspent.of(ask).budget: ask for kind in (BUDGET, SHARED_BUDGET) for ask in open_asks(change, kind)
+    }
     held: dict[str, str] = {}
     for budget in budgets(amounts, live, spending.today(daemon, change)) if amounts else ():
         if not budget.is_low:
@@ -57,7 +57,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
         change.save(purse.but(warned=budget.amount.value))
     for ask in asks.values():
         change.save(ask.but(outcome="No longer needed: this budget holds no session now."))
-    holds.keep(change, _HOLD, held)
+    holds.keep(change, HOLD, held)
     return spending.next_hour(daemon, change.now) if held else None
 
 
@@ -71,27 +71,26 @@ def _warn(change: Change, budget: Budget, purse: BudgetState) -> None:
 
 def _ask(change: Change, budget: Budget, purse: BudgetState) -> Ask:
     ceiling = budget.spent + budget.amount.value
-    about = {"budget": budget.id, "ceiling": str(ceiling)}
+    details = Overspent(budget=budget.id, ceiling=ceiling)
     title = f"{budget.title} is spent: {budget.standing(purse)}"
     more = f"Allow more lets it reach {budget.amount.words(ceiling)}."
     if budget.scope == "session":
         parts = (Part(text=f"The session is held, and keeps its messages. {more}"),)
-        return open_ask(change, change.session(budget.name), _OWN, title, parts, None, **about)
+        return open_ask(change, change.session(budget.name), BUDGET, title, parts, details)
     parts = (Part(text=f"Its sessions are held until midnight, and keep their messages. {more}"),)
-    about |= {"sessions": " ".join(budget.sessions), "vigne": budget.name if budget.scope == "vigne" else ""}
-    return open_ask(change, None, _SHARED, title, parts, None, **about)
+    details = details.but(sessions=budget.sessions, vigne=budget.name if budget.scope == "vigne" else "")
+    return open_ask(change, None, SHARED_BUDGET, title, parts, details)
 
 
-def _decided(change: Change, ask: Ask, decision: Decision) -> None:
-    if decision.option == "kill":
-        sessions.end(change, change.session(ask.session), "killed")
-    elif purse := change.get(BudgetState, ask.about["budget"]):
-        change.save(purse.but(ceiling=float(ask.about["ceiling"])))
+def _allow_more(change: Change, ask: Ask, decision: Decision) -> None:
+    details = Overspent.of(ask)
+    if purse := change.get(BudgetState, details.budget):
+        change.save(purse.but(ceiling=details.ceiling))
 
 
 DUTY = Duty(
     reconcile(_look, lambda record: isinstance(record, Session | BudgetState)),
-    effects=dict.fromkeys(_KINDS, _decided),
+    effects={BUDGET.name: _allow_more, SHARED_BUDGET.name: _allow_more},
     queries={CostQuery.verb: spending.answer},
     after_turn=_after_turn,
 )

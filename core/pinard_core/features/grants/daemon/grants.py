@@ -7,6 +7,7 @@ from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import answer_request
 from pinard_core.features.grants import model as grants
 from pinard_core.features.grants import views as grant_words
+from pinard_core.features.grants.asks import PERMISSION, Request
 from pinard_core.features.grants.model import ChangeGrant, Grant
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card
@@ -25,23 +26,21 @@ def give(change: Change, grant: Grant, surface: str) -> list[str]:
     _audit(change, grant.by, surface, "granted", grant)
     settled = []
     for ask in change.live(Ask).values():
-        if not ask.policy.in_turn:
+        if ask.policy.details is not Request:
             continue
-        session = change.session(ask.session)
-        keys = ask.about["key"], ask.about.get("common_key", "")
-        live = change.live(Grant).values()
-        if grant in (found := grants.allowing(live, session, *keys, grants.patterns_of(ask), change.now)):
+        session, details = change.session(ask.session), Request.of(ask)
+        if grant in (found := find(change, session, details)):
             decision = Decision(option="allow", by=grant.by, surface=surface, at=change.now)
             change.save(ask.but(decision=decision, outcome=f"Allowed by {grant.by}, with grant {grant.id}."))
-            use(change, found, session, ask.about["request"], ask.parts[0].text if ask.parts else ask.title)
+            use(change, found, session, details.request, ask.parts[0].text if ask.parts else ask.title)
             settled.append(session.id)
     return settled
 
 
-def find(
-    change: Change, session: Session, key: str, common_key: str, patterns: tuple[str, ...]
-) -> list[Grant]:
-    return grants.allowing(change.live(Grant).values(), session, key, common_key, patterns, change.now)
+def find(change: Change, session: Session, asked: Request) -> list[Grant]:
+    """The grants that allow that request."""
+    live = change.live(Grant).values()
+    return grants.allowing(live, session, asked.key, asked.common_key, asked.patterns, change.now)
 
 
 def use(change: Change, found: list[Grant], session: Session, request: str, asked: str) -> None:
@@ -104,5 +103,5 @@ def _end_lapsed(daemon: Daemon, change: Change) -> datetime | None:
 DUTY = Duty(
     reconcile(_end_lapsed, lambda record: isinstance(record, Grant | Session)),
     {"grants": _change},
-    afterwords={"permission": _offer_terms},
+    afterwords={PERMISSION.name: _offer_terms},
 )

@@ -3,8 +3,9 @@
 from pinard_core.config.fleet import Grants
 from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon import shared_cards
-from pinard_core.features.asks.daemon.asks import answer_request, open_ask
+from pinard_core.features.asks.daemon.asks import answer_request, open_ask, open_asks
 from pinard_core.features.grants import views as grant_words
+from pinard_core.features.grants.asks import NETWORK, PERMISSION, RULE, Grantable, Patterns, Request
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.grants.model import (
     WISH,
@@ -16,7 +17,6 @@ from pinard_core.features.grants.model import (
     counted,
     habit_id,
     on_terms,
-    patterns_of,
 )
 from pinard_core.model.asks import Ask, Decision, stem
 from pinard_core.model.cards import Part
@@ -28,7 +28,6 @@ from pinard_core.store.change import Change
 
 _IN_THE_VIGNE = "always-vigne"
 _BY_PATTERN = "always-pattern"
-_ALWAYS_BY_PATTERN = "always_by_pattern"
 # What a button holds in Slack.
 _LONGEST_LABEL = 75
 _RUNS = "run a command"
@@ -40,21 +39,16 @@ def consider(change: Change, session: Session, event: PermissionRequested, setti
     """Whether the request must wait for a person."""
     # A conductor works in no vigne, so its requests are like nobody else's.
     common_key = "" if session.conducts else event.common_key
-    if found := grants.find(change, session, event.key, common_key, event.patterns):
+    details = Request(request=event.request, key=event.key, common_key=common_key)
+    if found := grants.find(change, session, details.but(patterns=event.patterns)):
         grants.use(change, found, session, event.request, event.detail)
         return False
-    ask = open_ask(
-        change,
-        session,
-        "network" if event.host else "permission",
-        WISH + clip(event.deed, 120),
-        (Part(style=event.style, text=event.detail),) if event.detail else (),
-        origin=event.origin,
-        request=event.request,
-        key=event.key,
-        common_key=common_key,
-        **{"host": event.host} if event.host else {"grant_seconds": str(settings.expire_seconds)},
-    )
+    if event.host:
+        kind, details = NETWORK, details.but(host=event.host)
+    else:
+        kind, details = PERMISSION, details.but(grant_seconds=settings.expire_seconds)
+    parts = (Part(style=event.style, text=event.detail),) if event.detail else ()
+    ask = open_ask(change, session, kind, WISH + clip(event.deed, 120), parts, details, event.origin)
     if event.patterns:
         change.save(ask := _with_patterns(ask, event))
     if settings.enabled and common_key:
@@ -64,33 +58,33 @@ def consider(change: Change, session: Session, event: PermissionRequested, setti
 
 def _with_patterns(ask: Ask, event: PermissionRequested) -> Ask:
     """The card shows what a click would grant, or else does not offer it."""
-    about = ask.about | {"patterns": "\n".join(event.patterns)}
+    ask = ask.with_details(Patterns(patterns=event.patterns))
     if event.always_by_pattern:
         note = Part(text="Always allow covers every use of this tool, whatever its arguments.")
-        return ask.but(about=about | {_ALWAYS_BY_PATTERN: "yes"}, parts=(*ask.parts, note))
+        return ask.with_details(Patterns(always_by_pattern=True)).but(parts=(*ask.parts, note))
     label = f"Always allow {', '.join(event.patterns)}"
-    return ask.but(about=about, variants={_BY_PATTERN: label} if len(label) <= _LONGEST_LABEL else {})
+    return ask.but(variants={_BY_PATTERN: label} if len(label) <= _LONGEST_LABEL else {})
 
 
 def _with_offers(change: Change, ask: Ask, settings: Grants) -> Ask:
-    id = habit_id(ask.vigne, ask.about["common_key"])
+    id = habit_id(ask.vigne, Request.of(ask).common_key)
     change.save(habit := change.get(AllowCount, id) or AllowCount(id=id, first_session=ask.session))
     at_work = {each.id for each in change.live(Session).values() if each.vigne == ask.vigne}
     if {habit.first_session, *at_work} != {ask.session}:
         label = f"Always in {ask.vigne} {grant_words.lasting(settings.expire_seconds)}"
         ask = ask.but(variants=ask.variants | {_IN_THE_VIGNE: label})
     if ask.title == WISH + _RUNS and 0 < settings.offer_after <= habit.allowed + 1:
-        ask = ask.but(about=ask.about | {"earns_rule": str(settings.offer_after)})
+        ask = ask.with_details(Request.of(ask).but(earns_rule=settings.offer_after))
     change.save(ask := ask.but(in_channel=len(at_work) >= _CROWD))
     return ask
 
 
 def _share_a_card(change: Change, ask: Ask) -> None:
     def shown(each: Ask) -> tuple[object, ...]:
-        about = [each.about.get(name) for name in ("common_key", "grant_seconds", "patterns")]
-        return each.kind, each.vigne, each.title, each.parts, about
+        asked = Request.of(each)
+        return each.vigne, each.title, each.parts, asked.common_key, asked.grant_seconds, asked.patterns
 
-    for lead in change.live(Ask).values():
+    for lead in open_asks(change, ask.policy):
         if (
             lead.session != ask.session
             and shown(lead) == shown(ask)
@@ -102,9 +96,12 @@ def _share_a_card(change: Change, ask: Ask) -> None:
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
-    session, option = change.session(ask.session), stem(decision.option)
-    terms = _terms(ask, decision) if option == "always" else None
-    answer_request(change, session, ask.about["request"], allow=option != "deny")
+    session, details, option = change.session(ask.session), Request.of(ask), stem(decision.option)
+    scope: Scope = "vigne" if decision.option == _IN_THE_VIGNE else "session"
+    terms = (
+        grant_words.parse_terms(decision.text, scope, details.grant_seconds) if option == "always" else None
+    )
+    answer_request(change, session, details.request, allow=option != "deny")
     if terms:
         _grant(change, ask, decision, terms)
     elif decision.text:
@@ -115,39 +112,32 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
 
 def _host_decided(change: Change, ask: Ask, decision: Decision) -> None:
     """Either yes is a grant, since one install opens many connections."""
-    option = stem(decision.option)
-    scope: Scope = "vigne" if option == "always" and ask.about["common_key"] else "session"
+    session, details, option = change.session(ask.session), Request.of(ask), stem(decision.option)
+    scope: Scope = "vigne" if option == "always" and details.common_key else "session"
     terms = grant_words.parse_terms(decision.text if option == "always" else "", scope, 0)
-    session = change.session(ask.session)
-    answer_request(change, session, ask.about["request"], allow=option != "deny")
+    answer_request(change, session, details.request, allow=option != "deny")
     if option != "deny":
         _grant(change, ask, decision, terms)
     if option != "always" and decision.text:
         change.send(session, InboxMessage(message=decision.text, sender=decision.by))
 
 
-def _terms(ask: Ask, decision: Decision) -> Terms:
-    usual = float(ask.about.get("grant_seconds", 0))
-    return grant_words.parse_terms(
-        decision.text, "vigne" if decision.option == _IN_THE_VIGNE else "session", usual
-    )
-
-
 def _grant(change: Change, ask: Ask, decision: Decision, terms: Terms) -> None:
-    session = change.session(ask.about.get("asker", ask.session))
+    session = change.session(ask.details.asker or ask.session)
     grant = on_terms(asked_for(ask, session, decision.by, change.now), terms, change.now)
-    if decision.option == _BY_PATTERN or _ALWAYS_BY_PATTERN in ask.about:
-        grant = by_pattern(grant, patterns_of(ask))
+    if (offered := Patterns.of(ask)).always_by_pattern or decision.option == _BY_PATTERN:
+        grant = by_pattern(grant, offered.patterns)
     settled = grant_words.settled(grants.give(change, grant, decision.surface))
     reach = grant_words.reach(grant) if settled or grant.patterns or terms != Terms("session", 0) else ""
     change.save(ask.but(outcome=" ".join(filter(None, (ask.outcome, reach, settled)))))
 
 
 def _count(change: Change, ask: Ask, *, allowed: bool) -> None:
-    if not (habit := change.get(AllowCount, habit_id(ask.vigne, ask.about.get("common_key", "")))):
+    details = Request.of(ask)
+    if not (habit := change.get(AllowCount, habit_id(ask.vigne, details.common_key))):
         return
     # A denial since it was asked has reset the count, and with it the claim to a rule.
-    earned = allowed and "earns_rule" in ask.about and habit.allowed >= int(ask.about["earns_rule"]) - 1
+    earned = allowed and 0 < details.earns_rule <= habit.allowed + 1
     habit = counted(habit, allowed=allowed, now=change.now)
     if earned and not habit.rule_offered:
         _offer_rule(change, ask, habit)
@@ -158,9 +148,11 @@ def _count(change: Change, ask: Ask, *, allowed: bool) -> None:
 def _offer_rule(change: Change, ask: Ask, habit: AllowCount) -> None:
     title = f"This command was allowed {plural(habit.allowed, 'time')} in {ask.vigne}. Make it a rule?"
     note = Part(text=f"Any session of {ask.vigne} could then run exactly this, until the grant is revoked.")
-    about = {name: ask.about[name] for name in ("key", "common_key")}
-    about |= {"vigne": ask.vigne, "asker": ask.session, "deed": _RUNS}
-    offer = open_ask(change, None, "rule", title, (*ask.parts, note), None, **about)
+    asked = Request.of(ask)
+    details = Grantable(
+        key=asked.key, common_key=asked.common_key, deed=_RUNS, vigne=ask.vigne, asker=ask.session
+    )
+    offer = open_ask(change, None, RULE, title, (*ask.parts, note), details)
     # Nothing waits for it, so it calls nobody.
     change.save(offer.but(nudges=()))
 
@@ -170,4 +162,4 @@ def _rule(change: Change, ask: Ask, decision: Decision) -> None:
         _grant(change, ask, decision, Terms("vigne", 0))
 
 
-DUTY = Duty(effects={"permission": _decided, "network": _host_decided, "rule": _rule})
+DUTY = Duty(effects={PERMISSION.name: _decided, NETWORK.name: _host_decided, RULE.name: _rule})

@@ -1,11 +1,14 @@
 """Opening an incident, holding its failures, and the two ways in which it ends."""
 
-from pinard_core.features.asks.daemon.asks import open_ask
+from collections.abc import Callable
+
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.incidents import model as rules
 from pinard_core.features.incidents import views as words
+from pinard_core.features.incidents.asks import INCIDENT, SharedFailure
 from pinard_core.features.incidents.model import Failure, Incident
 from pinard_core.features.sessions.daemon import sessions
-from pinard_core.model.asks import Ask
+from pinard_core.model.asks import Ask, Details, kinds
 from pinard_core.model.forge import MergeRequest
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Directory
@@ -46,10 +49,8 @@ def _draft(change: Change, vigne: str, target: str, log: str) -> Incident:
 def _take_in(change: Change, incident: Incident, log: str) -> Incident:
     incident = incident.but(causes=(*incident.causes, rules.cause_of(incident.vigne, incident.target, log)))
     if not incident.ask:
-        about = {"vigne": incident.vigne, "incident": incident.id}
-        incident = incident.but(
-            ask=open_ask(change, _host(change, incident), rules.KIND, "", (), None, **about).id
-        )
+        details = SharedFailure(vigne=incident.vigne, incident=incident.id)
+        incident = incident.but(ask=open_ask(change, _host(change, incident), INCIDENT, "", (), details).id)
     change.save(incident)
     gather(change, incident)
     return incident
@@ -78,14 +79,14 @@ def gather(change: Change, incident: Incident) -> None:
     for failure in failures:
         if failure.counted:
             _close_breaker(change, failure.id)
-        _amend(change, failure.id, rules.held(_request(change, failure), failure))
+        _amend(change, failure, rules.held)
         change.save(failure.but(counted=0))
     if incident.state == "fixed":
         _update(change, incident)
     elif ask := change.live(Ask).get(incident.ask):
         ids = sorted(failure.id for failure in failures)
-        about = ask.about | {"sessions": " ".join(ids)}
-        change.save(ask.but(title=words.title(incident), parts=words.parts(incident, ids), about=about))
+        ask = ask.with_details(Details(sessions=tuple(ids)))
+        change.save(ask.but(title=words.title(incident), parts=words.parts(incident, ids)))
 
 
 def mend(change: Change, incident: Incident) -> None:
@@ -102,7 +103,7 @@ def _update(change: Change, incident: Incident) -> None:
             text = words.update(session, failure.log)
             change.send(session, InboxMessage(type=rules.UPDATE, message=text, sender="daemon"))
         elif not failure.sent:
-            _amend(change, failure.id, rules.excused(_request(change, failure), failure))
+            _amend(change, failure, rules.excused)
     change.save(incident.but(updated=(*incident.updated, *(failure.id for failure in failures))))
 
 
@@ -110,7 +111,7 @@ def release(change: Change, incident: Incident, why: str = "") -> None:
     _close(change, incident, why)
     for failure in members(change, incident):
         if not failure.sent:
-            _amend(change, failure.id, rules.released(_request(change, failure), failure))
+            _amend(change, failure, rules.released)
     change.save(incident.but(state="released", since=change.now))
 
 
@@ -128,16 +129,10 @@ def _close(change: Change, incident: Incident, outcome: str) -> None:
 
 
 def _close_breaker(change: Change, session: str) -> None:
-    for ask in change.live(Ask).values():
-        if (ask.session, ask.kind) == (session, "circuit_breaker"):
-            change.save(ask.but(outcome="No longer needed: that failure is part of an incident."))
+    for ask in open_asks(change, kinds()["circuit_breaker"], session):
+        change.save(ask.but(outcome="No longer needed: that failure is part of an incident."))
 
 
-def _request(change: Change, failure: Failure) -> MergeRequest:
-    request = change.session(failure.id).merge_request
-    assert request
-    return request
-
-
-def _amend(change: Change, session: str, request: MergeRequest) -> None:
-    sessions.save(change, change.session(session).but(merge_request=request))
+def _amend(change: Change, failure: Failure, how: Callable[[MergeRequest, Failure], MergeRequest]) -> None:
+    session = change.session(failure.id)
+    sessions.save(change, session.but(merge_request=how(session.request, failure)))

@@ -8,8 +8,9 @@ from pinard_core.config.durations import span
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.incidents import views as words
+from pinard_core.features.incidents.asks import INCIDENT, SharedFailure
 from pinard_core.features.incidents.daemon import changes
-from pinard_core.features.incidents.model import KIND, Failure, Incident, bound_for, observed, stands
+from pinard_core.features.incidents.model import Failure, Incident, bound_for, observed, stands
 from pinard_core.features.plans.model import has_merged
 from pinard_core.features.sessions.daemon import drafts
 from pinard_core.model.asks import Ask, Decision
@@ -171,11 +172,11 @@ def _follow(change: Change, incident: Incident, limit: timedelta) -> None:
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
-    incident = change.live(Incident)[ask.about["incident"]]
+    incident = change.live(Incident)[SharedFailure.of(ask).incident]
     if decision.option == "fix":
         change.save(incident.but(fix_by=decision.by, since=change.now))
     else:
         changes.release(change, incident)
 
 
-DUTY = Duty(_run, effects={KIND: _decided})
+DUTY = Duty(_run, effects={INCIDENT.name: _decided})

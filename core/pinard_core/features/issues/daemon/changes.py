@@ -7,11 +7,12 @@ from pinard_core.config.schema import Config
 from pinard_core.config.trackers import Tracked
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.issues import views as words
+from pinard_core.features.issues.asks import BACKLOG, HeldIssue
 from pinard_core.features.issues.model import rules
 from pinard_core.features.issues.model.rules import WatchedIssue
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import drafts, sessions
-from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.asks import Ask, Decision, Details
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.issues import Comment, Issue
 from pinard_core.model.messages import Attachment, InboxMessage
@@ -79,7 +80,9 @@ def start(
 def ask(change: Change, project: Project, record: WatchedIssue, issue: Issue) -> None:
     shown = rules.fitted(issue)
     title, parts = words.held_title(project.vigne, shown), words.held_parts(shown)
-    opened = open_ask(change, None, "untrusted_input", title, parts, vigne=project.vigne, issue=record.id)
+    opened = open_ask(
+        change, None, "untrusted_input", title, parts, HeldIssue(vigne=project.vigne, issue=record.id)
+    )
     if record.status != "asked":
         record = record.but(notes=record.notes | {f"{record.id}-held": words.HELD_NOTE})
     save(change, record.but(status="asked", ask=opened.id, shown=shown), "Outdated: the issue was edited.")
@@ -90,7 +93,7 @@ def ask_for_all(
 ) -> None:
     vigne, issues = project.vigne, [issue for _, issue in backlog]
     title, parts = words.backlog_title(vigne, issues), words.backlog_parts(vigne, issues, most)
-    opened = open_ask(change, None, "issue_backlog", title, parts, vigne=vigne)
+    opened = open_ask(change, None, BACKLOG, title, parts, Details(vigne=vigne))
     for record, issue in backlog:
         held = record.but(status="backlog", ask=opened.id, assigned=True, version=issue.version)
         save(change, held if held.announced else announce(change, project, held, issue))

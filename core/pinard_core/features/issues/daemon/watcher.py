@@ -5,6 +5,7 @@ import asyncio
 from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.features.issues.asks import BACKLOG
 from pinard_core.features.issues.daemon import changes
 from pinard_core.features.issues.daemon.changes import Project
 from pinard_core.features.issues.daemon.project import Watch, poll_seconds
@@ -91,5 +92,5 @@ class Issues:
 
 DUTY = Duty(
     lambda daemon: Issues(daemon).watch_forever(),
-    effects=dict.fromkeys(("untrusted_input", "issue_backlog"), changes.decided),
+    effects=dict.fromkeys(("untrusted_input", BACKLOG.name), changes.decided),
 )

@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 
 from pinard_core.daemon.context import Duty
-from pinard_core.features.asks.daemon.asks import is_asked, open_ask
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.asks.model.refused_hosts import offering_hosts
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.grants.model import asked_for
+from pinard_core.features.merges.asks import (
+    RUN_CHECKS,
+    SETUP_FAILED,
+    BlockedChecks,
+    FailedSetup,
+    UnconfinedChecks,
+)
 from pinard_core.features.merges.model import words
 from pinard_core.features.sessions.daemon import sessions
-from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.asks import Ask, Decision, kinds
 from pinard_core.model.forge import Errand, FileChange, Pipeline
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
@@ -17,6 +24,7 @@ from pinard_core.store.change import Change
 
 # The key of a session's grant to run its checks unconfined.
 _GRANT = "run_checks"
+_GRANTED = "run its checks unconfined"
 
 
 def may_run(session: Session, pipeline: Pipeline) -> bool:
@@ -28,37 +36,30 @@ def may_run(session: Session, pipeline: Pipeline) -> bool:
 
 
 def ask_once(change: Change, session: Session, log: str, files: Sequence[FileChange]) -> None:
-    assert session.merge_request
-    seen = session.merge_request.seen
-    kind = seen.pipeline.blocked
-    if is_asked(change, session, kind):
+    seen = session.request.seen
+    kind = kinds()[seen.pipeline.blocked]
+    if open_asks(change, kind, session.id):
         return
     title, parts = words.blocked_ask(session, seen, log, files)
-    about = {"commit": seen.head, "pipeline": seen.pipeline.id}
-    if kind == "setup_failed":
-        about["message"] = words.setup_message(seen, log)
-    else:
-        about |= {"key": _GRANT, "deed": "run its checks unconfined"}
-    change.save(offering_hosts(open_ask(change, session, kind, title, parts, None, **about), log))
+    details = (
+        FailedSetup(commit=seen.head, pipeline=seen.pipeline.id, message=words.setup_message(seen, log))
+        if kind is SETUP_FAILED
+        else UnconfinedChecks(commit=seen.head, pipeline=seen.pipeline.id, key=_GRANT, deed=_GRANTED)
+    )
+    change.save(offering_hosts(open_ask(change, session, kind, title, parts, details), log))
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
     session = change.session(ask.session)
-    request = session.merge_request
-    assert request
-    if decision.option == "kill":
-        sessions.end(change, session, "killed")
-    elif decision.option == "send":
-        id = change.send(
-            session, InboxMessage(type=ask.kind, message=ask.about["message"], sender=decision.by)
-        )
-        errands = request.errands | {id: Errand(kind="setup")}
-        sessions.save(change, session.but(merge_request=request.but(errands=errands)))
+    if decision.option == "send":
+        message = InboxMessage(type=ask.kind, message=FailedSetup.of(ask).message, sender=decision.by)
+        errand = {change.send(session, message): Errand(kind="setup")}
+        sessions.amend_request(change, session, errands=session.request.errands | errand)
     else:
-        sessions.save(change, session.but(merge_request=request.but(unblocked=ask.about["pipeline"])))
-        if decision.option == "always":
-            grant = asked_for(ask, session, decision.by, change.now).but(detail="")
-            grants.give(change, grant, decision.surface)
+        sessions.amend_request(change, session, unblocked=BlockedChecks.of(ask).pipeline)
+    if decision.option == "always":
+        grant = asked_for(ask, session, decision.by, change.now).but(detail="")
+        grants.give(change, grant, decision.surface)
 
 
-DUTY = Duty(effects={"setup_failed": _decided, "run_checks": _decided})
+DUTY = Duty(effects={SETUP_FAILED.name: _decided, RUN_CHECKS.name: _decided})

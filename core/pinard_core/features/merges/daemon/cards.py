@@ -2,12 +2,12 @@
 
 from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.merges.asks import CIRCUIT_BREAKER, NEEDS_APPROVAL
 from pinard_core.features.merges.model import batches, merge_state, words
-from pinard_core.features.merges.model.batches import KIND
+from pinard_core.features.merges.model.batches import MergeCard
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
-from pinard_core.model.forge import MergeRequest
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
@@ -15,17 +15,17 @@ from pinard_core.store.change import Change
 
 def open_card(change: Change, session: Session, parts: tuple[Part, ...]) -> None:
     title = f"Ready to merge into {session.target}: {session.title}"
-    open_ask(change, session, KIND, title, parts, origin=None, **_about(change, session, {}))
+    open_ask(change, session, NEEDS_APPROVAL, title, parts, _details(change, session))
 
 
 def redraw(change: Change, session: Session, ask: Ask, parts: tuple[Part, ...]) -> None:
-    change.save(ask.but(parts=parts, about=_about(change, session, ask.about)))
+    change.save(ask.with_details(_details(change, session, MergeCard.of(ask))).but(parts=parts))
 
 
 def _clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
     """Returns what is still wanted, if the approval was not the last. A refusal changes nothing."""
     session, decision = change.session(ask.session), decided.decision
-    request = _request(session).but(looked=ask.about["commit"])
+    request = session.request.but(looked=MergeCard.of(ask).commit)
     if decision and decision.option == "approve":
         request = merge_state.voted(request, name)
         if not request.approval:
@@ -42,33 +42,23 @@ def _clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
     return ""
 
 
-def _about(change: Change, session: Session, before: dict[str, str]) -> dict[str, str]:
-    request, line = _request(session), batches.line(session)
-    needed = request.quorum
-    wanted = (name for name in needed.eligible or () if not needed.objection(request.votes, name))
-    return {
-        "commit": request.seen.head,
-        "target": session.target,
-        "shown": merge_state.shown(request),
-        "line": line,
-        "files": files.text if (files := request.inspection and request.inspection.files) else "",
-        "mark": before["mark"] if before.get("line") == line else change.id,
-        "people": "\n".join(wanted),
-    }
+def _details(change: Change, session: Session, before: MergeCard | None = None) -> MergeCard:
+    request, line = session.request, batches.line(session)
+    needed, files = request.quorum, request.inspection and request.inspection.files
+    return MergeCard(
+        commit=request.seen.head,
+        target=session.target,
+        shown=merge_state.shown(request),
+        line=line,
+        files=tuple(files.text.splitlines()) if files else (),
+        mark=before.mark if before and before.line == line else int(change.id),
+        people=tuple(name for name in needed.eligible or () if not needed.objection(request.votes, name)),
+    )
 
 
-def _request(session: Session) -> MergeRequest:
-    assert session.merge_request
-    return session.merge_request
-
-
-def _breaker(change: Change, ask: Ask, decision: Decision) -> None:
+def _retry(change: Change, ask: Ask, decision: Decision) -> None:
     session = change.session(ask.session)
-    assert session.merge_request
-    if decision.option == "kill":
-        sessions.end(change, session, "killed")
-    else:
-        sessions.save(change, session.but(merge_request=merge_state.retried(session.merge_request)))
+    sessions.save(change, session.but(merge_request=merge_state.retried(session.request)))
 
 
-DUTY = Duty(effects={"circuit_breaker": _breaker}, votes={KIND: _clicked})
+DUTY = Duty(effects={CIRCUIT_BREAKER.name: _retry}, votes={NEEDS_APPROVAL.name: _clicked})

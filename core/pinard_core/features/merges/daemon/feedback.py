@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
-from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.merges.asks import CIRCUIT_BREAKER, HELD_FEEDBACK, NEEDS_APPROVAL, HeldFeedback
 from pinard_core.features.merges.daemon import blocked_checks, cards, incident_feedback
 from pinard_core.features.merges.model import comments, words
 from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model import events
-from pinard_core.model.asks import Ask
 from pinard_core.model.forge import Checks, FileChange, MergeRequest
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
@@ -45,8 +45,7 @@ class _Telling(NamedTuple):
 
     @property
     def request(self) -> MergeRequest:
-        assert self.session.merge_request
-        return self.session.merge_request
+        return self.session.request
 
     @property
     def facts(self) -> Facts:
@@ -93,17 +92,14 @@ class _Telling(NamedTuple):
         failures, parts = self.request.failures, words.breaker_parts(self.request, self.evidence.log)
         self.change.emit(self.session, events.CircuitBreaker(**self.facts, fail_count=failures))
         title = f"The checks failed {failures} times in a row" if failures > 1 else "The checks failed"
-        open_ask(self.change, self.session, "circuit_breaker", title, parts)
+        open_ask(self.change, self.session, CIRCUIT_BREAKER, title, parts)
 
     def _ask(self) -> None:
         change, session = self.change, self.session
         parts = words.approval_parts(session, self.request)
         parts = words.noted(parts, self._advice("needs_approval"))
-        shown = (
-            a for a in change.live(Ask).values() if (a.session, a.kind) == (session.id, "needs_approval")
-        )
-        if ask := next(shown, None):
-            cards.redraw(change, session, ask, parts)
+        if shown := open_asks(change, NEEDS_APPROVAL, session.id):
+            cards.redraw(change, session, shown[0], parts)
         elif self.deed.step is Step.ASK:
             change.emit(session, events.NeedsApproval(**self.facts))
             cards.open_card(change, session, parts)
@@ -156,8 +152,8 @@ class _Telling(NamedTuple):
             case Route.HELD:
                 assert event.card
                 parts = (words.held_part(self.request.sent.get(event.type, 0)), *event.card.parts)
-                about = {"event": event.type, "commit": event.commit, "message": message.model_dump_json()}
-                open_ask(change, session, "held_feedback", event.card.title, parts, origin=None, **about)
+                details = HeldFeedback(event=event.type, commit=event.commit, message=message)
+                open_ask(change, session, HELD_FEEDBACK, event.card.title, parts, details)
 
     def _announce(self, event: events.ForgeEvent, row: str = "") -> None:
         """To people only, so the reaction's message is for them."""

@@ -1,6 +1,7 @@
 """Lines up what one click approved, and lets each merge when its turn comes."""
 
-from pinard_core.features.merges.model.batches import KIND, MergeRun, Place, stop_notice, verdict
+from pinard_core.features.merges.asks import NEEDS_APPROVAL
+from pinard_core.features.merges.model.batches import MergeRun, Place, stop_notice, verdict
 from pinard_core.features.merges.model.merge_state import refused
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask
@@ -10,7 +11,8 @@ from pinard_core.store.change import Change
 
 def line_up(change: Change) -> None:
     """A run for each vigne, so that one forge holds up no other. A single approval needs none."""
-    closed = [r for r in change.records.values() if isinstance(r, Ask) and r.kind == KIND and r.decision]
+    asks = (record for record in change.records.values() if isinstance(record, Ask))
+    closed = [ask for ask in asks if ask.policy is NEEDS_APPROVAL and ask.decision]
     for ask in closed if len(closed) > 1 else ():
         request = change.session(ask.session).merge_request
         if not (request and request.approval):

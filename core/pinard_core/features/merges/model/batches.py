@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 from pinard_core.features.merges.model.flags import masked
 from pinard_core.features.merges.model.merge_state import is_watched
-from pinard_core.model.asks import Ask
+from pinard_core.model.asks import Ask, Details, Lines
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import UsageError
@@ -17,11 +17,24 @@ from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
 
-KIND = "needs_approval"
+MERGE_CARD = "needs_approval"
 # Of a card and of each entry, besides their text.
 _FRAME_CHARACTERS = 300
 _PART_CHARACTERS = 10
 _MOST_SHOWN = 20
+
+
+class MergeCard(Details):
+    """The details of the ask to approve a merge."""
+
+    commit: str
+    target: str
+    # See `merge_state.shown`. The first release did not record it.
+    shown: str = ""
+    # For a listing: what it says of this merge request, the files, and its place. See `mark`.
+    line: str
+    files: Lines = ()
+    mark: int
 
 
 class ApproveMerges(Command):
@@ -38,8 +51,7 @@ class ApproveMerges(Command):
 
 def line(session: Session) -> str:
     """What a listing says of one merge request. Warnings come first."""
-    request = session.merge_request
-    assert request
+    request = session.request
     found = request.inspection.flags if request.inspection else ()
     warned = [*(flag.name for flag in found), *request.warned]
     facts = (
@@ -54,11 +66,11 @@ def line(session: Session) -> str:
 
 def mark(ask: Ask) -> int:
     """Rises with each new or changed line, so a listing's highest mark names exactly what it showed."""
-    return int(ask.about.get("mark", 0))
+    return MergeCard.of(ask).mark
 
 
 def waiting(asks: Iterable[Ask]) -> list[Ask]:
-    return sorted((ask for ask in asks if ask.kind == KIND), key=mark)
+    return sorted((ask for ask in asks if ask.kind == MERGE_CARD), key=mark)
 
 
 def shown_up_to(asks: Iterable[Ask], given: str) -> list[Ask]:
@@ -79,11 +91,11 @@ def _written(number: int) -> str:
 
 
 def said_of(ask: Ask) -> str:
-    return ask.about.get("line", ask.title)
+    return MergeCard.of(ask).line
 
 
 def files_of(ask: Ask) -> list[str]:
-    return ask.about.get("files", "").splitlines()
+    return list(MergeCard.of(ask).files)
 
 
 def entry(ask: Ask) -> str:

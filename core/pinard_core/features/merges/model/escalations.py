@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
-from pinard_core.model.asks import Ask
 from pinard_core.model.forge import Checks, MergeRequest, Trouble
 
 
@@ -40,16 +39,3 @@ def released(request: MergeRequest, event: str, message: str) -> MergeRequest:
     """A person has let held feedback through, which starts its count again."""
     errands = {id: each.but(event=event) if id == message else each for id, each in request.errands.items()}
     return request.but(sent=request.sent | {event: 1}, errands=errands)
-
-
-def overtaken(ask: Ask, request: MergeRequest) -> str:
-    """Why an ask of these kinds is no longer needed, or ""."""
-    if ask.kind == "escalation" and ask.about["event"] not in troubles(request):
-        return "No longer needed: that is over."
-    if ask.kind != "held_feedback":
-        return ""
-    if request.seen.state != "open" or request.untracked:
-        return "No longer needed: the merge request is over, or was let go."
-    current = request.seen.conflict and request.seen.head == ask.about["commit"]
-    outdated = ask.about["event"] == "merge_conflict" and not current
-    return "Outdated: the conflict is gone, or there is a newer commit." if outdated else ""

@@ -6,7 +6,8 @@ import logging
 from pinard_core.agent_side.conductor_tools import Proposal, Task
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
-from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.plans.asks import PLAN, ProposedPlan
 from pinard_core.features.plans.model import Plan, Step, check_targets, checked, has_merged, waiting
 from pinard_core.features.plans.views import proposal_parts
 from pinard_core.features.sessions.daemon import drafts as spawning
@@ -19,7 +20,6 @@ from pinard_core.system.service import woken
 
 log = logging.getLogger(__name__)
 
-_KIND = "plan"
 _MOST_OPEN = 10
 
 
@@ -78,7 +78,7 @@ def _offer(change: Change, plan: Plan) -> Ask:
     if len(_proposed(change)) >= _MOST_OPEN:
         raise Refused(f"{_MOST_OPEN} plans are waiting for a decision, which is the limit.")
     title, parts = f"Start this plan? {plan.title}", proposal_parts(plan)
-    ask = open_ask(change, None, _KIND, title, parts, plan.origin, plan=plan.model_dump_json())
+    ask = open_ask(change, None, PLAN, title, parts, ProposedPlan(plan=plan), plan.origin)
     change.audit(plan.proposed_by, "daemon", "propose_plan", ask.id, plan.title)
     return ask
 
@@ -92,11 +92,11 @@ def _thread(plan: Plan) -> Origin:
 
 
 def _proposed(change: Change) -> list[tuple[Ask, Plan]]:
-    return [(ask, _plan_in(ask)) for ask in change.live(Ask).values() if ask.kind == _KIND]
+    return [(ask, _plan_in(ask)) for ask in open_asks(change, PLAN)]
 
 
 def _plan_in(ask: Ask) -> Plan:
-    return Plan.model_validate_json(ask.about["plan"]).but(id=ask.id)
+    return ProposedPlan.of(ask).plan.but(id=ask.id)
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
@@ -165,4 +165,4 @@ async def _run(daemon: Daemon) -> None:
         )
 
 
-DUTY = Duty(_run, effects={_KIND: _decided})
+DUTY = Duty(_run, effects={PLAN.name: _decided})

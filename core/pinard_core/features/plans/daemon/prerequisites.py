@@ -3,7 +3,8 @@
 from pinard_core.agent_side.conductor_tools import MOST_TASKS
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
-from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.plans.asks import NOT_MERGED, Prerequisite
 from pinard_core.features.plans.model import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.features.sessions.daemon import holds, sessions
 from pinard_core.model.asks import Ask, Decision
@@ -12,8 +13,6 @@ from pinard_core.model.commands import SessionCommand, Spawn
 from pinard_core.model.errors import Refused
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
-
-_KIND = "not_merged"
 
 
 def named(daemon: Daemon, change: Change, command: Spawn) -> list[Session]:
@@ -32,7 +31,7 @@ def make_wait(change: Change, id: str, *, first: str) -> None:
 
 
 def _look(daemon: Daemon, change: Change) -> None:
-    asked = {(ask.session, ask.about["first"]): ask for ask in change.live(Ask).values() if ask.kind == _KIND}
+    asked = {(ask.session, Prerequisite.of(ask).first): ask for ask in open_asks(change, NOT_MERGED)}
     for session in change.live(Session).values():
         for id in [] if session.ending else awaited(session):
             _follow(change, change.session(id), session, asked.get((session.id, id)))
@@ -46,9 +45,8 @@ def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -
     if why := obstacle(first, session):
         if not ask:
             parts = (Part(text=why), Part(label="The task that waits", text=session.title))
-            open_ask(
-                change, session, _KIND, "Start without the work that it waits for?", parts, first=first.id
-            )
+            title = "Start without the work that it waits for?"
+            open_ask(change, session, NOT_MERGED, title, parts, Prerequisite(first=first.id))
         return
     if ask:
         change.save(ask.but(outcome=f"No longer needed: {first.id} was restored."))
@@ -56,11 +54,10 @@ def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -
         holds.release(change, session.id, hold_key(first.id))
 
 
-def _decided(change: Change, ask: Ask, decision: Decision) -> None:
-    if decision.option == "kill":
-        sessions.end(change, change.session(ask.session), "killed")
-    else:
-        holds.release(change, ask.session, hold_key(ask.about["first"]))
+def _start_anyway(change: Change, ask: Ask, decision: Decision) -> None:
+    holds.release(change, ask.session, hold_key(Prerequisite.of(ask).first))
 
 
-DUTY = Duty(reconcile(_look, lambda record: isinstance(record, Session)), effects={_KIND: _decided})
+DUTY = Duty(
+    reconcile(_look, lambda record: isinstance(record, Session)), effects={NOT_MERGED.name: _start_anyway}
+)

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
-from pinard_core.features.asks.daemon.asks import is_asked, open_ask
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.pushes.asks import PUSH_FAILED, FailedPush
 from pinard_core.features.pushes.model import failed
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
@@ -23,7 +24,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
         if branch := _new_name(daemon, session):
             _push(change, session)
             sessions.redirect(change, session, change.session(session.id).but(branch=branch))
-        elif is_asked(change, session, failed.KIND):
+        elif open_asks(change, PUSH_FAILED, session.id):
             continue
         elif when > change.now:
             times.append(when)
@@ -57,30 +58,28 @@ def _push(change: Change, session: Session, sender: str = "pinard", commits: str
 def _tell(change: Change, session: Session, sender: str = "pinard") -> None:
     tries = session.push_tries
     told = tries.but(told=tuple(dict.fromkeys((*tries.told, session.work.push_problem))))
-    message = InboxMessage(type=failed.KIND, message=failed.message(session.work), sender=sender)
+    message = InboxMessage(type=PUSH_FAILED.name, message=failed.message(session.work), sender=sender)
     _send(change, session.but(push_tries=told), message)
 
 
 def _ask(change: Change, session: Session) -> None:
     work = session.work
-    about = {"error": digest(work.push_error), "dropped": " ".join(work.dropped)}
-    ask = open_ask(change, session, failed.KIND, failed.TITLE, failed.parts(session), None, **about)
+    details = FailedPush(error=digest(work.push_error), dropped=work.dropped)
+    ask = open_ask(change, session, PUSH_FAILED, failed.TITLE, failed.parts(session), details)
     if work.dropped:
         change.save(ask.but(variants={failed.OVERWRITE: "Push anyway"}))
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
     session = change.session(ask.session)
-    match decision.option:
-        case "kill":
-            sessions.end(change, session, "killed")
-        case "send":
-            _tell(change, session, decision.by)
-        case option:
-            _push(change, session, decision.by, ask.about["dropped"] if option == failed.OVERWRITE else "")
+    if decision.option == "send":
+        _tell(change, session, decision.by)
+    else:
+        dropped = FailedPush.of(ask).dropped if decision.option == failed.OVERWRITE else ()
+        _push(change, session, decision.by, " ".join(dropped))
 
 
 DUTY = Duty(
     reconcile(_look, lambda record: isinstance(record, Session) and record.work.push_error),
-    effects={failed.KIND: _decided},
+    effects={PUSH_FAILED.name: _decided},
 )

@@ -8,8 +8,6 @@ from pinard_core.model.lifecycle import Trigger, allows
 from pinard_core.model.sessions import Session, State, Work, idle
 from pinard_core.model.text import quoted
 
-# The kind of the ask, and the type of the message to the agent.
-KIND = "push_failed"
 TITLE = "The agent's work could not be pushed."
 # A form of Try again, for a push that would remove someone else's commits.
 OVERWRITE = "retry-overwriting"

@@ -1,13 +1,12 @@
 """What becomes of a schedule's runs: their events, their asks, and the end of those that changed nothing."""
 
-from typing import Literal
-
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.schedules.asks import FAILED, SKIPPED, SPAWNED, Run
 from pinard_core.features.schedules.model import ScheduleEvent, ScheduleState, changed_nothing
 from pinard_core.features.sessions.daemon import sessions
-from pinard_core.model.asks import Ask
+from pinard_core.model.asks import Ask, Kind
 from pinard_core.model.cards import Part
 from pinard_core.model.lifecycle import at_work
 from pinard_core.model.sessions import Session, State
@@ -19,29 +18,29 @@ _OUTPUT_CHARACTERS = 2000
 
 def spawned(change: Change, state: ScheduleState, session: Session, why: str) -> None:
     _publish(change, state, "spawned", session=session.id)
-    _ask(change, state, "spawned", f"started {session.id}", why, session)
+    _ask(change, state, SPAWNED, f"started {session.id}", why, session)
 
 
 def skipped(change: Change, state: ScheduleState, reason: str) -> None:
     _publish(change, state, "skipped", reason=reason)
-    _ask(change, state, "skipped", "skipped a run", reason)
+    _ask(change, state, SKIPPED, "skipped a run", reason)
 
 
 def failed(change: Change, state: ScheduleState, error: str, output: str = "") -> None:
     _publish(change, state, "failed", error=error)
-    _ask(change, state, "failed", "failed", error, output=output)
+    _ask(change, state, FAILED, "failed", error, output=output)
 
 
 def completed(change: Change, state: ScheduleState, output: str) -> None:
     """As with cron, a command that succeeds and prints nothing disturbs nobody."""
     _publish(change, state, "completed")
     if output.strip():
-        _ask(change, state, "spawned", "ran its command", "It succeeded.", output=output)
+        _ask(change, state, SPAWNED, "ran its command", "It succeeded.", output=output)
 
 
-def close_asks(change: Change, schedule: str, outcome: str, kind: str = "") -> None:
+def close_asks(change: Change, schedule: str, outcome: str, kind: Kind | None = None) -> None:
     for ask in change.live(Ask).values():
-        if ask.about.get("schedule") == schedule and kind in ("", ask.kind):
+        if ask.policy.details is Run and Run.of(ask).schedule == schedule and kind in (None, ask.policy):
             change.save(ask.but(outcome=outcome))
 
 
@@ -53,18 +52,18 @@ def _publish(change: Change, state: ScheduleState, status: str, **fields: str) -
 def _ask(
     change: Change,
     state: ScheduleState,
-    status: Literal["spawned", "skipped", "failed"],
+    kind: Kind,
     deed: str,
     text: str,
     session: Session | None = None,
     output: str = "",
 ) -> None:
-    kind, parts = f"schedule_{status}", [Part(text=text)]
+    parts = [Part(text=text)]
     if output := output.strip():
         parts.append(Part(style="code", text=tail(output, _OUTPUT_CHARACTERS)))
     close_asks(change, state.id, "Outdated: there is a newer run.", kind)
     title = f"The schedule {state.name} {deed}"
-    open_ask(change, session, kind, title, tuple(parts), schedule=state.id, vigne=state.project)
+    open_ask(change, session, kind, title, tuple(parts), Run(schedule=state.id, vigne=state.project))
 
 
 def _look(daemon: Daemon, change: Change) -> None:

@@ -8,6 +8,7 @@ from pinard_core.config.schedule import Schedule
 from pinard_core.config_files.schedules import SCHEDULES_FILE, load_with_warnings
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.freeze.model import Freeze, covering
+from pinard_core.features.schedules.asks import FAILED, SKIPPED
 from pinard_core.features.schedules.daemon import runs as schedule_runs
 from pinard_core.features.schedules.daemon.verbs import change_schedule, run_now
 from pinard_core.features.schedules.model import ScheduleState, adopt, deferred, due, local, settle, when
@@ -220,5 +221,5 @@ def _runs(change: Change, state: ScheduleState) -> list[Session]:
 DUTY = Duty(
     lambda daemon: Scheduler(daemon).run_forever(),
     verbs={"schedule": change_schedule},
-    effects={"schedule_skipped": run_now, "schedule_failed": run_now},
+    effects={SKIPPED.name: run_now, FAILED.name: run_now},
 )

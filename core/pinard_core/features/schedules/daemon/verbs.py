@@ -4,6 +4,7 @@ import asyncio
 
 from pinard_core.config_files import schedules
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.schedules.asks import Run
 from pinard_core.features.schedules.daemon.runs import close_asks
 from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, adopt, confirmation, named
 from pinard_core.model.asks import Ask, Decision
@@ -33,6 +34,6 @@ async def change_schedule(daemon: Daemon, change: Change, command: ChangeSchedul
 def run_now(change: Change, ask: Ask, decision: Decision) -> None:
     if decision.option != "run":
         return
-    if not (state := change.live(ScheduleState).get(ask.about["schedule"])):
-        raise Refused(f"{schedules.SCHEDULES_FILE} no longer has '{ask.about['schedule']}'.")
+    if not (state := change.live(ScheduleState).get(id := Run.of(ask).schedule)):
+        raise Refused(f"{schedules.SCHEDULES_FILE} no longer has '{id}'.")
     change.save(state.but(requested_by=decision.by))

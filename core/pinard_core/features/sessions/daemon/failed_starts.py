@@ -3,8 +3,11 @@
 import asyncio
 
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.features.asks.daemon.asks import open_asks
+from pinard_core.features.sessions.asks import SESSION_FAILED, SESSION_LOST
 from pinard_core.features.sessions.daemon import sessions
-from pinard_core.model.asks import Ask
+from pinard_core.model.asks import Ask, Decision
+from pinard_core.store.change import Change
 from pinard_core.system.service import woken
 
 
@@ -15,11 +18,13 @@ async def _retry_on_reload(daemon: Daemon) -> None:
         before = daemon.config.vignes
         await woken(reloaded, None)
         with daemon.store.change() as change:
-            for ask in change.live(Ask).values():
-                if ask.kind == sessions.FAILED and daemon.config.vignes.get(ask.vigne) != before.get(
-                    ask.vigne
-                ):
+            for ask in open_asks(change, SESSION_FAILED):
+                if daemon.config.vignes.get(ask.vigne) != before.get(ask.vigne):
                     sessions.wake(change, change.session(ask.session))
 
 
-DUTY = Duty(_retry_on_reload, effects={sessions.FAILED: sessions.retry_or_kill})
+def _retry(change: Change, ask: Ask, decision: Decision) -> None:
+    sessions.wake(change, change.session(ask.session))
+
+
+DUTY = Duty(_retry_on_reload, effects={SESSION_FAILED.name: _retry, SESSION_LOST.name: _retry})

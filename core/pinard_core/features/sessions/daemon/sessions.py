@@ -1,9 +1,11 @@
 """Finding the session that a command names, and the changes to it that several features make."""
 
+from typing import Any
+
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.asks.daemon.asks import close_overtaken, open_ask
 from pinard_core.features.asks.model.refused_hosts import offering_hosts
-from pinard_core.model.asks import Ask, Decision
+from pinard_core.features.sessions.asks import SESSION_FAILED, SESSION_LOST
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import SessionCommand
 from pinard_core.model.errors import Refused
@@ -12,14 +14,17 @@ from pinard_core.model.names import containing
 from pinard_core.model.sessions import Ending, Session, pick_session, workers_in
 from pinard_core.store.change import Change
 
-# The kind of the ask about a session that could not start.
-FAILED = "session_failed"
 _MOST_LOSSES = 3
 
 
 def save(change: Change, session: Session) -> None:
     change.save(session)
     close_overtaken(change, session)
+
+
+def amend_request(change: Change, session: Session, **changes: Any) -> None:
+    """Save it with some fields of its merge request changed."""
+    save(change, session.but(merge_request=session.request.but(**changes)))
 
 
 def move(change: Change, session: Session, trigger: Trigger, *, reason: str = "", detail: str = "") -> None:
@@ -57,16 +62,8 @@ def fail(change: Change, session: Session, title: str, cause: str) -> None:
     _halt(change, session, title, cause)
     why, _, output = cause.partition("\n")
     parts = Part(text=why), Part(style="code", text=output.strip())
-    ask = open_ask(change, session, FAILED, title, tuple(part for part in parts if part.text))
+    ask = open_ask(change, session, SESSION_FAILED, title, tuple(part for part in parts if part.text))
     change.save(offering_hosts(ask, output))
-
-
-def retry_or_kill(change: Change, ask: Ask, decision: Decision) -> None:
-    """The effect of an ask about a session that was left stopped."""
-    if decision.option == "kill":
-        end(change, change.session(ask.session), "killed")
-    else:
-        wake(change, change.session(ask.session))
 
 
 def lose(change: Change, session: Session, cause: str) -> None:
@@ -76,7 +73,7 @@ def lose(change: Change, session: Session, cause: str) -> None:
     elif session.losses >= _MOST_LOSSES:
         title = f"The agent died {_MOST_LOSSES + 1} times in a row, so it was left stopped."
         _halt(change, session, title, cause)
-        open_ask(change, session, "session_lost", title, (Part(text=cause),) if cause else ())
+        open_ask(change, session, SESSION_LOST, title, (Part(text=cause),) if cause else ())
     else:
         move(change, session.but(losses=session.losses + 1), Trigger.RECOVER)
         title = "The agent died. Starting it again, with its conversation."

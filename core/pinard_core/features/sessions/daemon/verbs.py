@@ -2,6 +2,7 @@
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.sessions.daemon import sessions
+from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Commit, Kill, Restore, Result, Wake
 from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import Trigger, allows
@@ -54,4 +55,11 @@ async def commit(daemon: Daemon, change: Change, command: Commit, actor: Actor) 
     return Result(text=f"Asked {session.id} to commit its changes.", session=session.id)
 
 
-DUTY = Duty(verbs={"kill": kill, "restore": restore, "wake": wake, "commit": commit})
+def _kill_clicked(change: Change, ask: Ask, decision: Decision) -> None:
+    sessions.end(change, change.session(ask.session), "killed")
+
+
+DUTY = Duty(
+    verbs={"kill": kill, "restore": restore, "wake": wake, "commit": commit},
+    option_effects={"kill": _kill_clicked},
+)

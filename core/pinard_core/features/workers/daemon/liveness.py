@@ -1,4 +1,4 @@
-"""Notices sessions that have gone silent, and acts on what a person decides about a lost one."""
+"""Notices sessions that have gone silent."""
 
 import asyncio
 import time
@@ -101,6 +101,4 @@ def _silence_card(session: Session, title: str) -> Card:
     )
 
 
-DUTY = Duty(
-    lambda daemon: Silences(daemon).listen_forever(), effects={"session_lost": sessions.retry_or_kill}
-)
+DUTY = Duty(lambda daemon: Silences(daemon).listen_forever())
