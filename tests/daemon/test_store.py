@@ -7,8 +7,9 @@ from pinard_core.client.public import PUBLIC
 from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.publisher import Publisher
+from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.sessions import Session, State
 from tests.support.records import a_session
 
@@ -74,3 +75,14 @@ async def test_a_damaged_record_is_left_out_and_a_newer_one_is_refused(vignoble)
     other.write_text(json.dumps({"format": 99}))
     with pytest.raises(ConfigError, match="newer Pinard"):
         open_store(vignoble)
+
+
+def test_naming_a_damaged_record_says_that_it_is_damaged(vignoble):
+    for table in ("sessions", "asks"):
+        (vignoble.state / table / "ended").mkdir(parents=True)
+        (vignoble.state / table / "ended/3f9c2a.json").write_text("{")
+    store = open_store(vignoble)
+    with pytest.raises(PinardError, match="The record of 3f9c2a is damaged"):
+        store.session_named("3f9")
+    with pytest.raises(PinardError, match="The record of 3f9c2a is damaged"):
+        store.named(Ask, "ask", "3f9")

@@ -12,21 +12,12 @@ from pinard_core.daemon.identity import identify
 from pinard_core.model.commands import QUERIES, QUERY_SECONDS, Result
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.limits import RateLimit
-from pinard_core.model.names import containing, pick
-from pinard_core.model.sessions import Session, pick_session, workers_in
+from pinard_core.model.names import pick
 
 log = logging.getLogger(__name__)
 
 # Each may run git on a large repository.
 _AT_ONCE = 4
-
-
-def session_named(daemon: Daemon, part: str) -> Session:
-    live = daemon.store.live(Session)
-    ended = () if containing(part, workers_in(live)) else daemon.store.ended_ids(Session)
-    if not (session := daemon.store.get(Session, name := pick_session(part, live, ended))):
-        raise PinardError(f"The record of {name} is damaged.")
-    return session
 
 
 class Queries:

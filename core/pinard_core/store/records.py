@@ -9,8 +9,10 @@ from typing import TypeVar, cast
 
 from pinard_core.bus.subjects import Subjects
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import PinardError
+from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.record import Stored, utc_now
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, pick_session, workers_in
 from pinard_core.store.change import Change
 from pinard_core.store.disk import Disk, Entry
 
@@ -65,6 +67,22 @@ class Store:
 
     def ended_ids(self, kind: type[Stored]) -> set[str]:
         return {*self.disk.ids(kind, ended=True), *self._unfiled[kind.table]} - self._live[kind.table].keys()
+
+    def named(self, kind: type[S], what: str, part: str) -> S:
+        """The one record whose id contains the part. `what` is the word for it in an error."""
+        live = self.live(kind)
+        ended = () if containing(part, live) else self.ended_ids(kind)
+        return self._readable(kind, pick_by_part(what, part, live, ended))
+
+    def session_named(self, part: str) -> Session:
+        live = self.live(Session)
+        ended = () if containing(part, workers_in(live)) else self.ended_ids(Session)
+        return self._readable(Session, pick_session(part, live, ended))
+
+    def _readable(self, kind: type[S], id: str) -> S:
+        if not (record := self.get(kind, id)):
+            raise PinardError(f"The record of {id} is damaged.")
+        return record
 
     @contextlib.contextmanager
     def change(self) -> Iterator[Change]:

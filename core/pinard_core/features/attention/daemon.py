@@ -10,8 +10,7 @@ from pinard_core.features.attention import model as attention
 from pinard_core.features.attention.model import Assign, Snooze
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
-from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.names import containing, pick_by_part
+from pinard_core.model.errors import Refused
 from pinard_core.model.roles import Actor, Directory
 from pinard_core.store.change import Change
 
@@ -43,11 +42,8 @@ def _save(change: Change, ask: Ask) -> None:
 
 
 def _named(daemon: Daemon, part: str) -> Ask:
-    live = daemon.store.live(Ask)
-    ended = () if containing(part, live) else daemon.store.ended_ids(Ask)
-    if not (ask := daemon.store.get(Ask, id := pick_by_part("ask", part, live, ended))):
-        raise PinardError(f"The record of ask {id} is damaged.")
-    if not ask.ended and ask.covered_by in live:
+    ask = daemon.store.named(Ask, "ask", part)
+    if not ask.ended and ask.covered_by in daemon.store.live(Ask):
         raise Refused(f"That is on one card with others. Name that card's ask: {ask.covered_by}")
     return ask
 

@@ -2,7 +2,7 @@
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.reverts import model as reverts
-from pinard_core.features.sessions.daemon import drafts, sessions
+from pinard_core.features.sessions.daemon import drafts
 from pinard_core.model.commands import Result
 from pinard_core.model.messages import REVERT, InboxMessage
 from pinard_core.model.roles import Actor
@@ -11,7 +11,7 @@ from pinard_core.store.change import Change
 
 
 async def _revert(daemon: Daemon, change: Change, command: reverts.Revert, actor: Actor) -> Result:
-    merged = sessions.named(daemon, change, command)
+    merged = daemon.store.session_named(command.session)
     seen = reverts.merge_of(merged, command.number)
     task = reverts.task(merged, seen)
     if other := next((each for each in change.live(Session).values() if each.task == task), None):

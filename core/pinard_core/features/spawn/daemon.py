@@ -58,7 +58,7 @@ async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor:
     )
     if not command.task.strip():
         raise UsageError(f"What should the agent do? Type: spawn {session.vigne} TASK")
-    session = waiting(session, prerequisites.named(daemon, change, command))
+    session = waiting(session, prerequisites.named(daemon, command))
     drafts.start(change, session, command.attachments)
     return session
 

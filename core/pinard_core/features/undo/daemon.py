@@ -29,7 +29,7 @@ _PARK_SECONDS = 60
 async def _begin(
     direction: Direction, daemon: Daemon, change: Change, command: SessionCommand, actor: Actor
 ) -> Result:
-    session = sessions.named(daemon, change, command)
+    session = daemon.store.session_named(command.session)
     if (session.ended or session.ending) and "merged" in (session.ending, session.reason):
         raise already_merged(session)
     undo.check_rest(session, direction)

@@ -6,17 +6,13 @@ from pinard_core.model import asks
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Decide, Result
 from pinard_core.model.limits import check_message
-from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor
 from pinard_core.store.change import Change
 
 
 async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) -> Result:
     check_message(command.text)
-    live = change.live(Ask)
-    ended = () if containing(command.ask, live) else daemon.store.ended_ids(Ask)
-    ask = change.get(Ask, pick_by_part("ask", command.ask, live, ended))
-    assert ask
+    ask = daemon.store.named(Ask, "ask", command.ask)
 
     def each(one: Ask, option: str) -> Result:
         return decide_one(daemon, change, one, actor, option, command.text)

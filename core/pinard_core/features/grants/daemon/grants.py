@@ -13,7 +13,6 @@ from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Refused
-from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
@@ -60,10 +59,7 @@ def _offer_terms(daemon: Daemon, change: Change, ask: Ask) -> Card | None:
 
 
 async def _change(daemon: Daemon, change: Change, command: ChangeGrant, actor: Actor) -> Result:
-    live, surface = change.live(Grant), actor.speaker.surface
-    ended = () if containing(command.grant, live) else daemon.store.ended_ids(Grant)
-    grant = change.get(Grant, pick_by_part("grant", command.grant, live, ended))
-    assert grant
+    grant, surface = daemon.store.named(Grant, "grant", command.grant), actor.speaker.surface
     if why := grant.outcome or grants.lapse(grant, change.session(grant.session), change.now):
         raise Refused(f"Grant {grant.id} is over. {why}")
     if command.action == "revoke":

@@ -83,7 +83,7 @@ async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor
                 parcelle=command.parcelle,
                 target=command.target_branch,
             )
-            return issue, waiting(session, prerequisites.named(daemon, change, command))
+            return issue, waiting(session, prerequisites.named(daemon, command))
         except PinardError as error:
             return error
 

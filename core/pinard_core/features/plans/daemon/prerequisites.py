@@ -6,22 +6,19 @@ from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.plans.asks import NOT_MERGED, Prerequisite
 from pinard_core.features.plans.model import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
-from pinard_core.features.sessions.daemon import holds, sessions
+from pinard_core.features.sessions.daemon import holds
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
-from pinard_core.model.commands import SessionCommand, Spawn
+from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import Refused
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 
 
-def named(daemon: Daemon, change: Change, command: Spawn) -> list[Session]:
+def named(daemon: Daemon, command: Spawn) -> list[Session]:
     if len(command.after) > MOST_TASKS:
         raise Refused(f"A session can wait for up to {MOST_TASKS} others.")
-    return [
-        sessions.named(daemon, change, SessionCommand(id=command.id, speaker=command.speaker, session=part))
-        for part in command.after
-    ]
+    return [daemon.store.session_named(part) for part in command.after]
 
 
 def make_wait(change: Change, id: str, *, first: str) -> None:

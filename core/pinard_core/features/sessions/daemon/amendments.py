@@ -5,7 +5,6 @@ import contextlib
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.daemon.context import Daemon
-from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.sessions.model import Amend, check_author
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Result
@@ -19,7 +18,7 @@ from pinard_core.store.change import Change
 
 async def amend(daemon: Daemon, change: Change, command: Amend, actor: Actor) -> Result:
     """An empty answer leaves it to the thread to say how it went."""
-    session = sessions.named(daemon, change, command)
+    session = daemon.store.session_named(command.session)
     sent, from_last = await _find(daemon, session, command.message)
     if not sent:
         # It was never for the agent.

@@ -18,11 +18,11 @@ _CARRY_ON = "Finish whatever is left of the task. If nothing is, say so."
 
 async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor) -> Result:
     check_message(command.text)
-    if (named := sessions.live(daemon, change, command)).conducts:
+    if (named := sessions.live(daemon, command)).conducts:
         raise Refused(f"{named.id} is a conductor. Set `agent` or `model` under `conductors` in vignes.yaml.")
     agent, model = await drafts.choose(daemon, named.vigne, command.agent, command.model)
     # Read again, since the session may have moved on during the await.
-    before = sessions.live(daemon, change, command)
+    before = sessions.live(daemon, command)
     if (before.agent, before.model) == (agent, model):
         raise Refused(f"{before.id} has {before.driver} already. Name another agent, or add --model NAME.")
     # Grants were given to the requests of another agent.

@@ -10,8 +10,7 @@ from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import SessionCommand
 from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import Trigger, allows, awake, step
-from pinard_core.model.names import containing
-from pinard_core.model.sessions import Ending, Session, pick_session, workers_in
+from pinard_core.model.sessions import Ending, Session
 from pinard_core.store.change import Change
 
 _MOST_LOSSES = 3
@@ -81,13 +80,12 @@ def lose(change: Change, session: Session, cause: str) -> None:
 
 
 def named(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
-    running = change.live(Session)
-    ended = () if containing(command.session, workers_in(running)) else daemon.store.ended_ids(Session)
-    return change.session(pick_session(command.session, running, ended))
+    return daemon.store.session_named(command.session)
 
 
-def live(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
-    session = named(daemon, change, command)
+def live(daemon: Daemon, command: SessionCommand) -> Session:
+    """The session that a command names, unless it has ended."""
+    session = daemon.store.session_named(command.session)
     if session.ended or session.ending:
         raise Refused(f"{session.id} has ended. Bring it back first: restore {session.id}")
     return session

@@ -17,7 +17,7 @@ def held_words(session: Session) -> str:
 
 
 async def kill(daemon: Daemon, change: Change, command: Kill, actor: Actor) -> Result:
-    session = sessions.named(daemon, change, command)
+    session = daemon.store.session_named(command.session)
     if session.ended:
         return Result(text=f"{session.id} has already ended.", session=session.id)
     sessions.end(change, session, "killed")
@@ -25,7 +25,7 @@ async def kill(daemon: Daemon, change: Change, command: Kill, actor: Actor) -> R
 
 
 async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor) -> Result:
-    session = sessions.named(daemon, change, command)
+    session = daemon.store.session_named(command.session)
     if session.runtime is Runtime.STOPPING:
         raise Refused(f"{session.id} is still stopping. Try again in a moment.")
     if not allows(session, Trigger.RESTORE):
@@ -42,7 +42,7 @@ async def restore(daemon: Daemon, change: Change, command: Restore, actor: Actor
 
 
 async def wake(daemon: Daemon, change: Change, command: Wake, actor: Actor) -> Result:
-    session = sessions.live(daemon, change, command)
+    session = sessions.live(daemon, command)
     if session.holds:
         raise Refused(held_words(session))
     sessions.wake(change, session)
@@ -50,7 +50,7 @@ async def wake(daemon: Daemon, change: Change, command: Wake, actor: Actor) -> R
 
 
 async def commit(daemon: Daemon, change: Change, command: Commit, actor: Actor) -> Result:
-    session = sessions.live(daemon, change, command)
+    session = sessions.live(daemon, command)
     change.send(session, InboxMessage(type="commit", message=session.title, sender=actor.name))
     return Result(text=f"Asked {session.id} to commit its changes.", session=session.id)
 
