@@ -3,21 +3,57 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 
 from nats.aio.msg import Msg
 
 from pinard_core.bus import remote_proxy
+from pinard_core.bus.client import Bus
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.identity import identify
 from pinard_core.model.commands import QUERIES, QUERY_SECONDS, Result
 from pinard_core.model.errors import PinardError, Refused, Unavailable
-from pinard_core.model.limits import RateLimit
+from pinard_core.model.limits import EVENT_CHARACTERS, RateLimit
 from pinard_core.model.names import pick
+from pinard_core.model.text import clip
 
 log = logging.getLogger(__name__)
 
 # Each may run git on a large repository.
 _AT_ONCE = 4
+
+
+async def result_of(daemon: Daemon, work: Awaitable[str], seconds: float | None) -> Result:
+    """The work's text, or why it has none. `seconds` is less than the asker waits, so they hear the cause."""
+    try:
+        async with asyncio.timeout(seconds):
+            return Result(text=await work)
+    except TimeoutError:
+        return Result.of(Unavailable("That took too long. Try again later."))
+    except PinardError as error:
+        return Result.of(error).but(text=clip(daemon.redact(str(error)), EVENT_CHARACTERS))
+    except Exception:
+        log.exception("Failed at a request.")
+        return Result.of(PinardError("Pinard failed at that. See `pinard logs daemon`."))
+
+
+async def serve_requests(bus: Bus, subject: str, answer: Callable[[Msg], Awaitable[Result]]) -> None:
+    """Answer each request on the subject in a task of its own, so that a slow one holds up no other."""
+
+    async def serve(message: Msg) -> None:
+        result = await answer(message)
+        try:
+            await bus.connection.announce(message.reply, result.encode())
+        except Refused as too_large:
+            await bus.connection.announce(message.reply, Result.of(too_large).encode())
+
+    def take(message: Msg) -> None:
+        # Else the asker could have the daemon publish for it, by naming any subject for the reply.
+        if message.reply.startswith("_INBOX"):
+            tasks.create_task(serve(message))
+
+    async with asyncio.TaskGroup() as tasks, bus.connection.listen(subject, take):
+        await asyncio.Future()
 
 
 class Queries:
@@ -29,38 +65,15 @@ class Queries:
 
     async def serve_forever(self) -> None:
         bus = self._daemon.bus
-
-        async def serve(message: Msg) -> None:
-            principal, verb = bus.subjects.sender_in(message.subject)
-            result = await self.answer(principal, verb, message.data)
-            try:
-                await bus.connection.announce(message.reply, result.encode())
-            except Refused as too_large:
-                await bus.connection.announce(message.reply, Result.of(too_large).encode())
-
-        async with asyncio.TaskGroup() as tasks:
-
-            def take(message: Msg) -> None:
-                # Else the asker could have the daemon publish for it, by naming any subject for the reply.
-                if message.reply.startswith("_INBOX"):
-                    tasks.create_task(serve(message))
-
-            async with bus.connection.listen(bus.subjects.query("*", "*"), take):
-                await asyncio.Future()
+        await serve_requests(
+            bus,
+            bus.subjects.query("*", "*"),
+            lambda m: self.answer(*bus.subjects.sender_in(m.subject), m.data),
+        )
 
     async def answer(self, principal: str, verb: str, data: bytes) -> Result:
         """Its text is the answer's record, as JSON."""
-        try:
-            # Shorter than the asker's wait, so that they hear the true cause.
-            async with asyncio.timeout(QUERY_SECONDS - 5):
-                return Result(text=await self._answer(principal, verb, data))
-        except TimeoutError:
-            return Result.of(Unavailable("That took too long. Try again later."))
-        except PinardError as error:
-            return Result.of(error).but(text=self._daemon.redact(str(error)))
-        except Exception:
-            log.exception("Failed at a query from %s", principal)
-            return Result.of(PinardError("Pinard failed at that. See `pinard logs daemon`."))
+        return await result_of(self._daemon, self._answer(principal, verb, data), QUERY_SECONDS - 5)
 
     async def _answer(self, principal: str, verb: str, data: bytes) -> str:
         verb = pick("query", verb, self._answerers)

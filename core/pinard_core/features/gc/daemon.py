@@ -5,7 +5,6 @@ A session's record goes last, so whatever a crash leaves of it is found again.
 
 import asyncio
 import contextlib
-import logging
 from collections import Counter
 from datetime import datetime
 from functools import partial
@@ -18,6 +17,7 @@ from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.bus.view import key
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.queries import result_of
 from pinard_core.features.budgets.model import Day
 from pinard_core.features.freeze.model import Freeze, Interruption
 from pinard_core.features.gc.model import MOST_SESSIONS, Collect, Collected, names_in, why_kept
@@ -28,16 +28,13 @@ from pinard_core.features.plans.model import Plan
 from pinard_core.features.sessions.model import Unfinished
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.model.asks import Ask
-from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import Invitation
-from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Stored
 from pinard_core.model.rewinds import Rewind
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
 
 S = TypeVar("S", bound=Stored)
-log = logging.getLogger(__name__)
 
 # Other tables' ended records still decide something: who is revoked, what was spent, which issues were done.
 _HISTORY = (
@@ -60,7 +57,8 @@ class Collection:
         self._daemon, self._request = daemon, request
         self._store, self._bus, self._connection = daemon.store, daemon.bus, daemon.bus.connection
 
-    async def run(self) -> Collected:
+    async def run(self) -> str:
+        """Returns what was `Collected`, as JSON."""
         removed, kept, more = await self._sessions()
         records: Counter[str] = Counter()
         live = self._live_text()
@@ -77,7 +75,8 @@ class Collection:
             )
             with self._store.change() as change:
                 change.audit(self._request.by, "cli", "gc", "", ", ".join(plural(*count) for count in counts))
-        return Collected(sessions=tuple(removed), records=records, messages=messages, kept=kept, more=more)
+        done = Collected(sessions=tuple(removed), records=records, messages=messages, kept=kept, more=more)
+        return done.model_dump_json()
 
     async def _old(self, kind: type[S]) -> list[S]:
         disk, before = self._store.disk, self._request.sessions_before.timestamp()
@@ -176,18 +175,8 @@ async def _serve_forever(daemon: Daemon) -> None:
     async with daemon.bus.connection.listen(daemon.bus.subjects.collect, asked.put_nowait):
         while message := await asked.get():
             if request := decode(Collect, message):
-                result = await _answer(daemon, request)
+                result = await result_of(daemon, Collection(daemon, request).run(), None)
                 await daemon.bus.connection.announce(message.reply, result.encode())
-
-
-async def _answer(daemon: Daemon, request: Collect) -> Result:
-    try:
-        return Result(text=(await Collection(daemon, request).run()).model_dump_json())
-    except PinardError as error:
-        return Result.of(error)
-    except Exception:
-        log.exception("gc failed")
-        return Result.of(PinardError("Pinard failed at that. See `pinard logs daemon`."))
 
 
 DUTY = Duty(_serve_forever)

@@ -1,8 +1,6 @@
 """Answers workers' calls. A duty's `calls` say which tools it serves."""
 
-import asyncio
 import json
-import logging
 import time
 
 from nats.aio.msg import Msg
@@ -11,17 +9,16 @@ from pinard_core.agent_side.conductor_tools import tools_for
 from pinard_core.agent_side.tools import GIT_ACCESS
 from pinard_core.bus.client import CALL_SECONDS, decode
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.queries import result_of, serve_requests
 from pinard_core.features.conductors.daemon import tools as conductor_calls
 from pinard_core.model.commands import Result
-from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError
+from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.limits import EVENT_CHARACTERS, RateLimit
 from pinard_core.model.messages import ToolUse
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
 from pinard_core.plugins.protocols.scm import expires, fresh_git_env
-
-log = logging.getLogger(__name__)
 
 
 class Calls:
@@ -31,31 +28,10 @@ class Calls:
         self._rate = RateLimit(what="calls")
 
     async def serve_forever(self) -> None:
-        """Each call has a task of its own, so a slow forge holds up no other."""
-        bus = self._daemon.bus
-        async with asyncio.TaskGroup() as tasks:
+        await serve_requests(self._daemon.bus, self._daemon.bus.subjects.agent(None, "call"), self._serve)
 
-            def take(message: Msg) -> None:
-                # Else a worker could have the daemon publish for it, by naming any subject for the reply.
-                if message.reply.startswith("_INBOX"):
-                    tasks.create_task(self._serve(message))
-
-            async with bus.connection.listen(bus.subjects.agent(None, "call"), take):
-                await asyncio.Future()
-
-    async def _serve(self, message: Msg) -> None:
-        try:
-            # Shorter than the worker's wait, so that the agent hears the true cause.
-            async with asyncio.timeout(CALL_SECONDS - 5):
-                result = Result(text=await self._answer(message))
-        except TimeoutError:
-            result = Result.of(Unavailable("That took too long. Try again later."))
-        except PinardError as error:
-            result = Result.of(error).but(text=self._fitted(str(error)))
-        except Exception:
-            log.exception("Failed at a call on %s", message.subject)
-            result = Result.of(PinardError("Pinard failed at that. The daemon's log has the cause."))
-        await self._daemon.bus.connection.announce(message.reply, result.encode())
+    async def _serve(self, message: Msg) -> Result:
+        return await result_of(self._daemon, self._answer(message), CALL_SECONDS - 5)
 
     async def _answer(self, message: Msg) -> str:
         # The subject is the caller's identity: its credential can publish on no other.
@@ -68,10 +44,7 @@ class Calls:
             raise UsageError('A call is JSON: {"tool": "…", "arguments": {…}}.')
         if use.tool == GIT_ACCESS:
             return await self._git_access(session)
-        return self._fitted(await self._use(session, use))
-
-    def _fitted(self, text: str) -> str:
-        return clip(self._daemon.redact(text), EVENT_CHARACTERS)
+        return clip(self._daemon.redact(await self._use(session, use)), EVENT_CHARACTERS)
 
     async def _git_access(self, session: Session) -> str:
         """Only for a worker that was given a credential at its launch, and only one that expires."""
