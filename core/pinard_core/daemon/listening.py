@@ -1,12 +1,12 @@
 """Keeps a server as the configuration wants it."""
 
-import asyncio
 import contextlib
 from collections.abc import Callable
 from typing import TypeVar
 
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.reconcile import changes_to
 from pinard_core.model.errors import PinardError
 from pinard_core.system.service import woken
 
@@ -22,8 +22,7 @@ async def keep_listening(
     listening: Callable[[S], contextlib.AbstractAsyncContextManager[None]],
 ) -> None:
     """`wanted` gives the server's settings, or None while it is off."""
-    reloaded = asyncio.Event()
-    daemon.on_reload.append(reloaded.set)
+    reloaded = changes_to(daemon)
     while True:
         settings = wanted(daemon.config)
         try:

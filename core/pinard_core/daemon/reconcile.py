@@ -16,26 +16,43 @@ from pinard_core.system.service import pauses, woken
 
 # Returns when to look again even if nothing changes.
 Look = Callable[[Daemon, Change], datetime | None]
+Run = Callable[[Daemon], Coroutine[Any, Any, None]]
+
+log = logging.getLogger(__name__)
 
 
-def reconcile(
-    look: Look, matters: Callable[[Stored], object]
-) -> Callable[[Daemon], Coroutine[Any, Any, None]]:
-    """It looks at the start, after a reload, and after each change to a record that matters."""
+def together(*runs: Run) -> Run:
+    """Several loops as one duty's `run`."""
 
     async def run(daemon: Daemon) -> None:
-        stirred = asyncio.Event()
+        async with asyncio.TaskGroup() as tasks:
+            for each in runs:
+                tasks.create_task(each(daemon))
+
+    return run
+
+
+def changes_to(daemon: Daemon, *kinds: type[Stored]) -> asyncio.Event:
+    """An event that is set at each reload, and whenever a record of those kinds changes."""
+    changed = asyncio.Event()
+    daemon.on_reload.append(changed.set)
+    if kinds:
+        daemon.store.listeners.append(lambda record: changed.set() if isinstance(record, kinds) else None)
+    return changed
+
+
+def reconcile(look: Look, matters: Callable[[Stored], object]) -> Run:
+    """A loop that looks at the start, after a reload, and after each change to a record that matters."""
+
+    async def run(daemon: Daemon) -> None:
+        stirred = changes_to(daemon)
         daemon.store.listeners.append(lambda record: stirred.set() if matters(record) else None)
-        daemon.on_reload.append(stirred.set)
         while True:
             with daemon.store.change() as change:
                 again = look(daemon, change)
             await woken(stirred, (again - utc_now()).total_seconds() if again else None)
 
     return run
-
-
-log = logging.getLogger(__name__)
 
 
 async def per_session(

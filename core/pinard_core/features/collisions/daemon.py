@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import per_session, reconcile
+from pinard_core.daemon.reconcile import per_session, reconcile, together
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.collisions.asks import COLLISION, Rival
 from pinard_core.features.collisions.model import Collision, in_flight, pair_id, rivals, warning
@@ -62,13 +62,8 @@ class Collisions:
                 change.tell(older, warning(newer, paths).but(footer=footer))
 
 
-async def _run(daemon: Daemon) -> None:
-    def phase(session: Session) -> tuple[str, str] | None:
-        return (session.work.head, session.target) if in_flight(session) else None
-
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(per_session(daemon.store, phase, Collisions(daemon).compare))
-        await reconcile(_close_overtaken, lambda record: isinstance(record, Session))(daemon)
+def _phase(session: Session) -> tuple[str, str] | None:
+    return (session.work.head, session.target) if in_flight(session) else None
 
 
 def _close_overtaken(daemon: Daemon, change: Change) -> None:
@@ -89,4 +84,10 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
         prerequisites.make_wait(change, other, first=this)
 
 
-DUTY = Duty(_run, effects={COLLISION.name: _decided})
+DUTY = Duty(
+    together(
+        lambda daemon: per_session(daemon.store, _phase, Collisions(daemon).compare),
+        reconcile(_close_overtaken, lambda record: isinstance(record, Session)),
+    ),
+    effects={COLLISION.name: _decided},
+)

@@ -6,24 +6,18 @@ from functools import partial
 
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import changes_to
 from pinard_core.features.asks.daemon.asks import answer_request, audience_of
 from pinard_core.features.asks.model import reminders
 from pinard_core.features.asks.model.reminders import InTurn, Times
 from pinard_core.model.asks import Ask
-from pinard_core.model.record import Stored, utc_now
+from pinard_core.model.record import utc_now
 from pinard_core.store.change import Change
 from pinard_core.system.service import pauses, retry_forever, woken
 
 
 async def remind_forever(daemon: Daemon) -> None:
-    stirred = asyncio.Event()
-
-    def notice(record: Stored) -> None:
-        if isinstance(record, Ask):
-            stirred.set()
-
-    daemon.store.listeners.append(notice)
-    daemon.on_reload.append(stirred.set)
+    stirred = changes_to(daemon, Ask)
     while True:
         await _expire_overdue(daemon)
         with daemon.store.change() as change:

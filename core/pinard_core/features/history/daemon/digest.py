@@ -5,6 +5,7 @@ from datetime import datetime, time
 from zoneinfo import ZoneInfo
 
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import changes_to
 from pinard_core.features.attention.model import queue
 from pinard_core.features.budgets.daemon.spending import cost_since
 from pinard_core.features.history.model import digest
@@ -32,8 +33,7 @@ async def _report(daemon: Daemon, since: datetime, until: datetime) -> Report:
 
 
 async def _post_daily(daemon: Daemon) -> None:
-    reloaded = asyncio.Event()
-    daemon.on_reload.append(reloaded.set)
+    reloaded = changes_to(daemon)
     while True:
         settings, now = daemon.config.digest, utc_now()
         last = daemon.store.live(Digested).get("daily")

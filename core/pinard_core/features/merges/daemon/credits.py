@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import per_session
+from pinard_core.daemon.reconcile import per_session, together
 from pinard_core.features.merges.model.words import LINKS, ThreadLink, mark_of, owed
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
@@ -46,11 +46,9 @@ async def _describe(daemon: Daemon, session: Session) -> None:
             return
 
 
-async def _run(daemon: Daemon) -> None:
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(_hear_links(daemon))
-        # The local forge has no descriptions.
-        await per_session(daemon.store, lambda s: owed(s) if s.push_url else None, partial(_describe, daemon))
+async def _describe_forever(daemon: Daemon) -> None:
+    # The local forge has no descriptions.
+    await per_session(daemon.store, lambda s: owed(s) if s.push_url else None, partial(_describe, daemon))
 
 
-DUTY = Duty(_run)
+DUTY = Duty(together(_hear_links, _describe_forever))

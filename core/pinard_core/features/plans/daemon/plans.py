@@ -1,11 +1,10 @@
 """Proposes plans, starts those that a person has accepted, and keeps their records up to date."""
 
-import asyncio
 import logging
 
 from pinard_core.agent_side.conductor_tools import Proposal, Task
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import reconcile
+from pinard_core.daemon.reconcile import changes_to, reconcile, together
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.plans.asks import PLAN, ProposedPlan
 from pinard_core.features.plans.model import Plan, Step, check_targets, checked, has_merged, waiting
@@ -105,8 +104,7 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
 
 
 async def _start_forever(daemon: Daemon) -> None:
-    accepted = asyncio.Event()
-    daemon.store.listeners.append(lambda record: accepted.set() if isinstance(record, Plan) else None)
+    accepted = changes_to(daemon, Plan)
     while True:
         for plan in daemon.store.live(Plan).values():
             if plan.starting:
@@ -157,12 +155,7 @@ def _tracked(step: Step, session: Session) -> Step:
     )
 
 
-async def _run(daemon: Daemon) -> None:
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(_start_forever(daemon))
-        tasks.create_task(
-            reconcile(_track, lambda record: isinstance(record, Session) and record.plan)(daemon)
-        )
-
-
-DUTY = Duty(_run, effects={PLAN.name: _decided})
+DUTY = Duty(
+    together(_start_forever, reconcile(_track, lambda record: isinstance(record, Session) and record.plan)),
+    effects={PLAN.name: _decided},
+)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pinard_core.config.schedule import Schedule
 from pinard_core.config_files.schedules import SCHEDULES_FILE, load_with_warnings
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import changes_to, together
 from pinard_core.features.freeze.model import Freeze, covering
 from pinard_core.features.schedules.asks import FAILED, SKIPPED
 from pinard_core.features.schedules.daemon import runs as schedule_runs
@@ -16,7 +17,7 @@ from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.host.interface import ShellCommand
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.lifecycle import at_work
-from pinard_core.model.record import Stored, utc_now
+from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.store.change import Change
 from pinard_core.system.service import woken
@@ -37,17 +38,14 @@ class Scheduler:
         # The last good ones.
         self._schedules: dict[str, Schedule] = {}
         self._warned: tuple[str, ...] = ()
-        self._stirred = asyncio.Event()
+        self._stirred = changes_to(daemon, ScheduleState, Freeze)
         self._alarm: Alarm | None = None
         self._tasks = asyncio.TaskGroup()
         self._commands: dict[str, asyncio.Task[None]] = {}
 
     async def run_forever(self) -> None:
-        self._daemon.on_reload.append(self._stirred.set)
-        self._store.listeners.append(self._notice)
         try:
             async with self._tasks:
-                self._tasks.create_task(schedule_runs.follow_forever(self._daemon))
                 while True:
                     self._read()
                     for id, state in self._store.live(ScheduleState).items():
@@ -60,10 +58,6 @@ class Scheduler:
         finally:
             if self._alarm:
                 self._alarm.close()
-
-    def _notice(self, record: Stored) -> None:
-        if isinstance(record, ScheduleState | Freeze):
-            self._stirred.set()
 
     def _read(self) -> None:
         """Before every look, so that nothing runs that was just paused or removed."""
@@ -219,7 +213,7 @@ def _runs(change: Change, state: ScheduleState) -> list[Session]:
 
 
 DUTY = Duty(
-    lambda daemon: Scheduler(daemon).run_forever(),
+    together(lambda daemon: Scheduler(daemon).run_forever(), schedule_runs.follow_forever),
     verbs={"schedule": change_schedule},
     effects={SKIPPED.name: run_now, FAILED.name: run_now},
 )

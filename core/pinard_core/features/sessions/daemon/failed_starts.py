@@ -1,8 +1,7 @@
 """Starts a session that could not start again, when a person says so or changes its vigne's settings."""
 
-import asyncio
-
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import changes_to
 from pinard_core.features.asks.daemon.asks import open_asks
 from pinard_core.features.sessions.asks import SESSION_FAILED, SESSION_LOST
 from pinard_core.features.sessions.daemon import sessions
@@ -12,8 +11,7 @@ from pinard_core.system.service import woken
 
 
 async def _retry_on_reload(daemon: Daemon) -> None:
-    reloaded = asyncio.Event()
-    daemon.on_reload.append(reloaded.set)
+    reloaded = changes_to(daemon)
     while True:
         before = daemon.config.vignes
         await woken(reloaded, None)

@@ -1,12 +1,12 @@
 """Queues, for each turn that was cut short, the message that takes it up. A hold keeps that waiting."""
 
-import asyncio
 import contextlib
 from functools import partial
 
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode, place_of
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import changes_to
 from pinard_core.features.sessions.model import Unfinished, resumption, still_owing
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.messages import InboxMessage
@@ -40,8 +40,7 @@ async def _first_message(daemon: Daemon, turn: Unfinished) -> InboxMessage | Non
 
 
 async def _send_forever(daemon: Daemon) -> None:
-    stirred = asyncio.Event()
-    daemon.store.listeners.append(lambda record: stirred.set() if isinstance(record, Unfinished) else None)
+    stirred = changes_to(daemon, Unfinished)
     while True:
         for turn in daemon.store.live(Unfinished).values():
             first = await retry_forever(partial(_first_message, daemon, turn))

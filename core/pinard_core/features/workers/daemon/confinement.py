@@ -1,8 +1,7 @@
 """Says so for as long as this machine cannot confine the projects that would be."""
 
-import asyncio
-
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import changes_to
 from pinard_core.system.service import woken
 
 _PROBLEM = "confinement"
@@ -14,8 +13,7 @@ _MEANWHILE = (
 
 
 async def _watch_forever(daemon: Daemon) -> None:
-    reloaded = asyncio.Event()
-    daemon.on_reload.append(reloaded.set)
+    reloaded = changes_to(daemon)
     while True:
         wanted = any(vigne.confinement and not vigne.runs_on for vigne in daemon.config.vignes.values())
         if obstacle := wanted and await daemon.host.obstacle():
