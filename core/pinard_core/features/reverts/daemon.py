@@ -3,6 +3,7 @@
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.reverts import model as reverts
 from pinard_core.features.sessions.daemon import drafts
+from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.model.commands import Result
 from pinard_core.model.messages import REVERT, InboxMessage
 from pinard_core.model.roles import Actor
@@ -16,15 +17,8 @@ async def _revert(daemon: Daemon, change: Change, command: reverts.Revert, actor
     task = reverts.task(merged, seen)
     if other := next((each for each in change.live(Session).values() if each.task == task), None):
         return Result(text=f"{other.id} is reverting that already.", session=other.id)
-    session = await drafts.draft(
-        daemon,
-        merged.vigne,
-        task,
-        started_by=actor.name,
-        origin=command.origin,
-        parcelle=merged.parcelle,
-        target=merged.target,
-    )
+    options = SpawnOptions(actor.name, command.origin, parcelle=merged.parcelle, target=merged.target)
+    session = await drafts.draft(daemon, merged.vigne, task, options)
     change.save(session)
     order = InboxMessage(type=REVERT, message=task, sender=actor.name)
     change.send(session, order.but(commit=seen.head, merged_as=reverts.landing(merged, seen)))

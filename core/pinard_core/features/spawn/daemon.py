@@ -1,11 +1,11 @@
 """The `spawn` command: a session for a task, or one for each issue that it names."""
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.features.issues.daemon import watcher
-from pinard_core.features.issues.daemon.spawning import Outcome
+from pinard_core.features.issues.daemon.spawning import Outcome, spawn_for_issues
 from pinard_core.features.plans.daemon import prerequisites
 from pinard_core.features.plans.model import waiting
 from pinard_core.features.sessions.daemon import drafts
+from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.features.sessions.daemon.verbs import held_words
 from pinard_core.model.commands import Result, Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
@@ -18,7 +18,7 @@ from pinard_core.store.change import Change
 
 async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Result:
     ahead = sum(map(competes, change.live(Session).values()))
-    outcomes = await watcher.spawn_for_issues(daemon, change, command, actor)
+    outcomes = await spawn_for_issues(daemon, change, command, actor)
     outcomes = outcomes or [Outcome("", await _spawn_for_task(daemon, change, command, actor))]
     most = sum(slots_of(daemon.host.links.machines, daemon.config.max_workers).values())
     started, lines = list[str](), []
@@ -45,17 +45,7 @@ def _prospect(session: Session, place: int, most: int) -> str:
 
 
 async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Session:
-    session = await drafts.draft(
-        daemon,
-        command.vigne,
-        command.task,
-        started_by=actor.name,
-        origin=command.origin,
-        agent=command.agent,
-        model=command.model,
-        parcelle=command.parcelle,
-        target=command.target_branch,
-    )
+    session = await drafts.draft(daemon, command.vigne, command.task, SpawnOptions.of(command, actor))
     if not command.task.strip():
         raise UsageError(f"What should the agent do? Type: spawn {session.vigne} TASK")
     session = waiting(session, prerequisites.named(daemon, command))

@@ -9,6 +9,7 @@ from pinard_core.features.cuvees import model as cuvees
 from pinard_core.features.merges.model import words
 from pinard_core.features.merges.model.merge_state import is_watched
 from pinard_core.features.sessions.daemon import drafts, sessions
+from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.features.tracking import model as tracking
 from pinard_core.features.tracking.model import Adoption, TrackMr, UntrackMr
 from pinard_core.model.commands import Result
@@ -169,14 +170,8 @@ async def _snapshot(daemon: Daemon, adoption: Adoption) -> Snapshot:
 
 
 async def _draft(daemon: Daemon, adoption: Adoption, task: str) -> Session:
-    return await drafts.draft(
-        daemon,
-        adoption.vigne,
-        task,
-        started_by=adoption.by,
-        origin=adoption.origin,
-        parcelle=adoption.parcelle,
-    )
+    options = SpawnOptions(adoption.by, adoption.origin, parcelle=adoption.parcelle)
+    return await drafts.draft(daemon, adoption.vigne, task, options)
 
 
 def _settle(

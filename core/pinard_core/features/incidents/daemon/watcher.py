@@ -13,6 +13,7 @@ from pinard_core.features.incidents.daemon import changes
 from pinard_core.features.incidents.model import Failure, Incident, bound_for, observed, stands
 from pinard_core.features.plans.model import has_merged
 from pinard_core.features.sessions.daemon import drafts
+from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks
@@ -112,15 +113,10 @@ class Targets:
 
     async def _start_fixer(self, incident: Incident) -> None:
         daemon = self._daemon
+        options = SpawnOptions(incident.fix_by, incident.origin, target=incident.target)
+        fixer: Session | PinardError
         try:
-            fixer: Session | PinardError = await drafts.draft(
-                daemon,
-                incident.vigne,
-                words.task(incident),
-                started_by=incident.fix_by,
-                origin=incident.origin,
-                target=incident.target,
-            )
+            fixer = await drafts.draft(daemon, incident.vigne, words.task(incident), options)
         except PinardError as error:
             fixer = error
         with daemon.store.change() as change:

@@ -13,6 +13,7 @@ from pinard_core.features.issues.daemon.changes import Project
 from pinard_core.features.issues.model import rules
 from pinard_core.features.issues.model.rules import Step, WatchedIssue, WatchedProject, project_id
 from pinard_core.features.people.daemon import trust
+from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable, UsageError
 from pinard_core.model.issues import Issue, IssueHistory
 from pinard_core.model.sessions import Origin, Session
@@ -157,14 +158,10 @@ class Watch:
         daemon, vigne = self._daemon, self.project.vigne
         assigner_counts = trust.trusted_on_tracker(daemon.config, vigne, history.assigner)
         asker = history.assigner if assigner_counts else issue.author
-        return await spawning.draft(
-            daemon,
-            vigne,
-            issue,
-            started_by=record.accepted_by or trust.tracker_user(daemon.config, vigne, asker).name,
-            origin=Origin(surface=self.project.place.tracker),
-            shown=record.shown if record.accepted_by else None,
-        )
+        by = record.accepted_by or trust.tracker_user(daemon.config, vigne, asker).name
+        options = SpawnOptions(by, Origin(surface=self.project.place.tracker))
+        shown = record.shown if record.accepted_by else None
+        return await spawning.draft(daemon, vigne, issue, options, shown=shown)
 
     def _carry_out(
         self,

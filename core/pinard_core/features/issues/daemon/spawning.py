@@ -15,6 +15,7 @@ from pinard_core.features.issues.model.references import Listing, Reference, che
 from pinard_core.features.plans.daemon import prerequisites
 from pinard_core.features.plans.model import waiting
 from pinard_core.features.sessions.daemon import drafts
+from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.issues import Issue
@@ -36,30 +37,19 @@ async def draft(
     daemon: Daemon,
     vigne: str,
     issue: Issue,
-    instructions: str = "",
-    *,
-    started_by: str,
-    origin: Origin,
-    agent: str = "",
-    model: str = "",
-    parcelle: str = "",
-    target: str = "",
+    options: SpawnOptions,
+    more: str = "",
     shown: Issue | None = None,
 ) -> Session:
-    """`shown` is the text that someone accepted, which counts in place of the issue's own."""
+    """The issue's session, with `more` instructions. `shown` is text that someone accepted, and counts."""
     apart = tracked(daemon.vigne(vigne)).apart
     loaded = await asyncio.to_thread(parcelles.load, daemon.vignoble, daemon.config.vignes)
-    session = await drafts.draft(
-        daemon,
-        vigne,
-        words.task(shown or rules.fitted(issue), instructions, apart=apart),
-        started_by=started_by,
-        origin=origin,
-        agent=agent,
-        model=model,
-        parcelle=parcelle or loaded.listing(vigne, issue.number) or rules.labelled_parcelle(issue),
-        target=target or rules.labelled_target(issue),
+    options = options._replace(
+        parcelle=options.parcelle or loaded.listing(vigne, issue.number) or rules.labelled_parcelle(issue),
+        target=options.target or rules.labelled_target(issue),
     )
+    task = words.task(shown or rules.fitted(issue), more, apart=apart)
+    session = await drafts.draft(daemon, vigne, task, options)
     return session.but(issue=issue.number, issue_url=issue.url, issue_apart=apart)
 
 
@@ -71,18 +61,7 @@ async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor
     async def prepare(reference: Reference) -> tuple[Issue, Session] | PinardError:
         try:
             issue = await _read(daemon, vigne, reference)
-            session = await draft(
-                daemon,
-                vigne,
-                issue,
-                instructions,
-                started_by=actor.name,
-                origin=command.origin,
-                agent=command.agent,
-                model=command.model,
-                parcelle=command.parcelle,
-                target=command.target_branch,
-            )
+            session = await draft(daemon, vigne, issue, SpawnOptions.of(command, actor), instructions)
             return issue, waiting(session, prerequisites.named(daemon, command))
         except PinardError as error:
             return error

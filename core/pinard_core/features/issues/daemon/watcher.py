@@ -9,13 +9,10 @@ from pinard_core.features.issues.asks import BACKLOG
 from pinard_core.features.issues.daemon import changes
 from pinard_core.features.issues.daemon.changes import Project
 from pinard_core.features.issues.daemon.project import Watch, poll_seconds
-from pinard_core.features.issues.daemon.spawning import spawn_for_issues
 from pinard_core.features.issues.model.rules import WatchedIssue, WatchedProject, left, project_id, stage
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
 from pinard_core.system.service import woken
-
-__all__ = ["DUTY", "spawn_for_issues"]
 
 
 class Issues:

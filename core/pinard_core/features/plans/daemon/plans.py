@@ -10,6 +10,7 @@ from pinard_core.features.plans.asks import PLAN, ProposedPlan
 from pinard_core.features.plans.model import Plan, Step, check_targets, checked, has_merged, waiting
 from pinard_core.features.plans.views import proposal_parts
 from pinard_core.features.sessions.daemon import drafts as spawning
+from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.record import utc_now
@@ -38,20 +39,10 @@ async def propose(daemon: Daemon, proposal: Proposal, *, by: str, origin: Origin
 
 async def _draft(daemon: Daemon, task: Task, earlier: dict[str, Session], by: str, origin: Origin) -> Session:
     model, target = (task.model, task.target) if isinstance(task, Step) else ("", "")
+    # Each session has a thread of its own.
+    options = SpawnOptions(by, origin.but(thread="", message=""), task.agent, model, task.parcelle, target)
     try:
-        drafting = spawning.draft(
-            daemon,
-            task.vigne,
-            task.task,
-            started_by=by,
-            # Each session has a thread of its own.
-            origin=origin.but(thread="", message=""),
-            agent=task.agent,
-            model=model,
-            parcelle=task.parcelle,
-            target=target,
-        )
-        session = await spawning.promptly(drafting, "answer")
+        session = await spawning.promptly(spawning.draft(daemon, task.vigne, task.task, options), "answer")
         for name in task.after:
             check_targets(earlier[name], session, f"'{name}'")
     except PinardError as error:

@@ -14,6 +14,7 @@ from pinard_core.features.schedules.daemon import runs as schedule_runs
 from pinard_core.features.schedules.daemon.verbs import change_schedule, run_now
 from pinard_core.features.schedules.model import ScheduleState, adopt, deferred, due, local, settle, when
 from pinard_core.features.sessions.daemon import drafts, sessions
+from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.host.interface import ShellCommand
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.lifecycle import at_work
@@ -112,17 +113,10 @@ class Scheduler:
             self._commands[schedule.id] = self._tasks.create_task(self._run_command(schedule))
 
     async def _draft(self, schedule: Schedule, state: ScheduleState) -> Session | PinardError:
+        by = state.requested_by or f"the schedule {schedule.name}"
+        options = SpawnOptions(by, _ORIGIN, schedule.agent, schedule.model, schedule.parcelle)
         try:
-            session = await drafts.draft(
-                self._daemon,
-                schedule.project,
-                schedule.task,
-                started_by=state.requested_by or f"the schedule {schedule.name}",
-                origin=_ORIGIN,
-                agent=schedule.agent,
-                model=schedule.model,
-                parcelle=schedule.parcelle,
-            )
+            session = await drafts.draft(self._daemon, schedule.project, schedule.task, options)
         except PinardError as error:
             return error
         return session.but(schedule=schedule.id)

@@ -3,26 +3,42 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable
-from typing import TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from pinard_core.config.schema import AgentSettings
 from pinard_core.config_files import parcelles
 from pinard_core.config_files.parcelles import target_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.sessions.model import first_message
+from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Attachment
 from pinard_core.model.names import check_branch, check_model, pick
 from pinard_core.model.parcelles import bound_to
 from pinard_core.model.record import utc_now
-from pinard_core.model.roles import Directory
+from pinard_core.model.roles import Actor, Directory
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.store.change import Change
 
 T = TypeVar("T")
 
 _FORGE_SECONDS = 5
+
+
+class SpawnOptions(NamedTuple):
+    """Who asks for a session, where, and what they chose. What is empty is left to the project's settings."""
+
+    started_by: str
+    origin: Origin
+    agent: str = ""
+    model: str = ""
+    parcelle: str = ""
+    target: str = ""
+
+    @classmethod
+    def of(cls, spawn: Spawn, actor: Actor) -> Self:
+        return cls(actor.name, spawn.origin, spawn.agent, spawn.model, spawn.parcelle, spawn.target_branch)
 
 
 async def promptly(call: Awaitable[T], deed: str) -> T:
@@ -42,28 +58,17 @@ async def choose(daemon: Daemon, vigne: str, agent: str, model: str) -> tuple[st
     return chosen, check_model(model or vignes_model or agents.get(chosen, AgentSettings()).model)
 
 
-async def draft(
-    daemon: Daemon,
-    vigne: str,
-    task: str,
-    *,
-    started_by: str,
-    origin: Origin,
-    agent: str = "",
-    model: str = "",
-    parcelle: str = "",
-    target: str = "",
-) -> Session:
+async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions) -> Session:
     """A session that has passed every check, and is not yet saved."""
     config = daemon.config
     vigne = pick("project", vigne, config.vignes)
     settings = config.vigne(vigne)
     check_message(task)
-    parcelle = joined(daemon, parcelle, vigne, origin)
+    parcelle = joined(daemon, options.parcelle, vigne, options.origin)
     # Read even if a target is given, as it refuses an archived parcelle.
     own_target = target_of(daemon.vignoble, parcelle)
-    target = check_branch(target or own_target or settings.default_branch)
-    agent, model = await choose(daemon, vigne, agent, model)
+    target = check_branch(options.target or own_target or settings.default_branch)
+    agent, model = await choose(daemon, vigne, options.agent, options.model)
     sandboxed = await daemon.host.confines(settings)
     # A confined session has a repository of its own, so even the local forge must be given its commits.
     push_url = await daemon.forges.scm(vigne).push_url() or (settings.path.as_uri() if sandboxed else "")
@@ -89,8 +94,8 @@ async def draft(
         push_url=push_url,
         needs=needs,
         unplaced=needs is not None,
-        started_by=started_by,
-        origin=origin,
+        started_by=options.started_by,
+        origin=options.origin,
         holds={key: why for holds in holding for key, why in holds(daemon, vigne).items()},
         created_at=now,
         since=now,
