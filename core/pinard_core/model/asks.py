@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from string import ascii_lowercase
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, PlainSerializer
 from pydantic_core import from_json
@@ -177,8 +177,9 @@ class Covered(Record):
 
 
 class Ask(Stored):
-    table: ClassVar[str] = "asks"
-    public: ClassVar[bool] = True
+    table = "asks"
+    public = True
+    collected = True
 
     kind: str
     session: str = ""

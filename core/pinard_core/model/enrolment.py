@@ -1,7 +1,7 @@
 """Letting another machine onto the bus: an invitation, used once, and what its holder is then granted."""
 
 from datetime import datetime
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -52,7 +52,8 @@ class Holder(Record):
 class Invitation(Stored):
     """Its id is the principal that the code connects as. The code's secret is never stored."""
 
-    table: ClassVar[str] = "invitations"
+    table = "invitations"
+    collected = True
 
     holder: Holder
     expires_at: datetime
@@ -66,7 +67,7 @@ class Invitation(Stored):
 class Enrolment(Stored):
     """A machine that has joined. Its id is its principal."""
 
-    table: ClassVar[str] = "enrolments"
+    table = "enrolments"
 
     holder: Holder
     key: PublicKey

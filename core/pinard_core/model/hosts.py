@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
@@ -35,8 +35,8 @@ class Capacity(Record):
 class Machine(Stored):
     """A host that has joined. Its id is its name."""
 
-    table: ClassVar[str] = "hosts"
-    public: ClassVar[bool] = True
+    table = "hosts"
+    public = True
 
     principal: str
     created_at: datetime

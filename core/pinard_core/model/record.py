@@ -38,6 +38,8 @@ class Stored(Record):
     table: ClassVar[str]
     # Whether surfaces see it, in the daemon's view.
     public: ClassVar[bool] = False
+    # Whether `pinard gc` removes old ended ones. Others still decide something, such as who is revoked.
+    collected: ClassVar[bool] = False
 
     format: int = FORMAT
     id: str
@@ -51,6 +53,30 @@ class Stored(Record):
     def sessions_needed(self) -> Sequence[str]:
         """The ids of the sessions without whose records this one makes no sense. Some may be empty."""
         return ()
+
+
+class ReadOnDemand(Stored):
+    """A record of which there are too many to keep in memory, so it counts as ended from the start."""
+
+    @property
+    def ended(self) -> bool:
+        return True
+
+
+class UnderWay(Stored):
+    """Something that is happening to one session, until it is over. It has that session's id."""
+
+    collected = True
+
+    over: bool = False
+
+    @property
+    def ended(self) -> bool:
+        return self.over
+
+    @property
+    def sessions_needed(self) -> list[str]:
+        return [self.id]
 
 
 def utc_now() -> datetime:

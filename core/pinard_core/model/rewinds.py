@@ -1,9 +1,9 @@
 """An undo or a redo, as the daemon orders it and a host carries it out."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pinard_core.model.errors import Refused
-from pinard_core.model.record import Record, Stored
+from pinard_core.model.record import Record, UnderWay
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import plural
 
@@ -11,23 +11,14 @@ Direction = Literal["undo", "redo"]
 FILES_NAMED = 20
 
 
-class Rewind(Stored):
-    """A session's latest undo or redo. It has the session's id."""
+class Rewind(UnderWay):
+    """A session's latest undo or redo."""
 
-    table: ClassVar[str] = "rewinds"
+    table = "rewinds"
 
     command: str
     direction: Direction
     by: str
-    over: bool = False
-
-    @property
-    def ended(self) -> bool:
-        return self.over
-
-    @property
-    def sessions_needed(self) -> list[str]:
-        return [self.id]
 
 
 class Moved(Record):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from enum import StrEnum, auto
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pinard_core.model.forge import Checks, Leak, MergeRequest
 from pinard_core.model.names import pick_by_part
@@ -160,8 +160,8 @@ class Needs(Record):
 
 
 class Session(Stored):
-    table: ClassVar[str] = "sessions"
-    public: ClassVar[bool] = True
+    table = "sessions"
+    public = True
 
     vignoble: str
     post: Post = "worker"

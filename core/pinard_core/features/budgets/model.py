@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pinard_core.config.budgets import SCOPES, Amount, Scope
 from pinard_core.model.commands import Query
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import digest, pick
-from pinard_core.model.record import Record, Stored
+from pinard_core.model.record import ReadOnDemand, Record, Stored
 from pinard_core.model.sessions import Session, Usage, dollars
 from pinard_core.model.text import plural
 
@@ -42,7 +42,7 @@ class Line(Record):
 class Day(Stored):
     """Its id is its date."""
 
-    table: ClassVar[str] = "spending"
+    table = "spending"
 
     lines: dict[str, Line] = {}
     # Agents of which people have been told that a budget cannot count them.
@@ -164,19 +164,15 @@ def narrowed(query: CostQuery, typed: str) -> CostQuery:
 _WARNING_SHARE = 0.8
 
 
-class BudgetState(Stored):
+class BudgetState(ReadOnDemand):
     """What has been said and decided about one budget."""
 
-    table: ClassVar[str] = "purses"
+    table = "purses"
 
     # The setting that people were warned about, so that a new one gets a warning of its own.
     warned: float = 0
     # What someone allowed, past the setting.
     ceiling: float = 0
-
-    @property
-    def ended(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True)

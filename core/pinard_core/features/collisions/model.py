@@ -1,26 +1,21 @@
 """Two sessions whose changes would conflict: which are worth a trial merge, and what people are told."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import ClassVar
 
 from pinard_core.features.plans.model import awaited
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.names import digest
-from pinard_core.model.record import Stored
+from pinard_core.model.record import ReadOnDemand
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
 
 _MOST_FILES = 10
 
 
-class Collision(Stored):
+class Collision(ReadOnDemand):
     """A pair that has been warned."""
 
-    table: ClassVar[str] = "collisions"
-
-    @property
-    def ended(self) -> bool:
-        return True
+    table = "collisions"
 
 
 def pair_id(one: Session, other: Session) -> str:

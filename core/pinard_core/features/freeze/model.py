@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import ClassVar
 
 from pinard_core.model.commands import Command
-from pinard_core.model.record import Stored
+from pinard_core.model.record import Stored, UnderWay
 from pinard_core.model.sessions import Session
 
 HOLD = "freeze"
 
 
 class Freeze(Stored):
-    table: ClassVar[str] = "freezes"
-    public: ClassVar[bool] = True
+    table = "freezes"
+    public = True
+    collected = True
 
     # Empty: the whole vignoble.
     vigne: str
@@ -37,20 +37,10 @@ class Freeze(Stored):
         )
 
 
-class Interruption(Stored):
+class Interruption(UnderWay):
     """That session's turn is being interrupted for a freeze, so it is to go on afterwards."""
 
-    table: ClassVar[str] = "braking"
-
-    over: bool = False
-
-    @property
-    def ended(self) -> bool:
-        return self.over
-
-    @property
-    def sessions_needed(self) -> list[str]:
-        return [self.id]
+    table = "braking"
 
 
 class FreezeCommand(Command):

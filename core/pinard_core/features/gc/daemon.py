@@ -19,37 +19,12 @@ from pinard_core.bus.view import key
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.queries import result_of
 from pinard_core.features.budgets.model import Day
-from pinard_core.features.freeze.model import Freeze, Interruption
 from pinard_core.features.gc.model import MOST_SESSIONS, Collect, Collected, names_in, why_kept
-from pinard_core.features.grants.model import Grant
-from pinard_core.features.incidents.model import Failure
-from pinard_core.features.merges.model.batches import MergeRun
-from pinard_core.features.plans.model import Plan
-from pinard_core.features.sessions.model import Unfinished
-from pinard_core.features.tracking.model import Adoption
-from pinard_core.model.asks import Ask
-from pinard_core.model.enrolment import Invitation
 from pinard_core.model.record import Stored
-from pinard_core.model.rewinds import Rewind
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
 
 S = TypeVar("S", bound=Stored)
-
-# Other tables' ended records still decide something: who is revoked, what was spent, which issues were done.
-_HISTORY = (
-    Ask,
-    Grant,
-    Invitation,
-    Plan,
-    MergeRun,
-    Rewind,
-    Freeze,
-    Interruption,
-    Unfinished,
-    Adoption,
-    Failure,
-)
 
 
 class Collection:
@@ -62,7 +37,7 @@ class Collection:
         removed, kept, more = await self._sessions()
         records: Counter[str] = Counter()
         live = self._live_text()
-        for kind in _HISTORY:
+        for kind in (kind for kind in self._store.tables.values() if kind.collected):
             for record in await self._old(kind):
                 if f'"{record.id}"' not in live and await self._forget(record):
                     records[kind.table] += 1

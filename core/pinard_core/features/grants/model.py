@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
-from typing import ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pinard_core.features.grants.asks import Grantable, Patterns
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import Refused
 from pinard_core.model.names import digest
-from pinard_core.model.record import Stored
+from pinard_core.model.record import ReadOnDemand, Stored
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
 
@@ -28,8 +28,9 @@ class Terms(NamedTuple):
 class Grant(Stored):
     """It has the id of the ask that it came from."""
 
-    table: ClassVar[str] = "grants"
-    public: ClassVar[bool] = True
+    table = "grants"
+    public = True
+    collected = True
 
     scope: Scope = "session"
     # Where it was asked for. The scope says which of these it is limited to; the vigne always counts.
@@ -61,21 +62,16 @@ class Grant(Stored):
         return [self.session]
 
 
-class AllowCount(Stored):
+class AllowCount(ReadOnDemand):
     """How one request has fared in one vigne."""
 
-    table: ClassVar[str] = "habits"
+    table = "habits"
 
     first_session: str
     # Since it was last denied. One click for many sessions counts once.
     allowed: int = 0
     allowed_at: datetime | None = None
     rule_offered: bool = False
-
-    @property
-    def ended(self) -> bool:
-        """There is one for each request ever asked, so they are read on demand."""
-        return True
 
 
 class ChangeGrant(Command):

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline
 from pinard_core.model.names import digest
-from pinard_core.model.record import Stored
+from pinard_core.model.record import Stored, UnderWay
 from pinard_core.model.sessions import Origin, Session
 
 # A tool may fail in words that `_TROUBLE` lacks, so the end of the log always counts.
@@ -51,10 +51,10 @@ def _steady(line: str) -> str:
 UPDATE = "target_fixed"
 
 
-class Failure(Stored):
-    """A session's latest failed pipeline, under the session's id."""
+class Failure(UnderWay):
+    """A session's latest failed pipeline."""
 
-    table: ClassVar[str] = "failures"
+    table = "failures"
 
     # Equal for the same failure on the same target.
     cause: str
@@ -66,19 +66,10 @@ class Failure(Stored):
     counted: int = 0
     # Whether the agent has heard of it. A tripped breaker keeps one back too.
     sent: bool = False
-    over: bool = False
-
-    @property
-    def ended(self) -> bool:
-        return self.over
-
-    @property
-    def sessions_needed(self) -> list[str]:
-        return [self.id]
 
 
 class Incident(Stored):
-    table: ClassVar[str] = "incidents"
+    table = "incidents"
 
     vigne: str
     target: str

@@ -2,7 +2,6 @@
 
 import re
 from datetime import datetime, timedelta
-from typing import ClassVar
 
 from pinard_core.model.limits import backoff
 from pinard_core.model.record import Stored
@@ -23,7 +22,7 @@ _LASTING = re.compile(r"insufficient_quota|credit balance|request too large", re
 class Outage(Stored):
     """An agent's latest outage. The agent stands for its provider, which Pinard cannot see."""
 
-    table: ClassVar[str] = "outages"
+    table = "outages"
 
     agent: str
     # Waits since the last turn that finished.

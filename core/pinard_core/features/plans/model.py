@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
-from typing import ClassVar
 
 from pinard_core.agent_side.conductor_tools import MOST_TASKS, Proposal, Task
 from pinard_core.model.errors import Refused, UsageError
@@ -92,8 +91,9 @@ class Step(Task):
 class Plan(Stored):
     """Its id is that of the ask which proposed it."""
 
-    table: ClassVar[str] = "plans"
-    public: ClassVar[bool] = True
+    table = "plans"
+    public = True
+    collected = True
 
     title: str
     # Each comes after those that it waits for.

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
-from typing import ClassVar
 
 from pinard_core.config.schedule import Action, Schedule
 from pinard_core.model.commands import Command
@@ -18,8 +17,8 @@ _GRACE = timedelta(minutes=2)
 
 
 class ScheduleState(Stored):
-    table: ClassVar[str] = "schedules"
-    public: ClassVar[bool] = True
+    table = "schedules"
+    public = True
 
     # What the file said when it was last read. A command is left out, as it may hold a secret.
     name: str = ""

@@ -1,7 +1,6 @@
 """A session's messages: its task, an edit to one that waits, and the one that takes up a turn again."""
 
 import textwrap
-from typing import ClassVar
 
 from pinard_core.model.commands import SessionCommand
 from pinard_core.model.errors import Refused
@@ -55,7 +54,8 @@ _CARRY_ON = (
 class Unfinished(Stored):
     """A turn whose session has yet to be sent the message that takes it up."""
 
-    table: ClassVar[str] = "unfinished"
+    table = "unfinished"
+    collected = True
 
     session: str
     # The id of the message that began it.

@@ -1,7 +1,5 @@
 """Adopting a merge request that Pinard did not open, and letting one go."""
 
-from typing import ClassVar
-
 from pinard_core.model.commands import Command, Result
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import MergeRequest, Snapshot
@@ -45,8 +43,9 @@ class UntrackMr(_Tracking):
 class Adoption(Stored):
     """A wish to track a merge request, kept while the forge is asked about it."""
 
-    table: ClassVar[str] = "adoptions"
-    public: ClassVar[bool] = True
+    table = "adoptions"
+    public = True
+    collected = True
 
     vigne: str
     number: int = 0

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import ClassVar
 
 from pinard_core.config.durations import span
 from pinard_core.features.attention.model import Entry
@@ -34,7 +33,7 @@ class ShowDigest(Query):
 class Digested(Stored):
     """The last daily digest. It is saved with the post, so a restart neither repeats nor loses one."""
 
-    table: ClassVar[str] = "digests"
+    table = "digests"
 
     id: str = "daily"
     at: datetime

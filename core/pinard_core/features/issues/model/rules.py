@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from pinard_core.model.errors import UsageError
 from pinard_core.model.issues import Comment, Issue, IssueHistory, Stage
@@ -20,13 +20,13 @@ def project_id(key: str) -> str:
 
 
 class WatchedProject(Stored):
-    table: ClassVar[str] = "issue_projects"
+    table = "issue_projects"
 
     polled: bool = False
 
 
 class WatchedIssue(Stored):
-    table: ClassVar[str] = "issues"
+    table = "issues"
 
     project: str
     number: int

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pinard_core.features.merges.model.flags import masked
 from pinard_core.features.merges.model.merge_state import is_watched
@@ -129,7 +129,8 @@ class Place(Record):
 
 
 class MergeRun(Stored):
-    table: ClassVar[str] = "merge_runs"
+    table = "merge_runs"
+    collected = True
 
     vigne: str
     waiting: tuple[Place, ...]
