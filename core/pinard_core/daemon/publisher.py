@@ -26,28 +26,29 @@ class Publisher:
 
     async def rebuild_view(self) -> None:
         """Make the view equal to the files. Changes that a crash left unpublished go out first."""
+        public = [kind for kind in self._store.tables.values() if kind.public]
         self._keys = set(await retry_forever(partial(self._bus.view.keys, ">")))
         if not any(name.startswith("live.") for name in self._keys):
-            await self._show_history()
+            # Before the directory, for which surfaces wait: they would take each for a fresh ending.
+            for kind in public:
+                await self._show_ended(kind)
         while not self._store.unpublished.empty():
             await self._publish(self._store.unpublished.get_nowait())
         expected = set()
-        for kind in (kind for kind in self._store.tables.values() if kind.public):
+        for kind in public:
             for record in self._store.live(kind).values():
                 expected.add(await self._show(record))
-            for id in self._store.ended_ids(kind):
-                expected.add(name := key(kind.table, id, ended=True))
-                if name not in self._keys and (ended := self._store.get(kind, id)):
-                    await self._show(ended)
+            expected |= await self._show_ended(kind)
         for name in self._keys - expected:
             await self._hide(name)
 
-    async def _show_history(self) -> None:
-        """Before the directory, for which surfaces wait: they would take each of these for a fresh ending."""
-        for kind in (kind for kind in self._store.tables.values() if kind.public):
-            for id in self._store.ended_ids(kind):
-                if key(kind.table, id, ended=True) not in self._keys and (ended := self._store.get(kind, id)):
-                    await self._show(ended)
+    async def _show_ended(self, kind: type[Stored]) -> set[str]:
+        """Show the ended records that the view lacks. Returns the keys of them all."""
+        names = {key(kind.table, id, ended=True): id for id in self._store.ended_ids(kind)}
+        for name, id in names.items():
+            if name not in self._keys and (ended := self._store.get(kind, id)):
+                await self._show(ended)
+        return set(names)
 
     async def publish_forever(self) -> None:
         while True:

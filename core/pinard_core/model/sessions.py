@@ -288,6 +288,10 @@ class Session(Stored):
         return self.merge_request
 
     @property
+    def merged(self) -> bool:
+        return self.merge_request is not None and self.merge_request.seen.state == "merged"
+
+    @property
     def stale(self) -> bool:
         """Whether what is known of its merge request may be out of date."""
         return self.merge_request is not None and self.merge_request.stale

@@ -1,7 +1,7 @@
 """Small things done to text before people see it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|WEBHOOK|APPRISE|(^|_)KEY$", re.IGNORECASE)
 TOKEN_SHAPES = tuple(
@@ -38,6 +38,11 @@ def headline(text: str, length: int = 80) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(items: Sequence[str], most: int) -> list[str]:
+    """The first `most` of them, then "and 3 more" if there are others."""
+    return [*items[:most], f"and {len(items) - most} more"] if len(items) > most else list(items)
 
 
 def printable(text: str) -> str:

@@ -7,7 +7,7 @@ from pinard_core.model.cards import Card, Part
 from pinard_core.model.names import digest
 from pinard_core.model.record import ReadOnDemand
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import clip
+from pinard_core.model.text import clip, first_few
 
 _MOST_FILES = 10
 
@@ -42,10 +42,9 @@ def rivals(session: Session, sessions: Iterable[Session]) -> Iterator[Session]:
 
 
 def warning(other: Session, paths: Sequence[str]) -> Card:
-    lines = [clip(path, 120) for path in paths[:_MOST_FILES]]
-    more = [f"and {len(paths) - len(lines)} more"] if len(paths) > len(lines) else []
+    lines = first_few([clip(path, 120) for path in paths], _MOST_FILES)
     parts = (
         Part(label="The other task", text=other.title),
-        Part(label="They conflict in", style="code", text="\n".join(lines + more)),
+        Part(label="They conflict in", style="code", text="\n".join(lines)),
     )
     return Card(title=f"These changes would conflict with those of {other.id}", tone="attention", parts=parts)

@@ -25,7 +25,7 @@ def project(row: Row, word: str, vignes: Collection[str], sessions: Sequence[Ses
 
 def gathered(sessions: Sequence[Session], vigne: str, cuvee: str) -> list[Session]:
     """Those merged into it since it was last delivered, oldest first."""
-    merged = sorted((s for s in sessions if s.vigne == vigne and _is_merged(s)), key=lambda s: s.since)
+    merged = sorted((s for s in sessions if s.vigne == vigne and s.merged), key=lambda s: s.since)
     start = max((n + 1 for n, session in enumerate(merged) if session.branch == cuvee), default=0)
     return [session for session in merged[start:] if session.target == cuvee]
 
@@ -50,10 +50,6 @@ def require_news(seen: Snapshot) -> None:
 
 def stragglers(sessions: Sequence[Session], vigne: str, cuvee: str) -> str:
     """A warning, or ""."""
-    live = (s for s in sessions if not (s.ended or s.ending or _is_merged(s)))
+    live = (s for s in sessions if not (s.ended or s.ending or s.merged))
     count = sum((s.vigne, s.target) == (vigne, cuvee) for s in live)
     return f"Not in it yet: the work of {plural(count, 'session')}." if count else ""
-
-
-def _is_merged(session: Session) -> bool:
-    return session.merge_request is not None and session.merge_request.seen.state == "merged"

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from pinard_core.features.grants.asks import Grantable, Patterns
+from pinard_core.features.grants.asks import Grantable, Patterns, Request
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import Refused
@@ -158,15 +158,9 @@ def hosts_in(grants: Iterable[Grant], vigne: str) -> list[str]:
     return [grant.host for grant in grants if grant.host and grant.vigne == vigne]
 
 
-def allowing(
-    grants: Collection[Grant],
-    session: Session,
-    key: str,
-    common_key: str,
-    patterns: Iterable[str],
-    now: datetime,
-) -> list[Grant]:
+def allowing(grants: Collection[Grant], session: Session, asked: Request, now: datetime) -> list[Grant]:
     """The grant for that exact request, or else those that between them have all its patterns."""
+    key, common_key = asked.key, asked.common_key
     if exact := next((grant for grant in grants if covers(grant, session, key, common_key, now)), None):
         return [exact]
     holders = {
@@ -175,7 +169,7 @@ def allowing(
         for pattern in grant.patterns
         if covers(grant, session, grant.key, common_key and grant.common_key, now)
     }
-    found = [holders.get(pattern) for pattern in patterns]
+    found = [holders.get(pattern) for pattern in asked.patterns]
     return list({grant.id: grant for grant in found if grant}.values()) if all(found) else []
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pinard_core.features.incidents.model import Incident
 from pinard_core.model.cards import Part
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import plural, quoted, tail
+from pinard_core.model.text import first_few, plural, quoted, tail
 
 _MOST_NAMED = 20
 _LOG_ON_A_CARD = 1200
@@ -23,11 +23,10 @@ def parts(incident: Incident, members: Sequence[str]) -> tuple[Part, ...]:
         "This failure is held back from the agents, and counts towards no circuit breaker. They are told to "
         f"update when {incident.target} next passes its checks. Dismiss sends them the failure."
     )
-    more = [f"and {len(members) - _MOST_NAMED} more"] if len(members) > _MOST_NAMED else []
     found = (
         Part(text=held),
         Part(label="It began with this session's merge, and its agent was told", text=incident.suspect),
-        Part(label=plural(len(members), "session"), text=", ".join([*members[:_MOST_NAMED], *more])),
+        Part(label=plural(len(members), "session"), text=", ".join(first_few(members, _MOST_NAMED))),
         Part(style="code", text=tail(incident.log.strip(), _LOG_ON_A_CARD)),
     )
     return tuple(part for part in found if part.text)

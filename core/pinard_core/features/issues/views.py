@@ -11,7 +11,7 @@ from pinard_core.model.forge import Snapshot
 from pinard_core.model.issues import Comment, Issue, IssueHistory
 from pinard_core.model.record import Record, utc_now
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import clip, plural, quoted
+from pinard_core.model.text import clip, first_few, plural, quoted
 
 _MOST_LISTED = 20
 
@@ -73,13 +73,12 @@ def backlog_title(vigne: str, issues: Sequence[Issue]) -> str:
 
 
 def backlog_parts(vigne: str, issues: Sequence[Issue], most: int) -> tuple[Part, ...]:
-    lines = [f"{issue.name} {clip(issue.title, 80)}" for issue in issues[:_MOST_LISTED]]
-    more = len(issues) - len(lines)
+    lines = first_few([f"{issue.name} {clip(issue.title, 80)}" for issue in issues], _MOST_LISTED)
     how = (
         f"They would run {most} at a time. Any that no operator wrote or assigned is still asked about by "
         f"itself. To start just one: spawn {vigne} {issues[0].name}"
     )
-    return Part(style="code", text="\n".join([*lines, f"and {more} more"] if more else lines)), Part(text=how)
+    return Part(style="code", text="\n".join(lines)), Part(text=how)
 
 
 def link_note(session: Session, seen: Snapshot) -> str:

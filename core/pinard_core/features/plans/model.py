@@ -34,17 +34,13 @@ def wait_sentence(first: str) -> str:
     return f"Waits for {first} to merge."
 
 
-def has_merged(session: Session) -> bool:
-    return session.merge_request is not None and session.merge_request.seen.state == "merged"
-
-
 def _lands_elsewhere(first: Session, then: Session) -> bool:
     return first.vigne == then.vigne and first.target != then.target
 
 
 def obstacle(first: Session, then: Session) -> str:
     """Why `then` will not get the work of `first` by waiting. Empty while it may, and once it has."""
-    if not has_merged(first):
+    if not first.merged:
         return f"{first.id} ended without merging." if first.ended else ""
     if _lands_elsewhere(first, then):
         return f"{first.id} was merged into {first.target}, and this session starts from {then.target}."
@@ -67,7 +63,7 @@ def waiting(session: Session, firsts: list[Session]) -> Session:
         check_targets(first, session, first.id)
         if why := obstacle(first, session):
             raise Refused(f"{why} Restore it first, or leave it out of --after.")
-    holds = {hold_key(first.id): wait_sentence(first.id) for first in firsts if not has_merged(first)}
+    holds = {hold_key(first.id): wait_sentence(first.id) for first in firsts if not first.merged}
     return session.but(holds=session.holds | holds)
 
 

@@ -180,7 +180,7 @@ def _settle(
     live = change.live(Session)
     holders = [s for s in targets.every_session(daemon) if tracking.carries(s, adoption.vigne, seen.number)]
     # The one that tracks it, or else the one that has heard the most.
-    last = max(holders, key=_precedence, default=None)
+    last = max(holders, key=lambda s: (is_watched(s), len(s.request.heard)), default=None)
     if last and is_watched(last):
         if adoption.session not in ("", last.id):
             raise Refused(f"{last.id} already looks after !{seen.number}. Let it go first: untrack-mr.")
@@ -194,19 +194,14 @@ def _settle(
     if not before or before.ending:
         raise Refused(f"{adoption.session} has ended. Name no session to get a new one.")
     request = tracking.first_seen(adoption, seen)
-    if last and last.merge_request:
-        request = tracking.taken_up(last.merge_request).but(seen=request.seen, endorsers=())
+    if last:
+        request = tracking.taken_up(last.request).but(seen=request.seen, endorsers=())
         # So that restoring it does not give the merge request two sessions.
-        change.save(last.but(merge_request=tracking.let_go(last.merge_request)))
+        change.save(last.but(merge_request=tracking.let_go(last.request)))
     session = tracking.given(before, request, daemon.vigne(adoption.vigne).default_branch)
     sessions.redirect(change, before, session)
     change.tell(session, words.adopted_card(session, seen))
     return Result(text=f"{session.id} looks after !{seen.number}.", session=session.id)
-
-
-def _precedence(session: Session) -> tuple[bool, int]:
-    assert session.merge_request
-    return is_watched(session), len(session.merge_request.heard)
 
 
 DUTY = Duty(adopt_forever, verbs={TrackMr.verb: track, UntrackMr.verb: untrack})

@@ -38,8 +38,7 @@ def give(change: Change, grant: Grant, surface: str) -> list[str]:
 
 def find(change: Change, session: Session, asked: Request) -> list[Grant]:
     """The grants that allow that request."""
-    live = change.live(Grant).values()
-    return grants.allowing(live, session, asked.key, asked.common_key, asked.patterns, change.now)
+    return grants.allowing(change.live(Grant).values(), session, asked, change.now)
 
 
 def use(change: Change, found: list[Grant], session: Session, request: str, asked: str) -> None:

@@ -5,7 +5,6 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from pinard_core.config.durations import span
 from pinard_core.features.attention.model import Entry
-from pinard_core.features.plans.model import has_merged
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Query
 from pinard_core.model.forge import Checks
@@ -72,7 +71,7 @@ def report(
     return Report(
         since=since,
         until=until,
-        merged=tuple(line(s.id, s.task, _address(s)) for s in recent if has_merged(s)),
+        merged=tuple(line(s.id, s.task, _address(s)) for s in recent if s.merged),
         waiting=tuple(line(e.ask.id, e.ask.title, _wait(e, until)) for e in entries),
         failed=tuple(line(s.id, s.task, why) for s in recent if (why := _failure(s))),
         cost=cost,

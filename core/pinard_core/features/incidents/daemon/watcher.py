@@ -11,7 +11,6 @@ from pinard_core.features.incidents import views as words
 from pinard_core.features.incidents.asks import INCIDENT, SharedFailure
 from pinard_core.features.incidents.daemon import changes
 from pinard_core.features.incidents.model import Failure, Incident, bound_for, observed, stands
-from pinard_core.features.plans.model import has_merged
 from pinard_core.features.sessions.daemon import drafts
 from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.model.asks import Ask, Decision
@@ -158,7 +157,7 @@ def _follow(change: Change, incident: Incident, limit: timedelta) -> None:
         changes.give_up(change, incident, "Incidents were turned off.")
     elif incident.since + limit <= change.now:
         changes.give_up(change, incident, f"It was not mended within {span(limit)}.")
-    elif fixer and fixer.ended and not has_merged(fixer):
+    elif fixer and fixer.ended and not fixer.merged:
         changes.give_up(change, incident, f"The fixer, {fixer.id}, ended without merging.")
     elif exposed or changes.members(change, incident):
         changes.gather(change, incident)

@@ -136,9 +136,9 @@ def cleared(record: WatchedIssue) -> WatchedIssue:
 
 def stage(session: Session, default_branch: str) -> Stage:
     """As on a forge, only a merge into the default branch ends an issue."""
-    if not (request := session.merge_request):
+    if not session.merge_request:
         return "started"
-    return "done" if request.seen.state == "merged" and session.target == default_branch else "in_review"
+    return "done" if session.merged and session.target == default_branch else "in_review"
 
 
 def left(record: WatchedIssue) -> WatchedIssue:

@@ -59,7 +59,7 @@ class Watch:
     def seen(self) -> Snapshot | None:
         """None while its merge request is still to be opened."""
         session = self.session
-        return None if needs_opening(session) else _request(session).seen
+        return None if needs_opening(session) else session.request.seen
 
     @property
     def unsettled(self) -> bool:
@@ -104,7 +104,7 @@ class Watch:
     async def _advance(self) -> None:
         if not await self._look():
             return
-        request = _request(self.session)
+        request = self.session.request
         match next_call(request, on_hold=_on_hold(self.session)):
             case None:
                 return
@@ -162,7 +162,7 @@ class Watch:
                 default_branch = self._daemon.vigne(self.vigne).default_branch
                 seen = await self._scm.open(words.proposal(session, default_branch))
             else:
-                seen = await self._scm.snapshot(_request(session).seen.number)
+                seen = await self._scm.snapshot(session.request.seen.number)
             if blocked_checks.may_run(session, seen.pipeline) and isinstance(scm := self._scm, Unblocking):
                 await scm.unblock(seen.number, seen.pipeline)
                 seen = await scm.snapshot(seen.number)
@@ -256,11 +256,6 @@ class Watch:
         may_end = request and request.seen.state != "open" and at_rest(session)
         settings = config.forge_settings(self.vigne), config.people, _on_hold(session)
         return session.work, session.busy, may_end, request and request.but(stale=False), settings
-
-
-def _request(session: Session) -> MergeRequest:
-    assert session.merge_request
-    return session.merge_request
 
 
 def _on_hold(session: Session) -> bool:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Hashable
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session
@@ -33,7 +32,7 @@ class MergeRequests:
             # Even with nothing to watch, so that a problem from before a restart is cleared.
             for vigne in self._daemon.config.vignes:
                 self._ensure_poller(vigne)
-            await per_session(self._daemon.store, _phase, self._watch)
+            await per_session(self._daemon.store, lambda session: is_watched(session) or None, self._watch)
 
     async def _watch(self, session: Session) -> None:
         watch = self._watches[session.id] = Watch(self._daemon, session)
@@ -109,10 +108,6 @@ class MergeRequests:
             watch.notice()
         for due in self._pollers.values():
             due.set()
-
-
-def _phase(session: Session) -> Hashable | None:
-    return True if is_watched(session) else None
 
 
 DUTY = Duty(lambda daemon: MergeRequests(daemon).watch_forever())

@@ -3,14 +3,7 @@
 from typing import Literal
 
 from pinard_core.model.events import TurnEnded
-from pinard_core.model.forge import (
-    Approval,
-    Checks,
-    MergeRequest,
-    OwedReply,
-    Pipeline,
-    Snapshot,
-)
+from pinard_core.model.forge import Approval, Checks, MergeRequest, OwedReply, Pipeline, Snapshot
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Runtime, Session, Work
 

@@ -16,14 +16,7 @@ from pinard_core.features.merges.model.merge_state import (
 )
 from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
 from pinard_core.model.approvals import quorum
-from pinard_core.model.forge import (
-    Approval,
-    Checks,
-    Errand,
-    Inspection,
-    MergeRequest,
-    Snapshot,
-)
+from pinard_core.model.forge import Approval, Checks, Errand, Inspection, MergeRequest, Snapshot
 from pinard_core.model.issues import Comment
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session, Work

@@ -5,9 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from pinard_core.config.reactions import Reaction, Route
-from pinard_core.model.forge import (
-    Pipeline,
-)
+from pinard_core.model.forge import Pipeline
 from pinard_core.model.issues import Comment
 
 

@@ -22,7 +22,7 @@ from pinard_core.model.forge import (
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import clip, plural, quoted, tail
+from pinard_core.model.text import clip, first_few, plural, quoted, tail
 
 _MOST_FILES = 30
 _LOG_ON_A_CARD = 1200
@@ -303,9 +303,8 @@ def _approvers(request: MergeRequest) -> str:
 
 
 def _listing(files: Sequence[FileChange | ChangedFile]) -> str:
-    lines = [f"{_named(file)}  +{file.added} -{file.removed}" for file in files[:_MOST_FILES]]
-    more = len(files) - len(lines)
-    return "\n".join([*lines, f"and {more} more"] if more else lines)
+    lines = [f"{_named(file)}  +{file.added} -{file.removed}" for file in files]
+    return "\n".join(first_few(lines, _MOST_FILES))
 
 
 def _named(file: FileChange | ChangedFile) -> str:

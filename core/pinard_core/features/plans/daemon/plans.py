@@ -7,7 +7,7 @@ from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import changes_to, reconcile, together
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.plans.asks import PLAN, ProposedPlan
-from pinard_core.features.plans.model import Plan, Step, check_targets, checked, has_merged, waiting
+from pinard_core.features.plans.model import Plan, Step, check_targets, checked, waiting
 from pinard_core.features.plans.views import proposal_parts
 from pinard_core.features.sessions.daemon import drafts as spawning
 from pinard_core.features.sessions.daemon.drafts import SpawnOptions
@@ -141,7 +141,7 @@ def _tracked(step: Step, session: Session) -> Step:
         session=session.id,
         status=session.status,
         url=session.merge_request.seen.url if session.merge_request else "",
-        merged=step.merged or has_merged(session),
+        merged=step.merged or session.merged,
         over=session.ended,
     )
 

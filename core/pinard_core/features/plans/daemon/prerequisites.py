@@ -5,7 +5,7 @@ from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.plans.asks import NOT_MERGED, Prerequisite
-from pinard_core.features.plans.model import awaited, has_merged, hold_key, obstacle, wait_sentence, waits_for
+from pinard_core.features.plans.model import awaited, hold_key, obstacle, wait_sentence, waits_for
 from pinard_core.features.sessions.daemon import holds
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
@@ -35,7 +35,7 @@ def _look(daemon: Daemon, change: Change) -> None:
 
 
 def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -> None:
-    if has_merged(session):
+    if session.merged:
         # It was told to wait after it had begun, and someone approved it first.
         holds.release(change, session.id, hold_key(first.id))
         return
@@ -47,7 +47,7 @@ def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -
         return
     if ask:
         change.save(ask.but(outcome=f"No longer needed: {first.id} was restored."))
-    if has_merged(first):
+    if first.merged:
         holds.release(change, session.id, hold_key(first.id))
 
 

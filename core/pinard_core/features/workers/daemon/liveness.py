@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from datetime import timedelta
 
+from pinard_core.config.durations import span
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.sessions.daemon import sessions
@@ -10,7 +12,6 @@ from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.lifecycle import Trigger, activity, allows, silent
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Address, Session
-from pinard_core.model.text import plural
 from pinard_core.system.service import woken
 
 
@@ -65,7 +66,8 @@ class Silences:
                 break
             await woken(ear.nudge, left if left > 0 else None)
         with self._daemon.store.change() as change:
-            session, words = change.session(id), f"The agent has been silent for {_duration(limit)}."
+            session = change.session(id)
+            words = f"The agent has been silent for {span(timedelta(seconds=limit))}."
             sessions.move(change, session, Trigger.SILENT, detail=words)
             change.tell(session, _silence_card(session, words))
 
@@ -82,10 +84,6 @@ def _phase(session: Session) -> tuple[int, bool] | None:
     """Each event starts the wait again."""
     listening = silent(session) or allows(session, Trigger.SILENT)
     return (session.last_event, silent(session)) if listening else None
-
-
-def _duration(seconds: float) -> str:
-    return plural(round(seconds / 60), "minute") if seconds >= 120 else plural(round(seconds), "second")
 
 
 def _silence_card(session: Session, title: str) -> Card:
