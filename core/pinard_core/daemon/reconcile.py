@@ -1,12 +1,15 @@
-"""The two shapes of a duty: look at the records whenever they change, or run one task for each session."""
+"""The shapes of a duty: look at the records when they change, run a task for each session, keep a server."""
 
 import asyncio
+import contextlib
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Hashable
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
+from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon
+from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Stored, utc_now
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
@@ -19,6 +22,9 @@ Look = Callable[[Daemon, Change], datetime | None]
 Run = Callable[[Daemon], Coroutine[Any, Any, None]]
 
 log = logging.getLogger(__name__)
+S = TypeVar("S")
+
+_RETRY_SECONDS = 2
 
 
 def together(*runs: Run) -> Run:
@@ -114,3 +120,23 @@ async def _insist(work: Callable[[Session], Awaitable[None]], session: Session) 
             await asyncio.sleep(pause)
         else:
             return
+
+
+async def keep_listening(
+    daemon: Daemon,
+    problem: str,
+    wanted: Callable[[Config], S | None],
+    listening: Callable[[S], contextlib.AbstractAsyncContextManager[None]],
+) -> None:
+    """Keep a server as the configuration wants it. `wanted` gives its settings, or None while it is off."""
+    reloaded = changes_to(daemon)
+    while True:
+        settings = wanted(daemon.config)
+        try:
+            async with contextlib.nullcontext() if settings is None else listening(settings):
+                daemon.alerts.clear(problem)
+                while wanted(daemon.config) == settings:
+                    await woken(reloaded, None)
+        except PinardError as error:
+            daemon.alerts.note(problem, str(error))
+            await woken(reloaded, _RETRY_SECONDS)

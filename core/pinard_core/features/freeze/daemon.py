@@ -17,7 +17,7 @@ from pinard_core.features.freeze.model import (
     freeze_id,
     frozen,
 )
-from pinard_core.features.sessions.daemon import holds, resuming
+from pinard_core.features.sessions.daemon import holds, inbox
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.events import TurnEnded
@@ -130,7 +130,7 @@ def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnde
     if braking := change.live(Interruption).get(session.id):
         change.save(braking.but(over=True))
         if turn.outcome == "interrupted":
-            resuming.resume(daemon, change, session, turn)
+            inbox.resume(daemon, change, session, turn)
 
 
 DUTY = Duty(

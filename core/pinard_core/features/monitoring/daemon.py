@@ -4,7 +4,7 @@ from contextlib import AbstractAsyncContextManager
 
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.listening import keep_listening
+from pinard_core.daemon.reconcile import keep_listening
 
 
 def _wanted(config: Config) -> tuple[str, int] | None:

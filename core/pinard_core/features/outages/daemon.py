@@ -5,7 +5,7 @@ from datetime import datetime
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.outages.model import Outage, is_news, is_outage, struck
-from pinard_core.features.sessions.daemon import holds, resuming
+from pinard_core.features.sessions.daemon import holds, inbox
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session
@@ -27,7 +27,7 @@ def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnde
     if news:
         said = headline(daemon.redact(turn.error), 300)
         change.notify(f"{outage.sentence} Its sessions wait, and lose nothing. It said: {said}", "warning")
-    resuming.resume(daemon, change, session, turn)
+    inbox.resume(daemon, change, session, turn)
     _look(daemon, change)
 
 

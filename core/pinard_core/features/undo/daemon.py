@@ -7,7 +7,7 @@ from functools import partial
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session
-from pinard_core.features.sessions.daemon import amendments, holds, sessions
+from pinard_core.features.sessions.daemon import holds, sessions
 from pinard_core.features.undo import model as undo
 from pinard_core.model.commands import Result, SessionCommand
 from pinard_core.model.errors import PinardError, Refused
@@ -102,5 +102,5 @@ def _phase(session: Session) -> Hashable | None:
 
 DUTY = Duty(
     lambda daemon: per_session(daemon.store, _phase, partial(_carry_out, daemon)),
-    verbs={"undo": partial(_begin, "undo"), "redo": partial(_begin, "redo"), "amend": amendments.amend},
+    verbs={"undo": partial(_begin, "undo"), "redo": partial(_begin, "redo")},
 )

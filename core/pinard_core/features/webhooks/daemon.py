@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from pinard_core.config.schema import Config
 from pinard_core.config.servers import Webhooks
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.listening import keep_listening
+from pinard_core.daemon.reconcile import keep_listening
 from pinard_core.model.limits import Allowance
 from pinard_core.system.service import woken
 

@@ -1,9 +1,11 @@
 """An agent's request: allowed by a grant, or put to a person, and what follows from their answer."""
 
 from pinard_core.config.fleet import Grants
+from pinard_core.config.sandbox import grant_key
 from pinard_core.daemon.context import Duty
-from pinard_core.features.asks.daemon import shared_cards
 from pinard_core.features.asks.daemon.asks import answer_request, open_ask, open_asks
+from pinard_core.features.asks.daemon.decisions import cover
+from pinard_core.features.asks.model.refused_hosts import ALLOW_HOSTS, RefusedHosts
 from pinard_core.features.grants import views as grant_words
 from pinard_core.features.grants.asks import NETWORK, PERMISSION, RULE, Grantable, Patterns, Request
 from pinard_core.features.grants.daemon import grants
@@ -22,6 +24,7 @@ from pinard_core.model.asks import Ask, Decision, stem
 from pinard_core.model.cards import Part
 from pinard_core.model.events import PermissionRequested
 from pinard_core.model.messages import InboxMessage
+from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
 from pinard_core.store.change import Change
@@ -85,11 +88,7 @@ def _share_a_card(change: Change, ask: Ask) -> None:
         return each.vigne, each.title, each.parts, asked.common_key, asked.grant_seconds, asked.patterns
 
     for lead in open_asks(change, ask.policy):
-        if (
-            lead.session != ask.session
-            and shown(lead) == shown(ask)
-            and shared_cards.cover(change, lead, ask)
-        ):
+        if lead.session != ask.session and shown(lead) == shown(ask) and cover(change, lead, ask):
             lead = change.live(Ask)[lead.id]
             change.save(lead.but(variants=lead.variants | ask.variants))
             return
@@ -162,4 +161,17 @@ def _rule(change: Change, ask: Ask, decision: Decision) -> None:
         _grant(change, ask, decision, Terms("vigne", 0))
 
 
-DUTY = Duty(effects={PERMISSION.name: _decided, NETWORK.name: _host_decided, RULE.name: _rule})
+def _allow_refused_hosts(change: Change, ask: Ask, decision: Decision) -> None:
+    """Grant the hosts that a failed set-up was refused. The ask's own duty takes the click for Try again."""
+    for host in RefusedHosts.of(ask).hosts if decision.option == ALLOW_HOSTS else ():
+        key, id = grant_key(host), digest(f"{ask.id} {host}", 8)
+        details = Grantable(key=key, common_key=key, host=host, deed=f"reach {host}")
+        one = ask.with_details(details).but(id=id, parts=())
+        grant = asked_for(one, change.session(ask.session), decision.by, change.now)
+        grants.give(change, grant.but(scope="vigne"), decision.surface)
+
+
+DUTY = Duty(
+    effects={PERMISSION.name: _decided, NETWORK.name: _host_decided, RULE.name: _rule}
+    | dict.fromkeys(("session_failed", "setup_failed"), _allow_refused_hosts)
+)

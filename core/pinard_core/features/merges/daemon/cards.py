@@ -1,16 +1,34 @@
-"""A merge request's card: drawing it, and what a click on it does."""
+"""The cards about a merge and its checks: drawing them, and what a click on one does."""
+
+from collections.abc import Sequence
 
 from pinard_core.daemon.context import Duty
-from pinard_core.features.asks.daemon.asks import open_ask
-from pinard_core.features.merges.asks import CIRCUIT_BREAKER, NEEDS_APPROVAL
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.asks.model.refused_hosts import offering_hosts
+from pinard_core.features.grants.daemon import grants
+from pinard_core.features.grants.model import asked_for
+from pinard_core.features.merges.asks import (
+    CIRCUIT_BREAKER,
+    NEEDS_APPROVAL,
+    RUN_CHECKS,
+    SETUP_FAILED,
+    BlockedChecks,
+    FailedSetup,
+    UnconfinedChecks,
+)
 from pinard_core.features.merges.model import batches, merge_state, words
 from pinard_core.features.merges.model.batches import MergeCard
 from pinard_core.features.sessions.daemon import sessions
-from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.asks import Ask, Decision, kinds
 from pinard_core.model.cards import Part
+from pinard_core.model.forge import Errand, FileChange, Pipeline
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
+
+# The key of a session's grant to run its checks unconfined.
+_GRANT = "run_checks"
+_GRANTED = "run its checks unconfined"
 
 
 def open_card(change: Change, session: Session, parts: tuple[Part, ...]) -> None:
@@ -61,4 +79,47 @@ def _retry(change: Change, ask: Ask, decision: Decision) -> None:
     sessions.save(change, session.but(merge_request=merge_state.retried(session.request)))
 
 
-DUTY = Duty(effects={CIRCUIT_BREAKER.name: _retry}, votes={NEEDS_APPROVAL.name: _clicked})
+def may_run(session: Session, pipeline: Pipeline) -> bool:
+    """Whether it is blocked, and a person has told it to run."""
+    told = session.merge_request is not None and session.merge_request.unblocked == pipeline.id
+    return bool(pipeline.blocked) and (
+        told or (pipeline.blocked == "run_checks" and _GRANT in session.grants)
+    )
+
+
+def ask_about_checks(change: Change, session: Session, log: str, files: Sequence[FileChange]) -> None:
+    """Ask once about checks that could not be set up, or that would run an agent's code unconfined."""
+    seen = session.request.seen
+    kind = kinds()[seen.pipeline.blocked]
+    if open_asks(change, kind, session.id):
+        return
+    title, parts = words.blocked_ask(session, seen, log, files)
+    details = (
+        FailedSetup(commit=seen.head, pipeline=seen.pipeline.id, message=words.setup_message(seen, log))
+        if kind is SETUP_FAILED
+        else UnconfinedChecks(commit=seen.head, pipeline=seen.pipeline.id, key=_GRANT, deed=_GRANTED)
+    )
+    change.save(offering_hosts(open_ask(change, session, kind, title, parts, details), log))
+
+
+def _checks_decided(change: Change, ask: Ask, decision: Decision) -> None:
+    session = change.session(ask.session)
+    if decision.option == "send":
+        message = InboxMessage(type=ask.kind, message=FailedSetup.of(ask).message, sender=decision.by)
+        errand = {change.send(session, message): Errand(kind="setup")}
+        sessions.amend_request(change, session, errands=session.request.errands | errand)
+    else:
+        sessions.amend_request(change, session, unblocked=BlockedChecks.of(ask).pipeline)
+    if decision.option == "always":
+        grant = asked_for(ask, session, decision.by, change.now).but(detail="")
+        grants.give(change, grant, decision.surface)
+
+
+DUTY = Duty(
+    effects={
+        CIRCUIT_BREAKER.name: _retry,
+        SETUP_FAILED.name: _checks_decided,
+        RUN_CHECKS.name: _checks_decided,
+    },
+    votes={NEEDS_APPROVAL.name: _clicked},
+)

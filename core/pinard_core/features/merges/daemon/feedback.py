@@ -1,12 +1,14 @@
-"""Turns each step of the merge-request rules into events, asks, and messages for the agent."""
+"""Turns each step of the merge-request rules into events, asks and messages, unless an incident takes it."""
 
 from typing import Any, NamedTuple
 
 from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.incidents.daemon import changes
+from pinard_core.features.incidents.model import Failure, Incident, bound_for, cause_of, covering, fingerprint
 from pinard_core.features.merges.asks import CIRCUIT_BREAKER, HELD_FEEDBACK, NEEDS_APPROVAL, HeldFeedback
-from pinard_core.features.merges.daemon import blocked_checks, cards, incident_feedback
+from pinard_core.features.merges.daemon import cards
 from pinard_core.features.merges.model import comments, words
 from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
 from pinard_core.features.people.daemon import trust
@@ -31,7 +33,7 @@ class Evidence(NamedTuple):
 def carry_out(
     change: Change, session: Session, vigne: Vigne, policy: Policy, deed: Deed, evidence: Evidence
 ) -> None:
-    if not incident_feedback.absorbs(change, session, vigne, deed, evidence.log):
+    if not _joins_incident(change, session, vigne, deed, evidence.log):
         _Telling(change, session, vigne, policy, deed, evidence).tell()
 
 
@@ -69,7 +71,7 @@ class _Telling(NamedTuple):
             case Step.TRIPPED:
                 self._tripped()
             case Step.BLOCKED:
-                blocked_checks.ask_once(change, session, self.evidence.log, self.evidence.files)
+                cards.ask_about_checks(change, session, self.evidence.log, self.evidence.files)
             case Step.ASK | Step.REDRAW:
                 self._ask()
             case Step.MERGED:
@@ -171,3 +173,36 @@ class _Telling(NamedTuple):
             # The workspace knows what was merged by its own commit, which the forge may have rebased.
             fields["commit"] = self.session.work.head
         return InboxMessage.model_validate(fields | {"project": self.session.vigne})
+
+
+def _joins_incident(change: Change, session: Session, vigne: Vigne, deed: Deed, log: str) -> bool:
+    """Whether an incident has taken the deed, so that nobody else is to hear of it."""
+    if not vigne.incidents.enabled or not (failure := _failure(change, session, deed, log)):
+        return False
+    change.save(failure)
+    incident = covering(change.live(Incident).values(), failure.cause)
+    alike = sum(other.cause == failure.cause for other in change.live(Failure).values())
+    company = len(bound_for(change.live(Session).values(), session.vigne, session.target)) > 1
+    if failure.errand and company:
+        incident = changes.target_failed(change, session.vigne, session.target, log, suspect=session.id)
+    elif not incident and alike >= vigne.incidents.sessions:
+        incident = changes.many_failed(change, session.vigne, session.target, log)
+    if incident and incident.takes(session.id):
+        changes.gather(change, incident)
+        return True
+    change.save(failure.but(sent=deed.step is not Step.TRIPPED))
+    return False
+
+
+def _failure(change: Change, session: Session, deed: Deed, log: str) -> Failure | None:
+    run = deed.pipeline
+    for_the_agent = deed.step in (Step.FAILED, Step.TRIPPED, Step.AFTER_MERGE) and deed.route is Route.AGENT
+    if not (for_the_agent and run and run.checks is Checks.FAILED and not deed.tag and fingerprint(log)):
+        return None
+    failure = Failure(
+        id=session.id, cause=cause_of(session.vigne, session.target, log), pipeline=run.id, log=log
+    )
+    if deed.step is Step.AFTER_MERGE:
+        return failure.but(errand=deed.message)
+    before = change.live(Failure).get(session.id)
+    return failure.but(counted=1 + (before.counted if before and before.cause == failure.cause else 0))

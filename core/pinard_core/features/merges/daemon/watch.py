@@ -7,7 +7,7 @@ from functools import partial
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.freeze.model import frozen
-from pinard_core.features.merges.daemon import blocked_checks
+from pinard_core.features.merges.daemon import cards
 from pinard_core.features.merges.daemon.feedback import Evidence, carry_out
 from pinard_core.features.merges.daemon.inspection import inspect
 from pinard_core.features.merges.model import words
@@ -163,7 +163,7 @@ class Watch:
                 seen = await self._scm.open(words.proposal(session, default_branch))
             else:
                 seen = await self._scm.snapshot(session.request.seen.number)
-            if blocked_checks.may_run(session, seen.pipeline) and isinstance(scm := self._scm, Unblocking):
+            if cards.may_run(session, seen.pipeline) and isinstance(scm := self._scm, Unblocking):
                 await scm.unblock(seen.number, seen.pipeline)
                 seen = await scm.snapshot(seen.number)
         except PinardError:

@@ -11,7 +11,7 @@ from pinard_core.daemon.reconcile import changes_to, together
 from pinard_core.features.freeze.model import Freeze, covering
 from pinard_core.features.schedules.asks import FAILED, SKIPPED
 from pinard_core.features.schedules.daemon import runs as schedule_runs
-from pinard_core.features.schedules.daemon.verbs import change_schedule, run_now
+from pinard_core.features.schedules.daemon.runs import change_schedule, run_now
 from pinard_core.features.schedules.model import ScheduleState, adopt, deferred, due, local, settle, when
 from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.features.sessions.daemon.drafts import SpawnOptions

@@ -1,6 +1,9 @@
-"""What the commands about sessions do."""
+"""What the commands about sessions do, and the buttons that kill one or start it again."""
 
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import changes_to
+from pinard_core.features.asks.daemon.asks import open_asks
+from pinard_core.features.sessions.asks import SESSION_FAILED, SESSION_LOST
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Commit, Kill, Restore, Result, Wake
@@ -10,6 +13,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
 from pinard_core.store.change import Change
+from pinard_core.system.service import woken
 
 
 def held_words(session: Session) -> str:
@@ -59,7 +63,25 @@ def _kill_clicked(change: Change, ask: Ask, decision: Decision) -> None:
     sessions.end(change, change.session(ask.session), "killed")
 
 
+async def _retry_on_reload(daemon: Daemon) -> None:
+    """Start a session that could not start again, when its vigne's settings change."""
+    reloaded = changes_to(daemon)
+    while True:
+        before = daemon.config.vignes
+        await woken(reloaded, None)
+        with daemon.store.change() as change:
+            for ask in open_asks(change, SESSION_FAILED):
+                if daemon.config.vignes.get(ask.vigne) != before.get(ask.vigne):
+                    sessions.wake(change, change.session(ask.session))
+
+
+def _retry(change: Change, ask: Ask, decision: Decision) -> None:
+    sessions.wake(change, change.session(ask.session))
+
+
 DUTY = Duty(
+    _retry_on_reload,
     verbs={"kill": kill, "restore": restore, "wake": wake, "commit": commit},
+    effects={SESSION_FAILED.name: _retry, SESSION_LOST.name: _retry},
     option_effects={"kill": _kill_clicked},
 )

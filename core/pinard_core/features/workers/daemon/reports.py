@@ -2,11 +2,11 @@
 
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.features.agent_tools.daemon.questions import open_question
+from pinard_core.features.agent_tools.daemon import open_question
 from pinard_core.features.conductors.daemon import call
 from pinard_core.features.grants.daemon import permissions
 from pinard_core.features.merges.model.merge_state import answered
-from pinard_core.features.pushes.daemon import secrets
+from pinard_core.features.pushes.daemon import ask_about_secrets
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model import events
 from pinard_core.model.cards import Button, Card, Part
@@ -64,7 +64,7 @@ def _present(change: Change, session: Session, event: events.WorkerEvent, config
             _act(
                 change, session.but(busy=False, parking=False, open_requests=(), jobs=event.jobs, since=since)
             )
-            secrets.ask_once(change, session)
+            ask_about_secrets(change, session)
         case events.AgentNotice():
             change.save(session)
             change.tell(session, Card(parts=(Part(text=event.text),)))

@@ -1,14 +1,16 @@
-"""Sees every failed push through to the agent, another try or a person."""
+"""Sees each push that failed, or is held for a secret, through to the agent, another try or a person."""
 
 from datetime import datetime
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
-from pinard_core.features.pushes.asks import PUSH_FAILED, FailedPush
+from pinard_core.features.pushes.asks import PUSH_FAILED, SECRET, FailedPush, HeldCommits
 from pinard_core.features.pushes.model import failed
+from pinard_core.features.pushes.model.secrets import commits_of, message, parts
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
+from pinard_core.model.forge import HELD
 from pinard_core.model.messages import PUSH, InboxMessage
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session
@@ -70,7 +72,7 @@ def _ask(change: Change, session: Session) -> None:
         change.save(ask.but(variants={failed.OVERWRITE: "Push anyway"}))
 
 
-def _decided(change: Change, ask: Ask, decision: Decision) -> None:
+def _failure_decided(change: Change, ask: Ask, decision: Decision) -> None:
     session = change.session(ask.session)
     if decision.option == "send":
         _tell(change, session, decision.by)
@@ -79,7 +81,23 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
         _push(change, session, decision.by, " ".join(dropped))
 
 
+def ask_about_secrets(change: Change, session: Session) -> None:
+    """Ask once, when the agent has come to rest. Until then, a queued message may still settle it."""
+    found = session.work.leaks
+    if found and not open_asks(change, SECRET, session.id):
+        open_ask(change, session, SECRET, HELD, parts(found), HeldCommits(commits=commits_of(found)))
+
+
+def _secret_decided(change: Change, ask: Ask, decision: Decision) -> None:
+    session = change.session(ask.session)
+    if decision.option == "push":
+        order = InboxMessage(type=PUSH, message="Push anyway.", commit=HeldCommits.of(ask).commits)
+    else:
+        order = InboxMessage(type=SECRET.name, message=message(session.work.leaks))
+    change.send(session, order.but(sender=decision.by))
+
+
 DUTY = Duty(
     reconcile(_look, lambda record: isinstance(record, Session) and record.work.push_error),
-    effects={PUSH_FAILED.name: _decided},
+    effects={PUSH_FAILED.name: _failure_decided, SECRET.name: _secret_decided},
 )

@@ -1,4 +1,4 @@
-"""Gives the digest to whoever asks, and posts it once a day if `digest` has a time."""
+"""Answers `audit` and `digest`, and posts the digest once a day if `digest` has a time."""
 
 import asyncio
 from datetime import datetime, time
@@ -7,17 +7,28 @@ from zoneinfo import ZoneInfo
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import changes_to
 from pinard_core.features.attention.model import queue
-from pinard_core.features.budgets.daemon.spending import cost_since
+from pinard_core.features.budgets.daemon import cost_since
 from pinard_core.features.history.model import digest
+from pinard_core.features.history.model.audit import AuditQuery, as_seen_by, audit_card, typed_filter
 from pinard_core.features.history.model.digest import Digested, Report, ShowDigest
 from pinard_core.model.asks import Ask
+from pinard_core.model.cards import Card, Part
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session, workers_in
 from pinard_core.system.service import woken
 
 
-async def _answer(daemon: Daemon, _query: ShowDigest, _actor: Actor) -> Report:
+async def _audit(daemon: Daemon, query: AuditQuery, actor: Actor) -> Card:
+    log = daemon.store.disk.audit
+    if query.text.lower().strip("-—–. ") == "verify":
+        verdict = await asyncio.to_thread(log.verify)
+        return Card(tone="good" if verdict.ok else "bad", parts=(Part(text=verdict.text),))
+    seen = (as_seen_by(actor, entry) for entry in log.entries())
+    return audit_card(await asyncio.to_thread(typed_filter(query.text, utc_now()).among, seen))
+
+
+async def _digest(daemon: Daemon, _query: ShowDigest, _actor: Actor) -> Report:
     now = utc_now()
     return await _report(daemon, now - digest.DAY, now)
 
@@ -53,4 +64,4 @@ async def _post(daemon: Daemon, last: Digested | None, now: datetime) -> None:
         change.notify(digest.report_text(report.but(merged=news)))
 
 
-DUTY = Duty(_post_daily, queries={ShowDigest.verb: _answer})
+DUTY = Duty(_post_daily, queries={AuditQuery.verb: _audit, ShowDigest.verb: _digest})

@@ -1,23 +1,78 @@
-"""Warns when a budget runs low. When it is spent, holds its sessions and asks a person, once."""
+"""Keeps what each day's turns used. When a budget is spent, holds its sessions and asks a person, once."""
 
-from datetime import datetime
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.budgets.asks import BUDGET, HOLD, SHARED_BUDGET, Overspent
-from pinard_core.features.budgets.daemon import spending
-from pinard_core.features.budgets.model import Budget, BudgetState, CostQuery, budgets
+from pinard_core.features.budgets.model import (
+    Budget,
+    BudgetState,
+    CostQuery,
+    Costs,
+    Day,
+    Line,
+    budgets,
+    charged,
+    check_days,
+    costs,
+    grouped,
+)
 from pinard_core.features.sessions.daemon import holds
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import TurnEnded
-from pinard_core.model.sessions import Session
-from pinard_core.store.change import Change
+from pinard_core.model.record import utc_now
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session, Usage
+from pinard_core.store.change import Change, Records
+
+
+def _local(daemon: Daemon, moment: datetime) -> datetime:
+    zone = daemon.config.budgets.timezone
+    return moment.astimezone(ZoneInfo(zone) if zone else None)
+
+
+def _day(records: Records, when: date) -> Day:
+    return records.get(Day, when.isoformat()) or Day(id=when.isoformat())
+
+
+def today(daemon: Daemon, change: Change) -> Day:
+    return _day(change, _local(daemon, change.now).date())
+
+
+def next_hour(daemon: Daemon, now: datetime) -> datetime:
+    """Midnight is one of these, even on a day when the clocks change."""
+    local = _local(daemon, now)
+    return now + timedelta(minutes=60 - local.minute, seconds=-local.second)
+
+
+def charge(daemon: Daemon, change: Change, session: Session, usage: Usage) -> None:
+    day = today(daemon, change)
+    for earlier in change.live(Day).values():
+        change.save(earlier.but(over=earlier.id != day.id))
+    change.save(charged(day, session, usage).but(over=False))
+
+
+def _lines(daemon: Daemon, days: int) -> list[Line]:
+    last = _local(daemon, utc_now()).date()
+    return [ln for back in range(days) for ln in _day(daemon.store, last - timedelta(back)).lines.values()]
+
+
+def cost_since(daemon: Daemon, since: datetime) -> str:
+    """A line for each day on which a turn ended."""
+    days = (_local(daemon, utc_now()).date() - _local(daemon, since).date()).days + 1
+    return "\n".join(f"{row.name}: {row.words}" for row in reversed(grouped(_lines(daemon, days), "day")))
+
+
+async def answer(daemon: Daemon, query: CostQuery, actor: Actor) -> Costs:
+    return costs(_lines(daemon, check_days(query.days)), query)
 
 
 def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
-    spending.charge(daemon, change, session, turn.usage)
+    charge(daemon, change, session, turn.usage)
     # Pinard's own commit is a turn too, but it says nothing.
     if turn.outcome == "finished" and turn.summary:
         _tell_if_unmetered(daemon, change, session)
@@ -25,7 +80,7 @@ def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnde
 
 
 def _tell_if_unmetered(daemon: Daemon, change: Change, session: Session) -> None:
-    day = spending.today(daemon, change)
+    day = today(daemon, change)
     units = {
         amount.unit for amount in daemon.config.budgets.amounts.values() if amount.of(session.usage) is None
     }
@@ -44,7 +99,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
         Overspent.of(ask).budget: ask for kind in (BUDGET, SHARED_BUDGET) for ask in open_asks(change, kind)
     }
     held: dict[str, str] = {}
-    for budget in budgets(amounts, live, spending.today(daemon, change)) if amounts else ():
+    for budget in budgets(amounts, live, today(daemon, change)) if amounts else ():
         if not budget.is_low:
             continue
         purse = change.get(BudgetState, budget.id) or BudgetState(id=budget.id)
@@ -58,7 +113,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
     for ask in asks.values():
         change.save(ask.but(outcome="No longer needed: this budget holds no session now."))
     holds.keep(change, HOLD, held)
-    return spending.next_hour(daemon, change.now) if held else None
+    return next_hour(daemon, change.now) if held else None
 
 
 def _warn(change: Change, budget: Budget, purse: BudgetState) -> None:
@@ -91,6 +146,6 @@ def _allow_more(change: Change, ask: Ask, decision: Decision) -> None:
 DUTY = Duty(
     reconcile(_look, lambda record: isinstance(record, Session | BudgetState)),
     effects={BUDGET.name: _allow_more, SHARED_BUDGET.name: _allow_more},
-    queries={CostQuery.verb: spending.answer},
+    queries={CostQuery.verb: answer},
     after_turn=_after_turn,
 )

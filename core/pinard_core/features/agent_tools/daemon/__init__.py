@@ -1,1 +1,0 @@
-"""Answering workers' calls, and asking people an agent's questions."""

@@ -1,1 +1,0 @@
-"""The duties that count spending and enforce budgets."""

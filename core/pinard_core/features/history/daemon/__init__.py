@@ -1,1 +1,0 @@
-"""Answering for the audit log, and posting the digest."""

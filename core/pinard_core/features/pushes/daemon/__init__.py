@@ -1,1 +1,0 @@
-"""Seeing each such push through to the agent or a person."""

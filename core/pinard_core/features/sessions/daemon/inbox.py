@@ -1,0 +1,89 @@
+"""A session's inbox: changing a message that waits there, and taking up a turn that was cut short."""
+
+import contextlib
+from functools import partial
+
+from pinard_core.bus import subjects
+from pinard_core.bus.client import decode, place_of
+from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.daemon.reconcile import changes_to
+from pinard_core.features.sessions.model import Amend, Unfinished, check_author, resumption, still_owing
+from pinard_core.model.cards import Card, Part
+from pinard_core.model.commands import Result
+from pinard_core.model.events import TurnEnded
+from pinard_core.model.lifecycle import awake
+from pinard_core.model.limits import check_message
+from pinard_core.model.messages import Control, InboxMessage, Rewording
+from pinard_core.model.names import digest
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
+from pinard_core.store.change import Change
+from pinard_core.system.service import retry_forever, woken
+
+
+async def amend(daemon: Daemon, change: Change, command: Amend, actor: Actor) -> Result:
+    """Pass the change on to the worker, which owns the queue. An empty answer leaves it to the thread."""
+    session = daemon.store.session_named(command.session)
+    sent, from_last = await _find(daemon, session, command.message)
+    if not sent:
+        # It was never for the agent.
+        return Result(text="", session=session.id)
+    check_author(command, sent, actor, daemon.config.directory())
+    check_message(command.text or "")
+    rewording = Rewording(id=command.id, message=sent.id, sender=sent.sender, text=command.text)
+    if from_last >= await daemon.bus.queued(session.address):
+        change.tell(session, Card(tone="attention", parts=(Part(text=rewording.too_late),)))
+        return Result(text="", session=session.id)
+    change.control(session, Control(action="amend", launch=session.launch, rewording=rewording))
+    kept = f"{session.id} is not running. Your change is kept, and is made before the agent reads on."
+    return Result(text="" if awake(session) else kept, session=session.id)
+
+
+async def _find(daemon: Daemon, session: Session, id: str) -> tuple[InboxMessage | None, int]:
+    """The message, and how many were sent after it."""
+    found, later = None, 0
+    subject = daemon.bus.subjects.inbox(session.address).subject
+    reader = daemon.bus.connection.read(subjects.INBOXES, subject, follow=False)
+    async with contextlib.aclosing(reader) as envelopes:
+        async for envelope in envelopes:
+            message = decode(InboxMessage, envelope)
+            found, later = (message, 0) if message and message.id == id else (found, later + 1)
+    return found, later
+
+
+def resume(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
+    """Have the message queued that takes up that turn. A hold keeps it waiting."""
+    id = digest(f"{session.id} {turn.seq}")
+    change.save(cut := Unfinished(id=id, session=session.id, message=turn.message, origin=turn.origin))
+    # The store does not have this change yet, so it shows the session before the turn ended.
+    before = daemon.store.live(Session)[session.id].merge_request
+    if before and session.merge_request:
+        change.save(session.but(merge_request=still_owing(session.merge_request, before, cut)))
+
+
+async def _first_message(daemon: Daemon, turn: Unfinished) -> InboxMessage | None:
+    """None for a turn that the agent began by itself, or that was typed in its pane."""
+    session = daemon.store.get(Session, turn.session)
+    assert session
+    subject = daemon.bus.subjects.inbox(session.address).subject
+    reader = daemon.bus.connection.read(subjects.INBOXES, subject, follow=False)
+    async with contextlib.aclosing(reader) as envelopes:
+        async for envelope in envelopes:
+            message = decode(InboxMessage, envelope)
+            if message and (message.id or f"inbox:{place_of(envelope)}") == turn.message:
+                return message
+    return None
+
+
+async def _send_forever(daemon: Daemon) -> None:
+    stirred = changes_to(daemon, Unfinished)
+    while True:
+        for turn in daemon.store.live(Unfinished).values():
+            first = await retry_forever(partial(_first_message, daemon, turn))
+            with daemon.store.change() as change:
+                change.send(change.session(turn.session), resumption(turn, first))
+                change.save(turn.but(sent=True))
+        await woken(stirred, None)
+
+
+DUTY = Duty(_send_forever, verbs={Amend.verb: amend})
