@@ -6,20 +6,9 @@ from zoneinfo import ZoneInfo
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.budgets import model as rules
 from pinard_core.features.budgets.asks import BUDGET, HOLD, SHARED_BUDGET, Overspent
-from pinard_core.features.budgets.model import (
-    Budget,
-    BudgetState,
-    CostQuery,
-    Costs,
-    Day,
-    Line,
-    budgets,
-    charged,
-    check_days,
-    costs,
-    grouped,
-)
+from pinard_core.features.budgets.model import Budget, BudgetState, CostQuery, Costs, Day, Line
 from pinard_core.features.sessions.daemon import holds
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
@@ -53,7 +42,7 @@ def charge(daemon: Daemon, change: Change, session: Session, usage: Usage) -> No
     day = today(daemon, change)
     for earlier in change.live(Day).values():
         change.save(earlier.but(over=earlier.id != day.id))
-    change.save(charged(day, session, usage).but(over=False))
+    change.save(rules.charged(day, session, usage).but(over=False))
 
 
 def _lines(daemon: Daemon, days: int) -> list[Line]:
@@ -64,11 +53,13 @@ def _lines(daemon: Daemon, days: int) -> list[Line]:
 def cost_since(daemon: Daemon, since: datetime) -> str:
     """A line for each day on which a turn ended."""
     days = (_local(daemon, utc_now()).date() - _local(daemon, since).date()).days + 1
-    return "\n".join(f"{row.name}: {row.words}" for row in reversed(grouped(_lines(daemon, days), "day")))
+    return "\n".join(
+        f"{row.name}: {row.words}" for row in reversed(rules.grouped(_lines(daemon, days), "day"))
+    )
 
 
 async def answer(daemon: Daemon, query: CostQuery, actor: Actor) -> Costs:
-    return costs(_lines(daemon, check_days(query.days)), query)
+    return rules.costs(_lines(daemon, rules.check_days(query.days)), query)
 
 
 def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
@@ -99,7 +90,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
         Overspent.of(ask).budget: ask for kind in (BUDGET, SHARED_BUDGET) for ask in open_asks(change, kind)
     }
     held: dict[str, str] = {}
-    for budget in budgets(amounts, live, today(daemon, change)) if amounts else ():
+    for budget in rules.budgets(amounts, live, today(daemon, change)) if amounts else ():
         if not budget.is_low:
             continue
         purse = change.get(BudgetState, budget.id) or BudgetState(id=budget.id)

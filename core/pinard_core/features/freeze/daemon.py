@@ -7,16 +7,8 @@ from datetime import datetime, timedelta
 from pinard_core.bus.view import key
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
-from pinard_core.features.freeze.model import (
-    HOLD,
-    Freeze,
-    FreezeWork,
-    Interruption,
-    Thaw,
-    covering,
-    freeze_id,
-    frozen,
-)
+from pinard_core.features.freeze import model as rules
+from pinard_core.features.freeze.model import HOLD, Freeze, FreezeWork, Interruption, Thaw
 from pinard_core.features.sessions.daemon import holds, inbox
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
@@ -38,9 +30,11 @@ _AGAIN = timedelta(seconds=2)
 
 async def _freeze(daemon: Daemon, change: Change, command: FreezeWork, actor: Actor) -> Result:
     vigne = command.vigne and pick("project", command.vigne, daemon.config.vignes)
-    if known := change.live(Freeze).get(freeze_id(vigne)):
+    if known := change.live(Freeze).get(rules.freeze_id(vigne)):
         return Result(text=f"That is frozen already. {known.sentence}")
-    change.save(freeze := Freeze(id=freeze_id(vigne), vigne=vigne, by=actor.name, created_at=change.now))
+    change.save(
+        freeze := Freeze(id=rules.freeze_id(vigne), vigne=vigne, by=actor.name, created_at=change.now)
+    )
     change.notify(freeze.sentence, "warning")
     _hold(change)
     turns = [s for s in change.live(Session).values() if _runs_on(s) and vigne in ("", s.vigne)]
@@ -55,7 +49,7 @@ async def _thaw(daemon: Daemon, change: Change, command: Thaw, actor: Actor) -> 
     # A frozen project may have left vignes.yaml since.
     names = {*daemon.config.vignes, *filter(None, (freeze.vigne for freeze in freezes.values()))}
     vigne = command.vigne and pick("project", command.vigne, names)
-    if vigne and (whole := freezes.get(freeze_id(""))):
+    if vigne and (whole := freezes.get(rules.freeze_id(""))):
         raise Refused(f"One project cannot go on alone. {whole.sentence}")
     if not (lifted := [freeze for freeze in freezes.values() if vigne in ("", freeze.vigne)]):
         return Result(text=f"{vigne} is not frozen." if vigne else "Nothing is frozen.")
@@ -69,16 +63,18 @@ async def _thaw(daemon: Daemon, change: Change, command: Thaw, actor: Actor) -> 
 
 def _hold(change: Change) -> None:
     freezes, live = change.live(Freeze), change.live(Session)
-    sentences = {id: freeze.sentence for id, s in live.items() if (freeze := covering(freezes, s.vigne))}
+    sentences = {
+        id: freeze.sentence for id, s in live.items() if (freeze := rules.covering(freezes, s.vigne))
+    }
     holds.keep(change, HOLD, sentences)
 
 
 def _first_holds(daemon: Daemon, vigne: str) -> dict[str, str]:
-    return {HOLD: freeze.sentence} if (freeze := covering(daemon.store.live(Freeze), vigne)) else {}
+    return {HOLD: freeze.sentence} if (freeze := rules.covering(daemon.store.live(Freeze), vigne)) else {}
 
 
 def _runs_on(session: Session) -> bool:
-    return frozen(session) and session.busy and awake(session)
+    return rules.frozen(session) and session.busy and awake(session)
 
 
 class Brake:
@@ -120,7 +116,7 @@ class Brake:
             shown = await self._daemon.bus.view.get(key(Session.table, id, ended=False), Session)
             if not ((session := self._daemon.store.live(Session).get(id)) and _runs_on(session)):
                 break
-            if shown and frozen(shown):
+            if shown and rules.frozen(shown):
                 return True
             await asyncio.sleep(pause)
         return False

@@ -6,20 +6,11 @@ from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon.asks import answer_request, open_ask, open_asks
 from pinard_core.features.asks.daemon.decisions import cover
 from pinard_core.features.asks.model.refused_hosts import ALLOW_HOSTS, RefusedHosts
+from pinard_core.features.grants import model as rules
 from pinard_core.features.grants import views as grant_words
 from pinard_core.features.grants.asks import NETWORK, PERMISSION, RULE, Grantable, Patterns, Request
 from pinard_core.features.grants.daemon import grants
-from pinard_core.features.grants.model import (
-    WISH,
-    AllowCount,
-    Scope,
-    Terms,
-    asked_for,
-    by_pattern,
-    counted,
-    habit_id,
-    on_terms,
-)
+from pinard_core.features.grants.model import WISH, AllowCount, Scope, Terms
 from pinard_core.model.asks import Ask, Decision, stem
 from pinard_core.model.cards import Part
 from pinard_core.model.events import PermissionRequested
@@ -70,7 +61,7 @@ def _with_patterns(ask: Ask, event: PermissionRequested) -> Ask:
 
 
 def _with_offers(change: Change, ask: Ask, settings: Grants) -> Ask:
-    id = habit_id(ask.vigne, Request.of(ask).common_key)
+    id = rules.habit_id(ask.vigne, Request.of(ask).common_key)
     change.save(habit := change.get(AllowCount, id) or AllowCount(id=id, first_session=ask.session))
     at_work = {each.id for each in change.live(Session).values() if each.vigne == ask.vigne}
     if {habit.first_session, *at_work} != {ask.session}:
@@ -123,9 +114,9 @@ def _host_decided(change: Change, ask: Ask, decision: Decision) -> None:
 
 def _grant(change: Change, ask: Ask, decision: Decision, terms: Terms) -> None:
     session = change.session(ask.details.asker or ask.session)
-    grant = on_terms(asked_for(ask, session, decision.by, change.now), terms, change.now)
+    grant = rules.on_terms(rules.asked_for(ask, session, decision.by, change.now), terms, change.now)
     if (offered := Patterns.of(ask)).always_by_pattern or decision.option == _BY_PATTERN:
-        grant = by_pattern(grant, offered.patterns)
+        grant = rules.by_pattern(grant, offered.patterns)
     settled = grant_words.settled(grants.give(change, grant, decision.surface))
     reach = grant_words.reach(grant) if settled or grant.patterns or terms != Terms("session", 0) else ""
     change.save(ask.but(outcome=" ".join(filter(None, (ask.outcome, reach, settled)))))
@@ -133,11 +124,11 @@ def _grant(change: Change, ask: Ask, decision: Decision, terms: Terms) -> None:
 
 def _count(change: Change, ask: Ask, *, allowed: bool) -> None:
     details = Request.of(ask)
-    if not (habit := change.get(AllowCount, habit_id(ask.vigne, details.common_key))):
+    if not (habit := change.get(AllowCount, rules.habit_id(ask.vigne, details.common_key))):
         return
     # A denial since it was asked has reset the count, and with it the claim to a rule.
     earned = allowed and 0 < details.earns_rule <= habit.allowed + 1
-    habit = counted(habit, allowed=allowed, now=change.now)
+    habit = rules.counted(habit, allowed=allowed, now=change.now)
     if earned and not habit.rule_offered:
         _offer_rule(change, ask, habit)
         habit = habit.but(rule_offered=True)
@@ -167,7 +158,7 @@ def _allow_refused_hosts(change: Change, ask: Ask, decision: Decision) -> None:
         key, id = grant_key(host), digest(f"{ask.id} {host}", 8)
         details = Grantable(key=key, common_key=key, host=host, deed=f"reach {host}")
         one = ask.with_details(details).but(id=id, parts=())
-        grant = asked_for(one, change.session(ask.session), decision.by, change.now)
+        grant = rules.asked_for(one, change.session(ask.session), decision.by, change.now)
         grants.give(change, grant.but(scope="vigne"), decision.surface)
 
 

@@ -7,15 +7,7 @@ from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.asks.model.refused_hosts import offering_hosts
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.grants.model import asked_for
-from pinard_core.features.merges.asks import (
-    CIRCUIT_BREAKER,
-    NEEDS_APPROVAL,
-    RUN_CHECKS,
-    SETUP_FAILED,
-    BlockedChecks,
-    FailedSetup,
-    UnconfinedChecks,
-)
+from pinard_core.features.merges import asks
 from pinard_core.features.merges.model import batches, merge_state, words
 from pinard_core.features.merges.model.batches import MergeCard
 from pinard_core.features.sessions.daemon import sessions
@@ -33,7 +25,7 @@ _GRANTED = "run its checks unconfined"
 
 def open_card(change: Change, session: Session, parts: tuple[Part, ...]) -> None:
     title = f"Ready to merge into {session.target}: {session.title}"
-    open_ask(change, session, NEEDS_APPROVAL, title, parts, _details(change, session))
+    open_ask(change, session, asks.NEEDS_APPROVAL, title, parts, _details(change, session))
 
 
 def redraw(change: Change, session: Session, ask: Ask, parts: tuple[Part, ...]) -> None:
@@ -95,9 +87,9 @@ def ask_about_checks(change: Change, session: Session, log: str, files: Sequence
         return
     title, parts = words.blocked_ask(session, seen, log, files)
     details = (
-        FailedSetup(commit=seen.head, pipeline=seen.pipeline.id, message=words.setup_message(seen, log))
-        if kind is SETUP_FAILED
-        else UnconfinedChecks(commit=seen.head, pipeline=seen.pipeline.id, key=_GRANT, deed=_GRANTED)
+        asks.FailedSetup(commit=seen.head, pipeline=seen.pipeline.id, message=words.setup_message(seen, log))
+        if kind is asks.SETUP_FAILED
+        else asks.UnconfinedChecks(commit=seen.head, pipeline=seen.pipeline.id, key=_GRANT, deed=_GRANTED)
     )
     change.save(offering_hosts(open_ask(change, session, kind, title, parts, details), log))
 
@@ -105,11 +97,11 @@ def ask_about_checks(change: Change, session: Session, log: str, files: Sequence
 def _checks_decided(change: Change, ask: Ask, decision: Decision) -> None:
     session = change.session(ask.session)
     if decision.option == "send":
-        message = InboxMessage(type=ask.kind, message=FailedSetup.of(ask).message, sender=decision.by)
+        message = InboxMessage(type=ask.kind, message=asks.FailedSetup.of(ask).message, sender=decision.by)
         errand = {change.send(session, message): Errand(kind="setup")}
         sessions.amend_request(change, session, errands=session.request.errands | errand)
     else:
-        sessions.amend_request(change, session, unblocked=BlockedChecks.of(ask).pipeline)
+        sessions.amend_request(change, session, unblocked=asks.BlockedChecks.of(ask).pipeline)
     if decision.option == "always":
         grant = asked_for(ask, session, decision.by, change.now).but(detail="")
         grants.give(change, grant, decision.surface)
@@ -117,9 +109,9 @@ def _checks_decided(change: Change, ask: Ask, decision: Decision) -> None:
 
 DUTY = Duty(
     effects={
-        CIRCUIT_BREAKER.name: _retry,
-        SETUP_FAILED.name: _checks_decided,
-        RUN_CHECKS.name: _checks_decided,
+        asks.CIRCUIT_BREAKER.name: _retry,
+        asks.SETUP_FAILED.name: _checks_decided,
+        asks.RUN_CHECKS.name: _checks_decided,
     },
-    votes={NEEDS_APPROVAL.name: _clicked},
+    votes={asks.NEEDS_APPROVAL.name: _clicked},
 )

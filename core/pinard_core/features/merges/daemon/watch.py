@@ -10,18 +10,7 @@ from pinard_core.features.freeze.model import frozen
 from pinard_core.features.merges.daemon import cards
 from pinard_core.features.merges.daemon.feedback import Evidence, carry_out
 from pinard_core.features.merges.daemon.inspection import inspect
-from pinard_core.features.merges.model import words
-from pinard_core.features.merges.model.merge_state import (
-    at_rest,
-    is_approved,
-    is_watched,
-    needs_opening,
-    next_call,
-    noting_merge,
-    ready,
-    refused,
-    updating,
-)
+from pinard_core.features.merges.model import merge_state, words
 from pinard_core.features.merges.model.review import review
 from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
 from pinard_core.features.people.daemon import trust
@@ -59,13 +48,18 @@ class Watch:
     def seen(self) -> Snapshot | None:
         """None while its merge request is still to be opened."""
         session = self.session
-        return None if needs_opening(session) else session.request.seen
+        return None if merge_state.needs_opening(session) else session.request.seen
 
     @property
     def unsettled(self) -> bool:
         """Whether it needs another look even if nothing has changed on the forge."""
         request = self.session.merge_request
-        return self._failed or not request or is_approved(request) or bool(next_call(request))
+        return (
+            self._failed
+            or not request
+            or merge_state.is_approved(request)
+            or bool(merge_state.next_call(request))
+        )
 
     def notice(self) -> None:
         if self._basis(self.session) != self._judged:
@@ -84,7 +78,7 @@ class Watch:
                 await woken(self.due, None)
         finally:
             # A daemon that is merely stopping has solved nothing.
-            if not is_watched(self.session):
+            if not merge_state.is_watched(self.session):
                 self._daemon.alerts.clear(self._problem)
 
     async def _attend(self) -> None:
@@ -105,7 +99,7 @@ class Watch:
         if not await self._look():
             return
         request = self.session.request
-        match next_call(request, on_hold=_on_hold(self.session)):
+        match merge_state.next_call(request, on_hold=_on_hold(self.session)):
             case None:
                 return
             case "merge":
@@ -127,7 +121,7 @@ class Watch:
         target = check_branch(seen.target or session.target)
         policy = _policy(daemon.config, self.vigne)
         asked = session.merge_request and session.merge_request.asked
-        followed = ready(seen) or (asked and seen.state == "open" and not seen.conflict)
+        followed = merge_state.ready(seen) or (asked and seen.state == "open" and not seen.conflict)
         inspection = await inspect(daemon, session.but(target=target), seen) if followed else None
         if inspection and inspection.conflict:
             # A forge takes a while to notice.
@@ -138,24 +132,28 @@ class Watch:
             request, deeds = review(session.but(busy=True), seen, policy, inspection)
         evidence = [await self._evidence(seen, deed) for deed in deeds]
         # The basis leaves rest out while the merge request is open, and this look may have found it over.
-        rest_changed = seen.state != "open" and at_rest(self.session) != at_rest(session)
+        rest_changed = seen.state != "open" and merge_state.at_rest(self.session) != merge_state.at_rest(
+            session
+        )
         if self._basis(self.session) != basis or rest_changed:
             self.due.set()
             return False
         with daemon.store.change() as change:
             before = change.session(session.id)
-            sessions.redirect(change, before, noting_merge(before.but(merge_request=request, target=target)))
+            sessions.redirect(
+                change, before, merge_state.noting_merge(before.but(merge_request=request, target=target))
+            )
             session = change.session(session.id)
             self._judged = self._basis(session)
             for deed, fetched in zip(deeds, evidence, strict=True):
                 carry_out(change, change.session(session.id), daemon.vigne(self.vigne), policy, deed, fetched)
-        if needs_opening(session):
+        if merge_state.needs_opening(session):
             self.due.set()
         return True
 
     async def _snapshot(self, session: Session) -> Snapshot:
         try:
-            if needs_opening(session):
+            if merge_state.needs_opening(session):
                 if session.merged_heads:
                     # A forge deletes a merged branch a moment later, with whatever was pushed in between.
                     await self._scm.create_branch(session.branch, session.work.head)
@@ -215,7 +213,7 @@ class Watch:
         except Refused as refusal:
             self._refuse(str(refusal))
         else:
-            self._amend(partial(updating, seen=seen))
+            self._amend(partial(merge_state.updating, seen=seen))
 
     async def _dequeue(self, seen: Snapshot) -> None:
         if isinstance(scm := self._scm, Queueing):
@@ -236,7 +234,7 @@ class Watch:
         self._amend(lambda request: request.but(unblocked=""))
 
     def _refuse(self, reason: str) -> None:
-        self._amend(partial(refused, reason=self._daemon.redact(reason)))
+        self._amend(partial(merge_state.refused, reason=self._daemon.redact(reason)))
 
     def _amend(self, how: Callable[[MergeRequest], MergeRequest]) -> None:
         with self._daemon.store.change() as change:
@@ -253,7 +251,7 @@ class Watch:
         """What the rules read. A look at the forge is void once any of it has changed."""
         request, config = session.merge_request, self._daemon.config
         # Parking costs an open merge request no look.
-        may_end = request and request.seen.state != "open" and at_rest(session)
+        may_end = request and request.seen.state != "open" and merge_state.at_rest(session)
         settings = config.forge_settings(self.vigne), config.people, _on_hold(session)
         return session.work, session.busy, may_end, request and request.but(stale=False), settings
 

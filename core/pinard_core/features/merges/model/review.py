@@ -3,17 +3,8 @@
 from typing import Any
 
 from pinard_core.config.reactions import Route
-from pinard_core.features.merges.model import comments, words
+from pinard_core.features.merges.model import comments, merge_state, words
 from pinard_core.features.merges.model.flags import SECRET, UNREAD
-from pinard_core.features.merges.model.merge_state import (
-    approval_by,
-    at_rest,
-    needs_opening,
-    ready,
-    refused,
-    remembering,
-    warnings,
-)
 from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
 from pinard_core.model.approvals import quorum
 from pinard_core.model.forge import Approval, Checks, Errand, Inspection, MergeRequest, Snapshot
@@ -77,7 +68,7 @@ class _Look:
         self.finished = finished
         self.before = request.seen
         self.withdrawn = work.withdrawn
-        self.warnings = warnings(seen, work)
+        self.warnings = merge_state.warnings(seen, work)
         self.seen = seen
         self.request = request.but(seen=seen.but(comments=()), stale=False, uncommitted=len(work.uncommitted))
         self.policy = policy
@@ -88,7 +79,7 @@ class _Look:
         """Whether this is new. It never is again."""
         if key in self.request.reported:
             return False
-        self.request = remembering(self.request, key)
+        self.request = merge_state.remembering(self.request, key)
         return True
 
     def follow_approvals(self, inspection: Inspection | None) -> None:
@@ -129,9 +120,9 @@ class _Look:
         if approval and approval.automatic and (not self._without_a_click() or seen.unresolved_discussions):
             self._change(asked="", approval=None)
         elif approval and request.joined and not seen.queued:
-            self.request = refused(self.request, words.left_the_queue(seen))
+            self.request = merge_state.refused(self.request, words.left_the_queue(seen))
         elif approval and seen.unresolved_discussions:
-            self.request = refused(self.request, words.unresolved(seen))
+            self.request = merge_state.refused(self.request, words.unresolved(seen))
         elif self.redraws:
             # Whatever made the last try fail may be over.
             self._change(refusal="")
@@ -205,7 +196,7 @@ class _Look:
 
     def seek_approval(self) -> None:
         seen, request = self.seen, self.request
-        if not ready(seen) or request.approval or self.withdrawn:
+        if not merge_state.ready(seen) or request.approval or self.withdrawn:
             return
         hindered = seen.unresolved_discussions or request.refusal or request.change_request
         if not hindered and (approval := self._without_a_click()):
@@ -223,9 +214,9 @@ class _Look:
         # Once only, so that a restored session stays.
         if (
             known
-            and at_rest(session)
+            and merge_state.at_rest(session)
             and not self.request.awaits("after_merge")
-            and not needs_opening(session.but(merge_request=self.request))
+            and not merge_state.needs_opening(session.but(merge_request=self.request))
             and self.first("end")
         ):
             self.deeds.append(Deed(Step.FINISH))
@@ -277,7 +268,7 @@ class _Look:
         needed = self.request.quorum
         endorsers = needed.counted(names)
         if endorsers and needed.met_by(everyone := needed.counted([*endorsers, *self.request.votes])):
-            return approval_by(self.seen, everyone[: max(needed.count, 1)]).but(automatic=True)
+            return merge_state.approval_by(self.seen, everyone[: max(needed.count, 1)]).but(automatic=True)
         # Nobody has read it, so checks must have run, and no comment may be waiting for its answer.
         sound = (
             self.finished and self.seen.pipeline.checks is Checks.PASSED and not self.request.awaits("review")

@@ -1,7 +1,10 @@
 """A session's inbox: changing a message that waits there, and taking up a turn that was cut short."""
 
-import contextlib
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, aclosing
 from functools import partial
+
+from nats.aio.msg import Msg
 
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode, place_of
@@ -19,6 +22,12 @@ from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 from pinard_core.system.service import retry_forever, woken
+
+
+def reading(daemon: Daemon, session: Session) -> AbstractAsyncContextManager[AsyncIterator[Msg]]:
+    """Every message that the session has been sent so far, oldest first."""
+    subject = daemon.bus.subjects.inbox(session.address).subject
+    return aclosing(daemon.bus.connection.read(subjects.INBOXES, subject, follow=False))
 
 
 async def amend(daemon: Daemon, change: Change, command: Amend, actor: Actor) -> Result:
@@ -42,9 +51,7 @@ async def amend(daemon: Daemon, change: Change, command: Amend, actor: Actor) ->
 async def _find(daemon: Daemon, session: Session, id: str) -> tuple[InboxMessage | None, int]:
     """The message, and how many were sent after it."""
     found, later = None, 0
-    subject = daemon.bus.subjects.inbox(session.address).subject
-    reader = daemon.bus.connection.read(subjects.INBOXES, subject, follow=False)
-    async with contextlib.aclosing(reader) as envelopes:
+    async with reading(daemon, session) as envelopes:
         async for envelope in envelopes:
             message = decode(InboxMessage, envelope)
             found, later = (message, 0) if message and message.id == id else (found, later + 1)
@@ -65,9 +72,7 @@ async def _first_message(daemon: Daemon, turn: Unfinished) -> InboxMessage | Non
     """None for a turn that the agent began by itself, or that was typed in its pane."""
     session = daemon.store.get(Session, turn.session)
     assert session
-    subject = daemon.bus.subjects.inbox(session.address).subject
-    reader = daemon.bus.connection.read(subjects.INBOXES, subject, follow=False)
-    async with contextlib.aclosing(reader) as envelopes:
+    async with reading(daemon, session) as envelopes:
         async for envelope in envelopes:
             message = decode(InboxMessage, envelope)
             if message and (message.id or f"inbox:{place_of(envelope)}") == turn.message:

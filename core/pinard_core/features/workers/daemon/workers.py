@@ -1,7 +1,6 @@
 """Brings each session's worker into line with its record: starts it, watches it, stops it, cleans up."""
 
 import asyncio
-import contextlib
 from collections.abc import Hashable
 from functools import partial
 
@@ -17,7 +16,7 @@ from pinard_core.features.conductors.daemon import posts
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.grants.model import Grant, hosts_in
 from pinard_core.features.remote.daemon.moves import recap
-from pinard_core.features.sessions.daemon import sessions
+from pinard_core.features.sessions.daemon import inbox, sessions
 from pinard_core.host.interface import Liveness
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError
@@ -85,25 +84,22 @@ class Workers:
         agent = session.agent or await self._host.choose_agent("", daemon.config.agents)
         outside = session.workspace == str(posts.folder(daemon.vignoble, session.id))
         sandboxed = session.sandboxed or (outside and await self._host.confines(daemon.config))
+        return self._saved(session, agent=agent, sandboxed=sandboxed)
+
+    def _saved(self, session: Session, **changes: object) -> Session:
+        """Save the changes to its record as that is now."""
         with self._store.change() as change:
-            change.save(session := change.session(session.id).but(agent=agent, sandboxed=sandboxed))
+            change.save(session := change.session(session.id).but(**changes))
         return session
 
     def _followed(self, session: Session) -> Session:
         """The session with its paths as they are now, if the vignoble or the project has been moved."""
         now = self._host.follow(session, self._daemon.config.vignes.get(session.vigne))
-        if now is not session:
-            with self._store.change() as change:
-                now = change.session(session.id).but(workspace=now.workspace, push_url=now.push_url)
-                change.save(now)
-        return now
+        return now if now is session else self._saved(session, workspace=now.workspace, push_url=now.push_url)
 
     async def _placed(self, session: Session) -> Session:
         folder = await self._host.place(session, self._daemon.vigne(session.vigne))
-        if folder != session.workspace:
-            with self._store.change() as change:
-                change.save(session := change.session(session.id).but(workspace=folder))
-        return session
+        return session if folder == session.workspace else self._saved(session, workspace=folder)
 
     async def _job(self, session: Session) -> Job:
         daemon, expiring = self._daemon, False
@@ -209,9 +205,7 @@ class Workers:
         """Whether a message came while the session was stopping, or while the daemon was away."""
         if session.state is State.IDLE:
             return bool(await self._bus.queued(session.address))
-        subject = self._bus.subjects.inbox(session.address).subject
-        reader = self._bus.connection.read(subjects.INBOXES, subject, follow=False)
-        async with contextlib.aclosing(reader) as messages:
+        async with inbox.reading(self._daemon, session) as messages:
             async for message in messages:
                 if message.metadata.timestamp > session.since and _rouses(session, message):
                     return True
