@@ -1,12 +1,15 @@
 """The bot's own wording. The daemon words asks, and what happens to merge requests."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from pinard_bot.model.grammar import PASS_ON
 from pinard_bot.model.vocabulary import EVERYDAY, MEANT, TOPICS, VERBS, Verb, usage
 from pinard_core.features.outages.model import is_outage
 from pinard_core.model.cards import Button, Card, Part, Priority, Tone
 from pinard_core.model.events import Answer, BtwReply, Event, Told, TurnEnded, TurnStarted
+from pinard_core.model.messages import Output
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Origin, Session, State, Status
 from pinard_core.model.text import clip, headline, plural, tail
@@ -39,6 +42,7 @@ PRIORITY_TONES: dict[Priority, Tone] = {"urgent": "bad", "action": "attention", 
 _IN_A_THREAD = "Reply in the thread to steer. Start with btw for a side question. Say stop to interrupt."
 _MOST_SESSIONS = 25
 _MOST_STEPS = 5
+_WORDS_KEPT = 4000
 
 
 def said(text: str, tone: Tone = "neutral") -> Card:
@@ -165,12 +169,27 @@ def _meanings(verbs: Mapping[str, Verb]) -> str:
     return "\n".join(f"- `{usage(name)}` {verb.meaning}" for name, verb in verbs.items())
 
 
-def progress_card(steps: Sequence[str], count: int, words: str) -> Card:
-    """A running turn: its latest steps out of `count`, and the agent's latest words."""
-    listed = "\n".join(f"• {headline(step, 100)}" for step in steps[-_MOST_STEPS:])
-    parts = tuple(Part(text=text) for text in (listed, tail(words.strip(), 500)) if text)
-    footer = f"Working… {plural(count, 'step')} so far" if count else "Working…"
-    return Card(tone="busy", parts=parts, footer=footer)
+@dataclass
+class LiveTurn:
+    """What a running turn has put out: its latest steps out of `count`, and the agent's latest words."""
+
+    steps: deque[str] = field(default_factory=lambda: deque(maxlen=_MOST_STEPS))
+    count: int = 0
+    words: str = ""
+
+    def add(self, output: Output) -> None:
+        if output.kind == "tool":
+            self.steps.append(output.text)
+            self.count += 1
+            self.words = ""
+        else:
+            self.words = (self.words + output.text)[-_WORDS_KEPT:]
+
+    def card(self, redact: Callable[[str], str]) -> Card:
+        listed = "\n".join(f"• {headline(redact(step), 100)}" for step in self.steps)
+        parts = tuple(Part(text=text) for text in (listed, tail(redact(self.words).strip(), 500)) if text)
+        footer = f"Working… {plural(self.count, 'step')} so far" if self.count else "Working…"
+        return Card(tone="busy", parts=parts, footer=footer)
 
 
 def worked_card(count: int) -> Card:

@@ -47,6 +47,14 @@ class Rejected(PinardError):
     """Repeating will not help until a person acts. The message gives the cause and the fix."""
 
 
+class Declined(Rejected):
+    """A refusal that keeps the platform's own code for it, for its translator to look at."""
+
+    def __init__(self, message: str, code: str | int) -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class Gone(Rejected):
     """The message or thread was deleted, so nobody can mend it."""
 

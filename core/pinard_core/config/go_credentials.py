@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import quote
 
 from pinard_core.config.document import Document
@@ -57,11 +56,7 @@ class _File(Section):
     owner: str = ""
 
 
-class Credentials(NamedTuple):
-    gitlab: _GitLab
-    github: _GitHub
-    nats: _Nats
-    owner: str
+class Credentials(_File):
     secret_names: frozenset[str]
     secrets: tuple[str, ...]
     warnings: tuple[str, ...]
@@ -89,7 +84,8 @@ def read(path: Path) -> Credentials:
         owner = ""
     elif owner and not file.owner:
         document.warn(("nats", "user"), f"There is no `owner`, so GitLab's user {owner} is trusted.")
-    return Credentials(file.gitlab, file.github, file.nats, owner, names, secrets, document.warnings)
+    said = dict(file.but(owner=owner))
+    return Credentials(**said, secret_names=names, secrets=secrets, warnings=document.warnings)
 
 
 def with_variables(env: Mapping[str, str], credentials: Credentials) -> dict[str, str]:

@@ -1,11 +1,10 @@
 """One live message for each turn that takes a while, edited at a pace that the platform can bear."""
 
 import asyncio
-from collections import deque
 from dataclasses import dataclass, field
 from functools import partial
 
-from pinard_bot.model.cards import progress_card, worked_card
+from pinard_bot.model.cards import LiveTurn, worked_card
 from pinard_bot.outbound.chat_state import Shown
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot
@@ -16,15 +15,11 @@ from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Address, Origin, Session
 from pinard_core.system.service import woken
 
-_WORDS_KEPT = 4000
-
 
 @dataclass
 class _Turn:
     slot: Slot
-    steps: deque[str] = field(default_factory=lambda: deque(maxlen=10))
-    count: int = 0
-    words: str = ""
+    live: LiveTurn = field(default_factory=LiveTurn)
     over: bool = False
     ending: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -56,12 +51,7 @@ class Progress:
             return
         # A turn that goes on under a new worker gets a new post, which must not be taken for the old.
         turn = self._begin(Slot("progress", address.session, f"{output.launch}:{output.turn}"))
-        if output.kind == "tool":
-            turn.steps.append(self._context.poster.redact(output.text))
-            turn.count += 1
-            turn.words = ""
-        else:
-            turn.words = (turn.words + output.text)[-_WORDS_KEPT:]
+        turn.live.add(output)
         self._schedule(turn)
 
     def happened(self, name: str, event: Event) -> None:
@@ -129,5 +119,5 @@ class Progress:
 
     def _draw(self, turn: _Turn, posted: bool) -> Card | None:
         if turn.over:
-            return worked_card(turn.count) if posted else None
-        return progress_card(list(turn.steps), turn.count, self._context.poster.redact(turn.words))
+            return worked_card(turn.live.count) if posted else None
+        return turn.live.card(self._context.poster.redact)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import discord
 
 from pinard_bot.model.cards import said
-from pinard_bot.model.platform import Rejected
+from pinard_bot.model.platform import Declined, Rejected
 from pinard_bot.platforms.discord import embeds
-from pinard_bot.platforms.discord.api import ACKNOWLEDGED, Api, Declined, Json
+from pinard_bot.platforms.discord.api import ACKNOWLEDGED, Api, Json
 from pinard_core.model.cards import Card
 
 _MESSAGE, _THINKING, _SILENT, _CHOICES, _MODAL = 4, 5, 6, 8, 9

@@ -8,7 +8,7 @@ from typing import Any
 import discord
 from discord.http import Route
 
-from pinard_bot.model.platform import Gone, Rejected, SlowDown, TryAgain
+from pinard_bot.model.platform import Declined, Gone, Rejected, SlowDown, TryAgain
 from pinard_bot.platforms import network
 from pinard_bot.platforms.discord import TOKEN
 from pinard_bot.platforms.discord.settings import API_URL, PERMISSIONS, WHERE_TO_GET
@@ -21,12 +21,6 @@ _NO_CHANNEL, _NO_MESSAGE, _NO_ACCESS, _NO_PERMISSION, _LOCKED = 10003, 10008, 50
 BAD_TOKEN = f"Discord does not accept {TOKEN}. {WHERE_TO_GET}"
 _CALL_SECONDS = 15
 Json = dict[str, Any]
-
-
-class Declined(Rejected):
-    def __init__(self, message: str, code: int) -> None:
-        super().__init__(message)
-        self.code = code
 
 
 @contextlib.asynccontextmanager

@@ -10,6 +10,7 @@ import discord
 from pinard_bot.model.platform import (
     EARLIER_RECEIPTS,
     Command,
+    Declined,
     File,
     Gone,
     Limits,
@@ -22,7 +23,7 @@ from pinard_bot.model.platform import (
 )
 from pinard_bot.platforms.discord import arrivals, embeds, forms, settings
 from pinard_bot.platforms.discord.answers import InteractionAnswer
-from pinard_bot.platforms.discord.api import HAS_THREAD, Api, Declined, reaching
+from pinard_bot.platforms.discord.api import HAS_THREAD, Api, reaching
 from pinard_bot.platforms.discord.client import stay_connected
 from pinard_bot.platforms.discord.settings import SURFACE
 from pinard_core.model.names import digest

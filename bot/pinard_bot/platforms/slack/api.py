@@ -1,6 +1,5 @@
 """Every request to Slack: one attempt, with a deadline, and what each refusal means."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from pinard_bot.model.platform import File, Gone, Rejected, SlowDown, TryAgain
+from pinard_bot.model.platform import Declined, File, Gone, Rejected, SlowDown, TryAgain
 from pinard_bot.platforms import network
 from pinard_bot.platforms.slack import APP_TOKEN, BOT_TOKEN
 from pinard_bot.platforms.slack.settings import API_URL, WHERE_TO_GET, Settings
@@ -26,7 +25,6 @@ _BAD_TOKEN = {
     "account_inactive",
     "not_allowed_token_type",
 }
-_BAD_BLOCKS = {"invalid_blocks", "msg_blocks_too_long"}
 _INVITE = "Type /invite @pinard there."
 _CAUSES = {
     "not_in_channel": f"Pinard was not invited to the Slack channel {{channel}}. {_INVITE}",
@@ -41,18 +39,6 @@ Json = dict[str, Any]
 
 CALL_TIMEOUT = aiohttp.ClientTimeout(total=15)
 _FILE_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_read=30)
-
-
-class Declined(Rejected):
-    """A refusal that keeps Slack's own word for it."""
-
-    def __init__(self, code: str, text: str) -> None:
-        super().__init__(text)
-        self.code = code
-
-    @property
-    def about_blocks(self) -> bool:
-        return self.code in _BAD_BLOCKS
 
 
 def missing_scope(scope: str) -> str:
@@ -76,13 +62,13 @@ def refusal(method: str, answer: Mapping[str, Any], token: str, channel: str) ->
     if code in _GONE:
         return Gone(f"The Slack message or thread was deleted ({code}).")
     if code in _BAD_TOKEN or (code == "missing_scope" and token == APP_TOKEN):
-        return Declined(code, f"Slack refused {token} ({code}). {WHERE_TO_GET[token]}")
+        return Declined(f"Slack refused {token} ({code}). {WHERE_TO_GET[token]}", code)
     if code == "missing_scope":
-        return Declined(code, missing_scope(answer.get("needed", f"{method} method's")))
+        return Declined(missing_scope(answer.get("needed", f"{method} method's")), code)
     if code in _CAUSES:
-        return Declined(code, _CAUSES[code].format(channel=channel))
+        return Declined(_CAUSES[code].format(channel=channel), code)
     details = " ".join(answer.get("response_metadata", {}).get("messages", ()))
-    return Declined(code, f"Slack refused {method}: {code}. {details}".strip())
+    return Declined(f"Slack refused {method}: {code}. {details}".strip(), code)
 
 
 class Api:
@@ -132,19 +118,11 @@ class Api:
             if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
                 return messages
 
-    async def respond(self, url: str, message: Json) -> None:
-        await self._send("a private answer", url, json.dumps(message), "application/json", CALL_TIMEOUT)
-
-    async def upload(self, url: str, content: bytes) -> None:
-        await self._send("an upload", url, content, "application/octet-stream", _FILE_TIMEOUT)
-
-    async def _send(
-        self, what: str, url: str, body: str | bytes, media_type: str, timeout: aiohttp.ClientTimeout
-    ) -> None:
+    async def send(self, what: str, url: str, body: Json | bytes) -> None:
+        """Post a message or a file's content to an address that Slack gave for it."""
+        given: Json = {"data": body, "timeout": _FILE_TIMEOUT} if isinstance(body, bytes) else {"json": body}
         with network.failures_of("Slack"):
-            async with self._session.post(
-                url, data=body, headers={"Content-Type": media_type}, proxy=self._proxy, timeout=timeout
-            ) as response:
+            async with self._session.post(url, proxy=self._proxy, **given) as response:
                 _check(what, response)
 
     async def download(self, file: File) -> bytes:

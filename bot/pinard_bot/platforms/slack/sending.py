@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pinard_bot.model.platform import EARLIER_RECEIPTS, ReceiptStatus
+from pinard_bot.model.platform import EARLIER_RECEIPTS, Declined, ReceiptStatus
 from pinard_bot.platforms.slack import blocks
-from pinard_bot.platforms.slack.api import Api, Declined, Json
+from pinard_bot.platforms.slack.api import Api, Json
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Origin
@@ -17,6 +17,7 @@ _EMOJI: dict[ReceiptStatus, str] = {
     "failed": "x",
 }
 _REMEMBERED = 2000
+_BAD_BLOCKS = ("invalid_blocks", "msg_blocks_too_long")
 
 
 async def send(
@@ -28,7 +29,7 @@ async def send(
         return await api.call(method, **blocks.message(card, mentions), **arguments)
     except Declined as error:
         # Slack expands Markdown into blocks, and refuses the message if they break its own limits.
-        if not (error.about_blocks and any(part.style == "markdown" for part in card.parts)):
+        if not (error.code in _BAD_BLOCKS and any(part.style == "markdown" for part in card.parts)):
             raise
         return await api.call(method, **blocks.message(card, mentions, markdown=False), **arguments)
 
@@ -50,7 +51,7 @@ class PrivateAnswer:
                 raise
             # By default, the answer to a click replaces the card for everyone.
             privately = {"response_type": "ephemeral", "replace_original": False}
-            await self.api.respond(self.response_url, blocks.message(card) | privately)
+            await self.api.send("a private answer", self.response_url, blocks.message(card) | privately)
 
 
 class Receipts:

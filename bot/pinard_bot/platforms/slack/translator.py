@@ -8,6 +8,7 @@ import aiohttp
 
 from pinard_bot.model.platform import (
     Command,
+    Declined,
     File,
     Limits,
     Listener,
@@ -18,7 +19,7 @@ from pinard_bot.model.platform import (
     Rejected,
 )
 from pinard_bot.platforms.slack import DESCRIPTOR
-from pinard_bot.platforms.slack.api import CALL_TIMEOUT, Api, Declined, Json
+from pinard_bot.platforms.slack.api import CALL_TIMEOUT, Api, Json
 from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message, privacy_of
 from pinard_bot.platforms.slack.blocks import CARD_CHARACTERS, home
 from pinard_bot.platforms.slack.connection import stay_connected, until_reached
@@ -106,7 +107,7 @@ class Slack:
     async def upload(self, where: Origin, key: str, name: str, text: str) -> None:
         content = text.encode()
         slot = await self._api.call("files.getUploadURLExternal", filename=name, length=len(content))
-        await self._api.upload(slot["upload_url"], content)
+        await self._api.send("an upload", slot["upload_url"], content)
         await self._api.call(
             "files.completeUploadExternal",
             files=[{"id": slot["file_id"], "title": name}],

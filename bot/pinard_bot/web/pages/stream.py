@@ -6,7 +6,7 @@ import contextlib
 from markupsafe import Markup
 from nats.aio.msg import Msg
 
-from pinard_bot.model.cards import progress_card
+from pinard_bot.model.cards import LiveTurn
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.history import Place, Reading, Window, entry_html
 from pinard_bot.web.pages.markup import card_html, empty, h, joined
@@ -15,11 +15,8 @@ from pinard_core.bus.client import decode
 from pinard_core.model.events import Answer, SessionEnded, TurnEnded, TurnStarted
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import tail
 from pinard_core.system.service import retry_forever
 
-_LIVE_CHARACTERS = 4_000
-_LIVE_STEPS = 5
 _NOTHING_YET = empty("Nothing yet", "What is said and done shows here as it happens.")
 
 
@@ -29,8 +26,7 @@ class Stream:
         self._window = Window(before)
         self._cursor = 0
         self._drawn: dict[str, Markup] = {}
-        self._steps: list[str] = []
-        self._step_count, self._words = 0, ""
+        self._turn = LiveTurn()
         self._paging = Region("nav.paging")
         self._rows = Rows(".history", role="log")
         self._live = Region(".live")
@@ -54,7 +50,8 @@ class Stream:
                 if follow:
                     self._draw()
                     if isinstance(event, TurnStarted | Answer | TurnEnded | SessionEnded):
-                        self._clear_live()
+                        self._turn = LiveTurn()
+                        self._live.show(Markup())
 
     def _draw(self) -> None:
         window = self._window
@@ -74,16 +71,6 @@ class Stream:
             await asyncio.Future()
 
     def _heard(self, message: Msg) -> None:
-        if not (output := decode(Output, message)):
-            return
-        if output.kind == "tool":
-            self._steps, self._step_count = [*self._steps, output.text][-_LIVE_STEPS:], self._step_count + 1
-        else:
-            self._words = tail(self._words + output.text, _LIVE_CHARACTERS)
-        redact = self._page.redact
-        card = progress_card([*map(redact, self._steps)], self._step_count, redact(self._words))
-        self._live.show(card_html(card))
-
-    def _clear_live(self) -> None:
-        self._steps, self._step_count, self._words = [], 0, ""
-        self._live.show(Markup())
+        if output := decode(Output, message):
+            self._turn.add(output)
+            self._live.show(card_html(self._turn.card(self._page.redact)))
