@@ -13,6 +13,6 @@ def wanted(vignoble: Vignoble) -> bool:
 
 
 def targets_of(config: Config) -> dict[str, NotifierSettings]:
-    """A dashboard that is on lists all news, unless a notifier says what it is to list."""
+    """The notifiers to run. A dashboard that is on lists all news, unless a notifier says what to list."""
     listed = any((settings.plugin or name) == "dashboard" for name, settings in config.notifiers.items())
     return ({"dashboard": NotifierSettings()} if config.dashboard and not listed else {}) | config.notifiers

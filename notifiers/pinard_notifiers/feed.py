@@ -32,7 +32,7 @@ class Source:
 
 
 def sources(names: subjects.Subjects) -> dict[str, Source]:
-    """By the names that cursors use."""
+    """The streams that carry news, by the names that cursors use."""
     return {
         "events": Source(subjects.EVENTS, names.agent(None, "events.>"), _event),
         "notifications": Source(subjects.NOTIFICATIONS, names.notifications(), _notification),
@@ -93,7 +93,7 @@ async def load_cursor(bus: Bus, view: View, name: str, *, from_start: bool = Fal
 
 
 async def keep_cursors(bus: Bus, names: set[str]) -> None:
-    """Forget the others, so that a target that comes back is a new one."""
+    """Forget the cursors of all other targets, so that one that comes back is a new one."""
     for key in set(await bus.notes.keys(_KEY.format("*"))) - set(map(_KEY.format, names)):
         await bus.notes.remove(key)
 

@@ -50,7 +50,7 @@ def of_event(stamp: Stamp, session: str, event: Event) -> Alert | None:
 
 
 def of_ask(vignoble: str, ask: Ask) -> list[Alert]:
-    """Its opening, then each reminder."""
+    """An ask's alerts: its opening, then each reminder."""
     if ask.kind == "schedule_spawned":
         # It can close before anyone looks, so the schedule's own event is the news.
         return []
@@ -76,7 +76,7 @@ def of_ask(vignoble: str, ask: Ask) -> list[Alert]:
 
 
 def ranked(config: Config, alert: Alert) -> Alert:
-    """With the priority that its vigne's reactions give it. An escalation stays urgent."""
+    """The alert with the priority that its vigne's reactions give it. An escalation stays urgent."""
     priority = config.vignes.get(alert.vigne, config).reactions.priority(alert.event)
     return alert.but(priority=priority) if priority and alert.reminder != "escalated" else alert
 

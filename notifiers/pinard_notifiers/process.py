@@ -56,7 +56,7 @@ class Feeds:
         tasks.create_task(self._problems.report_forever())
 
     async def apply(self, notifiers: Mapping[str, NotifierSettings], *, from_start: bool = False) -> None:
-        """Those whose settings are unchanged are not disturbed."""
+        """Run a feed for each of these, and no other. One whose settings are unchanged is not disturbed."""
         for name, (settings, task) in list(self._running.items()):
             if (notifiers.get(name), self.config.plugins) != settings:
                 task.cancel()

@@ -47,7 +47,7 @@ class Sender:
         self._dropped = 0
 
     async def await_variables(self) -> None:
-        """Nothing tells of an edit to .env, so it is looked at for as long as it is wrong."""
+        """Wait until the target's variables are right. Nothing tells of an edit to .env, so this polls."""
         while True:
             try:
                 self._target.prepare()
@@ -58,7 +58,7 @@ class Sender:
                 return self._problems.clear(self._name)
 
     async def deliver(self, alert: Alert, matters: Callable[[], object] = lambda: True) -> None:
-        """Returns once it was taken, was given up, or no longer matters."""
+        """Send an alert, and return once it was taken, was given up, or no longer matters."""
         if utc_now() - alert.at > NEWS_FOR:
             return log.warning("%s is not told of a %s, which is over a day old.", self._name, alert.event)
         for attempts in itertools.count(1):

@@ -140,7 +140,7 @@ def status_card(
 
 
 def help_card(vignes: Sequence[str]) -> Card:
-    """It fits a screen of 24 lines."""
+    """The general help, which fits a screen of 24 lines."""
     topics = (f"- **{name}**: {', '.join(verbs)}" for name, verbs in TOPICS.items())
     thread = (
         "In a session's thread, a reply goes to the agent. `btw QUESTION` is answered on the side, "
@@ -156,7 +156,7 @@ def help_card(vignes: Sequence[str]) -> Card:
 
 
 def more_help_card(word: str) -> Card:
-    """For a verb or a topic."""
+    """The help for one verb or topic."""
     name = pick("command", MEANT.get(word.lower(), word), [*VERBS, *TOPICS])
     if name in TOPICS:
         return Card(title=name.capitalize(), parts=(Part(style="markdown", text=_meanings(TOPICS[name])),))

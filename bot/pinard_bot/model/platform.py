@@ -165,7 +165,7 @@ class Post:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """No card exceeds these, so a translator never cuts text. It may spread a part over several blocks."""
+    """What a platform can show. No card exceeds it, so a translator may spread text but never cuts it."""
 
     # Title, labels, parts and footer together, before escaping: leave room for that.
     card_characters: int
@@ -178,7 +178,7 @@ class Limits:
 
 
 class Listener(Protocol):
-    """None of these blocks or raises. Acknowledge to the platform, and call them in the order of arrival."""
+    """What a translator calls, in the order of arrival, once it has acknowledged. None blocks or raises."""
 
     def received(self, incoming: Incoming) -> None: ...
 
@@ -210,7 +210,7 @@ class HasHomes(Protocol):
 
 
 class Platform(Protocol):
-    """Each call has a deadline of its own, and fails only with `SlowDown`, `TryAgain` or `Rejected`."""
+    """A translator. Each call has a deadline, and fails only with `SlowDown`, `TryAgain` or `Rejected`."""
 
     @property
     def name(self) -> str:

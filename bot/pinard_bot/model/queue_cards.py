@@ -28,7 +28,7 @@ def queue_of(view: View, actor: Actor) -> list[Entry]:
 
 
 def whole_or_inert(card: Card, redact: Redact, limit: int) -> Card:
-    """Nobody can decide on a card that does not show all that they would decide."""
+    """The card, redacted. If it must be cut it loses its answers, as nobody may decide on a part."""
     if size(card := reworded(card, redact)) <= limit:
         return card
     return shorten(card, limit, _CUT).but(buttons=tuple(b for b in card.buttons if b.label == _SNOOZE_LABEL))
@@ -46,7 +46,7 @@ def entry_card(entry: Entry, actor: Actor) -> Card:
 
 
 def next_card(entries: Sequence[Entry], actor: Actor, redact: Redact, limit: int) -> Card:
-    """Each of its answers goes by way of `next`, which then shows the one after."""
+    """The first ask in a person's queue. Its answers go by way of `next`, which shows the one after."""
     if not (own := yours(entries)):
         return said(nothing_for_you(entries))
     ask, card = own[0].ask, entry_card(own[0], actor)

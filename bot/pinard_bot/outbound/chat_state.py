@@ -97,7 +97,7 @@ _KINDS: dict[str, type[Note]] = {kind.table: kind for kind in (Thread, Shown, He
 
 
 class ChatState:
-    """With no bucket they last as long as the process."""
+    """One platform's notes. With no bucket they last as long as the process."""
 
     def __init__(self, bucket: Bucket | None, platform: str) -> None:
         self._bucket = bucket

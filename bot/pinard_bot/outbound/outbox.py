@@ -55,7 +55,7 @@ class _Channel:
 
 
 class Outbox:
-    """A call decides what to send when its turn comes, which is how edits merge."""
+    """Orders each channel's calls. A call decides what to send in its turn, which is how edits merge."""
 
     def __init__(self) -> None:
         self._channels: defaultdict[str, _Channel] = defaultdict(_Channel)

@@ -215,7 +215,7 @@ class Poster:
             await self._create(slot, place, look, lambda where: self._platform.post(where, new))
 
     async def _edit(self, note: Shown, post: Post) -> bool:
-        """False if someone deleted an open ask, which must then be posted again."""
+        """Edit the message. False if someone deleted an open ask, which must then be posted again."""
         try:
             await self._platform.edit(note.place, post)
         except Gone:

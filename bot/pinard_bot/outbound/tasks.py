@@ -12,7 +12,7 @@ Work = Callable[[], Awaitable[object]]
 
 
 class Tasks:
-    """One run at a time for each key. Requests during a run merge into one more run."""
+    """Runs work in the background, one run at a time for each key. Requests during a run merge into one."""
 
     def __init__(self) -> None:
         self._next: dict[Hashable, Work] = {}
@@ -20,7 +20,7 @@ class Tasks:
         self._closed = False
 
     def schedule(self, key: Hashable, work: Work) -> None:
-        """The work is repeated while the bus is unavailable, so it must be safe to repeat."""
+        """Run the work soon. It is repeated while the bus is unavailable, so it must be safe to repeat."""
         if self._closed:
             return
         self._next[key] = work

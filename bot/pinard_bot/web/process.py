@@ -34,7 +34,7 @@ class AlreadyRunning(ConfigError):
 async def running(
     vignoble: Vignoble, port: int | None = None, *, patient: bool = False
 ) -> AsyncIterator[Bus]:
-    """Port 0 is any free one."""
+    """Serve the dashboard while inside. Port 0 is any free one."""
     if not find_spec("nicegui"):
         raise ConfigError(
             "The dashboard needs NiceGUI. Install Pinard again with its `dashboard` extra. "

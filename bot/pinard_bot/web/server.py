@@ -28,7 +28,7 @@ class _Server(uvicorn.Server):
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """They are for `service.serve`."""
+        """Leave the signals to `service.serve`."""
         yield
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -40,7 +40,7 @@ class _Server(uvicorn.Server):
 async def serving(
     vignoble: Vignoble, buses: dict[str, Bus], view: View, listener: socket.socket, where: Whereabouts
 ) -> AsyncIterator[None]:
-    """Once in a process: NiceGUI keeps its pages in globals."""
+    """Serve the pages while inside. Only once in a process: NiceGUI keeps them in globals."""
     sign_ins = SignIns(buses, view)
     await sign_ins.load()
 

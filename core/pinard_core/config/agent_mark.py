@@ -55,7 +55,7 @@ def marked(argv: Sequence[str], env: Mapping[str, str]) -> list[str]:
 
 
 def _free_limit(env: Mapping[str, str]) -> str:
-    """Empty if there is no mark to set, or the user has set each limit."""
+    """The option of a limit to mark with. Empty if there is no mark, or the user has set each limit."""
     unused = (resource.RLIM_INFINITY,) * 2
     free = (option for option, limit in _LIMITS.items() if resource.getrlimit(limit) == unused)
     return next(free, "") if VARIABLE in env else ""

@@ -50,7 +50,7 @@ class Timetable:
         return next(self.slots(after), None)
 
     def _instants(self, start: datetime) -> Iterator[datetime]:
-        """As in cron: a fixed time runs once whatever the clocks do, and a wildcard follows them."""
+        """Due times. As in cron, a fixed time runs once whatever the clocks do; a wildcard follows them."""
         from cronsim import CronSim
 
         line = _MACROS.get(self.cron, self.cron)

@@ -31,7 +31,7 @@ _HARD_SPACE_CAUSE = (
 
 
 class Document:
-    """`data` holds dicts, lists, text and None.
+    """A parsed file, whose `data` holds dicts, lists, text and None.
 
     Scalars stay as they were typed until the schema says what they are, so `no`, `1.10` and `007` can be
     names and ids.

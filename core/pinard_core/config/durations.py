@@ -18,7 +18,7 @@ _AMOUNT = re.compile(r"([0-9]{1,6}(?:[.,][0-9]{1,2})?|an?(?= )) ?([a-z]+) ?(?:an
 
 
 def duration(typed: str) -> timedelta:
-    """Such as 30m, 1h30, 2 days or an hour. A bare number could be any of these, so it is refused."""
+    """Read a time such as 30m, 1h30, 2 days or an hour. A bare number could be any, so it is refused."""
     text = re.sub(r"(?<=[0-9]h)([0-5][0-9])$", r"\1m", " ".join(typed.lower().split()))
     amounts = _AMOUNT.findall(text) if len(text) <= _MOST_CHARACTERS else []
     if not amounts or _AMOUNT.sub("", text) or any(unit not in _SECONDS for _, unit in amounts):

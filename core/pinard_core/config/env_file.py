@@ -14,7 +14,7 @@ from pinard_core.system.files import write_through
 
 
 def read_variables(path: Path) -> dict[str, str]:
-    """As in a shell, the last of two lines with one name counts."""
+    """Read an env file. As in a shell, the last of two lines with one name counts."""
     variables, mistakes = {}, []
     for entry in parse_stream(io.StringIO(read_text(path))):
         text = entry.original.string

@@ -89,7 +89,7 @@ def read(path: Path) -> Credentials:
 
 
 def with_variables(env: Mapping[str, str], credentials: Credentials) -> dict[str, str]:
-    """Each secret that the file names moves to a name of ours, which is redacted and passed to no agent."""
+    """Move each secret that the file names to a name of ours, which is redacted and passed to no agent."""
     gitlab, nats = credentials.gitlab, credentials.nats
     password = quote(env.get(nats.password_env, ""), safe="")
     identity = {"NAME": gitlab.git_name, "EMAIL": gitlab.git_email}

@@ -55,7 +55,7 @@ def _folder(env: Mapping[str, str]) -> Path:
 
 
 def _bundle(folder: Path, bundle: Path) -> str:
-    """Our variables name one file, so the folder's certificates are gathered into one."""
+    """Gather the folder's certificates into one file, as our variables name only one."""
     files = sorted(file for file in folder.glob("*") if file.is_file()) if os.path.isdir(folder) else []  # noqa: PTH112
     data = b"".join(found + b"\n" for file in files for found in _CERTIFICATE.findall(read_bytes(file)))
     if data and not (bundle.exists() and bundle.read_bytes() == data):

@@ -15,7 +15,7 @@ Slot = Literal["agent", "runtime", "workspace", "scm", "tracker", "notifier", "t
 
 
 class PluginSettings(Section):
-    """Any other key is the plugin's own, and is checked against the plugin's model."""
+    """One entry of `plugins`. Any other key is the plugin's own, and is checked against its model."""
 
     model_config = Section.model_config | {"extra": "allow"}
 
@@ -34,7 +34,7 @@ Plugins = Mapping[str, PluginSettings]
 
 
 class NotifierSettings(Section):
-    """Any other key is the plugin's own, and is checked against the plugin's model."""
+    """One of `notifiers`. Any other key is the plugin's own, and is checked against its model."""
 
     model_config = Section.model_config | {"extra": "allow"}
 

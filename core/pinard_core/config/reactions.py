@@ -110,7 +110,7 @@ class Reactions(Section):
     session_warning: Notice = Notice()
 
     def over(self, top: "Reactions", beside: Set[str] = frozenset()) -> "Reactions":
-        """`beside` names the vigne's own keys: `circuit_breaker` and `auto_merge` outrank the top's rows."""
+        """Merge into the top's rows, which `circuit_breaker` and `auto_merge` outrank if set `beside`."""
         if "circuit_breaker" in beside:
             top = top.but(pipeline_failed=top.pipeline_failed.but(retries=None))
         if "auto_merge" in beside:

@@ -27,7 +27,7 @@ class _Clock(NamedTuple):
 
 
 def check_time_of_day(typed: str) -> str:
-    """In the form 09:00. With no am or pm, the clock has 24 hours. Raises ValueError."""
+    """Respell a time as 09:00. With no am or pm, the clock has 24 hours. Raises ValueError."""
     try:
         return f"{_clock(_plain(typed)).time:%H:%M}"
     except ValueError:
@@ -40,7 +40,7 @@ def _plain(typed: str) -> str:
 
 
 def check_quiet_hours(typed: str) -> str:
-    """In the form 22:00-07:00. Raises ValueError."""
+    """Respell quiet hours as 22:00-07:00. Raises ValueError."""
     if len(ends := _BETWEEN.split(_plain(typed))) != 2:
         raise ValueError(_UNREADABLE)
     start, end = map(_clock, ends)
@@ -115,7 +115,7 @@ Seconds = Annotated[
 
 
 class Reminders(Section):
-    """Zero turns one off."""
+    """When an open ask is repeated, escalated and expired. Zero turns one off."""
 
     repeat_seconds: Seconds = 900
     escalate_seconds: Seconds = 3600

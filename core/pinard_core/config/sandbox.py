@@ -65,7 +65,7 @@ def names(entries: Iterable[str], target: Target) -> bool:
 
 
 def covers(entries: Iterable[str], target: Target) -> bool:
-    """`open` leaves out this machine's own services."""
+    """Whether any entry allows the target. `open` leaves out this machine's own services."""
     return any(_covers(one, target) for one in entries)
 
 
@@ -113,7 +113,7 @@ def refused_in(output: str) -> list[str]:
 
 
 def without_passwords(text: str) -> str:
-    """With no user or password in any URL."""
+    """The text with no user or password in any URL."""
     return re.sub(r"(?<=://)[^/\s]+@", "", text)
 
 

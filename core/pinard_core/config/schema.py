@@ -108,7 +108,7 @@ class Vigne(Shared):
     ignore: Texts = ()
 
     def branch_of(self, session: str) -> str:
-        """Its name on the forge. The local forge has no rules for names, and merges the workspace's own."""
+        """The session's branch on the forge. The local forge has no rules, and merges the workspace's own."""
         return (self.branch_prefix if self.repo else "pinard/") + session
 
 

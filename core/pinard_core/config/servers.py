@@ -30,7 +30,7 @@ class Dashboard(Webhooks):
     @field_validator("url")
     @classmethod
     def _origin(cls, typed: str) -> str:
-        """As a browser writes it in the Origin header."""
+        """Respell the address as a browser writes it in the Origin header."""
         if not typed:
             return typed
         if not (found := _URL.fullmatch(typed.strip().lower())):

@@ -23,7 +23,7 @@ def tracked(vigne: Vigne) -> Tracked:
 
 
 def for_tracker(config: Config, name: str) -> Config:
-    """With the tracker's project as the vigne's `repo`, so that a forge's tracker reads only that key."""
+    """A copy with the tracker's project as the vigne's `repo`, the one key that a forge's tracker reads."""
     vigne = config.vigne(name)
     seen = vigne.model_copy(update={"repo": tracked(vigne).project})
     return config.model_copy(update={"vignes": config.vignes | {name: seen}})

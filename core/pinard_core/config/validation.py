@@ -29,7 +29,7 @@ _EXPECTED = {
 
 
 def validated(document: Document, schema: type[M]) -> M:
-    """Raises with every mistake, those that were noted on the document before included."""
+    """The document as a record. Raises with every mistake, those that were noted before included."""
     try:
         record = schema.model_validate(document.data)
     except ValidationError as failure:

@@ -103,7 +103,7 @@ class Vignoble:
 
     @cached_property
     def name(self) -> str:
-        """Its folder's when it first ran. That is in every subject on the bus, so it outlasts a rename."""
+        """Its folder's name when it first ran. That is in every subject, so it outlasts a rename."""
         kept = self.name_file.read_text().strip() if os.path.isfile(self.name_file) else ""  # noqa: PTH113
         return slug(kept or self.root.name.removeprefix("vignoble-"))
 
@@ -153,7 +153,7 @@ class Vignoble:
 
 
 def host_folders() -> list[Path]:
-    """Those in the usual place."""
+    """The hosts' folders that are in the usual place."""
     return sorted(_hosts().glob("*"))
 
 

@@ -45,7 +45,7 @@ def require(value: Any, key: Sequence[str]) -> Any:
 
 
 def put(section: Any, key: Sequence[str], value: Any) -> None:
-    """In what `editing` loaded. Missing sections are made."""
+    """Set a key in what `editing` loaded. Missing sections are made."""
     for depth, step in enumerate(key):
         place = ".".join(key[:depth]) or "The file"
         if not isinstance(section, CommentedMap):
@@ -73,5 +73,5 @@ def apply(top: Any, edits: Mapping[tuple[str, ...], str | dict[str, str] | None]
 
 
 def _spelt(section: dict[Any, Any], step: str) -> Any:
-    """ruamel reads a name such as 2048 as a number."""
+    """The key as the section holds it: ruamel reads a name such as 2048 as a number."""
     return next((name for name in section if str(name) == step), step)

@@ -27,7 +27,7 @@ _LOCK_SECONDS = 10
 def edit(
     vignoble: Vignoble, path: Path, change: Callable[[Any], object], check: Callable[[Document], object]
 ) -> None:
-    """`change` alters the file's top value in place: an empty map, if the file is empty or missing.
+    """Edit a file. `change` alters its top value in place: an empty map, if the file is empty or missing.
 
     `check` is given the result. If either raises, the file stays as it was. This blocks.
     """
@@ -88,7 +88,7 @@ def _dumped(yaml: YAML, top: Any) -> str:
 
 
 def _patched(original: list[str], before: list[str], after: list[str]) -> list[str]:
-    """ruamel respaces what it writes, so only the difference between its two versions is applied."""
+    """Apply only the difference between ruamel's two versions, because it respaces what it writes."""
     places = {0: len(original)}
     for _, start, end, first, last in _matched(before, original):
         places |= {start + n: min(first + n, last) for n in range(end - start)} | {end: last}

@@ -42,7 +42,7 @@ class _Rules(NamedTuple):
 
 
 def load(vignoble: Vignoble) -> Config:
-    """Raises one ConfigError that lists every mistake."""
+    """Read vignes.yaml. Raises one ConfigError that lists every mistake."""
     return load_with_warnings(vignoble).config
 
 
@@ -132,7 +132,7 @@ def _read_rules(document: Document, root: Path) -> dict[Key, _Rules]:
 
 
 def _located(agent: AgentSettings, root: Path) -> AgentSettings:
-    """An agent starts in its workspace, where a relative path would name another program."""
+    """Make the program's path absolute: in the agent's workspace, a relative one would name another."""
     if not agent.command or "/" not in agent.command[0]:
         return agent
     # Not resolved: a virtual environment's python is a symlink, and works only under its own name.

@@ -53,7 +53,7 @@ class Choice(NamedTuple):
 
 
 def read(remote: str, hosts: Mapping[str, str] | None = None) -> Origin | None:
-    """None for a folder, or no remote. `hosts` are those already configured, by forge."""
+    """Read a remote's address. None for a folder, or no remote. `hosts` are those configured, by forge."""
     if not (found := next(filter(None, (form.fullmatch(remote.strip()) for form in _FORMS)), None)):
         return None
     scheme, name, path = found["scheme"].lower(), found["host"].lower(), found["path"]
@@ -84,7 +84,7 @@ def of_folder(folder: Path | str, hosts: Mapping[str, str]) -> Origin | None:
 
 
 def choose(remote: Origin | None, hosts: Mapping[str, str], repo: str, scm: str) -> Choice:
-    """`repo` and `scm` are what a person typed, which the remote only completes."""
+    """Choose a new vigne's forge. `repo` and `scm` were typed, and the remote only completes them."""
     if not remote or scm not in ("", *FORGES) or repo.lower() not in ("", remote.repo.lower()):
         return Choice(repo, scm, {})
     if scm and remote.scm not in ("", scm):
@@ -96,7 +96,7 @@ def choose(remote: Origin | None, hosts: Mapping[str, str], repo: str, scm: str)
 
 
 def configured_hosts(config: Config) -> dict[str, str]:
-    """Those that are set, or that a vigne relies on."""
+    """The forges' hosts that are set, or that a vigne relies on."""
     used = {name for vigne in config.vignes.values() for name in (vigne.scm, vigne.tracker)}
     hosts = {
         scm: getattr(config, f"{scm}_host") or (USUAL_HOSTS[scm] if scm in used else "") for scm in FORGES

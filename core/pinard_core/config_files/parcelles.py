@@ -88,7 +88,7 @@ def load(vignoble: Vignoble, vignes: Collection[str]) -> Parcelles:
 
 
 def spelt(vignoble: Vignoble, name: str) -> str:
-    """As its folder has it: in another letter case, a name would miss its file."""
+    """The name as its folder has it: in another letter case, it would miss its file."""
     alike = [path.parent.name for path in vignoble.root.glob(f"parcelles/*/{_FILE}")]
     alike = [folder for folder in alike if folder.lower() == name.lower()]
     return check_name("parcelle", name if name in alike else min(alike, default=name))

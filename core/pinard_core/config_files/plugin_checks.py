@@ -128,7 +128,7 @@ def _check_forges(document: Document) -> None:
 
 
 def check_notifier(document: Document, key: Key, section: object, plugins: Plugins) -> None:
-    """Raises PinardError if its plugin cannot be imported."""
+    """Note a notifier's mistakes. Raises PinardError if its plugin cannot be imported."""
     if isinstance(section, dict | None):
         _check_variables(document, key, section or {})
         _check_notifier_options(document, key, section or {}, plugins)

@@ -29,7 +29,7 @@ class Repository:
 
 
 def inspect(path: Path, *, with_origin: bool = False) -> Repository:
-    """Raises PinardError, with the fix, unless the folder is the top of a repository."""
+    """Read a repository's branches. Raises PinardError, with the fix, unless the folder is its top."""
     if not os.path.isdir(path):  # noqa: PTH112 (Path's raises on a folder that we may not enter)
         raise ConfigError(f"There is no folder {path}. Clone the repository there, or correct the path.")
     # Loading is synchronous, and its caller may have an event loop running.

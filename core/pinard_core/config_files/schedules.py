@@ -59,7 +59,7 @@ def file_of(vignoble: Vignoble) -> Path:
 
 
 def load(vignoble: Vignoble, config: Config) -> dict[str, Schedule]:
-    """By id. Raises one ConfigError that lists every mistake."""
+    """The schedules, by id. Raises one ConfigError that lists every mistake."""
     return load_with_warnings(vignoble, config).schedules
 
 
@@ -85,7 +85,7 @@ def parse(document: Document, config: Config) -> Loaded:
 
 
 def _sections(document: Document) -> Iterator[tuple[Key, dict[str, Any]]]:
-    """Other shapes are for the schema to refuse."""
+    """Each schedule's key and section. Other shapes are for the schema to refuse."""
     for key, found in document.find("schedules"):
         places = found.items() if isinstance(found, dict) else enumerate(found or ())
         yield from (((*key, place), section) for place, section in places if isinstance(section, dict))
@@ -111,7 +111,7 @@ def _agent(name: str, config: Config) -> str:
 
 
 def _check_values(document: Document, key: Key, section: dict[str, Any], config: Config) -> None:
-    """Each value is replaced with its plain form."""
+    """Check each value, and replace it with its plain form."""
     checks: dict[str, Callable[[str], str | None]] = {
         "cron": check_cron,
         "timezone": check_zone,

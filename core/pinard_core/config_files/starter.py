@@ -41,7 +41,7 @@ vignes:
 def starter(
     name: str, path: str, branch: str, origin: Origin | None, settings: Settings, failed: Settings
 ) -> str:
-    """`failed` is a guess that did not work, and is written as a comment."""
+    """The file's text. `failed` is a guess that did not work, and is written as a comment."""
     host = repo = ""
     if origin and origin.scm:
         host = _lines(origin.host_setting)

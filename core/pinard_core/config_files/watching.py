@@ -86,7 +86,7 @@ def _stamp(file: Path) -> tuple[int, ...]:
 
 
 def rules_files(vignoble: Vignoble) -> list[Path]:
-    """As they are named, links and all, and whether or not they exist: making one can mend a mistake."""
+    """The rules files as named, links and all, even if missing: making one can mend a mistake."""
     try:
         document = Document(vignoble.config_file)
     except ConfigError:

@@ -37,7 +37,7 @@ def is_sessions_branch(name: str) -> bool:
 
 
 def check_model(name: str) -> str:
-    """It may enter an agent's argv, where it must not pass for an option."""
+    """Check a model's name. It may enter an agent's argv, where it must not pass for an option."""
     if name and not re.fullmatch(MODEL, name):
         raise UsageError(f"'{clip(name, 40)}' is not a model's name. Write it as the agent lists it.")
     return name

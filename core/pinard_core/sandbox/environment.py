@@ -61,7 +61,7 @@ _PINARDS_SECRETS = (
 
 
 def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Shared) -> dict[str, str]:
-    """Also that of tests and `post_create`, which run what the agent wrote."""
+    """The variables of an agent, and of tests and `post_create`, which run what it wrote."""
     if isinstance(vigne, Vigne):
         env = without_checkout(env, vigne.path)
     sources = {name: without_passwords(value) for name, value in _allowed(env, _MIRRORS).items()}
@@ -77,7 +77,7 @@ def mirrors(env: Mapping[str, str], repository: Path) -> list[str]:
 
 
 def without_checkout(env: Mapping[str, str], repository: Path) -> dict[str, str]:
-    """With none of the user's checkout on the PATH, where an active `.venv` would have it tested."""
+    """Take the user's checkout off the PATH, where an active `.venv` would have it tested."""
     folders = env.get("PATH", os.defpath).split(os.pathsep)
     kept = (folder for folder in folders if not Path(folder).is_relative_to(repository))
     return {**env, "PATH": os.pathsep.join(kept)}
@@ -97,7 +97,7 @@ def git_secrets(forge_env: Mapping[str, str]) -> list[str]:
 
 
 def worker_environment(env: Mapping[str, str]) -> dict[str, str]:
-    """tmux sees these, so proxies are left out: their URLs can hold passwords."""
+    """A worker's variables. tmux sees them, so proxies are left out: their URLs can hold passwords."""
     return _allowed(env, (*_BASICS, *CERTIFICATES, "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"))
 
 

@@ -24,7 +24,7 @@ class Layout(NamedTuple):
 
 
 def calls(asks: Iterable[Ask], person: str, *, hears_all: bool) -> list[Call]:
-    """Oldest first. The local admin is in no list of people, and hears every reminder."""
+    """The person's calls, oldest first. The local admin is in no list of people, and hears every reminder."""
     return [
         Call(ask.id, sum(hears_all or person in nudge.people for nudge in ask.nudges[1:]))
         for ask in sorted(asks, key=lambda ask: ask.created_at)

@@ -14,7 +14,7 @@ def prepare_loop() -> None:
 
 
 def open_screen(ledger: Path | None = None) -> contextlib.AbstractAsyncContextManager[Screen]:
-    """Raises NoDesktop. Given a file to keep track in, it closes the popups that an earlier run left."""
+    """Open the desktop, or raise NoDesktop. With a ledger, it closes the popups that an earlier run left."""
     if sys.platform == "darwin":
         return macos.open_screen(sweep=bool(ledger))
     from pinard_notifiers.desktop import linux

@@ -77,7 +77,7 @@ class _Backend(DBusDesktopNotifier):
             self._held.append(handle)
 
     def _close_own(self, number: int) -> None:
-        """dunst 1.9 keeps a popup whose button was chosen, and the library forgets its number."""
+        """Close a popup whose button was chosen: dunst 1.9 keeps it, and the library forgets its number."""
         if number in self._platform_to_interface_notification_identifier:
             self.bus.send(
                 Message(_SERVICE, _PATH, _SERVICE, "CloseNotification", signature="u", body=[number])

@@ -34,6 +34,6 @@ def entry(file: Path, vignoble: Vignoble, python: str) -> bytes:
 
 
 def _exec_line(argv: Sequence[str]) -> str:
-    """Arguments are quoted, and then the whole value is escaped as any string in such a file is."""
+    """Quote the arguments, and then escape the whole value as any string in such a file is."""
     quoted = " ".join('"' + re.sub(r'["`$\\]', r"\\\g<0>", word) + '"' for word in argv)
     return quoted.replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")

@@ -18,7 +18,7 @@ _SCRIPT = "on run argv\ndisplay notification (item 2 of argv) with title (item 1
 
 
 class _Plain(DummyNotificationCenter):
-    """It has no buttons, and cannot take a popup back."""
+    """Popups through AppleScript, which has no buttons and cannot take one back."""
 
     async def _send(self, notification: Notification) -> None:
         argv = ["osascript", "-e", _SCRIPT, "--", notification.title, notification.message]
@@ -42,7 +42,7 @@ def _signed() -> bool:
 
 
 def prepare_loop() -> None:
-    """Clicks arrive only while the main thread runs a Core Foundation loop."""
+    """Have the main thread run a Core Foundation loop, without which no click arrives."""
     if _signed():
         asyncio.set_event_loop_policy(import_module("rubicon.objc.eventloop").EventLoopPolicy())
 

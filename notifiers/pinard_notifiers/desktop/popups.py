@@ -105,7 +105,7 @@ def _line(part: Part, redact: Redact) -> str:
 
 
 def _spelled(text: str) -> str:
-    """With characters that hide or reorder text written out. D-Bus refuses some of them, too."""
+    """Write out the characters that hide or reorder text. D-Bus refuses some of them, too."""
     return "".join(
         ascii(char)[1:-1] if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") else char
         for char in text

@@ -56,7 +56,7 @@ class Presenter:
 
     @contextlib.contextmanager
     def following(self, identity: ClientIdentity, view: View) -> Iterator[None]:
-        """Outside this nothing is known to be open, so no ask is shown."""
+        """Show the view's asks while inside. Outside, nothing is known to be open."""
         self._source = identity, view
         view.listeners.append(self._notice)
         self._changed.set()

@@ -29,7 +29,7 @@ _STALE_SECONDS = 10
 
 
 def main(vignoble: Vignoble, *, wait: bool = False) -> None:
-    """Until it is signalled. Unless told to wait, it raises NoDesktop if there is none at the start."""
+    """Show popups until signalled. Unless told to wait, raise NoDesktop if there is none at the start."""
     with _alone(vignoble):
         here.prepare_loop()
         serve(_on_each_screen(vignoble, wait))
@@ -65,7 +65,7 @@ async def _on_each_screen(vignoble: Vignoble, wait: bool) -> None:
 
 
 async def _present(vignoble: Vignoble, screen: Screen, board: Board) -> None:
-    """Until the screen is lost."""
+    """Show the asks until the screen is lost."""
     presenter = Presenter(screen, board, speaker().but(surface="desktop"), Redactor(secrets_in(vignoble.env)))
     await first(presenter.draw_forever(), _follow_forever(vignoble, presenter), screen.lost.wait())
 
@@ -79,7 +79,7 @@ async def _follow_forever(vignoble: Vignoble, presenter: Presenter) -> None:
 
 
 async def _follow(vignoble: Vignoble, presenter: Presenter) -> None:
-    """On a new connection and a new view, as a connection that was slept through can look alive."""
+    """Follow the asks on a new connection and view, as one that was slept through can look alive."""
     async with (
         connect_as_user(vignoble, patient=True) as identity,
         View.follow(identity.bus, *PUBLIC) as view,

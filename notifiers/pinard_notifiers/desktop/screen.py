@@ -41,7 +41,7 @@ class Screen:
         self.lost = asyncio.Event()
 
     async def show(self, popup: Popup, answered: Answered = lambda option, text: None) -> str:
-        """Its id, once the desktop has taken it."""
+        """Show a popup, and return its id once the desktop has taken it."""
         taken, closed, reply = asyncio.Event(), partial(answered, "", ""), popup.reply
         notification = Notification(
             popup.title,

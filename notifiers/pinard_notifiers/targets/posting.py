@@ -33,7 +33,7 @@ def lines(*texts: str) -> str:
 
 
 def unpinged(text: str) -> str:
-    """With an invisible character in whatever a chat service might take for a mention."""
+    """Put an invisible character in whatever a chat service might take for a mention."""
     return _PING.sub(rf"\g<0>{_WORD_JOINER}", text)
 
 

@@ -43,7 +43,7 @@ async def showing(vignoble: Vignoble, screen: Screen) -> AsyncIterator[None]:
 
 
 def _has_desktop() -> bool:
-    """With none, `webbrowser` would start a text browser in this terminal."""
+    """Whether there is a desktop. With none, `webbrowser` would start a text browser in this terminal."""
     shown = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     return bool(shown) and sys.stdout.isatty()
 

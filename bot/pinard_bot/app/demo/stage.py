@@ -29,7 +29,7 @@ _SECONDS = 60
 
 @contextlib.contextmanager
 def vignoble_in(folder: Path | None) -> Iterator[Vignoble]:
-    """In the folder, which is kept, or else in one that is removed."""
+    """Make the demo's vignoble in the folder, which is kept, or else in one that is removed."""
     for program in ("git", "tmux"):
         if not shutil.which(program):
             raise ConfigError(f"The demo needs {program}. Install it with apt or brew, then try again.")

@@ -46,7 +46,7 @@ def restart(vignoble: Vignoble) -> bool:
 
 
 def _until_they_work(vignoble: Vignoble, ask: Ask, examine: Examine) -> dict[str, str]:
-    """With no terminal there is one try."""
+    """Ask until the credentials pass. With no terminal there is one try."""
     given: dict[str, str] = {}
     while True:
         given |= ask(vignoble.env | given)
@@ -63,7 +63,7 @@ def _until_they_work(vignoble: Vignoble, ask: Ask, examine: Examine) -> dict[str
 
 
 def for_tokens(labels: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
-    """Typed unseen, or piped. One that is not given stays as it is in `env`."""
+    """Read tokens, typed unseen or piped. One that is not given stays as it is in `env`."""
     present = {name: env.get(name, "") for name in labels}
     if not sys.stdin.isatty():
         text = sys.stdin.buffer.read(MOST_CHARACTERS + 1).decode("utf-8-sig", "replace")

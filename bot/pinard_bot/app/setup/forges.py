@@ -25,7 +25,7 @@ from pinard_core.plugins.forges.gitlab import rights as gitlab_rights
 
 
 def configuration(vignoble: Vignoble, forge: str) -> tuple[Config, list[str]]:
-    """With the forge's repositories. Credentials that no project can try are not asked for."""
+    """The configuration, and the forge's repositories. With none, no credential could be tried."""
     config = load(vignoble)
     if not (names := access.projects_on(config, forge)):
         raise ConfigError(
@@ -72,7 +72,7 @@ def _gitlab_opening(url: str, repos: list[str]) -> str:
 
 
 def set_up_github(vignoble: Vignoble, *, as_app: bool | None, app_id: str, key_file: str) -> None:
-    """With `as_app` None, it goes on with whichever is stored."""
+    """Connect GitHub. With `as_app` None, it goes on with whichever kind of credential is stored."""
     if as_app is False and (app_id or key_file):
         raise UsageError("--app-id and --key-file are for an App. Leave them out, or leave out --token.")
     config, repos = configuration(vignoble, "github")
@@ -128,7 +128,7 @@ def _ask_for_token(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _ask_for_app(flags: dict[str, str], env: Mapping[str, str]) -> dict[str, str]:
-    """What the flags gave is used up by the first try, and is asked for in the next."""
+    """Ask for the App's id and key. What the flags gave serves the first try only."""
     given = {name: env.get(name, "") for name in (APP_ID, APP_KEY)} | flags
     if sys.stdin.isatty() and APP_ID not in flags:
         given[APP_ID] = asking.pasted(click.prompt("App ID", default=given[APP_ID] or None))
@@ -152,7 +152,7 @@ def _typed_key(present: str) -> str:
 
 
 def _key_in(path: str) -> str:
-    """No message quotes the path, in case it is the key itself."""
+    """Read an App's private key. No message quotes the path, in case it is the key itself."""
     try:
         private_key(text := read_text(Path(path).expanduser()))
     except (ConfigError, RuntimeError):

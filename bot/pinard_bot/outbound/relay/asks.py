@@ -61,7 +61,7 @@ class Asks:
             del self._latest[id]
 
     async def _place(self, ask: Ask) -> Origin | None:
-        """An ask whose session has no thread yet is looked at again when it has one."""
+        """Where the card goes. An ask whose session has no thread yet is looked at again when it has one."""
         if not ask.session:
             if ask.kind == "plan" and ask.origin:
                 return self._context.place_of_goal(ask.origin)
@@ -85,7 +85,7 @@ class Asks:
         return None if posted or ask.ended or ask.seen_by or ask.covered_by else nudge_card(ask, nudge)
 
     def _mentions(self, nudge: Nudge) -> tuple[str, ...]:
-        """A terminal has no accounts, so it gets the names."""
+        """The accounts to mention. A terminal has none, so it gets the names."""
         if self._context.local:
             return nudge.people[:_MOST_MENTIONS]
         people, surface = self._context.view.directory.people, self._context.platform.name
@@ -103,7 +103,7 @@ class Asks:
 
 
 def fitted(ask: Ask, card: Card, limit: int) -> Card:
-    """No button may decide asks whose lines were cut: the attached text lacks those that joined later."""
+    """Cut the card to fit. No button may decide asks whose lines were cut: the file lacks later ones."""
     short = shorten(card, limit, "This is cut short." if ask.ended else _CUT)
     if ask.ended or not ask.covering or short.parts[0].text == card.parts[0].text:
         return short
@@ -112,6 +112,6 @@ def fitted(ask: Ask, card: Card, limit: int) -> Card:
 
 
 def _reminders(ask: Ask) -> dict[Slot, Nudge]:
-    """Their notes stay until the ask closes, so that no restart posts one again."""
+    """The ask's reminders. Their notes stay until it closes, so that no restart posts one again."""
     later = enumerate(ask.nudges[1:], start=1)
     return {Slot("notice", ask.session, f"{ask.id} nudge", number): nudge for number, nudge in later}

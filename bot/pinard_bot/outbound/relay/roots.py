@@ -53,7 +53,7 @@ class Roots:
             self.open(session)
 
     def _is_silent(self, session: Session) -> bool:
-        """A conductor gets a thread of its own only once it has something to say there."""
+        """Whether it is a conductor with no thread of its own, which it gets once it has something to say."""
         return session.conducts and not (session.id in self._notes.of(Thread) or session.id in self._latest)
 
     def open(self, session: Session) -> None:
@@ -138,7 +138,7 @@ class Roots:
 
 
 def report_link(context: Context, session: Session) -> None:
-    """The session's record shows that it has arrived, so a restart makes up for a lost one."""
+    """Tell the daemon the thread's address, for the merge request, until the session's record has it."""
     known = context.platform.name in session.threads
     if (thread := context.thread_of(session.id)) and not (known or context.local or session.conducts):
         context.tasks.schedule(("link", session.id), partial(_report, context, session.id, thread))

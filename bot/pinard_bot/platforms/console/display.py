@@ -95,7 +95,7 @@ class Display:
             self.remark(f"  {line}", "red" if status == "failed" else "dim")
 
     def _repeats(self, source: str, text: str) -> bool:
-        """A decision comes back twice, in either order: as the click's answer, and on the closed card."""
+        """Whether this was just said: a decision comes as the click's answer and on the closed card."""
         earlier_source, earlier_text = self._last_remark
         repeated = text == earlier_text and source != earlier_source
         self._last_remark = ("", "") if repeated else (source, text)
@@ -138,7 +138,7 @@ class Display:
         return buttons
 
     def _plan(self, post: Post) -> Numbered:
-        """Whole at first, and then only the tasks whose standing has changed."""
+        """Print a plan: whole at first, and then only the tasks whose status has changed."""
         card, before = post.card, self._plans.get(post.key)
         self._plans[post.key] = card
         known = {part.label for part in before.parts} if before else set()

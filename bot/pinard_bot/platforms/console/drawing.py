@@ -46,7 +46,7 @@ class _Table(TableElement):
 
 
 class _Markdown(Markdown):
-    """Loses nothing: rich's own drops what looks like HTML, joins lines, and cuts table cells."""
+    """Markdown that loses nothing: rich's own drops what looks like HTML, joins lines, and cuts cells."""
 
     elements = Markdown.elements | {"fence": _Code, "code_block": _Code, "table_open": _Table}
 

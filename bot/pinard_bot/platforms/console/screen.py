@@ -63,7 +63,7 @@ class Screen:
         self._keep(key, text)
 
     def refresh(self) -> None:
-        """`place` has changed. With no prompt there is nothing to redraw."""
+        """Redraw the prompt, if there is one, because `place` has changed."""
 
     def _keep(self, key: str, text: str) -> None:
         self._live[key] = text

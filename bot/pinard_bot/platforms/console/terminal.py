@@ -97,7 +97,7 @@ class Terminal:
         await self._answers([s for s in self._sent.values() if self._screen.scripted or s.verb != "btw"])
 
     async def _take(self, typed: str, listener: Listener) -> bool:
-        """False if the line ends the chat."""
+        """Act on a typed line. False if it ends the chat."""
         if typed.strip() or self._questioning:
             self._screen.echo(typed)
         line = read_line(typed, in_thread=bool(self._thread))

@@ -25,7 +25,7 @@ Json = dict[str, Any]
 
 @contextlib.asynccontextmanager
 async def reaching(what: str, seconds: float | None = _CALL_SECONDS) -> AsyncIterator[None]:
-    """`what` ends the sentence "Discord refused to …"."""
+    """Give a call a deadline and the contract's errors. `what` ends "Discord refused to …"."""
     try:
         with network.failures_of("Discord"):
             async with asyncio.timeout(seconds):
@@ -76,7 +76,7 @@ class Api:
         return self._client
 
     async def call(self, what: str, request: str, body: object = None, **ids: str | int) -> Any:
-        """`request` is a method and a path, with the names that discord.py counts rate limits by."""
+        """Make a request: a method and a path, with the names that discord.py counts rate limits by."""
         route = Route(*request.split(), **ids)  # type: ignore[arg-type]
         arguments: Json = {} if body is None else {"json": body}
         async with reaching(what):
@@ -86,7 +86,7 @@ class Api:
         return answer
 
     async def post(self, channel: str, message: Json) -> str:
-        """Posting reopens an archived thread by itself."""
+        """Post a message, and return its id. That reopens an archived thread by itself."""
         request = "POST /channels/{channel_id}/messages"
         return str(
             (await self.call(f"post in channel {channel}", request, message, channel_id=channel))["id"]
@@ -109,7 +109,7 @@ class Api:
             return self.client.get_channel(id) or await self.client.fetch_channel(id)
 
     async def messages(self, channel: str, after: int) -> list[discord.Message]:
-        """Oldest first."""
+        """The messages after that id, oldest first."""
         place = self.client.get_partial_messageable(int(channel))
         async with reaching(f"read the history of channel {channel}", 120):
             pages = place.history(limit=None, after=discord.Object(after), oldest_first=True)

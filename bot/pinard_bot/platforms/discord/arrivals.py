@@ -30,7 +30,7 @@ def data_of(interaction: discord.Interaction) -> Json:
 
 
 def place_of(channel: object, id: int | None) -> Origin:
-    """A place that can hold no session's thread, such as a direct message, is a thread with no channel."""
+    """A channel as a place. One that can hold no session's thread is a thread with no channel."""
     if isinstance(channel, discord.TextChannel):
         return Origin(surface=SURFACE, channel=str(id))
     if isinstance(channel, discord.Thread) and not isinstance(channel.parent, discord.ForumChannel):
@@ -39,7 +39,7 @@ def place_of(channel: object, id: int | None) -> Origin:
 
 
 def privacy_of(channel: object) -> Privacy:
-    """A channel is public if @everyone may view it. A thread is as its channel is, unless it is private."""
+    """Who can read a channel: it is public if @everyone may view it. A public thread follows its channel."""
     if isinstance(channel, discord.DMChannel):
         return "direct"
     if isinstance(channel, discord.Thread) and not channel.is_private():
@@ -83,7 +83,7 @@ def edit(api: Api, said: discord.Message, place: Origin) -> Amendment:
 
 
 def deletion(api: Api, id: int, place: Origin) -> Amendment:
-    """Discord does not say whose message it was, so there is nobody to answer."""
+    """A message's deletion. Discord does not say whose it was, so there is nobody to answer."""
     return Amendment(
         id=f"{SURFACE}:{id}:deleted",
         speaker=Speaker(surface=SURFACE, user=""),

@@ -147,7 +147,7 @@ class Client(discord.Client):
 
 
 async def _in_time(response: Awaitable[None]) -> bool:
-    """False if Discord has told the person that it failed. They will repeat it, so it must not be done."""
+    """Respond. False if Discord told the person that it failed: they will repeat it, so do not act."""
     try:
         async with reaching("take an answer", _RESPONSE_SECONDS):
             await response

@@ -36,7 +36,7 @@ def message(card: Card, *, key: str = "", mentions: Sequence[str] = (), notify: 
 
 
 def key_url(key: str) -> str:
-    """History leaves a message's nonce out, but has its embed's address, which only a title would show."""
+    """A post's key as its embed's address, which history keeps, unlike a nonce, and only a title shows."""
     return f"https://pinard.invalid/{key}"
 
 

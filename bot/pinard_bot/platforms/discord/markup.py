@@ -14,7 +14,7 @@ _ZERO_WIDTH = "\u200b"
 
 
 def as_typed(text: str, name_of: Callable[[str, int], str | None]) -> str:
-    """`name_of` is given "@", "@&" (a role) or "#", and an id."""
+    """Undo Discord's tokens. `name_of` is given "@", "@&" (a role) or "#", and an id."""
     with_ids = is_about_people(text)
 
     def spelt_out(token: re.Match[str]) -> str:

@@ -137,7 +137,7 @@ def connect(env: Mapping[str, str]) -> Discord:
 
 
 def _channel(place: Origin) -> str:
-    """To Discord a thread is a channel."""
+    """The id to call with: to Discord a thread is a channel."""
     return place.thread or place.channel
 
 

@@ -53,7 +53,7 @@ def passing_failure(what: str, status: int, headers: Mapping[str, str]) -> Pinar
 
 
 def refusal(method: str, answer: Mapping[str, Any], token: str, channel: str) -> PinardError:
-    """`token` is the name of the variable that the call used."""
+    """The error for an answer that says no. `token` is the name of the variable that the call used."""
     code = answer["error"]
     if code in ("ratelimited", "rate_limited"):
         return SlowDown(1)
@@ -84,7 +84,7 @@ class Api:
         self._client.proxy = self._proxy
 
     async def call(self, method: str, *, token: str = BOT_TOKEN, **arguments: Any) -> Json:
-        """Empty arguments are left out."""
+        """Call a method of the Web API. Empty arguments are left out."""
         given = {name: value for name, value in arguments.items() if value != ""}
         # Only the methods that take structures read JSON.
         structured = any(isinstance(value, dict | list) for value in given.values())

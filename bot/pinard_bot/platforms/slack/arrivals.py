@@ -38,7 +38,7 @@ _SAID = (None, "file_share", "thread_broadcast", "me_message")
 
 
 class Names:
-    """A name that cannot be had stays an id."""
+    """Looks up the people and channels that a text gives by id. A name that cannot be had stays an id."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -106,7 +106,7 @@ class Arrivals:
         )
 
     async def amendment(self, event: Json) -> Amendment | None:
-        """None unless a person's words changed: a link that unfolds is a change too."""
+        """An edit or deletion. None unless a person's words changed: a link that unfolds is a change too."""
         before, after = event.get("previous_message") or {}, event.get("message") or {}
         deleted = event["subtype"] == "message_deleted" or after.get("subtype") == "tombstone"
         if not is_new_message(before) or not (deleted or after.get("text") != before.get("text")):

@@ -78,7 +78,7 @@ async def _app_token(api: Api) -> Finding:
 
 
 async def _other_app(api: Api, bot_id: str, app_token: str) -> Finding | None:
-    """Each token works alone, but the bot would never hear of what people say to it."""
+    """A failure if the tokens are of two apps: each works alone, but the bot would hear nothing."""
     # A failure here is a missing scope or the network, which other findings report.
     with contextlib.suppress(PinardError):
         if named := _APP_ID.match(app_token):

@@ -78,7 +78,7 @@ async def _close(socket: ClientWebSocketResponse) -> None:
 
 
 async def _open(api: Api) -> ClientWebSocketResponse | None:
-    """None if the socket was dropped before Slack's greeting."""
+    """Open a socket. None if it was dropped before Slack's greeting."""
     url = (await api.call("apps.connections.open", token=APP_TOKEN))["url"]
     with network.failures_of("Slack"):
         async with asyncio.timeout(_HELLO_SECONDS), contextlib.AsyncExitStack() as unless_greeted:

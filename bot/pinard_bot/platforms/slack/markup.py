@@ -26,7 +26,7 @@ def unnamed(text: str) -> set[str]:
 
 
 def as_typed(text: str, names: Mapping[str, str]) -> str:
-    """`names` has whichever of the `unnamed` could be looked up."""
+    """Undo Slack's escapes and tokens. `names` has whichever of the `unnamed` could be looked up."""
     spell = _with_id if is_about_people(text) else _spelt_out
     return unescape(_TOKEN.sub(lambda token: spell(token[1], token[2] or "", names), text))
 
@@ -58,7 +58,7 @@ def after_mention(text: str, user: str) -> str | None:
 
 
 def harmless_markdown(text: str) -> str:
-    """Slack reads its tokens in Markdown too. Code is not escaped, for it would show the entities."""
+    """Escape Slack's tokens, which it reads in Markdown too. Not in code, which would show the entities."""
     pieces, start = [], 0
     for code in _CODE.finditer(text):
         pieces += [_harmless_prose(text[start : code.start()]), code[0]]

@@ -58,7 +58,7 @@ class Routes:
         app.view(_ANY)(self._form)
 
     async def serve(self) -> None:
-        """One at a time, which keeps the order of arrival."""
+        """Dispatch the payloads one at a time, which keeps the order of arrival."""
         while True:
             body = await self.payloads.get()
             await self._app.async_dispatch(AsyncBoltRequest(mode="socket_mode", body=body))

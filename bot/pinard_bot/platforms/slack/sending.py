@@ -55,7 +55,7 @@ class PrivateAnswer:
 
 
 class Receipts:
-    """It remembers its marks, because Slack allows only about twenty removals a minute."""
+    """Shows receipts, and remembers them, because Slack allows only about twenty removals a minute."""
 
     def __init__(self, api: Api) -> None:
         self._api = api

@@ -46,7 +46,7 @@ def spent_link() -> HTMLResponse:
 
 
 def signing_in() -> HTMLResponse:
-    """It hands the code in the link's fragment to the server."""
+    """The page that hands the code in the link's fragment to the server."""
     return _page(200, "Signing in…", _SUBMIT)
 
 

@@ -132,6 +132,6 @@ class Visit:
 
     @property
     def actor(self) -> Actor:
-        """As of now. Once signed out, a stranger."""
+        """The visitor's current identity and role. After sign-out they have no role."""
         actor = self.sign_in.holder.actor(self.view.directory)
         return actor if self.sign_ins.current(self.sign_in.id) else actor.but(role=None)

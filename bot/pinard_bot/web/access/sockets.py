@@ -21,13 +21,13 @@ def owner(page: Client) -> Pass:
 
 
 def may_open(socket: HTTPConnection, sign_in: Pass) -> bool:
-    """A page that is unknown, as after a restart, is let through: NiceGUI then has it reload."""
+    """Whether the socket's page is this sign-in's. One unknown after a restart passes, and then reloads."""
     pages = [Client.instances.get(id) for id in socket.query_params.getlist("client_id")]
     return "sid" not in socket.query_params and all(owner(page) == sign_in for page in pages if page)
 
 
 def guard(sign_ins: SignIns) -> None:
-    """Every message names its page again."""
+    """Check each socket message against its page's owner, since every message names its page again."""
 
     def guarded(handler: Callable[..., Any]) -> Callable[[str, Any], Awaitable[Any]]:
         async def handle(socket: str, message: Any) -> Any:

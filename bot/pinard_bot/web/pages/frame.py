@@ -47,7 +47,7 @@ _PAGES = {
 
 
 class Page:
-    """Made at the start of a page's function, which then draws inside `main`."""
+    """One open page. It is made at the start of the page's function, which then draws inside `main`."""
 
     def __init__(
         self, visit: Visit, dispatch: Dispatch, redact: Redactor, title: str, width: str = ""
@@ -80,7 +80,7 @@ class Page:
 
     @property
     def steers(self) -> bool:
-        """Only for what is offered: the dispatch path decides what is allowed."""
+        """Whether to offer the controls. The dispatch path decides what is allowed."""
         return self.visit.actor.may(Role.OPERATOR)
 
     @property
@@ -91,7 +91,7 @@ class Page:
         return reworded(card, self.redact)
 
     def redacted(self, session: Session) -> Session:
-        """Before a tile clips the task, which could cut a secret in two."""
+        """The session with its secrets hidden, before a tile clips the task and could cut one in two."""
         return session.but(task=self.redact(session.task), detail=self.redact(session.detail))
 
     def on_change(self, listener: Callable[[Stored], None]) -> None:
@@ -101,12 +101,12 @@ class Page:
         ui.on("filtered", lambda event: listener(event.args))
 
     def run(self, work: Callable[[], Awaitable[None]]) -> None:
-        """For as long as the page is open."""
+        """Run the work for as long as the page is open."""
         task = background_tasks.create(work(), name=f"page {self._title}")
         self.client.on_delete(lambda: task.cancel())
 
     async def lately_ended(self, kind: type[S], most: int) -> list[S]:
-        """None while the bus is down: the live records are still worth a page."""
+        """The latest ended records. None while the bus is down: the live ones are still worth a page."""
         if self.bus.connection.connected:
             with contextlib.suppress(Unavailable):
                 after = max(0, self.view.revision - _RECENT_CHANGES)

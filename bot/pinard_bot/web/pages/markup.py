@@ -45,7 +45,7 @@ def markdown(text: str) -> Markup:
 
 
 def outside_link(label: str, url: str) -> Markup:
-    """An address comes from a forge or an agent, so only a web one becomes a link."""
+    """A link, if the address is a web one: it comes from a forge or an agent."""
     if url.lower().startswith(("https://", "http://")):
         return h("a", label, href=url, target="_blank", rel="noreferrer")
     return h("span", label)
@@ -94,7 +94,7 @@ def card_html(card: Card, above: Child = None) -> Markup:
 
 
 def folded_html(card: Card) -> Markup:
-    """Its title alone, until it is opened."""
+    """A card that shows its title alone, until it is opened."""
     return h("details.folded", h("summary", card.title), card_html(card.but(title="")))
 
 

@@ -17,7 +17,7 @@ def box(name: str = "", **attributes: str) -> ui.element:
 
 
 class Region:
-    """One element holds it all: an element for each word would cost the server kilobytes a tile."""
+    """Some HTML in one element: an element for each word would cost the server kilobytes a tile."""
 
     def __init__(self, name: str = "", html: Markup = _NOTHING) -> None:
         self.element = box(name)

@@ -120,7 +120,7 @@ class _Terminal:
             self._screen.write(printed.text)
 
     def _note(self, text: str) -> None:
-        """For this viewer alone."""
+        """Print a remark for this viewer alone."""
         self._screen.write("\n" * self._mid_line + f"\x1b[90m[{printable(text)}]\x1b[0m\n")
         self._mid_line = False
 
@@ -135,7 +135,7 @@ class _Terminal:
         self._line.client.run_javascript(f"{box}.oninput()")
 
     async def _steer(self, line: str) -> str:
-        """`Steering` checks the role as it is now, and audits."""
+        """Send a typed line on. `Steering` checks the role as it is now, and audits."""
         visit, id = self._visit, f"terminal:{secrets.token_hex(8)}"
         session = await visit.view.get(Session, self._session.id) or self._session
         steering = Steering(visit.bus, visit.view, visit.principal, visit.actor)

@@ -26,7 +26,7 @@ _ENDING = (Status.MERGED, Status.MR_CLOSED, Status.STOPPING)
 
 
 def holding_up(session: str, asks: Collection[Ask]) -> list[Ask]:
-    """An ask that can only be acknowledged is news: the session does not wait for it."""
+    """The asks that the session waits for. One that can only be acknowledged is just news."""
     return [ask for ask in asks if ask.session == session and set(ask.options) != {"ack"}]
 
 

@@ -36,7 +36,7 @@ def _pending(vignoble: Vignoble, config: Config, store: Store) -> Plan | None:
 
 
 def carry_out(vignoble: Vignoble, config: Config, store: Store) -> None:
-    """In one change, so that a crash leaves all of it or none."""
+    """Import the state in one change, so that a crash leaves all of it or none."""
     # Not at the top: whoever previews has no use for the duties.
     from pinard_core.features.tracking.daemon import adopt
 

@@ -133,7 +133,7 @@ def _plan_takeovers(made: Plan, watched: list[Watched], config: Config) -> None:
 
 
 def _vignes_of(entry: Watched, config: Config) -> Iterator[str]:
-    """The repository decides, since a vigne may have been renamed or pointed at another."""
+    """The vignes that have the entry's repository. Its own may have been renamed or pointed at another."""
     for name in (entry.project, *config.vignes):
         repo = config.vignes[name].repo if name in config.vignes else ""
         if repo and (repo.lower() == entry.repo.lower() if entry.repo else name == entry.project):

@@ -14,7 +14,7 @@ from pinard_core.model.sessions import Session
 def carry_out(
     vignoble: Vignoble, vignes: Collection[str], sessions: Iterable[Session], command: ChangeParcelle
 ) -> str:
-    """Returns what to tell the person. This blocks."""
+    """Edit the parcelle's file, and return what to tell the person. This blocks."""
     wanted = decide(command, rows(parcelles.load(vignoble, vignes).profiles(), sessions), vignes)
 
     def change(top: Any) -> None:

@@ -40,7 +40,7 @@ class ChangeParcelle(Command):
 
     @property
     def least_role(self) -> Role:
-        """A channel decides who reads the parcelle's work."""
+        """The role needed. Binding takes an admin, as a channel decides who reads the parcelle's work."""
         return Role.ADMIN if self.action in ("bind", "unbind") else self.role
 
     @property
@@ -82,7 +82,7 @@ def parse(
 
 
 def named(word: str, rows: Sequence[Row], vignes: Collection[str]) -> Row:
-    """Each vigne has a parcelle of its name, before any file or session does."""
+    """The parcelle that a word names. Each vigne has one of its name, even with no file or session."""
     known = {vigne: Row(name=vigne, sessions=0) for vigne in vignes} | {row.name: row for row in rows}
     row = known[pick("parcelle", word, known)]
     if row.mistake:

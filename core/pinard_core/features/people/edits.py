@@ -14,7 +14,7 @@ from pinard_core.model.roles import Directory
 
 
 def carry_out(vignoble: Vignoble, decide: Callable[[Directory], Plan]) -> tuple[Plan, Loaded]:
-    """The plan is made from the file as it stands, which may be newer than the daemon's copy. This blocks."""
+    """Plan from the file as it stands, which may be newer than the daemon's copy, and edit it. It blocks."""
     plans: list[Plan] = []
     results: list[Loaded] = []
 

@@ -34,7 +34,7 @@ class Converted(NamedTuple):
 
 
 def convert(path: Path, env: Mapping[str, str]) -> Converted:
-    """Raises one ConfigError that lists every mistake."""
+    """Convert the file. Raises one ConfigError that lists every mistake."""
     top = Part.top(document := Document(path))
     top.drop("$schema")
     top.drop("plugins", "Its plugins do not run in Pinard.")

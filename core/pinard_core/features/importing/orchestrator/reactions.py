@@ -24,7 +24,7 @@ _UNITS = {"s": 1, "m": 60, "h": 3600}
 
 
 class Converter:
-    """The top's section goes first: a project's reactions are merged into it."""
+    """Converts `reactions` sections. The top's goes first: a project's are merged into it."""
 
     def __init__(self) -> None:
         self._green_at_top: tuple[bool | None, str] = (None, "")
