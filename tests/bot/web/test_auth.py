@@ -66,7 +66,7 @@ async def http():
         yield http
 
 
-async def test_only_a_signed_in_person_gets_past_the_door(site, dashboard, http):
+async def test_only_a_signed_in_person_gets_in(site, dashboard, http):
     port = free_port()
     await site.up(people=PEOPLE, dashboard={"port": port})
     url = f"http://127.0.0.1:{port}"

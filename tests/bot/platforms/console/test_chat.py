@@ -1,7 +1,5 @@
 """`pinard chat` on the whole system: through pipes, and in a real terminal."""
 
-import asyncio
-import contextlib
 import re
 import subprocess
 import sys
@@ -10,27 +8,8 @@ import pytest
 
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.sessions import Session
-from tests.support.site import PATIENCE, eventually
-
-
-class Chat:
-    def __init__(self, process):
-        self.process = process
-        self.unread = ""
-
-    def type(self, *lines):
-        self.process.stdin.write("".join(f"{line}\n" for line in lines).encode())
-
-    async def sees(self, pattern):
-        """The match, among what has been printed since the last one."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(PATIENCE):
-                while not re.search(pattern, self.unread) and (line := await self.process.stdout.readline()):
-                    self.unread += line.decode()
-        found = re.search(pattern, self.unread)
-        assert found, f"no {pattern!r} in:\n{self.unread}"
-        self.unread = self.unread[found.end() :]
-        return found
+from tests.bot.platforms.console.piped import Chat
+from tests.support.site import eventually
 
 
 async def test_buttons_from_permission_to_merge(site):
