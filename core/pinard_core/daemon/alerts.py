@@ -8,7 +8,7 @@ from pinard_core.system import disk_space
 
 
 class Alerts:
-    """Twenty projects that fail in the same words are one problem, whatever their keys."""
+    """Reports problems. Twenty projects that fail in the same words are one problem, whatever their keys."""
 
     def __init__(self, store: Store, problems: Problems, redact: Redactor) -> None:
         self._store = store

@@ -31,7 +31,7 @@ class Forges:
         return self._scms[vigne]
 
     def tracker(self, vigne: str) -> Tracker | None:
-        """None where the vigne names none, and its forge keeps no issues."""
+        """The vigne's tracker. None where it names none, and its forge keeps no issues."""
         settings, plugins = self._config.vigne(vigne), self._config.plugins
         if vigne not in self._trackers and (settings.tracker or registry.keeps_issues(settings.scm, plugins)):
             context = replace(self._context(vigne), config=for_tracker(self._config, vigne))
@@ -39,7 +39,7 @@ class Forges:
         return self._trackers.get(vigne)
 
     async def reconfigure(self, config: Config) -> None:
-        """Only plugins whose settings have changed are made again, so that no other's work is cut short."""
+        """Close the plugins whose settings have changed, and no other, whose work would be cut short."""
         before, self._config = self._config, config
         await self._close(
             [name for name in before.vignes if before.forge_settings(name) != config.forge_settings(name)]

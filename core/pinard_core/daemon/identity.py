@@ -8,7 +8,7 @@ from pinard_core.model.roles import Actor, Speaker, local_admin
 
 
 def identify(daemon: Daemon, principal: str, speaker: Speaker) -> Actor:
-    """The principal is from the subject, which the bus has checked. It vouches for the speaker."""
+    """Who the speaker is. The principal vouches for them: it is from the subject, which the bus checked."""
     if principal == LOCAL:
         return local_admin(speaker)
     if principal == BOT:

@@ -16,7 +16,7 @@ from pinard_core.store.records import Store
 
 
 class _Link:
-    """None of it is saved: a daemon that starts asks again."""
+    """What is known of one host. None of it is saved: a daemon that starts asks again."""
 
     def __init__(self) -> None:
         self.heard = time.monotonic()
@@ -74,7 +74,7 @@ class Links:
         await link.until(lambda: link.running.get(session) != launch or not self.connected(host))
 
     async def order(self, order: Order, *, patient: bool) -> str:
-        """The answer's JSON. A patient order waits for a host that is cut off, until it is removed."""
+        """Send an order and return its answer's JSON. If `patient`, wait for a host until it is removed."""
         host, id = order.session.host, secrets.token_hex(8)
         link = self._links[host]
 

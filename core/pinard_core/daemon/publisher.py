@@ -55,7 +55,7 @@ class Publisher:
             await self._publish(await self._store.unpublished.get())
 
     async def file_forever(self) -> None:
-        """Apart from publishing, so that nobody waits for the disk twice."""
+        """File each change once it is published. It runs apart, so nobody waits for the disk twice."""
         while True:
             entries = [await self._unfiled.get()]
             entries += [self._unfiled.get_nowait() for _ in range(self._unfiled.qsize())]

@@ -72,7 +72,7 @@ class Queries:
         )
 
     async def answer(self, principal: str, verb: str, data: bytes) -> Result:
-        """Its text is the answer's record, as JSON."""
+        """Answer one query. The result's text is the answer's record, as JSON."""
         return await result_of(self._daemon, self._answer(principal, verb, data), QUERY_SECONDS - 5)
 
     async def _answer(self, principal: str, verb: str, data: bytes) -> str:

@@ -100,7 +100,7 @@ async def per_session(
 
 
 async def _finished(task: asyncio.Task[None]) -> None:
-    """Even when cancelled itself, so that two phases of one session never overlap."""
+    """Wait for the task, even when cancelled, so that two phases of one session never overlap."""
     try:
         await asyncio.wait([task])
     except asyncio.CancelledError:

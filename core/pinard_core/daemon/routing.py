@@ -46,7 +46,7 @@ class Router:
         return is_sandboxed(settings.confinement, able=not (settings.confinement and await self.obstacle()))
 
     async def needs(self, vigne: Vigne, agent: str, agents: dict[str, AgentSettings], here: Path) -> Needs:
-        """Refuses a session that no machine could run."""
+        """What a new session asks of its machine. Refuses one that no machine could run."""
         needs = Needs(labels=vigne.runs_on, workspaces=str(here))
         needs = needs.but(sandbox=vigne.confinement, sandboxed_here=await self.confines(vigne))
         if self.links.machines:
@@ -86,7 +86,7 @@ class Router:
         return liveness
 
     async def exited(self, session: Session) -> None:
-        """For another machine, also when that can no longer be told."""
+        """Return when its worker exits or, on another machine, when that can no longer be told."""
         if not session.host:
             return await self._local.exited(session)
         return await self.links.doubt(session.host, session.id, session.launch)

@@ -16,7 +16,7 @@ def checked(pattern: str) -> str:
 
 
 def matches(pattern: str, path: str) -> bool:
-    """At any depth, unless it starts with / or ./. A folder takes in all that it holds."""
+    """Whether the path fits, at any depth unless the pattern starts with / or ./. A folder fits its files."""
     stem = pattern.lower().removeprefix("./").strip("/").replace("**/", "*")
     start = "/" if pattern.startswith(("/", "./")) else "*/"
     # As typed too: a folder may really be called [id].
@@ -39,7 +39,7 @@ class Rules(Record):
     protected: tuple[str, ...] = ()
 
     def on(self, paths: Sequence[str] | None) -> Rule:
-        """The strictest of those that apply. With the paths unknown, they all do."""
+        """The strictest rule that applies to those paths. With the paths unknown, they all do."""
         by_path = [*self.paths.items(), *((pattern, Rule(count=1)) for pattern in self.protected)]
         rules = [self.overall, *(r for pattern, r in by_path if paths is None or matching([pattern], paths))]
         return Rule(count=max(r.count for r in rules), not_spawner=any(r.not_spawner for r in rules))
@@ -81,7 +81,7 @@ class Quorum(Record):
         return self.counted([*votes, name])
 
     def wording(self, votes: Sequence[str]) -> str:
-        """Empty where one click by any approver will do."""
+        """Whose approval it takes, for a card. Empty where one click by any approver will do."""
         if self.eligible is None:
             return ""
         given = self.counted(votes)
@@ -97,7 +97,7 @@ class Quorum(Record):
 
 
 def quorum(rule: Rule, started_by: str, people: Mapping[str, bool]) -> Quorum:
-    """`people` tells of each listed person whether they may approve."""
+    """The rule, for one session. `people` tells of each listed person whether they may approve."""
     if rule.count < 2 and not rule.not_spawner:
         return Quorum(count=rule.count)
     # A conductor signs "regisseur for lead".

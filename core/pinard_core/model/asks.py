@@ -32,7 +32,7 @@ class Handling(Record):
 
     @property
     def note(self) -> str:
-        """For a card's footer."""
+        """Who has it and who snoozed it, for a card's footer."""
         until = self.snoozed_until and f"{self.snoozed_until.astimezone(UTC):%a %H:%M} UTC"
         snoozed = f"Snoozed by {self.snoozed_by} until {until}" if until else ""
         return " · ".join(filter(None, (self.assignee and f"Handed to {self.assignee}", snoozed)))
@@ -260,7 +260,7 @@ def card_options(ask: Ask) -> dict[str, Option]:
 
 
 def lettered(choices: tuple[str, ...]) -> dict[str, str]:
-    """Not numbered, because choices are often numbers themselves."""
+    """The choices by letter. They are not numbered, because they are often numbers themselves."""
     return dict(zip(ascii_lowercase, choices, strict=False))
 
 

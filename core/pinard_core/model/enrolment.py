@@ -31,7 +31,7 @@ PublicKey = Annotated[str, Field(pattern="^U[A-Z2-7]{55}$")]
 
 
 def principal_of(kind: str, key: str) -> str:
-    """One for each key, so that inviting a person again revives no credential that was revoked."""
+    """A key's name on the bus. Each key has its own, so a new invitation revives no revoked credential."""
     return f"{kind}-{digest(key, 16)}"
 
 
@@ -42,7 +42,7 @@ class Holder(Record):
     name: str
 
     def actor(self, directory: Directory, speaker: Speaker) -> Actor:
-        """In their role of now. The machine says only which surface it is, never who."""
+        """The holder, in their role of now. The machine says only which surface it is, never who."""
         if self.kind != "laptop" or not (person := directory.people.get(self.name)):
             raise Refused(SHUT_OUT)
         surface = speaker.surface if speaker.surface in ("cli", "desktop") else self.kind
@@ -50,7 +50,7 @@ class Holder(Record):
 
 
 class Invitation(Stored):
-    """Its id is the principal that the code connects as. The code's secret is never stored."""
+    """A code to join with. Its id is the principal that it connects as. Its secret is never stored."""
 
     table = "invitations"
     collected = True

@@ -128,7 +128,7 @@ class AgentNotified(WorkerEvent):
 
 
 class QuestionAsked(TurnEvent):
-    """Unlike a permission request, it outlives its turn and its worker."""
+    """The agent's question. Unlike a permission request, it outlives its turn and its worker."""
 
     type = "question_asked"
 
@@ -239,7 +239,7 @@ class MrClosed(ForgeEvent):
 
 
 class AutoMerged(ForgeEvent):
-    """In the place of `mr_merged`."""
+    """It merged with no click in Pinard. This comes in the place of `mr_merged`."""
 
     type = "auto_merged"
 

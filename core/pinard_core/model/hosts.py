@@ -59,7 +59,7 @@ class Machine(Stored):
 
 
 def is_sandboxed(mode: Confinement, *, able: bool, apart: bool = False) -> bool:
-    """`able`: the machine can confine. `apart`: it is a host with none of the server's secrets."""
+    """Whether to confine, on a machine that is `able` to, or is `apart` from the server's secrets."""
     return mode if isinstance(mode, bool) else able and not (mode == "outer" and apart)
 
 
@@ -71,12 +71,12 @@ def fitting(needs: Needs, agent: str, machines: Collection[Machine]) -> list[str
 
 
 def check_placeable(needs: Needs, agent: str, machines: Collection[Machine]) -> None:
-    """A host that is full, draining or cut off counts: the session waits for it."""
+    """Refuse a session that no machine fits. It can wait for one that is full, draining or cut off."""
     if not fitting(needs, agent, machines):
         labels = f" and the labels in `runs_on` ({', '.join(needs.labels)})" if needs.labels else ""
         raise Refused(f"No host has the agent {agent}{labels}. `pinard hosts` lists what each has.")
 
 
 def slots_of(machines: Mapping[str, Machine], max_workers: int) -> dict[str, int]:
-    """Of each machine that can be reached."""
+    """How many workers each machine that can be reached may run."""
     return {"": max_workers} | {m.id: m.capacity.slots for m in machines.values() if m.connected}

@@ -36,7 +36,7 @@ class Trigger(Enum):
 
 @dataclass(frozen=True)
 class Rule:
-    """From any of `states` with any of `runtimes`. What the rule leaves as None stays as it is."""
+    """A transition from any of `states` with any of `runtimes`. What it leaves as None stays as it is."""
 
     states: Set[State]
     runtimes: Set[Runtime]
@@ -112,7 +112,7 @@ def awake(session: Session) -> bool:
 
 
 def silent(session: Session) -> bool:
-    """Stuck in mid-turn, with its worker still running."""
+    """Whether it is stuck in mid-turn, with its worker still running."""
     return (session.state, session.reason) == (State.STUCK, "silent")
 
 
@@ -126,7 +126,7 @@ def activity(session: Session) -> Trigger:
 
 
 def at_work(session: Session) -> bool:
-    """A run that only waits for its review, or that has failed, holds up no other."""
+    """Whether it has work in hand. A run that only waits for its review, or that has failed, has none."""
     if session.ending or session.ended:
         return False
     resting = session.state in (State.IDLE, State.STUCK) and not session.busy

@@ -56,7 +56,7 @@ class Allowance(NamedTuple):
     full_at: float = 0
 
     def wait(self, now: float) -> float:
-        """Until the next use is allowed."""
+        """The seconds until the next use is allowed."""
         return max(0, self.full_at - now - (self.burst - 1) * self.seconds)
 
     def used(self, now: float) -> "Allowance":

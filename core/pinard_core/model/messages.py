@@ -52,7 +52,7 @@ class InboxMessage(Record):
 
 
 def handover_of(session: Session) -> InboxMessage:
-    """Its id lets the worker give it early, with a turn that the handoff cut short, and drop the repeat."""
+    """The message for a new agent. By its id, a worker can give it early, and drop the repeat."""
     return InboxMessage(id=f"handover:{session.id}:{session.launch}", message=session.handover)
 
 
@@ -78,7 +78,7 @@ class Rewording(Record):
 
 
 class Control(Record):
-    """From the daemon, read during a turn."""
+    """An order from the daemon, which a worker reads even during a turn."""
 
     # `permission` answers the request with that id. `park` asks the worker to end if it is still idle.
     # After `hold`, the worker takes no message until `release`.

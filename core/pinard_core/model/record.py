@@ -46,7 +46,7 @@ class Stored(Record):
 
     @property
     def ended(self) -> bool:
-        """Ended records are read on demand, so that history slows nothing down."""
+        """Whether it is history. Such records are read on demand, so that they slow nothing down."""
         return False
 
     @property

@@ -45,7 +45,7 @@ def already_merged(session: Session) -> Refused:
 
 
 def word_for_the_agent(rewind: Rewind, moved: Moved) -> str:
-    """For the agent, in front of its next message."""
+    """Tells the agent of the undo or redo, in front of its next message."""
     deed = (
         "undid the last turn that changed anything. Do not make those changes again unless you are asked to"
         if rewind.direction == "undo"

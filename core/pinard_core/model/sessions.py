@@ -12,7 +12,7 @@ from pinard_core.model.text import headline
 
 
 class Usage(Record):
-    """None stands for a figure that the agent does not report."""
+    """Tokens and cost. None stands for a figure that the agent does not report."""
 
     tokens: int | None = None
     usd: float | None = None
@@ -259,7 +259,7 @@ class Session(Stored):
 
     @property
     def conducts(self) -> bool:
-        """A conductor is driven like any session, but has no repository and is listed apart."""
+        """Whether it is a conductor, which is driven like any session, but has no repository."""
         return self.post != "worker"
 
     @property
@@ -268,7 +268,7 @@ class Session(Stored):
 
     @property
     def local_branch(self) -> str:
-        """The workspace's. It differs from `branch` where that is adopted, or has another `branch_prefix`."""
+        """The workspace's branch. It is not `branch` if that is adopted, or has another `branch_prefix`."""
         return f"pinard/{self.id}"
 
     @property
@@ -367,17 +367,17 @@ def conductor_name(parcelle: str = "") -> str:
 
 
 def names_conductor(name: str) -> bool:
-    """A worker's name ends in hex digits, so it never does."""
+    """Whether that is a conductor's name. A worker's ends in hex digits, so it never is."""
     return name == REGISSEUR or name.endswith(_MAITRE)
 
 
 def workers_in(sessions: Mapping[str, Session]) -> dict[str, Session]:
-    """What people mean by "the sessions"."""
+    """The sessions without the conductors, which is what people mean by "the sessions"."""
     return {name: session for name, session in sessions.items() if not session.conducts}
 
 
 def pick_session(part: str, live: Collection[str], ended: Collection[str] = ()) -> str:
-    """A conductor answers only to its whole name, so that it makes no other name ambiguous."""
+    """The name that contains the part. A conductor answers only to its whole name, so it hides no other."""
 
     def offered(names: Collection[str]) -> list[str]:
         return [name for name in names if name == part or not names_conductor(name)]

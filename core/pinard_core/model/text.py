@@ -46,7 +46,7 @@ def first_few(items: Sequence[str], most: int) -> list[str]:
 
 
 def printable(text: str) -> str:
-    """Without the escape codes and control characters that a terminal would obey."""
+    """The text without the escape codes and control characters that a terminal would obey."""
     return _TERMINAL_CODES.sub("", text)
 
 
@@ -66,7 +66,7 @@ class Redactor:
 
 
 def quoted(text: str) -> str:
-    """In a fence that nothing in the text can close, so that the agent takes it as material."""
+    """The text in a fence that nothing in it can close, so that the agent takes it as material."""
     longest = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(3, longest + 1)
     return f"{fence}text\n{text.strip()}\n{fence}"

@@ -47,7 +47,7 @@ def entry_in(line: bytes) -> AuditEntry | None:
 
 
 def seal(entry: AuditEntry, before: str) -> tuple[bytes, str]:
-    """Its line, and its hash."""
+    """The entry's line in the log, and its hash."""
     body = entry.encode()
     after = _hash(before, body)
     return body[:-1] + f',"hash":"{after}"}}\n'.encode(), after
@@ -81,7 +81,7 @@ def resume(chain: Iterable[Link], head: Head | None) -> str:
 
 
 def verify(chain: Iterable[Link], head: Head | None, anchor: str = "") -> Verdict:
-    """`anchor` is a hash that someone noted earlier."""
+    """Check the whole chain. `anchor` is a hash that someone noted earlier."""
     problems: list[str] = []
     missing = {head.hash if head else "", anchor} - {""}
     entries, others, last = 0, 0, ""
@@ -131,7 +131,7 @@ class AuditLog:
         return verify(links(self._lines()), self._head(), anchor)
 
     def append(self, entries: Sequence[AuditEntry]) -> None:
-        """A crash repeats changes, so entries that are there already are skipped."""
+        """Add the entries, but skip those that are there already, since a crash repeats changes."""
         if not entries:
             return
         value, self._hash = self._resume(entries) if self._hash is None else self._hash, None

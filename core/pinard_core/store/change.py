@@ -73,7 +73,7 @@ class Change:
         self.emit(session, Notice(card=card))
 
     def send(self, session: Session, message: InboxMessage) -> str:
-        """Returns the message's id."""
+        """Put a message in the session's inbox. Returns its id."""
         id = message.id or self._next_id()
         self.publish(self.subjects.inbox(session.address).subject, message.but(id=id))
         return id

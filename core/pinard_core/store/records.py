@@ -20,7 +20,7 @@ S = TypeVar("S", bound=Stored)
 
 
 class Store:
-    """Whoever changes it must hold the daemon's lock."""
+    """All the daemon's records. Whoever changes it must hold the daemon's lock."""
 
     def __init__(self, vignoble: Vignoble, tables: Mapping[str, type[Stored]]) -> None:
         self.tables = tables
@@ -86,7 +86,7 @@ class Store:
 
     @contextlib.contextmanager
     def change(self) -> Iterator[Change]:
-        """Commits when the block ends, unless it raises. It blocks, so that no task sees half a change."""
+        """A change that commits when the block ends, unless it raises. It blocks, so no task sees half."""
         change = Change(self._next_id(), utc_now(), self._subjects, self)
         yield change
         if change.records or change.outgoing or change.audits:
@@ -98,7 +98,7 @@ class Store:
             self._apply(entry, records)
 
     def records_of(self, entries: Sequence[Entry]) -> list[Stored]:
-        """As they are now, so that repeating an old change never takes a record back."""
+        """The changes' records as they are now, so that repeating an old change never takes one back."""
         keys = dict.fromkeys((table, fields["id"]) for entry in entries for table, fields in entry.records)
         return [record for table, id in keys if (record := self.get(self.tables[table], id))]
 

@@ -67,7 +67,7 @@ async def run(vignoble: Vignoble, config: Config, host: Host, ready: Callable[[]
 async def _assembled(
     vignoble: Vignoble, config: Config, host: Host, store: Store
 ) -> AsyncIterator[tuple[Daemon, Problems]]:
-    """It writes nothing."""
+    """Put a daemon together, connected to the bus. It writes nothing."""
     forges = Forges(vignoble, config, lambda vigne: hosts_in(store.live(Grant).values(), vigne))
     async with connect(vignoble, DAEMON, patient=True) as bus, contextlib.AsyncExitStack() as stack:
         stack.push_async_callback(forges.close)

@@ -58,7 +58,7 @@ class Calls:
         return clip(self._daemon.redact(await self._use(session, use)), EVENT_CHARACTERS)
 
     async def _git_access(self, session: Session) -> str:
-        """Only for a worker that was given a credential at its launch, and only one that expires."""
+        """A fresh credential for git, only for a worker that was launched with one that expires."""
         scm = None if session.conducts or session.host else self._daemon.forges.scm(session.vigne)
         if not (scm and expires(scm, session.push_url)):
             raise Refused(
@@ -88,7 +88,7 @@ def open_question(change: Change, session: Session, event: QuestionAsked) -> Ses
 
 
 def _answered(change: Change, ask: Ask, decision: Decision) -> None:
-    """The inbox keeps the answer. The control is its shortcut to a waiting call; the worker gives it once."""
+    """Put the answer in the inbox, with a shortcut to a call that waits. The worker gives it once."""
     session, id = change.session(ask.session), Question.of(ask).id
     text = f"You asked:\n{quoted(ask.parts[0].text)}\n\n{decision.by} answered:\n{answer_in(ask)}"
     origin = ask.origin and ask.origin.but(message="")

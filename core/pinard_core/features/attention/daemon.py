@@ -34,7 +34,7 @@ async def assign(daemon: Daemon, change: Change, command: Assign, actor: Actor) 
 
 
 def _save(change: Change, ask: Ask) -> None:
-    """The asks that its card covers go with it, or they would time out behind it."""
+    """Save the ask, and its handling on those that its card covers, or they would time out behind it."""
     change.save(ask)
     for other in change.live(Ask).values():
         if other.covered_by == ask.id:

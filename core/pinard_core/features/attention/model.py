@@ -39,13 +39,13 @@ class _AboutAsk(Command):
 
 
 class Snooze(_AboutAsk):
-    """Its text is the length of time, as typed."""
+    """Put an ask off. Its text is the length of time, as typed."""
 
     verb = "snooze"
 
 
 class Assign(_AboutAsk):
-    """Its text is the person, as typed."""
+    """Hand an ask to someone. Its text is the person, as typed."""
 
     verb = "assign"
 
@@ -62,7 +62,7 @@ def snoozed(ask: Ask, actor: Actor, typed: str, now: datetime) -> Ask:
 
 
 def assigned(ask: Ask, actor: Actor, typed: str, people: Mapping[str, Person], now: datetime) -> Ask:
-    """Whoever hands it over need not be able to decide it: that is one reason to."""
+    """The ask, handed over. Whoever does that need not be able to decide it: that is one reason to."""
     _check_open(ask)
     if not (name := _named(typed, actor, people)):
         return _afresh(ask, Handling(), now) if ask.handling.assignee else ask
@@ -78,7 +78,7 @@ def assigned(ask: Ask, actor: Actor, typed: str, people: Mapping[str, Person], n
 
 
 def tended(ask: Ask, people: Mapping[str, Person], now: datetime) -> Ask:
-    """Back from a snooze that is over, and from someone who can no longer decide it."""
+    """The ask, back from a snooze that is over, and from someone who can no longer decide it."""
     handling, holder = ask.handling, people.get(ask.handling.assignee)
     if handling.assignee and not (holder and can_decide(ask, handling.assignee, holder.role)):
         return _afresh(ask, Handling(), now)
@@ -106,7 +106,7 @@ def _length(time: str) -> timedelta:
 
 
 def _named(typed: str, actor: Actor, people: Mapping[str, Person]) -> str:
-    """Empty for nobody."""
+    """The person that the text names. Empty for nobody."""
     if mentions := _MENTION.findall(typed[:200]):
         if len(mentions) > 1:
             raise UsageError("Name one person.")
@@ -152,7 +152,7 @@ class Entry:
 
 
 def queue(asks: Collection[Ask], sessions: Mapping[str, Session], actor: Actor | None) -> list[Entry]:
-    """Given the live records. The person's own come first. With no actor, every ask is somebody's own."""
+    """The open asks in order, with the actor's own first. With no actor, every ask is somebody's own."""
     followers, covered = defaultdict(list), defaultdict(list)
     for session in sessions.values():
         for first in awaited(session):
@@ -174,7 +174,7 @@ def yours(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def nothing_for_you(entries: Collection[Entry]) -> str:
-    """For someone who has no entry of their own."""
+    """What to tell someone who has no entry of their own."""
     snoozed = sum(entry.standing == "snoozed" for entry in entries)
     counts = {"for someone else": len(entries) - snoozed, "snoozed": snoozed}
     rest = ", ".join(f"{plural(count, 'ask')} {what}" for what, count in counts.items() if count)
@@ -196,7 +196,7 @@ def _standing(ask: Ask, actor: Actor | None) -> Standing:
 
 
 def _held_by(ask: Ask, sessions: Mapping[str, Session]) -> list[str]:
-    """An ask about many sessions names them, unless they share a hold."""
+    """The sessions that wait for the ask: those that it names, and those with its kind's hold."""
     if not ask.policy.holds_up:
         return []
     named = {ask.session, *ask.details.sessions}

@@ -33,7 +33,7 @@ def today(daemon: Daemon, change: Change) -> Day:
 
 
 def next_hour(daemon: Daemon, now: datetime) -> datetime:
-    """Midnight is one of these, even on a day when the clocks change."""
+    """When the next local hour begins. Midnight is one, even on a day when the clocks change."""
     local = _local(daemon, now)
     return now + timedelta(minutes=60 - local.minute, seconds=-local.second)
 

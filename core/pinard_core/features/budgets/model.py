@@ -40,7 +40,7 @@ class Line(Record):
 
 
 class Day(Stored):
-    """Its id is its date."""
+    """What was used on one day. Its id is its date."""
 
     table = "spending"
 
@@ -120,7 +120,7 @@ def summed(name: str, lines: Iterable[Line]) -> Spent:
 
 
 def grouped(lines: Iterable[Line], scope: Scope) -> list[Spent]:
-    """The newest day, or the costliest of anything else, comes first."""
+    """The totals by that scope. The newest day, or the costliest of anything else, comes first."""
     groups = defaultdict(list)
     for line in lines:
         groups[line.name(scope) or "(conductors)"].append(line)
@@ -177,7 +177,7 @@ class BudgetState(ReadOnDemand):
 
 @dataclass(frozen=True)
 class Budget:
-    """One session's, or today's for one vigne, one person or everyone."""
+    """One session's budget, or today's for one vigne, one person or everyone."""
 
     scope: Scope
     name: str
@@ -208,7 +208,7 @@ class Budget:
 
 
 def budgets(settings: Mapping[Scope, Amount], sessions: Collection[Session], today: Day) -> Iterator[Budget]:
-    """Those that cover any of the sessions."""
+    """The budgets that cover any of the sessions."""
     lines = [line_of(session, today.id) for session in sessions]
     usages = {session.id: session.usage for session in sessions}
     for scope, amount in settings.items():

@@ -26,7 +26,7 @@ class Collisions:
         self._trying = asyncio.Semaphore(2)
 
     async def compare(self, session: Session) -> None:
-        """With those that came before it. Each that comes later compares itself with this one."""
+        """Try merging it with each session that came before. Each that comes later does the same."""
         daemon = self._daemon
         vigne = daemon.config.vignes.get(session.vigne)
         if not vigne or not vigne.collisions:

@@ -30,7 +30,7 @@ def in_flight(session: Session) -> bool:
 
 
 def rivals(session: Session, sessions: Iterable[Session]) -> Iterator[Session]:
-    """Those that race it to the same branch."""
+    """The sessions that race it to the same branch."""
     for other in filter(in_flight, sessions):
         ordered = session.id in awaited(other) or other.id in awaited(session)
         if (

@@ -13,7 +13,7 @@ _MOST_LISTED = 100
 
 
 def project(row: Row, word: str, vignes: Collection[str], sessions: Sequence[Session]) -> str:
-    """A parcelle may span projects, and then has a branch of that name in each."""
+    """The project whose cuvée is meant. A parcelle may span projects, with a branch of that name in each."""
     if word:
         return pick("project", word, vignes)
     names = [vigne for vigne in vignes if gathered(sessions, vigne, row.target)]
@@ -24,14 +24,14 @@ def project(row: Row, word: str, vignes: Collection[str], sessions: Sequence[Ses
 
 
 def gathered(sessions: Sequence[Session], vigne: str, cuvee: str) -> list[Session]:
-    """Those merged into it since it was last delivered, oldest first."""
+    """The sessions that were merged into the cuvée since it was last delivered, oldest first."""
     merged = sorted((s for s in sessions if s.vigne == vigne and s.merged), key=lambda s: s.since)
     start = max((n + 1 for n, session in enumerate(merged) if session.branch == cuvee), default=0)
     return [session for session in merged[start:] if session.target == cuvee]
 
 
 def proposal(keeper: Session, cuvee: str, default_branch: str, sessions: Sequence[Session]) -> Proposal:
-    """`keeper` is the session that will look after it."""
+    """The cuvée's merge request. `keeper` is the session that will look after it."""
     held = gathered(sessions, keeper.vigne, cuvee)
     lines = [f"- {s.title} ({s.id})" for s in held[:_MOST_LISTED]]
     if more := len(held) - len(lines):
@@ -49,7 +49,7 @@ def require_news(seen: Snapshot) -> None:
 
 
 def stragglers(sessions: Sequence[Session], vigne: str, cuvee: str) -> str:
-    """A warning, or ""."""
+    """A warning that some sessions' work is not in the cuvée yet, or ""."""
     live = (s for s in sessions if not (s.ended or s.ending or s.merged))
     count = sum((s.vigne, s.target) == (vigne, cuvee) for s in live)
     return f"Not in it yet: the work of {plural(count, 'session')}." if count else ""

@@ -111,7 +111,7 @@ class Brake:
             log.warning("Could not interrupt %s for the freeze: %r", session.id, error)
 
     async def _is_held(self, id: str) -> bool:
-        """Once the hold is on the bus, or the worker would take its next message. False after a thaw."""
+        """Wait until the hold is on the bus, or the worker would take a message. False after a thaw."""
         for pause in pauses(0.01):
             shown = await self._daemon.bus.view.get(key(Session.table, id, ended=False), Session)
             if not ((session := self._daemon.store.live(Session).get(id)) and _runs_on(session)):

@@ -33,7 +33,7 @@ class Collection:
         self._store, self._bus, self._connection = daemon.store, daemon.bus, daemon.bus.connection
 
     async def run(self) -> str:
-        """Returns what was `Collected`, as JSON."""
+        """Remove what is old. Returns what was `Collected`, as JSON."""
         removed, kept, more = await self._sessions()
         records: Counter[str] = Counter()
         live = self._live_text()
@@ -92,7 +92,7 @@ class Collection:
         return f"it has {plural(waiting, 'undelivered message')}" if waiting else ""
 
     async def _forget(self, record: Stored) -> bool:
-        """False if it has changed since it was read, as a session does that is restored."""
+        """Remove a record. False if it has changed since it was read, as a restored session has."""
         # No command is served meanwhile, so none can bring it back half removed.
         async with self._daemon.commanding:
             if self._store.get(type(record), record.id) != record:
@@ -114,7 +114,7 @@ class Collection:
                 await call(partial(jetstream.delete_consumer, box.stream, box.name))
 
     async def _messages(self) -> dict[str, int]:
-        """By this vignoble's subjects, since other vignobles share these streams."""
+        """Purge old messages, by this vignoble's subjects, since other vignobles share these streams."""
         names, jetstream, call = self._bus.subjects, self._connection.jetstream, self._connection.call
         own = names.daemon_events
         info = await call(partial(jetstream.consumer_info, own.stream, own.name))

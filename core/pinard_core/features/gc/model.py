@@ -41,7 +41,7 @@ def names_in(texts: Iterable[str]) -> set[str]:
 
 
 def why_kept(session: Session, request: Collect, needed: Set[str], cuvees: Set[tuple[str, str]]) -> str:
-    """Of a session that is old enough to go, or "". `cuvees` are the branches still being gathered."""
+    """Why a session that is old enough to go must stay, or "". `cuvees` are those still being gathered."""
     if session.conducts:
         return "it is a conductor"
     if session.id in needed:

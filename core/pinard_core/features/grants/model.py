@@ -26,7 +26,7 @@ class Terms(NamedTuple):
 
 
 class Grant(Stored):
-    """It has the id of the ask that it came from."""
+    """Something that is allowed without asking. It has the id of the ask that it came from."""
 
     table = "grants"
     public = True
@@ -102,7 +102,7 @@ def counted(habit: AllowCount, *, allowed: bool, now: datetime) -> AllowCount:
 
 
 def asked_for(ask: Ask, session: Session, by: str, now: datetime) -> Grant:
-    """For that session. An edit is granted by its path, so its diff would mislead."""
+    """The grant that the ask is for, in that session. An edit is granted by path, so it has no diff."""
     details = Grantable.of(ask)
     return Grant(
         id=ask.id,
@@ -154,7 +154,7 @@ def lapse(grant: Grant, session: Session, now: datetime) -> str:
 
 
 def hosts_in(grants: Iterable[Grant], vigne: str) -> list[str]:
-    """What its set-up and checks may reach besides `network`, since they repeat what an agent installed."""
+    """The granted hosts. A vigne's set-up and checks reach them too, to install what an agent did."""
     return [grant.host for grant in grants if grant.host and grant.vigne == vigne]
 
 

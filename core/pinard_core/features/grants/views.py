@@ -26,7 +26,7 @@ _MOST_SHOWN = 10
 
 
 def parse_terms(text: str, scope: Scope, usual_seconds: float) -> Terms:
-    """A scope and a time, in either order. Each may be left out."""
+    """Read a scope and a time, in either order. Each may be left out."""
     typed = (word.strip(_WRAPPING) for word in text.lower().split())
     words = [word for word in typed if word not in ("", *_FILLERS)]
     scopes = {_SCOPES[word] for word in words if word in _SCOPES}
@@ -49,7 +49,7 @@ def parse_terms(text: str, scope: Scope, usual_seconds: float) -> Terms:
 
 
 def parse_change(text: str, id: str, speaker: Speaker) -> ChangeGrant:
-    """What follows `grants`."""
+    """Read the words that follow `grants`."""
     action, grant, words = (*(word.strip(_WRAPPING) for word in text.split(maxsplit=2)), "", "", "")[:3]
     revokes = pick("action", action, ("revoke", "set")) == "revoke"
     if not grant or revokes == bool(words):

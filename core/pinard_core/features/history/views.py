@@ -27,7 +27,7 @@ class Reason(NamedTuple):
 
 
 def explain(session: Session, asks: Collection[Ask], sessions: Collection[Session]) -> list[Reason]:
-    """Never empty. `asks` and `sessions` are all the live ones."""
+    """All that the session waits for: never nothing. `asks` and `sessions` are all the live ones."""
     id = session.id
     if session.ended:
         how = _ENDINGS.get(session.reason, "It has finished")

@@ -36,7 +36,7 @@ _PLURAL = re.compile(r"(?<=# )(\w+)s\b")
 
 
 def fingerprint(log: str) -> str:
-    """Empty for a log that says nothing. The order of lines is left out, as tests may run in any."""
+    """A digest of what failed, or "" for a log that says nothing. Tests run in any order, so it sorts."""
     lines = [line.strip()[:_LONGEST_LINE] for line in _COLOUR.sub("", log).splitlines()]
     lines = [line for line in lines if line and not _PASSING.search(line)]
     telling = {*filter(_TROUBLE.search, lines), *lines[-_LAST_LINES:]}
@@ -97,7 +97,7 @@ class Incident(Stored):
         return self.state == "forgotten"
 
     def takes(self, session: str) -> bool:
-        """Those who are mending it need its failures, and one that fails after updating fails by itself."""
+        """Whether it holds that session's failures: not a mender's, nor those that follow an update."""
         return self.state in ("open", "fixed") and session not in (self.suspect, self.fixer, *self.updated)
 
     @property
@@ -118,7 +118,7 @@ def bound_for(sessions: Iterable[Session], vigne: str, target: str) -> list[Sess
 
 
 def stands(failure: Failure, session: Session) -> bool:
-    """It does while a newer commit is being tested, which is likely to fail the same way."""
+    """Whether the failure still counts. It does while a newer commit, likely to fail too, is tested."""
     request = session.merge_request
     if not request or request.untracked or session.ending or session.ended:
         return False
@@ -128,14 +128,14 @@ def stands(failure: Failure, session: Session) -> bool:
 
 
 def held(request: MergeRequest, failure: Failure) -> MergeRequest:
-    """With its count given back, and no clock running towards an escalation."""
+    """The merge request with the failure's count given back, and no clock running towards an escalation."""
     errands = {id: one.but(event="") if id == failure.errand else one for id, one in request.errands.items()}
     tripped = request.tripped and not failure.counted
     return request.but(failures=max(0, request.failures - failure.counted), tripped=tripped, errands=errands)
 
 
 def released(request: MergeRequest, failure: Failure) -> MergeRequest:
-    """Forgetting that it was reported makes the merge-request rules count and send it as usual."""
+    """The merge request with the failure unreported, so that its rules count and send it as usual."""
     key = f"after:{failure.pipeline}:{Checks.FAILED}" if failure.errand else f"failed:{failure.pipeline}"
     return request.but(reported=tuple(other for other in request.reported if other != key))
 

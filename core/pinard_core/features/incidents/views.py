@@ -44,7 +44,7 @@ def task(incident: Incident) -> str:
 
 
 def update(session: Session, log: str) -> str:
-    """With the log, so that nothing is lost if the failure was the session's own after all."""
+    """Tells an agent to take in its mended target. It has the log, in case the failure was its own."""
     return (
         f"The checks of {session.target} pass again. Merge {session.target_ref.removeprefix('refs/heads/')} "
         "into your branch, run the tests and commit. Your last pipeline failed as others did: if that "

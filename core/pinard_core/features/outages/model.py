@@ -46,7 +46,7 @@ def is_news(known: Outage | None, now: datetime) -> bool:
 
 
 def struck(outage: Outage, first_seconds: float, now: datetime) -> Outage:
-    """After one more error. Those of turns that were already running add no wait."""
+    """The outage after one more error. Those of turns that were already running add no wait."""
     if now < outage.until:
         return outage
     seconds = backoff(first_seconds, max(first_seconds, _LONGEST_SECONDS), outage.waits)

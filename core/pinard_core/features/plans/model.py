@@ -23,7 +23,7 @@ def awaited(session: Session) -> list[str]:
 
 
 def waits_for(id: str, first: str, sessions: Mapping[str, Session]) -> bool:
-    """Directly, or through others."""
+    """Whether that session waits for `first`, directly or through others."""
     reached = [id]
     for one in reached:
         reached += {*(awaited(sessions[one]) if one in sessions else [])} - {*reached}
@@ -85,7 +85,7 @@ class Step(Task):
 
 
 class Plan(Stored):
-    """Its id is that of the ask which proposed it."""
+    """Tasks that start with one click. Its id is that of the ask which proposed it."""
 
     table = "plans"
     public = True
@@ -116,7 +116,7 @@ class Plan(Stored):
 
 
 def checked(proposal: Proposal, vignes: Collection[str]) -> Proposal:
-    """With its names spelt exactly, and each task after those that it waits for."""
+    """The proposal with its names spelt exactly, and each task after those that it waits for."""
     if not proposal.title.strip():
         raise UsageError("The plan has no title. Give its goal in one line.")
     if not proposal.tasks:

@@ -18,7 +18,7 @@ _WORDS: dict[str, str] = {
 
 
 def proposal_parts(plan: Plan) -> tuple[Part, ...]:
-    """Nothing is clipped: these are the words that the agents get."""
+    """The parts of a plan's ask. Nothing is clipped: these are the words that the agents get."""
     sessions = plural(len(plan.steps), "session")
     summary = Part(text=f"Proposed by {plan.proposed_by}. Start makes {sessions}, in your name.")
     return (summary, *(Part(label=_label(step), text=f"{_terms(step)}\n{step.task}") for step in plan.steps))

@@ -24,13 +24,13 @@ def merge_of(session: Session, number: str) -> Snapshot:
 
 
 def landing(session: Session, seen: Snapshot) -> str:
-    """For git to go by. Empty after an earlier merge: if that was a squash, git would take back both."""
+    """The commit for git to revert. Empty after an earlier merge, which git might take back too."""
     own = session.merge_request.heads if session.merge_request else ()
     return "" if set(session.merged_heads) - set(own) else seen.merged_as
 
 
 def task(session: Session, seen: Snapshot) -> str:
-    """The commit's message too. An agent reads it only if git cannot do the work alone."""
+    """The session's task and its commit's message. An agent reads it only if git cannot do the work alone."""
     landed = f", which landed as {seen.merged_as}" if seen.merged_as else ""
     return (
         f"Revert: {session.title}\n\n"

@@ -15,7 +15,7 @@ from pinard_core.model.names import check_name, pick
 
 
 def carry_out(vignoble: Vignoble, config: Config, command: ChangeSchedule) -> Schedule:
-    """The schedule as the command leaves it, or as it was when removed. This blocks."""
+    """Edit the file, blocking. Returns the schedule as that leaves it, or as it was when removed."""
     before: dict[str, Schedule] = {}
     after: dict[str, Schedule] = {}
 
@@ -49,7 +49,7 @@ def carry_out(vignoble: Vignoble, config: Config, command: ChangeSchedule) -> Sc
 
 
 def _entry(command: ChangeSchedule, config: Config, schedules: dict[str, Schedule]) -> dict[str, object]:
-    """Checked here, so that a mistake is not reported at a line that was never written."""
+    """A new entry, checked here so that no mistake is reported at a line that was never written."""
     if check_name("schedule", command.name).lower() in map(str.lower, schedules):
         raise UsageError(f"There is a schedule '{command.name}' already. Remove it, or choose another name.")
     if not command.prompt.strip():

@@ -59,7 +59,7 @@ class ScheduleState(Stored):
 
 
 class ScheduleEvent(Record):
-    """The status is in the subject: spawned, skipped, failed or completed."""
+    """What became of a run. The status is in the subject: spawned, skipped, failed or completed."""
 
     project: str
     schedule: str
@@ -111,7 +111,7 @@ def adopt(schedule: Schedule, state: ScheduleState | None, now: datetime) -> Sch
 
 
 def due(schedule: Schedule, state: ScheduleState, now: datetime) -> Due | None:
-    """However many slots have passed, they are one run."""
+    """The run that is owed now, if any. However many slots have passed, they are one run."""
     if state.status != "on" or not state.settled:
         return None
     if not (first := schedule.timetable.next(state.settled)) or first > now:
@@ -139,7 +139,7 @@ def upcoming(schedule: Schedule, state: ScheduleState, after: datetime, count: i
 
 
 def local(schedule: Schedule, instant: datetime) -> datetime:
-    """With a fixed offset, since Python compares two times of one zone by their clock faces."""
+    """The instant in its zone, at a fixed offset: Python compares times of one zone by their clock faces."""
     return datetime.fromisoformat(instant.astimezone(schedule.timetable.zone).isoformat())
 
 

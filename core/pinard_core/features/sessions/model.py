@@ -13,7 +13,7 @@ from pinard_core.model.text import headline
 
 
 def first_message(session: Session, attachments: tuple[Attachment, ...] = ()) -> InboxMessage:
-    """Its id is fixed, so a worker that has had it drops it when it is sent again."""
+    """The task as a message. Its id is fixed, so a worker that has had it drops a repeat."""
     return InboxMessage(
         id=f"task:{session.id}",
         message=session.task,
@@ -87,7 +87,7 @@ def still_owing(request: MergeRequest, before: MergeRequest, turn: Unfinished) -
 
 
 def resumption(turn: Unfinished, first: InboxMessage | None) -> InboxMessage:
-    """It quotes the first message, which an agent that was stopped early may not have kept."""
+    """The message that takes up a turn. It quotes the first, which the agent may not have kept."""
     id = turn.resumed_by
     if not first:
         return InboxMessage(id=id, message=_CARRY_ON, type="resumed", origin=turn.origin)

@@ -47,7 +47,7 @@ class Patience(NamedTuple):
 
 
 def wait_of(session: Session, patience: Patience) -> Wait | None:
-    """None if it is moving or done."""
+    """What the session waits for. None if it is moving or done."""
     if session.ended:
         return None
     if session.runtime is Runtime.STOPPING:

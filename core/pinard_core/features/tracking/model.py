@@ -78,7 +78,7 @@ def let_go(request: MergeRequest) -> MergeRequest:
 
 
 def taken_up(request: MergeRequest) -> MergeRequest:
-    """With its cursor, and nothing that waited on an earlier session or its cards."""
+    """The merge request with its cursor, and nothing that waited on an earlier session or its cards."""
     return let_go(request).but(untracked=False, errands={}, change_request="")
 
 

@@ -70,7 +70,7 @@ async def _carry_out(daemon: Daemon, session: Session) -> None:
 
 
 async def _parked(daemon: Daemon, rewind: Rewind) -> Session:
-    """The worker has the last word: if a turn has just begun, it does not park."""
+    """Park the session. The worker has the last word: if a turn has just begun, it does not park."""
     stirred, asked = asyncio.Event(), 0
 
     def notice(record: Stored) -> None:

@@ -28,7 +28,7 @@ def check_rest(session: Session, direction: Direction) -> None:
 
 
 def unapproved(session: Session) -> Session:
-    """People are asked again, about whatever the branch then has."""
+    """The session without its approval. People are asked again, about whatever the branch then has."""
     request = session.merge_request
     if not request or request.seen.state != "open":
         return session

@@ -36,7 +36,7 @@ async def _answer(secrets: Mapping[str, str], heard: Heard, request: web.BaseReq
 
 
 async def _judge(secrets: Mapping[str, str], heard: Heard, request: web.BaseRequest) -> tuple[int, str]:
-    """A forge shows these words to whoever is setting up the webhook."""
+    """A webhook's status and answer. A forge shows these words to whoever is setting it up."""
     if (body := await _body(request)) is None:
         return 413, f"The body is over {BODY_BYTES:,} bytes. The next poll will find the news."
     # A proxy may put anything before it.
@@ -55,7 +55,7 @@ async def _judge(secrets: Mapping[str, str], heard: Heard, request: web.BaseRequ
 
 
 async def _body(request: web.BaseRequest) -> bytes | None:
-    """None if it is too large."""
+    """The request's body. None if it is too large."""
     if (request.content_length or 0) > BODY_BYTES:
         return None
     try:

@@ -43,7 +43,7 @@ def authentic(name: str, secret: str, headers: Mapping[str, str], body: bytes) -
 
 
 def project(name: str, content_type: str, body: bytes) -> str:
-    """Empty if the event names none. Raises ValueError if it is not JSON."""
+    """The project that a body names, or "". Raises ValueError if it is not JSON."""
     if content_type == "application/x-www-form-urlencoded":
         body = parse_qs(body.decode()).get("payload", [""])[0].encode()
     payload = json.loads(body)

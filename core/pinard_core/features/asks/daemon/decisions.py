@@ -31,7 +31,7 @@ async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) 
 
 
 def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option: str, text: str) -> Result:
-    """If it raises, it has changed nothing."""
+    """Decide one ask, and carry out its effects. If it raises, it has changed nothing."""
     ask = asks.decide(before, actor, option, text, change.now)
     for vote in filter(None, (duty.votes.get(ask.kind) for duty in daemon.duties)):
         if wanted := vote(change, before, ask, actor.name):
@@ -88,7 +88,7 @@ def _decide_shown(change: Change, lead: Ask, actor: Actor, option: str, each: De
 
 
 def tidy(change: Change) -> None:
-    """Afterwards, every open ask has a card or is on one."""
+    """See that every open ask has a card, or is on one."""
     live = change.live(Ask)
     for id in {ask.covered_by for ask in live.values()} - live.keys() - {""}:
         if closed := change.get(Ask, id):

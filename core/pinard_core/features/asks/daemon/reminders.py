@@ -49,7 +49,7 @@ def _overdue(change: Change, config: Config) -> list[Ask]:
 
 
 async def _commands_served(daemon: Daemon) -> None:
-    """A click that waited on the bus while the daemon was down was made in time, so it goes first."""
+    """Wait for the queued commands: a click made while the daemon was down was made in time."""
     backlog = partial(daemon.bus.connection.backlog, daemon.bus.subjects.daemon_commands)
     for pause in pauses():
         if not await retry_forever(backlog):

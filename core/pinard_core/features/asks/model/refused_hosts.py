@@ -14,7 +14,7 @@ class RefusedHosts(Details):
 
 
 def offering_hosts(ask: Ask, output: str) -> Ask:
-    """With a button that allows the hosts which that output says were refused, if there are any."""
+    """The ask with a button that allows the hosts which that output says were refused, if any."""
     if not (hosts := refused_in(output)):
         return ask
     return ask.with_details(RefusedHosts(hosts=tuple(hosts))).but(

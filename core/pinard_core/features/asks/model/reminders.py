@@ -27,7 +27,7 @@ class InTurn(Details):
 
 @dataclass(frozen=True)
 class Times:
-    """Zero turns one off."""
+    """How long an ask waits before each step. Zero turns that step off."""
 
     repeat_seconds: float
     escalate_seconds: float
@@ -70,12 +70,12 @@ class Audience:
 
 
 def role_to_decide(ask: Ask) -> Role:
-    """The least that has every button. An operator can ask for changes, but that settles no merge."""
+    """The lowest role that has every button. An operator's request for changes settles no merge."""
     return max((option.role for option in ask.options.values()), key=list(Role).index)
 
 
 def can_decide(ask: Ask, name: str, role: Role | None) -> bool:
-    """An approval may be wanted from some people only."""
+    """Whether that person can settle the ask. An approval may be wanted from some people only."""
     wanted = ask.details.people
     return bool(role and role.covers(role_to_decide(ask))) and (not wanted or name in wanted)
 
@@ -88,21 +88,21 @@ def spares(ask: Ask, name: str) -> bool:
 
 
 def opened(ask: Ask, audience: Audience) -> Ask:
-    """With the nudge that goes with its card. There is always one, even if everybody is in quiet hours."""
+    """The ask with its first nudge. There is always one, even if everybody is in quiet hours."""
     at = ask.created_at
     names = [name for name in audience.first(ask) if audience.reachable(name, at) == at]
     return ask.but(nudges=(_nudge("opened", names, at),))
 
 
 def nudged(ask: Ask, audience: Audience, times: Times, now: datetime) -> Ask:
-    """With the calls that are due."""
+    """The ask with the calls that are due."""
     due = [(why, name) for why, name, at in _owed(ask, audience, times, now) if at <= now]
     groups = {why: [name for each, name in due if each == why] for why in get_args(Why)}
     return ask.but(nudges=(*ask.nudges, *(_nudge(why, names, now) for why, names in groups.items() if names)))
 
 
 def expiry(ask: Ask, audience: Audience, times: Times) -> datetime | None:
-    """It counts from the first call, so that quiet hours cannot use up the time to answer."""
+    """When the ask times out. It counts from the first call, so that quiet hours cannot use up the time."""
     if not ask.policy.in_turn or not times.expire_seconds or ask.handling.snoozed_until:
         return None
     unstaffed = _start(ask) if audience.first(ask) == (_ANYONE,) else None
@@ -122,7 +122,7 @@ def timed_out(ask: Ask, now: datetime) -> Ask:
 
 
 def nudge_card(ask: Ask, nudge: Nudge) -> Card:
-    """For each nudge after the first. It has no buttons, so it cannot go stale."""
+    """The card for a nudge after the first. It has no buttons, so it cannot go stale."""
     lead = "Escalated" if nudge.why == "escalated" else "Reminder"
     title, handling = f"{lead}: no answer for {span(nudge.at - ask.created_at)}", ask.handling
     if nudge.why == "opened" and nudge.people == (handling.assignee,):
@@ -157,7 +157,7 @@ def _start(ask: Ask) -> datetime:
 
 
 def _nudges(ask: Ask) -> list[Nudge]:
-    """An ask that was handed over, or is back from a snooze, calls people as if it were new."""
+    """The nudges since it was last handed over or snoozed, after which it calls people as if new."""
     return [nudge for nudge in ask.nudges if nudge.at >= _start(ask)]
 
 

@@ -15,7 +15,7 @@ def look(ask: Ask) -> str:
 
 
 def has_room(lead: Ask) -> bool:
-    """A card that was acknowledged, put off or handed over takes nothing new, which would go unseen."""
+    """Whether the card can take another ask. On one that was set aside, a new one would go unseen."""
     set_aside = lead.seen_by or lead.handling.snoozed_until or lead.handling.assignee
     return not (lead.ended or lead.covered_by or set_aside) and len(lead.covering) < MOST_COVERED
 
@@ -26,7 +26,7 @@ def covered(lead: Ask, ask: Ask, line: str) -> tuple[Ask, Ask]:
 
 
 def pruned(lead: Ask, live: Mapping[str, Ask]) -> Ask:
-    """Without those that are no longer open, or no longer what the card shows."""
+    """The lead without the asks that are no longer open, or no longer what its card shows."""
 
     def stands(entry: Covered) -> bool:
         ask = live.get(entry.ask)

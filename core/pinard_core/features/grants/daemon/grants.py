@@ -50,7 +50,7 @@ def use(change: Change, found: list[Grant], session: Session, request: str, aske
 
 
 def _offer_terms(daemon: Daemon, change: Change, ask: Ask) -> Card | None:
-    """For whoever has just decided the ask, if that made a grant."""
+    """A card of other terms for whoever has just decided the ask, if that made a grant."""
     settings = daemon.config.grants
     if settings.enabled and (grant := change.live(Grant).get(ask.id)):
         return grant_words.offer_card(grant, ask.outcome, settings.expire_seconds)
@@ -72,7 +72,7 @@ async def _change(daemon: Daemon, change: Change, command: ChangeGrant, actor: A
 
 
 def _keep(change: Change, grant: Grant) -> None:
-    """A session lists the keys of its own grants, so that a handoff, which empties the list, ends them."""
+    """Save a grant. A session lists its own grants' keys, so that a handoff ends them by emptying that."""
     change.save(grant)
     session = change.session(grant.session)
     if not session.ended or grant.key in session.grants:

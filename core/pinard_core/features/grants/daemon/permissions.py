@@ -30,7 +30,7 @@ _CROWD = 5
 
 
 def consider(change: Change, session: Session, event: PermissionRequested, settings: Grants) -> bool:
-    """Whether the request must wait for a person."""
+    """Allow a request by a grant, or open an ask for it. Returns whether it must wait for a person."""
     # A conductor works in no vigne, so its requests are like nobody else's.
     common_key = "" if session.conducts else event.common_key
     details = Request(request=event.request, key=event.key, common_key=common_key)
@@ -51,7 +51,7 @@ def consider(change: Change, session: Session, event: PermissionRequested, setti
 
 
 def _with_patterns(ask: Ask, event: PermissionRequested) -> Ask:
-    """The card shows what a click would grant, or else does not offer it."""
+    """The ask with an offer of its patterns, if the card can show all that a click would grant."""
     ask = ask.with_details(Patterns(patterns=event.patterns))
     if event.always_by_pattern:
         note = Part(text="Always allow covers every use of this tool, whatever its arguments.")
@@ -101,7 +101,7 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
 
 
 def _host_decided(change: Change, ask: Ask, decision: Decision) -> None:
-    """Either yes is a grant, since one install opens many connections."""
+    """Answer a request for a host. Either yes is a grant, since one install opens many connections."""
     session, details, option = change.session(ask.session), Request.of(ask), stem(decision.option)
     scope: Scope = "vigne" if option == "always" and details.common_key else "session"
     terms = grant_words.parse_terms(decision.text if option == "always" else "", scope, 0)

@@ -62,7 +62,7 @@ class Filter(Record):
 
 
 def moment(typed: str, now: datetime) -> datetime:
-    """A time with no zone is in UTC, as the log is."""
+    """Read a time as typed. One with no zone is in UTC, as the log is."""
     text = typed.strip().lower().removesuffix(" ago")
     try:
         if text in ("today", "yesterday"):
@@ -78,7 +78,7 @@ def moment(typed: str, now: datetime) -> datetime:
 
 
 def typed_filter(text: str, now: datetime) -> Filter:
-    """For chat: `who=sam`, `who:sam` and `--who sam` are the same."""
+    """Read a search as typed in chat: `who=sam`, `who:sam` and `--who sam` are the same."""
     if len(text) > 500:
         raise UsageError("A search of the log has at most 500 characters.")
     found = Filter(limit=MOST_IN_CHAT)
@@ -104,7 +104,7 @@ def _value(key: str, typed: str, now: datetime) -> object:
 
 
 def as_seen_by(actor: Actor, entry: AuditEntry) -> AuditEntry:
-    """A talk with a conductor may be a direct message, so its words are for their author and admins."""
+    """The entry as they may see it. Talk with a conductor may be private, so it is for author and admins."""
     people = entry.who.split(" for ")
     private = names_conductor(entry.target) or names_conductor(people[0])
     return (

@@ -95,7 +95,7 @@ def report_text(report: Report) -> str:
 
 
 def next_due(last: Digested | None, at: time, zone: tzinfo | None, now: datetime) -> datetime:
-    """It may be past. There is one for each date in the zone, even if the time is changed meanwhile."""
+    """When the next digest is due, perhaps in the past. Each date has one, even if the time is changed."""
     day: date = now.astimezone(zone).date()
     if last:
         day = max(day, last.at.astimezone(zone).date() + DAY)

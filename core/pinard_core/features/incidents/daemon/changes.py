@@ -22,7 +22,7 @@ def open_on(records: Records, vigne: str, target: str) -> list[Incident]:
 
 
 def many_failed(change: Change, vigne: str, target: str, log: str) -> Incident:
-    """A broken target explains it, though its own log may read differently."""
+    """Open an incident for a shared failure, or add it to a broken target's, whose log may differ."""
     broken = next((one for one in open_on(change, vigne, target) if one.broken), None)
     return _take_in(change, broken or _draft(change, vigne, target, log), log)
 
@@ -116,7 +116,7 @@ def release(change: Change, incident: Incident, why: str = "") -> None:
 
 
 def give_up(change: Change, incident: Incident, why: str) -> None:
-    """Said aloud, because its card may have closed long ago."""
+    """Release the incident's failures, and say so aloud, because its card may have closed long ago."""
     text = f"{why} The agents are sent the failures that were held."
     if any(not failure.sent for failure in members(change, incident)):
         change.notify(f"{words.title(incident)}. {text}", "warning")

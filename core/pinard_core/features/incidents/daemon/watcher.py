@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Targets:
-    """A task for each, so that a forge that is stuck holds up no other."""
+    """Watches target branches, each in a task, so that a forge that is stuck holds up no other."""
 
     def __init__(self, daemon: Daemon, tasks: asyncio.TaskGroup) -> None:
         self._daemon = daemon

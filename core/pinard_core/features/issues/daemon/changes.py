@@ -35,7 +35,7 @@ def live_session(records: Records, issue: Issue) -> Session | None:
 
 
 def save(change: Change, record: WatchedIssue, why: str = "") -> None:
-    """The waiting label follows the status. An ask that no issue waits for any more closes with `why`."""
+    """Save a record, with the waiting label to match. An ask that no issue waits for closes with `why`."""
     before = change.get(WatchedIssue, record.id)
     asked = record.status == "asked"
     if asked != (before is not None and before.status == "asked"):
@@ -100,7 +100,7 @@ def ask_for_all(
 
 
 def reset(change: Change, record: WatchedIssue, issue: Issue) -> None:
-    """Its session ends, so that the one that follows the label's removal is the only one."""
+    """Start an issue afresh. Its session ends, so that the one after the label's removal is the only one."""
     why = f"The issue was labelled {rules.DISCARDED}."
     if session := live_session(change, issue):
         change.tell(session, Card(title=why, parts=(Part(text="Remove the label to start afresh."),)))
@@ -131,7 +131,7 @@ def hear(
 
 
 def fail(change: Change, record: WatchedIssue, cause: str, public_cause: str) -> None:
-    """The issue is told once, however often the spawn is tried."""
+    """Record why a spawn failed. The issue is told once, however often the spawn is tried."""
     notes = {} if record.failure else {f"{record.id}-{change.id}": words.failure_note(public_cause)}
     save(change, record.but(failure=cause, notes=record.notes | notes))
 

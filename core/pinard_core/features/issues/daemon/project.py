@@ -22,7 +22,7 @@ from pinard_core.system.service import pauses, woken
 
 
 def note(daemon: Daemon, project: Project, live: list[WatchedIssue]) -> None:
-    """Saves what is to be written. It is read from the sessions' records, so a crash loses none of it."""
+    """Save what a tracker is owed of each session's progress. It comes from records, so no crash loses it."""
     store = daemon.store
     # An issue whose session was restored may no longer be among the live ones.
     numbers = {s.issue for s in store.live(Session).values() if s.issue and s.issue_apart}
@@ -79,7 +79,7 @@ class Watch:
             await woken(self.due, poll_seconds(self._daemon))
 
     def hurry(self) -> None:
-        """The files have changed, which may have mended what a spawn failed on."""
+        """Try failed spawns again now: the files have changed, which may have mended the cause."""
         self._retries = {number: (0, waits) for number, (_, waits) in self._retries.items()}
         self.due.set()
 
@@ -209,7 +209,7 @@ class Watch:
         )
 
     async def _write(self, tracker: Tracker, record: WatchedIssue) -> None:
-        """Each part by itself, so that a label that is refused keeps back neither the link nor the stage."""
+        """Write each part to the tracker by itself, so that a refused label keeps back nothing else."""
         number, errors = record.number, []
 
         async def attempt(writing: Awaitable[None], done: Callable[[WatchedIssue], WatchedIssue]) -> None:

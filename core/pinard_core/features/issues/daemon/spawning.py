@@ -41,7 +41,7 @@ async def draft(
     more: str = "",
     shown: Issue | None = None,
 ) -> Session:
-    """The issue's session, with `more` instructions. `shown` is text that someone accepted, and counts."""
+    """Draft an issue's session, with `more` instructions. Accepted text, `shown`, replaces the issue's."""
     apart = tracked(daemon.vigne(vigne)).apart
     loaded = await asyncio.to_thread(parcelles.load, daemon.vignoble, daemon.config.vignes)
     options = options._replace(
@@ -54,7 +54,7 @@ async def draft(
 
 
 async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> list[Outcome]:
-    """Empty if the command names no issue. Whoever names one vouches for it, whatever its labels."""
+    """Start each issue that the command names, if any. Naming one vouches for it, whatever its labels."""
     vigne, (references, instructions) = _named(daemon, command)
     check_count(references)
 

@@ -101,7 +101,7 @@ def held_back(issue: Issue) -> bool:
 
 
 def vouched(issue: Issue, history: IssueHistory, trusted: Callable[[str], bool]) -> bool:
-    """Someone trusted wrote or assigned it, and nobody else has changed its text since."""
+    """Whether someone trusted wrote or assigned it, and nobody else has changed its text since."""
     hands = ((issue.author, *history.editors), (history.assigner, *history.later_editors))
     return any(all(user and trusted(user) for user in users) for users in hands)
 
@@ -129,20 +129,20 @@ def backlog(issues: Sequence[tuple[WatchedIssue, Issue]], most: int) -> list[tup
 
 
 def cleared(record: WatchedIssue) -> WatchedIssue:
-    """With nothing asked, accepted, ignored or spawned."""
+    """The record with nothing asked, accepted, ignored or spawned."""
     undecided = record.but(status="waiting", ask="", shown=None, accepted_by="", failure="")
     return undecided.but(session="", heard=None, following=False, stage=None, stage_written=True, linked=0)
 
 
 def stage(session: Session, default_branch: str) -> Stage:
-    """As on a forge, only a merge into the default branch ends an issue."""
+    """How far the session has got. As on a forge, only a merge into the default branch ends an issue."""
     if not session.merge_request:
         return "started"
     return "done" if session.merged and session.target == default_branch else "in_review"
 
 
 def left(record: WatchedIssue) -> WatchedIssue:
-    """It was closed or unassigned. If it comes back it is judged afresh, unless it has had its session."""
+    """The record once it is closed or unassigned. Unless it had a session, it is then judged afresh."""
     return (record if record.status == "spawned" else cleared(record)).but(assigned=False, version="")
 
 
@@ -165,7 +165,7 @@ def clipped(text: str) -> str:
 
 
 def fitted(issue: Issue) -> Issue:
-    """With as much text as a card shows and an agent gets."""
+    """The issue with as much text as a card shows and an agent gets."""
     return issue.but(title=" ".join(issue.title.split()), description=clipped(issue.description.strip()))
 
 
@@ -200,7 +200,7 @@ def mentions(text: str, account: str) -> bool:
 
 
 def news(record: WatchedIssue, comments: Sequence[Comment], account: str) -> list[Comment]:
-    """Of what was written before the session began, only what was addressed to Pinard counts."""
+    """The comments not yet heard. Of those from before the session, only those addressed to Pinard."""
     theirs = [comment for comment in comments if not comment.ours]
     if record.heard is None:
         return [comment for comment in theirs if record.session and mentions(comment.body, account)]

@@ -47,7 +47,7 @@ def _advance(daemon: Daemon, change: Change) -> None:
 
 
 def line_up(change: Change) -> None:
-    """A run for each vigne, so that one forge holds up no other. A single approval needs none."""
+    """Queue what was approved together, in a run for each vigne, so that one forge holds up no other."""
     asks = (record for record in change.records.values() if isinstance(record, Ask))
     closed = [ask for ask in asks if ask.policy is NEEDS_APPROVAL and ask.decision]
     for ask in closed if len(closed) > 1 else ():

@@ -33,7 +33,7 @@ def redraw(change: Change, session: Session, ask: Ask, parts: tuple[Part, ...]) 
 
 
 def _clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
-    """Returns what is still wanted, if the approval was not the last. A refusal changes nothing."""
+    """Act on a click. Returns what is still wanted after an approval. A refusal changes nothing."""
     session, decision = change.session(ask.session), decided.decision
     request = session.request.but(looked=MergeCard.of(ask).commit)
     if decision and decision.option == "approve":

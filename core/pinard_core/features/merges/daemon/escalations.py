@@ -25,7 +25,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
 
 
 def _escalate(change: Change, session: Session, limits: dict[str, float]) -> list[datetime]:
-    """Returns the deadlines that are still to come."""
+    """Open an ask for each trouble that is overdue. Returns the deadlines that are still to come."""
     if not session.merge_request or session.ending:
         return []
     request = escalations.timed(session.merge_request, limits, change.now)

@@ -158,7 +158,7 @@ class _Telling(NamedTuple):
                 open_ask(change, session, HELD_FEEDBACK, event.card.title, parts, details)
 
     def _announce(self, event: events.ForgeEvent, row: str = "") -> None:
-        """To people only, so the reaction's message is for them."""
+        """Tell people only, so the reaction's message is for them."""
         if card := event.card:
             event = event.but(card=card.but(parts=words.noted(card.parts, self._advice(row or event.type))))
         self.change.emit(self.session, event)

@@ -23,7 +23,7 @@ _MOST_COMMITS = 20
 
 
 async def inspect(daemon: Daemon, session: Session, seen: Snapshot) -> Inspection:
-    """The one that the session has, if it still holds. Its `change` stays while what would land does."""
+    """What would land: the session's own reading, if that holds. Its `change` stays while that does."""
     return await _Inspector(daemon, session, seen).inspect()
 
 
@@ -87,7 +87,7 @@ class _Inspector:
         )
 
     async def _by_names(self) -> Inspection:
-        """From the forge's list, which may be cut short, and leaves out where a file was moved from."""
+        """Inspect the forge's list of files, which may be cut short, and does not say what was moved."""
         known, seen, rules = self._known, self._seen, self._blank.rules
         listed = await self._scm.changes(seen.number, seen.head)
         files = [ChangedFile(path=file.path, added=file.added, removed=file.removed) for file in listed]
@@ -109,7 +109,7 @@ class _Inspector:
         return f"Since the last look, at {self._looked[:8]}"
 
     async def _since_look(self, found: Inspection) -> tuple[Part, ...]:
-        """Both commits are merged into today's target, so what came from there does not show."""
+        """What changed since the last look. Both commits are merged into the target, whose work is hidden."""
         if not self._looked:
             return ()
         known = await self._previews.git.commit_of(self._looked)
@@ -132,7 +132,7 @@ class _Inspector:
 async def _patches(
     comparison: Comparison, files: Sequence[ChangedFile]
 ) -> tuple[dict[str, list[Line]], list[str]]:
-    """By path, and the paths that were not read to their end."""
+    """The files' patches by path, and the paths that were not read to their end."""
     texts = [file.path for file in files if file.added or file.removed]
     patches: dict[str, list[Line]] = {}
     unread = texts[_MOST_PATCHES:]

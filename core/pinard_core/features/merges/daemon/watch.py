@@ -46,7 +46,7 @@ class Watch:
 
     @property
     def seen(self) -> Snapshot | None:
-        """None while its merge request is still to be opened."""
+        """The last snapshot. None while its merge request is still to be opened."""
         session = self.session
         return None if merge_state.needs_opening(session) else session.request.seen
 
@@ -113,7 +113,7 @@ class Watch:
         await self._look()
 
     async def _look(self) -> bool:
-        """False if the session changed meanwhile, which has made another look due."""
+        """Read the forge and apply the rules. False if the session changed, so another look is due."""
         daemon, session = self._daemon, self.session
         basis = self._judged = self._basis(session)
         seen = await self._snapshot(session)
@@ -244,7 +244,7 @@ class Watch:
 
     @property
     def _scm(self) -> Scm:
-        """Never kept: a reload may replace it."""
+        """The vigne's forge. It is never kept: a reload may replace it."""
         return self._daemon.forges.scm(self.vigne)
 
     def _basis(self, session: Session) -> object:
@@ -257,7 +257,7 @@ class Watch:
 
 
 def _on_hold(session: Session) -> bool:
-    """Other holds, such as a budget's, stop only the agent."""
+    """Whether its merge must wait. Other holds, such as a budget's, stop only the agent."""
     return frozen(session) or "undo" in session.holds
 
 

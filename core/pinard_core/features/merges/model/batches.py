@@ -65,7 +65,7 @@ def line(session: Session) -> str:
 
 
 def mark(ask: Ask) -> int:
-    """Rises with each new or changed line, so a listing's highest mark names exactly what it showed."""
+    """A number that rises with each new or changed line, so a listing's highest names all that it showed."""
     return MergeCard.of(ask).mark
 
 
@@ -104,7 +104,7 @@ def entry(ask: Ask) -> str:
 
 
 def listing_card(asks: Iterable[Ask], room: int) -> Card:
-    """As many as fit: a card that was cut short would hide what its button approves."""
+    """A listing of as many as fit: a card that was cut short would hide what its button approves."""
     if not (found := waiting(asks)):
         return Card(title="No merge request waits for approval.")
     parts = [Part(style="code", text=entry(ask)) for ask in found]
@@ -153,7 +153,7 @@ class Verdict(Record):
 
 
 def verdict(place: Place, session: Session) -> Verdict:
-    """Of the one whose turn it is."""
+    """How the merge whose turn it is has gone."""
     request = session.merge_request
     if not request or request.seen.number != place.number:
         return Verdict(state="stopped", why="it has another merge request now")

@@ -20,13 +20,13 @@ def troubles(request: MergeRequest) -> set[str]:
 
 
 def timed(request: MergeRequest, limits: Mapping[str, float], now: datetime) -> MergeRequest:
-    """With a clock for each trouble that has a limit, and for no other."""
+    """The merge request with a clock for each trouble that has a limit, and for no other."""
     events = sorted(filter(limits.get, troubles(request)))
     return request.but(troubles={event: request.troubles.get(event, Trouble(since=now)) for event in events})
 
 
 def deadlines(request: MergeRequest, limits: Mapping[str, float]) -> dict[str, datetime]:
-    """Of a request that has been `timed`."""
+    """When each trouble escalates, for a merge request that has been `timed`."""
     waiting = ((event, each) for event, each in request.troubles.items() if not each.escalated)
     return {event: each.since + timedelta(seconds=limits[event]) for event, each in waiting}
 
@@ -36,6 +36,6 @@ def escalated(request: MergeRequest, event: str) -> MergeRequest:
 
 
 def released(request: MergeRequest, event: str, message: str) -> MergeRequest:
-    """A person has let held feedback through, which starts its count again."""
+    """The merge request once a person has let held feedback through, which starts its count again."""
     errands = {id: each.but(event=event) if id == message else each for id, each in request.errands.items()}
     return request.but(sent=request.sent | {event: 1}, errands=errands)

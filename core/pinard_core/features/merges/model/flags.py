@@ -44,12 +44,12 @@ def masked(text: str) -> str:
 
 
 def holds_secret(text: str) -> bool:
-    """The host has already put a mark in place of each secret that it knows."""
+    """Whether the text seems to hold a secret, or the mark that the host puts in place of one."""
     return _HIDDEN in masked(text)
 
 
 def paths_of(files: Sequence[ChangedFile]) -> list[str]:
-    """A file that was moved has also changed where it was."""
+    """Every path that changes. A file that was moved has also changed where it was."""
     return [path for file in files for path in (file.renamed_from, file.path) if path]
 
 
@@ -73,7 +73,7 @@ def flag(name: str, places: Sequence[str]) -> Flag:
 
 
 def harmless(patches: Mapping[str, Sequence[Line]]) -> str:
-    """As one text for a card, or "" if any line of them, even a removed one, may hold a secret."""
+    """The patches as one text for a card, or "" if any line, even a removed one, may hold a secret."""
     text = "\n".join(
         "\n".join([f"--- {path}", *(one.text for one in lines)]) for path, lines in patches.items()
     )

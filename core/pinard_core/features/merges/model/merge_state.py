@@ -56,7 +56,7 @@ def may_rerun(pipeline: Pipeline) -> bool:
 
 
 def updating(request: MergeRequest, seen: Snapshot) -> MergeRequest:
-    """A forge takes a while to update a branch, and is asked once."""
+    """The merge request once its update is asked for. A forge takes a while, and is asked once."""
     approval = request.approval and request.approval.but(updates=request.approval.updates + 1)
     return remembering(request.but(approval=approval), _update_key(seen))
 
@@ -81,7 +81,7 @@ def shown(request: MergeRequest) -> str:
 
 
 def voted(request: MergeRequest, name: str) -> MergeRequest:
-    """With this person's approval of the head. It has an `approval` once there are enough."""
+    """The merge request with this person's vote for its head. With enough, it has an `approval`."""
     votes = request.quorum.with_vote(request.votes, name)
     if not request.quorum.met_by(votes):
         return request.but(votes=votes)
@@ -94,12 +94,12 @@ def approval_by(seen: Snapshot, people: tuple[str, ...]) -> Approval:
 
 
 def refused(request: MergeRequest, reason: str) -> MergeRequest:
-    """People are asked again, and told why."""
+    """The merge request with its approval withdrawn. People are asked again, and told why."""
     return request.but(asked="", approval=None, refusal=reason)
 
 
 def retried(request: MergeRequest) -> MergeRequest:
-    """With the breaker reset, and the failure that it held back still to be sent."""
+    """The merge request with its breaker reset, and the failure that it held back still to be sent."""
     held = f"failed:{request.seen.pipeline.id}"
     return request.but(failures=0, tripped=False, reported=tuple(k for k in request.reported if k != held))
 

@@ -137,7 +137,7 @@ class _Look:
         return seen.head == before.head
 
     def apply_rules(self, inspection: Inspection, started_by: str) -> None:
-        """Every merge follows a look, so this is the check that no route passes by."""
+        """Apply the rules on who approves. Every merge follows a look, so no route passes this by."""
         before, needed = self.request, quorum(inspection.rule, started_by, self.policy.people)
         self._change(inspection=inspection, quorum=needed)
         if approval := before.approval:
@@ -246,7 +246,7 @@ class _Look:
             self.deeds.append(Deed(step, pipeline=self.seen.pipeline))
 
     def _route(self, event: str) -> Route:
-        """Counts what goes to the agent."""
+        """Where that event's feedback goes. It counts what goes to the agent."""
         sent = self.request.sent.get(event, 0)
         if (route := self.policy.reaction(event).route(sent)) is Route.AGENT:
             self._change(sent=self.request.sent | {event: sent + 1})

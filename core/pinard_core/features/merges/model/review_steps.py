@@ -66,7 +66,7 @@ class Policy(NamedTuple):
         return self.circuit_breaker if retries is None else retries
 
     def hearing(self, comment: Comment) -> Step | None:
-        """None for what nobody needs to hear."""
+        """What to do with a comment. None for one that nobody needs to hear."""
         name = comment.author.lower()
         if comment.ours or name in self.ignored:
             return None

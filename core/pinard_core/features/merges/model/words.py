@@ -88,7 +88,7 @@ def breaker_parts(request: MergeRequest, log: str) -> tuple[Part, ...]:
 def blocked_ask(
     session: Session, seen: Snapshot, log: str, files: Sequence[FileChange]
 ) -> tuple[str, tuple[Part, ...]]:
-    """Its title and parts."""
+    """The title and parts of the ask about blocked checks."""
     if seen.pipeline.blocked == "setup_failed":
         advice = (
             "This does not count against the agent, which has not been told. They run again by themselves "
@@ -209,7 +209,7 @@ def quorum_part(request: MergeRequest) -> Part:
 
 
 def since_parts(label: str, files: Sequence[ChangedFile] | None, patch: str) -> tuple[Part, ...]:
-    """With no files, the two commits could not be compared."""
+    """What changed between two commits. With no files, they could not be compared."""
     if not files:
         text = "Could not compare the two." if files is None else "None of its own files has changed."
         return (Part(label=label, text=text),)
@@ -232,7 +232,7 @@ def closed_card(seen: Snapshot) -> Card:
 
 
 def noted(parts: tuple[Part, ...], message: str) -> tuple[Part, ...]:
-    """Under a reaction's message for people."""
+    """The parts, under a reaction's message for people."""
     return (Part(text=message), *parts) if message else parts
 
 
@@ -331,7 +331,7 @@ class ThreadLink(Record):
 
 
 def credits_of(session: Session) -> str:
-    """One that Pinard opened says who asked from the start."""
+    """Pinard's lines for a description. A merge request that it opened already says who asked."""
     if not (request := session.merge_request):
         return ""
     lines = session.thread_lines

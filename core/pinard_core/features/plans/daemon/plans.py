@@ -56,7 +56,7 @@ def _step(task: Task, draft: Session) -> Step:
 
 
 def _offer(change: Change, plan: Plan) -> Ask:
-    """A conductor that was cut short may propose the same again, which must start nothing twice."""
+    """Open the ask. A conductor that was cut short may propose the same again, so a repeat opens none."""
     for running in change.live(Plan).values():
         if _work(running) == _work(plan):
             raise Refused(f"{running.started_by} has already started these tasks, as plan {running.id}.")
@@ -104,7 +104,7 @@ async def _start_forever(daemon: Daemon) -> None:
 
 
 async def _start(daemon: Daemon, plan: Plan) -> None:
-    """Drafted afresh, as the settings may have changed, and saved in one write: all start, or none."""
+    """Start all its sessions in one write, or none. They are drafted afresh, as settings may have changed."""
     drafts: dict[str, Session] = {}
     try:
         for step in plan.steps:

@@ -32,7 +32,7 @@ def next_step(session: Session) -> tuple[Step, datetime] | None:
 
 
 def message(work: Work) -> str:
-    """For the agent."""
+    """Tells the agent of the failed push."""
     advice = (
         "If the forge objects to a message, an author or a file, amend or rebase the commits that it names: "
         "a new commit on top is not enough. "
@@ -46,7 +46,7 @@ def message(work: Work) -> str:
 
 
 def parts(session: Session) -> tuple[Part, ...]:
-    """For the ask."""
+    """The parts of the ask."""
     work, tries = session.work, session.push_tries
     advice = ["The commits are safe in the workspace."]
     if work.push_problem in tries.told:

@@ -12,7 +12,7 @@ def commits_of(leaks: Iterable[Leak]) -> str:
 
 
 def parts(leaks: Collection[Leak]) -> tuple[Part, ...]:
-    """For the ask."""
+    """The parts of the ask."""
     advice = (
         "A secret stays in the history even if a later commit removes it. "
         "Send to the agent has these commits rewritten. Push anyway lets only these go."
@@ -21,7 +21,7 @@ def parts(leaks: Collection[Leak]) -> tuple[Part, ...]:
 
 
 def message(leaks: Collection[Leak]) -> str:
-    """For the agent."""
+    """Tells the agent to rewrite its commits."""
     return (
         "Your commits were not pushed, because they seem to hold a secret at the places below. Rewrite them, "
         "by amending or rebasing, so that none holds it: a new commit that removes it is not enough. "

@@ -14,7 +14,7 @@ _GLANCE_SECONDS = 20
 
 
 class _Slots(BaseTrigger):  # type: ignore[misc]
-    """APScheduler's own reading of a crontab line differs from cron's."""
+    """Fires at a timetable's slots. APScheduler's own reading of a crontab line differs from cron's."""
 
     def __init__(self, timetable: Timetable, since: datetime) -> None:
         self._timetable = timetable
@@ -33,7 +33,7 @@ class Alarm:
         self._scheduler.start()
 
     def set(self, timetables: Iterable[tuple[Timetable, datetime]]) -> None:
-        """Each rings for its slots after the time beside it: at once, if one has passed."""
+        """Ring at each timetable's slots after the time beside it: at once, if one has passed."""
         self._scheduler.remove_all_jobs()
         for timetable, since in timetables:
             self._scheduler.add_job(self._rung, _Slots(timetable, since))

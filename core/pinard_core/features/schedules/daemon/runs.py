@@ -46,7 +46,7 @@ def failed(change: Change, state: ScheduleState, error: str, output: str = "") -
 
 
 def completed(change: Change, state: ScheduleState, output: str) -> None:
-    """As with cron, a command that succeeds and prints nothing disturbs nobody."""
+    """Report a command's success. As with cron, one that prints nothing disturbs nobody."""
     _publish(change, state, "completed")
     if output.strip():
         _ask(change, state, SPAWNED, "ran its command", "It succeeded.", output=output)
@@ -90,7 +90,7 @@ follow_forever = reconcile(_look, lambda record: isinstance(record, Session) and
 
 
 def _follow(change: Change, session: Session) -> None:
-    """Only a run's first rest counts: a session that someone restores or steers after that is theirs."""
+    """Judge a run when it first comes to rest. If someone restores or steers it later, it is theirs."""
     state = change.get(ScheduleState, session.schedule)
     if not state or session.id not in state.awaited or at_work(session):
         return

@@ -61,7 +61,7 @@ class Scheduler:
                 self._alarm.close()
 
     def _read(self) -> None:
-        """Before every look, so that nothing runs that was just paused or removed."""
+        """Read the file, before every look, so that nothing runs that was just paused or removed."""
         try:
             loaded = load_with_warnings(self._daemon.vignoble, self._daemon.config)
         except ConfigError as mistake:
@@ -138,7 +138,7 @@ class Scheduler:
             self._command_over(schedule.id, error_text, ran.output)
 
     async def _abandon_command(self, id: str) -> None:
-        """Half of it may have been done, so only a person can say that it should run again."""
+        """Stop a command that a crash cut off. It may be half done, so only a person runs it again."""
         error = "Pinard stopped while its command was running. The command was not run again."
         try:
             await self._daemon.host.stop_command(id)

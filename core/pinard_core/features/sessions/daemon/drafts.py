@@ -42,7 +42,7 @@ class SpawnOptions(NamedTuple):
 
 
 async def promptly(call: Awaitable[T], deed: str) -> T:
-    """A call to a forge that other commands wait behind."""
+    """Make a call to a forge with a short deadline, because other commands wait behind it."""
     try:
         async with asyncio.timeout(_FORGE_SECONDS):
             return await call
@@ -110,6 +110,6 @@ def start(change: Change, session: Session, attachments: tuple[Attachment, ...] 
 
 
 def joined(daemon: Daemon, name: str, vigne: str, origin: Origin) -> str:
-    """The one that was named, in any letter case, or else its channel's, or else its vigne's."""
+    """A new session's parcelle: the one named, in any letter case, or its channel's, or its vigne's."""
     directory = daemon.store.get(Directory, Directory().id) or Directory()
     return parcelles.spelt(daemon.vignoble, name or bound_to(directory.parcelles, origin) or vigne)

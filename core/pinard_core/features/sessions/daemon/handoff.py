@@ -55,7 +55,7 @@ def _handover(before: Session, agent: str, note: str) -> str:
 
 
 def _brief(daemon: Daemon, change: Change) -> None:
-    """Only once the new worker runs: until then the old one could take the message."""
+    """Send each handover once its new worker runs: until then the old one could take the message."""
     for session in change.live(Session).values():
         if session.handover and session.runtime is Runtime.RUNNING:
             change.send(session, handover_of(session))

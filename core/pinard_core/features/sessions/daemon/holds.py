@@ -13,7 +13,7 @@ from pinard_core.store.change import Change
 
 
 def hold(change: Change, id: str, key: str, sentence: str) -> None:
-    """The sentence tells people what it waits for. Holding again with the same key only rewords it."""
+    """Hold a session, with a sentence that tells people why. The same key again only rewords it."""
     _set(change, id, change.session(id).holds | {key: sentence})
 
 

@@ -69,7 +69,7 @@ def resume(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) ->
 
 
 async def _first_message(daemon: Daemon, turn: Unfinished) -> InboxMessage | None:
-    """None for a turn that the agent began by itself, or that was typed in its pane."""
+    """The message that began the turn. None if the agent began it, or it was typed in the pane."""
     session = daemon.store.get(Session, turn.session)
     assert session
     async with reading(daemon, session) as envelopes:

@@ -43,7 +43,7 @@ def end(change: Change, session: Session, ending: Ending) -> None:
 
 
 def wake(change: Change, session: Session) -> None:
-    """Now or, if it is still stopping, once it has stopped."""
+    """Wake the session now or, if it is still stopping, once it has stopped."""
     session = session.but(wanted_awake=True)
     if allows(session, Trigger.WAKE):
         move(change, session, Trigger.WAKE)
@@ -57,7 +57,7 @@ def _halt(change: Change, session: Session, title: str, cause: str) -> None:
 
 
 def fail(change: Change, session: Session, title: str, cause: str) -> None:
-    """It could not start. A cause's first line explains it, and any more are a command's output."""
+    """Stop one that could not start, and ask. Any lines after a cause's first are a command's output."""
     _halt(change, session, title, cause)
     why, _, output = cause.partition("\n")
     parts = Part(text=why), Part(style="code", text=output.strip())
@@ -66,7 +66,7 @@ def fail(change: Change, session: Session, title: str, cause: str) -> None:
 
 
 def lose(change: Change, session: Session, cause: str) -> None:
-    """The worker or its agent died."""
+    """Start a session again whose worker or agent died, unless that keeps happening."""
     if session.merge_request and session.merge_request.tripped:
         move(change, session.but(wanted_awake=False), Trigger.PARK)
     elif session.losses >= _MOST_LOSSES:

@@ -72,7 +72,7 @@ class Silences:
             change.tell(session, _silence_card(session, words))
 
     async def _await_life(self, id: str, ear: _Ear) -> None:
-        """Live output only: an event moves the session by itself."""
+        """Move a silent session on at its next live output. An event moves it by itself."""
         while ear.heard is None:
             await woken(ear.nudge, None)
         with self._daemon.store.change() as change:

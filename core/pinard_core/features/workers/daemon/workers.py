@@ -76,7 +76,7 @@ class Workers:
                 sessions.move(change, change.session(session.id).but(worker_pid=pid), Trigger.LAUNCHED)
 
     async def _completed(self, session: Session) -> Session:
-        """A conductor is made without asking the host, so its agent and its sandbox are chosen here."""
+        """The session, ready to launch. A conductor is made without the host, so it gets its agent here."""
         session = self._followed(session)
         if not session.conducts:
             return await self._placed(session)
@@ -150,7 +150,7 @@ class Workers:
         return None
 
     async def _probe(self, session: Session) -> tuple[Liveness, str]:
-        """With the reason, if one is known, that it could not tell."""
+        """Whether its worker is alive, with the reason, if one is known, that the host could not tell."""
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
                 return await self._host.probe(session), ""
