@@ -58,7 +58,7 @@ Answerer = Callable[[Daemon, Session, Any], Awaitable[str]]
 # Answers a query whose role has been checked. It changes nothing, and redacts what it gives.
 Reader = Callable[[Daemon, Any, Actor], Awaitable[Record]]
 # It is saved with the session's own record of the turn, so it happens once, whatever crashes.
-Sequel = Callable[[Daemon, Change, Session, TurnEnded], None]
+AfterTurn = Callable[[Daemon, Change, Session, TurnEnded], None]
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,11 @@ class Duty:
     # By kind: given an ask before and after a click, and who clicked. Any words returned keep the ask open.
     votes: Mapping[str, Callable[[Change, Ask, Ask, str], str]] = field(default_factory=dict)
     # By kind: a card for whoever has just decided.
-    afterwords: Mapping[str, Callable[[Daemon, Change, Ask], Card | None]] = field(default_factory=dict)
+    reply_cards: Mapping[str, Callable[[Daemon, Change, Ask], Card | None]] = field(default_factory=dict)
     # By the name of a tool in `agent_side/tools.py`.
     calls: Mapping[str, Answerer] = field(default_factory=dict)
     # By the verb of a `Query`.
     queries: Mapping[str, Reader] = field(default_factory=dict)
-    after_turn: Sequel | None = None
+    after_turn: AfterTurn | None = None
     # The holds with which a new session of that vigne starts.
     first_holds: Callable[[Daemon, str], Mapping[str, str]] | None = None

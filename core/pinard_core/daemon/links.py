@@ -25,7 +25,7 @@ class _Link:
         self.answers: dict[str, Result] = {}
         self.waiters: dict[asyncio.Event, Callable[[], object]] = {}
 
-    def stir(self) -> None:
+    def wake_waiters(self) -> None:
         for event, condition in self.waiters.items():
             if condition():
                 event.set()
@@ -51,7 +51,7 @@ class Links:
             self.machines[record.id] = record
             if record.removed:
                 del self.machines[record.id]
-            self._links[record.id].stir()
+            self._links[record.id].wake_waiters()
 
     def connected(self, host: str) -> bool:
         return host in self.machines and self.machines[host].connected
@@ -97,12 +97,12 @@ class Links:
         link = self._links[host]
         if answer.order in link.awaited:
             link.answers[answer.order] = answer.result
-            link.stir()
+            link.wake_waiters()
 
     async def take_report(self, host: str, report: Report) -> None:
         link = self._links[host]
         link.heard, link.running = time.monotonic(), dict(report.running)
-        link.stir()
+        link.wake_waiters()
         for id in [id for id in link.awaited if id not in report.busy]:
             if id in link.awaited and id not in link.answers:
                 await self._send(host, link.awaited[id])

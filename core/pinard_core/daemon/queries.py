@@ -61,7 +61,7 @@ class Queries:
         self._daemon = daemon
         self._answerers = {verb: answer for duty in daemon.duties for verb, answer in duty.queries.items()}
         self._rate = RateLimit(what="queries")
-        self._room = asyncio.Semaphore(_AT_ONCE)
+        self._slots = asyncio.Semaphore(_AT_ONCE)
 
     async def serve_forever(self) -> None:
         bus = self._daemon.bus
@@ -81,7 +81,7 @@ class Queries:
         actor = identify(self._daemon, principal, query.speaker)
         self._rate.count(actor.name, time.monotonic())
         actor.require(query.role, f"use {verb}")
-        async with self._room:
+        async with self._slots:
             return (await self._answerers[verb](self._daemon, query, actor)).model_dump_json()
 
 

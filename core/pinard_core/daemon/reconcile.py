@@ -51,12 +51,12 @@ def reconcile(look: Look, matters: Callable[[Stored], object]) -> Run:
     """A loop that looks at the start, after a reload, and after each change to a record that matters."""
 
     async def run(daemon: Daemon) -> None:
-        stirred = changes_to(daemon)
-        daemon.store.listeners.append(lambda record: stirred.set() if matters(record) else None)
+        changed = changes_to(daemon)
+        daemon.store.listeners.append(lambda record: changed.set() if matters(record) else None)
         while True:
             with daemon.store.change() as change:
                 again = look(daemon, change)
-            await woken(stirred, (again - utc_now()).total_seconds() if again else None)
+            await woken(changed, (again - utc_now()).total_seconds() if again else None)
 
     return run
 
@@ -76,7 +76,7 @@ async def per_session(
         if phase(session) is not None:
             # The task may have been started by a command, which it outlives.
             with logs.about(session=session.id, command=""):
-                await _insist(work, session)
+                await _retry_forever(work, session)
         elif running[session.id][1] is asyncio.current_task():
             del running[session.id]
 
@@ -108,7 +108,7 @@ async def _finished(task: asyncio.Task[None]) -> None:
         raise
 
 
-async def _insist(work: Callable[[Session], Awaitable[None]], session: Session) -> None:
+async def _retry_forever(work: Callable[[Session], Awaitable[None]], session: Session) -> None:
     for pause in pauses(1, 60):
         try:
             await work(session)

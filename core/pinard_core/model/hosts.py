@@ -66,8 +66,8 @@ def is_sandboxed(mode: Confinement, *, able: bool, apart: bool = False) -> bool:
 def fitting(needs: Needs, agent: str, machines: Collection[Machine]) -> list[str]:
     """The machines that have its labels and its agent."""
     wanted = {label.lower() for label in needs.labels}
-    afar = (m.id for m in machines if wanted <= {*m.capacity.labels} and agent in m.capacity.agents)
-    return [*([] if wanted or needs.afar else [""]), *sorted(afar)]
+    remote = (m.id for m in machines if wanted <= {*m.capacity.labels} and agent in m.capacity.agents)
+    return [*([] if wanted or needs.afar else [""]), *sorted(remote)]
 
 
 def check_placeable(needs: Needs, agent: str, machines: Collection[Machine]) -> None:

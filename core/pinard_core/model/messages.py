@@ -73,8 +73,8 @@ class Rewording(Record):
 
     @property
     def too_late(self) -> str:
-        deed = "withdraw" if self.text is None else "edit"
-        return f"Too late to {deed} {self.sender}'s message: the agent has had it. Reply to correct it."
+        action = "withdraw" if self.text is None else "edit"
+        return f"Too late to {action} {self.sender}'s message: the agent has had it. Reply to correct it."
 
 
 class Control(Record):

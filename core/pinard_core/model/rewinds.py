@@ -46,12 +46,12 @@ def already_merged(session: Session) -> Refused:
 
 def word_for_the_agent(rewind: Rewind, moved: Moved) -> str:
     """Tells the agent of the undo or redo, in front of its next message."""
-    deed = (
+    action = (
         "undid the last turn that changed anything. Do not make those changes again unless you are asked to"
         if rewind.direction == "undo"
         else "took back an undo, so the work that it had removed is there again"
     )
     return (
-        f"{rewind.by} {deed}. Your files and your branch, now at {moved.commit[:12]}, are not as you left "
+        f"{rewind.by} {action}. Your files and your branch, now at {moved.commit[:12]}, are not as you left "
         f"them: look before you edit. {plural(moved.file_count, 'file')} changed: {', '.join(moved.files)}"
     )

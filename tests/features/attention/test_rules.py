@@ -9,7 +9,7 @@ from pinard_bot.model.queue_cards import home_cards, next_card
 from pinard_bot.platforms.slack.blocks import home
 from pinard_core.config.reminders import Digest
 from pinard_core.features.asks.model import reminders
-from pinard_core.features.attention.model import assigned, queue, snoozed, tended, yours
+from pinard_core.features.attention.model import assigned, queue, refreshed, snoozed, yours
 from pinard_core.features.history.model import digest
 from pinard_core.features.plans.model import Plan, Step, hold_key
 from pinard_core.model.asks import Ask
@@ -97,8 +97,8 @@ def test_a_snoozed_ask_neither_calls_nor_times_out_and_then_starts_afresh():
     ask = snoozed(an_ask(), DEV, "5h", NOW)
     assert reminders.deadline(ask, AUDIENCE, TIMES, NOW) is None
     assert calls([ask], "root", hears_all=True) == []
-    assert own([tended(ask, PEOPLE, NOW + 4 * HOUR)], {}, DEV) == []
-    ask, made = calls_until(tended(ask, PEOPLE, NOW + 5 * HOUR), NOW + 7 * HOUR)
+    assert own([refreshed(ask, PEOPLE, NOW + 4 * HOUR)], {}, DEV) == []
+    ask, made = calls_until(refreshed(ask, PEOPLE, NOW + 5 * HOUR), NOW + 7 * HOUR)
     assert made == [(("dev",), 300), (("dev",), 315), (("lead",), 360)]
     assert reminders.expiry(ask, AUDIENCE, TIMES) == NOW + 9 * HOUR
 
@@ -120,8 +120,8 @@ def test_only_someone_who_can_decide_may_snooze_an_ask_or_hold_it():
     with pytest.raises(Refused, match=r"approver role\. Choose from: lead"):
         assigned(ask, LEAD, "sam", PEOPLE, NOW)
     ask = assigned(ask, DEV, "lead", PEOPLE, NOW)
-    assert tended(ask, PEOPLE, NOW).handling.assignee == "lead"
-    assert tended(ask, {"lead": PEOPLE["dev"]}, NOW).handling.assignee == ""
+    assert refreshed(ask, PEOPLE, NOW).handling.assignee == "lead"
+    assert refreshed(ask, {"lead": PEOPLE["dev"]}, NOW).handling.assignee == ""
 
 
 def test_a_card_that_is_cut_short_can_only_be_snoozed():

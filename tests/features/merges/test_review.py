@@ -62,8 +62,8 @@ class Story:
     def look(self, **changes):
         self.seen = self.seen.but(**changes)
         saved = Session.model_validate_json(self.session.model_dump_json())
-        self.request, self.deeds = review(saved, self.seen, self.policy, self.inspection)
-        return [deed.step for deed in self.deeds]
+        self.request, self.actions = review(saved, self.seen, self.policy, self.inspection)
+        return [action.step for action in self.actions]
 
     def push(self, head, **changes):
         self.session = self.session.but(work=Work(head=head))
@@ -72,10 +72,10 @@ class Story:
     def click(self):
         self.request = self.request.but(approval=Approval(commit=self.request.asked, by="lead"))
 
-    def answer(self, deed, outcome="finished", head=""):
+    def answer(self, action, outcome="finished", head=""):
         before = self.session.work
         work = before.but(head=head or before.head)
-        turn = TurnEnded(message=deed.message, outcome=outcome, summary="Done.", work=work)
+        turn = TurnEnded(message=action.message, outcome=outcome, summary="Done.", work=work)
         self.session = self.session.but(work=work, merge_request=answered(self.request, turn, before))
 
 
@@ -104,7 +104,7 @@ def test_a_red_pipeline_a_review_and_a_conflict_together_each_reach_the_agent_on
     story = Story()
     steps = story.look(pipeline=run("failed"), comments=(said(1), said(2)), conflict=True)
     assert steps == [Step.FAILED, Step.REVIEW, Step.CONFLICT]
-    _, batch, conflict = story.deeds
+    _, batch, conflict = story.actions
     assert len(batch.comments) == 2
     assert story.look() == []
     # The fix for the review still conflicts, and the agent has yet to read about that.
@@ -117,25 +117,25 @@ def test_a_red_pipeline_a_review_and_a_conflict_together_each_reach_the_agent_on
 def test_only_the_person_who_answers_under_pinards_reply_is_heard():
     story = Story()
     story.look(comments=(said(1),))
-    story.answer(story.deeds[0])
+    story.answer(story.actions[0])
     assert [(reply.text, reply.discussions) for reply in story.request.replies] == [("Done.", ("d1",))]
     ours, theirs = said(2, "lead", ours=True, discussion="d1"), said(3, discussion="d1")
     assert story.look(comments=(said(1), ours)) == []
     assert story.look(comments=(said(1), ours, theirs)) == [Step.REVIEW]
-    assert story.deeds[0].comments == (theirs,)
+    assert story.actions[0].comments == (theirs,)
 
 
 def test_an_interrupted_turn_posts_no_answer():
     story = Story()
     story.look(comments=(said(1),))
-    story.answer(story.deeds[0], "interrupted")
+    story.answer(story.actions[0], "interrupted")
     assert story.request.replies == ()
 
 
 def test_the_words_of_a_stranger_or_a_viewer_are_held_each_by_themselves():
     story = Story()
     story.look(comments=(said(1, "stranger"), said(2), said(3, "viewer"), said(4, "stranger")))
-    assert [(deed.step, [c.id for c in deed.comments]) for deed in story.deeds] == [
+    assert [(action.step, [c.id for c in action.comments]) for action in story.actions] == [
         (Step.REVIEW, ["2"]),
         (Step.HOLD, ["1", "4"]),
         (Step.HOLD, ["3"]),
@@ -230,7 +230,7 @@ def test_a_merged_session_stays_until_every_pipeline_after_the_merge_is_known():
 def test_after_a_red_default_branch_the_agents_answer_decides(outcome, head, steps, opens):
     story = Story()
     assert story.look(state="merged", target_pipeline=run("failed", "m")) == [Step.MERGED, Step.AFTER_MERGE]
-    story.answer(story.deeds[1], outcome, head)
+    story.answer(story.actions[1], outcome, head)
     assert (story.look(), needs_opening(story.session)) == (steps, opens)
 
 

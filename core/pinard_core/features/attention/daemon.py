@@ -50,7 +50,7 @@ def _named(daemon: Daemon, part: str) -> Ask:
 
 def _look(_: Daemon, change: Change) -> datetime | None:
     for ask in change.live(Ask).values():
-        change.save(attention.tended(ask, audience_of(change, ask).people, change.now))
+        change.save(attention.refreshed(ask, audience_of(change, ask).people, change.now))
     return min(filter(None, (ask.handling.snoozed_until for ask in change.live(Ask).values())), default=None)
 
 

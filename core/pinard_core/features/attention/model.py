@@ -77,7 +77,7 @@ def assigned(ask: Ask, actor: Actor, typed: str, people: Mapping[str, Person], n
     return _afresh(ask, Handling(assignee=name, assigned_by=actor.name), now)
 
 
-def tended(ask: Ask, people: Mapping[str, Person], now: datetime) -> Ask:
+def refreshed(ask: Ask, people: Mapping[str, Person], now: datetime) -> Ask:
     """The ask, back from a snooze that is over, and from someone who can no longer decide it."""
     handling, holder = ask.handling, people.get(ask.handling.assignee)
     if handling.assignee and not (holder and can_decide(ask, handling.assignee, holder.role)):

@@ -93,32 +93,32 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
     for budget in rules.budgets(amounts, live, today(daemon, change)) if amounts else ():
         if not budget.is_low:
             continue
-        purse = change.get(BudgetState, budget.id) or BudgetState(id=budget.id)
-        if budget.spent >= budget.limit(purse):
-            ask = asks.pop(budget.id, None) or _ask(change, budget, purse)
-            sentence = f"{budget.title} is spent: {budget.standing(purse)}. Ask {ask.id} can allow more."
+        state = change.get(BudgetState, budget.id) or BudgetState(id=budget.id)
+        if budget.spent >= budget.limit(state):
+            ask = asks.pop(budget.id, None) or _ask(change, budget, state)
+            sentence = f"{budget.title} is spent: {budget.used_of_limit(state)}. Ask {ask.id} can allow more."
             held = dict.fromkeys(budget.sessions, sentence) | held
-        elif purse.warned != budget.amount.value:
-            _warn(change, budget, purse)
-        change.save(purse.but(warned=budget.amount.value))
+        elif state.warned != budget.amount.value:
+            _warn(change, budget, state)
+        change.save(state.but(warned=budget.amount.value))
     for ask in asks.values():
         change.save(ask.but(outcome="No longer needed: this budget holds no session now."))
     holds.keep(change, HOLD, held)
     return next_hour(daemon, change.now) if held else None
 
 
-def _warn(change: Change, budget: Budget, purse: BudgetState) -> None:
-    text = f"{budget.title} is running low: {budget.standing(purse)} used."
+def _warn(change: Change, budget: Budget, state: BudgetState) -> None:
+    text = f"{budget.title} is running low: {budget.used_of_limit(state)} used."
     if budget.scope == "session":
         change.tell(change.session(budget.name), Card(title=text, tone="attention"))
     else:
         change.notify(text, "warning")
 
 
-def _ask(change: Change, budget: Budget, purse: BudgetState) -> Ask:
+def _ask(change: Change, budget: Budget, state: BudgetState) -> Ask:
     ceiling = budget.spent + budget.amount.value
     details = Overspent(budget=budget.id, ceiling=ceiling)
-    title = f"{budget.title} is spent: {budget.standing(purse)}"
+    title = f"{budget.title} is spent: {budget.used_of_limit(state)}"
     more = f"Allow more lets it reach {budget.amount.words(ceiling)}."
     if budget.scope == "session":
         parts = (Part(text=f"The session is held, and keeps its messages. {more}"),)
@@ -130,8 +130,8 @@ def _ask(change: Change, budget: Budget, purse: BudgetState) -> Ask:
 
 def _allow_more(change: Change, ask: Ask, decision: Decision) -> None:
     details = Overspent.of(ask)
-    if purse := change.get(BudgetState, details.budget):
-        change.save(purse.but(ceiling=details.ceiling))
+    if state := change.get(BudgetState, details.budget):
+        change.save(state.but(ceiling=details.ceiling))
 
 
 DUTY = Duty(

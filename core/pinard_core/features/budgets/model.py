@@ -200,11 +200,11 @@ class Budget:
     def is_low(self) -> bool:
         return self.spent >= round(_WARNING_SHARE * self.amount.value, 6)
 
-    def limit(self, purse: BudgetState) -> float:
-        return max(self.amount.value, purse.ceiling)
+    def limit(self, state: BudgetState) -> float:
+        return max(self.amount.value, state.ceiling)
 
-    def standing(self, purse: BudgetState) -> str:
-        return f"{self.amount.words(self.spent)} of {self.amount.words(self.limit(purse))}"
+    def used_of_limit(self, state: BudgetState) -> str:
+        return f"{self.amount.words(self.spent)} of {self.amount.words(self.limit(state))}"
 
 
 def budgets(settings: Mapping[Scope, Amount], sessions: Collection[Session], today: Day) -> Iterator[Budget]:

@@ -64,20 +64,20 @@ async def _thaw(daemon: Daemon, change: Change, command: Thaw, actor: Actor) -> 
 def _hold(change: Change) -> None:
     freezes, live = change.live(Freeze), change.live(Session)
     sentences = {
-        id: freeze.sentence for id, s in live.items() if (freeze := rules.covering(freezes, s.vigne))
+        id: freeze.sentence for id, s in live.items() if (freeze := rules.freeze_on(freezes, s.vigne))
     }
     holds.keep(change, HOLD, sentences)
 
 
 def _first_holds(daemon: Daemon, vigne: str) -> dict[str, str]:
-    return {HOLD: freeze.sentence} if (freeze := rules.covering(daemon.store.live(Freeze), vigne)) else {}
+    return {HOLD: freeze.sentence} if (freeze := rules.freeze_on(daemon.store.live(Freeze), vigne)) else {}
 
 
 def _runs_on(session: Session) -> bool:
     return rules.frozen(session) and session.busy and awake(session)
 
 
-class Brake:
+class Interrupter:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
         self._tasks = asyncio.TaskGroup()
@@ -89,8 +89,8 @@ class Brake:
 
     def _look(self, daemon: Daemon, change: Change) -> datetime | None:
         _hold(change)
-        for braking in change.live(Interruption).values():
-            change.save(braking.but(over=not change.session(braking.id).busy))
+        for interruption in change.live(Interruption).values():
+            change.save(interruption.but(over=not change.session(interruption.id).busy))
         running = [session for session in change.live(Session).values() if _runs_on(session)]
         self._interrupts = {id: task for id, task in self._interrupts.items() if not task.done()}
         for session in running:
@@ -123,14 +123,14 @@ class Brake:
 
 
 def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
-    if braking := change.live(Interruption).get(session.id):
-        change.save(braking.but(over=True))
+    if interruption := change.live(Interruption).get(session.id):
+        change.save(interruption.but(over=True))
         if turn.outcome == "interrupted":
             inbox.resume(daemon, change, session, turn)
 
 
 DUTY = Duty(
-    lambda daemon: Brake(daemon).run_forever(),
+    lambda daemon: Interrupter(daemon).run_forever(),
     verbs={FreezeWork.verb: _freeze, Thaw.verb: _thaw},
     after_turn=_after_turn,
     first_holds=_first_holds,

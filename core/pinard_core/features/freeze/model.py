@@ -64,7 +64,7 @@ def freeze_id(vigne: str) -> str:
     return f"vigne-{vigne}" if vigne else "all"
 
 
-def covering(freezes: Mapping[str, Freeze], vigne: str) -> Freeze | None:
+def freeze_on(freezes: Mapping[str, Freeze], vigne: str) -> Freeze | None:
     return freezes.get(freeze_id("")) or freezes.get(freeze_id(vigne))
 
 

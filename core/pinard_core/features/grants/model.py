@@ -15,7 +15,7 @@ from pinard_core.model.text import clip
 
 Scope = Literal["session", "parcelle", "vigne"]
 
-WISH = "The agent wants to "
+TITLE_PREFIX = "The agent wants to "
 _DETAIL_KEPT = 1000
 
 
@@ -91,14 +91,14 @@ class ChangeGrant(Command):
         return f"{self.action} {self.words}"
 
 
-def habit_id(vigne: str, common_key: str) -> str:
+def allow_count_id(vigne: str, common_key: str) -> str:
     return digest(f"{vigne} {common_key}")
 
 
-def counted(habit: AllowCount, *, allowed: bool, now: datetime) -> AllowCount:
+def counted(count: AllowCount, *, allowed: bool, now: datetime) -> AllowCount:
     if not allowed:
-        return habit.but(allowed=0)
-    return habit.but(allowed=habit.allowed + (habit.allowed_at != now), allowed_at=now)
+        return count.but(allowed=0)
+    return count.but(allowed=count.allowed + (count.allowed_at != now), allowed_at=now)
 
 
 def asked_for(ask: Ask, session: Session, by: str, now: datetime) -> Grant:
@@ -111,7 +111,7 @@ def asked_for(ask: Ask, session: Session, by: str, now: datetime) -> Grant:
         vigne=session.vigne,
         key=details.key,
         common_key=details.common_key,
-        deed=details.deed or ask.title.removeprefix(WISH),
+        deed=details.deed or ask.title.removeprefix(TITLE_PREFIX),
         detail=clip("\n".join(part.text for part in ask.parts if part.style == "code"), _DETAIL_KEPT),
         host=details.host,
         by=by,

@@ -109,7 +109,7 @@ def cause_of(vigne: str, target: str, log: str) -> str:
     return digest(f"{vigne} {target} {fingerprint(log)}")
 
 
-def covering(incidents: Iterable[Incident], cause: str) -> Incident | None:
+def incident_of(incidents: Iterable[Incident], cause: str) -> Incident | None:
     return next((incident for incident in incidents if cause in incident.causes), None)
 
 

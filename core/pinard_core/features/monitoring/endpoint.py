@@ -1,9 +1,9 @@
 """`/health` tries what a command needs. `/metrics` takes each label from the code, never from people."""
 
 import asyncio
+import collections
 import contextlib
 import shutil
-from collections import Counter as Tally
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
@@ -88,12 +88,12 @@ class Metrics:
         self._set("disk_free_bytes", "Room for .state.", shutil.disk_usage(self._daemon.vignoble.state).free)
 
     def _measure_work(self) -> None:
-        states = Tally(session.state for session in self._daemon.store.live(Session).values())
+        states = collections.Counter(session.state for session in self._daemon.store.live(Session).values())
         for state in State:
             if state not in (State.DONE, State.TERMINATED):
                 self._set("sessions", "Live sessions.", states[state], state=state.value)
         asks = self._daemon.store.live(Ask).values()
-        open_asks = Tally(ask.kind for ask in asks)
+        open_asks = collections.Counter(ask.kind for ask in asks)
         for kind in kinds():
             self._set("open_asks", "Asks that wait for a person.", open_asks[kind], kind=kind)
         oldest = max(((utc_now() - ask.created_at).total_seconds() for ask in asks), default=0)

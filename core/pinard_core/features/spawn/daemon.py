@@ -27,7 +27,7 @@ async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) ->
             text = f"Not started. {result}" if len(outcomes) > 1 else str(result)
         else:
             ahead += competes(result)
-            text = _prospect(result, ahead, most)
+            text = _what_happens_next(result, ahead, most)
             started.append(result.id)
         lines.append(f"{clip(word, 200)}: {text}" if len(outcomes) > 1 else text)
     if not started:
@@ -36,7 +36,7 @@ async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) ->
     return Result(text="\n".join(lines), session=started[0], more_sessions=tuple(started[1:]))
 
 
-def _prospect(session: Session, place: int, most: int) -> str:
+def _what_happens_next(session: Session, place: int, most: int) -> str:
     if session.holds:
         return held_words(session)
     if place > most:

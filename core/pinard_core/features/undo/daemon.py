@@ -71,11 +71,11 @@ async def _carry_out(daemon: Daemon, session: Session) -> None:
 
 async def _parked(daemon: Daemon, rewind: Rewind) -> Session:
     """Park the session. The worker has the last word: if a turn has just begun, it does not park."""
-    stirred, asked = asyncio.Event(), 0
+    changed, asked = asyncio.Event(), 0
 
     def notice(record: Stored) -> None:
         if record.id == rewind.id:
-            stirred.set()
+            changed.set()
 
     daemon.store.listeners.append(notice)
     try:
@@ -89,7 +89,7 @@ async def _parked(daemon: Daemon, rewind: Rewind) -> Session:
                     if awake(session) and asked != session.launch:
                         asked = session.launch
                         change.control(session, Control(action="park", launch=asked))
-                await woken(stirred, None)
+                await woken(changed, None)
     except TimeoutError:
         raise Refused(f"The worker of {rewind.id} did not come to rest in {_PARK_SECONDS} s.") from None
     finally:

@@ -13,7 +13,7 @@ from pinard_core.system.service import woken
 
 # For each vigne, so that no flood of webhooks spends the forge's own limit.
 POLLS = Allowance(burst=10, seconds=5)
-# A forge sends several for one deed, and those after the first share a poll.
+# A forge sends several for one action, and those after the first share a poll.
 _GAP_SECONDS = 0.3
 
 

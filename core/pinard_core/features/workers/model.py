@@ -11,7 +11,7 @@ _QUESTION_TIME = timedelta(seconds=5)
 _JOB_TIME_IF_WANTED = timedelta(minutes=10)
 
 
-class Allotment(NamedTuple):
+class SlotPlan(NamedTuple):
     admit: list[Session]
     park: list[Session]
     # When it may differ although nothing has changed.
@@ -24,7 +24,7 @@ def plan(
     park_after: timedelta,
     now: datetime,
     job_time: timedelta = timedelta(),
-) -> Allotment:
+) -> SlotPlan:
     ready = (s for s in sessions if s.runtime is Runtime.QUEUED and not s.holds)
     queued = sorted(ready, key=lambda s: s.queued_at)
     holding = [s for s in sessions if s.runtime not in (Runtime.QUEUED, Runtime.STOPPED)]
@@ -40,7 +40,7 @@ def plan(
         for place, s in enumerate(resting)
     ]
     park = [session for session, time in due if time <= now]
-    return Allotment(admit, park, min((time for _, time in due if time > now), default=None))
+    return SlotPlan(admit, park, min((time for _, time in due if time > now), default=None))
 
 
 def _rest(session: Session, park_after: timedelta, job_time: timedelta, *, wanted: bool) -> timedelta:

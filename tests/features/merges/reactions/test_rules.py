@@ -17,7 +17,7 @@ MERGE = {"needs_approval": Reaction("merge")}
 
 
 def routes(story):
-    return [deed.route for deed in story.deeds]
+    return [action.route for action in story.actions]
 
 
 def test_what_only_notifies_is_not_sent_trips_nothing_and_holds_up_no_ending():
@@ -38,7 +38,7 @@ def test_only_listed_bots_are_heard_and_the_others_raise_no_ask():
     story = Story(bots=("lint[bot]",), ignored=("chatty",))
     bots = (said(1, "Lint[bot]", bot=True), said(2, "other[bot]", bot=True), said(3, "chatty"))
     assert story.look(comments=(*bots, said(4, "lint"))) == [Step.BOT_REVIEW, Step.HOLD]
-    assert [[comment.id for comment in deed.comments] for deed in story.deeds] == [["1"], ["4"]]
+    assert [[comment.id for comment in action.comments] for action in story.actions] == [["1"], ["4"]]
 
 
 def test_a_bot_past_its_retries_is_held_until_a_person_starts_the_count_again():
@@ -47,7 +47,7 @@ def test_a_bot_past_its_retries_is_held_until_a_person_starts_the_count_again():
         story.look(comments=(said(number, "lint"),))
         seen += routes(story)
         if number == 2:
-            story.request = escalations.released(story.request, "bot_comment", story.deeds[0].message)
+            story.request = escalations.released(story.request, "bot_comment", story.actions[0].message)
     assert seen == [Route.AGENT, Route.AGENT, Route.HELD, Route.AGENT, Route.HELD]
     assert (story.look(comments=(said(9),)), routes(story)) == ([Step.REVIEW], [Route.AGENT])
 
@@ -55,7 +55,7 @@ def test_a_bot_past_its_retries_is_held_until_a_person_starts_the_count_again():
 def test_conflicts_are_counted_until_a_commit_is_green_without_one():
     story = Story(reactions={"merge_conflict": Reaction(retries=1)})
     story.look(conflict=True)
-    story.answer(story.deeds[0], head="B")
+    story.answer(story.actions[0], head="B")
     story.push("B", conflict=False)
     assert (story.look(conflict=True), routes(story)) == ([Step.CONFLICT], [Route.HELD])
     held = HeldFeedback(event="merge_conflict", commit="B", message=InboxMessage(message="Merge main."))

@@ -44,9 +44,9 @@ def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option
         effect(change, ask, ask.decision)
     # An effect may have added to the outcome.
     ask = change.get(Ask, ask.id) or ask
-    afterword = next(filter(None, (duty.afterwords.get(ask.kind) for duty in daemon.duties)), None)
+    reply_card = next(filter(None, (duty.reply_cards.get(ask.kind) for duty in daemon.duties)), None)
     return Result(
-        text=ask.outcome, card=afterword(daemon, change, ask) if afterword else None, session=ask.session
+        text=ask.outcome, card=reply_card(daemon, change, ask) if reply_card else None, session=ask.session
     )
 
 

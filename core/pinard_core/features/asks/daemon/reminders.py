@@ -17,12 +17,12 @@ from pinard_core.system.service import pauses, retry_forever, woken
 
 
 async def remind_forever(daemon: Daemon) -> None:
-    stirred = changes_to(daemon, Ask)
+    changed = changes_to(daemon, Ask)
     while True:
         await _expire_overdue(daemon)
         with daemon.store.change() as change:
             deadline = _nudge(change, daemon.config)
-        await woken(stirred, (deadline - utc_now()).total_seconds() if deadline else None)
+        await woken(changed, (deadline - utc_now()).total_seconds() if deadline else None)
 
 
 def _times(config: Config, ask: Ask) -> Times:

@@ -98,5 +98,5 @@ def _end_lapsed(daemon: Daemon, change: Change) -> datetime | None:
 DUTY = Duty(
     reconcile(_end_lapsed, lambda record: isinstance(record, Grant | Session)),
     {"grants": _change},
-    afterwords={PERMISSION.name: _offer_terms},
+    reply_cards={PERMISSION.name: _offer_terms},
 )

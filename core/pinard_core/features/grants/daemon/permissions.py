@@ -10,7 +10,7 @@ from pinard_core.features.grants import model as rules
 from pinard_core.features.grants import views as grant_words
 from pinard_core.features.grants.asks import NETWORK, PERMISSION, RULE, Grantable, Patterns, Request
 from pinard_core.features.grants.daemon import grants
-from pinard_core.features.grants.model import WISH, AllowCount, Scope, Terms
+from pinard_core.features.grants.model import TITLE_PREFIX, AllowCount, Scope, Terms
 from pinard_core.model.asks import Ask, Decision, stem
 from pinard_core.model.cards import Part
 from pinard_core.model.events import PermissionRequested
@@ -42,7 +42,7 @@ def consider(change: Change, session: Session, event: PermissionRequested, setti
     else:
         kind, details = PERMISSION, details.but(grant_seconds=settings.expire_seconds)
     parts = (Part(style=event.style, text=event.detail),) if event.detail else ()
-    ask = open_ask(change, session, kind, WISH + clip(event.deed, 120), parts, details, event.origin)
+    ask = open_ask(change, session, kind, TITLE_PREFIX + clip(event.deed, 120), parts, details, event.origin)
     if event.patterns:
         change.save(ask := _with_patterns(ask, event))
     if settings.enabled and common_key:
@@ -61,13 +61,13 @@ def _with_patterns(ask: Ask, event: PermissionRequested) -> Ask:
 
 
 def _with_offers(change: Change, ask: Ask, settings: Grants) -> Ask:
-    id = rules.habit_id(ask.vigne, Request.of(ask).common_key)
-    change.save(habit := change.get(AllowCount, id) or AllowCount(id=id, first_session=ask.session))
+    id = rules.allow_count_id(ask.vigne, Request.of(ask).common_key)
+    change.save(count := change.get(AllowCount, id) or AllowCount(id=id, first_session=ask.session))
     at_work = {each.id for each in change.live(Session).values() if each.vigne == ask.vigne}
-    if {habit.first_session, *at_work} != {ask.session}:
+    if {count.first_session, *at_work} != {ask.session}:
         label = f"Always in {ask.vigne} {grant_words.lasting(settings.expire_seconds)}"
         ask = ask.but(variants=ask.variants | {_IN_THE_VIGNE: label})
-    if ask.title == WISH + _RUNS and 0 < settings.offer_after <= habit.allowed + 1:
+    if ask.title == TITLE_PREFIX + _RUNS and 0 < settings.offer_after <= count.allowed + 1:
         ask = ask.with_details(Request.of(ask).but(earns_rule=settings.offer_after))
     change.save(ask := ask.but(in_channel=len(at_work) >= _CROWD))
     return ask
@@ -124,19 +124,19 @@ def _grant(change: Change, ask: Ask, decision: Decision, terms: Terms) -> None:
 
 def _count(change: Change, ask: Ask, *, allowed: bool) -> None:
     details = Request.of(ask)
-    if not (habit := change.get(AllowCount, rules.habit_id(ask.vigne, details.common_key))):
+    if not (count := change.get(AllowCount, rules.allow_count_id(ask.vigne, details.common_key))):
         return
     # A denial since it was asked has reset the count, and with it the claim to a rule.
-    earned = allowed and 0 < details.earns_rule <= habit.allowed + 1
-    habit = rules.counted(habit, allowed=allowed, now=change.now)
-    if earned and not habit.rule_offered:
-        _offer_rule(change, ask, habit)
-        habit = habit.but(rule_offered=True)
-    change.save(habit)
+    earned = allowed and 0 < details.earns_rule <= count.allowed + 1
+    count = rules.counted(count, allowed=allowed, now=change.now)
+    if earned and not count.rule_offered:
+        _offer_rule(change, ask, count)
+        count = count.but(rule_offered=True)
+    change.save(count)
 
 
-def _offer_rule(change: Change, ask: Ask, habit: AllowCount) -> None:
-    title = f"This command was allowed {plural(habit.allowed, 'time')} in {ask.vigne}. Make it a rule?"
+def _offer_rule(change: Change, ask: Ask, count: AllowCount) -> None:
+    title = f"This command was allowed {plural(count.allowed, 'time')} in {ask.vigne}. Make it a rule?"
     note = Part(text=f"Any session of {ask.vigne} could then run exactly this, until the grant is revoked.")
     asked = Request.of(ask)
     details = Grantable(

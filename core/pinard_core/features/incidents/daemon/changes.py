@@ -28,7 +28,7 @@ def many_failed(change: Change, vigne: str, target: str, log: str) -> Incident:
 
 
 def target_failed(change: Change, vigne: str, target: str, log: str, suspect: str = "") -> Incident:
-    known = rules.covering(change.live(Incident).values(), rules.cause_of(vigne, target, log))
+    known = rules.incident_of(change.live(Incident).values(), rules.cause_of(vigne, target, log))
     if known and known.state != "fixed":
         return known
     if known:
@@ -50,13 +50,15 @@ def _take_in(change: Change, incident: Incident, log: str) -> Incident:
     incident = incident.but(causes=(*incident.causes, rules.cause_of(incident.vigne, incident.target, log)))
     if not incident.ask:
         details = SharedFailure(vigne=incident.vigne, incident=incident.id)
-        incident = incident.but(ask=open_ask(change, _host(change, incident), INCIDENT, "", (), details).id)
+        incident = incident.but(
+            ask=open_ask(change, _session_to_show_it(change, incident), INCIDENT, "", (), details).id
+        )
     change.save(incident)
     gather(change, incident)
     return incident
 
 
-def _host(change: Change, incident: Incident) -> Session | None:
+def _session_to_show_it(change: Change, incident: Incident) -> Session | None:
     """The session whose thread shows the ask, in a chat that has no channel for Pinard's own news."""
     directory = change.get(Directory, Directory().id) or Directory()
     bound = rules.bound_for(change.live(Session).values(), incident.vigne, incident.target)

@@ -98,7 +98,7 @@ async def _read(daemon: Daemon, vigne: str, reference: Reference) -> Issue:
         raise UsageError(f"{word} is not an issue of {vigne}.")
     if not (tracker := daemon.forges.tracker(vigne)):
         raise UsageError(f"{vigne} has no issue tracker to read {word} from. Type the task itself.")
-    issue = await drafts.promptly(tracker.issue(number), f"read issue {word}")
+    issue = await drafts.with_deadline(tracker.issue(number), f"read issue {word}")
     if not issue.open:
         raise Refused(f"Issue {issue.name} is closed. Reopen it first, or type the task itself.")
     return issue

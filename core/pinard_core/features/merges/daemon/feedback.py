@@ -6,11 +6,18 @@ from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.incidents.daemon import changes
-from pinard_core.features.incidents.model import Failure, Incident, bound_for, cause_of, covering, fingerprint
+from pinard_core.features.incidents.model import (
+    Failure,
+    Incident,
+    bound_for,
+    cause_of,
+    fingerprint,
+    incident_of,
+)
 from pinard_core.features.merges.asks import CIRCUIT_BREAKER, HELD_FEEDBACK, NEEDS_APPROVAL, HeldFeedback
 from pinard_core.features.merges.daemon import cards
 from pinard_core.features.merges.model import comments, words
-from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
+from pinard_core.features.merges.model.review_steps import Action, Policy, Step
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model import events
@@ -31,18 +38,18 @@ class Evidence(NamedTuple):
 
 
 def carry_out(
-    change: Change, session: Session, vigne: Vigne, policy: Policy, deed: Deed, evidence: Evidence
+    change: Change, session: Session, vigne: Vigne, policy: Policy, action: Action, evidence: Evidence
 ) -> None:
-    if not _joins_incident(change, session, vigne, deed, evidence.log):
-        _Telling(change, session, vigne, policy, deed, evidence).tell()
+    if not _joins_incident(change, session, vigne, action, evidence.log):
+        _Reporter(change, session, vigne, policy, action, evidence).tell()
 
 
-class _Telling(NamedTuple):
+class _Reporter(NamedTuple):
     change: Change
     session: Session
     vigne: Vigne
     policy: Policy
-    deed: Deed
+    action: Action
     evidence: Evidence
 
     @property
@@ -56,7 +63,7 @@ class _Telling(NamedTuple):
 
     def tell(self) -> None:
         change, session, seen = self.change, self.session, self.request.seen
-        match self.deed.step:
+        match self.action.step:
             case Step.OPENED:
                 self._announce(events.MrOpened(**self.facts, card=words.opened_card(session, seen)))
             case Step.PASSED:
@@ -66,7 +73,9 @@ class _Telling(NamedTuple):
             case Step.REVIEW | Step.BOT_REVIEW | Step.HOLD:
                 self._review()
             case Step.CONFLICT:
-                event = events.MergeConflict(**self.facts, card=words.conflict_card(session, self.deed.route))
+                event = events.MergeConflict(
+                    **self.facts, card=words.conflict_card(session, self.action.route)
+                )
                 self._feed_back(event, words.conflict_message(session, self._advice(event.type)))
             case Step.TRIPPED:
                 self._tripped()
@@ -86,7 +95,7 @@ class _Telling(NamedTuple):
     def _failed(self) -> None:
         request, log, limit = self.request, self.evidence.log, self.policy.most_failures
         facts: Facts = self.facts | {"url": request.seen.pipeline.url or request.seen.url}
-        card = words.failure_card(request, log, limit, self.deed.route)
+        card = words.failure_card(request, log, limit, self.action.route)
         event = events.PipelineFailed(**facts, attempt=request.failures, max=limit, card=card)
         self._feed_back(event, words.failure_message(request.seen, log, self._advice(event.type)))
 
@@ -102,7 +111,7 @@ class _Telling(NamedTuple):
         parts = words.noted(parts, self._advice("needs_approval"))
         if shown := open_asks(change, NEEDS_APPROVAL, session.id):
             cards.redraw(change, session, shown[0], parts)
-        elif self.deed.step is Step.ASK:
+        elif self.action.step is Step.ASK:
             change.emit(session, events.NeedsApproval(**self.facts))
             cards.open_card(change, session, parts)
 
@@ -116,10 +125,10 @@ class _Telling(NamedTuple):
             self.change.audit(approval.by, self.vigne.scm, "auto_merge", id, self.request.seen.head)
 
     def _review(self) -> None:
-        number, batch, step = self.request.seen.number, self.deed.comments, self.deed.step
+        number, batch, step = self.request.seen.number, self.action.comments, self.action.step
         kind = events.BotComment if step is Step.BOT_REVIEW else events.ReviewComment
         text = comments.message(number, batch, self._advice(kind.type))
-        card = comments.card(number, batch, Route.AGENT if step is Step.HOLD else self.deed.route)
+        card = comments.card(number, batch, Route.AGENT if step is Step.HOLD else self.action.route)
         event = kind(**self.facts, message=text, notes=comments.notes(batch), card=card)
         if step is Step.HOLD:
             # No event either: other agents read those.
@@ -130,11 +139,11 @@ class _Telling(NamedTuple):
             self._feed_back(event, text)
 
     def _after_merge(self) -> None:
-        session, run, tag, log = self.session, self.deed.pipeline, self.deed.tag, self.evidence.log
+        session, run, tag, log = self.session, self.action.pipeline, self.action.tag, self.evidence.log
         assert run
         # The local forge tests the merged result beforehand, and the thread has heard of that run.
         told = run == self.request.seen.pipeline
-        card = None if told else words.after_merge_card(session, run, tag, log, self.deed.route)
+        card = None if told else words.after_merge_card(session, run, tag, log, self.action.route)
         facts: Facts = self.facts | {"url": run.url, "card": card}
         if run.checks is Checks.FAILED:
             failed = events.TagPipelineFailed(**facts, tag=tag) if tag else events.MainPipelineFailed(**facts)
@@ -145,7 +154,7 @@ class _Telling(NamedTuple):
 
     def _feed_back(self, event: events.ForgeEvent, text: str) -> None:
         change, session, message = self.change, self.session, self._message(event, text)
-        match self.deed.route:
+        match self.action.route:
             case Route.AGENT:
                 change.emit(session, event)
                 change.send(session, message)
@@ -168,19 +177,19 @@ class _Telling(NamedTuple):
 
     def _message(self, event: events.ForgeEvent, text: str) -> InboxMessage:
         fields = event.model_dump(mode="json", exclude={"card"})
-        fields |= {"id": self.deed.message, "type": event.type, "message": text, "from": "daemon"}
+        fields |= {"id": self.action.message, "type": event.type, "message": text, "from": "daemon"}
         if self.request.seen.state == "merged" and self.session.work.head in self.request.heads:
             # The workspace knows what was merged by its own commit, which the forge may have rebased.
             fields["commit"] = self.session.work.head
         return InboxMessage.model_validate(fields | {"project": self.session.vigne})
 
 
-def _joins_incident(change: Change, session: Session, vigne: Vigne, deed: Deed, log: str) -> bool:
-    """Whether an incident has taken the deed, so that nobody else is to hear of it."""
-    if not vigne.incidents.enabled or not (failure := _failure(change, session, deed, log)):
+def _joins_incident(change: Change, session: Session, vigne: Vigne, action: Action, log: str) -> bool:
+    """Whether an incident has taken the action, so that nobody else is to hear of it."""
+    if not vigne.incidents.enabled or not (failure := _failure(change, session, action, log)):
         return False
     change.save(failure)
-    incident = covering(change.live(Incident).values(), failure.cause)
+    incident = incident_of(change.live(Incident).values(), failure.cause)
     alike = sum(other.cause == failure.cause for other in change.live(Failure).values())
     company = len(bound_for(change.live(Session).values(), session.vigne, session.target)) > 1
     if failure.errand and company:
@@ -190,19 +199,21 @@ def _joins_incident(change: Change, session: Session, vigne: Vigne, deed: Deed, 
     if incident and incident.takes(session.id):
         changes.gather(change, incident)
         return True
-    change.save(failure.but(sent=deed.step is not Step.TRIPPED))
+    change.save(failure.but(sent=action.step is not Step.TRIPPED))
     return False
 
 
-def _failure(change: Change, session: Session, deed: Deed, log: str) -> Failure | None:
-    run = deed.pipeline
-    for_the_agent = deed.step in (Step.FAILED, Step.TRIPPED, Step.AFTER_MERGE) and deed.route is Route.AGENT
-    if not (for_the_agent and run and run.checks is Checks.FAILED and not deed.tag and fingerprint(log)):
+def _failure(change: Change, session: Session, action: Action, log: str) -> Failure | None:
+    run = action.pipeline
+    for_the_agent = (
+        action.step in (Step.FAILED, Step.TRIPPED, Step.AFTER_MERGE) and action.route is Route.AGENT
+    )
+    if not (for_the_agent and run and run.checks is Checks.FAILED and not action.tag and fingerprint(log)):
         return None
     failure = Failure(
         id=session.id, cause=cause_of(session.vigne, session.target, log), pipeline=run.id, log=log
     )
-    if deed.step is Step.AFTER_MERGE:
-        return failure.but(errand=deed.message)
+    if action.step is Step.AFTER_MERGE:
+        return failure.but(errand=action.message)
     before = change.live(Failure).get(session.id)
     return failure.but(counted=1 + (before.counted if before and before.cause == failure.cause else 0))

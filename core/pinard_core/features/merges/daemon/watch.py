@@ -12,7 +12,7 @@ from pinard_core.features.merges.daemon.feedback import Evidence, carry_out
 from pinard_core.features.merges.daemon.inspection import inspect
 from pinard_core.features.merges.model import merge_state, words
 from pinard_core.features.merges.model.review import review
-from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
+from pinard_core.features.merges.model.review_steps import Action, Policy, Step
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.cards import Card, Part
@@ -126,11 +126,11 @@ class Watch:
         if inspection and inspection.conflict:
             # A forge takes a while to notice.
             seen = seen.but(conflict=True)
-        request, deeds = review(session, seen, policy, inspection)
-        if Deed(Step.FINISH) in deeds and await daemon.bus.queued(session.address):
+        request, actions = review(session, seen, policy, inspection)
+        if Action(Step.FINISH) in actions and await daemon.bus.queued(session.address):
             # Someone has more to say, so the session counts as busy.
-            request, deeds = review(session.but(busy=True), seen, policy, inspection)
-        evidence = [await self._evidence(seen, deed) for deed in deeds]
+            request, actions = review(session.but(busy=True), seen, policy, inspection)
+        evidence = [await self._evidence(seen, action) for action in actions]
         # The basis leaves rest out while the merge request is open, and this look may have found it over.
         rest_changed = seen.state != "open" and merge_state.at_rest(self.session) != merge_state.at_rest(
             session
@@ -145,8 +145,10 @@ class Watch:
             )
             session = change.session(session.id)
             self._judged = self._basis(session)
-            for deed, fetched in zip(deeds, evidence, strict=True):
-                carry_out(change, change.session(session.id), daemon.vigne(self.vigne), policy, deed, fetched)
+            for action, fetched in zip(actions, evidence, strict=True):
+                carry_out(
+                    change, change.session(session.id), daemon.vigne(self.vigne), policy, action, fetched
+                )
         if merge_state.needs_opening(session):
             self.due.set()
         return True
@@ -169,12 +171,12 @@ class Watch:
             raise
         return seen.but(comments=tuple(c.but(body=self._daemon.redact(c.body)) for c in seen.comments))
 
-    async def _evidence(self, seen: Snapshot, deed: Deed) -> Evidence:
-        run = deed.pipeline
+    async def _evidence(self, seen: Snapshot, action: Action) -> Evidence:
+        run = action.pipeline
         failed = run if run and (run.checks is Checks.FAILED or run.blocked) else None
         return Evidence(
             log=self._daemon.redact(await self._scm.failure_log(failed)) if failed else "",
-            files=await self._scm.changes(seen.number, seen.head) if deed.step is Step.BLOCKED else [],
+            files=await self._scm.changes(seen.number, seen.head) if action.step is Step.BLOCKED else [],
         )
 
     async def _reply(self) -> None:

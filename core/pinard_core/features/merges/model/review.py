@@ -5,7 +5,7 @@ from typing import Any
 from pinard_core.config.reactions import Route
 from pinard_core.features.merges.model import comments, merge_state, words
 from pinard_core.features.merges.model.flags import SECRET, UNREAD
-from pinard_core.features.merges.model.review_steps import Deed, Policy, Step
+from pinard_core.features.merges.model.review_steps import Action, Policy, Step
 from pinard_core.model.approvals import quorum
 from pinard_core.model.forge import Approval, Checks, Errand, Inspection, MergeRequest, Snapshot
 from pinard_core.model.issues import Comment
@@ -15,7 +15,7 @@ from pinard_core.model.sessions import Session, Work
 
 def review(
     session: Session, seen: Snapshot, policy: Policy, inspection: Inspection | None = None
-) -> tuple[MergeRequest, list[Deed]]:
+) -> tuple[MergeRequest, list[Action]]:
     """The merge request once the snapshot is taken in, and what to tell whom. Only a block is told twice."""
     known = session.merge_request
     work = session.work
@@ -25,12 +25,12 @@ def review(
     if known and known.seen.number == seen.number:
         look = _Look(known, seen, policy, work, finished)
     else:
-        look = _Look(MergeRequest(seen=seen), seen, policy, work, finished, Deed(Step.OPENED))
+        look = _Look(MergeRequest(seen=seen), seen, policy, work, finished, Action(Step.OPENED))
     look.first(f"head:{seen.head}")
     look.follow_approvals(inspection)
     if inspection:
         look.apply_rules(inspection, session.started_by)
-    look.drop_homeless_replies()
+    look.drop_orphaned_replies()
     if seen.state == "open":
         look.first(f"head:{session.work.head}")
         # Commits made in the middle of a turn are not the agent's last word.
@@ -46,7 +46,7 @@ def review(
             look.seek_approval()
     else:
         look.conclude(session)
-    return look.request, look.deeds
+    return look.request, look.actions
 
 
 def _on_the_card(request: MergeRequest) -> object:
@@ -62,7 +62,13 @@ def _drawn(found: Inspection | None) -> object:
 
 class _Look:
     def __init__(
-        self, request: MergeRequest, seen: Snapshot, policy: Policy, work: Work, finished: bool, *deeds: Deed
+        self,
+        request: MergeRequest,
+        seen: Snapshot,
+        policy: Policy,
+        work: Work,
+        finished: bool,
+        *actions: Action,
     ) -> None:
         # The change is the agent's own, and its last word.
         self.finished = finished
@@ -72,7 +78,7 @@ class _Look:
         self.seen = seen
         self.request = request.but(seen=seen.but(comments=()), stale=False, uncommitted=len(work.uncommitted))
         self.policy = policy
-        self.deeds = list(deeds)
+        self.actions = list(actions)
         self.redraws = _on_the_card(self.request) != _on_the_card(request)
 
     def first(self, key: str) -> bool:
@@ -126,7 +132,7 @@ class _Look:
         elif self.redraws:
             # Whatever made the last try fail may be over.
             self._change(refusal="")
-            self.deeds.append(Deed(Step.REDRAW))
+            self.actions.append(Action(Step.REDRAW))
 
     def _same_change(self, inspection: Inspection | None) -> bool:
         seen, before, known = self.seen, self.before, self.request.inspection
@@ -145,9 +151,9 @@ class _Look:
             if needed.count if approval.by_reaction else not needed.met_by(people):
                 self._change(asked="", approval=None)
         elif before.asked and (_drawn(before.inspection), before.quorum) != (_drawn(inspection), needed):
-            self.deeds += [] if Deed(Step.REDRAW) in self.deeds else [Deed(Step.REDRAW)]
+            self.actions += [] if Action(Step.REDRAW) in self.actions else [Action(Step.REDRAW)]
 
-    def drop_homeless_replies(self) -> None:
+    def drop_orphaned_replies(self) -> None:
         there = {comment.discussion for comment in self.seen.comments}
         replies = (
             r.but(discussions=tuple(d for d in r.discussions if d in there)) for r in self.request.replies
@@ -160,17 +166,17 @@ class _Look:
             self._count_failure()
         if pipeline.checks is Checks.PASSED and self.first(f"passed:{pipeline.id}"):
             self._change(failures=0, tripped=False)
-            self.deeds.append(Deed(Step.PASSED))
+            self.actions.append(Action(Step.PASSED))
         # At every look, so that it never stays blocked with no ask, as after an answer that mended nothing.
         if pipeline.blocked and not self.request.awaits("setup"):
-            self.deeds.append(Deed(Step.BLOCKED, pipeline=pipeline))
+            self.actions.append(Action(Step.BLOCKED, pipeline=pipeline))
 
     def hear_comments(self) -> None:
         heard = set(self.request.heard)
         # A reply in a resolved discussion is born resolved, and counts once that is reopened.
         new = [comment for comment in self.seen.comments if not (comment.id in heard or comment.resolved)]
         self._change(heard=(*self.request.heard, *(comment.id for comment in new)))
-        sorts = [(self.policy.hearing(comment), comment) for comment in new]
+        sorts = [(self.policy.step_for(comment), comment) for comment in new]
         for step, event in ((Step.REVIEW, "review_comment"), (Step.BOT_REVIEW, "bot_comment")):
             if theirs := [comment for sort, comment in sorts if sort is step]:
                 self._pass_on(step, theirs, self._route(event), event)
@@ -192,7 +198,7 @@ class _Look:
         elif not quiet and self.first(key := f"conflict:{self.seen.head}"):
             route = self._route("merge_conflict")
             message = self._errand(key, Errand(kind="conflict")) if route is Route.AGENT else ""
-            self.deeds.append(Deed(Step.CONFLICT, message, route=route))
+            self.actions.append(Action(Step.CONFLICT, message, route=route))
 
     def seek_approval(self) -> None:
         seen, request = self.seen, self.request
@@ -203,13 +209,13 @@ class _Look:
             self._change(asked=seen.head, warned=(), approval=approval)
         elif not request.asked:
             self._change(asked=seen.head, warned=self.warnings, looked=request.looked or seen.head)
-            self.deeds.append(Deed(Step.ASK))
+            self.actions.append(Action(Step.ASK))
 
     def conclude(self, session: Session) -> None:
         seen = self.seen
         if self.first(seen.state):
             self._change(tripped=False)
-            self.deeds.append(Deed(Step.MERGED if seen.state == "merged" else Step.CLOSED))
+            self.actions.append(Action(Step.MERGED if seen.state == "merged" else Step.CLOSED))
         known = seen.state == "closed" or not self.policy.monitor_post_merge or self._judge_target()
         # Once only, so that a restored session stays.
         if (
@@ -219,7 +225,7 @@ class _Look:
             and not merge_state.needs_opening(session.but(merge_request=self.request))
             and self.first("end")
         ):
-            self.deeds.append(Deed(Step.FINISH))
+            self.actions.append(Action(Step.FINISH))
 
     def _judge_target(self) -> bool:
         """Whether every pipeline that follows the merge has ended."""
@@ -232,18 +238,18 @@ class _Look:
                 route = self.policy.reaction(event).route()
                 sent = run.checks is Checks.FAILED and route is Route.AGENT
                 message = self._errand(key, Errand(kind="after_merge", event=event)) if sent else ""
-                self.deeds.append(Deed(Step.AFTER_MERGE, message, pipeline=run, tag=tag, route=route))
+                self.actions.append(Action(Step.AFTER_MERGE, message, pipeline=run, tag=tag, route=route))
         # There is nothing left to hold back, and a newer commit often cancels a run.
         return all(run and (run.checks is not Checks.RUNNING or run.stopped) for _, run in runs)
 
     def _count_failure(self) -> None:
         self._change(failures=self.request.failures + 1)
         if self.policy.reaction("pipeline_failed").route() is Route.PEOPLE:
-            self.deeds.append(Deed(Step.FAILED, pipeline=self.seen.pipeline, route=Route.PEOPLE))
+            self.actions.append(Action(Step.FAILED, pipeline=self.seen.pipeline, route=Route.PEOPLE))
         elif not self.request.tripped:
             self._change(tripped=self.request.failures > self.policy.most_failures)
             step = Step.TRIPPED if self.request.tripped else Step.FAILED
-            self.deeds.append(Deed(step, pipeline=self.seen.pipeline))
+            self.actions.append(Action(step, pipeline=self.seen.pipeline))
 
     def _route(self, event: str) -> Route:
         """Where that event's feedback goes. It counts what goes to the agent."""
@@ -259,7 +265,7 @@ class _Look:
                 kind="review", discussions=discussions, event=event if route is Route.AGENT else ""
             )
             message = "" if route is Route.PEOPLE else self._errand(f"review:{batch[0].id}", errand)
-            self.deeds.append(Deed(step, message, tuple(batch), route=route))
+            self.actions.append(Action(step, message, tuple(batch), route=route))
 
     def _without_a_click(self) -> Approval | None:
         if self.warnings:

@@ -27,7 +27,7 @@ class Step(Enum):
     FINISH = auto()
 
 
-class Deed(NamedTuple):
+class Action(NamedTuple):
     """A step, and what it is about."""
 
     step: Step
@@ -65,7 +65,7 @@ class Policy(NamedTuple):
         retries = self.reaction("pipeline_failed").retries
         return self.circuit_breaker if retries is None else retries
 
-    def hearing(self, comment: Comment) -> Step | None:
+    def step_for(self, comment: Comment) -> Step | None:
         """What to do with a comment. None for one that nobody needs to hear."""
         name = comment.author.lower()
         if comment.ours or name in self.ignored:

@@ -9,7 +9,7 @@ from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.plans.asks import PLAN, ProposedPlan
 from pinard_core.features.plans.model import Plan, Step, check_targets, checked, waiting
 from pinard_core.features.plans.views import proposal_parts
-from pinard_core.features.sessions.daemon import drafts as spawning
+from pinard_core.features.sessions.daemon import drafts
 from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.errors import PinardError, Refused
@@ -26,10 +26,10 @@ _MOST_OPEN = 10
 async def propose(daemon: Daemon, proposal: Proposal, *, by: str, origin: Origin) -> Ask:
     """Opens the plan's ask, or raises why not. `origin` is where the goal was given."""
     proposal = checked(proposal, daemon.config.vignes)
-    drafts: dict[str, Session] = {}
+    sessions: dict[str, Session] = {}
     for task in proposal.tasks:
-        drafts[task.name] = await _draft(daemon, task, drafts, by, origin)
-    steps = tuple(_step(task, drafts[task.name]) for task in proposal.tasks)
+        sessions[task.name] = await _draft(daemon, task, sessions, by, origin)
+    steps = tuple(_step(task, sessions[task.name]) for task in proposal.tasks)
     with daemon.store.change() as change:
         plan = Plan(
             id="", title=proposal.title, steps=steps, origin=origin, proposed_by=by, created_at=change.now
@@ -42,7 +42,7 @@ async def _draft(daemon: Daemon, task: Task, earlier: dict[str, Session], by: st
     # Each session has a thread of its own.
     options = SpawnOptions(by, origin.but(thread="", message=""), task.agent, model, task.parcelle, target)
     try:
-        session = await spawning.promptly(spawning.draft(daemon, task.vigne, task.task, options), "answer")
+        session = await drafts.with_deadline(drafts.draft(daemon, task.vigne, task.task, options), "answer")
         for name in task.after:
             check_targets(earlier[name], session, f"'{name}'")
     except PinardError as error:
@@ -105,10 +105,10 @@ async def _start_forever(daemon: Daemon) -> None:
 
 async def _start(daemon: Daemon, plan: Plan) -> None:
     """Start all its sessions in one write, or none. They are drafted afresh, as settings may have changed."""
-    drafts: dict[str, Session] = {}
+    sessions: dict[str, Session] = {}
     try:
         for step in plan.steps:
-            drafts[step.name] = await _draft(daemon, step, drafts, plan.started_by, plan.origin)
+            sessions[step.name] = await _draft(daemon, step, sessions, plan.started_by, plan.origin)
     except Exception as error:
         # Whatever a plugin raises: otherwise this plan would stop the daemon at each start.
         log.exception("Plan %s could not start.", plan.id)
@@ -116,10 +116,10 @@ async def _start(daemon: Daemon, plan: Plan) -> None:
             change.save(plan.but(failure=daemon.redact(str(error))))
         return
     with daemon.store.change() as change:
-        for session in drafts.values():
-            spawning.start(change, session.but(plan=plan.id, queued_at=utc_now()))
+        for session in sessions.values():
+            drafts.start(change, session.but(plan=plan.id, queued_at=utc_now()))
             change.audit(plan.started_by, "daemon", "spawn", session.id, f"plan {plan.id}: {session.title}")
-        change.save(plan.but(steps=tuple(_tracked(step, drafts[step.name]) for step in plan.steps)))
+        change.save(plan.but(steps=tuple(_tracked(step, sessions[step.name]) for step in plan.steps)))
 
 
 def _track(daemon: Daemon, change: Change) -> None:

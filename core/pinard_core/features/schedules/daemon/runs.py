@@ -67,7 +67,7 @@ def _ask(
     change: Change,
     state: ScheduleState,
     kind: Kind,
-    deed: str,
+    what: str,
     text: str,
     session: Session | None = None,
     output: str = "",
@@ -76,7 +76,7 @@ def _ask(
     if output := output.strip():
         parts.append(Part(style="code", text=tail(output, _OUTPUT_CHARACTERS)))
     close_asks(change, state.id, "Outdated: there is a newer run.", kind)
-    title = f"The schedule {state.name} {deed}"
+    title = f"The schedule {state.name} {what}"
     open_ask(change, session, kind, title, tuple(parts), Run(schedule=state.id, vigne=state.project))
 
 

@@ -8,7 +8,7 @@ from pinard_core.config.schedule import Schedule
 from pinard_core.config_files.schedules import SCHEDULES_FILE, load_with_warnings
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import changes_to, together
-from pinard_core.features.freeze.model import Freeze, covering
+from pinard_core.features.freeze.model import Freeze, freeze_on
 from pinard_core.features.schedules.asks import FAILED, SKIPPED
 from pinard_core.features.schedules.daemon import runs as schedule_runs
 from pinard_core.features.schedules.daemon.runs import change_schedule, run_now
@@ -39,7 +39,7 @@ class Scheduler:
         # The last good ones.
         self._schedules: dict[str, Schedule] = {}
         self._warned: tuple[str, ...] = ()
-        self._stirred = changes_to(daemon, ScheduleState, Freeze)
+        self._changed = changes_to(daemon, ScheduleState, Freeze)
         self._alarm: Alarm | None = None
         self._tasks = asyncio.TaskGroup()
         self._commands: dict[str, asyncio.Task[None]] = {}
@@ -53,9 +53,9 @@ class Scheduler:
                         if state.command_running and id not in self._commands:
                             self._commands[id] = self._tasks.create_task(self._abandon_command(id))
                     for schedule in self._schedules.values():
-                        await self._tend(schedule)
+                        await self._run_if_due(schedule)
                     self._set_alarm()
-                    await woken(self._stirred, None)
+                    await woken(self._changed, None)
         finally:
             if self._alarm:
                 self._alarm.close()
@@ -84,7 +84,7 @@ class Scheduler:
         if self._schedules and not self._alarm:
             from pinard_core.features.schedules.daemon.alarm import Alarm
 
-            self._alarm = Alarm(self._stirred.set)
+            self._alarm = Alarm(self._changed.set)
         if self._alarm:
             self._alarm.set(
                 (self._schedules[id].timetable, state.settled)
@@ -97,7 +97,7 @@ class Scheduler:
         assert state, "states are never deleted"
         return state
 
-    async def _tend(self, schedule: Schedule) -> None:
+    async def _run_if_due(self, schedule: Schedule) -> None:
         state = self._state(schedule.id)
         if not (state.requested_by or state.deferred or due(schedule, state, utc_now())):
             return
@@ -161,7 +161,7 @@ def _claim(change: Change, schedule: Schedule, state: ScheduleState) -> tuple[Sc
     """Settles what is due. The text says why a run starts now, and is empty if none does."""
     if state.removed:
         return state, ""
-    if covering(change.live(Freeze), schedule.project):
+    if freeze_on(change.live(Freeze), schedule.project):
         return deferred(schedule, state, change.now), ""
     if state.deferred and not state.command_running:
         state = state.but(deferred=False)

@@ -41,13 +41,13 @@ class SpawnOptions(NamedTuple):
         return cls(actor.name, spawn.origin, spawn.agent, spawn.model, spawn.parcelle, spawn.target_branch)
 
 
-async def promptly(call: Awaitable[T], deed: str) -> T:
+async def with_deadline(call: Awaitable[T], action: str) -> T:
     """Make a call to a forge with a short deadline, because other commands wait behind it."""
     try:
         async with asyncio.timeout(_FORGE_SECONDS):
             return await call
     except TimeoutError:
-        raise Unavailable(f"The forge took over {_FORGE_SECONDS} s to {deed}. Try again.") from None
+        raise Unavailable(f"The forge took over {_FORGE_SECONDS} s to {action}. Try again.") from None
 
 
 async def choose(daemon: Daemon, vigne: str, agent: str, model: str) -> tuple[str, str]:
@@ -64,7 +64,7 @@ async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions) ->
     vigne = pick("project", vigne, config.vignes)
     settings = config.vigne(vigne)
     check_message(task)
-    parcelle = joined(daemon, options.parcelle, vigne, options.origin)
+    parcelle = _parcelle_of(daemon, options.parcelle, vigne, options.origin)
     # Read even if a target is given, as it refuses an archived parcelle.
     own_target = target_of(daemon.vignoble, parcelle)
     target = check_branch(options.target or own_target or settings.default_branch)
@@ -109,7 +109,7 @@ def start(change: Change, session: Session, attachments: tuple[Attachment, ...] 
     change.send(session, first_message(session, attachments))
 
 
-def joined(daemon: Daemon, name: str, vigne: str, origin: Origin) -> str:
+def _parcelle_of(daemon: Daemon, name: str, vigne: str, origin: Origin) -> str:
     """A new session's parcelle: the one named, in any letter case, or its channel's, or its vigne's."""
     directory = daemon.store.get(Directory, Directory().id) or Directory()
     return parcelles.spelt(daemon.vignoble, name or bound_to(directory.parcelles, origin) or vigne)

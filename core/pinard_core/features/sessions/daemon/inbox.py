@@ -81,14 +81,14 @@ async def _first_message(daemon: Daemon, turn: Unfinished) -> InboxMessage | Non
 
 
 async def _send_forever(daemon: Daemon) -> None:
-    stirred = changes_to(daemon, Unfinished)
+    changed = changes_to(daemon, Unfinished)
     while True:
         for turn in daemon.store.live(Unfinished).values():
             first = await retry_forever(partial(_first_message, daemon, turn))
             with daemon.store.change() as change:
                 change.send(change.session(turn.session), resumption(turn, first))
                 change.save(turn.but(sent=True))
-        await woken(stirred, None)
+        await woken(changed, None)
 
 
 DUTY = Duty(_send_forever, verbs={Amend.verb: amend})

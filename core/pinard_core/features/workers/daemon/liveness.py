@@ -15,7 +15,7 @@ from pinard_core.model.sessions import Address, Session
 from pinard_core.system.service import woken
 
 
-class _Ear:
+class _LastHeard:
     """When one session was last heard. It is not saved: a daemon that was away heard nothing."""
 
     def __init__(self) -> None:
@@ -26,7 +26,7 @@ class _Ear:
 class Silences:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
-        self._ears: dict[str, _Ear] = {}
+        self._watched: dict[str, _LastHeard] = {}
         self._reconnected = 0.0
 
     async def listen_forever(self) -> None:
@@ -37,44 +37,44 @@ class Silences:
                 await per_session(daemon.store, _phase, self._listen)
 
     def _hear(self, address: Address, _: Output) -> None:
-        if ear := self._ears.get(address.session):
-            ear.heard = time.monotonic()
-            ear.nudge.set()
+        if last := self._watched.get(address.session):
+            last.heard = time.monotonic()
+            last.nudge.set()
 
     def _reconnect(self) -> None:
         self._reconnected = time.monotonic()
         self._nudge_all()
 
     def _nudge_all(self) -> None:
-        for ear in self._ears.values():
-            ear.nudge.set()
+        for last in self._watched.values():
+            last.nudge.set()
 
     async def _listen(self, session: Session) -> None:
-        ear = self._ears[session.id] = _Ear()
+        last = self._watched[session.id] = _LastHeard()
         try:
-            await (self._await_life if silent(session) else self._await_silence)(session.id, ear)
+            await (self._await_life if silent(session) else self._await_silence)(session.id, last)
         finally:
-            del self._ears[session.id]
+            del self._watched[session.id]
 
-    async def _await_silence(self, id: str, ear: _Ear) -> None:
+    async def _await_silence(self, id: str, last: _LastHeard) -> None:
         began = time.monotonic()
         while True:
             limit = self._daemon.config.stuck_seconds
-            left = max(began, ear.heard or began, self._reconnected) + limit - time.monotonic()
+            left = max(began, last.heard or began, self._reconnected) + limit - time.monotonic()
             # With the bus down, it is the daemon that is deaf.
             if left <= 0 and self._daemon.bus.connection.connected:
                 break
-            await woken(ear.nudge, left if left > 0 else None)
+            await woken(last.nudge, left if left > 0 else None)
         with self._daemon.store.change() as change:
             session = change.session(id)
             words = f"The agent has been silent for {span(timedelta(seconds=limit))}."
             sessions.move(change, session, Trigger.SILENT, detail=words)
             change.tell(session, _silence_card(session, words))
 
-    async def _await_life(self, id: str, ear: _Ear) -> None:
+    async def _await_life(self, id: str, last: _LastHeard) -> None:
         """Move a silent session on at its next live output. An event moves it by itself."""
-        while ear.heard is None:
-            await woken(ear.nudge, None)
+        while last.heard is None:
+            await woken(last.nudge, None)
         with self._daemon.store.change() as change:
             session = change.session(id)
             sessions.move(change, session, activity(session))

@@ -32,8 +32,8 @@ async def hear_forever(daemon: Daemon) -> None:
                 elif session and event.seq > session.last_event:
                     hear(change, session.but(last_event=event.seq), event, daemon.config)
                     if isinstance(event, events.TurnEnded):
-                        for sequel in filter(None, (duty.after_turn for duty in daemon.duties)):
-                            sequel(daemon, change, change.session(session.id), event)
+                        for after_turn in filter(None, (duty.after_turn for duty in daemon.duties)):
+                            after_turn(daemon, change, change.session(session.id), event)
         await bus.connection.acknowledge(message)
 
 

@@ -6,7 +6,7 @@ from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.remote.model import spread
 from pinard_core.features.sessions.daemon import sessions
-from pinard_core.features.workers.model import Allotment, plan
+from pinard_core.features.workers.model import SlotPlan, plan
 from pinard_core.model.hosts import Machine, slots_of
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.messages import Control
@@ -14,7 +14,7 @@ from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 
 
-def _allot(daemon: Daemon, change: Change) -> datetime | None:
+def _assign_slots(daemon: Daemon, change: Change) -> datetime | None:
     live, park_after = change.live(Session).values(), timedelta(seconds=daemon.config.park_seconds)
     workers, conductors = [s for s in live if not s.conducts], [s for s in live if s.conducts]
     # Conductors take no slot, so a full fleet can still be asked about.
@@ -29,8 +29,8 @@ def _allot(daemon: Daemon, change: Change) -> datetime | None:
     return min(filter(None, times), default=None)
 
 
-def _carry_out(change: Change, allotment: Allotment) -> datetime | None:
-    admit, park, again = allotment
+def _carry_out(change: Change, slot_plan: SlotPlan) -> datetime | None:
+    admit, park, again = slot_plan
     for session in admit:
         sessions.move(change, session, Trigger.ADMIT)
     for session in park:
@@ -40,4 +40,4 @@ def _carry_out(change: Change, allotment: Allotment) -> datetime | None:
     return again
 
 
-DUTY = Duty(reconcile(_allot, lambda record: isinstance(record, Session | Machine)))
+DUTY = Duty(reconcile(_assign_slots, lambda record: isinstance(record, Session | Machine)))

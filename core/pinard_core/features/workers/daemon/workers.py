@@ -36,7 +36,7 @@ class Workers:
         self._daemon = daemon
         self._store, self._host, self._bus = daemon.store, daemon.host, daemon.bus
 
-    async def tend_forever(self) -> None:
+    async def run_forever(self) -> None:
         for session in list(self._store.live(Session).values()):
             self._followed(session)
         # Read before any session is tended, so that no message falls between a look at an inbox and this.
@@ -191,7 +191,7 @@ class Workers:
         with self._store.change() as change:
             ended = change.session(session.id).but(saved_ref=ref)
             sessions.move(change, ended, trigger, reason=session.ending, detail=words)
-            if card := _farewell(ended, words):
+            if card := _ending_card(ended, words):
                 change.tell(ended, card)
 
     async def _wake_if_awaited(self, session: Session) -> None:
@@ -207,7 +207,7 @@ class Workers:
             return bool(await self._bus.queued(session.address))
         async with inbox.reading(self._daemon, session) as messages:
             async for message in messages:
-                if message.metadata.timestamp > session.since and _rouses(session, message):
+                if message.metadata.timestamp > session.since and _wakes(session, message):
                     return True
         return False
 
@@ -221,12 +221,12 @@ class Workers:
             if session.ended:
                 # So that what is kept for a restore is counted, and can be edited.
                 await retry_forever(partial(self._bus.connection.declare, names.inbox(session.address)))
-            elif allows(session, Trigger.WAKE) and _rouses(session, message):
+            elif allows(session, Trigger.WAKE) and _wakes(session, message):
                 with self._store.change() as change:
                     sessions.move(change, session, Trigger.WAKE)
 
 
-def _rouses(session: Session, message: Msg) -> bool:
+def _wakes(session: Session, message: Msg) -> bool:
     sent = decode(InboxMessage, message)
     # Only a person can have mended what made it stuck.
     return sent is not None and (session.state is State.IDLE or sent.type is None)
@@ -236,7 +236,7 @@ def _phase(session: Session) -> Hashable | None:
     return None if session.ended else (session.runtime, session.launch, session.ending)
 
 
-def _farewell(session: Session, words: str) -> Card | None:
+def _ending_card(session: Session, words: str) -> Card | None:
     note = words or saved_at(session.saved_ref)
     if session.ending != "killed" and not note:
         return None
@@ -247,4 +247,4 @@ def _farewell(session: Session, words: str) -> Card | None:
     )
 
 
-DUTY = Duty(lambda daemon: Workers(daemon).tend_forever())
+DUTY = Duty(lambda daemon: Workers(daemon).run_forever())
