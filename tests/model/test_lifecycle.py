@@ -8,19 +8,10 @@ from pinard_core.features.workers.model import plan
 from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import TABLE, Trigger, allows, step
 from pinard_core.model.sessions import Runtime, State
+from tests.model.reachable import reachable
 from tests.support.records import NOW, a_session
 
 TEN_MINUTES = timedelta(minutes=10)
-
-
-def reachable():
-    seen, frontier = {}, [a_session()]
-    while frontier:
-        session = frontier.pop()
-        if (session.state, session.runtime) not in seen:
-            seen[session.state, session.runtime] = session
-            frontier += [step(session, trigger, NOW) for trigger in Trigger if allows(session, trigger)]
-    return list(seen.values())
 
 
 def test_every_trigger_has_a_rule_and_every_state_is_reached():

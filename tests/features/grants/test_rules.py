@@ -1,4 +1,4 @@
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import PurePath
 
 import pytest
@@ -7,7 +7,7 @@ from pinard_core.features.asks.model import shared_cards
 from pinard_core.features.grants import model as grants
 from pinard_core.features.grants.model import Grant, Terms
 from pinard_core.features.grants.views import parse_change, parse_terms
-from pinard_core.model.asks import Ask, ask_card
+from pinard_core.model.asks import ask_card
 from pinard_core.model.cards import Part
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.roles import Speaker
@@ -15,12 +15,7 @@ from pinard_core.model.sessions import Session
 from pinard_core.worker.permissions.rules import Place, Policy, Request, common_key
 from pinard_notifiers import news
 from pinard_notifiers.desktop.board import calls
-
-NOW = datetime(2026, 1, 5, tzinfo=UTC)
-
-
-def ask(id):
-    return Ask(id=id, kind="permission", session=f"s-{id}", title="Run", created_at=NOW)
+from tests.features.grants.support import NOW, ask
 
 
 def shared(*ids):

@@ -1,15 +1,12 @@
 import pytest
 
 from pinard_core.model.events import Answer
+from tests.features.grants.support import waiting
 from tests.journeys.surfaces.platforms import OnSlack
 from tests.journeys.surfaces.team import start
 from tests.support.site import eventually
 
 pytestmark = pytest.mark.long
-
-
-async def waiting(site, session):
-    return await site.ask("permission", lambda ask: ask.session == session)
 
 
 async def test_one_card_for_many_decides_what_it_showed_and_a_grant_outlives_a_restart(site, slack):

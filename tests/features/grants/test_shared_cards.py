@@ -8,8 +8,7 @@ from pinard_core.features.asks.model import shared_cards
 from pinard_core.model.asks import ask_card
 from pinard_core.model.cards import Part
 from pinard_core.model.events import Answer
-from tests.features.grants.test_rules import ask
-from tests.features.grants.test_running import waiting
+from tests.features.grants.support import ask, waiting
 from tests.journeys.surfaces.platforms import OnDiscord
 from tests.journeys.surfaces.team import start
 from tests.journeys.surfaces.terminal import AtTerminal

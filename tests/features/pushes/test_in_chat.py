@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.features.pushes.test_secrets import LEAK, as_the_user
+from tests.features.pushes.support import LEAK, as_the_user
 from tests.journeys.surfaces.conftest import discord, slack  # noqa: F401
 from tests.journeys.surfaces.platforms import on_both
 

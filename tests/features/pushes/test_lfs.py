@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from pinard_core.model.commands import Restore
-from tests.features.pushes.test_secrets import as_the_user
-from tests.features.undo.test_system import turn
+from tests.features.pushes.support import as_the_user
+from tests.features.undo.turns import turn
 from tests.support.gitlab import merge_request, use_gitlab
 
 pytestmark = pytest.mark.long

@@ -8,12 +8,9 @@ import pytest
 from pinard_core.git import lfs
 from pinard_core.git.remote import Remote
 from pinard_core.git.runner import Git
+from tests.features.pushes.support import KEY, TOKEN
 from tests.host.support import Repository
 from tests.support.records import a_session
-
-# In pieces, so that no scanner takes this file for a leak.
-TOKEN = "ghp" + "_4fT9kQ2mZx7LpW1vB8nR3cY6hD0sJ5aE2uGi"
-KEY = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + "MIIEow1BAAKCAQEA" * 4 + "\n"
 
 
 class Work(Repository):

@@ -7,19 +7,11 @@ import pytest
 
 from pinard_core.features.undo.model import Undo
 from pinard_core.model.commands import Restore
-from tests.features.pushes.test_reading import KEY, TOKEN
-from tests.features.undo.test_system import rewind, turn
+from tests.features.pushes.support import KEY, LEAK, TOKEN, as_the_user
+from tests.features.undo.turns import rewind, turn
 from tests.support.gitlab import merge_request, use_gitlab
 
 pytestmark = pytest.mark.long
-
-# The task is shown on cards, so the token is put together by the shell.
-LEAK = f"!do echo {TOKEN[:3]}''{TOKEN[3:]} > key.txt; git add key.txt; git commit -qm 'Add a key'"
-
-
-def as_the_user(site):
-    site.git("config", "--global", "user.name", "Dev")
-    site.git("config", "--global", "user.email", "dev@example.invalid")
 
 
 async def test_a_commit_with_a_token_is_held_until_a_person_lets_exactly_it_go(site, gitlab):

@@ -7,8 +7,8 @@ import pytest
 
 from pinard_core.git import signing
 from pinard_core.git.runner import Git
-from tests.features.pushes.test_secrets import as_the_user
-from tests.features.undo.test_system import turn
+from tests.features.pushes.support import as_the_user
+from tests.features.undo.turns import turn
 from tests.host.support import Repository
 from tests.support.site import eventually
 

@@ -11,8 +11,8 @@ from pinard_core.model.asks import Ask, kinds
 from pinard_core.model.forge import Checks, Pipeline, Snapshot
 from pinard_core.model.lifecycle import Trigger, allows, step
 from pinard_core.model.sessions import Runtime, State, Work
-from tests.features.merges.test_review import POLICY
-from tests.model.test_lifecycle import reachable
+from tests.features.merges.story import POLICY
+from tests.model.reachable import reachable
 from tests.support.records import NOW, a_session
 
 DAY = 24 * 60 * 60

@@ -8,7 +8,7 @@ from pinard_core.features.sessions.model import Amend
 from pinard_core.features.undo.model import Redo, Undo
 from pinard_core.model.events import Rewound
 from pinard_core.model.messages import InboxMessage
-from tests.features.undo.test_system import rewind, turn
+from tests.features.undo.turns import rewind, turn
 from tests.journeys.gitlab.watching import pushed
 from tests.support.gitlab import merge_request, use_gitlab
 from tests.support.site import ORIGIN

@@ -10,7 +10,7 @@ from pinard_core.features.merges.model import escalations, words
 from pinard_core.features.merges.model.merge_state import is_approved, refused
 from pinard_core.features.merges.model.review_steps import Step
 from pinard_core.model.messages import InboxMessage
-from tests.features.merges.test_review import Story, run, said
+from tests.features.merges.story import Story, run, said
 from tests.support.records import NOW
 
 MERGE = {"needs_approval": Reaction("merge")}
