@@ -11,7 +11,7 @@ import yaml
 from pinard_core.features.schedules.model import ChangeSchedule
 from pinard_core.model.commands import LOCAL, Decide
 from pinard_core.model.record import utc_now
-from tests.bot.platforms.console.test_chat import Chat
+from tests.bot.platforms.console.piped import Chat
 from tests.journeys.slack.conftest import PEOPLE
 from tests.journeys.slack.talk import answered, answers
 from tests.journeys.slack.test_faults import restart
