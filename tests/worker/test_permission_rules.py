@@ -9,7 +9,7 @@ import pytest
 from pinard_core.worker.acp.updates import ToolCall
 from pinard_core.worker.permissions.known_commands import pattern_for
 from pinard_core.worker.permissions.requests import read_request
-from pinard_core.worker.permissions.rules import Place, Policy, Request, Verdict, deed, judge
+from pinard_core.worker.permissions.rules import Place, Policy, Request, Verdict, describe, judge
 from pinard_core.worker.permissions.shell import LONGEST_LINE, plain_line
 from pinard_core.worker.permissions.workspace_files import WorkspaceFiles
 
@@ -408,4 +408,4 @@ def test_a_grant_covers_the_same_command_or_the_same_file_and_no_more():
     assert first.key == second.key
     others = [first, edit(at("/w/b")), read(at("/w/a")), run("make"), run("make all"), run("make", at("/x"))]
     assert len({wish.key for wish in others}) == len(others)
-    assert [deed(POLICY, wish) for wish in others[1:4]] == ["edit b", "read a", "run a command"]
+    assert [describe(POLICY, wish) for wish in others[1:4]] == ["edit b", "read a", "run a command"]

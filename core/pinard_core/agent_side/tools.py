@@ -103,13 +103,13 @@ OUTSIDE = Tool(
 )
 
 
-def reworded(value: Any, change: Callable[[str], str]) -> Any:
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     """JSON, with each text in it changed."""
     match value:
         case str():
             return change(value)
         case list():
-            return [reworded(item, change) for item in value]
+            return [map_texts(item, change) for item in value]
         case dict():
-            return {name: reworded(item, change) for name, item in value.items()}
+            return {name: map_texts(item, change) for name, item in value.items()}
     return value

@@ -97,20 +97,20 @@ class Channels:
                 self._pane.note("[released]")
 
     def _answer(self, control: Control) -> None:
-        gate = self._turns.gate
+        permissions = self._turns.permissions
         if not control.timed_out:
-            gate.decide(control.request, control.allow)
-        elif control.request in gate.waiting:
+            permissions.decide(control.request, control.allow)
+        elif control.request in permissions.waiting:
             self._inbox.explain_time_out(control.request)
-            gate.expire(control.request)
+            permissions.expire(control.request)
 
     def on_typed(self, line: str) -> None:
-        deed, text = meaning(line)
+        action, text = meaning(line)
         if self._closed:
             self._pane.note("Not sent: this worker has ended. Use `pinard send`.")
-        elif deed == "interrupt":
+        elif action == "interrupt":
             self._start(self._interrupt(self._show))
-        elif deed == "btw":
+        elif action == "btw":
             self._start(self._side.answer(Btw(message=text, sender="pane"), self._show))
         else:
             try:

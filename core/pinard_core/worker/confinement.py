@@ -23,9 +23,9 @@ _ANNOUNCEMENT_SECONDS = 0.5
 
 
 class Confinement:
-    def __init__(self, assignment: Assignment, gate: PendingRequests, pane: Pane) -> None:
+    def __init__(self, assignment: Assignment, permissions: PendingRequests, pane: Pane) -> None:
         self._assignment = assignment
-        self._gate = gate
+        self._permissions = permissions
         self._pane = pane
         # By host, for this turn. The daemon's grants are what lasts longer.
         self._answers: dict[str, asyncio.Future[bool | None]] = {}
@@ -83,7 +83,7 @@ class Confinement:
             if sum(not answer.done() for answer in self._answers.values()) >= _MOST_ASKS:
                 return f"Pinard's sandbox refused {host}: {_MOST_ASKS} other hosts are waiting for a person."
             detail = host + (_OUTSIDE if network.is_local(target.host) else "")
-            self._answers[host] = self._gate.ask(f"reach {host}", detail, host)
+            self._answers[host] = self._permissions.ask(f"reach {host}", detail, host)
         answer = self._answers[host]
         await asyncio.wait([answer], timeout=HOLD_SECONDS)
         if not answer.done() or answer.result() is None:

@@ -53,13 +53,13 @@ class Worker:
         tools = tools_for(session.post, sandboxed=bool(assignment.sandbox))
         own: dict[str, Handler] = {"ask": self._questions.ask, "outside": self._call_outside}
         handlers = voice.handlers(tools, bus, session.address, self._journal, self._outbox, own)
-        self._switchboard = ToolSocket(assignment, tools, handlers, redact)
+        self._tool_socket = ToolSocket(assignment, tools, handlers, redact)
         env = in_project({MARKER: str(assignment.folder)} | assignment.agent_env, Path(session.workspace))
-        env = self._switchboard.environment(env)
+        env = self._tool_socket.environment(env)
         self._agent = Agent(assignment.profile, env)
-        self._agent.mcp_servers = [self._switchboard.mcp_server]
+        self._agent.mcp_servers = [self._tool_socket.mcp_server]
         self._turns = Turns(assignment, self._agent, bus, self._journal, self._outbox, self.pane)
-        self._outside = OutsideCommands(assignment, self._turns.gate, redact)
+        self._outside = OutsideCommands(assignment, self._turns.permissions, redact)
         self._inbox = Inbox(bus, session.address, self._journal, self._outbox, self._turns)
         side = SideQuestions(self._agent, self._turns, self._outbox, session.workspace)
         self._channels = Channels(bus, session, self._turns, side, self._questions, self._inbox, self.pane)
@@ -110,7 +110,7 @@ class Worker:
         try:
             self._journal.load()
             self.pane.listen(self._channels.on_typed)
-            await self._switchboard.open()
+            await self._tool_socket.open()
             await self._turns.open()
         except RpcError as error:
             if error.code == AUTH_REQUIRED:
@@ -196,7 +196,7 @@ class Worker:
         await _for_ever()
 
     async def _end(self, ending: SessionEnded) -> None:
-        self._switchboard.close()
+        self._tool_socket.close()
         await self._release_calls()
         await self._channels.close()
         if ending.reason == "parked":
@@ -206,7 +206,7 @@ class Worker:
             await self._agent.stop()
         except PinardError as error:
             log.error("%s", error)
-        self._turns.gate.abandon()
+        self._turns.permissions.abandon()
         await self._channels.settled()
         if not self._ended:
             self._ended = True

@@ -102,8 +102,8 @@ class Turns:
             if session.conducts
             else Workspace(session, git, assignment.job.git_env, assignment.secrets, leave, renew)
         )
-        self.gate = PendingRequests(assignment, outbox, pane)
-        self._confinement = Confinement(assignment, self.gate, pane)
+        self.permissions = PendingRequests(assignment, outbox, pane)
+        self._confinement = Confinement(assignment, self.permissions, pane)
         self.live = Live(bus, session, pane, assignment.secrets)
         self.opened = asyncio.Event()
         # Set by each sign of work that no turn has accounted for yet.
@@ -112,9 +112,9 @@ class Turns:
         self._shown: set[str] = set()
         self._turn: _Turn | None = None
         self._modes = ModeKeeper(agent, self._tell, free=assignment.allows_anything)
-        # The gate's id for each of this turn's requests that it held.
+        # The permissions's id for each of this turn's requests that it held.
         self._held: dict[Respond, str] = {}
-        agent.on_withdrawn = lambda respond: self.gate.decide(self._held.pop(respond, ""), None)
+        agent.on_withdrawn = lambda respond: self.permissions.decide(self._held.pop(respond, ""), None)
         # From the first turn on, so that it sees what every turn left running.
         self._all_tools: Tools | None = None
 
@@ -244,7 +244,7 @@ class Turns:
         self._heard()
         self.live.flush()
         wanted = with_command(self._speech.requested(call.tool_call), self._agent.profile.command_form)
-        if held := self.gate.consider(
+        if held := self.permissions.consider(
             wanted, partial(self._respond, respond), lasting=call.allows_only_always
         ):
             self._held[respond] = held
@@ -306,13 +306,13 @@ class Turns:
             yield
         except asyncio.CancelledError:
             # The worker is stopping, and any answer would let the agent take its next step first.
-            self.gate.abandon()
+            self.permissions.abandon()
             raise
         finally:
             self.live.flush()
             if self._agent.peer.gone.is_set():
-                self.gate.abandon()
-            self.gate.withdraw()
+                self.permissions.abandon()
+            self.permissions.withdraw()
             self._held.clear()
             self._confinement.turn_ended()
             self.stirred.clear()
@@ -337,7 +337,7 @@ class Turns:
 
     async def _commit(self, turn: _Turn) -> TurnEnded:
         assert turn.message
-        making = committing.commit(self._git, self._assignment, self.gate, turn.message.message)
+        making = committing.commit(self._git, self._assignment, self.permissions, turn.message.message)
         try:
             # A hook can take long, and so can the person who is asked about it.
             await first(making, turn.interrupted.wait())
@@ -390,7 +390,9 @@ class Turns:
     async def _until_quiet(self, turn: _Turn) -> TurnEnded:
         async def quiet() -> None:
             silence = 0
-            while self.gate.waiting or silence < (_QUIET_TOOL_SECONDS if self._speech.open_calls else 1):
+            while self.permissions.waiting or silence < (
+                _QUIET_TOOL_SECONDS if self._speech.open_calls else 1
+            ):
                 self.stirred.clear()
                 stirred = await first(self.stirred.wait(), asyncio.sleep(_QUIET_SECONDS, False))
                 silence = 0 if stirred else silence + _QUIET_SECONDS
@@ -402,7 +404,7 @@ class Turns:
         await turn.interrupted.wait()
         await turn.tools.look()
         self._agent.cancel(self.conversation.id)
-        self.gate.withdraw()
+        self.permissions.withdraw()
 
     async def _enforce(self, turn: _Turn) -> str:
         """Cancelled as soon as the prompt returns. Until then, each step is harsher than the last."""

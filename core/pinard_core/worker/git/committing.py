@@ -18,7 +18,7 @@ _HOOK_SHOWN = 2000
 _OUTPUT_SHOWN = 2500
 
 
-async def commit(git: Git, assignment: Assignment, gate: PendingRequests, message: str) -> None:
+async def commit(git: Git, assignment: Assignment, permissions: PendingRequests, message: str) -> None:
     if assignment.job.session.conducts:
         raise PinardError("A conductor has no repository, so there is nothing to commit.")
     if conflicts := await git.names("diff", "--name-only", "--diff-filter=U", "-z"):
@@ -35,7 +35,7 @@ async def commit(git: Git, assignment: Assignment, gate: PendingRequests, messag
             return
         if assignment.job.vigne.permissions is None:
             shown = redact("\n\n".join(map(_shown, hooks)))
-            if not await gate.ask("run the repository's commit hooks, unconfined", shown):
+            if not await permissions.ask("run the repository's commit hooks, unconfined", shown):
                 raise PinardError("Nothing was committed: nobody allowed the commit hooks to run.")
     command = shlex.join(["git", *(word for setting in git.settings for word in ("-c", setting)), *words])
     # The agent is still running in its own home, where it could lay a link under Pinard's writes.

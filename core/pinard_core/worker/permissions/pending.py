@@ -24,7 +24,7 @@ from pinard_core.worker.permissions.rules import (
     Verdict,
     against_deny,
     common_key,
-    deed,
+    describe,
     judge,
 )
 from pinard_core.worker.permissions.workspace_files import WorkspaceFiles
@@ -63,7 +63,7 @@ class PendingRequests:
             request = Request("tool", subject=f"{SERVER}.{name}", is_own_tool=True)
         else:
             request = read_request(call, self._worktree)
-        (verdict, patterns), wish = judge(self._policy, request, self._files), deed(self._policy, request)
+        (verdict, patterns), wish = judge(self._policy, request, self._files), describe(self._policy, request)
         detail = self._outbox.redact(request.detail)
         # How far the agent takes that is not known, so no pattern or earlier grant may give it.
         widens = lasting and not (self._allows_anything or request.is_own_tool)

@@ -135,7 +135,7 @@ def common_key(policy: Policy, request: Request) -> str:
     return digest(repr((request.action, paths, "" if by_path else (request.subject, request.detail))))
 
 
-def deed(policy: Policy, request: Request) -> str:
+def describe(policy: Policy, request: Request) -> str:
     """Ends the sentence "The agent wants to …"."""
     if request.action == "run":
         return "run a command"

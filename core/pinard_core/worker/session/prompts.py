@@ -37,7 +37,7 @@ file or directory" or "Read-only file system" there comes from the sandbox, and 
 - For what needs the real machine, such as Docker, a device or a hidden path, use the tool `outside`, or \
 `pinard report outside 'COMMAND'`. A person sees the command, and if they allow it, it runs with no sandbox.
 """
-_VOICE = """\
+_REPORTING = """\
 - These tools need no permission. They come from the MCP server `pinard`. Without it, run them as commands.
   - `pinard report progress "TEXT"` shows one line about what you are doing. Use it during long work.
   - `pinard report notify "TEXT"` tells the whole team something that cannot wait.
@@ -107,7 +107,7 @@ def system_prompt(assignment: Assignment) -> str:
         "" if runs_freely else _ASKS,
         _SANDBOXED if assignment.sandbox else "",
         _REMOTE if session.push_url else _NO_REMOTE,
-        _VOICE.format(launcher=quote(str(assignment.launcher))),
+        _REPORTING.format(launcher=quote(str(assignment.launcher))),
     )
     layers = [
         "".join(rules_of_work),

@@ -17,16 +17,16 @@ from pinard_core.worker.session import prompts
 from pinard_core.worker.session.assignment import Assignment
 from pinard_core.worker.tools.tool_socket import Caller
 
-_DEED = "run a command outside the sandbox"
+_WISH = "run a command outside the sandbox"
 _RUN_SECONDS = 1800
 _MOST_OPEN = 3
 _OUTPUT_CHARACTERS = 20_000
 
 
 class OutsideCommands:
-    def __init__(self, assignment: Assignment, gate: PendingRequests, redact: Redactor) -> None:
+    def __init__(self, assignment: Assignment, permissions: PendingRequests, redact: Redactor) -> None:
         self._assignment = assignment
-        self._gate = gate
+        self._permissions = permissions
         self._redact = redact
         # By command, from its request until the agent has the result.
         self._open: dict[str, asyncio.Task[Result]] = {}
@@ -55,7 +55,7 @@ class OutsideCommands:
             raise Refused(
                 "A person cannot be shown that command: it holds a secret or an invisible character."
             )
-        if self._gate.denies_outside(command):
+        if self._permissions.denies_outside(command):
             raise Refused("A `deny` pattern refuses that command. Do not try another way to the same end.")
         if sum(not task.done() for task in self._open.values()) >= _MOST_OPEN:
             raise Refused(f"{_MOST_OPEN} commands are waiting or running outside, which is the limit.")
@@ -64,7 +64,7 @@ class OutsideCommands:
 
     async def _ask_and_run(self, command: str) -> Result:
         try:
-            if not (allowed := await self._gate.ask(_DEED, command)):
+            if not (allowed := await self._permissions.ask(_WISH, command)):
                 raise Refused(
                     "A person denied it." if allowed is False else "Nobody answered. Nothing was run."
                 )

@@ -13,7 +13,7 @@ from typing import Any
 
 from pinard_core.agent_side import tool_socket
 from pinard_core.agent_side.tool_socket import RECEIPT
-from pinard_core.agent_side.tools import SERVER, Tools, reworded
+from pinard_core.agent_side.tools import SERVER, Tools, map_texts
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, UsageError
 from pinard_core.model.limits import RateLimit
@@ -121,7 +121,7 @@ class ToolSocket:
             return
         tool = self._tools[pick("tool", use.tool, self._tools)]
         # Control characters go first, or one inside a secret would hide it from the redactor.
-        arguments = tool.read(reworded(use.arguments, lambda text: self._redact(printable(text))))
+        arguments = tool.read(map_texts(use.arguments, lambda text: self._redact(printable(text))))
         self._rates[tool.name].count("", time.monotonic())
         await self._handlers[tool.name](arguments, caller)
 
