@@ -7,6 +7,7 @@ import secrets
 import tempfile
 from collections.abc import Callable
 
+from pinard_core.agent_side.bridges.wire import text_block
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import BtwReply
 from pinard_core.model.limits import EVENT_CHARACTERS
@@ -15,7 +16,7 @@ from pinard_core.model.text import clip
 from pinard_core.worker.acp.agent import Agent, Aside
 from pinard_core.worker.acp.rpc import RpcError
 from pinard_core.worker.session import prompts
-from pinard_core.worker.session.outbox import Outbox
+from pinard_core.worker.session.context import Context
 from pinard_core.worker.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -28,16 +29,15 @@ _REMEMBERED = 20
 
 
 class SideQuestions:
-    def __init__(self, agent: Agent, turns: Turns, outbox: Outbox, workspace: str) -> None:
+    def __init__(self, context: Context, agent: Agent, turns: Turns) -> None:
+        self._context = context
         self._agent = agent
         self._turns = turns
-        self._outbox = outbox
-        self._workspace = workspace
         self._replies: dict[str, asyncio.Future[Reply]] = {}
         self._open = 0
 
     async def answer(self, btw: Btw, deliver: Callable[[Reply], None]) -> None:
-        """The reply is delivered before its conversation is tidied away. A repeat gets the first's reply."""
+        """Deliver the agent's reply, and only then tidy its conversation away. A repeat gets the same."""
         id = btw.btw_id or secrets.token_hex(4)
         if id in self._replies:
             deliver(await asyncio.shield(self._replies[id]))
@@ -46,10 +46,11 @@ class SideQuestions:
         self._replies[id] = settled = asyncio.get_running_loop().create_future()
         async with contextlib.AsyncExitStack() as tidying:
             reply = await self._reply(btw.message, tidying)
-            redact = self._outbox.redact
+            redact = self._context.redact
             reply = reply.but(text=clip(redact(reply.text), EVENT_CHARACTERS))
             question = clip(redact(btw.message), _QUESTION_CHARACTERS)
-            self._outbox.emit(BtwReply(btw_id=id, question=question, response=reply.text, ok=reply.ok))
+            event = BtwReply(btw_id=id, question=question, response=reply.text, ok=reply.ok)
+            self._context.outbox.emit(event)
             settled.set_result(reply)
             deliver(reply)
 
@@ -70,7 +71,7 @@ class SideQuestions:
     async def _ask(self, question: str, tidying: contextlib.AsyncExitStack) -> str:
         await self._turns.opened.wait()
         agent = self._agent
-        cwd = self._workspace
+        cwd = self._context.session.workspace
         if not (agent.profile.fork_meta or agent.profile.fork_mode):
             empty = tempfile.TemporaryDirectory(
                 prefix="pinard-btw-", dir=agent.shared, ignore_cleanup_errors=True
@@ -84,7 +85,7 @@ class SideQuestions:
         agent.listeners[conversation] = aside = Aside()
         texts = filter(None, (context, prompts.SIDE_QUESTION, question))
         try:
-            await agent.prompt(conversation, [*map(prompts.text_block, texts)])
+            await agent.prompt(conversation, [*map(text_block, texts)])
         except asyncio.CancelledError:
             agent.cancel(conversation)
             raise

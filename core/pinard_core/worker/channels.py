@@ -8,40 +8,32 @@ from typing import Any
 
 from nats.aio.msg import Msg
 
-from pinard_core.bus.client import Bus, decode
+from pinard_core.bus.client import decode
 from pinard_core.bus.panes import meaning
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import Btw, Control, Reply
-from pinard_core.model.sessions import Session
 from pinard_core.system.service import retry_forever
 from pinard_core.worker.btw import SideQuestions
 from pinard_core.worker.inbox import Inbox
-from pinard_core.worker.session.pane import Pane
+from pinard_core.worker.session.context import Context
 from pinard_core.worker.tools.questions import Questions
 from pinard_core.worker.turns import Turns
 
 
 class Channels:
     def __init__(
-        self,
-        bus: Bus,
-        session: Session,
-        turns: Turns,
-        side: SideQuestions,
-        questions: Questions,
-        inbox: Inbox,
-        pane: Pane,
+        self, context: Context, turns: Turns, side: SideQuestions, questions: Questions, inbox: Inbox
     ) -> None:
         self.park = asyncio.Event()
-        self._bus = bus
-        self._session = session
+        self._bus = context.bus
+        self._session = context.session
+        self._pane = context.pane
         self._turns = turns
         self._side = side
         self._questions = questions
         self._inbox = inbox
-        self._pane = pane
-        self._controls = bus.subjects.control(session.address)
-        self._held = bool(session.holds)
+        self._controls = self._bus.subjects.control(self._session.address)
+        self._held = bool(self._session.holds)
         self._closed = False
         self._subscriptions = contextlib.AsyncExitStack()
         self._errands: set[asyncio.Task[None]] = set()
@@ -53,7 +45,7 @@ class Channels:
                 await self._subscriptions.enter_async_context(self._bus.connection.listen(subject, callback))
 
     async def close(self) -> None:
-        """From now on, whoever asks hears that nobody is there."""
+        """Stop listening, so that whoever asks hears that nobody is there."""
         self._closed = True
         await self._subscriptions.aclose()
 

@@ -11,10 +11,9 @@ from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.online import Start, online
 from pinard_core.sandbox.proxy import Proxy
 from pinard_core.sandbox.toolchains import HOLD_SECONDS
+from pinard_core.system.service import finishes
 from pinard_core.worker.permissions.pending import PendingRequests
-from pinard_core.worker.session import attachments
-from pinard_core.worker.session.assignment import Assignment
-from pinard_core.worker.session.pane import Pane
+from pinard_core.worker.session.context import Context
 
 _MOST_ASKS = 10
 _OUTSIDE = "\nThat is on the real machine or its link, outside the sandbox."
@@ -23,10 +22,10 @@ _ANNOUNCEMENT_SECONDS = 0.5
 
 
 class Confinement:
-    def __init__(self, assignment: Assignment, permissions: PendingRequests, pane: Pane) -> None:
-        self._assignment = assignment
+    def __init__(self, context: Context, permissions: PendingRequests) -> None:
+        self._assignment = context.assignment
+        self._pane = context.pane
         self._permissions = permissions
-        self._pane = pane
         # By host, for this turn. The daemon's grants are what lasts longer.
         self._answers: dict[str, asyncio.Future[bool | None]] = {}
         self._in_turn = self._tool_ran = False
@@ -60,15 +59,15 @@ class Confinement:
 
     @property
     def hint(self) -> str:
-        """For a turn that failed, as it would if one of these were the agent's model."""
+        """What to add to a failed turn's error, since one of these hosts may be the agent's model."""
         hosts = ", ".join(sorted(self._its_own))
         return hosts and f"\nThe sandbox refused the agent {hosts}. If it needs one, add that to `network`."
 
     def _sandbox(self, start: Start) -> Sandbox:
-        """The journal and transcript stay the worker's."""
+        """The agent's sandbox. The journal and the transcript stay out of its sight."""
         assignment, folder = self._assignment, self._assignment.agents_folder
         assert assignment.sandbox
-        read = (attachments.home(assignment.folder), assignment.launcher.parent)
+        read = (assignment.attachments, assignment.launcher.parent)
         for shown in (*read, folder):
             shown.mkdir(parents=True, exist_ok=True)
         return needs.for_agent(
@@ -99,10 +98,8 @@ class Confinement:
             return True
         if not profile.model_hosts or (self._tool_ran and host not in self._its_own):
             return False
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_ANNOUNCEMENT_SECONDS if self._in_turn else 0):
-                await self._tool_runs.wait()
-                return False
+        if await finishes(self._tool_runs.wait(), _ANNOUNCEMENT_SECONDS if self._in_turn else 0):
+            return False
         if host not in self._its_own:
             self._its_own.add(host)
             self._pane.note(f"[The sandbox refused {host}, which the agent itself asked for]")

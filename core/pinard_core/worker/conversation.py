@@ -4,8 +4,9 @@ import logging
 from collections.abc import Iterable
 from typing import Any
 
+from pinard_core.agent_side.bridges.wire import AUTH_REQUIRED, text_block
 from pinard_core.model.messages import InboxMessage
-from pinard_core.worker.acp.agent import AUTH_REQUIRED, Agent, Respond
+from pinard_core.worker.acp.agent import Agent, Respond
 from pinard_core.worker.acp.launch import laid_over
 from pinard_core.worker.acp.rpc import Json, RpcError
 from pinard_core.worker.acp.transcript import Line, Transcript
@@ -49,7 +50,7 @@ def _ending(texts: Iterable[str], text: str) -> int:
 
 
 def _mode(assignment: Assignment) -> str:
-    """An agent's own sandbox is turned off where Pinard has one, and would allow everything anyway."""
+    """The mode that turns the agent's own sandbox off, where Pinard has one and allows everything anyway."""
     return assignment.profile.open_mode if assignment.confined and assignment.allows_anything else ""
 
 
@@ -70,7 +71,7 @@ class Conversation:
         profile, rules = self._agent.profile, self.rules
         extras: Json = {"mcpServers": self._agent.mcp_servers if profile.takes_mcp else []}
         if profile.takes_system_prompt:
-            extras["systemPrompt"] = {"mode": "append", "content": [prompts.text_block(rules)]}
+            extras["systemPrompt"] = {"mode": "append", "content": [text_block(rules)]}
         placed: Any = rules if profile.system_prompt_meta else {}
         for key in reversed(profile.system_prompt_meta):
             placed = {key: placed}
@@ -107,15 +108,15 @@ class Conversation:
     async def prompt(self, message: str, blocks: list[Json]) -> Json:
         """Give the agent a message, or have it go on with one that it had before a crash."""
         if self._holds(message, blocks[-1]["text"]):
-            blocks = [prompts.text_block(prompts.CONTINUE)]
+            blocks = [text_block(prompts.CONTINUE)]
         self._transcript.add(
             Line(role="user", text=blocks[-1]["text"], conversation=self.id, message=message)
         )
-        return await self._agent.prompt(self.id, [*map(prompts.text_block, self.briefing), *blocks])
+        return await self._agent.prompt(self.id, [*map(text_block, self.briefing), *blocks])
 
     async def go_on(self) -> Json:
-        """For an agent that takes a refused permission for the end of its turn."""
-        return await self._agent.prompt(self.id, [prompts.text_block(_REFUSED)])
+        """Prompt an agent that took a refused permission for the end of its turn."""
+        return await self._agent.prompt(self.id, [text_block(_REFUSED)])
 
     def _holds(self, message: str, text: str) -> bool:
         replay, self._replay = self._replay, Replay()

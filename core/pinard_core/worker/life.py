@@ -1,35 +1,29 @@
 """A worker from start to end. It never exits by itself: it reports, goes inert, and the daemon stops it."""
 
 import asyncio
-import contextlib
 import logging
 from pathlib import Path
 from typing import Literal, NoReturn
 
-from pinard_core.agent_side.conductor_tools import tools_for
-from pinard_core.agent_side.tools import Outside
-from pinard_core.bus.client import Bus
-from pinard_core.bus.remote_worker import worker_connection
+from pinard_core.agent_side.bridges.wire import AUTH_REQUIRED
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentIdle, SessionEnded
 from pinard_core.model.messages import ANSWER
-from pinard_core.model.text import Redactor, clip
+from pinard_core.model.text import clip
 from pinard_core.sandbox.toolchains import in_project
 from pinard_core.system.processes import MARKER, Process
-from pinard_core.system.service import first, retry_forever
-from pinard_core.worker.acp.agent import AUTH_REQUIRED, Agent, CannotStart
+from pinard_core.system.service import finishes, first, forever, retry_forever
+from pinard_core.worker.acp.agent import Agent, CannotStart
 from pinard_core.worker.acp.rpc import Gone, RpcError
 from pinard_core.worker.btw import SideQuestions
 from pinard_core.worker.channels import Channels
 from pinard_core.worker.inbox import Arrival, Inbox
+from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.session.assignment import Assignment
-from pinard_core.worker.session.journal import Journal
-from pinard_core.worker.session.outbox import Outbox
-from pinard_core.worker.session.pane import Pane
-from pinard_core.worker.tools import handlers as voice
+from pinard_core.worker.session.context import Context
 from pinard_core.worker.tools.outside import OutsideCommands
 from pinard_core.worker.tools.questions import Questions
-from pinard_core.worker.tools.tool_socket import Caller, Handler, ToolSocket
+from pinard_core.worker.tools.tool_socket import ToolSocket
 from pinard_core.worker.turns import JOBS_NAMED, Turns
 
 log = logging.getLogger(__name__)
@@ -43,26 +37,20 @@ Cue = Arrival | Literal["stirred", "park"]
 
 class Worker:
     def __init__(self, assignment: Assignment) -> None:
-        self._session = session = assignment.job.session
-        redact = Redactor(assignment.secrets)
-        self._bus = bus = Bus(worker_connection(assignment.job.access), session.vignoble)
-        self.pane = Pane(redact)
-        self._journal = Journal(assignment.folder)
-        self._outbox = Outbox(bus, session, self._journal, redact)
-        self._questions = Questions(session.questions, self._journal, self._outbox, self.pane)
-        tools = tools_for(session.post, sandboxed=bool(assignment.sandbox))
-        own: dict[str, Handler] = {"ask": self._questions.ask, "outside": self._call_outside}
-        handlers = voice.handlers(tools, bus, session.address, self._journal, self._outbox, own)
-        self._tool_socket = ToolSocket(assignment, tools, handlers, redact)
+        self._context = context = Context(assignment)
+        self._session = session = context.session
+        self.pane = context.pane
+        self._permissions = PendingRequests(context)
+        self._questions = Questions(context)
+        self._outside = OutsideCommands(context, self._permissions)
+        self._tool_socket = ToolSocket(context, {"ask": self._questions.ask, "outside": self._outside.call})
         env = in_project({MARKER: str(assignment.folder)} | assignment.agent_env, Path(session.workspace))
-        env = self._tool_socket.environment(env)
-        self._agent = Agent(assignment.profile, env)
+        self._agent = Agent(assignment.profile, self._tool_socket.environment(env))
         self._agent.mcp_servers = [self._tool_socket.mcp_server]
-        self._turns = Turns(assignment, self._agent, bus, self._journal, self._outbox, self.pane)
-        self._outside = OutsideCommands(assignment, self._turns.permissions, redact)
-        self._inbox = Inbox(bus, session.address, self._journal, self._outbox, self._turns)
-        side = SideQuestions(self._agent, self._turns, self._outbox, session.workspace)
-        self._channels = Channels(bus, session, self._turns, side, self._questions, self._inbox, self.pane)
+        self._turns = Turns(context, self._agent, self._permissions)
+        self._inbox = Inbox(context.bus, session.address, context.journal, context.outbox, self._turns)
+        side = SideQuestions(context, self._agent, self._turns)
+        self._channels = Channels(context, self._turns, side, self._questions, self._inbox)
         self._sandboxed = assignment.sandbox is not None
         self._said_idle = False
         self._jobs: dict[Process, str] = {}
@@ -72,24 +60,22 @@ class Worker:
         self.pane.note(f"{self._session.id}: {self._session.title}")
         log.info("Launch %d, in %s.", self._session.launch, self._session.workspace)
         await first(self._until(stop), self._keep_in_touch())
-        await self._bus.connection.close()
+        await self._context.bus.connection.close()
 
     async def _keep_in_touch(self) -> None:
         name = f"pinard {self._session.vignoble} {self._session.id}"
-        await retry_forever(lambda: self._bus.connection.open(name, patient=True))
+        await retry_forever(lambda: self._context.bus.connection.open(name, patient=True))
         # Before any event: whoever sees one may ask a side question at once.
         await self._channels.open()
         self._inbox.online.set()
-        mirror = self.pane.mirror.serve(self._bus, self._session.address)
-        await first(self._outbox.publish(), self._turns.live.publish(), mirror)
+        mirror = self.pane.mirror.serve(self._context.bus, self._session.address)
+        await first(self._context.outbox.publish(), self._turns.live.publish(), mirror)
 
     async def _until(self, stop: asyncio.Event) -> None:
         await first(self._live(), stop.wait())
         await self._end(SessionEnded(reason="stopped"))
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_FLUSH_SECONDS):
-                await self._outbox.drained.wait()
-        self._journal.save()
+        await finishes(self._context.outbox.drained.wait(), _FLUSH_SECONDS)
+        self._context.journal.save()
 
     async def _live(self) -> NoReturn:
         try:
@@ -104,11 +90,11 @@ class Worker:
             log.exception("The worker failed.")
             ending = SessionEnded(reason="agent_exited", detail=f"The worker failed: {error!r}")
         await self._end(ending)
-        await _for_ever()
+        await forever()
 
     async def _start(self) -> None:
         try:
-            self._journal.load()
+            self._context.journal.load()
             self.pane.listen(self._channels.on_typed)
             await self._tool_socket.open()
             await self._turns.open()
@@ -132,8 +118,8 @@ class Worker:
         await self._channels.obey()
 
     async def _work(self) -> None:
-        """Returns when the session is to park."""
-        if message := self._journal.memory.in_hand:
+        """Play one turn after another, until the session is to park."""
+        if message := self._context.journal.memory.in_hand:
             self._turns.begin(message)
             await self._turns.finish()
             await self._release_calls()
@@ -151,9 +137,6 @@ class Worker:
             await self._release_calls()
             self._said_idle = False
             self._channels.park.clear()
-
-    async def _call_outside(self, wanted: Outside, caller: Caller) -> None:
-        await self._outside.call(wanted, caller)
 
     async def _release_calls(self) -> None:
         self._questions.release()
@@ -181,19 +164,19 @@ class Worker:
             self._report_idle(jobs)
         await first(self._channels.park.wait(), self._watch_jobs())
         await self._channels.settled()
-        return "park" if await self._inbox.is_empty() else await _for_ever()
+        return "park" if await self._inbox.is_empty() else await forever()
 
     def _report_idle(self, jobs: dict[Process, str]) -> None:
         self._jobs = jobs
-        self._outbox.emit(AgentIdle(jobs=tuple(jobs.values())[:JOBS_NAMED]))
+        self._context.outbox.emit(AgentIdle(jobs=tuple(jobs.values())[:JOBS_NAMED]))
 
     async def _watch_jobs(self) -> NoReturn:
-        """The daemon puts off parking until it hears that none is left."""
+        """Report as background jobs end. The daemon puts off parking until it hears that none is left."""
         while self._said_idle and self._jobs:
             for job in self._jobs:
                 await job.exited()
             self._report_idle(await self._turns.jobs())
-        await _for_ever()
+        await forever()
 
     async def _end(self, ending: SessionEnded) -> None:
         self._tool_socket.close()
@@ -206,15 +189,11 @@ class Worker:
             await self._agent.stop()
         except PinardError as error:
             log.error("%s", error)
-        self._turns.permissions.abandon()
+        self._permissions.abandon()
         await self._channels.settled()
         if not self._ended:
             self._ended = True
             log.info("Ended: %s. %s", ending.reason, ending.detail)
-            self._outbox.emit(ending.but(detail=clip(self._outbox.redact(ending.detail), _DETAIL_CHARACTERS)))
+            detail = clip(self._context.redact(ending.detail), _DETAIL_CHARACTERS)
+            self._context.outbox.emit(ending.but(detail=detail))
             self.pane.note(f"[{ending.reason.replace('_', ' ')}] {ending.detail}")
-
-
-async def _for_ever() -> NoReturn:
-    while True:
-        await asyncio.Event().wait()

@@ -3,11 +3,11 @@
 import logging
 import re
 
+from pinard_core.agent_side.bridges.wire import text_block
 from pinard_core.model.sessions import Usage
 from pinard_core.worker.acp.agent import Agent, Aside
 from pinard_core.worker.acp.rpc import Gone, Json, RpcError
 from pinard_core.worker.acp.updates import Update
-from pinard_core.worker.session import prompts
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +15,7 @@ _COMMAND_SECONDS = 3
 
 
 def tokens_in(result: Json) -> int | None:
-    """Of the turn that ended with this result."""
+    """The tokens of the turn that ended with this result."""
     match result:
         case {"usage": {"totalTokens": int(count)}} | {"_meta": {"usage": {"totalTokens": int(count)}}}:
             return count
@@ -23,7 +23,7 @@ def tokens_in(result: Json) -> int | None:
 
 
 def growth(before: Usage, now: Usage) -> Usage:
-    """A crash can take a total back to an unknown point. Better to miss a turn than to count twice."""
+    """How far the totals have risen. One that a crash took back adds nothing, lest a turn count twice."""
     return Usage(
         **{name: max(0, total - (getattr(before, name) or 0)) for name, total in now if total is not None}
     )
@@ -47,13 +47,13 @@ class Meter:
             self._tokens = (self._tokens or 0) + count
 
     async def ask(self, conversation: str) -> None:
-        """For an agent that tells its tokens only through a command. Call it between turns."""
+        """Ask for the tokens of an agent that tells them only through a command. Call it between turns."""
         agent, profile = self._agent, self._agent.profile
         if not profile.usage_command:
             return
         usual, agent.listeners[conversation] = agent.listeners[conversation], (aside := Aside())
         try:
-            await agent.prompt(conversation, [prompts.text_block(profile.usage_command)], _COMMAND_SECONDS)
+            await agent.prompt(conversation, [text_block(profile.usage_command)], _COMMAND_SECONDS)
         except (RpcError, Gone) as error:
             log.warning("The agent did not tell its usage: %s", error)
         finally:

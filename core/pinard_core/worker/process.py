@@ -33,7 +33,7 @@ def receive(fifo: str) -> bytes:
 
 
 def warm_up() -> None:
-    """Records build their validators on first use, which would otherwise be while someone waits."""
+    """Build the records' validators now, or the first use of each would do so while someone waits."""
     for module in (events, messages, agent, journal, transcript, updates):
         for kind in vars(module).values():
             if isinstance(kind, type) and issubclass(kind, Record) and not issubclass(kind, events.Told):

@@ -63,7 +63,7 @@ def job_pids(kin: Mapping[int, Kin], tools: Set[int]) -> set[int]:
 
 
 class Tools:
-    """Made just before a prompt."""
+    """The processes that the agent starts from now on. It is made just before a prompt."""
 
     def __init__(self, agent: Process, marker: str) -> None:
         self._agent = agent
@@ -72,7 +72,7 @@ class Tools:
         self._found: set[Process] = set()
 
     async def look(self) -> set[Process]:
-        """What it finds is remembered, as a process that cleared its environment is lost with its parent."""
+        """Find them, and remember them: one that cleared its environment would be lost with its parent."""
         self._found, _ = await asyncio.to_thread(self._search)
         return self._found
 

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from pinard_core.bus.client import Bus
+from pinard_core.agent_side.bridges.wire import AUTH_REQUIRED
 from pinard_core.bus.remote_worker import leave_to_push
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
@@ -19,34 +19,23 @@ from pinard_core.model.text import clip, headline
 from pinard_core.plugins.workspaces import gaps
 from pinard_core.system.processes import Process
 from pinard_core.system.service import first
-from pinard_core.worker.acp.agent import AUTH_REQUIRED, Agent, Respond
+from pinard_core.worker.acp import updates
+from pinard_core.worker.acp.agent import Agent, Respond
 from pinard_core.worker.acp.modes import ModeKeeper
 from pinard_core.worker.acp.rpc import Gone, Json, RpcError
 from pinard_core.worker.acp.transcript import Line, Transcript
-from pinard_core.worker.acp.updates import (
-    AGENT_TEXT,
-    SIGNS_OF_WORK,
-    TOOL_UPDATES,
-    PermissionCall,
-    Speech,
-    ToolCall,
-    Update,
-)
+from pinard_core.worker.acp.updates import PermissionCall, Speech, ToolCall, Update
 from pinard_core.worker.confinement import Confinement
 from pinard_core.worker.conversation import Conversation
 from pinard_core.worker.git import committing
-from pinard_core.worker.git.access import current_git_env
 from pinard_core.worker.git.work import Folder, Workspace
 from pinard_core.worker.meter import Meter
 from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.permissions.requests import with_command
 from pinard_core.worker.session import prompts
-from pinard_core.worker.session.assignment import Assignment
 from pinard_core.worker.session.attachments import blocks_of
-from pinard_core.worker.session.journal import Journal
+from pinard_core.worker.session.context import Context
 from pinard_core.worker.session.live import Live
-from pinard_core.worker.session.outbox import Outbox
-from pinard_core.worker.session.pane import Pane
 from pinard_core.worker.tool_processes import Tools
 
 log = logging.getLogger(__name__)
@@ -82,29 +71,26 @@ class _Turn:
 
 
 class Turns:
-    def __init__(
-        self, assignment: Assignment, agent: Agent, bus: Bus, journal: Journal, outbox: Outbox, pane: Pane
-    ) -> None:
-        self._session = session = assignment.job.session
+    def __init__(self, context: Context, agent: Agent, permissions: PendingRequests) -> None:
+        self._context = context
+        self._assignment = assignment = context.assignment
+        self._session = session = context.session
+        self._journal = context.journal
+        self._outbox = context.outbox
         self._agent = agent
-        self._journal = journal
-        self._outbox = outbox
-        self._pane = pane
-        self._blocks_of = partial(blocks_of, bus=bus, folder=assignment.folder)
-        self._assignment = assignment
+        self.permissions = permissions
         self._meter = Meter(agent)
         self._transcript = Transcript(assignment.folder)
         self.conversation = Conversation(agent, assignment, self._transcript)
         self._git = git = Git(Path(session.workspace), assignment.git_env, sandbox=assignment.sandbox)
-        leave, renew = partial(leave_to_push, bus, session), partial(current_git_env, bus, assignment.job)
+        leave, renew = partial(leave_to_push, context.bus, session), context.current_git_env
         self.workspace = (
             Folder()
             if session.conducts
             else Workspace(session, git, assignment.job.git_env, assignment.secrets, leave, renew)
         )
-        self.permissions = PendingRequests(assignment, outbox, pane)
-        self._confinement = Confinement(assignment, self.permissions, pane)
-        self.live = Live(bus, session, pane, assignment.secrets)
+        self._confinement = Confinement(context, permissions)
+        self.live = Live(context)
         self.opened = asyncio.Event()
         # Set by each sign of work that no turn has accounted for yet.
         self.stirred = asyncio.Event()
@@ -112,7 +98,7 @@ class Turns:
         self._shown: set[str] = set()
         self._turn: _Turn | None = None
         self._modes = ModeKeeper(agent, self._tell, free=assignment.allows_anything)
-        # The permissions's id for each of this turn's requests that it held.
+        # The id of each of this turn's requests that waited for a person.
         self._held: dict[Respond, str] = {}
         agent.on_withdrawn = lambda respond: self.permissions.decide(self._held.pop(respond, ""), None)
         # From the first turn on, so that it sees what every turn left running.
@@ -141,7 +127,7 @@ class Turns:
             if memory.agent != session.agent and agent.profile.limits:
                 self._tell(" ".join(agent.profile.limits))
             if lacking := gaps.take(self._assignment.folder):
-                self._tell(self._outbox.redact(lacking))
+                self._tell(self._context.redact(lacking))
             agent.listeners[conversation.id] = self
             await checkpoint
         finally:
@@ -150,12 +136,12 @@ class Turns:
 
     def _tell(self, text: str) -> None:
         self._outbox.emit(AgentNotice(text=text))
-        self._pane.note(text)
+        self._context.pane.note(text)
 
     async def jobs(self) -> dict[Process, str]:
         """What the turns have left running, with each one's command."""
         found = await self._all_tools.jobs() if self._all_tools else {}
-        return {job: headline(self._outbox.redact(line), _JOB_CHARACTERS) for job, line in found.items()}
+        return {job: headline(self._context.redact(line), _JOB_CHARACTERS) for job, line in found.items()}
 
     async def give_up_jobs(self) -> None:
         """Tell the thread now, and the agent with its next message, of the jobs that parking will stop."""
@@ -190,8 +176,8 @@ class Turns:
         self._journal.change(head=head, others=self.workspace.others, news=(*told, *news))
 
     def begin(self, message: InboxMessage) -> None:
-        """Once this returns, the message is safe in the journal."""
-        excerpt = clip(self._outbox.redact(message.message), _EXCERPT_CHARACTERS)
+        """Start a turn for the message. Once this returns, the message is safe in the journal."""
+        excerpt = clip(self._context.redact(message.message), _EXCERPT_CHARACTERS)
         started = TurnStarted(
             message=message.id,
             sender=message.sender,
@@ -201,13 +187,14 @@ class Turns:
         )
         self._outbox.emit(started, in_hand=message)
         self._enter(message)
-        self._pane.note(f"\n{message.sender}> {message.message}\n")
+        self._context.pane.note(f"\n{message.sender}> {message.message}\n")
 
     async def finish(self) -> None:
         """Play the turn that has begun. If the agent is lost, the message stays in hand."""
         assert self._turn and self._turn.message
         acts = {"commit": self._commit, PUSH: self._clear, REVERT: self._revert}
-        await self._play(self._turn, acts.get(self._turn.message.type or "", self._prompt))
+        act = acts.get(self._turn.message.type or "", self._prompt)
+        await self._play(self._turn, partial(act, message=self._turn.message))
 
     async def follow(self) -> None:
         """Report a turn that the agent started by itself, as some do when a background command ends."""
@@ -224,11 +211,12 @@ class Turns:
         kind = update.session_update
         self._meter.hear(update)
         self._modes.hear(self.conversation.id, update)
-        if kind not in SIGNS_OF_WORK:
+        if kind not in updates.SIGNS_OF_WORK:
             return
-        if kind in TOOL_UPDATES and (kind == "tool_call" or update.tool_call_id in self._speech.open_calls):
+        is_open = update.tool_call_id in self._speech.open_calls
+        if kind == "tool_call" or (kind == "tool_call_update" and is_open):
             self._show(self._speech.whole(update))
-        elif kind == AGENT_TEXT:
+        elif kind == updates.AGENT_TEXT:
             self.live.text(update.text)
         elif kind == "tool_call_update":
             # Late news of a call whose turn is over.
@@ -244,9 +232,8 @@ class Turns:
         self._heard()
         self.live.flush()
         wanted = with_command(self._speech.requested(call.tool_call), self._agent.profile.command_form)
-        if held := self.permissions.consider(
-            wanted, partial(self._respond, respond), lasting=call.allows_only_always
-        ):
+        noting = partial(self._respond, respond)
+        if held := self.permissions.consider(wanted, noting, lasting=call.allows_only_always):
             self._held[respond] = held
 
     def _respond(self, respond: Respond, allow: bool | None) -> None:
@@ -289,14 +276,14 @@ class Turns:
                 if not turn.interrupted.is_set():
                     raise
                 ended = TurnEnded()
-            if turn.interrupted.is_set() and act != self._clear:
+            if turn.interrupted.is_set() and not (turn.message and turn.message.type == PUSH):
                 ended = TurnEnded(outcome="interrupted")
                 turn.halted.set_result(await self._stop_tools(turn))
             if ended.error and turn.prompted:
                 ended = ended.but(error=ended.error + self._confinement.hint)
             # A conductor may be answering a direct message, and a summary is shown to everyone.
             words = "" if self._session.conducts else self._speech.closing_words
-            ended = ended.but(summary=clip(self._outbox.redact(words), _SUMMARY_CHARACTERS))
+            ended = ended.but(summary=clip(self._context.redact(words), _SUMMARY_CHARACTERS))
         await self._end(turn.message, ended)
 
     @contextlib.contextmanager
@@ -321,7 +308,7 @@ class Turns:
                 turn.halted.set_result(Reply(text="The turn had just ended."))
             if said:
                 self._transcript.add(Line(role="agent", text=said))
-                self._outbox.emit(*_in_parts(self._outbox.redact(said)))
+                self._outbox.emit(*_in_parts(self._context.redact(said)))
 
     async def _end(self, message: InboxMessage | None, ended: TurnEnded) -> None:
         work = await self.workspace.hand_over(self._given, self._journal.memory.cleared)
@@ -333,11 +320,10 @@ class Turns:
         self._outbox.emit(*events, in_hand=None, counted=self._meter.counted)
         outcome = " ".join(filter(None, (f"[turn {ended.outcome}]", ended.error, work.push_error)))
         log.info("%s", outcome)
-        self._pane.note(outcome)
+        self._context.pane.note(outcome)
 
-    async def _commit(self, turn: _Turn) -> TurnEnded:
-        assert turn.message
-        making = committing.commit(self._git, self._assignment, self.permissions, turn.message.message)
+    async def _commit(self, turn: _Turn, message: InboxMessage) -> TurnEnded:
+        making = committing.commit(self._git, self._assignment, self.permissions, message.message)
         try:
             # A hook can take long, and so can the person who is asked about it.
             await first(making, turn.interrupted.wait())
@@ -345,38 +331,34 @@ class Turns:
             return TurnEnded(outcome="failed", error=str(error))
         return TurnEnded()
 
-    async def _clear(self, turn: _Turn) -> TurnEnded:
-        """The push itself follows, as it does every turn."""
-        assert turn.message
-        self._journal.change(cleared=(*self._journal.memory.cleared, *turn.message.commit.split()))
+    async def _clear(self, turn: _Turn, message: InboxMessage) -> TurnEnded:
+        """Note the commits that a person has let go. The push itself follows, as it does every turn."""
+        self._journal.change(cleared=(*self._journal.memory.cleared, *message.commit.split()))
         return TurnEnded()
 
-    async def _revert(self, turn: _Turn) -> TurnEnded:
-        assert turn.message
+    async def _revert(self, turn: _Turn, message: InboxMessage) -> TurnEnded:
         try:
-            done = await self.workspace.revert(turn.message)
+            done = await self.workspace.revert(message)
         except PinardError as error:
             return TurnEnded(outcome="failed", error=str(error))
-        return TurnEnded() if done else await self._prompt(turn)
+        return TurnEnded() if done else await self._prompt(turn, message)
 
-    async def _prompt(self, turn: _Turn) -> TurnEnded:
-        assert turn.message
+    async def _prompt(self, turn: _Turn, message: InboxMessage) -> TurnEnded:
         blocks = await first(
-            self._blocks_of(turn.message, images=self._agent.takes_images), turn.interrupted.wait()
+            blocks_of(message, self._context, images=self._agent.takes_images), turn.interrupted.wait()
         )
         if not isinstance(blocks, list):
             return TurnEnded()
         turn.prompted = True
-        reason = await first(self._converse(turn, blocks), self._enforce(turn))
+        reason = await first(self._converse(turn, message, blocks), self._enforce(turn))
         self._heard()
         if reason in _STOP_REASONS:
             return TurnEnded(outcome="failed", error=_STOP_REASONS[reason])
         return TurnEnded(outcome="interrupted" if reason == "cancelled" else "finished")
 
-    async def _converse(self, turn: _Turn, blocks: list[Json]) -> str:
-        """Why the agent stopped."""
-        assert turn.message
-        prompt: Callable[[], Awaitable[Json]] = partial(self.conversation.prompt, turn.message.id, blocks)
+    async def _converse(self, turn: _Turn, message: InboxMessage, blocks: list[Json]) -> str:
+        """Prompt the agent, and return why it stopped."""
+        prompt: Callable[[], Awaitable[Json]] = partial(self.conversation.prompt, message.id, blocks)
         for _ in range(_MOST_PROMPTS):
             turn.refused = False
             self._meter.add(result := await prompt())
@@ -407,7 +389,7 @@ class Turns:
         self.permissions.withdraw()
 
     async def _enforce(self, turn: _Turn) -> str:
-        """Cancelled as soon as the prompt returns. Until then, each step is harsher than the last."""
+        """Carry out an interrupt, each step harsher than the last. It is cancelled once the prompt ends."""
         await self._cancel(turn)
         await asyncio.sleep(_CANCEL_SECONDS)
         await self._stop_tools(turn)

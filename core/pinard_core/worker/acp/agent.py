@@ -9,6 +9,7 @@ from typing import Protocol
 
 from pydantic import ValidationError
 
+from pinard_core.agent_side.bridges.wire import INVALID_PARAMS, METHOD_NOT_FOUND
 from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.model.errors import PinardError
 from pinard_core.sandbox.online import Start
@@ -20,8 +21,6 @@ from pinard_core.worker.acp.updates import PermissionCall, Speech, Update, Wire
 
 log = logging.getLogger(__name__)
 
-AUTH_REQUIRED = -32000
-_NO_SUCH_METHOD = -32601
 _VERSION = 1
 _MODELS_SHOWN = 12
 _CALL_SECONDS = 120
@@ -162,7 +161,7 @@ class Agent:
         await self._call(method, sessionId=conversation, **params)
 
     def _no_such_model(self, error: RpcError, offered: list[str]) -> CannotStart:
-        if error.code == _NO_SUCH_METHOD:
+        if error.code == METHOD_NOT_FOUND:
             return CannotStart(
                 f"The agent {self.profile.name} offers no choice of model, so it cannot use '{self._model}'. "
                 "Name the model in its own settings instead."
@@ -176,7 +175,7 @@ class Agent:
         )
 
     async def prompt(self, conversation: str, blocks: list[Json], within: float | None = None) -> Json:
-        """A turn may take any time: an interrupt is what bounds it."""
+        """Play one turn. By default it may take any time: an interrupt is what bounds it."""
         params = {"sessionId": conversation, "prompt": blocks}
         return await self.peer.request("session/prompt", params, within)
 
@@ -207,11 +206,11 @@ class Agent:
                     if respond := self._unanswered.get(repr(request)):
                         self.on_withdrawn(respond)
                 case {"id": id}:
-                    self.peer.send(id=id, error={"code": _NO_SUCH_METHOD, "message": "Method not found"})
+                    self.peer.send(id=id, error={"code": METHOD_NOT_FOUND, "message": "Method not found"})
         except ValueError as error:
             log.warning("Ignored the agent's %s: %s", call["method"], error)
             with contextlib.suppress(KeyError):
-                self.peer.send(id=call["id"], error={"code": -32602, "message": "Invalid params"})
+                self.peer.send(id=call["id"], error={"code": INVALID_PARAMS, "message": "Invalid params"})
 
     def _on_permission(self, conversation: str, id: object, call: PermissionCall) -> None:
         def respond(allow: bool | None) -> None:

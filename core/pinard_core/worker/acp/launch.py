@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pinard_core.agent_side.tools import map_texts
 from pinard_core.config.agent_profile import RULES_FILE, AgentProfile
 from pinard_core.model.errors import PinardError
 from pinard_core.sandbox.home import cleared
@@ -14,7 +15,7 @@ from pinard_core.sandbox.home import cleared
 
 @dataclass(frozen=True)
 class Launch:
-    """`folder` is Pinard's, so that nothing is ever written among the user's own settings."""
+    """How to start one agent. `folder` is Pinard's, so nothing is written among the user's own settings."""
 
     profile: AgentProfile
     folder: Path
@@ -44,14 +45,7 @@ class Launch:
             file.write_text(text, encoding="utf-8")
 
     def _filled(self, value: Any) -> Any:
-        match value:
-            case str():
-                return value.replace("{folder}", str(self.folder))
-            case list():
-                return [*map(self._filled, value)]
-            case dict():
-                return {key: self._filled(inner) for key, inner in value.items()}
-        return value
+        return map_texts(value, lambda text: text.replace("{folder}", str(self.folder)))
 
 
 def _object(name: str, text: str) -> dict[str, Any]:

@@ -13,6 +13,8 @@ USER_TEXT, AGENT_TEXT = "user_message_chunk", "agent_message_chunk"
 TOOL_UPDATES = ("tool_call", "tool_call_update")
 # Agents send the other kinds, such as usage and titles, whether or not they have a prompt.
 SIGNS_OF_WORK = (AGENT_TEXT, "agent_thought_chunk", "plan", *TOOL_UPDATES)
+# By the answer, best first. None cancels.
+_OPTION_KINDS = {True: ["allow_once", "allow_always"], False: ["reject_once", "reject_always"], None: []}
 
 
 class Wire(Record):
@@ -37,7 +39,7 @@ class ToolCall(Wire):
     meta: Annotated[Any, Field(alias="_meta")] = None
 
     def joined(self, later: "ToolCall") -> "ToolCall":
-        """An empty value erases nothing."""
+        """This call with what a later message adds. An empty value erases nothing."""
         said = {name: getattr(later, name) for name in ToolCall.model_fields}
         return self.but(**{name: new for name, new in said.items() if new or getattr(self, name) is None})
 
@@ -85,11 +87,8 @@ class PermissionCall(Wire):
         return "allow_always" in kinds and "allow_once" not in kinds
 
     def outcome(self, allow: bool | None) -> dict[str, Any]:
-        """None cancels. "Always" is Pinard's grant to keep, so it is chosen only as the last resort."""
-        kinds = {True: ["allow_once", "allow_always"], False: ["reject_once", "reject_always"], None: []}[
-            allow
-        ]
-        for kind in kinds:
+        """The answer to send. "Always" is Pinard's grant to keep, so it is chosen only as the last resort."""
+        for kind in _OPTION_KINDS[allow]:
             for option in self.options:
                 if option.kind == kind:
                     return {"outcome": {"outcome": "selected", "optionId": option.option_id}}

@@ -5,7 +5,6 @@ import secrets
 from pathlib import Path
 from typing import Literal
 
-from pinard_core.agent_side.conductor_tools import tools_for
 from pinard_core.agent_side.tools import OUTSIDE, SERVER
 from pinard_core.config.sandbox import grant_key
 from pinard_core.model.events import PermissionClosed, PermissionRequested
@@ -15,28 +14,18 @@ from pinard_core.model.text import headline
 from pinard_core.sandbox.toolchains import in_project
 from pinard_core.worker.acp.agent import Respond
 from pinard_core.worker.acp.updates import ToolCall
+from pinard_core.worker.permissions import rules
 from pinard_core.worker.permissions.own_tools import own_tool
 from pinard_core.worker.permissions.requests import read_request
-from pinard_core.worker.permissions.rules import (
-    Mode,
-    Policy,
-    Request,
-    Verdict,
-    against_deny,
-    common_key,
-    describe,
-    judge,
-)
+from pinard_core.worker.permissions.rules import Mode, Policy, Request, Verdict
 from pinard_core.worker.permissions.workspace_files import WorkspaceFiles
-from pinard_core.worker.session import attachments
-from pinard_core.worker.session.assignment import Assignment
-from pinard_core.worker.session.outbox import Outbox
-from pinard_core.worker.session.pane import Pane
+from pinard_core.worker.session.context import Context
 
 
 class PendingRequests:
-    def __init__(self, assignment: Assignment, outbox: Outbox, pane: Pane) -> None:
-        vigne = assignment.job.vigne
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        assignment, vigne = context.assignment, context.assignment.job.vigne
         self._worktree = Path(assignment.job.session.workspace).resolve()
         self._files = WorkspaceFiles(self._worktree, in_project(assignment.agent_env, self._worktree))
         mode: Mode = vigne.permissions or ("confined" if assignment.confined else "unconfined")
@@ -44,32 +33,29 @@ class PendingRequests:
         self._policy = Policy(
             mode=mode,
             worktree=self._worktree,
-            attachments=attachments.home(assignment.folder),
+            attachments=assignment.attachments,
             allow=vigne.allow,
             deny=vigne.deny,
             settings_paths=(*assignment.profile.settings_paths, *scripts),
             test_command=vigne.tests.command,
             own_programs=("pinard", str(assignment.launcher)),
         )
-        self._tools = tools_for(assignment.job.session.post, sandboxed=bool(assignment.sandbox))
-        self._allows_anything = assignment.allows_anything
-        self._outbox = outbox
-        self._pane = pane
         self.waiting: dict[str, Respond] = {}
 
     def consider(self, call: ToolCall, respond: Respond, *, lasting: bool = False) -> str:
-        """Returns the request's id if it is held. `lasting`: the agent will remember being allowed."""
-        if name := own_tool(call, self._tools):
+        """Settle a request, or hold it and return its id. `lasting`: the agent will remember a yes."""
+        if name := own_tool(call, self._context.tools):
             request = Request("tool", subject=f"{SERVER}.{name}", is_own_tool=True)
         else:
             request = read_request(call, self._worktree)
-        (verdict, patterns), wish = judge(self._policy, request, self._files), describe(self._policy, request)
-        detail = self._outbox.redact(request.detail)
+        verdict, patterns = rules.judge(self._policy, request, self._files)
+        wish = rules.describe(self._policy, request)
+        detail = self._context.redact(request.detail)
         # How far the agent takes that is not known, so no pattern or earlier grant may give it.
-        widens = lasting and not (self._allows_anything or request.is_own_tool)
+        widens = lasting and not (self._context.assignment.allows_anything or request.is_own_tool)
         if verdict is Verdict.DENY or (verdict is Verdict.ALLOW and not widens):
             if verdict is Verdict.DENY:
-                self._pane.note(f"A deny pattern refused to {wish}: {headline(detail)}")
+                self._context.pane.note(f"A deny pattern refused to {wish}: {headline(detail)}")
             respond(verdict is Verdict.ALLOW)
             return ""
         style: Literal["code", "diff"] = "diff" if request.is_diff else "code"
@@ -79,7 +65,7 @@ class PendingRequests:
             detail=detail,
             style=style,
             key=request.key,
-            common_key=common_key(self._policy, request),
+            common_key=rules.common_key(self._policy, request),
             patterns=patterns,
             always_by_pattern=bool(patterns) and self._policy.mode == "confined" and request.action == "tool",
         )
@@ -92,13 +78,13 @@ class PendingRequests:
     def denies_outside(self, command: str) -> bool:
         """Whether `deny` refuses it, or may: no mode and no `allow` pattern has a say."""
         requests = Request("run", subject=command), Request("tool", subject=f"{SERVER}.{OUTSIDE.name}")
-        return any(against_deny(self._policy, request, self._files) for request in requests)
+        return any(rules.against_deny(self._policy, request, self._files) for request in requests)
 
-    def ask(self, deed: str, detail: str, host: str = "") -> asyncio.Future[bool | None]:
+    def ask(self, wish: str, detail: str, host: str = "") -> asyncio.Future[bool | None]:
         """Put something of the worker's own to a person. None: the request was withdrawn."""
         answer: asyncio.Future[bool | None] = asyncio.get_running_loop().create_future()
-        key = grant_key(host) if host else digest(repr((deed, detail)))
-        event = PermissionRequested(request="", deed=deed, detail=detail, key=key, common_key=key, host=host)
+        key = grant_key(host) if host else digest(repr((wish, detail)))
+        event = PermissionRequested(request="", deed=wish, detail=detail, key=key, common_key=key, host=host)
         self._hold(event, lambda allow: None if answer.done() else answer.set_result(allow))
         return answer
 
@@ -108,27 +94,29 @@ class PendingRequests:
             detail = f"{detail[:EVENT_CHARACTERS]}\n… and {over} more characters, which are not shown"
         id = secrets.token_hex(8)
         self.waiting[id] = respond
-        self._outbox.emit(event.but(request=id, detail=detail))
-        self._pane.note(f"Waiting for permission to {event.deed}: {headline(detail)} (see `pinard asks`)")
+        self._context.outbox.emit(event.but(request=id, detail=detail))
+        self._context.pane.note(
+            f"Waiting for permission to {event.deed}: {headline(detail)} (see `pinard asks`)"
+        )
         return id
 
     def decide(self, id: str, allow: bool | None) -> None:
         self._close(id, allow, {True: "Allowed.", False: "Denied.", None: "Withdrawn."}[allow])
 
     def expire(self, id: str) -> None:
-        """The protocol has no answer for a time-out, and cancelling is the one that refuses nothing."""
+        """Cancel a request that timed out. The protocol has no answer for that, and this refuses nothing."""
         self._close(id, None, "Timed out: nobody answered.")
 
     def _close(self, id: str, allow: bool | None, note: str) -> None:
         if respond := self.waiting.pop(id, None):
             respond(allow)
-            self._outbox.emit(PermissionClosed(request=id))
-            self._pane.note(note)
+            self._context.outbox.emit(PermissionClosed(request=id))
+            self._context.pane.note(note)
 
     def withdraw(self) -> None:
         for id in list(self.waiting):
             self.decide(id, None)
 
     def abandon(self) -> None:
-        """The agent is gone. The session's end closes its requests, and gives people the true reason."""
+        """Forget the requests of an agent that is gone. The session's end closes them, with the reason."""
         self.waiting.clear()

@@ -136,7 +136,7 @@ def common_key(policy: Policy, request: Request) -> str:
 
 
 def describe(policy: Policy, request: Request) -> str:
-    """Ends the sentence "The agent wants to …"."""
+    """The request in a few words, which end the sentence "The agent wants to …"."""
     if request.action == "run":
         return "run a command"
     if request.action in ("read", "edit") and request.places:

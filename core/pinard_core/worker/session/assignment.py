@@ -64,10 +64,19 @@ class Assignment(Record):
         return self.folder / "tools.sock"
 
     @property
+    def attachments(self) -> Path:
+        return self.folder.resolve() / "attachments"
+
+    @property
+    def runs_freely(self) -> bool:
+        """Whether the agent's commands and edits are allowed unasked, unless `deny` refuses them."""
+        permissions = self.job.vigne.permissions
+        return permissions == "auto" if permissions else self.confined
+
+    @property
     def allows_anything(self) -> bool:
         """Whether the agent's every request would be allowed unasked."""
-        vigne = self.job.vigne
-        return (vigne.permissions == "auto" if vigne.permissions else self.confined) and not vigne.deny
+        return self.runs_freely and not self.job.vigne.deny
 
     @property
     def launcher(self) -> Path:

@@ -5,15 +5,13 @@ from pathlib import Path
 from textwrap import indent
 from typing import Any, Literal
 
-from pydantic import ValidationError
-
 from pinard_core.model.errors import PinardError
 from pinard_core.model.messages import PUSH, InboxMessage, Rewording
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Usage
 from pinard_core.system import disk_space
-from pinard_core.system.files import write_through
+from pinard_core.system.files import read_saved, write_through
 
 # Ten times what an inbox can hold.
 _REMEMBERED = 2000
@@ -94,22 +92,19 @@ class Journal:
         self.behind = False
 
     def load(self) -> None:
-        try:
-            self.memory = Memory.model_validate_json(self._file.read_bytes())
-        except FileNotFoundError:
-            pass
-        except ValidationError as error:
-            self._readable = False
-            raise PinardError(
-                f"{self._file} is damaged, or was written by a newer Pinard. Upgrade Pinard, or move the "
-                "file away to go on in a new conversation."
-            ) from error
+        damaged = PinardError(
+            f"{self._file} is damaged, or was written by a newer Pinard. Upgrade Pinard, or move the "
+            "file away to go on in a new conversation."
+        )
+        self._readable = False
+        self.memory = read_saved(self._file, Memory.model_validate_json, damaged) or self.memory
+        self._readable = True
 
     def change(self, **changes: Any) -> None:
         self.memory = self.memory.but(**changes)
 
     def save(self) -> None:
-        """On a full disk the changes stay in memory. What depends on them waits for `saved`."""
+        """Write the memory. On a full disk that is put off, and what depends on it waits for `saved`."""
         self.behind = True
         with disk_space.if_there_is_any():
             # A file that this release cannot read may still hold someone's message.

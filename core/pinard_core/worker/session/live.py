@@ -5,12 +5,10 @@ from collections.abc import Iterable
 from string import ascii_letters, digits
 from typing import Literal
 
-from pinard_core.bus.client import Bus
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import Output
-from pinard_core.model.sessions import Session
-from pinard_core.model.text import Redactor, headline, tail
-from pinard_core.worker.session.pane import Pane
+from pinard_core.model.text import headline, tail
+from pinard_core.worker.session.context import Context
 
 _BATCH_SECONDS = 0.1
 _QUEUED_BATCHES = 100
@@ -29,14 +27,9 @@ def releasable(text: str, secrets: Iterable[str], *, flowing: bool) -> int:
 
 
 class Live:
-    def __init__(self, bus: Bus, session: Session, pane: Pane, secrets: tuple[str, ...]) -> None:
+    def __init__(self, context: Context) -> None:
         self.turn = ""
-        self._bus = bus
-        self._subject = bus.subjects.agent(session.address, "output")
-        self._launch = session.launch
-        self._pane = pane
-        self._secrets = secrets
-        self._redact = Redactor(secrets)
+        self._context = context
         self._pending = ""
         self._flowing = False
         self._timer: asyncio.TimerHandle | None = None
@@ -49,29 +42,32 @@ class Live:
 
     def tool(self, title: str) -> None:
         self.flush()
-        line = headline(self._redact(title), 200)
-        self._pane.note(f"· {line}")
+        line = headline(self._context.redact(title), 200)
+        self._context.pane.note(f"· {line}")
         self._queue("tool", line)
 
     def flush(self) -> None:
         self._release(len(self._pending))
 
     async def publish(self) -> None:
+        bus = self._context.bus
+        subject = bus.subjects.agent(self._context.session.address, "output")
         while True:
-            await self._bus.connection.announce(self._subject, (await self._batches.get()).encode())
+            await bus.connection.announce(subject, (await self._batches.get()).encode())
 
     def _tick(self) -> None:
-        self._release(releasable(self._pending, self._secrets, flowing=self._flowing))
+        self._release(releasable(self._pending, self._context.assignment.secrets, flowing=self._flowing))
         again = self._flowing and self._pending
         self._timer = asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._tick) if again else None
         self._flowing = False
 
     def _release(self, end: int) -> None:
-        text, self._pending = self._redact(self._pending[:end]), self._pending[end:]
+        text, self._pending = self._context.redact(self._pending[:end]), self._pending[end:]
         if text:
-            self._pane.stream(text)
+            self._context.pane.stream(text)
             self._queue("text", tail(text, EVENT_CHARACTERS))
 
     def _queue(self, kind: Literal["text", "tool"], text: str) -> None:
         if not self._batches.full():
-            self._batches.put_nowait(Output(kind=kind, text=text, turn=self.turn, launch=self._launch))
+            launch = self._context.session.launch
+            self._batches.put_nowait(Output(kind=kind, text=text, turn=self.turn, launch=launch))

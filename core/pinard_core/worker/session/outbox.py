@@ -25,7 +25,7 @@ class Outbox:
         self._bus = bus
         self._session = session
         self._journal = journal
-        self.redact = redact
+        self._redact = redact
         self._filled = asyncio.Event()
         self.drained = asyncio.Event()
 
@@ -54,7 +54,7 @@ class Outbox:
             go_project=session.vigne,
             conversation=self._journal.memory.conversation,
             cwd=session.workspace,
-            **{name: self.redact(value) for name, value in event if name in _WORDS},
+            **{name: self._redact(value) for name, value in event if name in _WORDS},
         )
         return Unpublished(type=event.type, id=event.id, payload=event.model_dump_json())
 

@@ -14,6 +14,7 @@ from pinard_core.bus.panes import HINT, QUIET_SECONDS, Place, Printed
 from pinard_core.model.limits import KB
 from pinard_core.model.sessions import Address
 from pinard_core.model.text import Redactor, printable
+from pinard_core.system.service import finishes, forever
 
 _VIEWERS = 100
 
@@ -38,15 +39,12 @@ class Mirror:
                 task.add_done_callback(waiting.discard)
 
         async with bus.connection.listen(bus.subjects.agent(address, "pane"), take):
-            while True:
-                await asyncio.Future()
+            await forever()
 
     async def _answer(self, bus: Bus, request: Msg) -> None:
         place = decode(Place, request) or Place()
         if place == self._recent.upto:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(QUIET_SECONDS):
-                    await self._more.wait()
+            await finishes(self._more.wait(), QUIET_SECONDS)
         await bus.connection.announce(request.reply, self._recent.since(place).encode())
 
 

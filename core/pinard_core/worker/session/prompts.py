@@ -5,7 +5,6 @@ from shlex import quote
 from textwrap import indent
 
 from pinard_core.model.text import clip, tail
-from pinard_core.worker.acp.rpc import Json
 from pinard_core.worker.acp.transcript import Line
 from pinard_core.worker.session.assignment import Assignment
 
@@ -85,10 +84,6 @@ SIDE_QUESTION = (
 )
 
 
-def text_block(text: str) -> Json:
-    return {"type": "text", "text": text}
-
-
 def system_prompt(assignment: Assignment) -> str:
     """Base rules, then the project and the task, then the user's rules."""
     session, vigne = assignment.job.session, assignment.job.vigne
@@ -101,10 +96,9 @@ def system_prompt(assignment: Assignment) -> str:
         *([f"Tests: run `{vigne.tests.command}`"] if vigne.tests.command else []),
         f"Task, given in full in the first message: {session.title}",
     ]
-    runs_freely = vigne.permissions == "auto" if vigne.permissions else assignment.confined
     rules_of_work = (
         _BASE,
-        "" if runs_freely else _ASKS,
+        "" if assignment.runs_freely else _ASKS,
         _SANDBOXED if assignment.sandbox else "",
         _REMOTE if session.push_url else _NO_REMOTE,
         _REPORTING.format(launcher=quote(str(assignment.launcher))),

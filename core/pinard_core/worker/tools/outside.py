@@ -8,13 +8,13 @@ from pathlib import Path
 from pinard_core.agent_side.tools import WAIT_SECONDS, Outside
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.text import Redactor, printable, tail
+from pinard_core.model.text import printable, tail
 from pinard_core.system.processes import MARKER, TimedOut, run
-from pinard_core.system.service import first
+from pinard_core.system.service import cancel, first
 from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.permissions.workspace_files import place
 from pinard_core.worker.session import prompts
-from pinard_core.worker.session.assignment import Assignment
+from pinard_core.worker.session.context import Context
 from pinard_core.worker.tools.tool_socket import Caller
 
 _WISH = "run a command outside the sandbox"
@@ -24,17 +24,17 @@ _OUTPUT_CHARACTERS = 20_000
 
 
 class OutsideCommands:
-    def __init__(self, assignment: Assignment, permissions: PendingRequests, redact: Redactor) -> None:
-        self._assignment = assignment
+    def __init__(self, context: Context, permissions: PendingRequests) -> None:
+        self._context = context
         self._permissions = permissions
-        self._redact = redact
         # By command, from its request until the agent has the result.
         self._open: dict[str, asyncio.Task[Result]] = {}
 
     async def call(self, wanted: Outside, caller: Caller) -> None:
-        """A call with the command of an open one joins it."""
+        """Ask for the command, run it and answer. A call with the command of an open one joins that."""
         task = self._open.get(command := wanted.command) or self._begin(command)
-        await first(_ended(task), caller.gone(), asyncio.sleep(WAIT_SECONDS))
+        # `asyncio.wait` leaves the task running when it is cancelled.
+        await first(asyncio.wait([task]), caller.gone(), asyncio.sleep(WAIT_SECONDS))
         if not task.done():
             await caller.answer(Result(text=prompts.OUTSIDE_LATER))
         elif task.cancelled():
@@ -45,9 +45,7 @@ class OutsideCommands:
     async def stop(self) -> None:
         """The turn is over: withdraw the requests, and stop the commands."""
         tasks, self._open = list(self._open.values()), {}
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel(*tasks)
 
     def _begin(self, command: str) -> asyncio.Task[Result]:
         # Arguments arrive redacted, and a person must see exactly what runs.
@@ -75,7 +73,7 @@ class OutsideCommands:
     async def _run(self, command: str) -> str:
         # The outer shell stays, and keeps the marker by which an interrupt or a kill finds the command.
         argv = ["/bin/sh", "-c", '/bin/sh -c "$1"; exit', "sh", command]
-        workspace = Path(self._assignment.job.session.workspace)
+        workspace = Path(self._context.session.workspace)
         try:
             ran = await run(
                 argv, cwd=workspace, env=self._environment(), within=_RUN_SECONDS, interleave=True
@@ -83,11 +81,11 @@ class OutsideCommands:
             status, output = f"Exit status {ran.code}.", ran.output
         except TimedOut as error:
             status, output = f"It did not finish within {_RUN_SECONDS} s, and was stopped.", error.output
-        return f"{status}\n{tail(self._redact(printable(output)), _OUTPUT_CHARACTERS)}".strip()
+        return f"{status}\n{tail(self._context.redact(printable(output)), _OUTPUT_CHARACTERS)}".strip()
 
     def _environment(self) -> dict[str, str]:
         """With no folder on the PATH that the agent can write, so `docker` is the real one."""
-        assignment, sandbox = self._assignment, self._assignment.sandbox
+        assignment, sandbox = self._context.assignment, self._context.assignment.sandbox
         assert sandbox
         writable = [path.resolve() for path in (sandbox.workspace, assignment.folder, *sandbox.write)]
         path = [
@@ -101,8 +99,3 @@ class OutsideCommands:
             **assignment.agent_env,
             "PATH": os.pathsep.join(path) or os.defpath,
         }
-
-
-async def _ended(task: asyncio.Task[Result]) -> None:
-    """Waits without cancelling it."""
-    await asyncio.wait([task])

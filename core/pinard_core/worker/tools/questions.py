@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-from collections.abc import Iterable
 
 from pinard_core.agent_side.tools import OPEN_QUESTIONS, WAIT_SECONDS, Question
 from pinard_core.model.commands import Result
@@ -13,9 +12,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.text import headline
 from pinard_core.system.service import first
 from pinard_core.worker.session import prompts
-from pinard_core.worker.session.journal import Journal
-from pinard_core.worker.session.outbox import Outbox
-from pinard_core.worker.session.pane import Pane
+from pinard_core.worker.session.context import Context
 from pinard_core.worker.tools.tool_socket import Caller
 
 
@@ -27,12 +24,10 @@ class _Waiter:
 
 
 class Questions:
-    def __init__(self, earlier: Iterable[str], journal: Journal, outbox: Outbox, pane: Pane) -> None:
-        self._journal = journal
-        self._outbox = outbox
-        self._pane = pane
+    def __init__(self, context: Context) -> None:
+        self._context = context
         # By the id that the answer will have: that answer, from its arrival until the agent is given it.
-        self._open: dict[str, InboxMessage | None] = dict.fromkeys(earlier)
+        self._open: dict[str, InboxMessage | None] = dict.fromkeys(context.session.questions)
         self._waiters: dict[str, _Waiter] = {}
 
     async def ask(self, question: Question, caller: Caller) -> None:
@@ -48,9 +43,9 @@ class Questions:
                 await caller.answer(Result(text=prompts.ANSWER_LATER))
             elif await caller.answer(Result(text=answer.message)):
                 del self._open[id]
-                self._journal.memory = self._journal.memory.after_taking(answer)
-                self._journal.save()
-                self._pane.note(answer.message)
+                self._context.journal.memory = self._context.journal.memory.after_taking(answer)
+                self._context.journal.save()
+                self._context.pane.note(answer.message)
         finally:
             del self._waiters[id]
             waiter.done.set()
@@ -75,13 +70,14 @@ class Questions:
             waiter.woken.set()
 
     def _pose(self, question: Question) -> str:
-        """An agent that repeats an open question, after a time-out or a crash, makes no second ask."""
+        """Put the question to people, and return its id. A repeat of an open one makes no second ask."""
         stem = f"answer:{digest(repr((question.question, question.choices)), 16)}:"
         if same := next((id for id in self._open if id.startswith(stem)), None):
             return same
         if sum(answer is None for answer in self._open.values()) >= OPEN_QUESTIONS:
             raise Refused(f"{OPEN_QUESTIONS} questions are waiting, which is the limit. End your turn.")
         self._open[id := stem + secrets.token_hex(4)] = None
-        self._outbox.emit(QuestionAsked(request=id, question=question.question, choices=question.choices))
-        self._pane.note(f"Waiting for an answer: {headline(question.question)} (see `pinard asks`)")
+        asked = QuestionAsked(request=id, question=question.question, choices=question.choices)
+        self._context.outbox.emit(asked)
+        self._context.pane.note(f"Waiting for an answer: {headline(question.question)} (see `pinard asks`)")
         return id

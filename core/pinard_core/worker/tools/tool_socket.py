@@ -1,4 +1,4 @@
-"""A private socket that serves a table of tools, and the ways by which an agent reaches it."""
+"""A private socket that serves the agent's tools, and the ways by which the agent reaches it."""
 
 import asyncio
 import contextlib
@@ -9,18 +9,20 @@ import socket
 import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any
 
 from pinard_core.agent_side import tool_socket
 from pinard_core.agent_side.tool_socket import RECEIPT
-from pinard_core.agent_side.tools import SERVER, Tools, map_texts
+from pinard_core.agent_side.tools import SERVER, Arguments, Notify, Progress, map_texts
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, UsageError
+from pinard_core.model.events import AgentNotified, AgentProgress
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.messages import ToolUse
 from pinard_core.model.names import pick
-from pinard_core.model.text import Redactor, printable
-from pinard_core.worker.session.assignment import Assignment
+from pinard_core.model.text import printable
+from pinard_core.worker.session.context import Context
 
 _RECEIPT_SECONDS = 5
 
@@ -31,12 +33,12 @@ class Caller:
         self._writer = writer
 
     async def gone(self) -> None:
-        """Until it is answered, a caller has nothing more to say."""
+        """Return when the caller hangs up. Until it is answered, it has nothing more to say."""
         with contextlib.suppress(OSError):
             await self._reader.read(1)
 
     async def answer(self, result: Result) -> bool:
-        """True once the caller has passed it on to the agent."""
+        """Send the result, and return whether the caller has passed it on to the agent."""
         with contextlib.suppress(OSError, EOFError):
             async with asyncio.timeout(_RECEIPT_SECONDS):
                 self._writer.write(result.encode() + b"\n")
@@ -57,14 +59,13 @@ exec {python} -P -m pinard_core "$@"
 
 
 class ToolSocket:
-    def __init__(
-        self, assignment: Assignment, tools: Tools, handlers: Mapping[str, Handler], redact: Redactor
-    ) -> None:
-        self._path = assignment.socket
-        self._launcher = assignment.launcher
-        self._tools = tools
-        self._handlers = handlers
-        self._redact = redact
+    def __init__(self, context: Context, handlers: Mapping[str, Handler]) -> None:
+        """`handlers` are for the tools that other parts of the worker answer."""
+        self._context = context
+        self._path = context.assignment.socket
+        self._launcher = context.assignment.launcher
+        self._tools = tools = context.tools
+        self._handlers: dict[str, Handler] = {"progress": self._progress, "notify": self._notify, **handlers}
         self._rates = {
             name: RateLimit(tool.calls_a_minute, f"calls to {name}") for name, tool in tools.items()
         }
@@ -121,9 +122,22 @@ class ToolSocket:
             return
         tool = self._tools[pick("tool", use.tool, self._tools)]
         # Control characters go first, or one inside a secret would hide it from the redactor.
-        arguments = tool.read(map_texts(use.arguments, lambda text: self._redact(printable(text))))
+        arguments = tool.read(map_texts(use.arguments, lambda text: self._context.redact(printable(text))))
         self._rates[tool.name].count("", time.monotonic())
-        await self._handlers[tool.name](arguments, caller)
+        await self._handlers.get(tool.name, partial(self._pass_to_daemon, tool.name))(arguments, caller)
+
+    async def _progress(self, report: Progress, caller: Caller) -> None:
+        self._context.outbox.emit(AgentProgress(text=" ".join(report.text.split())))
+        await caller.answer(Result(text="Noted."))
+
+    async def _notify(self, news: Notify, caller: Caller) -> None:
+        self._context.outbox.emit(AgentNotified(text=news.text, priority=news.priority))
+        await caller.answer(Result(text="Queued."))
+
+    async def _pass_to_daemon(self, tool: str, arguments: Arguments, caller: Caller) -> None:
+        turn = (message := self._context.journal.memory.in_hand) and message.but(message="")
+        use = ToolUse(tool=tool, arguments=arguments.model_dump(mode="json"), turn=turn)
+        await caller.answer(await self._context.bus.call_daemon(self._context.session.address, use))
 
 
 async def _request(reader: asyncio.StreamReader) -> ToolUse:
