@@ -26,7 +26,7 @@ from pinard_core.bus.websockets import enable_websockets
 from pinard_core.model.enrolment import SHUT_OUT
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.names import digest
-from pinard_core.system.service import pauses, retry_forever
+from pinard_core.system.service import forever, pauses, retry_forever
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -266,7 +266,7 @@ class Connection:
         )
 
     @contextlib.asynccontextmanager
-    async def listen(self, subject: str, callback: Callable[[Msg], None]) -> AsyncIterator[None]:
+    async def listen(self, subject: str, callback: Callable[[Msg], object]) -> AsyncIterator[None]:
         async def deliver(message: Msg) -> None:
             callback(message)
 
@@ -276,6 +276,22 @@ class Connection:
         finally:
             with contextlib.suppress(nats.errors.Error, OSError):
                 await subscription.unsubscribe()
+
+    async def serve(self, subject: str, handle: Callable[[Msg], Awaitable[None]]) -> None:
+        """Handle each message in a task of its own, until cancelled. A failure is only logged."""
+
+        async def guarded(message: Msg) -> None:
+            try:
+                await handle(message)
+            except Exception:
+                # Nothing that another machine sends may stop this process.
+                log.exception("Failed at a request on %s", message.subject)
+
+        async with (
+            asyncio.TaskGroup() as tasks,
+            self.listen(subject, lambda message: tasks.create_task(guarded(message))),
+        ):
+            await forever()
 
     async def declare(self, consumer: Consumer) -> None:
         """A durable consumer that gives one message at a time, so that a crash reorders nothing."""

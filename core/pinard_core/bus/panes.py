@@ -13,7 +13,7 @@ from pinard_core.model.messages import Deed
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Runtime, Session
 from pinard_core.model.text import printable
-from pinard_core.system.service import pauses, woken
+from pinard_core.system.service import first, pauses, woken
 
 HINT = "Type a message, `btw QUESTION` or `stop`."
 RECENT_CHARACTERS = 100_000
@@ -45,7 +45,7 @@ class Printed(Record):
 
 
 def meaning(line: str) -> tuple[Deed, str]:
-    """Of a typed line."""
+    """What a typed line asks for, and its text."""
     word, _, rest = line.partition(" ")
     if line.lower() == "stop":
         return "interrupt", ""
@@ -75,7 +75,8 @@ async def watch(bus: Bus, view: View, session: Session) -> AsyncGenerator[Printe
                 if not _runs(session):
                     yield session
                     await moved.wait()
-                elif printed := await _next(bus, session, place, moved):
+                # The request is given up if the worker or the bus that was asked has gone.
+                elif isinstance(printed := await first(_ask(bus, session, place), moved.wait()), Printed):
                     place, waits = printed.upto, pauses()
                     # The worker may be another machine's, so its own cleaning is not relied on.
                     yield printed.but(text=printable(printed.text))
@@ -89,20 +90,10 @@ def _runs(session: Session) -> bool:
     return session.runtime in (Runtime.STARTING, Runtime.RUNNING)
 
 
-async def _next(bus: Bus, session: Session, place: Place, moved: asyncio.Event) -> Printed | None:
-    """None if nobody answered, or if the worker or the bus that was asked has gone."""
-
-    async def ask() -> Printed | None:
-        subject = bus.subjects.agent(session.address, "pane")
-        with contextlib.suppress(Unavailable, ValidationError):
-            answer = await bus.connection.request(subject, place.encode(), QUIET_SECONDS + 5)
-            return Printed.model_validate_json(answer.data)
-        return None
-
-    asking, moving = asyncio.create_task(ask()), asyncio.create_task(moved.wait())
-    try:
-        await asyncio.wait((asking, moving), return_when=asyncio.FIRST_COMPLETED)
-        return asking.result() if asking.done() else None
-    finally:
-        asking.cancel()
-        moving.cancel()
+async def _ask(bus: Bus, session: Session, place: Place) -> Printed | None:
+    """What the worker has printed since that place, or None if nobody answered."""
+    subject = bus.subjects.agent(session.address, "pane")
+    with contextlib.suppress(Unavailable, ValidationError):
+        answer = await bus.connection.request(subject, place.encode(), QUIET_SECONDS + 5)
+        return Printed.model_validate_json(answer.data)
+    return None

@@ -48,7 +48,7 @@ class FarConnection(Connection):
         await self._live.announce(subject, data)
 
     def listen(  # type: ignore[override]
-        self, subject: str, callback: Callable[[Msg], None]
+        self, subject: str, callback: Callable[[Msg], object]
     ) -> contextlib.AbstractAsyncContextManager[None]:
         if subject.startswith(self._access.reply_prefix):
             return super().listen(subject, callback)

@@ -18,6 +18,7 @@ from pinard_core.model.names import containing
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session, pick_session, workers_in
+from pinard_core.system.service import in_background
 
 log = logging.getLogger(__name__)
 
@@ -58,13 +59,8 @@ class View:
         # If the last change was an ending, its live key may not be gone yet, and no reader hears it go.
         async for entry in bus.view.entries(">", max(view.revision - 1, 0)):
             view._apply(entry)
-        following = asyncio.create_task(view._follow())
-        try:
+        async with in_background(view._follow()):
             yield view
-        finally:
-            following.cancel()
-            with contextlib.suppress(asyncio.CancelledError):
-                await following
 
     async def _follow(self) -> None:
         async with contextlib.aclosing(self._bus.view.entries(">", self.revision, follow=True)) as entries:

@@ -42,7 +42,7 @@ class Mount:
 
 
 def command_line(sandbox: Sandbox, argv: Sequence[str | Path]) -> list[str]:
-    """Whoever runs it gives it a session of its own, so it has no terminal to type into."""
+    """The command that confines `argv`. Run it in a session of its own, so it has no terminal to type in."""
     mounts = needed(_mounts(sandbox))
     if sandbox.own_home:
         home = sandbox.home.resolve()
@@ -57,7 +57,7 @@ def command_line(sandbox: Sandbox, argv: Sequence[str | Path]) -> list[str]:
 
 @cache
 def can_overlay(program: Path, place: Path) -> bool:
-    """With the changes kept in that folder. It takes bubblewrap 0.11, and a file system that allows it."""
+    """Whether an overlay can keep its changes there. It takes bubblewrap 0.11 and a fit file system."""
     try:
         with tempfile.TemporaryDirectory(dir=place, ignore_cleanup_errors=True) as changes:
             mounts = [Mount("read", Path("/")), Mount("overlay", Path(__file__).resolve().parent, changes)]

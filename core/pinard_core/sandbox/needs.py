@@ -42,7 +42,7 @@ def bare(env: Mapping[str, str], workspace: Path) -> Sandbox:
 
 
 def for_workspace(root: Path, env: Mapping[str, str], vigne: Vigne, workspace: Path) -> Sandbox:
-    """For git, tests and `post_create`. `root` and `env` are the vignoble's. Refuses what cannot be had."""
+    """The sandbox for git, tests and `post_create`, or a refusal. `root` and `env` are the vignoble's."""
     base = bare(without_checkout(env, vigne.path), workspace)
     read, write = named_paths(root, env, vigne, workspace.parent)
     private = (root, vigne.path, *_private(root, env, vigne, workspace.parent))
@@ -76,7 +76,7 @@ def named_paths(
 def for_agent(
     base: Sandbox, profile: AgentProfile, env: Mapping[str, str], read: Sequence[Path], write: Sequence[Path]
 ) -> Sandbox:
-    """`env` is the agent's. Pinard's own code is there for the bridges and the agent's tools."""
+    """Add what an agent needs, with Pinard's own code for its bridge and tools. `env` is the agent's."""
     # The agent can make a program in its workspace a link to any folder, which would then be shown.
     env = without_checkout(env, base.workspace)
     program, *arguments = profile.command
@@ -140,7 +140,7 @@ def _programs(env: Mapping[str, str]) -> Iterator[Path]:
 
 
 def _installation(program: Path) -> Iterator[Path]:
-    """A program is seldom one file."""
+    """The program, and the folders that it needs."""
     yield program
     real = program.resolve()
     if packages := [folder for folder in real.parents if folder.name == "node_modules"]:

@@ -14,6 +14,7 @@ from pinard_core.sandbox import srt, toolchains
 from pinard_core.sandbox.command import confined
 from pinard_core.sandbox.description import LAUNCHER, PYTHON, Sandbox
 from pinard_core.sandbox.proxy import Proxy, basic
+from pinard_core.system.service import cancel, readable
 
 # Below the ports that the kernel hands out, and no tool's favourite.
 _PROXY = Target("127.0.0.1", 31280)
@@ -44,8 +45,7 @@ async def online(
         try:
             yield start
         finally:
-            serving.cancel()
-            await asyncio.wait([serving])
+            await cancel(serving)
 
 
 def _on_own_loopback(
@@ -72,12 +72,7 @@ def _on_shared_loopback(
 
 
 async def _serve(channel: socket.socket, proxy: Proxy, forwards: Sequence[Target]) -> None:
-    loop, sent = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(channel, sent.set)
-    try:
-        await sent.wait()
-    finally:
-        loop.remove_reader(channel)
+    await readable(channel.fileno())
     _, descriptors, _, _ = socket.recv_fds(channel, 1, 1 + len(forwards))
     with contextlib.ExitStack() as stack:
         listeners = [stack.enter_context(socket.socket(fileno=number)) for number in descriptors]

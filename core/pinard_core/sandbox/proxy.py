@@ -37,7 +37,7 @@ async def unlisted(target: Target) -> str:
 
 
 class Proxy:
-    """`env` names the user's own proxy, if there is one."""
+    """The proxy of one sandbox. `env` names the user's own proxy, if there is one."""
 
     def __init__(self, hosts: Sequence[str], env: Mapping[str, str], referee: Referee = unlisted) -> None:
         self._hosts = hosts
@@ -144,7 +144,7 @@ class Proxy:
             raise _Refusal(403, reason)
 
     async def _dial(self, target: Target) -> Streams:
-        """The name is looked up once, so that the address which is judged is the one that is used."""
+        """Connect. The name is looked up once, so that the address which is judged is the one used."""
         found = await asyncio.get_running_loop().getaddrinfo(*target, type=socket.SOCK_STREAM)
         addresses = [str(each[4][0]) for each in found]
         meant = _is_own(target.host) or sandbox.names(self._hosts, target)

@@ -64,8 +64,8 @@ def verdict(probe: Finished, excused: Collection[str]) -> str:
         able = set(json.loads(probe.output)) - set(excused)
     except ValueError:
         return f"The sandbox did not start ({headline(probe.errors, 300)}). {_NAMESPACES}"
-    wrong = [f"could {deed}" for name, deed in _FORBIDDEN.items() if name in able]
-    wrong += [f"could not {deed}" for name, deed in _NEEDED.items() if name not in able]
+    wrong = [f"could {action}" for name, action in _FORBIDDEN.items() if name in able]
+    wrong += [f"could not {action}" for name, action in _NEEDED.items() if name not in able]
     return f"In a trial, a confined program {', and '.join(wrong)}. See docs/sandbox.md." if wrong else ""
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from pinard_core.model.limits import KB
 from pinard_core.sandbox.description import Sandbox
-from pinard_core.system.files import sync, write_through
+from pinard_core.system.files import descriptor_of, sync, write_through
 
 _LOOK_SECONDS = 0.5
 _MOST_BYTES = 256 * KB
@@ -50,7 +50,7 @@ def _renews(old: object, new: object) -> bool:
 
 
 class _Shared:
-    """One file."""
+    """One file of a sign-in, and its copy in the sandbox."""
 
     def __init__(self, original: Path, own_home: Path, name: Path) -> None:
         self._original, self._home, self._name = original, own_home, name
@@ -75,21 +75,21 @@ class _Shared:
 
     @contextlib.contextmanager
     def _folder(self) -> Iterator[int]:
-        """Opened step by step, since the agent may put a link on the way at any moment."""
+        """Open the copy's folder step by step, since the agent may put a link on the way at any moment."""
         self._home.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as stack:
-            stack.callback(os.close, folder := os.open(self._home, os.O_RDONLY))
+            folder = stack.enter_context(descriptor_of(self._home))
             for part in self._name.parent.parts:
                 with contextlib.suppress(FileExistsError):
                     os.mkdir(part, 0o700, dir_fd=folder)
-                folder = os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
-                stack.callback(os.close, folder)
+                flags = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+                folder = stack.enter_context(descriptor_of(part, flags, folder))
             yield folder
 
 
 @contextlib.asynccontextmanager
 async def shared(sandbox: Sandbox, names: Sequence[str]) -> AsyncIterator[None]:
-    """For as long as the block lasts. `names` are files or folders in the home."""
+    """Keep both sides the same while the block lasts. `names` are files or folders in the home."""
 
     def files() -> Iterator[_Shared]:
         assert sandbox.own_home

@@ -9,25 +9,16 @@ from pathlib import Path
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.supervisor.components import Component
-from pinard_core.system.service import READY_FD, announce_ready
+from pinard_core.system.service import announce_ready
 
 
 def start(vignoble: Vignoble, show: Callable[[str], None]) -> int:
-    """Its pid, once commands will be served. Until then, what it says is shown."""
+    """Start it, and return its pid once commands will be served. Until then, what it says is shown."""
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb") as ready:
         with os.fdopen(writing, "wb"):
-            child = subprocess.Popen(
-                Component.python("up", "pinard_core.supervisor.background", vignoble).command,
-                cwd=vignoble.root,
-                env=os.environ | {READY_FD: str(writing), "PYTHONUNBUFFERED": "1"},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                errors="replace",
-                pass_fds=[writing],
-                start_new_session=True,
-            )
+            supervisor = Component.python("up", "pinard_core.supervisor.background", vignoble)
+            child = supervisor.start(vignoble, writing, subprocess.PIPE)
         assert child.stdout
         # It closes this once it serves, and gives up by itself if that takes too long.
         for line in child.stdout:

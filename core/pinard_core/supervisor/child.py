@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import subprocess
 from collections.abc import Callable, Iterator
 
 from pinard_core.config.vignoble import Vignoble
@@ -11,7 +10,6 @@ from pinard_core.model.limits import KB
 from pinard_core.supervisor import pids
 from pinard_core.supervisor.components import Component
 from pinard_core.system import processes
-from pinard_core.system.service import READY_FD
 
 GRACE_SECONDS = 5
 _LONGEST_LINE = 64 * KB
@@ -20,19 +18,9 @@ _LONGEST_LINE = 64 * KB
 async def run(
     vignoble: Vignoble, component: Component, on_line: Callable[[str], None], on_ready: Callable[[], None]
 ) -> int:
-    """Its exit status. A cancel stops it, but not its children: they may be workers."""
+    """Run it, and return its exit status. A cancel stops it, but not its children: they may be workers."""
     with _pipe(on_line) as output, _pipe(lambda _: on_ready()) as ready:
-        child = subprocess.Popen(
-            component.command,
-            cwd=vignoble.root,
-            env=os.environ | {READY_FD: str(ready), "PYTHONUNBUFFERED": "1"},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            pass_fds=[ready],
-            # Ctrl-C then reaches only the supervisor, which stops the bus last.
-            start_new_session=True,
-        )
+        child = component.start(vignoble, ready, output)
         if process := processes.Process.find(child.pid):
             try:
                 pids.record(vignoble, component.name, child.pid)

@@ -1,5 +1,7 @@
 """What a vignoble needs running."""
 
+import os
+import subprocess
 import sys
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -7,6 +9,7 @@ from typing import Protocol
 
 from pinard_core.bus.credentials import DAEMON
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.system.service import READY_FD
 
 BUS = "bus"
 
@@ -30,6 +33,21 @@ class Component:
     def python(cls, name: str, module: str, vignoble: Vignoble) -> "Component":
         # With -P, no file in the vignoble's folder can shadow a module.
         return cls(name, [sys.executable, "-P", "-m", module, str(vignoble.root)])
+
+    def start(self, vignoble: Vignoble, ready: int, output: int) -> subprocess.Popen[str]:
+        """Start it with the descriptor on which it says that it serves, and the one for its output."""
+        return subprocess.Popen(
+            self.command,
+            cwd=vignoble.root,
+            env=os.environ | {READY_FD: str(ready), "PYTHONUNBUFFERED": "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            pass_fds=[ready],
+            # Ctrl-C then reaches only the supervisor, which stops the bus last.
+            start_new_session=True,
+        )
 
 
 def daemon(vignoble: Vignoble) -> Component:

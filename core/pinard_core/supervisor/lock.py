@@ -16,7 +16,7 @@ class Taken(Refused):
 
 @contextlib.contextmanager
 def exclusive(vignoble: Vignoble) -> Iterator[None]:
-    """The system releases it however the holder dies, and no child inherits it."""
+    """Hold the vignoble's lock. The system releases it however the holder dies, and no child inherits it."""
     vignoble.state.mkdir(mode=0o700, exist_ok=True)
     lock = filelock.FileLock(vignoble.state / "up.lock", mode=0o600)
     try:

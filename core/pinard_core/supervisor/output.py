@@ -63,7 +63,7 @@ class Voice:
 
 
 def _without_ready(line: str) -> str:
-    """Scripts wait for that word, so a quoted error or path must not say it early."""
+    """The line without "ready". Scripts wait for that word, so a quoted error must not say it early."""
     return line.replace(" already ", " ").replace("ready", "rea-dy")
 
 

@@ -14,13 +14,13 @@ from pinard_core.supervisor import lock, renewal
 from pinard_core.supervisor.output import COMBINED, Log
 from pinard_core.supervisor.run import supervised
 from pinard_core.supervisor.upgrade import Installation, Upgraded
-from pinard_core.system.service import serve
+from pinard_core.system.service import first, serve
 
 
 def supervise(
     vignoble: Vignoble, show: Callable[[str], None], on_ready: Callable[[], None] | None = None
 ) -> None:
-    """Until it is signalled. With `on_ready` someone awaits the outcome, so a failure to start ends it."""
+    """Supervise until signalled. With `on_ready` someone is waiting, so a failure to start ends it."""
     try:
         serve(_until_upgraded(vignoble, show, on_ready))
     except Upgraded:
@@ -49,11 +49,6 @@ async def _until_upgraded(
     async with supervised(vignoble, show, patient=not on_ready) as voice:
         if on_ready:
             on_ready()
-        replaced = asyncio.create_task(installation.replaced(vignoble, voice.say))
-        await asyncio.wait([replaced, asyncio.create_task(asked.wait())], return_when=asyncio.FIRST_COMPLETED)
-        if asked.is_set():
-            voice.say(renewal.BEGUN)
-        else:
-            replaced.result()
-            voice.say("A new version is installed. Starting it; workers carry on.")
+        renewed = await first(asked.wait(), installation.replaced(vignoble, voice.say))
+        voice.say(renewal.BEGUN if renewed else "A new version is installed. Starting it; workers carry on.")
         raise Upgraded

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
@@ -102,19 +102,3 @@ class RestartLoop:
             self._voice.say(message)
         self._last_exit_message = message
         self.settled.set()
-
-
-@contextlib.asynccontextmanager
-async def keeping(keepers: list[RestartLoop]) -> AsyncIterator[None]:
-    """They start together, and are stopped together on the way out."""
-    tasks = [asyncio.create_task(keeper.keep()) for keeper in keepers]
-    try:
-        yield
-    finally:
-        for task in tasks:
-            task.cancel()
-        if tasks:
-            await asyncio.wait(tasks)
-        for task in tasks:
-            if not task.cancelled():
-                task.result()

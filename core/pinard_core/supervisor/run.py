@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -18,11 +19,11 @@ from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
 from pinard_core.supervisor.output import COMBINED, Log, Voice
-from pinard_core.supervisor.restart_loop import RestartLoop, keeping
-from pinard_core.supervisor.start_on_reload import admitting
+from pinard_core.supervisor.restart_loop import RestartLoop
 from pinard_core.supervisor.upgrade import Upgraded
 from pinard_core.system import disk_space, logs, processes
 from pinard_core.system.files import write_through
+from pinard_core.system.service import cancel, finishes, in_background
 
 # After this long, whatever is slow to start is named, with the last thing that it wrote.
 _EXPLAIN_SECONDS = 10
@@ -69,14 +70,14 @@ async def supervised(
         if server and bus:
             await _prepare(vignoble, server, voice)
             keeper = RestartLoop(vignoble, bus, voice, lambda: _prepare(vignoble, server, voice))
-            await stack.enter_async_context(keeping([keeper]))
-            await stack.enter_async_context(watchdog.watching(vignoble, voice))
+            await stack.enter_async_context(in_background(keeper.keep()))
+            stack.push_async_callback(cancel, asyncio.create_task(watchdog.watch_forever(vignoble, voice)))
         daemon = RestartLoop(vignoble, components.daemon(vignoble), voice, copy=combined)
         keepers = [daemon, *(RestartLoop(vignoble, component, voice) for component in extras)]
-        await stack.enter_async_context(keeping(keepers))
+        await stack.enter_async_context(in_background(*(keeper.keep() for keeper in keepers)))
         if watch:
-            started = [component.name for component in extras]
-            await stack.enter_async_context(admitting(vignoble, watch, started, voice))
+            started = {component.name for component in extras}
+            await stack.enter_async_context(in_background(_start_on_reload(vignoble, watch, started, voice)))
         await _until_settled(keepers, voice)
         if not patient and not daemon.serving.is_set():
             raise PinardError("The daemon did not start. `pinard logs` may say more.")
@@ -86,8 +87,24 @@ async def supervised(
         yield voice
 
 
+async def _start_on_reload(vignoble: Vignoble, watch: Watch, started: set[str], voice: Voice) -> None:
+    """Start each component that an edit to the configuration makes wanted."""
+    # It tells of every event, and most are about other files.
+    logging.getLogger("watchfiles").setLevel(logging.WARNING)
+    async with contextlib.AsyncExitStack() as stack:
+        while True:
+            await watch.changed()
+            with contextlib.suppress(ConfigError):
+                for component in await asyncio.to_thread(components.provided, vignoble):
+                    if component.name not in started:
+                        started.add(component.name)
+                        voice.say(f"Starting the {component.name}.")
+                        keeper = RestartLoop(vignoble, component, voice)
+                        await stack.enter_async_context(in_background(keeper.keep()))
+
+
 def _schedule_mistakes(vignoble: Vignoble, config: Config) -> list[str]:
-    """Whoever starts Pinard and walks away must not take "ready" to mean that the night's jobs will run."""
+    """Warn of broken schedules, or "ready" would be taken to mean that the night's jobs will run."""
     try:
         schedules.load(vignoble, config)
     except ConfigError as mistake:
@@ -97,7 +114,7 @@ def _schedule_mistakes(vignoble: Vignoble, config: Config) -> list[str]:
 
 @contextlib.contextmanager
 def _on_record(vignoble: Vignoble) -> Iterator[None]:
-    """Through an upgrade it stays on record, so that `stop` and `status` find it all the while."""
+    """Keep the supervisor's pid on record, through an upgrade too, so that `stop` and `status` find it."""
     pids.record_supervisor(vignoble)
     try:
         yield
@@ -118,20 +135,15 @@ async def _prepare(vignoble: Vignoble, server: OwnServer, voice: Voice) -> None:
 
 
 async def _until_settled(keepers: list[RestartLoop], voice: Voice) -> None:
-    if not await _settled(keepers, _EXPLAIN_SECONDS):
+    async def settled() -> None:
+        for keeper in keepers:
+            await keeper.settled.wait()
+
+    if not await finishes(settled(), _EXPLAIN_SECONDS):
         for keeper in keepers:
             if not keeper.settled.is_set():
                 voice.say(f"Still waiting for the {keeper.name}. Its last line: {keeper.last_line or 'none'}")
-        await _settled(keepers, _PATIENCE_SECONDS)
-
-
-async def _settled(keepers: list[RestartLoop], seconds: float) -> bool:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            for keeper in keepers:
-                await keeper.settled.wait()
-            return True
-    return False
+        await finishes(settled(), _PATIENCE_SECONDS)
 
 
 def _greeting(vignoble: Vignoble, keepers: list[RestartLoop]) -> str:

@@ -37,14 +37,14 @@ async def down(vignoble: Vignoble, *, workers: bool = True) -> None:
 
 
 async def stop_components(vignoble: Vignoble) -> None:
-    """Those that a killed supervisor left. The caller holds the lock."""
+    """Stop the components that a killed supervisor left, the bus last. The caller holds the lock."""
     left = pids.alive(vignoble)
     for group in (left.keys() - {BUS, pids.UP}, left.keys() & {BUS}):
         await processes.stop([left[name] for name in group], child.GRACE_SECONDS)
 
 
 async def stop_workers(vignoble: Vignoble) -> None:
-    """On purpose, so the daemon resumes their sessions when it next runs."""
+    """Stop every worker, as on purpose, so that the daemon resumes their sessions when it next runs."""
     # Imported here because a supervisor seldom needs them, and would hold their memory for good.
     from pinard_core.host.local import LocalHost
 

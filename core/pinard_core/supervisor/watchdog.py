@@ -1,4 +1,4 @@
-"""Ends a bus whose store has hung, so that its keeper starts another.
+"""Ends a bus whose store has hung, so that the supervisor starts another.
 
 nats-server 2.9 deadlocks at the first write to a full disk. It logs nothing, ignores SIGTERM, and stays so
 when room is back. It still takes connections, which tells it from a server that is only paused or slow.
@@ -6,7 +6,6 @@ when room is back. It still takes connections, which tells it from a server that
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
 
 from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.config.vignoble import Vignoble
@@ -19,17 +18,7 @@ from pinard_core.system import disk_space, processes
 _LOOK_SECONDS = 30
 
 
-@contextlib.asynccontextmanager
-async def watching(vignoble: Vignoble, voice: Voice) -> AsyncIterator[None]:
-    task = asyncio.create_task(_watch_forever(vignoble, voice))
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-
-
-async def _watch_forever(vignoble: Vignoble, voice: Voice) -> None:
+async def watch_forever(vignoble: Vignoble, voice: Voice) -> None:
     store = vignoble.state / BUS
     while True:
         await asyncio.sleep(_LOOK_SECONDS)

@@ -14,6 +14,7 @@ from typing import Any
 
 from nats.aio.msg import Msg
 
+from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Connection
 from pinard_core.bus.credentials import DAEMON, Keyring
 from pinard_core.bus.server.settings import OwnServer, configuration
@@ -69,12 +70,8 @@ class Snapshots:
 @contextlib.asynccontextmanager
 async def of_running(vignoble: Vignoble, url: str = "") -> AsyncIterator[Snapshots]:
     access = Keyring(vignoble).principal(DAEMON)
-    connection = Connection(access.but(url=url or access.url))
-    try:
-        await connection.open(f"pinard {vignoble.name} backup", patient=False)
-        yield Snapshots(connection, access.reply_prefix)
-    finally:
-        await connection.close()
+    async with Bus.connect(access.but(url=url or access.url), vignoble.name, "backup") as bus:
+        yield Snapshots(bus.connection, access.reply_prefix)
 
 
 @contextlib.asynccontextmanager

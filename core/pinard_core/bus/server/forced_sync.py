@@ -6,13 +6,12 @@ nats-server 2.9 writes a message before it acknowledges it. With this, a power c
 import array
 import errno
 import fcntl
-import os
 import struct
 import sys
 import tempfile
 from pathlib import Path
 
-from pinard_core.system.files import make_folder, sync
+from pinard_core.system.files import descriptor_of, make_folder, sync
 
 # FS_IOC_GETFLAGS, FS_IOC_SETFLAGS and FS_SYNC_FL, from linux/fs.h.
 _GET, _SET = (code | struct.calcsize("l") << 16 for code in (0x80006601, 0x40006602))
@@ -40,14 +39,11 @@ def force_sync(store: Path, *, wanted: bool) -> bool:
 
 
 def _mark(path: Path, wanted: bool) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
+    with descriptor_of(path) as descriptor:
         flags = _flags(descriptor)
         if bool(flags & _SYNC) != wanted:
             fcntl.ioctl(descriptor, _SET, array.array("I", [flags ^ _SYNC, 0]))
             sync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _flags(descriptor: int) -> int:

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from pinard_core.bus.auth import jwt
 from pinard_core.bus.server import websocket as entrance
@@ -22,7 +22,7 @@ from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.record import Record
-from pinard_core.system.files import write_through
+from pinard_core.system.files import read_saved, write_through
 
 _LOOPBACK = "127.0.0.1"
 # Below the ports that Linux and macOS lend to outgoing connections, one of which could take ours.
@@ -67,16 +67,12 @@ class OwnServer:
         self.warning = ""
 
     def settings(self) -> Settings | None:
-        """None until it has been prepared once."""
-        try:
-            return Settings.model_validate_json(self._settings_file.read_bytes())
-        except FileNotFoundError:
-            return None
-        except ValidationError:
-            raise ConfigError(
-                f"{self._settings_file} is damaged. Put back a copy, or run `pinard down` and remove "
-                f"{self._folder}, which loses the messages that wait on the bus."
-            ) from None
+        """The saved settings, or None until the server has been prepared once."""
+        damaged = ConfigError(
+            f"{self._settings_file} is damaged. Put back a copy, or run `pinard down` and remove "
+            f"{self._folder}, which loses the messages that wait on the bus."
+        )
+        return read_saved(self._settings_file, Settings.model_validate_json, damaged)
 
     def command(self) -> list[str]:
         return [self._program, "--config", str(self.config_file), "--store_dir", str(self._folder)]

@@ -1,8 +1,6 @@
 """Serves enrolled machines, which can reach nothing on the bus but this."""
 
-import asyncio
 import contextlib
-import logging
 import re
 import secrets
 import time
@@ -30,8 +28,6 @@ from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.messages import Steer
 
-log = logging.getLogger(__name__)
-
 _PRINCIPAL = re.compile(r"[a-z]+-[0-9a-f]{16}")
 
 
@@ -45,31 +41,21 @@ class RemoteProxy:
 
     async def serve_forever(self) -> None:
         """Each request has a task of its own, so a long side question holds up nothing."""
-        async with asyncio.TaskGroup() as tasks:
-
-            def take(message: Msg) -> None:
-                tasks.create_task(self._serve(message))
-
-            async with self._connection.listen(self._names.gate("*") + ".>", take):
-                await asyncio.Future()
+        await self._connection.serve(self._names.gate("*") + ".>", self._serve)
 
     async def _serve(self, message: Msg) -> None:
         principal, wanted = message.subject.split(".", 4)[3:]
         own_replies = permissions.for_guest(self._names, principal).reply_prefix + "."
         if not _PRINCIPAL.fullmatch(principal) or not message.reply.startswith(own_replies):
             return
-        try:
-            if wanted in (remote_proxy.JOIN, remote_proxy.STEER):
-                result = await self._answer(principal, wanted, message.data)
-                await self._connection.announce(message.reply, result.encode())
-            elif (verb := wanted.removeprefix(self._names.query(principal, ""))) != wanted:
-                result = await self._queries.answer(principal, verb, message.data)
-                await self._connection.announce(message.reply, result.encode())
-            else:
-                await self._pass_on(principal, wanted, message)
-        except Exception:
-            # Nothing that another machine sends may stop the daemon.
-            log.exception("Failed at a request from %s", principal)
+        if wanted in (remote_proxy.JOIN, remote_proxy.STEER):
+            result = await self._answer(principal, wanted, message.data)
+            await self._connection.announce(message.reply, result.encode())
+        elif (verb := wanted.removeprefix(self._names.query(principal, ""))) != wanted:
+            result = await self._queries.answer(principal, verb, message.data)
+            await self._connection.announce(message.reply, result.encode())
+        else:
+            await self._pass_on(principal, wanted, message)
 
     def _holder(self, principal: str) -> Holder:
         holder = holder_of(self._daemon.store.get(Enrolment, principal))
@@ -113,10 +99,8 @@ class RemoteProxy:
             holder, grant = enrolment.holder, permissions.for_guest(self._names, enrolment.id)
             own_gate = ""
             if holder.kind == "host":
-                grant, own_gate = (
-                    permissions.for_host(self._names, enrolment.id),
-                    self._names.host(enrolment.id),
-                )
+                grant = permissions.for_host(self._names, enrolment.id)
+                own_gate = self._names.host(enrolment.id)
                 hosts.admit(change, enrolment)
             token = self._daemon.keyring.vouch(enrolment.key, grant)
             change.save(invitation)

@@ -1,9 +1,7 @@
 """Serves the workers on hosts. The subject names a session, and how often it had moved when they got it."""
 
-import asyncio
 import contextlib
 import json
-import logging
 import time
 
 from nats.aio.msg import Msg
@@ -17,8 +15,6 @@ from pinard_core.model.events import EVENTS, WorkerEvent
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.sessions import Session
 
-log = logging.getLogger(__name__)
-
 _REQUESTS_A_MINUTE = 3000
 
 
@@ -30,13 +26,7 @@ class WorkerGate:
         self._rate = RateLimit(_REQUESTS_A_MINUTE)
 
     async def serve_forever(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-
-            def take(message: Msg) -> None:
-                tasks.create_task(self._serve(message))
-
-            async with self._connection.listen(self._names.far_worker("*", "*") + ".>", take):
-                await asyncio.Future()
+        await self._connection.serve(self._names.far_worker("*", "*") + ".>", self._serve)
 
     async def _serve(self, message: Msg) -> None:
         id, moves, wanted = message.subject.split(".", 5)[3:]
@@ -55,9 +45,6 @@ class WorkerGate:
                 await self._pass_on(session, wanted, message)
         except Refused as error:
             await self._refuse(wanted, message, error)
-        except Exception:
-            # Nothing that another machine sends may stop the daemon.
-            log.exception("Failed at a request from the worker of %s", id)
 
     async def _pass_on(self, session: Session, wanted: str, message: Msg) -> None:
         kind = EVENTS.get(wanted.removeprefix(self._names.agent(session.address, "events.")))
