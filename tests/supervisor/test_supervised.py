@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from pinard_core.model.errors import ConfigError, Refused
-from pinard_core.supervisor import child, components, output, pids, restart_loop, run
+from pinard_core.supervisor import components, output, pids, restart_loop, run
 from pinard_core.supervisor.components import Component
 from pinard_core.supervisor.run import supervised
 from pinard_core.system.processes import Process
@@ -89,7 +89,7 @@ async def test_a_bad_token_is_shown_and_holds_up_nothing(vignoble, said):
 async def test_a_component_that_hangs_is_named_and_then_forced_to_stop(vignoble, said, monkeypatch):
     monkeypatch.setattr(run, "_EXPLAIN_SECONDS", 0.3)
     monkeypatch.setattr(run, "_PATIENCE_SECONDS", 0.01)
-    monkeypatch.setattr(child, "GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(restart_loop, "GRACE_SECONDS", 0.1)
     stubborn = program("bot", "signal.signal(signal.SIGTERM, signal.SIG_IGN); signal.pause()")
     async with supervised(vignoble, said, extras=[stubborn]):
         bot = pids.alive(vignoble)["bot"]

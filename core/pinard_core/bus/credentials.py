@@ -2,6 +2,7 @@
 
 import contextlib
 import hmac
+import json
 import re
 import ssl
 from collections.abc import AsyncIterator
@@ -16,7 +17,7 @@ from pinard_core.bus.auth import jwt
 from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus
 from pinard_core.bus.server import websocket
-from pinard_core.bus.server.settings import OwnServer
+from pinard_core.bus.server.settings import OwnServer, account_claims
 from pinard_core.bus.subjects import Subjects
 from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
@@ -36,6 +37,7 @@ _CANNOT_ENROL = (
     "Set PINARD_NATS_SIGNING_KEY and PINARD_NATS_ACCOUNT."
 )
 _SET_LISTEN = "Add `listen: HOST:PORT` to vignes.yaml, with the name by which they reach it."
+_REVOKE_SECONDS = 5
 
 
 def outside_url(vignoble: Vignoble) -> str:
@@ -103,11 +105,11 @@ class Keyring:
         principal = principal_of(INVITED, key.public)
         grant = permissions.for_guest(self._names, principal)
         token = self.vouch(key.public, grant, expires)
-        return self._from_afar(listen).but(
+        return self._remote_access(listen).but(
             jwt=token, seed=key.seed, reply_prefix=grant.reply_prefix, gate=self._names.gate(principal)
         )
 
-    def _from_afar(self, listen: Listen | None) -> Access:
+    def _remote_access(self, listen: Listen | None) -> Access:
         if outside_url(self._vignoble):
             url = listen.address if listen else self._access.where
             if not url.lower().startswith("wss://"):
@@ -217,3 +219,24 @@ def _named_file(vignoble: Vignoble, variable: str) -> str:
     if not text.strip():
         raise ConfigError(f"{variable} names an empty file.")
     return text
+
+
+async def turn_away(vignoble: Vignoble, keys: set[str]) -> None:
+    """Have our own server refuse exactly these keys, now and after a restart. It disconnects them first."""
+    server = OwnServer(vignoble)
+    server.save_revoked(keys)
+    settings = server.settings()
+    assert settings, "the daemon is connected to that server"
+    system, user = jwt.Key(settings.system), jwt.Key(jwt.new_seed(jwt.USER))
+    token = jwt.user_jwt(system, system.public, user.public, "revocation", {})
+    subject = f"$SYS.REQ.ACCOUNT.{jwt.Key(settings.account).public}.CLAIMS.UPDATE"
+    async with Bus.connect(
+        Access(url=settings.url, jwt=token, seed=user.seed), vignoble.name, "revoke"
+    ) as bus:
+        reply = await bus.connection.request(
+            subject, account_claims(settings, keys).encode(), _REVOKE_SECONDS
+        )
+    if (answer := json.loads(reply.data)).get("data", {}).get("message") != "jwt updated":
+        raise Unavailable(
+            f"The bus did not take the revoked keys: {answer.get('error') or answer.get('data')}."
+        )

@@ -29,7 +29,7 @@ PUSH = "push"
 _SECONDS = 5
 
 
-class FarConnection(Connection):
+class RemoteWorkerConnection(Connection):
     """What is stored goes by the daemon's gate. What is live goes straight, on a second connection."""
 
     def __init__(self, access: Access) -> None:
@@ -60,7 +60,7 @@ class FarConnection(Connection):
 
 
 def worker_connection(access: Access) -> Connection:
-    return FarConnection(access) if access.live_jwt else Connection(access)
+    return RemoteWorkerConnection(access) if access.live_jwt else Connection(access)
 
 
 async def leave_to_push(bus: Bus, session: Session) -> None:

@@ -48,7 +48,9 @@ class Log:
             self._file.close()
 
 
-class Voice:
+class Notices:
+    """What the supervisor itself has to say, in its log and at the terminal."""
+
     def __init__(self, log: Log, show: Callable[[str], None]) -> None:
         self._log = log
         self._show = show

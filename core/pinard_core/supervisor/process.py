@@ -46,9 +46,11 @@ async def _until_upgraded(
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, signal.raise_signal, signal.SIGTERM)
     installation, asked = Installation(), asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(renewal.SIGNAL, asked.set)
-    async with supervised(vignoble, show, patient=not on_ready) as voice:
+    async with supervised(vignoble, show, patient=not on_ready) as notices:
         if on_ready:
             on_ready()
-        renewed = await first(asked.wait(), installation.replaced(vignoble, voice.say))
-        voice.say(renewal.BEGUN if renewed else "A new version is installed. Starting it; workers carry on.")
+        renewed = await first(asked.wait(), installation.replaced(vignoble, notices.say))
+        notices.say(
+            renewal.BEGUN if renewed else "A new version is installed. Starting it; workers carry on."
+        )
         raise Upgraded

@@ -16,9 +16,9 @@ from pinard_core.config_files import last_good, schedules
 from pinard_core.config_files.watching import Watch
 from pinard_core.features.importing import daemon as go_import
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.supervisor import child, components, lock, pids, stopping, watchdog
+from pinard_core.supervisor import components, lock, pids, restart_loop, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
-from pinard_core.supervisor.output import COMBINED, Log, Voice
+from pinard_core.supervisor.output import COMBINED, Log, Notices
 from pinard_core.supervisor.restart_loop import RestartLoop
 from pinard_core.supervisor.upgrade import Upgraded
 from pinard_core.system import disk_space, logs, processes
@@ -38,7 +38,7 @@ async def supervised(
     *,
     extras: Sequence[Component] | None = None,
     patient: bool = True,
-) -> AsyncIterator[Voice]:
+) -> AsyncIterator[Notices]:
     """Entered once commands will be served. Leaving stops the components, and no worker.
 
     `extras` run beside the bus and the daemon: by default, those that other packages provide, now or
@@ -63,31 +63,33 @@ async def supervised(
             with disk_space.if_there_is_any():
                 write_through(vignoble.name_file, vignoble.name.encode())
         combined = stack.enter_context(contextlib.closing(Log(vignoble, COMBINED)))
-        voice = Voice(stack.enter_context(contextlib.closing(Log(vignoble, pids.UP, combined))), show)
+        notices = Notices(stack.enter_context(contextlib.closing(Log(vignoble, pids.UP, combined))), show)
         for warning in warnings:
-            voice.say(f"Warning: {warning}")
+            notices.say(f"Warning: {warning}")
         await stopping.stop_components(vignoble)
         if server and bus:
-            await _prepare(vignoble, server, voice)
-            keeper = RestartLoop(vignoble, bus, voice, lambda: _prepare(vignoble, server, voice))
-            await stack.enter_async_context(in_background(keeper.keep()))
-            stack.push_async_callback(cancel, asyncio.create_task(watchdog.watch_forever(vignoble, voice)))
-        daemon = RestartLoop(vignoble, components.daemon(vignoble), voice, copy=combined)
-        keepers = [daemon, *(RestartLoop(vignoble, component, voice) for component in extras)]
-        await stack.enter_async_context(in_background(*(keeper.keep() for keeper in keepers)))
+            await _prepare(vignoble, server, notices)
+            loop = RestartLoop(vignoble, bus, notices, lambda: _prepare(vignoble, server, notices))
+            await stack.enter_async_context(in_background(loop.keep()))
+            stack.push_async_callback(cancel, asyncio.create_task(watchdog.watch_forever(vignoble, notices)))
+        daemon = RestartLoop(vignoble, components.daemon(vignoble), notices, copy=combined)
+        loops = [daemon, *(RestartLoop(vignoble, component, notices) for component in extras)]
+        await stack.enter_async_context(in_background(*(loop.keep() for loop in loops)))
         if watch:
             started = {component.name for component in extras}
-            await stack.enter_async_context(in_background(_start_on_reload(vignoble, watch, started, voice)))
-        await _until_settled(keepers, voice)
+            await stack.enter_async_context(
+                in_background(_start_on_reload(vignoble, watch, started, notices))
+            )
+        await _until_settled(loops, notices)
         if not patient and not daemon.serving.is_set():
             raise PinardError("The daemon did not start. `pinard logs` may say more.")
         await daemon.serving.wait()
-        voice.serving = True
-        voice.say(_greeting(vignoble, keepers))
-        yield voice
+        notices.serving = True
+        notices.say(_greeting(vignoble, loops))
+        yield notices
 
 
-async def _start_on_reload(vignoble: Vignoble, watch: Watch, started: set[str], voice: Voice) -> None:
+async def _start_on_reload(vignoble: Vignoble, watch: Watch, started: set[str], notices: Notices) -> None:
     """Start each component that an edit to the configuration makes wanted."""
     # It tells of every event, and most are about other files.
     logging.getLogger("watchfiles").setLevel(logging.WARNING)
@@ -98,9 +100,9 @@ async def _start_on_reload(vignoble: Vignoble, watch: Watch, started: set[str], 
                 for component in await asyncio.to_thread(components.provided, vignoble):
                     if component.name not in started:
                         started.add(component.name)
-                        voice.say(f"Starting the {component.name}.")
-                        keeper = RestartLoop(vignoble, component, voice)
-                        await stack.enter_async_context(in_background(keeper.keep()))
+                        notices.say(f"Starting the {component.name}.")
+                        loop = RestartLoop(vignoble, component, notices)
+                        await stack.enter_async_context(in_background(loop.keep()))
 
 
 def _schedule_mistakes(vignoble: Vignoble, config: Config) -> list[str]:
@@ -123,30 +125,30 @@ def _on_record(vignoble: Vignoble) -> Iterator[None]:
             pids.forget_supervisor(vignoble)
 
 
-async def _prepare(vignoble: Vignoble, server: OwnServer, voice: Voice) -> None:
+async def _prepare(vignoble: Vignoble, server: OwnServer, notices: Notices) -> None:
     moved = server.prepare(last_good.load(vignoble).config.listen)
     if server.warning:
-        voice.say(f"Warning: {server.warning}")
+        notices.say(f"Warning: {server.warning}")
     if moved:
-        voice.say(f"{moved} Whatever knew the old port is started again.")
+        notices.say(f"{moved} Whatever knew the old port is started again.")
         clients = [process for name, process in pids.alive(vignoble).items() if name != pids.UP]
-        await processes.stop(clients, child.GRACE_SECONDS)
+        await processes.stop(clients, restart_loop.GRACE_SECONDS)
         await stopping.stop_workers(vignoble)
 
 
-async def _until_settled(keepers: list[RestartLoop], voice: Voice) -> None:
+async def _until_settled(loops: list[RestartLoop], notices: Notices) -> None:
     async def settled() -> None:
-        for keeper in keepers:
-            await keeper.settled.wait()
+        for loop in loops:
+            await loop.settled.wait()
 
     if not await finishes(settled(), _EXPLAIN_SECONDS):
-        for keeper in keepers:
-            if not keeper.settled.is_set():
-                voice.say(f"Still waiting for the {keeper.name}. Its last line: {keeper.last_line or 'none'}")
+        for loop in loops:
+            if not loop.settled.is_set():
+                notices.say(f"Still waiting for the {loop.name}. Its last line: {loop.last_line or 'none'}")
         await finishes(settled(), _PATIENCE_SECONDS)
 
 
-def _greeting(vignoble: Vignoble, keepers: list[RestartLoop]) -> str:
-    absent = [keeper.name for keeper in keepers if not keeper.serving.is_set()]
+def _greeting(vignoble: Vignoble, loops: list[RestartLoop]) -> str:
+    absent = [loop.name for loop in loops if not loop.serving.is_set()]
     but = "".join(f" The {name} is not serving: see `pinard logs {name}`." for name in absent)
     return f"Pinard is ready in {vignoble.root}.{but}"

@@ -6,13 +6,13 @@ from pinard_core.client.records import saved_records
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
-from pinard_core.supervisor import child, lock, pids
+from pinard_core.supervisor import lock, pids, restart_loop
 from pinard_core.supervisor.components import BUS
 from pinard_core.system import processes
 from pinard_core.system.service import pauses
 
 # Time for it to stop the components, and then the bus.
-_SUPERVISOR_SECONDS = 2 * child.GRACE_SECONDS + 2
+_SUPERVISOR_SECONDS = 2 * restart_loop.GRACE_SECONDS + 2
 _LOCK_SECONDS = 30
 
 
@@ -40,7 +40,7 @@ async def stop_components(vignoble: Vignoble) -> None:
     """Stop the components that a killed supervisor left, the bus last. The caller holds the lock."""
     left = pids.alive(vignoble)
     for group in (left.keys() - {BUS, pids.UP}, left.keys() & {BUS}):
-        await processes.stop([left[name] for name in group], child.GRACE_SECONDS)
+        await processes.stop([left[name] for name in group], restart_loop.GRACE_SECONDS)
 
 
 async def stop_workers(vignoble: Vignoble) -> None:

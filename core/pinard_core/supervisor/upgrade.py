@@ -16,7 +16,7 @@ from pinard_core.system.service import pauses
 # Looked at, not watched: an installer may remove the whole environment, and every watch with it.
 _LOOK_SECONDS = 1
 _LONGEST_RETRY_SECONDS = 30
-_REHEARSAL_SECONDS = 120
+_CHECK_SECONDS = 120
 _RECORD = "pinard-*.dist-info/RECORD"
 
 _Stamps = frozenset[tuple[str, int, int, int]]
@@ -45,7 +45,7 @@ class Installation:
         told = ""
         for pause in pauses(_LOOK_SECONDS, _LONGEST_RETRY_SECONDS):
             stamps = await self._settled()
-            trouble = await _rehearse(vignoble)
+            trouble = await _check_upgrade(vignoble)
             if self._stamps() != stamps:
                 continue
             if not trouble:
@@ -74,11 +74,11 @@ class Installation:
         return frozenset()
 
 
-async def _rehearse(vignoble: Vignoble) -> str:
+async def _check_upgrade(vignoble: Vignoble) -> str:
     """Why the installed code cannot run here. Empty if it can."""
     argv = [sys.executable, "-P", "-m", "pinard_core.supervisor.rehearsal", str(vignoble.root)]
     try:
-        done = await processes.run(argv, env=os.environ, within=_REHEARSAL_SECONDS, cwd=vignoble.root)
+        done = await processes.run(argv, env=os.environ, within=_CHECK_SECONDS, cwd=vignoble.root)
     except PinardError as error:
         return str(error)
     return (done.errors.strip().rpartition("\n")[2] or f"status {done.code}") if done.code else ""

@@ -12,13 +12,13 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.supervisor import pids
 from pinard_core.supervisor.components import BUS
-from pinard_core.supervisor.output import Voice
+from pinard_core.supervisor.output import Notices
 from pinard_core.system import disk_space, processes
 
 _LOOK_SECONDS = 30
 
 
-async def watch_forever(vignoble: Vignoble, voice: Voice) -> None:
+async def watch_forever(vignoble: Vignoble, notices: Notices) -> None:
     store = vignoble.state / BUS
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
@@ -26,11 +26,11 @@ async def watch_forever(vignoble: Vignoble, voice: Voice) -> None:
         if not server or not await _has_hung(vignoble):
             continue
         if lack := disk_space.lack(store):
-            voice.say(f"The bus can store nothing. {lack}")
+            notices.say(f"The bus can store nothing. {lack}")
         while disk_space.lack(store):
             await asyncio.sleep(disk_space.LOOK_SECONDS)
         if await _has_hung(vignoble) and server.alive:
-            voice.say("The bus's store has hung, as it does on a full disk.")
+            notices.say("The bus's store has hung, as it does on a full disk.")
             with contextlib.suppress(PinardError):
                 await processes.stop([server], 0)
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pinard_core.agent_side.bridges.aider.__main__ import interpreter
-from pinard_core.agent_side.bridges.pi.calls import describe
+from pinard_core.agent_side.bridges.pi.bridge import describe
 from pinard_core.agent_side.bridges.session import Session
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from pinard_core.app.projects.detection import TOOLS, detect
 from pinard_core.app.projects.project import Candidate, Project
-from pinard_core.app.projects.spoiling import sources
+from pinard_core.app.projects.trial import source_files
 
 PIP = ".venv/bin/python -m pip install"
 PYTEST = ".venv/bin/python -m pytest -q"
@@ -124,4 +124,4 @@ def test_no_test_command_is_made_up(files):
 
 def test_only_source_is_spoiled():
     others = ["tests/a.py", "setup.py", "a/conftest.py", "a.test.ts", "vite.config.ts", "a_test.go", "a.md"]
-    assert sources(["src/contest.py", "lib/latest.js", *others]) == ["src/contest.py", "lib/latest.js"]
+    assert source_files(["src/contest.py", "lib/latest.js", *others]) == ["src/contest.py", "lib/latest.js"]

@@ -1,7 +1,6 @@
 import pytest
 
-from pinard_core.app.projects.outcome import Outcome, best_command, judge_tests
-from pinard_core.app.projects.results import Counts, counts
+from pinard_core.app.projects.outcome import Counts, Outcome, best_command, counts, judge_tests
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,7 @@
 """Every check, in the order of the report."""
 
-from pinard_core.app.doctor import (
-    agents,
-    checkups,
-    configuration,
-    forges,
-    programs,
-    projects,
-    running,
-    sandbox,
-)
-from pinard_core.app.doctor.checks import run_all
+from pinard_core.app.doctor import agents, configuration, forges, programs, projects, running, sandbox
+from pinard_core.app.doctor.checks import of_other_packages, run_all
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.health import Finding, failed
@@ -27,7 +18,7 @@ async def examine(vignoble: Vignoble, trial: projects.TrialOptions | None = None
     if config:
         checks += sandbox.checks(vignoble, config)
         checks += [*agents.checks(vignoble, config), *forges.checks(vignoble, config)]
-    found += await run_all([*checks, *checkups.checks(vignoble), *running.checks(vignoble)])
+    found += await run_all([*checks, *of_other_packages(vignoble), *running.checks(vignoble)])
     if config and trial:
         found += await projects.examine(vignoble, config, trial)
     return [one.but(subject=redact(one.subject), text=redact(one.text), fix=redact(one.fix)) for one in found]

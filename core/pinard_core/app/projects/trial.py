@@ -1,13 +1,16 @@
 """Running candidates' set-up and tests, each in a throw-away checkout, until one works."""
 
 import contextlib
+import os
+import re
 import secrets
 import shlex
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
 
-from pinard_core.app.projects import spoiling
+from pinard_core.app.projects.detection import SOURCE_SUFFIXES
 from pinard_core.app.projects.outcome import Outcome, best_command, judge_tests
 from pinard_core.app.projects.project import Candidate
 from pinard_core.config.agent_profile import AgentProfile
@@ -25,6 +28,13 @@ from pinard_core.system.processes import MARKER, stop_family
 
 SECONDS = 600
 _ENVIRONMENTS = (".venv", "node_modules")
+_NO_LANGUAGE = ")]}\n"
+# Breaking these would fail the command, whichever copy of the source it runs.
+_NOT_SOURCE = re.compile(
+    r"(^|/)(\.[^/]*|_*(tests?|specs?)_*|docs?|examples?|scripts|bench(es|marks?)?|fixtures)/"
+    r"|(^|[/._-])(tests?|spec|config|conf)[._-][^/]*$"
+    r"|(^|/)(\.[^/]*|(conftest|setup|noxfile|manage)\.py|build\.rs|(run_?tests?|check)\.\w+)$"
+)
 
 
 @dataclass
@@ -130,10 +140,10 @@ class _Checkout:
         for name in _ENVIRONMENTS:
             if sign := leads_to(self.git.folder / name, repository):
                 return f"{sign.relative_to(self.git.folder)} leads to {repository}."
-        sources = spoiling.sources(await self.git.names("ls-files", "-z"))
+        sources = source_files(await self.git.names("ls-files", "-z"))
         if outcome.verdict != "passed" or not sources:
             return ""
-        spoiling.spoil(self.git.folder, sources)
+        _break_sources(self.git.folder, sources)
         if (await self._run(outcome.tests, "the same on broken source, where it must fail")).code:
             return ""
         await self.git("checkout", "-q", "--", ".")
@@ -150,3 +160,21 @@ class _Checkout:
         self.reached.update(ran.reached)
         self.refused.update(ran.refused)
         return ran
+
+
+def source_files(names: Iterable[str]) -> list[str]:
+    return [
+        name
+        for name in names
+        if PurePosixPath(name).suffix in SOURCE_SUFFIXES and not _NOT_SOURCE.search(name)
+    ]
+
+
+def _break_sources(checkout: Path, names: Iterable[str]) -> None:
+    """Ruin these files of a throw-away checkout, to see whether its tests notice."""
+    for name in names:
+        file = checkout.resolve() / name
+        # The project's code has run here, and may have left a link to a file that is not ours to ruin.
+        if os.path.realpath(file) == str(file) and file.is_file():
+            file.unlink()
+            file.write_text(_NO_LANGUAGE)

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import aider.main
+from aider.io import InputOutput
 from aider.repo import GitRepo
 from aider.repomap import RepoMap
 
-from pinard_core.agent_side.bridges.aider.coders import Editor, Reader, Speaker
-from pinard_core.agent_side.bridges.aider.console import Console
-from pinard_core.agent_side.bridges.aider.memory import Memory
+from pinard_core.agent_side.bridges.aider.coders import Editor, Memory, Reader, Speaker
 from pinard_core.agent_side.bridges.server import Server, bridge_folder
 from pinard_core.agent_side.bridges.session import Session
 from pinard_core.agent_side.bridges.turn import Turn
@@ -37,6 +36,27 @@ _HOW = (
     "The commands in your ```bash blocks are run, after your edits, and you are shown their output. "
     "Nothing is committed unless you run git yourself.\n"
 )
+
+
+class Console(InputOutput):  # type: ignore[misc]
+    """Aider's terminal, with nobody at it. It prints nothing and declines every offer, such as to install."""
+
+    def __init__(self, *_: object, **options: Any) -> None:
+        kept = {name: options[name] for name in ("encoding", "line_endings") if name in options}
+        super().__init__(pretty=False, fancy_input=False, **kept)
+        self.kept = kept
+        self.complaints: list[str] = []
+
+    def confirm_ask(self, *_: object, **__: object) -> bool:
+        return False
+
+    def tool_output(self, *_: object, **__: object) -> None:
+        pass
+
+    def tool_error(self, message: str = "", strip: bool = True) -> None:
+        self.complaints.append(str(message).strip())
+
+    tool_warning = tool_error
 
 
 class AiderBridge(Server):

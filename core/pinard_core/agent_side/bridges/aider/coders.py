@@ -1,6 +1,8 @@
 """Aider's coders, made to serve one turn: they stream to the client, and ask it before they act."""
 
+import json
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -9,15 +11,35 @@ from aider import prompts
 from aider.coders import AskCoder, Coder, EditBlockCoder
 from aider.coders.editblock_coder import strip_quoted_wrapping
 
-from pinard_core.agent_side.bridges.aider.memory import Memory
+from pinard_core.agent_side.bridges.session import Session
 from pinard_core.agent_side.bridges.turn import Turn
 from pinard_core.agent_side.bridges.wire import AgentError, Json
+from pinard_core.system.files import write_through
 
+_MEMORY_FILE = "memory.json"
 Edit = tuple[str, str, str]
 
 MAX_REQUESTS = 100
 _OUTPUT_CHARACTERS = 30_000
 _GO_ON = "Go on with the task. If it is done, say what you did, with no further edit or command."
+
+
+@dataclass
+class Memory:
+    """What Aider knows of a conversation. Each turn starts from it, so forks and restarts need no more."""
+
+    messages: list[Json] = field(default_factory=list)
+    # The files that are "in the chat": the only ones whose text the model sees.
+    files: list[str] = field(default_factory=list)
+    dollars: float = 0.0
+
+    @classmethod
+    def of(cls, session: Session) -> "Memory":
+        file = session.folder / _MEMORY_FILE
+        return cls(**json.loads(file.read_bytes())) if file.exists() else cls()
+
+    def save(self, session: Session) -> None:
+        write_through(session.folder / _MEMORY_FILE, json.dumps(asdict(self)).encode())
 
 
 class Speaker(Coder):  # type: ignore[misc]

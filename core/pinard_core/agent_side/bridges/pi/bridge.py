@@ -1,20 +1,23 @@
-"""One Pi process for each conversation."""
+"""Serves ACP with one Pi process for each conversation, and puts Pi's tool calls in ACP's terms."""
 
 import json
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
-from pinard_core.agent_side.bridges.pi import calls
 from pinard_core.agent_side.bridges.pi.process import GATE, Pi
 from pinard_core.agent_side.bridges.server import Server, bridge_folder
 from pinard_core.agent_side.bridges.session import Session
-from pinard_core.agent_side.bridges.turn import Cancelled, Mailbox, Turn
+from pinard_core.agent_side.bridges.turn import Cancelled, Mailbox, Turn, diff
 from pinard_core.agent_side.bridges.wire import NOT_FOUND, AgentError, Json, text_of
 from pinard_core.system.files import write_through
 
 _EXTENSION = Path(__file__).with_name("extension.js")
+_KINDS = {"read": "read", "grep": "search", "find": "search", "ls": "search", "write": "edit", "edit": "edit"}
+# A question may wait long for a person, and Pi's default is a minute.
+_MCP_SECONDS = 24 * 3600
 
 
 class PiBridge(Server):
@@ -24,7 +27,7 @@ class PiBridge(Server):
         self._pis: dict[str, Pi] = {}
 
     def on_opened(self, session: Session) -> Json:
-        servers = {server["name"]: calls.mcp_server(server) for server in session.mcp_servers}
+        servers = {server["name"]: mcp_server(server) for server in session.mcp_servers}
         setup = session.folder / "setup.json"
         write_through(setup, json.dumps({"gate": GATE, "rules": session.rules, "servers": servers}).encode())
         argv = [*self._command, "--mode", "rpc", "--extension", str(_EXTENSION)]
@@ -99,9 +102,7 @@ def _relay(pi: Pi, events: Mailbox, turn: Turn) -> None:
                 turn.say(text)
             case {"type": "extension_ui_request"}:
                 asked = json.loads(event["message"])
-                if call := turn.begin(
-                    asked["name"], **calls.describe(asked["name"], asked["input"], turn.cwd)
-                ):
+                if call := turn.begin(asked["name"], **describe(asked["name"], asked["input"], turn.cwd)):
                     running[asked["id"]] = call
                 pi.send(type="extension_ui_response", id=event["id"], confirmed=bool(call))
             case {"type": "tool_execution_end", "toolCallId": id, "result": result} if id in running:
@@ -110,3 +111,36 @@ def _relay(pi: Pi, events: Mailbox, turn: Turn) -> None:
         raise AgentError(last.get("errorMessage", "the model's request failed"))
     if last.get("stopReason") == "length":
         turn.result["stopReason"] = "max_tokens"
+
+
+def describe(name: str, given: Json, cwd: Path) -> Json:
+    if name == "bash":
+        return {"kind": "execute", "title": given["command"], "rawInput": given}
+    if name not in _KINDS:
+        return {"kind": "other", "title": name, "rawInput": given}
+    path = _path(given.get("path") or ".")
+    file = path if path.startswith("~") else str(cwd / path)
+    edits = [{"newText": given["content"]}] if name == "write" else given.get("edits", [])
+    return {
+        "kind": _KINDS[name],
+        "title": f"{name.capitalize()} {path}",
+        "rawInput": given | {"path": file},
+        "locations": [{"path": file}],
+        "content": [diff(file, edit.get("oldText"), edit["newText"]) for edit in edits],
+    }
+
+
+def _path(given: str) -> str:
+    """The file that Pi will take it for, so that the right one is judged."""
+    path = given.removeprefix("@")
+    return unquote(urlsplit(path).path) if path.startswith("file://") else path
+
+
+def mcp_server(server: Json) -> Json:
+    return {
+        "command": server["command"],
+        "args": server["args"],
+        "env": {variable["name"]: variable["value"] for variable in server["env"]},
+        "exposure": "direct",
+        "timeout": _MCP_SECONDS,
+    }

@@ -5,7 +5,7 @@ import asyncio
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.remote.daemon import moves
 from pinard_core.features.remote.daemon.host_heartbeats import HostHeartbeats, mind_silences
-from pinard_core.features.remote.daemon.worker_proxy import WorkerGate
+from pinard_core.features.remote.daemon.worker_proxy import WorkerProxy
 from pinard_core.features.remote.model import DrainHost, InviteHost, RemoveHost, ResumeHost
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
@@ -99,7 +99,7 @@ def _shut_out(change: Change, machine: Machine) -> None:
 async def _run(daemon: Daemon) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(HostHeartbeats(daemon).serve_forever())
-        tasks.create_task(WorkerGate(daemon).serve_forever())
+        tasks.create_task(WorkerProxy(daemon).serve_forever())
         tasks.create_task(mind_silences(daemon))
         tasks.create_task(moves.offer_forever(daemon))
 

@@ -3,8 +3,7 @@
 import asyncio
 from functools import partial
 
-from pinard_core.bus.credentials import outside_url
-from pinard_core.bus.revocation import turn_away
+from pinard_core.bus.credentials import outside_url, turn_away
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.remote.daemon.proxy import RemoteProxy
 from pinard_core.model.commands import Result

@@ -18,7 +18,7 @@ from pinard_core.model.sessions import Session
 _REQUESTS_A_MINUTE = 3000
 
 
-class WorkerGate:
+class WorkerProxy:
     def __init__(self, daemon: Daemon) -> None:
         self._store = daemon.store
         self._names = daemon.bus.subjects
