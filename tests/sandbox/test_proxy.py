@@ -100,6 +100,24 @@ async def test_what_is_no_proxy_request_is_refused(stack, line):
     assert (await send(serve(stack, Proxy(["open"], {})), f"{line}\nHost: x\n\n")).startswith("HTTP/1.1 400 ")
 
 
+@pytest.mark.parametrize(
+    ("host", "env"),
+    [
+        ("a..invalid", {}),
+        ("a" * 64 + ".invalid", {}),
+        ("a.invalid", {"https_proxy": "http://me:hush/word@127.0.0.1:1"}),
+        ("a.invalid", {"https_proxy": "http://[::1"}),
+    ],
+)
+async def test_an_address_that_is_not_valid_fails_only_its_own_connection(stack, server, host, env):
+    port = serve(stack, Proxy(["open", f"localhost:{server}"], env))
+    answer = await send(port, tunnelled(f"{host}:443"))
+    assert answer.startswith("HTTP/1.1 502 ")
+    assert "not valid" in answer
+    assert "hush" not in answer
+    assert '"to": "/inner"' in await send(port, tunnelled(f"localhost:{server}"))
+
+
 async def test_the_users_proxy_is_used_with_its_password_and_for_one_request_only(stack):
     heard = []
 

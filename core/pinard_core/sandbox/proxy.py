@@ -85,13 +85,16 @@ class Proxy:
         parser = h11.Connection(h11.SERVER)
         request, target, url = await self._request(parser, near[0])
         await self._admit(target)
-        upstream = self._upstream(target, "http" if url else "https")
         try:
+            upstream = self._upstream(target, "http" if url else "https")
             async with asyncio.timeout(_SECONDS):
                 far = await (_dial_proxy(upstream) if upstream else self._dial(target))
         except OSError as error:
             through = " through the user's proxy" if upstream else ""
             raise _Refusal(502, f"Could not reach {target}{through}: {error or 'no answer'}") from None
+        except ValueError:
+            # Its own words could quote the password of the user's proxy.
+            raise _Refusal(502, f"The address of {target}, or of the user's proxy, is not valid.") from None
         stack.callback(far[1].close)
         self.reached.add(str(target))
         headers = [(b"Host", url.netloc.encode() if url else target.authority.encode()), *_sign_in(upstream)]
