@@ -7,7 +7,7 @@ import pytest
 
 from pinard_core.model.events import PermissionRequested
 from pinard_core.model.sessions import REGISSEUR, Session, workers_in
-from tests.agents.test_voice import CALLS
+from tests.agents.tool_calls import CALLS
 from tests.journeys.slack.conftest import PEOPLE, fake_slack  # noqa: F401 (fixtures)
 from tests.journeys.slack.talk import LEAD
 from tests.standins import puppet

@@ -1,7 +1,4 @@
 import asyncio
-import contextlib
-import json
-import logging
 import socket
 import stat
 
@@ -11,7 +8,7 @@ from pinard_core.bus.auth import jwt
 from pinard_core.bus.auth.access import Access
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import Keyring, connect
-from pinard_core.bus.server.settings import OwnServer, Settings, configuration
+from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.steering import Steering
 from pinard_core.bus.subjects import EVENTS, INBOXES, Subjects
 from pinard_core.bus.view import View, key
@@ -22,7 +19,8 @@ from pinard_core.model.events import Answer
 from pinard_core.model.health import Health
 from pinard_core.model.messages import Reply
 from pinard_core.model.sessions import Address, Origin, Session
-from tests.support.configured_nats import ConfiguredNats, a_vignoble, free_port
+from tests.bus.support import denied, someone_elses_server
+from tests.support.configured_nats import ConfiguredNats, a_vignoble
 from tests.support.records import a_session, an_actor
 
 SESSION = a_session()
@@ -50,23 +48,6 @@ async def daemon(vignoble):
 
 def as_worker(vignoble, address=MINE):
     return Bus.connect(Keyring(vignoble).worker(address), vignoble.name, "worker")
-
-
-async def denied(bus, caplog, publish=(), subscribe=()):
-    """Those of the subjects that the server itself says it refused."""
-    caplog.set_level(logging.INFO)
-    client = bus.connection._nats
-    for subject in publish:
-        await client.publish(subject, b"{}")
-    for subject in subscribe:
-        await client.subscribe(subject)
-    # The library writes a ping ahead of what it has buffered, so only the second follows all of it.
-    await client.flush()
-    await client.flush()
-    said = caplog.text.lower()
-    return [s for s in publish if f'violation for publish to "{s.lower()}"' in said] + [
-        s for s in subscribe if f'violation for subscription to "{s.lower()}"' in said
-    ]
 
 
 async def test_a_worker_can_do_its_work(vignoble, daemon, caplog):
@@ -125,43 +106,58 @@ async def test_a_worker_with_the_longest_names_gets_in(tmp_path):
         assert worker.connection.connected
 
 
-@pytest.mark.parametrize("principal", [BOT, LOCAL])
-async def test_a_surface_can_do_its_work(vignoble, daemon, principal):
+@pytest.fixture(params=[BOT, LOCAL])
+def principal(request):
+    return request.param
+
+
+@pytest.fixture
+async def surface(vignoble, daemon, principal):
     await daemon.view.put(key("sessions", SESSION.id, ended=False), SESSION)
+    async with connect(vignoble, principal) as bus:
+        yield bus
+
+
+async def test_a_surface_reads_the_view_and_keeps_notes_and_files(surface):
+    view = await View.load(surface, *PUBLIC)
+    assert list(view.live(Session)) == [SESSION.id]
+    assert await view.get(Session, "gone") is None
+    assert await surface.view.keys(">") == [key("sessions", SESSION.id, ended=False)]
+
+    await surface.report(Health(component="bot"))
+    assert [health.component for health in await surface.health()] == ["bot"]
+    await surface.notes.remove("health.bot")
+    assert await surface.health() == []
+    assert await surface.get_file(await surface.put_file("a.txt", "", b"hello")) == b"hello"
+
+
+async def test_a_surface_commands_the_daemon_and_hears_its_result(daemon, surface, principal):
     await daemon.connection.declare(NAMES.daemon_commands)
-    async with connect(vignoble, principal) as bus, as_worker(vignoble) as worker:
-        view = await View.load(bus, *PUBLIC)
-        assert list(view.live(Session)) == [SESSION.id]
-        assert await view.get(Session, "gone") is None
-        assert await bus.view.keys(">") == [key("sessions", SESSION.id, ended=False)]
+    heard = asyncio.Queue()
+    async with surface.connection.listen(NAMES.result(principal, "1"), heard.put_nowait):
+        await surface.submit(principal, Kill(id="1", speaker=an_actor().speaker, session="s"))
+        assert (await daemon.connection.next(NAMES.daemon_commands)).subject.endswith(f"{principal}.kill")
+        await daemon.connection.announce(NAMES.result(principal, "1"), b"result")
+        assert (await heard.get()).data == b"result"
 
-        await bus.report(Health(component="bot"))
-        assert [health.component for health in await bus.health()] == ["bot"]
-        await bus.notes.remove("health.bot")
-        assert await bus.health() == []
-        assert await bus.get_file(await bus.put_file("a.txt", "", b"hello")) == b"hello"
 
-        heard = asyncio.Queue()
-        async with (
-            bus.connection.listen(NAMES.result(principal, "1"), heard.put_nowait),
-            bus.connection.listen(NAMES.agent(None, "output"), heard.put_nowait),
-        ):
-            await bus.submit(principal, Kill(id="1", speaker=an_actor().speaker, session="s"))
-            assert (await daemon.connection.next(NAMES.daemon_commands)).subject.endswith(f"{principal}.kill")
-            await daemon.connection.announce(NAMES.result(principal, "1"), b"result")
-            assert (await heard.get()).data == b"result"
-            await worker.connection.announce(NAMES.agent(MINE, "output"), b"text")
-            assert (await heard.get()).data == b"text"
-
-        steering = Steering(bus, view, principal, an_actor())
+async def test_a_surface_steers_a_worker_and_hears_it(vignoble, surface, principal):
+    steering = Steering(surface, await View.load(surface, *PUBLIC), principal, an_actor())
+    heard = asyncio.Queue()
+    async with (
+        as_worker(vignoble) as worker,
+        surface.connection.listen(NAMES.agent(None, "output"), heard.put_nowait),
+        worker.connection.listen(NAMES.agent(MINE, "btw"), heard.put_nowait),
+    ):
         assert await steering.send(SESSION, "hello", id="2", origin=Origin(surface="slack"))
-        async with worker.connection.listen(NAMES.agent(MINE, "btw"), heard.put_nowait):
-            await worker.emit(MINE, Answer(text="listening"))
-            asking = asyncio.create_task(steering.btw(SESSION, "why?", id="3"))
-            await worker.connection.announce((await heard.get()).reply, Reply(text="because").encode())
-            assert await asking == "because"
-        assert [h.event.text async for h in bus.events(None, follow=False)] == ["listening"]
-        assert await bus.newest_event() == 1
+        await worker.connection.announce(NAMES.agent(MINE, "output"), b"text")
+        assert (await heard.get()).data == b"text"
+        await worker.emit(MINE, Answer(text="listening"))
+        asking = asyncio.create_task(steering.btw(SESSION, "why?", id="3"))
+        await worker.connection.announce((await heard.get()).reply, Reply(text="because").encode())
+        assert await asking == "because"
+    assert [h.event.text async for h in surface.events(None, follow=False)] == ["listening"]
+    assert await surface.newest_event() == 1
 
 
 async def test_the_bot_is_denied_the_rest(vignoble, daemon, caplog):
@@ -213,23 +209,6 @@ def test_keys_are_private_and_the_port_is_kept_until_it_is_taken(tmp_path):
         assert f"taken port {first.port}" in own.prepare()
     assert own.settings().port != first.port
     assert own.settings().account == first.account
-
-
-@contextlib.asynccontextmanager
-async def someone_elses_server(tmp_path, more=""):
-    """Its account has a signing key, as `nsc` would set one up."""
-    settings, signing = Settings(port=free_port()), jwt.Key(jwt.new_seed(jwt.ACCOUNT))
-    operator, account = jwt.Key(settings.operator), jwt.Key(settings.account)
-    limits = dict.fromkeys(("subs", "conn", "data", "payload", "mem_storage", "disk_storage"), -1)
-    claims = {"type": "account", "limits": limits, "signing_keys": [signing.public]}
-    text = configuration(settings)
-    start = text.index(f'"{account.public}": ')
-    text = (
-        text[:start]
-        + f'"{account.public}": {json.dumps(jwt._signed(operator, account.public, "team", claims))}\n}}'
-    )
-    async with ConfiguredNats.from_text(tmp_path, more + text):
-        yield settings.url, account, signing
 
 
 async def test_a_signing_key_limits_workers_on_someone_elses_server(tmp_path, caplog):

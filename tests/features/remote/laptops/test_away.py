@@ -24,7 +24,7 @@ from pinard_core.model.messages import Steer
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Role, Speaker
 from pinard_core.model.sessions import Origin
-from tests.bus.test_credentials import denied, someone_elses_server
+from tests.bus.support import denied, someone_elses_server
 from tests.support.configured_nats import ConfiguredNats
 from tests.support.site import PATIENCE, eventually
 

@@ -5,23 +5,11 @@ import re
 import pytest
 
 from pinard_core.model.events import Answer, PermissionRequested
-from tests.standins.model import Call, bash
+from tests.agents.tool_calls import CALLS
+from tests.standins.model import bash
 from tests.support.site import eventually
 
 pytestmark = pytest.mark.agents
-
-# How each agent's model calls a tool of the MCP server `pinard`.
-CALLS = {
-    "claude-code": lambda tool, arguments: Call(f"mcp__pinard__{tool}", arguments),
-    "codex": lambda tool, arguments: Call(f"mcp__pinard.{tool}", arguments),
-    "gemini": lambda tool, arguments: Call(f"mcp_pinard_{tool}", arguments),
-    "grok": lambda tool, arguments: Call(
-        "use_tool", {"tool_name": f"pinard__{tool}", "tool_input": arguments}
-    ),
-    "kimi": lambda tool, arguments: Call(f"mcp__pinard__{tool}", arguments),
-    "opencode": lambda tool, arguments: Call(f"pinard_{tool}", arguments),
-    "pi": lambda tool, arguments: Call(f"mcp__pinard__{tool}", arguments),
-}
 
 
 def program(name, told):
