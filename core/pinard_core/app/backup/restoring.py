@@ -126,12 +126,9 @@ class _Restoring:
     async def _checked_repository(self, name: str, vignes: dict[str, Vigne]) -> Git:
         if name not in vignes:
             raise ConfigError(f"The backup has work of '{name}', which vignes.yaml lacks. Put it back.")
-        git, held = (
-            Git(vignes[name].path, git_environment(self._vignoble.env)),
-            self._manifest.repositories[name],
-        )
+        git = Git(vignes[name].path, git_environment(self._vignoble.env))
         try:
-            await work.check(git, self._scratch / archive.GIT / name, held.refs)
+            await work.check(git, self._scratch / archive.GIT / name, self._manifest.repositories[name].refs)
         except Refused as error:
             raise Refused(f"{error} {_EDIT.format(self._vignoble.config_file)}") from None
         for path in await self._old_worktrees(name, git):

@@ -27,18 +27,14 @@ _PUSH_FIX = "Give Pinard's account, or this machine's SSH key, the right to push
 def checks(vignoble: Vignoble, config: Config) -> list[Check]:
     found = []
     for name, vigne in config.vignes.items():
-        found.append(Check(_subject(name), partial(_examine, vignoble, config, name), _FIX))
+        found.append(Check(f"Project {name}", partial(_examine, vignoble, config, name), _FIX))
         if tracked(vigne).apart:
             found.append(Check(f"Issues of {name}", partial(_issues, vignoble, config, name), _TRACKER_FIX))
     return found
 
 
-def _subject(name: str) -> str:
-    return f"Project {name}"
-
-
 async def _examine(vignoble: Vignoble, config: Config, name: str) -> list[Finding]:
-    vigne, subject = config.vignes[name], _subject(name)
+    vigne, subject = config.vignes[name], f"Project {name}"
     await asyncio.to_thread(inspect, vigne.path)
     with _context(vignoble, config, name) as context:
         scm = registry.load("scm", vigne.scm, config.plugins)(context)
