@@ -51,13 +51,13 @@ class Bucket:
         return kind.model_validate_json(found.data) if found and found.data else None
 
     async def remove(self, key: str) -> None:
-        """It leaves no tombstone, so readers that follow the bucket are not told."""
+        """Delete the key. It leaves no tombstone, so readers that follow the bucket are not told."""
         # Not a purge, which on server 2.9 makes those readers skip other keys.
         if (found := await self._last(key)) and found.seq:
             await self.remove_revision(found.seq)
 
     async def remove_revision(self, revision: int) -> None:
-        """A newer value of its key stays."""
+        """Delete one value. A newer value of its key stays."""
 
         async def delete() -> None:
             try:

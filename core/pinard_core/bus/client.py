@@ -69,7 +69,7 @@ class Pending(Unavailable):
 
 
 def decode(kind: type[R], message: Msg) -> R | None:
-    """Anyone with a credential can publish, so junk is logged and passed over."""
+    """The message as a record. Anyone with a credential can publish, so junk is logged and gives None."""
     try:
         return kind.model_validate_json(message.data)
     except ValidationError as error:
@@ -78,12 +78,12 @@ def decode(kind: type[R], message: Msg) -> R | None:
 
 
 def place_of(message: Msg) -> str:
-    """It names a stored message. The number alone would come again in a stream that replaced this one."""
+    """A name for a stored message. Its number alone would come again in a stream that replaced this one."""
     return f"{message.metadata.sequence.stream}@{message.metadata.timestamp.timestamp():.6f}"
 
 
 def _box(file_id: str) -> SecretBox:
-    """Any worker can fetch any chunk by a wildcard, so a file's id is its key, and is in no subject."""
+    """A file's cipher. Any worker can fetch any chunk by wildcard, so the id is the key, in no subject."""
     from nacl.secret import SecretBox
 
     return SecretBox(file_id.encode())
@@ -114,7 +114,7 @@ class Bus:
         await create_missing(self.connection, [*streams(self.subjects), self.view.stream, self.notes.stream])
 
     async def open_mailboxes(self, address: Address) -> None:
-        """A worker may not create consumers, so the daemon makes them for it."""
+        """Make a session's consumers, which its worker may not do itself."""
         await self.connection.declare(self.subjects.inbox(address))
         await self.connection.declare(self.subjects.control(address))
 
@@ -155,7 +155,7 @@ class Bus:
         return Result.model_validate_json(answer.data).checked().text
 
     async def call_daemon(self, address: Address, use: ToolUse) -> Result:
-        """From a worker, for its own session. It waits for a daemon that is restarting, and no longer."""
+        """Make a worker's tool call. It waits for a daemon that is restarting, and no longer."""
         subject = self.subjects.agent(address, "call")
         # Five seconds in all.
         for pause in (0, *islice(pauses(0.2), 5)):
@@ -170,7 +170,7 @@ class Bus:
         await self.connection.store(subject, event.encode(), event.id)
 
     def happening(self, message: Msg) -> Happening | None:
-        """None for junk, and for types that only a newer release or the Go tool knows."""
+        """Decode an event. None for junk, and for types that only a newer release or the Go tool knows."""
         from pinard_core.model.events import EVENTS
 
         kind = EVENTS.get(message.subject.split(".", 7)[7])

@@ -411,7 +411,7 @@ class Connection:
             more = taken == full
 
     async def _new_reader(self, stream: str, config: ConsumerConfig, *, whole: bool) -> ConsumerInfo:
-        """A cluster puts it on any node, even a dead one. Only the stream's leader has every write."""
+        """Make a consumer. A cluster puts it on any node, even a dead one, and only the leader is `whole`."""
         seconds = _PLACING_SECONDS if self.clustered and not self._access.gate else None
         for _ in range(_PLACINGS):
             reader = await self.call(lambda: self.jetstream.add_consumer(stream, config, timeout=seconds))

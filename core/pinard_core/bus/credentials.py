@@ -41,7 +41,7 @@ _REVOKE_SECONDS = 5
 
 
 def outside_url(vignoble: Vignoble) -> str:
-    """Empty where the vignoble runs a server of its own."""
+    """The URL of someone else's server, or "" where the vignoble runs its own."""
     return vignoble.env.get("PINARD_NATS_URL", "").strip()
 
 
@@ -64,7 +64,7 @@ class Keyring:
         self.warnings: tuple[str, ...] = () if self._signer else (_SHARED,)
 
     def principal(self, name: str) -> Access:
-        """For `daemon`, or a surface's principal: `local` or `bot`."""
+        """A credential for `daemon`, or for a surface's principal: `local` or `bot`."""
         if name == DAEMON:
             return self._issue(permissions.for_daemon(self._names))
         return self._issue(permissions.for_surface(self._names, name))
@@ -73,7 +73,7 @@ class Keyring:
         return self._issue(permissions.for_worker(self._names, address))
 
     def far_worker(self, session: Session) -> Access:
-        """For a worker on a host, which adds the address that it dials."""
+        """A credential for a worker on a host, which adds the address that it dials."""
         names, key = self._names, self.far_key(session)
         grant = permissions.for_far_worker(names, session.id, session.moves)
         return Access(
@@ -86,7 +86,7 @@ class Keyring:
         )
 
     def far_key(self, session: Session) -> jwt.Key:
-        """The same for each launch between two moves, so that a move can revoke it with nothing stored."""
+        """That worker's key. It is the same between moves, so a move can revoke it with nothing stored."""
         if not self._signer:
             raise ConfigError(_CANNOT_ENROL)
         raw = hmac.digest(
@@ -101,7 +101,7 @@ class Keyring:
         return jwt.user_jwt(self._signer, self._account, key, grant.holder, grant.claims(), expires)
 
     def invitation(self, listen: Listen | None, key: jwt.Key, expires: datetime) -> Access:
-        """For another machine. The daemon lets it do nothing but join."""
+        """A credential for another machine. The daemon lets it do nothing but join."""
         principal = principal_of(INVITED, key.public)
         grant = permissions.for_guest(self._names, principal)
         token = self.vouch(key.public, grant, expires)

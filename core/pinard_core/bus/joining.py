@@ -34,7 +34,7 @@ def credential(vignoble: Vignoble) -> Credential:
 
 
 async def join(code: Code, vignoble: Vignoble) -> Credential:
-    """All that can fail on this machine is tried first, so that it does not cost the code."""
+    """Join as a laptop. All that can fail on this machine is tried first, so as not to cost the code."""
     if code.kind == "host":
         raise UsageError("That code is for a host. Use `pinard host join CODE`.")
     if vignoble.joined and (other := credential(vignoble).access.where) != code.access.where:
@@ -71,7 +71,7 @@ async def redeem(code: Code) -> Credential:
 
 @contextlib.asynccontextmanager
 async def connect(access: Access, vignoble: str, *, patient: bool = False) -> AsyncIterator[Bus]:
-    """Once the server turns the credential away, the block ends with `Refused`, whatever it awaits."""
+    """Connect. Once the server refuses the credential, the block ends with `Refused`, whatever it awaits."""
     async with Bus.connect(access, vignoble, "laptop", patient=patient) as bus:
         deadline = asyncio.timeout(None)
         try:

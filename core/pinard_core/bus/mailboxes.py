@@ -11,7 +11,7 @@ from pinard_core.model.sessions import Address
 
 
 async def close_mailboxes(bus: Bus, address: Address) -> None:
-    """Opened again, they give exactly what was unread. It is safe to repeat."""
+    """Delete the session's consumers. Opened again, they give exactly what was unread. Safe to repeat."""
     await _close(bus.connection, bus.subjects.control(address))
     # Only a consumer can tell a sender how many messages wait.
     if not await bus.queued(address):

@@ -24,7 +24,7 @@ class Holder(Record):
         return Speaker(surface=SURFACE, user=self.name)
 
     def actor(self, directory: Directory) -> Actor:
-        """In their role of now. With the account gone, or given to another name, they have none."""
+        """The holder in their current role. With the account gone, or under another name, they have none."""
         if self.account is None:
             return local_admin(self.speaker)
         known = directory.identify(self.account)
@@ -49,7 +49,7 @@ class Link(Pass):
 
 
 class Whereabouts(Record):
-    """Of the dashboard that is running."""
+    """The addresses of the dashboard that is running."""
 
     url: str
     # From the vignoble's own machine.
@@ -81,12 +81,12 @@ async def whereabouts(bus: Bus) -> Whereabouts:
 
 
 async def personal_link(bus: Bus, holder: Holder) -> str:
-    """The code is in the fragment, which a link preview never sends and a proxy never logs."""
+    """A link for one sign-in. Its code is in the fragment, which no preview sends and no proxy logs."""
     return f"{(await whereabouts(bus)).url}{SIGN_IN_PATH}#{await _leave(bus, holder, '/', once=True)}"
 
 
 async def local_link(bus: Bus, user: str, path: str = "/", *, once: bool = True) -> str:
-    """For the admin on the vignoble's own machine."""
+    """A sign-in link for the admin on the vignoble's own machine."""
     url = (await whereabouts(bus)).direct_url
     return f"{url}{SIGN_IN_PATH}?code={await _leave(bus, Holder(name=user), path, once=once)}"
 

@@ -17,13 +17,13 @@ _LOST = "The bus has lost its store, so this must start again."
 
 
 def view_stream(bus: Bus) -> str:
-    """It stands for the whole store: each vignoble has its own, and every surface may read it."""
+    """The view's stream, which stands for the store: each vignoble has one, and any surface may read it."""
     return str(bus.view.stream.name)
 
 
 @contextlib.asynccontextmanager
 async def on_one_store(bus: Bus) -> AsyncIterator[None]:
-    """For a process that holds cursors. It waits for a store, and ends with an error if that one is lost."""
+    """Wait for a store, and end the block with an error if that one is lost, and the cursors with it."""
     connection, stream = bus.connection, view_stream(bus)
     await retry_forever(bus.view.revision)
     ours = await retry_forever(partial(connection.identity, stream))

@@ -48,7 +48,7 @@ def streams(names: Subjects) -> list[StreamConfig]:
 
 
 async def create_missing(connection: Connection, wanted: list[StreamConfig]) -> None:
-    """A stream that exists is used as it is."""
+    """Make the streams that the server lacks. One that exists is used as it is."""
     existing = {
         info.config.name: info.config for info in await connection.call(connection.jetstream.streams_info)
     }

@@ -21,7 +21,7 @@ from pinard_core.sandbox.environment import git_environment
 
 
 class Leavings:
-    """Each method returns what it removed or, in a dry run, would have."""
+    """Removes what sessions left. Each method returns what it removed or, in a dry run, would have."""
 
     def __init__(self, vignoble: Vignoble, vignes: Mapping[str, Vigne], *, dry_run: bool) -> None:
         self._vignoble, self._vignes, self._dry_run = vignoble, vignes, dry_run
@@ -37,7 +37,7 @@ class Leavings:
         return found
 
     async def _readable_work(self) -> dict[str, dict[str, dict[str, str]]]:
-        """By vigne. A repository that is missing holds up no other."""
+        """Each vigne's `_work`. A repository that is missing holds up no other."""
         found = {}
         for name, git in self._repositories.items():
             with contextlib.suppress(GitError):
@@ -74,7 +74,7 @@ class Leavings:
         return [file for folder in folders if (file := folder / IGNORED_FILE).exists()]
 
     async def ignored_files(self, sessions: Collection[str]) -> list[Path]:
-        """Those that were saved for these ended sessions. The drafts of their merged commits go too."""
+        """Remove the ignored files saved for these ended sessions, and the drafts of their merged commits."""
         files = [file for id in sorted(sessions) for file in self._ignored(id)]
         for git in self._repositories.values():
             with contextlib.suppress(GitError):
@@ -85,7 +85,7 @@ class Leavings:
         return files
 
     async def checkpoints(self, live: Iterable[Session], before: datetime) -> list[str]:
-        """Of sessions parked since then. The newest stays, for the next turn to be undone to."""
+        """Remove the checkpoints of sessions parked since then, but the newest, which the next undo needs."""
         removed = []
         for session in live:
             parked = (session.state, session.runtime) == (State.IDLE, Runtime.STOPPED)
@@ -114,7 +114,7 @@ class Leavings:
         return await prepared.collect(self._vignoble.state, self._vignes, env, dry_run=self._dry_run)
 
     def logs(self, ended: Iterable[str], before: datetime) -> list[Path]:
-        """Only those that nothing has open: rotated ones, and those of ended sessions."""
+        """Remove old logs that nothing has open: rotated ones, and those of ended sessions."""
         closed = [
             *self._vignoble.logs.glob("*.log.*"),
             *(log for id in ended for log in (self._workers / id).glob("*.log*")),

@@ -37,7 +37,7 @@ class Liveness(Enum):
 
 
 class Host(Protocol):
-    """Every call is safe to repeat after a crash, and raises PinardError with the cause and the fix."""
+    """A machine. Each call is safe to repeat after a crash, and raises PinardError with cause and fix."""
 
     async def choose_agent(self, name: str, agents: dict[str, AgentSettings]) -> str:
         """The agent of that name, or with no name the first one installed. Refuses one that cannot run."""
@@ -88,7 +88,7 @@ class Host(Protocol):
         """The paths that a trial merge of their commits leaves in conflict. It touches no workspace."""
 
     async def run_command(self, command: ShellCommand) -> Ran:
-        """In the vignoble's folder. Unlike the other calls, a repeat runs it again. A cancel stops it."""
+        """Run it in the vignoble's folder. It is the one call that a repeat runs again. A cancel stops it."""
 
     async def stop_command(self, name: str) -> None:
         """Stop what a daemon that died left running of that command."""

@@ -48,7 +48,7 @@ def follow(vignoble: Vignoble, session: Session, vigne: Vigne | None) -> Session
 
 
 def _whereabouts(root: Path, home: Path, was: Path, folder: Path) -> Path:
-    """`home` is where the workspace would be made today."""
+    """Where the workspace is now. `home` is where it would be made today."""
     if was.exists() or was.parent == home:
         return was
     # The vignoble may have been renamed too. The first release kept workspaces inside it.

@@ -40,7 +40,7 @@ class Place(Order):
 
 
 class Launch(Order):
-    """It has no forge credential: the host reaches the forge by its own."""
+    """Starts a worker. It has no forge credential: the host reaches the forge by its own."""
 
     vigne: Vigne
     agent: AgentSettings
@@ -87,7 +87,7 @@ class Answer(Record):
 
 
 class Report(Record):
-    """One for all of a host's sessions: at each beat, and as soon as a worker exits."""
+    """A host's word on all of its sessions, sent at each beat and as soon as a worker exits."""
 
     capacity: Capacity
     # The launch of each worker that runs.

@@ -9,7 +9,7 @@ from pinard_core.sandbox.selftest import obstacle
 
 
 async def confines(settings: Shared, env: Mapping[str, str]) -> bool:
-    """`sandbox: true` says yes even where it cannot be had, and `require` then refuses."""
+    """Whether to confine. `sandbox: true` says yes even where it cannot be had, and `require` refuses."""
     return is_sandboxed(settings.confinement, able=not (settings.confinement and await obstacle(env)))
 
 

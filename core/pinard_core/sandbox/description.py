@@ -10,7 +10,7 @@ LAUNCHER = Path(__file__).resolve().with_name("launcher.py")
 
 
 class Sandbox(Record):
-    """What is not listed does not exist inside. A path that does not exist outside is skipped."""
+    """One sandbox. What is not listed does not exist inside. A path that is missing outside is skipped."""
 
     program: Path
     # Writable, and where programs start.

@@ -34,7 +34,7 @@ class Start:
 async def online(
     sandbox: Sandbox | None, proxy: Proxy, argv: Sequence[str], env: Mapping[str, str]
 ) -> AsyncIterator[Start]:
-    """The proxy serves the program until the block ends. `argv[0]` is an absolute path."""
+    """Yield how to start the program, and serve its proxy until the block ends. `argv[0]` is absolute."""
     if not sandbox:
         yield Start(argv, env)
         return

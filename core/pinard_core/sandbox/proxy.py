@@ -213,7 +213,7 @@ async def _next_event(parser: h11.Connection, reader: asyncio.StreamReader) -> o
 
 
 async def _exchange(request: h11.Request, parser: h11.Connection, near: Streams, far: Streams) -> None:
-    """One request and no more: the next could name another host."""
+    """Pass on one request and its answer, and no more: the next could name another host."""
 
     async def send() -> None:
         onward, event = h11.Connection(h11.CLIENT), object()

@@ -22,7 +22,7 @@ def ran_out(error: BaseException) -> bool:
 
 @contextlib.contextmanager
 def if_there_is_any() -> Iterator[None]:
-    """For a write that can be done without."""
+    """Ignore a full disk in this block, for a write that can be done without."""
     try:
         yield
     except OSError as error:
@@ -31,7 +31,7 @@ def if_there_is_any() -> Iterator[None]:
 
 
 def lack(folder: Path) -> str:
-    """Empty if there is room. It writes, as a count of free blocks misses quotas and inodes."""
+    """A message if the disk is full, or "". It writes, as a count of free blocks misses quotas and inodes."""
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
             file.write(bytes(_ENOUGH))

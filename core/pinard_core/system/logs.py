@@ -41,7 +41,7 @@ def json_line(fields: Mapping[str, str], redact: Callable[[str], str]) -> str:
 
 
 def fields_in(line: str) -> dict[str, str]:
-    """Any other program's line is all message."""
+    """The fields of one of our JSON lines. Any other program's line is all message."""
     with contextlib.suppress(ValueError):
         if line.startswith('{"time": ') and "message" in (fields := json.loads(line)):
             return {key: str(value) for key, value in fields.items()}

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def quickly() -> Iterator[None]:
-    """Around a process's imports."""
+    """Speed up the imports in this block."""
     # Or pydantic reads every installed package's entry points. No agent or test inherits this.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # What imports make lives for ever, so collecting finds nothing, now or later.

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def on_own_thread(call: Callable[[], T]) -> asyncio.Future[T]:
-    """Unlike `asyncio.to_thread`, a stuck call neither fills the shared pool nor holds up an exit."""
+    """Run the call on a new thread, so a stuck one neither fills the shared pool nor holds up an exit."""
     return asyncio.wrap_future(started(call))
 
 

@@ -57,7 +57,7 @@ class Inbox:
         self._keep(InboxMessage(id=id, message=text, sender="pane", origin=Origin(surface="pane")))
 
     def explain_time_out(self, request: str) -> None:
-        """Not twice in a row, or an agent that asks again each time would be kept going for ever."""
+        """Queue word of a time-out. Not twice in a row, or an agent that asks again would never rest."""
         memory = self._journal.memory
         if not any(message and message.type == _TIMED_OUT for message in (memory.in_hand, *memory.typed)):
             origin = memory.in_hand.origin if memory.in_hand else None
@@ -76,7 +76,7 @@ class Inbox:
         self._typed.set()
 
     async def next(self) -> Arrival:
-        """It is safe to cancel: nothing is taken yet. A hold or a release comes as an empty arrival."""
+        """Wait for a message, without taking it. A hold or a release comes as an empty arrival."""
         self._held_changed.clear()
         sources = (self._from_bus(), self._from_pane()) if self._held is False else ()
         return await first(self._hold_changes(), *sources)

@@ -75,7 +75,7 @@ def _member(name: str, size: int, written: float) -> tarfile.TarInfo:
 
 
 def unpack(file: Path, folder: Path) -> Manifest:
-    """Returns only once the whole file has been read, and its checksum is right."""
+    """Unpack into the folder. Returns only once the whole file has been read, and its checksum is right."""
     foreign = Refused(f"{file} is not a backup that `pinard backup` made.")
     try:
         with gzip.open(file) as zipped, tarfile.open(fileobj=zipped, mode="r:") as tar:

@@ -74,7 +74,7 @@ class Mirror:
         self._stamps: dict[Path, tuple[int, int, int]] = {}
 
     def take(self, paths: Iterable[Path]) -> bool:
-        """Whether any had changed or gone."""
+        """Copy these files, and return whether any had changed or gone."""
         changed = False
         for path in paths:
             try:

@@ -30,7 +30,7 @@ _EDIT = "If the project is now elsewhere, change its `path` in {} and run this a
 
 
 async def restore(file: Path, vignoble: Vignoble, *, keep_config: bool) -> tuple[Manifest, list[str]]:
-    """Also returns what the person should know."""
+    """Restore the file. Returns its manifest, and what the person should know."""
     _require_unused(vignoble)
     made = not vignoble.root.exists()
     vignoble.root.mkdir(parents=True, exist_ok=True)
@@ -104,7 +104,7 @@ class _Restoring:
         return self._notes
 
     def _place_configuration(self, keep: bool) -> None:
-        """Before the rest, so that a person can edit it if a project has moved."""
+        """Put the configuration in place first, so that a person can edit it if a project has moved."""
         found = (path.relative_to(self._files) for path in self._files.rglob("*") if path.is_file())
         names = [name for name in found if name.parts[0] != ".state"]
         root = self._vignoble.root
@@ -167,7 +167,7 @@ class _Restoring:
                 shutil.rmtree(copy)
 
     def _relocate(self, disk: Disk, vignes: dict[str, Vigne]) -> None:
-        """A session's record names folders of the machine that it was on."""
+        """Rewrite the folders in sessions' records, which are those of the machine that they were on."""
         manifest, vignoble = self._manifest, self._vignoble
 
         def moved(session: Session) -> Session:

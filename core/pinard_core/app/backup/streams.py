@@ -36,7 +36,7 @@ class Snapshots:
         return list((await self._ask("$JS.API.STREAM.NAMES", b""))["streams"] or ())
 
     async def save(self, stream: str, file: Path) -> dict[str, Any]:
-        """Returns what `load` needs beside the file."""
+        """Write the stream's snapshot to the file. Returns what else `load` needs."""
         chunks: asyncio.Queue[Msg] = asyncio.Queue()
         inbox = f"{self._replies}.{secrets.token_hex(8)}"
         file.parent.mkdir(exist_ok=True)

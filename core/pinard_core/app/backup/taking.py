@@ -34,7 +34,7 @@ HOLD_SECONDS = 20
 
 
 async def take(vignoble: Vignoble, file: Path, *, secrets: bool) -> tuple[Manifest, list[str]]:
-    """Also returns what the person should know."""
+    """Write a backup to the file. Returns its manifest, and what the person should know."""
     if file.exists():
         raise Refused(f"{file} exists. Name a new file.")
     if not file.parent.is_dir():
@@ -51,7 +51,7 @@ async def take(vignoble: Vignoble, file: Path, *, secrets: bool) -> tuple[Manife
 
 @contextlib.asynccontextmanager
 async def _bus(vignoble: Vignoble, scratch: Path) -> AsyncIterator[Snapshots | None]:
-    """None for someone else's server, whose streams hold other vignobles' messages too."""
+    """Reach the bus. None for someone else's server, whose streams hold other vignobles' messages too."""
     async with contextlib.AsyncExitStack() as stack:
         if outside_url(vignoble) or not OwnServer(vignoble).settings():
             yield None
@@ -112,7 +112,7 @@ class _Taking:
         )
 
     async def _copy_one_moment(self, bus: Snapshots | None) -> list[Session]:
-        """Returns the sessions that were live."""
+        """Copy the records and the bus while nothing can be saved. Returns the sessions that were live."""
         vignoble, mirror, names = self._vignoble, self._mirror, Subjects(self._vignoble.name)
         workers = vignoble.state / "workers"
         # Most is copied beforehand, to keep the hold short.

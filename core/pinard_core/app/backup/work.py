@@ -117,7 +117,7 @@ class Gathering:
 
 
 async def check(git: Git, folder: Path, refs: dict[str, str]) -> None:
-    """That the repository and the backup together have all of the work."""
+    """Refuse unless the repository and the backup together have all of the work."""
     if not (git.folder / ".git").exists() and not (git.folder / "HEAD").exists():
         raise Refused(
             f"There is no repository at {git.folder}. Clone it there or, if it has no server, `git init` it."

@@ -23,7 +23,7 @@ def projects_on(config: Config, forge: str) -> list[str]:
 async def examine(
     vignoble: Vignoble, config: Config, forge: str, rights: Rights, env: Mapping[str, str]
 ) -> list[Finding]:
-    """With `env` in place of the vignoble's variables. What several projects have to say is said once."""
+    """Check the forge with `env` in place of the vignoble's variables. A repeated finding is given once."""
     vars(trial := Vignoble(vignoble.root))["env"] = dict(env)
     checks = []
     with tempfile.TemporaryDirectory(prefix="pinard-setup-") as scratch:

@@ -19,7 +19,7 @@ MEND = "Correct that, and run this again."
 
 
 def validate(vignoble: Vignoble) -> Loaded:
-    """Every file, with all their warnings. Raises ConfigError."""
+    """Load every file, with all their warnings. Raises ConfigError."""
     config, warnings = load_with_warnings(vignoble)
     for vigne in config.vignes.values():
         refuse_symlinks(vigne)
@@ -32,7 +32,7 @@ def validate(vignoble: Vignoble) -> Loaded:
 
 
 def examine(vignoble: Vignoble) -> tuple[Config | None, list[Finding]]:
-    """With the configuration that Pinard would run on, which is the last good one after a broken edit."""
+    """The configuration that Pinard would run on (after a broken edit, the last good one), and findings."""
     try:
         config, warnings = validate(vignoble)
     except (PinardError, OSError) as error:

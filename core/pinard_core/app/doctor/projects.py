@@ -30,7 +30,7 @@ class TrialOptions:
 
 
 async def examine(vignoble: Vignoble, config: Config, options: TrialOptions) -> list[Finding]:
-    """One at a time, so that each has the machine to itself. What runs on hosts needs their tools."""
+    """Try each project, one at a time. Those that run on hosts are left out, as they need their tools."""
     found = []
     for name, vigne in config.vignes.items():
         if (vigne.post_create or vigne.tests.command) and not vigne.runs_on and vigne.path.is_dir():

@@ -78,7 +78,7 @@ SOURCE_SUFFIXES = frozenset(
 
 
 def detect(project: Project) -> list[Candidate]:
-    """Best first. The language with the most files leads, of those in which tests were found."""
+    """The candidates, best first. Of the languages with tests, the one with the most files leads."""
     counts = Counter(PurePosixPath(name).suffix for name in project.names)
     languages = sorted(_LANGUAGES, key=lambda one: -sum(counts[suffix] for suffix in one.suffixes))
     found = [candidate for language in languages for candidate in language.candidates(project)]

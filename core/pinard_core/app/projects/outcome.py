@@ -42,7 +42,7 @@ class Counts:
 
 
 def counts(output: str) -> Counts | None:
-    """None if the output has no summary that is known here."""
+    """How many tests passed, failed and were skipped. None if the output has no known summary."""
     if ran := re.findall(r"(?m)^Ran (\d+) tests? in .*\s+(?:OK|FAILED|NO TESTS RAN)(.*)", output):
         failed = _sum(r"(?<!expected )(?:failures|errors)=(\d+)", ran[-1][1])
         return _of_total(int(ran[-1][0]), failed, _sum(r"skipped=(\d+)", ran[-1][1]))

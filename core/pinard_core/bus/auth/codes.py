@@ -36,7 +36,7 @@ class Code(Record):
 
     @classmethod
     def read(cls, pasted: str) -> "Code":
-        """Mail and chat wrap long lines, and people copy the quotes or the command around them."""
+        """Parse a pasted code, even with its lines wrapped, or with quotes or a command around it."""
         _, found, rest = pasted.partition(_PREFIX)
         if not found:
             raise UsageError(

@@ -79,7 +79,7 @@ class OwnServer:
 
     @cached_property
     def _program(self) -> str:
-        """The newest, whatever the PATH's order: a service and a shell must not take turns with a store."""
+        """The newest one, in any PATH's order: a service and a shell must not take turns with a store."""
         env = self._vignoble.env
         if named := env.get("PINARD_NATS_SERVER"):
             if found := shutil.which(Path(named).expanduser()):
@@ -95,7 +95,7 @@ class OwnServer:
         )
 
     def save_revoked(self, keys: Collection[str]) -> None:
-        """For the server's next start, which does not wait for the daemon."""
+        """Save the revoked keys for the server's next start, which does not wait for the daemon."""
         write_through(self._revoked_file, "".join(f"{key}\n" for key in sorted(keys)).encode())
 
     def _entrance(self, listen: Listen, version: Version) -> Entrance | None:

@@ -34,7 +34,7 @@ class Gone(PinardError):
 
 
 class Peer(asyncio.SubprocessProtocol):
-    """`on_call` gets the child's requests and notifications, in order."""
+    """Our end of the child's pipes. `on_call` gets its requests and notifications, in order."""
 
     def __init__(self, on_call: Callable[[Json], None]) -> None:
         self._on_call = on_call
@@ -92,7 +92,7 @@ class Peer(asyncio.SubprocessProtocol):
 
     @property
     def was_killed(self) -> bool:
-        """By someone else, such as the system when it is short of memory. That says nothing against it."""
+        """Whether someone else killed it, as the system does when short of memory. That is not its fault."""
         code = self._transport.get_returncode() if self._transport else None
         # bubblewrap passes a signal on as a shell does.
         return any(code in (-number, 128 + number) for number in (signal.SIGKILL, signal.SIGTERM))

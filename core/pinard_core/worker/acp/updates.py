@@ -45,7 +45,7 @@ class ToolCall(Wire):
 
     @property
     def with_input(self) -> "ToolCall":
-        """Some agents announce a call's input only as JSON text, which the request then replaces."""
+        """The call with its input parsed, for agents that announce that only as JSON text."""
         match self.raw_input, self.content:
             case None, [{"content": {"text": str(text)}}]:
                 with contextlib.suppress(ValueError, RecursionError):

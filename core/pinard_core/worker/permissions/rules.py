@@ -75,7 +75,7 @@ class Request:
 
     @property
     def key(self) -> str:
-        """The same files, or else exactly the same call."""
+        """What a grant covers: the same files, or else exactly the same call."""
         paths = sorted(str(place.real) for place in self.places)
         by_path = paths and self.action in ("read", "edit")
         return digest(repr((self.action, paths, "" if by_path else (self.subject, self.detail))))
@@ -83,7 +83,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Policy:
-    """Its folders are real paths."""
+    """One session's rules. Its folders are real paths."""
 
     mode: Mode
     worktree: PurePath

@@ -31,7 +31,7 @@ class WorkspaceFiles:
         return place(folder, path)
 
     def expand(self, folder: PurePath, pattern: str) -> list[str] | None:
-        """The `glob` module has no bound on what it reads."""
+        """Expand wildcards as a shell would. The `glob` module has no bound on what it reads."""
         if _UNSURE.search(pattern):
             return None
         found, read = [""], 0
@@ -82,7 +82,7 @@ class WorkspaceFiles:
         return [word for word in named if os.path.lexists(self._worktree / word)]
 
     def _git(self, folder: PurePath, *words: str) -> str:
-        """With the agent's settings, since Pinard's own git calls turn hooks off. Neither verb runs any."""
+        """Run git with the agent's settings, since Pinard's own turn hooks off. Neither verb runs any."""
         done = subprocess.run(
             ["git", *words],
             executable=shutil.which("git"),

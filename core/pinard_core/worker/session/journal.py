@@ -82,7 +82,7 @@ class Memory(Record):
 
 
 class Journal:
-    """Changes are made to `memory`, and reach the disk together at the next `save`."""
+    """The file. Changes are made to `memory`, and reach the disk together at the next `save`."""
 
     def __init__(self, folder: Path) -> None:
         self._file = folder / "journal.json"

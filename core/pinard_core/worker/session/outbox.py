@@ -73,7 +73,7 @@ class Outbox:
             await self._filled.wait()
 
     async def _wait_for_room(self) -> None:
-        """The one event that skips the journal. Nobody is told of anything that a crash could take back."""
+        """Say that the disk is full, and wait. Only this skips the journal: a crash can take back nothing."""
         log.warning(_NO_ROOM)
         session = self._session
         id = f"{session.id}:{session.launch}:{self._journal.memory.seq}:room"

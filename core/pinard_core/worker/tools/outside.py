@@ -84,7 +84,7 @@ class OutsideCommands:
         return f"{status}\n{tail(self._context.redact(printable(output)), _OUTPUT_CHARACTERS)}".strip()
 
     def _environment(self) -> dict[str, str]:
-        """With no folder on the PATH that the agent can write, so `docker` is the real one."""
+        """The agent's variables, less any PATH folder that it can write, so `docker` is the real one."""
         assignment, sandbox = self._context.assignment, self._context.assignment.sandbox
         assert sandbox
         writable = [path.resolve() for path in (sandbox.workspace, assignment.folder, *sandbox.write)]

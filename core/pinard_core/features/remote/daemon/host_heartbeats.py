@@ -35,7 +35,7 @@ class HostHeartbeats:
         self._rate = RateLimit(_REQUESTS_A_MINUTE)
 
     async def serve_forever(self) -> None:
-        """In the order that they came, so that no report overtakes an answer."""
+        """Serve requests in the order that they came, so that no report overtakes an answer."""
         bus, requests = self._daemon.bus, asyncio.Queue[Msg]()
 
         def take(message: Msg) -> None:

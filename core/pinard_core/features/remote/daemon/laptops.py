@@ -46,7 +46,7 @@ def _cut_off(change: Change, person: str) -> tuple[int, int]:
 
 
 def _cut_off_the_departed(daemon: Daemon) -> None:
-    """For good: someone else may be given the name later."""
+    """Revoke the laptops of people who have left. For good: someone else may be given the name later."""
     with daemon.store.change() as change:
         held: list[Enrolment | Invitation] = [
             *change.live(Enrolment).values(),

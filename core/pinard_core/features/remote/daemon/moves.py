@@ -57,7 +57,7 @@ def decided(change: Change, ask: Ask, decision: Decision) -> None:
 
 
 def start_afresh(change: Change, session: Session) -> None:
-    """From its last pushed commit. One that is parked or ending is not woken for it."""
+    """Start the session again from its last pushed commit. One that is parked or ending is not woken."""
     session = session.but(
         # From this write on, the gate refuses the old worker, and so gives it no leave to push.
         moves=session.moves + 1,
@@ -93,7 +93,7 @@ async def offer_forever(daemon: Daemon) -> None:
 
 
 def _revoke(daemon: Daemon, change: Change, session: Session) -> None:
-    """Or a fenced worker could still hear the side questions of its successor."""
+    """Revoke a fenced worker's key, or it could still hear the side questions of its successor."""
     key, holder = daemon.keyring.far_key(session).public, Holder(kind="worker", name=session.id)
     change.save(Enrolment(id=principal_of(holder.kind, key), holder=holder, key=key, revoked=True))
 
@@ -102,7 +102,7 @@ _RECAP_CHARACTERS = 20 * KB
 
 
 async def recap(daemon: Daemon, session: Session) -> str:
-    """For the rules of an agent that starts after a move, since the conversation stayed behind."""
+    """The story so far, for the rules of an agent that starts after a move with no conversation."""
     if not (session.moves and session.handover):
         return ""
     given = await retry_forever(partial(_taken, daemon, session))
