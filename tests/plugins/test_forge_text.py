@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pinard_core.plugins.forges.common.descriptions import with_block
-from pinard_core.plugins.forges.common.text import inert, marker
+from pinard_core.plugins.forges.common.text import inert, marker, with_block
 from tests.standins.github.project import mentions_in
 
 BREAK = "\N{ZERO WIDTH SPACE}"

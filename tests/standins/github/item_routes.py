@@ -1,5 +1,7 @@
 """Issues and pull requests."""
 
+import zlib
+
 from tests.standins.github import protection
 from tests.standins.github.code_routes import PAGES
 from tests.standins.github.project import user
@@ -8,6 +10,7 @@ from tests.standins.github.routing import Violation, found, invalid, route
 
 def _common(project, item):
     return {
+        "id": project.id * 10_000 + item.number,
         "number": item.number,
         "title": item.title,
         "body": item.body,
@@ -19,7 +22,8 @@ def _common(project, item):
 
 
 def _issue(project, item):
-    more = {"labels": [{"name": name} for name in item.labels], "comments": len(item.comments)}
+    labels = [{"id": zlib.crc32(name.encode()), "name": name} for name in item.labels]
+    more = {"labels": labels, "comments": len(item.comments)}
     return _common(project, item) | more | ({"pull_request": {"url": None}} if item.branch else {})
 
 

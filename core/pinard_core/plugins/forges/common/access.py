@@ -50,7 +50,8 @@ class Access:
         self._private_ca = context.env.get(service.ca_variable, "").strip()
         self.service = service
         self.url = service.url
-        self.repo = project_path(context.config.vigne(context.vigne).repo, self.url)
+        self.vigne = context.config.vigne(context.vigne)
+        self.repo = project_path(self.vigne.repo, self.url)
         self.token = context.env.get(service.token_variable, "").strip()
 
     def require_token(self) -> None:
@@ -82,8 +83,7 @@ class Access:
         return str(bundle)
 
     async def push_url(self) -> str:
-        context = self._context
-        git = Git(context.config.vigne(context.vigne).path, git_environment(context.env))
+        git = Git(self.vigne.path, git_environment(self._context.env))
         origin = await git.answer("config", "--get", "remote.origin.url")
         # The URL is recorded, shown and put in an argv, so a password in it must go.
         return re.sub(r"^(https?://)[^/]*@", r"\1", origin or f"{self.url}/{self.repo}.git")

@@ -31,7 +31,6 @@ class Backoff:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._quiet_until = 0.0
-        # The server's time at its last answer. This machine's may be far from it.
         self.clock = utc_now()
 
     def observe(self, status: int, headers: Mapping[str, str]) -> None:

@@ -1,128 +1,51 @@
-"""Calls to a JSON API: with deadlines and bounds, conditional where it can be, never during a back-off."""
+"""Calls over aiohttp: with deadlines and bounds, conditional where it can be, never during a back-off."""
 
 import asyncio
-import json
 import ssl
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cache
-from typing import Any, TypeVar
+from dataclasses import replace
 from urllib.parse import urlencode, urljoin, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import ValidationError
 from yarl import URL
 
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.plugins.forges.common import logs
 from pinard_core.plugins.forges.common.access import Access, same_server
 from pinard_core.plugins.forges.common.answer import Answer
-from pinard_core.plugins.forges.common.backoff import backoff_for, wait_asked
-from pinard_core.plugins.forges.common.failures import Rejected
-
-A = TypeVar("A", bound=BaseModel)
+from pinard_core.plugins.forges.common.api import JsonApi, Reply
+from pinard_core.plugins.forges.common.backoff import wait_asked
 
 _TIMEOUT_SECONDS = 30
 _MOST_BYTES = 32 * 1024 * 1024
 _MOST_REMEMBERED_BYTES = 16 * 1024 * 1024
-MOST_PAGES = 200
 _MOST_REDIRECTS = 5
 _MOST_CONNECTIONS = 6
-
-
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    headers: Mapping[str, str]
-    body: bytes
-
-    @property
-    def has_next(self) -> bool:
-        return 'rel="next"' in self.headers.get("Link", "")
 
 
 class _Complaint(Answer):
     message: str
 
 
-class Client:
-    """A path that starts with a slash is the API's; any other is the project's, and "" is the project.
-
-    A whole address on the API's server will do too. Paths are sent as they are: put names through `segment`.
-    """
-
-    page_size: tuple[str, int] = ("per_page", 100)
+class Client(JsonApi):
+    """A whole address on the API's server will do as a path too."""
 
     def __init__(self, access: Access, root: str, headers: Mapping[str, str], project: str = "") -> None:
         """`headers` hold the token, and go to no other server than that of `root`."""
-        self.access = access
-        self.service = access.service
+        super().__init__(access, project)
         self._root = root.rstrip("/")
-        self._project = project
         self._headers = headers
-        self._backoff = backoff_for(access.service)
         self._session: aiohttp.ClientSession | None = None
         self._remembered: OrderedDict[str, Reply] = OrderedDict()
-
-    @property
-    def clock(self) -> datetime:
-        return self._backoff.clock
-
-    async def get(self, kind: type[A], path: str, **query: object) -> A:
-        return self.parse(kind, await self.request("GET", path, query))
-
-    async def find(self, kind: type[A], path: str, **query: object) -> A | None:
-        reply = await self.attempt("GET", path, query)
-        return self.parse(kind, reply) if reply else None
-
-    async def attempt(self, verb: str, path: str, query: Mapping[str, object] | None = None) -> Reply | None:
-        """None if there is no such thing."""
-        try:
-            return await self.request(verb, path, query)
-        except Rejected as error:
-            if error.status not in (404, 410):
-                raise
-            return None
-
-    async def pages(self, path: str, **query: object) -> AsyncGenerator[Reply, None]:
-        # By number, since the links of a server behind a proxy may name a host that is not ours to call.
-        size = query.setdefault(*self.page_size)
-        for number in range(1, MOST_PAGES + 1):
-            reply = await self.request("GET", path, {**query, "page": number})
-            yield reply
-            # A full last page can gain a successor and keep its ETag.
-            if not (reply.has_next or (reply.status == 304 and _length(reply) == size)):
-                return
-        raise Refused(
-            f"{self.service.name} lists over {MOST_PAGES} pages of {path} in {self.access.repo}: too many."
-        )
-
-    async def every(self, kind: type[A], path: str, **query: object) -> list[A]:
-        return [row async for reply in self.pages(path, **query) for row in self.rows(kind, reply)]
-
-    async def send(self, kind: type[A], verb: str, path: str, /, **body: object) -> A:
-        return self.parse(kind, await self.request(verb, path, body=body))
-
-    def parse(self, kind: type[A], reply: Reply) -> A:
-        try:
-            return kind.model_validate_json(reply.body)
-        except ValidationError:
-            raise self.service.not_its_api() from None
-
-    def rows(self, kind: type[A], reply: Reply) -> list[A]:
-        try:
-            return list(_rows_of(kind).validate_json(reply.body) or ())
-        except ValidationError:
-            raise self.service.not_its_api() from None
 
     async def request(
         self, verb: str, path: str, query: Mapping[str, object] | None = None, body: object = None
     ) -> Reply:
-        """Raises unless it succeeded. An answer that has not changed comes from memory."""
+        """An answer that has not changed comes from memory."""
         url, reads = self._url(path, query), verb.upper() == "GET"
         known = self._remembered.get(url) if reads else None
         condition = {"If-None-Match": known.headers["ETag"]} if known else {}
@@ -137,14 +60,14 @@ class Client:
             self._remember(url, reply)
         return reply
 
-    async def last_bytes(self, path: str, keep: int = logs.KEPT_BYTES) -> bytes:
+    async def last_bytes(self, path: str) -> bytes:
         kept = b""
         async with self._open("GET", self._url(path), {}, None, logs.STREAM_SECONDS) as response:
             if response.status >= 300:
                 raise self._failure(await self._read(response))
             try:
-                async for chunk in response.content.iter_chunked(keep):
-                    kept = (kept + chunk)[-keep:]
+                async for chunk in response.content.iter_chunked(logs.KEPT_BYTES):
+                    kept = (kept + chunk)[-logs.KEPT_BYTES :]
             except TimeoutError:
                 return kept + logs.TOO_SLOW
         return kept
@@ -185,8 +108,7 @@ class Client:
     def _url(self, path: str, query: Mapping[str, object] | None = None) -> str:
         if same_server(path, self._root):
             return path
-        whole = path if path.startswith("/") else f"{self._project}/{path}".rstrip("/")
-        return self._root + whole + (f"?{urlencode(query, doseq=True)}" if query else "")
+        return self._root + self._whole(path) + (f"?{urlencode(query, doseq=True)}" if query else "")
 
     def _remember(self, url: str, reply: Reply) -> None:
         self._remembered[url] = reply
@@ -244,17 +166,6 @@ class Client:
                 cookie_jar=aiohttp.DummyCookieJar(),
             )
         return self._session
-
-
-@cache
-def _rows_of(kind: Any) -> TypeAdapter[list[Any] | None]:
-    return TypeAdapter(list[kind] | None)
-
-
-def _length(page: Reply) -> int:
-    """A list that is wrapped in an object has its total there, which changes the ETag."""
-    rows = json.loads(page.body)
-    return len(rows) if isinstance(rows, list) else 0
 
 
 def _proxy(url: str) -> str | None:

@@ -1,5 +1,7 @@
 """What to tell people when a call fails. The words hold no time or count, so a lasting fault is told once."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
@@ -13,6 +15,16 @@ class Rejected(PinardError):
         super().__init__(message)
         self.status = status
         self.said = said
+
+
+@contextmanager
+def unless_rejected(*statuses: int) -> Iterator[None]:
+    """Go on after the block if the service refuses a call in it with one of those statuses."""
+    try:
+        yield
+    except Rejected as error:
+        if error.status not in statuses:
+            raise
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from pinard_core.model.text import clip, plural, printable, tail
-from pinard_core.plugins.forges.common.failures import Rejected
+from pinard_core.plugins.forges.common.failures import unless_rejected
 
 LOG_CHARACTERS = 19_000
 # Far more than is shown, since escape codes and progress bars can be most of a log.
@@ -17,8 +17,8 @@ _MOST_LOGS = 5
 @dataclass(frozen=True)
 class FailedJob:
     name: str
-    # Gives its log, cleaned. It is called only for the jobs that are shown.
-    read: Callable[[], Awaitable[str]]
+    # Its log, cleaned, or what gives that. It is called only for the jobs that are shown.
+    log: str | Callable[[], Awaitable[str]]
     reason: str = ""
 
 
@@ -39,10 +39,7 @@ async def report(failed: Sequence[FailedJob]) -> str:
 
 async def _part(job: FailedJob, length: int) -> str:
     heading = clip(f"Job {job.name} failed" + (f" ({job.reason})" if job.reason else ""), 200)
-    try:
-        log = await job.read()
-    except Rejected as error:
-        if error.status not in (403, 404, 410):
-            raise
-        log = ""
+    log = ""
+    with unless_rejected(403, 404, 410):
+        log = job.log if isinstance(job.log, str) else await job.log()
     return f"{heading}:\n{tail(log, length - len(heading) - 2) or '(It has no log that Pinard can read.)'}"

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
 from hashlib import sha256
 
 from pinard_core.model.text import clip, printable
@@ -16,6 +15,11 @@ _CONDUCTOR = "<!-- pinard:conductor -->"
 _KEY = re.compile(r"\s*<!-- pinard:key:\w+ -->")
 # Only as the last line, so that a person who quotes Pinard is still heard.
 _SIGNED = re.compile(r"^<!-- pinard:key:\w+ -->\s*\Z", re.MULTILINE)
+# They bound Pinard's own block in a description that people edit too.
+_START, _END = "<!-- pinard:record -->", "<!-- pinard:end -->"
+# A marker whose partner was deleted bounds nothing, so people's text after it is safe.
+_BLOCK = re.compile(rf"{_START}(?:(?!{_START}).)*?{_END}", re.DOTALL)
+_QUICK_ACTION = re.compile(r"^(?=/[a-z_]+(?:\s|$))", re.IGNORECASE | re.MULTILINE)
 _BREAK = "\N{ZERO WIDTH SPACE}"
 _LIVE = re.compile(
     r"""
@@ -62,11 +66,6 @@ def keyed(text: str, key: str) -> str:
     return f"{inert(text)}\n\n{marker(key)}"
 
 
-def posted(written: Iterable[tuple[str, str]], key: str, account: str) -> bool:
-    """Among pairs of author and body. Anyone can copy a marker, so only the account's own count."""
-    return any(author == account and marker(key) in body for author, body in written)
-
-
 def unmarked(body: str) -> str:
     return _KEY.sub("", body).replace(_CONDUCTOR, "").strip()
 
@@ -74,3 +73,16 @@ def unmarked(body: str) -> str:
 def ours(author: str, body: str, account: str) -> bool:
     """Whether Pinard wrote it. The account may be a person's own, and anyone can copy a marker."""
     return author == account and bool(_SIGNED.search(body))
+
+
+def with_block(description: str, text: str) -> str:
+    """Put the text in Pinard's block of the description, and keep all the rest."""
+    block = f"{_START}\n\n{inert_plain(text)}\n\n{_END}" if text else ""
+    if _BLOCK.search(description):
+        return _BLOCK.sub(lambda _: block, description, count=1)
+    return "\n\n".join(filter(None, (description, block)))
+
+
+def without_quick_actions(description: str) -> str:
+    """Saving someone's `/merge` again would run it with Pinard's rights."""
+    return _QUICK_ACTION.sub(_BREAK, description)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pinard_core.model.forge import Checks, Pipeline
 
+# How long a check that may never come is waited for: a workflow's filters can leave a commit out.
+GRACE = timedelta(minutes=10)
 # `pending` is a status that may never end. `stopped` was cancelled, or waits for a person.
 # A plugin gives a state that it does not know as `stopped`: unknown is not green.
 State = Literal["running", "pending", "stopped", "skipped", "passed", "failed"]
@@ -61,3 +63,12 @@ def verdict(
 def commit_of(pipeline: Pipeline) -> str:
     """The commit that a failed or stopped verdict is about."""
     return pipeline.id.partition("-")[0]
+
+
+def outcome(result: Pipeline, ref: str, *, patient: bool = True) -> Pipeline:
+    """The verdict on a merged commit, as that branch's or tag's."""
+    if result.stopped and not patient:
+        # There is nothing left to hold back, so a stopped run is not awaited for ever.
+        return result.but(name=ref, checks=Checks.NONE, stopped=())
+    # A branch and a tag can pass on one commit, and each is news.
+    return result.but(name=ref, id=f"{result.id}-{ref}" if result.checks is Checks.PASSED else result.id)

@@ -2,18 +2,18 @@
 
 from typing import TypeVar
 
-from pinard_core.model.errors import ConfigError, PinardError, Refused
+from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.plugins.forges.common.access import Access, base_url, segment
-from pinard_core.plugins.forges.common.answer import Answer
+from pinard_core.plugins.forges.common.answer import Answer, Row
+from pinard_core.plugins.forges.common.api import MOST_PAGES
 from pinard_core.plugins.forges.common.client import Client
 from pinard_core.plugins.forges.common.failures import Service
 from pinard_core.plugins.forges.gitea import wire
 from pinard_core.plugins.protocols.scm import ScmContext
 
-R = TypeVar("R", bound=wire.Row)
+R = TypeVar("R", bound=Row)
 
 PAGE = 50
-_MOST_PAGES = 200
 
 
 class Gitea(Service):
@@ -41,11 +41,6 @@ class Api(Client):
         access = Access(context, service)
         project = "/repos/" + "/".join(map(segment, access.repo.split("/")))
         super().__init__(access, f"{access.url}/api/v1", {"Authorization": f"token {access.token}"}, project)
-        self._account = ""
-
-    async def account(self) -> str:
-        self._account = self._account or (await self.get(wire.User, "/user")).login
-        return self._account
 
     async def repository(self) -> wire.Repository:
         if not (found := await self.find(wire.Repository, "")):
@@ -62,12 +57,12 @@ class Api(Client):
         return found or wire.Protection()
 
     async def is_behind(self, pull: wire.Pull) -> bool:
-        if pull.merge_base == pull.base.sha:
+        if pull.merge_base == pull.base_sha:
             return False
         # `merge_base` follows a push only once Gitea has checked for conflicts.
-        query = {"sha": pull.base.sha, "not": pull.head.sha, "limit": 1}
+        query = {"sha": pull.base_sha, "not": pull.sha, "limit": 1}
         brief = dict.fromkeys(("stat", "verification", "files"), "false")
-        return bool(self.rows(Answer, await self.request("GET", "commits", query | brief)))
+        return bool(await self.page(Answer, "commits", **query, **brief))
 
     async def listed(self, kind: type[R], path: str, *, counted: bool = True, **query: object) -> list[R]:
         """By id. Few lists link to their next page, some ignore the page, and a server may shorten pages.
@@ -75,10 +70,10 @@ class Api(Client):
         Without `counted`, the list's X-Total-Count is known to count only the page.
         """
         found: dict[int, R] = {}
-        for page in range(1, _MOST_PAGES + 1):
+        for page in range(1, MOST_PAGES + 1):
             reply = await self.request("GET", path, {**query, "limit": PAGE, "page": page})
             new = {row.id: row for row in self.rows(kind, reply) if row.id not in found}
             found |= new
             if not new or (counted and reply.headers.get("X-Total-Count") == str(len(found))):
                 return [found[id] for id in sorted(found)]
-        raise Refused(f"Gitea lists over {_MOST_PAGES} pages of {path} in {self.access.repo}: too many.")
+        raise self.too_many(path)

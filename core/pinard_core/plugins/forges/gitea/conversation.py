@@ -1,10 +1,10 @@
 """What people have written and done on a pull request or an issue, in Pinard's terms."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pinard_core.model.issues import Comment, IssueHistory
-from pinard_core.plugins.forges.common import text
+from pinard_core.plugins.forges.common.answer import ForgeIssue, Written
 from pinard_core.plugins.forges.gitea import wire
 
 # Gitea has threads only on lines. All else is one discussion.
@@ -66,7 +66,7 @@ class Conversation:
         return next((one for one in self.on_lines if str(one.id) == discussion), None)
 
     def has(self, key: str) -> bool:
-        return posted((*self.remarks, *self.on_lines), key, self.account)
+        return any(one.posted_for(key, self.account) for one in (*self.remarks, *self.on_lines))
 
     @property
     def _threads(self) -> list[list[wire.LineComment]]:
@@ -76,25 +76,15 @@ class Conversation:
             threads.setdefault((one.pull_request_review_id, one.place), []).append(one)
         return list(threads.values())
 
-    def _general(self, written: wire.Written) -> Comment:
+    def _general(self, written: Written) -> Comment:
         return comment(written, self.account).but(discussion=_GENERAL)
 
 
-def comment(written: wire.Written, account: str) -> Comment:
-    return Comment(
-        id=str(written.id),
-        author=written.author,
-        body=text.unmarked(written.body),
-        ours=text.ours(written.author, written.body, account),
-        bot=written.user.id == _ACTIONS_USER,
-    )
+def comment(written: Written, account: str) -> Comment:
+    return written.as_comment(account).but(bot=written.user.id == _ACTIONS_USER)
 
 
-def posted(written: Iterable[wire.Written], key: str, account: str) -> bool:
-    return text.posted(((one.author, one.body) for one in written), key, account)
-
-
-def history(issue: wire.Issue, events: Sequence[wire.Event], account: str) -> IssueHistory:
+def history(issue: ForgeIssue, events: Sequence[wire.Event], account: str) -> IssueHistory:
     assigner, assigned_at = "", 0
     for event in events:
         if event.type == "assignees" and event.assignee and event.assignee.login == account:

@@ -8,7 +8,7 @@ from pinard_core.model.errors import Unavailable
 from pinard_core.model.forge import Pipeline
 from pinard_core.plugins.forges.common import logs
 from pinard_core.plugins.forges.common.client import Client
-from pinard_core.plugins.forges.common.failures import Rejected
+from pinard_core.plugins.forges.common.failures import Rejected, unless_rejected
 from pinard_core.plugins.forges.common.verdict import commit_of
 from pinard_core.plugins.forges.gitea import pipelines, statuses, wire
 from pinard_core.plugins.forges.gitea.api import PAGE, Api
@@ -40,15 +40,12 @@ async def _log(api: Api, commit: str, status: wire.Status) -> str:
 
 async def _through_the_api(api: Api, commit: str, address: tuple[str, str]) -> bytes:
     """A status gives the numbers in a page's address, and the API wants ids."""
-    try:
-        runs = (await api.get(wire.Runs, "actions/runs", head_sha=commit, limit=PAGE)).workflow_runs
+    with unless_rejected(403, 404):
+        runs = await api.page(wire.Run, "actions/runs", head_sha=commit, limit=PAGE)
         for run in (run for run in runs if statuses.run_of(run.html_url) == address[0]):
-            jobs = await api.get(wire.Jobs, f"actions/runs/{run.id}/jobs", status="failure", limit=PAGE)
-            for job in (job for job in jobs.jobs if statuses.run_and_job(job.html_url) == address):
+            jobs = await api.page(wire.Job, f"actions/runs/{run.id}/jobs", status="failure", limit=PAGE)
+            for job in (job for job in jobs if statuses.run_and_job(job.html_url) == address):
                 return await api.last_bytes(f"actions/jobs/{job.id}/logs")
-    except Rejected as error:
-        if error.status not in (403, 404):
-            raise
     return b""
 
 

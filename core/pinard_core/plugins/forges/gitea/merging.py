@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pinard_core.model.forge import MergeResult
 from pinard_core.model.names import is_sessions_branch
-from pinard_core.plugins.forges.common.text import inert_plain, title_line
+from pinard_core.plugins.forges.common.scm import MERGED, MOVED, WAITING, commit_message, refused
 from pinard_core.plugins.forges.gitea import wire
 
 # By the words of Gitea's answer.
@@ -40,15 +40,15 @@ def style(repository: wire.Repository) -> str:
 
 def order(how: str, pull: wire.Pull, commit: str, message: str) -> dict[str, object]:
     """What a merge call asks for. Without `force_merge`, Gitea holds an administrator to every rule."""
-    title, _, rest = inert_plain(message).partition("\n")
+    subject, body = commit_message(pull, message, how)
     asked: dict[str, object] = {
         "Do": how,
         "head_commit_id": commit,
-        "MergeTitleField": f"{title_line(pull.title)} (#{pull.number})" if how == "squash" else title,
-        "MergeMessageField": rest.strip(),
+        "MergeTitleField": subject,
+        "MergeMessageField": body,
     }
     # The branch of a pull request that Pinard only tracks is its author's.
-    if is_sessions_branch(pull.head.label) and not pull.from_fork:
+    if is_sessions_branch(pull.branch) and not pull.from_fork:
         asked["delete_branch_after_merge"] = True
     return asked
 
@@ -75,23 +75,21 @@ def says_behind(said: str) -> bool:
 def may_conflict(pull: wire.Pull) -> bool:
     """It conflicts, or Gitea is still checking: the API says the same of both."""
     blocked = pull.state == "open" and not pull.draft and not pull.mergeable
-    return blocked and pull.merge_base != pull.base.sha
+    return blocked and pull.merge_base != pull.base_sha
 
 
 def unmerged(pull: wire.Pull, conflict: bool, commit: str, status: int, said: str) -> MergeResult:
     """From the answer to the merge call, and the pull request as it stood just after."""
     words = said.lower()
-    if pull.head.sha != commit or "head out of date" in words:
-        return MergeResult(outcome="moved")
+    if pull.sha != commit or "head out of date" in words:
+        return MOVED
     if pull.merged:
-        return MergeResult(outcome="merged")
+        return MERGED
     if pull.state != "open":
-        reason = "It is not open."
-    elif conflict:
-        reason = "It conflicts with the target branch."
-    elif "try again later" in words or "push out of date" in words or says_behind(said):
-        return MergeResult(outcome="waiting")
-    else:
-        known = (reason for sign, reason in _BLOCKED.items() if sign in words)
-        reason = next(known, f"Gitea says: {said.rstrip('.') or status}.")
-    return MergeResult(outcome="refused", reason=reason)
+        return refused("It is not open.")
+    if conflict:
+        return refused("It conflicts with the target branch.")
+    if "try again later" in words or "push out of date" in words or says_behind(said):
+        return WAITING
+    known = (reason for sign, reason in _BLOCKED.items() if sign in words)
+    return refused(next(known, f"Gitea says: {said.rstrip('.') or status}."))

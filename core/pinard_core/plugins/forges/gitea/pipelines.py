@@ -1,15 +1,13 @@
 """The pipelines of a pull request's head and of its merge, and whether one that is absent is to come."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from pinard_core.model.forge import Checks, Pipeline
-from pinard_core.plugins.forges.common.after_merge import outcome
-from pinard_core.plugins.forges.common.failures import Rejected
+from pinard_core.plugins.forges.common.failures import unless_rejected
+from pinard_core.plugins.forges.common.verdict import GRACE, outcome
 from pinard_core.plugins.forges.gitea import statuses, wire
 from pinard_core.plugins.forges.gitea.api import PAGE, Api
 
-# How long a status that may never come is waited for: a workflow need not run on every event.
-GRACE = timedelta(minutes=10)
 _WORKFLOWS = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
 
 
@@ -18,14 +16,14 @@ async def reported(api: Api, commit: str) -> list[wire.Status]:
 
 
 async def of_branch(api: Api, name: str) -> Pipeline:
-    commit = branch.commit.id if (branch := await api.branch(name)) else ""
+    commit = branch.tip if (branch := await api.branch(name)) else ""
     return statuses.pipeline(commit, await reported(api, commit), api.access.url)
 
 
 async def of_head(
     api: Api, pull: wire.Pull, target: wire.Branch | None, found: list[wire.Status], since: datetime
 ) -> Pipeline:
-    head, base = pull.head.sha, pull.base.sha
+    head, base = pull.sha, pull.base_sha
     if not head:
         return Pipeline(checks=Checks.RUNNING)
     # A protection that names no status wants any one.
@@ -47,7 +45,7 @@ async def after_merge(
     api: Api, pull: wire.Pull, found: list[wire.Status], had_checks: bool
 ) -> tuple[Pipeline, tuple[Pipeline, ...]]:
     """The target branch's pipeline, and the tags'."""
-    commit, target = pull.merge_commit_sha, pull.base.label
+    commit, target = pull.merged_as, pull.target
     tag_of = await _tag_runs(api, commit) if found else {}
     by_ref: dict[str, list[wire.Status]] = {}
     # After a fast-forward, the commit still has the statuses that it got as a pull request.
@@ -65,26 +63,20 @@ async def after_merge(
 
 async def _tag_runs(api: Api, commit: str) -> dict[str, str]:
     """The tag of each run of Actions that was for one. A status does not name its ref."""
-    newest = api.rows(wire.Tag, await api.request("GET", "tags", {"limit": PAGE}))
-    if not (tags := {tag.name for tag in newest if tag.commit.sha == commit}):
+    newest = await api.page(wire.Tag, "tags", limit=PAGE)
+    if not (tags := {tag.name for tag in newest if tag.sha == commit}):
         return {}
     if not (await api.repository()).has_actions:
         return {}
-    tasks = (await api.find(wire.Tasks, "actions/tasks", limit=PAGE) or wire.Tasks()).workflow_runs
-    return {
-        run: task.head_branch
-        for task in tasks
-        if task.head_branch in tags and (run := statuses.run_of(task.url))
-    }
+    with unless_rejected(404, 410):
+        tasks = await api.page(wire.Task, "actions/tasks", limit=PAGE)
+        runs = {statuses.run_of(task.url): task.head_branch for task in tasks if task.head_branch in tags}
+        return {run: tag for run, tag in runs.items() if run}
+    return {}
 
 
 async def _has_workflows(api: Api, commit: str) -> bool:
     for folder in _WORKFLOWS:
-        try:
-            await api.request("GET", f"contents/{folder}", {"ref": commit})
-        except Rejected as error:
-            if error.status != 404:
-                raise
-        else:
+        if await api.attempt("GET", f"contents/{folder}", {"ref": commit}):
             return (await api.repository()).has_actions
     return False

@@ -2,27 +2,10 @@
 
 from datetime import datetime
 
-from pinard_core.plugins.forges.common.answer import Answer
+from pydantic import AliasPath, Field
 
-
-class Row(Answer):
-    id: int
-
-
-class User(Row):
-    login: str
-
-
-class Written(Row):
-    # Absent once the account is deleted.
-    user: User = User(id=-1, login="")
-    body: str = ""
-    # In what was imported from another forge, `user` is whoever ran the import.
-    original_author: str = ""
-
-    @property
-    def author(self) -> str:
-        return "" if self.original_author else self.user.login
+from pinard_core.model.forge import ReviewState
+from pinard_core.plugins.forges.common.answer import Account, Answer, PullRequest, Row, Written
 
 
 class Repository(Answer):
@@ -36,12 +19,8 @@ class Repository(Answer):
     has_pull_requests: bool = True
 
 
-class Commit(Answer):
-    id: str
-
-
 class Branch(Answer):
-    commit: Commit
+    tip: str = Field(validation_alias=AliasPath("commit", "id"))
     enable_status_check: bool = False
     status_check_contexts: tuple[str, ...] = ()
     required_approvals: int = 0
@@ -57,33 +36,24 @@ class Protection(Answer):
     ignore_stale_approvals: bool = False
 
 
-class End(Answer):
-    # Unlike `ref`, it outlives the branch.
-    label: str = ""
-    sha: str = ""
-    repo_id: int = 0
-
-
-class Pull(Row):
-    number: int
-    html_url: str = ""
-    title: str = ""
-    state: str
-    draft: bool = False
+class Pull(PullRequest, Row):
+    sha: str = Field("", validation_alias=AliasPath("head", "sha"))
+    # Unlike `ref`, a label outlives its branch.
+    branch: str = Field("", validation_alias=AliasPath("head", "label"))
+    target: str = Field("", validation_alias=AliasPath("base", "label"))
+    base_sha: str = Field("", validation_alias=AliasPath("base", "sha"))
+    source_project_id: int = Field(0, validation_alias=AliasPath("head", "repo_id"))
+    target_project_id: int = Field(0, validation_alias=AliasPath("base", "repo_id"))
     # False for a conflict, for a draft, and while Gitea checks.
     mergeable: bool = False
     merged: bool = False
-    merged_at: datetime | None = None
-    merge_commit_sha: str = ""
     merge_base: str = ""
-    head: End
-    base: End
     comments: int = 0
     updated_at: datetime
 
     @property
-    def from_fork(self) -> bool:
-        return self.head.repo_id != self.base.repo_id
+    def review_state(self) -> ReviewState:
+        return "merged" if self.merged else super().review_state
 
 
 class Review(Written):
@@ -107,7 +77,7 @@ class LineComment(Remark):
     # Line numbers: in the new file or, for a removed line, in the old.
     position: int = 0
     original_position: int = 0
-    resolver: User | None = None
+    resolver: Account | None = None
 
     @property
     def place(self) -> tuple[str, int, int]:
@@ -122,54 +92,29 @@ class Status(Row):
     created_at: datetime | None = None
 
 
-class TagCommit(Answer):
-    sha: str
-
-
 class Tag(Answer):
     name: str
-    commit: TagCommit
+    sha: str = Field(validation_alias=AliasPath("commit", "sha"))
 
 
 class Task(Answer):
+    listed_as = "workflow_runs"
     head_branch: str = ""
     # Its run's page.
     url: str = ""
 
 
-class Tasks(Answer):
-    workflow_runs: tuple[Task, ...] = ()
-
-
-class Page(Row):
+class Run(Row):
+    listed_as = "workflow_runs"
     html_url: str = ""
 
 
-class Runs(Answer):
-    workflow_runs: tuple[Page, ...] = ()
-
-
-class Jobs(Answer):
-    jobs: tuple[Page, ...] = ()
-
-
-class Label(Row):
-    name: str
-
-
-class Issue(Written):
-    number: int
-    title: str
+class Job(Row):
+    listed_as = "jobs"
     html_url: str = ""
-    state: str
-    labels: tuple[Label, ...] = ()
-    assignees: tuple[User, ...] = ()
-    comments: int = 0
-    updated_at: str = ""
-    pull_request: Answer | None = None
 
 
 class Event(Written):
     type: str
-    assignee: User | None = None
+    assignee: Account | None = None
     removed_assignee: bool = False

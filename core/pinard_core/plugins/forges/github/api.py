@@ -1,18 +1,20 @@
 """Calls to one repository's API, and GitHub's ways of saying "wait" and "no"."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import TypeVar
 from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.errors import UsageError
 from pinard_core.plugins.forges.common.access import segment
 from pinard_core.plugins.forges.common.answer import Answer
+from pinard_core.plugins.forges.common.api import MOST_PAGES, Reply
 from pinard_core.plugins.forges.common.backoff import wait_asked
-from pinard_core.plugins.forges.common.client import MOST_PAGES, Client, Reply
-from pinard_core.plugins.forges.common.failures import Rejected
+from pinard_core.plugins.forges.common.client import Client
+from pinard_core.plugins.forges.common.failures import Rejected, unless_rejected
 from pinard_core.plugins.forges.github import wire
 from pinard_core.plugins.forges.github.access import APP_ID, APP_KEY, HEADERS, Denied, access_to, api_urls
 from pinard_core.plugins.forges.github.app import App
@@ -39,7 +41,6 @@ class Api(Client):
         self.app = App(access, root, env) if as_app else None
         owner, _, name = access.repo.partition("/")
         self._repository = {"owner": owner, "name": name}
-        self._account = ""
         self._denied: dict[str, datetime] = {}
 
     async def sign_in(self) -> Mapping[str, str]:
@@ -54,10 +55,7 @@ class Api(Client):
             await self.app.close()
 
     async def account(self) -> str:
-        if self.app:
-            return f"{await self.app.slug()}[bot]"
-        self._account = self._account or (await self.get(wire.Account, "/user")).login
-        return self._account
+        return f"{await self.app.slug()}[bot]" if self.app else await super().account()
 
     async def pull(self, number: int) -> wire.Pull:
         if not (pull := await self.find(wire.Pull, f"pulls/{number}")):
@@ -69,22 +67,23 @@ class Api(Client):
         return self.parse(wire.StandingOf, await self.graphql(query, **self._repository, number=number)).item
 
     async def rules(self, branch: str) -> Rules:
-        rules = await self.if_allowed("rules", lambda: self._rulesets(branch))
+        # Private repositories on the free plan have no rulesets.
+        rules = await self.if_allowed("rules", wire.Rule, f"rules/branches/{segment(branch)}", 403, 404)
         found = await self.find(wire.Branch, f"branches/{segment(branch)}")
         classic = found and found.required
-        return Rules(
-            tuple(rules or ()), classic.checks if classic and classic.enforcement_level != "off" else ()
-        )
+        enforced = classic.checks if classic and classic.enforcement_level != "off" else ()
+        return Rules(tuple(rules or ()), enforced)
 
-    async def if_allowed(self, kind: str, read: Callable[[], Awaitable[list[A]]]) -> list[A] | None:
-        """None if this kind of thing is not for Pinard to read."""
-        if kind in self._denied and self.clock < self._denied[kind]:
+    async def if_allowed(
+        self, name: str, kind: type[A], path: str, *refusals: int, **query: object
+    ) -> list[A] | None:
+        """As `every`, but None if Pinard may not read such things, which those statuses also mean."""
+        if name in self._denied and self.clock < self._denied[name]:
             return None
-        try:
-            return await read()
-        except Denied:
-            self._denied[kind] = self.clock + _DENIED_FOR
-            return None
+        with suppress(Denied), unless_rejected(*refusals):
+            return await self.every(kind, path, **query)
+        self._denied[name] = self.clock + _DENIED_FOR
+        return None
 
     async def tip(self, branch: str) -> str:
         """Empty if there is no such branch."""
@@ -133,7 +132,7 @@ class Api(Client):
             if not rows.page.more:
                 return found
             variables["after"] = rows.page.cursor
-        raise Refused(f"GitHub lists over {MOST_PAGES} pages of {connection} on #{number}: too many.")
+        raise self.too_many(f"{connection} on #{number}")
 
     def wait_for(self, reply: Reply) -> float | None:
         spent = reply.headers.get("X-RateLimit-Remaining") == "0"
@@ -165,12 +164,3 @@ class Api(Client):
         # An installation's token can be revoked before its time.
         await self.app.renew(refused=token)
         return await super().request(verb, path, query, body)
-
-    async def _rulesets(self, branch: str) -> list[wire.Rule]:
-        try:
-            return await self.every(wire.Rule, f"rules/branches/{segment(branch)}")
-        except Rejected as error:
-            # Private repositories on the free plan have no rulesets.
-            if error.status in (403, 404):
-                raise Denied(str(error)) from None
-            raise

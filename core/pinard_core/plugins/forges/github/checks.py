@@ -1,19 +1,16 @@
 """Reading a pull request's checks, before the merge and after it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import quote
 
 from pinard_core.model.forge import Checks, Pipeline
-from pinard_core.plugins.forges.common.failures import Rejected
-from pinard_core.plugins.forges.common.verdict import verdict
+from pinard_core.plugins.forges.common.failures import unless_rejected
+from pinard_core.plugins.forges.common.verdict import GRACE, outcome, verdict
 from pinard_core.plugins.forges.github import wire
 from pinard_core.plugins.forges.github.api import Api
 from pinard_core.plugins.forges.github.rules import Rules
 from pinard_core.plugins.forges.github.signals import Reports
-
-# How long a check that may never come is waited for: a workflow's filters can leave a commit out.
-_GRACE = timedelta(minutes=10)
 
 
 class Results(NamedTuple):
@@ -30,10 +27,13 @@ class _Wait(NamedTuple):
 
 async def reports(api: Api, commit: str) -> Reports:
     """A fine-grained token cannot read check runs, and may not have been given the other kinds."""
-    check_runs = await api.if_allowed("check runs", lambda: _check_runs(api, commit))
-    statuses = await api.if_allowed("statuses", lambda: _statuses(api, commit))
-    # Last, so that no job is seen without its workflow.
-    runs = await api.if_allowed("workflow runs", lambda: _workflow_runs(api, commit))
+    check_runs = await api.if_allowed("check runs", wire.CheckRun, f"commits/{commit}/check-runs")
+    statuses = await api.if_allowed("statuses", wire.Status, f"commits/{commit}/status")
+    runs: list[wire.WorkflowRun] | None = []
+    # Last, so that no job is seen without its workflow. An Enterprise server may have no Actions.
+    with unless_rejected(404):
+        query = {"head_sha": commit, "exclude_pull_requests": "true"}
+        runs = await api.if_allowed("workflow runs", wire.WorkflowRun, "actions/runs", **query)
     kinds = {"check runs": check_runs, "statuses": statuses, "workflow runs": runs}
     unread = [kind for kind, found in kinds.items() if found is None]
     return Reports(runs or (), check_runs or (), statuses or (), unread)
@@ -43,41 +43,11 @@ async def of_branch(api: Api, name: str) -> Pipeline:
     if not (commit := await api.tip(name)):
         return Pipeline(checks=Checks.NONE)
     found = await reports(api, commit)
-    return _named(verdict(commit, found.checks(name), unread=found.unread), name)
+    return outcome(verdict(commit, found.checks(name), unread=found.unread), name)
 
 
 async def jobs_of(api: Api, run: wire.WorkflowRun) -> list[wire.Job]:
-    pages = api.pages(f"actions/runs/{run.id}/jobs")
-    return [job async for page in pages for job in api.parse(wire.Jobs, page).jobs]
-
-
-def _named(result: Pipeline, ref: str) -> Pipeline:
-    """A branch and a tag can pass on one commit, and each is news."""
-    return result.but(name=ref, id=f"{result.id}-{ref}" if result.checks is Checks.PASSED else result.id)
-
-
-async def _check_runs(api: Api, commit: str) -> list[wire.CheckRun]:
-    pages = api.pages(f"commits/{commit}/check-runs")
-    return [one async for page in pages for one in api.parse(wire.CheckRuns, page).check_runs]
-
-
-async def _statuses(api: Api, commit: str) -> list[wire.Status]:
-    pages = api.pages(f"commits/{commit}/status")
-    return [one async for page in pages for one in api.parse(wire.Statuses, page).statuses]
-
-
-async def _workflow_runs(api: Api, commit: str) -> list[wire.WorkflowRun]:
-    try:
-        return [
-            run
-            async for page in api.pages("actions/runs", head_sha=commit, exclude_pull_requests="true")
-            for run in api.parse(wire.WorkflowRuns, page).workflow_runs
-        ]
-    except Rejected as error:
-        # An Enterprise server may have no Actions.
-        if error.status != 404:
-            raise
-        return []
+    return await api.every(wire.Job, f"actions/runs/{run.id}/jobs")
 
 
 class Checker:
@@ -89,7 +59,7 @@ class Checker:
         self._waits.pop(number, None)
 
     async def results(self, pull: wire.Pull, rules: Rules) -> Results:
-        commit, found = pull.head.sha, await reports(self._api, pull.head.sha)
+        commit, found = pull.sha, await reports(self._api, pull.sha)
         checks = found.checks(required={one.context for one in rules.checks})
         awaited = await self._awaited(pull, found, rules)
         if checks or awaited or pull.state != "open":
@@ -111,10 +81,10 @@ class Checker:
         return [] if found.unread and (pull.clean or pull.behind) else list(dict.fromkeys(names))
 
     async def _after_merge(self, pull: wire.Pull, at: datetime) -> tuple[Pipeline, tuple[Pipeline, ...]]:
-        commit, target = pull.merged_as, pull.base.ref
+        commit, target = pull.merged_as, pull.target
         found = await reports(self._api, commit)
         tags = [
-            _named(verdict(commit, found.workflows(ref)), ref)
+            outcome(verdict(commit, found.workflows(ref)), ref)
             for ref in sorted({run.ref for run in found.runs} - {target, ""})
             if found.workflows(ref) and await self._is_tag(ref)
         ]
@@ -122,28 +92,28 @@ class Checker:
             result = verdict(commit, checks, unread=found.unread)
         else:
             result = await self._silence(pull, commit, at, found)
-        return _named(result, target), tuple(tags)
+        return outcome(result, target), tuple(tags)
 
     async def _is_tag(self, name: str) -> bool:
         """A run names a tag as it would a branch. This list is free to ask again, where a 404 is not."""
-        reply = await self._api.request("GET", f"git/matching-refs/tags/{quote(name)}")
-        return any(one.ref == f"refs/tags/{name}" for one in self._api.rows(wire.Ref, reply))
+        refs = await self._api.page(wire.Ref, f"git/matching-refs/tags/{quote(name)}")
+        return any(one.ref == f"refs/tags/{name}" for one in refs)
 
     async def _silence(self, pull: wire.Pull, commit: str, since: datetime, found: Reports) -> Pipeline:
         """What it means that nothing has reported. The date is kept, since every comment moves it."""
         wait = self._waits.get(pull.number)
         if not wait or wait.commit != commit:
-            wait = self._waits[pull.number] = _Wait(commit, since + _GRACE, await self._has_ci(pull, commit))
+            wait = self._waits[pull.number] = _Wait(commit, since + GRACE, await self._has_ci(pull, commit))
         has_ci, patient = wait.has_ci or bool(found.unread), self._api.clock < wait.until
         return verdict(commit, (), unread=found.unread, has_ci=has_ci, patient=patient)
 
     async def _has_ci(self, pull: wire.Pull, commit: str) -> bool:
         # The target counts too, or deleting the workflows would turn a pull request green at once.
-        for ref in (commit, pull.base.sha):
+        for ref in (commit, pull.base_sha):
             if await self._api.attempt("GET", "contents/.github/workflows", {"ref": ref}):
                 return True
         # Outside CI systems leave no file that Pinard knows.
-        earlier = [pull.base.sha]
+        earlier = [pull.base_sha]
         if not pull.merged_at:
             commits = await self._api.every(wire.Object, f"pulls/{pull.number}/commits")
             earlier += [one.sha for one in commits[-4:-1]]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from pinard_core.model.issues import Comment, IssueHistory
-from pinard_core.plugins.forges.common import text
+from pinard_core.plugins.forges.common.answer import Written
 from pinard_core.plugins.forges.github import wire
 
 # Outside review threads a pull request has one flat conversation, so one answer serves all of it.
@@ -12,10 +12,6 @@ CONVERSATION = "conversation"
 
 def thread_of(comment: wire.Comment) -> str:
     return str(comment.in_reply_to_id or comment.id)
-
-
-def posted(written: Iterable[wire.Comment], key: str, account: str) -> bool:
-    return text.posted(((one.user.login, one.body) for one in written), key, account)
 
 
 def comments(
@@ -44,11 +40,11 @@ def comments(
 
 def approvers(reviews: Iterable[wire.Review], head: str) -> tuple[str, ...]:
     """An approval can arrive after a push and still be of the commit that the reviewer's page showed."""
-    return tuple(one.user.login for one in _verdicts(reviews, "APPROVED") if one.commit_id == head)
+    return tuple(one.author for one in _verdicts(reviews, "APPROVED") if one.commit_id == head)
 
 
 def objectors(reviews: Iterable[wire.Review]) -> tuple[str, ...]:
-    return tuple(one.user.login for one in _verdicts(reviews, "CHANGES_REQUESTED"))
+    return tuple(one.author for one in _verdicts(reviews, "CHANGES_REQUESTED"))
 
 
 def history(
@@ -81,17 +77,9 @@ def history(
 
 def _verdicts(reviews: Iterable[wire.Review], state: str) -> list[wire.Review]:
     """Each person's last verdict stands. A mere comment is none."""
-    last = {one.user.login: one for one in reviews if one.state not in ("COMMENTED", "PENDING")}
+    last = {one.author: one for one in reviews if one.state not in ("COMMENTED", "PENDING")}
     return [last[user] for user in sorted(last) if user and last[user].state == state]
 
 
-def _comment(id: str, one: wire.Comment | wire.Review, account: str, discussion: str) -> Comment:
-    return Comment(
-        id=id,
-        author=one.user.login,
-        # The browser's form sends CRLF.
-        body=text.unmarked(one.body.replace("\r\n", "\n")),
-        ours=text.ours(one.user.login, one.body, account),
-        bot=one.user.type == "Bot",
-        discussion=discussion,
-    )
+def _comment(id: str, one: Written, account: str, discussion: str) -> Comment:
+    return one.as_comment(account).but(id=id, bot=one.user.type == "Bot", discussion=discussion)

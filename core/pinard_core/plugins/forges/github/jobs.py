@@ -32,7 +32,7 @@ async def failure_log(api: Api, pipeline: Pipeline) -> str:
         if check.state == "failed":
             words = f"{check.words or (_NO_JOB if check.run else '')}\n{check.url}"
             jobs = await _failed_jobs(api, check.run) if check.run else []
-            failed += jobs or [logs.FailedJob(check.name, partial(_cleaned, words))]
+            failed += jobs or [logs.FailedJob(check.name, logs.clean(words))]
     return await logs.report(failed) or "GitHub shows no failed check on this commit."
 
 
@@ -65,10 +65,6 @@ async def _failed_jobs(api: Api, run: wire.WorkflowRun) -> list[logs.FailedJob]:
         for job in await checks.jobs_of(api, run)
         if job.conclusion in FAILURES
     ]
-
-
-async def _cleaned(words: str) -> str:
-    return logs.clean(words)
 
 
 async def _log(api: Api, job: int) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import MergeResult
 from pinard_core.plugins.forges.common.failures import Rejected
-from pinard_core.plugins.forges.common.text import inert_plain, title_line
+from pinard_core.plugins.forges.common.scm import MERGED, MOVED, WAITING, commit_message, refused
 from pinard_core.plugins.forges.github import rules, wire
 from pinard_core.plugins.forges.github.api import Api
 
@@ -26,7 +26,6 @@ _PASSING = re.compile(
 )
 # Between looks at a merge that GitHub carries out in the background.
 _PAUSES = (0, 0.25, 0.5, 1, 2, 4, 8)
-WAITING = MergeResult(outcome="waiting")
 
 
 @dataclass(frozen=True)
@@ -46,15 +45,15 @@ class Way:
 
 def settled(pull: wire.Pull, commit: str) -> MergeResult | None:
     """What the pull request alone tells."""
-    if pull.head.sha != commit:
-        return MergeResult(outcome="moved")
+    if pull.sha != commit:
+        return MOVED
     if pull.merged_at:
-        return MergeResult(outcome="merged")
+        return MERGED
     if pull.state != "open":
-        return _refusal("It is not open.")
+        return refused("It is not open.")
     if pull.draft:
-        return _refusal("It is marked as a draft.")
-    return _refusal("It conflicts with the target branch.") if pull.conflict else None
+        return refused("It is marked as a draft.")
+    return refused("It conflicts with the target branch.") if pull.conflict else None
 
 
 async def merge(api: Api, pull: wire.Pull, way: Way, message: str) -> MergeResult:
@@ -64,16 +63,16 @@ async def merge(api: Api, pull: wire.Pull, way: Way, message: str) -> MergeResul
     if way.blockers:
         return WAITING.but(reason=" ".join(way.blockers))
     if pull.behind:
-        return WAITING.but(reason=f"It must be brought up to date with {pull.base.ref} first.")
+        return WAITING.but(reason=f"It must be brought up to date with {pull.target} first.")
     if not pull.clean:
         return WAITING
     try:
         if way.queue:
-            await api.graphql(_ENQUEUE, id=pull.node_id, commit=pull.head.sha)
+            await api.graphql(_ENQUEUE, id=pull.node_id, commit=pull.sha)
             return WAITING
         return await _by_first_method(api, pull, way, message)
     except Rejected as error:
-        return _unmerged(await api.pull(pull.number), pull.head.sha, error)
+        return _unmerged(await api.pull(pull.number), pull.sha, error)
 
 
 async def dequeue(api: Api, number: int) -> None:
@@ -92,26 +91,24 @@ async def update_branch(api: Api, number: int, commit: str) -> None:
         await api.request("PUT", f"pulls/{number}/update-branch", body={"expected_head_sha": commit})
     except Rejected as error:
         pull = await api.pull(number)
-        if pull.head.sha == commit and pull.state == "open" and "no new commits" not in error.said.lower():
+        if pull.sha == commit and pull.state == "open" and "no new commits" not in error.said.lower():
             raise Refused(
-                f"GitHub would not bring the branch up to date with {pull.base.ref}: "
-                f"{error.said.rstrip('.')}. Ask the agent to merge {pull.base.ref} into it."
+                f"GitHub would not bring the branch up to date with {pull.target}: "
+                f"{error.said.rstrip('.')}. Ask the agent to merge {pull.target} into it."
             ) from None
 
 
 async def _by_first_method(api: Api, pull: wire.Pull, way: Way, message: str) -> MergeResult:
-    title, _, rest = inert_plain(message).partition("\n")
     for method in way.methods:
-        # A squash is the only commit that the target gets, so it is named for the change.
-        subject = f"{title_line(pull.title)} (#{pull.number})" if method == "squash" else title
-        words = {"commit_title": subject, "commit_message": rest.strip()}
+        subject, body = commit_message(pull, message, method)
+        words = {"commit_title": subject, "commit_message": body}
         try:
-            return await _send(api, pull.number, {"sha": pull.head.sha, "merge_method": method, **words})
+            return await _send(api, pull.number, {"sha": pull.sha, "merge_method": method, **words})
         except Rejected as error:
             # Classic protection also bars methods, and not every token is shown it.
             if error.status != 405 or not _WRONG_METHOD.search(error.said):
                 raise
-    return _refusal(rules.NO_METHOD.format(target=pull.base.ref))
+    return refused(rules.NO_METHOD.format(target=pull.target))
 
 
 async def _send(api: Api, number: int, body: dict[str, object]) -> MergeResult:
@@ -126,7 +123,7 @@ async def _send(api: Api, number: int, body: dict[str, object]) -> MergeResult:
         if error.status != 404:
             raise
         merged = (await api.send(wire.Merge, "PUT", f"pulls/{number}/merge", **body)).merged
-        return MergeResult(outcome="merged") if merged else WAITING
+        return MERGED if merged else WAITING
     path = f"{path}/{done.uuid}"
     for pause in _PAUSES:
         if done.status == "pending":
@@ -134,7 +131,7 @@ async def _send(api: Api, number: int, body: dict[str, object]) -> MergeResult:
             done = await api.get(wire.AsyncMerge, path)
     if done.status == "failed":
         raise Rejected(405, done.message, done.message)
-    return MergeResult(outcome="merged") if done.status == "merged" else WAITING
+    return MERGED if done.status == "merged" else WAITING
 
 
 def _unmerged(pull: wire.Pull, commit: str, error: Rejected) -> MergeResult:
@@ -142,16 +139,10 @@ def _unmerged(pull: wire.Pull, commit: str, error: Rejected) -> MergeResult:
     if result := settled(pull, commit):
         return result
     if error.status == 409:
-        return MergeResult(outcome="moved")
+        return MOVED
     if error.status in (403, 404):
-        return _refusal(
-            f"Pinard's GitHub account may not merge into {pull.base.ref}. Allow it, or merge there."
-        )
+        return refused(f"Pinard's GitHub account may not merge into {pull.target}. Allow it, or merge there.")
     # A rule has come into play since the last look, and the next snapshot names it.
     if not pull.clean or _PASSING.search(error.said):
         return WAITING
-    return _refusal(f"GitHub says: {error.said.rstrip('.')}.")
-
-
-def _refusal(reason: str) -> MergeResult:
-    return MergeResult(outcome="refused", reason=reason)
+    return refused(f"GitHub says: {error.said.rstrip('.')}.")

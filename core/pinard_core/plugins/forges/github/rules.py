@@ -82,4 +82,4 @@ def blockers(
     suspects += [_SUSPECTS["required_signatures"]] * standing.classic.signatures
     suspects += [_SUSPECTS["update"]] * (not standing.classic.may_push)
     why = f" Its rules say that {', and '.join(dict.fromkeys(suspects))}." if suspects else ""
-    return (f"GitHub blocks the merge into {pull.base.ref}.{why} The pull request's page has the cause.",)
+    return (f"GitHub blocks the merge into {pull.target}.{why} The pull request's page has the cause.",)

@@ -1,91 +1,55 @@
 """GitHub's pull requests."""
 
-from collections.abc import Mapping
-
 from pinard_core.model.errors import UsageError
-from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import Checks, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
-from pinard_core.plugins.forges.common import branches, pulls
 from pinard_core.plugins.forges.common.access import same_server
 from pinard_core.plugins.forges.common.answer import Answer
+from pinard_core.plugins.forges.common.scm import WAITING, ServerScm
 from pinard_core.plugins.forges.common.text import keyed
 from pinard_core.plugins.forges.github import checks, conversation, jobs, merging, polling, rules, wire
 from pinard_core.plugins.forges.github.api import Api
 from pinard_core.plugins.protocols.scm import ScmContext
 
 
-class GitHubScm:
+class GitHubScm(ServerScm):
     def __init__(self, context: ScmContext) -> None:
-        self._default_branch = context.config.vigne(context.vigne).default_branch
-        self._api = Api(context)
-        self._access = self._api.access
+        self._api: Api = Api(context)
         self._checker = checks.Checker(self._api)
-        self._poller = polling.Poller(self._api, self._checker)
+        self._poller: polling.Poller = polling.Poller(self._api, self._checker)
 
     async def examine(self) -> str:
-        api, repo, branch = self._api, self._access.repo, self._default_branch
-        account = await api.account()
+        api = self._api
         if api.app:
             await api.app.require_permissions()
-        if not (tip := await api.tip(branch)):
-            raise branches.no_default(repo, branch)
-        words = f"GitHub at {self._access.url} shows {repo} to @{account}."
+        words = await super().examine()
         if api.app:
             words += f" To hand it an issue, add the label {await api.app.slug()}."
-        if unread := (await checks.reports(api, tip)).unread:
+        if unread := (await checks.reports(api, await api.tip(api.access.vigne.default_branch))).unread:
             words += f" It may not read {' or '.join(unread)}, so every merge takes a click."
         return words
 
-    async def push_url(self) -> str:
-        return await self._access.push_url()
-
-    def git_env(self, push_url: str) -> dict[str, str]:
-        return self._access.git_env(push_url)
-
     def expires(self, push_url: str) -> bool:
-        return bool(self._api.app) and same_server(push_url, self._access.url)
+        return bool(self._api.app) and same_server(push_url, self._api.access.url)
 
     async def renew(self) -> None:
         if self._api.app:
             await self._api.app.renew()
 
-    async def create_branch(self, name: str, start: str) -> None:
-        async def make() -> None:
-            if not (commit := start if is_commit(start) else await self._api.tip(start)):
-                raise UsageError(f"{self._access.repo} has no branch '{start}' to make '{name}' from.")
-            await self._api.send(Answer, "POST", "git/refs", ref=f"refs/heads/{name}", sha=commit)
-
-        await branches.ensure(name, self._api.tip, make)
-
-    async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
-        return await self._poller.poll(watched)
-
-    async def open(self, proposal: Proposal) -> Snapshot:
-        api = self._api
-        # The owner as GitHub names it today, since the filter does not follow a rename.
-        owner = (await api.get(wire.Repository, "")).owner.login
-        found = await api.every(wire.Pull, "pulls", state="all", head=f"{owner}:{proposal.branch}")
-        own = [one for one in found if one.head.ref == proposal.branch and not one.from_fork]
-        still_open = [one for one in own if one.state == "open"]
-        # Someone may have merged or closed it before the daemon recorded that it was opened.
-        if known := still_open or [one for one in own if one.head.sha == proposal.head]:
-            return await self.snapshot(known[0].number)
-        return await self.snapshot(await pulls.create(api, proposal))
-
     async def snapshot(self, number: int) -> Snapshot:
-        api, last = self._api, self._poller.last(number)
+        api, last = self._api, self._poller.readings.get(number)
         self._poller.doubt(number)
         # The tip comes first: a push to the target after it is then sure to be noticed.
-        tip = await api.tip(last.pull.base.ref) if last and last.pull.state == "open" else ""
+        tip = await api.tip(last.pull.target) if last and last.pull.state == "open" else ""
         pull = await api.pull(number)
         as_of, checking, is_open = api.clock, pull.checking, pull.state == "open"
-        alike = last and (last.pull.head.sha, last.pull.base.ref) == (pull.head.sha, pull.base.ref)
+        alike = last and (last.pull.sha, last.pull.target) == (pull.sha, pull.target)
         if last and alike and checking:
             # While GitHub checks again it reports no conflict or block, though one may still stand.
             pull = pull.but(mergeable=last.pull.mergeable, mergeable_state=last.pull.mergeable_state)
-        late = is_open and not (tip and last and last.pull.base.ref == pull.base.ref)
-        tip = await api.tip(pull.base.ref) if late else tip
-        demands = await api.rules(pull.base.ref) if is_open else rules.Rules()
+        late = is_open and not (tip and last and last.pull.target == pull.target)
+        tip = await api.tip(pull.target) if late else tip
+        demands = await api.rules(pull.target) if is_open else rules.Rules()
         results = await self._checker.results(pull, demands)
         general = await api.every(wire.Comment, f"issues/{number}/comments")
         reviews = await api.every(wire.Review, f"pulls/{number}/reviews")
@@ -95,51 +59,36 @@ class GitHubScm:
         if way.queue and not way.queued and (await api.pull(number)).merged_at:
             # It left the queue by merging, since the first look.
             return await self.snapshot(number)
-        seen = Snapshot(
-            number=number,
-            url=pull.html_url,
-            state="merged" if pull.merged_at else "open" if pull.state == "open" else "closed",
-            head=pull.head.sha,
+        seen = pull.snapshot(results.head).but(
             base=tip if is_open else "",
-            draft=pull.draft,
             conflict=pull.conflict,
             behind=pull.behind and not way.queued,
             blockers=way.blockers,
             queued=way.queued,
             method=way.name,
-            pipeline=results.head,
-            title=pull.title,
-            branch=pull.head.ref,
-            target=pull.base.ref,
-            from_fork=pull.from_fork,
             comments=conversation.comments(general, reviews, on_lines, threads, await api.account()),
             unresolved_discussions=sum(not thread.resolved for thread in threads),
-            approvers=conversation.approvers(reviews, pull.head.sha),
+            approvers=conversation.approvers(reviews, pull.sha),
             objectors=conversation.objectors(reviews),
-            merged_as=pull.merged_as,
             target_pipeline=results.target,
             tag_pipelines=results.tags,
         )
-        self._poller.remember(
-            polling.Reading(pull, tip, demands, way, results, threads, as_of, stale=checking or late)
+        reading = polling.Reading(
+            seen.but(comments=()), checking or late, pull, demands, results, threads, as_of
         )
+        self._poller.remember(reading)
         return seen
 
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
         api, general = self._api, f"issues/{number}/comments"
         on_lines = await api.every(wire.Comment, f"pulls/{number}/comments")
-        if conversation.posted(on_lines + await api.every(wire.Comment, general), key, await api.account()):
+        written, account = on_lines + await api.every(wire.Comment, general), await api.account()
+        if any(one.posted_for(key, account) for one in written):
             return
         first = next((one for one in on_lines if conversation.thread_of(one) == discussion), None)
         # The answer is still worth having if its thread was deleted.
         path = f"pulls/{number}/comments/{first.id}/replies" if first else general
         await api.send(Answer, "POST", path, body=keyed(text, key))
-
-    async def describe(self, number: int, text: str) -> None:
-        await pulls.describe(self._api, number, text)
-
-    async def changes(self, number: int, commit: str) -> list[FileChange]:
-        return await pulls.changes(self._api, number)
 
     async def branch_pipeline(self, branch: str) -> Pipeline:
         return await checks.of_branch(self._api, branch)
@@ -169,26 +118,31 @@ class GitHubScm:
         await merging.dequeue(self._api, number)
         self._poller.again(number)
 
-    async def release(self, number: int) -> None:
-        self._poller.forget(number)
-        self._checker.forget(number)
+    async def _find_branch(self, name: str) -> str:
+        return await self._api.tip(name)
 
-    async def close(self) -> None:
-        await self._api.close()
+    async def _make_branch(self, name: str, start: str) -> None:
+        if not (commit := start if is_commit(start) else await self._api.tip(start)):
+            raise UsageError(f"{self._api.access.repo} has no branch '{start}' to make '{name}' from.")
+        await self._api.send(Answer, "POST", "git/refs", ref=f"refs/heads/{name}", sha=commit)
+
+    async def _candidates(self, proposal: Proposal) -> list[wire.Pull]:
+        # The owner as GitHub names it today, since the filter does not follow a rename.
+        owner = (await self._api.get(wire.Repository, "")).owner.login
+        return await self._api.every(wire.Pull, "pulls", state="all", head=f"{owner}:{proposal.branch}")
 
     async def _merge(self, pull: wire.Pull, message: str) -> MergeResult:
         """The rules are read again, since the snapshot that led here may be old."""
-        api, last = self._api, self._poller.last(pull.number)
+        api, last = self._api, self._poller.readings.get(pull.number)
         # The threads and checks only put words to a block, so the last reading of them will do.
-        threads, pipeline = (
-            (last.threads, last.results.head) if last else ([], Pipeline(checks=Checks.RUNNING))
-        )
-        way = await self._way(pull, await api.rules(pull.base.ref), threads, pipeline)
+        threads = last.threads if last else []
+        pipeline = last.results.head if last else Pipeline(checks=Checks.RUNNING)
+        way = await self._way(pull, await api.rules(pull.target), threads, pipeline)
         # Last, so that GitHub's own word is as new as can be.
         now = await api.pull(pull.number)
-        if now.base.ref != pull.base.ref:
-            return merging.WAITING
-        return merging.settled(now, pull.head.sha) or await merging.merge(api, now, way, message)
+        if now.target != pull.target:
+            return WAITING
+        return merging.settled(now, pull.sha) or await merging.merge(api, now, way, message)
 
     async def _way(
         self, pull: wire.Pull, demands: rules.Rules, threads: list[wire.Thread], pipeline: Pipeline
@@ -198,5 +152,5 @@ class GitHubScm:
         queue, unresolved = rules.has_queue(demands, standing), sum(not one.resolved for one in threads)
         blockers = rules.blockers(pull, demands, standing, unresolved, pipeline)
         if not (methods or queue):
-            blockers += (rules.NO_METHOD.format(target=pull.base.ref),)
+            blockers += (rules.NO_METHOD.format(target=pull.target),)
         return merging.Way(queue, standing.queued, tuple(methods), () if standing.queued else blockers)

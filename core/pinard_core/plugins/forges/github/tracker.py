@@ -1,43 +1,35 @@
 """GitHub's issues."""
 
-import re
 from collections.abc import Sequence
 
 from pinard_core.model.errors import UsageError
-from pinard_core.model.issues import Issue, IssueHistory, Stage
-from pinard_core.model.names import digest
+from pinard_core.model.issues import Issue, IssueHistory
 from pinard_core.plugins.forges.common.access import segment
-from pinard_core.plugins.forges.common.answer import Answer
-from pinard_core.plugins.forges.common.text import inert, keyed, title_line
+from pinard_core.plugins.forges.common.answer import Answer, ForgeIssue
+from pinard_core.plugins.forges.common.text import inert, title_line
+from pinard_core.plugins.forges.common.tracker import ForgeTracker
 from pinard_core.plugins.forges.github import conversation, wire
 from pinard_core.plugins.forges.github.api import Api
 from pinard_core.plugins.protocols.scm import ScmContext
 
 
-class GitHubTracker:
+class GitHubTracker(ForgeTracker):
+    _address = r"(?:www\.)?{project}/issues"
+
     def __init__(self, context: ScmContext) -> None:
-        self._api = Api(context)
+        self._api: Api = Api(context)
         self._repo = self._api.access.repo
-
-    async def account(self) -> str:
-        return await self._api.account()
-
-    def number_in(self, url: str) -> int | None:
-        project = re.escape(f"{self._api.access.url.partition('://')[2]}/{self._repo}")
-        address = rf"https?://(?:www\.)?{project}/issues/([0-9]{{1,10}})/?(?:[?#].*)?"
-        match = re.fullmatch(address, url.strip(), re.IGNORECASE)
-        return int(match[1]) if match else None
 
     async def assigned(self) -> list[Issue]:
         label = await self._label()
         ours = {"labels": label} if label else {"assignee": await self.account()}
-        found = await self._api.every(wire.Issue, "issues", state="open", **ours)
+        found = await self._api.every(ForgeIssue, "issues", state="open", **ours)
         # An issue that is filed between two pages makes another appear on both.
         issues = {one.number: one for one in found if not one.pull_request}
         return [_issue(issues[number]) for number in sorted(issues)]
 
     async def issue(self, number: int) -> Issue:
-        found = await self._api.find(wire.Issue, f"issues/{number}")
+        found = await self._api.find(ForgeIssue, f"issues/{number}")
         # One that was moved to another repository answers from there.
         if not found or found.number != number:
             raise UsageError(f"{self._repo} has no issue #{number}.")
@@ -51,21 +43,11 @@ class GitHubTracker:
         written = await self._comments(number)
         return conversation.history(events, edits, written, await self.account(), await self._label())
 
-    async def comment(self, number: int, text: str, key: str) -> None:
-        if not conversation.posted(await self._comments(number), key, await self.account()):
-            await self._api.send(Answer, "POST", f"issues/{number}/comments", body=keyed(text, key))
-
     async def relabel(self, number: int, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
         if add:
             await self._api.request("POST", f"issues/{number}/labels", body={"labels": list(add)})
         for label in remove:
             await self._api.attempt("DELETE", f"issues/{number}/labels/{segment(label)}")
-
-    async def advance(self, number: int, stage: Stage) -> None:
-        if stage == "done" and (await self.issue(number)).open:
-            await self._api.send(
-                Answer, "PATCH", f"issues/{number}", state="closed", state_reason="completed"
-            )
 
     async def create(self, title: str, description: str, labels: Sequence[str], assignee: str) -> Issue:
         name = assignee.removeprefix("@")
@@ -76,10 +58,10 @@ class GitHubTracker:
             raise UsageError(f"Issues of {self._repo} cannot be assigned to {name}, so no issue was made.")
         fields = {"title": title_line(title), "body": inert(description), "labels": list(labels)}
         assignees = [name] if name else []
-        return _issue(await self._api.send(wire.Issue, "POST", "issues", **fields, assignees=assignees))
+        return _issue(await self._api.send(ForgeIssue, "POST", "issues", **fields, assignees=assignees))
 
-    async def close(self) -> None:
-        await self._api.close()
+    async def _close_issue(self, number: int) -> None:
+        await self._api.send(Answer, "PATCH", f"issues/{number}", state="closed", state_reason="completed")
 
     async def _label(self) -> str:
         """The label that hands an issue to an App, which cannot be assigned one. Empty for a user."""
@@ -89,15 +71,5 @@ class GitHubTracker:
         return await self._api.every(wire.Comment, f"issues/{number}/comments")
 
 
-def _issue(found: wire.Issue) -> Issue:
-    return Issue(
-        number=found.number,
-        title=found.title,
-        description=found.body.replace("\r\n", "\n"),
-        url=found.html_url,
-        author=found.user.login,
-        labels=tuple(label.name for label in found.labels),
-        open=found.state == "open",
-        # `updated_at` alone would miss a second change within its second.
-        version=digest(found.model_dump_json()),
-    )
+def _issue(found: ForgeIssue) -> Issue:
+    return found.as_issue().but(description=found.body.replace("\r\n", "\n"))

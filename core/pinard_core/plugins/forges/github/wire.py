@@ -4,18 +4,7 @@ from datetime import datetime
 
 from pydantic import AliasChoices, AliasPath, Field
 
-from pinard_core.plugins.forges.common.answer import Answer
-
-
-class Account(Answer):
-    login: str
-
-
-class User(Answer):
-    """A deleted user is null, and so has no name."""
-
-    login: str = ""
-    type: str = ""
+from pinard_core.plugins.forges.common.answer import NOBODY, Account, Answer, PullRequest, Row, Written
 
 
 class Detail(Answer):
@@ -36,9 +25,8 @@ class Complaint(Answer):
         return " ".join(": ".join((self.message, *details)).split())
 
 
-class Repository(Answer):
-    id: int
-    owner: User = User()
+class Repository(Row):
+    owner: Account = NOBODY
     # Shown only to those who may push.
     allow_merge_commit: bool = True
     allow_squash_merge: bool = True
@@ -90,24 +78,16 @@ class Ref(Answer):
     object: Object
 
 
-class Side(Answer):
-    ref: str
-    sha: str
-    repo: Repository | None = None
-
-
-class Pull(Answer):
-    number: int
+class Pull(PullRequest):
+    sha: str = Field(validation_alias=AliasPath("head", "sha"))
+    branch: str = Field(validation_alias=AliasPath("head", "ref"))
+    target: str = Field(validation_alias=AliasPath("base", "ref"))
+    base_sha: str = Field(validation_alias=AliasPath("base", "sha"))
+    # A fork that was deleted has no id.
+    source_project_id: int = Field(-1, validation_alias=AliasPath("head", "repo", "id"))
+    target_project_id: int = Field(0, validation_alias=AliasPath("base", "repo", "id"))
     node_id: str = ""
-    state: str
-    title: str = ""
-    html_url: str = ""
-    head: Side
-    base: Side
-    draft: bool = False
     updated_at: datetime
-    merged_at: datetime | None = None
-    merge_commit_sha: str = ""
     stack_position: int = Field(1, validation_alias=AliasPath("stack", "position"))
     # Lists lack these two.
     mergeable: bool | None = None
@@ -136,15 +116,6 @@ class Pull(Answer):
     def conflict(self) -> bool:
         return self.state == "open" and self.mergeable is False
 
-    @property
-    def from_fork(self) -> bool:
-        return not (self.head.repo and self.base.repo and self.head.repo.id == self.base.repo.id)
-
-    @property
-    def merged_as(self) -> str:
-        """Until the merge, `merge_commit_sha` names a trial."""
-        return (self.merge_commit_sha or self.head.sha) if self.merged_at else ""
-
 
 class Merge(Answer):
     merged: bool
@@ -156,12 +127,9 @@ class AsyncMerge(Answer):
     message: str = Field("", validation_alias=AliasPath("details", "message"))
 
 
-class Comment(Answer):
+class Comment(Written):
     """In a conversation, or on a line."""
 
-    id: int
-    user: User = User()
-    body: str = ""
     created_at: datetime
     in_reply_to_id: int = 0
     path: str = ""
@@ -169,17 +137,14 @@ class Comment(Answer):
     original_line: int | None = None
 
 
-class Review(Answer):
-    id: int
-    user: User = User()
-    body: str = ""
+class Review(Written):
     state: str
     commit_id: str = ""
     submitted_at: datetime | None = None
 
 
-class WorkflowRun(Answer):
-    id: int
+class WorkflowRun(Row):
+    listed_as = "workflow_runs"
     name: str = ""
     workflow_id: int
     check_suite_id: int = 0
@@ -199,18 +164,10 @@ class WorkflowRun(Answer):
         return "" if self.head_branch == self.head_sha else self.head_branch
 
 
-class WorkflowRuns(Answer):
-    workflow_runs: tuple[WorkflowRun, ...]
-
-
-class Job(Answer):
-    id: int
+class Job(Row):
+    listed_as = "jobs"
     name: str
     conclusion: str = ""
-
-
-class Jobs(Answer):
-    jobs: tuple[Job, ...]
 
 
 class Output(Answer):
@@ -219,8 +176,8 @@ class Output(Answer):
     text: str = ""
 
 
-class CheckRun(Answer):
-    id: int
+class CheckRun(Row):
+    listed_as = "check_runs"
     name: str
     status: str
     conclusion: str = ""
@@ -231,12 +188,9 @@ class CheckRun(Answer):
     app: int | None = Field(None, validation_alias=AliasPath("app", "id"))
 
 
-class CheckRuns(Answer):
-    check_runs: tuple[CheckRun, ...]
-
-
-class Status(Answer):
-    id: int
+class Status(Row):
+    # The combined `state` beside them is left out: it is "pending" when there are none.
+    listed_as = "statuses"
     context: str
     state: str
     description: str = ""
@@ -244,37 +198,12 @@ class Status(Answer):
     updated_at: datetime
 
 
-class Statuses(Answer):
-    """Their combined `state` is left out: it is "pending" when there are none."""
-
-    statuses: tuple[Status, ...]
-
-
-class Label(Answer):
-    name: str
-
-
-class Issue(Answer):
-    number: int
-    title: str
-    body: str = ""
-    state: str
-    html_url: str = ""
-    user: User = User()
-    labels: tuple[Label, ...] = ()
-    comments: int = 0
-    updated_at: str = ""
-    # Every pull request is an issue too.
-    pull_request: Answer | None = None
-
-
-class Event(Answer):
-    id: int
+class Event(Row):
     event: str
     created_at: datetime
-    actor: User = User()
-    assignee: User = User()
-    assigner: User = User()
+    actor: Account = NOBODY
+    assignee: Account = NOBODY
+    assigner: Account = NOBODY
     label: str = Field("", validation_alias=AliasPath("label", "name"))
 
 

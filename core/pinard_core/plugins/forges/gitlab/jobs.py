@@ -1,11 +1,11 @@
-"""The jobs that made a pipeline fail, and the ends of their logs."""
+"""The jobs that made a pipeline fail, the ends of their logs, and running them again."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from pinard_core.model.errors import ConfigError
+from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.plugins.forges.common import logs
 from pinard_core.plugins.forges.common.failures import Rejected
 from pinard_core.plugins.forges.gitlab import wire
@@ -56,17 +56,41 @@ async def failure_log(api: Api, runs: Sequence[wire.Pipeline], checks: Sequence[
         failed += [
             logs.FailedJob(one.job.name, partial(_log, api, one), one.job.failure_reason) for one in found
         ] or [logs.FailedJob(f"pipeline {run.id}", partial(_without_jobs, api, run))]
-    failed += [logs.FailedJob(check.name, _no_log, "external status check") for check in checks]
+    failed += [logs.FailedJob(check.name, "", "external status check") for check in checks]
     return await logs.report(failed) or "GitLab shows no failed job on this commit."
+
+
+async def rerun(
+    api: Api, number: int, runs: Sequence[wire.Pipeline], checks: Sequence[wire.StatusCheck]
+) -> None:
+    """Run a merge request's failed and stopped checks again."""
+    request = f"merge_requests/{number}"
+    paths = [f"{request}/status_checks/{one.id}/retry" for one in checks if one.status == "failed"]
+    for run in runs:
+        if run.is_train:
+            # GitLab retries none of a train's pipelines.
+            paths.append(f"{request}/pipelines")
+        elif run.status == "canceled":
+            paths.append(f"{path_of(api, run.project_id, run.id)}/retry")
+        elif run.status == "failed":
+            paths += [f"{one.pipeline}/retry" for one in await failed_jobs(api, run.project_id, run.id)]
+    if all(run.status == "skipped" for run in runs) and not paths:
+        paths.append(f"{request}/pipelines")
+    if not paths:
+        if manual := next((run for run in runs if run.status == "manual"), None):
+            raise Refused(f"The {manual.title} waits for a manual job. Start it on GitLab: {manual.web_url}")
+        raise Refused("GitLab has no job here to run again. Push a commit, or start the check where it runs.")
+    try:
+        for path in dict.fromkeys(paths):
+            await api.request("POST", path, body={})
+    except Rejected as error:
+        said = error.said.rstrip(".")
+        raise Refused(f"GitLab would not run the checks again: {said}. Start a pipeline there.") from None
 
 
 async def _without_jobs(api: Api, run: wire.Pipeline) -> str:
     whole = await api.get(wire.Pipeline, path_of(api, run.project_id, run.id))
     return whole.yaml_errors or "GitLab shows no failed job in this pipeline."
-
-
-async def _no_log() -> str:
-    return ""
 
 
 def _root(api: Api, project: int) -> str:
@@ -88,4 +112,4 @@ async def _behind(api: Api, bridge: wire.Job, project: int, depth: int) -> list[
 
 
 async def _log(api: Api, failed: Failed) -> str:
-    return clean(await api.last_bytes(failed.trace, logs.KEPT_BYTES)) if failed.trace else ""
+    return clean(await api.last_bytes(failed.trace)) if failed.trace else ""

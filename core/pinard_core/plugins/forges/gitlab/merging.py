@@ -1,6 +1,7 @@
 """The project's own way to merge, and what stands in that way, in plain words."""
 
 from pinard_core.model.forge import MergeResult, Pipeline
+from pinard_core.plugins.forges.common.scm import MERGED, MOVED, WAITING, refused
 from pinard_core.plugins.forges.common.text import inert_plain, title_line
 from pinard_core.plugins.forges.gitlab import wire
 
@@ -64,7 +65,7 @@ def blockers(request: wire.MergeRequest, approvals: wire.Approvals, pipeline: Pi
     )
     stands = {
         _reason(status): not (request.checking or status in _NO_BLOCKER or said_by_checks),
-        _forbidden(request): not request.user.can_merge,
+        _forbidden(request): not request.can_merge,
     }
     found = [reason for reason, does in stands.items() if does]
     if approvals.approvals_left:
@@ -96,26 +97,26 @@ def held(project: wire.Project, request: wire.MergeRequest, commit: str) -> Merg
     """Why no merge is to be sent now, if there is a reason."""
     why = request.detailed_merge_status
     if request.sha != commit:
-        return MergeResult(outcome="moved")
+        return MOVED
     if request.state == "merged":
-        return MergeResult(outcome="merged")
-    if not request.user.can_merge:
-        return MergeResult(outcome="refused", reason=_forbidden(request))
+        return MERGED
+    if not request.can_merge:
+        return refused(_forbidden(request))
     if request.checking or queued(project, request) or why in ("ci_still_running", "need_rebase"):
-        return MergeResult(outcome="waiting")
+        return WAITING
     if why not in ("", "mergeable"):
-        return MergeResult(outcome="refused", reason=_reason(why))
-    return MergeResult(outcome="waiting") if behind(project, request) else None
+        return refused(_reason(why))
+    return WAITING if behind(project, request) else None
 
 
 def unmerged(request: wire.MergeRequest, status: int, said: str) -> MergeResult:
     """What a refusal means, where the merge request shows no reason for it."""
     if status == 409:
-        return MergeResult(outcome="moved")
+        return MOVED
     if status == 405 and request.detailed_merge_status == "mergeable":
-        return MergeResult(outcome="waiting")
+        return WAITING
     reason = _forbidden(request) if status in (401, 403) else f"GitLab says: {said.rstrip('.')}."
-    return MergeResult(outcome="refused", reason=reason)
+    return refused(reason)
 
 
 def _reason(status: str) -> str:
@@ -123,4 +124,4 @@ def _reason(status: str) -> str:
 
 
 def _forbidden(request: wire.MergeRequest) -> str:
-    return f"Pinard's GitLab account may not merge into {request.target_branch}. Allow it, or merge there."
+    return f"Pinard's GitLab account may not merge into {request.target}. Allow it, or merge there."

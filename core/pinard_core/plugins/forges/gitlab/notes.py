@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 
 from pinard_core.model.issues import Comment, IssueHistory
-from pinard_core.plugins.forges.common import text
 from pinard_core.plugins.forges.gitlab import wire
 
 _NAMES = r"@[\w.-]+(?:(?:, and |, | and )@[\w.-]+)*"
@@ -14,10 +13,6 @@ _ASSIGNMENT = re.compile(
 # A note does not say whether its author is one, but access tokens' users are named alike.
 _BOT = re.compile(r"(?:project|group)_\d+_bot(?:_\w+|\d*)|GitLabDuo")
 _EDIT = re.compile(r"changed the description|(?:<\w+>)?changed title from .*", re.DOTALL)
-
-
-def posted(notes: Iterable[wire.Note], key: str, account: str) -> bool:
-    return text.posted(((note.author.username, note.body) for note in notes), key, account)
 
 
 def comments(discussions: Iterable[wire.Discussion], account: str) -> tuple[Comment, ...]:
@@ -41,7 +36,7 @@ def history(notes: Sequence[wire.Note], account: str) -> IssueHistory:
     for note in notes:
         if note.system and (match := _ASSIGNMENT.fullmatch(note.body)):
             if _among(account, match["added"]):
-                assigner, assigned_at = note.author.username, note.id
+                assigner, assigned_at = note.author, note.id
             elif _among(account, match["gone"]):
                 assigner, assigned_at = "", 0
     edits = [note for note in notes if note.system and _EDIT.fullmatch(note.body)]
@@ -54,12 +49,8 @@ def history(notes: Sequence[wire.Note], account: str) -> IssueHistory:
 
 
 def _comment(note: wire.Note, account: str, discussion: str, place: wire.Position) -> Comment:
-    return Comment(
-        id=str(note.id),
-        author=note.author.username,
-        body=text.unmarked(note.body),
-        ours=text.ours(note.author.username, note.body, account),
-        bot=note.author.username != account and bool(_BOT.fullmatch(note.author.username)),
+    return note.as_comment(account).but(
+        bot=note.author != account and bool(_BOT.fullmatch(note.author)),
         discussion=discussion,
         resolved=note.resolved,
         file=place.new_path or place.old_path,
@@ -72,4 +63,4 @@ def _among(account: str, names: str | None) -> bool:
 
 
 def _authors(notes: Iterable[wire.Note]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(note.author.username for note in notes))
+    return tuple(dict.fromkeys(note.author for note in notes))

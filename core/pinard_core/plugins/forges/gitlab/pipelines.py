@@ -5,15 +5,12 @@ from datetime import datetime, timedelta
 
 from pinard_core.model.forge import Checks, Pipeline
 from pinard_core.plugins.forges.common.access import segment
-from pinard_core.plugins.forges.common.after_merge import outcome
 from pinard_core.plugins.forges.common.answer import Answer
 from pinard_core.plugins.forges.common.failures import Rejected
-from pinard_core.plugins.forges.common.verdict import Signal, State, verdict
+from pinard_core.plugins.forges.common.verdict import GRACE, Signal, State, outcome, verdict
 from pinard_core.plugins.forges.gitlab import jobs, merging, wire
 from pinard_core.plugins.forges.gitlab.api import Api
 
-# How long a pipeline that may never come is waited for.
-_GRACE = timedelta(minutes=10)
 _RECENT = timedelta(days=30)
 _UNDER_WAY = "created waiting_for_resource waiting_for_callback preparing pending running scheduled canceling"
 _STATES: dict[str, State] = {"success": "passed", "failed": "failed", "skipped": "skipped"}
@@ -21,23 +18,12 @@ _STATES.update(dict.fromkeys(_UNDER_WAY.split(), "running"))
 _CHECK_STATES: dict[str, State] = {"passed": "passed", "failed": "failed", "pending": "pending"}
 # They run on whatever commit a branch has, and do not judge it.
 _IRRELEVANT = ("schedule", "chat", "webide", "duo_workflow")
-_REQUEST = "merge_request_event"
 
 
 def named_by(pipeline: Pipeline) -> list[wire.Pipeline]:
     """The GitLab pipeline that a failed verdict is named after, unless that is a status check."""
     _, project, number, *_ = pipeline.id.split("-")
     return [wire.Pipeline(id=int(number), project_id=int(project))] if project.isdigit() else []
-
-
-def is_train(run: wire.Pipeline) -> bool:
-    return run.ref.startswith("refs/merge-requests/") and run.ref.endswith("/train")
-
-
-def name_of(run: wire.Pipeline) -> str:
-    kinds = {"": "branch", "push": "branch", _REQUEST: "merge request"}
-    kind = "merge train" if is_train(run) else kinds.get(run.source, run.source.replace("_", " "))
-    return f"{kind} pipeline"
 
 
 class Pipelines:
@@ -50,7 +36,7 @@ class Pipelines:
         self._project = project
         self._request = request
         merged_at = (request.merged_at or request.updated_at) if request.merged_as else None
-        self.grace_ends = (merged_at or head_since) + _GRACE
+        self.grace_ends = (merged_at or head_since) + GRACE
         self.in_grace = api.clock < self.grace_ends
         self.read: list[wire.Pipeline] = []
         # What `of_head` judged.
@@ -61,9 +47,9 @@ class Pipelines:
         request, required = self._request, self._project.only_allow_merge_if_all_status_checks_passed
         if not request.sha:
             return Pipeline(checks=Checks.RUNNING)
-        listed = await self._list(f"merge_requests/{request.iid}/pipelines")
+        listed = await self._list(f"merge_requests/{request.number}/pipelines")
         self.runs = await self._counted(listed)
-        self.checks = [] if required is None else await status_checks(self._api, request.iid)
+        self.checks = [] if required is None else await status_checks(self._api, request.number)
         has_ci = bool(listed) or await self._has_ci(request.sha)
         awaited = [one for one in self.checks if required and one.status == "pending"]
         signals = [await _signal(self._api, run) for run in self.runs] + [
@@ -80,7 +66,7 @@ class Pipelines:
 
     async def after_merge(self) -> tuple[Pipeline, tuple[Pipeline, ...]]:
         """The target branch's pipeline, and the tags'."""
-        commit, target = self._request.merged_as, self._request.target_branch
+        commit, target = self._request.merged_as, self._request.target
         runs = await self._list("pipelines", sha=commit)
         others = any(run.ref != target for run in runs)
         tagged = await self._list("pipelines", sha=commit, scope="tags") if others else []
@@ -90,16 +76,18 @@ class Pipelines:
 
     async def _counted(self, listed: Sequence[wire.Pipeline]) -> list[wire.Pipeline]:
         head = self._request.sha
-        own = [run for run in listed if run.sha == head and not is_train(run)]
+        own = [run for run in listed if run.sha == head and not run.is_train]
         # A merged-results pipeline runs on a commit of GitLab's making, with the head as a parent.
-        merged = _newest(run for run in listed if run.ref == f"refs/merge-requests/{self._request.iid}/merge")
-        if merged and not any(run.id > merged.id for run in own if run.source == _REQUEST):
+        merged = _newest(
+            run for run in listed if run.ref == f"refs/merge-requests/{self._request.number}/merge"
+        )
+        if merged and not any(run.id > merged.id for run in own if run.source == "merge_request_event"):
             commit = await self._api.find(wire.Commit, f"repository/commits/{merged.sha}")
             if commit and head in commit.parent_ids:
                 own.append(merged)
         # A train starts and cancels pipelines as others join and leave, so only the failure that drops
         # this one counts. A push leaves the train, so one that follows a pipeline of the head is the head's.
-        train = _newest(filter(is_train, listed))
+        train = _newest(run for run in listed if run.is_train)
         dropped = train and train.status == "failed" and not merging.queued(self._project, self._request)
         if train and dropped and any(run.id < train.id for run in own):
             own.append(train)
@@ -128,13 +116,12 @@ class Pipelines:
         if project.auto_devops_enabled and self.in_grace:
             return True
         # The target counts too, or deleting the file would turn a merge request green.
-        for ref in (commit, self._request.target_branch):
+        for ref in (commit, self._request.target):
             if await api.find(Answer, f"repository/files/{segment('.gitlab-ci.yml')}", ref=ref):
                 return True
         # Outside CI systems and group policies leave no file.
         since = (api.clock - _RECENT).isoformat()
-        recent, _ = await api.page(wire.Pipeline, "pipelines", updated_after=since, per_page=1)
-        return bool(recent)
+        return bool(await api.page(wire.Pipeline, "pipelines", updated_after=since, per_page=1))
 
 
 async def of_branch(api: Api, name: str) -> Pipeline:
@@ -170,7 +157,7 @@ async def _signal(api: Api, run: wire.Pipeline) -> Signal:
         elif await jobs.any_active(api, run.project_id, run.id):
             # Just after a retry, the pipeline's status has yet to follow its jobs'.
             state = "running"
-    return Signal(key, name_of(run), state, run.web_url, run.updated_at)
+    return Signal(key, run.title, state, run.web_url, run.updated_at)
 
 
 def _newest_of_each_kind(runs: Iterable[wire.Pipeline]) -> list[wire.Pipeline]:

@@ -5,7 +5,6 @@ from datetime import date
 from pinard_core.model.health import Finding, failed, ok, warning
 from pinard_core.plugins.forges.common.access import segment
 from pinard_core.plugins.forges.common.answer import Answer
-from pinard_core.plugins.forges.gitlab.access import access_to
 from pinard_core.plugins.forges.gitlab.api import Api
 from pinard_core.plugins.protocols.scm import ScmContext
 
@@ -31,14 +30,14 @@ class _Branch(Answer):
 
 
 async def examine(context: ScmContext) -> list[Finding]:
-    access, target = access_to(context), context.config.vigne(context.vigne).default_branch
-    api = Api(access)
+    api = Api(context)
+    access, target = api.access, api.access.vigne.default_branch
     try:
         token = await api.get(_Token, "/personal_access_tokens/self")
-        project = await api.get(_Project, api.project)
+        project = await api.get(_Project, "")
         branch = await api.find(_Branch, f"repository/branches/{segment(target)}")
     finally:
-        api.close()
+        await api.close()
     found = [_judge(token)]
     members = f"{access.url}/{access.repo}/-/project_members"
     # None is given for an administrator, or for a member of a group that the project is shared with.

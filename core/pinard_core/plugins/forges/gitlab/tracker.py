@@ -1,31 +1,22 @@
 """GitLab's issues."""
 
-import re
 from collections.abc import Sequence
 
 from pinard_core.model.errors import UsageError
-from pinard_core.model.issues import Issue, IssueHistory, Stage
-from pinard_core.plugins.forges.common.answer import Answer
-from pinard_core.plugins.forges.common.text import inert, keyed, title_line
+from pinard_core.model.issues import Issue, IssueHistory
+from pinard_core.plugins.forges.common.answer import Account, Answer
+from pinard_core.plugins.forges.common.text import inert, title_line
+from pinard_core.plugins.forges.common.tracker import ForgeTracker
 from pinard_core.plugins.forges.gitlab import notes, wire
-from pinard_core.plugins.forges.gitlab.access import access_to
 from pinard_core.plugins.forges.gitlab.api import Api
 from pinard_core.plugins.protocols.scm import ScmContext
 
 
-class GitLabTracker:
+class GitLabTracker(ForgeTracker):
+    _address, _comments_path = "{project}(?:/-)?/(?:issues|work_items)", "notes"
+
     def __init__(self, context: ScmContext) -> None:
-        self._access = access_to(context)
-        self._api = Api(self._access)
-
-    async def account(self) -> str:
-        return (await self._api.user()).username
-
-    def number_in(self, url: str) -> int | None:
-        project = re.escape(f"{self._access.url.partition('://')[2]}/{self._access.repo}")
-        address = rf"https?://{project}(?:/-)?/(?:issues|work_items)/([0-9]{{1,10}})/?(?:[?#].*)?"
-        match = re.fullmatch(address, url.strip(), re.IGNORECASE)
-        return int(match[1]) if match else None
+        self._api: Api = Api(context)
 
     async def assigned(self) -> list[Issue]:
         user = await self._api.user()
@@ -35,37 +26,29 @@ class GitLabTracker:
 
     async def issue(self, number: int) -> Issue:
         if not (found := await self._api.find(wire.Issue, f"issues/{number}")):
-            raise UsageError(f"{self._access.repo} has no issue #{number}.")
+            raise UsageError(f"{self._api.access.repo} has no issue #{number}.")
         return _issue(found)
 
     async def history(self, number: int) -> IssueHistory:
-        return notes.history(await self._notes(number), await self.account())
-
-    async def comment(self, number: int, text: str, key: str) -> None:
-        if not notes.posted(await self._notes(number), key, await self.account()):
-            await self._api.send(Answer, "post", f"issues/{number}/notes", body=keyed(text, key))
+        return notes.history(await self._comments(number), await self.account())
 
     async def relabel(self, number: int, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
         if changes := _labels(add_labels=add, remove_labels=remove):
-            await self._api.send(Answer, "put", f"issues/{number}", **changes)
-
-    async def advance(self, number: int, stage: Stage) -> None:
-        if stage == "done" and (await self.issue(number)).open:
-            await self._api.send(Answer, "put", f"issues/{number}", state_event="close")
+            await self._api.send(Answer, "PUT", f"issues/{number}", **changes)
 
     async def create(self, title: str, description: str, labels: Sequence[str], assignee: str) -> Issue:
         fields: dict[str, object] = {"title": title_line(title), "description": inert(description)}
         if name := assignee.removeprefix("@"):
-            users = await self._api.every(wire.User, "/users", username=name)
+            users = await self._api.every(Account, "/users", username=name)
             if not users:
                 raise UsageError(f"GitLab has no user named {name}, so no issue was made.")
             fields["assignee_ids"] = [users[0].id]
-        return _issue(await self._api.send(wire.Issue, "post", "issues", **fields, **_labels(labels=labels)))
+        return _issue(await self._api.send(wire.Issue, "POST", "issues", **fields, **_labels(labels=labels)))
 
-    async def close(self) -> None:
-        self._api.close()
+    async def _close_issue(self, number: int) -> None:
+        await self._api.send(Answer, "PUT", f"issues/{number}", state_event="close")
 
-    async def _notes(self, number: int) -> list[wire.Note]:
+    async def _comments(self, number: int) -> list[wire.Note]:
         found = await self._api.every(wire.Note, f"issues/{number}/notes")
         return list({note.id: note for note in found}.values())
 
@@ -80,7 +63,7 @@ def _issue(found: wire.Issue) -> Issue:
         title=found.title,
         description=found.description,
         url=found.web_url,
-        author=found.author.username,
+        author=found.author.login,
         labels=found.labels,
         open=found.state == "opened",
         # A comment moves `updated_at` at most once a minute.

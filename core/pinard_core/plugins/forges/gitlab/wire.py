@@ -2,12 +2,10 @@
 
 from datetime import datetime
 
-from pinard_core.plugins.forges.common.answer import Answer
+from pydantic import AliasPath, Field
 
-
-class User(Answer):
-    id: int = 0
-    username: str = ""
+from pinard_core.model.forge import ReviewState
+from pinard_core.plugins.forges.common.answer import NOBODY, Account, Answer, PullRequest, Written
 
 
 class Project(Answer):
@@ -25,49 +23,35 @@ class Project(Answer):
 
 
 class Commit(Answer):
-    id: str
     parent_ids: tuple[str, ...] = ()
 
 
 class Branch(Answer):
-    commit: Commit
+    tip: str = Field(validation_alias=AliasPath("commit", "id"))
 
 
-class Rights(Answer):
-    can_merge: bool = True
-
-
-class MergeRequest(Answer):
-    iid: int
-    state: str
+class MergeRequest(PullRequest):
+    number: int = Field(validation_alias="iid")
     sha: str = ""
-    title: str = ""
-    web_url: str = ""
-    source_branch: str = ""
-    target_branch: str = ""
-    source_project_id: int = 0
-    target_project_id: int = 0
-    draft: bool = False
+    branch: str = Field("", validation_alias="source_branch")
+    target: str = Field("", validation_alias="target_branch")
     has_conflicts: bool = False
     detailed_merge_status: str = ""
     blocking_discussions_resolved: bool = True
-    reviewers: tuple[User, ...] = ()
+    reviewers: tuple[Account, ...] = ()
     squash: bool = False
     # With the project's and the target branch's rules applied. Older servers lack it.
     squash_on_merge: bool | None = None
     # Any kind of auto-merge is set, of which a merge train is one.
     merge_when_pipeline_succeeds: bool = False
     # No list has these four.
-    user: Rights = Rights()
+    can_merge: bool = Field(True, validation_alias=AliasPath("user", "can_merge"))
     diverged_commits_count: int = 0
     rebase_in_progress: bool = False
     merge_error: str = ""
     user_notes_count: int = 0
-    merge_commit_sha: str = ""
     squash_commit_sha: str = ""
-    created_at: datetime | None = None
     updated_at: datetime | None = None
-    merged_at: datetime | None = None
 
     @property
     def checking(self) -> bool:
@@ -82,8 +66,8 @@ class MergeRequest(Answer):
         return status == "conflict" or (self.has_conflicts and status != "commits_status")
 
     @property
-    def from_fork(self) -> bool:
-        return self.source_project_id != self.target_project_id
+    def review_state(self) -> ReviewState:
+        return "merged" if self.state == "merged" else "closed" if self.state == "closed" else "open"
 
     @property
     def merged_as(self) -> str:
@@ -91,18 +75,14 @@ class MergeRequest(Answer):
         return (self.merge_commit_sha or self.squash_commit_sha or self.sha) if self.state == "merged" else ""
 
 
-class Approver(Answer):
-    user: User
+class Reviewer(Answer):
+    user: Account
+    state: str = ""
 
 
 class Approvals(Answer):
-    approved_by: tuple[Approver, ...] = ()
+    approved_by: tuple[Reviewer, ...] = ()
     approvals_left: int = 0
-
-
-class Reviewer(Answer):
-    user: User
-    state: str = ""
 
 
 class StatusCheck(Answer):
@@ -125,10 +105,7 @@ class Position(Answer):
     old_line: int | None = None
 
 
-class Note(Answer):
-    id: int
-    body: str = ""
-    author: User = User()
+class Note(Written):
     system: bool = False
     resolvable: bool = False
     resolved: bool = False
@@ -151,6 +128,16 @@ class Pipeline(Answer):
     updated_at: datetime | None = None
     yaml_errors: str = ""
 
+    @property
+    def is_train(self) -> bool:
+        return self.ref.startswith("refs/merge-requests/") and self.ref.endswith("/train")
+
+    @property
+    def title(self) -> str:
+        kinds = {"": "branch", "push": "branch", "merge_request_event": "merge request"}
+        kind = "merge train" if self.is_train else kinds.get(self.source, self.source.replace("_", " "))
+        return f"{kind} pipeline"
+
 
 class Job(Answer):
     """Also a bridge, which is a job that starts another pipeline."""
@@ -169,7 +156,7 @@ class Issue(Answer):
     state: str = "opened"
     description: str = ""
     web_url: str = ""
-    author: User = User()
+    author: Account = NOBODY
     labels: tuple[str, ...] = ()
     updated_at: str = ""
     user_notes_count: int = 0

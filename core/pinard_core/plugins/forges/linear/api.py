@@ -6,17 +6,17 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.errors import PinardError
 from pinard_core.plugins.forges.common.access import Access, base_url
+from pinard_core.plugins.forges.common.api import MOST_PAGES, Reply
 from pinard_core.plugins.forges.common.backoff import wait_asked
-from pinard_core.plugins.forges.common.client import Client, Reply
+from pinard_core.plugins.forges.common.client import Client
 from pinard_core.plugins.forges.common.failures import Rejected, Service
 from pinard_core.plugins.forges.linear import wire
 from pinard_core.plugins.protocols.scm import ScmContext
 
 S = TypeVar("S", bound=wire.Shape)
 
-_MOST_PAGES = 200
 # By the kind of error: the HTTP status that means the same.
 _STATUSES = {
     "ratelimited": 429,
@@ -57,13 +57,13 @@ class Api(Client):
     async def nodes(self, kind: type[S], query: str, **variables: object) -> list[S]:
         """Of every page."""
         found: list[S] = []
-        for _ in range(_MOST_PAGES):
+        for _ in range(MOST_PAGES):
             page: wire.Page[S] = (await self.ask(_of(wire.Paged, kind), query, **variables)).page
             found += page.nodes
             if not page.page_info.has_next_page:
                 return found
             variables["after"] = page.page_info.end_cursor
-        raise Refused(f"Linear lists over {_MOST_PAGES} pages for {self.access.repo}: too many.")
+        raise self.too_many(f"{kind.__name__.lower()}s")
 
     async def change(self, query: str, **variables: object) -> None:
         await self._mutate(wire.Node, query, variables)
