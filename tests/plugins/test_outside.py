@@ -16,8 +16,17 @@ from pinard_core.contracts.workspace import WorkspaceContract
 from pinard_core.daemon.forges import Forges
 from pinard_core.host.local import LocalHost
 from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.forge import Checks
 from pinard_core.plugins import registry
 from pinard_core.plugins.outside import found
+from pinard_core.plugins.protocols.scm import (
+    BranchChecks,
+    Queueing,
+    Rerunning,
+    Updating,
+    expires,
+    fresh_git_env,
+)
 from pinard_core.plugins.target import Target
 from tests.config.folders import repository
 from tests.notifiers.endpoint import an_alert
@@ -107,6 +116,40 @@ async def test_it_gets_its_options_and_speaks_on_the_daemons_thread(forges):
     assert made.scm("api").git_env("there") == {"URL": "there"}
     assert (await made.scm("api").examine(), warnings) == ("Bonjour", ())
     assert await told.get() == ("api", 7, threading.current_thread())
+
+
+OPTIONAL = """
+class Forge(Forge):
+    token = "old"
+    def git_env(self, url): return {"TOKEN": self.token}
+    def expires(self, url): return True
+    async def renew(self): self.token = "new"
+    async def dequeue(self, number): raise Refused(f"{number} stays.")
+    async def update_branch(self, number, commit): 1 / 0
+    async def branch_pipeline(self, branch): return Pipeline(checks="passed", name=branch)
+"""
+
+
+async def test_the_optional_methods_that_it_has_are_called_under_the_same_guard(forges):
+    made, _ = forges(top=OPTIONAL)
+    # After a restart, either may be a plugin's first call.
+    assert await fresh_git_env(made.scm("web"), "there") == {"TOKEN": "new"}
+    scm = made.scm("api")
+    assert isinstance(scm, Queueing)
+    with pytest.raises(PinardError, match="7 stays"):
+        await scm.dequeue(7)
+
+    assert isinstance(scm, Updating) and isinstance(scm, BranchChecks) and not isinstance(scm, Rerunning)
+    assert (await scm.branch_pipeline("main")).checks is Checks.PASSED
+    with pytest.raises(PinardError, match="failed in `update_branch`: ZeroDivisionError"):
+        await scm.update_branch(7, "abc")
+
+
+async def test_the_optional_methods_that_it_lacks_do_nothing(forges):
+    scm = forges()[0].scm("api")
+    assert (expires(scm, "there"), await fresh_git_env(scm, "there")) == (False, {"URL": "there"})
+    assert (await scm.dequeue(7), await scm.describe(7, "Text")) == (None, None)
+    assert not isinstance(scm, Updating | BranchChecks | Rerunning)
 
 
 async def test_faults_in_calls_made_for_every_vigne_stop_nothing_and_its_thread_ends(forges, caplog):

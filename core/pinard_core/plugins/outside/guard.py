@@ -7,7 +7,7 @@ import inspect
 import logging
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
@@ -15,9 +15,9 @@ from pydantic import TypeAdapter, ValidationError
 from pinard_core.config.section import Section
 from pinard_core.model.errors import PinardError
 from pinard_core.plugins.outside.found import Found
+from pinard_core.plugins.protocols import scm
 from pinard_core.plugins.protocols.notifier import Notifier
-from pinard_core.plugins.protocols.runtime import Runtime
-from pinard_core.plugins.protocols.scm import Scm, ScmContext
+from pinard_core.plugins.protocols.runtime import Runtime, Seating
 from pinard_core.plugins.protocols.terminal import Terminal
 from pinard_core.plugins.protocols.tracker import Tracker
 from pinard_core.plugins.protocols.workspace import Workspace
@@ -28,13 +28,26 @@ log = logging.getLogger(__name__)
 _SLOTS: dict[str, tuple[Any, float]] = {
     "runtime": (Runtime, 60),
     "workspace": (Workspace, 1800),
-    "scm": (Scm, 120),
+    "scm": (scm.Scm, 120),
     "tracker": (Tracker, 120),
     "notifier": (Notifier, 20),
     "terminal": (Terminal, 120),
 }
 _CLOSE_SECONDS = 5
-_OPTIONAL = ("describe",)
+# The methods that a plugin may lack, each with the protocol that has it.
+_OPTIONAL = {
+    "describe": scm.Scm,
+    "dequeue": scm.Queueing,
+    "expires": scm.Renewing,
+    "renew": scm.Renewing,
+    "branch_pipeline": scm.BranchChecks,
+    "rerun": scm.Rerunning,
+    "unblock": scm.Unblocking,
+    "update_branch": scm.Updating,
+    "seat": Seating,
+}
+# An optional method shows once the plugin is built. These may be its first call, so they always show.
+_NEEDED_EARLY = ("dequeue", "expires", "renew")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +61,7 @@ class Maker:
         return self.found.manifest().options
 
     def __call__(self, context: Any) -> "Guarded":
-        if isinstance(context, ScmContext):
+        if isinstance(context, scm.ScmContext):
             loop, changed = asyncio.get_running_loop(), context.changed
 
             def tell(number: int) -> None:
@@ -70,10 +83,10 @@ class Guarded:
         self._loop = loop = asyncio.new_event_loop()
         threading.Thread(target=_serve, args=[loop], daemon=True, name=f"plugin {found.name}").start()
         weakref.finalize(self, loop.call_soon_threadsafe, loop.stop).atexit = False
+        self._offer(_NEEDED_EARLY if found.slot == "scm" else ())
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
-        awaited = inspect.iscoroutinefunction(getattr(self._protocol, method))
-        return functools.partial(self._call if awaited else self._call_blocking, method)
+        return self._guarded(self._protocol, method)
 
     # These two are called for every vigne in turn, so a failure is only logged.
     async def close(self) -> None:
@@ -89,6 +102,15 @@ class Guarded:
         except PinardError as error:
             log.warning("%s", str(error))
             return None
+
+    def _offer(self, methods: Iterable[str]) -> None:
+        """As attributes, since from Python 3.12 a check for a protocol does not ask `__getattr__`."""
+        for method in methods:
+            setattr(self, method, self._guarded(_OPTIONAL[method], method))
+
+    def _guarded(self, protocol: Any, method: str) -> Callable[..., Any]:
+        awaited = inspect.iscoroutinefunction(getattr(protocol, method))
+        return functools.partial(self._call if awaited else self._call_blocking, method)
 
     async def _call(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
         async def there() -> Any:
@@ -111,6 +133,8 @@ class Guarded:
     def _call_blocking(self, method: str, /, *args: Any, **kwargs: Any) -> Any:
         def call() -> Any:
             plugin = self._plugin or asyncio.run_coroutine_threadsafe(self._built(), self._loop).result()
+            if method in _OPTIONAL and not hasattr(plugin, method):
+                return None
             return self._checked(method, getattr(plugin, method)(*args, **kwargs))
 
         return self._found.blocking(f"`{method}`", call, key=(id(self), method))
@@ -128,10 +152,11 @@ class Guarded:
                     self._plugin = getattr(found.manifest(), found.slot)(
                         context.env if target else context, options
                     )
+                self._offer(method for method in _OPTIONAL if hasattr(self._plugin, method))
         return self._plugin
 
     def _checked(self, method: str, result: object) -> Any:
-        if (kind := _returns(self._protocol, method)) is None:
+        if (kind := _returns(_OPTIONAL.get(method, self._protocol), method)) is None:
             return None
         try:
             return kind.validate_python(result)

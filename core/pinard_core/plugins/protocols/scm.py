@@ -116,12 +116,16 @@ class Queueing(Protocol):
 
 @runtime_checkable
 class BranchChecks(Protocol):
+    """What an SCM plugin may offer so that Pinard can tell when a target is broken, and mended."""
+
     async def branch_pipeline(self, branch: str) -> Pipeline:
-        """The newest pipeline of the branch's tip, in a form that `failure_log` takes."""
+        """Read the newest pipeline of the branch's tip, in a form that `failure_log` takes."""
 
 
 @runtime_checkable
 class Renewing(Protocol):
+    """What an SCM plugin must also offer if its credential for git expires."""
+
     def expires(self, push_url: str) -> bool:
         """Whether what `git_env` gives for that URL stops working after a while."""
 
@@ -130,7 +134,7 @@ class Renewing(Protocol):
 
 
 def expires(scm: Scm, push_url: str) -> bool:
-    return isinstance(scm, Renewing) and scm.expires(push_url)
+    return isinstance(scm, Renewing) and bool(scm.expires(push_url))
 
 
 async def fresh_git_env(scm: Scm, push_url: str) -> dict[str, str]:
