@@ -29,7 +29,7 @@ _SHORTEST_WORD = 12
 
 def leaks_in(additions: Iterable[Addition], known: Collection[str]) -> tuple[Leak, ...]:
     """The first place in each file of each commit, oldest first. `known` are Pinard's own secrets."""
-    wanted = _telling(known)
+    wanted = _distinctive(known)
     found: list[tuple[str, str, int, str]] = []
     # A secret that a commit only moves, or keeps on an edited line, came with an earlier commit.
     moved: set[tuple[str, str]] = set()
@@ -48,7 +48,7 @@ def leaks_in(additions: Iterable[Addition], known: Collection[str]) -> tuple[Lea
     return tuple(leaks.values())[:MOST_LEAKS]
 
 
-def _telling(known: Iterable[str]) -> set[str]:
+def _distinctive(known: Iterable[str]) -> set[str]:
     """Those that ordinary code will not contain by chance, as it would a path or the password `postgres`."""
     lines = {max(secret.split("\n"), key=len).strip() for secret in known}
     return {

@@ -133,7 +133,7 @@ async def position_of(git: Git, commit: str) -> Position:
     return Position.model_validate_json((await git("cat-file", "commit", commit)).rpartition("\n")[2])
 
 
-async def essence(git: Git, commit: str) -> str:
+async def fingerprint(git: Git, commit: str) -> str:
     """Equal for two commits exactly when they hold the same state."""
     return await git("show", "-s", "--no-show-signature", "--format=%T %b", commit, f"{commit}^2", "--")
 

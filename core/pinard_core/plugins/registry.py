@@ -16,7 +16,7 @@ from pinard_core.model.text import clip
 if TYPE_CHECKING:
     from pinard_core.config.agent_profile import AgentProfile
     from pinard_core.config.vignoble import Vignoble
-    from pinard_core.plugins.outside.found import Found
+    from pinard_core.plugins.outside.found import OutsidePlugin
     from pinard_core.plugins.protocols.notifier import NotifierMaker
     from pinard_core.plugins.protocols.runtime import Runtime
     from pinard_core.plugins.protocols.scm import Scm, ScmContext
@@ -29,15 +29,15 @@ NONE: Plugins = MappingProxyType({})
 # Agents stand in the order in which they are tried when none is named. A leading dot means this package.
 _BUILT_IN: dict[Slot, dict[str, str]] = {
     "agent": {
-        "claude-code": ".agents.claude_code:PROFILE",
-        "codex": ".agents.codex:PROFILE",
-        "opencode": ".agents.opencode:PROFILE",
-        "gemini": ".agents.gemini:PROFILE",
-        "grok": ".agents.grok:PROFILE",
-        "kimi": ".agents.kimi:PROFILE",
-        "cursor": ".agents.cursor:PROFILE",
-        "pi": ".agents.pi:PROFILE",
-        "aider": ".agents.aider:PROFILE",
+        "claude-code": ".agents:CLAUDE_CODE",
+        "codex": ".agents:CODEX",
+        "opencode": ".agents:OPENCODE",
+        "gemini": ".agents:GEMINI",
+        "grok": ".agents:GROK",
+        "kimi": ".agents:KIMI",
+        "cursor": ".agents:CURSOR",
+        "pi": ".agents:PI",
+        "aider": ".agents:AIDER",
     },
     "notifier": {
         "apprise": "pinard_notifiers.targets.apprise:AppriseNotifier",
@@ -74,7 +74,7 @@ def names(slot: Slot) -> tuple[str, ...]:
     return tuple(_BUILT_IN[slot])
 
 
-def outside(slot: Slot, plugins: Plugins) -> dict[str, "Found"]:
+def outside(slot: Slot, plugins: Plugins) -> dict[str, "OutsidePlugin"]:
     """It imports none of them. One that has a built-in's name is among them, and is never loaded."""
     from pinard_core.plugins.outside.found import find
 
@@ -138,7 +138,7 @@ def built_in(slot: Slot, name: str) -> Any:
     return pkgutil.resolve_name(f"{__package__}{place}" if place.startswith(".") else place)
 
 
-def _found(slot: Slot, name: str, plugins: Plugins) -> "Found":
+def _found(slot: Slot, name: str, plugins: Plugins) -> "OutsidePlugin":
     if not (found := outside(slot, plugins).get(name)):
         raise ConfigError(str(unknown(slot, name, plugins)))
     return found

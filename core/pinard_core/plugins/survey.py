@@ -12,7 +12,7 @@ from pinard_core.model.record import Record
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.plugins import registry
 from pinard_core.plugins.installed_agents import installed
-from pinard_core.plugins.outside.found import Found
+from pinard_core.plugins.outside.found import OutsidePlugin
 from pinard_core.system.threads import started
 
 
@@ -34,7 +34,7 @@ class Survey:
 
     def entries(self) -> list[Entry]:
         entries: list[Entry] = []
-        waiting: list[Found] = []
+        waiting: list[OutsidePlugin] = []
         for slot in get_args(Slot):
             outside = registry.outside(slot, self._config.plugins)
             for name in registry.names(slot):
@@ -69,7 +69,7 @@ class Survey:
             check(self._env)
         return entry
 
-    def _outside(self, found: Found) -> Entry:
+    def _outside(self, found: OutsidePlugin) -> Entry:
         def attempt(entry: Entry) -> Entry:
             entry = entry.but(description=str(found.manifest().description))
             if found.slot == "agent":

@@ -38,7 +38,7 @@ _lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Found:
+class OutsidePlugin:
     slot: Slot
     name: str
     settings: PluginSettings
@@ -136,15 +136,15 @@ class Found:
         return _from_path(self.settings.path) if self.settings.path else self.points[0].load()
 
 
-def find(slot: Slot, plugins: Plugins) -> dict[str, Found]:
+def find(slot: Slot, plugins: Plugins) -> dict[str, OutsidePlugin]:
     points = entry_points(group=f"pinard.plugins.{slot}")
     installed = {
-        name: Found(slot, name, settings, tuple(points.select(name=name)))
+        name: OutsidePlugin(slot, name, settings, tuple(points.select(name=name)))
         for name in sorted(points.names)
         if not (settings := plugins.get(name, PluginSettings())).path
     }
     return installed | {
-        name: Found(slot, name, it) for name, it in plugins.items() if it.path and slot in it.slot
+        name: OutsidePlugin(slot, name, it) for name, it in plugins.items() if it.path and slot in it.slot
     }
 
 

@@ -14,10 +14,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from pinard_core.config.section import Section
 from pinard_core.model.errors import PinardError
-from pinard_core.plugins.outside.found import Found
+from pinard_core.plugins.outside.found import OutsidePlugin
 from pinard_core.plugins.protocols import scm
 from pinard_core.plugins.protocols.notifier import Notifier
-from pinard_core.plugins.protocols.runtime import Runtime, Seating
+from pinard_core.plugins.protocols.runtime import ConductorLayout, Runtime
 from pinard_core.plugins.protocols.terminal import Terminal
 from pinard_core.plugins.protocols.tracker import Tracker
 from pinard_core.plugins.protocols.workspace import Workspace
@@ -44,7 +44,7 @@ _OPTIONAL = {
     "rerun": scm.Rerunning,
     "unblock": scm.Unblocking,
     "update_branch": scm.Updating,
-    "seat": Seating,
+    "seat": ConductorLayout,
 }
 # An optional method shows once the plugin is built. These may be its first call, so they always show.
 _NEEDED_EARLY = ("dequeue", "expires", "renew")
@@ -54,7 +54,7 @@ _NEEDED_EARLY = ("dequeue", "expires", "renew")
 class Maker:
     """Stands where a built-in plugin's class does."""
 
-    found: Found
+    found: OutsidePlugin
 
     @property
     def options(self) -> type[Section]:
@@ -74,7 +74,7 @@ class Maker:
 class Guarded:
     """Has its slot's methods. Each gives what the protocol says, in time, or raises PinardError."""
 
-    def __init__(self, found: Found, context: Any) -> None:
+    def __init__(self, found: OutsidePlugin, context: Any) -> None:
         self._found, self._context = found, context
         self._protocol, seconds = _SLOTS[found.slot]
         self._seconds = found.settings.timeout_seconds or seconds

@@ -22,7 +22,7 @@ class Runtime(Protocol):
 
 
 @runtime_checkable
-class Seating(Protocol):
+class ConductorLayout(Protocol):
     """Optional, for a runtime that shows the conductors together. Any other labels them like workers."""
 
     async def seat(self, pid: int, parcelle: str) -> None:
@@ -30,7 +30,7 @@ class Seating(Protocol):
 
 
 async def show(runtime: Runtime, pid: int, session: Session) -> None:
-    if session.conducts and isinstance(runtime, Seating):
+    if session.conducts and isinstance(runtime, ConductorLayout):
         await runtime.seat(pid, session.parcelle if session.post == "maitre" else "")
     else:
         await runtime.label(pid, session.id)

@@ -96,7 +96,9 @@ class Checkpoints:
     async def _top_if_same(self, turns: Pile, commit: str) -> str:
         if not turns.top:
             return commit
-        ours, theirs = await asyncio.gather(*(saved.essence(self._git, each) for each in (commit, turns.top)))
+        ours, theirs = await asyncio.gather(
+            *(saved.fingerprint(self._git, each) for each in (commit, turns.top))
+        )
         return turns.top if ours == theirs else commit
 
     async def forget(self) -> None:

@@ -55,7 +55,7 @@ class BasePoller(ABC, Generic[R]):
     def remember(self, reading: R) -> None:
         self.readings[reading.number] = reading
 
-    def doubt(self, number: int) -> None:
+    def mark_stale(self, number: int) -> None:
         """Every poll will name it, until a snapshot of it succeeds."""
         if number in self.readings:
             self.readings[number].stale = True

@@ -51,13 +51,13 @@ class Conversation:
         )
 
     def approvers(self, head: str) -> tuple[str, ...]:
-        return tuple(review.author for review in self._standing("APPROVED") if review.commit_id == head)
+        return tuple(review.author for review in self._current("APPROVED") if review.commit_id == head)
 
     @property
     def objectors(self) -> tuple[str, ...]:
-        return tuple(review.author for review in self._standing("REQUEST_CHANGES"))
+        return tuple(review.author for review in self._current("REQUEST_CHANGES"))
 
-    def _standing(self, verdict: str) -> list[wire.Review]:
+    def _current(self, verdict: str) -> list[wire.Review]:
         latest = {review.author: review for review in self.reviews if review.state in _VERDICTS}
         reviews = (latest[user] for user in sorted(latest) if user)
         return [review for review in reviews if review.state == verdict and not review.dismissed]

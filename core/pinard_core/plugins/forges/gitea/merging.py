@@ -38,7 +38,7 @@ def style(repository: wire.Repository) -> str:
     return next((one for one in (repository.default_merge_style, *allowed) if allowed.get(one)), "merge")
 
 
-def order(how: str, pull: wire.Pull, commit: str, message: str) -> dict[str, object]:
+def merge_body(how: str, pull: wire.Pull, commit: str, message: str) -> dict[str, object]:
     """What a merge call asks for. Without `force_merge`, Gitea holds an administrator to every rule."""
     subject, body = commit_message(pull, message, how)
     asked: dict[str, object] = {

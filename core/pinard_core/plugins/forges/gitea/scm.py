@@ -34,7 +34,7 @@ class GiteaScm(ServerScm):
         return await super().examine()
 
     async def snapshot(self, number: int) -> Snapshot:
-        self._poller.doubt(number)
+        self._poller.mark_stale(number)
         self._poller.remember(reading := await self._read(number))
         return reading.snapshot
 
@@ -62,7 +62,7 @@ class GiteaScm(ServerScm):
         return await jobs.failure_log(self._api, pipeline)
 
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
-        self._poller.doubt(number)
+        self._poller.mark_stale(number)
         api, pull = self._api, await self._pull(number)
         how = merging.style(await api.repository())
         if pull.state == "open" and pull.sha == commit and (target := await api.branch(pull.target)):
@@ -72,7 +72,9 @@ class GiteaScm(ServerScm):
             if pull.mergeable and await self._behind(pull, how, rule):
                 return WAITING
         try:
-            await api.request("POST", f"pulls/{number}/merge", body=merging.order(how, pull, commit, message))
+            await api.request(
+                "POST", f"pulls/{number}/merge", body=merging.merge_body(how, pull, commit, message)
+            )
         except Rejected as error:
             if merging.says_behind(error.said):
                 self._must_be_current.add(number)
@@ -80,7 +82,7 @@ class GiteaScm(ServerScm):
         return MERGED
 
     async def update_branch(self, number: int, commit: str) -> None:
-        self._poller.doubt(number)
+        self._poller.mark_stale(number)
         api, pull = self._api, await self._pull(number)
         # The call cannot name its commit, and fails on a branch that is up to date.
         if pull.sha != commit or not await api.is_behind(pull):

@@ -62,9 +62,10 @@ class Api(Client):
             raise UsageError(f"{self.access.repo} has no pull request #{number}.")
         return pull
 
-    async def standing(self, number: int) -> wire.Standing:
-        query = _ITEM % ("", "pullRequest", wire.STANDING)
-        return self.parse(wire.StandingOf, await self.graphql(query, **self._repository, number=number)).item
+    async def merge_state(self, number: int) -> wire.MergeState:
+        query = _ITEM % ("", "pullRequest", wire.MERGE_STATE)
+        reply = await self.graphql(query, **self._repository, number=number)
+        return self.parse(wire.MergeStateOf, reply).item
 
     async def rules(self, branch: str) -> Rules:
         # Private repositories on the free plan have no rulesets.

@@ -65,7 +65,7 @@ class Checker:
         if checks or awaited or pull.state != "open":
             head = verdict(commit, checks, awaited=awaited, unread=found.unread)
         else:
-            head = await self._silence(pull, commit, pull.updated_at, found)
+            head = await self._without_reports(pull, commit, pull.updated_at, found)
         return (
             Results(head, *await self._after_merge(pull, pull.merged_at)) if pull.merged_at else Results(head)
         )
@@ -91,7 +91,7 @@ class Checker:
         if checks := found.checks(target):
             result = verdict(commit, checks, unread=found.unread)
         else:
-            result = await self._silence(pull, commit, at, found)
+            result = await self._without_reports(pull, commit, at, found)
         return outcome(result, target), tuple(tags)
 
     async def _is_tag(self, name: str) -> bool:
@@ -99,7 +99,9 @@ class Checker:
         refs = await self._api.page(wire.Ref, f"git/matching-refs/tags/{quote(name)}")
         return any(one.ref == f"refs/tags/{name}" for one in refs)
 
-    async def _silence(self, pull: wire.Pull, commit: str, since: datetime, found: Reports) -> Pipeline:
+    async def _without_reports(
+        self, pull: wire.Pull, commit: str, since: datetime, found: Reports
+    ) -> Pipeline:
         """What it means that nothing has reported. The date is kept, since every comment moves it."""
         wait = self._waits.get(pull.number)
         if not wait or wait.commit != commit:

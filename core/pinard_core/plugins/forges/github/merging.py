@@ -29,7 +29,7 @@ _PAUSES = (0, 0.25, 0.5, 1, 2, 4, 8)
 
 
 @dataclass(frozen=True)
-class Way:
+class MergePlan:
     """How a pull request would land, and what stops it."""
 
     queue: bool = False
@@ -56,33 +56,33 @@ def settled(pull: wire.Pull, commit: str) -> MergeResult | None:
     return refused("It conflicts with the target branch.") if pull.conflict else None
 
 
-async def merge(api: Api, pull: wire.Pull, way: Way, message: str) -> MergeResult:
+async def merge(api: Api, pull: wire.Pull, plan: MergePlan, message: str) -> MergeResult:
     """Nothing is sent past a rule, because GitHub lets an admin's account through."""
-    if way.queued:
+    if plan.queued:
         return WAITING
-    if way.blockers:
-        return WAITING.but(reason=" ".join(way.blockers))
+    if plan.blockers:
+        return WAITING.but(reason=" ".join(plan.blockers))
     if pull.behind:
         return WAITING.but(reason=f"It must be brought up to date with {pull.target} first.")
     if not pull.clean:
         return WAITING
     try:
-        if way.queue:
+        if plan.queue:
             await api.graphql(_ENQUEUE, id=pull.node_id, commit=pull.sha)
             return WAITING
-        return await _by_first_method(api, pull, way, message)
+        return await _by_first_method(api, pull, plan, message)
     except Rejected as error:
         return _unmerged(await api.pull(pull.number), pull.sha, error)
 
 
 async def dequeue(api: Api, number: int) -> None:
-    if not (standing := await api.standing(number)).queued:
+    if not (state := await api.merge_state(number)).queued:
         return
     try:
-        await api.graphql(_DEQUEUE, id=standing.id)
+        await api.graphql(_DEQUEUE, id=state.id)
     except Rejected:
         # It may have left meanwhile.
-        if (await api.standing(number)).queued:
+        if (await api.merge_state(number)).queued:
             raise
 
 
@@ -98,8 +98,8 @@ async def update_branch(api: Api, number: int, commit: str) -> None:
             ) from None
 
 
-async def _by_first_method(api: Api, pull: wire.Pull, way: Way, message: str) -> MergeResult:
-    for method in way.methods:
+async def _by_first_method(api: Api, pull: wire.Pull, plan: MergePlan, message: str) -> MergeResult:
+    for method in plan.methods:
         subject, body = commit_message(pull, message, method)
         words = {"commit_title": subject, "commit_message": body}
         try:

@@ -93,7 +93,7 @@ class Poller(BasePoller[Reading]):
             pull = await self._api.pull(reading.number)
             reading.stale |= pull.mergeable_state != reading.pull.mergeable_state
         for reading in self._in_turn("queue", [one for one in readings if one.snapshot.queued]):
-            reading.stale |= not (await self._api.standing(reading.number)).queued
+            reading.stale |= not (await self._api.merge_state(reading.number)).queued
 
     async def _check_threads(self, readings: list[Reading]) -> None:
         """Resolving a thread shows only in GraphQL, which has no conditional requests."""

@@ -39,9 +39,9 @@ class Rules:
         return any(rule.type == type for rule in self.rules)
 
 
-def methods(repository: wire.Repository, rules: Rules, standing: wire.Standing) -> list[str]:
+def methods(repository: wire.Repository, rules: Rules, state: wire.MergeState) -> list[str]:
     """Those that are allowed, beginning with the one that keeps the approved commit in the history."""
-    linear = rules.has("required_linear_history") or standing.classic.linear
+    linear = rules.has("required_linear_history") or state.classic.linear
     allowed = {
         "merge": repository.allow_merge_commit and not linear,
         "squash": repository.allow_squash_merge,
@@ -51,24 +51,22 @@ def methods(repository: wire.Repository, rules: Rules, standing: wire.Standing) 
     return [method for method, may in allowed.items() if may and all(method in only for only in lists)]
 
 
-def has_queue(rules: Rules, standing: wire.Standing) -> bool:
-    return standing.has_queue or rules.has("merge_queue")
+def has_queue(rules: Rules, state: wire.MergeState) -> bool:
+    return state.has_queue or rules.has("merge_queue")
 
 
 def blockers(
-    pull: wire.Pull, rules: Rules, standing: wire.Standing, unresolved: int, pipeline: Pipeline
+    pull: wire.Pull, rules: Rules, state: wire.MergeState, unresolved: int, pipeline: Pipeline
 ) -> tuple[str, ...]:
     """Each rule that stops a merge now, as a sentence. Drafts, conflicts and `behind` are told apart."""
     asked = [rule.parameters for rule in rules.rules]
-    wants_review = standing.review != "APPROVED" and any(one.required_approving_review_count for one in asked)
-    wants_resolving = standing.classic.resolving or any(
-        one.required_review_thread_resolution for one in asked
-    )
+    wants_review = state.review != "APPROVED" and any(one.required_approving_review_count for one in asked)
+    wants_resolving = state.classic.resolving or any(one.required_review_thread_resolution for one in asked)
     unmet = {
-        "It needs an approving review on GitHub.": standing.review == "REVIEW_REQUIRED"
-        or (pull.blocked and wants_review and not standing.review),
+        "It needs an approving review on GitHub.": state.review == "REVIEW_REQUIRED"
+        or (pull.blocked and wants_review and not state.review),
         "A reviewer's request for changes stands on GitHub.": pull.blocked
-        and standing.review == "CHANGES_REQUESTED",
+        and state.review == "CHANGES_REQUESTED",
         "Its conversations must be resolved on GitHub.": wants_resolving and unresolved,
         "Its required checks have not all passed.": pull.blocked
         and (rules.checks or rules.workflows)
@@ -79,7 +77,7 @@ def blockers(
     if found or not pull.blocked:
         return found
     suspects = [words for type, words in _SUSPECTS.items() if rules.has(type)]
-    suspects += [_SUSPECTS["required_signatures"]] * standing.classic.signatures
-    suspects += [_SUSPECTS["update"]] * (not standing.classic.may_push)
+    suspects += [_SUSPECTS["required_signatures"]] * state.classic.signatures
+    suspects += [_SUSPECTS["update"]] * (not state.classic.may_push)
     why = f" Its rules say that {', and '.join(dict.fromkeys(suspects))}." if suspects else ""
     return (f"GitHub blocks the merge into {pull.target}.{why} The pull request's page has the cause.",)

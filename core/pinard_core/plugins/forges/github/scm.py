@@ -38,7 +38,7 @@ class GitHubScm(ServerScm):
 
     async def snapshot(self, number: int) -> Snapshot:
         api, last = self._api, self._poller.readings.get(number)
-        self._poller.doubt(number)
+        self._poller.mark_stale(number)
         # The tip comes first: a push to the target after it is then sure to be noticed.
         tip = await api.tip(last.pull.target) if last and last.pull.state == "open" else ""
         pull = await api.pull(number)
@@ -55,17 +55,17 @@ class GitHubScm(ServerScm):
         reviews = await api.every(wire.Review, f"pulls/{number}/reviews")
         on_lines = await api.every(wire.Comment, f"pulls/{number}/comments")
         threads = await polling.threads(api, number) if on_lines else []
-        way = await self._way(pull, demands, threads, results.head) if is_open else merging.Way()
-        if way.queue and not way.queued and (await api.pull(number)).merged_at:
+        plan = await self._plan(pull, demands, threads, results.head) if is_open else merging.MergePlan()
+        if plan.queue and not plan.queued and (await api.pull(number)).merged_at:
             # It left the queue by merging, since the first look.
             return await self.snapshot(number)
         seen = pull.snapshot(results.head).but(
             base=tip if is_open else "",
             conflict=pull.conflict,
-            behind=pull.behind and not way.queued,
-            blockers=way.blockers,
-            queued=way.queued,
-            method=way.name,
+            behind=pull.behind and not plan.queued,
+            blockers=plan.blockers,
+            queued=plan.queued,
+            method=plan.name,
             comments=conversation.comments(general, reviews, on_lines, threads, await api.account()),
             unresolved_discussions=sum(not thread.resolved for thread in threads),
             approvers=conversation.approvers(reviews, pull.sha),
@@ -101,7 +101,7 @@ class GitHubScm(ServerScm):
             pull = await self._api.pull(number)
             result = merging.settled(pull, commit) or await self._merge(pull, message)
         finally:
-            self._poller.doubt(number)
+            self._poller.mark_stale(number)
         if result.outcome == "waiting":
             self._poller.again(number)
         return result
@@ -137,20 +137,20 @@ class GitHubScm(ServerScm):
         # The threads and checks only put words to a block, so the last reading of them will do.
         threads = last.threads if last else []
         pipeline = last.results.head if last else Pipeline(checks=Checks.RUNNING)
-        way = await self._way(pull, await api.rules(pull.target), threads, pipeline)
+        plan = await self._plan(pull, await api.rules(pull.target), threads, pipeline)
         # Last, so that GitHub's own word is as new as can be.
         now = await api.pull(pull.number)
         if now.target != pull.target:
             return WAITING
-        return merging.settled(now, pull.sha) or await merging.merge(api, now, way, message)
+        return merging.settled(now, pull.sha) or await merging.merge(api, now, plan, message)
 
-    async def _way(
+    async def _plan(
         self, pull: wire.Pull, demands: rules.Rules, threads: list[wire.Thread], pipeline: Pipeline
-    ) -> merging.Way:
-        standing = await self._api.standing(pull.number)
-        methods = rules.methods(await self._api.get(wire.Repository, ""), demands, standing)
-        queue, unresolved = rules.has_queue(demands, standing), sum(not one.resolved for one in threads)
-        blockers = rules.blockers(pull, demands, standing, unresolved, pipeline)
+    ) -> merging.MergePlan:
+        state = await self._api.merge_state(pull.number)
+        methods = rules.methods(await self._api.get(wire.Repository, ""), demands, state)
+        queue, unresolved = rules.has_queue(demands, state), sum(not one.resolved for one in threads)
+        blockers = rules.blockers(pull, demands, state, unresolved, pipeline)
         if not (methods or queue):
             blockers += (rules.NO_METHOD.format(target=pull.target),)
-        return merging.Way(queue, standing.queued, tuple(methods), () if standing.queued else blockers)
+        return merging.MergePlan(queue, state.queued, tuple(methods), () if state.queued else blockers)

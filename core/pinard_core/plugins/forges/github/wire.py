@@ -232,7 +232,7 @@ class ClassicRule(Answer):
     may_push: bool = Field(True, validation_alias="viewerCanPush")
 
 
-STANDING = """
+MERGE_STATE = """
 id isInMergeQueue isMergeQueueEnabled reviewDecision
 baseRef {
   refUpdateRule { requiresLinearHistory requiresConversationResolution requiresSignatures viewerCanPush }
@@ -240,7 +240,7 @@ baseRef {
 """
 
 
-class Standing(Answer):
+class MergeState(Answer):
     """What only GraphQL shows of a pull request."""
 
     id: str
@@ -254,8 +254,8 @@ class Standing(Answer):
         return self.rule or ClassicRule.model_validate({})
 
 
-class StandingOf(Answer):
-    item: Standing = Field(validation_alias=AliasPath("data", "repository", "item"))
+class MergeStateOf(Answer):
+    item: MergeState = Field(validation_alias=AliasPath("data", "repository", "item"))
 
 
 THREAD = "isResolved comments(first: 1) { nodes { fullDatabaseId } }"

@@ -75,7 +75,7 @@ def blockers(request: wire.MergeRequest, approvals: wire.Approvals, pipeline: Pi
     return tuple(sorted(set(found)))
 
 
-def order(project: wire.Project, request: wire.MergeRequest, message: str) -> dict[str, object]:
+def merge_body(project: wire.Project, request: wire.MergeRequest, message: str) -> dict[str, object]:
     """What a merge call asks for. Where the project has a template for a message, GitLab writes it."""
     asked: dict[str, object] = {}
     message = inert_plain(message)

@@ -25,7 +25,7 @@ class GitLabScm(ServerScm):
         self._poller: polling.Poller = polling.Poller(self._api)
 
     async def snapshot(self, number: int) -> Snapshot:
-        self._poller.doubt(number)
+        self._poller.mark_stale(number)
         api, request, last = self._api, await self._request(number), self._poller.readings.get(number)
         as_of, project = api.clock, await api.settings()
         since = _head_since(request, last, as_of)
@@ -97,15 +97,15 @@ class GitLabScm(ServerScm):
         now, reading = (await self.snapshot(number)).pipeline, self._poller.readings.get(number)
         # Else it has been run again, or replaced.
         if reading and (now.id, now.checks) == (pipeline.id, pipeline.checks):
-            self._poller.doubt(number)
+            self._poller.mark_stale(number)
             await jobs.rerun(self._api, number, reading.counted, reading.checks)
 
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
-        self._poller.doubt(number)
+        self._poller.mark_stale(number)
         project, request = await self._api.settings(), await self._request(number)
         if result := merging.held(project, request, commit):
             return result
-        order = {"sha": commit, **merging.order(project, request, message)}
+        order = {"sha": commit, **merging.merge_body(project, request, message)}
         try:
             # Where there is a train, the plain call would land at once, ahead of everyone on it.
             if project.merge_trains_enabled:
@@ -120,13 +120,13 @@ class GitLabScm(ServerScm):
         return MERGED if done.state == "merged" else WAITING
 
     async def dequeue(self, number: int) -> None:
-        self._poller.doubt(number)
+        self._poller.mark_stale(number)
         if merging.queued(await self._api.settings(), await self._request(number)):
             path = f"merge_requests/{number}/cancel_merge_when_pipeline_succeeds"
             await self._api.request("POST", path, body={})
 
     async def update_branch(self, number: int, commit: str) -> None:
-        self._poller.doubt(number)
+        self._poller.mark_stale(number)
         request = await self._request(number)
         # A rebase cannot name its commit, and a merge request shows a push only after a moment.
         if (request.sha if request.from_fork else await self._api.tip(request.branch)) != commit:

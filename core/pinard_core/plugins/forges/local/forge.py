@@ -35,7 +35,7 @@ class LocalForge:
         self._pipelines = Pipelines(context, self._git)
         self._changed = context.changed
         self._candidates: dict[int, Candidate] = {}
-        self._ways: dict[int, landing.Way] = {}
+        self._clearances: dict[int, landing.Clearance] = {}
         self._journal = context.folder / "update.json"
         self._lock = asyncio.Lock()
         self._git_is_new_enough = False
@@ -137,7 +137,7 @@ class LocalForge:
     async def release(self, number: int) -> None:
         async with self._lock:
             self._candidates.pop(number, None)
-            self._ways.pop(number, None)
+            self._clearances.pop(number, None)
             await self._pipelines.halt(number)
             await update.settle(self._git, self._journal)
 
@@ -159,10 +159,10 @@ class LocalForge:
         return seen
 
     async def _is_outdated(self, seen: Snapshot, worktrees: Sequence[Worktree]) -> bool:
-        way = self._ways.get(seen.number)
-        if not way or (way.candidate.base, way.blockers) != (seen.base, seen.blockers):
+        clearance = self._clearances.get(seen.number)
+        if not clearance or (clearance.candidate.base, clearance.blockers) != (seen.base, seen.blockers):
             return True
-        return await way.has_changed(await users_of(self._git, worktrees, seen.target))
+        return await clearance.has_changed(await users_of(self._git, worktrees, seen.target))
 
     async def _merge(self, number: int, commit: str, message: str) -> MergeResult:
         async with self._turn():
@@ -175,7 +175,7 @@ class LocalForge:
                 return await self._land(self._request(number), message)
             except Blocked as reason:
                 # The last look missed it, so the next one starts afresh.
-                self._ways.pop(number, None)
+                self._clearances.pop(number, None)
                 return MergeResult(outcome="waiting", reason=str(reason))
             except update.RefMoved as reason:
                 self._changed(number)
@@ -198,7 +198,7 @@ class LocalForge:
             return MergeResult(outcome="waiting", reason=f"Testing against the latest {request.target}.")
         if not pipeline.checks.green:
             raise Refused("The tests fail on the merged result.")
-        if blockers := self._ways[request.number].blockers:
+        if blockers := self._clearances[request.number].blockers:
             return MergeResult(outcome="waiting", reason=" ".join(blockers))
         signed = await signing.is_wanted(self._git)
         commit = await landing.merge_commit(self._git, candidate, message, signed=signed)
@@ -217,9 +217,11 @@ class LocalForge:
         if request.state == "open":
             candidate = self._candidates[request.number]
             pipeline = await self._pipelines.ensure(request.number, candidate)
-            way = await landing.way_of(self._git, request.target, candidate, self._ways.get(request.number))
-            self._ways[request.number] = way
-            seen = seen.but(base=candidate.base, blockers=way.blockers)
+            clearance = await landing.clearance_of(
+                self._git, request.target, candidate, self._clearances.get(request.number)
+            )
+            self._clearances[request.number] = clearance
+            seen = seen.but(base=candidate.base, blockers=clearance.blockers)
             return seen.but(conflict=not candidate.tree, pipeline=pipeline)
         await self._pipelines.halt(request.number)
         if done := request.landing:

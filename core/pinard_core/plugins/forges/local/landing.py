@@ -26,7 +26,7 @@ async def merge_commit(git: Git, candidate: Candidate, message: str, *, signed: 
     return await make(await git.authored(), candidate.tree, parents, f"{message.strip()}\n")
 
 
-class Way(NamedTuple):
+class Clearance(NamedTuple):
     """What was in a candidate's way at the last look."""
 
     candidate: Candidate
@@ -38,19 +38,21 @@ class Way(NamedTuple):
         return await fingerprint(users, self.changes) != self.fingerprint
 
 
-async def way_of(git: Git, target: str, candidate: Candidate, last: Way | None) -> Way:
+async def clearance_of(git: Git, target: str, candidate: Candidate, last: Clearance | None) -> Clearance:
     """Look at the target's checkouts. Git reads their files only if they have changed since `last`."""
     users = await users_of(git, await worktrees_of(git), target)
     if not last or last.candidate != candidate:
         try:
-            last = Way(
+            last = Clearance(
                 candidate, await changes_between(git, candidate.base, candidate.tree or candidate.base)
             )
         except Refused as refusal:
-            return Way(candidate, (), await fingerprint(users, ()), (str(refusal),))
+            return Clearance(candidate, (), await fingerprint(users, ()), (str(refusal),))
     if (now := await fingerprint(users, last.changes)) == last.fingerprint:
         return last
-    return Way(candidate, last.changes, now, tuple(await blockers(git, users, candidate.base, last.changes)))
+    return Clearance(
+        candidate, last.changes, now, tuple(await blockers(git, users, candidate.base, last.changes))
+    )
 
 
 async def move(git: Git, journal: Path, target: str, landing: Landing) -> None:

@@ -1,1 +1,0 @@
-"""The agents that Pinard knows by name."""
