@@ -54,7 +54,7 @@ def with_missed(turns: Pile, missed: int, now: str) -> Pile:
 
 
 def back(turns: Pile, undone: Pile, now: str) -> Step | None:
-    """`now` stands in for the last checkpoint, since it has any edits made by hand as well."""
+    """Plan an undo. `now` stands in for the last checkpoint, since it has any edits made by hand too."""
     if len(turns.commits) < 2:
         return None
     if not (to := turns.commits.get(max(turns.commits) - 1)):
@@ -66,7 +66,7 @@ def back(turns: Pile, undone: Pile, now: str) -> Step | None:
 
 
 def forward(turns: Pile, undone: Pile, now: str) -> Step | None:
-    """`now` becomes a checkpoint unless it is the last one, so that an undo returns to it."""
+    """Plan a redo. `now` becomes a checkpoint unless it is the last one, so that an undo returns to it."""
     if not undone.commits:
         return None
     left = () if now == turns.top else (now,)

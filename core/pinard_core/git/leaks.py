@@ -28,7 +28,7 @@ _SHORTEST_WORD = 12
 
 
 def leaks_in(additions: Iterable[Addition], known: Collection[str]) -> tuple[Leak, ...]:
-    """The first place in each file of each commit, oldest first. `known` are Pinard's own secrets."""
+    """Find the first secret in each file of each commit, oldest first. `known` are Pinard's own."""
     wanted = _distinctive(known)
     found: list[tuple[str, str, int, str]] = []
     # A secret that a commit only moves, or keeps on an edited line, came with an earlier commit.

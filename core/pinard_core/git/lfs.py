@@ -45,7 +45,7 @@ async def carry(workspace: Path, into: Git, wanted: Collection[str] | None = Non
 
 
 async def push(git: Git, url: str, paths: Mapping[str, str], given: Sequence[str]) -> None:
-    """`paths` names a file for each object's id. `given` are the revisions that the forge has."""
+    """Upload objects. `paths` names a file for each id, and `given` are the revisions that the forge has."""
     store = await _store(git)
     here = [id for id in paths if _place(store, id).is_file()]
     for id in paths.keys() - here:
@@ -85,7 +85,7 @@ def _copy_all(workspace: Path, store: Path, wanted: Collection[str] | None) -> N
 
 
 def _folders(workspace: Path) -> Iterator[tuple[int, Iterable[str]]]:
-    """Each as a descriptor, with its files. The agent may have put a link anywhere, and none is followed."""
+    """Walk the objects' folders by descriptor. The agent may have put a link anywhere: none is followed."""
     with contextlib.ExitStack() as stack:
         stack.callback(os.close, folder := os.open(workspace, os.O_DIRECTORY))
         for name in (".git", "lfs", "objects"):
@@ -97,7 +97,7 @@ def _folders(workspace: Path) -> Iterator[tuple[int, Iterable[str]]]:
 
 
 def _copy(folder: int, id: str, store: Path) -> None:
-    """Only a plain file, and only if its name is its hash."""
+    """Copy an object into the store, if it is a plain file whose name is its hash."""
     if not stat.S_ISREG(os.lstat(id, dir_fd=folder).st_mode):
         return
     (store / "tmp").mkdir(parents=True, exist_ok=True)

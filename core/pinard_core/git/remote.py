@@ -72,13 +72,13 @@ class Remote:
             )
 
     async def tip(self) -> str:
-        """As `fetch_branch`, but it only looks."""
+        """Ask the forge for the branch's newest commit, without fetching it. "" if there is none."""
         git, branch = await self._with_credential(), f"refs/heads/{self._session.branch}"
         listed = await git("ls-remote", "--heads", "--", self._session.push_url, branch, within=_LOOK_SECONDS)
         return next((line.split()[0] for line in listed.splitlines() if line.split()[1] == branch), "")
 
     async def fetch_branch(self) -> str:
-        """The branch's newest commit, or "" if the forge has no such branch."""
+        """Fetch the branch. Returns its newest commit, or "" if the forge has no such branch."""
         found = await self._fetch(self._session.branch, self._fetched)
         return await self._trusted.commit_of(self._fetched) if found else ""
 

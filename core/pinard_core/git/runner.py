@@ -95,7 +95,7 @@ class Git:
     async def attempt(
         self, *args: str | Path, stdin: str | None = None, within: float = _SECONDS
     ) -> Finished:
-        """For a command whose exit status is an answer."""
+        """Run a command whose exit status is an answer, and so no error."""
         finished = await run(
             self.beside("git", "-C", self.folder, *_options(*self.settings), *args),
             env={**self.env, **_VARIABLES},
@@ -108,7 +108,7 @@ class Git:
         return finished
 
     async def answer(self, *args: str | Path) -> str | None:
-        """For a command that says no with exit status 1: its output, or None."""
+        """Run a command that says no with exit status 1. Returns its output, or None."""
         finished = await self.attempt(*args)
         if finished.code not in (0, 1):
             raise GitError(str(args[0]), self.folder, finished)
@@ -147,7 +147,7 @@ class Git:
         return await self("commit-tree", *options, *links, tree, stdin=message, within=within)
 
     async def holds(self, tip: str, commit: str) -> bool:
-        """As `contains`, for a commit that nothing may refer to, and that git may thus have pruned."""
+        """Whether the commit is in the tip's history. Unlike for `contains`, it may have been pruned."""
         return bool(tip and await self.commit_of(commit)) and await self.contains(tip, commit)
 
     async def contains(self, commit: str, ancestor: str) -> bool:
@@ -172,7 +172,7 @@ class Git:
         return ["/usr/bin/env", *unset, *line] if unset and self._confinement else line
 
     def serving(self, service: str) -> str:
-        """For `--upload-pack` or `--receive-pack`: only git's protocol then crosses the sandbox's edge."""
+        """Give the command for `--upload-pack` or `--receive-pack`. Only git's protocol leaves a sandbox."""
         return shlex.join(self.beside("git", *_options("receive.autogc=false"), service))
 
     @contextlib.contextmanager
@@ -183,7 +183,7 @@ class Git:
             yield replace(self, sandbox=sandbox), Path(name)
 
     async def copy(self, source: Path, to: Path) -> None:
-        """With its time, by which git tells what has changed. A link leads only where git itself can go."""
+        """Copy a file with its time, by which git tells changes. A link leads only where git can go."""
         if not self._confinement:
             await asyncio.to_thread(shutil.copy2, source, to)
             return
@@ -207,7 +207,7 @@ class Git:
         return replace(self, settings=(*self.settings, *settings))
 
     async def authored(self) -> "Git":
-        """For making commits: as the user, or as Pinard where git does not know who that is."""
+        """Give a git that commits as the user, or as Pinard where git does not know who that is."""
         known = await self.answer("config", "--name-only", "--get-regexp", r"^user\.(name|email)$") or ""
         missing = (f"{key}={value}" for key, value in IDENTITY.items() if key not in known.split())
         return self.with_settings(*missing)

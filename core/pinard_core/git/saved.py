@@ -36,7 +36,7 @@ class Captured:
 
 
 async def capture(git: Git, path: Path, entry: Path, branch: str) -> Captured:
-    """`entry` is the worktree's git folder. If `path` is gone, what it had staged is still there."""
+    """Commit a worktree's state. `entry` is its git folder, which has the index even if `path` is gone."""
     own = (await git.authored()).with_env(GIT_DIR=str(entry))
     tip = await own.commit_of(branch)
     # HEAD has no commit if its branch was deleted.
@@ -134,7 +134,7 @@ async def position_of(git: Git, commit: str) -> Position:
 
 
 async def fingerprint(git: Git, commit: str) -> str:
-    """Equal for two commits exactly when they hold the same state."""
+    """Give a text that is equal for two commits exactly when they hold the same state."""
     return await git("show", "-s", "--no-show-signature", "--format=%T %b", commit, f"{commit}^2", "--")
 
 

@@ -16,12 +16,12 @@ _locks: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
 
 def worktrees_lock(git: Git) -> asyncio.Lock:
-    """For any git command that reads all worktrees: it fails on one that is being added."""
+    """Give the lock for any git command that reads all worktrees: it fails on one that is being added."""
     return _locks.setdefault(git.folder, asyncio.Lock())
 
 
 def sandbox_for(root: Path, env: Mapping[str, str], vigne: Vigne, path: Path) -> Sandbox:
-    """For all that runs in the checkout at `path`. `root` and `env` are the vignoble's."""
+    """Describe the sandbox of the checkout at `path`. `root` and `env` are the vignoble's."""
     sandbox = needs.for_workspace(root, env, vigne, path)
     return sandbox.but(read=(*sandbox.read, snapshot_of(path)))
 
@@ -52,7 +52,7 @@ async def entry_of(git: Git, path: Path) -> Path | None:
 
 
 async def discard(git: Git, path: Path) -> None:
-    """`git worktree remove` refuses a half-made worktree, and `prune` would touch other people's."""
+    """Delete a worktree. git's `remove` refuses a half-made one, and `prune` would touch other people's."""
     await asyncio.to_thread(delete, path)
     await asyncio.to_thread(delete, snapshot_of(path))
     async with worktrees_lock(git):

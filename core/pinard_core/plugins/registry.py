@@ -70,12 +70,12 @@ _BUILT_IN: dict[Slot, dict[str, str]] = {
 
 
 def names(slot: Slot) -> tuple[str, ...]:
-    """Of the built-in plugins."""
+    """List the slot's built-in plugins."""
     return tuple(_BUILT_IN[slot])
 
 
 def outside(slot: Slot, plugins: Plugins) -> dict[str, "OutsidePlugin"]:
-    """It imports none of them. One that has a built-in's name is among them, and is never loaded."""
+    """List the slot's outside plugins, importing none. One with a built-in's name is never loaded."""
     from pinard_core.plugins.outside.found import find
 
     return find(slot, plugins)
@@ -98,7 +98,7 @@ def unknown(slot: Slot, name: str, plugins: Plugins, others: Collection[str] = (
 
 
 def agent(name: str, plugins: Plugins, env: Mapping[str, str]) -> "AgentProfile":
-    """For an outside agent it blocks, for a few seconds at most."""
+    """Give an agent's profile. For an outside agent it blocks, for a few seconds at most."""
     return load("agent", name) if name in _BUILT_IN["agent"] else _found("agent", name, plugins).profile(env)
 
 
@@ -125,7 +125,7 @@ def load(
     slot: Literal["workspace"], name: str, plugins: Plugins = ...
 ) -> Callable[["WorkspaceContext"], "Workspace"]: ...
 def load(slot: Slot, name: str, plugins: Plugins = NONE) -> Any:
-    """An outside plugin is imported, checked and built at its first call, which is where it fails."""
+    """Give what builds the plugin. An outside one is imported and built, or fails, at its first call."""
     if name in _BUILT_IN[slot]:
         return built_in(slot, name)
     from pinard_core.plugins.outside.guard import Maker

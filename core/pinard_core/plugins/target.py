@@ -36,7 +36,7 @@ class Target:
         self._notifier: Notifier | None = None
 
     def prepare(self) -> Notifier:
-        """Raises ConfigError if a variable is missing or wrong."""
+        """Build the notifier. Raises ConfigError if a variable is missing or wrong."""
         if (env := self._read_env()) != self._env or not self._notifier:
             self._env, self._notifier = env, None
             name = self.settings.plugin or self.name
@@ -49,7 +49,7 @@ class Target:
         return self._notifier
 
     async def send(self, alert: Alert) -> None:
-        """Errors are as a plugin's, and fit to be shown."""
+        """Try once to deliver the alert. Errors are as a plugin's, and fit to be shown."""
         try:
             notifier = self.prepare()
             async with asyncio.timeout(ATTEMPT_SECONDS):

@@ -47,7 +47,7 @@ async def blockers(git: Git, users: Users, tip: str, changes: Sequence[Change]) 
 
 
 async def fingerprint(users: Users, changes: Sequence[Change]) -> int:
-    """Differs whenever `blockers` may. It runs no git."""
+    """Give a number that differs whenever `blockers` may. It runs no git."""
     signs = await asyncio.to_thread(lambda: [_signs(each, changes) for each in users.worktrees])
     return hash((*signs, *map(os.path.lexists, users.ref_locks)))
 

@@ -81,7 +81,7 @@ def has_file(folder: Path, name: str) -> bool:
 
 
 def stamp(folder: Path, name: str) -> tuple[int, ...]:
-    """Changes when the file at that path does. Empty if there is none."""
+    """Give a value that changes when the file at that path does. Empty if there is none."""
     found = found_at(folder, name)
     if not found or stat.S_ISDIR(found.st_mode):
         return ()

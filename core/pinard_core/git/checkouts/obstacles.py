@@ -22,7 +22,7 @@ class Blocked(Refused):
 
 
 async def in_the_way(git: Git, changes: Sequence[Change], head: str) -> list[str]:
-    """Sentences on what the changes would overwrite. The index counts too, if `head` is given."""
+    """Say what the changes would overwrite. The index counts too, if `head` is given."""
     folder = git.folder
     names, present = await asyncio.to_thread(_look, folder, changes)
     edited, staged = await asyncio.gather(paths.edited(git, present), _staged(git, head))

@@ -107,7 +107,7 @@ async def _decide(git: Git, update: Update) -> None:
 
 
 async def _recover(git: Git, journal: Path, *, killed: bool) -> bool:
-    """Returns whether the update was made."""
+    """Finish or back out of the journal's update. Returns whether the update was made."""
     update = Update.model_validate_json(journal.read_bytes())
     git = git.with_env(**{MARKER: update.id})
     # A git outlives the daemon that started it.
@@ -227,7 +227,7 @@ class _Checkout:
         await _uninterrupted(self._tidy)
 
     async def _lock(self) -> None:
-        """A link is made in one step with what it says, so a lock of Pinard's can always be told."""
+        """Take the index's lock as a link, which names its owner from the moment that it exists."""
         while not self._has_lock():
             try:
                 self._worktree.lock.symlink_to(self._update.id)

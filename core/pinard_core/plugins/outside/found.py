@@ -67,7 +67,7 @@ class OutsidePlugin:
         return plugin
 
     def options(self, given: Mapping[str, Any] | None = None) -> Section:
-        """From `plugins.NAME`, unless others are given."""
+        """Read its options from `plugins.NAME`, unless others are given."""
         model = self.manifest().options
         with self.blamed("its options"):
             try:
@@ -90,7 +90,7 @@ class OutsidePlugin:
         )
 
     def blocking(self, doing: str, call: Callable[[], T], key: object = None) -> T:
-        """Callers that come while it is under way share its result, and its deadline."""
+        """Run the call on a thread. Callers that come meanwhile share its result, and its deadline."""
 
         def work() -> T:
             try:

@@ -140,7 +140,7 @@ class Guarded:
         return self._found.blocking(f"`{method}`", call, key=(id(self), method))
 
     async def _built(self) -> Any:
-        """After a failure, the next call tries again."""
+        """Build the plugin, once. After a failure, the next call tries again."""
         found, context = self._found, self._context
         async with self._building:
             if not self._plugin:

@@ -35,6 +35,8 @@ class Busy(Unavailable):
 
 
 class Notifier(Protocol):
+    """Delivers alerts to one target."""
+
     async def send(self, alert: Alert) -> None:
         """Try once to deliver the alert, under the caller's deadline. Return only if the target took it.
 

@@ -8,6 +8,8 @@ from pinard_core.model.sessions import Session
 
 
 class Runtime(Protocol):
+    """Starts workers' processes, and lets a person watch them."""
+
     async def start(self, argv: Sequence[str], env: Mapping[str, str], output: Path) -> int:
         """Run a program that outlives the caller and its process group, and return its pid.
 

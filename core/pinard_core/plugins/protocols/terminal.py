@@ -5,6 +5,8 @@ from typing import Protocol
 
 
 class Terminal(Protocol):
+    """Opens a session's pane where this person can see it."""
+
     async def open(self, title: str, argv: Sequence[str]) -> None:
         """Show the pane of the session named `title` in a new tab or window, and return without waiting.
 

@@ -57,7 +57,7 @@ class Checkout:
                 self.gaps[:] = [gap for gap in self.gaps if not gap.startswith(f"The submodule {where} ")]
 
     async def make(self, commit: str, base: str, refs: Mapping[str, str] | None = None) -> None:
-        """With a detached HEAD, the repository's tags and any other `refs`. See `move` for `base`."""
+        """Create it with a detached HEAD, all tags and any other `refs`. See `move` for `base`."""
         if self.separate:
             await self.source.new_repository(self.path, self._snapshot, confined=bool(self.git.sandbox))
             write_refs(

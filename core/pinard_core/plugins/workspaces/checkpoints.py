@@ -49,7 +49,7 @@ class Checkpoints:
             await self.add()
 
     async def add(self, clean_at: str = "") -> None:
-        """Unless nothing has changed, so that an undo passes over turns that were only talk.
+        """Make a checkpoint unless nothing has changed, so that an undo passes over turns of mere talk.
 
         `clean_at` is the tip of the session's branch, if the caller found it checked out and unchanged.
         """
@@ -78,7 +78,7 @@ class Checkpoints:
             note.unlink()
 
     def _note_miss(self) -> None:
-        """In an empty file, since git may be what failed, and the disk may be full."""
+        """Note the failure in an empty file, since git may be what failed, and the disk may be full."""
         self._unnoted += 1
         with contextlib.suppress(OSError):
             self._start.parent.mkdir(exist_ok=True)
@@ -102,7 +102,7 @@ class Checkpoints:
         return turns.top if ours == theirs else commit
 
     async def forget(self) -> None:
-        """What was undone stays: it is nowhere else."""
+        """Delete the checkpoints. What was undone stays: it is nowhere else."""
         self._start.unlink(missing_ok=True)
         self.clear_missed()
         await self._git.update_refs(dict.fromkeys(await self._git.refs(checkpoints_of(self._session.id)), ""))

@@ -53,7 +53,7 @@ class CheckoutsForChecks:
         return made.git
 
     async def discard(self, number: int, git: Git) -> None:
-        """Whatever that run had, even under a daemon that died."""
+        """Remove whatever that run had, even under a daemon that died."""
         await prepared.release(self._folder(number), git.env)
         await asyncio.to_thread(worktrees.delete, self._folder(number))
         await worktrees.discard(git, self.path(number))

@@ -12,7 +12,7 @@ def leave(folder: Path, sentences: Sequence[str]) -> None:
 
 
 def take(folder: Path) -> str:
-    """Once only."""
+    """Read the sentences and delete them, so that they are told once."""
     if not (file := folder / _FILE).exists():
         return ""
     text = file.read_text()

@@ -62,7 +62,7 @@ class Inventory:
 
 
 def contents(files: Mapping[str, Stamp]) -> Files:
-    """Without the folders."""
+    """Leave out the folders."""
     return {name: stamp for name, stamp in files.items() if not stamp.is_folder}
 
 
@@ -204,7 +204,7 @@ async def note_set_up(git: Git) -> None:
 
 
 def set_up_of(path: Path) -> Files:
-    """With no readable record, nothing is taken to be set-up's."""
+    """Read what set-up made. With no readable record, nothing is taken to be set-up's."""
     try:
         made = json.loads((snapshot_of(path) / _SET_UP).read_bytes())
     except (FileNotFoundError, ValueError):

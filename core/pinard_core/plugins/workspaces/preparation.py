@@ -17,7 +17,7 @@ _POST_CREATE_SECONDS = 1800
 
 
 async def prepare(git: Git, vigne: Vigne, env: Mapping[str, str]) -> None:
-    """`git` is at the new checkout, and its sandbox confines the commands."""
+    """Link `symlinks` and run `post_create` in the checkout that `git` is at, within its sandbox."""
     path = git.folder
     linked = [name for name in map(_inside, vigne.symlinks) if _link(vigne.path / name, path, name)]
     for command in vigne.post_create:

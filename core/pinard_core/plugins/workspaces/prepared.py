@@ -121,7 +121,7 @@ class Pool:
             task.add_done_callback(lambda _: self._tasks.pop(recipe.project))
 
     def tidy(self, projects: Collection[str], git_env: Mapping[str, str]) -> None:
-        """`collect`, in the background."""
+        """Run `collect` in the background."""
 
         async def quietly() -> None:
             try:
@@ -132,7 +132,7 @@ class Pool:
         self._tasks[""] = asyncio.create_task(quietly())
 
     async def close(self) -> None:
-        """One that is half built is cleared away at the next `refill`."""
+        """Stop building. One that is half built is cleared away at the next `refill`."""
         for task in (tasks := [*self._tasks.values()]):
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
@@ -298,7 +298,7 @@ def _is_old(record: Prepared) -> bool:
 
 
 async def _withdraw(folder: Path, git_env: Mapping[str, str]) -> None:
-    """Unless a session claims it first."""
+    """Remove a waiting checkout, unless a session claims it first."""
     with contextlib.suppress(FileNotFoundError):
         await _remove(folder.rename(folder.with_name(f"withdrawn-{secrets.token_hex(4)}")), git_env)
 

@@ -14,7 +14,7 @@ SESSIONS_WORK = ("refs/heads/pinard", "refs/pinard/saved", "refs/pinard/kept", "
 
 
 def in_workspace(vignoble: Vignoble, session: Session, vigne: Vigne) -> Git:
-    """Confined if the session is, since its agent may have written that repository's settings."""
+    """Give a git at the workspace, confined if the session is: its agent may have written the settings."""
     path, env = Path(session.workspace), vignoble.env
     sandbox = worktrees.sandbox_for(vignoble.root, env, vigne, path) if session.sandboxed else None
     return Git(path, git_environment(env), sandbox=sandbox)

@@ -65,7 +65,7 @@ class Source:
         return folder.relative_to(top) if inside else None
 
     def fingerprint(self) -> str:
-        """Changes whenever `new_repository` would give something else."""
+        """Give a digest that changes whenever `new_repository` would give something else."""
         return digest(repr((self._settings(confined=True), sorted(self._files()))))
 
     async def link(self, to: Path) -> None:
@@ -84,7 +84,7 @@ class Source:
             )
 
     async def fetch_lfs(self, commit: str, forge_env: Mapping[str, str]) -> None:
-        """As many of that commit's LFS objects as can be had."""
+        """Fetch as many of that commit's LFS objects as can be had."""
         remotes = (await self.git("remote")).split()
         for remote in ["origin"] if "origin" in remotes else remotes[:1]:
             with contextlib.suppress(GitError):

@@ -63,7 +63,7 @@ async def source_of(parent: Source, module: Submodule, forge_env: Mapping[str, s
 
 
 def resolved(url: str, parent: str) -> str:
-    """An address that begins with ./ or ../ is relative to the parent repository's."""
+    """Make an address whole. One that begins with ./ or ../ is relative to the parent repository's."""
     if not url.startswith(("./", "../")):
         return url
     joint, parent = "/", parent.rstrip("/")

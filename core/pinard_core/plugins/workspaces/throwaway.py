@@ -19,7 +19,7 @@ from pinard_core.sandbox.environment import git_environment
 async def throwaway(
     vignoble: Vignoble, vigne: Vigne, commit: str, *, confined: bool
 ) -> AsyncIterator[Checkout]:
-    """With its submodules, and with no `symlinks` or `post_create` yet. `commit` is one that the user trusts.
+    """Check out a trusted commit with its submodules, and with no `symlinks` or `post_create` yet.
 
     Run git there through its `git`, and anything else in its `git.sandbox`, which has an empty home.
     """

@@ -20,13 +20,13 @@ _PORTS = {"http": 80, "https": 443}
 
 
 def base_url(host: str, default: str, api_path: str) -> str:
-    """People give a name, an address, or the API's address."""
+    """Give the server's address. People give a name, an address, or the API's address."""
     host = host.strip().rstrip("/").removesuffix(api_path) or default
     return host if "://" in host else f"https://{host}"
 
 
 def project_path(repo: str, base: str) -> str:
-    """People paste the project's address, or the one that they clone."""
+    """Give the project's path. People paste its address, or the one that they clone."""
     return repo.strip().removeprefix(f"{base}/").strip("/").removesuffix(".git")
 
 
@@ -35,7 +35,7 @@ def segment(name: str) -> str:
 
 
 def same_server(url: str, base: str) -> bool:
-    """The scheme counts, so that a token meant for https never travels in the clear."""
+    """Compare scheme, host and port, so that a token meant for https never travels in the clear."""
     try:
         one, other = ((u.scheme, u.hostname, u.port or _PORTS[u.scheme]) for u in map(urlsplit, (url, base)))
     except (KeyError, ValueError):

@@ -15,7 +15,7 @@ _LONGEST_WAIT_SECONDS = 3600
 
 
 def wait_asked(retry_after: str, now: datetime) -> float:
-    """The header gives seconds, or a date."""
+    """Read a Retry-After header, which gives seconds or a date."""
     try:
         seconds = (
             int(retry_after)

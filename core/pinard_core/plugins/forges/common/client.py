@@ -45,7 +45,7 @@ class Client(JsonApi):
     async def request(
         self, verb: str, path: str, query: Mapping[str, object] | None = None, body: object = None
     ) -> Reply:
-        """An answer that has not changed comes from memory."""
+        """Make one call. An answer that has not changed comes from memory."""
         url, reads = self._url(path, query), verb.upper() == "GET"
         known = self._remembered.get(url) if reads else None
         condition = {"If-None-Match": known.headers["ETag"]} if known else {}
@@ -169,7 +169,7 @@ class Client(JsonApi):
 
 
 def _proxy(url: str) -> str | None:
-    """aiohttp's own `trust_env` would also send the passwords in .netrc."""
+    """Find the environment's proxy. aiohttp's own `trust_env` would also send the passwords in .netrc."""
     parts = urlsplit(url)
     proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy

@@ -56,12 +56,12 @@ class BasePoller(ABC, Generic[R]):
         self.readings[reading.number] = reading
 
     def mark_stale(self, number: int) -> None:
-        """Every poll will name it, until a snapshot of it succeeds."""
+        """Have every poll name it, until a snapshot of it succeeds."""
         if number in self.readings:
             self.readings[number].stale = True
 
     def again(self, number: int) -> None:
-        """The next poll will name it, whatever snapshots come first."""
+        """Have the next poll name it, whatever snapshots come first."""
         self._again.add(number)
 
     def forget(self, number: int) -> None:

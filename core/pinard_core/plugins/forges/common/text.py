@@ -84,5 +84,5 @@ def with_block(description: str, text: str) -> str:
 
 
 def without_quick_actions(description: str) -> str:
-    """Saving someone's `/merge` again would run it with Pinard's rights."""
+    """Defuse quick actions. Saving someone's `/merge` again would run it with Pinard's rights."""
     return _QUICK_ACTION.sub(_BREAK, description)

@@ -65,7 +65,7 @@ class Api(Client):
         return bool(await self.page(Answer, "commits", **query, **brief))
 
     async def listed(self, kind: type[R], path: str, *, counted: bool = True, **query: object) -> list[R]:
-        """By id. Few lists link to their next page, some ignore the page, and a server may shorten pages.
+        """Read a whole list, by id. Few link to their next page, some ignore it, and pages may be cut.
 
         Without `counted`, the list's X-Total-Count is known to count only the page.
         """

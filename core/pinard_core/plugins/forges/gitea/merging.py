@@ -79,7 +79,7 @@ def may_conflict(pull: wire.Pull) -> bool:
 
 
 def unmerged(pull: wire.Pull, conflict: bool, commit: str, status: int, said: str) -> MergeResult:
-    """From the answer to the merge call, and the pull request as it stood just after."""
+    """Tell why Gitea did not merge, from its answer and the pull request as it stood just after."""
     words = said.lower()
     if pull.sha != commit or "head out of date" in words:
         return MOVED

@@ -27,7 +27,7 @@ def failed(statuses: Iterable[wire.Status]) -> list[wire.Status]:
 
 
 def run_and_job(url: str) -> tuple[str, str] | None:
-    """Their numbers, if that is a page of Actions."""
+    """Read the numbers of the run and the job from the address of a page of Actions."""
     found = _RUN.search(url)
     return (found[1], found[2] or "") if found else None
 

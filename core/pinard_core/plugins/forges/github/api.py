@@ -87,7 +87,7 @@ class Api(Client):
         return None
 
     async def tip(self, branch: str) -> str:
-        """Empty if there is no such branch."""
+        """Read the branch's commit, or "" if there is no such branch."""
         ref = await self.find(wire.Ref, f"git/ref/heads/{quote(branch)}")
         return ref.object.sha if ref else ""
 
@@ -105,7 +105,7 @@ class Api(Client):
             raise
 
     async def graphql(self, query: str, **variables: object) -> Reply:
-        """GraphQL fails with status 200, and may give part of the data too. A part is never used."""
+        """Run a query. GraphQL fails with status 200, and may give part of the data, which is never used."""
         reply = await self.request("POST", self._graphql, body={"query": query, "variables": variables})
         # Classic protection only puts words to a refusal, so a token that is not shown it can do without.
         errors = [one for one in self.parse(wire.Graph, reply).errors if "refUpdateRule" not in one.path]

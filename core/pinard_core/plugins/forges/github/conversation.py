@@ -39,7 +39,7 @@ def comments(
 
 
 def approvers(reviews: Iterable[wire.Review], head: str) -> tuple[str, ...]:
-    """An approval can arrive after a push and still be of the commit that the reviewer's page showed."""
+    """List who approved that head. An approval that arrives after a push may be of an older commit."""
     return tuple(one.author for one in _verdicts(reviews, "APPROVED") if one.commit_id == head)
 
 
@@ -54,7 +54,7 @@ def history(
     account: str,
     label: str,
 ) -> IssueHistory:
-    """An App cannot be assigned an issue, so for one, adding its `label` counts as assigning."""
+    """Tell who assigned and edited an issue. An App cannot be assigned one, so adding its `label` counts."""
     events = sorted(events, key=lambda event: event.id)
     if label:
         changes = [e for e in events if e.event in ("labeled", "unlabeled") and e.label.lower() == label]

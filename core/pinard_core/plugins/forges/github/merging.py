@@ -57,7 +57,7 @@ def settled(pull: wire.Pull, commit: str) -> MergeResult | None:
 
 
 async def merge(api: Api, pull: wire.Pull, plan: MergePlan, message: str) -> MergeResult:
-    """Nothing is sent past a rule, because GitHub lets an admin's account through."""
+    """Merge or join the queue. Nothing is sent past a rule, as GitHub lets an admin's account through."""
     if plan.queued:
         return WAITING
     if plan.blockers:

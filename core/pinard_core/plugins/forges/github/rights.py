@@ -14,7 +14,7 @@ class _Repository(Answer):
 
 
 async def examine(context: ScmContext) -> list[Finding]:
-    """An App's permissions are left to the plugin's own `examine`."""
+    """Check the token's scopes and the account's role. An App is left to the plugin's own `examine`."""
     api = Api(context)
     try:
         if api.app:

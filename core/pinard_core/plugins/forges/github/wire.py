@@ -95,7 +95,7 @@ class Pull(PullRequest):
 
     @property
     def checking(self) -> bool:
-        """GitHub works out in the background whether it can be merged."""
+        """Whether GitHub is still working out, in the background, if it can be merged."""
         return self.state == "open" and (self.mergeable is None or self.mergeable_state == "unknown")
 
     @property
@@ -109,7 +109,7 @@ class Pull(PullRequest):
 
     @property
     def blocked(self) -> bool:
-        """Also in any state that Pinard does not know."""
+        """Whether a rule stops it, as is taken of any state that Pinard does not know."""
         return not self.clean and self.mergeable_state not in ("behind", "dirty", "draft", "unknown")
 
     @property
@@ -276,5 +276,5 @@ class Edit(Answer):
 
     @property
     def editor(self) -> str:
-        """GraphQL drops the suffix that keeps an app from passing for the user of the same name."""
+        """The editor's name. GraphQL drops the suffix that keeps an app from passing for a user."""
         return f"{self.login}[bot]" if self.kind == "Bot" else self.login

@@ -35,7 +35,7 @@ def _threads(url: str) -> ThreadPoolExecutor:
 
 class _Session(requests.Session):
     def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
-        """requests keeps only `Authorization` from following a redirect to another server."""
+        """Drop the token on a redirect to another server. requests guards only `Authorization`."""
         if not same_server(prepared_request.url or "", response.url):
             prepared_request.headers.pop("PRIVATE-TOKEN", None)
 

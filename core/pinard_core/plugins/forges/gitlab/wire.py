@@ -55,7 +55,7 @@ class MergeRequest(PullRequest):
 
     @property
     def checking(self) -> bool:
-        """GitLab works out in the background whether it can be merged."""
+        """Whether GitLab is still working out, in the background, if it can be merged."""
         undecided = self.detailed_merge_status in ("unchecked", "checking", "preparing", "approvals_syncing")
         return self.state == "locked" or (self.state == "opened" and (undecided or not self.sha))
 

@@ -55,7 +55,7 @@ class Api(Client):
         return answered.data
 
     async def nodes(self, kind: type[S], query: str, **variables: object) -> list[S]:
-        """Of every page."""
+        """Read the nodes of every page."""
         found: list[S] = []
         for _ in range(MOST_PAGES):
             page: wire.Page[S] = (await self.ask(_of(wire.Paged, kind), query, **variables)).page

@@ -19,7 +19,7 @@ _PROFILE = re.compile(r"(linear\.app/[^\s/]+/pro)(?=files/)", re.IGNORECASE)
 
 
 def number_in(word: str, team: str, workspace: str) -> int | None:
-    """With no `workspace`, that of an address is not checked."""
+    """Read the number from an issue's key or address. With no `workspace`, an address may be of any."""
     key = rf"{re.escape(team)}-([0-9]{{1,10}})"
     address = rf"https?://linear\.app/{re.escape(workspace) or '[^/]+'}/issue/{key}(?:[/?#].*)?"
     match = re.fullmatch(f"{key}|{address}", word.strip(), re.IGNORECASE)
@@ -61,17 +61,17 @@ def history(
 
 
 def comment_id(issue_id: str, key: str) -> str:
-    """Linear lets a comment's author choose its id, and takes no id twice."""
+    """Derive a comment's id from its key. Linear lets the author choose the id, and takes none twice."""
     return str(UUID(sha256(f"{issue_id} {key}".encode()).hexdigest()[:24] + _OURS, version=4))
 
 
 def inert(words: str) -> str:
-    """Linear also takes the address of a profile for a mention."""
+    """Make text harmless on Linear, which also takes the address of a profile for a mention."""
     return _PROFILE.sub("\\1\N{ZERO WIDTH SPACE}", text.inert(words))
 
 
 def next_state(found: wire.Issue, states: Sequence[wire.State], stage: Stage) -> wire.State | None:
-    """None where the issue is that far already: what a person has moved on is not moved back."""
+    """Choose the state for that stage, or None if the issue is that far already: it never moves back."""
     if not is_open(found):
         return None
     kind = "completed" if stage == "done" else "started"

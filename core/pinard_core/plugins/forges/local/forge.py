@@ -66,7 +66,7 @@ class LocalForge:
                 await self._git("update-ref", f"refs/heads/{name}", source, "")
 
     async def poll(self, watched: Mapping[int, Snapshot]) -> set[int]:
-        """Only branches and checkouts change unannounced: the end of a test run is told at once."""
+        """Look at branches and checkouts, which alone change unannounced. A run's end is told at once."""
         refs = await self._git.refs("refs/heads")
         tips = {name.removeprefix("refs/heads/"): commit for name, commit in refs.items()}
         worktrees = await worktrees_of(self._git) if watched else []

@@ -74,12 +74,12 @@ class Pipelines:
         return self._runs.put(run.but(blocked="run_checks", log=commands)).pipeline
 
     def unblock(self, number: int, pipeline: Pipeline) -> None:
-        """It then looks like a run that was cut short, which `ensure` starts again."""
+        """Make a blocked run look like one that was cut short, which `ensure` starts again."""
         if (run := self._runs.get(number)) and run.blocked and run.pipeline.id == pipeline.id:
             self._runs.put(run.but(blocked="", allowed=run.allowed or run.blocked == "run_checks"))
 
     def rerun(self, number: int, pipeline: Pipeline) -> None:
-        """A failed run then looks like one that was cut short, which `ensure` starts again."""
+        """Make a failed run look like one that was cut short, which `ensure` starts again."""
         if (run := self._runs.get(number)) and run.checks is Checks.FAILED and run.pipeline.id == pipeline.id:
             self._runs.put(run.but(checks=Checks.RUNNING))
 

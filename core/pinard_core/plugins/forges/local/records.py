@@ -84,7 +84,7 @@ class RecordFolder(Generic[R]):
             raise PinardError(f"{path} is damaged, or from a newer Pinard. Upgrade, or delete it.") from error
 
     def newest_first(self) -> Iterator[R]:
-        """Without the damaged ones, which trouble only those who ask for them by number."""
+        """List the records but for damaged ones, which trouble only those who ask for them by number."""
         for number in reversed(self.numbers()):
             with contextlib.suppress(PinardError):
                 if record := self.get(number):
