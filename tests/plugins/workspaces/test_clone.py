@@ -6,21 +6,10 @@ from pinard_core.config.schema import Vigne
 from pinard_core.git.runner import Git
 from pinard_core.plugins import registry
 from pinard_core.plugins.protocols.workspace import WorkspaceContext
-from tests.host.support import Repository
-from tests.plugins.workspaces.test_worktree import state
+from tests.plugins.workspaces.support import state
 from tests.support.records import a_session
 
 TARGET = ("main", "origin/main")
-
-
-@pytest.fixture
-def repo(tmp_path):
-    return Repository(tmp_path / "my repo", tmp_path)
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "workspaces/one"
 
 
 @pytest.fixture

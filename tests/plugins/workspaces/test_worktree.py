@@ -10,17 +10,8 @@ from pinard_core.model.errors import PinardError
 from pinard_core.plugins import registry
 from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from tests.host.support import Repository
+from tests.plugins.workspaces.support import state
 from tests.support.records import a_session
-
-
-@pytest.fixture
-def repo(tmp_path):
-    return Repository(tmp_path / "my repo", tmp_path)
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "workspaces/one"
 
 
 @pytest.fixture
@@ -32,12 +23,6 @@ def build(repo, path, tmp_path):
         return registry.load("workspace", "worktree")(context)
 
     return build
-
-
-def state(repo, path):
-    asked = ("status --porcelain --branch -uall", "rev-parse HEAD pinard/one", "diff", "diff --cached")
-    files = {p: p.read_bytes() for p in path.rglob("*") if p.is_file()}
-    return [repo.git(*words.split(), at=path) for words in asked], files
 
 
 async def test_work_outlives_a_stale_lock_and_a_deleted_branch(repo, path, build):

@@ -11,7 +11,7 @@ from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError
 from pinard_core.plugins.forges.github import app as app_module
 from pinard_core.plugins.protocols.scm import expires, fresh_git_env
-from tests.plugins.forges.gitlab.test_faults import complaint
+from tests.plugins.forges.support import complaint
 from tests.support.github import propose
 
 

@@ -9,7 +9,7 @@ from aiohttp.test_utils import RawTestServer
 from pinard_core.model.errors import ConfigError, Refused, Unavailable
 from pinard_core.plugins.forges.common import client
 from pinard_core.plugins.forges.github.access import api_urls, web_url
-from tests.plugins.forges.gitlab.test_faults import complaint
+from tests.plugins.forges.support import complaint
 from tests.standins.github import BOT, FakeGitHub
 from tests.support.github import propose
 from tests.support.site import eventually

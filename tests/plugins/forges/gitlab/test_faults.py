@@ -8,18 +8,13 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from pinard_core.model.errors import ConfigError, PinardError, Unavailable
+from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.plugins.forges.common.backoff import wait_asked
 from pinard_core.plugins.forges.gitlab import api as calls
+from tests.plugins.forges.support import complaint
 from tests.standins.gitlab import BOT, FakeGitLab
 from tests.support.gitlab import propose
 from tests.support.site import eventually
-
-
-async def complaint(call, kind=PinardError):
-    with pytest.raises(kind) as caught:
-        await call
-    return str(caught.value)
 
 
 async def test_a_lasting_fault_has_the_same_words_in_every_call_and_clears_by_itself(gitlab, plugin):

@@ -11,10 +11,8 @@ import pytest
 from pinard_core.git.checkouts import obstacles
 from pinard_core.git.checkouts.changes import Change
 from tests.host.support import process_in
-from tests.plugins.forges.local.test_forge import PROPOSAL, site  # noqa: F401
+from tests.plugins.forges.local.support import PROPOSAL
 from tests.support.killing import killed_at_each_step
-
-# ruff: noqa: F811
 
 
 def sh(site, script, at=None):

@@ -3,57 +3,12 @@ import sys
 
 import pytest
 
-from pinard_core.config import schema
-from pinard_core.model.forge import Checks, FileChange, Proposal
-from pinard_core.plugins import registry
-from pinard_core.plugins.protocols.scm import ScmContext
-from tests.host.support import Repository, process_in
-
-PROPOSAL = Proposal(branch="pinard/one", target="main", title="Fix it", description="")
+from pinard_core.model.forge import Checks, FileChange
+from tests.host.support import process_in
+from tests.plugins.forges.local.support import PROPOSAL
 
 
-class Site:
-    def __init__(self, root):
-        self.root, self.repo, self.work = root, Repository(root / "my repo", root), root / "work"
-        self.repo.git("worktree", "add", "-b", PROPOSAL.branch, self.work)
-        self.changed, self.forges = asyncio.Queue(), []
-        self.head = self.commit({"a.txt": "fixed\n"})
-
-    def commit(self, files):
-        return self.repo.commit(files, at=self.work)
-
-    def forge(self, command="", timeout_seconds=60, **vigne):
-        tests = schema.Tests(command=command, timeout_seconds=timeout_seconds)
-        vigne = {"sandbox": False, "permissions": "auto-edit"} | vigne
-        config = schema.Config(vignes={"api": schema.Vigne(path=self.repo.path, tests=tests, **vigne)})
-        env = self.repo.env | {"SLACK_BOT_TOKEN": "hush"}
-        context = ScmContext(
-            config, "api", env, self.root / "forge", self.root / "ws", self.changed.put_nowait
-        )
-        self.forges.append(registry.load("scm", "local")(context))
-        return self.forges[-1]
-
-    async def tested(self):
-        return await self.forges[-1].snapshot(await asyncio.wait_for(self.changed.get(), 60))
-
-    def hanging(self):
-        """A command that hangs the first time, and passes after that."""
-        return f"test -e {self.root}/pid || {{ echo $$ > {self.root}/pid; sleep 300; }}"
-
-    @property
-    def main(self):
-        return self.repo.git("rev-parse", "main")
-
-
-@pytest.fixture
-async def site(tmp_path):
-    site = Site(tmp_path)
-    yield site
-    for forge in site.forges:
-        await forge.close()
-
-
-async def test_red_then_green_then_merged_into_the_users_checkout(site):
+async def test_a_failure_gives_its_log_without_secrets_and_only_a_later_pass_merges(site):
     forge = site.forge("env; cat made.txt; test -e c.txt", post_create=("echo prepared > made.txt",))
     assert (await forge.open(PROPOSAL)).pipeline.checks is Checks.RUNNING
     red = (await site.tested()).pipeline
@@ -65,6 +20,13 @@ async def test_red_then_green_then_merged_into_the_users_checkout(site):
     assert (await forge.merge(1, site.head, "Merge")).outcome == "moved"
     green = (await site.tested()).pipeline
     assert green.checks is Checks.PASSED and green.id != red.id
+    assert (await forge.merge(1, head, "Merge")).outcome == "merged"
+
+
+async def test_a_merge_lands_once_in_the_users_checkout_and_is_known_after_a_restart(site):
+    forge, head = site.forge("test -e c.txt"), site.commit({"c.txt": "c\n"})
+    await forge.open(PROPOSAL)
+    green = (await site.tested()).pipeline
     (site.repo.path / "b.txt").write_text("mine\n")
     assert [(await forge.merge(1, head, "Merge it")).outcome for _ in range(2)] == ["merged"] * 2
     seen = await site.forge().snapshot(1)

@@ -1,1 +1,1 @@
-"""What forges and trackers share: access, calls, back-off, the wording of failures, safe text and logs."""
+"""What forges and trackers share: access, calls, polling, the wording of failures, safe text and logs."""
