@@ -124,6 +124,10 @@ def test_commands(typed, meant):
         ("send 3f9c", "The text is missing"),
         ("kill", "The session is missing"),
         ("kill the old tests", "I did not expect 'old tests'"),
+        ("help me fix the login", "I did not expect 'fix the login'"),
+        ("status of the login", "I did not expect 'of the login'"),
+        ("kill --now a1", "There is no option '--now'"),
+        ("status --all=no", "--all takes no value"),
     ],
 )
 def test_a_mistake_is_named(typed, told):
@@ -161,6 +165,8 @@ def test_in_a_thread_only_a_lone_verb_after_a_mention_is_a_command():
 
 def test_buttons():
     assert parse_action("decide:4f:changes", "More.") == Request("decide", "4f", "changes", "More.")
+    assert parse_action("schedule:deps:pause") == Request("schedule", "pause", "deps")
+    assert parse_action("snooze:4f:off").text == "off"
     with pytest.raises(UsageError, match="does not know that button"):
         parse_action("launch:s")
 
@@ -184,7 +190,9 @@ def test_an_agent_and_its_model_can_be_named(typed, meant):
     assert parse_command(typed) == meant
 
 
-@pytest.mark.parametrize("typed", ["handoff", "handoff a1", "handoff a1 --model opus"])
+@pytest.mark.parametrize(
+    "typed", ["handoff", "handoff a1", "handoff a1 --model opus", "handoff a1 --agent x"]
+)
 def test_a_handoff_needs_an_agent(typed):
-    with pytest.raises(UsageError, match="then the agent"):
+    with pytest.raises(UsageError, match="Type: handoff SESSION AGENT"):
         parse_command(typed)

@@ -56,7 +56,7 @@ def test_get_gives_defaults_and_lists_and_no_secret(aoc, file):
         ("spawn --project api --prompt x --process swe", "--process is a flag of the Go tool"),
         ("spawn --force --project api --prompt x", "--force is a flag of the Go tool"),
         ("init x --local", "--local is a flag of the Go tool"),
-        ("spawn api", "Name a project and a task"),
+        ("spawn api", "The task is missing. An issue is '#12', in quotes"),
         ("spawn --project api --prompt fix it", "given twice"),
     ],
 )

@@ -1,42 +1,33 @@
-"""Doing what was asked: from the view, straight to a worker, or through the daemon."""
+"""Carrying out a request. The verbs here start a session or speak to one, and `verbs/` has the others."""
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
 from functools import partial
 from weakref import WeakValueDictionary
 
 from pinard_bot.inbound.talks import open_talk
-from pinard_bot.inbound.verbs import HANDLERS, people, schedules
-from pinard_bot.inbound.verbs.call import Call, carry_out
+from pinard_bot.inbound.verbs import HANDLERS
+from pinard_bot.inbound.verbs.call import Call
 from pinard_bot.model import cards
 from pinard_bot.model.grammar import PASS_ON
 from pinard_bot.model.platform import Command, File, Message, ReceiptStatus
-from pinard_bot.model.queue_cards import whole_or_inert
 from pinard_bot.model.vocabulary import usage
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.outbox import retry
 from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.bus.client import Pending
 from pinard_core.bus.steering import Steering, btw_id
+from pinard_core.client.request import issues_of
 from pinard_core.features.conductors.model.consulting import OFF, regisseur
-from pinard_core.features.freeze.model import Freeze
-from pinard_core.features.schedules.model import ScheduleState
-from pinard_core.model import commands
-from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.events import BtwReply
 from pinard_core.model.limits import check_attachment
 from pinard_core.model.messages import Attachment
 from pinard_core.model.names import pick
-from pinard_core.model.sessions import Origin, Session, State, workers_in
-from pinard_core.model.text import plural
+from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.system.service import retry_forever
 
-_SESSION_COMMANDS = {kind.verb: kind for kind in (commands.Kill, commands.Restore, commands.Commit)}
-# Slack lets a command be answered five times.
-_MOST_ASKS = 4
 _BTWS_REMEMBERED = 20
 
 
@@ -46,68 +37,23 @@ class Actions:
         self._roots = roots
         self._bus, self._view, self._poster = context.bus, context.view, context.poster
         self._sending: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
-        self._verbs: dict[str, Callable[[Call], Awaitable[None]]] = {
-            "status": self._status,
-            "asks": self._asks,
-            "schedules": self._schedules,
-            "schedule": self._schedule,
-            "people": self._people,
-            "person": self._administer,
-            "bind": self._administer,
-            "claim": self._administer,
+        self._verbs = HANDLERS | {
             "spawn": self._spawn,
-            "handoff": self._handoff,
-            "decide": self._decide,
+            "revert": _revert,
             "ask": self._send,
             "send": self._send,
             "btw": self._btw,
             "interrupt": self._interrupt,
             PASS_ON: self._pass_on,
-        } | dict.fromkeys(_SESSION_COMMANDS, self._session_command)
-        self._verbs |= {verb: partial(handler, context) for verb, handler in HANDLERS.items()}
+        }
 
     async def perform(self, call: Call) -> None:
         if _files(call) and call.request.verb not in ("spawn", "send", "ask"):
             raise UsageError("Files can go only with a task or a message. Send them in a reply of their own.")
         try:
-            await self._verbs[call.request.verb](call)
+            await self._verbs.get(call.request.verb, Call.give)(call)
         except Pending as saved:
-            self._say(call, str(saved))
-
-    async def _status(self, call: Call) -> None:
-        problems = [text for health in await self._bus.health() for text in health.problems.values()]
-        freezes = [freeze.sentence for freeze in self._view.live(Freeze).values()]
-        workers = workers_in(self._view.live(Session)).values()
-        sessions = [session.but(task=self._poster.redact(session.task)) for session in workers]
-        card = cards.status_card(sessions, len(self._view.live(Ask)), problems, freezes)
-        self._poster.tell(call.incoming, card)
-
-    async def _asks(self, call: Call) -> None:
-        uncovered = (ask for ask in self._view.live(Ask).values() if not ask.covered_by)
-        asks = sorted(uncovered, key=lambda ask: ask.created_at)
-        shown = asks if self._context.local else asks[:_MOST_ASKS]
-        limit = self._poster.limits.card_characters
-        answers = [whole_or_inert(ask_card(ask), self._poster.redact, limit) for ask in shown]
-        if more := len(asks) - len(shown):
-            answers.append(cards.said(f"And {plural(more, 'more ask')}. Answer these, then type asks again."))
-        self._poster.tell(call.incoming, *answers or [cards.said("Nothing is waiting for a person.")])
-
-    async def _schedules(self, call: Call) -> None:
-        self._poster.tell(call.incoming, schedules.schedules_card(self._view.live(ScheduleState).values()))
-
-    async def _schedule(self, call: Call) -> None:
-        await self._command(call, schedules.command_of(call.request, call.incoming.id, call.incoming.speaker))
-
-    async def _people(self, call: Call) -> None:
-        self._poster.tell(call.incoming, people.people_card(self._view.directory))
-
-    async def _administer(self, call: Call) -> None:
-        result = await self._bus.command(
-            self._context.principal, people.command_of(call.request, call.incoming)
-        )
-        # Whoever reads the answer may act on it at once, so our copy of the roles must be as new.
-        await self._view.catch_up()
-        self._say(call, result.text)
+            call.say(str(saved))
 
     async def _spawn(self, call: Call) -> None:
         request, incoming, vignes = call.request, call.incoming, self._view.directory.vignes
@@ -118,56 +64,16 @@ class Actions:
             return
         # Nothing is downloaded for a misspelt project. An issue's address is for the daemon to read.
         checked = _files(call) and "://" not in request.target
-        spawn = commands.Spawn(
-            id=incoming.id,
-            speaker=incoming.speaker,
-            vigne=pick("project", request.target, vignes) if checked else request.target,
-            task=request.text,
-            agent=request.agent,
-            model=request.model,
-            parcelle=request.parcelle,
-            after=request.after,
-            origin=incoming.origin,
-            attachments=await self._attachments(call),
-        )
+        vigne = pick("project", request.target, vignes) if checked else request.target
+        spawn = call.command(vigne=vigne, attachments=await self._attachments(call), **issues_of(request))
         # The sessions of a batch share a channel, so the first one's trouble is that of all.
-        session = (await self._command(call, spawn)).session
+        session = (await call.give(spawn)).session
         self._context.tasks.schedule(("spawned", session), partial(self._warn_if_unseen, call, session))
 
     async def _warn_if_unseen(self, call: Call, session: str) -> None:
         if problem := await self._roots.refusal(session):
             text = f"{session} has started, but its thread cannot be opened yet. {problem}"
-            self._poster.tell(call.incoming, cards.said(text, "bad"))
-
-    async def _handoff(self, call: Call) -> None:
-        request, incoming = call.request, call.incoming
-        handoff = commands.Handoff(
-            id=incoming.id,
-            speaker=incoming.speaker,
-            session=request.target,
-            agent=request.agent,
-            model=request.model,
-            text=request.text,
-        )
-        await self._command(call, handoff)
-
-    async def _decide(self, call: Call) -> None:
-        request, incoming = call.request, call.incoming
-        decide = commands.Decide(
-            id=incoming.id,
-            speaker=incoming.speaker,
-            ask=request.target,
-            option=request.option,
-            text=request.text,
-        )
-        await self._command(call, decide)
-
-    async def _session_command(self, call: Call) -> None:
-        kind, incoming = _SESSION_COMMANDS[call.request.verb], call.incoming
-        await self._command(call, kind(id=incoming.id, speaker=incoming.speaker, session=call.request.target))
-
-    async def _command(self, call: Call, command: commands.Command) -> commands.Result:
-        return await carry_out(self._context, call, command)
+            call.tell(cards.said(text, "bad"))
 
     async def _send(self, call: Call) -> None:
         incoming = call.incoming
@@ -185,7 +91,7 @@ class Actions:
         if conductor.post == "regisseur" and (conductor.ended or conductor.ending):
             raise Refused(OFF)
         known = self._in_thread(call, conductor)
-        thread, origin = await open_talk(self._context, call, conductor)
+        thread, origin = await open_talk(call, conductor)
         try:
             await self._queue(call, conductor, call.request.text, call.incoming.id, origin, attachments)
         finally:
@@ -202,7 +108,7 @@ class Actions:
                     origin = clicked.but(message="") if session.conducts else Origin(surface=clicked.surface)
                     # The id is the answer's, so that two people's clicks make one instruction.
                     if not await self._queue(call, session, cards.passed_on(event), f"pass:{id}", origin):
-                        self._say(call, "That was passed on already.")
+                        call.say("That was passed on already.")
                     return
         raise Refused("That answer is no longer kept. Reply with the instruction instead.")
 
@@ -223,14 +129,14 @@ class Actions:
             return False
         self._poster.mark(origin, "queued")
         if session.ended or session.ending:
-            self._poster.tell(call.incoming, cards.kept_card(session))
+            call.tell(cards.kept_card(session))
         elif session.conducts and session.state is State.STUCK:
-            self._poster.tell(call.incoming, cards.stuck_card(session))
+            call.tell(cards.stuck_card(session))
         elif session.conducts and self._poster.limits.threads:
             if not origin.message:
-                self._say(call, f"Sent to {cards.title_of(session)}, which answers in the thread.")
+                call.say(f"Sent to {cards.title_of(session)}, which answers in the thread.")
         elif not (origin.message and self._in_thread(call, session)):
-            self._say(call, f"Queued for {session.id}.")
+            call.say(f"Queued for {session.id}.")
         return True
 
     async def _btw(self, call: Call) -> None:
@@ -245,9 +151,9 @@ class Actions:
             card = Card(
                 parts=(Part(style="markdown", text=answer),), footer=f"A side answer from {session.id}"
             )
-            self._poster.tell(call.incoming, card)
+            call.tell(card)
         elif self._awaits_answer(call):
-            self._say(call, "The answer is in this thread.")
+            call.say("The answer is in this thread.")
 
     async def _expect_btw(self, call: Call) -> None:
         if thread := self._context.notes.thread_at(call.incoming.origin):
@@ -271,7 +177,7 @@ class Actions:
         self._mark(call, "done")
         # The thread itself says when a turn was interrupted.
         if self._awaits_answer(call) or not (session.busy and self._in_thread(call, session)):
-            self._say(call, confirmed)
+            call.say(confirmed)
 
     async def _session(self, call: Call) -> Session:
         if call.request.verb == "ask":
@@ -304,8 +210,10 @@ class Actions:
         if isinstance(call.incoming, Message):
             self._poster.mark(call.incoming.origin, status)
 
-    def _say(self, call: Call, text: str) -> None:
-        self._poster.tell(call.incoming, cards.said(text))
+
+async def _revert(call: Call) -> None:
+    # The revert gets a thread of its own, outside the one that has the button.
+    await call.give(call.command(origin=call.incoming.origin.but(thread="", message="")))
 
 
 def _files(call: Call) -> tuple[File, ...]:

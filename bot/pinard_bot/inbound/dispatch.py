@@ -8,11 +8,12 @@ from functools import partial
 from pinard_bot.inbound.actions import Actions
 from pinard_bot.inbound.verbs.call import Call
 from pinard_bot.model.cards import said
-from pinard_bot.model.grammar import Request, is_command, parse_action, parse_command, parse_reply
+from pinard_bot.model.grammar import is_command, parse_action, parse_command, parse_reply
 from pinard_bot.model.platform import Amendment, Click, Command, Incoming, Message, SpawnForm
 from pinard_bot.outbound.chat_state import Heard
 from pinard_bot.outbound.context import Context
 from pinard_core.bus.view import View
+from pinard_core.client.request import Request
 from pinard_core.features.conductors.model.consulting import regisseur_among
 from pinard_core.features.people.model import Claim
 from pinard_core.features.sessions.model import Amend
@@ -73,7 +74,7 @@ class Dispatch:
             self._require_role(incoming, actor, request)
         check_message(request.text)
         log.info("%s by %s", request.verb, actor.name)
-        perform = partial(self._actions.perform, Call(incoming, actor, request))
+        perform = partial(self._actions.perform, Call(self._context, incoming, actor, request))
         if request.verb in _AT_MOST_ONCE:
             if not self._context.bus.connection.connected:
                 raise Unavailable("Pinard's bus is down, so the agent cannot be reached. Try again soon.")
@@ -85,12 +86,12 @@ class Dispatch:
 
     def _require_role(self, incoming: Incoming, actor: Actor, request: Request) -> None:
         """The daemon checks again. Refusing here needs no daemon, and downloads nothing."""
-        least = request.role
+        least = Role(request.row.role)
         if actor.role is None and request.verb == "decide":
             ask = self._context.view.current(Ask, request.target)
             least = ask.options[request.option].role if ask and request.option in ask.options else least
         try:
-            actor.require(least, request.deed)
+            actor.require(least, request.row.refused_as or request.verb)
         except Refused:
             # Not the command itself, which a daemon that is down might run after the person was added.
             entry = Audit(

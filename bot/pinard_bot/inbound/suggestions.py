@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pinard_bot.model.vocabulary import VERBS
 from pinard_bot.outbound.context import Context
 from pinard_core.model.asks import Ask
-from pinard_core.model.roles import Speaker
+from pinard_core.model.roles import Role, Speaker
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
 
@@ -13,7 +13,7 @@ SUGGESTED = ("project", "session", "ask")
 
 
 async def suggest(context: Context, speaker: Speaker, verb: str, argument: str, typed: str) -> dict[str, str]:
-    if verb not in VERBS or not context.identify(speaker).may(VERBS[verb].role):
+    if verb not in VERBS or not context.identify(speaker).may(Role(VERBS[verb].role)):
         return {}
     return matching(await _candidates(context, verb, argument), typed, context.poster.redact)
 

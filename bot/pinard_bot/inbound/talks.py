@@ -24,9 +24,9 @@ def is_talk(name: str) -> bool:
     return name.startswith(_NAMED) and "--" not in name
 
 
-async def open_talk(context: Context, call: Call, conductor: Session) -> tuple[Thread, Origin]:
+async def open_talk(call: Call, conductor: Session) -> tuple[Thread, Origin]:
     """The thread for a call, and the origin to give its message so that the answer finds that thread."""
-    incoming, origin = call.incoming, call.incoming.origin
+    context, incoming, origin = call.context, call.incoming, call.incoming.origin
     said = isinstance(incoming, Message)
     known = context.thread_for(conductor, origin)
     name = known.id if known else _NAMED + digest(incoming.id, 8)

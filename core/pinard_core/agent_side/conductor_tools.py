@@ -1,13 +1,14 @@
 """The conductors' tools, and which post has which. docs/conductors.md says what each may do."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from pinard_core.agent_side.tools import OUTSIDE, TOOLS, Arguments, Line, Text, Tool, Tools
 from pinard_core.config.schedule import Action
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Post
+from pinard_core.verbs import VERBS, Parameter, Verb
 
 _Long = Annotated[str, Field(min_length=1, max_length=20_000)]
 _Name = Annotated[str, Field(max_length=200)]
@@ -16,10 +17,6 @@ _Number = Annotated[int, Field(ge=1)]
 
 class OfSession(Arguments):
     session: Line = Field(description="Any unique part of its name.")
-
-
-class ToSession(OfSession):
-    text: _Long
 
 
 class ReadEvents(OfSession):
@@ -103,21 +100,35 @@ class Report(Arguments):
     text: Text
 
 
+# These verbs take other arguments from a conductor than from a person.
+_ARGUMENTS: dict[str, type[Arguments]] = {
+    "diff": ReadDiff,
+    "spawn": Start,
+    "track-mr": Track,
+    "schedule": Schedules,
+}
+_TYPES = {"text": _Long, "number": _Number, "words": tuple[Line, ...], "numbers": tuple[_Number, ...]}
+
+
+def _field(parameter: Parameter) -> Any:
+    kind = bool if parameter.is_switch else _TYPES.get(parameter.kind, Line)
+    return kind, Field(... if parameter.required else None, description=parameter.help)
+
+
+def _tool(verb: Verb, description: str, calls_a_minute: int) -> Tool:
+    fields = {parameter.key: _field(parameter) for parameter in verb.as_on("chat").parameters}
+    arguments = _ARGUMENTS.get(verb.name) or create_model(verb.name.title(), __base__=Arguments, **fields)
+    return Tool(verb.name.replace("-", "_"), description, arguments, calls_a_minute)
+
+
 _SHARED = (
     TOOLS["progress"],
     TOOLS["ask"],
     Tool("list", "List the projects, the live sessions and what waits for a person.", Arguments, 60),
     Tool("events", "Read what has happened to a session, with its agent's answers.", ReadEvents, 60),
-    Tool("diff", "Read a session's changes.", ReadDiff, 60),
-    Tool("spawn", "Start a worker on one task, in a branch of its own.", Start, 30),
-    Tool("send", "Queue a message for a session. Its agent gets it after the running turn.", ToSession, 60),
-    Tool("btw", "Ask a session a side question, which changes nothing in its work.", ToSession, 10),
-    Tool("interrupt", "Stop a session's running turn. The session lives on.", OfSession, 30),
-    Tool("kill", "End a session. Its work is saved first.", OfSession, 30),
-    Tool("track_mr", "Have a session look after a merge request that Pinard did not open.", Track, 10),
+    *(_tool(verb, *verb.tool) for verb in VERBS.values() if verb.tool),
     Tool("read_issue", "Read an issue, with its trusted comments.", ReadIssue, 30),
     Tool("create_issue", "Create an issue. It is assigned to nobody, so it starts no worker.", NewIssue, 10),
-    Tool("schedule", "List schedules or, when an admin asks you to, change or run one.", Schedules, 10),
     Tool("acknowledge", "Mark an ask as seen. Only a person can decide one.", Acknowledge, 30),
 )
 _MAITRE = (Tool("report", "Tell the régisseur what goes beyond your parcelle.", Report, 5),)

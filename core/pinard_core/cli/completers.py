@@ -15,6 +15,7 @@ from pinard_core.config.reading import read_text
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import pick
+from pinard_core.verbs import VERBS
 
 Source = Callable[[click.Context], Iterable[str]]
 
@@ -43,13 +44,13 @@ def _complete(parameter: click.Parameter, context: click.Context, typed: str) ->
 
 
 def _name(parameter: click.Parameter, context: click.Context) -> str:
-    """Free words take their names from the usage line, as in `VIGNE TASK`."""
+    """Free words take their names from the usage line, as in `PROJECT TASK`."""
     name = parameter.name or ""
     if parameter.nargs != -1:
         return name
     given = context.params.get(name)
     left = (parameter.metavar or "").lower().split()[len(given) if isinstance(given, tuple) else 0 :]
-    return left[0] if left and not context.params.get("project") else ""
+    return left[0].strip("[]") if left and not context.params.get("vigne") else ""
 
 
 def _vignoble(context: click.Context) -> Vignoble:
@@ -96,7 +97,7 @@ def _components(context: click.Context) -> list[str]:
 def _options(context: click.Context) -> Iterable[str]:
     from pinard_core.model.asks import kinds, lettered
 
-    id = pick("ask", str(context.params["ask"]), list(_ids("asks")(context)))
+    id = pick("ask", str(context.params["words"][0]), list(_ids("asks")(context)))
     ask = json.loads((_vignoble(context).state / "asks" / f"{id}.json").read_bytes())
     return [*lettered(ask.get("choices", ())), *kinds()[ask["kind"]].options]
 
@@ -138,6 +139,7 @@ _SOURCES: dict[str, Source] = {
     "parcelle": _parcelles,
     "parcelle:action": _parcelle_actions,
     "parcelle:name": _both(_parcelles, _section("vignes")),
-    "unschedule:word": _schedules,
-    **{f"schedule {action}:word": _schedules for action in ("pause", "resume", "run", "remove")},
+    "schedule:action": lambda _: VERBS["schedule"].positional[0].choices,
+    "schedule:name": _schedules,
+    "unschedule:name": _schedules,
 }

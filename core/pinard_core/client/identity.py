@@ -54,5 +54,5 @@ async def connect_as_user(vignoble: Vignoble, *, patient: bool = False) -> Async
 
 
 async def carry_out(vignoble: Vignoble, command: Command) -> Result:
-    async with connect_as_user(vignoble) as seat:
-        return await seat.bus.command(seat.principal, command)
+    async with connect_as_user(vignoble) as client:
+        return await client.bus.command(client.principal, command)

@@ -10,13 +10,7 @@ import click
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import Unavailable, UsageError
-
-# Any other verb needs the vignoble's files or processes.
-_FROM_A_LAPTOP = {
-    *("status", "asks", "decide", "spawn", "send", "btw", "interrupt", "commit", "kill", "restore"),
-    *("track-mr", "untrack-mr", "revoke", "desktop", "handoff", "next", "snooze", "assign", "digest"),
-    *("why", "diff", "undo", "redo", "revert", "merges", "grants", "cost", "freeze", "thaw"),
-}
+from pinard_core.verbs import on_laptop
 
 vignoble_option = click.option(
     "--vignoble", type=click.Path(path_type=Path), metavar="FOLDER", help="The folder that holds vignes.yaml."
@@ -56,12 +50,12 @@ def named_folder(after_verb: Path | None) -> Path | None:
     return Path(named) if named else None
 
 
-def _verb() -> str | None:
+def _verb() -> str:
     """By its own name, however it was typed."""
     context = click.get_current_context()
     while context.parent and context.parent.parent:
         context = context.parent
-    return context.command.name
+    return context.command.name or ""
 
 
 def with_vignoble(verb: Callable[..., None]) -> Callable[..., None]:
@@ -70,7 +64,7 @@ def with_vignoble(verb: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(verb)
     def found(*args: Any, vignoble: Path | None, **kwargs: Any) -> None:
         chosen, name = Vignoble.find(named_folder(vignoble)), _verb()
-        if chosen.joined and name not in _FROM_A_LAPTOP:
+        if chosen.joined and not on_laptop(name):
             raise chosen.needs_the_server(f"`pinard {name}`")
         try:
             verb(chosen, *args, **kwargs)

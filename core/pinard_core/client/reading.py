@@ -31,11 +31,11 @@ class Reading(Generic[S]):
 
 async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) -> Reading[S]:
     try:
-        async with connect_as_user(vignoble) as seat:
-            view = await View.load(seat.bus, kind, Freeze)
+        async with connect_as_user(vignoble) as client:
+            view = await View.load(client.bus, kind, Freeze)
             ended = await view.ended_records(kind) if ended_too else []
             records = _in_order([*view.live(kind).values(), *ended])
-            return Reading(records, await seat.bus.health(), [*view.live(Freeze).values()])
+            return Reading(records, await client.bus.health(), [*view.live(Freeze).values()])
     except Unavailable as error:
         if vignoble.joined:
             raise

@@ -21,11 +21,17 @@ class TakesText(click.Command):
         return super().parse_args(ctx, [_MARK + arg if _DASHED_TEXT.match(arg) else arg for arg in args])
 
 
+def word_of(word: str) -> str:
+    return _decoded(word.removeprefix(_MARK).encode(errors="surrogatepass"))
+
+
 def text_of(words: Sequence[str]) -> str:
+    return _decoded(_standard_input()) if list(words) == ["-"] else " ".join(map(word_of, words))
+
+
+def _decoded(data: bytes) -> str:
     try:
-        if list(words) == ["-"]:
-            return _standard_input().decode()
-        return " ".join(word.removeprefix(_MARK) for word in words).encode().decode()
+        return data.decode()
     except UnicodeError:
         raise UsageError("That is not UTF-8 text. Convert it, or put the file in the repository.") from None
 

@@ -11,14 +11,16 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.identity import identify
 from pinard_core.daemon.records import Served
 from pinard_core.model.commands import COMMANDS, Audit, Command, Result
-from pinard_core.model.enrolment import Enrolment, check_from_afar
+from pinard_core.model.enrolment import Enrolment
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip, headline
 from pinard_core.store.change import Change
 from pinard_core.system import disk_space, logs
+from pinard_core.verbs import on_laptop
 
 log = logging.getLogger(__name__)
 
@@ -74,8 +76,16 @@ class Commands:
     def _identify(self, principal: str, command: Command) -> Actor:
         actor = identify(self._daemon, principal, command.speaker)
         if principal in self._daemon.store.live(Enrolment):
-            check_from_afar(command)
+            check_from_laptop(command)
         return actor
+
+
+def check_from_laptop(command: Command) -> None:
+    if not on_laptop(command.verb):
+        raise Refused(f"To {command.verb} you need the server's machine.")
+    # An origin in chat would have the bot answer there, as if someone had typed the command.
+    if getattr(command, "origin", None) not in (None, Origin(surface="cli")):
+        raise Refused("A laptop cannot speak for a chat.")
 
 
 def served(daemon: Daemon, principal: str, id: str) -> Result | None:

@@ -12,6 +12,7 @@ from pinard_core.model.record import Record, utc_now
 from pinard_core.model.roles import Role, Speaker
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import headline
+from pinard_core.verbs import VERBS
 
 # Principals: `local` is an admin on the vignoble's own machine; `bot` speaks for a platform's user.
 LOCAL = "local"
@@ -22,6 +23,7 @@ COMMANDS: dict[str, type["Command"]] = {}
 
 class Command(Record):
     verb: ClassVar[str]
+    # It comes from the verb's row. A command that nobody types has no row, and may set its own.
     role: ClassVar[Role] = Role.OPERATOR
     # It carries a proof of its own, in place of a role.
     for_strangers: ClassVar[bool] = False
@@ -34,6 +36,8 @@ class Command(Record):
         super().__init_subclass__(**kwargs)
         if "verb" in vars(cls):
             COMMANDS[cls.verb] = cls
+            if row := VERBS.get(cls.verb):
+                cls.role = Role(row.role_to_change or row.role)
 
     @property
     def named(self) -> str:
@@ -44,6 +48,16 @@ class Command(Record):
     def gist(self) -> str:
         """For the audit trail: the rest of it, in a line."""
         return ""
+
+
+class AnyCommand(Command):
+    """A verb's values, as a surface sends them. The daemon reads them as the class that has that `verb`."""
+
+    model_config = Record.model_config | {"extra": "allow"}
+
+    @classmethod
+    def of(cls, verb: str, **fields: Any) -> "AnyCommand":
+        return cls.model_validate({"verb": verb, **fields})
 
 
 class Spawn(Command):
@@ -113,8 +127,6 @@ class Handoff(SessionCommand):
 
 class Decide(Command):
     verb = "decide"
-    # Each option has a role of its own.
-    role = Role.VIEWER
 
     ask: str
     option: str
@@ -183,3 +195,5 @@ class Query(Record):
         super().__init_subclass__(**kwargs)
         if "verb" in vars(cls):
             QUERIES[cls.verb] = cls
+            if row := VERBS.get(cls.verb):
+                cls.role = Role(row.role)

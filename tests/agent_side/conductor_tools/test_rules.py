@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from pinard_core.agent_side.conductor_tools import tools_for
-from pinard_core.features.conductors.daemon.tools import WORK
+from pinard_core.features.conductors.daemon.tools import WORK, least_role
 from pinard_core.features.conductors.model import authority
 from pinard_core.features.conductors.model.authority import SURFACE, ConductorUsage, authority_of
 from pinard_core.features.conductors.views import event_line, listing
@@ -51,7 +51,7 @@ def test_a_turn_has_the_role_of_whoever_began_it(sender, surface, type, role):
 def test_a_viewer_cannot_have_a_conductor_address_another():
     for tool in ("send", "btw", "report", "spawn", "propose_plan", "create_issue"):
         with pytest.raises(Refused, match="guest, for whom you act, is only viewer"):
-            acting(REGISSEUR, "guest").require(WORK[tool].role, tool)
+            acting(REGISSEUR, "guest").require(least_role(tool), tool)
 
 
 def test_who_reaches_whom():
@@ -86,7 +86,7 @@ def test_each_post_has_its_own_tools_and_each_is_answered():
     worker, maitre, regisseur = (tools_for(post).keys() for post in ("worker", "maitre", "regisseur"))
     assert regisseur - maitre == {"propose_plan"}
     assert worker & regisseur == {"progress", "ask"}
-    assert regisseur - worker == WORK.keys()
+    assert regisseur - worker == {*WORK, "kill"}
 
 
 def test_a_cap_counts_an_hour_and_only_a_person_lifts_a_stop():

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from pinard_bot.inbound.verbs.call import Call
-from pinard_bot.model.cards import said
-from pinard_bot.outbound.context import Context
 from pinard_core.client.adoptions import outcome
 from pinard_core.features.parcelles.model import parse
 from pinard_core.model.cards import Card, Part
@@ -32,21 +30,21 @@ def _line(row: Row) -> str:
     return f"{row.name}: {' · '.join(filter(None, facts))}"
 
 
-async def _list(context: Context, call: Call) -> None:
-    found = rows(context.view.directory.parcelles, context.view.live(Session).values())
-    context.poster.tell(call.incoming, parcelles_card(found))
+async def _list(call: Call) -> None:
+    view = call.context.view
+    call.tell(parcelles_card(rows(view.directory.parcelles, view.live(Session).values())))
 
 
-async def _change(context: Context, call: Call) -> None:
-    request, incoming = call.request, call.incoming
-    words = request.option, request.target, request.text
+async def _change(call: Call) -> None:
+    context, request, incoming = call.context, call.request, call.incoming
+    words = request.action, request.name, request.text
     command = parse(*words, id=incoming.id, speaker=incoming.speaker, origin=incoming.origin)
     result = await context.bus.command(context.principal, command)
     if command.action == "deliver":
         result = await outcome(context.view, command.adoption)
     # Whoever reads the answer may act on it at once, so our copy of the bindings must be as new.
     await context.view.catch_up()
-    context.poster.tell(incoming, said(result.text))
+    call.say(result.text)
 
 
 HANDLERS = {"parcelles": _list, "parcelle": _change}

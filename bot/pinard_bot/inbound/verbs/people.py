@@ -4,8 +4,10 @@ import re
 import unicodedata
 from typing import cast, get_args
 
-from pinard_bot.model.grammar import PERSON_ACTIONS, Request, bare
+from pinard_bot.inbound.verbs.call import Call
+from pinard_bot.model.grammar import PERSON_ACTIONS, bare
 from pinard_bot.model.platform import Incoming
+from pinard_core.client.request import Request
 from pinard_core.config.schema import PLATFORMS
 from pinard_core.features.people.model import Action, Bind, ChangePerson, Claim, describe
 from pinard_core.model.cards import Card, Part
@@ -22,6 +24,20 @@ _PIECE = re.compile(
 )
 _BARE_ID = {"slack": r"[UW](?=[A-Z]*\d)[A-Z\d]{8,}", "discord": r"\d{17,20}"}
 _CODE = re.compile(r"\W*((?:[^\W_][\s\-‐-―]*){11}[^\W_])\W*?(?:\s+(\S.*))?", re.DOTALL)
+
+
+async def _list(call: Call) -> None:
+    call.tell(people_card(call.context.view.directory))
+
+
+async def _administer(call: Call) -> None:
+    result = await call.context.bus.command(call.context.principal, command_of(call.request, call.incoming))
+    # Whoever reads the answer may act on it at once, so our copy of the roles must be as new.
+    await call.context.view.catch_up()
+    call.say(result.text)
+
+
+HANDLERS = {"people": _list, "person": _administer, "bind": _administer, "claim": _administer}
 
 
 def command_of(request: Request, incoming: Incoming) -> ChangePerson | Bind | Claim:

@@ -1,39 +1,20 @@
-"""`schedules` and `schedule …` in chat."""
+"""`schedules` in chat."""
 
-import re
 from collections.abc import Collection
-from typing import Any, cast, get_args
 
-from pinard_bot.model.grammar import Request
-from pinard_core.config.cron import QUOTES
-from pinard_core.config.schedule import Action
+from pinard_bot.inbound.verbs.call import Call
+from pinard_core.client.request import Request
 from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, outlook
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.errors import UsageError
-from pinard_core.model.names import nearest, pick
 from pinard_core.model.roles import Speaker
-from pinard_core.model.text import clip, headline, plural
+from pinard_core.model.text import headline, plural
 
 _ADD = 'schedule add NAME PROJECT "CRON" PROMPT'
 _MOST_SHOWN = 20
-_FLAGS = ("timezone", "agent", "model", "parcelle", "once")
-_DASHES = r"(?:--|[—–]-?)"
-_FLAG = rf"{_DASHES}(?:once|(?P<name>timezone|agent|model|parcelle)(?:=|\s+)(?P<value>\S+))"
-_LEADING_FLAG = re.compile(rf"\s*{_FLAG}(?!\S)", re.IGNORECASE)
-_TRAILING_FLAG = re.compile(rf"\s{_FLAG}\Z", re.IGNORECASE)
-# The end of a prompt is enough to find a flag in, however long the prompt is.
-_FLAG_CHARACTERS = 200
-_WORD = re.compile(r"\s*(\S+)")
-_CRON = re.compile(rf"\s*([{QUOTES}]+[^{QUOTES}]+[{QUOTES}]+|@\w+|(?:\S+\s+){{4}}\S+)[,:]?")
 
 
 def command_of(request: Request, id: str, speaker: Speaker) -> ChangeSchedule:
-    action = cast(Action, pick("action", request.option, get_args(Action)))
-    if action != "add" and request.text.strip():
-        unexpected = clip(request.text.strip(), 40)
-        raise UsageError(f"I did not expect '{unexpected}'. Type: schedule {action} NAME")
-    fields = _new_schedule(request.text) if action == "add" else {}
-    return ChangeSchedule(id=id, speaker=speaker, action=action, name=request.target, **fields)
+    return ChangeSchedule(id=id, speaker=speaker, **request.values)
 
 
 def schedules_card(states: Collection[ScheduleState]) -> Card:
@@ -51,27 +32,8 @@ def schedules_card(states: Collection[ScheduleState]) -> Card:
     )
 
 
-def _new_schedule(text: str) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for key, pattern in (("project", _WORD), ("cron", _CRON)):
-        if not (found := pattern.match(text := _without_flags(text, fields))):
-            raise UsageError(f"The {key} is missing. Type: {_ADD}")
-        fields[key], text = found[1].strip(QUOTES), text[found.end() :]
-    text = _without_flags(text, fields).strip()
-    while flag := _TRAILING_FLAG.search(text, max(0, len(text) - _FLAG_CHARACTERS)):
-        _note(flag, fields)
-        text = text[: flag.start()].rstrip()
-    if (slip := re.match(rf"{_DASHES}(\w+)", text)) and (meant := nearest(slip[1], _FLAGS)):
-        raise UsageError(f"I did not understand '--{clip(slip[1], 40)}'. Did you mean '--{meant}'?")
-    return fields | {"prompt": text}
+async def _list(call: Call) -> None:
+    call.tell(schedules_card(call.context.view.live(ScheduleState).values()))
 
 
-def _without_flags(text: str, fields: dict[str, Any]) -> str:
-    while flag := _LEADING_FLAG.match(text):
-        _note(flag, fields)
-        text = text[flag.end() :]
-    return text
-
-
-def _note(flag: re.Match[str], fields: dict[str, Any]) -> None:
-    fields |= {flag["name"].lower(): flag["value"].strip(QUOTES)} if flag["name"] else {"once": True}
+HANDLERS = {"schedules": _list}

@@ -9,12 +9,14 @@ from typing import Any
 
 from pinard_bot.inbound.suggestions import SUGGESTED
 from pinard_bot.model.grammar import AS_PROJECT
-from pinard_bot.model.vocabulary import TOPICS, VERBS, Verb
+from pinard_bot.model.vocabulary import TOPICS, VERBS
+from pinard_core.config.cron import QUOTES
 from pinard_core.model.text import clip
+from pinard_core.verbs import Parameter, Verb
 
 Json = dict[str, Any]
 
-_SUBCOMMAND, _GROUP, _STRING = 1, 2, 3
+_SUBCOMMAND, _GROUP, _STRING, _BOOLEAN = 1, 2, 3, 5
 _MOST_OPTIONS, _LONGEST_CAPTION = 25, 100
 # Discord takes 25 subcommands and groups in all, so these topics of the help are groups.
 _GROUPS = {
@@ -24,25 +26,9 @@ _GROUPS = {
     "manage": "Schedules, parcelles and people",
 }
 _AT_THE_TOP = ("diff", "undo", "asks", "dashboard", "schedules", "person", "bind", "claim")
-_FLAGS = {"spawn": ("agent", "model", "parcelle", "after"), "handoff": ("model",)}
-_WORDS = ("project", "session", "ask", "option", "action", "name", *_FLAGS["spawn"])
+# Discord's option for each of these arguments is `details`.
+_DETAILS = ("file", "time", "grouping", "words", "prompt")
 _MEANS = " · "
-_HINTS = {
-    "project": "The project",
-    "task": "What to do, or an issue: #12, or its address",
-    "agent": "The agent, if not the project's usual one",
-    "model": "The agent's model, as that agent names it",
-    "parcelle": "The stream of work",
-    "after": "The sessions that must merge first, with commas between them",
-    "session": "Any unique part of the session's name",
-    "text": "What to say",
-    "question": "What to ask",
-    "ask": "The ask's id, from the foot of its card",
-    "option": "The answer, such as allow or deny",
-    "verb": "A command or a topic",
-    "details": "More words. The help for this command lists them",
-    "who": "A mention, or a name that Pinard knows",
-}
 
 
 def path_of(verb: str) -> str:
@@ -51,13 +37,13 @@ def path_of(verb: str) -> str:
 
 
 def manifest() -> list[Json]:
-    top = [_subcommand(name, verb) for name, verb in VERBS.items() if path_of(name) == name]
+    top = [_subcommand(verb) for name, verb in VERBS.items() if path_of(name) == name]
     groups = [
         {
             "type": _GROUP,
             "name": group,
             "description": meaning,
-            "options": [_subcommand(name, VERBS[name]) for name in _members(group)],
+            "options": [_subcommand(VERBS[name]) for name in _members(group)],
         }
         for group, meaning in _GROUPS.items()
     ]
@@ -77,13 +63,12 @@ def chosen(data: Json) -> tuple[str, list[Json]]:
 
 
 def text_of(verb: str, options: Sequence[Json]) -> str:
-    given = {option["name"]: _value(option["name"], option["value"]) for option in options}
-    flags = [f"--{name}={given.pop(name)}" for name in _FLAGS.get(verb, ()) if name in given]
-    if verb == "spawn" and (project := given.pop("project", "")):
-        flags.insert(0, AS_PROJECT + project)
+    given = {option["name"]: option["value"] for option in options}
     # Discord lists options as they were typed. A verb that is no longer known is for the grammar to refuse.
-    order = _arguments(verb, VERBS[verb]) if verb in VERBS else {}
-    return " ".join((verb, *flags, *(given[name] for name in order if name in given)))
+    order = [*VERBS[verb].options, *VERBS[verb].positional] if verb in VERBS else []
+    words = {each.name: _typed(each, value) for each in order if (value := given.get(_name(each)))}
+    project = [AS_PROJECT + words.pop("project")] if verb == "spawn" and "project" in words else []
+    return " ".join((verb, *project, *words.values()))
 
 
 def choices(suggested: Mapping[str, str]) -> list[Json]:
@@ -93,35 +78,38 @@ def choices(suggested: Mapping[str, str]) -> list[Json]:
     ]
 
 
-def _value(name: str, typed: str) -> str:
-    if name not in _WORDS:
-        return typed
-    if name == "after":
-        return ",".join(typed.replace(",", " ").split())
-    # A pasted command has a choice's caption for its value. A space would start the next argument.
-    return "-".join(typed.partition(_MEANS)[0].split())
+def _name(parameter: Parameter) -> str:
+    return "details" if parameter.name in _DETAILS else parameter.name
 
 
-def _arguments(name: str, verb: Verb) -> dict[str, bool]:
-    """Whether each is required. `spawn` alone opens the form."""
-    arguments = {word.strip("[]").lower(): not word.startswith("[") for word in verb.arguments.split()}
-    optional = (*(arguments if name == "spawn" else ()), *_FLAGS.get(name, ()))
-    return arguments | dict.fromkeys(optional, False)
+def _typed(parameter: Parameter, value: str) -> str:
+    """An option's value, as a person would have typed it."""
+    if parameter.is_switch:
+        return parameter.usage
+    if parameter.kind in ("words", "numbers"):
+        value = ",".join(value.replace(",", " ").split())
+    elif parameter.kind in ("word", "number"):
+        # A pasted command has a choice's caption for its value. A space would start the next argument.
+        value = "-".join(value.partition(_MEANS)[0].split())
+    elif parameter.is_option or parameter.kind == "cron":
+        value = f'"{value.strip(QUOTES)}"'
+    return f"--{parameter.name}={value}" if parameter.is_option else value
 
 
-def _subcommand(name: str, verb: Verb) -> Json:
+def _subcommand(verb: Verb) -> Json:
     options = [
         {
-            "type": _STRING,
-            "name": argument,
-            "description": _HINTS.get(argument, f"The {argument}"),
-            "required": required,
-            "autocomplete": argument in SUGGESTED,
+            "type": _BOOLEAN if parameter.is_switch else _STRING,
+            "name": _name(parameter),
+            "description": parameter.help,
+            # `spawn` alone opens the form.
+            "required": parameter.required and verb.name != "spawn",
+            "autocomplete": parameter.name in SUGGESTED,
         }
-        for argument, required in _arguments(name, verb).items()
+        for parameter in (*verb.positional, *verb.options)
     ]
     meaning = verb.meaning.replace("`", "")
-    return {"type": _SUBCOMMAND, "name": name, "description": meaning, "options": options}
+    return {"type": _SUBCOMMAND, "name": verb.name, "description": meaning, "options": options}
 
 
 if __name__ == "__main__":

@@ -1,48 +1,15 @@
-"""`pinard asks` and `pinard decide`."""
+"""`pinard asks`."""
 
-import asyncio
 import textwrap
 
-import click
-
-from pinard_core.client.identity import carry_out
-from pinard_core.client.options import json_option, with_vignoble
-from pinard_core.client.output import remark, say, say_json
-from pinard_core.client.reading import read
-from pinard_core.client.words import TakesText, text_of
-from pinard_core.config.vignoble import Vignoble
+from pinard_core.cli.call import Call
 from pinard_core.features.grants.model import patterns_of
 from pinard_core.model.asks import Ask, card_options, lettered
-from pinard_core.model.commands import Decide
-from pinard_core.model.limits import check_message
-from pinard_core.system.local_user import new_id, speaker
 
 
-@click.command()
-@json_option
-@with_vignoble
-def asks(vignoble: Vignoble, as_json: bool) -> None:
-    """List what is waiting for a person, oldest first."""
-    reading = asyncio.run(read(vignoble, Ask))
-    if reading.outage:
-        remark(reading.outage)
-    if as_json:
-        say_json([ask_entry(ask) for ask in reading.records])
-    else:
-        say("\n\n".join(map(ask_text, reading.records)) or "Nothing is waiting.")
-
-
-@click.command(cls=TakesText)
-@click.argument("ask")
-@click.argument("option")
-@click.argument("words", nargs=-1, metavar="[TEXT]")
-@with_vignoble
-def decide(vignoble: Vignoble, ask: str, option: str, words: tuple[str, ...]) -> None:
-    """Answer an ask, as its button would. `pinard asks` lists the options."""
-    text = text_of(words)
-    check_message(text)
-    command = Decide(id=new_id(), speaker=speaker(), ask=ask, option=option, text=text)
-    say(asyncio.run(carry_out(vignoble, command)).text)
+async def asks(call: Call) -> None:
+    found = await call.records(Ask)
+    call.show([*map(ask_entry, found)], "\n\n".join(map(ask_text, found)) or "Nothing is waiting.")
 
 
 def ask_entry(ask: Ask) -> dict[str, object]:

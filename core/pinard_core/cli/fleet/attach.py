@@ -6,11 +6,9 @@ from collections.abc import Mapping, Sequence
 
 import click
 
-from pinard_core.bus.view import View
-from pinard_core.client.identity import connect_as_user
+from pinard_core.cli.call import following
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark
-from pinard_core.client.public import PUBLIC
 from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host.local import LocalHost
@@ -53,8 +51,6 @@ async def find(vignoble: Vignoble, part: str) -> tuple[Session, dict[str, Sessio
 
 async def pane_of(vignoble: Vignoble, part: str) -> tuple[str, list[str]]:
     """The session's whole name, and the command that shows its pane."""
-    if vignoble.joined:
-        raise Refused("Panes are on the server's machine. Run this there.")
     session, live = await find(vignoble, part)
     if session.host:
         raise Refused(
@@ -93,9 +89,9 @@ def _conductors_at_work(live: Mapping[str, Session]) -> list[str]:
 
 async def _resume(vignoble: Vignoble, parked: Sequence[str], name: str) -> Session:
     """Returns the named session, once it runs. A parked conductor has no window; waking it starts no turn."""
-    async with connect_as_user(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
+    async with following(vignoble) as (client, view):
         for one in parked:
-            await seat.bus.command(seat.principal, Wake(id=new_id(), speaker=speaker(), session=one))
+            await client.bus.command(client.principal, Wake(id=new_id(), speaker=speaker(), session=one))
         await view.catch_up()
 
         def settled() -> Session | None:

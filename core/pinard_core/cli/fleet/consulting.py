@@ -3,16 +3,10 @@
 import asyncio
 import contextlib
 
-import click
-
 from pinard_core.bus.client import Bus
 from pinard_core.bus.view import View
-from pinard_core.client.identity import connect_as_user
-from pinard_core.client.options import with_vignoble
+from pinard_core.cli.call import Call, following
 from pinard_core.client.output import remark, say
-from pinard_core.client.public import PUBLIC
-from pinard_core.client.words import TakesText, text_of
-from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.conductors.model.consulting import regisseur
 from pinard_core.model.asks import Ask
 from pinard_core.model.errors import PinardError, Unavailable
@@ -23,24 +17,14 @@ from pinard_core.model.sessions import Session, State
 from pinard_core.system.local_user import new_id, speaker
 
 
-@click.command(cls=TakesText)
-@click.argument("words", nargs=-1, required=True, metavar="TEXT")
-@click.option(
-    "--wait", "seconds", type=click.IntRange(1), default=900, show_default=True, help="Seconds to wait."
-)
-@with_vignoble
-def ask(vignoble: Vignoble, words: tuple[str, ...], seconds: int) -> None:
-    """Give the régisseur a goal or a question, and print its answer. `-` reads standard input."""
-    asyncio.run(_ask(vignoble, text_of(words), seconds))
-
-
-async def _ask(vignoble: Vignoble, text: str, seconds: int) -> None:
-    async with connect_as_user(vignoble) as seat, View.follow(seat.bus, *PUBLIC) as view:
-        session, after = regisseur(view.live(Session).values()), await seat.bus.newest_event()
+async def ask(call: Call) -> None:
+    text, seconds = call.request.text, call.request.wait
+    async with following(call.vignoble) as (client, view):
+        session, after = regisseur(view.live(Session).values()), await client.bus.newest_event()
         request = Steer(id=new_id(), speaker=speaker(), deed="send", session=session.id, text=text)
         view.listeners.append(_AskWatch(request.speaker.surface, view))
-        await seat.steer(request)
-        answer = asyncio.create_task(_print_turn(seat.bus, session, request.id, after))
+        await client.steer(request)
+        answer = asyncio.create_task(_print_turn(client.bus, session, request.id, after))
         trouble = asyncio.create_task(view.until(lambda: _trouble(view, session.id), seconds))
         try:
             await asyncio.wait((answer, trouble), return_when=asyncio.FIRST_COMPLETED)

@@ -1,12 +1,9 @@
 """`pinard status`."""
 
-import asyncio
 from collections.abc import Mapping
 from datetime import datetime
 
-import click
-
-from pinard_core.client.options import json_option, with_vignoble
+from pinard_core.cli.call import Call
 from pinard_core.client.output import say, say_json, table
 from pinard_core.client.reading import Reading, read
 from pinard_core.config.vignoble import Vignoble
@@ -18,17 +15,14 @@ from pinard_core.supervisor import pids
 from pinard_core.system import disk_space
 
 
-@click.command()
-@click.option("--all", "ended_too", is_flag=True, help="Sessions that have ended too.")
-@json_option
-@with_vignoble
-def status(vignoble: Vignoble, ended_too: bool, as_json: bool) -> None:
+async def status(call: Call) -> None:
     """List the sessions, oldest first, then Pinard's own processes and anything that is wrong."""
-    reading = asyncio.run(read(vignoble, Session, ended_too=ended_too))
+    vignoble = call.vignoble
+    reading = await read(vignoble, Session, ended_too=call.request.all)
     processes, problems = pids.running(vignoble), _problems(vignoble, reading)
     sessions = [session for session in reading.records if not session.conducts]
     conductors = [session for session in reading.records if session.conducts]
-    if as_json:
+    if call.request.json:
         say_json(
             {
                 "vignoble": vignoble.name,

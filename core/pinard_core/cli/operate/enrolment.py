@@ -1,4 +1,4 @@
-"""Verbs that let a laptop in, and shut it out."""
+"""`pinard invite`, and the one-time code by which a laptop or a host joins."""
 
 import asyncio
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import Command
-from pinard_core.model.enrolment import INVITATION_MINUTES, LONGEST_INVITATION_MINUTES, Invite, Revoke
+from pinard_core.model.enrolment import INVITATION_MINUTES, LONGEST_INVITATION_MINUTES, Invite
 from pinard_core.model.record import utc_now
 from pinard_core.system.local_user import new_id, speaker
 
@@ -56,11 +56,3 @@ def print_code(
 def invite(vignoble: Vignoble, person: str, minutes: int) -> None:
     """Print a one-time code by which PERSON's laptop joins, in that person's role."""
     print_code(vignoble, minutes, "laptop", partial(Invite, person=person))
-
-
-@click.command()
-@click.argument("person")
-@with_vignoble
-def revoke(vignoble: Vignoble, person: str) -> None:
-    """Cut off all of PERSON's laptops, and withdraw their unused codes. Their role in chat stays."""
-    say(asyncio.run(carry_out(vignoble, Revoke(id=new_id(), speaker=speaker(), person=person))).text)

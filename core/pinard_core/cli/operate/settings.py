@@ -9,6 +9,7 @@ from typing import Any
 import click
 import yaml
 
+from pinard_core.cli.call import click_command
 from pinard_core.cli.fleet import schedules
 from pinard_core.cli.operate.check import shown
 from pinard_core.cli.operate.forge_advice import missing_tokens, unknown_forge
@@ -23,6 +24,7 @@ from pinard_core.config_files.loader import load, resolved
 from pinard_core.config_files.starter import Settings
 from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.model.names import check_name
+from pinard_core.verbs import VERBS
 
 
 @click.group()
@@ -30,7 +32,7 @@ def add() -> None:
     """Add a vigne or a schedule."""
 
 
-add.add_command(schedules.add, "schedule")
+add.add_command(click_command("schedule", VERBS["schedule"], schedules.schedule, "add"))
 
 
 @add.command()

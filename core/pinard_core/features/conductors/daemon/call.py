@@ -3,27 +3,19 @@
 import contextlib
 import json
 import secrets
-from collections.abc import Awaitable, Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from pinard_core.daemon import commands
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.conductors.model import authority
-from pinard_core.features.conductors.model import authority as caps
-from pinard_core.features.conductors.model.authority import (
-    SURFACE,
-    Authority,
-    ConductorUsage,
-    authority_of,
-    by_person,
-)
+from pinard_core.features.conductors.model.authority import SURFACE, ConductorUsage, Cost
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.commands import Command, Result, SessionCommand
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnStarted
 from pinard_core.model.messages import InboxMessage, ToolUse
 from pinard_core.model.names import digest
-from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
 from pinard_core.store.change import Change, Records
@@ -41,7 +33,9 @@ def keep(change: Change, tally: ConductorUsage) -> None:
 
 
 def turn_started(change: Change, conductor: str, event: TurnStarted) -> None:
-    if by_person(event.cause, event.origin) and (tally := change.live(ConductorUsage).get(conductor)):
+    if authority.by_person(event.cause, event.origin) and (
+        tally := change.live(ConductorUsage).get(conductor)
+    ):
         change.save(authority.lifted(tally, event.message))
 
 
@@ -53,7 +47,7 @@ class Conducting:
         if not (settings := daemon.config.conductors):
             raise Refused("Conductors have been turned off.")
         self.daemon = daemon
-        self.authority: Authority = authority_of(conductor, use.turn, daemon.config.directory())
+        self.authority = authority.authority_of(conductor, use.turn, daemon.config.directory())
         self._conductor = conductor
         self._settings = settings
         self._use = use
@@ -64,23 +58,23 @@ class Conducting:
 
     def count_call(self) -> bool:
         """True once the turn has had more calls than it may."""
-        most, authority = self._settings.max_calls_per_turn, self.authority
+        most = self._settings.max_calls_per_turn
         with self.daemon.store.change() as change:
             tally = tally_of(change, self._conductor.id)
-            tally = caps.called(tally, authority.turn, most, by_person=bool(authority.person))
+            tally = authority.called(tally, self.authority.turn, most, by_person=bool(self.authority.person))
             keep(change, tally)
         return tally.calls > most
 
     def check_running(self) -> None:
         if (tally := tally_of(self.daemon.store, self._conductor.id)).stopped:
-            raise Refused(caps.refusal(tally))
+            raise Refused(authority.refusal(tally))
 
-    def spend(self, cost: caps.Cost) -> None:
+    def spend(self, cost: Cost) -> None:
         """Before the deed, so that no crash leaves one uncounted."""
         settings = self._settings
         most = settings.max_spawns_per_hour if cost == "spawns" else settings.max_messages_per_hour
         with self.daemon.store.change() as change:
-            keep(change, caps.charged(tally_of(change, self._conductor.id), cost, most, change.now))
+            keep(change, authority.charged(tally_of(change, self._conductor.id), cost, most, change.now))
         self.check_running()
 
     @contextlib.contextmanager
@@ -118,7 +112,7 @@ class Conducting:
     async def give(
         self,
         command: Command,
-        cost: caps.Cost | None = None,
+        cost: Cost | None = None,
         check: Callable[[Change], None] = lambda _: None,
     ) -> Result:
         """A refusal is raised."""
@@ -134,10 +128,3 @@ class Conducting:
 
     def message(self, text: str, type: str) -> InboxMessage:
         return InboxMessage(id=f"{type}:{self.id}", message=text, type=type, sender=self._conductor.id)
-
-
-class Work(NamedTuple):
-    """What a tool does, given its arguments, and the least role that the turn must have."""
-
-    do: Callable[[Conducting, Any], Awaitable[str]]
-    role: Role = Role.OPERATOR

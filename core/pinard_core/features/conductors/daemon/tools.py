@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import secrets
 from collections import deque
+from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
 from pinard_core.agent_side import conductor_tools as tools
 from pinard_core.agent_side.tools import Arguments
@@ -13,13 +15,13 @@ from pinard_core.config_files import schedules
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.conductors import views as fleet_words
 from pinard_core.features.conductors.daemon import issue_tools
-from pinard_core.features.conductors.daemon.call import Conducting, Work
+from pinard_core.features.conductors.daemon.call import Conducting
 from pinard_core.features.conductors.model.authority import SURFACE
 from pinard_core.features.plans.daemon import plans
 from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, named
 from pinard_core.features.tracking.model import Adoption, TrackMr
 from pinard_core.model.asks import Ask
-from pinard_core.model.commands import LOCAL, Decide, Kill, Result
+from pinard_core.model.commands import COMMANDS, LOCAL, Decide, Result
 from pinard_core.model.diffs import DiffPart
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.messages import Deed, Steer, ToolUse
@@ -27,6 +29,7 @@ from pinard_core.model.names import pick_by_part
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Role, Speaker
 from pinard_core.model.sessions import REGISSEUR, Origin, Session
+from pinard_core.verbs import VERBS
 
 # Less than a call may take, so that there is time to say that the answer will follow.
 _PATIENCE_SECONDS = 20
@@ -36,15 +39,35 @@ _steering: set[asyncio.Task[str]] = set()
 
 
 async def answer(daemon: Daemon, conductor: Session, use: ToolUse, arguments: Arguments) -> str:
-    call, work = Conducting(daemon, conductor, use), WORK[use.tool]
+    call = Conducting(daemon, conductor, use)
     if call.count_call():
         # Refusals alone would not end a loop inside one turn.
         pinard = Actor(name="pinard", role=Role.OPERATOR, speaker=Speaker(surface=SURFACE, user="pinard"))
         _start_steering(daemon, pinard, secrets.token_hex(8), "interrupt", conductor)
     call.check_running()
     with call.checking():
-        call.authority.require(work.role, use.tool.replace("_", " "))
-    return await work.do(call, arguments)
+        call.authority.require(least_role(use.tool), use.tool.replace("_", " "))
+    return await WORK.get(use.tool, partial(_give, use.tool.replace("_", "-")))(call, arguments)
+
+
+def least_role(tool: str) -> Role:
+    """The role that the turn must have. A command that the tool gives is checked again."""
+    if tool in ("list", "events", "read_issue", "schedule"):
+        return Role.VIEWER
+    row = VERBS.get(tool.replace("_", "-"))
+    return Role(row.role) if row and row.tool else Role.OPERATOR
+
+
+async def _give(verb: str, call: Conducting, arguments: Arguments) -> str:
+    """Give the command of a verb whose row makes it a tool, and that has no code of its own here."""
+    fields = arguments.model_dump(exclude_none=True)
+    if "session" in fields:
+        fields["session"] = call.session(fields["session"]).id
+    elif parcelle := call.authority.confined_to:
+        with call.checking():
+            raise Refused(f"That reaches outside your parcelle, {parcelle}. Report it to the régisseur.")
+    command = call.command(COMMANDS[verb], repeatable=True, origin=Origin(surface=SURFACE), **fields)
+    return (await call.give(command)).text
 
 
 def _start_steering(
@@ -58,10 +81,10 @@ def _start_steering(
     return task
 
 
-async def _steer(deed: Deed, call: Conducting, to: tools.OfSession) -> str:
+async def _steer(deed: Deed, call: Conducting, to: Any) -> str:
     session = call.session(to.session, maitres_too=True)
     call.spend("messages")
-    text = to.text if isinstance(to, tools.ToSession) else ""
+    text = "" if deed == "interrupt" else to.text
     id = call.id if deed == "send" else secrets.token_hex(8)
     task = _start_steering(call.daemon, call.authority.actor, id, deed, session, text)
     if (await asyncio.wait([task], timeout=_PATIENCE_SECONDS))[0]:
@@ -117,10 +140,6 @@ async def _diff(call: Conducting, wanted: tools.ReadDiff) -> str:
     session, part = call.session(wanted.session), DiffPart(path=wanted.path, start=wanted.start)
     diff = await call.daemon.host.diff(session, call.daemon.vigne(session.vigne), part)
     return fleet_words.diff_text(diff, of_file=bool(wanted.path))
-
-
-async def _kill(call: Conducting, which: tools.OfSession) -> str:
-    return (await call.give(call.command(Kill, repeatable=True, session=call.session(which.session).id))).text
 
 
 async def _track(call: Conducting, wanted: tools.Track) -> str:
@@ -194,20 +213,19 @@ async def _propose(call: Conducting, proposal: tools.Propose) -> str:
     return f"Proposed, as ask {ask.id}. It starts when a person accepts it, so spawn none of it yourself."
 
 
-WORK = {
-    "list": Work(_list, Role.VIEWER),
-    "events": Work(_events, Role.VIEWER),
-    "diff": Work(_diff, Role.VIEWER),
-    "read_issue": Work(issue_tools.read, Role.VIEWER),
-    "schedule": Work(_schedule, Role.VIEWER),
-    "spawn": Work(issue_tools.spawn),
-    "send": Work(partial(_steer, "send")),
-    "btw": Work(partial(_steer, "btw")),
-    "interrupt": Work(partial(_steer, "interrupt")),
-    "kill": Work(_kill),
-    "track_mr": Work(_track),
-    "create_issue": Work(issue_tools.create),
-    "acknowledge": Work(_acknowledge),
-    "report": Work(_report),
-    "propose_plan": Work(_propose),
+WORK: dict[str, Callable[[Conducting, Any], Awaitable[str]]] = {
+    "list": _list,
+    "events": _events,
+    "diff": _diff,
+    "read_issue": issue_tools.read,
+    "schedule": _schedule,
+    "spawn": issue_tools.spawn,
+    "send": partial(_steer, "send"),
+    "btw": partial(_steer, "btw"),
+    "interrupt": partial(_steer, "interrupt"),
+    "track_mr": _track,
+    "create_issue": issue_tools.create,
+    "acknowledge": _acknowledge,
+    "report": _report,
+    "propose_plan": _propose,
 }
