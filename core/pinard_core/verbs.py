@@ -175,7 +175,7 @@ _EVERY_DAY = (
         ),
         EVERYWHERE,
         "viewer",
-        module="fleet.attention",
+        module="fleet.decisions",
     ),
     Verb(
         "why",
@@ -183,14 +183,14 @@ _EVERY_DAY = (
         (_SESSION, _JSON),
         EVERYWHERE,
         "viewer",
-        module="fleet.history",
+        module="fleet.reports",
     ),
     Verb(
         "send",
         "Queue a message, for after the running turn.",
         (_SESSION, _TEXT),
         EVERYWHERE,
-        module="fleet.steering",
+        module="fleet.sessions",
         tool=("Queue a message for a session. Its agent gets it after the running turn.", 60),
     ),
     Verb(
@@ -212,7 +212,7 @@ _SET_UP = (
     _by_hand("plugins", "operate.plugins", "List the plugins, and whether each can run here."),
     _by_hand("add", "operate.settings", "Add a vigne or a schedule."),
     _by_hand("config", "operate.settings", "Read or set a key of vignes.yaml."),
-    _by_hand("completion", "operate.completion", "Print the completion script for a shell."),
+    _by_hand("completion", "completion", "Print the completion script for a shell."),
     Verb(
         "help",
         "List the verbs, or show how to use one.",
@@ -240,7 +240,7 @@ _STEER = (
         EVERYWHERE,
         refused_as="ask a side question",
         more="Its work and its history stay as they are.",
-        module="fleet.steering",
+        module="fleet.sessions",
         tool=("Ask a session a side question, which changes nothing in its work.", 10),
     ),
     Verb(
@@ -248,7 +248,7 @@ _STEER = (
         "Stop the running turn and its processes. The session lives on.",
         (_SESSION,),
         EVERYWHERE,
-        module="fleet.steering",
+        module="fleet.sessions",
         tool=("Stop a session's running turn. The session lives on.", 30),
     ),
     Verb(
@@ -280,7 +280,7 @@ _STEER = (
         refused_as="pass an answer on",
     ),
     _by_hand("attach", "fleet.attach", "Open a session's tmux pane, or the conductors'."),
-    _by_hand("open", "fleet.terminal", "Open that pane in a new tab of your terminal."),
+    _by_hand("open", "fleet.attach", "Open that pane in a new tab of your terminal."),
     _by_hand("report", "fleet.report", "For agents: report progress, notify, read the issue, or ask."),
 )
 _CHANGES = (
@@ -354,7 +354,7 @@ _DECISIONS = (
         "viewer",
         role_to_change="approver",
         more="A listing has a button in chat, and a MARK on the command line, to approve what it showed.",
-        module="fleet.merges",
+        module="fleet.decisions",
     ),
     Verb(
         "grants",
@@ -370,7 +370,7 @@ _DECISIONS = (
         role_to_change="operator",
         more="- `grants revoke ID` ends one.\n"
         "- `grants set ID SCOPE [TIME]` gives it other terms, as in `set 3fa1 vigne 8h`.",
-        module="fleet.grants",
+        module="fleet.decisions",
     ),
     _by_hand("notify", "fleet.notify", "Say something in the vignoble's channels."),
     _by_hand("desktop", ADDED, "Show asks as popups, here or on a laptop.", CLI_AND_LAPTOP),
@@ -382,7 +382,7 @@ _REPORTS = (
         (_JSON,),
         EVERYWHERE,
         "viewer",
-        module="fleet.attention",
+        module="fleet.reports",
     ),
     Verb(
         "cost",
@@ -396,7 +396,7 @@ _REPORTS = (
         EVERYWHERE,
         "viewer",
         more="The figures are those that the agents report. What an agent does not report is unknown.",
-        module="fleet.cost",
+        module="fleet.reports",
     ),
     Verb(
         "audit",
@@ -418,7 +418,7 @@ _REPORTS = (
         role="viewer",
         more="It shows the entries with all the WORDS. Chat also reads `audit who=sam since=2d`, "
         "`audit refused` and `audit verify`. For the command line, Pinard need not be running.",
-        module="fleet.history",
+        module="fleet.reports",
     ),
     Verb("dashboard", "Get a private link to the dashboard.", role="viewer", module=ADDED),
 )

@@ -53,9 +53,9 @@ class Verbs(click.Group):
         with starting.quickly():
             command = self._load(ctx, cmd_name.lower())
         if ctx.resilient_parsing:
-            from pinard_core.cli import completers
+            from pinard_core.cli import completion
 
-            completers.attach(command)
+            completion.attach(command)
         return command
 
     def _load(self, ctx: click.Context, name: str) -> click.Command:

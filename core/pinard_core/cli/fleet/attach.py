@@ -1,16 +1,18 @@
-"""`pinard attach`."""
+"""`pinard attach` and `pinard open`."""
 
 import asyncio
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 
 import click
 
 from pinard_core.cli.call import following
 from pinard_core.client.options import with_vignoble
-from pinard_core.client.output import remark
+from pinard_core.client.output import remark, say
 from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.loader import load
 from pinard_core.host.local import LocalHost
 from pinard_core.model.commands import Wake
 from pinard_core.model.errors import Refused, Unavailable
@@ -23,6 +25,7 @@ from pinard_core.model.sessions import (
     pick_session,
     workers_in,
 )
+from pinard_core.plugins import registry
 from pinard_core.system.local_user import new_id, speaker
 
 _WAKE_SECONDS = 60
@@ -108,3 +111,25 @@ async def _resume(vignoble: Vignoble, parked: Sequence[str], name: str) -> Sessi
     if session.runtime is not Runtime.RUNNING:
         raise Refused(f"{name} is not running. {session.detail}")
     return session
+
+
+@click.command()
+@click.argument("session", default="")
+@with_vignoble
+def open(vignoble: Vignoble, session: str) -> None:
+    """Open a session's pane in a new tab of the terminal that `terminal` names in vignes.yaml."""
+    config = load(vignoble)
+    name, argv = asyncio.run(_shown(vignoble, session, config.terminal))
+    asyncio.run(registry.load("terminal", config.terminal, config.plugins)(vignoble).open(name, argv))
+    say(f"Opened {name} in {config.terminal}.")
+
+
+async def _shown(vignoble: Vignoble, part: str, terminal: str) -> tuple[str, list[str]]:
+    if terminal == "web":
+        # It runs no program, and can show a parked session.
+        session, _ = await find(vignoble, part)
+        return session.id, []
+    name, (program, *arguments) = await pane_of(vignoble, part)
+    # The new tab's shell has variables of its own.
+    sockets = [f"TMUX_TMPDIR={folder}"] if (folder := vignoble.env.get("TMUX_TMPDIR")) else []
+    return name, ["env", *sockets, shutil.which(program) or program, *arguments]

@@ -1,4 +1,4 @@
-"""`pinard spawn` and `pinard kill`."""
+"""`pinard spawn`, `kill`, `send`, `btw` and `interrupt`."""
 
 import contextlib
 
@@ -9,7 +9,9 @@ from pinard_core.client.output import say
 from pinard_core.client.request import issues_of
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.hosts import Machine
+from pinard_core.model.messages import Steer
 from pinard_core.model.sessions import Session
+from pinard_core.system.local_user import new_id, speaker
 
 _KILL_SECONDS = 90
 
@@ -39,3 +41,13 @@ async def kill(call: Call) -> None:
     saved = f"Its work is saved in {session.saved_ref}." if session.saved_ref else "It had no work to save."
     # A detail names what else was saved, or says why the workspace was kept.
     say(f"{name} has ended. {session.detail or saved} `pinard restore {name}` brings it back.")
+
+
+async def _steer(call: Call) -> None:
+    """Go straight to the worker, which works while the daemon is down. A laptop's request is relayed."""
+    fields = {"id": new_id(), "speaker": speaker(), "deed": call.request.verb, **call.request.values}
+    async with connect_as_user(call.vignoble) as client:
+        say(await client.steer(Steer.model_validate(fields)))
+
+
+send = btw = interrupt = _steer

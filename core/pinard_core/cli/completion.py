@@ -1,4 +1,4 @@
-"""What a Tab offers for a parameter, by its name. It reads files, never the bus, so it cannot wait."""
+"""The shells' script, and what a Tab offers. It reads files, never the bus, so it cannot wait."""
 
 import contextlib
 import json
@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import click
-from click.shell_completion import CompletionItem
+from click.shell_completion import CompletionItem, get_completion_class
 
 from pinard_core.client.options import named_folder
 from pinard_core.config.reading import read_text
@@ -143,3 +143,20 @@ _SOURCES: dict[str, Source] = {
     "schedule:name": _schedules,
     "unschedule:name": _schedules,
 }
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes `pinard` and `aoc` in a shell.
+
+    \b
+    bash, in ~/.bashrc:                  eval "$(pinard completion bash)"
+    zsh, in ~/.zshrc, after compinit:    eval "$(pinard completion zsh)"
+    fish, once:  pinard completion fish > ~/.config/fish/conf.d/pinard.fish
+    """
+    script = get_completion_class(shell)
+    assert script
+    for name in ("pinard", "aoc"):
+        click.echo(script(context.find_root().command, {}, name, f"_{name.upper()}_COMPLETE").source())

@@ -1,4 +1,4 @@
-"""`pinard audit` and `pinard why`."""
+"""`pinard audit`, `why`, `digest` and `cost`."""
 
 import json
 
@@ -7,13 +7,16 @@ import click
 from pinard_core.cli.call import Call
 from pinard_core.client.output import say, table
 from pinard_core.client.reading import read
+from pinard_core.features.budgets.model import CostQuery, Costs, Spent, check_days, narrowed
 from pinard_core.features.history.model.audit import Filter, cells, moment
+from pinard_core.features.history.model.digest import Report, ShowDigest, report_text
 from pinard_core.features.history.views import explain
 from pinard_core.model.asks import Ask
 from pinard_core.model.errors import UsageError
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session, pick_session
 from pinard_core.store.disk import Disk
+from pinard_core.system.local_user import speaker
 
 
 async def audit(call: Call) -> None:
@@ -47,3 +50,34 @@ async def why(call: Call) -> None:
         {"id": chosen.id, "status": chosen.status, "reasons": [one._asdict() for one in reasons]},
         "\n\n".join((f"{chosen.id}: {chosen.title}", *("\n→ ".join(one) for one in reasons))),
     )
+
+
+async def digest(call: Call) -> None:
+    report = await call.query(ShowDigest(speaker=speaker()), Report)
+    call.show(report.model_dump(mode="json"), report_text(report))
+
+
+async def cost(call: Call) -> None:
+    request = call.request
+    query = CostQuery(speaker=speaker(), days=check_days(request.days))
+    costs = await call.query(narrowed(query, f"{request.grouping} by {request.by}"), Costs)
+    by_scope = {scope: [*map(_spent_entry, rows)] for scope, rows in costs.rows.items()}
+    call.show(
+        {"days": costs.days, "total": _spent_entry(costs.total), "by": by_scope, "left_out": costs.left_out},
+        _cost_text(costs),
+    )
+
+
+def _cost_text(costs: Costs) -> str:
+    lines = [costs.title]
+    for scope, rows in costs.rows.items():
+        if rows:
+            heading = (scope.upper(), "COST", "TOKENS")
+            lines += ["", table([heading, *((row.name, row.cost, row.tokens) for row in rows)])]
+        if more := costs.left_out[scope]:
+            lines.append(f"And {more} more, which the total counts.")
+    return "\n".join(lines)
+
+
+def _spent_entry(spent: Spent) -> dict[str, object]:
+    return spent.model_dump(exclude={"usage"}) | spent.usage.model_dump()

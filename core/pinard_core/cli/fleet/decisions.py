@@ -1,0 +1,67 @@
+"""`pinard next`, `merges` and `grants`."""
+
+import textwrap
+
+from pinard_core.bus.view import View
+from pinard_core.cli.call import Call, give
+from pinard_core.cli.fleet.asks import ask_entry, ask_text
+from pinard_core.client.identity import carry_out, connect_as_user
+from pinard_core.client.output import say
+from pinard_core.features.attention.model import nothing_for_you, queue, yours
+from pinard_core.features.grants import views as grant_words
+from pinard_core.features.grants.model import Grant
+from pinard_core.features.merges.model.batches import entry, files_of, listing_mark, said_of, waiting
+from pinard_core.model.asks import Ask
+from pinard_core.model.roles import Directory
+from pinard_core.model.sessions import Session
+from pinard_core.system.local_user import new_id, speaker
+
+
+async def next(call: Call) -> None:
+    async with connect_as_user(call.vignoble) as client:
+        view = await View.load(client.bus, Ask, Session, Directory)
+    entries = queue(view.live(Ask).values(), view.live(Session), client.actor(view.directory, speaker()))
+    shown = yours(entries)[: None if call.request.all else 1]
+    listed = [ask_entry(each.ask) | {"unblocks": each.unblocks, "why": each.why} for each in shown]
+    call.show(
+        listed if call.request.all else listed[0] if listed else None,
+        "\n\n".join(f"{each.why}\n{ask_text(each.ask)}" for each in shown) or nothing_for_you(entries),
+    )
+
+
+async def merges(call: Call) -> None:
+    if call.request.mark:
+        await give(call)
+    elif found := waiting(await call.records(Ask)):
+        mark = listing_mark(found)
+        text = "\n".join([*map(entry, found), f"To approve these: pinard merges {mark}"])
+        call.show({"mark": mark, "merges": [*map(_merge_entry, found)]}, text)
+    else:
+        call.show({"mark": None, "merges": []}, "No merge request waits for approval.")
+
+
+def _merge_entry(ask: Ask) -> dict[str, object]:
+    return {
+        "ask": ask.id,
+        "session": ask.session,
+        "commit": ask.about["commit"],
+        "summary": said_of(ask),
+        "files": files_of(ask),
+    }
+
+
+async def grants(call: Call) -> None:
+    if text := call.request.text:
+        say((await carry_out(call.vignoble, grant_words.parse_change(text, new_id(), speaker()))).text)
+        return
+    found, hidden = await call.records(Grant), {"format", "key", "common_key", "outcome"}
+    call.show(
+        [grant.model_dump(mode="json", exclude=hidden) for grant in found],
+        "\n\n".join(map(_grant_text, found)) or "Nothing is always allowed.",
+    )
+
+
+def _grant_text(grant: Grant) -> str:
+    # The bar keeps an agent's text from passing as another grant.
+    what = textwrap.indent(grant_words.what(grant), "  │ ", lambda _: True)
+    return f"{grant_words.line(grant)}\n{what}"
