@@ -28,8 +28,8 @@ from pinard_core.system.service import retry_forever
 _CONNECTION = "connection"
 
 
-class _Door:
-    """The translator's `Listener`."""
+class ChatListener:
+    """Takes what a platform's translator hears, and sends it to a thread's queue or to the dispatch."""
 
     def __init__(self, context: Context, roots: Roots) -> None:
         self._context = context
@@ -96,18 +96,18 @@ async def converse(
     roots = Roots(context)
     await retry_forever(notes.load)
     feed = Feed(context, roots, await retry_forever(bus.newest_event))
-    door = _Door(context, roots)
+    listener = ChatListener(context, roots)
     if not local:
         tasks.schedule("health", problems.report_forever)
 
     async def relay() -> None:
-        await door.opened.wait()
+        await listener.opened.wait()
         async with feed.running():
-            with door.homes.following():
+            with listener.homes.following():
                 ready()
                 await asyncio.Future()
 
-    halves = [asyncio.create_task(platform.run(door)), asyncio.create_task(relay())]
+    halves = [asyncio.create_task(platform.run(listener)), asyncio.create_task(relay())]
     try:
         for ended in (await asyncio.wait(halves, return_when=asyncio.FIRST_COMPLETED))[0]:
             ended.result()

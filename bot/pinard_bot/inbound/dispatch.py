@@ -47,7 +47,7 @@ class Dispatch:
         return self._context.notes.of(Heard).get(id) or Heard(id=id)
 
     async def handle(self, incoming: Incoming, session: str = "") -> None:
-        """`session` is given for a reply in that session's thread."""
+        """Act on one arrival. `session` is given for a reply in that session's thread."""
         if isinstance(incoming, Amendment):
             # It moves no cursor and holds up no reply. The daemon drops a repeat.
             if session:
@@ -85,7 +85,7 @@ class Dispatch:
             await perform()
 
     def _require_role(self, incoming: Incoming, actor: Actor, request: Request) -> None:
-        """The daemon checks again. Refusing here needs no daemon, and downloads nothing."""
+        """Refuse too low a role, with no daemon and before any download. The daemon checks again."""
         least = Role(request.row.role)
         if actor.role is None and request.verb == "decide":
             ask = self._context.view.current(Ask, request.target)

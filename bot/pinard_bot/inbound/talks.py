@@ -46,7 +46,7 @@ async def open_talk(call: Call, conductor: Session) -> tuple[Thread, Origin]:
 
 
 async def _post(context: Context, slot: Slot, where: Origin | None, card: Card) -> Origin:
-    """Someone is waiting, so a refusal is passed on to them, and the post is given up."""
+    """Post a card. Someone is waiting, so a refusal is passed on to them, and the post is given up."""
     problems: list[str] = []
     posted = where and await context.poster.show(
         slot, where, lambda _: None if problems else card, problems.append

@@ -46,7 +46,7 @@ class Pull(Record):
 
 
 def passage(names: Subjects, principal: str, subject: str, data: bytes, unique: str) -> Passage:
-    """Its own commands, and reading what any viewer may. `unique` names a new reader."""
+    """Rebuild a request: its own command, or a read that any viewer may. `unique` names a new reader."""
     view, notes = (names.own(bucket) for bucket in ("view", "notes"))
     readable = {
         f"KV_{view}": f"$KV.{view}.",
@@ -91,7 +91,7 @@ def within(rate: RateLimit, sender: str, now: float) -> bool:
 
 
 def refusal(error: Exception) -> bytes:
-    """In JetStream's own form, which the library raises."""
+    """An error in JetStream's own form, which the library raises."""
     code = TOO_MANY if isinstance(error, OverRate) else FORBIDDEN
     return json.dumps({"error": {"code": code, "description": str(error)}}).encode()
 

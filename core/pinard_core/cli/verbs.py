@@ -25,7 +25,7 @@ _BUILT_IN = {name: verb for name, verb in _KNOWN.items() if verb.module != ADDED
 
 @cache
 def _added() -> dict[str, "EntryPoint"]:
-    """Finding these takes half as long again as the rest of `--help`, which therefore leaves them out."""
+    """Other packages' verbs. Finding them would make `--help` half as slow again, so it leaves them out."""
     from importlib.metadata import entry_points
 
     return {point.name: point for point in entry_points(group="pinard.verbs")}
@@ -79,7 +79,7 @@ class Verbs(click.Group):
             return str(error)
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """It fits a screen of 24 lines."""
+        """Write the short help, which fits a screen of 24 lines."""
         formatter.write_usage(ctx.command_path, "[--vignoble FOLDER] [--version] VERB ...")
         topics = {topic.capitalize(): [v for v in rows if v.name in _KNOWN] for topic, rows in TOPICS.items()}
         with formatter.section(everyday := EVERY_DAY.capitalize()):
@@ -102,7 +102,7 @@ class Verbs(click.Group):
         return formatter.getvalue().rstrip()
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
-        """click's own would import every verb, to read its summary."""
+        """Offer the verbs. click's own method would import each, to read its summary."""
         from click.shell_completion import CompletionItem
 
         names = [name for name in _KNOWN if name.startswith(incomplete)]

@@ -11,7 +11,7 @@ _FORGE_SECONDS = 90
 
 
 async def outcome(view: View, id: str) -> Result:
-    """Raises the daemon's refusal."""
+    """Wait for the adoption's result. A refusal is raised."""
     await view.catch_up()
     with contextlib.suppress(TimeoutError):
         await view.until(lambda: not view.current(Adoption, id), _FORGE_SECONDS)

@@ -22,7 +22,7 @@ class ClientIdentity:
     holder: Holder | None = None
 
     def actor(self, directory: Directory, speaker: Speaker) -> Actor:
-        """As the daemon will see them."""
+        """The user's name and role, as the daemon will see them."""
         if not self.holder:
             return local_admin(speaker)
         if self.holder.name not in directory.people:
@@ -30,7 +30,7 @@ class ClientIdentity:
         return self.holder.actor(directory, speaker)
 
     async def steer(self, request: Steer) -> str:
-        """Straight to the worker or, from a laptop, by way of the daemon."""
+        """Pass a request straight to the worker or, from a laptop, by way of the daemon."""
         from pinard_core.bus import remote_proxy, steering
 
         if self.holder:
@@ -41,7 +41,7 @@ class ClientIdentity:
 
 @contextlib.asynccontextmanager
 async def connect_as_user(vignoble: Vignoble, *, patient: bool = False) -> AsyncIterator[ClientIdentity]:
-    """On a laptop, the block ends with `Refused` when its access is revoked."""
+    """Connect to the bus. On a laptop, the block ends with `Refused` when its access is revoked."""
     if vignoble.joined:
         from pinard_core.bus import joining
 

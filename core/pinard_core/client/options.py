@@ -19,7 +19,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 
 
 def refusing(*flags: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Flags that only the Go tool has. To ignore one would do something other than what was asked."""
+    """Refuse flags that only the Go tool has. To ignore one would do something other than what was asked."""
 
     def refuse(_context: click.Context, option: click.Parameter, value: str | None) -> None:
         if value is not None:
@@ -51,7 +51,7 @@ def named_folder(after_verb: Path | None) -> Path | None:
 
 
 def _verb() -> str:
-    """By its own name, however it was typed."""
+    """The running verb, by its own name, however it was typed."""
     context = click.get_current_context()
     while context.parent and context.parent.parent:
         context = context.parent

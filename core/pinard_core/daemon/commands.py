@@ -105,7 +105,7 @@ async def carry_out(
     actor: Actor,
     check: Callable[[Change], None] = lambda _: None,
 ) -> Result:
-    """One at a time. `check` sees what the command would change, and can refuse it all."""
+    """Carry out a command, one at a time. `check` sees what it would change, and can refuse it all."""
 
     def conclude(change: Change, result: Result) -> Result:
         change.save(Served(id=_served_id(principal, command.id), result=result))

@@ -38,11 +38,11 @@ class Actor(Record):
     def may(self, least: Role) -> bool:
         return self.role is not None and self.role.covers(least)
 
-    def require(self, least: Role, deed: str) -> None:
+    def require(self, least: Role, action: str) -> None:
         if self.role is None:
             raise Refused(_how_to_join(self.speaker, least))
         if not self.may(least):
-            raise Refused(f"To {deed} you need the {least} role, and yours is {self.role}. Ask an admin.")
+            raise Refused(f"To {action} you need the {least} role, and yours is {self.role}. Ask an admin.")
 
 
 def _how_to_join(speaker: Speaker, role: Role) -> str:
@@ -56,7 +56,7 @@ def _how_to_join(speaker: Speaker, role: Role) -> str:
 
 
 def local_admin(speaker: Speaker) -> Actor:
-    """Whoever can read the vignoble's own credentials can edit its files too."""
+    """The speaker as an admin: whoever can read the vignoble's own credentials can edit its files too."""
     return Actor(name=speaker.user, role=Role.ADMIN, speaker=speaker)
 
 

@@ -37,7 +37,7 @@ minutes_option = click.option(
 def print_code(
     vignoble: Vignoble, minutes: int, kind: Literal["laptop", "host"], invitation: Callable[..., Command]
 ) -> None:
-    """A code is of no use until the daemon has been told of its public key, by that command."""
+    """Print a code, once the `invitation` command has told the daemon of its public key."""
     from pinard_core.config_files import last_good
 
     key, expires_at = jwt.Key(jwt.new_seed(jwt.USER)), utc_now() + timedelta(minutes=minutes)

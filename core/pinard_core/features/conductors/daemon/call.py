@@ -21,28 +21,28 @@ from pinard_core.model.text import headline
 from pinard_core.store.change import Change, Records
 
 
-def tally_of(records: Records, conductor: str) -> ConductorUsage:
+def usage_of(records: Records, conductor: str) -> ConductorUsage:
     return records.live(ConductorUsage).get(conductor) or ConductorUsage(id=conductor)
 
 
-def keep(change: Change, tally: ConductorUsage) -> None:
-    if tally.stopped and not tally_of(change, tally.id).stopped:
-        change.notify(authority.warning(tally), "urgent")
-        change.audit(tally.id, SURFACE, "capped", tally.id, tally.stopped, refused=True)
-    change.save(tally)
+def save_usage(change: Change, usage: ConductorUsage) -> None:
+    if usage.stopped and not usage_of(change, usage.id).stopped:
+        change.notify(authority.warning(usage), "urgent")
+        change.audit(usage.id, SURFACE, "capped", usage.id, usage.stopped, refused=True)
+    change.save(usage)
 
 
 def turn_started(change: Change, conductor: str, event: TurnStarted) -> None:
     if authority.by_person(event.cause, event.origin) and (
-        tally := change.live(ConductorUsage).get(conductor)
+        usage := change.live(ConductorUsage).get(conductor)
     ):
-        change.save(authority.lifted(tally, event.message))
+        change.save(authority.lifted(usage, event.message))
 
 
 C = TypeVar("C", bound=Command)
 
 
-class Conducting:
+class ToolCall:
     def __init__(self, daemon: Daemon, conductor: Session, use: ToolUse) -> None:
         if not (settings := daemon.config.conductors):
             raise Refused("Conductors have been turned off.")
@@ -57,29 +57,31 @@ class Conducting:
             self.id = secrets.token_hex(8)
 
     def count_call(self) -> bool:
-        """True once the turn has had more calls than it may."""
+        """Count this call. True once the turn has had more calls than it may."""
         most = self._settings.max_calls_per_turn
         with self.daemon.store.change() as change:
-            tally = tally_of(change, self._conductor.id)
-            tally = authority.called(tally, self.authority.turn, most, by_person=bool(self.authority.person))
-            keep(change, tally)
-        return tally.calls > most
+            usage = usage_of(change, self._conductor.id)
+            usage = authority.called(usage, self.authority.turn, most, by_person=bool(self.authority.person))
+            save_usage(change, usage)
+        return usage.calls > most
 
     def check_running(self) -> None:
-        if (tally := tally_of(self.daemon.store, self._conductor.id)).stopped:
-            raise Refused(authority.refusal(tally))
+        if (usage := usage_of(self.daemon.store, self._conductor.id)).stopped:
+            raise Refused(authority.refusal(usage))
 
     def spend(self, cost: Cost) -> None:
-        """Before the deed, so that no crash leaves one uncounted."""
+        """Count an action against its cap. Call it first, so that no crash leaves one uncounted."""
         settings = self._settings
         most = settings.max_spawns_per_hour if cost == "spawns" else settings.max_messages_per_hour
         with self.daemon.store.change() as change:
-            keep(change, authority.charged(tally_of(change, self._conductor.id), cost, most, change.now))
+            save_usage(
+                change, authority.charged(usage_of(change, self._conductor.id), cost, most, change.now)
+            )
         self.check_running()
 
     @contextlib.contextmanager
     def checking(self, target: str = "") -> Iterator[None]:
-        """A refusal in here is audited, as it never reaches the command that would do so."""
+        """Audit a refusal in this block, as it never reaches the command that would do so."""
         try:
             yield
         except Refused as error:
@@ -101,7 +103,7 @@ class Conducting:
         return session
 
     def command(self, kind: type[C], *, repeatable: bool = False, **fields: Any) -> C:
-        """Unless it is `repeatable`, a repeat in the same turn gets the first answer."""
+        """Make a command. Unless it is `repeatable`, a repeat in the same turn gets the first answer."""
         id = self.id
         earlier = commands.served(self.daemon, SURFACE, id)
         # What was refused is worth another try.
@@ -115,7 +117,7 @@ class Conducting:
         cost: Cost | None = None,
         check: Callable[[Change], None] = lambda _: None,
     ) -> Result:
-        """A refusal is raised."""
+        """Carry out a command in the turn's role. A refusal is raised."""
         if result := commands.served(self.daemon, SURFACE, command.id):
             return result.checked()
         with self.checking(command.named):

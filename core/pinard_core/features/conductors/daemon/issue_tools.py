@@ -6,7 +6,7 @@ from functools import partial
 from pinard_core.agent_side.conductor_tools import NewIssue, ReadIssue, Start
 from pinard_core.config.trackers import tracked
 from pinard_core.config_files import parcelles
-from pinard_core.features.conductors.daemon.call import Conducting
+from pinard_core.features.conductors.daemon.call import ToolCall
 from pinard_core.features.conductors.model.authority import SURFACE
 from pinard_core.features.issues import views as issue_words
 from pinard_core.features.issues.model import rules
@@ -21,14 +21,14 @@ from pinard_core.plugins.protocols.tracker import Tracker
 from pinard_core.store.change import Change
 
 
-def _tracker(call: Conducting, name: str) -> tuple[str, Tracker]:
+def _tracker(call: ToolCall, name: str) -> tuple[str, Tracker]:
     vigne = pick("project", name, call.daemon.config.vignes)
     if not (tracker := call.daemon.forges.tracker(vigne)):
         raise UsageError(f"{vigne} has no issue tracker.")
     return vigne, tracker
 
 
-async def _fetch(call: Conducting, name: str, number: int) -> tuple[str, Issue, IssueHistory]:
+async def _fetch(call: ToolCall, name: str, number: int) -> tuple[str, Issue, IssueHistory]:
     vigne, tracker = _tracker(call, name)
     # In this order, so that the history covers every edit of the text.
     issue, history = await tracker.issue(number), await tracker.history(number)
@@ -39,12 +39,12 @@ async def _fetch(call: Conducting, name: str, number: int) -> tuple[str, Issue, 
     return vigne, issue, history
 
 
-async def read(call: Conducting, wanted: ReadIssue) -> str:
+async def read(call: ToolCall, wanted: ReadIssue) -> str:
     vigne, issue, history = await _fetch(call, wanted.vigne, wanted.number)
     return reading(issue, history, partial(trust.trusted_on_tracker, call.daemon.config, vigne), "")
 
 
-async def create(call: Conducting, new: NewIssue) -> str:
+async def create(call: ToolCall, new: NewIssue) -> str:
     _, tracker = _tracker(call, new.vigne)
     call.spend("messages")
     labels = [f"parcelle:{parcelle}"] if (parcelle := call.authority.confined_to) else []
@@ -54,7 +54,7 @@ async def create(call: Conducting, new: NewIssue) -> str:
     return f"Created issue {issue.name}: {issue.url}"
 
 
-async def _vouched_task(call: Conducting, start: Start, number: int) -> str:
+async def _vouched_task(call: ToolCall, start: Start, number: int) -> str:
     config = call.daemon.config
     vigne, issue, history = await _fetch(call, start.vigne, number)
     with call.checking(issue.name):
@@ -65,7 +65,7 @@ async def _vouched_task(call: Conducting, start: Start, number: int) -> str:
     return issue_words.task(rules.fitted(issue), start.task, apart=tracked(config.vigne(vigne)).apart)
 
 
-async def spawn(call: Conducting, start: Start) -> str:
+async def spawn(call: ToolCall, start: Start) -> str:
     parcelle = start.parcelle or call.authority.confined_to
     with call.checking(parcelle):
         call.authority.check_parcelle(parcelle, f"'{parcelle}'")

@@ -13,7 +13,7 @@ from pinard_core.bus.subjects import Consumer, Subjects
 from pinard_core.config.fleet import Conductors
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session, reconcile
-from pinard_core.features.conductors.daemon.call import keep, tally_of
+from pinard_core.features.conductors.daemon.call import save_usage, usage_of
 from pinard_core.features.conductors.model import news
 from pinard_core.features.conductors.model.authority import ConductorUsage, charged
 from pinard_core.features.conductors.model.news import Hearing, Item
@@ -100,15 +100,15 @@ def _deliver(daemon: Daemon, change: Change) -> datetime | None:
 
 
 def _offer(change: Change, hearing: Hearing, settings: Conductors) -> datetime | None:
-    """Returns when to look again. News waits for a busy conductor, so that it makes one turn."""
+    """Send the news if it is due, or say when it will be. It waits for a busy conductor, to make one turn."""
     conductor, due = change.session(hearing.id), news.due(hearing, settings.batch_seconds)
     if not due or conductor.state is not State.IDLE or conductor.ending:
         return None
     if due > change.now:
         return due
-    tally = charged(tally_of(change, conductor.id), "turns", settings.max_turns_per_hour, change.now)
-    keep(change, tally)
-    if not tally.stopped:
+    usage = charged(usage_of(change, conductor.id), "turns", settings.max_turns_per_hour, change.now)
+    save_usage(change, usage)
+    if not usage.stopped:
         text = news.bulletin(hearing, conductor, workers_in(change.live(Session)).values())
         change.send(conductor, InboxMessage(type=NEWS, message=text))
         change.save(news.told(hearing))

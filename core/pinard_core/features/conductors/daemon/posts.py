@@ -76,7 +76,7 @@ def draft(vignoble: Vignoble, config: Config, parcelle: str, now: datetime) -> S
 
 
 def settings(config: Config, conductor: Session, prompt: str) -> Vigne:
-    """In the place of a vigne's. Nothing that workers are allowed carries over."""
+    """A conductor's settings, in place of a vigne's. Nothing that workers are allowed carries over."""
     return Vigne(
         path=Path(conductor.workspace),
         runtime=config.runtime,

@@ -13,9 +13,9 @@ from pinard_core.agent_side.tools import Arguments
 from pinard_core.bus.steering import steer
 from pinard_core.config_files import schedules
 from pinard_core.daemon.context import Daemon
-from pinard_core.features.conductors import views as fleet_words
+from pinard_core.features.conductors import views
 from pinard_core.features.conductors.daemon import issue_tools
-from pinard_core.features.conductors.daemon.call import Conducting
+from pinard_core.features.conductors.daemon.call import ToolCall
 from pinard_core.features.conductors.model.authority import SURFACE
 from pinard_core.features.plans.daemon import plans
 from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, named
@@ -39,7 +39,7 @@ _steering: set[asyncio.Task[str]] = set()
 
 
 async def answer(daemon: Daemon, conductor: Session, use: ToolUse, arguments: Arguments) -> str:
-    call = Conducting(daemon, conductor, use)
+    call = ToolCall(daemon, conductor, use)
     if call.count_call():
         # Refusals alone would not end a loop inside one turn.
         pinard = Actor(name="pinard", role=Role.OPERATOR, speaker=Speaker(surface=SURFACE, user="pinard"))
@@ -58,7 +58,7 @@ def least_role(tool: str) -> Role:
     return Role(row.role) if row and row.tool else Role.OPERATOR
 
 
-async def _give(verb: str, call: Conducting, arguments: Arguments) -> str:
+async def _give(verb: str, call: ToolCall, arguments: Arguments) -> str:
     """Give the command of a verb whose row makes it a tool, and that has no code of its own here."""
     fields = arguments.model_dump(exclude_none=True)
     if "session" in fields:
@@ -81,7 +81,7 @@ def _start_steering(
     return task
 
 
-async def _steer(deed: Deed, call: Conducting, to: Any) -> str:
+async def _steer(deed: Deed, call: ToolCall, to: Any) -> str:
     session = call.session(to.session, maitres_too=True)
     call.spend("messages")
     text = "" if deed == "interrupt" else to.text
@@ -93,23 +93,23 @@ async def _steer(deed: Deed, call: Conducting, to: Any) -> str:
     return f"{session.id} has not answered yet. The answer will come as a message."
 
 
-def _pass_on_late(call: Conducting, subject: str, task: asyncio.Task[str]) -> None:
+def _pass_on_late(call: ToolCall, subject: str, task: asyncio.Task[str]) -> None:
     if task.cancelled():
         return
     try:
-        text = f"{subject} was answered:\n{fleet_words.quoted(task.result())}"
+        text = f"{subject} was answered:\n{views.quoted(task.result())}"
     except PinardError as error:
         text = f"{subject} failed: {error}"
     with call.daemon.store.change() as change:
         change.send(call.authority.conductor, call.message(text, "late_answer"))
 
 
-def _parcelle_of_schedule(call: Conducting, name: str) -> str:
+def _parcelle_of_schedule(call: ToolCall, name: str) -> str:
     schedule = named(name, schedules.load(call.daemon.vignoble, call.daemon.config))
     return schedule.parcelle or schedule.project
 
 
-def _parcelle_of_ask(call: Conducting, ask: Ask) -> str:
+def _parcelle_of_ask(call: ToolCall, ask: Ask) -> str:
     store = call.daemon.store
     if ask.session and (session := store.get(Session, ask.session)):
         return session.parcelle
@@ -117,32 +117,32 @@ def _parcelle_of_ask(call: Conducting, ask: Ask) -> str:
     return (schedule.parcelle or schedule.project) if schedule else ""
 
 
-async def _list(call: Conducting, _: Arguments) -> str:
+async def _list(call: ToolCall, _: Arguments) -> str:
     store, authority = call.daemon.store, call.authority
     others = (s for s in store.live(Session).values() if s.id != authority.conductor.id)
-    return fleet_words.listing(
+    return views.listing(
         call.daemon.config.vignes,
         (session for session in others if authority.reaches(session.parcelle)),
         (ask for ask in store.live(Ask).values() if authority.reaches(_parcelle_of_ask(call, ask))),
     )
 
 
-async def _events(call: Conducting, wanted: tools.ReadEvents) -> str:
+async def _events(call: ToolCall, wanted: tools.ReadEvents) -> str:
     session, lines = call.session(wanted.session, maitres_too=True), deque[str](maxlen=wanted.count)
     async with contextlib.aclosing(call.daemon.bus.events(session.address, follow=False)) as happenings:
         async for happening in happenings:
-            if line := fleet_words.event_line(happening.event):
+            if line := views.event_line(happening.event):
                 lines.append(line)
     return "\n".join([f"{session.id} is {session.status}. {session.detail}".strip(), *lines])
 
 
-async def _diff(call: Conducting, wanted: tools.ReadDiff) -> str:
+async def _diff(call: ToolCall, wanted: tools.ReadDiff) -> str:
     session, part = call.session(wanted.session), DiffPart(path=wanted.path, start=wanted.start)
     diff = await call.daemon.host.diff(session, call.daemon.vigne(session.vigne), part)
-    return fleet_words.diff_text(diff, of_file=bool(wanted.path))
+    return views.diff_text(diff, of_file=bool(wanted.path))
 
 
-async def _track(call: Conducting, wanted: tools.Track) -> str:
+async def _track(call: ToolCall, wanted: tools.Track) -> str:
     with call.checking():
         if call.authority.confined_to and not wanted.session:
             raise Refused("Name the session of your parcelle that is to look after it.")
@@ -162,14 +162,14 @@ async def _track(call: Conducting, wanted: tools.Track) -> str:
         call.daemon.store.listeners.remove(notice)
 
 
-async def _schedule(call: Conducting, wanted: tools.Schedules) -> str:
+async def _schedule(call: ToolCall, wanted: tools.Schedules) -> str:
     authority = call.authority
     if wanted.action == "list":
         known = schedules.load(call.daemon.vignoble, call.daemon.config)
         own = {
             id for id, schedule in known.items() if authority.reaches(schedule.parcelle or schedule.project)
         }
-        return fleet_words.schedule_listing(
+        return views.schedule_listing(
             state for state in call.daemon.store.live(ScheduleState).values() if state.id in own
         )
     adding = wanted.action == "add"
@@ -184,7 +184,7 @@ async def _schedule(call: Conducting, wanted: tools.Schedules) -> str:
     return (await call.give(command, "spawns" if starts else None)).text
 
 
-async def _acknowledge(call: Conducting, which: tools.Acknowledge) -> str:
+async def _acknowledge(call: ToolCall, which: tools.Acknowledge) -> str:
     asks = call.daemon.store.live(Ask)
     ask = asks[pick_by_part("open ask", which.ask, asks)]
     with call.checking(ask.session):
@@ -192,7 +192,7 @@ async def _acknowledge(call: Conducting, which: tools.Acknowledge) -> str:
     return (await call.give(call.command(Decide, ask=ask.id, option="ack"))).text
 
 
-async def _report(call: Conducting, report: tools.Report) -> str:
+async def _report(call: ToolCall, report: tools.Report) -> str:
     call.spend("messages")
     own = call.authority.conductor.id
     with call.daemon.store.change() as change:
@@ -201,11 +201,11 @@ async def _report(call: Conducting, report: tools.Report) -> str:
         if own == REGISSEUR or not above or above.ending:
             change.notify(f"{own}: {report.text}")
             return "Queued for the team."
-        change.send(above, call.message(f"{own} reports:\n{fleet_words.quoted(report.text)}", "report"))
+        change.send(above, call.message(f"{own} reports:\n{views.quoted(report.text)}", "report"))
         return "Queued for the régisseur."
 
 
-async def _propose(call: Conducting, proposal: tools.Propose) -> str:
+async def _propose(call: ToolCall, proposal: tools.Propose) -> str:
     call.spend("messages")
     ask = await plans.propose(
         call.daemon, proposal, by=call.authority.actor.name, origin=call.authority.origin
@@ -213,7 +213,7 @@ async def _propose(call: Conducting, proposal: tools.Propose) -> str:
     return f"Proposed, as ask {ask.id}. It starts when a person accepts it, so spawn none of it yourself."
 
 
-WORK: dict[str, Callable[[Conducting, Any], Awaitable[str]]] = {
+WORK: dict[str, Callable[[ToolCall, Any], Awaitable[str]]] = {
     "list": _list,
     "events": _events,
     "diff": _diff,

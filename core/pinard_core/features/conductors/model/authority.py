@@ -36,13 +36,13 @@ class Authority:
         """A maître's parcelle. The régisseur has none."""
         return self.conductor.parcelle if self.conductor.post == "maitre" else ""
 
-    def require(self, least: Role, deed: str) -> None:
+    def require(self, least: Role, action: str) -> None:
         if self.actor.may(least):
             return
         if not self.person:
-            raise Refused(f"To {deed} takes the {least} role, and no person asked you to. Ask one to.")
+            raise Refused(f"To {action} takes the {least} role, and no person asked you to. Ask one to.")
         has = f"is only {self.role}" if self.role else "has no role"
-        raise Refused(f"To {deed} takes the {least} role, and {self.person}, for whom you act, {has}.")
+        raise Refused(f"To {action} takes the {least} role, and {self.person}, for whom you act, {has}.")
 
     def reaches(self, parcelle: str) -> bool:
         return self.confined_to in ("", parcelle)
@@ -69,7 +69,7 @@ def by_person(type: str | None, origin: Origin | None) -> bool:
 
 
 def authority_of(conductor: Session, turn: InboxMessage | None, directory: Directory) -> Authority:
-    """No role passes from one conductor to another, and it takes an operator to address one."""
+    """The role of whoever began the turn. None passes between conductors, so theirs is an operator's."""
     origin = (turn and turn.origin) or Origin(surface=SURFACE)
     if not turn or not by_person(turn.type, origin):
         return Authority(conductor, turn.id if turn else "", "", Role.OPERATOR, origin)
@@ -100,38 +100,38 @@ class ConductorUsage(Stored):
     stopped: str = ""
 
 
-def lifted(tally: ConductorUsage, turn: str) -> ConductorUsage:
-    """Once a person has begun that turn. The turn in which it was stopped does not count."""
-    return ConductorUsage(id=tally.id) if tally.stopped and turn != tally.turn else tally
+def lifted(usage: ConductorUsage, turn: str) -> ConductorUsage:
+    """Lift a stop, as a person has begun that turn. The turn in which it was stopped does not count."""
+    return ConductorUsage(id=usage.id) if usage.stopped and turn != usage.turn else usage
 
 
-def called(tally: ConductorUsage, turn: str, most: int, *, by_person: bool) -> ConductorUsage:
-    """With one more call. It can overtake the news that its turn has begun."""
-    if turn != tally.turn:
-        tally = (lifted(tally, turn) if by_person else tally).but(turn=turn, calls=0)
-    tally = tally.but(calls=tally.calls + 1)
-    return tally.but(stopped=f"{most} calls in a turn") if tally.calls > most and not tally.stopped else tally
+def called(usage: ConductorUsage, turn: str, most: int, *, by_person: bool) -> ConductorUsage:
+    """Count one more call. It can overtake the news that its turn has begun."""
+    if turn != usage.turn:
+        usage = (lifted(usage, turn) if by_person else usage).but(turn=turn, calls=0)
+    usage = usage.but(calls=usage.calls + 1)
+    return usage.but(stopped=f"{most} calls in a turn") if usage.calls > most and not usage.stopped else usage
 
 
-def charged(tally: ConductorUsage, cost: Cost, most: int, now: datetime) -> ConductorUsage:
-    """With one more of that cost, or else stopped."""
-    if tally.stopped:
-        return tally
-    recent = tuple((kind, at) for kind, at in tally.spent if at > now - _WINDOW)
+def charged(usage: ConductorUsage, cost: Cost, most: int, now: datetime) -> ConductorUsage:
+    """Count one more of that cost, or stop the conductor at its cap."""
+    if usage.stopped:
+        return usage
+    recent = tuple((kind, at) for kind, at in usage.spent if at > now - _WINDOW)
     if sum(kind == cost for kind, _ in recent) >= most:
-        return tally.but(stopped=f"{most} {cost} an hour")
-    return tally.but(spent=(*recent, (cost, now)))
+        return usage.but(stopped=f"{most} {cost} an hour")
+    return usage.but(spent=(*recent, (cost, now)))
 
 
-def refusal(tally: ConductorUsage) -> str:
+def refusal(usage: ConductorUsage) -> str:
     return (
-        f"You have reached your cap of {tally.stopped}, and the team has been told. "
+        f"You have reached your cap of {usage.stopped}, and the team has been told. "
         "End your turn: your tools are off until a person writes to you."
     )
 
 
-def warning(tally: ConductorUsage) -> str:
+def warning(usage: ConductorUsage) -> str:
     return (
-        f"{tally.id} has reached its cap of {tally.stopped}, and may be in a loop. It is stopped, and the "
-        f"workers carry on. To let it go on, write to it: send {tally.id} TEXT"
+        f"{usage.id} has reached its cap of {usage.stopped}, and may be in a loop. It is stopped, and the "
+        f"workers carry on. To let it go on, write to it: send {usage.id} TEXT"
     )

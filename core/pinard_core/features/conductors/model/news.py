@@ -30,7 +30,7 @@ class Item(Record):
 
 
 class Hearing(Stored):
-    """Its id is the conductor's."""
+    """The news that waits for one conductor, whose id it has."""
 
     table: ClassVar[str] = "hearings"
 
@@ -108,7 +108,7 @@ _FROM_FORGE = {
 
 
 def of_session(session: Session, event: events.Event) -> Item | None:
-    """For a maître. Nothing that a conductor does is news, nor what follows from a kill."""
+    """A worker's event as a maître's news. Nothing that a conductor does is news, nor a kill's effects."""
     killed = "killed" in (session.ending, session.reason)
     if session.conducts or killed or not (item := _of_worker(event)):
         return None
@@ -151,9 +151,9 @@ def of_notification(notification: Notification) -> Item | None:
 
 
 def of_issue(event: NewIssue | IssueComment) -> Item:
-    """It never starts a turn: the daemon spawns for an issue, or asks a person."""
-    deed = "was assigned to Pinard" if isinstance(event, NewIssue) else "got a comment"
-    return _item(f"Issue #{event.iid} of {event.project} {deed}.")
+    """News of an issue. It never starts a turn: the daemon spawns for an issue, or asks a person."""
+    action = "was assigned to Pinard" if isinstance(event, NewIssue) else "got a comment"
+    return _item(f"Issue #{event.iid} of {event.project} {action}.")
 
 
 def of_schedule(status: str, event: ScheduleEvent) -> Item:
