@@ -1,40 +1,14 @@
 """Puppets as conductors, calling their tools through the real MCP server."""
 
-import json
-import secrets
-
 import pytest
 
 from pinard_core.bus.subjects import NOTIFICATIONS
 from pinard_core.model.events import Answer, TurnEnded
-from pinard_core.model.messages import InboxMessage
-from pinard_core.model.sessions import REGISSEUR, Origin, Session, workers_in
+from pinard_core.model.sessions import REGISSEUR, Session, workers_in
+from tests.agent_side.conductor_tools.orders import MAITRE, QUIET, order, told, tool
 from tests.support.gitlab import propose, use_gitlab
 from tests.support.site import eventually
 from tests.support.streams import stored
-
-MAITRE = "api--maitre"
-# No news starts a turn, so every turn is the test's own.
-QUIET = {"batch_seconds": 3600}
-
-
-def tool(tool, **arguments):
-    return f"!tool {tool} {json.dumps(arguments)}"
-
-
-async def order(site, conductor, *lines, by="tester", surface="cli", type=None):
-    """The id of the turn."""
-    session, id = await site.session(conductor), secrets.token_hex(8)
-    text = "\n".join(["Do this.", *lines, f"!say end of {id}"])
-    message = InboxMessage(id=id, message=text, sender=by, origin=Origin(surface=surface), type=type)
-    await site.bus.connection.store(site.bus.subjects.inbox(session.address).subject, message.encode(), id)
-    return id
-
-
-async def told(site, conductor, *lines, **who):
-    """What the tools answered in one turn."""
-    id = await order(site, conductor, *lines, **who)
-    return (await site.event(conductor, Answer, lambda answer: f"end of {id}" in answer.text)).text
 
 
 def workers(site):

@@ -5,7 +5,7 @@ import yaml
 
 from pinard_core.features.schedules.model import ChangeSchedule
 from pinard_core.model.sessions import Session
-from tests.agent_side.conductor_tools.test_system import MAITRE, QUIET, told, tool
+from tests.agent_side.conductor_tools.orders import MAITRE, QUIET, told, tool
 from tests.standins import puppet
 from tests.support.gitlab import use_gitlab
 
