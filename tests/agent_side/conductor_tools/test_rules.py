@@ -86,7 +86,7 @@ def test_each_post_has_its_own_tools_and_each_is_answered():
     worker, maitre, regisseur = (tools_for(post).keys() for post in ("worker", "maitre", "regisseur"))
     assert regisseur - maitre == {"propose_plan"}
     assert worker & regisseur == {"progress", "ask"}
-    assert regisseur - worker == {*WORK, "kill"}
+    assert regisseur - worker == WORK.keys()
 
 
 def test_a_cap_counts_an_hour_and_only_a_person_lifts_a_stop():

@@ -47,7 +47,7 @@ async def answer(daemon: Daemon, conductor: Session, use: ToolUse, arguments: Ar
     call.check_running()
     with call.checking():
         call.authority.require(least_role(use.tool), use.tool.replace("_", " "))
-    return await WORK.get(use.tool, partial(_give, use.tool.replace("_", "-")))(call, arguments)
+    return await WORK[use.tool](call, arguments)
 
 
 def least_role(tool: str) -> Role:
@@ -214,6 +214,7 @@ async def _propose(call: ToolCall, proposal: tools.Propose) -> str:
 
 
 WORK: dict[str, Callable[[ToolCall, Any], Awaitable[str]]] = {
+    **{name.replace("-", "_"): partial(_give, name) for name, verb in VERBS.items() if verb.tool},
     "list": _list,
     "events": _events,
     "diff": _diff,
