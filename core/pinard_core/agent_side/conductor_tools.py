@@ -111,11 +111,14 @@ _TYPES = {"text": _Long, "number": _Number, "words": tuple[Line, ...], "numbers"
 
 
 def _field(parameter: Parameter) -> Any:
-    kind = bool if parameter.is_switch else _TYPES.get(parameter.kind, Line)
-    return kind, Field(... if parameter.required else None, description=parameter.help)
+    kind: Any = bool if parameter.is_switch else _TYPES.get(parameter.kind, Line)
+    if parameter.required:
+        return kind, Field(description=parameter.help)
+    return kind | None, Field(default=None, description=parameter.help)
 
 
-def _tool(verb: Verb, description: str, calls_a_minute: int) -> Tool:
+def tool_of(verb: Verb, description: str, calls_a_minute: int) -> Tool:
+    """A verb as a tool, with the arguments and options that it has in chat."""
     fields = {parameter.key: _field(parameter) for parameter in verb.as_on("chat").parameters}
     arguments = _ARGUMENTS.get(verb.name) or create_model(verb.name.title(), __base__=Arguments, **fields)
     return Tool(verb.name.replace("-", "_"), description, arguments, calls_a_minute)
@@ -126,7 +129,7 @@ _SHARED = (
     TOOLS["ask"],
     Tool("list", "List the projects, the live sessions and what waits for a person.", Arguments, 60),
     Tool("events", "Read what has happened to a session, with its agent's answers.", ReadEvents, 60),
-    *(_tool(verb, *verb.tool) for verb in VERBS.values() if verb.tool),
+    *(tool_of(verb, *verb.tool) for verb in VERBS.values() if verb.tool),
     Tool("read_issue", "Read an issue, with its trusted comments.", ReadIssue, 30),
     Tool("create_issue", "Create an issue. It is assigned to nobody, so it starts no worker.", NewIssue, 10),
     Tool("acknowledge", "Mark an ask as seen. Only a person can decide one.", Acknowledge, 30),

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pinard_core.agent_side.conductor_tools import tools_for
+from pinard_core.agent_side.conductor_tools import tool_of, tools_for
 from pinard_core.features.conductors.daemon.tools import WORK, least_role
 from pinard_core.features.conductors.model import authority
 from pinard_core.features.conductors.model.authority import SURFACE, ConductorUsage, authority_of
@@ -16,6 +16,7 @@ from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Directory, Person, Role
 from pinard_core.model.sessions import Origin
+from pinard_core.verbs import VERBS
 from tests.support.records import a_session
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -87,6 +88,15 @@ def test_each_post_has_its_own_tools_and_each_is_answered():
     assert regisseur - maitre == {"propose_plan"}
     assert worker & regisseur == {"progress", "ask"}
     assert regisseur - worker == WORK.keys()
+
+
+def test_a_verbs_options_may_be_left_out_of_its_tool():
+    """The worker reads the arguments, and the daemon reads what the worker made of them."""
+    tool = tool_of(VERBS["handoff"], "Hand it over.", 5)
+    passed_on = tool.read({"session": "a1", "agent": "codex"}).model_dump(mode="json")
+    assert tool.read(passed_on).model_dump(exclude_none=True) == {"session": "a1", "agent": "codex"}
+    with pytest.raises(UsageError, match="agent"):
+        tool.read({"session": "a1"})
 
 
 def test_a_cap_counts_an_hour_and_only_a_person_lifts_a_stop():
