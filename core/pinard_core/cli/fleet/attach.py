@@ -79,7 +79,7 @@ def _entrance(live: Mapping[str, Session]) -> Session:
         return live[REGISSEUR]
     if not (running := [session for session in live.values() if session.runtime is Runtime.RUNNING]):
         raise Refused(
-            "No agent is running, so there is no pane. Start one with `pinard spawn VIGNE TASK`, "
+            "No agent is running, so there is no pane. Start one with `pinard spawn PROJECT TASK`, "
             "or put `conductors: {}` in vignes.yaml for a régisseur."
         )
     return max(running, key=lambda s: (s.conducts, not s.host, s.state is State.NEEDS_INPUT, s.created_at))

@@ -104,7 +104,7 @@ def _freeze_entry(freeze: Freeze) -> dict[str, object]:
 
 def _listing(sessions: list[Session], now: datetime) -> str:
     if not sessions:
-        return "No sessions. Start one with `pinard spawn VIGNE TASK`."
+        return "No sessions. Start one with `pinard spawn PROJECT TASK`."
     rows = [(s.id, _label(s), _age(s.created_at, now), s.started_by, headline(s.task, 60)) for s in sessions]
     details = [f"\n{session.id}: {detail}" for session in sessions if (detail := _detail(session))]
     return "\n".join([table([("SESSION", "STATUS", "AGE", "BY", "TASK"), *rows]), *details])
