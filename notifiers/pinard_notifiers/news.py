@@ -51,10 +51,7 @@ def of_event(stamp: Stamp, session: str, event: Event) -> Alert | None:
 
 def of_ask(vignoble: str, ask: Ask) -> list[Alert]:
     """An ask's alerts: its opening, then each reminder."""
-    if ask.kind == "schedule_spawned":
-        # It can close before anyone looks, so the schedule's own event is the news.
-        return []
-    if ask.covered_by:
+    if ask.covered_by or not ask.policy.notifies:
         return []
     about = {"text": _text(ask.parts), "vigne": ask.vigne, "session": ask.session, "ask": ask.id}
     first = ask.nudges[0].people if ask.nudges else ()

@@ -29,12 +29,14 @@ FIRST_RELEASE = {
     "schedule_failed": {"schedule": "nightly", "vigne": "api"},
     "session_lost": {},
     "shared_budget": {"budget": "b1", "ceiling": "1e+21", "sessions": "one two", "vigne": ""},
+    "untrusted_input": {"message": MESSAGE},
 }
 SINCE = {
     "network": REQUEST | {"host": "example.invalid"},
     "permission": REQUEST | {"patterns": "pytest *\nruff *", "always_by_pattern": "yes"},
     "push_failed": {"error": "e1", "dropped": ""},
     "setup_failed": {"commit": "abc", "pipeline": "1", "message": "Look.", "hosts": "a.invalid b.invalid"},
+    "untrusted_input": {"vigne": "api", "issue": "p-7"},
 }
 
 

@@ -89,6 +89,8 @@ class Details(Record):
     # For an ask with no session: its project, and the session that it came from.
     vigne: str = ""
     asker: str = ""
+    # The commit that it is about, if any.
+    commit: str = ""
     # The sessions that wait for it, besides its own.
     sessions: Words = ()
     # If only some people can settle it.
@@ -129,6 +131,12 @@ class Kind:
     # Given its details: how many sessions a yes would start.
     starts: Callable[[Any], int] | None = None
     reminds: bool = True
+    # While it is open, the worker's last known state says nothing of what would move the session.
+    worker_unknown: bool = False
+    # With no session, it is shown where its goal was given, and not with Pinard's own news.
+    follows_goal: bool = False
+    # False if it can close before anyone looks, so that notifiers go by an event in its place.
+    notifies: bool = True
 
     def __post_init__(self) -> None:
         assert self.name not in _KINDS, f"two kinds of ask are named {self.name}"

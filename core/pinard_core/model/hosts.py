@@ -10,7 +10,6 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Confinement, Needs
 
-LOST = "host_lost"
 MOST_SLOTS = 1000
 MOST_NAMES = 100
 

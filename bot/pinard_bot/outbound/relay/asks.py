@@ -63,7 +63,7 @@ class Asks:
     async def _place(self, ask: Ask) -> Origin | None:
         """Where the card goes. An ask whose session has no thread yet is looked at again when it has one."""
         if not ask.session:
-            if ask.kind == "plan" and ask.origin:
+            if ask.policy.follows_goal and ask.origin:
                 return self._context.place_of_goal(ask.origin)
             return self._context.home(ask.origin)
         if not (session := await self._context.view.get(Session, ask.session)):

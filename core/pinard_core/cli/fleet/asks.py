@@ -26,7 +26,7 @@ def ask_entry(ask: Ask) -> dict[str, object]:
         "patterns": patterns_of(ask),
         "title": ask.title,
         "detail": _detail(ask),
-        "commit": ask.about.get("commit"),
+        "commit": ask.details.commit or None,
         "seen_by": ask.seen_by,
         "assignee": ask.handling.assignee or None,
         "snoozed_until": ask.handling.snoozed_until and ask.handling.snoozed_until.isoformat(),

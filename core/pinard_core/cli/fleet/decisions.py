@@ -44,7 +44,7 @@ def _merge_entry(ask: Ask) -> dict[str, object]:
     return {
         "ask": ask.id,
         "session": ask.session,
-        "commit": ask.about["commit"],
+        "commit": ask.details.commit,
         "summary": said_of(ask),
         "files": files_of(ask),
     }

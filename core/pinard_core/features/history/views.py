@@ -9,7 +9,6 @@ from pinard_core.features.plans.model import hold_key
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.forge import Checks, MergeRequest
-from pinard_core.model.hosts import LOST
 from pinard_core.model.sessions import Runtime, Session, State, competes
 from pinard_core.model.text import headline, plural
 
@@ -35,8 +34,7 @@ def explain(session: Session, asks: Collection[Ask], sessions: Collection[Sessio
     if session.ending:
         return [Reason(f"It is ending, once its work is saved. {session.detail}".strip(), _ITSELF)]
     own = [ask for ask in asks if ask.session == id]
-    # With its host away, the worker's last known state says nothing of what would move it.
-    worker = () if any(ask.kind == LOST for ask in own) else _worker(session, sessions, bool(own))
+    worker = () if any(ask.policy.worker_unknown for ask in own) else _worker(session, sessions, bool(own))
     reasons = [*_holds(session), *map(_ask, own), *worker, *_work(session)]
     if (request := session.merge_request) and not request.untracked:
         reasons += _review(session, request)

@@ -1,13 +1,6 @@
-"""The asks about issues: those that were waiting before Pinard first looked, and a stranger's."""
+"""The ask about the issues that were waiting before Pinard first looked."""
 
-from pinard_core.model.asks import IGNORE, Details, Kind, Option
-
-
-class HeldIssue(Details):
-    """The details of an `untrusted_input` ask that is about an issue."""
-
-    issue: str
-
+from pinard_core.model.asks import IGNORE, Kind, Option
 
 BACKLOG = Kind(
     "issue_backlog", {"accept": Option("Start them all", "Started", tone="good"), "ignore": IGNORE}

@@ -18,6 +18,7 @@ PLAN = Kind(
     {"start": Option("Start", "Started", tone="good"), "dismiss": DISMISS},
     details=ProposedPlan,
     starts=lambda proposed: len(proposed.plan.steps),
+    follows_goal=True,
 )
 NOT_MERGED = Kind(
     "not_merged", {"start": Option("Start anyway", "Started"), "kill": KILL}, details=Prerequisite

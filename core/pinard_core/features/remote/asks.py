@@ -2,6 +2,5 @@
 
 from pinard_core.model.asks import KILL, SEEN, Kind, Option
 
-KINDS = (
-    Kind("host_lost", {"move": Option("Move", "Moved", tone="good"), "kill": KILL, "ack": SEEN}, "urgent"),
-)
+_MOVE = Option("Move", "Moved", tone="good")
+HOST_LOST = Kind("host_lost", {"move": _MOVE, "kill": KILL, "ack": SEEN}, "urgent", worker_unknown=True)

@@ -23,6 +23,7 @@ SPAWNED = Kind(
     ends_with_session=False,
     holds_up=False,
     reminds=False,
+    notifies=False,
 )
 _MISSED = {"ack": DONE_WITH, "run": Option("Run now", "Run", tone="good")}
 SKIPPED = Kind("schedule_skipped", _MISSED, "warning", Run)

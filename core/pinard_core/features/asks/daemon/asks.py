@@ -3,7 +3,7 @@
 import secrets
 
 from pinard_core.features.asks.model.reminders import Audience, opened
-from pinard_core.model.asks import Ask, Details, Kind, kinds
+from pinard_core.model.asks import Ask, Details, Kind
 from pinard_core.model.cards import Part
 from pinard_core.model.messages import Control
 from pinard_core.model.roles import Directory
@@ -14,15 +14,13 @@ from pinard_core.store.change import Change
 def open_ask(
     change: Change,
     session: Session | None,
-    kind: Kind | str,
+    kind: Kind,
     title: str,
     parts: tuple[Part, ...],
     details: Details | None = None,
     origin: Origin | None = None,
-    **about: str,
 ) -> Ask:
     """Save a new ask. One with no session gives its `vigne` among its details."""
-    kind = kinds()[kind] if isinstance(kind, str) else kind
     details = details or kind.details()
     assert isinstance(details, kind.details)
     while change.get(Ask, id := secrets.token_hex(4)):
@@ -35,7 +33,7 @@ def open_ask(
         origin=origin,
         title=title,
         parts=parts,
-        about=details.stored() | about,
+        about=details.stored(),
         created_at=change.now,
     )
     # In the same write, so that no surface can post the card without its mentions.

@@ -18,6 +18,7 @@ from pinard_core.features.conductors.daemon import issue_tools
 from pinard_core.features.conductors.daemon.call import ToolCall
 from pinard_core.features.conductors.model.authority import SURFACE
 from pinard_core.features.plans.daemon import plans
+from pinard_core.features.schedules.asks import Run
 from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, named
 from pinard_core.features.tracking.model import Adoption, TrackMr
 from pinard_core.model.asks import Ask
@@ -113,7 +114,7 @@ def _parcelle_of_ask(call: ToolCall, ask: Ask) -> str:
     store = call.daemon.store
     if ask.session and (session := store.get(Session, ask.session)):
         return session.parcelle
-    schedule = store.live(ScheduleState).get(ask.about.get("schedule", ""))
+    schedule = store.live(ScheduleState).get(Run.of(ask).schedule) if ask.policy.details is Run else None
     return (schedule.parcelle or schedule.project) if schedule else ""
 
 

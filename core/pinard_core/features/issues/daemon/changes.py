@@ -7,9 +7,10 @@ from pinard_core.config.schema import Config
 from pinard_core.config.trackers import Tracked
 from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.issues import views as words
-from pinard_core.features.issues.asks import BACKLOG, HeldIssue
+from pinard_core.features.issues.asks import BACKLOG
 from pinard_core.features.issues.model import rules
 from pinard_core.features.issues.model.rules import WatchedIssue
+from pinard_core.features.people.asks import UNTRUSTED_INPUT, HeldText
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.model.asks import Ask, Decision, Details
@@ -81,7 +82,7 @@ def ask(change: Change, project: Project, record: WatchedIssue, issue: Issue) ->
     shown = rules.fitted(issue)
     title, parts = words.held_title(project.vigne, shown), words.held_parts(shown)
     opened = open_ask(
-        change, None, "untrusted_input", title, parts, HeldIssue(vigne=project.vigne, issue=record.id)
+        change, None, UNTRUSTED_INPUT, title, parts, HeldText(vigne=project.vigne, issue=record.id)
     )
     if record.status != "asked":
         record = record.but(notes=record.notes | {f"{record.id}-held": words.HELD_NOTE})

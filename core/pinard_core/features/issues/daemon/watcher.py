@@ -10,6 +10,7 @@ from pinard_core.features.issues.daemon import changes
 from pinard_core.features.issues.daemon.changes import Project
 from pinard_core.features.issues.daemon.project import Watch, poll_seconds
 from pinard_core.features.issues.model.rules import WatchedIssue, WatchedProject, left, project_id, stage
+from pinard_core.features.people.asks import UNTRUSTED_INPUT
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
 from pinard_core.system.service import woken
@@ -89,5 +90,5 @@ class Issues:
 
 DUTY = Duty(
     lambda daemon: Issues(daemon).watch_forever(),
-    effects=dict.fromkeys(("untrusted_input", BACKLOG.name), changes.decided),
+    effects=dict.fromkeys((UNTRUSTED_INPUT.name, BACKLOG.name), changes.decided),
 )

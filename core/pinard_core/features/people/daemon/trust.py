@@ -4,6 +4,7 @@ from pinard_core.config.schema import Config
 from pinard_core.config.trackers import tracked
 from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.people.asks import UNTRUSTED_INPUT, HeldText
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.messages import InboxMessage
@@ -31,12 +32,12 @@ def trusted_on_tracker(config: Config, vigne: str, user: str) -> bool:
 def hold(change: Change, session: Session, message: InboxMessage, title: str, text: str) -> None:
     """Keep a message from the agent until someone accepts it. `text` is all of what the stranger wrote."""
     parts = (Part(text="The agent sees none of this unless you accept it."), Part(style="code", text=text))
-    open_ask(change, session, "untrusted_input", title, parts, message=message.model_dump_json())
+    open_ask(change, session, UNTRUSTED_INPUT, title, parts, HeldText(message=message))
 
 
 def _decided(change: Change, ask: Ask, decision: Decision) -> None:
-    if decision.option == "accept" and "message" in ask.about:
-        change.send(change.session(ask.session), InboxMessage.model_validate_json(ask.about["message"]))
+    if decision.option == "accept" and (message := HeldText.of(ask).message):
+        change.send(change.session(ask.session), message)
 
 
-DUTY = Duty(effects={"untrusted_input": _decided})
+DUTY = Duty(effects={UNTRUSTED_INPUT.name: _decided})

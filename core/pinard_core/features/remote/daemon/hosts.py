@@ -3,6 +3,7 @@
 import asyncio
 
 from pinard_core.daemon.context import Daemon, Duty
+from pinard_core.features.remote.asks import HOST_LOST
 from pinard_core.features.remote.daemon import moves
 from pinard_core.features.remote.daemon.host_heartbeats import HostHeartbeats, mind_silences
 from pinard_core.features.remote.daemon.worker_proxy import WorkerProxy
@@ -11,7 +12,7 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
 from pinard_core.model.enrolment import INVITED, Enrolment, Holder, Invitation, principal_of
 from pinard_core.model.errors import Refused
-from pinard_core.model.hosts import LOST, Machine
+from pinard_core.model.hosts import Machine
 from pinard_core.model.names import check_name, pick
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
@@ -75,7 +76,7 @@ async def _remove(daemon: Daemon, change: Change, command: RemoveHost, actor: Ac
     for session in left:
         change.save(session.but(moves=session.moves + 1))
     for ask in change.live(Ask).values():
-        if ask.kind == LOST and change.session(ask.session).host == name:
+        if ask.policy is HOST_LOST and change.session(ask.session).host == name:
             # It offers to wait for the host. Another takes its place.
             change.save(ask.but(outcome="Its host was removed."))
     rest = f" It leaves {plural(len(left), 'session')} to move or kill." if left else ""
@@ -107,5 +108,5 @@ async def _run(daemon: Daemon) -> None:
 DUTY = Duty(
     _run,
     verbs={"invite-host": _invite, "drain-host": _drain, "resume-host": _resume, "remove-host": _remove},
-    effects={LOST: moves.decided},
+    effects={HOST_LOST.name: moves.decided},
 )

@@ -8,13 +8,14 @@ from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.reconcile import reconcile
-from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.remote.asks import HOST_LOST
 from pinard_core.features.remote.model import stranded
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.enrolment import Enrolment, Holder, principal_of
-from pinard_core.model.hosts import LOST, Machine
+from pinard_core.model.hosts import Machine
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.limits import KB
 from pinard_core.model.messages import InboxMessage
@@ -32,8 +33,8 @@ _CARRY_ON = (
 def _offer(daemon: Daemon, change: Change) -> None:
     machines = daemon.host.links.machines
     waiting = {id: s for id, s in change.live(Session).items() if s.host and stranded(s, machines)}
-    for ask in change.live(Ask).values():
-        if ask.kind == LOST and not waiting.pop(ask.session, None):
+    for ask in open_asks(change, HOST_LOST):
+        if not waiting.pop(ask.session, None):
             change.save(ask.but(outcome="No longer needed: its host is back, or the session has stopped."))
     for session in waiting.values():
         start = f"its last pushed commit, {session.work.head[:8]}" if session.work.head else session.target
@@ -42,14 +43,11 @@ def _offer(daemon: Daemon, change: Change) -> None:
             f"{wait}Move starts it on another machine, from {start}, with a new conversation. "
             f"What it has not pushed stays on {session.host}."
         )
-        open_ask(change, session, LOST, str(daemon.host.links.absence(session.host)), (Part(text=text),))
+        open_ask(change, session, HOST_LOST, str(daemon.host.links.absence(session.host)), (Part(text=text),))
 
 
 def decided(change: Change, ask: Ask, decision: Decision) -> None:
     session = change.session(ask.session)
-    if decision.option == "kill":
-        sessions.end(change, session, "killed")
-        return
     assert session.needs, "it was placed on a host"
     start_afresh(
         change, session.but(host="", unplaced=True, workspace=f"{session.needs.workspaces}/{session.id}")
