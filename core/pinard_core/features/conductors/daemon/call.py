@@ -10,8 +10,7 @@ from pinard_core.daemon import commands
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.conductors.model import authority
 from pinard_core.features.conductors.model.authority import SURFACE, ConductorUsage, Cost
-from pinard_core.features.sessions.daemon import sessions
-from pinard_core.model.commands import Command, Result, SessionCommand
+from pinard_core.model.commands import Command, Result
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnStarted
 from pinard_core.model.messages import InboxMessage, ToolUse
@@ -95,9 +94,7 @@ class ToolCall:
 
     def session(self, part: str, *, maitres_too: bool = False) -> Session:
         """The session of that name, if it is in reach."""
-        wanted = SessionCommand(id=self.id, speaker=self.authority.actor.speaker, session=part)
-        with self.daemon.store.change() as change:
-            session = sessions.named(self.daemon, change, wanted)
+        session = self.daemon.store.session_named(part)
         with self.checking(session.id):
             self.authority.check_session(session, maitres_too=maitres_too)
         return session

@@ -79,10 +79,6 @@ def lose(change: Change, session: Session, cause: str) -> None:
         change.tell(session, Card(title=title, tone="attention", parts=(Part(text=cause),)))
 
 
-def named(daemon: Daemon, change: Change, command: SessionCommand) -> Session:
-    return daemon.store.session_named(command.session)
-
-
 def live(daemon: Daemon, command: SessionCommand) -> Session:
     """The session that a command names, unless it has ended."""
     session = daemon.store.session_named(command.session)
