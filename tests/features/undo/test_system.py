@@ -6,24 +6,12 @@ import pytest
 
 from pinard_core.features.undo.model import Redo, Undo
 from pinard_core.model.errors import Refused
-from pinard_core.model.events import Rewound, TurnEnded
+from pinard_core.model.events import Rewound
+from tests.features.undo.turns import rewind, turn
 from tests.journeys.surfaces.conftest import discord, slack  # noqa: F401
 from tests.journeys.surfaces.platforms import on_both
 
 pytestmark = pytest.mark.long
-
-
-async def turn(site, id, text):
-    await site.send(id, f"{text}\n!say {text[-12:]}.")
-    await site.event(id, TurnEnded, lambda event: event.summary.endswith(f"{text[-12:]}."))
-    return await site.session(id, busy=False)
-
-
-async def rewind(site, kind, id, command):
-    await site.command(kind, session=id, id=command)
-    event = await site.event(id, Rewound, lambda event: event.command == command)
-    assert event.done, event.card
-    return await site.session(id, holds={})
 
 
 async def test_a_clone_goes_back_to_its_start_and_forth_again_with_edits_by_hand(site):

@@ -3,7 +3,7 @@
 import pytest
 
 from pinard_core.model.events import PipelineFailed
-from tests.features.undo.test_system import turn
+from tests.features.undo.turns import turn
 from tests.journeys.sessions.test_merging import text_of
 
 pytestmark = pytest.mark.long
