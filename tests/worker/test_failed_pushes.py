@@ -4,7 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from pinard_core.config.schema import Vigne
-from pinard_core.features.pushes.model import failed
+from pinard_core.features.pushes.model import next_step
 from pinard_core.model.sessions import PushTries, Runtime, State, Work
 from tests.support.gitlab import merge_request, use_gitlab
 from tests.support.records import NOW, a_session
@@ -31,7 +31,7 @@ case $ref in refs/heads/bot/*) ;; *) echo "Branch name does not follow the patte
 )
 def test_a_failed_push_goes_to_the_agent_or_is_retried_and_then_to_a_person(problem, changes, expected):
     session = a_session(state=State.IDLE, reason="turn_ended", runtime=Runtime.RUNNING, last_turn="finished")
-    due = failed.next_step(session.but(work=Work(push_error="No.", push_problem=problem), **changes))
+    due = next_step(session.but(work=Work(push_error="No.", push_problem=problem), **changes))
     assert (due and (due[0], (due[1] - NOW).total_seconds())) == expected
 
 

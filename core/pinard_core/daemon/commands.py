@@ -7,8 +7,7 @@ from collections.abc import Callable
 
 from pinard_core.bus.client import decode
 from pinard_core.bus.streams import COMMAND_SECONDS
-from pinard_core.daemon.context import Daemon
-from pinard_core.daemon.identity import identify
+from pinard_core.daemon.context import Daemon, identify
 from pinard_core.daemon.records import Served
 from pinard_core.model.commands import COMMANDS, Audit, Command, Result
 from pinard_core.model.enrolment import Enrolment

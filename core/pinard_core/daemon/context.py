@@ -14,10 +14,12 @@ from pinard_core.daemon.forges import Forges
 from pinard_core.daemon.routing import Router
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card
-from pinard_core.model.commands import Command, Result
+from pinard_core.model.commands import BOT, LOCAL, Command, Result
+from pinard_core.model.enrolment import Enrolment
+from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.record import Record
-from pinard_core.model.roles import Actor
+from pinard_core.model.roles import Actor, Speaker, local_admin
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
 from pinard_core.store.change import Change
@@ -81,3 +83,14 @@ class Duty:
     after_turn: AfterTurn | None = None
     # The holds with which a new session of that vigne starts.
     first_holds: Callable[[Daemon, str], Mapping[str, str]] | None = None
+
+
+def identify(daemon: Daemon, principal: str, speaker: Speaker) -> Actor:
+    """Who the speaker is. The principal vouches for them: it is from the subject, which the bus checked."""
+    if principal == LOCAL:
+        return local_admin(speaker)
+    if principal == BOT:
+        return daemon.config.directory().identify(speaker)
+    if enrolment := daemon.store.live(Enrolment).get(principal):
+        return enrolment.holder.actor(daemon.config.directory(), speaker)
+    raise Refused(f"'{principal}' may not give commands.")

@@ -9,8 +9,7 @@ from nats.aio.msg import Msg
 
 from pinard_core.bus import remote_proxy
 from pinard_core.bus.client import Bus
-from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.identity import identify
+from pinard_core.daemon.context import Daemon, Duty, identify
 from pinard_core.model.commands import QUERIES, QUERY_SECONDS, Result
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.limits import EVENT_CHARACTERS, RateLimit

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pinard_core.features.pushes.model.secrets import commits_of
+from pinard_core.features.pushes.model import commits_of
 from pinard_core.model.asks import KILL, RETRY_SEND_OR_KILL, SEND, Details, Kind, Option, Words
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session

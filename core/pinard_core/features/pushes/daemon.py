@@ -5,9 +5,8 @@ from datetime import datetime
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.pushes import model as pushes
 from pinard_core.features.pushes.asks import PUSH_FAILED, SECRET, FailedPush, HeldCommits
-from pinard_core.features.pushes.model import failed
-from pinard_core.features.pushes.model.secrets import commits_of, message, parts
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.forge import HELD
@@ -20,7 +19,7 @@ from pinard_core.store.change import Change
 def _look(daemon: Daemon, change: Change) -> datetime | None:
     times = []
     for session in change.live(Session).values():
-        if not (due := failed.next_step(session)):
+        if not (due := pushes.next_step(session)):
             continue
         step, when = due
         if branch := _new_name(daemon, session):
@@ -60,16 +59,16 @@ def _push(change: Change, session: Session, sender: str = "pinard", commits: str
 def _tell(change: Change, session: Session, sender: str = "pinard") -> None:
     tries = session.push_tries
     told = tries.but(told=tuple(dict.fromkeys((*tries.told, session.work.push_problem))))
-    message = InboxMessage(type=PUSH_FAILED.name, message=failed.message(session.work), sender=sender)
+    message = InboxMessage(type=PUSH_FAILED.name, message=pushes.failure_message(session.work), sender=sender)
     _send(change, session.but(push_tries=told), message)
 
 
 def _ask(change: Change, session: Session) -> None:
     work = session.work
     details = FailedPush(error=digest(work.push_error), dropped=work.dropped)
-    ask = open_ask(change, session, PUSH_FAILED, failed.TITLE, failed.parts(session), details)
+    ask = open_ask(change, session, PUSH_FAILED, pushes.TITLE, pushes.failure_parts(session), details)
     if work.dropped:
-        change.save(ask.but(variants={failed.OVERWRITE: "Push anyway"}))
+        change.save(ask.but(variants={pushes.OVERWRITE: "Push anyway"}))
 
 
 def _failure_decided(change: Change, ask: Ask, decision: Decision) -> None:
@@ -77,7 +76,7 @@ def _failure_decided(change: Change, ask: Ask, decision: Decision) -> None:
     if decision.option == "send":
         _tell(change, session, decision.by)
     else:
-        dropped = FailedPush.of(ask).dropped if decision.option == failed.OVERWRITE else ()
+        dropped = FailedPush.of(ask).dropped if decision.option == pushes.OVERWRITE else ()
         _push(change, session, decision.by, " ".join(dropped))
 
 
@@ -85,7 +84,14 @@ def ask_about_secrets(change: Change, session: Session) -> None:
     """Ask once, when the agent has come to rest. Until then, a queued message may still settle it."""
     found = session.work.leaks
     if found and not open_asks(change, SECRET, session.id):
-        open_ask(change, session, SECRET, HELD, parts(found), HeldCommits(commits=commits_of(found)))
+        open_ask(
+            change,
+            session,
+            SECRET,
+            HELD,
+            pushes.secret_parts(found),
+            HeldCommits(commits=pushes.commits_of(found)),
+        )
 
 
 def _secret_decided(change: Change, ask: Ask, decision: Decision) -> None:
@@ -93,7 +99,7 @@ def _secret_decided(change: Change, ask: Ask, decision: Decision) -> None:
     if decision.option == "push":
         order = InboxMessage(type=PUSH, message="Push anyway.", commit=HeldCommits.of(ask).commits)
     else:
-        order = InboxMessage(type=SECRET.name, message=message(session.work.leaks))
+        order = InboxMessage(type=SECRET.name, message=pushes.secret_message(session.work.leaks))
     change.send(session, order.but(sender=decision.by))
 
 

@@ -1,9 +1,11 @@
-"""What follows a failed push: the agent is told, it is retried, or a person is asked."""
+"""What follows a push that failed, or is held for a secret, and what people and the agent are told."""
 
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Literal
 
 from pinard_core.model.cards import Part
+from pinard_core.model.forge import MOST_LEAKS, Leak
 from pinard_core.model.lifecycle import Trigger, allows
 from pinard_core.model.sessions import Session, State, Work, idle
 from pinard_core.model.text import quoted
@@ -31,7 +33,7 @@ def next_step(session: Session) -> tuple[Step, datetime] | None:
     return "ask", session.since
 
 
-def message(work: Work) -> str:
+def failure_message(work: Work) -> str:
     """Tells the agent of the failed push."""
     advice = (
         "If the forge objects to a message, an author or a file, amend or rebase the commits that it names: "
@@ -45,7 +47,7 @@ def message(work: Work) -> str:
     )
 
 
-def parts(session: Session) -> tuple[Part, ...]:
+def failure_parts(session: Session) -> tuple[Part, ...]:
     """The parts of the ask."""
     work, tries = session.work, session.push_tries
     advice = ["The commits are safe in the workspace."]
@@ -56,3 +58,30 @@ def parts(session: Session) -> tuple[Part, ...]:
     if work.dropped:
         advice.append("Push anyway removes the commits named here from the branch, and no other.")
     return Part(style="code", text=work.push_error), Part(text=" ".join(advice))
+
+
+def commits_of(leaks: Iterable[Leak]) -> str:
+    return " ".join(dict.fromkeys(leak.commit for leak in leaks))
+
+
+def secret_parts(leaks: Collection[Leak]) -> tuple[Part, ...]:
+    """The parts of the ask."""
+    advice = (
+        "A secret stays in the history even if a later commit removes it. "
+        "Send to the agent has these commits rewritten. Push anyway lets only these go."
+    )
+    return Part(label="Where", style="code", text=_listing(leaks)), Part(text=advice)
+
+
+def secret_message(leaks: Collection[Leak]) -> str:
+    """Tells the agent to rewrite its commits."""
+    return (
+        "Your commits were not pushed, because they seem to hold a secret at the places below. Rewrite them, "
+        "by amending or rebasing, so that none holds it: a new commit that removes it is not enough. "
+        f"Do not repeat the secret in your answer.\n\n{quoted(_listing(leaks))}"
+    )
+
+
+def _listing(leaks: Collection[Leak]) -> str:
+    lines = [f"{leak.commit[:8]}  {leak.place}" for leak in leaks]
+    return "\n".join([*lines, "and perhaps more"] if len(lines) >= MOST_LEAKS else lines)

@@ -1,1 +1,0 @@
-"""What follows a push that did not go through."""
