@@ -41,7 +41,13 @@ class Section(Record):
     @classmethod
     def _as_keys(cls, given: object) -> object:
         """Spell out a shorthand, and drop each optional key that was left empty."""
-        if cls.shorthand and isinstance(given, str | int):
+        field = cls.model_fields.get(cls.shorthand)
+        # Only a switch may be given as true or false, which a count would take for 1 or 0.
+        if (
+            field
+            and isinstance(given, str | int)
+            and (field.annotation is bool or not isinstance(given, bool))
+        ):
             given = {cls.shorthand: given}
         if not isinstance(given, dict):
             return {} if given is None else given
