@@ -3,11 +3,10 @@
 from enum import StrEnum
 from typing import ClassVar
 
+from pinard_core.model.chats import chats
 from pinard_core.model.errors import Refused
 from pinard_core.model.parcelles import Profile
 from pinard_core.model.record import Record, Stored
-
-CHATS = ("slack", "discord")
 
 
 class Role(StrEnum):
@@ -52,7 +51,7 @@ def _how_to_join(speaker: Speaker, role: Role) -> str:
         f"/pinard person add your-name {surface}:{user} {role}\n"
         f'or to put this under people in vignes.yaml:\nyour-name: {{role: {role}, {surface}: "{user}"}}'
     )
-    return f"{text}\nWith no admin yet, run: pinard setup {surface}" if surface in CHATS else text
+    return f"{text}\nWith no admin yet, run: pinard setup {surface}" if surface in chats() else text
 
 
 def local_admin(speaker: Speaker) -> Actor:

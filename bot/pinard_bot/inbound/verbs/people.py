@@ -11,9 +11,10 @@ from pinard_core.client.request import Request
 from pinard_core.config.schema import PLATFORMS
 from pinard_core.features.people.model import Action, Bind, ChangePerson, Claim, describe
 from pinard_core.model.cards import Card, Part
+from pinard_core.model.chats import chats, is_direct
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import pick, slug
-from pinard_core.model.roles import CHATS, Directory, Role, Speaker
+from pinard_core.model.roles import Directory, Role, Speaker
 from pinard_core.model.text import clip, plural
 
 _ADD = "person add NAME @MENTION ROLE"
@@ -22,7 +23,6 @@ _MOST_CHARACTERS = 500
 _PIECE = re.compile(
     r"<@!?(?P<mention>\w+)(?:\|(?P<label>[^<>]*))?>|(?P<platform>[A-Za-z]+)[:=]\s*(?P<account>[^\s<]*)|[^\s<]+|<"
 )
-_BARE_ID = {"slack": r"[UW](?=[A-Z]*\d)[A-Z\d]{8,}", "discord": r"\d{17,20}"}
 _CODE = re.compile(r"\W*((?:[^\W_][\s\-‐-―]*){11}[^\W_])\W*?(?:\s+(\S.*))?", re.DOTALL)
 
 
@@ -42,8 +42,7 @@ HANDLERS = {"people": _list, "person": _administer, "bind": _administer, "claim"
 
 def command_of(request: Request, incoming: Incoming) -> ChangePerson | Bind | Claim:
     id, speaker, channel = incoming.id, incoming.speaker, incoming.origin.channel
-    if speaker.surface == "slack" and channel.startswith("D"):
-        # A direct message, which on Discord comes with no channel.
+    if is_direct(incoming.origin):
         channel = ""
     if request.verb == "person":
         return person_of(request, id, speaker)
@@ -103,7 +102,7 @@ def _pieces(text: str, surface: str) -> tuple[list[str], dict[str, str], str]:
                 raise UsageError(
                     f"An id must follow '{platform}:'. `{platform}:none` takes the account away."
                 )
-        elif surface in CHATS and (piece["mention"] or re.fullmatch(_BARE_ID[surface], word)):
+        elif surface in chats() and (piece["mention"] or re.fullmatch(chats()[surface].ids.user, word)):
             platform, account, label = surface, piece["mention"] or word, piece["label"] or ""
         else:
             words += [word] if word and (word.lower() not in ("as", "to") or not piece.start()) else []

@@ -5,10 +5,11 @@ from datetime import datetime, timedelta
 from typing import ClassVar, Literal
 
 from pinard_core.model.asks import Ask
+from pinard_core.model.chats import chats
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.record import Stored
-from pinard_core.model.roles import CHATS, Actor, Directory, Role, Speaker
+from pinard_core.model.roles import Actor, Directory, Role, Speaker
 from pinard_core.model.sessions import Origin, Session
 
 # Of all that a conductor says and does.
@@ -78,7 +79,7 @@ def authority_of(conductor: Session, turn: InboxMessage | None, directory: Direc
         role: Role | None = known.role
     else:
         # From a chat, this is someone who has been removed since. Elsewhere, it is a user of the machine.
-        role = None if origin.surface in CHATS else Role.OPERATOR
+        role = None if origin.surface in chats() else Role.OPERATOR
     return Authority(conductor, turn.id, turn.sender, role, origin)
 
 
