@@ -22,15 +22,15 @@ def faults(findings):
 
 
 async def test_each_fault_is_named_with_its_fix(discord, site):
-    assert [one.verdict for one in await checkup.examine(site.vignoble)] == ["ok"] * 3
+    assert [one.verdict for one in await checkup.findings(discord.env, [discord.channel])] == ["ok"] * 3
     discord.message_content = False
     discord.permissions.discard("ADD_REACTIONS")
-    intent, permission = faults(await checkup.examine(site.vignoble)).splitlines()
+    intent, permission = faults(await checkup.findings(discord.env, [discord.channel])).splitlines()
     assert intent.startswith("warning")
     assert "Fix: Turn on Message Content Intent" in intent
     assert "lacks Add Reactions." in permission
     discord.in_guild = False
-    assert "invite link" in faults(await checkup.examine(site.vignoble))
+    assert "invite link" in faults(await checkup.findings(discord.env, [discord.channel]))
 
 
 async def test_a_broken_slack_does_not_hide_discords_findings(site, discord):
@@ -45,7 +45,7 @@ async def test_a_broken_slack_does_not_hide_discords_findings(site, discord):
 
 @pytest.mark.parametrize(("token", "said"), [("xoxb-hush", "a Slack token"), ("a.b.hush", "Discord refused")])
 async def test_a_wrong_token_is_named_and_never_quoted(discord, token, said):
-    found = faults(await checkup.examine_tokens(discord.env | {"DISCORD_TOKEN": token}))
+    found = faults(await checkup.findings(discord.env | {"DISCORD_TOKEN": token}))
     assert said in found
     assert "hush" not in found
 

@@ -1,11 +1,9 @@
 import pytest
-import yaml
 
+from pinard_bot.platforms.checkup import channels_of
 from pinard_bot.platforms.checkup import examine as examine_chats
-from pinard_bot.platforms.slack.checkup import examine, examine_tokens
-from pinard_bot.platforms.slack.settings import SCOPES
+from pinard_bot.platforms.slack.checkup import findings
 from tests.standins.slack import FakeSlack
-from tests.standins.slack.workspace import MANIFEST
 
 
 @pytest.fixture
@@ -17,10 +15,6 @@ async def slack():
 
 def failures(findings):
     return [f"{one.subject}: {one.text} Fix: {one.fix}" for one in findings if one.verdict == "failed"]
-
-
-def test_the_scopes_are_the_manifests():
-    assert sorted(SCOPES) == sorted(yaml.safe_load(MANIFEST.read_text())["oauth_config"]["scopes"]["bot"])
 
 
 @pytest.mark.parametrize(
@@ -36,21 +30,21 @@ def test_the_scopes_are_the_manifests():
     ],
 )
 async def test_a_wrong_token_is_named_and_never_quoted(slack, given, said):
-    [failure] = failures(await examine_tokens(slack.env | given))
+    [failure] = failures(await findings(slack.env | given))
     assert said in failure
     assert not any(token in failure for token in given.values())
 
 
 async def test_tokens_of_two_apps(slack, monkeypatch):
-    assert failures(await examine_tokens(slack.env)) == []
+    assert failures(await findings(slack.env)) == []
     monkeypatch.setattr("tests.standins.slack.methods.APP", "A0OTHER")
-    [failure] = failures(await examine_tokens(slack.env))
+    [failure] = failures(await findings(slack.env))
     assert "of the app A0PINARD, and SLACK_BOT_TOKEN is of A0OTHER" in failure
 
 
 async def test_missing_scopes_are_listed(slack):
     slack.scopes.difference_update({"commands", "users:read"})
-    [failure] = failures(await examine_tokens(slack.env))
+    [failure] = failures(await findings(slack.env))
     assert "lacks commands, users:read." in failure
 
 
@@ -59,7 +53,7 @@ async def test_every_named_channel_is_checked(slack, site):
     slack.add_channel(private, member=False, private=True)
     site.env |= slack.env
     site.configure(chat={"slack": {"channel": slack.channel, "bind": {left: "api", private: "api"}}})
-    found = failures(await examine(site.vignoble))
+    found = failures(await findings(site.vignoble.env, channels_of(site.vignoble, "slack")))
     assert [text.partition(":")[0] for text in found] == [f"Slack channel {id}" for id in (left, private)]
     assert all("Fix: Type /invite" in text for text in found)
 

@@ -8,9 +8,8 @@ import aiohttp
 from pydantic import TypeAdapter, ValidationError
 
 from pinard_bot.platforms import network
-from pinard_bot.platforms.checkup import channel_findings, channels_of
+from pinard_bot.platforms.checkup import channel_findings
 from pinard_bot.platforms.discord import DESCRIPTOR, TOKEN, settings
-from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.health import Finding, explained, failed, ok, warning
 from pinard_core.model.record import Record
@@ -59,16 +58,7 @@ class Member(Record):
     roles: tuple[str, ...]
 
 
-async def examine(vignoble: Vignoble) -> list[Finding]:
-    return await findings(vignoble.env, channels_of(vignoble, "discord"))
-
-
-async def examine_tokens(env: Mapping[str, str]) -> list[Finding]:
-    """The token's kind, whether Discord takes it, and the application's settings."""
-    return await findings(env, None)
-
-
-async def findings(env: Mapping[str, str], channels: Sequence[str] | None) -> list[Finding]:
+async def findings(env: Mapping[str, str], channels: Sequence[str] | None = None) -> list[Finding]:
     """Check the token's kind, whether Discord takes it, the application's settings, and each channel."""
     async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
         try:

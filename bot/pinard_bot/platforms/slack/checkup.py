@@ -7,12 +7,11 @@ from collections.abc import Mapping, Sequence
 
 import aiohttp
 
-from pinard_bot.platforms.checkup import channel_findings, channels_of
+from pinard_bot.platforms.checkup import channel_findings
 from pinard_bot.platforms.slack import APP_TOKEN, BOT_TOKEN, DESCRIPTOR
 from pinard_bot.platforms.slack.api import Api, refusal
 from pinard_bot.platforms.slack.arrivals import privacy_of
 from pinard_bot.platforms.slack.settings import API_URL, SCOPES, WHERE_TO_GET, read_settings
-from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.health import Finding, explained, failed, ok, warning
 
@@ -20,16 +19,7 @@ _NETWORK = f"Check the network, any proxy and {API_URL}, then try again."
 _APP_ID = re.compile(r"xapp-\d+-(A[A-Z0-9]+)-")
 
 
-async def examine(vignoble: Vignoble) -> list[Finding]:
-    return await findings(vignoble.env, channels_of(vignoble, "slack"))
-
-
-async def examine_tokens(env: Mapping[str, str]) -> list[Finding]:
-    """The tokens' kinds, whether Slack takes them, and their scopes."""
-    return await findings(env, None)
-
-
-async def findings(env: Mapping[str, str], channels: Sequence[str] | None) -> list[Finding]:
+async def findings(env: Mapping[str, str], channels: Sequence[str] | None = None) -> list[Finding]:
     """Check the tokens' kinds, whether Slack takes them, their scopes, and each channel."""
     try:
         settings = read_settings(env)
