@@ -1,5 +1,6 @@
 """What the bot remembers across restarts. It is read once, and each change is written through to the bus."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -7,7 +8,7 @@ from typing import ClassVar, TypeVar, cast
 
 from pinard_core.bus.bucket import Bucket
 from pinard_core.model.names import digest
-from pinard_core.model.record import Record
+from pinard_core.model.record import Record, utc_now
 from pinard_core.model.sessions import Origin
 from pinard_core.system.service import retry_forever
 
@@ -141,3 +142,23 @@ class ChatState:
         if self._bucket:
             key, note = f"{self._prefix}.{table}.{id}", self._tables[table].get(id)
             await (self._bucket.put(key, note) if note else self._bucket.remove(key))
+
+
+async def prune_forever(notes: ChatState) -> None:
+    while True:
+        await prune(notes, utc_now())
+        await asyncio.sleep(timedelta(days=1).total_seconds())
+
+
+async def prune(notes: ChatState, now: datetime) -> None:
+    """Forget the threads of sessions that ended long ago."""
+    for name in list(notes.of(Thread)):
+        thread = notes.of(Thread)[name]
+        if not (thread.ended_at and long_ago(thread.ended_at, now)):
+            continue
+        if thread.place.thread:
+            await notes.forget(Heard, Heard.id_at(thread.place.channel, thread.place.thread))
+        for shown in [note for note in notes.of(Shown).values() if note.session == name]:
+            await notes.forget(Shown, shown.id)
+        # Last, so that what a crash leaves is found again.
+        await notes.forget(Thread, name)

@@ -1,8 +1,7 @@
 from datetime import timedelta
 from types import SimpleNamespace
 
-from pinard_bot.outbound.chat_state import ChatState, Heard, Mark, Shown, Thread
-from pinard_bot.outbound.relay.pruning import prune
+from pinard_bot.outbound.chat_state import ChatState, Heard, Mark, Shown, Thread, prune
 from pinard_bot.outbound.relay.roots import Roots
 from pinard_bot.outbound.tasks import Tasks
 from pinard_core.model.record import utc_now

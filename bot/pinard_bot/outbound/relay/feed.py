@@ -6,14 +6,13 @@ from datetime import timedelta
 from functools import partial
 
 from pinard_bot.model.cards import PRIORITY_TONES
-from pinard_bot.outbound.chat_state import Mark
+from pinard_bot.outbound.chat_state import Mark, prune_forever
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot
 from pinard_bot.outbound.relay.asks import Asks
 from pinard_bot.outbound.relay.events import Events
 from pinard_bot.outbound.relay.plans import Plans
 from pinard_bot.outbound.relay.progress import Progress
-from pinard_bot.outbound.relay.pruning import prune_forever
 from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.features.plans.model import Plan
 from pinard_core.model.asks import Ask
