@@ -1,4 +1,4 @@
-from pinard_core.bus.mailboxes import close_mailboxes
+from pinard_core.bus.client import close_mailboxes
 from tests.support.records import a_session
 
 ADDRESS = a_session().address

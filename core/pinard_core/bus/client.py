@@ -11,9 +11,11 @@ import logging
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+import nats.js.errors
 from nats.aio.msg import Msg
 from pydantic import ValidationError
 
@@ -22,6 +24,7 @@ from pinard_core.bus.auth.access import Access
 from pinard_core.bus.bucket import Bucket
 from pinard_core.bus.connection import Connection, NobodyThere
 from pinard_core.bus.streams import create_missing, streams
+from pinard_core.bus.subjects import Consumer
 from pinard_core.model.commands import QUERY_SECONDS, Command, Query, Result
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.health import Health
@@ -248,3 +251,26 @@ class Bus:
 
     async def health(self) -> list[Health]:
         return await self.notes.records("health.*", Health)
+
+
+async def close_mailboxes(bus: Bus, address: Address) -> None:
+    """Delete the session's consumers. Opened again, they give exactly what was unread. Safe to repeat."""
+    await _close(bus.connection, bus.subjects.control(address))
+    # Only a consumer can tell a sender how many messages wait.
+    if not await bus.queued(address):
+        await _close(bus.connection, bus.subjects.inbox(address))
+
+
+async def _close(connection: Connection, consumer: Consumer) -> None:
+    jetstream, stream = connection.jetstream, consumer.stream
+    try:
+        info = await connection.call(partial(jetstream.consumer_info, stream, consumer.name))
+    except nats.js.errors.NotFoundError:
+        return
+    read_to = info.ack_floor.stream_seq if info.ack_floor else 0
+    reader = connection.read(stream, consumer.subject, follow=False)
+    # What was read goes first, since a new consumer starts from the beginning.
+    for sequence in [message.metadata.sequence.stream async for message in reader]:
+        if sequence <= read_to:
+            await connection.call(partial(jetstream.delete_msg, stream, sequence))
+    await connection.call(partial(jetstream.delete_consumer, stream, consumer.name))

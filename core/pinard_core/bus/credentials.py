@@ -72,20 +72,20 @@ class Keyring:
     def worker(self, address: Address) -> Access:
         return self._issue(permissions.for_worker(self._names, address))
 
-    def far_worker(self, session: Session) -> Access:
+    def remote_worker(self, session: Session) -> Access:
         """A credential for a worker on a host, which adds the address that it dials."""
-        names, key = self._names, self.far_key(session)
-        grant = permissions.for_far_worker(names, session.id, session.moves)
+        names, key = self._names, self.remote_worker_key(session)
+        grant = permissions.for_remote_worker(names, session.id, session.moves)
         return Access(
             url="",
             seed=key.seed,
             jwt=self.vouch(key.public, grant),
-            live_jwt=self.vouch(key.public, permissions.for_far_worker_live(names, session.address)),
+            live_jwt=self.vouch(key.public, permissions.for_remote_worker_live(names, session.address)),
             reply_prefix=grant.reply_prefix,
-            gate=names.far_worker(session.id, session.moves),
+            gate=names.remote_worker(session.id, session.moves),
         )
 
-    def far_key(self, session: Session) -> jwt.Key:
+    def remote_worker_key(self, session: Session) -> jwt.Key:
         """That worker's key. It is the same between moves, so a move can revoke it with nothing stored."""
         if not self._signer:
             raise ConfigError(_CANNOT_ENROL)

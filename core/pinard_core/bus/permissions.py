@@ -97,12 +97,12 @@ def for_host(names: Subjects, principal: str) -> Grant:
     return Grant(f"{names.vignoble} {principal}", (publish,), (subscribe,))
 
 
-def for_far_worker(names: Subjects, session: str, moves: int | str) -> Grant:
+def for_remote_worker(names: Subjects, session: str, moves: int | str) -> Grant:
     """A worker on a host, for all that is stored. It speaks only to the daemon."""
-    return Grant(f"{names.vignoble} far {session} {moves}", (f"{names.far_worker(session, moves)}.>",), ())
+    return Grant(f"{names.vignoble} far {session} {moves}", (f"{names.remote_worker(session, moves)}.>",), ())
 
 
-def for_far_worker_live(names: Subjects, address: Address) -> Grant:
+def for_remote_worker_live(names: Subjects, address: Address) -> Grant:
     """Its second connection. Nothing answers what this can publish."""
     subscribe = tuple(names.agent(address, channel) for channel in ("btw", "interrupt", "pane"))
     holder = f"{names.vignoble} live {address.session}"

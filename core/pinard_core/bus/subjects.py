@@ -56,7 +56,7 @@ class Subjects:
     def order(self, principal: str, verb: str) -> str:
         return f"pinard.{self.vignoble}.orders.{principal}.{verb}"
 
-    def far_worker(self, session: str, moves: int | str) -> str:
+    def remote_worker(self, session: str, moves: int | str) -> str:
         return f"pinard.{self.vignoble}.workers.{session}.{moves}"
 
     def notifications(self, parcelle: str = "") -> str:

@@ -19,7 +19,7 @@ class Alerts:
         text = self._redact(text)
         self._problems.note(key, text)
         # Even a daemon that cannot save shows its problems.
-        with disk_space.if_there_is_any(), self._store.change() as change:
+        with disk_space.unless_full(), self._store.change() as change:
             told = self._told
             change.save(Alerted(texts=told | {key: text}))
             if text not in told.values():
@@ -29,7 +29,7 @@ class Alerts:
         self._problems.clear(key)
         told = dict(self._told)
         if text := told.pop(key, None):
-            with disk_space.if_there_is_any(), self._store.change() as change:
+            with disk_space.unless_full(), self._store.change() as change:
                 change.save(Alerted(texts=told))
                 if text not in told.values():
                     change.notify(f"No longer a problem: {headline(text, 200)}")

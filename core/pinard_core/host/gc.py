@@ -20,7 +20,7 @@ from pinard_core.plugins.workspaces.saved_work import EARLIER_FOLDER, FOLDER
 from pinard_core.sandbox.environment import git_environment
 
 
-class Leavings:
+class Cleanup:
     """Removes what sessions left. Each method returns what it removed or, in a dry run, would have."""
 
     def __init__(self, vignoble: Vignoble, vignes: Mapping[str, Vigne], *, dry_run: bool) -> None:

@@ -43,7 +43,7 @@ class HostedSessions:
         self._local = local
         self._bus = bus
         self._records = vignoble.state / _RECORDS
-        self._hosted = lodgers(vignoble)
+        self._hosted = saved_sessions(vignoble)
         self._watches: dict[tuple[str, int], asyncio.Task[None]] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._cloning: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -193,7 +193,7 @@ class HostedSessions:
         return Git(folder, git_environment(self._vignoble.env))
 
 
-def lodgers(vignoble: Vignoble) -> dict[str, Hosted]:
+def saved_sessions(vignoble: Vignoble) -> dict[str, Hosted]:
     found = map(_read, (vignoble.state / _RECORDS).glob("*.json"))
     return {hosted.session.id: hosted for hosted in found if hosted}
 

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, cast
 from weakref import WeakValueDictionary
+
+from filelock import FileLock, Timeout
 
 from pinard_core.config import agent_mark
 from pinard_core.config.agent_profile import AgentProfile
@@ -35,7 +37,7 @@ from pinard_core.plugins.installed_agents import installed
 from pinard_core.plugins.protocols.runtime import Runtime, show
 from pinard_core.plugins.protocols.workspace import Workspace, WorkspaceContext
 from pinard_core.plugins.workspaces.saved_work import words_in
-from pinard_core.sandbox import choice, selftest
+from pinard_core.sandbox import selftest
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.environment import (
     agent_environment,
@@ -118,7 +120,7 @@ class LocalHost:
                 return running.pid
             try:
                 if session.sandboxed:
-                    await choice.require(self._vignoble.env)
+                    await selftest.require(self._vignoble.env)
                 await self._learn(runtime=job.vigne.runtime, workspace=session.workspace_plugin)
                 assignment = self._assignment(
                     job, await self._profile(session.agent, {session.agent: job.agent})
@@ -376,3 +378,17 @@ class LocalHost:
 
     def _command_marker(self, name: str) -> str:
         return digest(f"{self._vignoble.root} command {name}")
+
+
+@contextlib.asynccontextmanager
+async def sole_host(home: Vignoble, lock: str, *, if_taken: str) -> AsyncIterator[LocalHost]:
+    """This machine's host, under a lock: one process at a time may act on a folder's workers."""
+    async with contextlib.AsyncExitStack() as stack:
+        home.state.mkdir(mode=0o700, exist_ok=True)
+        try:
+            stack.enter_context(FileLock(home.state / lock, timeout=5))
+        except Timeout:
+            raise ConfigError(if_taken) from None
+        host = LocalHost(home)
+        stack.push_async_callback(host.close)
+        yield host

@@ -13,8 +13,7 @@ from pinard_core.config.schema import AgentSettings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host import orders
 from pinard_core.host.hosted_sessions import HostedSessions
-from pinard_core.host.local import LocalHost
-from pinard_core.host.lock import sole_host
+from pinard_core.host.local import LocalHost, sole_host
 from pinard_core.host.membership import Membership
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused, UsageError

@@ -14,7 +14,9 @@ import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from pinard_core.model.errors import PinardError
+from pinard_core.config.schema import Shared
+from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.hosts import is_sandboxed
 from pinard_core.model.text import headline
 from pinard_core.sandbox import needs
 from pinard_core.sandbox.description import PYTHON
@@ -106,3 +108,13 @@ def _lay_decoys(folder: Path, stack: contextlib.ExitStack) -> dict[str, object]:
     ports = {"listed": bound(anywhere), "tcp": bound(anywhere), "udp": udp}
     found: dict[str, object] = {name: decoy.getsockname()[1] for name, decoy in ports.items()}
     return found | {"file": str(decoys / "file"), "socket": path, "pid": os.getpid(), "pids": pid_namespace()}
+
+
+async def confines(settings: Shared, env: Mapping[str, str]) -> bool:
+    """Whether to confine. `sandbox: true` says yes even where it cannot be had, and `require` refuses."""
+    return is_sandboxed(settings.confinement, able=not (settings.confinement and await obstacle(env)))
+
+
+async def require(env: Mapping[str, str]) -> None:
+    if cause := await obstacle(env):
+        raise Refused(f"{cause} Or set `sandbox: false` in vignes.yaml, and spawn a new session.")

@@ -60,7 +60,7 @@ async def supervised(
         stack.enter_context(lock.exclusive(vignoble))
         stack.enter_context(_on_record(vignoble))
         if not vignoble.name_file.exists():
-            with disk_space.if_there_is_any():
+            with disk_space.unless_full():
                 write_through(vignoble.name_file, vignoble.name.encode())
         combined = stack.enter_context(contextlib.closing(Log(vignoble, COMBINED)))
         notices = Notices(stack.enter_context(contextlib.closing(Log(vignoble, pids.UP, combined))), show)

@@ -21,7 +21,7 @@ def ran_out(error: BaseException) -> bool:
 
 
 @contextlib.contextmanager
-def if_there_is_any() -> Iterator[None]:
+def unless_full() -> Iterator[None]:
     """Ignore a full disk in this block, for a write that can be done without."""
     try:
         yield

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import click
 
 from pinard_bot.app.setup import asking
-from pinard_core.app.doctor import access
+from pinard_core.app.doctor import forges
 from pinard_core.client.output import remark, say
 from pinard_core.config.reading import read_text
 from pinard_core.config.schema import Config
@@ -27,7 +27,7 @@ from pinard_core.plugins.forges.gitlab import rights as gitlab_rights
 def configuration(vignoble: Vignoble, forge: str) -> tuple[Config, list[str]]:
     """The configuration, and the forge's repositories. With none, no credential could be tried."""
     config = load(vignoble)
-    if not (names := access.projects_on(config, forge)):
+    if not (names := forges.projects_on(config, forge)):
         raise ConfigError(
             f"No project in vignes.yaml is on {FORGES[forge]}. Add one with `pinard add vigne`, or run "
             "these with your own names, and then this again:\n"
@@ -41,8 +41,8 @@ def configuration(vignoble: Vignoble, forge: str) -> tuple[Config, list[str]]:
     )
 
 
-def connect(vignoble: Vignoble, config: Config, forge: str, ask: asking.Ask, rights: access.Rights) -> None:
-    examine = partial(access.examine, vignoble, config, forge, rights)
+def connect(vignoble: Vignoble, config: Config, forge: str, ask: asking.Ask, rights: forges.Rights) -> None:
+    examine = partial(forges.try_credentials, vignoble, config, forge, rights)
     if not asking.restart(asking.obtain(vignoble, ask, examine)):
         say("Start Pinard with `pinard up`.")
     if not any(forge in person.accounts for person in config.people.values()):

@@ -31,7 +31,7 @@ from pinard_core.features.conductors.daemon import roster
 from pinard_core.features.grants.model import Grant, hosts_in
 from pinard_core.features.importing import daemon as go_import
 from pinard_core.host.interface import Host
-from pinard_core.host.lock import sole_host
+from pinard_core.host.local import sole_host
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.store.records import Store

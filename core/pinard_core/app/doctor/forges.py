@@ -1,13 +1,14 @@
-"""Each vigne's repository, forge and tracker, through their slots."""
+"""Each vigne's repository, forge and tracker, and a forge's credentials before they are stored."""
 
 import asyncio
 import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from pinard_core.app.doctor.checks import Check
+from pinard_core.app.doctor import forges
+from pinard_core.app.doctor.checks import Check, run_all
 from pinard_core.config.schema import Config
 from pinard_core.config.trackers import for_tracker, tracked
 from pinard_core.config.vignoble import Vignoble
@@ -22,6 +23,7 @@ from pinard_core.sandbox.environment import git_environment, git_secrets
 _FIX = "Check its `path` and `repo` in vignes.yaml, and the network."
 _TRACKER_FIX = "Check its `tracker` and `tracker_project` in vignes.yaml, and the network."
 _PUSH_FIX = "Give Pinard's account, or this machine's SSH key, the right to push there, or correct `origin`."
+Rights = Callable[[ScmContext], Awaitable[list[Finding]]]
 
 
 def checks(vignoble: Vignoble, config: Config) -> list[Check]:
@@ -79,3 +81,24 @@ async def _push(subject: str, git: Git, scm: Scm, url: str, branch: str) -> Find
         said = Redactor(git_secrets(access))(error.words)
         return failed(subject, f"git cannot push to {url}:\n{said}", _PUSH_FIX)
     return ok(subject, f"git can push to {url}.")
+
+
+def projects_on(config: Config, forge: str) -> list[str]:
+    return [name for name, vigne in config.vignes.items() if forge in (vigne.scm, vigne.tracker)]
+
+
+async def try_credentials(
+    vignoble: Vignoble, config: Config, forge: str, rights: Rights, env: Mapping[str, str]
+) -> list[Finding]:
+    """Check the forge with `env` in place of the vignoble's variables. A repeated finding is given once."""
+    vars(trial := Vignoble(vignoble.root))["env"] = dict(env)
+    wanted = []
+    with tempfile.TemporaryDirectory(prefix="pinard-setup-") as scratch:
+        for name in projects_on(config, forge):
+            vigne = config.vignes[name]
+            code, *issues = forges.checks(trial, config.but(vignes={name: vigne}))
+            if vigne.scm == forge:
+                context = ScmContext(config, name, trial.env, Path(scratch), Path(scratch), lambda _: None)
+                wanted += [Check(code.subject, partial(rights, context), code.fix), code]
+            wanted += issues if tracked(vigne).tracker == forge else []
+        return list({finding.text: finding for finding in await run_all(wanted)}.values())

@@ -14,8 +14,8 @@ from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.git.runner import Git
 from pinard_core.model.health import Finding, failed, ok, warning
-from pinard_core.sandbox.choice import confines
 from pinard_core.sandbox.environment import git_environment
+from pinard_core.sandbox.selftest import confines
 
 _ALLOW = "Add the hosts that were refused to `network`, and run this again."
 _MEND = "Mend `post_create` or `tests` in vignes.yaml."

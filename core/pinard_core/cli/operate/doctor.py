@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import click
 
+from pinard_core.app.doctor.all_checks import examine
 from pinard_core.app.doctor.projects import TrialOptions
-from pinard_core.app.doctor.visit import examine
 from pinard_core.cli.operate.trying import run_to_clean_end, trial_options
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say_json

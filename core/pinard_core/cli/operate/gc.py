@@ -14,7 +14,7 @@ from pinard_core.config.fleet import kept_for
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
 from pinard_core.features.gc.model import COLLECT_SECONDS, Collect, Collected
-from pinard_core.host.gc import Leavings
+from pinard_core.host.gc import Cleanup
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
@@ -53,7 +53,7 @@ def gc(vignoble: Vignoble, dry_run: bool, discard_work: bool, as_json: bool) -> 
 async def _collect(vignoble: Vignoble, dry_run: bool, discard_work: bool) -> Report:
     config, now = load(vignoble), utc_now()
     before = {what: now - kept_for(age) for what, age in config.retention}
-    here = Leavings(vignoble, config.vignes, dry_run=dry_run)
+    here = Cleanup(vignoble, config.vignes, dry_run=dry_run)
     ended = saved_records(vignoble, Session, ended=True)
     old = (session for session in ended if session.since < before["sessions"])
     request = Collect(

@@ -99,11 +99,11 @@ def run(slots: int | None, labels: tuple[str, ...], agents: tuple[str, ...], fol
 @_folder_option
 def attach(session: str, folder: Path | None) -> None:
     """On a host: open the tmux pane of one of its sessions."""
-    from pinard_core.host.hosted_sessions import lodgers
+    from pinard_core.host.hosted_sessions import saved_sessions
     from pinard_core.host.local import LocalHost
 
     home = membership.find(folder)
-    held = lodgers(home)
+    held = saved_sessions(home)
     argv = asyncio.run(LocalHost(home).attach_command(held[pick_by_part("session", session, held)].session))
     os.execvp(argv[0], argv)
 

@@ -106,7 +106,7 @@ class Journal:
     def save(self) -> None:
         """Write the memory. On a full disk that is put off, and what depends on it waits for `saved`."""
         self.behind = True
-        with disk_space.if_there_is_any():
+        with disk_space.unless_full():
             # A file that this release cannot read may still hold someone's message.
             if self._readable:
                 write_through(self._file, self.memory.encode())

@@ -28,7 +28,7 @@ async def test_a_stolen_credential_reaches_only_its_own_sessions(site, estate):
     own = await site.session(await site.spawn("mine"), host="one", state="idle")
     await one.crash()
     names, host = site.bus.subjects, one.membership.credential
-    worker = Keyring(site.vignoble).far_worker(own).but(url=host.access.url, ca=host.access.ca)
+    worker = Keyring(site.vignoble).remote_worker(own).but(url=host.access.url, ca=host.access.ca)
     file = await site.bus.put_file("theirs.txt", "text/plain", b"secret")
     mine, theirs = names.inbox(own.address), names.inbox(other.address)
     view_key = f"$KV.{names.own('view')}.live.sessions.forged"

@@ -92,7 +92,7 @@ async def offer_forever(daemon: Daemon) -> None:
 
 def _revoke(daemon: Daemon, change: Change, session: Session) -> None:
     """Revoke a fenced worker's key, or it could still hear the side questions of its successor."""
-    key, holder = daemon.keyring.far_key(session).public, Holder(kind="worker", name=session.id)
+    key, holder = daemon.keyring.remote_worker_key(session).public, Holder(kind="worker", name=session.id)
     change.save(Enrolment(id=principal_of(holder.kind, key), holder=holder, key=key, revoked=True))
 
 

@@ -26,11 +26,11 @@ class WorkerProxy:
         self._rate = RateLimit(_REQUESTS_A_MINUTE)
 
     async def serve_forever(self) -> None:
-        await self._connection.serve(self._names.far_worker("*", "*") + ".>", self._serve)
+        await self._connection.serve(self._names.remote_worker("*", "*") + ".>", self._serve)
 
     async def _serve(self, message: Msg) -> None:
         id, moves, wanted = message.subject.split(".", 5)[3:]
-        own_replies = permissions.for_far_worker(self._names, id, moves).reply_prefix + "."
+        own_replies = permissions.for_remote_worker(self._names, id, moves).reply_prefix + "."
         # One past the rate gets no answer, so its worker tries again and loses nothing.
         if not (
             message.reply.startswith(own_replies)

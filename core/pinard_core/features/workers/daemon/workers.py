@@ -7,8 +7,7 @@ from functools import partial
 from nats.aio.msg import Msg
 
 from pinard_core.bus import subjects
-from pinard_core.bus.client import decode
-from pinard_core.bus.mailboxes import close_mailboxes
+from pinard_core.bus.client import close_mailboxes, decode
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session
@@ -116,7 +115,7 @@ class Workers:
             session=session,
             vigne=vigne,
             agent=daemon.config.agents.get(session.agent, AgentSettings()),
-            access=daemon.keyring.far_worker(session)
+            access=daemon.keyring.remote_worker(session)
             if session.host
             else daemon.keyring.worker(session.address),
             git_env=git_env,

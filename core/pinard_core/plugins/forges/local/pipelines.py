@@ -17,7 +17,7 @@ from pinard_core.plugins.forges.local.records import Candidate, RecordFolder, Ru
 from pinard_core.plugins.installed_agents import installed
 from pinard_core.plugins.protocols.scm import ScmContext
 from pinard_core.plugins.workspaces.for_checks import CheckoutsForChecks
-from pinard_core.sandbox import choice
+from pinard_core.sandbox import selftest
 from pinard_core.sandbox.environment import agent_environment
 from pinard_core.sandbox.shell import Outcome, shell
 from pinard_core.system.processes import MARKER, stop_family
@@ -65,7 +65,7 @@ class Pipelines:
             return Pipeline(checks=Checks.RUNNING, name=command)
         run = Run(number=number, count=last.count + 1 if last else 1, candidate=candidate, command=command)
         run = run.but(settings=self._settings, allowed=bool(last and same_head and last.allowed))
-        confined = await choice.confines(vigne, self._context.env)
+        confined = await selftest.confines(vigne, self._context.env)
         # A branch's own run has nothing in it that a person has not merged.
         if confined or vigne.permissions or run.allowed or candidate.head == candidate.base:
             self._tasks[number] = asyncio.create_task(self._run(self._runs.put(run), confined))
@@ -130,7 +130,7 @@ class Pipelines:
             await self._clean(run.number)
         commit = await merge_commit(git, run.candidate, "Trial merge")
         if confined:
-            await choice.require(self._context.env)
+            await selftest.require(self._context.env)
         git = await self._checkouts.make(run.number, git, commit, run.candidate.base, env, confined=confined)
         outcome = await shell(run.command, git.folder, env, self._vigne.tests.timeout_seconds, git.sandbox)
         # The checkout is gone when the agent reads this, and its name would tell two equal failures apart.
