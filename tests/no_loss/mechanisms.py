@@ -21,7 +21,7 @@ def _guard():
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch("pinard_core.git.checkouts.obstacles.in_the_way", return_value=[]))
         stack.enter_context(mock.patch("pinard_core.git.checkouts.worktrees._BRANCH_FILES", ()))
-        for module in ("checkouts.blockers", "checkouts.update", "plugins.scms.local.landing"):
+        for module in ("git.checkouts.blockers", "git.checkouts.update", "plugins.forges.local.landing"):
             stack.enter_context(mock.patch(f"pinard_core.{module}.operation_in", return_value=""))
         yield
 
