@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
+from pinard_core.git.checkouts.worktrees import OPERATIONS, worktree_at
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import PushProblem, Session
@@ -33,15 +33,6 @@ async def read(git: Git) -> Status:
     return parse(await git.names("status", *options))
 
 
-_OPERATIONS = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "sequencer": "cherry-pick or revert",
-    "BISECT_LOG": "bisect",
-}
 # The entries of a reflog that only visit a commit. Any other made it.
 _VISIT = re.compile(
     r"$|checkout:|reset:|[bB]ranch:|clone:|[^:]*\((start|finish|abort|reset)\)|.*: [fF]ast-forward"
@@ -76,21 +67,16 @@ class Branch:
             *(f"refs/{place}/{session.target}" for place in targets),
             *session.merged_heads,
         )
-        self._git_folder: Path | None = None
 
-    async def require_no_operation(self) -> None:
-        if not self._git_folder:
-            usual = self._git.folder / ".git"
-            self._git_folder = (
-                usual if usual.is_dir() else Path(await self._git("rev-parse", "--absolute-git-dir"))
-            )
-        for name, operation in _OPERATIONS.items():
-            if (self._git_folder / name).exists():
+    def require_no_operation(self) -> None:
+        git_folder = worktree_at(self._git).git_folder
+        for marker, (operation, _) in OPERATIONS.items():
+            if (git_folder / marker).exists():
                 text = f"The workspace is in the middle of a {operation}, which must be finished or aborted."
                 raise Mendable("workspace", text)
 
     async def require_rest(self) -> None:
-        await self.require_no_operation()
+        self.require_no_operation()
         if await self._git.answer("symbolic-ref", "-q", "HEAD") != self.ref:
             raise Mendable("workspace", f"The workspace is not on its branch, {self.name}.")
 

@@ -170,7 +170,7 @@ class Workspace:
     async def _tip(self, status: Status) -> str:
         """The branch's commit, once HEAD is on it again."""
         branch = self._branch
-        await branch.require_no_operation()
+        branch.require_no_operation()
         if status.head and status.on == branch.name:
             return status.head
         await branch.rejoin(status, self._given)
