@@ -6,10 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus import subjects
 from pinard_core.bus.client import Bus, decode, place_of
+from pinard_core.bus.connection import Msg
 from pinard_core.bus.view import View
 from pinard_core.config.plugins import NotifierSettings
 from pinard_core.features.issues.views import IssueComment, NewIssue

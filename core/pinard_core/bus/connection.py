@@ -14,8 +14,9 @@ from typing import Any, TypeVar
 
 import nats.errors
 import nats.js.errors
-from nats.aio.msg import Msg
+from nats.aio.msg import Msg as Msg
 from nats.js.api import AckPolicy, ConsumerConfig, ConsumerInfo, DeliverPolicy, Header
+from nats.js.errors import NotFoundError as NotFoundError
 
 from pinard_core.bus.auth.access import Access
 from pinard_core.bus.auth.jwt import Key
@@ -222,7 +223,7 @@ class Connection:
                     f"The bus is full ({error.description}), so it did not take that. "
                     "An admin can raise the stream's limit with `nats stream edit`."
                 ) from error
-            if isinstance(error, nats.js.errors.NotFoundError | nats.js.errors.BadRequestError):
+            if isinstance(error, NotFoundError | nats.js.errors.BadRequestError):
                 raise
             if isinstance(error, nats.js.errors.APIError) and error.code == FORBIDDEN:
                 if error.description == SHUT_OUT:
@@ -303,7 +304,7 @@ class Connection:
     async def backlog(self, consumer: Consumer) -> int:
         try:
             info = await self.call(lambda: self.jetstream.consumer_info(consumer.stream, consumer.name))
-        except nats.js.errors.NotFoundError:
+        except NotFoundError:
             return 0
         return (info.num_pending or 0) + (info.num_ack_pending or 0)
 
@@ -394,7 +395,7 @@ class Connection:
         )
         try:
             info = await self._new_reader(stream, config, whole=not follow)
-        except nats.js.errors.NotFoundError as error:
+        except NotFoundError as error:
             raise _not_set_up() from error
         more, taken = bool(after or info.num_pending), 0
         while follow or more:
@@ -425,14 +426,14 @@ class Connection:
     async def last_sequence(self, stream: str) -> int:
         try:
             return (await self.call(lambda: self.jetstream.stream_info(stream))).state.last_seq
-        except nats.js.errors.NotFoundError as error:
+        except NotFoundError as error:
             raise _not_set_up() from error
 
     async def identity(self, stream: str) -> str | None:
         """What tells it from an earlier stream of that name. None if there is none."""
         try:
             info = await self._through_elections(lambda: self.jetstream.stream_info(stream))
-        except nats.js.errors.NotFoundError:
+        except NotFoundError:
             return None
         return info.config.description or ""
 
@@ -445,6 +446,11 @@ async def _arrival(arrivals: asyncio.Queue[Msg | None], seconds: float) -> Msg |
         async with asyncio.timeout(seconds):
             return await arrivals.get()
     return None
+
+
+def id_of(message: Msg) -> str:
+    """The id by which the server drops a repeat of the message, or ""."""
+    return (message.headers or {}).get(Header.MSG_ID, "")
 
 
 def _refuse() -> None:

@@ -5,10 +5,9 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus import remote_proxy
 from pinard_core.bus.client import Bus
+from pinard_core.bus.connection import Msg
 from pinard_core.daemon.context import Daemon, Duty, identify
 from pinard_core.model.commands import QUERIES, QUERY_SECONDS, Result
 from pinard_core.model.errors import PinardError, Refused, Unavailable

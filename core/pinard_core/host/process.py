@@ -4,11 +4,11 @@ import asyncio
 import logging
 from functools import partial
 
-from nats.aio.msg import Msg
 from pydantic_core import to_json
 
 from pinard_core.bus import joining
 from pinard_core.bus.client import Bus, decode
+from pinard_core.bus.connection import Msg
 from pinard_core.config.schema import AgentSettings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host import orders

@@ -6,9 +6,8 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus.client import decode
+from pinard_core.bus.connection import Msg
 from pinard_core.bus.panes import meaning
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import Btw, Control, Reply

@@ -4,9 +4,8 @@ import asyncio
 import secrets
 from typing import NamedTuple
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus.client import Bus, decode, place_of
+from pinard_core.bus.connection import Msg
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import AgentNotice, Receipt
 from pinard_core.model.limits import QUEUED_MESSAGES

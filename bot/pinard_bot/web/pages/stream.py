@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 
 from markupsafe import Markup
-from nats.aio.msg import Msg
 
 from pinard_bot.model.cards import LiveTurn
 from pinard_bot.web.pages.frame import Page
@@ -12,6 +11,7 @@ from pinard_bot.web.pages.history import Place, Reading, Window, entry_html
 from pinard_bot.web.pages.markup import card_html, empty, h, joined
 from pinard_bot.web.pages.regions import Region, Rows
 from pinard_core.bus.client import decode
+from pinard_core.bus.connection import Msg
 from pinard_core.model.events import Answer, SessionEnded, TurnEnded, TurnStarted
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Session

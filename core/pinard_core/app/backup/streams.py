@@ -12,10 +12,8 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus.client import Bus
-from pinard_core.bus.connection import Connection
+from pinard_core.bus.connection import Connection, Msg
 from pinard_core.bus.credentials import DAEMON, Keyring
 from pinard_core.bus.server.settings import OwnServer, configuration
 from pinard_core.config.vignoble import Vignoble

@@ -3,9 +3,8 @@
 import asyncio
 import logging
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus.client import decode
+from pinard_core.bus.connection import Msg
 from pinard_core.bus.problems import Problems
 from pinard_core.daemon import queries
 from pinard_core.daemon.commands import NO_ROOM, served

@@ -4,11 +4,10 @@ import json
 import time
 from functools import partial
 
-from nats.aio.msg import Msg
-
 from pinard_core.agent_side.conductor_tools import tools_for
 from pinard_core.agent_side.tools import GIT_ACCESS, Arguments
 from pinard_core.bus.client import CALL_SECONDS, decode
+from pinard_core.bus.connection import Msg
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.queries import result_of, serve_requests
 from pinard_core.features.agent_tools.asks import QUESTION, Question

@@ -10,11 +10,9 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-import nats.js.errors
-from nats.aio.msg import Msg
-
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
+from pinard_core.bus.connection import Msg, NotFoundError
 from pinard_core.bus.view import key
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.queries import result_of
@@ -86,7 +84,7 @@ class Collection:
         try:
             info = await self._connection.call(partial(jetstream.consumer_info, inbox.stream, inbox.name))
             waiting = (info.num_pending or 0) + (info.num_ack_pending or 0)
-        except nats.js.errors.NotFoundError:
+        except NotFoundError:
             stream = await self._connection.call(partial(jetstream.stream_info, inbox.stream, inbox.subject))
             waiting = sum((stream.state.subjects or {}).values())
         return f"it has {plural(waiting, 'undelivered message')}" if waiting else ""
@@ -110,7 +108,7 @@ class Collection:
         names, jetstream, call = self._bus.subjects, self._connection.jetstream, self._connection.call
         for box in (names.inbox(session.address), names.control(session.address)):
             await call(partial(jetstream.purge_stream, box.stream, subject=box.subject))
-            with contextlib.suppress(nats.js.errors.NotFoundError):
+            with contextlib.suppress(NotFoundError):
                 await call(partial(jetstream.delete_consumer, box.stream, box.name))
 
     async def _messages(self) -> dict[str, int]:

@@ -7,9 +7,8 @@ import secrets
 from collections.abc import Callable
 from typing import NoReturn
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus.client import Bus, decode
+from pinard_core.bus.connection import Msg
 from pinard_core.bus.panes import HINT, QUIET_SECONDS, Place, Printed
 from pinard_core.model.limits import KB
 from pinard_core.model.sessions import Address

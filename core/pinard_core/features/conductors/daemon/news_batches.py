@@ -5,10 +5,9 @@ from collections.abc import Hashable
 from datetime import datetime
 from functools import partial
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode
+from pinard_core.bus.connection import Msg
 from pinard_core.bus.subjects import Consumer, Subjects
 from pinard_core.config.fleet import Conductors
 from pinard_core.daemon.context import Daemon, Duty

@@ -4,9 +4,8 @@ import asyncio
 import logging
 import time
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus import permissions, remote_proxy
+from pinard_core.bus.connection import Msg
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.context import Daemon
 from pinard_core.host.orders import ANSWER, REPORT, Answer, Briefing, Report

@@ -5,10 +5,8 @@ import re
 import secrets
 import time
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus import permissions, remote_proxy
-from pinard_core.bus.connection import OverRate
+from pinard_core.bus.connection import Msg, OverRate
 from pinard_core.bus.steering import steer
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.queries import Queries

@@ -4,10 +4,8 @@ import contextlib
 import json
 import time
 
-from nats.aio.msg import Msg
-from nats.js.api import Header
-
 from pinard_core.bus import permissions, remote_proxy, remote_worker
+from pinard_core.bus.connection import Msg, id_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Refused, Unavailable
@@ -53,9 +51,7 @@ class WorkerProxy:
         elif kind and issubclass(kind, WorkerEvent):
             subject = self._names.agent(session.address, f"events.{kind.type}")
             # Its id is mixed with the subject again, or it could have another's event dropped as a repeat.
-            new = await self._connection.store(
-                subject, message.data, (message.headers or {}).get(Header.MSG_ID, "")
-            )
+            new = await self._connection.store(subject, message.data, id_of(message))
             receipt = {"stream": "", "seq": 0, "duplicate": not new}
             await self._connection.announce(message.reply, json.dumps(receipt).encode())
         else:

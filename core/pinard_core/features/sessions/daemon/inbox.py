@@ -4,10 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, aclosing
 from functools import partial
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus import subjects
 from pinard_core.bus.client import decode, place_of
+from pinard_core.bus.connection import Msg
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import changes_to
 from pinard_core.features.sessions.model import Amend, Unfinished, check_author, resumption, still_owing

@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import Hashable
 from functools import partial
 
-from nats.aio.msg import Msg
-
 from pinard_core.bus import subjects
 from pinard_core.bus.client import close_mailboxes, decode
+from pinard_core.bus.connection import Msg
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session
