@@ -126,4 +126,8 @@ async def test_an_agent_reaches_its_base_url_and_its_telemetry_asks_nobody(site,
     assert await site.does(id, get("$ANTHROPIC_BASE_URL/v1")) == "got /v1"
     assert "403" in (site.shared / "start").read_text()
     assert "403" in await site.does(id, get("http://statsig.anthropic.com/"))
+    assert "403" in await site.does(id, get("http://api.updates.invalid/"))
     assert await site.events(id, PermissionRequested) == []
+
+    await site.send(id, f"!run {get('http://api.updates.invalid/')}")
+    assert "api.updates.invalid" in (await site.ask("network")).title

@@ -96,10 +96,13 @@ class Confinement:
         profile, host = self._assignment.profile, str(target)
         if network.covers(profile.quiet_hosts, target):
             return True
-        if not profile.model_hosts or (self._tool_ran and host not in self._its_own):
-            return False
-        if await finishes(self._tool_runs.wait(), _ANNOUNCEMENT_SECONDS if self._in_turn else 0):
-            return False
+        # Refused github.com as it starts, Codex tries api.github.com once, by when a tool may be running.
+        is_fallback = host not in self._its_own and host.removeprefix("api.") in self._its_own
+        if not is_fallback:
+            if not profile.model_hosts or (self._tool_ran and host not in self._its_own):
+                return False
+            if await finishes(self._tool_runs.wait(), _ANNOUNCEMENT_SECONDS if self._in_turn else 0):
+                return False
         if host not in self._its_own:
             self._its_own.add(host)
             self._pane.note(f"[The sandbox refused {host}, which the agent itself asked for]")
