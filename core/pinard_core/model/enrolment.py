@@ -9,19 +9,12 @@ from pinard_core.model.commands import Command
 from pinard_core.model.errors import Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record, Stored
-from pinard_core.model.roles import Actor, Directory, Role, Speaker
-from pinard_core.model.sessions import Origin
+from pinard_core.model.roles import Actor, Directory, Speaker
 
 INVITATION_MINUTES = 60
 LONGEST_INVITATION_MINUTES = 7 * 24 * 60
 # The kind of principal that can only present its invitation.
 INVITED = "invited"
-
-# Not `invite`, by which an admin's laptop could become someone else, nor what only a surface may say.
-_VERBS_FROM_AFAR = {
-    *("spawn", "kill", "restore", "commit", "handoff", "decide", "track-mr", "untrack-mr", "revoke"),
-    *("snooze", "assign", "undo", "redo", "revert", "merges", "grants", "freeze", "thaw"),
-}
 
 NEW_CODE = "Ask an admin for a new code, from `pinard invite` or `pinard host invite`."
 EXPIRED = f"That code has expired. {NEW_CODE}"
@@ -80,7 +73,6 @@ class Enrolment(Stored):
 
 class Invite(Command):
     verb = "invite"
-    role = Role.ADMIN
 
     person: str
     # Of the key pair that is in the code.
@@ -94,7 +86,6 @@ class Invite(Command):
 
 class Revoke(Command):
     verb = "revoke"
-    role = Role.ADMIN
 
     person: str
 
@@ -133,11 +124,3 @@ def holder_of(enrolment: Enrolment | None) -> Holder:
     if not enrolment or enrolment.revoked:
         raise Refused(SHUT_OUT)
     return enrolment.holder
-
-
-def check_from_afar(command: Command) -> None:
-    if command.verb not in _VERBS_FROM_AFAR:
-        raise Refused(f"To {command.verb} you need the server's machine.")
-    # An origin in chat would have the bot answer there, as if someone had typed the command.
-    if getattr(command, "origin", None) not in (None, Origin(surface="cli")):
-        raise Refused("A laptop cannot speak for a chat.")

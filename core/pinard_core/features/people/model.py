@@ -28,7 +28,6 @@ class Plan:
 
 class ChangePerson(Command):
     verb = "person"
-    role = Role.ADMIN
 
     action: Action
     # With none, whoever has the first of the accounts.
@@ -49,7 +48,6 @@ class ChangePerson(Command):
 
 class Bind(Command):
     verb = "bind"
-    role = Role.ADMIN
 
     # On the speaker's platform.
     channel: str

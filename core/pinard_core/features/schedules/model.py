@@ -8,7 +8,6 @@ from pinard_core.config.schedule import Action, Schedule
 from pinard_core.model.commands import Command
 from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
-from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
 
@@ -167,7 +166,6 @@ def _settled(schedule: Schedule, state: ScheduleState, until: datetime) -> Sched
 
 class ChangeSchedule(Command):
     verb = "schedule"
-    role = Role.ADMIN
 
     action: Action
     name: str

@@ -13,7 +13,6 @@ from pinard_core.model.errors import UsageError
 from pinard_core.model.forge import Checks
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record, Stored
-from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
 
@@ -39,7 +38,6 @@ class MergeCard(Details):
 
 class ApproveMerges(Command):
     verb = "merges"
-    role = Role.APPROVER
 
     # From a listing: see `mark`.
     mark: str
