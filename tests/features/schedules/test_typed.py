@@ -2,21 +2,15 @@
 
 import pytest
 
-from pinard_bot.inbound.verbs.schedules import command_of
 from pinard_bot.model.grammar import parse_command
 from pinard_core.config.cron import check_cron
 from pinard_core.model.errors import UsageError
-from tests.support.site import SPEAKER
-
-
-def understood(typed):
-    return command_of(parse_command(typed), "id", SPEAKER)
 
 
 @pytest.mark.parametrize("quoted", ["{}", '"{}"', "“{}”", "‘{}’", "`{}`", "```{}```", "«\u00a0{}\u00a0»"])
 @pytest.mark.parametrize("cron", ["* * * * *", "0 9 * * 1-5", "@daily"])
 def test_a_cron_line_survives_its_quotes(quoted, cron):
-    added = understood(f"Schedule Add `deps` api {quoted.format(cron)} Say “hi” *now*")
+    added = parse_command(f"Schedule Add `deps` api {quoted.format(cron)} Say “hi” *now*")
     assert (added.action, added.name, added.project) == ("add", "deps", "api")
     assert (check_cron(added.cron), added.prompt) == (cron, "Say “hi” *now*")
 
@@ -30,7 +24,7 @@ def test_a_cron_line_survives_its_quotes(quoted, cron):
     ],
 )
 def test_options_may_stand_on_either_side_of_the_prompt(rest):
-    added = understood(f"schedule add deps {rest}")
+    added = parse_command(f"schedule add deps {rest}")
     assert (added.timezone, added.once, added.prompt) == ("Europe/Paris", True, "Go on")
 
 
@@ -45,4 +39,4 @@ def test_options_may_stand_on_either_side_of_the_prompt(rest):
 )
 def test_a_mistake_is_named(typed, told):
     with pytest.raises(UsageError, match=told):
-        understood(typed)
+        parse_command(typed)

@@ -3,18 +3,12 @@
 from collections.abc import Collection
 
 from pinard_bot.inbound.verbs.call import Call
-from pinard_core.client.request import Request
-from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, outlook
+from pinard_core.features.schedules.model import ScheduleState, outlook
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.roles import Speaker
 from pinard_core.model.text import headline, plural
 
 _ADD = 'schedule add NAME PROJECT "CRON" PROMPT'
 _MOST_SHOWN = 20
-
-
-def command_of(request: Request, id: str, speaker: Speaker) -> ChangeSchedule:
-    return ChangeSchedule(id=id, speaker=speaker, **request.values)
 
 
 def schedules_card(states: Collection[ScheduleState]) -> Card:
