@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pinard_bot.model.grammar import PASS_ON
-from pinard_bot.model.vocabulary import EVERYDAY, MEANT, TOPICS, VERBS, Verb, usage
+from pinard_bot.model.vocabulary import EVERYDAY, MEANT, TOPICS, VERBS, usage
 from pinard_core.features.outages.model import is_outage
 from pinard_core.model.cards import Button, Card, Part, Priority, Tone
 from pinard_core.model.events import Answer, BtwReply, Event, Told, TurnEnded, TurnStarted
@@ -13,6 +13,7 @@ from pinard_core.model.messages import Output
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Origin, Session, State, Status
 from pinard_core.model.text import clip, headline, plural, tail
+from pinard_core.verbs import Verb
 
 _STATUSES: dict[Status, tuple[str, Tone]] = {
     Status.QUEUED: ("Waiting for a free worker", "neutral"),

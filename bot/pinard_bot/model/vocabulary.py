@@ -1,7 +1,6 @@
 """The part of the table of verbs that can be typed in chat."""
 
 from pinard_core import verbs
-from pinard_core.verbs import Verb as Verb
 
 VERBS = {name: verb.as_on("chat") for name, verb in verbs.VERBS.items() if "chat" in verb.on}
 _BY_TOPIC = {
