@@ -7,7 +7,7 @@ from pinard_core.daemon.records import Alerted, Served
 from pinard_core.features.budgets.model import BudgetState, Day
 from pinard_core.features.collisions.model import Collision
 from pinard_core.features.conductors.model.authority import ConductorUsage
-from pinard_core.features.conductors.model.news import Hearing
+from pinard_core.features.conductors.model.news import PendingNews
 from pinard_core.features.freeze.model import Freeze, Interruption
 from pinard_core.features.grants.model import AllowCount, Grant
 from pinard_core.features.history.model.digest import Digested
@@ -51,7 +51,7 @@ TABLES: dict[str, type[Stored]] = {
         WatchedProject,
         ConductorUsage,
         Plan,
-        Hearing,
+        PendingNews,
         Freeze,
         Interruption,
         BudgetState,

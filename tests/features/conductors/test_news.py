@@ -8,7 +8,7 @@ from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.conductors.daemon import posts
 from pinard_core.features.conductors.model import news
-from pinard_core.features.conductors.model.news import Hearing, Item
+from pinard_core.features.conductors.model.news import Item, PendingNews
 from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.model import events
 from pinard_core.model.cards import Card
@@ -76,7 +76,7 @@ def test_a_workers_words_are_quoted_on_every_line(worker):
 
 
 def test_a_batch_drops_repeats_and_sheds_background_first():
-    hearing = news.heard(Hearing(id="m"), Item(text="calm"), "s", 1, NOW)
+    hearing = news.heard(PendingNews(id="m"), Item(text="calm"), "s", 1, NOW)
     assert news.due(hearing, 10) is None
     hearing = news.heard(hearing, Item(text="trouble", wakes=True), "s", 2, NOW)
     assert news.heard(hearing, Item(text="trouble", wakes=True), "s", 2, NOW) == hearing

@@ -90,7 +90,7 @@ async def _serve(daemon: Daemon, problems: Problems, ready: Callable[[], None]) 
         await store_loss.recover(daemon)
         reload.publish(daemon)
         with store.change() as change:
-            roster.muster(daemon, change)
+            roster.keep_roster(daemon, change)
         publisher, commands = Publisher(store, bus), Commands(daemon)
         await publisher.rebuild_view()
         async with asyncio.TaskGroup() as tasks:

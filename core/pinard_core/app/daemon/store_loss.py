@@ -5,7 +5,7 @@ from functools import partial
 
 from pinard_core.bus.store_loss import meeting, view_stream
 from pinard_core.daemon.context import Daemon
-from pinard_core.features.conductors.model.news import Hearing
+from pinard_core.features.conductors.model.news import PendingNews
 from pinard_core.features.sessions.model import first_message
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.lifecycle import awake
@@ -38,7 +38,7 @@ async def recover(daemon: Daemon) -> None:
             change.notify(
                 "The bus lost its store. Open sessions and asks have new threads and cards.", "warning"
             )
-            for hearing in change.live(Hearing).values():
+            for hearing in change.live(PendingNews).values():
                 change.save(hearing.but(last={}))
             for session in change.live(Session).values():
                 _send_again(change, session)

@@ -15,7 +15,7 @@ from pinard_core.daemon.reconcile import per_session, reconcile
 from pinard_core.features.conductors.daemon.call import save_usage, usage_of
 from pinard_core.features.conductors.model import news
 from pinard_core.features.conductors.model.authority import ConductorUsage, charged
-from pinard_core.features.conductors.model.news import Hearing, Item
+from pinard_core.features.conductors.model.news import Item, PendingNews
 from pinard_core.features.issues.views import IssueComment, NewIssue
 from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model.messages import InboxMessage
@@ -52,7 +52,9 @@ def _phase(session: Session) -> Hashable | None:
 
 
 def _matters(record: object) -> bool:
-    return isinstance(record, Hearing | ConductorUsage) or (isinstance(record, Session) and record.conducts)
+    return isinstance(record, PendingNews | ConductorUsage) or (
+        isinstance(record, Session) and record.conducts
+    )
 
 
 async def _listen(daemon: Daemon, conductor: Session) -> None:
@@ -70,7 +72,7 @@ async def _consume(daemon: Daemon, conductor: Session, consumer: Consumer) -> No
         if fresh and (item := _read(daemon, consumer.stream, message)):
             item, sequence = item.but(text=daemon.redact(item.text)), message.metadata.sequence.stream
             with daemon.store.change() as change:
-                hearing = change.get(Hearing, conductor.id) or Hearing(id=conductor.id)
+                hearing = change.get(PendingNews, conductor.id) or PendingNews(id=conductor.id)
                 change.save(news.heard(hearing, item, consumer.stream, sequence, change.now))
         await connection.acknowledge(message)
 
@@ -94,11 +96,11 @@ def _read(daemon: Daemon, stream: str, message: Msg) -> Item | None:
 def _deliver(daemon: Daemon, change: Change) -> datetime | None:
     if not (settings := daemon.config.conductors):
         return None
-    times = [_offer(change, hearing, settings) for hearing in change.live(Hearing).values()]
+    times = [_offer(change, hearing, settings) for hearing in change.live(PendingNews).values()]
     return min(filter(None, times), default=None)
 
 
-def _offer(change: Change, hearing: Hearing, settings: Conductors) -> datetime | None:
+def _offer(change: Change, hearing: PendingNews, settings: Conductors) -> datetime | None:
     """Send the news if it is due, or say when it will be. It waits for a busy conductor, to make one turn."""
     conductor, due = change.session(hearing.id), news.due(hearing, settings.batch_seconds)
     if not due or conductor.state is not State.IDLE or conductor.ending:

@@ -3,7 +3,7 @@
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.conductors.daemon import posts
-from pinard_core.features.conductors.model.news import Hearing
+from pinard_core.features.conductors.model.news import PendingNews
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.lifecycle import Trigger, allows, awake
 from pinard_core.model.roles import Directory
@@ -19,7 +19,7 @@ def _appoint(daemon: Daemon, change: Change, parcelle: str) -> None:
         # It hears nothing from before `created_at`.
         known = known.but(created_at=change.now, workspace=str(posts.folder(daemon.vignoble, known.id)))
         sessions.move(change, known, Trigger.RESTORE)
-        change.save(Hearing(id=known.id))
+        change.save(PendingNews(id=known.id))
 
 
 def _wanted(daemon: Daemon, change: Change, parcelle: str) -> bool:
@@ -29,7 +29,7 @@ def _wanted(daemon: Daemon, change: Change, parcelle: str) -> bool:
     return parcelle == NO_PARCELLE or (settings.maitres and not (profile and profile.archived))
 
 
-def muster(daemon: Daemon, change: Change) -> None:
+def keep_roster(daemon: Daemon, change: Change) -> None:
     parcelles = {session.parcelle for session in workers_in(change.live(Session)).values()}
     for parcelle in (NO_PARCELLE, *sorted(parcelles)):
         if _wanted(daemon, change, parcelle):
@@ -56,4 +56,4 @@ def _follow_settings(daemon: Daemon, change: Change, conductor: Session) -> None
         sessions.save(change, changed)
 
 
-DUTY = Duty(reconcile(muster, lambda record: isinstance(record, Session | Directory)))
+DUTY = Duty(reconcile(keep_roster, lambda record: isinstance(record, Session | Directory)))

@@ -29,7 +29,7 @@ class Item(Record):
     wakes: bool = False
 
 
-class Hearing(Stored):
+class PendingNews(Stored):
     """The news that waits for one conductor, whose id it has."""
 
     table: ClassVar[str] = "hearings"
@@ -46,7 +46,7 @@ class Hearing(Stored):
         return [self.id]
 
 
-def heard(hearing: Hearing, item: Item, stream: str, sequence: int, now: datetime) -> Hearing:
+def heard(hearing: PendingNews, item: Item, stream: str, sequence: int, now: datetime) -> PendingNews:
     if hearing.last.get(stream) == sequence:
         return hearing
     items = [*hearing.items, item]
@@ -60,15 +60,15 @@ def heard(hearing: Hearing, item: Item, stream: str, sequence: int, now: datetim
     )
 
 
-def due(hearing: Hearing, batch_seconds: float) -> datetime | None:
+def due(hearing: PendingNews, batch_seconds: float) -> datetime | None:
     return hearing.since + timedelta(seconds=batch_seconds) if hearing.since else None
 
 
-def told(hearing: Hearing) -> Hearing:
-    return Hearing(id=hearing.id, last=hearing.last)
+def told(hearing: PendingNews) -> PendingNews:
+    return PendingNews(id=hearing.id, last=hearing.last)
 
 
-def bulletin(hearing: Hearing, conductor: Session, workers: Collection[Session]) -> str:
+def bulletin(hearing: PendingNews, conductor: Session, workers: Collection[Session]) -> str:
     sections = {
         "For your judgement": [item.text for item in hearing.items if item.wakes],
         "For background": [item.text for item in hearing.items if not item.wakes],
