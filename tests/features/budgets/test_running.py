@@ -6,7 +6,7 @@ from pinard_core.features.freeze.model import FreezeWork, Thaw
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.model.events import TurnEnded, TurnStarted
 from pinard_core.model.sessions import REGISSEUR
-from tests.agent_side.conductor_tools.test_system import MAITRE, QUIET, order
+from tests.agent_side.conductor_tools.orders import MAITRE, QUIET, order
 from tests.journeys.slack.talk import LEAD, told
 from tests.support.site import PATIENCE
 
