@@ -11,8 +11,8 @@ from pathlib import Path
 
 from benchmarks.figures import Figure, report
 from pinard_core.bus.credentials import connect
-from pinard_core.bus.server.forced_sync import force_sync
 from pinard_core.bus.server.settings import OwnServer, configuration, version_of
+from pinard_core.bus.server.versions import force_sync
 from pinard_core.bus.steering import Steering
 from pinard_core.bus.view import View
 from pinard_core.client.public import PUBLIC

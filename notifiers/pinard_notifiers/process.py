@@ -27,8 +27,7 @@ from pinard_core.plugins.target import Target
 from pinard_core.system.service import announce_ready, retry_forever
 from pinard_notifiers import news
 from pinard_notifiers.component import targets_of
-from pinard_notifiers.feed import Feed, keep_cursors, load_cursor
-from pinard_notifiers.sender import Sender
+from pinard_notifiers.feed import Feed, Sender, keep_cursors, load_cursor
 
 log = logging.getLogger(__name__)
 

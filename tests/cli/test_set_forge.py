@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config_files import origin
 from pinard_core.config_files.loader import load
+from pinard_core.config_files.repository import read
 from tests.config.folders import git, repository
 
 
@@ -34,7 +34,7 @@ def clone(folder, remote):
     ],
 )
 def test_what_a_remote_names(remote, expected):
-    assert origin.read(remote) == expected
+    assert read(remote) == expected
 
 
 def test_init_uses_the_forge_keeps_no_password_and_says_which_token_is_missing(aoc, tmp_path):

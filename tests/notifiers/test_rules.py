@@ -10,7 +10,7 @@ from pinard_core.model.cards import Card
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.notifications import Notification, priorities
 from pinard_core.plugins.protocols.notifier import Busy
-from pinard_notifiers import news, sender
+from pinard_notifiers import feed, news
 from tests.notifiers.endpoint import an_alert
 from tests.support.paths import CHECKOUT
 from tests.support.records import NOW
@@ -105,7 +105,7 @@ def test_an_alert_must_pass_every_filter(filters, wanted):
     ],
 )
 def test_retries_are_bounded(error, attempts, age, pause):
-    assert sender.retry_pause(error, attempts, age * HOUR) == pause
+    assert feed.retry_pause(error, attempts, age * HOUR) == pause
 
 
 def test_the_manual_gives_each_event_its_priority():

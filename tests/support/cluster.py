@@ -13,7 +13,7 @@ import signal
 import subprocess
 import sys
 
-from pinard_core.bus.server.certificate import self_signed
+from pinard_core.bus.server.websocket import self_signed
 from tests.support.configured_nats import free_port
 from tests.support.nats_server import program
 from tests.support.paths import CHECKOUT

@@ -29,7 +29,7 @@ import pytest
 
 from pinard_core.bus import joining
 from pinard_core.bus.auth import jwt
-from pinard_core.bus.auth.codes import Code
+from pinard_core.bus.auth.access import Code
 from pinard_core.bus.credentials import Keyring
 from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble

@@ -8,8 +8,7 @@ from pydantic import ValidationError
 
 from pinard_core.bus import remote_proxy
 from pinard_core.bus.auth import jwt
-from pinard_core.bus.auth.access import Access
-from pinard_core.bus.auth.codes import Code
+from pinard_core.bus.auth.access import Access, Code
 from pinard_core.bus.client import Bus
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.enrolment import EXPIRED, NEW_CODE, SHUT_OUT, Holder, Join, Welcome

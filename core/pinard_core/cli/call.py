@@ -10,11 +10,10 @@ import click
 
 from pinard_core.bus.view import View
 from pinard_core.client.identity import ClientIdentity, carry_out, connect_as_user
-from pinard_core.client.options import refusing, with_vignoble
+from pinard_core.client.options import TakesText, refusing, text_of, with_vignoble, word_of
 from pinard_core.client.output import remark, say, say_json
 from pinard_core.client.reading import S, read
 from pinard_core.client.request import Request, takes
-from pinard_core.client.words import TakesText, text_of, word_of
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import AnyCommand, Command, Query, Result
 from pinard_core.model.errors import UsageError

@@ -5,9 +5,9 @@ import asyncio
 import click
 
 from pinard_core.bus import joining
-from pinard_core.bus.auth.codes import Code
+from pinard_core.bus.auth.access import Code
+from pinard_core.client.options import text_of
 from pinard_core.client.output import remark, say
-from pinard_core.client.words import text_of
 from pinard_core.config.vignoble import Vignoble
 
 

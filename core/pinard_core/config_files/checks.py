@@ -3,14 +3,16 @@
 import re
 from pathlib import Path, PurePosixPath
 
-from pinard_core.config.document import GO_KEY_UNUSED, Document
+from pinard_core.config.document import GO_KEY_UNUSED, Document, Key
 from pinard_core.config.schema import PLATFORMS
 from pinard_core.config.validation import check_spelling
-from pinard_core.config_files import go_forges
 from pinard_core.config_files.plugin_checks import check_plugins
+from pinard_core.config_files.repository import same_host
 from pinard_core.model.chats import chats
 from pinard_core.model.names import MODEL, check_name, unknown
 from pinard_core.model.text import clip
+
+_PROVIDERS = ("github", "gitlab")
 
 _GO_KEYS = (
     *("gitlab_group", "auto_review", "models"),
@@ -47,6 +49,42 @@ _SPELLINGS = (
 )
 
 
+def carry_over(document: Document) -> None:
+    """Turn them into `scm` and the forge's host, and remove what was used. As in the Go tool, a block
+    counts only if it names a provider, and a project's replaces the whole of the top one."""
+    providers = {key[:-1]: name for key, name in document.texts(*_each("provider")) if key[-1] == "provider"}
+    hosts = {key[:-1]: host.strip() for key, host in document.texts(*_each("host")) if key[-1] == "host"}
+    for block, provider in providers.items():
+        if provider.lower() not in _PROVIDERS:
+            document.refuse((*block, "provider"), "Expected github or gitlab.")
+        elif host := hosts.get(block):
+            _set_host(document, (*block, "host"), f"{provider.lower()}_host", host)
+        document.remove((*block, "provider"))
+    for key, vigne in document.find("vignes.*"):
+        block = (*key, "pressoir") if (*key, "pressoir") in providers else ("pressoir",)
+        if isinstance(vigne, dict) and vigne.get("repo") and providers.get(block, "").lower() == "github":
+            vigne.setdefault("scm", "github")
+            if not hosts.get(block) and (host := document.data.get("github_host")):
+                document.warn(block, f"This names no host, and a vignoble has one GitHub, so {host} is used.")
+
+
+def _each(name: str) -> tuple[str, str]:
+    return f"pressoir.{name}", f"vignes.*.pressoir.{name}"
+
+
+def _set_host(document: Document, key: Key, setting: str, host: str) -> None:
+    known = document.data[setting] = document.data.get(setting) or host
+    if host.startswith(("“", "‘")):
+        document.refuse(key, 'This is in curly quotes. Use straight ones: ".')
+    elif isinstance(known, str) and not same_host(known, host):
+        document.refuse(
+            key,
+            f"A vignoble has one {setting}, and this file also names {known}. "
+            "Give the projects of each server a vignoble of their own.",
+        )
+    document.remove(key)
+
+
 def check(document: Document, root: Path) -> None:
     _set_aside_go_keys(document)
     for key, _ in document.find("approvals.together", "vignes.*.approvals.together"):
@@ -61,7 +99,7 @@ def check(document: Document, root: Path) -> None:
 
 
 def _set_aside_go_keys(document: Document) -> None:
-    go_forges.carry_over(document)
+    carry_over(document)
     for key, block in document.find("pressoir", "vignes.*.pressoir"):
         for unused in [(*key, name) for name in block] if isinstance(block, dict) else [key]:
             document.warn(unused, GO_KEY_UNUSED)

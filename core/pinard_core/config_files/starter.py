@@ -3,7 +3,7 @@
 import json
 import re
 
-from pinard_core.config_files.origin import Origin
+from pinard_core.config_files.repository import Origin
 from pinard_core.model.chats import usual_chat
 
 Settings = dict[str, str | tuple[str, ...]]

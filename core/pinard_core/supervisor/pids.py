@@ -1,16 +1,42 @@
-"""Which processes a vignoble runs, kept on disk for other commands and for the next supervisor."""
+"""Which processes a vignoble runs, kept on disk for other commands, and the lock on its supervisor."""
 
+import contextlib
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+import filelock
+
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.model.errors import Refused
 from pinard_core.system.files import write_through
 from pinard_core.system.processes import Process
 
 # The supervisor's own name, among those of its components.
 UP = "up"
+
+
+class Taken(Refused):
+    """Another `up` or `down` has the vignoble."""
+
+
+@contextlib.contextmanager
+def exclusive(vignoble: Vignoble) -> Iterator[None]:
+    """Hold the vignoble's lock. The system releases it however the holder dies, and no child inherits it."""
+    vignoble.state.mkdir(mode=0o700, exist_ok=True)
+    lock = filelock.FileLock(vignoble.state / "up.lock", mode=0o600)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        if pid := running(vignoble).get(UP):
+            raise Taken(f"Pinard is running here, as process {pid}. `pinard down` stops it.") from None
+        raise Taken("Pinard is starting or stopping here. Try again in a moment.") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _folder(vignoble: Vignoble) -> Path:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
-from pinard_core.supervisor import lock, renewal
+from pinard_core.supervisor import pids, upgrade
 from pinard_core.supervisor.output import COMBINED, Log
 from pinard_core.supervisor.run import supervised
 from pinard_core.supervisor.upgrade import Installation, Upgraded
@@ -26,11 +26,11 @@ def supervise(
     except Upgraded:
         argv = [sys.executable, "-P", "-m", "pinard_core", "up", "--vignoble", str(vignoble.root)]
         # Until the new process has its handler, the signal would end it.
-        signal.signal(renewal.SIGNAL, signal.SIG_IGN)
+        signal.signal(upgrade.SIGNAL, signal.SIG_IGN)
         os.execv(argv[0], argv)
     except Exception as error:
         # Detached, it has nowhere else to say why it ended.
-        if vignoble.logs.is_dir() and not isinstance(error, lock.Taken):
+        if vignoble.logs.is_dir() and not isinstance(error, pids.Taken):
             with contextlib.closing(Log(vignoble, COMBINED)) as log:
                 why = str(error) if isinstance(error, PinardError) else traceback.format_exc()
                 for line in why.splitlines():
@@ -45,12 +45,12 @@ async def _until_upgraded(
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, signal.raise_signal, signal.SIGTERM)
     installation, asked = Installation(), asyncio.Event()
-    asyncio.get_running_loop().add_signal_handler(renewal.SIGNAL, asked.set)
+    asyncio.get_running_loop().add_signal_handler(upgrade.SIGNAL, asked.set)
     async with supervised(vignoble, show, patient=not on_ready) as notices:
         if on_ready:
             on_ready()
         renewed = await first(asked.wait(), installation.replaced(vignoble, notices.say))
         notices.say(
-            renewal.BEGUN if renewed else "A new version is installed. Starting it; workers carry on."
+            upgrade.BEGUN if renewed else "A new version is installed. Starting it; workers carry on."
         )
         raise Upgraded

@@ -16,7 +16,7 @@ from pinard_core.config_files import last_good, schedules
 from pinard_core.config_files.watching import Watch
 from pinard_core.features.importing import daemon as go_import
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.supervisor import components, lock, pids, restart_loop, stopping, watchdog
+from pinard_core.supervisor import components, pids, restart_loop, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
 from pinard_core.supervisor.output import COMBINED, Log, Notices
 from pinard_core.supervisor.restart_loop import RestartLoop
@@ -57,7 +57,7 @@ async def supervised(
     extras = components.provided(vignoble) if extras is None else extras
 
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(lock.exclusive(vignoble))
+        stack.enter_context(pids.exclusive(vignoble))
         stack.enter_context(_on_record(vignoble))
         if not vignoble.name_file.exists():
             with disk_space.unless_full():

@@ -6,7 +6,7 @@ from pinard_core.client.records import saved_records
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
-from pinard_core.supervisor import lock, pids, restart_loop
+from pinard_core.supervisor import pids, restart_loop
 from pinard_core.supervisor.components import BUS
 from pinard_core.system import processes
 from pinard_core.system.service import pauses
@@ -23,13 +23,13 @@ async def down(vignoble: Vignoble, *, workers: bool = True) -> None:
         if supervisor := pids.alive(vignoble).get(pids.UP):
             await processes.stop([supervisor], _SUPERVISOR_SECONDS)
         try:
-            with lock.exclusive(vignoble):
+            with pids.exclusive(vignoble):
                 await stop_components(vignoble)
                 pids.forget_supervisor(vignoble)
                 if workers:
                     await stop_workers(vignoble)
                 return
-        except lock.Taken:
+        except pids.Taken:
             # By another `down`, or by an `up` that has not recorded its pid yet.
             if asyncio.get_running_loop().time() > deadline:
                 raise

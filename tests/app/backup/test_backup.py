@@ -9,7 +9,7 @@ import pytest
 
 from pinard_core.app.backup.restoring import restore
 from pinard_core.bus.credentials import DAEMON, connect
-from pinard_core.features.conductors.daemon import posts
+from pinard_core.features.conductors.daemon import roster
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
 from pinard_core.system.files import write_through
@@ -141,7 +141,7 @@ async def test_a_conductors_notes_come_back_outside_the_vignoble(site, other, tm
     other.git("init", "-q", "-b", "main")
     other.configure(conductors={})
     await other.pinard("backup", "--restore", tmp_path / "one", "--keep-config")
-    assert (posts.folder(other.vignoble, "regisseur") / "notes.md").read_text() == "Remember"
+    assert (roster.folder(other.vignoble, "regisseur") / "notes.md").read_text() == "Remember"
 
 
 async def test_a_damaged_record_is_named_with_what_the_backup_lacks_for_it(site, other, tmp_path):

@@ -11,7 +11,7 @@ from pinard_core.model.issues import Comment, Issue, IssueHistory
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import local_admin
 from pinard_core.worker.acp.updates import ToolCall
-from pinard_core.worker.permissions.own_tools import own_tool
+from pinard_core.worker.permissions.requests import own_tool
 from pinard_core.worker.permissions.rules import Policy, Request, Verdict, judge
 from pinard_core.worker.permissions.workspace_files import WorkspaceFiles
 from pinard_notifiers.desktop.popups import Room, ask_popup

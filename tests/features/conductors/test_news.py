@@ -6,7 +6,7 @@ import pytest
 
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.features.conductors.daemon import posts
+from pinard_core.features.conductors.daemon import roster
 from pinard_core.features.conductors.model import news
 from pinard_core.features.conductors.model.news import Item, PendingNews
 from pinard_core.features.issues.views import IssueComment, NewIssue
@@ -23,7 +23,7 @@ BY_CONDUCTOR = Origin(surface="conductor")
 
 @pytest.fixture
 def maitre(tmp_path):
-    return posts.draft(Vignoble(tmp_path), CONFIG, "api", NOW)
+    return roster.draft(Vignoble(tmp_path), CONFIG, "api", NOW)
 
 
 @pytest.fixture
@@ -99,9 +99,9 @@ def test_the_prompt_has_the_teams_files_as_they_were_saved(tmp_path, maitre):
     (tmp_path / "PINARD.md").write_bytes("\ufeffSpend $5 {at most}.\r\nNo more.".encode())
     (tmp_path / "VIGNOBLE.md").write_text("We sell wine.")
     (tmp_path / "vignes/api/VIGNE.md").write_text("The API is old.")
-    prompt = posts.prompt(Vignoble(tmp_path), CONFIG, maitre)
+    prompt = roster.prompt(Vignoble(tmp_path), CONFIG, maitre)
     for words in ("maître of api", "\nSpend $5 {at most}.\nNo more.", "We sell wine.", "The API is old."):
         assert words in prompt
     (tmp_path / "VIGNOBLE.md").write_text("x" * 50_001)
     with pytest.raises(ConfigError, match=r"VIGNOBLE\.md is over"):
-        posts.prompt(Vignoble(tmp_path), CONFIG, maitre)
+        roster.prompt(Vignoble(tmp_path), CONFIG, maitre)

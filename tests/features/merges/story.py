@@ -1,8 +1,7 @@
 """One merge request, taken through the rules by snapshots that are written by hand."""
 
 from pinard_core.features.merges.model.merge_state import answered
-from pinard_core.features.merges.model.review import review
-from pinard_core.features.merges.model.review_steps import Policy, Step
+from pinard_core.features.merges.model.review import Policy, Step, review
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Approval, Checks, Pipeline, Snapshot
 from pinard_core.model.issues import Comment

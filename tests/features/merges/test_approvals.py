@@ -7,8 +7,7 @@ from pinard_core.config.approvals import Approvals
 from pinard_core.config.reactions import Reaction
 from pinard_core.features.merges.model.batches import Place, verdict
 from pinard_core.features.merges.model.merge_state import is_approved, voted
-from pinard_core.features.merges.model.review import review
-from pinard_core.features.merges.model.review_steps import Policy
+from pinard_core.features.merges.model.review import Policy, review
 from pinard_core.model.approvals import Rule, quorum
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Checks, Flag, Inspection, Pipeline, Snapshot

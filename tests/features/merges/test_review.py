@@ -12,7 +12,7 @@ from pinard_core.features.merges.model.merge_state import (
     retried,
     updating,
 )
-from pinard_core.features.merges.model.review_steps import Step
+from pinard_core.features.merges.model.review import Step
 from pinard_core.features.tracking import model as tracking
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Checks, Inspection, MergeRequest, Snapshot

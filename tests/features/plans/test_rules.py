@@ -10,7 +10,7 @@ from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.plans.model import TASK_CHARACTERS, Plan, Step, awaited, checked, obstacle, waiting
 from pinard_core.features.plans.views import plan_card, proposal_parts
-from pinard_core.features.sessions.daemon import holds
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.workers import model as slots
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
@@ -124,13 +124,13 @@ def test_a_worker_hears_of_the_first_hold_and_the_last_release(tmp_path):
     store, session = open_store(Vignoble(tmp_path)), a_session(runtime=Runtime.RUNNING, launch=3)
     with store.change() as change:
         change.save(session)
-        holds.hold(change, session.id, "freeze", "Frozen.")
-        holds.hold(change, session.id, "budget", "Over budget.")
-        holds.release(change, session.id, "freeze")
+        sessions.hold(change, session.id, "freeze", "Frozen.")
+        sessions.hold(change, session.id, "budget", "Over budget.")
+        sessions.release(change, session.id, "freeze")
         assert change.session(session.id).holds == {"budget": "Over budget."}
         assert len(change.outgoing) == 1
-        holds.release(change, session.id, "budget")
-        holds.release(change, session.id, "budget")
+        sessions.release(change, session.id, "budget")
+        sessions.release(change, session.id, "budget")
     sent = [Control.model_validate_json(each.payload) for each in change.outgoing]
     assert sent == [Control(action="hold", launch=3), Control(action="release", launch=3)]
     assert store.get(Session, session.id) == session

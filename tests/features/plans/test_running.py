@@ -10,7 +10,7 @@ from pinard_core.client.records import open_store
 from pinard_core.features.plans.daemon import plans
 from pinard_core.features.plans.model import Plan
 from pinard_core.features.plans.views import plan_card
-from pinard_core.features.sessions.daemon import holds
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model import asks
 from pinard_core.model.commands import LOCAL, Decide, Kill, Restore
 from pinard_core.model.errors import Refused
@@ -131,7 +131,7 @@ async def test_a_hold_outlives_its_worker_and_keeps_the_messages(site):
     await site.up(max_workers=1)
     id = await site.spawn("first")
     await site.session(id, status="idle")
-    await meanwhile(holds.hold, "Held.")
+    await meanwhile(sessions.hold, "Held.")
     session = await site.session(id, status="waiting")
     os.kill(session.worker_pid, signal.SIGKILL)
     await site.session(id, launch=2)
@@ -139,5 +139,5 @@ async def test_a_hold_outlives_its_worker_and_keeps_the_messages(site):
     await site.session(await site.spawn("takes the slot"), last_turn="finished")
     await site.session(id, runtime="queued", status="waiting", launch=2)
     assert not any("kept" in prompt for prompt in site.prompts)
-    await meanwhile(holds.release)
+    await meanwhile(sessions.release)
     await site.prompted("kept")

@@ -10,9 +10,9 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import worktrees
 from pinard_core.git.runner import Git
 from pinard_core.plugins.workspaces.checkout import Checkout
+from pinard_core.plugins.workspaces.for_checks import throwaway
 from pinard_core.plugins.workspaces.source import Source
 from pinard_core.plugins.workspaces.submodules import resolved
-from pinard_core.plugins.workspaces.throwaway import throwaway
 from pinard_core.sandbox.command import confined as within
 from pinard_core.system.processes import run
 from tests.host.support import Repository

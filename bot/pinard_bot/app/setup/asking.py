@@ -14,7 +14,7 @@ from pinard_core.config.env_file import store_variables
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.health import Finding
-from pinard_core.supervisor import pids, renewal
+from pinard_core.supervisor import pids, upgrade
 
 # Given the variables so far, those that the person gives now.
 Ask = Callable[[Mapping[str, str]], dict[str, str]]
@@ -41,7 +41,7 @@ def restart(vignoble: Vignoble) -> bool:
     """Have a running Pinard read the new credentials. False if it is not running."""
     if running := pids.UP in pids.running(vignoble):
         say("Restarting Pinard, so that it reads them. Workers carry on.")
-        renewal.renew(vignoble, say)
+        upgrade.renew(vignoble, say)
     return running
 
 

@@ -11,11 +11,11 @@ import click
 from pinard_bot.app.setup import asking
 from pinard_core.app.doctor import forges
 from pinard_core.client.output import remark, say
-from pinard_core.config.reading import read_text
+from pinard_core.config.document import read_text
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
-from pinard_core.config_files.origin import FORGES, token_variable
+from pinard_core.config_files.repository import FORGES, token_variable
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.plugins.forges.common.access import base_url, project_path
 from pinard_core.plugins.forges.github import rights as github_rights

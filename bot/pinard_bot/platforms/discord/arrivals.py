@@ -7,7 +7,7 @@ from typing import cast
 import discord
 
 from pinard_bot.model.platform import Amendment, Arrival, Click, Command, File, Message, Privacy, SpawnForm
-from pinard_bot.platforms.discord import commands, embeds, forms
+from pinard_bot.platforms.discord import commands, embeds
 from pinard_bot.platforms.discord.answers import DirectAnswer, InteractionAnswer
 from pinard_bot.platforms.discord.api import Api, Json
 from pinard_bot.platforms.discord.markup import after_mention, as_typed
@@ -109,11 +109,11 @@ def interacted(interaction: discord.Interaction, answer: InteractionAnswer) -> C
     if interaction.type is discord.InteractionType.application_command:
         users = {int(id): user["username"] for id, user in data.get("resolved", {}).get("users", {}).items()}
         text = as_typed(commands.text_of(*commands.chosen(data)), partial(_name, interaction.client, users))
-        return Command(**common, text=text, trigger=str(interaction.id) if text == forms.SPAWN else "")
+        return Command(**common, text=text, trigger=str(interaction.id) if text == embeds.SPAWN else "")
     if interaction.type is discord.InteractionType.component:
         return Click(**common, action=embeds.pressed(data["custom_id"])[0])
-    fields = forms.filled(data)
-    if data["custom_id"] == forms.SPAWN:
+    fields = embeds.filled(data)
+    if data["custom_id"] == embeds.SPAWN:
         return SpawnForm(**common, vigne=fields["vigne"].strip(), task=fields["task"])
     return Click(**common, action=data["custom_id"], text=fields["text"])
 

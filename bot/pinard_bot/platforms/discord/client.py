@@ -16,7 +16,7 @@ from discord.http import Route
 
 from pinard_bot.model.platform import Amendment, Command, Listener, Rejected, SlowDown, TryAgain
 from pinard_bot.platforms import network
-from pinard_bot.platforms.discord import arrivals, commands, embeds, forms
+from pinard_bot.platforms.discord import arrivals, commands, embeds
 from pinard_bot.platforms.discord.answers import InteractionAnswer
 from pinard_bot.platforms.discord.api import BAD_TOKEN, Api, reaching
 from pinard_bot.platforms.discord.settings import API_URL, INTENTS, MESSAGE_CONTENT, NO_MESSAGE_CONTENT
@@ -123,7 +123,7 @@ class Client(discord.Client):
         if interaction.type is discord.InteractionType.autocomplete:
             await _in_time(self._suggest(interaction, answer))
         elif question:
-            await _in_time(answer.open_form(forms.question_form(action, question)))
+            await _in_time(answer.open_form(embeds.question_form(action, question)))
         else:
             await self._take(interaction, answer)
 

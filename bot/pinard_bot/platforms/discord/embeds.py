@@ -1,4 +1,7 @@
-"""Cards as an embed and buttons. Nothing in an embed can notify anyone."""
+"""Cards as an embed and buttons, and the two modals. Nothing in an embed can notify anyone.
+
+A modal's id says what it is for, so it can be submitted after a restart.
+"""
 
 from collections.abc import Sequence
 
@@ -22,6 +25,11 @@ _COLOURS: dict[Tone, int] = {
 }
 _STYLES: dict[Tone, int] = {"good": 3, "bad": 4}
 _GREY = 2
+
+SPAWN = "spawn"
+_MOST_OPTIONS = 25
+_SELECT, _TEXT_INPUT, _LABEL = 3, 4, 18
+_LONG_TEXT = {"type": _TEXT_INPUT, "style": 2}
 
 
 def message(card: Card, *, key: str = "", mentions: Sequence[str] = (), notify: bool = True) -> Json:
@@ -99,3 +107,29 @@ def _custom_id(button: Button) -> str:
     # Only a session's name can be too long. Its end holds its random id, and any unique part names it.
     action = f"{verb}:{rest[len(verb) + 1 - _CUSTOM_ID :]}"
     return clip(f"{action}{_ASKS}{button.question}", _CUSTOM_ID) if button.question else action
+
+
+def spawn_form(vignes: Sequence[str]) -> Json:
+    fields = [_field("vigne", "Project", _choice(vignes)), _field("task", "Task", _LONG_TEXT)]
+    return {"custom_id": SPAWN, "title": "Start an agent", "components": fields}
+
+
+def question_form(action: str, question: str) -> Json:
+    return {"custom_id": action, "title": "Pinard", "components": [_field("text", question, _LONG_TEXT)]}
+
+
+def filled(submitted: Json) -> dict[str, str]:
+    fields = (label["component"] for label in submitted["components"])
+    return {field["custom_id"]: field.get("value") or "".join(field.get("values", ())) for field in fields}
+
+
+def _field(name: str, label: str, component: Json) -> Json:
+    component = component | {"custom_id": name, "required": True}
+    return {"type": _LABEL, "label": clip(label, LABEL_CHARACTERS), "component": component}
+
+
+def _choice(names: Sequence[str]) -> Json:
+    if not 0 < len(names) <= _MOST_OPTIONS:
+        return {"type": _TEXT_INPUT, "style": 1}
+    options = [{"label": name, "value": name, "default": len(names) == 1} for name in names]
+    return {"type": _SELECT, "options": options}

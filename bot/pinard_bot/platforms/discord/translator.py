@@ -21,7 +21,7 @@ from pinard_bot.model.platform import (
     ReceiptStatus,
     Rejected,
 )
-from pinard_bot.platforms.discord import arrivals, embeds, forms, settings
+from pinard_bot.platforms.discord import arrivals, embeds, settings
 from pinard_bot.platforms.discord.answers import InteractionAnswer
 from pinard_bot.platforms.discord.api import HAS_THREAD, Api, reaching
 from pinard_bot.platforms.discord.client import stay_connected
@@ -129,7 +129,7 @@ class Discord:
 
     async def open_spawn_form(self, command: Command, vignes: Sequence[str]) -> None:
         assert isinstance(command.answer, InteractionAnswer)
-        await command.answer.open_form(forms.spawn_form(vignes))
+        await command.answer.open_form(embeds.spawn_form(vignes))
 
 
 def connect(env: Mapping[str, str]) -> Discord:

@@ -18,9 +18,9 @@ from pinard_bot.model.platform import (
     Privacy,
     SpawnForm,
 )
-from pinard_bot.platforms.slack import DESCRIPTOR, forms
+from pinard_bot.platforms.slack import DESCRIPTOR, blocks
 from pinard_bot.platforms.slack.api import Api, Json
-from pinard_bot.platforms.slack.forms import Opener
+from pinard_bot.platforms.slack.blocks import Opener
 from pinard_bot.platforms.slack.markup import after_mention, as_typed, unnamed
 from pinard_bot.platforms.slack.sending import PrivateAnswer
 from pinard_core.model.cards import Card
@@ -133,11 +133,11 @@ class Arrivals:
 
     def form(self, body: Json) -> Click | SpawnForm:
         view = body["view"]
-        opener = forms.opener_of(view)
+        opener = blocks.opener_of(view)
         common = vars(self._arrival(view["id"], body["user"]["id"], opener))
-        if view["callback_id"] == forms.SPAWN:
-            return SpawnForm(**common, vigne=forms.filled(view, "vigne"), task=forms.filled(view, "task"))
-        return Click(**common, action=opener.action, text=forms.filled(view, "text"))
+        if view["callback_id"] == blocks.SPAWN:
+            return SpawnForm(**common, vigne=blocks.filled(view, "vigne"), task=blocks.filled(view, "task"))
+        return Click(**common, action=opener.action, text=blocks.filled(view, "text"))
 
     def _arrival(self, id: str, user: str, opener: Opener) -> Arrival:
         speaker = Speaker(surface=SURFACE, user=user)

@@ -1,4 +1,7 @@
-"""Cards as Block Kit. All but Markdown is rich text, in which Slack interprets nothing."""
+"""Cards and the two modals as Block Kit. All but Markdown is rich text, in which Slack interprets nothing.
+
+A modal carries where it came from, so it can be submitted after a restart.
+"""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +12,8 @@ from pinard_bot.model.fitting import whole_text
 from pinard_bot.platforms.slack.api import Json
 from pinard_bot.platforms.slack.markup import harmless_markdown
 from pinard_core.model.cards import Button, Card, Part, Tone
+from pinard_core.model.record import Record
+from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip
 
 # Slack takes about 13,000 characters of blocks. The rest is room for escapes, in the body and the footer.
@@ -22,6 +27,9 @@ _MOST_LINKS = 10
 _LINK = re.compile(r"(https?://[^\s<>\"'`]{0,300}[\w/=#])(?=[.,;:!?)\]>\"'`]*(?:\s|$))")
 _MARKS: dict[Tone, str] = {"neutral": "", "busy": "🔵 ", "good": "🟢 ", "attention": "🟠 ", "bad": "🔴 "}
 _STYLES: dict[Tone, Json] = {"good": {"style": "primary"}, "bad": {"style": "danger"}}
+
+SPAWN, QUESTION = "spawn", "question"
+_MOST_OPTIONS = 100
 
 
 def message(card: Card, mentions: tuple[str, ...] = (), *, markdown: bool = True) -> Json:
@@ -124,3 +132,57 @@ def _button(index: int, button: Button) -> Json:
 
 def _footer(text: str) -> list[Json]:
     return [{"type": "context", "elements": [plain(text, 3000)]}] if text.strip() else []
+
+
+class Opener(Record):
+    """The command or click that opened a form."""
+
+    origin: Origin
+    response_url: str = ""
+    action: str = ""
+
+
+def spawn_form(opener: Opener, vignes: Sequence[str]) -> Json:
+    fields = [_field("vigne", "Project", _choice(vignes)), _field("task", "Task", _long_text())]
+    return _modal(SPAWN, "Start an agent", "Start", opener, fields)
+
+
+def question_form(opener: Opener, label: str, question: str) -> Json:
+    return _modal(QUESTION, label, "Send", opener, [_field("text", question, _long_text())])
+
+
+def opener_of(view: Json) -> Opener:
+    return Opener.model_validate_json(view["private_metadata"])
+
+
+def filled(view: Json, name: str) -> str:
+    field = view["state"]["values"][name][name]
+    return (field.get("selected_option") or field).get("value") or ""
+
+
+def _modal(callback: str, title: str, submit: str, opener: Opener, fields: list[Json]) -> Json:
+    return {
+        "type": "modal",
+        "callback_id": callback,
+        "private_metadata": opener.model_dump_json(),
+        "title": plain(title, 24),
+        "submit": plain(submit, 24),
+        "blocks": fields,
+    }
+
+
+def _field(name: str, label: str, element: Json) -> Json:
+    element = element | {"action_id": name}
+    return {"type": "input", "block_id": name, "label": plain(label, 2000), "element": element}
+
+
+def _long_text() -> Json:
+    return {"type": "plain_text_input", "multiline": True}
+
+
+def _choice(names: Sequence[str]) -> Json:
+    if not 0 < len(names) <= _MOST_OPTIONS:
+        return {"type": "plain_text_input"}
+    options = [{"text": plain(name, 75), "value": name} for name in names]
+    only = {"initial_option": options[0]} if len(options) == 1 else {}
+    return {"type": "static_select", "options": options, **only}

@@ -11,7 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from pinard_bot.model.cards import said
 from pinard_bot.model.platform import Listener
-from pinard_bot.platforms.slack import forms
+from pinard_bot.platforms.slack import blocks
 from pinard_bot.platforms.slack.api import Api, Json
 from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message, opener_of_click
 from pinard_bot.platforms.slack.blocks import question_of
@@ -95,7 +95,7 @@ class Routes:
         self._listener.received(self._arrivals.form(body))
 
     async def _ask(self, body: Json, label: str, question: str) -> None:
-        form = forms.question_form(opener_of_click(body), label, question)
+        form = blocks.question_form(opener_of_click(body), label, question)
         try:
             await self._api.call("views.open", trigger_id=body["trigger_id"], view=form)
         except PinardError as error:

@@ -21,9 +21,8 @@ from pinard_bot.model.platform import (
 from pinard_bot.platforms.slack import DESCRIPTOR
 from pinard_bot.platforms.slack.api import CALL_TIMEOUT, Api, Json
 from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message, privacy_of
-from pinard_bot.platforms.slack.blocks import CARD_CHARACTERS, home
+from pinard_bot.platforms.slack.blocks import CARD_CHARACTERS, Opener, home, spawn_form
 from pinard_bot.platforms.slack.connection import stay_connected, until_reached
-from pinard_bot.platforms.slack.forms import Opener, spawn_form
 from pinard_bot.platforms.slack.routes import Routes
 from pinard_bot.platforms.slack.sending import PrivateAnswer, Receipts, send
 from pinard_bot.platforms.slack.settings import read_settings

@@ -1,23 +1,74 @@
-"""What every request meets before NiceGUI does. Its checks, in order: host, origin, sign-in."""
+"""What every request meets before NiceGUI does. Its checks, in order: host, origin, sign-in.
+
+The pages of someone who is not signed in need no other file, as every file is refused.
+"""
 
 import re
 from collections.abc import Mapping
+from html import escape
 from urllib.parse import parse_qs
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pinard_bot.web.access import notices, sockets
+from pinard_bot.web.access import sockets
 from pinard_bot.web.access.sign_ins import SignIns
 from pinard_core.bus.sign_in import SIGN_IN_LIFE, SIGN_IN_PATH, Pass, Whereabouts, id_of
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import KB
 
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title} · Pinard</title><link rel="icon" href="data:,">
+<style>
+:root {{ color-scheme: light dark; font: 16px/1.55 system-ui, sans-serif }}
+body {{ display: grid; place-items: center; min-height: 90vh; margin: 0;
+  background: light-dark(#faf7f5, #171315); color: light-dark(#2a2024, #eee6e9) }}
+main {{ max-width: 27rem; padding: 1.5rem }}
+header {{ font-weight: 700; color: light-dark(#8c2148, #f08fb0) }}
+h1 {{ margin: .25rem 0 1rem; font-size: 1.6rem; line-height: 1.2 }}
+code {{ padding: .1em .35em; border-radius: .3em; background: #8882; white-space: nowrap }}
+</style>
+<main><header>Pinard</header><h1>{title}</h1>{body}</main></html>"""
+_HOW = (
+    "<p>Type <code>/pinard dashboard</code> in chat for a link of your own.</p>"
+    "<p>On Pinard's machine, <code>pinard dashboard</code> prints one.</p>"
+)
+_SUBMIT = f"""<form method="post" action="{SIGN_IN_PATH}"><input type="hidden" name="code"></form>
+<noscript>The dashboard needs JavaScript.</noscript>
+<script>
+const form = document.forms[0];
+form.code.value = location.hash.slice(1);
+history.replaceState(null, "", "/");
+form.submit();
+</script>"""
+
 # On any port, for SSH tunnels. No other site's DNS can claim these names.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?")
 SIGN_OUT_PATH = "/sign-out"
+
+
+def _page(status: int, title: str, body: str) -> HTMLResponse:
+    return HTMLResponse(_PAGE.format(title=title, body=body), status)
+
+
+def sign_in_first() -> HTMLResponse:
+    return _page(401, "Sign in", _HOW)
+
+
+def spent_link() -> HTMLResponse:
+    return _page(401, "That link has expired or was already used", _HOW)
+
+
+def signing_in() -> HTMLResponse:
+    """The page that hands the code in the link's fragment to the server."""
+    return _page(200, "Signing in…", _SUBMIT)
+
+
+def refused(status: int, reason: str) -> HTMLResponse:
+    return _page(status, "The dashboard cannot answer", f"<p>{escape(reason)}</p>")
 
 
 def objection(where: Whereabouts, headers: Mapping[str, str], *, reads_only: bool) -> str:
@@ -72,27 +123,23 @@ class Auth:
                 return await send({"type": "websocket.close"})
             return await self._inside(scope, receive, send)
         try:
-            answer = (
-                notices.refused(403, reason)
-                if reason
-                else await self._route(Request(scope, receive), sign_in)
-            )
+            answer = refused(403, reason) if reason else await self._route(Request(scope, receive), sign_in)
         except Unavailable:
-            answer = notices.refused(503, "Pinard's bus is down. Try again soon.")
+            answer = refused(503, "Pinard's bus is down. Try again soon.")
         return await answer(scope, receive, _with_headers(send))
 
     async def _route(self, request: Request, sign_in: Pass | None) -> ASGIApp:
         path = request.scope["path"]
         if path == SIGN_IN_PATH and request.method == "POST":
             if not 0 < int(request.headers.get("content-length", 0)) <= KB:
-                return notices.refused(413, "A sign-in is at most 1 KB.")
+                return refused(413, "A sign-in is at most 1 KB.")
             form = parse_qs((await request.body()).decode(errors="replace"))
             return await self._enter(request, form.get("code", [""])[0], sign_in)
         if path == SIGN_IN_PATH and request.method == "GET":
             code = request.query_params.get("code")
-            return await self._enter(request, code, sign_in) if code else notices.signing_in()
+            return await self._enter(request, code, sign_in) if code else signing_in()
         if not sign_in:
-            return notices.sign_in_first()
+            return sign_in_first()
         if path == SIGN_OUT_PATH and request.method == "POST":
             await self._sign_ins.sign_out(sign_in)
             answer = RedirectResponse("/", 303)
@@ -100,12 +147,12 @@ class Auth:
             return answer
         if path.startswith(sockets.PATH):
             # A polled connection goes to whoever names its id, so only WebSockets are served.
-            return notices.refused(403, "The dashboard needs a WebSocket. A proxy must pass those on.")
+            return refused(403, "The dashboard needs a WebSocket. A proxy must pass those on.")
         return self._inside
 
     async def _enter(self, request: Request, code: str, sign_in: Pass | None) -> Response:
         if not (entered := await self._sign_ins.redeem(code)):
-            return RedirectResponse("/", 303) if sign_in else notices.spent_link()
+            return RedirectResponse("/", 303) if sign_in else spent_link()
         cookie, link = entered
         answer = RedirectResponse("/" + link.path.lstrip("/"), 303)
         answer.set_cookie(

@@ -5,9 +5,9 @@ from markupsafe import Markup
 from pinard_bot.web.pages import details, history
 from pinard_bot.web.pages.diff_view import diff_view
 from pinard_bot.web.pages.frame import Page
+from pinard_bot.web.pages.history import Stream
 from pinard_bot.web.pages.markup import card_html, folded_html, h, joined, session_path
 from pinard_bot.web.pages.regions import Region, Rows, box
-from pinard_bot.web.pages.stream import Stream
 from pinard_bot.web.pages.terminal_view import terminal_view
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.record import Stored

@@ -15,7 +15,7 @@ from pinard_core.bus.server.settings import OwnServer
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
-from pinard_core.features.conductors.daemon import posts
+from pinard_core.features.conductors.daemon import roster
 from pinard_core.git import worktrees
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, Refused
@@ -23,7 +23,7 @@ from pinard_core.model.sessions import Session
 from pinard_core.plugins.workspaces import prepared
 from pinard_core.sandbox.environment import git_environment
 from pinard_core.store.disk import Disk, Entry
-from pinard_core.supervisor.lock import exclusive
+from pinard_core.supervisor.pids import exclusive
 from pinard_core.system.files import sync_path, sync_tree, write_through
 
 _EDIT = "If the project is now elsewhere, change its `path` in {} and run this again with --keep-config."
@@ -159,7 +159,7 @@ class _Restoring:
 
     def _put_conductors_back(self, disk: Disk, staged: Vignoble) -> None:
         for session in (*disk.all(Session, ended=False), *disk.all(Session, ended=True)):
-            copy, folder = staged.state / "conductors" / session.id, posts.folder(self._vignoble, session.id)
+            copy, folder = staged.state / "conductors" / session.id, roster.folder(self._vignoble, session.id)
             if session.workspace == str(folder) and copy.is_dir():
                 # One that is there is an agent's, and may have links that would lead a write elsewhere.
                 if not folder.exists():
@@ -176,7 +176,7 @@ class _Restoring:
                 # An agent finds its conversation by its folder, so one from the first release stays inside.
                 session = session.but(workspace=str(vignoble.root / was.relative_to(manifest.root)))
             elif session.conducts:
-                session = session.but(workspace=str(posts.folder(vignoble, session.id)))
+                session = session.but(workspace=str(roster.folder(vignoble, session.id)))
             elif old and was.parent == old.workspaces:
                 session = session.but(
                     workspace=str(vignoble.workspaces(vignes[session.vigne].path) / was.name)

@@ -22,12 +22,12 @@ from pinard_core.bus.subjects import Subjects
 from pinard_core.client.records import open_store
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
-from pinard_core.features.conductors.daemon import posts
+from pinard_core.features.conductors.daemon import roster
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Session
 from pinard_core.store.disk import Entry
-from pinard_core.supervisor.lock import Taken, exclusive
+from pinard_core.supervisor.pids import Taken, exclusive
 from pinard_core.system.files import held
 
 HOLD_SECONDS = 20
@@ -79,7 +79,7 @@ class _Taking:
         vignoble, clones = self._vignoble, self.folder.with_name("clones")
         self._mirror.take(contents.configuration(vignoble))
         # Their folders lie outside the vignoble, and the archive holds them as if they were inside.
-        conductors = posts.folder(vignoble, "")
+        conductors = roster.folder(vignoble, "")
         copies = contents.Mirror(conductors, self.folder / archive.ROOT / ".state/conductors")
         copies.take(contents.conductors(conductors))
         if secrets:

@@ -49,7 +49,7 @@ _FEATURES = (
     "merges.daemon.batches",
     "undo.daemon",
     "reverts.daemon",
-    "incidents.daemon.watcher",
+    "incidents.daemon",
     "collisions.daemon",
     "gc.daemon",
     "merges.daemon.credits",

@@ -1,6 +1,6 @@
 """Every check, in the order of the report."""
 
-from pinard_core.app.doctor import agents, configuration, forges, programs, projects, running, sandbox
+from pinard_core.app.doctor import agents, configuration, forges, programs, projects, running
 from pinard_core.app.doctor.checks import of_other_packages, run_all
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError
@@ -16,7 +16,7 @@ async def examine(vignoble: Vignoble, trial: projects.TrialOptions | None = None
     config, found = configuration.examine(vignoble)
     checks = programs.checks(vignoble, config)
     if config:
-        checks += sandbox.checks(vignoble, config)
+        checks += configuration.checks(vignoble, config)
         checks += [*agents.checks(vignoble, config), *forges.checks(vignoble, config)]
     found += await run_all([*checks, *of_other_packages(vignoble), *running.checks(vignoble)])
     if config and trial:

@@ -18,10 +18,9 @@ from pinard_core.config.sandbox import OPEN
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.git.runner import Git
-from pinard_core.plugins.workspaces.leftovers import exclude_leftovers, leftovers
+from pinard_core.plugins.workspaces.for_checks import throwaway
 from pinard_core.plugins.workspaces.other_checkout import leads_to
-from pinard_core.plugins.workspaces.preparation import prepare
-from pinard_core.plugins.workspaces.throwaway import throwaway
+from pinard_core.plugins.workspaces.preparation import exclude_leftovers, leftovers, prepare
 from pinard_core.sandbox import shell
 from pinard_core.sandbox.environment import agent_environment, mirrors
 from pinard_core.system.processes import MARKER, stop_family

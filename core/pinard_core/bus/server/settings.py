@@ -15,8 +15,7 @@ from pydantic import Field
 
 from pinard_core.bus.auth import jwt
 from pinard_core.bus.server import websocket as entrance
-from pinard_core.bus.server.forced_sync import force_sync
-from pinard_core.bus.server.versions import INSTALL, Version, check_for_listen
+from pinard_core.bus.server.versions import INSTALL, Version, check_for_listen, force_sync
 from pinard_core.bus.server.websocket import Entrance
 from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble

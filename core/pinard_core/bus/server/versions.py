@@ -1,11 +1,29 @@
-"""What each version of nats-server can be trusted with, and how to get a newer one."""
+"""What each version of nats-server can be trusted with, how to get a newer one, and having Linux sync each
+write (as `chattr +S` does) for one that cannot.
 
+nats-server 2.9 writes a message before it acknowledges it. With this, a power cut is no worse than `kill
+-9`.
+"""
+
+import array
+import errno
+import fcntl
 import re
+import struct
+import sys
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
 
 from pinard_core.model.errors import ConfigError
+from pinard_core.system.files import descriptor_of, make_folder, sync
 
 INSTALL = "Run `scripts/install-nats` in Pinard's clone, or `brew install nats-server`"
+
+# FS_IOC_GETFLAGS, FS_IOC_SETFLAGS and FS_SYNC_FL, from linux/fs.h.
+_GET, _SET = (code | struct.calcsize("l") << 16 for code in (0x80006601, 0x40006602))
+_SYNC = 0x8
+_UNSUPPORTED = (errno.ENOTTY, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOSYS, errno.EPERM, errno.EACCES)
 
 
 class Version(NamedTuple):
@@ -46,3 +64,35 @@ def check_outside(version: Version, *, listens: bool) -> None:
         )
     if listens:
         check_for_listen(version, "Upgrade that server, or close its websocket port and take `listen` out")
+
+
+def force_sync(store: Path, *, wanted: bool) -> bool:
+    """Turn it on or off for all that is in the folder. True if new files there will now be synced."""
+    if sys.platform != "linux" or not (wanted or store.exists()):
+        return False
+    make_folder(store)
+    try:
+        for path in (store, *store.rglob("*")):
+            _mark(path, wanted)
+        if not wanted:
+            return False
+        # Some file systems take the flag, and do not pass it on.
+        with tempfile.NamedTemporaryFile(dir=store) as new:
+            return bool(_flags(new.fileno()) & _SYNC)
+    except OSError as error:
+        if error.errno in _UNSUPPORTED:
+            return False
+        raise
+
+
+def _mark(path: Path, wanted: bool) -> None:
+    with descriptor_of(path) as descriptor:
+        flags = _flags(descriptor)
+        if bool(flags & _SYNC) != wanted:
+            fcntl.ioctl(descriptor, _SET, array.array("I", [flags ^ _SYNC, 0]))
+            sync(descriptor)
+
+
+def _flags(descriptor: int) -> int:
+    fcntl.ioctl(descriptor, _GET, flags := array.array("I", [0, 0]))
+    return flags[0]

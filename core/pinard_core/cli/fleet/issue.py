@@ -5,9 +5,8 @@ import contextlib
 
 import click
 
-from pinard_core.client.options import with_vignoble
+from pinard_core.client.options import text_of, with_vignoble
 from pinard_core.client.output import remark, say
-from pinard_core.client.words import text_of
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
 from pinard_core.daemon.forges import Forges

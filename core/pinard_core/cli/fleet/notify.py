@@ -6,9 +6,8 @@ from typing import get_args
 import click
 
 from pinard_core.bus.credentials import connect
-from pinard_core.client.options import with_vignoble
+from pinard_core.client.options import TakesText, text_of, with_vignoble
 from pinard_core.client.output import say
-from pinard_core.client.words import TakesText, text_of
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.cards import Priority
 from pinard_core.model.commands import LOCAL

@@ -5,8 +5,8 @@ import shlex
 import click
 
 from pinard_core.agent_side.tool_socket import Call, Json
+from pinard_core.client.options import TakesText, text_of
 from pinard_core.client.output import say
-from pinard_core.client.words import TakesText, text_of
 from pinard_core.model.errors import Refused, UsageError
 
 

@@ -5,8 +5,7 @@ from typing import Any
 import click
 import yaml
 
-from pinard_core.app.doctor.configuration import validate
-from pinard_core.app.doctor.sandbox import validate_paths
+from pinard_core.app.doctor.configuration import validate, validate_paths
 from pinard_core.client.options import json_option, with_vignoble
 from pinard_core.client.output import remark, say, say_json
 from pinard_core.config.vignoble import Vignoble

@@ -8,7 +8,7 @@ import click
 from pinard_core.cli.operate.running import up
 from pinard_core.client.options import vignoble_option, with_vignoble
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.supervisor import background, pids, renewal, stopping
+from pinard_core.supervisor import background, pids, stopping, upgrade
 
 
 @click.group(invoke_without_command=True)
@@ -46,7 +46,7 @@ def stop(vignoble: Vignoble) -> None:
 def restart(vignoble: Vignoble) -> None:
     """Restart it where it runs: in its terminal, its service or the background. Workers carry on."""
     if {pids.UP, "daemon"} <= pids.running(vignoble).keys():
-        renewal.renew(vignoble, click.echo)
+        upgrade.renew(vignoble, click.echo)
     else:
         # A supervisor that has yet to serve would not answer.
         asyncio.run(stopping.down(vignoble, workers=False))

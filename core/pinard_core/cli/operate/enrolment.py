@@ -9,7 +9,7 @@ from typing import Literal
 import click
 
 from pinard_core.bus.auth import jwt
-from pinard_core.bus.auth.codes import Code
+from pinard_core.bus.auth.access import Code
 from pinard_core.bus.credentials import Keyring
 from pinard_core.client.identity import carry_out
 from pinard_core.client.options import with_vignoble

@@ -9,11 +9,10 @@ from pathlib import Path
 import click
 
 from pinard_core.bus import joining
-from pinard_core.bus.auth.codes import Code
+from pinard_core.bus.auth.access import Code
 from pinard_core.cli.operate.enrolment import minutes_option, print_code
-from pinard_core.client.options import with_vignoble
+from pinard_core.client.options import text_of, with_vignoble
 from pinard_core.client.output import remark, say
-from pinard_core.client.words import text_of
 from pinard_core.config.vignoble import CONFIG_FILE, Vignoble
 from pinard_core.features.remote.model import InviteHost
 from pinard_core.host import membership

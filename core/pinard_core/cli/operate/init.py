@@ -8,16 +8,14 @@ from typing import Any
 
 import click
 
-from pinard_core.cli.operate.forge_advice import missing_tokens, unknown_forge
-from pinard_core.cli.operate.trying import offer_agent, trial_options, work_out
+from pinard_core.cli.operate.trying import missing_tokens, offer_agent, trial_options, unknown_forge, work_out
 from pinard_core.client.options import named_folder, refusing, vignoble_option
 from pinard_core.client.output import remark, say
 from pinard_core.config.document import Document
 from pinard_core.config.env_file import store_variables
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config_files import origin
 from pinard_core.config_files.loader import Loaded, load_with_warnings, resolved
-from pinard_core.config_files.repository import inspect
+from pinard_core.config_files.repository import inspect, read
 from pinard_core.config_files.starter import empty_starter, starter
 from pinard_core.features.importing.orchestrator.conversion import convert
 from pinard_core.model.errors import ConfigError, Refused, UsageError
@@ -106,7 +104,7 @@ def _start_empty(name: str, folder: Path | None, text: str) -> None:
 def _start_with(repository: str, home: Vignoble, trial: dict[str, Any]) -> None:
     top = _top_folder(repository)
     clone = inspect(top, with_origin=True)
-    name, branch, remote = slug(top.name), clone.default_branch, origin.read(clone.origin)
+    name, branch, remote = slug(top.name), clone.default_branch, read(clone.origin)
     # A file inside the repository may be committed, and should then work in any clone.
     path = os.path.relpath(top, home.root) if home.root.is_relative_to(top) else str(top)
     draft = Document(home.config_file, starter(name, path, branch, remote, {}, {}).encode())

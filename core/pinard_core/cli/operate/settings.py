@@ -12,13 +12,12 @@ import yaml
 from pinard_core.cli.call import click_command
 from pinard_core.cli.fleet import schedules
 from pinard_core.cli.operate.check import shown
-from pinard_core.cli.operate.forge_advice import missing_tokens, unknown_forge
-from pinard_core.cli.operate.trying import offer_agent, trial_options, work_out
+from pinard_core.cli.operate.trying import missing_tokens, offer_agent, trial_options, unknown_forge, work_out
 from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.config.document import Document
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.config_files import dotted, origin
+from pinard_core.config_files import dotted, repository
 from pinard_core.config_files.editing import edit
 from pinard_core.config_files.loader import load, resolved
 from pinard_core.config_files.starter import Settings
@@ -52,8 +51,8 @@ def vigne(
     check_name("vigne", name)
     # What was typed starts at this folder, and what is in the file at the vignoble's.
     folder = path if path.startswith("~") else os.path.abspath(path)  # noqa: PTH100
-    hosts = origin.configured_hosts(load(vignoble))
-    choice = origin.choose(origin.of_folder(folder, hosts), hosts, repo, scm)
+    hosts = repository.configured_hosts(load(vignoble))
+    choice = repository.choose(repository.of_folder(folder, hosts), hosts, repo, scm)
     given = {"path": folder, "repo": choice.repo, "scm": choice.scm, "auto_merge": auto_merge}
     settings = {key: value for key, value in given.items() if value}
 

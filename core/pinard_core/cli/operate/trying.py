@@ -1,10 +1,10 @@
-"""What `init` and `add vigne` share: working out a project's set-up and tests, trying them, and saying so."""
+"""What `init` and `add vigne` share: working out a project's set-up, and what is left for a person to do."""
 
 import asyncio
 import shlex
 import signal
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from pinard_core.app.projects.trial import SECONDS, Trial, start_of
 from pinard_core.client.output import say
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files.repository import FORGES, Origin, token_variable
 from pinard_core.config_files.starter import Settings, project_lines
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
@@ -163,3 +164,32 @@ def offer_agent(home: Vignoble, name: str, found: Found) -> None:
 
 def _agrees(question: str) -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty() and click.confirm(question)
+
+
+def unknown_forge(origin: Origin, vigne: str) -> str:
+    return (
+        f"The name {origin.host} does not tell which forge it is, so work is merged on this machine.\n"
+        f"If it is Gitea or Forgejo, run these. For GitLab or GitHub, write gitlab or github for gitea.\n"
+        f"  pinard config set gitea_host {origin.host}\n"
+        f"  pinard config set vignes.{vigne}.repo {origin.repo}\n"
+        f"  pinard config set vignes.{vigne}.scm gitea"
+    )
+
+
+def missing_tokens(vignoble: Vignoble, scms: Iterable[str]) -> list[str]:
+    return [
+        f"{FORGES[scm]} needs a token before the first spawn: {_how(vignoble, scm)}.\n"
+        "To merge on this machine instead, with no token, remove `repo` and `scm` from vignes.yaml."
+        for scm in dict.fromkeys(scms)
+        if scm in FORGES and not any(vignoble.env.get(name, "").strip() for name in _variables(scm))
+    ]
+
+
+def _variables(scm: str) -> tuple[str, str]:
+    return token_variable(scm), f"PINARD_{scm.upper()}_APP_KEY"
+
+
+def _how(vignoble: Vignoble, scm: str) -> str:
+    if scm == "gitea":
+        return f"add {token_variable(scm)}=… to {vignoble.env_file}, and check it with `pinard doctor`"
+    return f"run `pinard setup {scm}`, which leads you to one, and stores it as {token_variable(scm)}"

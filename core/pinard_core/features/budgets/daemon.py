@@ -9,7 +9,7 @@ from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.budgets import model as rules
 from pinard_core.features.budgets.asks import BUDGET, HOLD, SHARED_BUDGET, Overspent
 from pinard_core.features.budgets.model import Budget, BudgetState, CostQuery, Costs, Day, Line
-from pinard_core.features.sessions.daemon import holds
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import TurnEnded
@@ -103,7 +103,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
         change.save(state.but(warned=budget.amount.value))
     for ask in asks.values():
         change.save(ask.but(outcome="No longer needed: this budget holds no session now."))
-    holds.keep(change, HOLD, held)
+    sessions.keep(change, HOLD, held)
     return next_hour(daemon, change.now) if held else None
 
 

@@ -9,7 +9,7 @@ from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.freeze import model as rules
 from pinard_core.features.freeze.model import HOLD, Freeze, FreezeWork, Interruption, Thaw
-from pinard_core.features.sessions.daemon import holds, inbox
+from pinard_core.features.sessions.daemon import inbox, sessions
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.events import TurnEnded
@@ -66,7 +66,7 @@ def _hold(change: Change) -> None:
     sentences = {
         id: freeze.sentence for id, s in live.items() if (freeze := rules.freeze_on(freezes, s.vigne))
     }
-    holds.keep(change, HOLD, sentences)
+    sessions.keep(change, HOLD, sentences)
 
 
 def _first_holds(daemon: Daemon, vigne: str) -> dict[str, str]:

@@ -5,7 +5,7 @@ from datetime import datetime
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.outages.model import Outage, is_news, is_outage, struck
-from pinard_core.features.sessions.daemon import holds, inbox
+from pinard_core.features.sessions.daemon import inbox, sessions
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session
@@ -35,7 +35,7 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
     outages = {outage.agent: outage for outage in change.live(Outage).values() if change.now < outage.until}
     # One that has nothing to do is held too, as a message goes straight to its worker.
     held = {id: outages[s.agent].sentence for id, s in change.live(Session).items() if s.agent in outages}
-    holds.keep(change, _HOLD, held)
+    sessions.keep(change, _HOLD, held)
     return min((outage.until for outage in outages.values()), default=None)
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session
-from pinard_core.features.sessions.daemon import holds, sessions
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.undo import model as undo
 from pinard_core.model.commands import Result, SessionCommand
 from pinard_core.model.errors import PinardError, Refused
@@ -39,7 +39,7 @@ async def _begin(
         # At once, or the merge could overtake the undo.
         sessions.save(change, undo.unapproved(session))
     change.save(Rewind(id=session.id, command=command.id, direction=direction, by=actor.name))
-    holds.hold(change, session.id, _HOLD, f"{actor.name} asked to {direction} a turn.")
+    sessions.hold(change, session.id, _HOLD, f"{actor.name} asked to {direction} a turn.")
     return Result(text=f"{direction.capitalize()}ing a turn of {session.id}.", session=session.id)
 
 
@@ -62,7 +62,7 @@ async def _carry_out(daemon: Daemon, session: Session) -> None:
             card = undo.refused_card(rewind, daemon.redact(str(outcome)))
         change.emit(session, Rewound(command=rewind.command, done=isinstance(outcome, Moved), card=card))
         change.save(rewind.but(over=True))
-        holds.release(change, session.id, _HOLD)
+        sessions.release(change, session.id, _HOLD)
     if before.merge_request and not session.merge_request:
         # Shielded, since the release has just ended this phase.
         with contextlib.suppress(PinardError):

@@ -15,8 +15,7 @@ from pinard_core.sandbox.toolchains import in_project
 from pinard_core.worker.acp.agent import Respond
 from pinard_core.worker.acp.updates import ToolCall
 from pinard_core.worker.permissions import rules
-from pinard_core.worker.permissions.own_tools import own_tool
-from pinard_core.worker.permissions.requests import read_request
+from pinard_core.worker.permissions.requests import own_tool, read_request
 from pinard_core.worker.permissions.rules import Mode, Policy, Request, Verdict
 from pinard_core.worker.permissions.workspace_files import WorkspaceFiles
 from pinard_core.worker.session.context import Context

@@ -8,7 +8,7 @@ from pinard_bot.model.platform import Command
 from pinard_bot.platforms.slack.markup import as_typed
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
-from pinard_core.features.people.edits import carry_out
+from pinard_core.features.people.daemon.verbs import carry_out
 from pinard_core.features.people.model import Bind, plan_bind, plan_person
 from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.roles import Directory, Speaker

@@ -8,7 +8,7 @@ from pinard_core.config.reactions import Reaction, Route
 from pinard_core.features.merges.asks import HELD_FEEDBACK, HeldFeedback
 from pinard_core.features.merges.model import escalations, words
 from pinard_core.features.merges.model.merge_state import is_approved, refused
-from pinard_core.features.merges.model.review_steps import Step
+from pinard_core.features.merges.model.review import Step
 from pinard_core.model.messages import InboxMessage
 from tests.features.merges.story import Story, run, said
 from tests.support.records import NOW

@@ -9,8 +9,8 @@ import pytest
 from pinard_core.bus import joining, remote_proxy
 from pinard_core.bus.auth import jwt
 from pinard_core.bus.credentials import Keyring
-from pinard_core.bus.server.certificate import self_signed
 from pinard_core.bus.server.settings import OwnServer
+from pinard_core.bus.server.websocket import self_signed
 from pinard_core.bus.subjects import Subjects
 from pinard_core.bus.view import View
 from pinard_core.client.identity import connect_as_user

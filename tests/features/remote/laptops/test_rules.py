@@ -6,13 +6,12 @@ from datetime import timedelta
 import pytest
 
 from pinard_core.bus.auth import jwt
-from pinard_core.bus.auth.access import Access
-from pinard_core.bus.auth.codes import Code
+from pinard_core.bus.auth.access import Access, Code
 from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import Keyring
 from pinard_core.bus.remote_proxy import passage
-from pinard_core.bus.server.certificate import self_signed
 from pinard_core.bus.server.settings import OwnServer
+from pinard_core.bus.server.websocket import self_signed
 from pinard_core.bus.subjects import EVENTS, INBOXES, Subjects
 from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from pinard_core.model.forge import Checks
-from pinard_core.plugins.forges.gitlab.jobs import clean
+from pinard_core.plugins.forges.gitlab.pipelines import clean
 from tests.support.gitlab import propose
 
 STAMP = b"2026-01-02T03:04:05.678901Z 01O"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from pinard_core.config.reactions import Route
 from pinard_core.config.schema import Vigne
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
-from pinard_core.features.incidents.daemon import changes
+from pinard_core.features.incidents.daemon import gather, many_failed, target_failed
 from pinard_core.features.incidents.model import (
     Failure,
     Incident,
@@ -17,7 +17,7 @@ from pinard_core.features.incidents.model import (
 from pinard_core.features.merges.asks import CIRCUIT_BREAKER, HELD_FEEDBACK, NEEDS_APPROVAL, HeldFeedback
 from pinard_core.features.merges.daemon import cards
 from pinard_core.features.merges.model import comments, words
-from pinard_core.features.merges.model.review_steps import Action, Policy, Step
+from pinard_core.features.merges.model.review import Action, Policy, Step
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model import events
@@ -193,11 +193,11 @@ def _joins_incident(change: Change, session: Session, vigne: Vigne, action: Acti
     alike = sum(other.cause == failure.cause for other in change.live(Failure).values())
     company = len(bound_for(change.live(Session).values(), session.vigne, session.target)) > 1
     if failure.errand and company:
-        incident = changes.target_failed(change, session.vigne, session.target, log, suspect=session.id)
+        incident = target_failed(change, session.vigne, session.target, log, suspect=session.id)
     elif not incident and alike >= vigne.incidents.sessions:
-        incident = changes.many_failed(change, session.vigne, session.target, log)
+        incident = many_failed(change, session.vigne, session.target, log)
     if incident and incident.takes(session.id):
-        changes.gather(change, incident)
+        gather(change, incident)
         return True
     change.save(failure.but(sent=action.step is not Step.TRIPPED))
     return False

@@ -11,8 +11,7 @@ from pinard_core.features.merges.daemon import cards
 from pinard_core.features.merges.daemon.feedback import Evidence, carry_out
 from pinard_core.features.merges.daemon.inspection import inspect
 from pinard_core.features.merges.model import merge_state, words
-from pinard_core.features.merges.model.review import review
-from pinard_core.features.merges.model.review_steps import Action, Policy, Step
+from pinard_core.features.merges.model.review import Action, Policy, Step, review
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.cards import Card, Part

@@ -1,9 +1,15 @@
-"""Adds people and binds channels, from chat."""
+"""Adds people and binds channels from chat, in vignes.yaml."""
 
 import asyncio
 from collections.abc import Callable
 from datetime import timedelta
+from typing import Any
 
+from pinard_core.config.document import Document
+from pinard_core.config.vignoble import Vignoble
+from pinard_core.config_files import dotted
+from pinard_core.config_files.editing import edit
+from pinard_core.config_files.loader import Loaded, load, resolved
 from pinard_core.daemon import reload
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.people import model as claims
@@ -18,9 +24,28 @@ from pinard_core.features.people.model import (
     plan_person,
 )
 from pinard_core.model.commands import Result
-from pinard_core.model.errors import PinardError
+from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.roles import Actor, Directory
 from pinard_core.store.change import Change
+
+
+def carry_out(vignoble: Vignoble, decide: Callable[[Directory], Plan]) -> tuple[Plan, Loaded]:
+    """Plan from the file as it stands, which may be newer than the daemon's copy, and edit it. It blocks."""
+    plans: list[Plan] = []
+    results: list[Loaded] = []
+
+    def change(top: Any) -> None:
+        plans.append(decide(load(vignoble).directory()))
+        dotted.apply(top, plans[0].edits)
+
+    def check(draft: Document) -> None:
+        results.append(resolved(vignoble, draft))
+
+    try:
+        edit(vignoble, vignoble.config_file, change, check)
+    except ConfigError as error:
+        raise ConfigError(f"Nothing was changed.\n{error}") from None
+    return plans[0], results[0]
 
 
 async def _person(daemon: Daemon, change: Change, command: ChangePerson, actor: Actor) -> Result:
@@ -53,7 +78,6 @@ async def _claim(daemon: Daemon, change: Change, command: Claim, actor: Actor) -
 
 
 async def _edit(daemon: Daemon, decide: Callable[[Directory], Plan]) -> Result:
-    from pinard_core.features.people.edits import carry_out
 
     plan, loaded = await asyncio.to_thread(carry_out, daemon.vignoble, decide)
     # Not left to the file's watcher: the very next command must meet the new roles.

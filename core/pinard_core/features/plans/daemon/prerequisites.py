@@ -6,7 +6,7 @@ from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.plans.asks import NOT_MERGED, Prerequisite
 from pinard_core.features.plans.model import awaited, hold_key, obstacle, wait_sentence, waits_for
-from pinard_core.features.sessions.daemon import holds
+from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.commands import Spawn
@@ -24,7 +24,7 @@ def named(daemon: Daemon, command: Spawn) -> list[Session]:
 def make_wait(change: Change, id: str, *, first: str) -> None:
     if waits_for(first, id, change.live(Session)):
         raise Refused(f"{first} already waits for {id}, so neither would ever go on.")
-    holds.hold(change, id, hold_key(first), wait_sentence(first))
+    sessions.hold(change, id, hold_key(first), wait_sentence(first))
 
 
 def _look(daemon: Daemon, change: Change) -> None:
@@ -37,7 +37,7 @@ def _look(daemon: Daemon, change: Change) -> None:
 def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -> None:
     if session.merged:
         # It was told to wait after it had begun, and someone approved it first.
-        holds.release(change, session.id, hold_key(first.id))
+        sessions.release(change, session.id, hold_key(first.id))
         return
     if why := obstacle(first, session):
         if not ask:
@@ -48,11 +48,11 @@ def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -
     if ask:
         change.save(ask.but(outcome=f"No longer needed: {first.id} was restored."))
     if first.merged:
-        holds.release(change, session.id, hold_key(first.id))
+        sessions.release(change, session.id, hold_key(first.id))
 
 
 def _start_anyway(change: Change, ask: Ask, decision: Decision) -> None:
-    holds.release(change, ask.session, hold_key(Prerequisite.of(ask).first))
+    sessions.release(change, ask.session, hold_key(Prerequisite.of(ask).first))
 
 
 DUTY = Duty(

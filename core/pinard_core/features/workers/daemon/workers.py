@@ -10,7 +10,7 @@ from pinard_core.bus.connection import Msg
 from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session
-from pinard_core.features.conductors.daemon import posts
+from pinard_core.features.conductors.daemon import roster
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.grants.model import Grant, hosts_in
 from pinard_core.features.remote.daemon.moves import recap
@@ -80,7 +80,7 @@ class Workers:
             return await self._placed(session)
         daemon = self._daemon
         agent = session.agent or await self._host.choose_agent("", daemon.config.agents)
-        outside = session.workspace == str(posts.folder(daemon.vignoble, session.id))
+        outside = session.workspace == str(roster.folder(daemon.vignoble, session.id))
         sandboxed = session.sandboxed or (outside and await self._host.confines(daemon.config))
         return self._saved(session, agent=agent, sandboxed=sandboxed)
 
@@ -102,8 +102,8 @@ class Workers:
     async def _job(self, session: Session) -> Job:
         daemon, expiring = self._daemon, False
         if session.conducts:
-            prompt = posts.prompt(daemon.vignoble, daemon.config, session)
-            vigne, git_env = posts.settings(daemon.config, session, prompt), {}
+            prompt = roster.prompt(daemon.vignoble, daemon.config, session)
+            vigne, git_env = roster.settings(daemon.config, session, prompt), {}
         else:
             vigne = daemon.vigne(session.vigne)
             if story := await recap(daemon, session):

@@ -11,7 +11,7 @@ from pinard_core.plugins.forges.common.verdict import commit_of
 from pinard_core.plugins.forges.github import checks, wire
 from pinard_core.plugins.forges.github.access import Denied
 from pinard_core.plugins.forges.github.api import Api
-from pinard_core.plugins.forges.github.signals import FAILURES
+from pinard_core.plugins.forges.github.checks import FAILURES
 
 _NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z (?:##\[endgroup\]\r?\n|##\[group\])?", re.MULTILINE)
 _NO_JOB = "No job of this workflow failed. Its file may be invalid."

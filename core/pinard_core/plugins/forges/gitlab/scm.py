@@ -9,7 +9,7 @@ from pinard_core.plugins.forges.common.answer import Answer
 from pinard_core.plugins.forges.common.failures import Rejected
 from pinard_core.plugins.forges.common.scm import MERGED, WAITING, Described, ServerScm
 from pinard_core.plugins.forges.common.text import keyed, with_block, without_quick_actions
-from pinard_core.plugins.forges.gitlab import jobs, merging, notes, pipelines, polling, wire
+from pinard_core.plugins.forges.gitlab import merging, notes, pipelines, polling, wire
 from pinard_core.plugins.forges.gitlab.api import Api
 from pinard_core.plugins.protocols.scm import ScmContext
 
@@ -88,17 +88,17 @@ class GitLabScm(ServerScm):
 
     async def failure_log(self, pipeline: Pipeline) -> str:
         if not (reading := self._poller.judged(pipeline)):
-            return await jobs.failure_log(self._api, pipelines.named_by(pipeline), ())
+            return await pipelines.failure_log(self._api, pipelines.named_by(pipeline), ())
         runs = [run for run in reading.counted if run.status == "failed"]
         checks = [check for check in reading.checks if check.status == "failed"]
-        return await jobs.failure_log(self._api, runs, checks)
+        return await pipelines.failure_log(self._api, runs, checks)
 
     async def rerun(self, number: int, pipeline: Pipeline) -> None:
         now, reading = (await self.snapshot(number)).pipeline, self._poller.readings.get(number)
         # Else it has been run again, or replaced.
         if reading and (now.id, now.checks) == (pipeline.id, pipeline.checks):
             self._poller.mark_stale(number)
-            await jobs.rerun(self._api, number, reading.counted, reading.checks)
+            await pipelines.rerun(self._api, number, reading.counted, reading.checks)
 
     async def merge(self, number: int, commit: str, message: str) -> MergeResult:
         self._poller.mark_stale(number)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.issues import Issue, IssueHistory, Stage
 from pinard_core.plugins.forges.common.text import title_line
-from pinard_core.plugins.forges.linear import queries, rules, wire
+from pinard_core.plugins.forges.linear import rules, wire
 from pinard_core.plugins.forges.linear.api import Api
 from pinard_core.plugins.protocols.scm import ScmContext
 
@@ -25,9 +25,7 @@ class LinearTracker:
 
     async def assigned(self) -> list[Issue]:
         team, me = await self._team(), (await self._workspace()).viewer
-        found = await self._api.nodes(
-            wire.Issue, queries.ASSIGNED, team=team, user=me.id, closed=rules.CLOSED
-        )
+        found = await self._api.nodes(wire.Issue, wire.ASSIGNED, team=team, user=me.id, closed=rules.CLOSED)
         return [rules.issue(one) for one in found if rules.is_open(one)]
 
     async def issue(self, number: int) -> Issue:
@@ -35,7 +33,7 @@ class LinearTracker:
 
     async def history(self, number: int) -> IssueHistory:
         id = (await self._issue(number)).id
-        changes = await self._api.nodes(wire.Change, queries.CHANGES, issue=id)
+        changes = await self._api.nodes(wire.Change, wire.CHANGES, issue=id)
         return rules.history(changes, await self._comments(id), (await self._workspace()).viewer)
 
     async def comment(self, number: int, text: str, key: str) -> None:
@@ -43,7 +41,7 @@ class LinearTracker:
         id = rules.comment_id(issue_id, key)
         if all(one.id != id for one in await self._comments(issue_id)):
             fields = {"id": id, "issueId": issue_id, "body": rules.inert(text)}
-            await self._api.change(queries.CREATE_COMMENT, input=fields)
+            await self._api.change(wire.CREATE_COMMENT, input=fields)
 
     async def relabel(self, number: int, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
         issue = await self._issue(number)
@@ -52,22 +50,22 @@ class LinearTracker:
         removed = [has[name.lower()] for name in remove if name.lower() in has]
         if added or removed:
             fields = {"addedLabelIds": added, "removedLabelIds": removed}
-            await self._api.change(queries.UPDATE_ISSUE, issue=issue.id, input=fields)
+            await self._api.change(wire.UPDATE_ISSUE, issue=issue.id, input=fields)
 
     async def advance(self, number: int, stage: Stage) -> None:
-        states = await self._api.nodes(wire.State, queries.STATES, team=await self._team())
+        states = await self._api.nodes(wire.State, wire.STATES, team=await self._team())
         issue = await self._issue(number)
         if state := rules.next_state(issue, states, stage):
-            await self._api.change(queries.UPDATE_ISSUE, issue=issue.id, input={"stateId": state.id})
+            await self._api.change(wire.UPDATE_ISSUE, issue=issue.id, input={"stateId": state.id})
 
     async def create(self, title: str, description: str, labels: Sequence[str], assignee: str) -> Issue:
         team, name = await self._team(), assignee.removeprefix("@")
-        users = await self._api.nodes(wire.Node, queries.USERS, name=name) if name else []
+        users = await self._api.nodes(wire.Node, wire.USERS, name=name) if name else []
         if name and not users:
             raise UsageError(f"Linear has no user named {name}, so no issue was made.")
         made = await self._api.make(
             wire.Issue,
-            queries.CREATE_ISSUE,
+            wire.CREATE_ISSUE,
             teamId=team,
             title=title_line(title),
             description=rules.inert(description),
@@ -85,7 +83,7 @@ class LinearTracker:
         advice = "Set `tracker_project` in vignes.yaml to the team's key: ENG, if its issues are like ENG-12."
         if not re.fullmatch("[A-Z0-9]+", self._key):
             raise ConfigError(f"Linear needs to know the team. {advice}")
-        found = await self._api.ask(wire.Workspace, queries.WORKSPACE, team=self._key)
+        found = await self._api.ask(wire.Workspace, wire.WORKSPACE, team=self._key)
         if not found.teams.nodes:
             raise ConfigError(f"Linear has no team {self._key} that Pinard's account can see. {advice}")
         self._known = found
@@ -96,18 +94,18 @@ class LinearTracker:
 
     async def _issue(self, number: int) -> wire.Issue:
         if not (
-            found := await self._api.nodes(wire.Issue, queries.ISSUE, team=await self._team(), number=number)
+            found := await self._api.nodes(wire.Issue, wire.ISSUE, team=await self._team(), number=number)
         ):
             raise UsageError(f"Linear has no issue {self._key}-{number}.")
         return found[0]
 
     async def _comments(self, issue_id: str) -> list[wire.Comment]:
-        return await self._api.nodes(wire.Comment, queries.COMMENTS, issue=issue_id)
+        return await self._api.nodes(wire.Comment, wire.COMMENTS, issue=issue_id)
 
     async def _label(self, name: str) -> str:
         """The id of the team's label, or the workspace's. A missing one is made, as a forge would."""
         team = await self._team()
-        for label in await self._api.nodes(wire.Label, queries.LABELS, name=name):
+        for label in await self._api.nodes(wire.Label, wire.LABELS, name=name):
             if not label.team or label.team.id == team:
                 return label.id
-        return (await self._api.make(wire.Node, queries.CREATE_LABEL, name=name, teamId=team)).id
+        return (await self._api.make(wire.Node, wire.CREATE_LABEL, name=name, teamId=team)).id

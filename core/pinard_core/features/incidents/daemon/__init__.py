@@ -1,1 +1,0 @@
-"""Opening incidents, and seeing each to its end."""
