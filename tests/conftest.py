@@ -7,6 +7,7 @@ settings.load_profile("untimed")
 pytest_plugins = [
     "tests.support.nats_server",
     "tests.support.site",
+    "tests.support.slack",
     "tests.support.desktop",
     "tests.support.gitlab",
     "tests.support.github",

@@ -8,10 +8,10 @@ import pytest
 from pinard_core.model.events import PermissionRequested
 from pinard_core.model.sessions import REGISSEUR, Session, workers_in
 from tests.agents.tool_calls import CALLS
-from tests.journeys.slack.conftest import PEOPLE, fake_slack  # noqa: F401 (fixtures)
 from tests.journeys.slack.talk import LEAD
 from tests.standins import puppet
 from tests.support.site import eventually
+from tests.support.slack import PEOPLE
 
 pytestmark = pytest.mark.agents
 
@@ -34,7 +34,7 @@ async def test_a_goal_becomes_a_plan_and_three_merges_through_a_crash(
     up,
     model,
     site,
-    fake_slack,  # noqa: F811
+    fake_slack,
 ):
     slack, call = fake_slack, CALLS[name]
     model.when(

@@ -45,3 +45,14 @@ async def process_in(file):
     process = Process.find(int(text))
     assert process
     return process
+
+
+def contents(folder):
+    """Every file, link and folder outside the checkout's own .git."""
+    paths = (path for path in folder.rglob("*") if path.relative_to(folder).parts[0] != ".git")
+    return {
+        str(path.relative_to(folder)): path.readlink()
+        if path.is_symlink()
+        else path.is_dir() or path.read_bytes()
+        for path in paths
+    }

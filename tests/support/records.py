@@ -30,3 +30,7 @@ def a_session(id="api--api-3f9c2a", **changes):
 
 def an_actor(role=Role.OPERATOR, name="dev"):
     return Actor(name=name, role=role, speaker=Speaker(surface="slack", user="U1"))
+
+
+def text_of(ask):
+    return "\n".join(f"{part.label}: {part.text}" for part in ask.parts)

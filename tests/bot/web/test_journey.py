@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.journeys.slack.conftest import fake_slack, slack, start  # noqa: F401
+from tests.journeys.slack.conftest import slack  # noqa: F401
 from tests.support.browser import connected
 
 pytestmark = pytest.mark.long

@@ -12,11 +12,10 @@ from pinard_core.features.schedules.model import ChangeSchedule
 from pinard_core.model.commands import LOCAL, Decide
 from pinard_core.model.record import utc_now
 from tests.bot.platforms.console.piped import Chat
-from tests.journeys.slack.conftest import PEOPLE
-from tests.journeys.slack.talk import answered, answers
-from tests.journeys.slack.test_faults import restart
+from tests.journeys.slack.talk import answered, answers, restart
 from tests.standins import puppet
 from tests.support.site import SPEAKER, eventually
+from tests.support.slack import PEOPLE
 
 
 async def request(slack, command):

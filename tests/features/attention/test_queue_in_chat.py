@@ -1,10 +1,6 @@
 """The queue, on the whole system."""
 
-import pytest
-
 from tests.journeys.slack.talk import LEAD, told
-
-pytestmark = pytest.mark.long
 
 OPERATOR = "U0OPERATOR"
 

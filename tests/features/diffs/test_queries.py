@@ -11,8 +11,6 @@ from pinard_core.model.roles import Speaker
 from tests.features.remote.laptops.conftest import office  # noqa: F401
 from tests.support.site import SPEAKER
 
-pytestmark = pytest.mark.long
-
 
 async def test_viewers_here_and_afar_get_a_diff_and_strangers_do_not(site, office):  # noqa: F811
     await office.up(people={"guest": {"role": "viewer", "slack": "U0000GUEST"}})

@@ -6,8 +6,6 @@ from tests.journeys.surfaces.platforms import OnSlack
 from tests.journeys.surfaces.team import start
 from tests.support.site import eventually
 
-pytestmark = pytest.mark.long
-
 
 async def test_one_card_for_many_decides_what_it_showed_and_a_grant_outlives_a_restart(site, slack):
     await start(site, slack=slack)
@@ -54,6 +52,7 @@ async def test_one_card_for_many_decides_what_it_showed_and_a_grant_outlives_a_r
     )
 
 
+@pytest.mark.long
 async def test_each_can_be_chosen_and_always_offers_a_wider_scope(site, slack):
     await start(site, slack=slack)
     chat = await OnSlack(slack).ready()
@@ -73,6 +72,7 @@ async def test_each_can_be_chosen_and_always_offers_a_wider_scope(site, slack):
     assert "denied" not in (await site.event(third.session, Answer)).text
 
 
+@pytest.mark.long
 async def test_a_rule_is_offered_once_and_grants_expire(site):
     await site.up(grants={"offer_after": 2})
     id = await site.spawn("!run echo often\n" * 5)
@@ -101,6 +101,7 @@ async def test_a_rule_is_offered_once_and_grants_expire(site):
     assert site.asks() == []
 
 
+@pytest.mark.long
 async def test_in_a_crowded_project_the_card_stands_in_the_channel(site, slack):
     await start(site, slack=slack, runtime="process")
     chat = await OnSlack(slack).ready()

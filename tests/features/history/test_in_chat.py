@@ -1,11 +1,8 @@
-import pytest
-
 from tests.journeys.slack.talk import LEAD, spawn, told
 from tests.support.gitlab import PEOPLE, merge_request, use_gitlab
 from tests.support.site import eventually
 
 
-@pytest.mark.long
 async def test_the_record_of_a_merge_across_a_crash(site, gitlab, start):
     api = use_gitlab(site, gitlab, ci=False)
     slack = await start(people=PEOPLE)

@@ -2,27 +2,16 @@
 
 import pytest
 
-from pinard_core.model.events import Notice
 from tests.journeys.gitlab.watching import times_told
-from tests.journeys.slack.talk import LEAD, answered, spawn
+from tests.journeys.slack.talk import click
 from tests.support.gitlab import merge_request, use_gitlab
 from tests.support.site import eventually
-
-pytestmark = pytest.mark.long
 
 # The fixer's task quotes the log, and the puppet obeys it.
 CHECK = (
     "grep -q fine state || { echo FAILED state in $PWD at $(date +%T); echo '!commit state fine'; exit 1; }"
 )
 UPDATE = "The checks of main pass again"
-
-
-async def click(slack, ask, label):
-    def card():
-        messages = (m for root in slack.messages() for m in (root, *slack.thread(root)))
-        return next((m for m in messages if f"ask {ask.id}" in m and label in m), None)
-
-    await slack.click(LEAD, await slack.until(card), label)
 
 
 async def test_a_broken_branch_is_one_ask_and_one_fixer_across_a_restart(site, start):
@@ -48,6 +37,7 @@ async def test_a_broken_branch_is_one_ask_and_one_fixer_across_a_restart(site, s
     assert sum("The pipeline failed" in p and "!commit" not in p for p in site.prompts) == 1
 
 
+@pytest.mark.long
 async def test_on_a_server_dismissing_releases_and_anyone_may_mend_the_target(site, gitlab):
     api = use_gitlab(site, gitlab)
     await site.up(runtime="process", incidents={"sessions": 2}, vigne={"circuit_breaker": 1})
@@ -89,6 +79,7 @@ async def test_on_a_server_dismissing_releases_and_anyone_may_mend_the_target(si
     assert times_told(site, UPDATE) == 1
 
 
+@pytest.mark.long
 async def test_a_held_failure_is_sent_when_its_time_is_up(site):
     check = "! ls task-* >/dev/null || { echo no network; false; }"
     await site.up(runtime="process", incidents={"sessions": 2, "hold_minutes": 0.02}, vigne={"tests": check})
@@ -97,30 +88,3 @@ async def test_a_held_failure_is_sent_when_its_time_is_up(site):
     ask = await site.ask("incident")
     assert "not mended within" in (await site.closed(ask)).outcome
     await eventually(lambda: times_told(site, "The pipeline failed") == 2, "both have the failure")
-
-
-async def test_colliding_clones_are_warned_once_and_one_waits_for_the_other(site, start):
-    slack = await start(runtime="process", workspace="clone", poll_seconds=0.2)
-    root = await spawn(slack, "First\n!commit README.md one")
-    first = (await site.ask("needs_approval")).session
-    # Alone, the same change in the same second would be the very same commit.
-    second = await site.spawn("!commit other.txt text\n!commit README.md one")
-    await site.session(second, status="mergeable")
-    await site.send(second, "!commit README.md two")
-    ask = await site.ask("collision")
-    assert "README.md" in await answered(slack, root, f"would conflict with those of {second}")
-
-    await site.crash("daemon")
-    await site.send(first, "!commit README.md three")
-    approval = await site.ask("needs_approval", lambda a: a.session == first and "three" in head(site, a))
-    await click(slack, ask, "Make this one wait")
-    await site.session(second, status="waiting")
-    await site.decide(approval, "approve")
-    await site.prompted("conflicts with main")
-    assert (await site.session(second)).holds == {}
-    assert sum("would conflict" in notice.card.title for notice in await site.events(first, Notice)) == 1
-    assert site.asks("collision") == []
-
-
-def head(site, ask):
-    return site.git("show", f"{ask.about['commit']}:README.md")

@@ -2,15 +2,15 @@
 
 import pytest
 
-from tests.journeys.slack.conftest import PEOPLE, fake_slack, start  # noqa: F401
 from tests.journeys.slack.talk import LEAD, spawn, told
+from tests.support.slack import PEOPLE
 
 pytestmark = pytest.mark.long
 
 KEY = "AKIA" + "Q7" * 8
 
 
-async def test_a_flagged_change_takes_two_people_and_shows_what_is_new(start, site):  # noqa: F811
+async def test_a_flagged_change_takes_two_people_and_shows_what_is_new(start, site):
     people = PEOPLE | {"second": {"role": "approver", "slack": "U0SECOND"}}
     rules = {"paths": {"*.txt": {"count": 2, "not_spawner": True}}}
     slack = await start(people=people, vigne={"approvals": rules})
@@ -42,7 +42,7 @@ async def test_a_flagged_change_takes_two_people_and_shows_what_is_new(start, si
     assert "Approved by admin and second" in site.git("log", "-1", "main")
 
 
-async def test_each_thread_has_its_own_card_and_a_run_takes_in_only_what_its_listing_showed(start, site):  # noqa: F811
+async def test_each_thread_has_its_own_card_and_a_run_takes_in_only_what_its_listing_showed(start, site):
     gate = site.folder / "gate"
     gate.touch()
     tests = {"command": f"until [ -e {gate} ]; do sleep 0.02; done"}

@@ -42,7 +42,6 @@ def test_the_daemon_alone_does_not_import_the_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
-@pytest.mark.long
 async def test_metrics_follow_the_work_and_health_fails_with_the_bus(site):
     port = free_port()
     await site.up(monitoring={"port": port})

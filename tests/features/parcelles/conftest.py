@@ -1,1 +1,1 @@
-from tests.journeys.slack.conftest import fake_slack, slack, start  # noqa: F401
+from tests.journeys.slack.conftest import slack  # noqa: F401

@@ -11,8 +11,6 @@ from tests.features.pushes.support import KEY, LEAK, TOKEN, as_the_user
 from tests.features.undo.turns import rewind, turn
 from tests.support.gitlab import merge_request, use_gitlab
 
-pytestmark = pytest.mark.long
-
 
 async def test_a_commit_with_a_token_is_held_until_a_person_lets_exactly_it_go(site, gitlab):
     as_the_user(site)
@@ -38,6 +36,7 @@ async def test_a_commit_with_a_token_is_held_until_a_person_lets_exactly_it_go(s
     assert api.head(session.branch) == first
 
 
+@pytest.mark.long
 async def test_the_agent_cannot_hide_a_secret_and_the_ask_lasts_until_the_commit_is_gone(site):
     as_the_user(site)
     site.use_defaults()
@@ -61,6 +60,7 @@ async def test_the_agent_cannot_hide_a_secret_and_the_ask_lasts_until_the_commit
     assert "pinards-own-1" not in site.git("log", "-p", "main")
 
 
+@pytest.mark.long
 async def test_an_undo_does_not_push_what_was_held(site, gitlab):
     api = use_gitlab(site, gitlab)
     await site.up(runtime="process")

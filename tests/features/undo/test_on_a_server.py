@@ -13,8 +13,6 @@ from tests.journeys.gitlab.watching import pushed
 from tests.support.gitlab import merge_request, use_gitlab
 from tests.support.site import ORIGIN
 
-pytestmark = pytest.mark.long
-
 
 async def merged_once(site, gitlab):
     api = use_gitlab(site, gitlab)
@@ -26,6 +24,7 @@ async def merged_once(site, gitlab):
     return api, id
 
 
+@pytest.mark.long
 async def test_undo_stops_at_an_earlier_squash(site, gitlab):
     api, id = await merged_once(site, gitlab)
     await turn(site, id, "!commit b.txt two")
@@ -38,6 +37,7 @@ async def test_undo_stops_at_an_earlier_squash(site, gitlab):
     assert api.read(session.branch, "a.txt") == "one"
 
 
+@pytest.mark.long
 async def test_git_alone_does_not_revert_the_second_of_two_squashes(site, gitlab):
     api, id = await merged_once(site, gitlab)
     await turn(site, id, "!commit b.txt two")
@@ -60,6 +60,7 @@ async def test_git_reverts_a_squash_unless_it_conflicts(site, gitlab, conflict):
     assert files == ("a.txt" if conflict else "other.txt")
 
 
+@pytest.mark.long
 async def test_under_a_freeze_undo_voids_an_approval_and_a_queued_message_can_change(site, gitlab):
     api = use_gitlab(site, gitlab)
     await site.up(runtime="process")

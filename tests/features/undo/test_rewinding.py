@@ -12,8 +12,7 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.rewinds import Rewind
 from pinard_core.worker.git.work import Workspace
 from pinard_core.worker.session.journal import Journal
-from tests.host.support import Repository
-from tests.plugins.forges.local.test_checkout import contents
+from tests.host.support import Repository, contents
 from tests.support.killing import killed_at_each_step
 from tests.support.records import a_session
 

@@ -11,8 +11,6 @@ from tests.features.undo.turns import rewind, turn
 from tests.journeys.surfaces.conftest import discord, slack  # noqa: F401
 from tests.journeys.surfaces.platforms import on_both
 
-pytestmark = pytest.mark.long
-
 
 async def test_a_clone_goes_back_to_its_start_and_forth_again_with_edits_by_hand(site):
     await site.up(vigne={"workspace": "clone"})
@@ -36,6 +34,7 @@ async def test_a_clone_goes_back_to_its_start_and_forth_again_with_edits_by_hand
     assert len(site.prompts) == 1
 
 
+@pytest.mark.long
 async def test_a_team_changes_its_mind_in_chat(site, slack, discord):  # noqa: F811
     go = site.folder / "go"
     threads = await on_both(site, slack, discord, f"!commit a.txt one\n!wait {go}", {})

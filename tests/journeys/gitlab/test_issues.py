@@ -3,7 +3,6 @@ import pytest
 from pinard_core.bus.subjects import ISSUES
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.sessions import Session
-from tests.journeys.slack.conftest import fake_slack, start  # noqa: F401 (fixtures)
 from tests.journeys.slack.talk import LEAD, told
 from tests.standins.gitlab import BOT
 from tests.support.gitlab import PEOPLE, use_gitlab
@@ -135,7 +134,7 @@ async def test_a_backlog_and_a_strangers_text_wait_for_a_person(site, gitlab):
     assert await problems(site) == ""
 
 
-async def test_a_failed_spawn_is_said_once_and_a_person_can_name_an_issue(site, gitlab, start):  # noqa: F811
+async def test_a_failed_spawn_is_said_once_and_a_person_can_name_an_issue(site, gitlab, start):
     api = use_gitlab(site, gitlab)
     wrong = api.open_issue("lead", "Wrong label", labels=["parcelle:../x"])
     file = site.root / "parcelles/auth/parcelle.yaml"

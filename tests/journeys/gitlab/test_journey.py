@@ -2,7 +2,6 @@
 
 from pinard_core.model.sessions import Session
 from tests.journeys.gitlab.watching import pushed
-from tests.journeys.slack.conftest import fake_slack, start  # noqa: F401 (fixtures)
 from tests.journeys.slack.talk import LEAD, answered, healthy
 from tests.standins.gitlab import BOT
 from tests.support.gitlab import PEOPLE, merge_request, use_gitlab
@@ -11,7 +10,7 @@ from tests.support.site import eventually
 MERGE = "Approve and merge"
 
 
-async def test_an_assigned_issue_is_fixed_reviewed_and_merged_with_one_click(site, gitlab, start):  # noqa: F811
+async def test_an_assigned_issue_is_fixed_reviewed_and_merged_with_one_click(site, gitlab, start):
     api = use_gitlab(site, gitlab)
     slack = await start(people=PEOPLE)
 

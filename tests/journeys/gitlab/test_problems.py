@@ -7,7 +7,6 @@ import pytest
 from pinard_core.features.tracking.model import TrackMr
 from pinard_core.model.sessions import Session
 from tests.journeys.gitlab.watching import polled
-from tests.journeys.slack.conftest import fake_slack, start  # noqa: F401 (fixtures)
 from tests.support.gitlab import use_gitlab
 from tests.support.site import ORIGIN, eventually
 
@@ -20,7 +19,7 @@ def requests(site):
 
 
 @pytest.mark.long
-async def test_a_rate_limit_is_one_shared_wait_and_each_problem_is_told_once_and_clears(site, gitlab, start):  # noqa: F811
+async def test_a_rate_limit_is_one_shared_wait_and_each_problem_is_told_once_and_clears(site, gitlab, start):
     api = use_gitlab(site, gitlab)
     slack = await start(people=site.config["people"], max_workers=1)
     # It holds the only slot, so that twenty sessions cost no workers.

@@ -47,3 +47,21 @@ async def healthy(site):
         return not await problems(site)
 
     await eventually(no_problem, "healthy")
+
+
+async def restart(slack, site, *components):
+    opened = len(slack.calls_to("apps.connections.open"))
+    await site.crash(*components)
+    await slack.until(lambda: len(slack.calls_to("apps.connections.open")) > opened and slack.open_sockets)
+
+
+def said(slack, text):
+    return [message for message in slack.posts() if text in message and "Working…" not in message]
+
+
+async def click(slack, ask, label):
+    def card():
+        messages = (m for root in slack.messages() for m in (root, *slack.thread(root)))
+        return next((m for m in messages if f"ask {ask.id}" in m and label in m), None)
+
+    await slack.click(LEAD, await slack.until(card), label)

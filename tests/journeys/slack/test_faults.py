@@ -5,19 +5,13 @@ import signal
 
 import pytest
 
-from tests.journeys.slack.talk import LEAD, answered, answers, healthy, problem, spawn, told
+from tests.journeys.slack.talk import LEAD, answered, answers, healthy, problem, restart, spawn, told
 from tests.standins import puppet
 from tests.support.site import eventually
 
 
 def turns(site, text):
     return [prompt for prompt in site.prompts if text in prompt]
-
-
-async def restart(slack, site, *components):
-    opened = len(slack.calls_to("apps.connections.open"))
-    await site.crash(*components)
-    await slack.until(lambda: len(slack.calls_to("apps.connections.open")) > opened and slack.open_sockets)
 
 
 async def test_a_mention_that_arrives_twice_and_again_after_a_restart_makes_one_turn(slack, site):

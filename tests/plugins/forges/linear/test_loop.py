@@ -7,7 +7,6 @@ from pinard_core.app.doctor.checks import run_all
 from pinard_core.config_files.loader import load
 from pinard_core.model.errors import UsageError
 from pinard_core.model.sessions import Session
-from tests.journeys.slack.conftest import fake_slack, start  # noqa: F401 (fixtures)
 from tests.journeys.slack.talk import LEAD, told
 from tests.standins.gitlab import BOT
 from tests.standins.linear import email
@@ -54,7 +53,7 @@ async def test_an_assigned_issue_is_merged_on_gitlab_and_told_of_each_step_once(
     assert (namesake.state, namesake.labels) == ("opened", [])
 
 
-async def test_a_batch_gets_a_session_and_a_thread_each_and_bad_issues_are_named(site, linear, start):  # noqa: F811
+async def test_a_batch_gets_a_session_and_a_thread_each_and_bad_issues_are_named(site, linear, start):
     issues = [linear.open_issue("eve", f"Task {name}", assignee=None) for name in "ABCDEF"]
     linear.move(issues[2], "lead", "Done")
     site.env |= linear.env

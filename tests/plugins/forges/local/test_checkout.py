@@ -10,7 +10,7 @@ import pytest
 
 from pinard_core.git.checkouts import obstacles
 from pinard_core.git.checkouts.changes import Change
-from tests.host.support import process_in
+from tests.host.support import contents, process_in
 from tests.plugins.forges.local.support import PROPOSAL
 from tests.support.killing import killed_at_each_step
 
@@ -30,17 +30,6 @@ def sh(site, script, at=None):
 def propose(site, script):
     sh(site, f"{script}; git add -Af; git commit -qm Change", at=site.work)
     return site.repo.git("rev-parse", PROPOSAL.branch)
-
-
-def contents(folder):
-    """Every file, link and folder outside the checkout's own .git."""
-    paths = (path for path in folder.rglob("*") if path.relative_to(folder).parts[0] != ".git")
-    return {
-        str(path.relative_to(folder)): path.readlink()
-        if path.is_symlink()
-        else path.is_dir() or path.read_bytes()
-        for path in paths
-    }
 
 
 def leftovers(site):

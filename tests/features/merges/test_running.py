@@ -6,13 +6,10 @@ import pytest
 
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import MergeConflict, Notice, PipelineFailed, TurnStarted
+from tests.support.records import text_of
 from tests.support.site import until_exists
 
 NEEDS_GOOD = {"tests": {"command": "grep -q good a.txt || { echo a.txt is not good; exit 1; }"}}
-
-
-def text_of(ask):
-    return "\n".join(f"{part.label}: {part.text}" for part in ask.parts)
 
 
 async def test_a_red_pipeline_goes_back_and_one_click_merges_the_fix(site):

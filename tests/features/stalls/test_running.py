@@ -6,8 +6,6 @@ from pinard_core.model.events import TurnEnded
 from tests.journeys.gitlab.watching import showing
 from tests.support.gitlab import merge_request, use_gitlab
 
-pytestmark = pytest.mark.long
-
 
 async def test_a_failure_that_the_agent_answers_without_a_commit_is_asked_about_and_can_run_again(site):
     lucky = site.folder / "lucky"
@@ -24,6 +22,7 @@ async def test_a_failure_that_the_agent_answers_without_a_commit_is_asked_about_
     assert [ask.kind for ask in site.asks()] == ["needs_approval"]
 
 
+@pytest.mark.long
 async def test_stopped_checks_and_a_missing_review_each_call_a_person_and_it_still_takes_one_approval(
     site, gitlab
 ):
@@ -46,6 +45,7 @@ async def test_stopped_checks_and_a_missing_review_each_call_a_person_and_it_sti
     assert site.asks() == []
 
 
+@pytest.mark.long
 async def test_a_change_that_the_agent_has_taken_back_has_no_card_and_a_conflict_is_never_committed(site):
     site.use_defaults()
     await site.up()
@@ -63,6 +63,7 @@ async def test_a_change_that_the_agent_has_taken_back_has_no_card_and_a_conflict
     await site.event(id, TurnEnded, lambda turn: "README.md must have its conflicts resolved" in turn.error)
 
 
+@pytest.mark.long
 async def test_a_session_goes_on_after_its_vignoble_was_renamed(site):
     await site.up()
     id = await site.spawn("!do echo draft > b.txt")

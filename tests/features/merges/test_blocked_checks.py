@@ -4,7 +4,7 @@ import pytest
 
 from pinard_core.model.events import PipelineFailed
 from tests.features.undo.turns import turn
-from tests.journeys.sessions.test_merging import text_of
+from tests.support.records import text_of
 
 pytestmark = pytest.mark.long
 

@@ -36,7 +36,6 @@ def test_which_old_sessions_stay():
     assert "conductor" in why_kept(a_session(post="maitre"), ASKED, set(), set())
 
 
-@pytest.mark.long
 async def test_gc_removes_what_is_old_and_keeps_work(site):
     await site.up(park_seconds=0.2)
     merged = await site.spawn("!commit a.txt one")
