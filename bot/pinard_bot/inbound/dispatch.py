@@ -155,6 +155,7 @@ def _request(incoming: Incoming, session: str, view: View) -> Request | None:
             return parse_action(incoming.action, incoming.text)
         case SpawnForm():
             return Request("spawn", incoming.vigne, text=incoming.task)
+    return None
 
 
 def _is_for_regisseur(message: Message, view: View) -> bool:

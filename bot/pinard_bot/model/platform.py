@@ -59,6 +59,10 @@ class Gone(Rejected):
     """The message or thread was deleted, so nobody can mend it."""
 
 
+class Closed(Rejected):
+    """The thread is locked, or the message can no longer be edited. The channel still takes posts."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class File:
     """Attached to a message, and not yet downloaded."""
@@ -96,12 +100,22 @@ class Command(Arrival):
 class Message(Arrival):
     """Any new message that the bot can see, with escapes and link markup undone."""
 
-    # Without the bot's mention, if it began with one.
+    # What its author typed, without the bot's mention.
     text: str
-    # It began with the bot's mention, or it is a direct message to the bot.
+    # All else that a person can see in it, as labelled text: tables, forwards, an alert's blocks or embeds.
+    material: str = ""
+    # What a person can see and `material` cannot hold, each in a few words, such as "a sticker".
+    left_out: tuple[str, ...] = ()
+    # It mentions the bot, anywhere but in code or a quotation, or it is a direct message to the bot.
     mentioned: bool = False
-    # Written by this bot or by any other.
+    # It opens by mentioning someone else, and does not mention the bot.
+    for_another: bool = False
+    # Written by this bot or by any other, by a webhook or by a workflow.
     from_bot: bool = False
+    # Written by this bot.
+    own: bool = False
+    # The author's name, if it came with the message.
+    author: str = ""
     files: tuple[File, ...] = ()
     # If the platform withheld what was said: why, and the fix.
     unreadable: str = ""
@@ -135,7 +149,19 @@ class SpawnForm(Arrival):
     task: str
 
 
-Incoming = Command | Message | Click | SpawnForm
+@dataclass(frozen=True, kw_only=True)
+class Shortcut(Arrival):
+    """The speaker chose Pinard in a message's menu. The origin is that message's."""
+
+    message: Message
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stop(Arrival):
+    """The platform's own stop button, in the origin's thread."""
+
+
+Incoming = Command | Message | Click | SpawnForm | Shortcut | Stop
 
 # `failed`: refused, or dropped. The others replace each other in this order.
 ReceiptStatus = Literal["queued", "delivered", "done", "failed"]
@@ -148,6 +174,7 @@ EARLIER_RECEIPTS: dict[ReceiptStatus, tuple[ReceiptStatus, ...]] = {
 }
 # Who can read a place: one person and the bot, those who were let in, or the whole workspace or server.
 Privacy = Literal["direct", "private", "public"]
+ThreadStatus = Literal["working", "idle", "waiting", "ended"]
 PostKind = Literal["root", "ask", "progress", "answer", "notice", "plan"]
 
 
@@ -209,6 +236,34 @@ class HasHomes(Protocol):
         """Replace the whole page, with at most 20 cards."""
 
 
+@runtime_checkable
+class HasConversations(Protocol):
+    """A platform where people talk among themselves. It fails as a `Platform` does."""
+
+    async def message(self, place: Origin) -> Message:
+        """The message that the place names or, if it names none, the one that began its thread."""
+
+    def place_at(self, url: str) -> Origin | None:
+        """The message that an address opens. None unless it is the address of a message on this platform."""
+
+    async def can_read(self, user: str, place: Origin) -> bool:
+        """Whether the person can read the place. False if the platform will not say."""
+
+    async def name_of(self, user: str) -> str:
+        """The name that people see, or the id if it cannot be had."""
+
+    async def delete(self, message: Origin) -> None:
+        """Delete a post or upload of ours, by the id that `post` or `find` gave. Safe to repeat."""
+
+
+@runtime_checkable
+class HasStatus(Protocol):
+    """A platform that can show its own status and stop button on a thread. It fails as a `Platform` does."""
+
+    async def show_status(self, thread: Origin, status: ThreadStatus, title: str, user: str) -> None:
+        """Show it, as started by that user. It does nothing where the workspace lacks the feature."""
+
+
 class Platform(Protocol):
     """A translator. Each call has a deadline, and fails only with `SlowDown`, `TryAgain` or `Rejected`."""
 
@@ -246,11 +301,11 @@ class Platform(Protocol):
     async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
         """Mark a person's message, in place of any earlier mark. Safe to repeat."""
 
-    async def upload(self, where: Origin, key: str, name: str, text: str) -> None:
-        """Share a text file. `name` contains the key, for a platform that can save it nowhere else."""
+    async def upload(self, where: Origin, key: str, name: str, content: bytes) -> None:
+        """Share a file. `name` contains the key, for a platform that can save it nowhere else."""
 
     async def history(self, thread: Origin, after: str) -> Sequence[Message]:
-        """Every reply in a thread that is later than the message `after` (all, if empty), oldest first."""
+        """Each reply in a thread, bots' too, later than the message `after` (all, if empty), oldest first."""
 
     async def download(self, file: File) -> bytes:
         """The file itself. A sign-in page in its place is `Rejected`, naming the missing scope."""

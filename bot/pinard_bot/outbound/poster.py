@@ -225,7 +225,7 @@ class Poster:
     async def _upload(self, slot: Slot, place: Origin, text: str) -> None:
         async def upload(where: Origin) -> str:
             name = f"{slot.kind}-{slot.key}.{'md' if slot.kind == 'answer' else 'txt'}"
-            await self._platform.upload(where, slot.key, name, text)
+            await self._platform.upload(where, slot.key, name, text.encode())
             return name
 
         try:

@@ -10,7 +10,7 @@ from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.messages import Attachment
 from pinard_core.model.record import Record, utc_now
 from pinard_core.model.roles import Role, Speaker
-from pinard_core.model.sessions import Origin
+from pinard_core.model.sessions import Origin, Threading
 from pinard_core.model.text import headline
 from pinard_core.verbs import VERBS
 
@@ -75,6 +75,12 @@ class Spawn(Command):
     issue: int | None = None
     origin: Origin
     attachments: tuple[Attachment, ...] = ()
+    # The conversation around the task, already worded as quoted material. The agent gets it after the task.
+    conversation: str = ""
+    # As in `Session`.
+    threading: Threading = "new"
+    private: bool = False
+    subject: str = ""
 
     @property
     def gist(self) -> str:

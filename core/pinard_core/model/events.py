@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from pinard_core.model.cards import Card, Priority
+from pinard_core.model.messages import Attachment
 from pinard_core.model.record import Record, utc_now
 from pinard_core.model.sessions import Origin, Usage, Work
 
@@ -53,12 +54,12 @@ class TurnStarted(TurnEvent):
 
 
 class Receipt(WorkerEvent):
-    """`delivered` once the agent shows that it has a message; `done` when its turn is over."""
+    """`delivered` once the agent shows that it has a message; `done` or `failed` when its turn is over."""
 
     type = "receipt"
 
     message: str
-    status: Literal["delivered", "done", "dropped"]
+    status: Literal["delivered", "done", "failed", "dropped"]
     origin: Origin | None = None
 
 
@@ -72,12 +73,25 @@ class Answer(TurnEvent):
     parts: int = 1
 
 
+class FileShared(TurnEvent):
+    """A file or screenshot that the agent shows to people."""
+
+    type = "file_shared"
+
+    file: Attachment
+    caption: str = ""
+
+
 class TurnEnded(TurnEvent):
     type = "turn_ended"
 
     message: str = ""
     outcome: Literal["finished", "interrupted", "failed"] = "finished"
     error: str = ""
+    # It failed because the conversation no longer fits the model's context.
+    context_full: bool = False
+    # Another message is waiting, and its turn comes next.
+    more_queued: bool = False
     # The agent's closing words.
     summary: str = ""
     work: Work = Work()

@@ -19,6 +19,8 @@ ANSWER = "question_answered"
 REVERT = "revert"
 # The `type` of an order to push. `commit` lists any that a person has let go: see `Memory.cleared`.
 PUSH = "push"
+# The `type` of an order to compact the agent's conversation, and then take up the turn that failed.
+COMPACT = "compact"
 
 
 class Attachment(Record):
@@ -117,7 +119,8 @@ class Output(Record):
     """Live progress. It may be lost: the turn's answer follows as an event."""
 
     # `text` continues the agent's words; `tool` is a one-line title of a call that started.
-    kind: Literal["text", "tool"]
+    # `plan` is the agent's whole plan, a line for each step, which starts with ✓ (done), → (under way) or ○.
+    kind: Literal["text", "tool", "plan"]
     text: str
     # The id of the message that started the turn.
     turn: str = ""

@@ -119,6 +119,11 @@ class Origin(Record):
     message: str = ""
 
 
+# Where a session is shown on the platform that it came from: under a `new` root in the channel, in the thread
+# `begun` by the message that gave its task, or in one that people began and it `joined`.
+Threading = Literal["new", "begun", "joined"]
+
+
 class Work(Record):
     """The state of a workspace when a turn ended."""
 
@@ -189,6 +194,11 @@ class Session(Stored):
     moves: int = 0
     started_by: str
     origin: Origin
+    threading: Threading = "new"
+    # Its task was given in a private place, so no wider one may show it.
+    private: bool = False
+    # Its title, where the task would make a poor one, as "fix this" would.
+    subject: str = ""
     # By platform: the address of its thread there, or "" for a thread that has none.
     threads: dict[str, str] = {}
     # The issue or schedule that it is for.
@@ -298,7 +308,7 @@ class Session(Stored):
 
     @property
     def title(self) -> str:
-        return headline(self.task)
+        return headline(self.subject or self.task)
 
     @property
     def thread_lines(self) -> list[str]:

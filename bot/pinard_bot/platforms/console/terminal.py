@@ -277,8 +277,8 @@ class Terminal:
             if sent.verb != "btw":
                 sent.answered.set()
 
-    async def upload(self, where: Origin, key: str, name: str, text: str) -> None:
-        self._screen.show(barred(said(text), ()))
+    async def upload(self, where: Origin, key: str, name: str, content: bytes) -> None:
+        self._screen.show(barred(said(content.decode(errors="replace")), ()))
 
     async def history(self, thread: Origin, after: str) -> Sequence[Message]:
         arrivals = (sent.incoming for sent in self._sent.values())

@@ -112,10 +112,10 @@ class Discord:
         what = f"show a receipt in channel {message.channel or message.thread}"
         await self._api.change(what, f"{method} {_REACTION}", emoji=_EMOJI[status], **_ids(message))
 
-    async def upload(self, where: Origin, key: str, name: str, text: str) -> None:
+    async def upload(self, where: Origin, key: str, name: str, content: bytes) -> None:
         channel = self._api.client.get_partial_messageable(int(_channel(where)))
         async with reaching(f"take a file in channel {where.channel}", _FILE_SECONDS):
-            await channel.send(file=discord.File(io.BytesIO(text.encode()), name), nonce=key)
+            await channel.send(file=discord.File(io.BytesIO(content), name), nonce=key)
 
     async def history(self, thread: Origin, after: str) -> Sequence[Message]:
         messages = await self._api.messages(thread.thread, int(after or 0))

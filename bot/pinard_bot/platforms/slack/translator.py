@@ -103,8 +103,7 @@ class Slack:
     async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
         await self._receipts.show(message, status)
 
-    async def upload(self, where: Origin, key: str, name: str, text: str) -> None:
-        content = text.encode()
+    async def upload(self, where: Origin, key: str, name: str, content: bytes) -> None:
         slot = await self._api.call("files.getUploadURLExternal", filename=name, length=len(content))
         await self._api.send("an upload", slot["upload_url"], content)
         await self._api.call(

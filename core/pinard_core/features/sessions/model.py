@@ -12,11 +12,13 @@ from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import headline
 
 
-def first_message(session: Session, attachments: tuple[Attachment, ...] = ()) -> InboxMessage:
+def first_message(
+    session: Session, attachments: tuple[Attachment, ...] = (), conversation: str = ""
+) -> InboxMessage:
     """The task as a message. Its id is fixed, so a worker that has had it drops a repeat."""
     return InboxMessage(
         id=f"task:{session.id}",
-        message=session.task,
+        message=f"{session.task}\n\n{conversation}" if conversation else session.task,
         sender=session.started_by,
         origin=session.origin,
         attachments=attachments,

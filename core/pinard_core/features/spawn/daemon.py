@@ -49,7 +49,8 @@ async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor:
     if not command.task.strip():
         raise UsageError(f"What should the agent do? Type: spawn {session.vigne} TASK")
     session = waiting(session, prerequisites.named(daemon, command))
-    drafts.start(change, session, command.attachments)
+    session = session.but(threading=command.threading, private=command.private, subject=command.subject)
+    drafts.start(change, session, command.attachments, command.conversation)
     return session
 
 

@@ -15,7 +15,7 @@ async def test_posts_and_uploads_are_found_by_key_after_an_edit_and_a_restart(se
         posted = await server.post(card, where=place, key=KEY)
         await server.platform.edit(posted, Post(key=KEY, card=said("Allowed."), kind="ask"))
         assert (thread.last_message.embeds[0].description, thread.last_message.components) == ("Allowed.", [])
-        await server.platform.upload(place, "c" * 24, f"answer-{'c' * 24}.md", "é" * 9000)
+        await server.platform.upload(place, "c" * 24, f"answer-{'c' * 24}.md", "é".encode() * 9000)
         await server.restart()
         assert await server.platform.find(place, KEY, 0) == posted.message
         assert await server.platform.find(place, "c" * 24, 0) == str(thread.last_message.id)

@@ -81,7 +81,7 @@ async def test_a_post_or_upload_whose_answer_was_lost_is_found_by_its_key(slack,
     slack.fail("chat.postMessage", after_effect=True)
     with pytest.raises(TryAgain):
         await platform.post(thread, post(key="b" * 24))
-    await platform.upload(thread, "c" * 24, f"answer-{'c' * 24}.md", "café")
+    await platform.upload(thread, "c" * 24, f"answer-{'c' * 24}.md", "café".encode())
     reply, upload = slack.thread(root)
     assert upload.files[0].text == "café"
     assert await platform.find(HERE, KEY, since) == root
@@ -120,4 +120,4 @@ async def test_a_failure_says_who_must_act_and_is_not_retried(slack, platform, f
 async def test_a_missing_scope_is_named(slack, platform):
     slack.scopes.discard("files:write")
     with pytest.raises(Rejected, match=r"files:write scope.*reinstall"):
-        await platform.upload(HERE, KEY, "a.md", "text")
+        await platform.upload(HERE, KEY, "a.md", b"text")

@@ -103,10 +103,12 @@ async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions) ->
     )
 
 
-def start(change: Change, session: Session, attachments: tuple[Attachment, ...] = ()) -> None:
+def start(
+    change: Change, session: Session, attachments: tuple[Attachment, ...] = (), conversation: str = ""
+) -> None:
     """Save a draft, with its task as the first message."""
     change.save(session)
-    change.send(session, first_message(session, attachments))
+    change.send(session, first_message(session, attachments, conversation))
 
 
 def _parcelle_of(daemon: Daemon, name: str, vigne: str, origin: Origin) -> str:
