@@ -11,7 +11,7 @@ import click
 from click.shell_completion import CompletionItem, get_completion_class
 
 from pinard_core.client.options import named_folder
-from pinard_core.config.document import read_text
+from pinard_core.config.reading import read_text
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import pick

@@ -1,7 +1,6 @@
-"""A file that a person wrote, within the limit of size, and what is wrong with its YAML, line by line."""
+"""A YAML file that a person wrote, and what is wrong with it, line by line."""
 
 import contextlib
-import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from pinard_core.config.reading import read_bytes
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.limits import CONFIG_BYTES, MB
 from pinard_core.model.text import clip, plural, printable
@@ -28,24 +28,6 @@ _HARD_SPACE = re.compile(r"^[ -]*([\w-]+:)?\xa0", re.MULTILINE)
 _HARD_SPACE_CAUSE = (
     "This line has a non-breaking space, as text copied from a web page may. Use plain spaces."
 )
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(CONFIG_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > CONFIG_BYTES:
-        raise ConfigError(f"{path} is over the limit of {CONFIG_BYTES // MB} MB for a configuration file.")
-    return data
-
-
-def read_text(path: Path) -> str:
-    try:
-        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig").read()
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 class Document:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from pinard_core.config.document import read_text
+from pinard_core.config.reading import read_text
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.text import secrets_in
 from pinard_core.system.files import write_through

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pinard_core.config.document import read_bytes
+from pinard_core.config.reading import read_bytes
 from pinard_core.system.files import write_through
 
 # Every verb comes through here, and most machines have none of these files: parsers are imported late.

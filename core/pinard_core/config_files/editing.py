@@ -14,7 +14,8 @@ from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 
-from pinard_core.config.document import Document, read_bytes, read_text
+from pinard_core.config.document import Document
+from pinard_core.config.reading import read_bytes, read_text
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.limits import CONFIG_BYTES, MB

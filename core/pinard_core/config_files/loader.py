@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pinard_core.config import go_home
-from pinard_core.config.document import Document, Key, read_text
+from pinard_core.config.document import Document, Key
 from pinard_core.config.go_credentials import with_settings
+from pinard_core.config.reading import read_text
 from pinard_core.config.schema import AgentSettings, Config, Vigne
 from pinard_core.config.validation import validated
 from pinard_core.config.vignoble import Vignoble

@@ -11,7 +11,7 @@ import click
 from pinard_bot.app.setup import asking
 from pinard_core.app.doctor import forges
 from pinard_core.client.output import remark, say
-from pinard_core.config.document import read_text
+from pinard_core.config.reading import read_text
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load

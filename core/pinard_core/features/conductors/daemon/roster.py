@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from pinard_core.config.document import read_text
+from pinard_core.config.reading import read_text
 from pinard_core.config.schema import AgentSettings, Config, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.daemon.context import Daemon, Duty
