@@ -56,6 +56,7 @@ async def test_it_is_brought_up_to_date_and_prepared_again_only_for_a_lock_file(
     assert (path, runs(site, path), (path / "deps/lib").read_text()) == (waiting, 2, "second")
 
 
+@pytest.mark.long
 async def test_it_survives_a_restart_and_its_session_can_be_undone_killed_and_restored(site):
     await up(site)
     await started(site)
@@ -94,6 +95,7 @@ async def test_a_set_up_that_fails_in_the_background_leaves_nothing(site):
     assert not [*path.parent.glob("*api-work-*"), *site.vignoble.state.glob("prepared/*")]
 
 
+@pytest.mark.long
 async def test_a_changed_hook_reaches_the_next_session(site):
     await up(site)
     await started(site)
@@ -128,6 +130,7 @@ async def test_checks_take_a_prepared_checkout_once_and_test_the_change_there(si
     assert runs(site, waiting) == 1 and not waiting.exists()
 
 
+@pytest.mark.long
 async def test_an_unconfined_restore_does_not_set_up_the_agents_commits(site):
     site.commit("setup.sh", "true\n")
     await up(site, confined=False, then="sh setup.sh")
@@ -140,6 +143,7 @@ async def test_an_unconfined_restore_does_not_set_up_the_agents_commits(site):
     assert not (site.shared / "ran").exists()
 
 
+@pytest.mark.long
 async def test_a_submodules_file_reaches_the_agent_and_the_tests_and_a_lost_one_is_named(site):
     for name in ("lib", "lost"):
         module = Repository(site.folder / name, site.home)
@@ -156,6 +160,7 @@ async def test_a_submodules_file_reaches_the_agent_and_the_tests_and_a_lost_one_
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+@pytest.mark.long
 async def test_an_uncommitted_lfs_file_outlives_a_kill(site):
     site.git("lfs", "install")
     site.commit(".gitattributes", "*.bin filter=lfs -text\n")
@@ -169,6 +174,7 @@ async def test_an_uncommitted_lfs_file_outlives_a_kill(site):
 
 
 @pytest.mark.parametrize("kind", ["--depth=1", "--filter=blob:none"])
+@pytest.mark.long
 async def test_work_on_a_partial_or_shallow_clone_is_tested_and_merged(site, kind):
     site.commit("README.md", "# Second\n")
     site.git("config", "uploadpack.allowFilter", "true")
