@@ -159,7 +159,11 @@ _EVERY_DAY = (
     Verb(
         "status",
         "List the sessions, and anything that is wrong.",
-        (Parameter("--all", "Sessions that have ended too. In chat, the latest ten."), _JSON),
+        (
+            Parameter("[WHOSE]", "`mine` lists only the sessions that you started.", choices=("mine",)),
+            Parameter("--all", "Sessions that have ended too. In chat, the latest ten."),
+            _JSON,
+        ),
         EVERYWHERE,
         "viewer",
         module="fleet.status",
