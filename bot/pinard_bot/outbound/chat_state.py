@@ -9,7 +9,7 @@ from typing import ClassVar, TypeVar, cast
 from pinard_core.bus.bucket import Bucket
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record, utc_now
-from pinard_core.model.sessions import Origin
+from pinard_core.model.sessions import Origin, Threading
 from pinard_core.system.service import retry_forever
 
 
@@ -39,6 +39,12 @@ class Thread(Note):
     conductor: str = ""
     # The ids of the latest side questions that were put to a conductor here.
     btws: tuple[str, ...] = ()
+    # As in `Session`, for this platform: on any but the one that it came from, a session's thread is new.
+    threading: Threading = "new"
+    # When the session was created, in Unix time. Several can share a thread, one after another.
+    began: float = 0
+    # The thread may have fewer readers than its channel, so nothing of it is posted there.
+    sealed: bool = False
 
     @property
     def session(self) -> str:
@@ -104,7 +110,7 @@ class ChatState:
         self._bucket = bucket
         self._prefix = f"chat.{platform}"
         self._tables: defaultdict[str, dict[str, Note]] = defaultdict(dict)
-        self._threads: dict[tuple[str, str], str] = {}
+        self._threads: dict[tuple[str, str], set[str]] = {}
 
     async def load(self) -> None:
         if self._bucket:
@@ -116,7 +122,11 @@ class ChatState:
         return cast(Mapping[str, N], self._tables[kind.table])
 
     def thread_at(self, place: Origin) -> Thread | None:
-        return self.of(Thread).get(self._threads.get((place.channel, place.thread), ""))
+        """Who holds a thread: the newest of its live sessions or, if all have ended, the newest of those."""
+        return max(self.threads_at(place), key=lambda one: (not one.ended_at, one.began), default=None)
+
+    def threads_at(self, place: Origin) -> list[Thread]:
+        return [self.of(Thread)[name] for name in self._threads.get((place.channel, place.thread), ())]
 
     def session_at(self, place: Origin) -> str | None:
         return thread.session if (thread := self.thread_at(place)) else None
@@ -128,14 +138,16 @@ class ChatState:
 
     async def forget(self, kind: type[Note], id: str) -> None:
         if note := self._tables[kind.table].pop(id, None):
-            if isinstance(note, Thread):
-                self._threads.pop((note.place.channel, note.place.thread), None)
+            if isinstance(note, Thread) and note.place.thread:
+                self._threads[place := (note.place.channel, note.place.thread)].discard(id)
+                if not self._threads[place]:
+                    del self._threads[place]
             await retry_forever(lambda: self._write(kind.table, id))
 
     def _hold(self, note: Note) -> None:
         self._tables[note.table][note.id] = note
         if isinstance(note, Thread) and note.place.thread:
-            self._threads[note.place.channel, note.place.thread] = note.id
+            self._threads.setdefault((note.place.channel, note.place.thread), set()).add(note.id)
 
     async def _write(self, table: str, id: str) -> None:
         # It writes what is held now, so that a retry cannot undo a later change.
@@ -156,7 +168,7 @@ async def prune(notes: ChatState, now: datetime) -> None:
         thread = notes.of(Thread)[name]
         if not (thread.ended_at and long_ago(thread.ended_at, now)):
             continue
-        if thread.place.thread:
+        if notes.threads_at(thread.place) == [thread]:
             await notes.forget(Heard, Heard.id_at(thread.place.channel, thread.place.thread))
         for shown in [note for note in notes.of(Shown).values() if note.session == name]:
             await notes.forget(Shown, shown.id)

@@ -50,6 +50,17 @@ class Context:
             channel = self.view.directory.channel(surface, parcelle)
         return Origin(surface=surface, channel=channel) if channel else None
 
+    def place_of_root(self, session: Session) -> Origin | None:
+        """Where a session's card belongs: in a channel, in a thread, or in the thread under a message."""
+        origin = session.origin
+        if self.local or origin.surface != self.platform.name:
+            return None if session.private and not self.local else self.home(None, session.parcelle)
+        if session.threading != "new":
+            return origin.but(message="") if origin.thread else origin
+        if session.private and not origin.channel:
+            return origin.but(message="") if origin.thread else None
+        return self.home(origin, session.parcelle)
+
     def thread_of(self, session: str) -> Origin | None:
         thread = self.notes.of(Thread).get(session)
         return thread.place if thread and thread.place.thread else None

@@ -69,7 +69,8 @@ class Asks:
         if not (session := await self._context.view.get(Session, ask.session)):
             return None
         if thread := self._context.thread_for(session, ask.origin):
-            return thread.place.but(thread="", message="") if ask.in_channel else thread.place
+            beside = ask.in_channel and not thread.sealed
+            return thread.place.but(thread="", message="") if beside else thread.place
         if session.conducts and unprompted(ask.origin) and not ask.ended:
             self._roots.open(session)
         return None

@@ -1,4 +1,4 @@
-"""Each session's root message, edited in place, and the thread under it."""
+"""Each session's root message, edited in place, and its thread: under the root, or the one that it joins."""
 
 import asyncio
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from functools import partial
 
 from pinard_bot.model.cards import conductor_card, session_card
 from pinard_bot.model.platform import Rejected
-from pinard_bot.outbound.chat_state import Mark, Shown, Thread, long_ago
+from pinard_bot.outbound.chat_state import Heard, Mark, Shown, Thread, long_ago
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.outbox import retry
 from pinard_bot.outbound.poster import Slot
@@ -68,13 +68,13 @@ class Roots:
         return self._refusals.get(name, "")
 
     def opening(self, channel: str) -> list[str]:
-        """The sessions whose root people may already see in that channel, with its thread not yet known."""
+        """The sessions that people may already be addressing in that channel, with no thread noted yet."""
         shown = self._notes.of(Shown)
         return [
             name
             for name, thread in self._notes.of(Thread).items()
             if (thread.place.channel, thread.place.thread, thread.ended_at) == (channel, "", None)
-            and Slot("root", name).key in shown
+            and (Slot("root", name).key in shown or thread.threading != "new")
         ]
 
     async def _thread(self, session: Session) -> Thread | None:
@@ -84,23 +84,43 @@ class Roots:
         if not known and session.ended and long_ago(session.since, utc_now()):
             # Its note was pruned, and its root is not to be posted again.
             return None
-        if not (place := self._context.home(session.origin, session.parcelle)):
+        if not (place := self._context.place_of_root(session)):
             return None
-        if known and known.place == place:
-            return known
-        return await self._notes.save(Thread(id=session.id, place=place))
+        thread = Thread(
+            id=session.id,
+            place=place.but(thread="", message=""),
+            threading=session.threading if place.thread or place.message else "new",
+            began=session.created_at.timestamp(),
+            sealed=session.private and bool(place.thread),
+        )
+        return known if known == thread else await self._notes.save(thread)
+
+    async def _place(self, session: Session, thread: Thread) -> Origin:
+        """Where to post the root. If the session began at a message, this opens the thread under that."""
+        if posted := self._context.poster.posted(Slot("root", session.id)):
+            return posted.but(message="")
+        place = self._context.place_of_root(session) or thread.place
+        if not place.message:
+            return place
+        try:
+            return place.but(thread=await self._open_thread(place, session), message="")
+        except Rejected:
+            # The message was deleted, or can have no thread.
+            return thread.place
+
+    async def _open_thread(self, message: Origin, session: Session) -> str:
+        return await retry(partial(self._context.platform.open_thread, message, session.id))
 
     async def _show(self, name: str) -> None:
         if not (session := self._latest.get(name)):
             return
         if thread := await self._thread(session):
             draw, refused = partial(self._draw, name), partial(self._refused, name)
-            root = await self._context.poster.show(
-                Slot("root", name), thread.place.but(thread=""), draw, refused
-            )
+            place = await self._place(session, thread)
+            root = await self._context.poster.show(Slot("root", name), place, draw, refused)
             self._refusals.pop(name, None)
             if root and not thread.place.thread:
-                await self._open(name, root)
+                await self._open(session, root)
             report_link(self._context, session)
             thread = self._notes.of(Thread)[name]
             if thread.ended_at != (ended_at := session.since if session.ended else None):
@@ -126,9 +146,15 @@ class Roots:
         if watcher := self._watchers.get(name):
             watcher.set()
 
-    async def _open(self, name: str, root: Origin) -> None:
-        thread = await retry(partial(self._context.platform.open_thread, root, name))
-        await self._notes.save(self._notes.of(Thread)[name].but(place=root.but(thread=thread, message="")))
+    async def _open(self, session: Session, root: Origin) -> None:
+        name, origin = session.id, session.origin
+        place = root.but(thread=root.thread or await self._open_thread(root, session), message="")
+        heard = Heard.id_at(place.channel, place.thread)
+        if root.thread and origin.thread and heard not in self._notes.of(Heard):
+            # What people said there before the task is not a reply to the session.
+            await self._notes.save(Heard(id=heard, cursor=origin.message or root.message))
+        thread = self._notes.of(Thread)[name]
+        await self._notes.save(thread.but(place=place, threading=thread.threading if root.thread else "new"))
         self._wake(name)
         self.opened(name)
 
