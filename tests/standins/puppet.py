@@ -15,6 +15,11 @@ What several orders say is joined by line breaks. In TEXT, `\n` stands for a lin
     !spend N [USD]      reports N tokens for the turn, and adds USD to the conversation's cost
     !crash              exits with status 1
     !error TEXT         ends the turn with a JSON-RPC error
+    !plan STEP; STEP    sends a plan; a step starts with + if it is done, and with > if it is under way
+    !image              answers with a PNG, which is `PNG`
+    !nothing            says nothing
+    !signed-out PATH    fails this turn and all of this process's later ones with a 401, unless PATH exists
+    !full               fails this turn and all of the conversation's later ones, until it gets /compact
     !junk               prints a line that is not JSON
 
 Each flag is also a variable: `--no-fork` is `PUPPET_NO_FORK=1`.
@@ -23,6 +28,7 @@ Each flag is also a variable: `--no-fork` is `PUPPET_NO_FORK=1`.
                         message from the client, and "response" for its answers to permission requests
     --state=DIR         where conversations are kept; by default beside the log, or in the temporary folder
     --no-fork, --no-load
+    --compacts          it advertises the command /compact
     --auth-required     session/new fails with -32000
     --die-at-start      exits with status 1 before reading anything
     --leave-running     a cancelled command runs on until session/close, as with Codex
@@ -30,6 +36,7 @@ Each flag is also a variable: `--no-fork` is `PUPPET_NO_FORK=1`.
     --never-ask         every session, loaded or forked too, asks nothing until its mode is set to "default"
 """
 
+import base64
 import json
 import os
 import select
@@ -50,8 +57,12 @@ FLAGS = (
     "die_at_start",
     "leave_running",
     "never_ask",
+    "compacts",
 )
 POLL_SECONDS = 0.005
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
 
 
 def command(**flags):
@@ -90,6 +101,8 @@ def decisions(log):
 
 # By conversation, since this process started.
 _SPENT = {}
+# The error with which each prompt fails: by conversation, or under None for all.
+_FAILING = {}
 
 
 def _unescape(text):
@@ -187,6 +200,30 @@ class Orders:
     def error(self, text):
         raise AgentError(text)
 
+    def plan(self, steps):
+        statuses = {"+": "completed", ">": "in_progress"}
+        entries = [
+            {"content": step.lstrip("+> "), "priority": "medium", "status": statuses.get(step[0], "pending")}
+            for step in steps.split("; ")
+        ]
+        self._wire.update(self._turn.session.id, {"sessionUpdate": "plan", "entries": entries})
+
+    def image(self, _):
+        image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(PNG).decode()}
+        self._wire.update(self._turn.session.id, {"sessionUpdate": "agent_message_chunk", "content": image})
+
+    def nothing(self, _):
+        pass
+
+    def signed_out(self, path):
+        if not (self._turn.cwd / path).exists():
+            _FAILING[None] = "API Error: 401 OAuth token has expired"
+            self.error(_FAILING[None])
+
+    def full(self, _):
+        _FAILING[self._turn.session.id] = "Prompt is too long: 200,401 tokens > 200,000 maximum"
+        self.error(_FAILING[self._turn.session.id])
+
     def junk(self, _):
         self._wire.write("this is not JSON")
 
@@ -225,14 +262,25 @@ class Puppet(Agent):
         if "leave_running" not in self._flags:
             super().on_cancelled(session)
 
+    def on_opened(self, session):
+        if "compacts" in self._flags:
+            commands = [{"name": "compact", "description": "Summarize the conversation"}]
+            update = {"sessionUpdate": "available_commands_update", "availableCommands": commands}
+            self.wire.update(session.id, update)
+        return super().on_opened(session)
+
     def _obey(self, turn):
+        if turn.prompt == "/compact" and "compacts" in self._flags:
+            _FAILING.pop(turn.session.id, None)
+        if error := _FAILING.get(None) or _FAILING.get(turn.session.id):
+            raise AgentError(error)
         lines = turn.prompt.strip().split("\n")
         told = [line[1:].partition(" ") for line in lines if line.startswith("!")]
         if not told:
             turn.say(f"echo: {lines[-1]}")
         orders = Orders(turn, self.wire)
         for word, _, rest in told:
-            getattr(orders, word)(rest)
+            getattr(orders, word.replace("-", "_"))(rest)
 
 
 def _refuse(_):

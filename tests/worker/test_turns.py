@@ -69,6 +69,26 @@ async def test_huge_and_junk_lines_are_survived_and_errors_end_only_the_turn(rig
     assert (await rig.turn("again")).summary == "echo: again"
 
 
+async def test_the_plan_is_published_and_a_turn_says_whether_another_follows(rig):
+    outputs = []
+    await rig.send("!plan +Read it; >Mend it; Test it\n!say One.")
+    await rig.send("Two.")
+    async with rig.bus.live_output(lambda _, output: outputs.append(output)):
+        await rig.start()
+        await rig.next("agent_idle")
+    assert (outputs[0].kind, outputs[0].text) == ("plan", "✓ Read it\n→ Mend it\n○ Test it")
+    assert [ended.more_queued for ended in rig.all("turn_ended")] == [True, False]
+
+
+async def test_a_turn_that_fails_or_has_no_text_is_marked_as_failed(rig):
+    for text in ("!error boom", "!nothing", "Hello"):
+        await rig.send(text)
+    await rig.start()
+    await rig.next("agent_idle")
+    assert [r.status for r in rig.all("receipt") if r.status != "delivered"] == ["failed", "failed", "done"]
+    assert [ended.no_answer for ended in rig.all("turn_ended")] == [False, True, False]
+
+
 async def test_attachments_are_saved_under_safe_names_and_images_are_shown(rig):
     image = await rig.bus.put_file("shot.png", "image/png", b"\x89PNG")
     notes = await rig.bus.put_file("../../no tes.txt", "text/plain", b"notes")

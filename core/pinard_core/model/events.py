@@ -90,6 +90,8 @@ class TurnEnded(TurnEvent):
     error: str = ""
     # It failed because the conversation no longer fits the model's context.
     context_full: bool = False
+    # It finished, but the agent gave a person's message neither a word nor a file.
+    no_answer: bool = False
     # Another message is waiting, and its turn comes next.
     more_queued: bool = False
     # The agent's closing words.

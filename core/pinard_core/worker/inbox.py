@@ -18,6 +18,7 @@ from pinard_core.worker.session.outbox import Outbox
 from pinard_core.worker.turns import Turns
 
 _TIMED_OUT = "permission_timed_out"
+_LOOK_SECONDS = 1
 
 
 class Arrival(NamedTuple):
@@ -35,6 +36,7 @@ class Inbox:
         self._journal = journal
         self._outbox = outbox
         self._turns = turns
+        turns.more_queued = self.has_more
         self._typed = asyncio.Event()
         # None until the worker has read all that the daemon said while it was starting.
         self._held: bool | None = None
@@ -87,6 +89,12 @@ class Inbox:
             return bool(self._held)
         backlog = await retry_forever(lambda: self._connection.backlog(self._consumer))
         return not (backlog or self._journal.memory.typed)
+
+    async def has_more(self) -> bool:
+        """Whether a message is known to be next. The end of a turn does not wait for a bus that is away."""
+        if self._held is not False or not self._connection.connected:
+            return False
+        return not await first(self.is_empty(), asyncio.sleep(_LOOK_SECONDS, True))
 
     async def take(self, arrival: Arrival) -> bool:
         """Journal it, and only then let the bus forget it. True if its turn has begun."""

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from pinard_core.agent_side.bridges.wire import AUTH_REQUIRED
 from pinard_core.bus.remote_worker import leave_to_push
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
@@ -19,7 +18,7 @@ from pinard_core.model.text import clip, headline
 from pinard_core.plugins.workspaces import gaps
 from pinard_core.system.processes import Process
 from pinard_core.system.service import first
-from pinard_core.worker.acp import updates
+from pinard_core.worker.acp import failures, updates
 from pinard_core.worker.acp.agent import Agent, Respond
 from pinard_core.worker.acp.modes import ModeKeeper
 from pinard_core.worker.acp.rpc import Gone, Json, RpcError
@@ -103,6 +102,8 @@ class Turns:
         agent.on_withdrawn = lambda respond: self.permissions.decide(self._held.pop(respond, ""), None)
         # From the first turn on, so that it sees what every turn left running.
         self._all_tools: Tools | None = None
+        # The inbox's, which is made later.
+        self.more_queued: Callable[[], Awaitable[bool]]
 
     async def open(self) -> None:
         agent, session, conversation = self._agent, self._session, self.conversation
@@ -218,6 +219,8 @@ class Turns:
             self._show(self._speech.whole(update))
         elif kind == updates.AGENT_TEXT:
             self.live.text(update.text)
+        elif kind == "plan":
+            self.live.plan(entry.line for entry in update.entries)
         elif kind == "tool_call_update":
             # Late news of a call whose turn is over.
             return
@@ -269,9 +272,10 @@ class Turns:
             try:
                 ended = await act(turn)
             except RpcError as error:
-                if error.code == AUTH_REQUIRED:
+                if failures.is_signed_out(error):
                     raise self._agent.signed_out(error) from error
-                ended = TurnEnded(outcome="failed", error=clip(str(error), _SUMMARY_CHARACTERS))
+                said, full = clip(str(error), _SUMMARY_CHARACTERS), failures.is_context_full(error)
+                ended = TurnEnded(outcome="failed", error=said, context_full=full)
             except Gone:
                 if not turn.interrupted.is_set():
                     raise
@@ -313,9 +317,12 @@ class Turns:
     async def _end(self, message: InboxMessage | None, ended: TurnEnded) -> None:
         work = await self.workspace.hand_over(self._given, self._journal.memory.cleared)
         ended = ended.but(message=message.id if message else "", work=work, usage=self._meter.take())
-        events: list[WorkerEvent] = [ended]
+        events: list[WorkerEvent] = [ended.but(more_queued=await self.more_queued())]
         if message:
-            events.append(Receipt(message=message.id, status="done", origin=message.origin))
+            failed = ended.outcome == "failed" or ended.no_answer
+            events.append(
+                Receipt(message=message.id, status="failed" if failed else "done", origin=message.origin)
+            )
         self._note_workspace(work.head)
         self._outbox.emit(*events, in_hand=None, counted=self._meter.counted)
         outcome = " ".join(filter(None, (f"[turn {ended.outcome}]", ended.error, work.push_error)))
@@ -354,7 +361,9 @@ class Turns:
         self._heard()
         if reason in _STOP_REASONS:
             return TurnEnded(outcome="failed", error=_STOP_REASONS[reason])
-        return TurnEnded(outcome="interrupted" if reason == "cancelled" else "finished")
+        if reason == "cancelled":
+            return TurnEnded(outcome="interrupted")
+        return TurnEnded(no_answer=message.type is None and not self._speech.text)
 
     async def _converse(self, turn: _Turn, message: InboxMessage, blocks: list[Json]) -> str:
         """Prompt the agent, and return why it stopped."""

@@ -13,6 +13,7 @@ USER_TEXT, AGENT_TEXT = "user_message_chunk", "agent_message_chunk"
 TOOL_UPDATES = ("tool_call", "tool_call_update")
 # Agents send the other kinds, such as usage and titles, whether or not they have a prompt.
 SIGNS_OF_WORK = (AGENT_TEXT, "agent_thought_chunk", "plan", *TOOL_UPDATES)
+_STEP_MARKS = {"completed": "✓", "in_progress": "→"}
 # By the answer, best first. None cancels.
 _OPTION_KINDS = {True: ["allow_once", "allow_always"], False: ["reject_once", "reject_always"], None: []}
 
@@ -57,12 +58,23 @@ class ToolCall(Wire):
         return self.status in ("completed", "failed")
 
 
+class PlanEntry(Wire):
+    content: str
+    status: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{_STEP_MARKS.get(self.status, '○')} {' '.join(self.content.split())}"
+
+
 class Update(ToolCall):
     session_update: str
     message_id: str | None = None
     cost: Any = None
     current_mode_id: str | None = None
     config_options: Any = None
+    # The whole plan, each time that it changes.
+    entries: tuple[PlanEntry, ...] = ()
 
     @property
     def text(self) -> str:

@@ -7,11 +7,12 @@ from typing import Literal
 
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import Output
-from pinard_core.model.text import headline, tail
+from pinard_core.model.text import first_few, headline, tail
 from pinard_core.worker.session.context import Context
 
 _BATCH_SECONDS = 0.1
 _QUEUED_BATCHES = 100
+_MOST_STEPS = 50
 _TOKEN_CHARACTERS = ascii_letters + digits + "_-"
 
 
@@ -46,6 +47,13 @@ class Live:
         self._context.pane.note(f"· {line}")
         self._queue("tool", line)
 
+    def plan(self, steps: Iterable[str]) -> None:
+        self.flush()
+        lines = [headline(self._context.redact(step), 200) for step in steps]
+        text = "\n".join(first_few(lines, _MOST_STEPS))
+        self._context.pane.note(text)
+        self._queue("plan", text)
+
     def flush(self) -> None:
         self._release(len(self._pending))
 
@@ -67,7 +75,7 @@ class Live:
             self._context.pane.stream(text)
             self._queue("text", tail(text, EVENT_CHARACTERS))
 
-    def _queue(self, kind: Literal["text", "tool"], text: str) -> None:
+    def _queue(self, kind: Literal["text", "tool", "plan"], text: str) -> None:
         if not self._batches.full():
             launch = self._context.session.launch
             self._batches.put_nowait(Output(kind=kind, text=text, turn=self.turn, launch=launch))
