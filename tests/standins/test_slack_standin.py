@@ -133,8 +133,8 @@ async def test_a_response_url_works_five_times(slack, bot, http):
 async def test_a_mention_is_two_events_and_a_retry_keeps_its_event_id(slack, bot):
     message = await slack.mention(LEAD, "status")
     assert [(e["type"], e["text"]) for e in events(message)] == [
-        ("message", f"<@{BOT_USER}> status"),
         ("app_mention", f"<@{BOT_USER}> status"),
+        ("message", f"<@{BOT_USER}> status"),
     ]
     first, retry = message.envelopes[0], await slack.redeliver(message.envelopes[0])
     assert (retry.payload["event_id"], retry.retry_attempt) == (first.payload["event_id"], 1)

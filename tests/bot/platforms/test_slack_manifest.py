@@ -3,23 +3,16 @@
 import yaml
 
 from tests.standins.slack.methods import METHODS
-from tests.standins.slack.workspace import MANIFEST
+from tests.standins.slack.workspace import EVENT_SCOPES, MANIFEST
 
 APP = yaml.safe_load(MANIFEST.read_text())
-EVENT_SCOPES = {
-    "app_home_opened": None,
-    "app_mention": "app_mentions:read",
-    "message.channels": "channels:history",
-    "message.groups": "groups:history",
-    "message.im": "im:history",
-}
 
 
 def test_every_scope_has_a_use_and_every_use_its_scope():
     for_methods = {method.scope for method in METHODS.values() if method.scope}
     for_events = {EVENT_SCOPES[event] for event in APP["settings"]["event_subscriptions"]["bot_events"]}
-    for_channel_info = {"channels:read", "groups:read", "im:read"}
-    needed = for_methods | for_events - {None} | for_channel_info | {"commands", "files:read"}
+    for_channel_info = {"channels:read", "groups:read", "im:read", "mpim:read"}
+    needed = for_methods | for_events - {None} | for_channel_info | {"commands", "assistant:write"}
     assert sorted(APP["oauth_config"]["scopes"]["bot"]) == sorted(needed)
 
 

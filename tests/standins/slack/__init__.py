@@ -9,10 +9,16 @@
         assert slack.violations == []
 
 It runs in the test's event loop, so a test must not block that loop. Any id like `U0LEAD` is a person.
-The bot is in `slack.channel`, the default; `add_channel(id, member=, private=)` and `dm(user)` give others.
+The bot is in `slack.channel`, the default; `add_channel(id, member=, private=, people=, shared=)`, `dm(user)`
+and `conversation(*people, member=)` give others. `guest(user)` and `outsider(user)` are not full members.
+`FakeSlack(manifest=)` installs the app from another manifest. Calls and events need their scopes.
 
 Acting (await these)
-    say(user, text, thread=, files={name: bytes}, channel=), mention(the same)   -> Message
+    say(user, text, thread=, files={name: bytes}, channel=, attachments=)        -> Message
+                           "@pinard" anywhere in the text is a mention; mention(the same) puts one first
+    alert(name, text, kind="app" | "webhook" | "workflow", blocks=, attachments=, thread=, channel=)
+    shortcut(user, message), stop(user, thread)    the message's menu; Slack's own stop button
+    invite(mention)        let the bot into the channel where that message mentioned it
     command(user, text, channel=), click(user, message, label)                   -> Envelope, once acked
     submit(user, view, {label, block_id or action_id: value})                    -> the ack's payload
     edit(message, text), retract(message)          as its author would
@@ -20,8 +26,11 @@ Acting (await these)
     redeliver(envelope)    a retry of one of `message.envelopes`; nothing is retried otherwise
   With no socket open, a message is only kept in history. A command, click or form raises `NotAcknowledged`,
   as it does after 3 s with no ack.
+  Plain calls: backfill(thread, user, texts) adds replies that send no events; lock(root) locks a thread.
+  `attachments.table(rows)` and `attachments.forward(slack, message)` make what people paste and forward.
 
 Reading
+    link(message), statuses[root.ts]                  its address; the thread's statuses, oldest first
     messages(channel), thread(root), private(user)    lists of Message: top level; replies; seen by one person
     posts()                                           all of the bot's messages, private ones too
     answers_to(envelope)                              those sent to a command's or click's response_url

@@ -1,6 +1,7 @@
 """The one object that tests hold."""
 
 from .faults import Faults
+from .methods import permalink
 from .people import People
 from .records import APP_TOKEN, BOT_TOKEN, BOT_USER, Channel
 from .server import Server
@@ -10,8 +11,8 @@ from .workspace import Workspace
 class FakeSlack:
     channel = "C0GENERAL"
 
-    def __init__(self, *, ping_seconds=10):
-        self._workspace = workspace = Workspace(ping_seconds)
+    def __init__(self, *, ping_seconds=10, manifest=None):
+        self._workspace = workspace = Workspace(ping_seconds, manifest)
         self._people = people = People(workspace, self.channel)
         faults, sockets = Faults(), workspace.sockets
         self._server = Server(workspace, faults, people.responders)
@@ -25,6 +26,8 @@ class FakeSlack:
             workspace.homes,
         )
         self.edit, self.retract, self.answers_to = people.edit, people.retract, people.answers_to
+        self.alert, self.shortcut, self.stop = people.alert, people.shortcut, people.stop
+        self.backfill, self.invite, self.statuses = people.backfill, people.invite, workspace.statuses
         self.dm, self.scopes = workspace.dm, workspace.scopes
 
         self.views, self.uploads, self.calls = workspace.views, workspace.uploads, workspace.calls
@@ -61,10 +64,33 @@ class FakeSlack:
     def pongs(self):
         return self._workspace.sockets.pongs
 
-    def add_channel(self, channel, *, member=True, private=False):
+    def add_channel(self, channel, *, member=True, private=False, people=(), shared=False):
         """Call it again to invite or remove the bot."""
-        self._workspace.channels[channel] = Channel(channel, "group" if private else "channel", member)
+        kind = "group" if private else "channel"
+        self._workspace.channels[channel] = Channel(channel, kind, member, set(people), shared)
         return channel
+
+    def conversation(self, *people, member=False):
+        """A direct message between two people or, with more or with the bot as a member, a group message."""
+        kind = "im" if len(people) == 2 and not member else "mpim"
+        id = ("D" if kind == "im" else "C") + "".join(user[1:] for user in people)
+        self._workspace.channels[id] = Channel(id, kind, member, set(people))
+        return id
+
+    def guest(self, user):
+        self._workspace.users[user] = {"is_restricted": True}
+        return user
+
+    def outsider(self, user):
+        """A person of another organisation, met through Slack Connect."""
+        self._workspace.users[user] = {"team_id": "T0OTHER"}
+        return user
+
+    def link(self, message):
+        return permalink(self._workspace, message)
+
+    def lock(self, root):
+        self._people.message(root).locked = True
 
     def messages(self, channel=None):
         return [m for m in self._workspace.public(channel or self.channel) if not m.thread_ts]

@@ -69,6 +69,18 @@ def _own_message(workspace, args, error):
     return message
 
 
+def _open_thread(workspace, channel, args):
+    thread_ts = timestamp(args, "thread_ts")
+    if (root := thread_ts and workspace.lookup(channel.id, thread_ts)) and root.locked:
+        raise Refused("restricted_action_thread_locked")
+    return thread_ts
+
+
+def permalink(workspace, message):
+    thread = f"?thread_ts={message.thread_ts}&cid={message.channel}" if message.thread_ts else ""
+    return f"{workspace.origin}/archives/{message.channel}/p{message.ts.replace('.', '')}{thread}"
+
+
 @_method("auth.test")
 def _auth_test(workspace, args):
     return {
@@ -83,9 +95,10 @@ def _auth_test(workspace, args):
 
 @_method("bots.info", "bot", scope="users:read", takes_json=False)
 def _bot_info(workspace, args):
-    if args["bot"] != BOT:
+    if (id := args["bot"]) not in workspace.bots:
         raise Refused("bot_not_found")
-    return {"bot": {"id": BOT, "deleted": False, "name": "pinard", "app_id": APP, "user_id": BOT_USER}}
+    ours = {"app_id": APP, "user_id": BOT_USER} if id == BOT else {}
+    return {"bot": {"id": id, "deleted": False, "name": workspace.bots[id], **ours}}
 
 
 @_method("apps.connections.open", token=APP_TOKEN)
@@ -103,7 +116,7 @@ def _post(workspace, args):
     target = args["channel"]
     channel = workspace.joined_channel(workspace.dm(target) if _is_user(target) else target)
     message = workspace.post(
-        channel.id, BOT_USER, timestamp(args, "thread_ts"), metadata=metadata(args), **content(args)
+        channel.id, BOT_USER, _open_thread(workspace, channel, args), metadata=metadata(args), **content(args)
     )
     return {"channel": channel.id, "ts": message.ts, "message": message.wire()}
 
@@ -141,9 +154,22 @@ def _delete(workspace, args):
 @_method("chat.getPermalink", "channel message_ts", takes_json=False)
 def _permalink(workspace, args):
     message = _message(workspace, args, "message_ts")
-    thread = f"?thread_ts={message.thread_ts}&cid={message.channel}" if message.thread_ts else ""
-    link = f"{workspace.origin}/archives/{message.channel}/p{message.ts.replace('.', '')}{thread}"
-    return {"channel": message.channel, "permalink": link}
+    return {"channel": message.channel, "permalink": permalink(workspace, message)}
+
+
+@_method(
+    "agents.sessions.setStatus", "status channel_id thread_ts", "title initiator_user_id", scope="chat:write"
+)
+def _set_status(workspace, args):
+    if "assistant:write" not in workspace.scopes:
+        raise Refused("not_authorized")
+    if args["status"] not in ("active", "processing", "suspended", "closed"):
+        raise Malformed("invalid_status", f"{args['status']!r} is not a status")
+    if len(args.get("title", "")) > 200:
+        raise Malformed("invalid_arguments", "a title has at most 200 characters")
+    root = _message(workspace, args | {"channel": args["channel_id"]}, "thread_ts", "thread_not_found")
+    workspace.statuses.setdefault(root.ts, []).append(args["status"])
+    return {"status": args["status"]}
 
 
 @_method("reactions.add", "channel timestamp name", scope="reactions:write")
@@ -171,21 +197,24 @@ def _in_range(messages, args):
     return [m for m in messages if oldest < Decimal(m.ts) < latest or Decimal(m.ts) in ends]
 
 
-def _page(workspace, messages, args):
-    cursors = [f"next_ts:{message.ts}" for message in messages]
+def _page(name, items, args, wire=lambda item: item, id=lambda item: item):
+    cursors = [f"next:{id(item)}" for item in items]
     cursor = args.get("cursor")
     if cursor and cursor not in cursors:
         raise Malformed("invalid_cursor", f"{cursor!r} is not from this listing")
     start = cursors.index(cursor) if cursor else 0
     end = start + min(number(args, "limit") or PAGE, PAGE)
-    more = {"response_metadata": {"next_cursor": cursors[end]}} if end < len(messages) else {}
-    listed = [_listed(workspace, message, args) for message in messages[start:end]]
-    return {"messages": listed, "has_more": bool(more), **more}
+    more = {"response_metadata": {"next_cursor": cursors[end]}} if end < len(items) else {}
+    return {name: [wire(item) for item in items[start:end]], "has_more": bool(more), **more}
+
+
+def _messages(workspace, messages, args):
+    return _page("messages", messages, args, lambda m: _listed(workspace, m, args), lambda m: m.ts)
 
 
 def _listed(workspace, message, args):
     wire = message.wire(metadata=flag(args, "include_all_metadata"))
-    if replies := workspace.replies(message):
+    if not message.thread_ts and (replies := workspace.replies(message)):
         wire |= {"thread_ts": message.ts, "reply_count": len(replies), "latest_reply": replies[-1].ts}
     return wire
 
@@ -199,7 +228,7 @@ def _readable(workspace, args):
 @_method("conversations.history", "channel", _PAGING)
 def _history(workspace, args):
     top = [m for m in reversed(workspace.public(_readable(workspace, args).id)) if not m.thread_ts]
-    return _page(workspace, _in_range(top, args), args)
+    return _messages(workspace, _in_range(top, args), args)
 
 
 @_method("conversations.replies", "channel ts", _PAGING, takes_json=False)
@@ -207,23 +236,46 @@ def _replies(workspace, args):
     _readable(workspace, args)
     root = _message(workspace, args, error="thread_not_found")
     # The root comes first, whatever the range.
-    return _page(workspace, [root, *_in_range(workspace.replies(root), args)], args)
+    return _messages(workspace, [root, *_in_range(workspace.replies(root), args)], args)
 
 
-@_method("conversations.info", "channel", "include_locale include_num_members", takes_json=False)
-def _channel_info(workspace, args):
+def _described(workspace, args):
     channel = workspace.visible_channel(args["channel"])
     workspace.require_scope(f"{channel.family}:read")
+    return channel
+
+
+def _channel_wire(channel):
     if channel.kind == "im":
         details = {"is_im": True, "user": f"U{channel.id[1:]}"}
     else:
         details = {
             "is_im": False,
-            "name": channel.id[1:].lower(),
-            "is_private": channel.kind == "group",
+            "is_mpim": channel.kind == "mpim",
+            "name": channel.name,
+            "is_private": channel.kind != "channel",
             "is_member": channel.member,
+            "is_ext_shared": channel.shared,
         }
-    return {"channel": {"id": channel.id, "is_archived": False, **details}}
+    return {"id": channel.id, "is_archived": False, **details}
+
+
+@_method("conversations.info", "channel", "include_locale include_num_members", takes_json=False)
+def _channel_info(workspace, args):
+    return {"channel": _channel_wire(_described(workspace, args))}
+
+
+@_method("conversations.members", "channel", "cursor limit", takes_json=False)
+def _members(workspace, args):
+    return _page("members", sorted(_described(workspace, args).people), args)
+
+
+@_method("users.conversations", "types", "cursor limit", scope="im:read", takes_json=False)
+def _conversations(workspace, args):
+    if args["types"] != "im":
+        raise Malformed("invalid_types", "the stand-in lists only direct messages")
+    direct = [channel for channel in workspace.channels.values() if channel.kind == "im" and channel.member]
+    return _page("channels", direct, args, _channel_wire, lambda channel: channel.id)
 
 
 @_method("users.info", "user", "include_locale", scope="users:read", takes_json=False)
@@ -234,7 +286,9 @@ def _user_info(workspace, args):
     name = user[1:].lstrip("0").lower()
     profile = {"display_name": name, "real_name": name.title()}
     details = {"name": name, "real_name": name.title(), "is_bot": user == BOT_USER, "profile": profile}
-    return {"user": {"id": user, "team_id": TEAM, "deleted": False, **details}}
+    return {
+        "user": {"id": user, "team_id": TEAM, "deleted": False, **details} | workspace.users.get(user, {})
+    }
 
 
 @_method("views.open", "trigger_id view")
@@ -287,7 +341,7 @@ def _begin_upload(workspace, args):
 @_method("files.completeUploadExternal", "files", "channel_id thread_ts initial_comment", scope="files:write")
 def _complete_upload(workspace, args):
     channel = args.get("channel_id") and workspace.joined_channel(args["channel_id"])
-    thread_ts, files = timestamp(args, "thread_ts"), []
+    thread_ts, files = channel and _open_thread(workspace, channel, args), []
     for entry in structured(args, "files"):
         file = workspace.files.get(entry.get("id"))
         if file is None or file.content is None or file in workspace.uploads:
@@ -298,3 +352,22 @@ def _complete_upload(workspace, args):
     if channel:
         workspace.post(channel.id, BOT_USER, thread_ts, raw_text=args.get("initial_comment", ""), files=files)
     return {"files": [file.wire() for file in files]}
+
+
+def _file(workspace, args):
+    if args["file"] not in workspace.files:
+        raise Refused("file_not_found")
+    return workspace.files[args["file"]]
+
+
+@_method("files.info", "file", scope="files:read", takes_json=False)
+def _file_info(workspace, args):
+    return {"file": _file(workspace, args).wire()}
+
+
+@_method("files.delete", "file", scope="files:write")
+def _delete_file(workspace, args):
+    if (file := _file(workspace, args)) not in workspace.uploads:
+        raise Refused("cant_delete_file")
+    workspace.uploads.remove(file)
+    del workspace.files[file.id]

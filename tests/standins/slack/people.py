@@ -1,6 +1,7 @@
 """What people do in Slack, as the payloads that the app receives."""
 
 import contextlib
+import re
 import time
 
 from . import forms
@@ -21,8 +22,8 @@ class People:
         self._workspace = workspace
         self._channel = channel
 
-    async def say(self, user, text, *, thread=None, files=None, channel=None):
-        """`thread` is a message or its ts; `files` maps names to contents."""
+    async def say(self, user, text, *, thread=None, files=None, channel=None, attachments=()):
+        """`thread` is a message or its ts; `files` maps names to contents. "@pinard" is a mention."""
         workspace = self._workspace
         root = thread and self.message(thread)
         attached = [
@@ -31,7 +32,57 @@ class People:
         ]
         workspace.files.update({file.id: file for file in attached})
         channel = root.channel if root else channel or self._channel
-        return workspace.post(channel, user, root and root.ts, raw_text=typed(text), files=attached)
+        text = typed(re.sub(r"(?<![\w<])@pinard\b", f"<@{BOT_USER}>", text))
+        fields = {"raw_text": text, "files": attached, "attachments": list(attachments)}
+        return workspace.post(channel, user, root and root.ts, **fields)
+
+    async def alert(self, name, text="", *, kind="app", blocks=(), attachments=(), thread=None, channel=None):
+        """A message from another "app", a "webhook" or a "workflow". `text` is in Slack's markup.
+
+        For the name "Sentry", the bot's id is B0SENTRY and, for an app, its user's is U0SENTRY.
+        """
+        id = "0" + re.sub(r"[^A-Z0-9]", "", name.upper())
+        self._workspace.bots[f"B{id}"] = name
+        bot = {"bot_id": f"B{id}"} | {
+            "app": {"user": f"U{id}", "app_id": f"A{id}", "bot_profile": {"id": f"B{id}", "name": name}},
+            "webhook": {"subtype": "bot_message"},
+            "workflow": {"subtype": "bot_message", "username": name, "workflow_id": f"Wf{id}"},
+        }[kind]
+        root = thread and self.message(thread)
+        fields = {"raw_text": text, "blocks": list(blocks), "attachments": list(attachments), "bot": bot}
+        channel = root.channel if root else channel or self._channel
+        return self._workspace.post(channel, bot.get("user", f"B{id}"), root and root.ts, **fields)
+
+    def backfill(self, thread, user, texts):
+        """Replies that were there before the app was: they send no events."""
+        return self._workspace.backfill(self.message(thread), user, map(typed, texts))
+
+    async def invite(self, mention):
+        """Take Slack's offer to invite the app that a message mentioned. Only `app_mention` follows."""
+        self._workspace.channels[mention.channel].member = True
+        self._workspace.announce_mention(mention)
+
+    async def shortcut(self, user, message):
+        [shortcut] = self._workspace.manifest["features"]["shortcuts"]
+        message = self.message(message)
+        return await self._interact(
+            user,
+            "message_action",
+            callback_id=shortcut["callback_id"],
+            channel={"id": message.channel, "name": self._workspace.channels[message.channel].name},
+            message=message.wire(),
+            message_ts=message.ts,
+            action_ts=f"{time.time():.6f}",
+            response_url=self._response_url(Responder(user, message.channel)),
+        )
+
+    async def stop(self, user, thread):
+        root = self.message(thread)
+        if self._workspace.statuses.get(root.ts, [None])[-1] != "processing":
+            raise ValueError(f"{root} shows no stop button")
+        event = {"type": "agent_session_stopped", "channel": root.channel, "thread_ts": root.ts, "user": user}
+        event |= {"event_ts": f"{time.time():.6f}", "streaming_message_ts": []}
+        return self._workspace.send_event(event["type"], event)
 
     async def mention(self, user, text, **where):
         return await self.say(user, f"<@{BOT_USER}> {text}", **where)
@@ -50,6 +101,7 @@ class People:
             "team_id": TEAM,
             "api_app_id": APP,
             "channel_id": responder.channel,
+            "channel_name": self._workspace.channels[responder.channel].name,
             "user_id": user,
             "user_name": user.lower(),
             "is_enterprise_install": "false",
@@ -122,7 +174,8 @@ class People:
 
     def message(self, message_or_ts):
         ts = message_or_ts.ts if isinstance(message_or_ts, Message) else message_or_ts
-        return {message.ts: message for message in self._workspace.messages}[ts]
+        [found] = (message for message in self._workspace.messages if message.ts == ts)
+        return found
 
     async def _interact(self, user, kind, **fields):
         payload = {

@@ -46,13 +46,21 @@ class Malformed(Refused):
 @dataclass
 class Channel:
     id: str
-    kind: str  # channel, group or im
+    kind: str  # channel, group, im or mpim
     member: bool = True
+    # The people in it. Anyone who speaks there joins.
+    people: set = field(default_factory=set)
+    # Shared with another organisation, through Slack Connect.
+    shared: bool = False
 
     @property
     def family(self):
         """The word in its scopes and event names."""
-        return {"channel": "channels", "group": "groups", "im": "im"}[self.kind]
+        return {"channel": "channels", "group": "groups", "im": "im", "mpim": "mpim"}[self.kind]
+
+    @property
+    def name(self):
+        return {"im": "directmessage", "mpim": "mpdm-people-1"}.get(self.kind, self.id[1:].lower())
 
 
 @dataclass
@@ -66,6 +74,10 @@ class File:
     @property
     def text(self):
         return self.content.decode()
+
+    def stub(self):
+        """All that an event says of it in a Slack Connect channel."""
+        return {"id": self.id, "mode": "file_access", "file_access": "check_file_info", "created": 0}
 
     def wire(self):
         url = f"{self.origin}/files-pri/{self.id}"
@@ -95,6 +107,10 @@ class Message:
     thread_ts: str | None = None
     metadata: dict | None = None
     files: list = field(default_factory=list)
+    attachments: list = field(default_factory=list)
+    # For another bot's message: the fields that say whose it is.
+    bot: dict | None = None
+    locked: bool = False
     only_for: str | None = None
     reactions: list = field(default_factory=list)
     edits: list = field(default_factory=list)
@@ -117,16 +133,12 @@ class Message:
         return _controls(self.blocks)
 
     def wire(self, metadata=True):
-        author = {"bot_id": BOT, "app_id": APP} if self.user == BOT_USER else {"client_msg_id": self.ts}
-        return {
-            "type": "message",
-            "user": self.user,
-            "ts": self.ts,
-            "text": self.raw_text,
-            "team": TEAM,
-        } | present(
-            **author,
+        ours = {"user": BOT_USER, "bot_id": BOT, "app_id": APP, "bot_profile": {"id": BOT, "name": "pinard"}}
+        person = {"user": self.user, "client_msg_id": self.ts}
+        author = self.bot or (ours if self.user == BOT_USER else person)
+        return {"type": "message", "ts": self.ts, "text": self.raw_text, "team": TEAM, **author} | present(
             blocks=self.blocks,
+            attachments=self.attachments,
             thread_ts=self.thread_ts,
             metadata=metadata and self.metadata,
             subtype=self.files and "file_share",

@@ -7,15 +7,24 @@ import yaml
 from tests.support.paths import CHECKOUT
 
 from .changes import Changes
-from .records import APP, BOT_USER, TEAM, Channel, Message, Refused, new_id
+from .records import APP, BOT, BOT_USER, TEAM, Channel, Message, Refused, new_id
 from .sockets import Sockets
 
 MANIFEST = CHECKOUT / "manifests" / "slack-app.yaml"
+EVENT_SCOPES = {
+    "agent_session_stopped": "chat:write",
+    "app_home_opened": None,
+    "app_mention": "app_mentions:read",
+    "message.channels": "channels:history",
+    "message.groups": "groups:history",
+    "message.im": "im:history",
+    "message.mpim": "mpim:history",
+}
 
 
 class Workspace:
-    def __init__(self, ping_seconds):
-        self.manifest = yaml.safe_load(MANIFEST.read_text())
+    def __init__(self, ping_seconds, manifest):
+        self.manifest = manifest or yaml.safe_load(MANIFEST.read_text())
         self.scopes = set(self.manifest["oauth_config"]["scopes"]["bot"])
         self.origin = None
         self.channels = {}
@@ -24,6 +33,11 @@ class Workspace:
         self.uploads = []
         self.views = []
         self.homes = {}
+        # What users.info adds for a guest or a person of another organisation, and other bots' names.
+        self.users = {}
+        self.bots = {BOT: "pinard"}
+        # Each thread's statuses, oldest first, by its root's timestamp.
+        self.statuses = {}
         self.triggers = {}
         self.calls = []
         self.violations = []
@@ -36,7 +50,7 @@ class Workspace:
             raise Refused("missing_scope", needed=scope, provided=",".join(sorted(self.scopes)))
 
     def dm(self, user):
-        channel = Channel(f"D{user[1:]}", "im")
+        channel = Channel(f"D{user[1:]}", "im", people={user})
         return self.channels.setdefault(channel.id, channel).id
 
     def visible_channel(self, channel_id):
@@ -58,7 +72,9 @@ class Workspace:
         return [m for m in self.public(root.channel) if m.thread_ts == root.ts]
 
     def lookup(self, channel_id, ts):
-        return next((m for m in self.public(channel_id) if m.ts == ts), None)
+        return next(
+            (m for m in self.messages if m.ts == ts and m.channel == channel_id and not m.only_for), None
+        )
 
     def new_trigger(self, user):
         self.triggers[trigger := new_id("trigger.")] = (user, time.monotonic())
@@ -70,10 +86,24 @@ class Workspace:
         root_ts = (parent.thread_ts or parent.ts) if parent else None
         message = Message(channel_id, self._next_ts(), user, thread_ts=root_ts, **fields)
         self.messages.append(message)
-        self._announce(message, message.wire())
-        if f"<@{BOT_USER}>" in message.raw_text and self.channels[channel_id].kind != "im":
-            self._emit(message, "app_mention", message.wire() | {"type": "app_mention"})
+        channel, event = self.channels[channel_id], message.wire()
+        channel.people.add(user)
+        # Slack sends a mention's two events in either order. This is the harder one.
+        if f"<@{BOT_USER}>" in message.raw_text and channel.kind != "im":
+            self.announce_mention(message)
+        if channel.shared and message.files:
+            event["files"] = [file.stub() for file in message.files]
+        self._announce(message, event)
         return message
+
+    def announce_mention(self, message):
+        event = {key: value for key, value in message.wire().items() if key not in ("files", "subtype")}
+        self._emit(message, "app_mention", event | {"type": "app_mention"})
+
+    def backfill(self, root, user, texts):
+        replies = [Message(root.channel, self._next_ts(), user, text, thread_ts=root.ts) for text in texts]
+        self.messages += replies
+        return replies
 
     def edit(self, message, **fields):
         before = message.wire()
@@ -103,6 +133,8 @@ class Workspace:
 
     def send_event(self, subscription, event):
         if subscription not in self.manifest["settings"]["event_subscriptions"]["bot_events"]:
+            return None
+        if EVENT_SCOPES[subscription] not in (None, *self.scopes):
             return None
         payload = {
             "type": "event_callback",

@@ -8,7 +8,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from pinard_bot.model.platform import Declined, File, Gone, Rejected, SlowDown, TryAgain
+from pinard_bot.model.platform import Closed, Declined, File, Gone, Rejected, SlowDown, TryAgain
 from pinard_bot.platforms import network
 from pinard_bot.platforms.slack import APP_TOKEN, BOT_TOKEN
 from pinard_bot.platforms.slack.settings import API_URL, WHERE_TO_GET, Settings
@@ -16,7 +16,16 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import ATTACHMENT_BYTES, MB
 
 _PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}
-_GONE = {"message_not_found", "thread_not_found", "cannot_reply_to_message"}
+_GONE = {"message_not_found", "thread_not_found", "file_not_found", "file_deleted"}
+_LOCKED, _FROZEN = "The Slack thread is locked", "The Slack message can no longer be edited"
+_CLOSED = {
+    "restricted_action_thread_locked": _LOCKED,
+    "thread_locked": _LOCKED,
+    "restricted_action_non_threadable_channel": "The Slack channel allows no threads",
+    "cannot_reply_to_message": "The Slack message takes no replies",
+    "edit_window_closed": _FROZEN,
+    "cant_update_message": _FROZEN,
+}
 _BAD_TOKEN = {
     "invalid_auth",
     "not_authed",
@@ -37,6 +46,8 @@ _CAUSES = {
 }
 Json = dict[str, Any]
 
+# The most that Slack gives at once. It limits the rate of calls, not of items.
+_PAGE = 999
 CALL_TIMEOUT = aiohttp.ClientTimeout(total=15)
 _FILE_TIMEOUT = aiohttp.ClientTimeout(total=120, sock_read=30)
 
@@ -61,6 +72,8 @@ def refusal(method: str, answer: Mapping[str, Any], token: str, channel: str) ->
         return TryAgain(f"Slack answered {method} with {code}.")
     if code in _GONE:
         return Gone(f"The Slack message or thread was deleted ({code}).")
+    if code in _CLOSED:
+        return Closed(f"{_CLOSED[code]} ({code}).")
     if code in _BAD_TOKEN or (code == "missing_scope" and token == APP_TOKEN):
         return Declined(f"Slack refused {token} ({code}). {WHERE_TO_GET[token]}", code)
     if code == "missing_scope":
@@ -108,15 +121,15 @@ class Api:
             self.scopes = {scope.strip() for scope in listed.split(",")}
         return response.data
 
-    async def listing(self, method: str, **arguments: Any) -> list[Json]:
-        """The messages of every page."""
-        messages: list[Json] = []
+    async def listing(self, method: str, of: str = "messages", **arguments: Any) -> list[Any]:
+        """The items of every page."""
+        items: list[Any] = []
         cursor = ""
         while True:
-            page = await self.call(method, limit=200, cursor=cursor, **arguments)
-            messages += page["messages"]
+            page = await self.call(method, limit=_PAGE, cursor=cursor, **arguments)
+            items += page[of]
             if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
-                return messages
+                return items
 
     async def send(self, what: str, url: str, body: Json | bytes) -> None:
         """Post a message or a file's content to an address that Slack gave for it."""

@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import time
 from dataclasses import replace
 from functools import partial
-from xml.sax.saxutils import escape
 
 from pinard_bot.model.platform import (
     Amendment,
@@ -15,63 +13,31 @@ from pinard_bot.model.platform import (
     File,
     Listener,
     Message,
-    Privacy,
+    Shortcut,
     SpawnForm,
+    Stop,
 )
 from pinard_bot.platforms.slack import DESCRIPTOR, blocks
 from pinard_bot.platforms.slack.api import Api, Json
 from pinard_bot.platforms.slack.blocks import Opener
-from pinard_bot.platforms.slack.markup import after_mention, as_typed, unnamed
+from pinard_bot.platforms.slack.content import content_of, is_from_bot, why_left_out
+from pinard_bot.platforms.slack.markup import opens_with_mention, without_mention
+from pinard_bot.platforms.slack.names import Names, name_in
+from pinard_bot.platforms.slack.places import Places, origin
 from pinard_bot.platforms.slack.sending import PrivateAnswer
 from pinard_core.model.cards import Card
-from pinard_core.model.errors import PinardError
+from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.roles import Speaker
-from pinard_core.model.sessions import Origin
 
-# Everything that arrived later waits meanwhile, and a form must open within three seconds.
-_LOOKUP_SECONDS = 1
-_REST_SECONDS = 60
-_MOST_LOOKUPS = 10
 SURFACE = DESCRIPTOR.name
 # The other subtypes are edits, deletions and Slack's own notices.
-_SAID = (None, "file_share", "thread_broadcast", "me_message")
-
-
-class Names:
-    """Looks up the people and channels that a text gives by id. A name that cannot be had stays an id."""
-
-    def __init__(self, api: Api) -> None:
-        self._api = api
-        self._known: dict[str, str] = {}
-        self._resting_until = 0.0
-
-    async def as_typed(self, text: str) -> str:
-        wanted = sorted(unnamed(text) - self._known.keys())[:_MOST_LOOKUPS]
-        if wanted and time.monotonic() >= self._resting_until:
-            try:
-                async with asyncio.timeout(_LOOKUP_SECONDS):
-                    await asyncio.gather(*map(self._look_up, wanted))
-            except TimeoutError:
-                self._resting_until = time.monotonic() + _REST_SECONDS
-        return as_typed(text, self._known)
-
-    async def _look_up(self, target: str) -> None:
-        with contextlib.suppress(PinardError):
-            if target.startswith("@"):
-                found = (await self._api.call("users.info", user=target[1:])).get("user", {})
-            else:
-                found = (await self._api.call("conversations.info", channel=target[1:])).get("channel", {})
-            name = found.get("profile", {}).get("display_name") or found.get("real_name") or found.get("name")
-            self._known[target] = escape(name or target[1:])
+_SAID = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
+# Everything that arrived later waits meanwhile.
+_CALL_SECONDS = 5
 
 
 def is_new_message(event: Json) -> bool:
-    return event.get("subtype") in _SAID and "user" in event
-
-
-def privacy_of(channel: Json) -> Privacy:
-    """Who can read a conversation, from what `conversations.info` says of it."""
-    return "direct" if channel.get("is_im") else "private" if channel.get("is_private", True) else "public"
+    return event.get("subtype") in _SAID and ("user" in event or "bot_id" in event)
 
 
 def opener_of_click(body: Json) -> Opener:
@@ -80,30 +46,52 @@ def opener_of_click(body: Json) -> Opener:
     ts = card.get("ts", "")
     thread = container.get("thread_ts") or card.get("thread_ts", "")
     # The Home tab is in no channel.
-    origin = _origin(container.get("channel_id") or body.get("channel", {}).get("id", ""), thread, ts)
-    return Opener(
-        origin=origin, response_url=body.get("response_url", ""), action=body["actions"][0]["value"]
-    )
+    place = origin(container.get("channel_id") or body.get("channel", {}).get("id", ""), thread, ts)
+    return Opener(origin=place, response_url=body.get("response_url", ""), action=body["actions"][0]["value"])
 
 
 class Arrivals:
-    def __init__(self, api: Api, bot_user: str, listener: Listener) -> None:
+    def __init__(self, api: Api, identity: Json, listener: Listener) -> None:
+        """`identity` is the answer to auth.test."""
         self._listener = listener
         self._api = api
-        self._names = Names(api)
-        self.bot_user = bot_user
+        self._bot_user, self._bot_id = identity["user_id"], identity.get("bot_id")
+        self.names = Names(api)
+        self.places = Places(api, identity["team_id"])
+
+    def is_own(self, message: Json) -> bool:
+        return bool(message.get("user") == self._bot_user or message.get("bot_id", "") == self._bot_id)
 
     async def message(self, channel: str, event: Json) -> Message:
-        origin = _origin(channel, event.get("thread_ts", ""), event["ts"])
-        text = _with_forwarded(event)
-        rest = after_mention(text, self.bot_user)
+        place = origin(channel, event.get("thread_ts", ""), event["ts"])
+        user = event.get("user") or event.get("bot_id", "")
+        content, own = content_of(event), self.is_own(event)
+        rest = without_mention(content.text, self._bot_user)
+        mentioned = rest is not None or DESCRIPTOR.is_direct(place)
+        files = await self._in_full(content.files)
+        profile = event.get("bot_profile") or event.get("user_profile") or {}
         return Message(
-            **vars(self._arrival(f"{channel}:{event['ts']}", event["user"], Opener(origin=origin))),
-            text=await self._names.as_typed(text if rest is None else rest),
-            mentioned=rest is not None or DESCRIPTOR.is_direct(origin),
-            from_bot="bot_id" in event or event["user"] in (self.bot_user, "USLACKBOT"),
-            files=tuple(_file(f) for f in event.get("files", ()) if f.get("mode") != "tombstone"),
+            **vars(self._arrival(f"{channel}:{event['ts']}", user, Opener(origin=place))),
+            text=await self.names.as_typed(content.text if rest is None else rest),
+            material=await self.names.as_typed("\n\n".join(content.material)),
+            left_out=(*content.left_out, *filter(None, map(why_left_out, files))),
+            mentioned=mentioned,
+            for_another=not mentioned and opens_with_mention(content.text),
+            from_bot=own or is_from_bot(event),
+            own=own,
+            author=event.get("username") or name_in(profile),
+            files=tuple(_file(file) for file in files if not why_left_out(file)),
         )
+
+    async def _in_full(self, files: list[Json]) -> list[Json]:
+        """In a Slack Connect channel, an event gives only a file's id."""
+        found = {file["id"]: file for file in files}
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_CALL_SECONDS):
+                for id in [id for id in found if found[id].get("file_access") == "check_file_info"]:
+                    with contextlib.suppress(PinardError):
+                        found[id] = (await self._api.call("files.info", file=id))["file"]
+        return list(found.values())
 
     async def amendment(self, event: Json) -> Amendment | None:
         """An edit or deletion. None unless a person's words changed: a link that unfolds is a change too."""
@@ -112,19 +100,39 @@ class Arrivals:
         if not is_new_message(before) or not (deleted or after.get("text") != before.get("text")):
             return None
         # Our own edits are most of them, and must cost no look-up of names.
-        if "bot_id" in before or before["user"] in (self.bot_user, "USLACKBOT"):
+        if is_from_bot(before) or self.is_own(before):
             return None
         said = await self.message(event["channel"], before if deleted else before | after)
         change = replace(said, id=f"{said.id}:{event['ts']}")
         return Amendment(**vars(change), of=said.id, deleted=deleted)
 
     async def command(self, body: Json) -> Command:
-        opener = Opener(origin=_origin(body["channel_id"]), response_url=body.get("response_url", ""))
-        return Command(
-            **vars(self._arrival(body["trigger_id"], body["user_id"], opener)),
-            text=await self._names.as_typed(body.get("text", "")),
-            trigger=body["trigger_id"],
-        )
+        opener = Opener(origin=origin(body["channel_id"]), response_url=body.get("response_url", ""))
+        arrival = self._arrival(body["trigger_id"], body["user_id"], opener)
+        if arrival.direct or body.get("channel_name", "").startswith("mpdm-"):
+            arrival = await self._where_pinard_is(arrival)
+        text = await self.names.as_typed(body.get("text", ""))
+        return Command(**vars(arrival), text=text, trigger=body["trigger_id"])
+
+    async def shortcut(self, body: Json) -> Shortcut:
+        message = await self.message(body["channel"]["id"], body["message"])
+        opener = Opener(origin=message.origin, response_url=body.get("response_url", ""))
+        arrival = self._arrival(body["trigger_id"], body["user"]["id"], opener)
+        return Shortcut(**vars(await self._where_pinard_is(arrival)), message=message)
+
+    async def _where_pinard_is(self, arrival: Arrival) -> Arrival:
+        """Commands and shortcuts come even from where Pinard is not. Private answers still show there."""
+        try:
+            async with asyncio.timeout(_CALL_SECONDS):
+                place = await self.places.workable(arrival.speaker.user, arrival.origin)
+        except TimeoutError:
+            raise Unavailable("Slack did not say in time whether Pinard can post here.") from None
+        return replace(arrival, origin=place, direct=DESCRIPTOR.is_direct(place))
+
+    def stop(self, event: Json) -> Stop:
+        opener = Opener(origin=origin(event["channel"], event.get("thread_ts", "")))
+        id = f"{event['channel']}:stop:{event['event_ts']}"
+        return Stop(**vars(self._arrival(id, event["user"], opener)))
 
     def click(self, body: Json) -> Click:
         opener = opener_of_click(body)
@@ -152,19 +160,6 @@ class Arrivals:
 
     async def _answer_at_home(self, speaker: Speaker, card: Card) -> None:
         self._listener.at_home(speaker, card)
-
-
-def _origin(channel: str, thread: str = "", message: str = "") -> Origin:
-    # A root that has replies names itself as its thread.
-    return Origin(
-        surface=SURFACE, channel=channel, thread="" if thread == message else thread, message=message
-    )
-
-
-def _with_forwarded(event: Json) -> str:
-    shared = (each.get("text", "") for each in event.get("attachments", ()) if each.get("is_share"))
-    quotes = ("&gt; " + text.replace("\n", "\n&gt; ") for text in shared if text)
-    return "\n\n".join(filter(None, (event.get("text", ""), *quotes)))
 
 
 def _file(file: Json) -> File:

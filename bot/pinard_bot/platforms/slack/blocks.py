@@ -100,7 +100,9 @@ def _heading(text: str) -> Json:
 
 def _element(part: Part, markdown: bool) -> Json:
     if part.style in ("code", "diff"):
-        return {"type": "rich_text_preformatted", "elements": [_text(part.text)]}
+        # Colour tells added from removed lines, where a phone has wrapped them past their signs.
+        language = {"language": "diff"} if part.style == "diff" else {}
+        return {"type": "rich_text_preformatted", "elements": [_text(part.text)], **language}
     if part.style == "markdown" and markdown:
         return {"type": "markdown", "text": harmless_markdown(part.text)}
     pieces = enumerate(_LINK.split(part.text, _MOST_LINKS))

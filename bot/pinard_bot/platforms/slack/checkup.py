@@ -10,12 +10,18 @@ import aiohttp
 from pinard_bot.platforms.checkup import channel_findings
 from pinard_bot.platforms.slack import APP_TOKEN, BOT_TOKEN, DESCRIPTOR
 from pinard_bot.platforms.slack.api import Api, refusal
-from pinard_bot.platforms.slack.arrivals import privacy_of
+from pinard_bot.platforms.slack.places import is_in, privacy_of
 from pinard_bot.platforms.slack.settings import API_URL, SCOPES, WHERE_TO_GET, read_settings
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.health import Finding, explained, failed, ok, warning
 
 _NETWORK = f"Check the network, any proxy and {API_URL}, then try again."
+# Pinard works without these, as an app installed from the first release's manifest does.
+_ADDS = {
+    "assistant:write": "Slack's own status and stop button on each thread",
+    "mpim:history": "hearing replies in group messages",
+    "mpim:read": "starting sessions in group messages",
+}
 _APP_ID = re.compile(r"xapp-\d+-(A[A-Z0-9]+)-")
 
 
@@ -42,9 +48,17 @@ def judge_scopes(granted: set[str] | None) -> Finding:
     if granted is None:
         fix = "Let any proxy pass the x-oauth-scopes header, or compare them with the app's manifest."
         return warning(subject, "Slack's answer did not list them.", fix)
-    if missing := [scope for scope in SCOPES if scope not in granted]:
+    missing = [scope for scope in SCOPES if scope not in granted]
+    adds = "".join(f" {scope} would add {_ADDS[scope]}." for scope in missing if scope in _ADDS)
+    if needed := [scope for scope in missing if scope not in _ADDS]:
         fix = "Add them under OAuth & Permissions, and reinstall the app."
-        return failed(subject, f"The app lacks {', '.join(missing)}.", fix)
+        return failed(subject, f"The app lacks {', '.join(needed)}.{adds}", fix)
+    if missing:
+        fix = (
+            "To have them, and Pinard in each message's menu, paste the manifest from the link that "
+            "`pinard setup slack` prints under App Manifest, and reinstall the app."
+        )
+        return warning(subject, f"All that Pinard needs are granted.{adds}", fix)
     return ok(subject, f"All {len(SCOPES)} are granted.")
 
 
@@ -85,7 +99,7 @@ async def _channel(api: Api, id: str) -> Finding:
         channel = (await api.call("conversations.info", channel=id))["channel"]
         if channel.get("is_archived"):
             raise refusal("", {"error": "is_archived"}, BOT_TOKEN, id)
-        if not (channel.get("is_member") or channel.get("is_im")):
+        if not is_in(channel):
             raise refusal("", {"error": "not_in_channel"}, BOT_TOKEN, id)
     except PinardError as error:
         return failed(subject, *explained(error, _NETWORK))

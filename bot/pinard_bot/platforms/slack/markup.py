@@ -14,6 +14,8 @@ _CODE = re.compile(
     r"|(?<!`)(?P<ticks>`+)(?!`)[^\n]+?(?<!`)(?P=ticks)(?!`)",
     re.DOTALL | re.MULTILINE,
 )
+_CODE_OR_QUOTE = r"```(?s:.*?)```|`[^`\n]+`|^&gt;&gt;&gt;(?s:.*)|^&gt;.*"
+_OPENING_MENTION = re.compile(r"\s*<(?:@|!subteam\^)")
 _NOT_A_LINK = re.compile(r"<(?!https?://[^\s<>|]+>)")
 _PING = re.compile(r"<(?=@[A-Z]|!(?:channel|here|everyone|group|subteam))")
 _BARE_PING = re.compile(r"(?<![\w/])@(?=(?:channel|here|everyone)\b)")
@@ -51,10 +53,18 @@ def _spelt_out(target: str, label: str, names: Mapping[str, str]) -> str:
     return f"{label} ({target})"
 
 
-def after_mention(text: str, user: str) -> str | None:
-    """What follows the user's mention, if the text begins with it."""
-    found = re.match(rf"\s*<@{re.escape(user)}(?:\|[^>]*)?>[:,]?\s*", text)
-    return text[found.end() :] if found else None
+def without_mention(text: str, user: str) -> str | None:
+    """The text without the user's mentions. None if it has none outside code and quotations."""
+    if f"<@{user}" not in text:
+        return None
+    mention = rf"<@{re.escape(user)}(?:\|[^>]*)?>"
+    pattern = rf"(?P<kept>{_CODE_OR_QUOTE})|^[ \t]*{mention}[:,]?[ \t]*|[ \t]?{mention}"
+    rest = re.sub(pattern, lambda found: found["kept"] or "", text, flags=re.MULTILINE)
+    return None if rest == text else rest.strip()
+
+
+def opens_with_mention(text: str) -> bool:
+    return bool(_OPENING_MENTION.match(text))
 
 
 def harmless_markdown(text: str) -> str:

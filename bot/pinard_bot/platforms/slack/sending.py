@@ -1,14 +1,16 @@
-"""Sending a card, to everyone or to one person, and a receipt as a reaction."""
+"""Sending a card, to everyone or to one person, a receipt as a reaction, and a thread's status."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
-from pinard_bot.model.platform import EARLIER_RECEIPTS, Declined, ReceiptStatus
+from pinard_bot.model.platform import EARLIER_RECEIPTS, Declined, ReceiptStatus, Rejected, ThreadStatus
 from pinard_bot.platforms.slack import blocks
 from pinard_bot.platforms.slack.api import Api, Json
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Origin
+from pinard_core.model.text import clip
 
 _EMOJI: dict[ReceiptStatus, str] = {
     "queued": "hourglass_flowing_sand",
@@ -18,6 +20,16 @@ _EMOJI: dict[ReceiptStatus, str] = {
 }
 _REMEMBERED = 2000
 _BAD_BLOCKS = ("invalid_blocks", "msg_blocks_too_long")
+_STATUSES: dict[ThreadStatus, str] = {
+    "working": "processing",
+    "idle": "active",
+    "waiting": "suspended",
+    "ended": "closed",
+}
+# Slack grants it to an app that is declared as an agent, and no other app can show a status.
+AGENT_SCOPE = "assistant:write"
+_NO_SESSIONS = ("feature_disabled", "missing_scope", "not_authorized", "unknown_method")
+_RETRY_SECONDS = 3600
 
 
 async def send(
@@ -80,3 +92,28 @@ class Receipts:
         except Declined as error:
             if error.code not in ("already_reacted", "no_reaction"):
                 raise
+
+
+class Statuses:
+    """Shows Slack's own status and stop button on a thread. A refusal is no fault: the cards say the same."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._off_until = 0.0
+
+    async def show(self, thread: Origin, status: ThreadStatus, title: str, user: str) -> None:
+        scopes = self._api.scopes
+        if (scopes is not None and AGENT_SCOPE not in scopes) or time.monotonic() < self._off_until:
+            return
+        try:
+            await self._api.call(
+                "agents.sessions.setStatus",
+                channel_id=thread.channel,
+                thread_ts=thread.thread,
+                status=_STATUSES[status],
+                title=clip(title, 200),
+                initiator_user_id=user,
+            )
+        except Rejected as error:
+            if isinstance(error, Declined) and error.code in _NO_SESSIONS:
+                self._off_until = time.monotonic() + _RETRY_SECONDS

@@ -1,15 +1,16 @@
 """Slack, as the contract's `Platform`."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import AsyncIterator, Mapping, Sequence
 from decimal import Decimal
 
 import aiohttp
 
 from pinard_bot.model.platform import (
     Command,
-    Declined,
     File,
+    Gone,
     Limits,
     Listener,
     Message,
@@ -17,14 +18,16 @@ from pinard_bot.model.platform import (
     Privacy,
     ReceiptStatus,
     Rejected,
+    ThreadStatus,
 )
 from pinard_bot.platforms.slack import DESCRIPTOR
 from pinard_bot.platforms.slack.api import CALL_TIMEOUT, Api, Json
-from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message, privacy_of
+from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message
 from pinard_bot.platforms.slack.blocks import CARD_CHARACTERS, Opener, home, spawn_form
 from pinard_bot.platforms.slack.connection import stay_connected, until_reached
+from pinard_bot.platforms.slack.places import place_in, privacy_of
 from pinard_bot.platforms.slack.routes import Routes
-from pinard_bot.platforms.slack.sending import PrivateAnswer, Receipts, send
+from pinard_bot.platforms.slack.sending import PrivateAnswer, Receipts, Statuses, send
 from pinard_bot.platforms.slack.settings import read_settings
 from pinard_core.model.cards import Card
 from pinard_core.model.sessions import Origin
@@ -37,18 +40,24 @@ class Slack:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._settings = read_settings(env)
 
-    async def run(self, listener: Listener) -> None:
+    @contextlib.asynccontextmanager
+    async def without_events(self, listener: Listener) -> AsyncIterator[None]:
+        """Make every call work, but open no socket, which would take events from a running bot."""
         async with aiohttp.ClientSession(timeout=CALL_TIMEOUT) as session:
             self._api = api = Api(self._settings, session)
             identity = await until_reached(lambda: api.call("auth.test"), listener)
-            self._bot_id = identity.get("bot_id")
-            self._arrivals = Arrivals(api, identity["user_id"], listener)
-            self._receipts = Receipts(api)
+            self._arrivals = Arrivals(api, identity, listener)
+            self._places = self._arrivals.places
+            self._receipts, self._statuses = Receipts(api), Statuses(api)
+            yield
+
+    async def run(self, listener: Listener) -> None:
+        async with self.without_events(listener):
             try:
                 async with asyncio.TaskGroup() as tasks:
-                    routes = Routes(api, self._arrivals, listener, tasks)
+                    routes = Routes(self._api, self._arrivals, listener, tasks)
                     tasks.create_task(routes.serve())
-                    await stay_connected(api, listener, routes.payloads.put)
+                    await stay_connected(self._api, listener, routes.payloads.put)
             except* Rejected as group:
                 raise group.exceptions[0] from None
 
@@ -79,10 +88,19 @@ class Slack:
             oldest=f"{max(since, 0):.6f}",
             include_all_metadata=True,
         )
-        return next((each["ts"] for each in messages if self._is_ours(each) and _has_key(each, key)), None)
+        ours = filter(self._arrivals.is_own, messages)
+        return next((each["ts"] for each in ours if _has_key(each, key)), None)
 
-    def _is_ours(self, message: Json) -> bool:
-        return message.get("user") == self._arrivals.bot_user or message.get("bot_id", "") == self._bot_id
+    async def delete(self, message: Origin) -> None:
+        if not message.message:
+            # A thread is only its messages.
+            return
+        with contextlib.suppress(Gone):
+            # A file outlives the message that shared it.
+            for file in (await self._places.message(message)).get("files", ()):
+                with contextlib.suppress(Gone):
+                    await self._api.call("files.delete", file=file["id"])
+            await self._api.call("chat.delete", channel=message.channel, ts=message.message)
 
     async def open_thread(self, root: Origin, session: str) -> str:
         return root.message
@@ -90,11 +108,23 @@ class Slack:
     async def privacy(self, place: Origin) -> Privacy:
         if DESCRIPTOR.is_direct(place):
             return "direct"
+        return privacy_of(await self._places.described(place.channel))
+
+    async def can_read(self, user: str, place: Origin) -> bool:
+        return await self._places.can_read(user, place.channel)
+
+    async def name_of(self, user: str) -> str:
+        return await self._arrivals.names.of(user)
+
+    def place_at(self, url: str) -> Origin | None:
         try:
-            return privacy_of((await self._api.call("conversations.info", channel=place.channel))["channel"])
-        except Declined:
-            # Slack hides a private channel from an app that is not in it.
-            return "private"
+            return place_in(url) if self._settings.is_slack(url) else None
+        except ValueError:
+            # People type things like "https://[host]".
+            return None
+
+    async def message(self, place: Origin) -> Message:
+        return await self._arrivals.message(place.channel, await self._places.message(place))
 
     async def link(self, thread: Origin) -> str:
         found = await self._api.call("chat.getPermalink", channel=thread.channel, message_ts=thread.thread)
@@ -102,6 +132,9 @@ class Slack:
 
     async def show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
         await self._receipts.show(message, status)
+
+    async def show_status(self, thread: Origin, status: ThreadStatus, title: str, user: str) -> None:
+        await self._statuses.show(thread, status, title, user)
 
     async def upload(self, where: Origin, key: str, name: str, content: bytes) -> None:
         slot = await self._api.call("files.getUploadURLExternal", filename=name, length=len(content))

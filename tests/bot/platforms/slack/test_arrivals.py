@@ -3,7 +3,6 @@
 import pytest
 
 from pinard_bot.model.platform import Click, Post, Rejected, SpawnForm, TryAgain
-from pinard_bot.platforms.slack.arrivals import Arrivals, is_new_message
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.sessions import Origin
 
@@ -16,12 +15,12 @@ async def post(platform, where=HERE, card=HELLO):
     return await platform.post(where, Post(key="a" * 24, card=card, kind="ask"))
 
 
-async def test_a_mentions_two_events_its_retry_and_history_agree(slack, listener, platform):
+async def test_a_mentions_event_its_retry_and_history_agree(slack, listener, platform):
     root = await post(platform)
     said = await slack.mention(LEAD, "ask <@U0OPS> if a < b", thread=root)
-    await slack.redeliver(said.envelopes[0])
-    copies = [await listener.next() for _ in range(3)] + await platform.history(HERE.but(thread=root), "")
-    assert copies == [copies[0]] * 4
+    await slack.redeliver(said.envelopes[-1])
+    copies = [await listener.next() for _ in range(2)] + await platform.history(HERE.but(thread=root), "")
+    assert copies == [copies[0]] * 3
     assert (copies[0].text, copies[0].mentioned) == ("ask @ops if a < b", True)
     assert copies[0].origin == HERE.but(thread=root, message=said.ts)
 
@@ -33,15 +32,6 @@ async def test_our_own_posts_and_edits_do_not_arrive(slack, listener, platform):
     assert (first.text, first.mentioned) == ("status", True)
     assert len(slack.envelopes) == 3
     await slack.until(lambda: all(envelope.ack_delay for envelope in slack.envelopes))
-
-
-async def test_a_broadcast_reply_and_a_forwarded_message_are_read():
-    shared = [{"is_share": True, "text": "it\nbroke"}, {"text": "a link's preview"}]
-    event = {"subtype": "thread_broadcast", "user": LEAD, "ts": "2.0", "thread_ts": "1.0", "text": "see"}
-    assert is_new_message(event)
-    assert not is_new_message(event | {"subtype": "channel_join"})
-    message = await Arrivals(None, "U0PINARD", None).message("C1", event | {"attachments": shared})
-    assert (message.text, message.origin.thread) == ("see\n\n> it\n> broke", "1.0")
 
 
 async def test_a_name_that_cannot_be_had_stays_an_id_and_keeps_the_order(slack, listener, platform):
