@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from pinard_core.bus import view
 from pinard_core.bus.credentials import connect
+from pinard_core.bus.sign_in import WHEREABOUTS, Whereabouts
 from pinard_core.config.section import Section
 from pinard_core.model.asks import Ask, Nudge
 from pinard_core.model.cards import Part
@@ -18,15 +20,19 @@ from pinard_core.model.notifications import Alert
 from pinard_core.plugins import registry
 from pinard_core.plugins.protocols.notifier import NotifierContext
 from pinard_notifiers.desktop import process
-from pinard_notifiers.desktop.checkup import examine
-from tests.support.records import NOW
-from tests.support.site import PATIENCE
+from pinard_notifiers.desktop.checkup import examine, try_live
+from tests.support.desktop import Gnome, Kde
+from tests.support.records import NOW, a_session
+from tests.support.site import PATIENCE, eventually
 
 
 @pytest.fixture(autouse=True)
 def on_the_desktop(site, desktop, monkeypatch):
     site.configure()
     site.env |= desktop.env
+    (browser := site.folder / "browser").write_text(f'#!/bin/sh\necho "$@" >> {site.folder}/opened\n')
+    browser.chmod(0o755)
+    site.env["BROWSER"] = str(browser)
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", desktop.env["DBUS_SESSION_BUS_ADDRESS"])
     monkeypatch.setattr(process, "_TICK_SECONDS", 0.02)
 
@@ -135,6 +141,72 @@ async def test_a_burst_becomes_one_summary(stage, desktop, monkeypatch):
     for ask in asks:
         await stage.save(ask.but(outcome="Denied."))
     await desktop.until(lambda: not desktop.showing)
+
+
+@pytest.mark.parametrize("desktop", [Gnome], indirect=True)
+async def test_on_gnome_an_ask_stays_with_its_buttons_and_none_is_pushed_out(stage, desktop, monkeypatch):
+    monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", -1)
+    for id in ("a1", "a2", "a3", "a4"):
+        popup = await desktop.popup(await stage.open(id))
+        assert popup.stays and list(popup.buttons) == ["allow", "always", "deny"]
+    summary = await desktop.popup("2 requests are waiting")
+    assert {popup.id for popup in desktop.showing} == {summary.id, (await desktop.popup("a3")).id, popup.id}
+    await desktop.click(summary, "oldest")
+    assert (await desktop.popup("ask a1")).stays
+
+
+async def opened(site):
+    file = site.folder / "opened"
+    await eventually(lambda: file.exists() and file.read_text().endswith("\n"))
+    address = file.read_text().strip()
+    file.unlink()
+    return address
+
+
+@pytest.mark.parametrize("desktop", [Gnome], indirect=True)
+async def test_a_click_on_a_popup_opens_its_thread_or_else_the_dashboard(stage, desktop, site):
+    ask = await stage.open("a1")
+    await desktop.click_text(await desktop.popup(ask))
+    told = await desktop.popup("Nothing was opened")
+    assert "pinard dashboard" in told.body and not told.stays
+
+    await stage.bus.notes.put(WHEREABOUTS, Whereabouts(url="", direct_url="http://127.0.0.1:1"))
+    await desktop.click_text(await desktop.popup(ask))
+    page = Path((await opened(site)).removeprefix("file://"))
+    assert "http://127.0.0.1:1/sign-in?code=" in page.read_text() and page.stat().st_mode & 0o077 == 0
+
+    session = a_session().but(threads={"discord": "", "slack": "https://team.slack.test/archives/C1/p1"})
+    await stage.bus.view.put(view.key(session.table, session.id, ended=False), session)
+    await desktop.click_text(await desktop.popup(await stage.save(ask.but(id="a2", session=session.id))))
+    assert await opened(site) == session.threads["slack"]
+    assert stage.commands.empty()
+
+
+@pytest.mark.parametrize("desktop", [Kde], indirect=True)
+async def test_on_kde_a_refused_duplicate_is_shown_later_and_disturbs_no_other(stage, desktop):
+    desktop.seconds = PATIENCE
+    other, ask = await desktop.popup(await stage.open("a1")), await stage.open("a2")
+    first = await desktop.popup(ask)
+    nudges = tuple(Nudge(why=why, people=("dev",), at=NOW) for why in ("opened", "repeated"))
+    await stage.save(ask.but(nudges=nudges))
+    await desktop.until(lambda: desktop.refused)
+    desktop.seconds = 0
+    again = await desktop.popup(ask)
+    assert desktop.history == [other, first, again] and desktop.showing == [other, again]
+    # A critical popup would break through Do Not Disturb, and KDE needs none.
+    assert again.stays and not again.critical
+
+
+async def test_the_live_doctor_shows_a_popup_takes_it_down_and_leaves_the_asks(stage, desktop, site):
+    ask = await desktop.popup(await stage.open("a1"))
+    for how in ("taken down", "your click came back"):
+        stop = asyncio.Event()
+        trying = asyncio.create_task(try_live(site.vignoble, stop))
+        popup = await desktop.popup("pinard doctor")
+        await desktop.click(popup, "close") if "click" in how else stop.set()
+        (finding,) = await trying
+        assert finding.verdict == "ok" and how in finding.text and desktop.showing == [ask]
+    assert stage.commands.empty()
 
 
 async def test_after_sleep_it_shows_what_is_open_and_nothing_stale(stage, desktop, monkeypatch):

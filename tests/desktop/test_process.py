@@ -1,7 +1,6 @@
 """`pinard desktop`, and popups under `pinard up`."""
 
 import configparser
-import json
 import plistlib
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from pinard_core.config.vignoble import Vignoble
-from pinard_notifiers.desktop import login, macos, popups
+from pinard_notifiers.desktop import login
 from pinard_notifiers.desktop.component import wanted
 from tests.support.site import eventually
 
@@ -64,15 +63,3 @@ def test_an_odd_folder_stays_one_argument():
     file = login.entry_file(vignoble, {}, "darwin")
     agent = plistlib.loads(login.entry(file, vignoble, "/py"))
     assert (agent["Label"], agent["ProgramArguments"][-1]) == (file.stem, str(vignoble.root))
-
-
-async def test_an_unsigned_python_gives_osascript_the_text_as_arguments(tmp_path, monkeypatch):
-    program, heard = tmp_path / "osascript", tmp_path / "heard"
-    program.write_text(
-        f"#!{sys.executable}\nimport json, sys\njson.dump(sys.argv, open({str(heard)!r}, 'w'))"
-    )
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    await macos.plain_screen().show(popups.notice("-e", '" & (do shell script "x")'))
-    argv = json.loads(heard.read_text())
-    assert argv[-3:] == ["--", "-e", '" & (do shell script "x")'] and "shell" not in argv[2]

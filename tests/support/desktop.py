@@ -1,4 +1,4 @@
-"""Two desktops, each on a D-Bus of its own: `desktop` is a stand-in at the wire, and `dunst` is real.
+"""Desktops, each on a D-Bus of its own: `desktop` is a stand-in at the wire, and `dunst` is real.
 
     async def test_something(site, desktop):
         await site.up(env=desktop.env)
@@ -7,6 +7,7 @@
         await desktop.gone(popup)
 
 `desktop.showing` lists the popups on the screen, and `desktop.history` all that there have been.
+Parametrize `desktop` indirectly with `Gnome` or `Kde` for a stand-in with that desktop's ways.
 """
 
 import asyncio
@@ -31,7 +32,8 @@ if sys.platform == "linux":
 
 NAME = "org.freedesktop.Notifications"
 PATH = "/org/freedesktop/Notifications"
-DISMISSED, CLOSED = 2, 3
+EXPIRED, DISMISSED, CLOSED = 1, 2, 3
+CRITICAL = 2
 
 # It lists no services, so nothing installed on this machine can be started through it.
 _BUS_CONFIG = """<busconfig><type>session</type><listen>unix:path={folder}/bus</listen>
@@ -65,6 +67,9 @@ class Popup:
     buttons: dict
     stays: bool
     at: float
+    critical: bool
+    # Whether a click on its text is reported.
+    clickable: bool
     open: bool = True
 
 
@@ -118,9 +123,12 @@ class Desktop:
         await self.until(lambda: not popup.open)
 
     def _shown(self, id, arguments):
-        _, _, _, title, body, actions, _, timeout = arguments
+        _, _, _, title, body, actions, hints, timeout = arguments
         buttons = {k: label for k, label in zip(actions[::2], actions[1::2], strict=True) if k != "default"}
-        self.history.append(Popup(id, title, body, buttons, timeout == 0, time.perf_counter()))
+        critical, clickable = hints["urgency"].value == CRITICAL, "default" in actions[::2]
+        self.history.append(
+            Popup(id, title, body, buttons, timeout == 0, time.perf_counter(), critical, clickable)
+        )
         self._announce()
 
     def _closed(self, id):
@@ -140,6 +148,10 @@ class Desktop:
                 process.terminate()
             await process.wait()
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Refusal(Exception):
+    """A D-Bus error's name and text."""
 
 
 class StandIn(Desktop):
@@ -170,6 +182,10 @@ class StandIn(Desktop):
         assert option in popup.buttons, popup
         return await self._act(popup, "ActionInvoked", option)
 
+    async def click_text(self, popup):
+        assert popup.clickable, popup
+        return await self._act(popup, "ActionInvoked", "default")
+
     async def reply(self, popup, text):
         assert "inline-reply" in popup.buttons, popup
         return await self._act(popup, "NotificationReplied", text)
@@ -197,6 +213,8 @@ class StandIn(Desktop):
             takes, gives = (types.replace(" ", "") for types in _METHODS[call.member])
             assert (call.interface, call.signature) == (NAME, takes)
             answer = getattr(self, f"_{call.member}")(*call.body)
+        except Refusal as refusal:
+            return Message.new_error(call, *refusal.args)
         except (AssertionError, KeyError, ValueError, ElementTree.ParseError) as error:
             self.faults.append(f"{call.member} {call.body}: {error!r}")
             answer = None
@@ -227,6 +245,41 @@ class StandIn(Desktop):
             return None
         self._close(id, CLOSED)
         return []
+
+
+class Gnome(StandIn):
+    """It ignores time-outs, and keeps only a critical banner up. A program's fourth popup ends its first."""
+
+    def _GetServerInformation(self):
+        return ["gnome-shell", "GNOME", "45.0", "1.2"]
+
+    def _Notify(self, *arguments):
+        for popup in self.showing[:-2]:
+            self._close(popup.id, EXPIRED)
+        answer = super()._Notify(*arguments)
+        self.history[-1].stays = self.history[-1].critical
+        return answer
+
+
+class Kde(StandIn):
+    """It refuses a popup that equals the last one, closed or not, within `seconds` of that."""
+
+    seconds = 1
+    refused = 0
+    _last = None
+
+    def _GetServerInformation(self):
+        return ["Plasma", "KDE", "6.0.0", "1.2"]
+
+    def _Notify(self, *arguments):
+        app, _, _, title, body, actions, *_ = arguments
+        look = app, title, body, actions[::2]
+        if look == self._last and time.perf_counter() - self.history[-1].at < self.seconds:
+            self.refused += 1
+            self._announce()
+            raise Refusal(f"{NAME}.Error.ExcessNotificationGeneration", "Too many alike")
+        self._last = look
+        return super()._Notify(*arguments)
 
 
 def _introspection():
@@ -313,8 +366,8 @@ async def _running(kind):
 
 
 @pytest.fixture
-async def desktop():
-    desktop = await _running(StandIn)
+async def desktop(request):
+    desktop = await _running(getattr(request, "param", StandIn))
     yield desktop
     await desktop.close()
     assert not desktop.faults

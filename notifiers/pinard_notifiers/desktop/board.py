@@ -40,12 +40,16 @@ class Board:
         self.put_aside: set[Call] = set()
         self.singled_out: set[Call] = set()
 
-    def arrange(self, current: list[Call], now: float) -> Layout:
+    def arrange(self, current: list[Call], now: float, most: int | None = None) -> Layout:
+        """Lay the calls out in at most that many popups, the summary included."""
         self._heard = {call: self._heard.get(call, now) for call in current}
         self.put_aside &= self._heard.keys()
         self.singled_out &= self._heard.keys()
         waiting = [call for call in current if call not in self.put_aside]
         crowded = self._in_bursts([call for call in waiting if call not in self.singled_out])
+        alone = sorted((call for call in waiting if call not in crowded), key=self.singled_out.__contains__)
+        if most and len(alone) + bool(crowded) > most:
+            crowded.update(alone[: len(alone) - most + 1])
         return Layout([c for c in waiting if c not in crowded], [c for c in waiting if c in crowded])
 
     def _in_bursts(self, waiting: list[Call]) -> set[Call]:

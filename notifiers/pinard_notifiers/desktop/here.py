@@ -16,7 +16,7 @@ def prepare_loop() -> None:
 def open_screen(ledger: Path | None = None) -> contextlib.AbstractAsyncContextManager[Screen]:
     """Open the desktop, or raise NoDesktop. With a ledger, it closes the popups that an earlier run left."""
     if sys.platform == "darwin":
-        return macos.open_screen(sweep=bool(ledger))
+        return macos.open_screen(ledger)
     from pinard_notifiers.desktop import linux
 
     return linux.open_screen(ledger)

@@ -10,7 +10,7 @@ from typing import Any
 
 from dbus_fast import Message
 from dbus_fast.errors import DBusError, DBusFastError
-from desktop_notifier import Notification
+from desktop_notifier import Notification, Urgency
 from desktop_notifier.backends.dbus import DBusDesktopNotifier
 
 from pinard_notifiers.desktop.popups import Room
@@ -21,6 +21,11 @@ _PATH = "/org/freedesktop/Notifications"
 _BROKER = ("org.freedesktop.DBus", "/org/freedesktop/DBus")
 # GNOME draws no more.
 _BUTTONS = 3
+# Some releases of GNOME keep no more of one program's popups.
+_GNOME_POPUPS = 3
+# KDE refuses a popup that equals the one before, for this long after that one.
+_REPEAT = f"{_SERVICE}.Error.ExcessNotificationGeneration"
+_REPEAT_SECONDS = 1
 _DUNST = "dunst draws no buttons. `dunstctl context` lists them in a menu: bind it to a key."
 _TURN_OFF = "`pinard up` does without popups if vignes.yaml has `desktop: false`."
 
@@ -35,13 +40,19 @@ class _Backend(DBusDesktopNotifier):
 
     async def open(self) -> Screen:
         service: Any = await self._init_dbus()
-        name = (await service.call_get_server_information())[0]
+        name, vendor, *_ = await service.call_get_server_information()
         able = await service.call_get_capabilities()
         if "body" not in able:
             raise NoDesktop(f"The desktop ({name}) shows only titles.", "Use another service, such as dunst.")
-        room = Room(_BUTTONS if "actions" in able else 0, "inline-reply" in able)
+        gnome = vendor == "GNOME"
+        room = Room(
+            _BUTTONS if "actions" in able else 0, "inline-reply" in able, _GNOME_POPUPS if gnome else None
+        )
         screen = Screen(self, name, room, partial(html.escape, quote=False) if "body-markup" in able else str)
         screen.advice = _DUNST if name == "dunst" else ""
+        if gnome:
+            # It ignores time-outs. Only a critical popup stays, and shows its buttons unasked.
+            screen.staying = Urgency.Critical
         proxy = self.bus.get_proxy_object(*_BROKER, await self.bus.introspect(*_BROKER))
         broker: Any = proxy.get_interface(_BROKER[0])
         broker.on_name_owner_changed(lambda owned, old, new: screen.lost.set() if owned == _SERVICE else None)
@@ -69,6 +80,16 @@ class _Backend(DBusDesktopNotifier):
             self._ledger.write_text(" ".join((self._run, *numbers)))
         for handle in held:
             handle()
+
+    async def _send(self, notification: Notification) -> None:
+        while True:
+            try:
+                return await super()._send(notification)
+            except DBusError as error:
+                if error.type != _REPEAT:
+                    raise
+            # Its twin may have been closed already, so this one is still needed.
+            await asyncio.sleep(_REPEAT_SECONDS)
 
     def _in_turn(self, handle: Callable[[], None]) -> None:
         if self._held is None:

@@ -5,10 +5,13 @@ import contextlib
 import subprocess
 from collections.abc import AsyncIterator
 from importlib import import_module
+from pathlib import Path
+from typing import Any
 
 from desktop_notifier import Notification
 from desktop_notifier.backends.dummy import DummyNotificationCenter
 
+from pinard_core.model.names import digest
 from pinard_notifiers.desktop.popups import Room
 from pinard_notifiers.desktop.screen import APP, NoDesktop, Screen
 
@@ -34,6 +37,11 @@ class _Plain(DummyNotificationCenter):
 def plain_screen() -> Screen:
     screen = Screen(_Plain(APP), "macOS, with an unsigned Python", Room(buttons=0))
     screen.advice = "For buttons, install Pinard with the Python from python.org, which is signed."
+    # macOS counts these as Script Editor's, and osascript neither asks for permission nor fails without it.
+    screen.if_unseen = (
+        'If none appeared, open Script Editor, run `display notification "test"` there, and allow it. '
+        "Then choose Alerts in System Settings, under Notifications, Script Editor."
+    )
     return screen
 
 
@@ -47,17 +55,29 @@ def prepare_loop() -> None:
         asyncio.set_event_loop_policy(import_module("rubicon.objc.eventloop").EventLoopPolicy())
 
 
+def _notification_centre() -> Any:
+    """The library's backend. It must erase nothing: to macOS, all that this Python runs is one app."""
+    cocoa = import_module("desktop_notifier.backends.macos").CocoaNotificationCenter
+    # At its start it would forget every set of buttons, those of other processes' live popups too.
+    return type("Centre", (cocoa,), {"_clear_notification_categories": lambda self: None})(APP)
+
+
 @contextlib.asynccontextmanager
-async def open_screen(*, sweep: bool) -> AsyncIterator[Screen]:
+async def open_screen(ledger: Path | None) -> AsyncIterator[Screen]:
     if not _signed():
         yield plain_screen()
         return
-    backend = import_module("desktop_notifier.backends.macos").CocoaNotificationCenter(APP)
+    backend = _notification_centre()
     if not await backend.request_authorisation():
         raise NoDesktop(
             "macOS does not let Python show notifications.",
             "Allow them in System Settings, under Notifications, Python, and choose Alerts.",
         )
-    if sweep:
-        await backend.clear_all()
-    yield Screen(backend, "macOS", Room(_BUTTONS, reply=True))
+    screen = Screen(backend, "macOS", Room(_BUTTONS, reply=True))
+    if ledger:
+        # macOS keeps the list itself, so the ledger's path only tells this installation's popups apart.
+        screen.mark = f"pinard-{digest(str(ledger), 12)}-"
+        for id in await backend.get_current_notifications():
+            if id.startswith(screen.mark):
+                await screen.clear(id)
+    yield screen

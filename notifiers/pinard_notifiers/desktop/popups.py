@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pinard_core.model.asks import Ask, Option, card_options, lettered, stem
 from pinard_core.model.cards import Part
 from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
 
 # Desktops cut text without telling, so popups keep to what a small one shows.
@@ -18,6 +19,8 @@ _LISTED = 3
 _NEED_ALL_TEXT = ("allow", "always", "accept")
 
 SHOW_OLDEST = "oldest"
+# A click on the popup itself. No ask has such an option: D-Bus keeps the name for this.
+OPEN = "default"
 
 Redact = Callable[[str], str]
 
@@ -28,6 +31,8 @@ class Room:
 
     buttons: int
     reply: bool = False
+    # How many of one program's popups it keeps, if it drops the oldest to make room.
+    popups: int | None = None
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,8 @@ def ask_popup(ask: Ask, actor: Actor, room: Room, redact: Redact) -> Popup:
 
 def summary_popup(asks: Sequence[Ask], room: Room, redact: Redact) -> Popup:
     lines = [clip(_spelled(redact(ask.title)), TITLE_LENGTH) for ask in asks[:_LISTED]]
-    lines.append(f"And {len(asks) - len(lines)} more. See them all with: pinard asks")
+    more = f"And {len(asks) - len(lines)} more. " if asks[_LISTED:] else ""
+    lines.append(f"{more}See them all with: pinard asks")
     buttons = (Choice(SHOW_OLDEST, "Show the oldest"),)[: room.buttons]
     return Popup(f"{plural(len(asks), 'request')} are waiting", "\n".join(lines), buttons)
 
@@ -88,6 +94,12 @@ def summary_popup(asks: Sequence[Ask], room: Room, redact: Redact) -> Popup:
 def notice(title: str, text: str) -> Popup:
     body = "\n".join(map(_spelled, text.splitlines()))
     return Popup(clip(_spelled(title), TITLE_LENGTH), clip(body, _NOTICE_LENGTH), stays=False)
+
+
+def thread_address(session: Session) -> str:
+    """The web address of a session's thread, on the platform that it came from if it has one there."""
+    addresses = (session.threads.get(session.origin.surface, ""), *session.threads.values())
+    return next((each for each in addresses if each.startswith(("https://", "http://"))), "")
 
 
 def _rest(ask: Ask, allowed: dict[str, Option], drawn: set[str]) -> str:

@@ -4,24 +4,28 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pinard_core.bus.client import Pending
 from pinard_core.bus.view import View
 from pinard_core.client.identity import ClientIdentity
+from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import LOCAL, Decide
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.limits import check_message
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory, Speaker
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import Redactor, secrets_in
+from pinard_core.plugins.terminals.web import browse, open_dashboard
 from pinard_core.system.local_user import new_id
 from pinard_core.system.service import woken
 from pinard_notifiers.desktop import popups
 from pinard_notifiers.desktop.board import Board, Call, calls
-from pinard_notifiers.desktop.popups import Popup, Redact
+from pinard_notifiers.desktop.popups import OPEN, Popup
 from pinard_notifiers.desktop.screen import NoDesktop, Screen
 
 log = logging.getLogger(__name__)
@@ -43,15 +47,16 @@ class _Shown(NamedTuple):
 
 
 class Presenter:
-    def __init__(self, screen: Screen, board: Board, speaker: Speaker, redact: Redact) -> None:
+    def __init__(self, vignoble: Vignoble, screen: Screen, board: Board, speaker: Speaker) -> None:
+        self._vignoble = vignoble
         self._screen = screen
         self._board = board
         self._speaker = speaker
-        self._redact = redact
+        self._redact = Redactor(secrets_in(vignoble.env))
         self._source: tuple[ClientIdentity, View] | None = None
         self._shown: dict[Call, _Shown] = {}
         self._notices: list[Popup] = []
-        self._deciding: set[asyncio.Task[None]] = set()
+        self._acting: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
 
     @contextlib.contextmanager
@@ -112,7 +117,7 @@ class Presenter:
         current = (
             calls(asks.values(), actor.name, hears_all=identity.principal == LOCAL) if actor.role else []
         )
-        alone, summed_up = self._board.arrange(current, time.monotonic())
+        alone, summed_up = self._board.arrange(current, time.monotonic(), room.popups)
         wanted = {c: _Wanted(popups.ask_popup(asks[c.ask], actor, room, self._redact), [c]) for c in alone}
         if summed_up:
             summary = popups.summary_popup([asks[call.ask] for call in summed_up], room, self._redact)
@@ -122,25 +127,47 @@ class Presenter:
     def _answered(self, key: Call, covers: list[Call], option: str, text: str) -> None:
         # The desktop has closed it. This waits for `_draw` to note a popup that is answered at once.
         asyncio.get_running_loop().call_soon(self._forget, key)
-        if key == _SUMMARY and option:
+        if key == _SUMMARY and option == popups.SHOW_OLDEST:
             self._board.singled_out.add(covers[0])
             return
         self._board.put_aside.update(covers)
         if option:
-            task = asyncio.create_task(self._decide(key, option, text))
-            self._deciding.add(task)
-            task.add_done_callback(self._deciding.discard)
+            self._start(self._open(covers) if option == OPEN else self._decide(key, option, text))
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._acting.add(task)
+        task.add_done_callback(self._acting.discard)
 
     def _forget(self, key: Call) -> None:
         self._shown.pop(key, None)
         self._changed.set()
 
+    def _connected(self) -> tuple[ClientIdentity, View]:
+        if not self._source:
+            raise Unavailable("The bus cannot be reached.")
+        return self._source
+
+    async def _open(self, covers: list[Call]) -> None:
+        """Open a lone ask's thread, or else the dashboard's queue. Failing both, the popup comes back."""
+        try:
+            identity, view = self._connected()
+            ask = None if covers[1:] else view.current(Ask, covers[0].ask)
+            session = view.current(Session, ask.session) if ask else None
+            if address := session and popups.thread_address(session):
+                await asyncio.to_thread(browse, self._vignoble, address)
+            elif identity.principal == LOCAL:
+                await open_dashboard(self._vignoble, identity.bus, "/asks", "asks")
+            else:
+                raise PinardError("There is no thread to open. Read it with: pinard asks")
+        except PinardError as error:
+            self._board.put_aside.difference_update(covers)
+            self._tell("Nothing was opened", covers[0], error)
+
     async def _decide(self, call: Call, option: str, text: str) -> None:
         try:
             check_message(text)
-            if not self._source:
-                raise Unavailable("The bus cannot be reached.")
-            identity = self._source[0]
+            identity, _ = self._connected()
             command = Decide(id=new_id(), speaker=self._speaker, ask=call.ask, option=option, text=text)
             log.info("Ask %s: %s", call.ask, (await identity.bus.command(identity.principal, command)).text)
         except Pending as error:

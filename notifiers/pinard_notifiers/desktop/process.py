@@ -13,7 +13,6 @@ from pinard_core.client.identity import connect_as_user
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, Refused
-from pinard_core.model.text import Redactor, secrets_in
 from pinard_core.system.local_user import speaker
 from pinard_core.system.service import announce_ready, first, retry_forever, serve
 from pinard_notifiers.desktop import here, popups
@@ -66,7 +65,7 @@ async def _on_each_screen(vignoble: Vignoble, wait: bool) -> None:
 
 async def _present(vignoble: Vignoble, screen: Screen, board: Board) -> None:
     """Show the asks until the screen is lost."""
-    presenter = Presenter(screen, board, speaker().but(surface="desktop"), Redactor(secrets_in(vignoble.env)))
+    presenter = Presenter(vignoble, screen, board, speaker().but(surface="desktop"))
     await first(presenter.draw_forever(), _follow_forever(vignoble, presenter), screen.lost.wait())
 
 

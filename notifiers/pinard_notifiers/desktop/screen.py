@@ -6,11 +6,11 @@ import secrets
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 
-from desktop_notifier import Button, Notification, ReplyField
+from desktop_notifier import Button, Notification, ReplyField, Urgency
 from desktop_notifier.backends.base import DesktopNotifierBackend
 
 from pinard_core.model.errors import ConfigError
-from pinard_notifiers.desktop.popups import Popup, Room
+from pinard_notifiers.desktop.popups import OPEN, Popup, Room
 
 APP = "Pinard"
 ANSWER_SECONDS = 10
@@ -37,12 +37,18 @@ class Screen:
         self.room = room
         # What a person should know about using this desktop.
         self.advice = ""
+        # For a desktop that takes a popup even when it may not show it: what to do if none appears.
+        self.if_unseen = ""
+        # The urgency of a popup that is to stay.
+        self.staying = Urgency.Normal
+        # Begins each popup's id, to tell ours from other programs'.
+        self.mark = ""
         # Set once the desktop has gone, and its popups with it.
         self.lost = asyncio.Event()
 
     async def show(self, popup: Popup, answered: Answered = lambda option, text: None) -> str:
         """Show a popup, and return its id once the desktop has taken it."""
-        taken, closed, reply = asyncio.Event(), partial(answered, "", ""), popup.reply
+        taken, reply = asyncio.Event(), popup.reply
         notification = Notification(
             popup.title,
             self._escape(popup.body),
@@ -50,10 +56,11 @@ class Screen:
             buttons=tuple(Button(c.label, partial(answered, c.option, ""), c.option) for c in popup.buttons),
             reply_field=ReplyField(reply.label, "Send", partial(answered, reply.option)) if reply else None,
             on_dispatched=taken.set,
-            on_clicked=closed,
-            on_dismissed=closed,
+            on_clicked=partial(answered, OPEN, ""),
+            on_dismissed=partial(answered, "", ""),
+            urgency=self.staying if popup.stays else Urgency.Normal,
             timeout=0 if popup.stays else -1,
-            identifier=secrets.token_hex(8),
+            identifier=self.mark + secrets.token_hex(8),
         )
         async with self._in_time():
             await self._backend.send(notification)

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
+from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.sign_in import local_link
 from pinard_core.config.vignoble import Vignoble
@@ -29,24 +30,31 @@ class WebTerminal:
     async def open(self, title: str, argv: Sequence[str]) -> None:
         """The page gets the pane over the bus, so no program is run."""
         async with connect(self._vignoble, LOCAL) as bus:
-            link = await local_link(bus, speaker().user, f"/sessions/{title}/terminal")
-        # The link signs in an admin, and anyone on the machine can read a browser's arguments.
-        page = self._vignoble.state / "open" / f"{title}.html"
-        write_through(page, f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">'.encode())
-        await asyncio.to_thread(self._browse, page.as_uri())
+            await open_dashboard(self._vignoble, bus, f"/sessions/{title}/terminal", title)
 
-    def _browse(self, address: str) -> None:
-        secrets = secrets_in(self._vignoble.env)
-        env = {name: value for name, value in self._vignoble.env.items() if value not in secrets}
-        command = env.get("BROWSER", "").strip() or ("open" if sys.platform == "darwin" else "xdg-open")
-        quiet = subprocess.DEVNULL
-        try:
-            words = [*(word for word in shlex.split(command) if word != "%s"), address]
-            browser = subprocess.Popen(
-                words, env=env, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
-            )
-        except (OSError, ValueError) as error:
-            raise PinardError(f"Could not run {command}: {error}. {_ADVICE}") from error
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            if browser.wait(_FAILURE_SECONDS):
-                raise PinardError(f"{command} did not open a browser. {_ADVICE}")
+
+async def open_dashboard(vignoble: Vignoble, bus: Bus, path: str, name: str) -> None:
+    """Open a page of the dashboard as the local admin, by way of a private file with that name."""
+    link = await local_link(bus, speaker().user, path)
+    # The link signs in an admin, and anyone on the machine can read a browser's arguments.
+    page = vignoble.state / "open" / f"{name}.html"
+    write_through(page, f'<meta http-equiv="refresh" content="0;url={html.escape(link)}">'.encode())
+    await asyncio.to_thread(browse, vignoble, page.as_uri())
+
+
+def browse(vignoble: Vignoble, address: str) -> None:
+    """Open the address in a browser that is given none of Pinard's secrets."""
+    secrets = secrets_in(vignoble.env)
+    env = {name: value for name, value in vignoble.env.items() if value not in secrets}
+    command = env.get("BROWSER", "").strip() or ("open" if sys.platform == "darwin" else "xdg-open")
+    quiet = subprocess.DEVNULL
+    try:
+        words = [*(word for word in shlex.split(command) if word != "%s"), address]
+        browser = subprocess.Popen(
+            words, env=env, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+        )
+    except (OSError, ValueError) as error:
+        raise PinardError(f"Could not run {command}: {error}. {_ADVICE}") from error
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        if browser.wait(_FAILURE_SECONDS):
+            raise PinardError(f"{command} did not open a browser. {_ADVICE}")
