@@ -2,7 +2,7 @@
 
 from .faults import Faults
 from .people import People
-from .records import BOT_USER, GUILD, THREAD, TOKEN
+from .records import BOT_USER, DEFAULT, GUILD, REPLY, THREADS, TOKEN
 from .server import PREFIX, Server
 from .world import World
 
@@ -13,11 +13,16 @@ def _setting(name):
     )
 
 
+def _said(messages):
+    return [m for m in messages if m.type in (DEFAULT, REPLY)]
+
+
 class FakeDiscord:
     guild = GUILD
     channel = "900000000000000010"
     message_content = _setting("message_content")
     in_guild = _setting("in_guild")
+    outsiders = _setting("outsiders")
 
     def __init__(self, *, message_content=True, heartbeat_seconds=41.25):
         self._world = world = World(heartbeat_seconds)
@@ -27,6 +32,8 @@ class FakeDiscord:
         world.add_channel(self.channel)
 
         self.say, self.mention, self.command = people.say, people.mention, people.command
+        self.alert, self.shortcut = people.alert, people.shortcut
+        self.start_thread, self.post_in_forum = people.start_thread, people.post_in_forum
         self.edit, self.retract = people.edit, people.retract
         self.click, self.submit, self.complete = people.click, people.submit, people.complete
         self.options, self.add_channel, self.dm = people.options, world.add_channel, world.dm
@@ -71,17 +78,17 @@ class FakeDiscord:
             interaction.expired = True
 
     def messages(self, channel=None):
-        return self._world.public(self._world.channels[channel or self.channel])
+        return _said(self._world.public(self._world.channels[channel or self.channel]))
 
     def thread(self, root):
-        return self._world.public(root.thread)
+        return [m for m in _said(self._world.public(root.thread)) if m is not root] if root.thread else []
 
     def private(self, user):
         """Ephemeral answers, and the bot's direct messages."""
         return [m for m in self.posts() if user in (m.only_for, m.channel.recipient)]
 
     def posts(self):
-        return [m for m in self._world.messages if m.user == BOT_USER]
+        return [m for m in _said(self._world.messages) if m.user == BOT_USER]
 
     def find(self, text="", *, button=None):
         posts = (m for m in reversed(self.posts()) if not m.only_for)
@@ -100,7 +107,7 @@ class FakeDiscord:
     def transcript(self):
         lines = [f"{self.open_sockets} open sockets"]
         for channel in self._world.channels.values():
-            lines.append(f"{'thread ' if channel.kind == THREAD else '#'}{channel.id}")
+            lines.append(f"{'thread ' if channel.kind in THREADS else '#'}{channel.id}")
             lines += [f"  {m}" for m in self._world.messages if m.channel is channel]
         lines += [f"refused: {call.method}: {call.error}" for call in self.calls if call.error][-10:]
         lines += [f"violation: {violation}" for violation in self.violations]

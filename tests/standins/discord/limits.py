@@ -99,6 +99,11 @@ def check_choices(choices):
         length(str(choice["value"]), "choice.value", 100)
 
 
+def check_menu_command(command):
+    length(command.get("name"), "name", 32, 1)
+    require(not command.get("description") and not command.get("options"), "a menu command has only a name")
+
+
 def check_command(command):
     """A command, or any of its options."""
     name, options = command.get("name", ""), command.get("options") or []

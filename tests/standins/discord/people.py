@@ -6,23 +6,55 @@ import dataclasses
 from . import limits, shapes
 from .answers import ACK_SECONDS, AUTOCOMPLETE, COMMAND, COMPONENT, FORM
 from .gateway import NotAcknowledged
-from .records import APP, BOT_USER, DM, GUILD, File, Interaction, Message, bits
+from .records import APP, BOT_USER, DM, GUILD, OTHER_BOT, PRIVATE_THREAD, REPLY, THREAD_CREATED, WEBHOOK, Channel, File, Interaction, Message, bits
 
-ATTACHMENT = 11
+ATTACHMENT, ON_MESSAGE = 11, 3
 
 
 class People:
     def __init__(self, world, channel):
         self._world, self._channel = world, channel
 
-    async def say(self, user, text, *, thread=None, files=None, channel=None):
-        if len(text) > 4000:
-            raise ValueError("nobody can type a message of over 4,000 characters")
-        attached = [File(name, content) for name, content in (files or {}).items()]
-        return self._world.post(Message(self._place(thread, channel), user, text, files=attached))
+    async def say(self, user, text, *, thread=None, channel=None, reply_to=None, ping=True, **more):
+        """A reply in a thread that does not exist yet starts it. `more` are `files`, and a Message's fields."""
+        if thread and not thread.thread:
+            self._world.open_thread(thread, thread.content[:40] or "Thread", owner=user)
+        if reply_to:
+            more |= {"type": REPLY, "reference": reply_to, "calls_author": ping}
+        return self._world.post(_written(self._place(thread, channel), user, text, **more))
 
     async def mention(self, user, text, **where):
-        return await self.say(user, f"<@{BOT_USER}> {text}", **where)
+        """The mention stands where the text has "@pinard", or else at its start."""
+        text = text if "@pinard" in text else f"@pinard {text}"
+        return await self.say(user, text.replace("@pinard", f"<@{BOT_USER}>"), **where)
+
+    async def alert(self, text="", *, title=None, description=None, name="Grafana", webhook=True, **more):
+        """A message from a webhook, or another bot. With a title or a description, it has an embed."""
+        if embed := {key: it for key, it in (("title", title), ("description", description)) if it}:
+            more["embeds"] = [embed]
+        return await self.say(WEBHOOK if webhook else OTHER_BOT, text, name=name, **more)
+
+    async def start_thread(self, user, name, *, channel=None, private=False):
+        """A thread under no message. Returns what to pass as `thread`."""
+        world, notice = self._world, Message(self._place(None, channel), user, name, type=THREAD_CREATED)
+        if private:
+            notice.thread = Channel(notice.id, PRIVATE_THREAD, name, notice.channel, members={user}, owner=user)
+            world.add_thread(notice.thread)
+        else:
+            world.open_thread(world.post(notice), name, owner=user)
+        return notice
+
+    async def post_in_forum(self, user, forum, title, text, **more):
+        """Returns the post's first message, which is also what to pass as `thread`."""
+        return self._world.post_in_forum(_written(self._world.channels[forum], user, text, **more), title)
+
+    async def shortcut(self, user, message):
+        """Choose the bot's command in a message's menu."""
+        world = self._world
+        [command] = [it for scope in world.commands.values() for it in scope if it["type"] == ON_MESSAGE]
+        data = {name: command[name] for name in ("id", "name", "type")} | {"target_id": message.id}
+        data["resolved"] = {"messages": {message.id: shapes.message(world, message)}}
+        return await self._interact(COMMAND, user, message.channel, data)
 
     async def edit(self, message, text):
         self._world.edit(message, dataclasses.replace(message, content=text))
@@ -138,6 +170,13 @@ class People:
         member = shapes.member(interaction.user) | {"permissions": "0"}
         guild = {"id": GUILD, "locale": "en-US", "features": []}
         return payload | {"context": 0, "guild_id": GUILD, "guild": guild, "member": member}
+
+
+def _written(channel, user, text, files=None, **fields):
+    if len(text) > 4000:
+        raise ValueError("nobody can type a message of over 4,000 characters")
+    attached = [File(name, content) for name, content in (files or {}).items()]
+    return Message(channel, user, text, files=attached, **fields)
 
 
 def _filled(part, values, label=None):

@@ -12,7 +12,14 @@ GUILD, BOT_ROLE, OWNER = "900000000000000002", "900000000000000003", "9000000000
 # As in a real token, the first part is the bot's id.
 TOKEN = f"{base64.b64encode(BOT_USER.encode()).decode()}.Gstand.{'stand-in-' * 4}xx"
 
-TEXT, DM, THREAD = 0, 1, 11
+# Another application's bot, and a webhook.
+OTHER_BOT, WEBHOOK = "900000000000000005", "900000000000000006"
+
+TEXT, DM, THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
+THREADS = (THREAD, PRIVATE_THREAD)
+# Types of message: the last two are Discord's own, in the channel and in the thread.
+DEFAULT, REPLY, THREAD_CREATED, THREAD_STARTER = 0, 19, 18, 21
+SILENT = 1 << 12
 EPHEMERAL, LOADING, COMPONENTS_V2 = 1 << 6, 1 << 7, 1 << 15
 PERMISSIONS = {
     "ADD_REACTIONS": 1 << 6,
@@ -92,6 +99,9 @@ class Channel:
     parent: "Channel | None" = None
     recipient: str | None = None
     deny: frozenset = frozenset()
+    # The only people who can read a private channel or thread.
+    members: set | None = None
+    owner: str = BOT_USER
     archived: bool = False
     locked: bool = False
     archive_minutes: int = 1440
@@ -122,6 +132,15 @@ class Message:
     pings: set = field(default_factory=set)
     reactions: list = field(default_factory=list)
     edits: list = field(default_factory=list)
+    type: int = DEFAULT
+    # The message that it replies to, or that began its thread, and whether its author is notified.
+    reference: "Message | None" = None
+    calls_author: bool = False
+    forward: "Message | None" = None
+    # The name that a bot or webhook goes by.
+    name: str | None = None
+    # Further fields, as Discord sends them, such as `poll` and `sticker_items`.
+    extra: dict = field(default_factory=dict)
     id: str = field(default_factory=new_id)
 
     @property
@@ -133,6 +152,15 @@ class Message:
     def text(self):
         texts = [*self.markdown, *(text for embed in self.embeds for text in embed_texts(embed))]
         return "\n".join(shown(text) for text in texts if text)
+
+    @property
+    def silent(self):
+        """It makes no push notification."""
+        return bool(self.flags & SILENT)
+
+    @property
+    def url(self):
+        return f"https://discord.com/channels/{'@me' if self.channel.kind == DM else GUILD}/{self.channel.id}/{self.id}"
 
     @property
     def buttons(self):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from . import answers, limits, shapes
-from .records import APP, BOT_USER, GUILD, TEXT, THREAD, Malformed, Refused, new_id
+from .records import APP, BOT_USER, FORUM, GUILD, TEXT, THREADS, Malformed, Refused, created, new_id
 from .world import from_bot
 
 ROUTES = {}
@@ -92,7 +92,21 @@ def list_active_threads(world, request, guild):
 def get_member(world, request, guild, user):
     _in_guild(world, guild)
     limits.require(user.isdecimal(), f"user_id {user!r} is not a snowflake")
+    if user in world.outsiders:
+        raise Refused(404, 10007, "Unknown Member")
     return shapes.member(user)
+
+
+@route("GET", "/users/{user:[0-9]+}")
+def get_user(world, request, user):
+    return shapes.user(user)
+
+
+@route("GET", "/channels/{channel}/thread-members/{user}")
+def get_thread_member(world, request, channel, user):
+    if user not in (world.channel(channel).members or ()):
+        raise Refused(404, 10007, "Unknown Member")
+    return {"id": channel, "user_id": user, "join_timestamp": created(channel), "flags": 0}
 
 
 @route("POST", "/users/@me/channels")
@@ -114,7 +128,7 @@ def set_commands(world, request, guild=None):
         _in_guild(world, guild)
     limits.length(request.body, "commands", 100)
     for command in request.body:
-        limits.check_command(command)
+        (limits.check_command if command.get("type", 1) == 1 else limits.check_menu_command)(command)
     given = {"application_id": APP, "type": 1, "default_member_permissions": None}
     world.commands[guild] = [given | c | {"id": new_id(), "version": new_id()} for c in request.body]
     return world.commands[guild]
@@ -128,7 +142,7 @@ def get_channel(world, request, channel):
 @route("PATCH", "/channels/{channel}")
 def update_thread(world, request, channel):
     thread, body = world.channel(channel), request.body
-    limits.require(thread.kind == THREAD and body.keys() <= {"name", "archived"}, "unknown to the stand-in")
+    limits.require(thread.kind in THREADS and body.keys() <= {"name", "archived"}, "unknown to the stand-in")
     if thread.locked:
         raise Refused(403, 160005, "Thread is locked")
     if body.get("archived") is not False:
@@ -151,12 +165,23 @@ def create_thread(world, request, channel, message):
     return shapes.channel(world.open_thread(root, request.body["name"], minutes))
 
 
+@route("POST", "/channels/{channel}/threads")
+def create_forum_post(world, request, channel):
+    forum, body = world.channel(channel, "SEND_MESSAGES"), request.body
+    limits.require(forum.kind == FORUM, "a thread under no message is unknown to the stand-in")
+    limits.length(body.get("name"), "name", 100, 1)
+    first = world.post_in_forum(world.compose(from_bot(forum), body["message"], request.files), body["name"])
+    return shapes.channel(first.thread) | {"message": shapes.message(world, first)}
+
+
 @route("POST", "/channels/{channel}/messages")
 def create_message(world, request, channel):
     body, place = request.body, world.channel(channel)
-    needed = ["SEND_MESSAGES_IN_THREADS" if place.kind == THREAD else "SEND_MESSAGES"]
+    needed = ["SEND_MESSAGES_IN_THREADS" if place.kind in THREADS else "SEND_MESSAGES"]
     needed += ["EMBED_LINKS"] * bool(body.get("embeds")) + ["ATTACH_FILES"] * bool(request.files)
     world.channel(channel, *needed)
+    if place.kind == FORUM:
+        raise Malformed("Cannot send messages in a non-text channel", 50008)
     if place.locked:
         raise Refused(403, 160005, "Thread is locked")
     nonce = {"nonce": body["nonce"]} if body.get("nonce") else {}

@@ -4,19 +4,22 @@ import mimetypes
 import re
 from urllib.parse import quote
 
-from .records import APP, BOT_ROLE, BOT_USER, DM, GUILD, OWNER, THREAD, bits, created
+from .records import APP, BOT_ROLE, BOT_USER, DM, GUILD, OTHER_BOT, OWNER, THREADS, WEBHOOK, bits, created
 
 MESSAGE_CONTENT_LIMITED = 1 << 19
+_BOTS = (BOT_USER, OTHER_BOT, WEBHOOK)
+_READING = bits(["VIEW_CHANNEL", "READ_MESSAGE_HISTORY"])
+_VIEW = bits(["VIEW_CHANNEL"])
 
 
 def _nulls(names):
     return dict.fromkeys(names.split())
 
 
-def user(id):
-    name = "pinard" if id == BOT_USER else f"user{id}"
+def user(id, name=None):
+    name = name or ("pinard" if id == BOT_USER else f"user{id}")
     fields = {"id": id, "username": name, "discriminator": "0", "public_flags": 0, "flags": 0}
-    return fields | _nulls("avatar global_name primary_guild") | ({"bot": True} if id == BOT_USER else {})
+    return fields | _nulls("avatar global_name primary_guild") | ({"bot": True} if id in _BOTS else {})
 
 
 def me():
@@ -60,7 +63,7 @@ def roles(world):
     common["colors"] = {"primary_color": 0, "secondary_color": None, "tertiary_color": None}
     own = {"id": BOT_ROLE, "name": "Pinard", "permissions": bits(world.permissions), "tags": {"bot_id": APP}}
     return [
-        common | {"id": GUILD, "name": "@everyone", "permissions": "0", "position": 0, "managed": False},
+        common | {"id": GUILD, "name": "@everyone", "permissions": _READING, "position": 0, "managed": False},
         common | own | {"position": 1, "managed": True},
     ]
 
@@ -111,12 +114,11 @@ def channel(it):
     if it.kind == DM:
         return common | {"recipients": [user(it.recipient)]}
     common |= {"guild_id": GUILD, "name": it.name}
-    if it.kind != THREAD:
-        denied = [{"id": BOT_ROLE, "type": 0, "allow": "0", "deny": bits(it.deny)}] if it.deny else []
-        return common | {"position": 0, "parent_id": None, "permission_overwrites": denied}
+    if it.kind not in THREADS:
+        return common | {"position": 0, "parent_id": None, "permission_overwrites": _overwrites(it)}
     return common | {
         "parent_id": it.parent.id,
-        "owner_id": BOT_USER,
+        "owner_id": it.owner,
         **dict.fromkeys(["message_count", "member_count", "total_message_sent", "rate_limit_per_user"], 0),
         "thread_metadata": {
             "archived": it.archived,
@@ -125,6 +127,14 @@ def channel(it):
             "auto_archive_duration": it.archive_minutes,
         },
     }
+
+
+def _overwrites(channel):
+    found = [{"id": BOT_ROLE, "type": 0, "allow": "0", "deny": bits(channel.deny)}] if channel.deny else []
+    if channel.members is None:
+        return found
+    let_in = [{"id": id, "type": 1, "allow": _VIEW, "deny": "0"} for id in (BOT_USER, *channel.members)]
+    return [*found, *let_in, {"id": GUILD, "type": 0, "allow": "0", "deny": _VIEW}]
 
 
 def attachment(world, file):
@@ -139,25 +149,51 @@ def _reaction(emoji):
     return counts | {"emoji": {"id": None, "name": emoji}, "me": True, "me_burst": False}
 
 
-def message(world, it, with_content=True):
-    """It has no nonce: Discord gives that back once, and does not keep it."""
-    mentioned = dict.fromkeys(re.findall(r"<@!?(\d+)>", it.content))
-    readable = with_content or it.user == BOT_USER or it.channel.kind == DM or BOT_USER in mentioned
+def _body(world, it, readable=True):
+    """The fields that a forward's snapshot has too."""
     return {
-        "id": it.id,
-        "type": 0,
-        "channel_id": it.channel.id,
-        "author": user(it.user),
+        "type": it.type,
         "content": it.content if readable else "",
         "attachments": [attachment(world, file) for file in it.files if readable],
-        "embeds": [{"type": "rich"} | embed for embed in it.embeds],
-        "components": it.components,
-        "mentions": [user(id) for id in mentioned],
+        "embeds": [{"type": "rich"} | embed for embed in it.embeds if readable],
+        "components": it.components if readable else [],
+        "mentions": [user(id) for id in _mentioned(it)],
         "mention_roles": re.findall(r"<@&(\d+)>", it.content),
         "timestamp": created(it.id),
         "edited_timestamp": created(it.id) if it.edits else None,
-        "flags": it.flags | (1 << 5 if it.thread else 0),
+        "flags": it.flags | (1 << 5 if it.thread else 0) | (1 << 14 if it.forward else 0),
+    }
+
+
+def _mentioned(it):
+    typed = re.findall(r"<@!?(\d+)>", it.content)
+    return dict.fromkeys([*typed, it.reference.user] if it.calls_author else typed)
+
+
+def _reference(it, kind):
+    where = {"channel_id": it.channel.id} | ({} if it.channel.kind == DM else {"guild_id": GUILD})
+    return {"message_reference": {"type": kind, "message_id": it.id} | where}
+
+
+def message(world, it, with_content=True, *, nested=False):
+    """It has no nonce: Discord gives that back once, and does not keep it."""
+    readable = with_content or it.channel.kind == DM or BOT_USER in (it.user, *_mentioned(it))
+    shape = _body(world, it, readable) | {
+        "id": it.id,
+        "channel_id": it.channel.id,
+        "author": user(it.user, it.name),
         **dict.fromkeys(["pinned", "mention_everyone", "tts"], False),
+        **({"webhook_id": WEBHOOK} if it.user == WEBHOOK else {}),
         **({"reactions": [_reaction(emoji) for emoji in it.reactions]} if it.reactions else {}),
         **({"thread": channel(it.thread)} if it.thread else {}),
+        **{name: value for name, value in it.extra.items() if readable or name != "poll"},
     }
+    if it.forward:
+        snapshots = [{"message": _body(world, it.forward, readable)}]
+        shape |= _reference(it.forward, 1) | {"message_snapshots": snapshots}
+    if earlier := it.reference:
+        shape |= _reference(earlier, 0)
+        if not nested:
+            there = earlier in world.messages
+            shape["referenced_message"] = message(world, earlier, with_content, nested=True) if there else None
+    return shape

@@ -2,12 +2,13 @@
 
 import dataclasses
 import itertools
+import re
 
 from tests.standins.slack.changes import Changes
 
 from . import limits, shapes
 from .gateway import DIRECT_MESSAGES, GUILD_MESSAGES, GUILDS, Gateway
-from .records import BOT_USER, DM, GUILD, PERMISSIONS, TEXT, THREAD, Channel, Message, Refused, new_id, nodes
+from .records import BOT_USER, DM, FORUM, GUILD, PERMISSIONS, PRIVATE_THREAD, TEXT, THREAD, THREAD_CREATED, THREAD_STARTER, THREADS, WEBHOOK, Channel, Message, Refused, new_id, nodes
 
 _ALL_MENTIONS = {"parse": ["users", "roles", "everyone"]}
 
@@ -17,6 +18,8 @@ class World:
         self.origin = None
         self.message_content = self.in_guild = True
         self.permissions = set(PERMISSIONS)
+        # People who are not in the guild.
+        self.outsiders = set()
         self.channels, self.nonces, self.interactions, self.files = {}, {}, {}, {}
         # By guild id, or None for the global ones.
         self.commands = {}
@@ -24,12 +27,12 @@ class World:
         self.changes = Changes()
         self.gateway = Gateway(self, heartbeat_seconds)
 
-    def add_channel(self, id=None, *, deny=()):
-        """Call it again with the same id to change what the bot may do there."""
+    def add_channel(self, id=None, *, deny=(), members=None, forum=False):
+        """Call it again with the same id to change what the bot may do there, or who is let in."""
         id = id or new_id()
         event = "CHANNEL_UPDATE" if id in self.channels else "CHANNEL_CREATE"
-        channel = self.channels.setdefault(id, Channel(id))
-        channel.deny = frozenset(deny)
+        channel = self.channels.setdefault(id, Channel(id, FORUM if forum else TEXT))
+        channel.deny, channel.members = frozenset(deny), None if members is None else set(members)
         self.gateway.dispatch(event, lambda _: shapes.channel(channel), GUILDS)
         return id
 
@@ -39,14 +42,16 @@ class World:
         return self.channels.setdefault(channel.id, channel).id
 
     def text_channels(self):
-        return [c for c in self.channels.values() if c.kind == TEXT]
+        return [c for c in self.channels.values() if c.kind in (TEXT, FORUM)]
 
     def active_threads(self):
-        return [c for c in self.channels.values() if c.kind == THREAD and not c.archived]
+        return [c for c in self.channels.values() if c.kind in THREADS and not c.archived and self.granted(c)]
 
     def granted(self, channel):
         if channel.kind == DM:
             return set(PERMISSIONS)
+        if channel.kind == PRIVATE_THREAD and BOT_USER not in channel.members:
+            return set()
         return self.permissions - (channel.parent or channel).deny if self.in_guild else set()
 
     def channel(self, id, *needed):
@@ -61,6 +66,7 @@ class World:
         return self.channels[id]
 
     def public(self, channel):
+        """What Discord lists, its own notices included."""
         return [m for m in self.messages if m.channel is channel and not m.only_for]
 
     def message(self, channel, id):
@@ -86,6 +92,9 @@ class World:
     def post(self, message, **extra):
         if message.channel.archived and not message.only_for:
             self.update_thread(message.channel, archived=False)
+        if message.channel.kind == PRIVATE_THREAD:
+            # Whoever is mentioned is added to the thread, and only then hears of it.
+            self._let_in(message.channel, re.findall(r"<@!?(\d+)>", message.content))
         self.messages.append(message)
         self._keep_files(message)
         self._announce("MESSAGE_CREATE", message, **extra)
@@ -110,14 +119,32 @@ class World:
             )
         self.changes.notify()
 
-    def open_thread(self, root, name, archive_minutes):
+    def open_thread(self, root, name, archive_minutes=1440, owner=BOT_USER):
         # A thread has the id of the message that it hangs from.
-        thread = Channel(root.id, THREAD, name, root.channel, archive_minutes=archive_minutes)
-        root.thread = self.channels[thread.id] = thread
-        self.gateway.dispatch(
-            "THREAD_CREATE", lambda _: shapes.channel(thread) | {"newly_created": True}, GUILDS
-        )
-        return thread
+        root.thread = Channel(root.id, THREAD, name, root.channel, owner=owner, archive_minutes=archive_minutes)
+        self.add_thread(root.thread)
+        self._announce("MESSAGE_UPDATE", root)
+        if root.type != THREAD_CREATED:
+            self.post(Message(root.thread, owner, type=THREAD_STARTER, reference=root))
+        return root.thread
+
+    def post_in_forum(self, first, name):
+        """The message's channel is the forum. It ends up as the first in a thread, which has its id."""
+        first.channel = first.thread = Channel(first.id, THREAD, name, first.channel, owner=first.user)
+        self.add_thread(first.channel)
+        return self.post(first)
+
+    def add_thread(self, thread, *, new=True):
+        self.channels[thread.id] = thread
+        if self.granted(thread):
+            shape = shapes.channel(thread) | ({"newly_created": True} if new else {})
+            self.gateway.dispatch("THREAD_CREATE", lambda _: shape, GUILDS)
+
+    def _let_in(self, thread, users):
+        joins = BOT_USER in set(users) - thread.members
+        thread.members.update(users)
+        if joins:
+            self.add_thread(thread, new=False)
 
     def update_thread(self, thread, **fields):
         vars(thread).update(fields)
@@ -135,7 +162,7 @@ class World:
             extra["channel_type"] = channel.kind
             if channel.kind != DM:
                 member = {key: value for key, value in shapes.member(message.user).items() if key != "user"}
-                extra |= {"guild_id": GUILD, "member": member}
+                extra |= {"guild_id": GUILD} | ({} if message.user == WEBHOOK else {"member": member})
             intent = DIRECT_MESSAGES if channel.kind == DM else GUILD_MESSAGES
             self.gateway.dispatch(
                 event, lambda content: shapes.message(self, message, content) | extra, intent

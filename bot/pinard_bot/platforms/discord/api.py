@@ -8,7 +8,7 @@ from typing import Any
 import discord
 from discord.http import Route
 
-from pinard_bot.model.platform import Declined, Gone, Rejected, SlowDown, TryAgain
+from pinard_bot.model.platform import Closed, Declined, Gone, Rejected, SlowDown, TryAgain
 from pinard_bot.platforms import network
 from pinard_bot.platforms.discord import TOKEN
 from pinard_bot.platforms.discord.settings import API_URL, PERMISSIONS, WHERE_TO_GET
@@ -17,9 +17,10 @@ from pinard_core.model.errors import PinardError
 # Discord's own codes.
 ACKNOWLEDGED, ARCHIVED, HAS_THREAD = 40060, 50083, 160004
 _NO_CHANNEL, _NO_MESSAGE, _NO_ACCESS, _NO_PERMISSION, _LOCKED = 10003, 10008, 50001, 50013, 160005
+_NOT_OURS = 50005
 
 BAD_TOKEN = f"Discord does not accept {TOKEN}. {WHERE_TO_GET}"
-_CALL_SECONDS = 15
+_CALL_SECONDS, _HISTORY_SECONDS = 15, 120
 Json = dict[str, Any]
 
 
@@ -56,10 +57,13 @@ def _failure(what: str, error: discord.HTTPException) -> PinardError:
         return Gone(f"{refused}: there is no such channel. Check chat.discord.channel in vignes.yaml.")
     if error.code == _NO_MESSAGE:
         return Gone(f"{refused}: the message was deleted.")
+    if error.code == _LOCKED:
+        return Closed(f"{refused}: the thread is locked.")
+    if error.code == _NOT_OURS:
+        return Closed(f"{refused}: it was posted by another bot.")
     advice = {
         _NO_ACCESS: "Invite the bot to the server, and let its role view the channel.",
         _NO_PERMISSION: f"There, the bot's role needs: {', '.join(PERMISSIONS)}.",
-        _LOCKED: "Unlock the thread.",
     }.get(error.code, "")
     reason = " ".join(error.text.split())[:200] or f"HTTP {error.status}"
     return Declined(f"{refused}: {reason.rstrip('.')}. {advice}".strip(), error.code)
@@ -86,11 +90,14 @@ class Api:
         return answer
 
     async def post(self, channel: str, message: Json) -> str:
-        """Post a message, and return its id. That reopens an archived thread by itself."""
-        request = "POST /channels/{channel_id}/messages"
-        return str(
-            (await self.call(f"post in channel {channel}", request, message, channel_id=channel))["id"]
-        )
+        """Post a message, and return its id. That reopens an archived thread by itself, unless it is locked."""
+        what, request = f"post in channel {channel}", "POST /channels/{channel_id}/messages"
+        try:
+            return str((await self.call(what, request, message, channel_id=channel))["id"])
+        except Declined as error:
+            if error.code == ARCHIVED:
+                raise Closed(f"Discord refused to {what}: the thread is locked.") from None
+            raise
 
     async def change(self, what: str, request: str, body: object = None, **ids: str) -> None:
         """A call about an existing message, which Discord refuses while its thread is archived."""
@@ -100,7 +107,10 @@ class Api:
             if error.code != ARCHIVED:
                 raise
             reopen = "PATCH /channels/{channel_id}"
-            await self.call("reopen a thread", reopen, {"archived": False}, channel_id=ids["channel_id"])
+            try:
+                await self.call("reopen a thread", reopen, {"archived": False}, channel_id=ids["channel_id"])
+            except Declined as refusal:
+                raise Closed(str(refusal)) from None
             await self.call(what, request, body, **ids)
 
     async def channel(self, id: int) -> discord.abc.Snowflake:
@@ -108,9 +118,31 @@ class Api:
         async with reaching(f"describe channel {id}"):
             return self.client.get_channel(id) or await self.client.fetch_channel(id)
 
+    async def forum(self, id: str) -> discord.ForumChannel | None:
+        """The channel, if it is a forum: one that holds only threads, each with its first message inside it."""
+        with contextlib.suppress(Rejected):
+            if id and isinstance(channel := await self.channel(int(id)), discord.ForumChannel):
+                return channel
+        return None
+
+    async def message(self, channel: str, id: str) -> discord.Message:
+        async with reaching(f"hand over a message in channel {channel}"):
+            return await self.client.get_partial_messageable(int(channel)).fetch_message(int(id))
+
     async def messages(self, channel: str, after: int) -> list[discord.Message]:
         """The messages after that id, oldest first."""
         place = self.client.get_partial_messageable(int(channel))
-        async with reaching(f"read the history of channel {channel}", 120):
-            pages = place.history(limit=None, after=discord.Object(after), oldest_first=True)
-            return [message async for message in pages]
+        found: list[discord.Message] = []
+        async with reaching(f"read the history of channel {channel}", _HISTORY_SECONDS):
+            while True:
+                last = found[-1] if found else discord.Object(after)
+                try:
+                    async for message in place.history(limit=None, after=last, oldest_first=True):
+                        found.append(message)  # noqa: PERF401 (the pages before a pause are kept)
+                except discord.RateLimited as pause:
+                    # A caller that began again would spend each new allowance on the same first pages.
+                    if not found or pause.retry_after > _CALL_SECONDS:
+                        raise
+                    await asyncio.sleep(pause.retry_after)
+                else:
+                    return found

@@ -6,19 +6,27 @@ from typing import cast
 
 import discord
 
-from pinard_bot.model.platform import Amendment, Arrival, Click, Command, File, Message, Privacy, SpawnForm
+from pinard_bot.model.platform import Amendment, Arrival, Click, Command, Message, Shortcut, SpawnForm
 from pinard_bot.platforms.discord import commands, embeds
 from pinard_bot.platforms.discord.answers import DirectAnswer, InteractionAnswer
 from pinard_bot.platforms.discord.api import Api, Json
-from pinard_bot.platforms.discord.markup import after_mention, as_typed
+from pinard_bot.platforms.discord.contents import contents_of
+from pinard_bot.platforms.discord.markup import as_typed, opens_with_mention, without_mention
+from pinard_bot.platforms.discord.places import place_of
 from pinard_bot.platforms.discord.settings import NO_MESSAGE_CONTENT, SURFACE
 from pinard_core.model.roles import Speaker
-from pinard_core.model.sessions import Origin
+
+# The other types are Discord's own notices.
+_SAID = (
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,
+    discord.MessageType.context_menu_command,
+)
 
 
 def is_said(message: discord.Message) -> bool:
-    """The other types are Discord's own notices."""
-    return message.type in (discord.MessageType.default, discord.MessageType.reply)
+    return message.type in _SAID
 
 
 def speaker(user: discord.abc.Snowflake) -> Speaker:
@@ -29,73 +37,91 @@ def data_of(interaction: discord.Interaction) -> Json:
     return cast(Json, interaction.data)
 
 
-def place_of(channel: object, id: int | None) -> Origin:
-    """A channel as a place. One that can hold no session's thread is a thread with no channel."""
-    if isinstance(channel, discord.TextChannel):
-        return Origin(surface=SURFACE, channel=str(id))
-    if isinstance(channel, discord.Thread) and not isinstance(channel.parent, discord.ForumChannel):
-        return Origin(surface=SURFACE, channel=str(channel.parent_id), thread=str(id))
-    return Origin(surface=SURFACE, thread=str(id))
-
-
-def privacy_of(channel: object) -> Privacy:
-    """Who can read a channel: it is public if @everyone may view it. A public thread follows its channel."""
-    if isinstance(channel, discord.DMChannel):
-        return "direct"
-    if isinstance(channel, discord.Thread) and not channel.is_private():
-        channel = channel.parent
-    if isinstance(channel, discord.abc.GuildChannel) and (everyone := channel.guild.default_role):
-        return "public" if channel.permissions_for(everyone).view_channel else "private"
-    return "private"
-
-
-def message(api: Api, said: discord.Message, place: Origin, *, direct: bool = False) -> Message:
-    client = api.client
+def message(api: Api, said: discord.Message, channel: discord.abc.Snowflake) -> Message:
+    """A message in that channel or thread. The one that began a thread may be given with the thread."""
+    client, direct = api.client, isinstance(channel, discord.DMChannel)
     # Typing @pinard offers the bot and its role, which look alike.
     ours = [each.id for each in (client.user, *(guild.self_role for guild in client.guilds)) if each]
-    rest = after_mention(said.content, ours)
-    forwarded = said.message_snapshots
-    quotes = ("> " + each.content.replace("\n", "\n> ") for each in forwarded if each.content)
-    stickers = (f":{sticker.name}:" for sticker in said.stickers)
-    text = "\n\n".join(filter(None, (said.content if rest is None else rest, *quotes, *stickers)))
-    attachments = [*said.attachments, *(file for each in forwarded for file in each.attachments)]
-    hidden = not (client.intents.message_content or said.content or attachments)
+    rest, contents = without_mention(said.content, ours), contents_of(said)
+    hidden = not (client.intents.message_content or said.content or contents.text or contents.files)
+    called = _called_by_reply(said)
+    mentioned = (
+        direct
+        or rest is not None
+        # In a channel, a reply to a card is a remark on it, and should start nothing.
+        or (called in ours and isinstance(channel, discord.Thread))
+        or (hidden and any(role.id in ours for role in said.role_mentions))
+    )
+    if isinstance(channel, discord.Thread) and channel.id == said.id and channel.owner_id not in ours:
+        contents.paragraphs.insert(0, _heading(channel))
+    names = partial(_name, client, {user.id: user.name for user in said.mentions})
     return Message(
         id=f"{SURFACE}:{said.id}",
         speaker=speaker(said.author),
-        origin=place.but(message=str(said.id)),
+        origin=place_of(channel, channel.id).but(message=str(said.id)),
         answer=DirectAnswer(api, str(said.author.id), str(said.channel.id)),
-        text=as_typed(text, partial(_name, client, {user.id: user.name for user in said.mentions})),
         direct=direct,
-        mentioned=direct or rest is not None,
-        from_bot=said.author.bot,
-        files=tuple(
-            File(name=file.filename, media_type=_media_type(file), size=file.size, url=file.url)
-            for file in attachments
-        ),
+        text=as_typed(said.content if rest is None else rest, names),
+        material=as_typed(contents.text, names),
+        left_out=tuple(dict.fromkeys(contents.left_out)),
+        mentioned=mentioned,
+        for_another=not mentioned and (called is not None or opens_with_mention(said.content)),
+        from_bot=said.author.bot or said.webhook_id is not None,
+        own=said.author == client.user,
+        author=said.author.display_name,
+        files=tuple({file.url.partition("?")[0]: file for file in contents.files}.values()),
         unreadable=NO_MESSAGE_CONTENT if hidden else "",
     )
 
 
-def edit(api: Api, said: discord.Message, place: Origin) -> Amendment:
-    now = message(api, said, place)
+def title(api: Api, thread: discord.Thread) -> Message:
+    """What stands at the top of a thread that was begun without a message, or whose first one is gone."""
+    owner = str(thread.owner_id)
+    own = thread.owner_id == getattr(api.client.user, "id", None)
+    return Message(
+        id=f"{SURFACE}:{thread.id}",
+        speaker=Speaker(surface=SURFACE, user=owner),
+        origin=place_of(thread, thread.id).but(message=str(thread.id)),
+        answer=DirectAnswer(api, owner, str(thread.id)),
+        text="",
+        material=_heading(thread),
+        from_bot=own,
+        own=own,
+    )
+
+
+def _heading(thread: discord.Thread) -> str:
+    tags = ", ".join(tag.name for tag in thread.applied_tags)
+    return f"Title: {thread.name}" + (f"\nTags: {tags}" if tags else "")
+
+
+def _called_by_reply(said: discord.Message) -> int | None:
+    """Whom a reply notifies. Discord draws that as a mention above its text."""
+    earlier = said.reference.resolved if said.reference else None
+    if isinstance(earlier, discord.Message) and earlier.author != said.author:
+        return next((user.id for user in said.mentions if user.id == earlier.author.id), None)
+    return None
+
+
+def edit(api: Api, said: discord.Message, channel: discord.abc.Snowflake) -> Amendment:
+    now = message(api, said, channel)
     return Amendment(**vars(replace(now, id=f"{now.id}:{said.edited_at}")), of=now.id)
 
 
-def deletion(api: Api, id: int, place: Origin) -> Amendment:
+def deletion(api: Api, id: int, channel: discord.abc.Snowflake) -> Amendment:
     """A message's deletion. Discord does not say whose it was, so there is nobody to answer."""
     return Amendment(
         id=f"{SURFACE}:{id}:deleted",
         speaker=Speaker(surface=SURFACE, user=""),
-        origin=place.but(message=str(id)),
-        answer=DirectAnswer(api, "", place.thread),
+        origin=place_of(channel, channel.id).but(message=str(id)),
+        answer=DirectAnswer(api, "", str(channel.id)),
         text="",
         of=f"{SURFACE}:{id}",
         deleted=True,
     )
 
 
-def interacted(interaction: discord.Interaction, answer: InteractionAnswer) -> Command | Click | SpawnForm:
+def interacted(api: Api, interaction: discord.Interaction, answer: InteractionAnswer) -> Command | Click | SpawnForm | Shortcut:
     data, card = data_of(interaction), interaction.message
     origin = place_of(interaction.channel, interaction.channel_id)
     arrival = Arrival(
@@ -106,6 +132,11 @@ def interacted(interaction: discord.Interaction, answer: InteractionAnswer) -> C
         direct=interaction.guild_id is None,
     )
     common = vars(arrival)
+    if target := data.get("target_id"):
+        channel = cast("discord.abc.MessageableChannel", interaction.channel)
+        said = discord.Message(state=interaction._state, channel=channel, data=data["resolved"]["messages"][target])
+        chosen = message(api, said, channel)
+        return Shortcut(**common | {"origin": chosen.origin}, message=chosen)
     if interaction.type is discord.InteractionType.application_command:
         users = {int(id): user["username"] for id, user in data.get("resolved", {}).get("users", {}).items()}
         text = as_typed(commands.text_of(*commands.chosen(data)), partial(_name, interaction.client, users))
@@ -116,10 +147,6 @@ def interacted(interaction: discord.Interaction, answer: InteractionAnswer) -> C
     if data["custom_id"] == embeds.SPAWN:
         return SpawnForm(**common, vigne=fields["vigne"].strip(), task=fields["task"])
     return Click(**common, action=data["custom_id"], text=fields["text"])
-
-
-def _media_type(file: discord.Attachment) -> str:
-    return (file.content_type or "").partition(";")[0]
 
 
 def _name(client: discord.Client, users: dict[int, str], kind: str, id: int) -> str | None:

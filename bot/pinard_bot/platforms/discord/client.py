@@ -21,7 +21,6 @@ from pinard_bot.platforms.discord.answers import InteractionAnswer
 from pinard_bot.platforms.discord.api import BAD_TOKEN, Api, reaching
 from pinard_bot.platforms.discord.settings import API_URL, INTENTS, MESSAGE_CONTENT, NO_MESSAGE_CONTENT
 from pinard_core.model.errors import PinardError, Unavailable
-from pinard_core.model.sessions import Origin
 from pinard_core.system.service import pauses
 
 log = logging.getLogger(__name__)
@@ -86,16 +85,14 @@ class Client(discord.Client):
             self._listener.disconnected(_LOST)
 
     async def on_message(self, message: discord.Message) -> None:
-        if message.author.bot or not arrivals.is_said(message):
+        if message.author == self.user or not arrivals.is_said(message):
             return
         async with self._messages:
             try:
                 channel: discord.abc.Snowflake = message.channel
                 if isinstance(channel, discord.PartialMessageable):
                     channel = await self._api.channel(channel.id)
-                place = arrivals.place_of(channel, channel.id)
-                direct = arrivals.privacy_of(channel) == "direct"
-                self._listener.received(arrivals.message(self._api, message, place, direct=direct))
+                self._listener.received(arrivals.message(self._api, message, channel))
             except PinardError as error:
                 log.warning("A message's channel could not be looked up, so history is read again. %s", error)
                 self._listener.connected()
@@ -109,11 +106,10 @@ class Client(discord.Client):
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         await self._amended(event.channel_id, partial(arrivals.deletion, self._api, event.message_id))
 
-    async def _amended(self, channel: int, amendment: Callable[[Origin], Amendment]) -> None:
+    async def _amended(self, channel: int, amendment: Callable[[discord.abc.Snowflake], Amendment]) -> None:
         async with self._messages:
             try:
-                place = arrivals.place_of(await self._api.channel(channel), channel)
-                self._listener.received(amendment(place))
+                self._listener.received(amendment(await self._api.channel(channel)))
             except PinardError as error:
                 log.warning("A change to a message was dropped, as its channel is unknown. %s", error)
 
@@ -128,7 +124,7 @@ class Client(discord.Client):
             await self._take(interaction, answer)
 
     async def _take(self, interaction: discord.Interaction, answer: InteractionAnswer) -> None:
-        incoming = arrivals.interacted(interaction, answer)
+        incoming = arrivals.interacted(self._api, interaction, answer)
         if isinstance(incoming, Command) and incoming.trigger:
             # A form can only be the first response.
             self._listener.received(incoming)

@@ -16,6 +16,10 @@ from pinard_core.verbs import Parameter, Verb
 
 Json = dict[str, Any]
 
+_SLASH, _ON_MESSAGE = 1, 3
+# In servers that have the bot, and in its own direct messages. By default Discord also offers commands in
+# people's messages to each other, where the bot can neither post nor hear a reply.
+_WHERE: Json = {"integration_types": [0], "contexts": [0, 1]}
 _SUBCOMMAND, _GROUP, _STRING, _BOOLEAN = 1, 2, 3, 5
 _MOST_OPTIONS, _LONGEST_CAPTION = 25, 100
 # Discord takes 25 subcommands and groups in all, so these topics of the help are groups.
@@ -47,7 +51,8 @@ def manifest() -> list[Json]:
         }
         for group, meaning in _GROUPS.items()
     ]
-    return [{"type": 1, "name": "pinard", "description": "Run coding agents", "options": top + groups}]
+    slash = {"type": _SLASH, "name": "pinard", "description": "Run coding agents", "options": top + groups}
+    return [slash | _WHERE, {"type": _ON_MESSAGE, "name": "Start an agent on this"} | _WHERE]
 
 
 def _members(group: str) -> list[str]:

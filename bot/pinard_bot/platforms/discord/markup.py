@@ -2,11 +2,18 @@
 
 import re
 from collections.abc import Callable, Collection
+from datetime import UTC, datetime
 
 from pinard_bot.model.grammar import is_about_people
 
-_TOKEN = re.compile(r"<(?:(@&|@|#)!?(\d+)|a?(:\w+:)\d+|(/[\w -]+):\d+)>")
-_OPENING_MENTION = re.compile(r"\s*<@[!&]?(\d+)>[:,]?\s*")
+_TOKEN = re.compile(r"<(?:(@&|@|#)!?(\d+)|a?(:\w+:)\d+|(/[\w -]+):\d+|t:(\d{1,10})(?::\w)?)>")
+_OPENING_MENTION = re.compile(r"\s*(<@[!&]?\d+>|@everyone|@here)")
+# Code, a quotation or an escape, in which a mention addresses nobody; or else a mention, and the space around it.
+_MENTION = re.compile(
+    r"```(?s:.*?)```|``.+?``|`[^`]+`|^ *>>> (?s:.*)|^ *> .*|\\."
+    r"|^ *<@[!&]?(?P<first>\d+)>[:,]? *| ?<@[!&]?(?P<later>\d+)>",
+    re.MULTILINE,
+)
 # Discord reads no markup inside an address, and would take a backslash for part of it.
 _MARKUP = re.compile(r"(https?://[^\s<]+)|[\\*_~`|<\[]|^ *(?:[#>-]|\d+\.)", re.MULTILINE)
 _FENCE = re.compile("``(?=`)")
@@ -18,7 +25,9 @@ def as_typed(text: str, name_of: Callable[[str, int], str | None]) -> str:
     with_ids = is_about_people(text)
 
     def spelt_out(token: re.Match[str]) -> str:
-        kind, id, emoji, command = token.groups()
+        kind, id, emoji, command, time = token.groups()
+        if time:
+            return f"{datetime.fromtimestamp(int(time), UTC):%Y-%m-%d %H:%M:%S} UTC"
         if with_ids and kind == "@":
             return f"<@{id}|{name_of(kind, int(id)) or ''}>"
         return emoji or command or kind[0] + (name_of(kind, int(id)) or id)
@@ -26,10 +35,18 @@ def as_typed(text: str, name_of: Callable[[str, int], str | None]) -> str:
     return _TOKEN.sub(spelt_out, text)
 
 
-def after_mention(text: str, ours: Collection[int]) -> str | None:
-    """What follows a mention of one of those users or roles, if the text begins with it."""
-    found = _OPENING_MENTION.match(text)
-    return text[found.end() :] if found and int(found[1]) in ours else None
+def without_mention(text: str, ours: Collection[int]) -> str | None:
+    """The text less its mentions of those users or roles. None if it has none outside code and quotations."""
+
+    def kept(found: re.Match[str]) -> str:
+        return "" if int(found["first"] or found["later"] or 0) in ours else found[0]
+
+    rest = _MENTION.sub(kept, text)
+    return None if rest == text else rest.strip()
+
+
+def opens_with_mention(text: str) -> bool:
+    return bool(_OPENING_MENTION.match(text))
 
 
 def escaped(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Discord, as the contract's `Platform`."""
+"""Discord, as the contract's `Platform` and `HasConversations`."""
 
 import contextlib
 import io
@@ -21,9 +21,9 @@ from pinard_bot.model.platform import (
     ReceiptStatus,
     Rejected,
 )
-from pinard_bot.platforms.discord import arrivals, embeds, settings
+from pinard_bot.platforms.discord import arrivals, embeds, places, settings
 from pinard_bot.platforms.discord.answers import InteractionAnswer
-from pinard_bot.platforms.discord.api import HAS_THREAD, Api, reaching
+from pinard_bot.platforms.discord.api import HAS_THREAD, Api, Json, reaching
 from pinard_bot.platforms.discord.client import stay_connected
 from pinard_bot.platforms.discord.settings import SURFACE
 from pinard_core.model.names import digest
@@ -36,6 +36,7 @@ _EMOJI: dict[ReceiptStatus, str] = {"queued": "⏳", "delivered": "👀", "done"
 _THREAD_NAME = 100
 _WEEK_MINUTES = 7 * 24 * 60
 _FILE_SECONDS = 120
+_NO_PUSH = 1 << 12
 
 
 class Discord:
@@ -55,37 +56,61 @@ class Discord:
         self._listener, self._api = listener, api
 
     async def post(self, where: Origin, post: Post) -> str:
-        once = {"nonce": self._fresh_nonces.get(post.key, post.key), "enforce_nonce": True}
         message = embeds.message(post.card, key=post.key, mentions=post.mentions)
+        if post.kind == "progress":
+            message["flags"] = _NO_PUSH
+        if not where.thread and await self._api.forum(where.channel):
+            body = _thread_named(post.card.title or "Pinard") | {"message": message}
+            what, request = f"post in forum {where.channel}", "POST /channels/{channel_id}/threads"
+            return str((await self._api.call(what, request, body, channel_id=where.channel))["id"])
+        once = {"nonce": self._fresh_nonces.get(post.key, post.key), "enforce_nonce": True}
         return await self._api.post(_channel(where), message | once)
 
     async def edit(self, message: Origin, post: Post) -> None:
         body = embeds.message(post.card, key=post.key, mentions=post.mentions, notify=False)
         try:
-            await self._api.change("edit a message", f"PATCH {_MESSAGE}", body, **_ids(message))
+            await self._api.change("edit a message", f"PATCH {_MESSAGE}", body, **await self._ids(message))
         except Gone:
             self._fresh_nonces[post.key] = digest(message.message, len(post.key))
             raise
 
+    async def delete(self, message: Origin) -> None:
+        with contextlib.suppress(Gone):
+            await self._api.change("delete a message", f"DELETE {_MESSAGE}", **await self._ids(message))
+
     async def find(self, where: Origin, key: str, since: float) -> str | None:
         after = max(discord.utils.time_snowflake(datetime.fromtimestamp(since, UTC)), 0)
-        messages = await self._api.messages(_channel(where), after)
+        if not where.thread and (forum := await self._api.forum(where.channel)):
+            messages = await self._forum_posts(forum, after)
+        else:
+            messages = await self._api.messages(_channel(where), after)
         us = self._api.client.user
         return next((str(each.id) for each in messages if each.author == us and _has_key(each, key)), None)
 
+    async def _forum_posts(self, forum: discord.ForumChannel, after: int) -> list[discord.Message]:
+        """The first message of each post that we made in a forum after that id."""
+        async with reaching(f"list the posts of forum {forum.id}"):
+            threads = await forum.guild.active_threads()
+        found = []
+        for thread in threads:
+            if (thread.parent_id, thread.owner_id) == (forum.id, forum.guild.me.id) and thread.id > after:
+                with contextlib.suppress(Gone):
+                    found.append(await self._api.message(str(thread.id), str(thread.id)))
+        return found
+
     async def open_thread(self, root: Origin, session: str) -> str:
-        what = f"open a thread in channel {root.channel}"
-        body = {"name": clip(session, _THREAD_NAME), "auto_archive_duration": _WEEK_MINUTES}
+        if root.thread or await self._api.forum(root.channel):
+            return root.thread or root.message
+        what, request = f"open a thread in channel {root.channel}", f"POST {_MESSAGE}/threads"
         try:
-            thread = await self._api.call(what, f"POST {_MESSAGE}/threads", body, **_ids(root))
+            await self._api.call(what, request, _thread_named(session), **await self._ids(root))
         except Declined as error:
             if error.code != HAS_THREAD:
                 self._listener.limited("threads", str(error))
                 raise
-            # A thread has the id of the message that it is under.
-            thread = {"id": root.message}
         self._listener.limited("threads", "")
-        return str(thread["id"])
+        # A thread has the id of the message that it is under.
+        return root.message
 
     async def privacy(self, place: Origin) -> Privacy:
         try:
@@ -93,7 +118,23 @@ class Discord:
         except Rejected:
             # Discord does not describe a channel that the bot may not view.
             return "private"
-        return arrivals.privacy_of(channel)
+        return places.privacy_of(channel)
+
+    async def can_read(self, user: str, place: Origin) -> bool:
+        try:
+            return user.isdecimal() and await places.can_read(self._api, int(user), int(_channel(place)))
+        except Rejected:
+            return False
+
+    def place_at(self, url: str) -> Origin | None:
+        return places.place_at(self._api.client, url)
+
+    async def name_of(self, user: str) -> str:
+        with contextlib.suppress(Rejected):
+            if user.isdecimal():
+                async with reaching(f"name user {user}"):
+                    return (await self._api.client.fetch_user(int(user))).display_name
+        return user
 
     async def link(self, thread: Origin) -> str:
         place = await self._api.call(
@@ -110,18 +151,36 @@ class Discord:
 
     async def _react(self, method: str, message: Origin, status: ReceiptStatus) -> None:
         what = f"show a receipt in channel {message.channel or message.thread}"
-        await self._api.change(what, f"{method} {_REACTION}", emoji=_EMOJI[status], **_ids(message))
+        await self._api.change(what, f"{method} {_REACTION}", emoji=_EMOJI[status], **await self._ids(message))
 
     async def upload(self, where: Origin, key: str, name: str, content: bytes) -> None:
-        channel = self._api.client.get_partial_messageable(int(_channel(where)))
-        async with reaching(f"take a file in channel {where.channel}", _FILE_SECONDS):
-            await channel.send(file=discord.File(io.BytesIO(content), name), nonce=key)
+        file = discord.File(io.BytesIO(content), name)
+        async with reaching(f"take a file in channel {where.channel or where.thread}", _FILE_SECONDS):
+            if not where.thread and (forum := await self._api.forum(where.channel)):
+                await forum.create_thread(name=clip(name, _THREAD_NAME), file=file)
+            else:
+                channel = self._api.client.get_partial_messageable(int(_channel(where)))
+                await channel.send(file=file, nonce=key, silent=True)
+
+    async def message(self, place: Origin) -> Message:
+        channel = await self._api.channel(int(_channel(place)))
+        place = places.place_of(channel, channel.id).but(message=place.message or place.thread)
+        ids = await self._ids(place)
+        try:
+            said = await self._api.message(ids["channel_id"], ids["message_id"])
+            if not arrivals.is_said(said):
+                raise Gone("That is a notice of Discord's, not a message.")
+        except Gone:
+            if isinstance(channel, discord.Thread) and place.message == place.thread:
+                return arrivals.title(self._api, channel)
+            raise
+        return arrivals.message(self._api, said, channel)
 
     async def history(self, thread: Origin, after: str) -> Sequence[Message]:
-        messages = await self._api.messages(thread.thread, int(after or 0))
-        said = filter(arrivals.is_said, messages)
-        direct = not thread.channel and await self.privacy(thread) == "direct"
-        return [arrivals.message(self._api, each, thread, direct=direct) for each in said]
+        channel = await self._api.channel(int(_channel(thread)))
+        # A forum's thread holds the message that began it, which has the thread's id.
+        messages = await self._api.messages(str(channel.id), max(int(after or 0), channel.id))
+        return [arrivals.message(self._api, each, channel) for each in messages if arrivals.is_said(each)]
 
     async def download(self, file: File) -> bytes:
         async with reaching(f"hand over {file.name}", _FILE_SECONDS):
@@ -130,6 +189,13 @@ class Discord:
     async def open_spawn_form(self, command: Command, vignes: Sequence[str]) -> None:
         assert isinstance(command.answer, InteractionAnswer)
         await command.answer.open_form(embeds.spawn_form(vignes))
+
+    async def _ids(self, message: Origin) -> dict[str, str]:
+        """Where Discord keeps a message. One that begins a thread is outside it, except in a forum."""
+        channel = message.thread
+        if message.channel and message.thread in ("", message.message):
+            channel = message.message if await self._api.forum(message.channel) else message.channel
+        return {"channel_id": channel, "message_id": message.message}
 
 
 def connect(env: Mapping[str, str]) -> Discord:
@@ -141,8 +207,8 @@ def _channel(place: Origin) -> str:
     return place.thread or place.channel
 
 
-def _ids(message: Origin) -> dict[str, str]:
-    return {"channel_id": _channel(message), "message_id": message.message}
+def _thread_named(name: str) -> Json:
+    return {"name": clip(name, _THREAD_NAME), "auto_archive_duration": _WEEK_MINUTES}
 
 
 def _has_key(message: discord.Message, key: str) -> bool:

@@ -1,5 +1,6 @@
-"""The translator on simcord, which runs the real discord.py against a server in memory."""
+"""The translator on simcord, which runs the real discord.py against a server in memory, or on the stand-in."""
 
+import asyncio
 import contextlib
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,8 +13,10 @@ from pinard_bot.model.cards import said
 from pinard_bot.model.platform import Post
 from pinard_bot.platforms.discord.client import Client
 from pinard_bot.platforms.discord.settings import PERMISSIONS
-from pinard_bot.platforms.discord.translator import Discord
+from pinard_bot.platforms.discord.translator import Discord, connect
 from pinard_core.model.sessions import Origin
+from tests.standins.discord import FakeDiscord
+from tests.support.site import eventually
 
 
 @dataclass
@@ -99,3 +102,56 @@ def serving():
             yield server
 
     return serve
+
+
+class Wire:
+    """The translator, connected to the stand-in."""
+
+    def __init__(self, fake):
+        self.fake, self.listener, self.platform = fake, Listener(), connect(fake.env)
+        self.place = Origin(surface="discord", channel=fake.channel)
+
+    async def arrival(self, sent):
+        """What the translator made of a message or an interaction."""
+
+        async def arrived():
+            return next((each for each in self.listener.arrivals if each.id == f"discord:{sent.id}"), None)
+
+        return await eventually(arrived, f"the arrival of {sent}")
+
+    async def connection(self, up=True):
+        async def reached():
+            return "connection" in self.listener.problems and up != bool(self.listener.problems["connection"])
+
+        await eventually(reached, "a connection" if up else "a lost connection")
+
+
+@pytest.fixture
+def wired(monkeypatch):
+    # The translator points this at the stand-in.
+    monkeypatch.setattr(discord.http.Route, "BASE", discord.http.Route.BASE)
+
+    @contextlib.asynccontextmanager
+    async def serve(prepare=lambda fake: None, **options):
+        async with FakeDiscord(**options) as fake:
+            prepare(fake)
+            wire = Wire(fake)
+            running = asyncio.create_task(wire.platform.run(wire.listener))
+            try:
+                await wire.connection()
+                # Events come in order, so the guild is known once a message has come.
+                await wire.arrival(await fake.say("1", "hello", channel=fake.dm("1")))
+                yield wire
+            finally:
+                running.cancel()
+                with contextlib.suppress(asyncio.CancelledError):
+                    await running
+        assert fake.violations == []
+
+    return serve
+
+
+@pytest.fixture
+async def wire(wired):
+    async with wired() as wire:
+        yield wire

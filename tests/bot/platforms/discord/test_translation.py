@@ -22,7 +22,7 @@ def test_every_verb_is_there_once_within_discords_limits():
     def flat(option):
         return [option, *(inner for each in option.get("options", ()) for inner in flat(each))]
 
-    [command] = commands.manifest()
+    command, _ = commands.manifest()
     parts = flat(command)
     assert len(command["options"]) <= 25
     assert sorted(part["name"] for part in parts[1:] if part["type"] == 1) == sorted(VERBS)
