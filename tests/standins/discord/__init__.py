@@ -45,7 +45,19 @@ Unlike Discord, it never compresses frames, remembers nonces for ever, and refus
 
 from .fake import FakeDiscord
 from .gateway import NotAcknowledged
-from .records import APP, BOT_ROLE, BOT_USER, GUILD, OTHER_BOT, TOKEN, WEBHOOK, File, Form, Interaction, Message
+from .records import (
+    APP,
+    BOT_ROLE,
+    BOT_USER,
+    GUILD,
+    OTHER_BOT,
+    TOKEN,
+    WEBHOOK,
+    File,
+    Form,
+    Interaction,
+    Message,
+)
 
 __all__ = [
     "APP", "BOT_ROLE", "BOT_USER", "GUILD", "OTHER_BOT", "TOKEN", "WEBHOOK", "FakeDiscord", "File", "Form",

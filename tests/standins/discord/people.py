@@ -6,7 +6,22 @@ import dataclasses
 from . import limits, shapes
 from .answers import ACK_SECONDS, AUTOCOMPLETE, COMMAND, COMPONENT, FORM
 from .gateway import NotAcknowledged
-from .records import APP, BOT_USER, DM, GUILD, OTHER_BOT, PRIVATE_THREAD, REPLY, THREAD_CREATED, WEBHOOK, Channel, File, Interaction, Message, bits
+from .records import (
+    APP,
+    BOT_USER,
+    DM,
+    GUILD,
+    OTHER_BOT,
+    PRIVATE_THREAD,
+    REPLY,
+    THREAD_CREATED,
+    WEBHOOK,
+    Channel,
+    File,
+    Interaction,
+    Message,
+    bits,
+)
 
 ATTACHMENT, ON_MESSAGE = 11, 3
 
@@ -38,7 +53,9 @@ class People:
         """A thread under no message. Returns what to pass as `thread`."""
         world, notice = self._world, Message(self._place(None, channel), user, name, type=THREAD_CREATED)
         if private:
-            notice.thread = Channel(notice.id, PRIVATE_THREAD, name, notice.channel, members={user}, owner=user)
+            notice.thread = Channel(
+                notice.id, PRIVATE_THREAD, name, notice.channel, members={user}, owner=user
+            )
             world.add_thread(notice.thread)
         else:
             world.open_thread(world.post(notice), name, owner=user)

@@ -195,5 +195,7 @@ def message(world, it, with_content=True, *, nested=False):
         shape |= _reference(earlier, 0)
         if not nested:
             there = earlier in world.messages
-            shape["referenced_message"] = message(world, earlier, with_content, nested=True) if there else None
+            shape["referenced_message"] = (
+                message(world, earlier, with_content, nested=True) if there else None
+            )
     return shape

@@ -8,7 +8,25 @@ from tests.standins.slack.changes import Changes
 
 from . import limits, shapes
 from .gateway import DIRECT_MESSAGES, GUILD_MESSAGES, GUILDS, Gateway
-from .records import BOT_USER, DM, FORUM, GUILD, PERMISSIONS, PRIVATE_THREAD, TEXT, THREAD, THREAD_CREATED, THREAD_STARTER, THREADS, WEBHOOK, Channel, Message, Refused, new_id, nodes
+from .records import (
+    BOT_USER,
+    DM,
+    FORUM,
+    GUILD,
+    PERMISSIONS,
+    PRIVATE_THREAD,
+    TEXT,
+    THREAD,
+    THREAD_CREATED,
+    THREAD_STARTER,
+    THREADS,
+    WEBHOOK,
+    Channel,
+    Message,
+    Refused,
+    new_id,
+    nodes,
+)
 
 _ALL_MENTIONS = {"parse": ["users", "roles", "everyone"]}
 
@@ -121,7 +139,9 @@ class World:
 
     def open_thread(self, root, name, archive_minutes=1440, owner=BOT_USER):
         # A thread has the id of the message that it hangs from.
-        root.thread = Channel(root.id, THREAD, name, root.channel, owner=owner, archive_minutes=archive_minutes)
+        root.thread = Channel(
+            root.id, THREAD, name, root.channel, owner=owner, archive_minutes=archive_minutes
+        )
         self.add_thread(root.thread)
         self._announce("MESSAGE_UPDATE", root)
         if root.type != THREAD_CREATED:

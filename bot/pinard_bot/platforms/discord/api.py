@@ -138,7 +138,7 @@ class Api:
                 last = found[-1] if found else discord.Object(after)
                 try:
                     async for message in place.history(limit=None, after=last, oldest_first=True):
-                        found.append(message)  # noqa: PERF401 (the pages before a pause are kept)
+                        found.append(message)
                 except discord.RateLimited as pause:
                     # A caller that began again would spend each new allowance on the same first pages.
                     if not found or pause.retry_after > _CALL_SECONDS:

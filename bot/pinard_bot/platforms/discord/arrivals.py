@@ -121,7 +121,9 @@ def deletion(api: Api, id: int, channel: discord.abc.Snowflake) -> Amendment:
     )
 
 
-def interacted(api: Api, interaction: discord.Interaction, answer: InteractionAnswer) -> Command | Click | SpawnForm | Shortcut:
+def interacted(
+    api: Api, interaction: discord.Interaction, answer: InteractionAnswer
+) -> Command | Click | SpawnForm | Shortcut:
     data, card = data_of(interaction), interaction.message
     origin = place_of(interaction.channel, interaction.channel_id)
     arrival = Arrival(
@@ -134,7 +136,9 @@ def interacted(api: Api, interaction: discord.Interaction, answer: InteractionAn
     common = vars(arrival)
     if target := data.get("target_id"):
         channel = cast("discord.abc.MessageableChannel", interaction.channel)
-        said = discord.Message(state=interaction._state, channel=channel, data=data["resolved"]["messages"][target])
+        said = discord.Message(
+            state=interaction._state, channel=channel, data=data["resolved"]["messages"][target]
+        )
         chosen = message(api, said, channel)
         return Shortcut(**common | {"origin": chosen.origin}, message=chosen)
     if interaction.type is discord.InteractionType.application_command:

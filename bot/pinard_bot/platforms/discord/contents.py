@@ -47,7 +47,9 @@ def contents_of(said: discord.Message | discord.MessageSnapshot) -> Contents:
         found.files += map(_file, said.attachments)
     if isinstance(said, discord.Message):
         if poll := said.poll:
-            found.add("Poll", poll.question, *(f"- {it.text} (votes: {it.vote_count})" for it in poll.answers))
+            found.add(
+                "Poll", poll.question, *(f"- {it.text} (votes: {it.vote_count})" for it in poll.answers)
+            )
         if said.activity:
             found.left_out.append("an invitation to an activity")
         for snapshot in said.message_snapshots:

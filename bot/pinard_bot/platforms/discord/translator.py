@@ -151,7 +151,9 @@ class Discord:
 
     async def _react(self, method: str, message: Origin, status: ReceiptStatus) -> None:
         what = f"show a receipt in channel {message.channel or message.thread}"
-        await self._api.change(what, f"{method} {_REACTION}", emoji=_EMOJI[status], **await self._ids(message))
+        await self._api.change(
+            what, f"{method} {_REACTION}", emoji=_EMOJI[status], **await self._ids(message)
+        )
 
     async def upload(self, where: Origin, key: str, name: str, content: bytes) -> None:
         file = discord.File(io.BytesIO(content), name)

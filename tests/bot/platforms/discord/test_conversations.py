@@ -28,7 +28,13 @@ async def test_a_mention_counts_anywhere_but_in_code_or_a_quotation(wire):
     ]:
         message = await heard(wire, wire.fake.mention(ANA, typed))
         assert (message.text, message.mentioned, message.for_another) == (text, True, False)
-    for typed in ("type `@pinard fix`", "```\n@pinard fix\n```", "> @pinard fix\nha", ">>> a\n@pinard", "\\@pinard"):
+    for typed in (
+        "type `@pinard fix`",
+        "```\n@pinard fix\n```",
+        "> @pinard fix\nha",
+        ">>> a\n@pinard",
+        "\\@pinard",
+    ):
         assert not (await heard(wire, wire.fake.mention(ANA, typed))).mentioned, typed
     by_role = await heard(wire, wire.fake.say(ANA, f"fix it <@&{BOT_ROLE}>"))
     assert (by_role.text, by_role.mentioned, by_role.author) == ("fix it", True, f"user{ANA}")
@@ -63,7 +69,9 @@ async def test_an_alert_whose_text_is_empty_arrives_with_what_it_shows(wire, web
     }
     alert = await heard(wire, wire.fake.alert(embeds=[embed], name="Sentry", webhook=webhook))
     assert (alert.text, alert.author, alert.from_bot, alert.own) == ("", "Sentry", True, False)
-    assert alert.material == "Embed:\nKeyError\nhttps://errors.test/7\nsince 1970-01-01 00:00:00 UTC\nenv: prod"
+    assert (
+        alert.material == "Embed:\nKeyError\nhttps://errors.test/7\nsince 1970-01-01 00:00:00 UTC\nenv: prod"
+    )
     assert alert.left_out == ("a picture in an embed",)
 
 
@@ -89,7 +97,9 @@ async def test_all_that_a_person_can_see_arrives_or_is_named_as_left_out(wire):
         "expiry": "2030-01-01T00:00:00+00:00",
         "results": {"is_finalized": False, "answer_counts": [{"id": 1, "count": 2, "me_voted": False}]},
     }
-    assert (await heard(wire, fake.say(ANA, "", extra={"poll": poll}))).material == "Poll:\nShip?\n- Yes (votes: 2)"
+    assert (
+        await heard(wire, fake.say(ANA, "", extra={"poll": poll}))
+    ).material == "Poll:\nShip?\n- Yes (votes: 2)"
 
     sticker = {"sticker_items": [{"id": "7", "name": "Wave", "format_type": 1}]}
     assert (await heard(wire, fake.say(ANA, "", extra=sticker))).left_out == ("a sticker (Wave)",)
@@ -122,7 +132,10 @@ async def test_a_thread_opens_under_anyones_message_whether_or_not_it_has_one(wi
         await platform.show_receipt(place.but(message=root.id), "queued")
         assert root.reactions == ["⏳"]
         assert (await platform.message(place)).id == f"discord:{root.id}"
-    assert [(each.text, each.own) for each in await platform.history(place, "")] == [("it did", False), ("", True)]
+    assert [(each.text, each.own) for each in await platform.history(place, "")] == [
+        ("it did", False),
+        ("", True),
+    ]
     for _ in range(2):
         await platform.delete(place.but(message=posted))
     assert len(fake.thread(talked_of)) == 1
@@ -152,7 +165,9 @@ async def test_a_forums_post_is_a_thread_and_a_card_there_makes_one(wire):
     await platform.show_receipt(start.origin, "done")
     assert first.reactions == ["✅"]
 
-    root = forum.but(message=await platform.post(forum, Post(key="a" * 24, card=Card(title="Fix"), kind="root")))
+    root = forum.but(
+        message=await platform.post(forum, Post(key="a" * 24, card=Card(title="Fix"), kind="root"))
+    )
     await platform.edit(root, NOTICE)
     assert await platform.open_thread(root, "Fix") == fake.find("hello").thread.id
     assert await platform.find(forum, NOTICE.key, time.time() - 60) == root.message
@@ -177,7 +192,10 @@ async def test_a_linked_message_is_read_only_for_those_who_can_read_it(wire):
     assert not await platform.can_read(ANA, wire.place.but(channel="404"))
     with pytest.raises(Exception, match="Missing Access"):
         await platform.message(platform.place_at(unseen.url))
-    for other in (secret.url.replace("discord.com", "discord.com.evil.test"), open_to_all.url.rpartition("/")[0]):
+    for other in (
+        secret.url.replace("discord.com", "discord.com.evil.test"),
+        open_to_all.url.rpartition("/")[0],
+    ):
         assert platform.place_at(other) is None
     assert [await platform.name_of(user) for user in (ANA, "ana")] == [f"user{ANA}", "ana"]
 
