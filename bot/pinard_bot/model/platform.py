@@ -85,6 +85,8 @@ class Arrival:
     answer: Callable[[Card], Awaitable[None]]
     # It came from a direct conversation.
     direct: bool = False
+    # Ends the platform's wait for an answer, with no message.
+    dismiss: Callable[[], Awaitable[None]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

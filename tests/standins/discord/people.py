@@ -31,7 +31,7 @@ class People:
         self._world, self._channel = world, channel
 
     async def say(self, user, text, *, thread=None, channel=None, reply_to=None, ping=True, **more):
-        """A reply in a thread that does not exist yet starts it. `more` are `files`, and a Message's fields."""
+        """The first reply starts a thread. `more` are `files`, and a Message's fields."""
         if thread and not thread.thread:
             self._world.open_thread(thread, thread.content[:40] or "Thread", owner=user)
         if reply_to:

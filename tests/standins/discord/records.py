@@ -28,6 +28,7 @@ PERMISSIONS = {
     "EMBED_LINKS": 1 << 14,
     "ATTACH_FILES": 1 << 15,
     "READ_MESSAGE_HISTORY": 1 << 16,
+    "MANAGE_THREADS": 1 << 34,
     "CREATE_PUBLIC_THREADS": 1 << 35,
     "SEND_MESSAGES_IN_THREADS": 1 << 38,
 }
@@ -160,7 +161,8 @@ class Message:
 
     @property
     def url(self):
-        return f"https://discord.com/channels/{'@me' if self.channel.kind == DM else GUILD}/{self.channel.id}/{self.id}"
+        guild = "@me" if self.channel.kind == DM else GUILD
+        return f"https://discord.com/channels/{guild}/{self.channel.id}/{self.id}"
 
     @property
     def buttons(self):

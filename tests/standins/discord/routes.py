@@ -152,6 +152,15 @@ def update_thread(world, request, channel):
     return shapes.channel(thread)
 
 
+@route("DELETE", "/channels/{channel}")
+def delete_thread(world, request, channel):
+    """Even a thread's creator needs the permission."""
+    thread = world.channel(channel, "MANAGE_THREADS")
+    limits.require(thread.kind in THREADS, "deleting a channel is unknown to the stand-in")
+    world.delete_thread(thread)
+    return shapes.channel(thread)
+
+
 @route("POST", f"{_MESSAGE}/threads")
 def create_thread(world, request, channel, message):
     root = world.message(world.channel(channel, "CREATE_PUBLIC_THREADS"), message)

@@ -35,7 +35,7 @@ class World:
     def __init__(self, heartbeat_seconds):
         self.origin = None
         self.message_content = self.in_guild = True
-        self.permissions = set(PERMISSIONS)
+        self.permissions = set(PERMISSIONS) - {"MANAGE_THREADS"}
         # People who are not in the guild.
         self.outsiders = set()
         self.channels, self.nonces, self.interactions, self.files = {}, {}, {}, {}
@@ -165,6 +165,12 @@ class World:
         thread.members.update(users)
         if joins:
             self.add_thread(thread, new=False)
+
+    def delete_thread(self, thread):
+        del self.channels[thread.id]
+        self.messages[:] = [m for m in self.messages if m.channel is not thread]
+        gone = {"id": thread.id, "guild_id": GUILD, "parent_id": thread.parent.id, "type": thread.kind}
+        self.gateway.dispatch("THREAD_DELETE", lambda _: gone, GUILDS)
 
     def update_thread(self, thread, **fields):
         vars(thread).update(fields)

@@ -1,5 +1,6 @@
 """Answering one person: through their interaction while its token lasts, else by direct message."""
 
+import asyncio
 import contextlib
 from dataclasses import dataclass
 
@@ -43,6 +44,9 @@ class InteractionAnswer:
         self._interaction = interaction
         self._direct = DirectAnswer(api, str(interaction.user.id), str(interaction.channel_id))
         self._responded = False
+        # Discord shows "thinking" until the first answer takes its place, which `dismiss` must not delete.
+        self._thinking = False
+        self._turn = asyncio.Lock()
 
     async def __call__(self, card: Card) -> None:
         message = embeds.message(card) | _EPHEMERAL
@@ -50,7 +54,9 @@ class InteractionAnswer:
         with contextlib.suppress(Rejected):
             if self._responded:
                 request = "POST /webhooks/{webhook_id}/{webhook_token}"
-                await self._call(request, self._interaction.application_id, message)
+                async with self._turn:
+                    self._thinking = False
+                    await self._call(request, self._interaction.application_id, message)
             else:
                 await self._respond(_MESSAGE, message)
             return
@@ -60,7 +66,17 @@ class InteractionAnswer:
         if self._interaction.type is discord.InteractionType.component:
             await self._respond(_SILENT)
         else:
+            self._thinking = True
             await self._respond(_THINKING, _EPHEMERAL)
+
+    async def dismiss(self) -> None:
+        """Take away "thinking", if it still shows."""
+        async with self._turn:
+            if self._thinking:
+                request = "DELETE /webhooks/{webhook_id}/{webhook_token}/messages/@original"
+                with contextlib.suppress(Rejected):
+                    await self._call(request, self._interaction.application_id)
+                self._thinking = False
 
     async def open_form(self, form: Json) -> None:
         await self._respond(_MODAL, form)
@@ -78,6 +94,6 @@ class InteractionAnswer:
             if error.code != ACKNOWLEDGED:
                 raise
 
-    async def _call(self, request: str, id: int, body: Json) -> None:
+    async def _call(self, request: str, id: int, body: Json | None = None) -> None:
         token = self._interaction.token
         await self._api.call("take an answer", request, body, webhook_id=id, webhook_token=token)

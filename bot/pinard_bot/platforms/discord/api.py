@@ -15,9 +15,8 @@ from pinard_bot.platforms.discord.settings import API_URL, PERMISSIONS, WHERE_TO
 from pinard_core.model.errors import PinardError
 
 # Discord's own codes.
-ACKNOWLEDGED, ARCHIVED, HAS_THREAD = 40060, 50083, 160004
-_NO_CHANNEL, _NO_MESSAGE, _NO_ACCESS, _NO_PERMISSION, _LOCKED = 10003, 10008, 50001, 50013, 160005
-_NOT_OURS = 50005
+ACKNOWLEDGED, ARCHIVED, HAS_THREAD, NO_PERMISSION = 40060, 50083, 160004, 50013
+_NO_CHANNEL, _NO_MESSAGE, _NO_ACCESS, _NOT_OURS, _LOCKED = 10003, 10008, 50001, 50005, 160005
 
 BAD_TOKEN = f"Discord does not accept {TOKEN}. {WHERE_TO_GET}"
 _CALL_SECONDS, _HISTORY_SECONDS = 15, 120
@@ -63,7 +62,7 @@ def _failure(what: str, error: discord.HTTPException) -> PinardError:
         return Closed(f"{refused}: it was posted by another bot.")
     advice = {
         _NO_ACCESS: "Invite the bot to the server, and let its role view the channel.",
-        _NO_PERMISSION: f"There, the bot's role needs: {', '.join(PERMISSIONS)}.",
+        NO_PERMISSION: f"There, the bot's role needs: {', '.join(PERMISSIONS)}.",
     }.get(error.code, "")
     reason = " ".join(error.text.split())[:200] or f"HTTP {error.status}"
     return Declined(f"{refused}: {reason.rstrip('.')}. {advice}".strip(), error.code)
@@ -90,7 +89,7 @@ class Api:
         return answer
 
     async def post(self, channel: str, message: Json) -> str:
-        """Post a message, and return its id. That reopens an archived thread by itself, unless it is locked."""
+        """Post a message, and return its id. That reopens an archived thread, unless it is locked."""
         what, request = f"post in channel {channel}", "POST /channels/{channel_id}/messages"
         try:
             return str((await self.call(what, request, message, channel_id=channel))["id"])
@@ -119,7 +118,7 @@ class Api:
             return self.client.get_channel(id) or await self.client.fetch_channel(id)
 
     async def forum(self, id: str) -> discord.ForumChannel | None:
-        """The channel, if it is a forum: one that holds only threads, each with its first message inside it."""
+        """The channel, if it is a forum: it holds only threads, each with its first message inside."""
         with contextlib.suppress(Rejected):
             if id and isinstance(channel := await self.channel(int(id)), discord.ForumChannel):
                 return channel

@@ -132,6 +132,7 @@ def interacted(
         origin=origin.but(message=str(card.id)) if card and not card.flags.ephemeral else origin,
         answer=answer,
         direct=interaction.guild_id is None,
+        dismiss=answer.dismiss,
     )
     common = vars(arrival)
     if target := data.get("target_id"):
@@ -140,7 +141,7 @@ def interacted(
             state=interaction._state, channel=channel, data=data["resolved"]["messages"][target]
         )
         chosen = message(api, said, channel)
-        return Shortcut(**common | {"origin": chosen.origin}, message=chosen)
+        return Shortcut(**vars(replace(arrival, origin=chosen.origin)), message=chosen)
     if interaction.type is discord.InteractionType.application_command:
         users = {int(id): user["username"] for id, user in data.get("resolved", {}).get("users", {}).items()}
         text = as_typed(commands.text_of(*commands.chosen(data)), partial(_name, interaction.client, users))

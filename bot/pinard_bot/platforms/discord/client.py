@@ -5,8 +5,9 @@ new client is started here instead.
 """
 
 import asyncio
+import contextlib
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 
 import discord
@@ -19,6 +20,7 @@ from pinard_bot.platforms import network
 from pinard_bot.platforms.discord import arrivals, commands, embeds
 from pinard_bot.platforms.discord.answers import InteractionAnswer
 from pinard_bot.platforms.discord.api import BAD_TOKEN, Api, reaching
+from pinard_bot.platforms.discord.rate_limits import wait_briefly
 from pinard_bot.platforms.discord.settings import API_URL, INTENTS, MESSAGE_CONTENT, NO_MESSAGE_CONTENT
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.system.service import pauses
@@ -30,8 +32,10 @@ discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
 _LOST = "The connection to Discord was lost. Pinard is reconnecting."
 # Discord gives up on an interaction after this long.
 _RESPONSE_SECONDS = 3
-# The library sits out shorter pauses, such as the one between two reactions. Longer ones are the outbox's.
-_LONGEST_WAIT_SECONDS = 1.0
+# A gateway that sends nothing for this long, not even the answer to a heartbeat, is given up.
+_SILENCE_SECONDS = 60
+# The library tries to resume without a pause, and for ever.
+_MOST_RESUMES = 3
 _PAUSES = (0.2, 5)
 _BAD_TOKEN, _INTENT_REFUSED = 4004, 4014
 
@@ -47,19 +51,20 @@ class Client(discord.Client):
     ) -> None:
         """`on_api` is called once it has logged in. `content` asks for the privileged intent."""
         super().__init__(
-            intents=discord.Intents._from_value(sum(INTENTS.values()) | (MESSAGE_CONTENT if content else 0)),
+            intents=_intents(content=content),
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
+            heartbeat_timeout=_SILENCE_SECONDS,
             proxy=proxy,
         )
-        # The constructor's own option allows no less than 30.
-        self.http.max_ratelimit_timeout = _LONGEST_WAIT_SECONDS
+        wait_briefly(self)
         self._listener = listener
         self._on_api = on_api
         self._api = Api(self)
         # The library gives each event a task. These keep the order of arrival.
         self._messages, self._interactions = asyncio.Lock(), asyncio.Lock()
         self.was_connected = False
+        self._losses = 0
 
     async def setup_hook(self) -> None:
         self._on_api(self._api)
@@ -75,14 +80,18 @@ class Client(discord.Client):
         # `on_ready` comes two seconds after the first messages can.
         self.was_connected = True
         self._listener.limited("content", "" if self.intents.message_content else NO_MESSAGE_CONTENT)
-        self._listener.connected()
+        await self.on_resumed()
 
     async def on_resumed(self) -> None:
+        self._losses = 0
         self._listener.connected()
 
     async def on_disconnect(self) -> None:
         if self.was_connected:
             self._listener.disconnected(_LOST)
+        self._losses += 1
+        if self._losses > _MOST_RESUMES:
+            await self.close()
 
     async def on_message(self, message: discord.Message) -> None:
         if message.author == self.user or not arrivals.is_said(message):
@@ -175,10 +184,28 @@ async def stay_connected(token: str, api_url: str, listener: Listener, on_api: C
             await asyncio.sleep(next(waits))
 
 
+@contextlib.asynccontextmanager
+async def logged_in(token: str, api_url: str) -> AsyncIterator[Api]:
+    """Requests alone: no gateway is opened, and no command registered."""
+    Route.BASE = api_url
+    async with discord.Client(intents=_intents(content=True), proxy=network.proxy_for(api_url)) as client:
+        wait_briefly(client)
+        await _log_in(client, token)
+        yield Api(client)
+
+
+def _intents(*, content: bool) -> discord.Intents:
+    return discord.Intents._from_value(sum(INTENTS.values()) | (MESSAGE_CONTENT if content else 0))
+
+
+async def _log_in(client: discord.Client, token: str) -> None:
+    async with reaching(f"let Pinard log in (check {API_URL}, if it is set)", 30):
+        await client.login(token)
+
+
 async def _serve(client: Client, token: str) -> None:
     async with client:
-        async with reaching(f"let Pinard log in (check {API_URL}, if it is set)", 30):
-            await client.login(token)
+        await _log_in(client, token)
         # The library would use its built-in address, whatever the API's is.
         gateway = await Api(client).call("name its gateway", "GET /gateway/bot")
         DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(gateway["url"])
@@ -187,7 +214,12 @@ async def _serve(client: Client, token: str) -> None:
             # Connecting past the day's allowance makes Discord reset the token.
             raise SlowDown(allowance["reset_after"] / 1000)
         async with reaching("connect", None):
-            await client.connect(reconnect=False)
+            try:
+                await client.connect(reconnect=False)
+            except AttributeError:
+                # How the library fails when its first socket closes before HELLO: it has none to resume.
+                if client.ws is not None:
+                    raise
     raise TryAgain("Discord closed the connection.")
 
 

@@ -1,4 +1,4 @@
-"""What a person can see in a message besides its typed text, as labelled text, files and names of the rest."""
+"""What a person can see in a message besides its typed text, as labelled text, files and the rest."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -82,7 +82,7 @@ def _embed(found: Contents, embed: discord.Embed) -> None:
         embed.description,
         *(f"{entry.name}: {entry.value}" for entry in embed.fields),
         embed.footer.text,
-        embed.timestamp and embed.timestamp.isoformat(),
+        embed.timestamp.isoformat() if embed.timestamp else None,
     )
     if embed.video.url:
         found.left_out.append("a linked video")

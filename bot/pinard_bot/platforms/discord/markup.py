@@ -8,7 +8,7 @@ from pinard_bot.model.grammar import is_about_people
 
 _TOKEN = re.compile(r"<(?:(@&|@|#)!?(\d+)|a?(:\w+:)\d+|(/[\w -]+):\d+|t:(\d{1,10})(?::\w)?)>")
 _OPENING_MENTION = re.compile(r"\s*(<@[!&]?\d+>|@everyone|@here)")
-# Code, a quotation or an escape, in which a mention addresses nobody; or else a mention, and the space around it.
+# Code, a quotation or an escape, in which a mention addresses nobody; or a mention and its space.
 _MENTION = re.compile(
     r"```(?s:.*?)```|``.+?``|`[^`]+`|^ *>>> (?s:.*)|^ *> .*|\\."
     r"|^ *<@[!&]?(?P<first>\d+)>[:,]? *| ?<@[!&]?(?P<later>\d+)>",

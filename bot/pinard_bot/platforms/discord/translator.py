@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 import discord
@@ -23,14 +23,15 @@ from pinard_bot.model.platform import (
 )
 from pinard_bot.platforms.discord import arrivals, embeds, places, settings
 from pinard_bot.platforms.discord.answers import InteractionAnswer
-from pinard_bot.platforms.discord.api import HAS_THREAD, Api, Json, reaching
-from pinard_bot.platforms.discord.client import stay_connected
+from pinard_bot.platforms.discord.api import HAS_THREAD, NO_PERMISSION, Api, Json, reaching
+from pinard_bot.platforms.discord.client import logged_in, stay_connected
 from pinard_bot.platforms.discord.settings import SURFACE
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip
 
-_MESSAGE = "/channels/{channel_id}/messages/{message_id}"
+_CHANNEL = "/channels/{channel_id}"
+_MESSAGE = _CHANNEL + "/messages/{message_id}"
 _REACTION = _MESSAGE + "/reactions/{emoji}/@me"
 _EMOJI: dict[ReceiptStatus, str] = {"queued": "⏳", "delivered": "👀", "done": "✅", "failed": "❌"}
 _THREAD_NAME = 100
@@ -51,6 +52,13 @@ class Discord:
 
     async def run(self, listener: Listener) -> None:
         await stay_connected(self._token, self._api_url, listener, lambda api: self.attach(listener, api))
+
+    @contextlib.asynccontextmanager
+    async def without_events(self, listener: Listener) -> AsyncIterator[None]:
+        """Make calls beside a running bot, which goes on getting every event."""
+        async with logged_in(self._token, self._api_url) as api:
+            self.attach(listener, api)
+            yield
 
     def attach(self, listener: Listener, api: Api) -> None:
         self._listener, self._api = listener, api
@@ -76,7 +84,22 @@ class Discord:
 
     async def delete(self, message: Origin) -> None:
         with contextlib.suppress(Gone):
-            await self._api.change("delete a message", f"DELETE {_MESSAGE}", **await self._ids(message))
+            if message.message:
+                await self._api.change("delete a message", f"DELETE {_MESSAGE}", **await self._ids(message))
+            else:
+                await self._delete_thread(message.thread)
+
+    async def _delete_thread(self, id: str) -> None:
+        try:
+            await self._api.call("delete a thread", f"DELETE {_CHANNEL}", channel_id=id)
+        except Declined as error:
+            if error.code != NO_PERMISSION:
+                raise
+            await self._api.call("archive a thread", f"PATCH {_CHANNEL}", {"archived": True}, channel_id=id)
+            raise Rejected(
+                "Discord lets only a role with Manage Threads delete a thread, so it was archived. "
+                "Delete it by hand."
+            ) from None
 
     async def find(self, where: Origin, key: str, since: float) -> str | None:
         after = max(discord.utils.time_snowflake(datetime.fromtimestamp(since, UTC)), 0)
@@ -91,9 +114,9 @@ class Discord:
         """The first message of each post that we made in a forum after that id."""
         async with reaching(f"list the posts of forum {forum.id}"):
             threads = await forum.guild.active_threads()
-        found = []
+        found, ours = [], (forum.id, getattr(self._api.client.user, "id", None))
         for thread in threads:
-            if (thread.parent_id, thread.owner_id) == (forum.id, forum.guild.me.id) and thread.id > after:
+            if (thread.parent_id, thread.owner_id) == ours and thread.id > after:
                 with contextlib.suppress(Gone):
                     found.append(await self._api.message(str(thread.id), str(thread.id)))
         return found

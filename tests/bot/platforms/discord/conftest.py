@@ -1,4 +1,4 @@
-"""The translator on simcord, which runs the real discord.py against a server in memory, or on the stand-in."""
+"""The translator on the stand-in, or on simcord, which gives discord.py a server in memory."""
 
 import asyncio
 import contextlib

@@ -1,11 +1,13 @@
 """People's conversations: mentions, what a message holds, threads of every kind, and who can read them."""
 
+import asyncio
 import time
 
 import pytest
 
 from pinard_bot.model.cards import said
-from pinard_bot.model.platform import Closed, Gone, HasConversations, Post, Shortcut
+from pinard_bot.model.platform import Closed, Gone, HasConversations, Post, Rejected, Shortcut
+from pinard_bot.platforms.discord.translator import connect
 from pinard_core.model.cards import Card
 from tests.standins.discord import BOT_ROLE, BOT_USER
 
@@ -190,7 +192,7 @@ async def test_a_linked_message_is_read_only_for_those_who_can_read_it(wire):
         assert [user for user in (ANA, BO, "1003", "ana") if await platform.can_read(user, place)] == readers
         assert (await platform.message(place)).text == message.content
     assert not await platform.can_read(ANA, wire.place.but(channel="404"))
-    with pytest.raises(Exception, match="Missing Access"):
+    with pytest.raises(Rejected, match="Missing Access"):
         await platform.message(platform.place_at(unseen.url))
     for other in (
         secret.url.replace("discord.com", "discord.com.evil.test"),
@@ -220,3 +222,31 @@ async def test_progress_and_files_make_no_push_notification(wire):
     await wire.platform.upload(wire.place, "c" * 24, "shot.png", PNG)
     assert [post.silent for post in wire.fake.posts()] == [False, True, True]
     assert wire.fake.uploads[0].content == PNG
+
+
+async def test_calls_work_without_a_gateway_and_a_thread_that_may_not_be_deleted_is_archived(wire):
+    fake, platform = wire.fake, connect(wire.fake.env)
+    async with platform.without_events(wire.listener):
+        root = wire.place.but(message=await platform.post(wire.place, NOTICE))
+        thread = wire.place.but(thread=await platform.open_thread(root, "A trial"))
+        await platform.upload(thread, "b" * 24, "a.png", PNG)
+        [upload] = await platform.history(thread, "")
+        assert await platform.download(upload.files[0]) == PNG
+        assert "hello" in (await platform.message(thread)).material
+        with pytest.raises(Rejected, match="Manage Threads"):
+            await platform.delete(thread)
+        assert fake.find("hello").thread.archived
+        fake.permissions.add("MANAGE_THREADS")
+        await platform.delete(thread)
+        await platform.delete(root)
+    assert (fake.posts(), len(fake.identifies), len(fake.calls_to("set_commands"))) == ([], 1, 1)
+
+
+async def test_dismissing_ends_the_thinking_and_loses_no_answer(wire):
+    first = await heard(wire, wire.fake.command(ANA, "status"))
+    await first.dismiss()
+    assert wire.fake.private(ANA) == []
+    await first.answer(said("late"))
+    second = await heard(wire, wire.fake.command(ANA, "status"))
+    await asyncio.gather(second.answer(said("early")), second.dismiss())
+    assert [(each.text, each.only_for) for each in wire.fake.private(ANA)] == [("late", ANA), ("early", ANA)]
