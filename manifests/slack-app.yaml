@@ -5,6 +5,7 @@ display_information:
   description: Run coding agents from Slack
   background_color: "#5c1a33"
 features:
+  # Slack lets no guest use an agent app. If guests need Pinard, leave out agent_view and assistant:write.
   agent_view:
     agent_description: Mention Pinard under a bug report. A coding agent starts on it, and comes back with a change to merge.
   app_home:

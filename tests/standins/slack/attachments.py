@@ -1,11 +1,7 @@
 """The attachments that Slack's client makes when a person pastes a table or forwards a message."""
 
 from .records import TEAM, present
-
-
-def rich_text(*runs):
-    elements = [{"type": "text", "text": run} if isinstance(run, str) else run for run in runs]
-    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]}
+from .text import rich_text
 
 
 def table(rows):
@@ -17,6 +13,7 @@ def table(rows):
 
 
 def forward(slack, message):
+    blocks = message.wire().get("blocks")
     original = {"team": TEAM, "channel": message.channel, "ts": message.ts}
     return {
         "id": 1,
@@ -31,5 +28,5 @@ def forward(slack, message):
         "footer": "Slack Conversation",
     } | present(
         files=[file.wire() for file in message.files],
-        message_blocks=message.blocks and [original | {"message": {"blocks": message.blocks}}],
+        message_blocks=blocks and [original | {"message": {"blocks": blocks}}],
     )

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from uuid import uuid4
 
-from .text import nodes, pings, shown
+from .text import mirrored, nodes, pings, shown
 
 TEAM, APP, BOT, BOT_USER = "T0TEAM", "A0PINARD", "B0PINARD", "U0PINARD"
 BOT_TOKEN, APP_TOKEN = "xoxb-stand-in", f"xapp-1-{APP}-stand-in"
@@ -137,7 +137,7 @@ class Message:
         person = {"user": self.user, "client_msg_id": self.ts}
         author = self.bot or (ours if self.user == BOT_USER else person)
         return {"type": "message", "ts": self.ts, "text": self.raw_text, "team": TEAM, **author} | present(
-            blocks=self.blocks,
+            blocks=[mirrored(self.raw_text)] if author is person and self.raw_text else self.blocks,
             attachments=self.attachments,
             thread_ts=self.thread_ts,
             metadata=metadata and self.metadata,

@@ -16,6 +16,25 @@ def typed(text):
     return "".join(f"<{escape(p.strip('<>'))}>" if i % 2 else escape(p) for i, p in enumerate(parts))
 
 
+def rich_text(*runs):
+    elements = [{"type": "text", "text": run} if isinstance(run, str) else run for run in runs]
+    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]}
+
+
+def mirrored(raw_text):
+    """The block in which Slack's client sends a person's words a second time."""
+    pieces = enumerate(re.split(r"<([^<>]+)>", raw_text))
+    return rich_text(*(_token(piece) if i % 2 else unescape(piece) for i, piece in pieces if piece))
+
+
+def _token(target):
+    return (
+        {"type": "user", "user_id": target[1:]}
+        if target[0] == "@"
+        else {"type": "link", "url": unescape(target)}
+    )
+
+
 def nodes(tree):
     """Every object in some blocks, in reading order."""
     if isinstance(tree, dict):

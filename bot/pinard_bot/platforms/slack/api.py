@@ -1,6 +1,6 @@
 """Every request to Slack: one attempt, with a deadline, and what each refusal means."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import aiohttp
@@ -16,7 +16,7 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import ATTACHMENT_BYTES, MB
 
 _PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org"}
-_GONE = {"message_not_found", "thread_not_found", "file_not_found", "file_deleted"}
+_GONE = {"message_not_found", "thread_not_found"}
 _LOCKED, _FROZEN = "The Slack thread is locked", "The Slack message can no longer be edited"
 _CLOSED = {
     "restricted_action_thread_locked": _LOCKED,
@@ -120,6 +120,14 @@ class Api:
         if method == "auth.test" and (listed := response.headers.get("x-oauth-scopes")) is not None:
             self.scopes = {scope.strip() for scope in listed.split(",")}
         return response.data
+
+    async def call_unless_done(self, method: str, done: Collection[str], **arguments: Any) -> None:
+        """Call a method, and take the errors in `done` to mean that it has its effect already."""
+        try:
+            await self.call(method, **arguments)
+        except Declined as error:
+            if error.code not in done:
+                raise
 
     async def listing(self, method: str, of: str = "messages", **arguments: Any) -> list[Any]:
         """The items of every page."""

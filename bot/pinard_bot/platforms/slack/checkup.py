@@ -18,7 +18,7 @@ from pinard_core.model.health import Finding, explained, failed, ok, warning
 _NETWORK = f"Check the network, any proxy and {API_URL}, then try again."
 # Pinard works without these, as an app installed from the first release's manifest does.
 _ADDS = {
-    "assistant:write": "Slack's own status and stop button on each thread",
+    "assistant:write": "Slack's own status and stop button on a paid plan, but Slack then shuts out guests",
     "mpim:history": "hearing replies in group messages",
     "mpim:read": "starting sessions in group messages",
 }

@@ -12,10 +12,11 @@ from pinard_bot.platforms.slack.api import Json
 
 # Where blocks and their elements keep what they show, in reading order. This reads kinds yet to come, too.
 _SHOWING = (
-    *("title", "subtitle", "label", "caption", "text", "description", "body", "fields", "details", "output"),
-    *("elements", "child_blocks", "tasks", "element", "hero_image", "accessory", "actions", "hint"),
+    *("title", "rich_text_title", "subtitle", "label", "text", "description", "body", "subtext", "fields"),
+    *("details", "output", "elements", "child_blocks", "tasks", "rows", "items", "block", "element"),
+    *("placeholder", "hero_image", "accessory", "actions", "hint"),
 )
-_BLANK = ("divider", "context_actions")
+_BLANK = ("", "rich_text", "divider", "context_actions", "overflow")
 _NO_FALLBACK = "[no preview available]"
 _FILES_OF_NO_BYTES = {"quip": "canvas", "canvas": "canvas", "list": "list"}
 
@@ -103,7 +104,10 @@ class _Reader:
         author = get("author_name") or (f"<@{attachment['author_id']}>" if get("author_id") else "someone")
         kind = "Forwarded" if get("is_share") else "Linked"
         heading = _linked(f"{kind} message from {author}", get("from_url", ""))
-        return f"{heading}:\n" + _quoted("\n".join(filter(None, (words, *inner))))
+        names = ", ".join(escape(file.get("name") or "a file") for file in get("files", ()))
+        if not (body := "\n".join(filter(None, (words, *inner, names and f"Attached: {names}")))):
+            self._content.left_out.append(f"a {kind.lower()} message whose words Slack did not give")
+        return f"{heading}:\n{_quoted(body)}" if body else heading
 
     def _node(self, node: Any) -> str:
         if isinstance(node, list):
@@ -137,11 +141,18 @@ class _Reader:
             case "image":
                 address = get("image_url") or get("slack_file", {}).get("url", "")
                 return self._picture("an image", self._node(get("title") or get("alt_text")), address)
+            case "checkboxes" | "radio_buttons":
+                chosen = get("initial_options") or [get("initial_option")]
+                return "\n".join(
+                    f"[{'x' if o in chosen else ' '}] {self._node(o)}" for o in get("options", ())
+                )
+            case "data_visualization":
+                return self._picture("a chart", self._node(get("title")), "")
             case "video":
                 address = get("title_url") or get("video_url", "")
                 return self._picture("a video", self._node(get("title")), address)
         shown = self.lines(get(key) for key in _SHOWING)
-        if not shown and kind not in (*_BLANK, "rich_text"):
+        if not shown and kind not in _BLANK:
             self._content.left_out.append(f"a Slack {kind.replace('_', ' ')} element")
         return shown
 
@@ -178,7 +189,9 @@ def _run(run: Json) -> str:
             return f"@{get('range')}"
         case "emoji":
             return f":{get('name')}:"
-    text = _linked(escape(get("text") or get("fallback") or _value(run)), get("url", ""))
+    text = _linked(escape(get("text") or get("label") or get("fallback") or _value(run)), get("url", ""))
+    if not text and get("type") != "text":
+        return f"[a Slack {get('type', '').replace('_', ' ')}]"
     style = get("style") or {}
     return f"`{text}`" if style.get("code") else f"~{text}~" if style.get("strike") else text
 

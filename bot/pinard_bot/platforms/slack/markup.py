@@ -14,7 +14,7 @@ _CODE = re.compile(
     r"|(?<!`)(?P<ticks>`+)(?!`)[^\n]+?(?<!`)(?P=ticks)(?!`)",
     re.DOTALL | re.MULTILINE,
 )
-_CODE_OR_QUOTE = r"```(?s:.*?)```|`[^`\n]+`|^&gt;&gt;&gt;(?s:.*)|^&gt;.*"
+_CODE_OR_QUOTE = r"```(?s:.*?)```|`[^`\n]+`|^&gt;.*"
 _OPENING_MENTION = re.compile(r"\s*<(?:@|!subteam\^)")
 _NOT_A_LINK = re.compile(r"<(?!https?://[^\s<>|]+>)")
 _PING = re.compile(r"<(?=@[A-Z]|!(?:channel|here|everyone|group|subteam))")

@@ -10,9 +10,9 @@ from pinard_bot.platforms.slack.markup import as_typed, unnamed
 from pinard_core.model.errors import Unavailable
 
 # Everything that arrived later waits meanwhile, and a form must open within three seconds.
-LOOKUP_SECONDS = 1
+_LOOKUP_SECONDS = 1
 _REST_SECONDS = 60
-_MOST_LOOKUPS = 10
+_MOST_LOOKUPS = 30
 
 
 def name_in(profile: Json) -> str:
@@ -30,21 +30,21 @@ class Names:
         self._refused_until = self._resting_until = 0.0
 
     async def as_typed(self, text: str) -> str:
-        await self._learn(unnamed(text))
+        await self.learn(unnamed(text))
         return as_typed(text, self._known)
 
     async def of(self, user: str) -> str:
-        await self._learn({f"@{user}"})
+        await self.learn({f"@{user}"})
         return unescape(self._known.get(f"@{user}", user))
 
-    async def _learn(self, targets: set[str]) -> None:
+    async def learn(self, targets: set[str]) -> None:
         now = time.monotonic()
         if now >= self._refused_until:
             self._refused, self._refused_until = set(), now + _REST_SECONDS
         wanted = sorted(t for t in targets if t not in self._known and t not in self._refused)
         if wanted and now >= self._resting_until:
             try:
-                async with asyncio.timeout(LOOKUP_SECONDS):
+                async with asyncio.timeout(_LOOKUP_SECONDS):
                     await asyncio.gather(*map(self._look_up, wanted[:_MOST_LOOKUPS]))
             except (TimeoutError, Unavailable):
                 self._resting_until = time.monotonic() + _REST_SECONDS

@@ -26,8 +26,8 @@ _STATUSES: dict[ThreadStatus, str] = {
     "waiting": "suspended",
     "ended": "closed",
 }
-# Slack grants it to an app that is declared as an agent, and no other app can show a status.
-AGENT_SCOPE = "assistant:write"
+_REACTED = ("already_reacted", "no_reaction")
+# From a workspace whose plan has no agent sessions, or to an app that is not declared as an agent.
 _NO_SESSIONS = ("feature_disabled", "missing_scope", "not_authorized", "unknown_method")
 _RETRY_SECONDS = 3600
 
@@ -85,13 +85,8 @@ class Receipts:
             marks.discard(earlier)
 
     async def _react(self, method: str, message: Origin, status: ReceiptStatus) -> None:
-        try:
-            await self._api.call(
-                method, channel=message.channel, timestamp=message.message, name=_EMOJI[status]
-            )
-        except Declined as error:
-            if error.code not in ("already_reacted", "no_reaction"):
-                raise
+        where = {"channel": message.channel, "timestamp": message.message}
+        await self._api.call_unless_done(method, _REACTED, name=_EMOJI[status], **where)
 
 
 class Statuses:
@@ -100,10 +95,10 @@ class Statuses:
     def __init__(self, api: Api) -> None:
         self._api = api
         self._off_until = 0.0
+        self._has_worked = False
 
     async def show(self, thread: Origin, status: ThreadStatus, title: str, user: str) -> None:
-        scopes = self._api.scopes
-        if (scopes is not None and AGENT_SCOPE not in scopes) or time.monotonic() < self._off_until:
+        if time.monotonic() < self._off_until:
             return
         try:
             await self._api.call(
@@ -112,8 +107,11 @@ class Statuses:
                 thread_ts=thread.thread,
                 status=_STATUSES[status],
                 title=clip(title, 200),
-                initiator_user_id=user,
+                # An alert may have started it.
+                initiator_user_id=user if user.startswith(("U", "W")) else "",
             )
+            self._has_worked = True
         except Rejected as error:
-            if isinstance(error, Declined) and error.code in _NO_SESSIONS:
+            # One thread's refusal must not leave the others shown as working.
+            if isinstance(error, Declined) and error.code in _NO_SESSIONS and not self._has_worked:
                 self._off_until = time.monotonic() + _RETRY_SECONDS

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import logging
+import re
 from collections.abc import AsyncIterator, Mapping, Sequence
 from decimal import Decimal
 
@@ -25,12 +27,17 @@ from pinard_bot.platforms.slack.api import CALL_TIMEOUT, Api, Json
 from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message
 from pinard_bot.platforms.slack.blocks import CARD_CHARACTERS, Opener, home, spawn_form
 from pinard_bot.platforms.slack.connection import stay_connected, until_reached
+from pinard_bot.platforms.slack.markup import unnamed
 from pinard_bot.platforms.slack.places import place_in, privacy_of
 from pinard_bot.platforms.slack.routes import Routes
 from pinard_bot.platforms.slack.sending import PrivateAnswer, Receipts, Statuses, send
 from pinard_bot.platforms.slack.settings import read_settings
 from pinard_core.model.cards import Card
 from pinard_core.model.sessions import Origin
+
+log = logging.getLogger(__name__)
+
+_NO_FILE = ("file_not_found", "file_deleted")
 
 
 class Slack:
@@ -95,11 +102,13 @@ class Slack:
         if not message.message:
             # A thread is only its messages.
             return
-        with contextlib.suppress(Gone):
-            # A file outlives the message that shared it.
+        try:
+            # A file outlives the message that shared it, which is all that says which file it is.
             for file in (await self._places.message(message)).get("files", ()):
-                with contextlib.suppress(Gone):
-                    await self._api.call("files.delete", file=file["id"])
+                await self._api.call_unless_done("files.delete", _NO_FILE, file=file["id"])
+        except Rejected as error:
+            log.info("Deleting a message, and none of its files: %s", error)
+        with contextlib.suppress(Gone):
             await self._api.call("chat.delete", channel=message.channel, ts=message.message)
 
     async def open_thread(self, root: Origin, session: str) -> str:
@@ -141,7 +150,7 @@ class Slack:
         await self._api.send("an upload", slot["upload_url"], content)
         await self._api.call(
             "files.completeUploadExternal",
-            files=[{"id": slot["file_id"], "title": name}],
+            files=[{"id": slot["file_id"], "title": re.sub(f"-?{key}-?", "", name) or name}],
             channel_id=where.channel,
             thread_ts=where.thread,
         )
@@ -153,9 +162,10 @@ class Slack:
         # Slack adds the root, whatever the range.
         start = max(Decimal(after or 0), Decimal(thread.thread))
         replies = {Decimal(each["ts"]): each for each in listed if is_new_message(each)}
-        return [
-            await self._arrivals.message(thread.channel, replies[ts]) for ts in sorted(replies) if ts > start
-        ]
+        later = [replies[ts] for ts in sorted(replies) if ts > start]
+        # At once, and not one reply after another.
+        await self._arrivals.names.learn(unnamed(" ".join(each.get("text", "") for each in later)))
+        return [await self._arrivals.message(thread.channel, each) for each in later]
 
     async def download(self, file: File) -> bytes:
         return await self._api.download(file)

@@ -34,8 +34,13 @@ class Listener:
 
 
 @pytest.fixture
-async def slack():
-    async with FakeSlack() as slack:
+def manifest():
+    return None
+
+
+@pytest.fixture
+async def slack(manifest):
+    async with FakeSlack(manifest=manifest) as slack:
         yield slack
     assert slack.violations == []
 

@@ -7,7 +7,7 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from pinard_bot.model.fitting import shorten
-from pinard_bot.model.platform import Gone, Post, Rejected, SlowDown, TryAgain
+from pinard_bot.model.platform import Closed, Gone, Post, Rejected, SlowDown, TryAgain
 from pinard_bot.platforms.slack import blocks
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.sessions import Origin
@@ -121,3 +121,39 @@ async def test_a_missing_scope_is_named(slack, platform):
     slack.scopes.discard("files:write")
     with pytest.raises(Rejected, match=r"files:write scope.*reinstall"):
         await platform.upload(HERE, KEY, "a.md", b"text")
+
+
+async def test_a_locked_thread_or_a_frozen_message_is_closed_and_the_channel_is_not(slack, platform):
+    root = await platform.post(HERE, post())
+    slack.lock(root)
+    with pytest.raises(Closed, match="locked"):
+        await platform.post(HERE.but(thread=root), post())
+    with pytest.raises(Closed, match="locked"):
+        await platform.upload(HERE.but(thread=root), KEY, "a.md", b"text")
+    slack.fail("chat.update", error="edit_window_closed")
+    with pytest.raises(Closed, match="no longer be edited"):
+        await platform.edit(HERE.but(message=root), post())
+    assert await platform.post(HERE, post())
+
+
+async def test_a_screenshot_is_uploaded_as_it_is_and_deleted_with_its_message(slack, platform):
+    picture = bytes(range(256))
+    await platform.upload(HERE, KEY, f"shot-{KEY}.png", picture)
+    assert [(file.content, file.title) for file in slack.uploads] == [(picture, "shot.png")]
+    upload = HERE.but(message=await platform.find(HERE, KEY, 0))
+    slack.fail("chat.delete", status=500)
+    with pytest.raises(TryAgain):
+        await platform.delete(upload)
+    for _ in range(2):
+        await platform.delete(upload)
+    assert (slack.messages(), slack.uploads) == ([], [])
+    slack.scopes.discard("channels:history")
+    await platform.delete(HERE.but(message=await platform.post(HERE, post())))
+    assert slack.messages() == []
+
+
+def test_a_diff_is_coloured_as_one():
+    [block] = blocks.message(Card(parts=(Part(style="diff", text="+a"), Part(style="code", text="+a"))))[
+        "blocks"
+    ]
+    assert [element.get("language") for element in block["elements"]] == ["diff", None]
