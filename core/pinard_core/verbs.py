@@ -298,6 +298,12 @@ _CHANGES = (
         tool=("Read a session's changes.", 60),
     ),
     Verb("commit", "Commit what an agent left uncommitted.", (_SESSION,), EVERYWHERE),
+    Verb(
+        "compact",
+        "Make room in an agent's context, and take up the turn that failed for lack of it.",
+        (_SESSION,),
+        EVERYWHERE,
+    ),
     Verb("undo", "Put a workspace and branch back by a turn.", (_SESSION,), EVERYWHERE, module="fleet.undo"),
     Verb("redo", "Take back the last undo.", (_SESSION,), EVERYWHERE, module="fleet.undo"),
     Verb(

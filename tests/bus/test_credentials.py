@@ -18,6 +18,7 @@ from pinard_core.model.errors import ConfigError, Unavailable
 from pinard_core.model.events import Answer
 from pinard_core.model.health import Health
 from pinard_core.model.messages import Reply
+from pinard_core.model.names import digest
 from pinard_core.model.sessions import Address, Origin, Session
 from tests.bus.support import denied, someone_elses_server
 from tests.support.configured_nats import ConfiguredNats, a_vignoble
@@ -55,6 +56,7 @@ async def test_a_worker_can_do_its_work(vignoble, daemon, caplog):
     async with as_worker(vignoble) as worker:
         await worker.emit(MINE, Answer(text="done"))
         assert await worker.get_file(attachment) == b"hello"
+        assert await daemon.get_file(await worker.put_file("b.txt", "", b"mine", MINE.session)) == b"mine"
         for consumer in (NAMES.inbox(MINE), NAMES.control(MINE)):
             await daemon.connection.store(consumer.subject, b"work")
             message = await worker.connection.next(consumer)
@@ -72,6 +74,7 @@ async def test_a_worker_is_denied_the_rest(vignoble, daemon, caplog):
         *(NAMES.agent(MINE, rest) for rest in ("events.needs_approval", "events.novel", "inbox", "control")),
         *(NAMES.command(principal, "decide") for principal in (LOCAL, BOT)),
         NAMES.chunk("abc", 0),
+        NAMES.chunk(digest(THEIRS.session), "abc-0"),
         f"$KV.{NAMES.own('view')}.live.directory.current",
         f"$KV.{NAMES.own('notes')}.health.bot",
         f"$JS.API.CONSUMER.MSG.NEXT.{theirs.stream}.{theirs.name}",

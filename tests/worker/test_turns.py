@@ -80,6 +80,13 @@ async def test_the_plan_is_published_and_a_turn_says_whether_another_follows(rig
     assert [ended.more_queued for ended in rig.all("turn_ended")] == [True, False]
 
 
+async def test_an_answer_says_whether_its_turn_made_commits(rig):
+    await rig.start()
+    for text in ("!do echo looked", "!commit a.txt one", "!do echo looked again"):
+        await rig.turn(text)
+    assert [answer.committed for answer in rig.all("agent_answer")] == [False, True, False]
+
+
 async def test_a_turn_that_fails_or_has_no_text_is_marked_as_failed(rig):
     for text in ("!error boom", "!nothing", "Hello"):
         await rig.send(text)

@@ -8,12 +8,14 @@ from pydantic import Field, StringConstraints, ValidationError, field_validator
 
 from pinard_core.model.cards import Priority
 from pinard_core.model.errors import UsageError
+from pinard_core.model.limits import ATTACHMENT_BYTES, MB
 from pinard_core.model.notifications import TEXT_CHARACTERS
 from pinard_core.model.record import Record
 
 SERVER = "pinard"
 MOST_CHOICES = 8
 OPEN_QUESTIONS = 3
+FILES_A_TURN = 10
 # MCP clients give up on a call after about a minute, and some do not say so.
 WAIT_SECONDS = 45
 # Every surface shows this much of a command whole.
@@ -50,6 +52,11 @@ class Question(Arguments):
     @classmethod
     def _one_line_each(cls, choices: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(" ".join(choice.split()) for choice in choices))
+
+
+class Share(Arguments):
+    path: str = Field(min_length=1, max_length=1000, description="A file in your workspace or in $TMPDIR.")
+    caption: str = Field(default="", max_length=300, description="One line that says what it shows.")
 
 
 class Outside(Arguments):
@@ -90,6 +97,13 @@ _ROWS = (
         f"{WAIT_SECONDS} seconds that the answer will come as a message.",
         Question,
         5,
+    ),
+    Tool(
+        "share",
+        f"Show people a file or a screenshot, in the chat thread. The limits are {ATTACHMENT_BYTES // MB} MB "
+        f"for a file, and {FILES_A_TURN} files in a turn.",
+        Share,
+        20,
     ),
 )
 TOOLS: Tools = {tool.name: tool for tool in _ROWS}

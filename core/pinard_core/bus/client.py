@@ -92,6 +92,13 @@ def _box(file_id: str) -> SecretBox:
     return SecretBox(file_id.encode())
 
 
+def _chunk_of(file: Attachment, number: int) -> tuple[str, str]:
+    """The last two words of a chunk's subject."""
+    if file.session:
+        return digest(file.session), f"{digest(file.id)}-{number}"
+    return digest(file.id), str(number)
+
+
 class Bus:
     def __init__(self, connection: Connection, vignoble: str) -> None:
         self.connection = connection
@@ -229,18 +236,19 @@ class Bus:
 
         return self.connection.listen(self.subjects.agent(None, "output"), deliver)
 
-    async def put_file(self, name: str, media_type: str, data: bytes) -> Attachment:
+    async def put_file(self, name: str, media_type: str, data: bytes, session: str = "") -> Attachment:
         check_attachment(name, len(data))
         id = secrets.token_hex(16)
+        file = Attachment(id=id, name=name, media_type=media_type, size=len(data), session=session)
         for number, start in enumerate(range(0, len(data), _CHUNK_BYTES)):
             sealed = _box(id).encrypt(data[start : start + _CHUNK_BYTES])
-            await self.connection.store(self.subjects.chunk(digest(id), number), sealed)
-        return Attachment(id=id, name=name, media_type=media_type, size=len(data))
+            await self.connection.store(self.subjects.chunk(*_chunk_of(file, number)), sealed)
+        return file
 
     async def get_file(self, attachment: Attachment) -> bytes:
         data = bytearray()
         for number in range(-(-attachment.size // _CHUNK_BYTES)):
-            subject = self.subjects.fetch_chunk(digest(attachment.id), number)
+            subject = self.subjects.fetch_chunk(*_chunk_of(attachment, number))
             if not (sealed := (await self.connection.request(subject, b"", 10)).data):
                 raise PinardError(f"The bus no longer has the attachment {attachment.name}.")
             data += _box(attachment.id).decrypt(sealed)

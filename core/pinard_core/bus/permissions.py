@@ -81,7 +81,7 @@ def for_worker(names: Subjects, address: Address) -> Grant:
     types = (type for type, kind in events.EVENTS.items() if issubclass(kind, events.WorkerEvent))
     publish = [names.agent(address, f"events.{type}") for type in types]
     publish += [names.agent(address, channel) for channel in ("output", "call")]
-    publish.append(names.fetch_chunk("*", "*"))
+    publish += [names.fetch_chunk("*", "*"), names.chunk(digest(address.session), "*")]
     for consumer in (names.inbox(address), names.control(address)):
         own = f"{consumer.stream}.{consumer.name}"
         publish += [f"$JS.API.CONSUMER.MSG.NEXT.{own}", f"$JS.API.CONSUMER.INFO.{own}"]

@@ -19,6 +19,7 @@ from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Connection
 from pinard_core.bus.subjects import Subjects
 from pinard_core.model.errors import Refused, Unavailable
+from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Address, Session
 from pinard_core.system.service import retry_forever
@@ -73,8 +74,9 @@ async def leave_to_push(bus: Bus, session: Session) -> None:
 
 
 def passage(names: Subjects, address: Address, subject: str, data: bytes) -> bytes:
-    """The body to pass on to that subject: for the session's own mailboxes and calls, or a known file."""
-    if subject == names.agent(address, "call"):
+    """The body to pass on, if it is for the session's mailboxes, calls and uploads, or a known file."""
+    own_chunk = re.escape(names.chunk(digest(address.session), "")) + r"[0-9a-f]{32}-\d{1,2}"
+    if subject == names.agent(address, "call") or re.fullmatch(own_chunk, subject):
         return data
     # A file's name cannot be guessed, and no wildcard passes.
     if re.fullmatch(re.escape(names.fetch_chunk("", "")[:-1]) + r"[0-9a-f]{32}\.\d{1,4}", subject):

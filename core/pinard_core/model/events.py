@@ -71,6 +71,8 @@ class Answer(TurnEvent):
     text: str
     part: int = 1
     parts: int = 1
+    # The turn made commits, so a merge card is to follow.
+    committed: bool = False
 
 
 class FileShared(TurnEvent):

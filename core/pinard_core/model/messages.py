@@ -30,6 +30,8 @@ class Attachment(Record):
     name: str
     media_type: str = ""
     size: int
+    # The session whose agent shared it. A worker can store files only under its own.
+    session: str = ""
 
 
 class InboxMessage(Record):

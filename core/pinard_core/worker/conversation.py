@@ -67,7 +67,7 @@ class Conversation:
         self._transcript = transcript
         self._replay = Replay()
 
-    async def open(self, earlier: str, in_hand: InboxMessage | None) -> None:
+    async def open(self, earlier: str, in_hand: InboxMessage | None, *, short: bool = False) -> None:
         profile, rules = self._agent.profile, self.rules
         extras: Json = {"mcpServers": self._agent.mcp_servers if profile.takes_mcp else []}
         if profile.takes_system_prompt:
@@ -89,7 +89,14 @@ class Conversation:
             return
         if self._replay.empty:
             past = (line for line in self._transcript if not in_hand or line.message != in_hand.id)
-            self.briefing = [text for text in (rules, prompts.recap(past)) if text]
+            self.briefing = [text for text in (rules, prompts.recap(past, short=short)) if text]
+
+    async def start_afresh(self) -> None:
+        """Go on in a new conversation, which gets a short account of this one."""
+        old, listeners = self.id, self._agent.listeners
+        await self.open("", None, short=True)
+        self.briefing.append(prompts.FRESH_START)
+        listeners[self.id] = listeners.pop(old)
 
     async def _load(self, verb: str, earlier: str, extras: Json) -> bool:
         self._agent.listeners[earlier] = self._replay

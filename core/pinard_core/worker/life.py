@@ -21,6 +21,7 @@ from pinard_core.worker.inbox import Arrival, Inbox
 from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.session.assignment import Assignment
 from pinard_core.worker.session.context import Context
+from pinard_core.worker.sharing.uploads import Uploads
 from pinard_core.worker.tools.outside import OutsideCommands
 from pinard_core.worker.tools.questions import Questions
 from pinard_core.worker.tools.tool_socket import ToolSocket
@@ -43,11 +44,14 @@ class Worker:
         self._permissions = PendingRequests(context)
         self._questions = Questions(context)
         self._outside = OutsideCommands(context, self._permissions)
-        self._tool_socket = ToolSocket(context, {"ask": self._questions.ask, "outside": self._outside.call})
         env = in_project({MARKER: str(assignment.folder)} | assignment.agent_env, Path(session.workspace))
-        self._agent = Agent(assignment.profile, self._tool_socket.environment(env))
+        self._agent = Agent(assignment.profile, env)
+        self._uploads = Uploads(context, self._agent)
+        self._tool_socket = ToolSocket(
+            context, {"ask": self._questions.ask, "outside": self._outside.call, "share": self._uploads.call}
+        )
         self._agent.mcp_servers = [self._tool_socket.mcp_server]
-        self._turns = Turns(context, self._agent, self._permissions)
+        self._turns = Turns(context, self._agent, self._permissions, self._uploads)
         self._inbox = Inbox(context.bus, session.address, context.journal, context.outbox, self._turns)
         side = SideQuestions(context, self._agent, self._turns)
         self._channels = Channels(context, self._turns, side, self._questions, self._inbox)
@@ -97,6 +101,7 @@ class Worker:
             self._context.journal.load()
             self.pane.listen(self._channels.on_typed)
             await self._tool_socket.open()
+            self._agent.env = self._tool_socket.environment(self._agent.env) | self._uploads.open()
             await self._turns.open()
         except RpcError as error:
             if error.code == AUTH_REQUIRED:
@@ -189,6 +194,7 @@ class Worker:
             await self._agent.stop()
         except PinardError as error:
             log.error("%s", error)
+        self._uploads.close()
         self._permissions.abandon()
         await self._channels.settled()
         if not self._ended:

@@ -3,9 +3,8 @@
 import logging
 import re
 
-from pinard_core.agent_side.bridges.wire import text_block
 from pinard_core.model.sessions import Usage
-from pinard_core.worker.acp.agent import Agent, Aside
+from pinard_core.worker.acp.agent import Agent
 from pinard_core.worker.acp.rpc import Gone, Json, RpcError
 from pinard_core.worker.acp.updates import Update
 
@@ -36,8 +35,12 @@ class Meter:
         self._totals = Usage()
         # The running totals that turns have already been charged.
         self.counted = Usage()
+        # The agent has said that much of its context is free.
+        self.has_room = False
 
     def hear(self, update: Update) -> None:
+        if isinstance(update.used, int) and isinstance(update.size, int):
+            self.has_room = update.used < update.size / 2
         match update.cost:
             case {"amount": float(usd) | int(usd), "currency": "USD"}:
                 self._totals = self._totals.but(usd=usd)
@@ -51,14 +54,12 @@ class Meter:
         agent, profile = self._agent, self._agent.profile
         if not profile.usage_command:
             return
-        usual, agent.listeners[conversation] = agent.listeners[conversation], (aside := Aside())
         try:
-            await agent.prompt(conversation, [text_block(profile.usage_command)], _COMMAND_SECONDS)
+            _, said = await agent.prompt_aside(conversation, profile.usage_command, _COMMAND_SECONDS)
         except (RpcError, Gone) as error:
             log.warning("The agent did not tell its usage: %s", error)
-        finally:
-            agent.listeners[conversation] = usual
-        if found := re.search(profile.usage_pattern, aside.text):
+            return
+        if found := re.search(profile.usage_pattern, said):
             self._totals = self._totals.but(tokens=sum(map(int, found.groups())))
 
     def take(self) -> Usage:

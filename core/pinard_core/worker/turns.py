@@ -11,9 +11,18 @@ from pathlib import Path
 from pinard_core.bus.remote_worker import leave_to_push
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
-from pinard_core.model.events import AgentNotice, Answer, Receipt, TurnEnded, TurnStarted, WorkerEvent
+from pinard_core.model.events import (
+    AgentNotice,
+    Answer,
+    FileShared,
+    Receipt,
+    TurnEnded,
+    TurnStarted,
+    WorkerEvent,
+)
 from pinard_core.model.limits import EVENT_CHARACTERS
-from pinard_core.model.messages import PUSH, REVERT, InboxMessage, Reply, handover_of
+from pinard_core.model.messages import COMPACT, PUSH, REVERT, InboxMessage, Reply, handover_of
+from pinard_core.model.sessions import Usage
 from pinard_core.model.text import clip, headline
 from pinard_core.plugins.workspaces import gaps
 from pinard_core.system.processes import Process
@@ -35,6 +44,8 @@ from pinard_core.worker.session import prompts
 from pinard_core.worker.session.attachments import blocks_of
 from pinard_core.worker.session.context import Context
 from pinard_core.worker.session.live import Live
+from pinard_core.worker.sharing.links import without_links
+from pinard_core.worker.sharing.uploads import Uploads
 from pinard_core.worker.tool_processes import Tools
 
 log = logging.getLogger(__name__)
@@ -49,6 +60,9 @@ _MOST_PROMPTS = 5
 # Nothing marks the end of a turn that the agent started by itself, so silence does.
 _QUIET_SECONDS = 2
 _QUIET_TOOL_SECONDS = 600
+# Gemini CLI has the second name for it.
+_COMPACTING = ("compact", "compress")
+_COMPACT_SECONDS = 600
 _STOP_REASONS = {
     "max_tokens": "The agent reached its limit of tokens.",
     "max_turn_requests": "The agent reached its limit of steps for one turn.",
@@ -64,13 +78,19 @@ class _Turn:
         self.delivered = False
         # Whether the last request for permission was refused.
         self.refused = False
+        # What follows the agent's words: the files that they hold or link, and a note of the worker's.
+        self.files: list[FileShared] = []
+        self.note = ""
+        self.committed = False
         self.interrupted = asyncio.Event()
         # What to tell whoever interrupts, once the agent and its tools have stopped.
         self.halted: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
 
 
 class Turns:
-    def __init__(self, context: Context, agent: Agent, permissions: PendingRequests) -> None:
+    def __init__(
+        self, context: Context, agent: Agent, permissions: PendingRequests, uploads: Uploads
+    ) -> None:
         self._context = context
         self._assignment = assignment = context.assignment
         self._session = session = context.session
@@ -78,6 +98,7 @@ class Turns:
         self._outbox = context.outbox
         self._agent = agent
         self.permissions = permissions
+        self._uploads = uploads
         self._meter = Meter(agent)
         self._transcript = Transcript(assignment.folder)
         self.conversation = Conversation(agent, assignment, self._transcript)
@@ -164,7 +185,7 @@ class Turns:
 
     async def prepare(self, message: InboxMessage) -> InboxMessage | None:
         """The message as the agent is to get it, or None if it deserves no turn."""
-        if not (message.message.strip() or message.attachments or message.type == "commit"):
+        if not (message.message.strip() or message.attachments or message.type in ("commit", COMPACT)):
             return None
         message, head = await self.workspace.catch_up(message, self._given)
         self._note_workspace(head)
@@ -193,7 +214,7 @@ class Turns:
     async def finish(self) -> None:
         """Play the turn that has begun. If the agent is lost, the message stays in hand."""
         assert self._turn and self._turn.message
-        acts = {"commit": self._commit, PUSH: self._clear, REVERT: self._revert}
+        acts = {"commit": self._commit, PUSH: self._clear, REVERT: self._revert, COMPACT: self._compact}
         act = acts.get(self._turn.message.type or "", self._prompt)
         await self._play(self._turn, partial(act, message=self._turn.message))
 
@@ -264,6 +285,7 @@ class Turns:
         self._turn = _Turn(message, Tools(self._agent.process, self._agent.marker))
         self._all_tools = self._all_tools or Tools(self._agent.process, self._agent.marker)
         self._confinement.turn_began()
+        self._uploads.shared.clear()
         self.live.turn = message.id if message else ""
         return self._turn
 
@@ -283,12 +305,23 @@ class Turns:
             if turn.interrupted.is_set() and not (turn.message and turn.message.type == PUSH):
                 ended = TurnEnded(outcome="interrupted")
                 turn.halted.set_result(await self._stop_tools(turn))
+            else:
+                await first(self._attach(turn), turn.interrupted.wait())
             if ended.error and turn.prompted:
                 ended = ended.but(error=ended.error + self._confinement.hint)
             # A conductor may be answering a direct message, and a summary is shown to everyone.
-            words = "" if self._session.conducts else self._speech.closing_words
-            ended = ended.but(summary=clip(self._context.redact(words), _SUMMARY_CHARACTERS))
-        await self._end(turn.message, ended)
+            words = "" if self._session.conducts else self._readable(self._speech.closing_words)
+            ended = ended.but(summary=clip(words, _SUMMARY_CHARACTERS))
+        await self._end(turn, ended)
+
+    async def _attach(self, turn: _Turn) -> None:
+        turn.files, left_out = await self._uploads.of_answer(self._speech.text, self._speech.embedded)
+        turn.note += left_out
+        # An answer that took no tool does not wait for git.
+        turn.committed = bool(self._shown) and await self.workspace.has_new_commits(self._given)
+
+    def _readable(self, said: str) -> str:
+        return self._context.redact(without_links(said, self._session.workspace) if "](" in said else said)
 
     @contextlib.contextmanager
     def _closing(self, turn: _Turn) -> Iterator[None]:
@@ -312,9 +345,12 @@ class Turns:
                 turn.halted.set_result(Reply(text="The turn had just ended."))
             if said:
                 self._transcript.add(Line(role="agent", text=said))
-                self._outbox.emit(*_in_parts(self._context.redact(said)))
+            answer = "\n\n".join(filter(None, (self._readable(said), turn.note)))
+            if answer or turn.files:
+                self._outbox.emit(*_in_parts(answer, committed=turn.committed), *turn.files)
 
-    async def _end(self, message: InboxMessage | None, ended: TurnEnded) -> None:
+    async def _end(self, turn: _Turn, ended: TurnEnded) -> None:
+        message = turn.message
         work = await self.workspace.hand_over(self._given, self._journal.memory.cleared)
         ended = ended.but(message=message.id if message else "", work=work, usage=self._meter.take())
         events: list[WorkerEvent] = [ended.but(more_queued=await self.more_queued())]
@@ -323,6 +359,8 @@ class Turns:
             events.append(
                 Receipt(message=message.id, status="failed" if failed else "done", origin=message.origin)
             )
+        if turn.prompted and (ended.context_full or ended.outcome == "finished"):
+            self._journal.change(overflowed=message if ended.context_full else None)
         self._note_workspace(work.head)
         self._outbox.emit(*events, in_hand=None, counted=self._meter.counted)
         outcome = " ".join(filter(None, (f"[turn {ended.outcome}]", ended.error, work.push_error)))
@@ -350,6 +388,41 @@ class Turns:
             return TurnEnded(outcome="failed", error=str(error))
         return TurnEnded() if done else await self._prompt(turn, message)
 
+    async def _compact(self, turn: _Turn, message: InboxMessage) -> TurnEnded:
+        """Make room in the agent's context, and queue the turn that failed for the lack of it."""
+        note = await first(self._make_room(turn), self._enforce(turn))
+        if turn.interrupted.is_set():
+            return TurnEnded()
+        turn.note, memory = note, self._journal.memory
+        if failed := memory.overflowed:
+            text, cause = prompts.after_compacting(failed.message), failed.type and "resumed"
+            # A person's words keep having no type, as a conductor acts with that person's role.
+            again = failed.but(id=f"resume:{message.id}", message=text, type=cause)
+            self._journal.change(overflowed=None, typed=(again, *memory.typed))
+            turn.note += " The agent takes up its last message again."
+        return TurnEnded()
+
+    async def _make_room(self, turn: _Turn) -> str:
+        """Compact by the agent's own command, or else start a new conversation. Returns which, for people."""
+        conversation = self.conversation
+        if command := await self._agent.command_among(_COMPACTING):
+            try:
+                result, _ = await self._agent.prompt_aside(conversation.id, command, _COMPACT_SECONDS)
+                self._meter.add(result)
+                if result.get("stopReason") not in _STOP_REASONS:
+                    return "The conversation is compacted."
+            except RpcError as error:
+                if failures.is_signed_out(error):
+                    raise
+                log.warning("The agent could not compact its conversation: %s", error)
+                self._agent.cancel(conversation.id)
+        if not turn.interrupted.is_set():
+            await conversation.start_afresh()
+            conversation.briefing += self._journal.memory.news
+            self._meter.counted = Usage()
+            self._journal.change(conversation=conversation.id, counted=self._meter.counted)
+        return "The agent is in a new conversation, with the task and the latest messages."
+
     async def _prompt(self, turn: _Turn, message: InboxMessage) -> TurnEnded:
         blocks = await first(
             blocks_of(message, self._context, images=self._agent.takes_images), turn.interrupted.wait()
@@ -360,10 +433,13 @@ class Turns:
         reason = await first(self._converse(turn, message, blocks), self._enforce(turn))
         self._heard()
         if reason in _STOP_REASONS:
-            return TurnEnded(outcome="failed", error=_STOP_REASONS[reason])
+            # It is also the reason for one answer that is too long.
+            full = reason == "max_tokens" and not self._meter.has_room
+            return TurnEnded(outcome="failed", error=_STOP_REASONS[reason], context_full=full)
         if reason == "cancelled":
             return TurnEnded(outcome="interrupted")
-        return TurnEnded(no_answer=message.type is None and not self._speech.text)
+        answered = self._speech.text or self._speech.embedded or self._uploads.shared
+        return TurnEnded(no_answer=message.type is None and not answered)
 
     async def _converse(self, turn: _Turn, message: InboxMessage, blocks: list[Json]) -> str:
         """Prompt the agent, and return why it stopped."""
@@ -417,9 +493,11 @@ class Turns:
         return Reply(text="Interrupted. The turn and its commands have stopped.")
 
 
-def _in_parts(text: str) -> list[Answer]:
+def _in_parts(text: str, *, committed: bool) -> list[Answer]:
     starts = range(0, len(text), EVENT_CHARACTERS)
     return [
-        Answer(text=text[start : start + EVENT_CHARACTERS], part=number, parts=len(starts))
+        Answer(
+            text=text[start : start + EVENT_CHARACTERS], part=number, parts=len(starts), committed=committed
+        )
         for number, start in enumerate(starts, 1)
     ]

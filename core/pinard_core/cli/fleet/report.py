@@ -1,6 +1,7 @@
 """`pinard report`: an agent's tools, for one that has only a shell. It needs no vignoble."""
 
 import shlex
+from pathlib import Path
 
 import click
 
@@ -12,7 +13,7 @@ from pinard_core.model.errors import Refused, UsageError
 
 @click.group()
 def report() -> None:
-    """For agents: report progress, notify, read the issue or ask a person. `-` reads standard input."""
+    """For agents: report progress, notify, read the issue, ask or share a file. `-` reads standard input."""
 
 
 @report.command(cls=TakesText)
@@ -44,6 +45,14 @@ def ask(words: tuple[str, ...], choices: tuple[str, ...], no_wait: bool) -> None
     """Ask a person, and print the answer. A late one comes as a message."""
     labels = [text_of([choice]) for choice in choices]
     _call("ask", question=text_of(words), choices=labels, wait=not no_wait)
+
+
+@report.command()
+@click.argument("file")
+@click.option("--caption", default="", metavar="TEXT", help="One line that says what it shows.")
+def share(file: str, caption: str) -> None:
+    """Show people a file or a screenshot, from the workspace or $TMPDIR."""
+    _call("share", path=str(Path(file).absolute()), caption=caption)
 
 
 @report.command(context_settings={"allow_interspersed_args": False})

@@ -25,6 +25,10 @@ def first_message(
     )
 
 
+class Compact(SessionCommand):
+    verb = "compact"
+
+
 class Amend(SessionCommand):
     verb = "amend"
     # Discord does not say whose message was deleted, so the role that counts is the recorded sender's.

@@ -1,19 +1,21 @@
 """One agent process, and the conversations that it holds, in the Agent Client Protocol."""
 
+import asyncio
 import contextlib
 import difflib
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
 from pydantic import ValidationError
 
-from pinard_core.agent_side.bridges.wire import INVALID_PARAMS, METHOD_NOT_FOUND
+from pinard_core.agent_side.bridges.wire import INVALID_PARAMS, METHOD_NOT_FOUND, text_block
 from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.model.errors import PinardError
 from pinard_core.sandbox.online import Start
 from pinard_core.system.processes import MARKER, Process, stop_family
+from pinard_core.system.service import finishes
 from pinard_core.worker.acp import choices
 from pinard_core.worker.acp.launch import Launch
 from pinard_core.worker.acp.rpc import Gone, Json, Peer, RpcError
@@ -26,6 +28,7 @@ _MODELS_SHOWN = 12
 _CALL_SECONDS = 120
 _TIDY_SECONDS = 10
 _STOP_SECONDS = 1.0
+_COMMANDS_SECONDS = 2
 
 # True allows, False refuses and None cancels.
 Respond = Callable[[bool | None], None]
@@ -59,6 +62,10 @@ class Capabilities(Wire):
     session_capabilities: Json | None = None
 
 
+class Command(Wire):
+    name: str
+
+
 class Agent:
     def __init__(self, profile: AgentProfile, env: dict[str, str]) -> None:
         self.profile = profile
@@ -71,8 +78,11 @@ class Agent:
         self.mcp_servers: list[Json] = []
         # Where a folder that the agent is to see must be made. None: any temporary folder will do.
         self.shared: Path | None = None
-        self._env = env
+        self.env = env
         self._confinement = contextlib.AsyncExitStack()
+        # The names of its slash commands, which it may tell at any time after a conversation has opened.
+        self._commands: list[str] = []
+        self._told_commands = asyncio.Event()
         # To be chosen in each conversation.
         self._model = ""
         self._capabilities = Capabilities()
@@ -90,7 +100,7 @@ class Agent:
         self._model = "" if self.profile.model_arguments else model
         try:
             launch.write_files()
-            start = Start(launch.argv, launch.environment(self._env))
+            start = Start(launch.argv, launch.environment(self.env))
             if confine:
                 start = await self._confinement.enter_async_context(confine(start))
             self.process = Process.find(await self.peer.start(start.argv, cwd, start.env, start.descriptors))
@@ -121,6 +131,11 @@ class Agent:
     @property
     def takes_images(self) -> bool:
         return bool((self._capabilities.prompt_capabilities or {}).get("image"))
+
+    async def command_among(self, names: Sequence[str]) -> str:
+        """The first of those slash commands that it has, or ""."""
+        await finishes(self._told_commands.wait(), _COMMANDS_SECONDS)
+        return next((f"/{name}" for name in names if name in self._commands), "")
 
     def signed_out(self, error: RpcError) -> CannotStart:
         hint = self.profile.sign_in_hint or "Sign in to it on that machine."
@@ -179,6 +194,16 @@ class Agent:
         params = {"sessionId": conversation, "prompt": blocks}
         return await self.peer.request("session/prompt", params, within)
 
+    async def prompt_aside(
+        self, conversation: str, text: str, within: float | None = None
+    ) -> tuple[Json, str]:
+        """Run a slash command between prompts. Returns its result and its words, which nobody is shown."""
+        usual, self.listeners[conversation] = self.listeners[conversation], (aside := Aside())
+        try:
+            return await self.prompt(conversation, [text_block(text)], within), aside.text
+        finally:
+            self.listeners[conversation] = usual
+
     def cancel(self, conversation: str) -> None:
         self.peer.send(method="session/cancel", params={"sessionId": conversation})
 
@@ -197,6 +222,12 @@ class Agent:
     def _on_call(self, call: Json) -> None:
         try:
             match call:
+                case {
+                    "method": "session/update",
+                    "params": {"update": {"availableCommands": list(commands)}},
+                }:
+                    self._commands = [Command.model_validate(command).name for command in commands]
+                    self._told_commands.set()
                 case {"method": "session/update", "params": {"sessionId": str(id), "update": update}}:
                     if listener := self.listeners.get(id):
                         listener.update(Update.model_validate(update))

@@ -18,4 +18,4 @@ def is_context_full(error: RpcError) -> bool:
 
 def is_signed_out(error: RpcError) -> bool:
     """Whether the provider refused the agent's sign-in, which a running agent does not read again."""
-    return error.code == AUTH_REQUIRED or bool(_SIGNED_OUT.search(str(error)))
+    return error.code == AUTH_REQUIRED or bool(_SIGNED_OUT.search(str(error)) and not is_context_full(error))

@@ -1,12 +1,16 @@
 """What an agent sends during a turn, as far as Pinard reads it."""
 
+import base64
 import contextlib
 import json
-from typing import Annotated, Any
+import mimetypes
+from typing import Annotated, Any, NamedTuple
+from urllib.parse import unquote
 
 from pydantic import Field
 from pydantic.alias_generators import to_camel
 
+from pinard_core.agent_side.tools import FILES_A_TURN
 from pinard_core.model.record import Record
 
 USER_TEXT, AGENT_TEXT = "user_message_chunk", "agent_message_chunk"
@@ -58,6 +62,12 @@ class ToolCall(Wire):
         return self.status in ("completed", "failed")
 
 
+class Embedded(NamedTuple):
+    name: str
+    # In Base64.
+    data: str
+
+
 class PlanEntry(Wire):
     content: str
     status: str = ""
@@ -75,13 +85,34 @@ class Update(ToolCall):
     config_options: Any = None
     # The whole plan, each time that it changes.
     entries: tuple[PlanEntry, ...] = ()
+    # The tokens in the context, and how many it holds.
+    used: Any = None
+    size: Any = None
 
     @property
     def text(self) -> str:
         match self.content:
             case {"type": "text", "text": str(text)}:
                 return text
+            case {"type": "resource_link", "uri": str(uri), "name": str(name)}:
+                return f" [{name}](<{uri}>) "
         return ""
+
+    @property
+    def embedded(self) -> Embedded | None:
+        """The file that a chunk of an answer holds, if it is no text."""
+        match self.content:
+            case {"type": "image" | "audio" as kind, "data": str(data), "mimeType": str(media_type)}:
+                return Embedded(kind + (mimetypes.guess_extension(media_type) or ""), data)
+            case {"type": "resource", "resource": {"uri": str(uri), "blob": str(data)}}:
+                return Embedded(_file_name(uri), data)
+            case {"type": "resource", "resource": {"uri": str(uri), "text": str(text)}}:
+                return Embedded(_file_name(uri), base64.b64encode(text.encode(errors="replace")).decode())
+        return None
+
+
+def _file_name(uri: str) -> str:
+    return unquote(uri).rpartition("/")[2] or "file"
 
 
 class Option(Wire):
@@ -114,6 +145,7 @@ class Speech:
         self._since_tool = 0
         self._message: str | None = None
         self.open_calls: dict[str, ToolCall] = {}
+        self.embedded: list[Embedded] = []
 
     def hear(self, update: Update) -> None:
         if update.session_update == AGENT_TEXT:
@@ -121,6 +153,9 @@ class Speech:
                 self._message = update.message_id
                 self._paragraphs.append([])
             self._paragraphs[-1].append(update.text)
+            if file := update.embedded:
+                # Past the limit, only its name is wanted.
+                self.embedded.append(file if len(self.embedded) < FILES_A_TURN else file._replace(data=""))
         elif update.session_update == "tool_call":
             self._since_tool = len(self._paragraphs)
             self._paragraphs.append([])

@@ -53,6 +53,9 @@ class Folder:
     async def open(self) -> None:
         pass
 
+    async def has_new_commits(self, given: str) -> bool:
+        return False
+
     async def hand_over(self, given: str, cleared: Collection[str]) -> Work:
         return Work()
 
@@ -120,6 +123,13 @@ class Workspace:
         if message.type == "pipeline_failed" and message.commit:
             with contextlib.suppress(PinardError):
                 return not (await self._git.commit_of("HEAD")).startswith(message.commit)
+        return False
+
+    async def has_new_commits(self, given: str) -> bool:
+        """Whether the branch has a commit that neither the forge nor the target has. In doubt, it has not."""
+        known = filter(None, (self._session.target_ref, given, *self._session.merged_heads))
+        with contextlib.suppress(PinardError):
+            return bool(await self._git("rev-list", "-1", "--ignore-missing", "HEAD", "--not", *known, "--"))
         return False
 
     async def revert(self, order: InboxMessage) -> bool:

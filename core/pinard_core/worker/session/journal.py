@@ -6,7 +6,7 @@ from textwrap import indent
 from typing import Any, Literal
 
 from pinard_core.model.errors import PinardError
-from pinard_core.model.messages import PUSH, InboxMessage, Rewording
+from pinard_core.model.messages import COMPACT, PUSH, InboxMessage, Rewording
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Usage
@@ -36,6 +36,8 @@ class Memory(Record):
     taken: tuple[str, ...] = ()
     # Taken from the inbox, and its turn has not ended.
     in_hand: InboxMessage | None = None
+    # Its turn failed on a full context, and no later one has finished. Compacting takes it up.
+    overflowed: InboxMessage | None = None
     # Typed in the pane or written by the worker, and waiting for the turn to end.
     typed: tuple[InboxMessage, ...] = ()
     # The newest commit that the forge has been given.
@@ -67,7 +69,7 @@ class Memory(Record):
 
     def after_handover(self, handover: InboxMessage) -> "Memory":
         """A turn that was cut short goes on under the handover, which may well overrule it."""
-        if not (self.in_hand and handover.message) or self.in_hand.type in ("commit", PUSH):
+        if not (self.in_hand and handover.message) or self.in_hand.type in ("commit", PUSH, COMPACT):
             return self
         cut = indent(self.in_hand.message, "> ")
         text = f"{handover.message}\n\nThe handoff cut short the work on this message:\n{cut}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from shlex import quote
 from textwrap import indent
 
-from pinard_core.model.text import clip, tail
+from pinard_core.model.text import clip, headline, tail
 from pinard_core.worker.acp.transcript import Line
 from pinard_core.worker.session.assignment import Assignment
 
@@ -15,7 +15,8 @@ _BASE = """\
 # Working under Pinard
 
 You are a coding agent whose team follows you in a chat thread. They read what you say, and their replies \
-arrive as your next message. End each turn with a short account of what you did, or with your question.
+arrive as your next message. End each turn with a short account of what you did, or with your question. \
+People read it on a phone: give the result first, in a few short sentences, with no wide tables.
 
 - Work only in the current folder, a git checkout of your own, and stay on its branch.
 - Commit your work before you end a turn, with `git add` and `git commit`. If the task needs no change, \
@@ -42,6 +43,7 @@ _REPORTING = """\
   - `pinard report notify "TEXT"` tells the whole team something that cannot wait.
   - `pinard report issue` reads the issue that you work on, if there is one, with its newer comments.
   - `pinard report ask "QUESTION" --choice "ONE" --choice "OTHER"` asks a person for a decision that you need.
+  - `pinard report share FILE` shows people a screenshot or a file, from this folder or from $TMPDIR.
   - If your shell does not find `pinard`, or finds another, its path is {launcher}
 """
 _REMOTE = """\
@@ -77,6 +79,14 @@ OUTSIDE_LATER = (
     "The command is still waiting for a person, or still running. Call again with exactly the same command "
     "to go on waiting: it will not run twice. If you end your turn, it is withdrawn or stopped."
 )
+FRESH_START = (
+    "Your earlier conversation filled the context, so this is a new one. Your commits and uncommitted "
+    "changes are still in this folder."
+)
+_TAKE_UP = (
+    "Your last turn stopped because the context was full, and there is room again. Check how far you got, "
+    "and repeat nothing that is done. You were working on this:"
+)
 SIDE_QUESTION = (
     "This is a side question, asked in a copy of the conversation. The real one goes on undisturbed: a tool "
     "call that looks interrupted here is in fact still running. Use no tools, and do not carry on with the "
@@ -94,7 +104,7 @@ def system_prompt(assignment: Assignment) -> str:
         f"Project: {session.vigne}",
         f"Branch: {session.local_branch}, to be merged into {session.target}",
         *([f"Tests: run `{vigne.tests.command}`"] if vigne.tests.command else []),
-        f"Task, given in full in the first message: {session.title}",
+        f"Task, given in full in the first message: {headline(session.task)}",
     ]
     rules_of_work = (
         _BASE,
@@ -112,13 +122,18 @@ def system_prompt(assignment: Assignment) -> str:
     return "\n".join(layers)
 
 
-def recap(lines: Iterable[Line]) -> str:
+def after_compacting(message: str) -> str:
+    return f"{_TAKE_UP}\n\n{indent(message, '> ')}" if not message.startswith(_TAKE_UP) else message
+
+
+def recap(lines: Iterable[Line], *, short: bool = False) -> str:
     """The first message and the newest ones, quoted so that they are not taken for new orders."""
     first = recent = ""
+    share = 4 if short else 1
     for line in lines:
         quoted = f"{'You' if line.role == 'agent' else 'User'}:\n{indent(line.text, '> ')}\n\n"
         if first:
-            recent = tail(recent + quoted, _RECENT_CHARACTERS)
+            recent = tail(recent + quoted, _RECENT_CHARACTERS // share)
         else:
-            first = clip(quoted, _FIRST_CHARACTERS)
+            first = clip(quoted, _FIRST_CHARACTERS // share)
     return first and f"# The conversation so far, for context only\n\n{first}{recent}"

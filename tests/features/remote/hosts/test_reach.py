@@ -13,6 +13,7 @@ from pinard_core.bus.credentials import DAEMON, Keyring, connect
 from pinard_core.features.remote.model import RemoveHost
 from pinard_core.host.orders import REPORT, Report
 from pinard_core.model.errors import Refused, Unavailable
+from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from tests.support.site import eventually
 
@@ -40,6 +41,7 @@ async def test_a_stolen_credential_reaches_only_its_own_sessions(site, estate):
         names.agent(other.address, "call"),
         names.agent(own.address, "events.notice"),
         names.fetch_chunk("*", "*"),
+        names.chunk(digest(other.id), f"{digest(file.id)}-0"),
         f"$JS.API.CONSUMER.MSG.NEXT.{theirs.stream}.{theirs.name}",
         f"$JS.API.CONSUMER.INFO.{theirs.stream}.{theirs.name}",
         f"$JS.ACK.{theirs.stream}.{theirs.name}.1.1.1.1.0",

@@ -10,7 +10,7 @@ from pinard_core.bus.panes import Printed
 from pinard_core.features.undo.model import Undo
 from pinard_core.model.commands import Kill, Restore
 from pinard_core.model.errors import Refused
-from pinard_core.model.events import Rewound, TurnEnded
+from pinard_core.model.events import FileShared, Rewound, TurnEnded
 from tests.support.site import eventually, is_alive
 
 pytestmark = pytest.mark.long
@@ -33,6 +33,9 @@ async def test_a_host_joins_by_the_command_line_and_carries_a_task_to_its_merge(
     [listed] = (await site.pinard("hosts", "--json")).json["hosts"]
     assert (listed["status"], listed["labels"], listed["sessions"]) == ("ready", ["gpu", "linux"], [id])
     assert "pinard host attach" in (await site.pinard("attach", id, status=1)).err
+
+    await site.does(id, "yes | head -c 700000 > $TMPDIR/big.log; pinard report share $TMPDIR/big.log")
+    assert await site.bus.get_file((await site.event(id, FileShared)).file) == b"y\n" * 350_000
 
     await site.send(id, "!run echo asked")
     await site.decide(await site.ask("permission"), "allow")

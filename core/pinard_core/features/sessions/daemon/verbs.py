@@ -5,11 +5,12 @@ from pinard_core.daemon.reconcile import changes_to
 from pinard_core.features.asks.daemon.asks import open_asks
 from pinard_core.features.sessions.asks import SESSION_FAILED, SESSION_LOST
 from pinard_core.features.sessions.daemon import sessions
+from pinard_core.features.sessions.model import Compact
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Commit, Kill, Restore, Result, Wake
 from pinard_core.model.errors import Refused
 from pinard_core.model.lifecycle import Trigger, allows
-from pinard_core.model.messages import InboxMessage
+from pinard_core.model.messages import COMPACT, InboxMessage
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
 from pinard_core.store.change import Change
@@ -59,6 +60,12 @@ async def commit(daemon: Daemon, change: Change, command: Commit, actor: Actor) 
     return Result(text=f"Asked {session.id} to commit its changes.", session=session.id)
 
 
+async def compact(daemon: Daemon, change: Change, command: Compact, actor: Actor) -> Result:
+    session = sessions.live(daemon, command)
+    change.send(session, InboxMessage(type=COMPACT, message="", sender=actor.name))
+    return Result(text=f"Compacting the conversation of {session.id}.", session=session.id)
+
+
 def _kill_clicked(change: Change, ask: Ask, decision: Decision) -> None:
     sessions.end(change, change.session(ask.session), "killed")
 
@@ -81,7 +88,7 @@ def _retry(change: Change, ask: Ask, decision: Decision) -> None:
 
 DUTY = Duty(
     _retry_on_reload,
-    verbs={"kill": kill, "restore": restore, "wake": wake, "commit": commit},
+    verbs={"kill": kill, "restore": restore, "wake": wake, "commit": commit, "compact": compact},
     effects={SESSION_FAILED.name: _retry, SESSION_LOST.name: _retry},
     option_effects={"kill": _kill_clicked},
 )
