@@ -86,12 +86,16 @@ class Arrivals:
     async def _in_full(self, files: list[Json]) -> list[Json]:
         """In a Slack Connect channel, an event gives only a file's id."""
         found = {file["id"]: file for file in files}
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_CALL_SECONDS):
-                for id in [id for id in found if found[id].get("file_access") == "check_file_info"]:
-                    with contextlib.suppress(PinardError):
-                        found[id] = (await self._api.call("files.info", file=id))["file"]
+        if stubs := [id for id, file in found.items() if file.get("file_access") == "check_file_info"]:
+            found |= zip(stubs, await asyncio.gather(*map(self._file_info, stubs)), strict=True)
         return list(found.values())
+
+    async def _file_info(self, id: str) -> Json:
+        """Empty if Slack will not say, and the file is then named as left out."""
+        with contextlib.suppress(TimeoutError, PinardError):
+            async with asyncio.timeout(_CALL_SECONDS):
+                return dict((await self._api.call("files.info", file=id))["file"])
+        return {}
 
     async def amendment(self, event: Json) -> Amendment | None:
         """An edit or deletion. None unless a person's words changed: a link that unfolds is a change too."""

@@ -36,17 +36,18 @@ def is_from_bot(message: Json) -> bool:
 def content_of(message: Json) -> Content:
     content = Content(files=list(message.get("files", ())))
     reader, blocks = _Reader(content), message.get("blocks") or []
-    typed = reader.lines(block for block in blocks if block.get("type") == "rich_text")
+    typed = [block for block in blocks if block.get("type") == "rich_text"]
     others = [block for block in blocks if block.get("type") != "rich_text"]
     text = message.get("text") or ""
     if not is_from_bot(message):
-        content.text, shown = text or typed, reader.lines(others)
+        # A person's rich text only repeats their `text`.
+        content.text, shown = text or reader.lines(typed), reader.lines(others)
     elif others:
         # Beside blocks, a bot's `text` shows only in notifications, so nobody who accepts it has read that.
         shown = reader.lines(blocks)
         content.text = "" if shown else text
     else:
-        content.text, shown = typed or text, ""
+        content.text, shown = reader.lines(typed) or text, ""
     content.material = list(filter(None, (shown, *map(reader.attachment, message.get("attachments", ())))))
     return content
 
