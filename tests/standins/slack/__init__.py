@@ -44,6 +44,7 @@ Faults (plain calls)
     fail(method, times=1, status=, error=, match=, after_effect=)    see `Faults.fail`
     rate_limit(channel, calls=1, seconds=1)    429s; calls that ignore Retry-After go in `early_calls`
     delay(method, seconds), heal(), scopes.discard(scope)
+    share_seconds = 1      an upload shows that long after the call that completes it
     drop_sockets(), go_silent(), refresh_sockets()    each acts on the sockets open at that moment
 
 Unlike Slack, it keeps markdown blocks as sent, and refuses blocks and arguments that it does not model.

@@ -64,6 +64,14 @@ class FakeSlack:
     def pongs(self):
         return self._workspace.sockets.pongs
 
+    @property
+    def share_seconds(self):
+        return self._workspace.share_seconds
+
+    @share_seconds.setter
+    def share_seconds(self, seconds):
+        self._workspace.share_seconds = seconds
+
     def add_channel(self, channel, *, member=True, private=False, people=(), shared=False):
         """Call it again to invite or remove the bot."""
         kind = "group" if private else "channel"

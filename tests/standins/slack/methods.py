@@ -1,10 +1,12 @@
 """The Web API's methods. Each takes the workspace and the arguments, and answers or raises `Refused`."""
 
+import asyncio
 import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 
 from .arguments import content, flag, metadata, number, structured, timestamp
 from .limits import check_view
@@ -350,7 +352,13 @@ def _complete_upload(workspace, args):
         files.append(file)
     workspace.uploads.extend(files)
     if channel:
-        workspace.post(channel.id, BOT_USER, thread_ts, raw_text=args.get("initial_comment", ""), files=files)
+        text = args.get("initial_comment", "")
+        share = partial(workspace.post, channel.id, BOT_USER, thread_ts, raw_text=text, files=files)
+        # Slack answers before it has scanned the file, and shows it afterwards.
+        if workspace.share_seconds:
+            asyncio.get_running_loop().call_later(workspace.share_seconds, share)
+        else:
+            share()
     return {"files": [file.wire() for file in files]}
 
 

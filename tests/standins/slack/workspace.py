@@ -31,6 +31,7 @@ class Workspace:
         self.messages = []
         self.files = {}
         self.uploads = []
+        self.share_seconds = 0
         self.views = []
         self.homes = {}
         # What users.info adds for a guest or a person of another organisation, and other bots' names.

@@ -138,7 +138,9 @@ async def test_a_locked_thread_or_a_frozen_message_is_closed_and_the_channel_is_
 
 async def test_a_screenshot_is_uploaded_as_it_is_and_deleted_with_its_message(slack, platform):
     picture = bytes(range(256))
+    slack.share_seconds = 0.01
     await platform.upload(HERE, KEY, f"shot-{KEY}.png", picture)
+    await slack.until(slack.messages)
     assert [(file.content, file.title) for file in slack.uploads] == [(picture, "shot.png")]
     upload = HERE.but(message=await platform.find(HERE, KEY, 0))
     slack.fail("chat.delete", status=500)
