@@ -11,7 +11,7 @@ from pinard_bot.platforms.checkup import channel_findings
 from pinard_bot.platforms.slack import APP_TOKEN, BOT_TOKEN, DESCRIPTOR
 from pinard_bot.platforms.slack.api import Api, refusal
 from pinard_bot.platforms.slack.places import is_in, privacy_of
-from pinard_bot.platforms.slack.settings import API_URL, SCOPES, WHERE_TO_GET, read_settings
+from pinard_bot.platforms.slack.settings import API_URL, MANIFEST_FILE, SCOPES, WHERE_TO_GET, read_settings
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.health import Finding, explained, failed, ok, warning
 
@@ -55,8 +55,8 @@ def judge_scopes(granted: set[str] | None) -> Finding:
         return failed(subject, f"The app lacks {', '.join(needed)}.{adds}", fix)
     if missing:
         fix = (
-            "To have them, and Pinard in each message's menu, paste the manifest from the link that "
-            "`pinard setup slack` prints under App Manifest, and reinstall the app."
+            f"To have them, and Pinard in each message's menu, paste {MANIFEST_FILE} into the Slack app's "
+            "App Manifest page, and reinstall the app."
         )
         return warning(subject, f"All that Pinard needs are granted.{adds}", fix)
     return ok(subject, f"All {len(SCOPES)} are granted.")

@@ -18,7 +18,8 @@ WHERE_TO_GET = {
     APP_TOKEN: "Make an app-level token with connections:write on the Slack app's Basic Information page.",
 }
 # In a checkout this is a link to manifests/slack-app.yaml. A wheel holds the file itself.
-MANIFEST = yaml.safe_load(files(__package__).joinpath("slack-app.yaml").read_text("utf-8"))
+MANIFEST_FILE = files(__package__).joinpath("slack-app.yaml")
+MANIFEST = yaml.safe_load(MANIFEST_FILE.read_text("utf-8"))
 SCOPES = sorted(MANIFEST["oauth_config"]["scopes"]["bot"])
 _PREFIXES = {BOT_TOKEN: "xoxb-", APP_TOKEN: "xapp-"}
 _KINDS = {
