@@ -36,6 +36,26 @@ async def _platform(vignoble: Vignoble, name: str) -> list[Finding]:
         return [failed(title, f"The check broke: {type(error).__name__}: {error}", fix)]
 
 
+async def try_live(vignoble: Vignoble, stop: asyncio.Event) -> list[Finding]:
+    each = await asyncio.gather(*(_try_live(vignoble, name, stop) for name in platforms(vignoble)))
+    return [finding for found in each for finding in found]
+
+
+async def _try_live(vignoble: Vignoble, name: str, stop: asyncio.Event) -> list[Finding]:
+    from pinard_bot.platforms.live import LiveTrial, Triable
+
+    title = PLATFORMS[name].title
+    subject = f"Live {title}"
+    if not (channels := channels_of(vignoble, name)):
+        return [failed(subject, "There is no channel to try.", f"Set `chat.{name}.channel` in vignes.yaml.")]
+    try:
+        platform = PLATFORMS[name].connect(vignoble.env)
+        assert isinstance(platform, Triable), "its translator cannot work beside a running bot"
+        return await LiveTrial(platform, title, channels[0]).run(stop)
+    except Exception as error:  # noqa: BLE001 (or the other platform would not get to clean up)
+        return [failed(subject, f"It could not be tried: {error}", f"Mend the other failures of {title}.")]
+
+
 def judge_settings(with_tokens: Sequence[str], config: Config | None) -> list[Finding]:
     found = []
     for name, chat in config.chat if config else ():

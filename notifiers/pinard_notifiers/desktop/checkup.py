@@ -38,7 +38,7 @@ async def try_live(vignoble: Vignoble, stop: asyncio.Event) -> list[Finding]:
     """Show a popup like an ask's for a few seconds, and take it down."""
     if _why_off(vignoble):
         return []
-    subject, answered = "Popups, live", asyncio.Event()
+    subject, answered = "Live popup", asyncio.Event()
     try:
         async with here.open_screen() as screen:
             if screen.if_unseen:

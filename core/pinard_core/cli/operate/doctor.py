@@ -20,17 +20,24 @@ _MARGIN = " " * 9
 
 
 @click.command()
+@click.option("--live", is_flag=True, help="Try chat and popups for real, in place of the projects.")
 @json_option
 @trial_options
 @with_vignoble
-def doctor(vignoble: Vignoble, as_json: bool, no_trial: bool, unconfined: bool, trial_seconds: int) -> None:
+def doctor(
+    vignoble: Vignoble, live: bool, as_json: bool, no_trial: bool, unconfined: bool, trial_seconds: int
+) -> None:
     """Check programs, agents, tokens, channels, forges and the bus, and say how to mend each.
 
     It also tries each project's set-up and tests in a throw-away checkout. It changes nothing, needs
     nothing running, and exits with 1 if a check failed.
+
+    With --live it posts, edits, reacts and uploads in a thread of its own, and then deletes it all.
     """
-    trial = None if no_trial else TrialOptions(trial_seconds, unconfined, remark)
-    findings = run_to_clean_end(examine(vignoble, trial))
+    if live:
+        remark("Trying chat and popups, for under a minute. After Ctrl-C it still cleans up.")
+    trial = None if no_trial or live else TrialOptions(trial_seconds, unconfined, remark)
+    findings = run_to_clean_end(examine(vignoble, trial, live=live))
     sound = all(finding.verdict != "failed" for finding in findings)
     if as_json:
         say_json({"ok": sound, "findings": [finding.model_dump() for finding in findings]})
