@@ -68,6 +68,25 @@ async def test_discord_text_pings_nobody_and_fits(endpoint):
     assert len(post.json["content"]) <= 2000
 
 
+async def test_discord_gets_whole_addresses_and_the_user_agent_that_it_asks_for(endpoint):
+    target = a_target("discord", {"DISCORD_WEBHOOK_URL": f"{endpoint.url}/hook"})
+    await target.send(an_alert(text="a_b failed: https://ci.test/a_b/~c#d_e"))
+    [post] = endpoint.posts
+    assert post.json["content"].endswith("a\\_b failed: https://ci.test/a_b/~c#d_e")
+    assert post.headers["User-Agent"].startswith("DiscordBot (")
+    assert "thread_name" not in post.json
+
+
+async def test_in_a_discord_forum_each_alert_is_a_post(endpoint):
+    refusal = '{"message": "Webhooks posted to forum channels must have a thread_name", "code": 220001}'
+    endpoint.answers["/hook"] = [{"status": 400, "text": refusal}, {}]
+    target = a_target("discord", {"DISCORD_WEBHOOK_URL": f"{endpoint.url}/hook"})
+    await target.send(an_alert())
+    await target.send(an_alert(title="t" * 300))
+    _, first, second = (post.json.get("thread_name") for post in endpoint.posts)
+    assert (first, len(second)) == ("[action] Run it?", 100)
+
+
 async def test_openclaw_is_given_the_text_as_a_quotation(endpoint):
     env = {"OPENCLAW_HOOKS_TOKEN": "dummy"}
     target = a_target("openclaw", env, url=f"{endpoint.url}/hooks/agent", channel="signal", to="+100")

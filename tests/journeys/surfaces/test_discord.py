@@ -1,5 +1,8 @@
 """What only Discord does to the bot, as a whole process."""
 
+import os
+import signal
+
 import pytest
 
 from tests.journeys.surfaces.platforms import OnDiscord, OnSlack
@@ -45,6 +48,25 @@ async def test_replies_made_while_the_bot_is_down_arrive_once_and_in_order_and_b
         await chat.receipt(reply, "done")
     assert chat.roots() == [thread.root]
     assert chat.posts(thread, "Allowed by lead") == [card]
+
+
+@pytest.mark.long
+async def test_a_click_while_the_daemon_is_stalled_is_acknowledged_and_then_counts_once(site, discord):
+    chat = await alone(site, discord)
+    thread = await chat.spawn("Begin\n!run true\n!say Ran.")
+    card = await chat.posted(thread, "", button="Allow")
+    daemon = site.pid("daemon")
+    os.kill(daemon, signal.SIGSTOP)
+    try:
+        # Each fails unless it is acknowledged within Discord's 3 s.
+        await chat.click(card, "Allow")
+        await chat.click(card, "Allow")
+        assert "Allow" in card.buttons
+    finally:
+        os.kill(daemon, signal.SIGCONT)
+    await chat.closed(card, "Allowed by lead")
+    await chat.posted(thread, "Ran.")
+    assert len(chat.posts(thread, "Ran.")) == 1
 
 
 @pytest.mark.long

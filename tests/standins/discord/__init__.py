@@ -34,11 +34,12 @@ Reading
 Settings and faults (plain calls)
     message_content = False      the intent is not granted: asking for it closes with 4014
     permissions.discard("ADD_REACTIONS"), in_guild = False, outsiders.add(user)
-    archive(root, locked=), delete(message), expire_tokens()
+    archive(root, locked=), delete(message), unfurl(message, embed), expire_tokens()
     fail(name, times=1, status=, code=, match=, after_effect=), delay(name, seconds), heal()
                                  a call's name is that of its function in `routes.py`
     rate_limit(channel, calls=1, seconds=1)    429s; calls that ignore them go in `early_calls`
-    drop_sockets(resumable=True), go_silent()
+    allow(name, calls=, seconds=)              a limit that each answer's headers announce
+    drop_sockets(resumable=True), go_silent(), close_before_hello(times)
 
 Unlike Discord, it never compresses frames, remembers nonces for ever, and refuses what it does not model.
 """

@@ -37,13 +37,14 @@ class FakeDiscord:
         self.edit, self.retract = people.edit, people.retract
         self.click, self.submit, self.complete = people.click, people.submit, people.complete
         self.options, self.add_channel, self.dm = people.options, world.add_channel, world.dm
-        self.delete, self.permissions = world.delete, world.permissions
+        self.delete, self.unfurl, self.permissions = world.delete, world.unfurl, world.permissions
 
         self.forms, self.uploads, self.calls = world.forms, world.uploads, world.calls
         self.violations, self.identifies = world.violations, world.gateway.identifies
 
         self.fail, self.delay, self.heal = faults.fail, faults.delay, faults.heal
         self.rate_limit, self.early_calls = faults.rate_limit, faults.early_calls
+        self.allow, self.close_before_hello = faults.allow, world.gateway.close_before_hello
         self.drop_sockets, self.go_silent = world.gateway.drop, world.gateway.silence
 
     async def __aenter__(self):

@@ -1,10 +1,14 @@
 """Failures, delays and rate limits that a test asks for. They work as Slack's do."""
 
 import math
+import time
 
 from tests.standins.slack import faults
 
 from .routes import ROUTES
+
+# More than any test uses, in a window as long as some of Discord's.
+_AMPLE = (100_000, 300)
 
 
 def _known(name):
@@ -14,6 +18,30 @@ def _known(name):
 
 
 class Faults(faults.Faults):
+    def heal(self):
+        super().heal()
+        self._allowances, self._windows = {}, {}
+
+    def allow(self, name, *, calls, seconds):
+        """Allow so many calls of that name about each channel, in each window."""
+        self._allowances[_known(name)] = (calls, seconds)
+
+    def count(self, call):
+        """Count a call. Returns its answer's headers, and the wait if it is one too many."""
+        calls, seconds = self._allowances.get(call.method, _AMPLE)
+        key = (call.method, call.args.get("channel"))
+        ends, used = self._windows.get(key, (0, 0))
+        ends, used = self._windows[key] = (ends, used + 1) if call.at < ends else (call.at + seconds, 1)
+        left = math.ceil((ends - call.at) * 1000) / 1000
+        headers = {
+            "X-RateLimit-Bucket": call.method,
+            "X-RateLimit-Limit": str(calls),
+            "X-RateLimit-Remaining": str(max(calls - used, 0)),
+            "X-RateLimit-Reset": f"{time.time() + left:.3f}",
+            "X-RateLimit-Reset-After": f"{left:.3f}",
+        }
+        return headers, left if used > calls else 0
+
     def fail(self, name, *, times=1, status=None, code=None, match="", after_effect=False):
         """Answer with the HTTP `status` and Discord's `code`; with no status, cut the connection."""
         times = math.inf if times is None else times

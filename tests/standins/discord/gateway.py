@@ -51,6 +51,7 @@ class Gateway:
         self._heartbeat_seconds = heartbeat_seconds
         self._sessions = {}
         self._sockets = []
+        self._early_closes = 0
 
     @property
     def url(self):
@@ -75,6 +76,10 @@ class Gateway:
         if not resumable:
             self._sessions.clear()
 
+    def close_before_hello(self, times=1):
+        """Close the next connections as soon as they open."""
+        self._early_closes = times
+
     def silence(self):
         """Leave the connections open, but send nothing on them."""
         for socket in self._sockets:
@@ -83,6 +88,10 @@ class Gateway:
     async def serve(self, request):
         socket = _Socket(web.WebSocketResponse(), request.transport)
         await socket.ws.prepare(request)
+        if self._early_closes:
+            self._early_closes -= 1
+            await socket.ws.close(code=1001)
+            return socket.ws
         self._sockets.append(socket)
         socket.send(HELLO, {"heartbeat_interval": int(self._heartbeat_seconds * 1000)})
         writer = asyncio.create_task(self._write(socket))

@@ -4,6 +4,7 @@ import asyncio
 import copy
 import functools
 import json
+import math
 
 from aiohttp import web
 
@@ -22,7 +23,7 @@ def _json(answer, status=200, headers=None):
 
 def _rate_limited(seconds):
     # Without Via, discord.py takes a 429 for a ban by Cloudflare.
-    headers = {"Retry-After": str(seconds), "Via": "1.1 google", "X-RateLimit-Scope": "user"}
+    headers = {"Retry-After": str(math.ceil(seconds)), "Via": "1.1 google", "X-RateLimit-Scope": "user"}
     return _json(
         {"message": "You are being rate limited.", "retry_after": seconds, "global": False}, 429, headers
     )
@@ -80,12 +81,15 @@ class Server:
             return function(self._world, request, **parts)
 
         try:
-            return await self._with_faults(http, call, run)
+            headers, wait = self._faults.count(call)
+            response = await self._with_faults(http, call, run, wait)
+            response.headers.update(headers)
+            return response
         finally:
             self._world.changes.notify()
 
-    async def _with_faults(self, http, call, run):
-        if seconds := self._faults.retry_after(call):
+    async def _with_faults(self, http, call, run, wait):
+        if seconds := wait or self._faults.retry_after(call):
             call.error = "429"
             return _rate_limited(seconds)
         if seconds := self._faults.delays.get(call.method):

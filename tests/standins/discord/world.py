@@ -118,6 +118,11 @@ class World:
         self._announce("MESSAGE_CREATE", message, **extra)
         return message
 
+    def unfurl(self, message, embed):
+        """A link's preview comes after its message, as an update with no time of editing."""
+        message.embeds = [*message.embeds, embed]
+        self._announce("MESSAGE_UPDATE", message)
+
     def edit(self, message, draft):
         message.edits.append(message.text)
         vars(message).update(vars(draft))

@@ -17,7 +17,7 @@ DESCRIPTOR = Descriptor(
         example_user="80351110224678912",
         example_channel="41771983423143937",
     ),
-    # The ids of a forum or a voice channel look the same, and are taken for one too.
+    # The id of a voice channel looks the same, and is taken for one too.
     is_direct=lambda place: bool(place.thread and not place.channel),
     connect=lazy(f"{__name__}.translator:connect"),
     checkup=lazy(f"{__name__}.checkup:findings"),

@@ -19,8 +19,8 @@ T = TypeVar("T")
 _NETWORK = f"Check the network, any proxy and {settings.API_URL}, then try again."
 _INVITE = "Open the invite link that `pinard setup discord` prints."
 _ADMINISTRATOR = 1 << 3
-# Text and announcement channels, in which a message can start a thread.
-_WITH_THREADS = (0, 5)
+# Text and announcement channels, in which a message can start a thread, and forums, in which each does.
+_TEXT, _FORUMS = (0, 5), (15, 16)
 _TIMEOUT = aiohttp.ClientTimeout(total=15)
 _LONGEST_PAUSE = 3
 
@@ -103,6 +103,9 @@ def lacking(user: str, member: Member, roles: Sequence[Role], channel: Channel) 
             granted &= ~overwrite.deny
         for overwrite in overwrites:
             granted |= overwrite.allow
+    if channel.type in _FORUMS:
+        # There, Send Messages is what makes a thread.
+        granted |= settings.PERMISSIONS["Create Public Threads"]
     return [name for name, bit in settings.PERMISSIONS.items() if not granted & bit]
 
 
@@ -113,8 +116,8 @@ async def _channel(api: "_Api", me: User, id: str) -> Finding:
         return failed(subject, "That is not a channel's id, which is a number.", copy)
     try:
         channel = await api.get(Channel, f"/channels/{id}")
-        if channel.type not in _WITH_THREADS:
-            return failed(subject, "That is not a server's text channel, so it can hold no threads.", copy)
+        if channel.type not in (*_TEXT, *_FORUMS):
+            return failed(subject, "That is not a text channel or a forum, so it can hold no threads.", copy)
         server = f"/guilds/{channel.guild_id}"
         roles = await api.get(list[Role], f"{server}/roles")
         member = await api.get(Member, f"{server}/members/{me.id}")
@@ -127,7 +130,9 @@ async def _channel(api: "_Api", me: User, id: str) -> Finding:
         return failed(subject, *explained(error, _NETWORK))
     if missing := lacking(me.id, member, roles, channel):
         fix = "Allow them for the bot's role, under Edit Channel, Permissions."
-        return failed(subject, f"In #{channel.name}, Pinard lacks {', '.join(missing)}.", fix)
+        uses = " ".join(f"With {name} it could {settings.USES[name]}." for name in missing)
+        verdict = warning if settings.OPTIONAL.issuperset(missing) else failed
+        return verdict(subject, f"In #{channel.name}, Pinard lacks {', '.join(missing)}. {uses}", fix)
     privacy = "private" if "View Channels" in lacking("", Member(roles=()), roles, channel) else "public"
     return ok(subject, f"Pinard has all that it needs in #{channel.name}, a {privacy} channel.")
 

@@ -89,9 +89,14 @@ class Client(discord.Client):
     async def on_disconnect(self) -> None:
         if self.was_connected:
             self._listener.disconnected(_LOST)
-        self._losses += 1
-        if self._losses > _MOST_RESUMES:
-            await self.close()
+
+    def dispatch(self, event: str, /, *args: object, **kwargs: object) -> None:
+        super().dispatch(event, *args, **kwargs)
+        # Not in `on_disconnect`, which runs as a task while the library is already connecting again.
+        if event == "disconnect":
+            self._losses += 1
+            if self._losses > _MOST_RESUMES:
+                raise TryAgain("Discord keeps closing the connection.")
 
     async def on_message(self, message: discord.Message) -> None:
         if message.author == self.user or not arrivals.is_said(message):

@@ -1,7 +1,10 @@
 """What a person can see in a message besides its typed text, as labelled text, files and the rest."""
 
+import mimetypes
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
 
 import discord
 
@@ -24,6 +27,16 @@ class Contents:
         """Add a paragraph, unless it would be a label alone."""
         if body := "\n".join(filter(None, lines)):
             self.paragraphs.append(f"{label}:\n{body}" if label else body)
+
+    def picture(self, copy: str | None) -> None:
+        """Add a picture by the address of Discord's copy. Its own could be anywhere, and is never fetched."""
+        name = PurePosixPath(urlsplit(copy or "").path).name
+        media_type = mimetypes.guess_type(name)[0] or ""
+        if copy and media_type.startswith("image/"):
+            # Discord does not give its size.
+            self.files.append(File(name=name, media_type=media_type, size=0, url=copy))
+        else:
+            self.left_out.append("an embedded picture")
 
     def quote(self, label: str, other: discord.Message | discord.MessageSnapshot) -> None:
         """Add all that another message shows."""
@@ -86,8 +99,11 @@ def _embed(found: Contents, embed: discord.Embed) -> None:
     )
     if embed.video.url:
         found.left_out.append("a linked video")
-    elif embed.image.url or embed.type == "image":
-        found.left_out.append("a picture in an embed")
+    elif embed.type == "image":
+        # A pasted address of a picture.
+        found.picture(embed.thumbnail.proxy_url)
+    elif embed.image.url:
+        found.picture(embed.image.proxy_url)
 
 
 def _components(found: Contents, components: Iterable[object]) -> None:
@@ -104,5 +120,8 @@ def _components(found: Contents, components: Iterable[object]) -> None:
             found.add("Menu", part.placeholder, *(f"- {option.label}" for option in part.options))
         elif isinstance(part, discord.FileComponent):
             found.files.append(File(name=part.name or "file", size=part.size or 0, url=part.media.url))
-        elif isinstance(part, discord.MediaGalleryComponent | discord.ThumbnailComponent):
-            found.left_out.append("a picture in a bot's layout")
+        elif isinstance(part, discord.MediaGalleryComponent):
+            for item in part.items:
+                found.picture(item.media.proxy_url)
+        elif isinstance(part, discord.ThumbnailComponent):
+            found.left_out.append("a thumbnail")

@@ -22,13 +22,27 @@ PERMISSIONS: dict[str, int] = {
     "Add Reactions": 1 << 6,
     "Read Message History": 1 << 16,
 }
+# What each adds.
+USES: dict[str, str] = {
+    "View Channels": "hear mentions",
+    "Send Messages": "post in the channel",
+    "Create Public Threads": "give each task a thread",
+    "Send Messages in Threads": "answer in threads",
+    "Embed Links": "show cards",
+    "Attach Files": "share files and screenshots",
+    "Add Reactions": "mark messages as queued or done",
+    "Read Message History": "give the agent the conversation, and catch up on replies",
+}
+# Pinard works without these.
+OPTIONAL = frozenset({"Attach Files", "Add Reactions"})
 INTENTS: dict[str, int] = {"Guilds": 1 << 0, "Guild Messages": 1 << 9, "Direct Messages": 1 << 12}
 # Privileged: Discord grants it only to an application that has one of the flags.
 MESSAGE_CONTENT = 1 << 15
 MESSAGE_CONTENT_FLAGS = 1 << 18 | 1 << 19
 NO_MESSAGE_CONTENT = (
-    "Discord hides replies from Pinard unless they mention it. Turn on Message Content Intent on the Bot "
-    "page of the application, in Discord's developer portal, then restart Pinard."
+    "Discord hides messages from Pinard unless they mention it, so it gets no replies, conversations or "
+    "alerts. Turn on Message Content Intent on the Bot page of the application, in Discord's developer "
+    "portal, then restart Pinard."
 )
 
 _OTHER_KINDS = {

@@ -74,7 +74,7 @@ async def test_an_alert_whose_text_is_empty_arrives_with_what_it_shows(wire, web
     assert (
         alert.material == "Embed:\nKeyError\nhttps://errors.test/7\nsince 1970-01-01 00:00:00 UTC\nenv: prod"
     )
-    assert alert.left_out == ("a picture in an embed",)
+    assert alert.left_out == ("an embedded picture",)
 
 
 async def test_all_that_a_person_can_see_arrives_or_is_named_as_left_out(wire):
@@ -85,6 +85,11 @@ async def test_all_that_a_person_can_see_arrives_or_is_named_as_left_out(wire):
     assert layout.material == "Disk full\n\nButton: Logs https://logs.test"
 
     report = await fake.say(BO, f"<@{BOT_USER}> see\nthis", files={"shot.png": PNG})
+    copy = (await wire.arrival(report)).files[0].url
+    graph = {"title": "Load", "image": {"url": "https://graphs.test/7", "proxy_url": copy}}
+    [picture] = (await heard(wire, fake.alert(embeds=[graph]))).files
+    assert (picture.media_type, await wire.platform.download(picture)) == ("image/png", PNG)
+
     forward = await heard(wire, fake.say(ANA, "", forward=report))
     assert (forward.text, forward.mentioned) == ("", False)
     assert forward.material.startswith("Forwarded message:\n> @")
@@ -107,6 +112,22 @@ async def test_all_that_a_person_can_see_arrives_or_is_named_as_left_out(wire):
     assert (await heard(wire, fake.say(ANA, "", extra=sticker))).left_out == ("a sticker (Wave)",)
     voice = await heard(wire, fake.say(ANA, "", files={"voice-message.ogg": b"Ogg"}, flags=1 << 13))
     assert (voice.left_out, voice.files) == (("a voice message",), ())
+
+
+async def test_a_links_preview_is_no_edit_and_is_read_with_its_message(wire):
+    linked = await wire.fake.mention(ANA, "fix https://bugs.test/7")
+    wire.fake.unfurl(linked, {"type": "link", "title": "Login fails"})
+    await heard(wire, wire.fake.say(ANA, "thanks"))
+    [live] = [each for each in wire.listener.arrivals if each.origin.message == linked.id]
+    assert (await wire.platform.message(live.origin)).material == "Link preview:\nLogin fails"
+
+
+async def test_commands_are_not_offered_where_the_bot_could_hear_no_reply(wire):
+    """Context 2 is a direct or group message among people, and installation type 1 is a person's own."""
+    assert [(it["contexts"], it["integration_types"]) for it in wire.fake.commands] == [([0, 1], [0])] * 2
+    direct = wire.fake.dm(ANA)
+    command = await heard(wire, wire.fake.command(ANA, "status", channel=direct))
+    assert (command.direct, command.origin) == (True, wire.place.but(channel="", thread=direct))
 
 
 async def test_the_menu_gives_the_message_even_without_the_content_intent(wired):

@@ -7,7 +7,7 @@ import pytest
 from pinard_bot.model.grammar import Request, parse_action, parse_command
 from pinard_bot.model.vocabulary import VERBS
 from pinard_bot.platforms.discord import commands, embeds, markup, settings
-from pinard_core.model.cards import Button, Card
+from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import ConfigError, UsageError
 from tests.support.paths import CHECKOUT
 
@@ -80,6 +80,11 @@ def test_text_stays_text_and_addresses_stay_whole():
 @pytest.mark.parametrize("count", range(1, 8))
 def test_code_cannot_end_its_block(count):
     assert markup.fenced(f"a{'`' * count}b").count("```") == 2
+
+
+def test_a_diff_is_a_coloured_block_under_its_files_name():
+    card = Card(parts=(Part(style="diff", label="a_b.py", text="-*a*\n+*b*"),))
+    assert embeds.message(card)["embeds"][0]["description"] == "**a\\_b.py**\n```diff\n-*a*\n+*b*\n```"
 
 
 def test_a_button_for_the_longest_session_fits_and_still_names_it():
