@@ -152,7 +152,15 @@ async def test_on_gnome_an_ask_stays_with_its_buttons_and_none_is_pushed_out(sta
     summary = await desktop.popup("2 requests are waiting")
     assert {popup.id for popup in desktop.showing} == {summary.id, (await desktop.popup("a3")).id, popup.id}
     await desktop.click(summary, "oldest")
-    assert (await desktop.popup("ask a1")).stays
+    await desktop.click(await desktop.popup("ask a1"), "deny")
+    await stage.answer(Result(status="refused", text="Not you."))
+    # A plain notice would wait unseen behind the others, and push one of them out.
+    told = await desktop.popup("was refused")
+    await desktop.popup("3 requests are waiting")
+    assert told.critical and told.open and told.id < (await desktop.popup("ask a1")).id
+    await desktop.dismiss(told)
+    await desktop.popup("ask a4")
+    assert not desktop.pushed_out
 
 
 async def opened(site):
@@ -168,7 +176,7 @@ async def test_a_click_on_a_popup_opens_its_thread_or_else_the_dashboard(stage, 
     ask = await stage.open("a1")
     await desktop.click_text(await desktop.popup(ask))
     told = await desktop.popup("Nothing was opened")
-    assert "pinard dashboard" in told.body and not told.stays
+    assert "pinard dashboard" in told.body
 
     await stage.bus.notes.put(WHEREABOUTS, Whereabouts(url="", direct_url="http://127.0.0.1:1"))
     await desktop.click_text(await desktop.popup(ask))

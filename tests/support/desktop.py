@@ -250,11 +250,14 @@ class StandIn(Desktop):
 class Gnome(StandIn):
     """It ignores time-outs, and keeps only a critical banner up. A program's fourth popup ends its first."""
 
+    pushed_out = 0
+
     def _GetServerInformation(self):
         return ["gnome-shell", "GNOME", "45.0", "1.2"]
 
     def _Notify(self, *arguments):
         for popup in self.showing[:-2]:
+            self.pushed_out += 1
             self._close(popup.id, EXPIRED)
         answer = super()._Notify(*arguments)
         self.history[-1].stays = self.history[-1].critical

@@ -52,6 +52,8 @@ class Popup:
     reply: Choice | None = None
     # Whether it stays until it is closed.
     stays: bool = True
+    # It answers a click, so it must not wait behind those that stay.
+    answers: bool = False
 
 
 def ask_popup(ask: Ask, actor: Actor, room: Room, redact: Redact) -> Popup:

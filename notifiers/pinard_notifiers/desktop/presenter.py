@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import time
 from collections.abc import Coroutine, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -33,6 +35,7 @@ log = logging.getLogger(__name__)
 # A redrawn popup is a new one to the desktop, so a growing summary is redrawn no more often.
 _SUMMARY_SECONDS = 2
 _SUMMARY = Call("", 0)
+_MOST_NOTICES = 2
 
 
 class _Wanted(NamedTuple):
@@ -55,7 +58,9 @@ class Presenter:
         self._redact = Redactor(secrets_in(vignoble.env))
         self._source: tuple[ClientIdentity, View] | None = None
         self._shown: dict[Call, _Shown] = {}
-        self._notices: list[Popup] = []
+        # The latest answers to clicks that failed. Each has the key of no ask, with a number of its own.
+        self._notices: dict[Call, _Wanted] = {}
+        self._numbers = itertools.count(1)
         self._acting: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
 
@@ -104,29 +109,31 @@ class Presenter:
                 key, new = missing[0], wanted[missing[0]]
                 id = await self._screen.show(new.popup, partial(self._answered, key, new.covers))
                 self._shown[key] = _Shown(new, id, time.monotonic())
-            elif self._notices:
-                await self._screen.show(self._notices.pop(0))
             else:
                 return wait
 
     def _wanted(self) -> dict[Call, _Wanted]:
         if not self._source:
-            return {}
+            return dict(self._notices)
         identity, view = self._source
         asks, actor, room = view.live(Ask), identity.actor(view.directory, self._speaker), self._screen.room
         current = (
             calls(asks.values(), actor.name, hears_all=identity.principal == LOCAL) if actor.role else []
         )
-        alone, summed_up = self._board.arrange(current, time.monotonic(), room.popups)
+        most = room.popups and room.popups - len(self._notices)
+        alone, summed_up = self._board.arrange(current, time.monotonic(), most)
         wanted = {c: _Wanted(popups.ask_popup(asks[c.ask], actor, room, self._redact), [c]) for c in alone}
         if summed_up:
             summary = popups.summary_popup([asks[call.ask] for call in summed_up], room, self._redact)
             wanted[_SUMMARY] = _Wanted(summary, summed_up)
-        return wanted
+        return self._notices | wanted
 
     def _answered(self, key: Call, covers: list[Call], option: str, text: str) -> None:
         # The desktop has closed it. This waits for `_draw` to note a popup that is answered at once.
         asyncio.get_running_loop().call_soon(self._forget, key)
+        if key != _SUMMARY and not key.ask:
+            self._notices.pop(key, None)
+            return
         if key == _SUMMARY and option == popups.SHOW_OLDEST:
             self._board.singled_out.add(covers[0])
             return
@@ -182,5 +189,7 @@ class Presenter:
 
     def _tell(self, title: str, call: Call, error: PinardError) -> None:
         log.warning("Ask %s: %s: %s", call.ask, title, error)
-        self._notices.append(popups.notice(title, self._redact(f"{error}\nAbout {call.ask}")))
+        notice = replace(popups.notice(title, self._redact(f"{error}\nAbout {call.ask}")), answers=True)
+        self._notices[Call("", next(self._numbers))] = _Wanted(notice, [])
+        self._notices = dict(list(self._notices.items())[-_MOST_NOTICES:])
         self._changed.set()

@@ -58,7 +58,7 @@ class Screen:
             on_dispatched=taken.set,
             on_clicked=partial(answered, OPEN, ""),
             on_dismissed=partial(answered, "", ""),
-            urgency=self.staying if popup.stays else Urgency.Normal,
+            urgency=self.staying if popup.stays or popup.answers else Urgency.Normal,
             timeout=0 if popup.stays else -1,
             identifier=self.mark + secrets.token_hex(8),
         )

@@ -173,6 +173,14 @@ async def test_an_app_that_cannot_read_or_upload_is_told_its_scopes_and_still_cl
 
 
 @pytest.mark.parametrize("name", ["discord"])
+async def test_a_card_that_was_taken_and_does_not_read_back_is_named(fake, site):
+    trying = asyncio.create_task(faults(site))
+    fake.delete(await fake.until(lambda: fake.find(ANSWER), PATIENCE))
+    ((step, said),) = (await trying).items()
+    assert step == "history" and "lacks the answer card." in said
+
+
+@pytest.mark.parametrize("name", ["discord"])
 async def test_it_works_in_a_forum(fake, site):
     site.configure(chat={"discord": {"channel": fake.add_channel(forum=True)}})
     assert (await faults(site), fake.posts(), len(fake.calls_to("delete_thread"))) == ({}, [], 1)
