@@ -33,7 +33,10 @@ class Phone:
 
     async def press(self, message: Message, label: str) -> None:
         self.clicks.append(label)
+        before = len(self._slack.private(LEAD))
         await self._slack.click(LEAD, message, label)
+        if label == "Kill":
+            await self.press(await self._answer(before, "Its work is saved first"), "Kill it")
 
     async def command(self, text: str) -> None:
         self.clicks.append(f"/pinard {text.split()[0]}")
@@ -43,6 +46,9 @@ class Phone:
         """Type a command, and wait for its private answer."""
         before = len(self._slack.private(LEAD))
         await self.command(command)
+        return await self._answer(before, words)
+
+    async def _answer(self, before: int, words: str) -> Message:
         return await self._slack.until(
             lambda: next((answer for answer in self._slack.private(LEAD)[before:] if words in answer), None)
         )

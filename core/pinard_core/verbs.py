@@ -112,7 +112,7 @@ def _by_hand(name: str, module: str, meaning: str, on: Surfaces = CLI) -> Verb:
     return Verb(name, meaning, on=on, role="admin", module=module)
 
 
-_SESSION = Parameter("SESSION", "Any unique part of the session's name.")
+_SESSION = Parameter("SESSION", "Any unique part of the session's name, or words of its title.")
 _ASK = Parameter("ASK", "The ask's id, from the foot of its card.")
 _OPTION = Parameter("OPTION", "The answer, such as allow or deny.")
 _PROJECT = Parameter("PROJECT", "The project.", field="vigne")
@@ -297,7 +297,15 @@ _CHANGES = (
         module="fleet.undo",
         tool=("Read a session's changes.", 60),
     ),
-    Verb("commit", "Commit what an agent left uncommitted.", (_SESSION,), EVERYWHERE),
+    Verb(
+        "commit",
+        "Commit what an agent left uncommitted.",
+        (
+            _SESSION,
+            Parameter("[MESSAGE]", "The commit's message, if not the session's title.", "text", "text"),
+        ),
+        EVERYWHERE,
+    ),
     Verb(
         "compact",
         "Make room in an agent's context, and take up the turn that failed for lack of it.",

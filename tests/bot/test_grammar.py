@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pinard_bot.model.grammar import Request, parse_action, parse_command, parse_reply
+from pinard_bot.model.grammar import Request, parse_action, parse_command, parse_task
 from pinard_bot.model.vocabulary import VERBS
+from pinard_bot.platforms.discord.commands import text_of
 from pinard_core.model.errors import UsageError
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -60,7 +61,7 @@ VIGNES = ("api", "website", "billing-service")
         ("--agent a fix it", "api", "fix it"),
         ("https://a.test/login is down", "api", "https://a.test/login is down"),
         ("https://a.test/g/p/-/issues/3", "https://a.test/g/p/-/issues/3", ""),
-        ("Website: fix it", "Website", "fix it"),
+        ("Website: fix it", "website", "fix it"),
         ("api webiste is misspelt", "api", "webiste is misspelt"),
         ("", "", ""),
     ],
@@ -79,12 +80,6 @@ def test_a_near_miss_of_a_project_is_not_taken_for_the_task(word, meant):
         parse_command(f"spawn {word} fix it", "api", VIGNES)
 
 
-@seeded
-@given(texts)
-def test_an_ordinary_reply_is_sent_untouched(text):
-    assert parse_reply(text, "s") == Request("send", "s", text=text)
-
-
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
@@ -94,7 +89,10 @@ def test_an_ordinary_reply_is_sent_untouched(text):
         ("_status_", Request("status")),
         ("spawn", Request("spawn")),
         ("spawn api\n    indented()\n", Request("spawn", "api", text="    indented()\n")),
-        ("spawn api --verbose is ignored", Request("spawn", "api", text="--verbose is ignored")),
+        ("spawn api support --verbose", Request("spawn", "api", text="support --verbose")),
+        ("kill login bug", Request("kill", "login bug")),
+        ("send “login bug” go on", Request("send", "login bug", text="go on")),
+        ("spawn api -- --verbose is ignored", Request("spawn", "api", text="--verbose is ignored")),
         ("spawn api “document --agent flag”", Request("spawn", "api", text="“document --agent flag”")),
         ("spawn api go --parcelle p --agent a", Request("spawn", "api", text="go", agent="a", parcelle="p")),
         ("spawn api #12", Request("spawn", "api", text="#12")),
@@ -123,9 +121,8 @@ def test_commands(typed, meant):
         ("schedule pause", "The name is missing"),
         ("send 3f9c", "The text is missing"),
         ("kill", "The session is missing"),
-        ("kill the old tests", "I did not expect 'old tests'"),
         ("help me fix the login", "I did not expect 'fix the login'"),
-        ("status of the login", "I did not expect 'of the login'"),
+        ("status of the login", "I did not expect 'the login'"),
         ("kill --now a1", "There is no option '--now'"),
         ("status --all=no", "--all takes no value"),
     ],
@@ -134,33 +131,6 @@ def test_a_mistake_is_named(typed, told):
     with pytest.raises(UsageError) as error:
         parse_command(typed)
     assert told in str(error.value)
-
-
-@pytest.mark.parametrize(
-    ("typed", "verb", "text"),
-    [
-        ("BTW, why?", "btw", "why?"),
-        ("btw\u00a0why\nnot?", "btw", "why\nnot?"),
-        ("*btw* why?", "btw", "why?"),
-        (" Stop. ", "interrupt", ""),
-        ("stop using tabs", "send", "stop using tabs"),
-        ("btwist the knob", "send", "btwist the knob"),
-        ("Aside from that, add a test", "send", "Aside from that, add a test"),
-        ("kill", "send", "kill"),
-    ],
-)
-def test_replies(typed, verb, text):
-    assert parse_reply(typed, "s") == Request(verb, "s", text=text)
-
-
-@pytest.mark.parametrize("typed", ["aside lunch?", "Aside: lunch?", "ASIDE\nlunch?"])
-def test_an_aside_asks_for_nothing(typed):
-    assert parse_reply(typed, "s") is None
-
-
-def test_in_a_thread_only_a_lone_verb_after_a_mention_is_a_command():
-    assert parse_reply("Kill", "s", mentioned=True) == Request("kill", "s")
-    assert parse_reply("kill the old tests", "s", mentioned=True).verb == "send"
 
 
 def test_buttons():
@@ -190,9 +160,64 @@ def test_an_agent_and_its_model_can_be_named(typed, meant):
     assert parse_command(typed) == meant
 
 
-@pytest.mark.parametrize(
-    "typed", ["handoff", "handoff a1", "handoff a1 --model opus", "handoff a1 --agent x"]
-)
+@pytest.mark.parametrize("typed", ["handoff", "handoff a1", "handoff a1 --model opus"])
 def test_a_handoff_needs_an_agent(typed):
     with pytest.raises(UsageError, match="Type: handoff SESSION AGENT"):
         parse_command(typed)
+
+
+def test_chat_has_the_command_lines_options():
+    meant = Request("spawn", "api", text="hotfix", target_branch="release/2.2")
+    assert parse_command("spawn api --target-branch release/2.2 hotfix") == meant
+    assert parse_command("spawn api hotfix —target-branch release/2.2") == meant
+    assert parse_command('spawn --project api --target-branch=release/2.2 --prompt "hotfix"') == meant
+    assert parse_task("hotfix --target-branch release/2.2") == Request(
+        "spawn", text="hotfix", target_branch="release/2.2"
+    )
+
+
+@pytest.mark.parametrize(
+    ("typed", "told"),
+    [
+        ("spawn api --onto release/2.2 hotfix", "'--onto'. Choose from: --after, .* put -- before the text"),
+        ("spawn api hotfix --target-brnach release/2.2", "Did you mean '--target-branch'"),
+        ("status --everything", "'--everything'. Choose from: --all.$"),
+    ],
+)
+def test_an_unknown_option_is_refused(typed, told):
+    with pytest.raises(UsageError, match=told):
+        parse_command(typed)
+
+
+@pytest.mark.parametrize("bound", ["api", "website"])
+def test_a_task_that_starts_with_its_projects_name_in_capitals_is_whole(bound):
+    request = parse_command("spawn API docs are missing", bound, VIGNES)
+    assert (request.target, request.text) == ("api", "API docs are missing")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "spawn api --after a1 --after b2 fix it",
+        "spawn --after=a1,b2 api fix it",
+        "spawn api —after a1, b2 fix it",
+        "spawn api fix it --after a1 --after b2",
+        "spawn api fix it --after a1, b2",
+        "spawn api --after a1 fix it --after b2,a1",
+        text_of(
+            "spawn",
+            [
+                {"name": name, "value": value}
+                for name, value in {"after": "a1, b2", "task": "fix it", "project": "api"}.items()
+            ],
+        ),
+    ],
+)
+def test_spawn_takes_the_sessions_to_wait_for_however_they_are_listed(text):
+    request = parse_command(text)
+    assert (request.target, request.text, request.after) == ("api", "fix it", ("a1", "b2"))
+
+
+def test_after_needs_a_session():
+    with pytest.raises(UsageError, match="--after needs a name"):
+        parse_command("spawn api --after")

@@ -44,7 +44,7 @@ def in_shell(tmp_path):
 
 
 def discord_options(verb):
-    [command] = manifest()
+    command = manifest()[0]
     subcommands = [
         inner for top in command["options"] for inner in (top["options"] if top["type"] == 2 else [top])
     ]

@@ -4,12 +4,13 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from weakref import WeakValueDictionary
 
 from pinard_bot.inbound.actions import Actions
 from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.inbound.replies import Replies
 from pinard_bot.inbound.suggestions import suggest
-from pinard_bot.model.platform import Incoming, Message, Platform
+from pinard_bot.model.platform import Incoming, Message, Platform, Shortcut
 from pinard_bot.outbound.chat_state import ChatState
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.homes import Homes
@@ -36,6 +37,7 @@ class ChatListener:
         self._roots = roots
         self._dispatch = Dispatch(context, Actions(context, roots))
         self._replies = Replies(context, self._dispatch)
+        self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self.homes = Homes(context)
         self.opened = asyncio.Event()
         roots.on_opened.append(self._replies.look)
@@ -46,11 +48,20 @@ class ChatListener:
 
     def _take_reply(self, incoming: Incoming) -> bool:
         if isinstance(incoming, Message) and (thread := self._context.notes.thread_at(incoming.origin)):
-            self._replies.received(thread.id, incoming)
+            self._replies.received(thread, incoming)
             return True
         return False
 
     async def _handle(self, incoming: Incoming) -> None:
+        if not isinstance(incoming, Message | Shortcut):
+            await self._dispatch.handle(incoming)
+            return
+        # A message may start a session in its thread, and the next one there is then a reply to it.
+        place = incoming.origin.channel, incoming.origin.thread or incoming.origin.message
+        async with self._turns.setdefault(place, asyncio.Lock()):
+            await self._handle_in_turn(incoming)
+
+    async def _handle_in_turn(self, incoming: Message | Shortcut) -> None:
         # Someone can reply to a root before the platform has told us that it was posted.
         if isinstance(incoming, Message) and incoming.origin.thread and not incoming.from_bot:
             await asyncio.gather(*map(self._roots.refusal, self._roots.opening(incoming.origin.channel)))

@@ -1,29 +1,31 @@
 """The one path for all that arrives. Its checks, in order: own message, duplicate, rate limit, role."""
 
+import contextlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from pinard_bot.inbound.actions import Actions
+from pinard_bot.inbound.requests import is_for_us, request_in, task_instead
 from pinard_bot.inbound.verbs.call import Call
 from pinard_bot.model.cards import said
-from pinard_bot.model.grammar import is_command, parse_action, parse_command, parse_reply
-from pinard_bot.model.platform import Amendment, Click, Command, Incoming, Message, SpawnForm
+from pinard_bot.model.grammar import CONFIRMED
+from pinard_bot.model.intent import Unsure, parse_reply
+from pinard_bot.model.platform import Amendment, Incoming, Message, Stop
 from pinard_bot.outbound.chat_state import Heard
 from pinard_bot.outbound.context import Context
-from pinard_core.bus.view import View
 from pinard_core.client.request import Request
-from pinard_core.features.conductors.model.consulting import regisseur_among
 from pinard_core.features.people.model import Claim
 from pinard_core.features.sessions.model import Amend
 from pinard_core.model.asks import Ask
+from pinard_core.model.cards import Button
 from pinard_core.model.commands import Audit
 from pinard_core.model.errors import PinardError, Refused, Unavailable, UsageError
 from pinard_core.model.limits import COMMANDS_A_MINUTE, RateLimit, check_message
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Actor, Role
-from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip
 from pinard_core.system import logs
 
@@ -52,7 +54,7 @@ class Dispatch:
             # It moves no cursor and holds up no reply. The daemon drops a repeat.
             if session:
                 self._context.tasks.schedule(incoming.id, partial(amend, self._context, incoming, session))
-        elif _is_for_us(incoming, session) and _mark(incoming) not in self.heard(incoming.origin).recent:
+        elif is_for_us(self._context, incoming) and _mark(incoming) not in self.heard(incoming.origin).recent:
             with logs.about(session=session, command=incoming.id):
                 await self._refusing(incoming, partial(self._act, incoming, session))
             await self._note(incoming, session)
@@ -60,7 +62,7 @@ class Dispatch:
     async def _act(self, incoming: Incoming, session: str) -> None:
         actor = self._context.identify(incoming.speaker)
         try:
-            request: Request | UsageError | None = _request(incoming, session, self._context.view)
+            request: Request | UsageError | None = await request_in(self._context, incoming, session)
         except UsageError as error:
             request = error
         if request is None:
@@ -74,6 +76,10 @@ class Dispatch:
             self._require_role(incoming, actor, request)
         check_message(request.text)
         log.info("%s by %s", request.verb, actor.name)
+        if request.values.get("stop"):
+            # As an arrival of its own, so that a restart cannot stop the turn that the text has begun.
+            id, place = f"{incoming.id}:stop", incoming.origin
+            await self.handle(Stop(id=id, speaker=incoming.speaker, origin=place, answer=incoming.answer))
         perform = partial(self._actions.perform, Call(self._context, incoming, actor, request))
         if request.verb in _AT_MOST_ONCE:
             if not self._context.bus.connection.connected:
@@ -109,6 +115,8 @@ class Dispatch:
     async def _refusing(self, incoming: Incoming, work: Callable[[], Awaitable[None]]) -> None:
         try:
             await work()
+        except UsageError as error:
+            self._refuse(incoming, str(error), *await self._ways_on(incoming, error))
         except PinardError as error:
             self._refuse(incoming, str(error))
         except Exception:
@@ -116,10 +124,22 @@ class Dispatch:
             log.exception("%s failed", incoming.id)
             self._refuse(incoming, _BROKEN)
 
-    def _refuse(self, incoming: Incoming, reason: str) -> None:
+    async def _ways_on(self, incoming: Incoming, error: UsageError) -> list[Button]:
+        """Buttons for what a command that was not understood may have meant."""
+        context, actor = self._context, self._context.identify(incoming.speaker)
+        buttons = []
+        if isinstance(error, Unsure):
+            label = clip(f"{error.verb.capitalize()} “{context.poster.redact(error.session.title)}”", 70)
+            buttons.append(Button(label=label, action=f"{error.verb}:{error.session.id}{CONFIRMED}"))
+        with contextlib.suppress(PinardError):
+            if actor.may(Role.OPERATOR) and (task := task_instead(context, incoming)):
+                buttons.append(await self._actions.offer_task(Call(context, incoming, actor, task)))
+        return buttons
+
+    def _refuse(self, incoming: Incoming, reason: str, *buttons: Button) -> None:
         if isinstance(incoming, Message):
             self._context.poster.mark(incoming.origin, "failed")
-        self._context.poster.tell(incoming, said(reason, "bad"))
+        self._context.poster.tell(incoming, said(reason, "bad").but(buttons=buttons))
 
     async def _note(self, incoming: Incoming, session: str) -> None:
         heard = self.heard(incoming.origin)
@@ -129,48 +149,8 @@ class Dispatch:
             await self._context.notes.save(heard.but(recent=recent, cursor=cursor))
 
 
-def _is_for_us(incoming: Incoming, session: str) -> bool:
-    return not isinstance(incoming, Message) or (
-        not incoming.from_bot and bool(session or incoming.mentioned)
-    )
-
-
 def _mark(incoming: Incoming) -> str:
     return digest(incoming.id, 12)
-
-
-def _request(incoming: Incoming, session: str, view: View) -> Request | None:
-    match incoming:
-        case Message() if incoming.unreadable:
-            raise UsageError(incoming.unreadable)
-        case Message() if session and not _is_command_in_talk(incoming, session, view):
-            return parse_reply(incoming.text, session, mentioned=incoming.mentioned)
-        case Message() if _is_for_regisseur(incoming, view):
-            return Request("ask", text=incoming.text)
-        case Message() | Command():
-            directory = view.directory
-            bound = directory.bound.get(incoming.origin.surface, {}).get(incoming.origin.channel, "")
-            return parse_command(incoming.text, bound, directory.vignes)
-        case Click():
-            return parse_action(incoming.action, incoming.text)
-        case SpawnForm():
-            return Request("spawn", incoming.vigne, text=incoming.task)
-    return None
-
-
-def _is_for_regisseur(message: Message, view: View) -> bool:
-    command = is_command(message.text) and bool(message.text.strip() or not message.files)
-    return message.direct and not command and bool(regisseur_among(view.live(Session).values()))
-
-
-def _is_command_in_talk(message: Message, session: str, view: View) -> bool:
-    """A direct conversation that can have no threads is itself the talk, so commands must work in it."""
-    if message.origin.channel:
-        return False
-    if not (conductor := view.current(Session, session)) or conductor.ending:
-        return True
-    reply = parse_reply(message.text, session)
-    return bool(reply and reply.verb == "send" and message.text.strip() and is_command(message.text))
 
 
 async def amend(context: Context, change: Amendment, session: str) -> None:
@@ -178,7 +158,8 @@ async def amend(context: Context, change: Amendment, session: str) -> None:
     if change.from_bot or change.unreadable or (known and context.identify(change.speaker).role is None):
         return
     # Words that are no longer for the agent, such as an aside, withdraw the message.
-    reply = None if change.deleted else parse_reply(change.text, session, mentioned=change.mentioned)
+    withdrawn = change.deleted or not is_for_us(context, change)
+    reply = None if withdrawn else parse_reply(change.text, session, mentioned=change.mentioned)
     text = reply.text if reply and reply.verb == "send" else None
     command = Amend(id=change.id, speaker=change.speaker, session=session, message=change.of, text=text)
     try:

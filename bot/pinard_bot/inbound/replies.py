@@ -21,17 +21,18 @@ class Replies:
     def __init__(self, context: Context, dispatch: Dispatch) -> None:
         self._context = context
         self._dispatch = dispatch
-        self._waiting: dict[str, deque[Message]] = {}
+        # By place, because sessions can follow each other in one thread.
+        self._waiting: dict[Origin, deque[Message]] = {}
         # Threads that have been watched without a gap since their history was read.
-        self._caught_up: set[str] = set()
+        self._caught_up: set[Origin] = set()
 
-    def received(self, name: str, message: Message) -> None:
-        waiting = self._waiting.setdefault(name, deque())
+    def received(self, thread: Thread, message: Message) -> None:
+        waiting = self._waiting.setdefault(thread.place, deque())
         if len(waiting) < _MOST_WAITING:
             waiting.append(message)
         else:
-            self._caught_up.discard(name)
-        self.look(name)
+            self._caught_up.discard(thread.place)
+        self.look(thread.id)
 
     def catch_up(self) -> None:
         self._caught_up.clear()
@@ -43,33 +44,33 @@ class Replies:
         self._context.tasks.schedule("ended threads", partial(self._look_in_turn, ended))
 
     def look(self, name: str) -> None:
-        self._context.tasks.schedule(("replies", name), partial(self._drain, name))
+        if place := self._context.thread_of(name):
+            self._context.tasks.schedule(("replies", place), partial(self._drain, place))
 
     async def _look_in_turn(self, names: Sequence[str]) -> None:
         # One at a time, to leave the platform's allowance of history calls to live sessions.
         for name in names:
             self.look(name)
-            await self._context.tasks.finished(("replies", name))
+            await self._context.tasks.finished(("replies", self._context.thread_of(name)))
 
-    async def _drain(self, name: str) -> None:
-        if not (place := self._context.thread_of(name)):
-            return
-        session = self._context.notes.of(Thread)[name].session
-        while name not in self._caught_up or self._waiting.get(name):
-            if name in self._caught_up:
-                await self._dispatch.handle(self._waiting[name].popleft(), session)
+    async def _drain(self, place: Origin) -> None:
+        while session := self._context.notes.session_at(place):
+            if place not in self._caught_up:
+                await self._read_history(place)
+            elif waiting := self._waiting.get(place):
+                await self._dispatch.handle(waiting.popleft(), session)
             else:
-                await self._read_history(name, place)
-        self._waiting.pop(name, None)
+                break
+        self._waiting.pop(place, None)
 
-    async def _read_history(self, name: str, place: Origin) -> None:
-        self._caught_up.add(name)
+    async def _read_history(self, place: Origin) -> None:
+        self._caught_up.add(place)
         try:
             cursor = self._dispatch.heard(place).cursor
             missed = await retry(partial(self._context.platform.history, place, cursor))
             self._context.problems.clear("history")
         except Unavailable:
-            self._caught_up.discard(name)
+            self._caught_up.discard(place)
             raise
         except Gone:
             return
@@ -79,4 +80,4 @@ class Replies:
             )
             return
         ids = {message.id for message in missed}
-        self._waiting[name] = deque((*missed, *(m for m in self._waiting.get(name, ()) if m.id not in ids)))
+        self._waiting[place] = deque((*missed, *(m for m in self._waiting.get(place, ()) if m.id not in ids)))

@@ -35,4 +35,7 @@ async def _candidates(context: Context, verb: str, argument: str) -> dict[str, s
     if verb == "restore":
         sessions = [*await view.ended_records(Session), *(s for s in sessions if s.state == "stuck")]
     sessions = [session for session in sessions if not session.conducts]
-    return {s.id: s.task for s in sorted(sessions, key=lambda session: session.created_at, reverse=True)}
+    return {
+        s.id: s.subject or s.task
+        for s in sorted(sessions, key=lambda session: session.created_at, reverse=True)
+    }

@@ -32,7 +32,8 @@ async def open_talk(call: Call, conductor: Session) -> tuple[Thread, Origin]:
     name = known.id if known else _NAMED + digest(incoming.id, 8)
     # A direct message's thread is the person's own. In a channel, other people's replies are not for us.
     in_place = bool(origin.thread and (known or incoming.direct))
-    if in_place and not known and context.notes.thread_at(origin):
+    holder = context.notes.session_at(origin)
+    if in_place and not known and holder and context.view.current(Session, holder):
         raise Refused("This thread is another agent's. Say that in a channel.")
     if said and (in_place or (origin.channel and not origin.thread)):
         first = origin
@@ -64,4 +65,7 @@ async def _note(context: Context, name: str, conductor: Session, first: Origin) 
     id = first.thread or await retry(partial(context.platform.open_thread, first, name))
     place = first.but(thread=id, message="")
     talk = Thread(id=name, conductor=conductor.id, place=place, cursor=cursor, ended_at=utc_now())
-    return context.notes.thread_at(place) or await context.notes.save(talk)
+    held = context.notes.thread_at(place)
+    if held and held.session == conductor.id:
+        return held
+    return await context.notes.save(talk.but(began=utc_now().timestamp()))

@@ -3,20 +3,26 @@
 import re
 from collections.abc import Collection
 
-from pinard_bot.model.vocabulary import MEANT, TOPICS, VERBS, usage
-from pinard_core.client.request import Request, takes
+from pinard_bot.model.vocabulary import MEANT, VERBS, usage
+from pinard_core import verbs
+from pinard_core.client.request import Request, takes, takes_the_rest
 from pinard_core.config.cron import QUOTES
 from pinard_core.model.errors import UsageError
-from pinard_core.model.names import near_miss, nearest, pick
+from pinard_core.model.names import near_miss, pick
 from pinard_core.model.text import clip
 from pinard_core.verbs import Parameter, Verb
 
 # Only a button says this: pass a side question's answer on to the agent.
 PASS_ON = "pass"
+# At the end of a button's action: the person was asked whether they are sure.
+CONFIRMED = "!"
+# The buttons of the cards that `pinard doctor --live` posts.
+SAMPLE = "sample"
 PERSON_ACTIONS = {"add": "add", "change": "change", "set": "change", "remove": "remove", "delete": "remove"}
 
-# Right after `spawn`, it says that the word is a project even in a bound channel, and never the task's start.
+# It says that the word is a project even in a bound channel, and never the task's start.
 AS_PROJECT = "--project="
+_BUTTONS_ONLY = [name for name, verb in verbs.VERBS.items() if not verb.on]
 _MOST_OPTIONS = 50
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
 _WRAPPING = f"{QUOTES}*,:.!?{_INVISIBLE}"
@@ -35,6 +41,7 @@ _SHAPES = {
 _VALUES = {kind: re.compile(rf"[\s{_INVISIBLE}]*({shape})(?:\s*\n|\s*)") for kind, shape in _SHAPES.items()}
 _FLAG = r"(?:--|[—–]-?)(?P<name>[A-Za-z][A-Za-z-]*)"
 _LEADING_OPTION = re.compile(rf"[\s{_INVISIBLE}]*{_FLAG}(?:=|(?!\S))")
+_END_OF_OPTIONS = re.compile(r"\s*(?:--|—)(?:\s*\n|\s+)")
 _NAME = r"#?\w[\w+-]*(?:[./:@][\w+-]+)*(?:\[\w+\])?"
 # Quotes must come in a pair: a lone one closes a quoted task, which the option is part of.
 _TRAILING_OPTION = re.compile(
@@ -44,16 +51,6 @@ _TRAILING_OPTION = re.compile(
 _OPTION_CHARACTERS = 2000
 _ADDRESS = re.compile(r"<?https?://", re.IGNORECASE)
 _ISSUE_ADDRESS = re.compile(r"<?https?://\S+/(?:(?:issues|work_items)/|issue/\w+-)\d", re.IGNORECASE)
-_PREFIX = re.compile(
-    rf"[\s{_INVISIBLE}]*[*_`]?(btw|aside(?!\s+from\b))[*_`]?(?:[,:.…]+[*_`]?|(?=\s|$))", re.IGNORECASE
-)
-# After a verb, these begin a sentence, and name no session, project or action.
-_PROSE = frozenset({
-    "a", "all", "an", "any", "are", "both", "can", "could", "did", "do", "does", "each", "every",
-    "everything", "for", "how", "i", "if", "is", "it", "me", "my", "of", "on", "our", "some", "that", "the",
-    "them", "these", "this", "those", "to", "up", "us", "we", "what", "what's", "when", "where", "whether",
-    "which", "who", "why", "your",
-})  # fmt: skip
 
 
 def bare(word: str) -> str:
@@ -69,7 +66,7 @@ def is_about_people(text: str) -> bool:
 
 
 def parse_command(text: str, bound: str = "", vignes: Collection[str] = ()) -> Request:
-    """Read what followed `/pinard` or a mention. Unless all of it is one command, raise `UsageError`.
+    """Read what followed `/pinard`. Unless all of it is one command, raise `UsageError`.
 
     `bound` is the channel's default among the `vignes`. `spawn` alone has no target, and asks for the form.
     """
@@ -77,62 +74,71 @@ def parse_command(text: str, bound: str = "", vignes: Collection[str] = ()) -> R
     verb = VERBS[_verb(word.strip("_"))]
     if verb.name == "spawn" and not text.strip():
         return Request("spawn")
-    if verb.name == "spawn" and text.startswith(AS_PROJECT):
-        text, bound = text.removeprefix(AS_PROJECT), ""
     typed: dict[str, list[str]] = {}
     text = _leading_options(verb, text, typed)
     for argument in verb.positional:
         if not takes(argument, typed):
             continue
-        if argument.kind == "text":
+        if argument.kind == "text" and verb.options and (mark := _END_OF_OPTIONS.match(text)):
+            value, text = text[mark.end() :], ""
+        elif argument.kind == "text":
             value, text = _trailing_options(verb, text, typed), ""
         elif (verb.name, argument.name) == ("spawn", "project"):
             value, text = _project(text, bound, vignes)
+        elif takes_the_rest(verb, argument):
+            value, text = bare(text), ""
         else:
-            value, text = _take(text, argument.kind)
+            # Words of a title go in quotes.
+            value, text = _take(text, "text" if argument.name == "session" else argument.kind)
         if argument.kind != "text" and _LEADING_OPTION.match(value):
-            raise UsageError(f"There is no option '{clip(value, 40)}'. Type: {usage(verb.name)}")
+            raise UsageError(f"There is no option '{clip(value.split()[0], 40)}'. Type: {usage(verb.name)}")
         typed[argument.key] = [value]
         text = _leading_options(verb, text, typed)
     return Request.read(verb, typed, text)
 
 
-def parse_reply(text: str, session: str, *, mentioned: bool = False) -> Request | None:
-    """Read a reply in a session's thread. None if it is for people only."""
-    if prefix := _PREFIX.match(text):
-        question = text[prefix.end() :].lstrip()
-        return Request("btw", session, text=question) if prefix[1].lower() == "btw" else None
-    alone = text.strip().strip(_WRAPPING + "_").lower()
-    if alone == "stop":
-        return Request("interrupt", session)
-    # Slack has no slash commands in threads. Only a lone verb counts: "kill the old tests" is work.
-    if mentioned and (verb := VERBS.get(alone)) and verb.required in ([], ["SESSION"]):
-        return Request(alone, session) if verb.required else Request(alone)
-    return Request("send", session, text=text)
+def parse_task(text: str) -> Request:
+    """Read a task that has no verb and no project. The options of `spawn` may end it."""
+    typed: dict[str, list[str]] = {}
+    task = _trailing_options(VERBS["spawn"], text, typed)
+    options = Request.read(VERBS["spawn"]._replace(parameters=tuple(VERBS["spawn"].options)), typed)
+    return Request("spawn", **options.values | {"task": task})
 
 
 def parse_action(action: str, text: str = "") -> Request:
     """Read a button's `verb:target` or `verb:target:option`."""
-    verb, _, rest = action.partition(":")
+    verb, _, rest = action.removesuffix(CONFIRMED).partition(":")
     target, _, option = rest.partition(":")
-    if not target or verb not in (*VERBS, PASS_ON):
+    if verb == SAMPLE:
+        raise UsageError("That card is a sample from `pinard doctor --live`. Its buttons do nothing.")
+    if not target or verb not in (*VERBS, *_BUTTONS_ONLY):
         raise UsageError("This version of Pinard does not know that button.")
     if verb == "schedule":
         return Request.read(VERBS[verb], {"action": [option], "name": [target]})
+    if verb == "spawn":
+        return Request(verb, option, offer=target)
     return Request(verb, target, option, text=text)
 
 
-def is_command(text: str) -> bool:
-    """Whether a direct message was meant as a command, even a mistaken one, and not as a sentence."""
-    verb, *rest = (bare(word).strip("_").lower().replace("’", "'") for word in text.split()[:3] or ["help"])
-    if not rest:
-        # The grammar says what `stop` or `list` should have been.
-        return verb in VERBS or verb in MEANT
-    if verb == "help":
-        return len(rest) == 1 and rest[0] in (*VERBS, *TOPICS)
-    if verb == "ask" or verb not in VERBS:
-        return verb == "ask"
-    return bool(_LEADING_OPTION.match(rest[0]) or (VERBS[verb].arguments and rest[0] not in _PROSE))
+def is_typo(word: str, name: str) -> bool:
+    """Whether the word is the name with two letters swapped or, in a long name, with one left out."""
+    swapped = (name[:i] + name[i + 1] + name[i] + name[i + 2 :] for i in range(len(name) - 1))
+    shortened = (name[:i] + name[i + 1 :] for i in range(1, len(name) - 1) if len(name) > 4)
+    return word != name and word in (*swapped, *shortened)
+
+
+def first_word(text: str) -> tuple[str, str]:
+    """The first word without its quotes and punctuation, and the text after it."""
+    word, rest = _take(text)
+    return word.strip("_"), rest
+
+
+def starts_with_option(text: str) -> bool:
+    return bool(_LEADING_OPTION.match(text))
+
+
+def is_issue_address(word: str) -> bool:
+    return bool(_ISSUE_ADDRESS.match(word))
 
 
 def _take(text: str, kind: str = "word") -> tuple[str, str]:
@@ -154,7 +160,10 @@ def _verb(word: str) -> str:
 def _project(text: str, bound: str, vignes: Collection[str]) -> tuple[str, str]:
     """A spawn's project or issue's address, and the text after it. A bound channel needs neither."""
     word, rest = _take(text)
-    if not (bound and text.strip()) or word.lower() in map(str.lower, vignes) or _ISSUE_ADDRESS.match(word):
+    if bound and word not in vignes and (name := {v.lower(): v for v in vignes}.get(word.lower())):
+        # "API docs are missing" needs its first word, and "API: fix it" does not.
+        return name, rest if text.split()[0].endswith(":") else text
+    if not (bound and text.strip()) or word in vignes or _ISSUE_ADDRESS.match(word):
         # Discord's users put brackets around an address, to keep it from unfolding.
         return (word.strip("<>") if _ADDRESS.match(word) else word or bound), rest
     if meant := near_miss(word, vignes):
@@ -165,17 +174,32 @@ def _project(text: str, bound: str, vignes: Collection[str]) -> tuple[str, str]:
     return bound, text
 
 
+def _options(verb: Verb) -> dict[str, Parameter]:
+    """By name, with those that stand in for an argument on the command line."""
+    aliases = {each.alias[2:]: each for each in verb.parameters if each.alias.startswith("--")}
+    return aliases | {option.name: option for option in verb.options}
+
+
+def _unknown_option(verb: Verb, name: str) -> UsageError:
+    names = _options(verb)
+    meant = near_miss(name, names)
+    hint = f"Did you mean '--{meant}'?" if meant else f"Choose from: --{', --'.join(sorted(names))}."
+    text = " If it is part of the text, put -- before the text." if _has_text(verb) else ""
+    return UsageError(f"There is no option '--{clip(name, 40)}'. {hint}{text}")
+
+
+def _has_text(verb: Verb) -> bool:
+    return any(each.kind == "text" for each in verb.positional)
+
+
 def _leading_options(verb: Verb, text: str, typed: dict[str, list[str]]) -> str:
     """The text after the options at its start, which are added to `typed`."""
-    options = {option.name: option for option in verb.options}
-    for _ in range(_MOST_OPTIONS):
-        if not (flag := _LEADING_OPTION.match(text)) or not (name := nearest(flag["name"], options)):
+    options = _options(verb)
+    for _ in range(_MOST_OPTIONS if options else 0):
+        if not (flag := _LEADING_OPTION.match(text)):
             break
-        if name != flag["name"].lower():
-            # A task may start with another program's option, so only a slip of a letter or two is refused.
-            if len(set(name) ^ set(flag["name"].lower())) > 1:
-                break
-            raise UsageError(f"There is no option '--{flag['name']}'. Did you mean '--{name}'?")
+        if (name := flag["name"].lower()) not in options:
+            raise _unknown_option(verb, flag["name"])
         option = options[name]
         value, text = _take(text[flag.end() :], "switch" if option.is_switch else option.kind)
         if option.is_switch and flag[0].endswith("="):
@@ -191,7 +215,13 @@ def _trailing_options(verb: Verb, text: str, typed: dict[str, list[str]]) -> str
     options, found = {option.name: option for option in verb.options}, list[tuple[str, str]]()
     while options and len(found) < _MOST_OPTIONS:
         flag = _TRAILING_OPTION.search(text, max(0, len(text) - _OPTION_CHARACTERS))
-        if not flag or not (option := options.get(flag["name"].lower())) or not _fits(option, flag["value"]):
+        if not flag:
+            break
+        option = options.get(name := flag["name"].lower())
+        # A task may end with another program's option, so only a slip for one of ours is refused.
+        if not option and flag["value"] and any(is_typo(name, known) for known in options):
+            raise _unknown_option(verb, flag["name"])
+        if not option or not _fits(option, flag["value"]):
             break
         found.append((option.key, flag["value"] or "yes"))
         text = text[: flag.start()].rstrip()

@@ -45,6 +45,8 @@ class Thread(Note):
     began: float = 0
     # The thread may have fewer readers than its channel, so nothing of it is posted there.
     sealed: bool = False
+    # In a joined thread: the last message that the agent has been given since its task.
+    brought: str = ""
 
     @property
     def session(self) -> str:

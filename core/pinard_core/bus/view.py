@@ -14,10 +14,10 @@ from pydantic import ValidationError
 from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
 from pinard_core.model.errors import Unavailable
-from pinard_core.model.names import containing
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
-from pinard_core.model.sessions import Session, pick_session, workers_in
+from pinard_core.model.session_names import Sessions, pick_session, sessions_matching
+from pinard_core.model.sessions import Session
 from pinard_core.system.service import in_background
 
 log = logging.getLogger(__name__)
@@ -112,10 +112,14 @@ class View:
         return [kind.model_validate_json(entry.value) async for entry in entries]
 
     async def session(self, part: str) -> Session:
-        """The session that a person means by any unique part of its name."""
+        """The session that a person means by any unique part of its name, or by words of its title."""
         live = self.live(Session)
-        keys = [] if containing(part, workers_in(live)) else await self._bus.view.keys(f"*.{Session.table}.*")
-        found = await self.get(Session, pick_session(part, live, {k.split(".")[2] for k in keys}))
+        ended: Sessions = {}
+        if not sessions_matching(part, live):
+            ended = dict.fromkeys(k.split(".")[2] for k in await self._bus.view.keys(f"*.{Session.table}.*"))
+            if not sessions_matching(part, ended):
+                ended = {**ended, **{one.id: one for one in await self.ended_records(Session)}}
+        found = await self.get(Session, pick_session(part, live, ended))
         assert found
         return found
 

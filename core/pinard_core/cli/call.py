@@ -13,7 +13,7 @@ from pinard_core.client.identity import ClientIdentity, carry_out, connect_as_us
 from pinard_core.client.options import TakesText, refusing, text_of, with_vignoble, word_of
 from pinard_core.client.output import remark, say, say_json
 from pinard_core.client.reading import S, read
-from pinard_core.client.request import Request, takes
+from pinard_core.client.request import Request, takes, takes_the_rest
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import AnyCommand, Command, Query, Result
 from pinard_core.model.errors import UsageError
@@ -137,11 +137,13 @@ def _request(verb: Verb, words: list[str], options: dict[str, Any]) -> Request:
     typed = {key: ["yes"] if it is True else [*map(word_of, it or ())] for key, it in options.items()}
     for argument in verb.positional:
         if words and takes(argument, typed):
-            count = len(words) if argument.kind == "text" else 1
+            count = len(words) if takes_the_rest(verb, argument) else 1
             typed[argument.key], words = words[:count], words[count:]
         elif words and argument is verb.positional[-1] and typed.get(argument.key):
             advice = f"Put all of it in quotes after {argument.alias}."
             raise UsageError(f"The {argument.name} is given twice. {advice}")
         if argument.kind == "text" and typed.get(argument.key):
             typed[argument.key] = [text_of(typed[argument.key])]
+        elif takes_the_rest(verb, argument) and typed.get(argument.key):
+            typed[argument.key] = [" ".join(typed[argument.key])]
     return Request.read(verb, typed, " ".join(words), in_shell=True)

@@ -13,6 +13,10 @@ from pinard_core.verbs import VERBS, Parameter, Verb
 Typed = Mapping[str, Sequence[str]]
 
 
+class Surplus(UsageError):
+    """Words were left over, so what was typed may be a sentence."""
+
+
 class Request:
     """Each value is also an attribute, under its parameter's key."""
 
@@ -27,10 +31,10 @@ class Request:
     @classmethod
     def read(cls, verb: Verb, typed: Typed, extra: str = "", *, in_shell: bool = False) -> Self:
         """Check and convert what was typed. `extra` is what no parameter took."""
-        values = {each.key: _value(each, typed.get(each.key, ())) for each in verb.parameters}
         usage = f"Type: {'pinard ' if in_shell else ''}{verb.name} {verb.arguments}".strip()
         if extra.strip():
-            raise UsageError(f"I did not expect '{clip(extra.strip(), 40)}'. {usage}")
+            raise Surplus(f"I did not expect '{clip(extra.strip(), 40)}'. {usage}")
+        values = {each.key: _value(each, typed.get(each.key, ())) for each in verb.parameters}
         for each in verb.parameters:
             given = "".join(typed.get(each.key, ())).strip()
             if given and each.only_for not in ("", values.get("action")):
@@ -70,6 +74,11 @@ class Request:
 def takes(argument: Parameter, typed: Typed) -> bool:
     """Whether an argument is next in line, given those before it."""
     return not typed.get(argument.key) and argument.only_for in ("", "".join(typed.get("action", ())).lower())
+
+
+def takes_the_rest(verb: Verb, argument: Parameter) -> bool:
+    """Whether it is free text, or a session with nothing after it, which words of its title can name."""
+    return argument.kind == "text" or (argument.name == "session" and argument == verb.positional[-1])
 
 
 def issues_of(spawn: Request) -> dict[str, Any]:

@@ -122,6 +122,9 @@ class Router:
             return await self._local.touched(session, vigne)
         return await self._ask(orders.Touched(session=session, vigne=vigne), list[str])
 
+    async def files(self, vigne: Vigne) -> list[str]:
+        return await self._local.files(vigne)
+
     async def conflicts(self, one: Session, other: Session, vigne: Vigne) -> list[str]:
         if not (one.host or other.host):
             return await self._local.conflicts(one, other, vigne)

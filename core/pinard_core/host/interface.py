@@ -84,6 +84,9 @@ class Host(Protocol):
     async def touched(self, session: Session, vigne: Vigne) -> list[str]:
         """The paths that the session's commits change, against its target."""
 
+    async def files(self, vigne: Vigne) -> list[str]:
+        """The paths that the project's own repository tracks."""
+
     async def conflicts(self, one: Session, other: Session, vigne: Vigne) -> list[str]:
         """The paths that a trial merge of their commits leaves in conflict. It touches no workspace."""
 

@@ -190,6 +190,10 @@ class LocalHost:
     async def touched(self, session: Session, vigne: Vigne) -> list[str]:
         return await previews.touched(self._vignoble.env, session, vigne)
 
+    async def files(self, vigne: Vigne) -> list[str]:
+        git = Git(vigne.path, git_environment(self._vignoble.env))
+        return await git.names("ls-tree", "-r", "--name-only", "-z", "HEAD")
+
     async def conflicts(self, one: Session, other: Session, vigne: Vigne) -> list[str]:
         return await previews.conflicts(self._vignoble.env, one, other, vigne)
 

@@ -115,6 +115,9 @@ class Commit(SessionCommand):
 
     verb = "commit"
 
+    # The commit's message, if not the session's title.
+    text: str = ""
+
 
 class Handoff(SessionCommand):
     """Go on in the same workspace with another agent, or another model."""

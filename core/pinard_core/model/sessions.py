@@ -1,12 +1,11 @@
 """A session: one task, given to one agent. `lifecycle` says how it changes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum, auto
 from typing import Literal
 
 from pinard_core.model.forge import Checks, Leak, MergeRequest
-from pinard_core.model.names import pick_by_part
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.text import headline
 
@@ -384,12 +383,3 @@ def names_conductor(name: str) -> bool:
 def workers_in(sessions: Mapping[str, Session]) -> dict[str, Session]:
     """The sessions without the conductors, which is what people mean by "the sessions"."""
     return {name: session for name, session in sessions.items() if not session.conducts}
-
-
-def pick_session(part: str, live: Collection[str], ended: Collection[str] = ()) -> str:
-    """The name that contains the part. A conductor answers only to its whole name, so it hides no other."""
-
-    def offered(names: Collection[str]) -> list[str]:
-        return [name for name in names if name == part or not names_conductor(name)]
-
-    return pick_by_part("session", part, offered(live), offered(ended))

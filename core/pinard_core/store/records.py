@@ -12,7 +12,8 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import containing, pick_by_part
 from pinard_core.model.record import Stored, utc_now
-from pinard_core.model.sessions import Session, pick_session, workers_in
+from pinard_core.model.session_names import Sessions, pick_session, sessions_matching
+from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 from pinard_core.store.disk import Disk, Entry
 
@@ -76,7 +77,11 @@ class Store:
 
     def session_named(self, part: str) -> Session:
         live = self.live(Session)
-        ended = () if containing(part, workers_in(live)) else self.ended_ids(Session)
+        ended: Sessions = {}
+        if not sessions_matching(part, live):
+            ended = dict.fromkeys(self.ended_ids(Session))
+            if not sessions_matching(part, ended):
+                ended = {id: self.get(Session, id) for id in ended}
         return self._readable(Session, pick_session(part, live, ended))
 
     def _readable(self, kind: type[S], id: str) -> S:

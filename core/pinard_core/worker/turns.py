@@ -23,7 +23,7 @@ from pinard_core.model.events import (
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import COMPACT, PUSH, REVERT, InboxMessage, Reply, handover_of
 from pinard_core.model.sessions import Usage
-from pinard_core.model.text import clip, headline
+from pinard_core.model.text import CONVERSATION, clip, headline
 from pinard_core.plugins.workspaces import gaps
 from pinard_core.system.processes import Process
 from pinard_core.system.service import first
@@ -199,7 +199,8 @@ class Turns:
 
     def begin(self, message: InboxMessage) -> None:
         """Start a turn for the message. Once this returns, the message is safe in the journal."""
-        excerpt = clip(self._context.redact(message.message), _EXCERPT_CHARACTERS)
+        request = message.message.partition(f"\n\n{CONVERSATION}")[0]
+        excerpt = clip(self._context.redact(request), _EXCERPT_CHARACTERS)
         started = TurnStarted(
             message=message.id,
             sender=message.sender,

@@ -14,7 +14,8 @@ from pinard_core.model import events
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.notifications import Notification
-from pinard_core.model.sessions import Origin, Work, pick_session
+from pinard_core.model.session_names import pick_session
+from pinard_core.model.sessions import Origin, Work
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 CONFIG = Config.model_validate({"vignes": {"api": {"path": "/src/api"}}, "conductors": {}})
@@ -87,11 +88,11 @@ def test_a_batch_drops_repeats_and_sheds_background_first():
 
 
 def test_a_conductor_answers_only_to_its_whole_name():
-    live = ["regisseur", "api--maitre", "api--api-abc123"]
-    assert pick_session("api", live) == "api--api-abc123"
-    assert pick_session("api--maitre", live) == "api--maitre"
+    live = dict.fromkeys(["regisseur", "api--maitre", "api--api-abc123"])
+    assert pick_session("api", live, {}) == "api--api-abc123"
+    assert pick_session("api--maitre", live, {}) == "api--maitre"
     with pytest.raises(UsageError):
-        pick_session("regis", live)
+        pick_session("regis", live, {})
 
 
 def test_the_prompt_has_the_teams_files_as_they_were_saved(tmp_path, maitre):

@@ -15,17 +15,17 @@ def turns(site, text):
 
 
 async def test_a_mention_that_arrives_twice_and_again_after_a_restart_makes_one_turn(slack, site):
-    start = await slack.mention(LEAD, "spawn api Begin")
-    root = await slack.until(lambda: slack.find("Begin", button="Kill"))
+    root = await slack.mention(LEAD, "spawn api Begin")
+    await slack.until(lambda: slack.find("Begin", button="Kill"))
     reply = await slack.mention(LEAD, "only once", thread=root)
     await answered(slack, root, "echo: only once")
 
     await restart(slack, site, "bot")
-    for envelope in start.envelopes + reply.envelopes:
+    for envelope in root.envelopes + reply.envelopes:
         await slack.redeliver(envelope)
     await slack.say(LEAD, "the last", thread=root)
     await answered(slack, root, "echo: the last")
-    assert len(start.envelopes) == len(reply.envelopes) == 2
+    assert len(root.envelopes) == len(reply.envelopes) == 2
     assert len(turns(site, "only once")) == len(answers(slack, root, "echo: only once")) == 1
     assert len((await site.pinard("status", "--json")).json["sessions"]) == 1
 

@@ -57,6 +57,7 @@ class OnPlatform:
     async def kill(self, thread):
         await self.until(lambda: "Kill" in thread.root.buttons)
         await self.click(thread.root, "Kill")
+        await self.click(await self.told("Its work is saved first", "Kill it"), "Kill it")
 
     def posts(self, thread, text=""):
         """Progress quotes the agent too, so it is left out."""

@@ -11,7 +11,7 @@ import pytest_asyncio
 
 from pinard_core.model.commands import Kill
 from pinard_core.model.sessions import Session
-from tests.journeys.surfaces.platforms import OnDiscord, OnSlack
+from tests.journeys.surfaces.platforms import OnDiscord, OnSlack, Thread
 from tests.journeys.surfaces.team import start, strictly
 from tests.journeys.surfaces.terminal import AtTerminal
 from tests.standins import puppet
@@ -198,7 +198,8 @@ async def test_a_mention_is_a_command_and_brings_its_file(chat, site):
     await chat.mention("spwan api go")
     await chat.told("'spawn'?")
     mention = await chat.mention("Spawn api Read this", files={"trace.txt": b"line 3"})
-    thread = await chat.thread("Read this")
+    await chat.until(lambda: chat.surface == "slack" or mention.thread)
+    await chat.posted(thread := Thread("", mention), "Read this", "Kill")
     await chat.receipt(mention, "done")
     assert "trace.txt" in str(puppet.entries(site.log, "session/prompt"))
 

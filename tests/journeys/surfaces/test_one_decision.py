@@ -73,7 +73,8 @@ async def race(site, ask, threads, desktop, options, first):
     assert closed.decision.option == options[closed.decision.surface]
     for chat, card in cards.items():
         await chat.closed(card, closed.outcome)
-        await people[chat].told(closed.outcome)
+        if chat.surface != closed.decision.surface:
+            await people[chat].told(closed.outcome)
     if closed.decision.surface != "desktop":
         await desktop.until(lambda: any(closed.outcome in p.body for p in desktop.history[popups_before:]))
     assert not [popup for popup in desktop.showing if f"ask {ask.id}" in popup.body and popup.buttons]

@@ -33,7 +33,6 @@ async def test_each_answer_goes_to_the_thread_that_asked_and_to_no_other(site, s
     await lead.progress(private, "0 1 2")
     await lead.command("ask", "in the open")
     public = Thread(REGISSEUR, await lead.until(lambda: slack.find("lead asks the régisseur")))
-    await lead.told("Sent to the régisseur")
     await lead.reply(public, "stop")
     await lead.told("Nothing was stopped")
     await lead.reply(public, "btw how far?")
@@ -105,7 +104,7 @@ async def test_ask_says_how_to_turn_conductors_on_and_then_answers_in_the_termin
     await lead.command("ask", "anyone?")
     await lead.told("conductors: {}")
     await direct(lead, "frobnicate the api")
-    await lead.until(lambda: places(slack, "There is no command 'frobnicate'"))
+    await site.prompted("frobnicate the api")
     assert "conductors: {}" in (await site.pinard("ask", "anyone?", status=1)).err
 
     await site.stop()
@@ -117,4 +116,4 @@ async def test_ask_says_how_to_turn_conductors_on_and_then_answers_in_the_termin
         await terminal.posted(None, "echo: by terminal")
         await terminal._type("and again")
         await terminal.posted(None, "echo: and again")
-    assert not places(slack, "echo:")
+    assert not places(slack, "echo: by") and not places(slack, "echo: and")

@@ -56,6 +56,17 @@ async def _answer(call: Call) -> str:
     return "" if request.option == EACH else request.target
 
 
+async def _decide(call: Call) -> None:
+    context = call.context
+    result = await context.bus.command(context.principal, call.command())
+    if call.from_card and not result.card:
+        await context.view.catch_up()
+        # A closed ask's card says who decided what. One that needs more approvals stays open.
+        if not context.view.current(Ask, call.request.target):
+            return
+    call.tell(result.card or said(result.text))
+
+
 async def _merges(call: Call) -> None:
     if call.request.mark:
         await call.give()
@@ -74,4 +85,4 @@ async def _grants(call: Call) -> None:
         call.tell(grant_words.list_card(list(call.context.view.live(Grant).values())))
 
 
-HANDLERS = {"asks": _asks, "next": _next, "merges": _merges, "grants": _grants}
+HANDLERS = {"asks": _asks, "next": _next, "decide": _decide, "merges": _merges, "grants": _grants}

@@ -14,7 +14,8 @@ from typing import Any
 from pinard_bot.inbound.talks import is_talk
 from pinard_bot.model.cards import said
 from pinard_bot.model.fitting import whole_text
-from pinard_bot.model.grammar import PASS_ON, parse_command, parse_reply
+from pinard_bot.model.grammar import PASS_ON, parse_command
+from pinard_bot.model.intent import parse_reply
 from pinard_bot.model.platform import (
     LOCAL_CHANNEL,
     Click,

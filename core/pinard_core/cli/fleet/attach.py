@@ -16,13 +16,13 @@ from pinard_core.config_files.loader import load
 from pinard_core.host.local import LocalHost
 from pinard_core.model.commands import Wake
 from pinard_core.model.errors import Refused, Unavailable
+from pinard_core.model.session_names import pick_session
 from pinard_core.model.sessions import (
     REGISSEUR,
     Runtime,
     Session,
     State,
     conductor_name,
-    pick_session,
     workers_in,
 )
 from pinard_core.plugins import registry

@@ -14,7 +14,8 @@ from pinard_core.features.history.views import explain
 from pinard_core.model.asks import Ask
 from pinard_core.model.errors import UsageError
 from pinard_core.model.record import utc_now
-from pinard_core.model.sessions import Session, pick_session
+from pinard_core.model.session_names import pick_session
+from pinard_core.model.sessions import Session
 from pinard_core.store.disk import Disk
 from pinard_core.system.local_user import speaker
 
@@ -44,7 +45,7 @@ async def audit(call: Call) -> None:
 async def why(call: Call) -> None:
     every = {one.id: one for one in await call.records(Session, ended_too=True)}
     live = {id: one for id, one in every.items() if not one.ended}
-    chosen = every[pick_session(call.request.session, live, every.keys() - live.keys())]
+    chosen = every[pick_session(call.request.session, live, every)]
     reasons = explain(chosen, (await read(call.vignoble, Ask)).records, live.values())
     call.show(
         {"id": chosen.id, "status": chosen.status, "reasons": [one._asdict() for one in reasons]},

@@ -11,7 +11,7 @@ from pinard_core.client.options import with_vignoble
 from pinard_core.client.records import open_store, saved_records
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
-from pinard_core.model.names import pick_by_part
+from pinard_core.model.names import containing, pick_by_part
 
 
 @click.command()
@@ -72,17 +72,17 @@ def logs(vignoble: Vignoble, name: str | None, follow: bool, lines: int, session
 
 
 def _session_named(vignoble: Vignoble, part: str) -> str:
-    from pinard_core.model.sessions import Session, pick_session
-
-    store = open_store(vignoble)
-    return pick_session(part, store.live(Session), {*store.live(Session), *store.ended_ids(Session)})
+    return open_store(vignoble).session_named(part).id
 
 
 def _session_log(vignoble: Vignoble, part: str, components: dict[str, Path]) -> Path:
+    from pinard_core.model.session_names import sessions_matching
     from pinard_core.model.sessions import Session
 
     files = components | {file.parent.name: file for file in vignoble.state.glob("workers/*/worker.log")}
     live = {session.id: session for session in saved_records(vignoble, Session, ended=False)}
+    if not containing(part, [*files, *live]) and sessions_matching(part, live):
+        part = _session_named(vignoble, part)
     name = pick_by_part("log of a component or session named", part, [*components, *live], files)
     if name in live and (host := live[name].host):
         raise PinardError(f"Its log is on the host {host}, in that host's folder: .state/workers/{name}.")

@@ -1,4 +1,6 @@
-"""The `spawn` command: a session for a task, or one for each issue that it names."""
+"""The `spawn` command, which starts a session for a task or for each issue, and picking its project."""
+
+import asyncio
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.issues.daemon.spawning import Outcome, spawn_for_issues
@@ -7,6 +9,15 @@ from pinard_core.features.plans.model import waiting
 from pinard_core.features.sessions.daemon import drafts
 from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.features.sessions.daemon.verbs import held_words
+from pinard_core.features.spawn.model import (
+    Projects,
+    WhichProject,
+    file_name,
+    holding,
+    indicated,
+    named,
+    traced_paths,
+)
 from pinard_core.model.commands import Result, Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.hosts import slots_of
@@ -54,4 +65,20 @@ async def _spawn_for_task(daemon: Daemon, change: Change, command: Spawn, actor:
     return session
 
 
-DUTY = Duty(verbs={"spawn": spawn})
+async def which_project(daemon: Daemon, query: WhichProject, actor: Actor) -> Projects:
+    repos = {name: vigne.repo for name, vigne in daemon.config.vignes.items()}
+    names = indicated(query, repos) or list(repos)
+    if len(names) > 1 and (paths := traced_paths(f"{query.task}\n{query.conversation}")):
+        wanted = set(map(file_name, paths))
+        files = await asyncio.gather(*(_files_named(daemon, name, wanted) for name in names))
+        names = holding(paths, dict(zip(names, files, strict=True))) or names
+    # People name a project in passing, so in the conversation that only says which to offer first.
+    likely = named(query.conversation, names)
+    return Projects(names=tuple(sorted(names, key=lambda name: name not in likely)))
+
+
+async def _files_named(daemon: Daemon, vigne: str, wanted: set[str]) -> list[str]:
+    return [file for file in await daemon.host.files(daemon.vigne(vigne)) if file_name(file) in wanted]
+
+
+DUTY = Duty(verbs={"spawn": spawn}, queries={WhichProject.verb: which_project})

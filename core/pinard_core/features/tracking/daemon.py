@@ -15,9 +15,10 @@ from pinard_core.features.tracking.model import Adoption, TrackMr, UntrackMr
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Snapshot
-from pinard_core.model.names import digest, pick, pick_by_part
+from pinard_core.model.names import digest, pick
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor
+from pinard_core.model.session_names import pick_session
 from pinard_core.model.sessions import Origin, Session, workers_in
 from pinard_core.store.change import Change
 
@@ -85,7 +86,7 @@ async def untrack(daemon: Daemon, change: Change, command: UntrackMr, actor: Act
 
 def _named(daemon: Daemon, change: Change, command: TrackMr | UntrackMr) -> tuple[str, Session | None]:
     vignes, live = daemon.config.vignes, workers_in(change.live(Session))
-    session = live[pick_by_part("session", command.session, live)] if command.session else None
+    session = live[pick_session(command.session, live, {})] if command.session else None
     names = [pick("project", command.vigne, vignes)] if command.vigne else list(vignes)
     if command.repo:
         repo = pick("repo", command.repo, {vigne.repo for vigne in vignes.values() if vigne.repo})

@@ -67,8 +67,9 @@ def start(
     issue: Issue,
     session: Session,
     attachments: tuple[Attachment, ...] = (),
+    conversation: str = "",
 ) -> None:
-    drafts.start(change, session, attachments)
+    drafts.start(change, session, attachments, conversation)
     discarded = rules.has_label(issue, rules.DISCARDED)
     record = rules.cleared(record).but(status="spawned", session=session.id, discarded=discarded)
     record = record.but(following=session.issue_apart)

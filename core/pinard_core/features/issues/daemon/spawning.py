@@ -72,8 +72,10 @@ async def spawn_for_issues(daemon: Daemon, change: Change, command: Spawn, actor
         project = Project(vigne, tracked(daemon.vigne(vigne)))
         record = project.record(change, issue.number).but(version="")
         # Slots go by this, so the issues start in the order typed.
-        session = session.but(queued_at=utc_now())
-        changes.start(change, project, record, issue, session, command.attachments)
+        session = session.but(queued_at=utc_now(), private=command.private)
+        # A thread has room for one session.
+        session = session.but(threading=command.threading) if len(references) == 1 else session
+        changes.start(change, project, record, issue, session, command.attachments, command.conversation)
         return session
 
     prepared = await asyncio.gather(*map(prepare, references))

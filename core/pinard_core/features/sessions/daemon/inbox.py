@@ -19,6 +19,7 @@ from pinard_core.model.messages import Control, InboxMessage, Rewording
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
+from pinard_core.model.text import with_conversation_of
 from pinard_core.store.change import Change
 from pinard_core.system.service import retry_forever, woken
 
@@ -38,7 +39,8 @@ async def amend(daemon: Daemon, change: Change, command: Amend, actor: Actor) ->
         return Result(text="", session=session.id)
     check_author(command, sent, actor, daemon.config.directory())
     check_message(command.text or "")
-    rewording = Rewording(id=command.id, message=sent.id, sender=sent.sender, text=command.text)
+    text = None if command.text is None else with_conversation_of(sent.message, command.text)
+    rewording = Rewording(id=command.id, message=sent.id, sender=sent.sender, text=text)
     if from_last >= await daemon.bus.queued(session.address):
         change.tell(session, Card(tone="attention", parts=(Part(text=rewording.too_late),)))
         return Result(text="", session=session.id)
