@@ -91,7 +91,7 @@ async def test_an_archived_thread_is_reopened_and_a_late_answer_outlasts_its_tok
     discord.delay("follow_up", 0.5)
     await chat.command("status")
     discord.expire_tokens()
-    assert (await chat.told("1 session")).channel.recipient == chat.user
+    assert (await chat.told("1 session")).only_for == chat.user
 
 
 @pytest.mark.long

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from . import answers, limits, shapes
-from .records import APP, BOT_USER, FORUM, GUILD, TEXT, THREADS, Malformed, Refused, created, new_id
+from .records import APP, BOT_USER, FORUM, GUILD, REPLY, TEXT, THREADS, Malformed, Refused, created, new_id
 from .world import from_bot
 
 ROUTES = {}
@@ -196,8 +196,19 @@ def create_message(world, request, channel):
     nonce = {"nonce": body["nonce"]} if body.get("nonce") else {}
     limits.length(key := str(body.get("nonce") or ""), "nonce", 25)
     if not (key and body.get("enforce_nonce") and key in world.nonces):
-        world.nonces[key] = world.post(world.compose(from_bot(place), body, request.files), **nonce)
+        draft = from_bot(place, **_reply(world, place, body.get("message_reference")))
+        world.nonces[key] = world.post(world.compose(draft, body, request.files), **nonce)
     return shapes.message(world, world.nonces[key]) | nonce
+
+
+def _reply(world, channel, reference):
+    if not reference:
+        return {}
+    world.channel(channel.id, "READ_MESSAGE_HISTORY")
+    earlier = next((m for m in world.public(channel) if m.id == reference["message_id"]), None)
+    if not earlier and reference.get("fail_if_not_exists", True):
+        raise Refused(400, 50035, "Invalid Form Body: Unknown message")
+    return {"type": REPLY, "reference": earlier} if earlier else {}
 
 
 @route("GET", "/channels/{channel}/messages")

@@ -8,8 +8,8 @@ import discord
 
 from pinard_bot.model.platform import Amendment, Arrival, Click, Command, Message, Shortcut, SpawnForm
 from pinard_bot.platforms.discord import commands, embeds
-from pinard_bot.platforms.discord.answers import DirectAnswer, InteractionAnswer
-from pinard_bot.platforms.discord.api import Api, Json
+from pinard_bot.platforms.discord.answers import Answers, InteractionAnswer, MessageAnswer
+from pinard_bot.platforms.discord.api import Json
 from pinard_bot.platforms.discord.contents import contents_of
 from pinard_bot.platforms.discord.markup import as_typed, opens_with_mention, without_mention
 from pinard_bot.platforms.discord.places import place_of
@@ -37,9 +37,9 @@ def data_of(interaction: discord.Interaction) -> Json:
     return cast(Json, interaction.data)
 
 
-def message(api: Api, said: discord.Message, channel: discord.abc.Snowflake) -> Message:
+def message(answers: Answers, said: discord.Message, channel: discord.abc.Snowflake) -> Message:
     """A message in that channel or thread. The one that began a thread may be given with the thread."""
-    client, direct = api.client, isinstance(channel, discord.DMChannel)
+    client, direct = answers.api.client, isinstance(channel, discord.DMChannel)
     # Typing @pinard offers the bot and its role, which look alike.
     ours = [each.id for each in (client.user, *(guild.self_role for guild in client.guilds)) if each]
     rest, contents = without_mention(said.content, ours), contents_of(said)
@@ -59,7 +59,7 @@ def message(api: Api, said: discord.Message, channel: discord.abc.Snowflake) -> 
         id=f"{SURFACE}:{said.id}",
         speaker=speaker(said.author),
         origin=place_of(channel, channel.id).but(message=str(said.id)),
-        answer=DirectAnswer(api, str(said.author.id), str(said.channel.id)),
+        answer=MessageAnswer(answers, str(said.author.id), str(said.channel.id), str(said.id), direct),
         direct=direct,
         text=as_typed(said.content if rest is None else rest, names),
         material=as_typed(contents.text, names),
@@ -74,15 +74,15 @@ def message(api: Api, said: discord.Message, channel: discord.abc.Snowflake) -> 
     )
 
 
-def title(api: Api, thread: discord.Thread) -> Message:
+def title(answers: Answers, thread: discord.Thread) -> Message:
     """What stands at the top of a thread that was begun without a message, or whose first one is gone."""
     owner = str(thread.owner_id)
-    own = thread.owner_id == getattr(api.client.user, "id", None)
+    own = thread.owner_id == getattr(answers.api.client.user, "id", None)
     return Message(
         id=f"{SURFACE}:{thread.id}",
         speaker=Speaker(surface=SURFACE, user=owner),
         origin=place_of(thread, thread.id).but(message=str(thread.id)),
-        answer=DirectAnswer(api, owner, str(thread.id)),
+        answer=MessageAnswer(answers, owner, str(thread.id), str(thread.id)),
         text="",
         material=_heading(thread),
         from_bot=own,
@@ -103,18 +103,18 @@ def _called_by_reply(said: discord.Message) -> int | None:
     return None
 
 
-def edit(api: Api, said: discord.Message, channel: discord.abc.Snowflake) -> Amendment:
-    now = message(api, said, channel)
+def edit(answers: Answers, said: discord.Message, channel: discord.abc.Snowflake) -> Amendment:
+    now = message(answers, said, channel)
     return Amendment(**vars(replace(now, id=f"{now.id}:{said.edited_at}")), of=now.id)
 
 
-def deletion(api: Api, id: int, channel: discord.abc.Snowflake) -> Amendment:
+def deletion(answers: Answers, id: int, channel: discord.abc.Snowflake) -> Amendment:
     """A message's deletion. Discord does not say whose it was, so there is nobody to answer."""
     return Amendment(
         id=f"{SURFACE}:{id}:deleted",
         speaker=Speaker(surface=SURFACE, user=""),
         origin=place_of(channel, channel.id).but(message=str(id)),
-        answer=DirectAnswer(api, "", str(channel.id)),
+        answer=MessageAnswer(answers, "", str(channel.id), str(id)),
         text="",
         of=f"{SURFACE}:{id}",
         deleted=True,
@@ -122,7 +122,7 @@ def deletion(api: Api, id: int, channel: discord.abc.Snowflake) -> Amendment:
 
 
 def interacted(
-    api: Api, interaction: discord.Interaction, answer: InteractionAnswer
+    answers: Answers, interaction: discord.Interaction, answer: InteractionAnswer
 ) -> Command | Click | SpawnForm | Shortcut:
     data, card = data_of(interaction), interaction.message
     origin = place_of(interaction.channel, interaction.channel_id)
@@ -140,7 +140,7 @@ def interacted(
         said = discord.Message(
             state=interaction._state, channel=channel, data=data["resolved"]["messages"][target]
         )
-        chosen = message(api, said, channel)
+        chosen = message(answers, said, channel)
         return Shortcut(**vars(replace(arrival, origin=chosen.origin)), message=chosen)
     if interaction.type is discord.InteractionType.application_command:
         users = {int(id): user["username"] for id, user in data.get("resolved", {}).get("users", {}).items()}

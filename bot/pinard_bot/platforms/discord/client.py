@@ -18,7 +18,7 @@ from discord.http import Route
 from pinard_bot.model.platform import Amendment, Command, Listener, Rejected, SlowDown, TryAgain
 from pinard_bot.platforms import network
 from pinard_bot.platforms.discord import arrivals, commands, embeds
-from pinard_bot.platforms.discord.answers import InteractionAnswer
+from pinard_bot.platforms.discord.answers import Answers, InteractionAnswer
 from pinard_bot.platforms.discord.api import BAD_TOKEN, Api, reaching
 from pinard_bot.platforms.discord.rate_limits import wait_briefly
 from pinard_bot.platforms.discord.settings import API_URL, INTENTS, MESSAGE_CONTENT, NO_MESSAGE_CONTENT
@@ -44,12 +44,12 @@ class Client(discord.Client):
     def __init__(
         self,
         listener: Listener,
-        on_api: Callable[[Api], None],
+        on_login: Callable[[Answers], None],
         *,
         content: bool = True,
         proxy: str | None = None,
     ) -> None:
-        """`on_api` is called once it has logged in. `content` asks for the privileged intent."""
+        """`on_login` is called once it has logged in. `content` asks for the privileged intent."""
         super().__init__(
             intents=_intents(content=content),
             allowed_mentions=discord.AllowedMentions.none(),
@@ -59,15 +59,16 @@ class Client(discord.Client):
         )
         wait_briefly(self)
         self._listener = listener
-        self._on_api = on_api
+        self._on_login = on_login
         self._api = Api(self)
+        self._answers = Answers(self._api)
         # The library gives each event a task. These keep the order of arrival.
         self._messages, self._interactions = asyncio.Lock(), asyncio.Lock()
         self.was_connected = False
         self._losses = 0
 
     async def setup_hook(self) -> None:
-        self._on_api(self._api)
+        self._on_login(self._answers)
         request, id = "PUT /applications/{application_id}/commands", str(self.application_id)
         try:
             await self._api.call("register /pinard", request, commands.manifest(), application_id=id)
@@ -106,7 +107,7 @@ class Client(discord.Client):
                 channel: discord.abc.Snowflake = message.channel
                 if isinstance(channel, discord.PartialMessageable):
                     channel = await self._api.channel(channel.id)
-                self._listener.received(arrivals.message(self._api, message, channel))
+                self._listener.received(arrivals.message(self._answers, message, channel))
             except PinardError as error:
                 log.warning("A message's channel could not be looked up, so history is read again. %s", error)
                 self._listener.connected()
@@ -115,10 +116,10 @@ class Client(discord.Client):
         said = event.message
         # A link that unfolds is an update too, with no time of editing.
         if said.edited_at and not said.author.bot and arrivals.is_said(said):
-            await self._amended(event.channel_id, partial(arrivals.edit, self._api, said))
+            await self._amended(event.channel_id, partial(arrivals.edit, self._answers, said))
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        await self._amended(event.channel_id, partial(arrivals.deletion, self._api, event.message_id))
+        await self._amended(event.channel_id, partial(arrivals.deletion, self._answers, event.message_id))
 
     async def _amended(self, channel: int, amendment: Callable[[discord.abc.Snowflake], Amendment]) -> None:
         async with self._messages:
@@ -128,17 +129,22 @@ class Client(discord.Client):
                 log.warning("A change to a message was dropped, as its channel is unknown. %s", error)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        answer, data = InteractionAnswer(self._api, interaction), arrivals.data_of(interaction)
+        answer, data = InteractionAnswer(self._answers, interaction), arrivals.data_of(interaction)
         action, question = embeds.pressed(data.get("custom_id", ""))
         if interaction.type is discord.InteractionType.autocomplete:
             await _in_time(self._suggest(interaction, answer))
+        elif action.startswith(embeds.SHOW):
+            try:
+                await self._answers.show(action.removeprefix(embeds.SHOW), interaction)
+            except PinardError as error:
+                log.warning("An answer was not shown. %s", error)
         elif question:
             await _in_time(answer.open_form(embeds.question_form(action, question)))
         else:
             await self._take(interaction, answer)
 
     async def _take(self, interaction: discord.Interaction, answer: InteractionAnswer) -> None:
-        incoming = arrivals.interacted(self._api, interaction, answer)
+        incoming = arrivals.interacted(self._answers, interaction, answer)
         if isinstance(incoming, Command) and incoming.trigger:
             # A form can only be the first response.
             self._listener.received(incoming)
@@ -169,11 +175,13 @@ async def _in_time(response: Awaitable[None]) -> bool:
     return True
 
 
-async def stay_connected(token: str, api_url: str, listener: Listener, on_api: Callable[[Api], None]) -> None:
+async def stay_connected(
+    token: str, api_url: str, listener: Listener, on_login: Callable[[Answers], None]
+) -> None:
     Route.BASE = api_url
     content, waits = True, pauses(*_PAUSES)
     while True:
-        client = Client(listener, on_api, content=content, proxy=network.proxy_for(api_url))
+        client = Client(listener, on_login, content=content, proxy=network.proxy_for(api_url))
         try:
             await _serve(client, token)
         except discord.ConnectionClosed as closed:

@@ -27,6 +27,8 @@ _STYLES: dict[Tone, int] = {"good": 3, "bad": 4}
 _GREY = 2
 
 SPAWN = "spawn"
+# Followed by a user's id.
+SHOW = "show-answer:"
 _MOST_OPTIONS = 25
 _SELECT, _TEXT_INPUT, _LABEL = 3, 4, 18
 _LONG_TEXT = {"type": _TEXT_INPUT, "style": 2}
@@ -40,6 +42,16 @@ def message(card: Card, *, key: str = "", mentions: Sequence[str] = (), notify: 
         "embeds": [_embed(card) | ({"url": key_url(key)} if key else {})],
         "components": _rows(card.buttons),
         "allowed_mentions": {"parse": [], "users": users if notify else []},
+    }
+
+
+def show_button(user: str, asked: str) -> Json:
+    """A reply that tells someone of an answer, and gives none of it away."""
+    return {
+        "content": f"<@{user}> Here is an answer that only you can see.",
+        "components": _rows([Button(label="Show", action=SHOW + user)]),
+        "allowed_mentions": {"parse": [], "users": [user]},
+        "message_reference": {"message_id": asked, "fail_if_not_exists": False},
     }
 
 

@@ -4,6 +4,7 @@ import contextlib
 import io
 from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 import discord
 
@@ -22,8 +23,8 @@ from pinard_bot.model.platform import (
     Rejected,
 )
 from pinard_bot.platforms.discord import arrivals, embeds, places, settings
-from pinard_bot.platforms.discord.answers import InteractionAnswer
-from pinard_bot.platforms.discord.api import HAS_THREAD, NO_PERMISSION, Api, Json, reaching
+from pinard_bot.platforms.discord.answers import Answers, InteractionAnswer
+from pinard_bot.platforms.discord.api import HAS_THREAD, NO_PERMISSION, Json, reaching
 from pinard_bot.platforms.discord.client import logged_in, stay_connected
 from pinard_bot.platforms.discord.settings import SURFACE
 from pinard_core.model.names import digest
@@ -51,17 +52,17 @@ class Discord:
         self._fresh_nonces: dict[str, str] = {}
 
     async def run(self, listener: Listener) -> None:
-        await stay_connected(self._token, self._api_url, listener, lambda api: self.attach(listener, api))
+        await stay_connected(self._token, self._api_url, listener, partial(self.attach, listener))
 
     @contextlib.asynccontextmanager
     async def without_events(self, listener: Listener) -> AsyncIterator[None]:
         """Make calls beside a running bot, which goes on getting every event."""
         async with logged_in(self._token, self._api_url) as api:
-            self.attach(listener, api)
+            self.attach(listener, Answers(api))
             yield
 
-    def attach(self, listener: Listener, api: Api) -> None:
-        self._listener, self._api = listener, api
+    def attach(self, listener: Listener, answers: Answers) -> None:
+        self._listener, self._answers, self._api = listener, answers, answers.api
 
     async def post(self, where: Origin, post: Post) -> str:
         message = embeds.message(post.card, key=post.key, mentions=post.mentions)
@@ -197,15 +198,15 @@ class Discord:
                 raise Gone("That is a notice of Discord's, not a message.")
         except Gone:
             if isinstance(channel, discord.Thread) and place.message == place.thread:
-                return arrivals.title(self._api, channel)
+                return arrivals.title(self._answers, channel)
             raise
-        return arrivals.message(self._api, said, channel)
+        return arrivals.message(self._answers, said, channel)
 
     async def history(self, thread: Origin, after: str) -> Sequence[Message]:
         channel = await self._api.channel(int(_channel(thread)))
         # A forum's thread holds the message that began it, which has the thread's id.
         messages = await self._api.messages(str(channel.id), max(int(after or 0), channel.id))
-        return [arrivals.message(self._api, each, channel) for each in messages if arrivals.is_said(each)]
+        return [arrivals.message(self._answers, each, channel) for each in messages if arrivals.is_said(each)]
 
     async def download(self, file: File) -> bytes:
         async with reaching(f"hand over {file.name}", _FILE_SECONDS):

@@ -32,24 +32,6 @@ async def test_a_command_is_deferred_and_answered_privately(serving):
         assert (words(answer), answer.ephemeral) == ("Queued.", True)
 
 
-async def test_an_answer_after_the_token_expired_is_a_direct_message(serving):
-    async with serving() as server:
-        await server.person.slash(server.channel, "pinard btw", session="x1", question="why?")
-        await server.env.advance_time(16 * 60)
-        await server.last.answer(said("Because."))
-        assert words(server.person.user.dm_channel.last_message) == "Because."
-        assert not server.channel.history()
-
-
-async def test_a_private_answer_stays_private_when_direct_messages_are_closed(serving):
-    async with serving() as server:
-        await server.person.send(server.channel, f"{server.env.bot.user.mention} status")
-        server.env.inject_error("POST", "/channels/*/messages", status=403, code=50007)
-        await server.last.answer(said("The secret project"))
-        assert "Allow direct messages" in words(server.channel.last_message)
-        assert "secret" not in words(server.channel.last_message)
-
-
 async def test_a_command_that_discord_has_given_up_on_is_not_done(serving):
     async with serving() as server:
         server.env.inject_error("POST", "/interactions/*", status=404, code=10062)

@@ -1,6 +1,5 @@
 """People's conversations: mentions, what a message holds, threads of every kind, and who can read them."""
 
-import asyncio
 import time
 
 import pytest
@@ -261,13 +260,3 @@ async def test_calls_work_without_a_gateway_and_a_thread_that_may_not_be_deleted
         await platform.delete(thread)
         await platform.delete(root)
     assert (fake.posts(), len(fake.identifies), len(fake.calls_to("set_commands"))) == ([], 1, 1)
-
-
-async def test_dismissing_ends_the_thinking_and_loses_no_answer(wire):
-    first = await heard(wire, wire.fake.command(ANA, "status"))
-    await first.dismiss()
-    assert wire.fake.private(ANA) == []
-    await first.answer(said("late"))
-    second = await heard(wire, wire.fake.command(ANA, "status"))
-    await asyncio.gather(second.answer(said("early")), second.dismiss())
-    assert [(each.text, each.only_for) for each in wire.fake.private(ANA)] == [("late", ANA), ("early", ANA)]
