@@ -46,7 +46,7 @@ class Answers:
         try:
             reply = await self.api.post(channel, embeds.show_button(user, message))
         except Rejected:
-            await self.send(user, card)
+            await self.api.post(await self.api.direct_channel(user), embeds.message(card))
             return
         earlier = self._waiting.pop((user, channel), None)
         cards = [*(earlier.cards if earlier else ()), card][-_MOST_CARDS:]
@@ -55,13 +55,6 @@ class Answers:
             del self._waiting[next(iter(self._waiting))]
         if earlier and earlier.reply != reply:
             await self._remove(channel, earlier.reply)
-
-    async def send(self, user: str, card: Card) -> None:
-        """Send a direct message."""
-        opened = await self.api.call(
-            "open a direct message", "POST /users/@me/channels", {"recipient_id": user}
-        )
-        await self.api.post(opened["id"], embeds.message(card))
 
     async def show(self, user: str, click: discord.Interaction) -> None:
         """Answer a press of that user's Show button."""

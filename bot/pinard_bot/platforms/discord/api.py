@@ -112,6 +112,11 @@ class Api:
                 raise Closed(str(refusal)) from None
             await self.call(what, request, body, **ids)
 
+    async def direct_channel(self, user: str) -> str:
+        """The id of the bot's direct conversation with someone."""
+        opened = await self.call("open a direct message", "POST /users/@me/channels", {"recipient_id": user})
+        return str(opened["id"])
+
     async def channel(self, id: int) -> discord.abc.Snowflake:
         """A channel or thread. The library forgets a thread when it is archived, so that takes a request."""
         async with reaching(f"describe channel {id}"):

@@ -92,7 +92,7 @@ def title(answers: Answers, thread: discord.Thread) -> Message:
 
 def _heading(thread: discord.Thread) -> str:
     tags = ", ".join(tag.name for tag in thread.applied_tags)
-    return f"Title: {thread.name}" + (f"\nTags: {tags}" if tags else "")
+    return f"The thread's title:\n{thread.name}" + (f"\nTags: {tags}" if tags else "")
 
 
 def _called_by_reply(said: discord.Message) -> int | None:
@@ -156,7 +156,7 @@ def interacted(
 
 def _name(client: discord.Client, users: dict[int, str], kind: str, id: int) -> str | None:
     if kind == "@":
-        return users.get(id)
+        return users.get(id) or getattr(client.get_user(id), "name", None)
     if kind == "#":
         return getattr(client.get_channel(id), "name", None)
     return next((role.name for guild in client.guilds if (role := guild.get_role(id))), None)

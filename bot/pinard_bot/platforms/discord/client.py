@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 import discord
@@ -15,14 +16,21 @@ import yarl
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
-from pinard_bot.model.platform import Amendment, Command, Listener, Rejected, SlowDown, TryAgain
+from pinard_bot.model.platform import Amendment, Command, Listener, Rejected, Shortcut, SlowDown, TryAgain
 from pinard_bot.platforms import network
 from pinard_bot.platforms.discord import arrivals, commands, embeds
 from pinard_bot.platforms.discord.answers import Answers, InteractionAnswer
 from pinard_bot.platforms.discord.api import BAD_TOKEN, Api, reaching
 from pinard_bot.platforms.discord.rate_limits import wait_briefly
-from pinard_bot.platforms.discord.settings import API_URL, INTENTS, MESSAGE_CONTENT, NO_MESSAGE_CONTENT
+from pinard_bot.platforms.discord.settings import (
+    API_URL,
+    INTENTS,
+    MESSAGE_CONTENT,
+    NO_MESSAGE_CONTENT,
+    SURFACE,
+)
 from pinard_core.model.errors import PinardError, Unavailable
+from pinard_core.model.sessions import Origin
 from pinard_core.system.service import pauses
 
 log = logging.getLogger(__name__)
@@ -152,7 +160,22 @@ class Client(discord.Client):
         acknowledged = asyncio.create_task(_in_time(answer.acknowledge()))
         async with self._interactions:
             if await acknowledged:
+                if isinstance(incoming, Shortcut):
+                    incoming = await self._within_reach(incoming, interaction)
                 self._listener.received(incoming)
+
+    async def _within_reach(self, shortcut: Shortcut, interaction: discord.Interaction) -> Shortcut:
+        """The menu is offered even where the bot is not let in. Then the work goes to a direct message."""
+        with contextlib.suppress(Unavailable):
+            with contextlib.suppress(Rejected):
+                if shortcut.direct or interaction.app_permissions.view_channel:
+                    # Permissions do not say whether the bot is in a private thread. This is refused if not.
+                    await self._api.channel(interaction.channel_id or 0)
+                    return shortcut
+            with contextlib.suppress(Rejected):
+                direct = await self._api.direct_channel(shortcut.speaker.user)
+                return replace(shortcut, origin=Origin(surface=SURFACE, thread=direct), direct=True)
+        return shortcut
 
     async def _suggest(self, interaction: discord.Interaction, answer: InteractionAnswer) -> None:
         verb, options = commands.chosen(arrivals.data_of(interaction))

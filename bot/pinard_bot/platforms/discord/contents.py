@@ -87,7 +87,8 @@ def _file(file: discord.Attachment) -> File:
 
 def _embed(found: Contents, embed: discord.Embed) -> None:
     found.add(
-        "Embed" if embed.type == "rich" else "Link preview",
+        # A bot's own embed is its message.
+        "" if embed.type == "rich" else "Link preview",
         embed.author.name,
         embed.title,
         # Only a title is drawn as a link.

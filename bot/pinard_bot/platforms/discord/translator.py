@@ -69,7 +69,7 @@ class Discord:
         if post.kind == "progress":
             message["flags"] = _NO_PUSH
         if not where.thread and await self._api.forum(where.channel):
-            body = _thread_named(post.card.title or "Pinard") | {"message": message}
+            body = _thread_named(post.card.title) | {"message": message}
             what, request = f"post in forum {where.channel}", "POST /channels/{channel_id}/threads"
             return str((await self._api.call(what, request, body, channel_id=where.channel))["id"])
         once = {"nonce": self._fresh_nonces.get(post.key, post.key), "enforce_nonce": True}
@@ -234,7 +234,7 @@ def _channel(place: Origin) -> str:
 
 
 def _thread_named(name: str) -> Json:
-    return {"name": clip(name, _THREAD_NAME), "auto_archive_duration": _WEEK_MINUTES}
+    return {"name": clip(name.strip() or "Pinard", _THREAD_NAME), "auto_archive_duration": _WEEK_MINUTES}
 
 
 def _has_key(message: discord.Message, key: str) -> bool:

@@ -70,9 +70,7 @@ async def test_an_alert_whose_text_is_empty_arrives_with_what_it_shows(wire, web
     }
     alert = await heard(wire, wire.fake.alert(embeds=[embed], name="Sentry", webhook=webhook))
     assert (alert.text, alert.author, alert.from_bot, alert.own) == ("", "Sentry", True, False)
-    assert (
-        alert.material == "Embed:\nKeyError\nhttps://errors.test/7\nsince 1970-01-01 00:00:00 UTC\nenv: prod"
-    )
+    assert alert.material == "KeyError\nhttps://errors.test/7\nsince 1970-01-01 00:00:00 UTC\nenv: prod"
     assert alert.left_out == ("an embedded picture",)
 
 
@@ -95,7 +93,7 @@ async def test_all_that_a_person_can_see_arrives_or_is_named_as_left_out(wire):
     assert await wire.platform.download(forward.files[0]) == PNG
 
     reply = await heard(wire, fake.mention(ANA, "fix this", reply_to=await fake.alert(title="Down")))
-    assert (reply.text, reply.material) == ("fix this", "In reply to Grafana:\n> Embed:\n> Down")
+    assert (reply.text, reply.material) == ("fix this", "In reply to Grafana:\n> Down")
 
     poll = {
         "question": {"text": "Ship?"},
@@ -136,10 +134,21 @@ async def test_the_menu_gives_the_message_even_without_the_content_intent(wired)
         chosen = await heard(wire, wire.fake.shortcut(ANA, alert))
         assert isinstance(chosen, Shortcut)
         assert (chosen.speaker.user, chosen.origin) == (ANA, wire.place.but(message=alert.id))
-        assert (chosen.message.material, chosen.message.unreadable) == ("Embed:\nDown", "")
+        assert (chosen.message.material, chosen.message.unreadable) == ("Down", "")
         by_role = await heard(wire, wire.fake.say(ANA, f"<@&{BOT_ROLE}> fix it"))
         assert by_role.mentioned
         assert by_role.unreadable
+
+
+async def test_the_menu_where_the_bot_is_not_let_in_leads_to_a_direct_message(wire):
+    fake = wire.fake
+    private = await fake.start_thread(ANA, "Ours", private=True)
+    for where in ({"channel": fake.add_channel(deny=["VIEW_CHANNEL"])}, {"thread": private}):
+        chosen = await heard(wire, fake.shortcut(ANA, await fake.say(ANA, "it broke", **where)))
+        assert (chosen.origin, chosen.message.text) == (
+            wire.place.but(channel="", thread=fake.dm(ANA)),
+            "it broke",
+        )
 
 
 async def test_a_thread_opens_under_anyones_message_whether_or_not_it_has_one(wire):
@@ -170,7 +179,7 @@ async def test_a_thread_under_no_message_begins_with_its_title(wire, private):
     thread = await wire.fake.start_thread(ANA, "Login is broken", private=private)
     place = (await heard(wire, wire.fake.mention(ANA, "fix it", thread=thread))).origin.but(message="")
     assert place == wire.place.but(thread=thread.id)
-    assert (await wire.platform.message(place)).material == "Title: Login is broken"
+    assert (await wire.platform.message(place)).material == "The thread's title:\nLogin is broken"
     assert await wire.platform.privacy(place) == ("private" if private else "public")
     assert [await wire.platform.can_read(user, place) for user in (ANA, BO)] == [True, not private]
 
@@ -182,7 +191,7 @@ async def test_a_forums_post_is_a_thread_and_a_card_there_makes_one(wire):
     mention = await heard(wire, fake.mention(ANA, "fix it", thread=first))
     place = forum.but(thread=first.id)
     start = await platform.message(place)
-    assert (start.text, start.material) == ("since today", "Title: Login is broken")
+    assert (start.text, start.material) == ("since today", "The thread's title:\nLogin is broken")
     assert (await platform.history(place, ""), mention.origin.but(message="")) == ([mention], place)
     await platform.show_receipt(start.origin, "done")
     assert first.reactions == ["✅"]
