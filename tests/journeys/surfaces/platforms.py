@@ -3,6 +3,7 @@
 A driver sees only what was posted after it was made. Each method that reads waits until it can answer.
 """
 
+import asyncio
 import re
 from dataclasses import dataclass
 
@@ -147,6 +148,28 @@ class OnDiscord(OnPlatform):
     async def answer(self, post, label, text):
         await self.click(post, label)
         await self._fill(text)
+
+    async def told(self, text, button=None):
+        """The answer to a message waits behind a button."""
+        pressing = asyncio.create_task(self._press_show())
+        try:
+            return await super().told(text, button)
+        finally:
+            pressing.cancel()
+
+    async def _press_show(self):
+        pressed = []
+
+        def unread():
+            mine = (m for m in self.fake.posts() if m.buttons == ["Show"] and self.user in m.pings)
+            return next((m for m in mine if m not in pressed), None)
+
+        while True:
+            pressed.append(await self.until(unread))
+            await self.click(pressed[-1], "Show")
+
+    def roots(self):
+        return [m for m in super().roots() if m.buttons != ["Show"]]
 
     async def _fill(self, *values):
         form = await self.until(lambda: next((form for form in self.fake.forms if form.open), None))
