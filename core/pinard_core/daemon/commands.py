@@ -17,12 +17,15 @@ from pinard_core.model.names import digest
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip, headline
+from pinard_core.model.titles import titled, titled_card
 from pinard_core.store.change import Change
 from pinard_core.system import disk_space, logs
 from pinard_core.verbs import on_laptop
 
 log = logging.getLogger(__name__)
 
+# Scripts and conductors read these surfaces' answers.
+_NEED_IDS = ("cli", "conductor")
 NO_ROOM = Result(
     status="waiting",
     text="Pinard's disk is full, so nothing was done yet. The command waits, and runs when there is room.",
@@ -107,9 +110,12 @@ async def carry_out(
     """Carry out a command, one at a time. `check` sees what it would change, and can refuse it all."""
 
     def conclude(change: Change, result: Result) -> Result:
+        _audit(daemon, change, command, actor, result)
+        if actor.speaker.surface not in _NEED_IDS:
+            card = result.card and titled_card(result.card, change.find_session)
+            result = result.but(text=titled(result.text, change.find_session, in_answer=True), card=card)
         change.save(Served(id=_served_id(principal, command.id), result=result))
         change.answer(daemon.bus.subjects.result(principal, command.id), result)
-        _audit(daemon, change, command, actor, result)
         return result
 
     async def attempt() -> Result:

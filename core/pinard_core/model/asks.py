@@ -39,6 +39,7 @@ class Handling(Record):
 
 
 _ANSWER_SHOWN = 1000
+_TITLE_SHOWN = 50
 # On a card that covers several asks: the option that parts them, and what joins an option to its reach.
 EACH = "each"
 ALL = "-all-"
@@ -135,6 +136,8 @@ class Kind:
     worker_unknown: bool = False
     # With no session, it is shown where its goal was given, and not with Pinard's own news.
     follows_goal: bool = False
+    # It is about the session's changes, so its card offers them.
+    shows_diff: bool = False
     # False if it can close before anyone looks, so that notifiers go by an event in its place.
     notifies: bool = True
 
@@ -176,6 +179,7 @@ class Covered(Record):
 
     ask: str
     session: str
+    session_title: str = ""
     # What sets it apart from the card's own ask, if anything does.
     line: str = ""
     # A digest of what it asked when it was added.
@@ -191,6 +195,8 @@ class Ask(Stored):
 
     kind: str
     session: str = ""
+    # The first release did not record it.
+    session_title: str = ""
     vigne: str = ""
     # Where the turn that raised it began, for a conductor's ask or a plan. It is shown there.
     origin: Origin | None = None
@@ -221,6 +227,11 @@ class Ask(Stored):
         return bool(self.outcome)
 
     @property
+    def called(self) -> str:
+        """What people call its session."""
+        return _called(self)
+
+    @property
     def policy(self) -> Kind:
         return kinds()[self.kind]
 
@@ -247,6 +258,10 @@ class Ask(Stored):
     def with_details(self, details: Details) -> Self:
         """A copy that has those details too."""
         return self.but(about=self.about | details.stored())
+
+
+def _called(about: Ask | Covered) -> str:
+    return clip(about.session_title, _TITLE_SHOWN) or about.session
 
 
 def stem(option: str) -> str:
@@ -306,8 +321,11 @@ def ask_card(ask: Ask) -> Card:
         )
         for name, option in card_options(ask).items()
     )
-    seen = f"Seen by {', '.join(ask.seen_by)}" if ask.seen_by else ""
-    footer = " · ".join(filter(None, (ask.session, f"ask {ask.id}", seen, ask.handling.note)))
+    if ask.policy.shows_diff:
+        buttons = (buttons[0], Button(label="View diff", action=f"diff:{ask.session}"), *buttons[1:])
+    seen = f"Seen by {', '.join(ask.seen_by)}, and still open" if ask.seen_by else ""
+    whose = "" if ask.session_title and ask.session_title in ask.title else ask.called
+    footer = " · ".join(filter(None, (whose, f"ask {ask.id}", seen, ask.handling.note)))
     # The others come first, where a surface can tell whether it had to cut them.
     parts = (*_others(ask), *ask.parts)
     return Card(title=ask.title, tone="attention", parts=parts, buttons=buttons, footer=footer)
@@ -316,5 +334,5 @@ def ask_card(ask: Ask) -> Card:
 def _others(ask: Ask) -> tuple[Part, ...]:
     if not ask.covering:
         return ()
-    lines = (": ".join(filter(None, (entry.session, entry.line))) for entry in ask.covering)
-    return (Part(label=f"For {ask.session}, and also for", text="\n".join(lines)),)
+    lines = (": ".join(filter(None, (_called(entry), entry.line))) for entry in ask.covering)
+    return (Part(label=f"For {ask.called}, and also for", text="\n".join(lines)),)

@@ -48,6 +48,8 @@ class Notification(Record):
     message: str
     timestamp: str = Field(default_factory=lambda: utc_now().isoformat())
     priority: Priority = "info"
+    # For a conductor, if the message calls sessions by their titles.
+    with_ids: str = ""
 
 
 class Alert(Record):

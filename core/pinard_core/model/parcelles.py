@@ -58,4 +58,4 @@ def bound_to(profiles: Mapping[str, Profile], place: Origin) -> str:
 
 def require_active(name: str, *, archived: bool) -> None:
     if archived:
-        raise Refused(f"The parcelle {name} is archived. Name another, or type: parcelle reopen {name}")
+        raise Refused(f"The workstream {name} is archived. Name another, or type: parcelle reopen {name}")

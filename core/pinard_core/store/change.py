@@ -6,11 +6,12 @@ from typing import Protocol, TypeVar
 from pinard_core.bus.subjects import Subjects
 from pinard_core.model.cards import Card, Priority
 from pinard_core.model.commands import AuditEntry
-from pinard_core.model.events import Event, Notice
+from pinard_core.model.events import Event, Notice, Told
 from pinard_core.model.messages import Control, InboxMessage
 from pinard_core.model.notifications import Notification
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
+from pinard_core.model.titles import titled, titled_card
 
 S = TypeVar("S", bound=Stored)
 
@@ -60,11 +61,16 @@ class Change:
         assert session, "sessions are never deleted"
         return session
 
+    def find_session(self, id: str) -> Session | None:
+        return self.get(Session, id)
+
     def save(self, record: Stored) -> None:
         if record != self.get(type(record), record.id):
             self.records[record.table, record.id] = record
 
     def emit(self, session: Session, event: Event) -> None:
+        if isinstance(event, Told) and event.card:
+            event = event.but(card=titled_card(event.card, self.find_session))
         subject = self.subjects.agent(session.address, f"events.{event.type}")
         self.publish(subject, event.but(id=self._next_id(), project=session.vigne))
 
@@ -80,7 +86,9 @@ class Change:
 
     def notify(self, message: str, priority: Priority = "info") -> None:
         """Say something in the vignoble's own channels."""
-        self.publish(self.subjects.notifications(), Notification(message=message, priority=priority))
+        text = titled(message, self.find_session)
+        news = Notification(message=text, priority=priority, with_ids="" if text == message else message)
+        self.publish(self.subjects.notifications(), news)
 
     def control(self, session: Session, control: Control) -> None:
         self.publish(self.subjects.control(session.address).subject, control)

@@ -36,7 +36,6 @@ class Inbox:
         self._journal = journal
         self._outbox = outbox
         self._turns = turns
-        turns.more_queued = self.has_more
         self._typed = asyncio.Event()
         # None until the worker has read all that the daemon said while it was starting.
         self._held: bool | None = None

@@ -53,6 +53,7 @@ class Worker:
         self._agent.mcp_servers = [self._tool_socket.mcp_server]
         self._turns = Turns(context, self._agent, self._permissions, self._uploads)
         self._inbox = Inbox(context.bus, session.address, context.journal, context.outbox, self._turns)
+        self._turns.more_queued = self._inbox.has_more
         side = SideQuestions(context, self._agent, self._turns)
         self._channels = Channels(context, self._turns, side, self._questions, self._inbox)
         self._sandboxed = assignment.sandbox is not None

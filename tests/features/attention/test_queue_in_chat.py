@@ -20,14 +20,14 @@ async def test_next_and_the_home_tab_go_by_what_is_unblocked_and_outlast_a_resta
     await site.spawn("Older\n!run echo hello")
     permission = await site.ask("permission")
     first = await site.spawn("Greet\n!commit a.txt hello")
-    then = await site.spawn("Afterwards", after=(first,))
+    await site.spawn("Afterwards", after=(first,))
     approval = await site.ask("needs_approval")
     await at_home(slack, LEAD, "2 decisions for you")
     listed = (await site.pinard("next", "--all", "--json")).json
     assert [(each["id"], each["unblocks"]) for each in listed] == [(approval.id, 2), (permission.id, 1)]
 
     await slack.command(LEAD, "next")
-    card = await told(slack, LEAD, f"Unblocks 2 sessions: {first}, then {then}.")
+    card = await told(slack, LEAD, "Unblocks 2 sessions: “Greet”, then “Afterwards”.")
     await slack.click(LEAD, card, "Approve and merge")
     card = await told(slack, LEAD, "echo hello")
     await slack.click(LEAD, card, "Snooze 1 hour")

@@ -67,7 +67,8 @@ def test_the_order_counts_each_session_behind_an_ask_once():
     entries = queue(asks, live, LEAD)
     ranked = [(entry.ask.id, entry.unblocks) for entry in entries]
     assert ranked == [("chain", 4), ("plan", 3), ("shared", 2), ("alone", 1), ("news", 0)]
-    assert entries[0].why == "Unblocks 4 sessions: b, then c, d, e."
+    assert (entries[0].waiting, entries[0].behind) == (("b",), ("c", "d", "e"))
+    assert entries[0].why.startswith("Unblocks 4 sessions: “Fix the login redirect”, then “Fix")
     assert own(asks, live, DEV) == ["plan", "shared", "alone", "news"]
     assert own(asks, live, an_actor(Role.VIEWER)) == []
 

@@ -13,7 +13,7 @@ async def test_colliding_clones_are_warned_once_and_one_waits_for_the_other(site
     await site.session(second, status="mergeable")
     await site.send(second, "!commit README.md two")
     ask = await site.ask("collision")
-    assert "README.md" in await answered(slack, root, f"would conflict with those of {second}")
+    assert "README.md" in await answered(slack, root, "would conflict with those of “!commit other.txt text”")
 
     await site.crash("daemon")
     await site.send(first, "!commit README.md three")

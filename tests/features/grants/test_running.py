@@ -13,10 +13,10 @@ async def test_one_card_for_many_decides_what_it_showed_and_a_grant_outlives_a_r
     first = await chat.spawn(f"First\n{run}")
     card = await chat.posted(first, "echo shared", button="Allow")
     second = await chat.spawn(f"Second\n{run}")
-    await chat.posted(first, second.session, button="Allow all 2")
+    await chat.posted(first, "Second", button="Allow all 2")
     lead = await waiting(site, first.session)
     third = await chat.spawn(f"Third\n{run}")
-    assert await chat.posted(first, third.session, button="Allow all 3") is card
+    assert await chat.posted(first, "Third", button="Allow all 3") is card
     assert not chat.posts(second, "The agent wants") + chat.posts(third, "The agent wants")
 
     await site.crash("daemon")
@@ -27,10 +27,10 @@ async def test_one_card_for_many_decides_what_it_showed_and_a_grant_outlives_a_r
     late = await chat.posted(third, "echo shared", button="Allow")
     assert [ask.session for ask in site.asks()] == [third.session]
 
-    fourth = await chat.spawn(f"Fourth\n{run}\n{run} && echo more")
-    await chat.posted(third, fourth.session, button="Allow all 2")
+    await chat.spawn(f"Fourth\n{run}\n{run} && echo more")
+    await chat.posted(third, "Fourth", button="Allow all 2")
     await chat.click(late, "Always in api for 8 hours")
-    await chat.closed(late, f"It also allowed what was waiting in {fourth.session}")
+    await chat.closed(late, "It also allowed what was waiting in “Fourth”")
     compound = await site.ask("permission", lambda ask: "more" in ask.parts[0].text)
     await site.decide(compound, "deny")
 
@@ -61,14 +61,14 @@ async def test_each_can_be_chosen_and_always_offers_a_wider_scope(site, slack):
         threads.append(await chat.spawn(f"{name}\n!run echo each"))
         await waiting(site, threads[-1].session)
     first, second, third = threads
-    await chat.click(await chat.posted(first, third.session, button="Allow all 3"), "Choose for each")
+    await chat.click(await chat.posted(first, "Third", button="Allow all 3"), "Choose for each")
     await chat.click(await chat.posted(second, "echo each", button="Deny"), "Deny")
     assert "denied" in (await site.event(second.session, Answer)).text
     await chat.click(await chat.posted(first, "echo each", button="Always allow"), "Always allow")
     offer = await chat.told("holds in session", "All of api for 1 hour")
     assert [ask.session for ask in site.asks()] == [third.session]
     await chat.click(offer, "All of api for 1 hour")
-    await chat.told(f"waiting in {third.session}")
+    await chat.told("waiting in “Third”")
     assert "denied" not in (await site.event(third.session, Answer)).text
 
 

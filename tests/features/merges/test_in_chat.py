@@ -49,20 +49,23 @@ async def test_each_thread_has_its_own_card_and_a_run_takes_in_only_what_its_lis
     slack = await start(vigne={"tests": tests, "reactions": {"merge_conflict": "notify"}})
 
     async def green(order):
-        id = await site.spawn(f"Change it\n!commit {order}")
+        id = await site.spawn(f"Change {order}\n!commit {order}")
         await site.ask("needs_approval", lambda ask: ask.session == id)
         return id
 
     def cards():
         return [message for message in slack.posts() if "Ready to merge into" in message]
 
-    first, second, clash, left = [await green(o) for o in ("a.md one", "go.mod b", "a.md two", "c.md c")]
+    first, _, _, left = [await green(o) for o in ("a.md one", "go.mod b", "a.md two", "c.md c")]
     await slack.until(lambda: len(cards()) == 4)
     assert len({card.thread_ts for card in cards()}) == 4
-    assert all(first not in card and card.buttons[0] == "Approve and merge" for card in cards()[1:])
+    assert all(
+        "a.md one" not in card and card.buttons[:2] == ["Approve and merge", "View diff"]
+        for card in cards()[1:]
+    )
     await slack.command(LEAD, "merges")
     listing = await told(slack, LEAD, "4 merge requests ready")
-    assert f"{second}: ⚠ Dependencies" in listing
+    assert "api: ⚠ Dependencies · Change go.mod b" in listing
     assert all(f"{name}  +1 -0" in listing for name in ("a.md", "go.mod", "c.md"))
     late = await green("d.md d")
 
@@ -71,8 +74,10 @@ async def test_each_thread_has_its_own_card_and_a_run_takes_in_only_what_its_lis
     await site.session(first, state="done")
     await site.crash("daemon")
     gate.touch()
-    notice = await slack.until(lambda: slack.find(f"stopped at {clash}: it conflicts with main"))
-    assert f"Merged: {first}, {second}. Left, to be approved again: {left}." in notice
+    notice = await slack.until(lambda: slack.find("stopped at “Change a.md two”: it conflicts with main"))
+    assert (
+        "Merged: “Change a.md one”, “Change go.mod b”. Left, to be approved again: “Change c.md c”." in notice
+    )
     assert site.git("ls-tree", "--name-only", "main").split() == ["README.md", "a.md", "go.mod"]
 
     await site.ask("needs_approval", lambda ask: ask.session == left)

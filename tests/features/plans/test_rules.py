@@ -73,7 +73,7 @@ def test_tasks_are_put_in_order_however_their_names_were_typed():
 def test_the_proposal_shows_all_that_a_click_starts():
     _, one, two = proposal_parts(a_plan())
     assert (one.label, one.text) == ("a (api)", "Starts at once · merges into main · pi\nOne\nand more")
-    assert two.text == "Starts after a · merges into cuvee/auth · parcelle auth · pi\nTwo"
+    assert two.text == "Starts after a · merges into cuvee/auth · workstream auth · pi\nTwo"
 
 
 def test_the_tracker_says_how_each_task_stands():

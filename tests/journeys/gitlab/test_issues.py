@@ -176,7 +176,7 @@ async def test_a_failed_spawn_is_said_once_and_a_person_can_name_an_issue(site, 
         assert (await session_of(site, named)).origin.surface == "slack"
         await slack.until(lambda title=named.title: slack.find(title))
     await slack.command(LEAD, "spawn api #2")
-    await told(slack, LEAD, f"already has a session: {session.id}")
+    await told(slack, LEAD, f"already has a session: “{session.title}”")
 
     api.assign(issue, "lead")
     await polled(gitlab)

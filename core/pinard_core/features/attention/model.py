@@ -18,6 +18,7 @@ from pinard_core.model.names import pick
 from pinard_core.model.roles import Actor, Person
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
+from pinard_core.model.titles import called
 
 _USUAL_SNOOZE = timedelta(hours=1)
 _LONGEST_SNOOZE = timedelta(days=7)
@@ -136,6 +137,8 @@ class Entry:
     behind: tuple[str, ...]
     # The sessions that a plan would start.
     planned: int
+    # What people call each of those that wait.
+    names: Mapping[str, str]
 
     @property
     def unblocks(self) -> int:
@@ -147,8 +150,8 @@ class Entry:
             return f"Starts {plural(self.planned, 'session')}."
         if not self.waiting:
             return "No session waits for it."
-        later = f", then {_some(self.behind)}" if self.behind else ""
-        return f"Unblocks {plural(self.unblocks, 'session')}: {_some(self.waiting)}{later}."
+        waiting, behind = (_some(tuple(self.names[id] for id in ids)) for ids in (self.waiting, self.behind))
+        return f"Unblocks {plural(self.unblocks, 'session')}: {waiting}{behind and f', then {behind}'}."
 
 
 def queue(asks: Collection[Ask], sessions: Mapping[str, Session], actor: Actor | None) -> list[Entry]:
@@ -165,7 +168,9 @@ def queue(asks: Collection[Ask], sessions: Mapping[str, Session], actor: Actor |
         if group := covered.get(ask.id):
             waiting = sorted({id for each in group for id in _held_by(each, sessions)})
             behind = sorted(_reached(waiting, followers) - set(waiting))
-            entries.append(Entry(ask, _standing(ask, actor), tuple(waiting), tuple(behind), _planned(ask)))
+            names = {id: called(sessions[id]) if id in sessions else id for id in (*waiting, *behind)}
+            standing = _standing(ask, actor)
+            entries.append(Entry(ask, standing, tuple(waiting), tuple(behind), _planned(ask), names))
     return sorted(entries, key=lambda entry: _rank(entry, actor))
 
 

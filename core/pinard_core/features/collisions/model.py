@@ -43,8 +43,5 @@ def rivals(session: Session, sessions: Iterable[Session]) -> Iterator[Session]:
 
 def warning(other: Session, paths: Sequence[str]) -> Card:
     lines = first_few([clip(path, 120) for path in paths], _MOST_FILES)
-    parts = (
-        Part(label="The other task", text=other.title),
-        Part(label="They conflict in", style="code", text="\n".join(lines)),
-    )
+    parts = (Part(label="They conflict in", style="code", text="\n".join(lines)),)
     return Card(title=f"These changes would conflict with those of {other.id}", tone="attention", parts=parts)

@@ -38,7 +38,7 @@ def proposal(keeper: Session, cuvee: str, default_branch: str, sessions: Sequenc
         lines.append(f"- And {more} more.")
     # Forges close an issue only when its work reaches the default branch, which is now.
     closes = dict.fromkeys(f"Closes #{s.issue}" for s in held if s.issue and not s.issue_apart)
-    origin = f"Asked for by {keeper.started_by}, for the parcelle {keeper.parcelle}."
+    origin = f"Asked for by {keeper.started_by}, for the workstream {keeper.parcelle}."
     description = "\n\n".join(filter(None, ("\n".join(lines), origin, "\n".join(closes))))
     return Proposal(branch=cuvee, target=default_branch, title=keeper.title, description=description)
 

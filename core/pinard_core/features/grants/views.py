@@ -14,6 +14,7 @@ from pinard_core.model.text import clip, headline, plural
 _SCOPES: dict[str, Scope] = {
     "session": "session",
     "parcelle": "parcelle",
+    "workstream": "parcelle",
     "vigne": "vigne",
     "project": "vigne",
 }
@@ -32,7 +33,7 @@ def parse_terms(text: str, scope: Scope, usual_seconds: float) -> Terms:
     scopes = {_SCOPES[word] for word in words if word in _SCOPES}
     time = " ".join(word for word in words if word not in _SCOPES)
     if len(scopes) > 1:
-        raise UsageError("Give one scope: session, parcelle or vigne.")
+        raise UsageError("Give one scope: session, workstream or project.")
     scope = scopes.pop() if scopes else scope
     if time in ("", *_FOR_GOOD):
         return Terms(scope, 0 if time or scope == "session" else usual_seconds)
@@ -40,8 +41,8 @@ def parse_terms(text: str, scope: Scope, usual_seconds: float) -> Terms:
         seconds = duration(time).total_seconds()
     except UsageError:
         raise UsageError(
-            f"I did not understand '{clip(text.strip(), 60)}'. Give a scope (session, parcelle or vigne), "
-            "a time (30m, 8h, 7d or forever), or both."
+            f"I did not understand '{clip(text.strip(), 60)}'. Give a scope (session, workstream or "
+            "project), a time (30m, 8h, 7d or forever), or both."
         ) from None
     if not 1 <= seconds <= _LONGEST:
         raise UsageError("A grant lasts from a second to a year. For no expiry, say forever.")
@@ -68,7 +69,7 @@ def lasting(seconds: float) -> str:
 def where(grant: Grant) -> str:
     return {
         "session": f"session {grant.session}",
-        "parcelle": f"parcelle {grant.parcelle} of {grant.vigne}",
+        "parcelle": f"workstream {grant.parcelle} of {grant.vigne}",
         "vigne": f"project {grant.vigne}",
     }[grant.scope]
 
@@ -98,7 +99,7 @@ def settled(sessions: Sequence[str]) -> str:
 
 def offer_card(grant: Grant, said: str, usual_seconds: float) -> Card:
     """The answer to Always allow. Each button is a scope and a time together, so one click is enough."""
-    places = {"parcelle": f"Parcelle {grant.parcelle}"} if grant.parcelle != grant.vigne else {}
+    places = {"parcelle": f"Workstream {grant.parcelle}"} if grant.parcelle != grant.vigne else {}
     places["vigne"] = f"All of {grant.vigne}"
     offers = [("session", "This session", _HOUR)] + [
         (scope, place, seconds)

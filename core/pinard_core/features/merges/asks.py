@@ -47,10 +47,11 @@ NEEDS_APPROVAL = Kind(
     {
         "approve": Option("Approve and merge", "Approved", Role.APPROVER, "good"),
         "changes": Option("Request changes", "Changes requested", question="What should change?"),
-        "ack": SEEN,
+        "ack": replace(SEEN, label="Acknowledge, don't approve"),
     },
     details=MergeCard,
     overtaken=_card_outdated,
+    shows_diff=True,
 )
 
 
@@ -96,6 +97,7 @@ RUN_CHECKS = Kind(
     },
     details=UnconfinedChecks,
     overtaken=_unblocked,
+    shows_diff=True,
 )
 
 

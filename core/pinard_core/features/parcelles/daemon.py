@@ -17,7 +17,7 @@ from pinard_core.store.change import Change
 
 
 async def _change(daemon: Daemon, change: Change, command: ChangeParcelle, actor: Actor) -> Result:
-    actor.require(command.least_role, f"{command.action} a parcelle")
+    actor.require(command.least_role, f"{command.action} a workstream")
     if command.action == "deliver":
         return await _deliver(daemon, change, command, actor)
     from pinard_core.features.parcelles.edits import carry_out

@@ -30,7 +30,7 @@ def _label(step: Step) -> str:
 
 def _terms(step: Step) -> str:
     when = f"Starts after {', '.join(step.after)}" if step.after else "Starts at once"
-    parcelle = f"parcelle {step.parcelle}" if step.parcelle != step.vigne else ""
+    parcelle = f"workstream {step.parcelle}" if step.parcelle != step.vigne else ""
     driver = f"{step.agent} ({step.model})" if step.model else step.agent
     return " · ".join(filter(None, (when, f"merges into {step.target}", parcelle, driver)))
 

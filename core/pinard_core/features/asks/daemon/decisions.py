@@ -14,6 +14,7 @@ from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.limits import check_message
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.text import plural
+from pinard_core.model.titles import titled
 from pinard_core.store.change import Change
 
 # Given an ask and a plain option. If it raises, it must have changed nothing.
@@ -38,7 +39,7 @@ def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option
             return Result(text=wanted, session=ask.session)
     change.save(ask)
     if not ask.decision:
-        return Result(text="Marked as seen. It stays open for a decision.", session=ask.session)
+        return Result(text="Marked as seen. That decides nothing, so it stays open.", session=ask.session)
     by_option = [effect for duty in daemon.duties if (effect := duty.option_effects.get(ask.decision.option))]
     for effect in by_option or filter(None, (duty.effects.get(ask.kind) for duty in daemon.duties)):
         effect(change, ask, ask.decision)
@@ -54,6 +55,9 @@ def cover(change: Change, lead: Ask, ask: Ask, line: str = "") -> bool:
     """Put the ask on the lead's card, if there is room. In the change that opens it, so it calls nobody."""
     lead = change.get(Ask, lead.id) or lead
     if not shared_cards.has_room(lead) or ask.covering or ask.kind != lead.kind or ask.id == lead.id:
+        return False
+    # Each would be shown in the other's place.
+    if any(session and session.private for session in map(change.find_session, (lead.session, ask.session))):
         return False
     # The card is in another thread, so whoever it does not call would never learn that they are wanted.
     if not set(audience_of(change, ask).first(ask)) <= set(audience_of(change, lead).first(lead)):
@@ -83,7 +87,7 @@ def _decide_shown(change: Change, lead: Ask, actor: Actor, option: str, each: De
             change.audit(actor.name, actor.speaker.surface, "decide", ask.session, f"{id} {option}")
     also = [f"The same for {', '.join(done)}."] if done else []
     if also and (closed := change.get(Ask, lead.id)) and closed.ended:
-        change.save(closed.but(outcome=f"{closed.outcome} {also[0]}"))
+        change.save(closed.but(outcome=f"{closed.outcome} {titled(also[0], change.find_session)}"))
     return result.but(text=" ".join((result.text, *also, *left)), card=None) if others else result
 
 

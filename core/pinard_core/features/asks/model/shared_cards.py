@@ -21,7 +21,9 @@ def has_room(lead: Ask) -> bool:
 
 
 def covered(lead: Ask, ask: Ask, line: str) -> tuple[Ask, Ask]:
-    entry = Covered(ask=ask.id, session=ask.session, line=line, look=look(ask))
+    entry = Covered(
+        ask=ask.id, session=ask.session, session_title=ask.session_title, line=line, look=look(ask)
+    )
     return lead.but(covers=(*lead.covers, entry)), ask.but(covered_by=lead.id)
 
 

@@ -78,7 +78,7 @@ def draft(vignoble: Vignoble, config: Config, parcelle: str, now: datetime) -> S
         post="maitre" if maitre else "regisseur",
         parcelle=parcelle,
         vigne="",
-        task=f"Maître of {parcelle}" if maitre else f"Régisseur of {vignoble.name}",
+        task=f"Conductor of {parcelle}" if maitre else f"Conductor of {vignoble.name}",
         agent=agent,
         model=model,
         branch="",

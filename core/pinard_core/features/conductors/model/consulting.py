@@ -6,7 +6,7 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.sessions import Origin, Session
 
 OFF = (
-    "There is no régisseur. To turn conductors on, add this line to vignes.yaml:\nconductors: {}\n"
+    "There is no conductor. To turn conductors on, add this line to vignes.yaml:\nconductors: {}\n"
     "If they are on and it was killed, type: restore regisseur"
 )
 

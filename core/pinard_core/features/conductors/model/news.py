@@ -143,11 +143,12 @@ def _of_worker(event: events.Event) -> Item | None:
 
 
 def of_notification(notification: Notification) -> Item | None:
+    message = notification.with_ids or notification.message
     # One by or about a session begins with its name.
-    if names_conductor(notification.message.partition(" ")[0].removesuffix(":")):
+    if names_conductor(message.partition(" ")[0].removesuffix(":")):
         return None
     words = f"A notification ({notification.priority}):"
-    return _item(words, notification.message, wakes=notification.priority in _PRESSING)
+    return _item(words, message, wakes=notification.priority in _PRESSING)
 
 
 def of_issue(event: NewIssue | IssueComment) -> Item:

@@ -96,19 +96,19 @@ def files_of(ask: Ask) -> list[str]:
     return list(MergeCard.of(ask).files)
 
 
-def entry(ask: Ask) -> str:
+def entry(ask: Ask, *, with_id: bool = True) -> str:
     """One merge request in a listing, with the files that its own card shows."""
-    return "\n  ".join((f"{ask.session}: {said_of(ask)}", *files_of(ask)))
+    return "\n  ".join((f"{ask.session if with_id else ask.vigne}: {said_of(ask)}", *files_of(ask)))
 
 
 def listing_card(asks: Iterable[Ask], room: int) -> Card:
     """A listing of as many as fit: a card that was cut short would hide what its button approves."""
     if not (found := waiting(asks)):
         return Card(title="No merge request waits for approval.")
-    parts = [Part(style="code", text=entry(ask)) for ask in found]
+    parts = [Part(style="code", text=entry(ask, with_id=False)) for ask in found]
     ends = accumulate(len(part.text) + _PART_CHARACTERS for part in parts[:_MOST_SHOWN])
     if not (shown := found[: sum(end <= room - _FRAME_CHARACTERS for end in ends)]):
-        return Card(title=f"{found[0].session} is too large for a listing. Approve it on its own card.")
+        return Card(title=f"“{found[0].called}” is too large for a listing. Approve it on its own card.")
     label = f"Approve and merge all {len(shown)}" if len(shown) > 1 else "Approve and merge"
     more = f"{len(found) - len(shown)} more wait, and are not included." if found != shown else ""
     return Card(

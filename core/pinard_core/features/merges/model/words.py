@@ -25,6 +25,7 @@ from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, first_few, plural, quoted, tail
 
 _MOST_FILES = 30
+_SUMMARY_ON_A_CARD = 200
 _LOG_ON_A_CARD = 1200
 _SETUP_ON_A_CARD = 2500
 _ROUTES = {Route.AGENT: " Sent back to the agent.", Route.PEOPLE: " The agent was not told.", Route.HELD: ""}
@@ -198,10 +199,16 @@ def approval_parts(session: Session, request: MergeRequest) -> tuple[Part, ...]:
         Part(label="Changes requested on the forge by", text=", ".join(seen.objectors)),
         *found.since,
         found.files or Part(text=""),
-        Part(label="The agent says", style="markdown", text=clip(masked(session.summary), 2000)),
+        # Its whole answer is in the thread, just above.
+        Part(label="The agent says", style="markdown", text=_opening(masked(session.summary))),
         *link_parts(seen),
     ]
     return tuple(part for part in parts if part.text)
+
+
+def _opening(summary: str) -> str:
+    first, more, _ = summary.strip().partition("\n\n")
+    return clip(first + " …" * bool(more), _SUMMARY_ON_A_CARD)
 
 
 def quorum_part(request: MergeRequest) -> Part:

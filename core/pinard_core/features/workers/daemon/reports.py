@@ -41,7 +41,10 @@ def hear(change: Change, session: Session, event: events.WorkerEvent, config: Co
     if isinstance(event, events.TurnEnded):
         _turn_ended(change, session.but(progress=""), event)
     elif isinstance(event, events.AgentNotified):
-        change.notify(f"{session.id}: {event.text}", event.priority)
+        if session.private:
+            change.tell(session, Card(tone="attention", parts=(Part(text=event.text),)))
+        else:
+            change.notify(f"{session.id}: {event.text}", event.priority)
         _alive(change, session)
     elif isinstance(event, events.QuestionAsked) and not session.ending:
         session = open_question(change, session, event)

@@ -20,7 +20,7 @@ from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError
 from pinard_core.model.lifecycle import Trigger, activity, allows
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.removal import saved_at
+from pinard_core.model.removal import EXPIRING, saved_at
 from pinard_core.model.sessions import Runtime, Session, State
 from pinard_core.plugins.protocols.scm import Queueing, expires, fresh_git_env
 from pinard_core.system.service import pauses, retry_forever
@@ -236,7 +236,9 @@ def _phase(session: Session) -> Hashable | None:
 
 def _ending_card(session: Session, words: str) -> Card | None:
     note = words or saved_at(session.saved_ref)
-    if session.ending != "killed" and not note:
+    # After a merge, drafts and ignored files are no news. The session's `detail` says where they are.
+    minor = session.ending == "merged" and session.saved_ref.startswith(EXPIRING)
+    if minor or (session.ending != "killed" and not note):
         return None
     return Card(
         title="The session was killed." if session.ending == "killed" else "The session has ended.",
