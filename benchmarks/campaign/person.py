@@ -84,7 +84,7 @@ class Person:
         await self._kill()
 
     def _take_up(self, root: Message) -> None:
-        self._root, self._session = root, SESSION.findall(text_of(root))[-1]
+        self._root, self._session = root, "".join(SESSION.findall(str(root.controls()))[:1])
         self._orders = re.findall(r"order (\S+)", text_of(root))[:1]
 
     async def _spawn(self, script: Script) -> Message:

@@ -18,8 +18,8 @@ PEOPLE = {name: {"role": role, "slack": f"U0{name.upper()}"} for name, role in R
 
 
 def own_mentions(message):
-    """An ask's card or reminder may name people, in its first block and nowhere else."""
-    if not re.search(r"\bask [0-9a-f]{8}\b", message.text) or pings(message.blocks[1:]):
+    """Pinard names people in a first block that holds nothing else, and nowhere else."""
+    if not re.match(r"(<@\w+> ?)+\n", message.text) or pings(message.blocks[1:]):
         return set()
     return {ping for ping in pings(message.blocks[:1]) if ping.startswith("@")}
 

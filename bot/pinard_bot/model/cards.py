@@ -3,15 +3,29 @@
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
+from pinard_bot.model.fitting import size
 from pinard_bot.model.grammar import PASS_ON
+from pinard_bot.model.platform import ThreadStatus
 from pinard_bot.model.vocabulary import EVERYDAY, MEANT, TOPICS, VERBS, usage
 from pinard_core.features.outages.model import is_outage
 from pinard_core.model.cards import Button, Card, Part, Priority, Tone
-from pinard_core.model.events import Answer, BtwReply, Event, Told, TurnEnded, TurnStarted
+from pinard_core.model.events import (
+    Answer,
+    BtwReply,
+    Event,
+    FileShared,
+    MainPipelinePassed,
+    MrOpened,
+    TagPipelinePassed,
+    Told,
+    TurnEnded,
+    TurnStarted,
+)
 from pinard_core.model.messages import Output
 from pinard_core.model.names import pick
-from pinard_core.model.sessions import Origin, Session, State, Status
+from pinard_core.model.sessions import Origin, Session, State, Status, Threading
 from pinard_core.model.text import clip, headline, plural, tail
 from pinard_core.verbs import Verb
 
@@ -40,9 +54,13 @@ _STATUSES: dict[Status, tuple[str, Tone]] = {
     Status.DONE: ("Done", "good"),
 }
 PRIORITY_TONES: dict[Priority, Tone] = {"urgent": "bad", "action": "attention", "warning": "attention"}
-_IN_A_THREAD = "Reply in the thread to steer. Start with btw for a side question. Say stop to interrupt."
+_IN_A_THREAD = "Reply in the thread to steer."
+_JOINED = "Mention Pinard here to steer."
 _MOST_SESSIONS = 25
-_MOST_STEPS = 5
+# Room for the title, the footer and the lines that count what is left out.
+_STATUS_CAPTIONS = 200
+_MOST_STEPS = 3
+_MOST_ITEMS = 8
 _WORDS_KEPT = 4000
 
 
@@ -53,15 +71,25 @@ def said(text: str, tone: Tone = "neutral") -> Card:
 def status_words(session: Session) -> tuple[str, Tone]:
     if (session.status, session.reason) == (Status.NEEDS_INPUT, "question"):
         return "Waiting for an answer", "attention"
+    if session.last_turn == "failed" and session.status in (Status.IDLE, Status.PARKED):
+        return "The last turn failed", "bad"
     return _STATUSES[session.status]
+
+
+def thread_status(session: Session) -> ThreadStatus:
+    if session.ended:
+        return "ended"
+    if session.status.needs_a_person:
+        return "waiting"
+    return "working" if session.status in (Status.STARTING, Status.WORKING) else "idle"
 
 
 def _restore(session: Session) -> Button:
     return Button(label="Restore", action=f"restore:{session.id}")
 
 
-def session_card(session: Session) -> Card:
-    """A session's root message."""
+def session_card(session: Session, threading: Threading = "new") -> Card:
+    """A session's root message. Under a person's message it does not repeat the task."""
     words, tone = status_words(session)
     lines = [f"{words} · {session.vigne}", clip(session.detail or session.progress, 600)]
     if session.status is Status.WAITING:
@@ -69,12 +97,29 @@ def session_card(session: Session) -> Card:
     if (request := session.merge_request) and request.seen.url:
         lines.append(f"Merge request: {request.seen.url}")
     parts = [Part(text="\n".join(filter(None, lines)))]
-    if session.task.strip() != session.title:
-        parts.append(Part(label="Task", text=clip(session.task.strip(), 600)))
-    facts = (session.id, session.driver, session.usage.words, f"started by {session.started_by}")
-    footer = " · ".join(filter(None, facts))
-    footer += "" if session.ended else f"\n{_IN_A_THREAD}"
+    if threading == "new" and session.task.strip() != session.title:
+        parts.append(Part(label="Task", text=clip(session.task.strip(), 300)))
+    hint = "" if session.ended else _JOINED if threading == "joined" else _IN_A_THREAD
+    facts = " · ".join(
+        filter(None, (session.driver, session.usage.words, f"started by {session.started_by}"))
+    )
+    footer = f"{facts}\n{hint}".strip()
     return Card(title=session.title, tone=tone, parts=tuple(parts), buttons=_buttons(session), footer=footer)
+
+
+def with_progress(root: Card, progress: Card) -> Card:
+    """A root that carries its first turn's progress. Send now takes the place of Stop, as both interrupt."""
+    offered = {button.action: button for button in progress.buttons}
+    buttons = tuple(offered.get(button.action, button) for button in root.buttons)
+    footer = "\n".join((progress.footer, root.footer))
+    return root.but(parts=(*root.parts, *progress.parts), buttons=buttons, footer=footer)
+
+
+def with_send_now(progress: Card, session: str, queued: int) -> Card:
+    if not queued:
+        return progress
+    button = Button(label="Send now", action=f"interrupt:{session}")
+    return progress.but(buttons=(button,), footer=f"{progress.footer} · {plural(queued, 'message')} queued")
 
 
 def conductor_card(session: Session) -> Card:
@@ -82,16 +127,16 @@ def conductor_card(session: Session) -> Card:
     stuck = session.state is State.STUCK
     text = "It has ended." if session.ended else "What it has to say unasked is in this thread."
     return Card(
-        title=title_of(session).capitalize(),
+        title=f"T{title_of(session)[1:]}",
         tone="bad" if stuck else "neutral",
         parts=(Part(text=f"Stuck. {clip(session.detail, 600)}" if stuck else text),),
         buttons=(_restore(session),) if stuck else (),
-        footer=f"{session.id} · {session.driver}",
+        footer=session.driver,
     )
 
 
 def title_of(conductor: Session) -> str:
-    return "the régisseur" if conductor.post == "regisseur" else f"the maître of {conductor.parcelle}"
+    return "the conductor" if conductor.post == "regisseur" else f"the conductor of {conductor.parcelle}"
 
 
 def talk_card(person: str, conductor: Session, text: str) -> Card:
@@ -106,38 +151,68 @@ def stuck_card(conductor: Session) -> Card:
 
 
 def _buttons(session: Session) -> tuple[Button, ...]:
-    kill = Button(label="Kill", action=f"kill:{session.id}", tone="bad")
     if session.ended:
         return () if session.status is Status.MERGED else (_restore(session),)
     if session.ending:
         return ()
-    if session.state is State.STUCK and not session.busy:
-        return _restore(session), kill
-    return (Button(label="Stop", action=f"interrupt:{session.id}"), kill) if session.busy else (kill,)
+    changed = (session.work.head or session.work.uncommitted) and not session.merged
+    offered = {
+        Button(label="View diff", action=f"diff:{session.id}"): changed,
+        _restore(session): session.state is State.STUCK and not session.busy,
+        Button(label="Stop", action=f"interrupt:{session.id}"): session.busy,
+        Button(label="Kill", action=f"kill:{session.id}", tone="bad"): True,
+    }
+    return tuple(button for button, fits in offered.items() if fits)
 
 
 def kept_card(session: Session) -> Card:
-    text = f"{session.id} has ended. Your message is kept, and the agent gets it if you restore the session."
+    text = "This session has ended. Your message is kept, and the agent gets it if you restore the session."
     return said(text, "attention").but(buttons=(_restore(session),))
 
 
 def status_card(
-    sessions: Collection[Session], asks: int, problems: Sequence[str], freezes: Sequence[str] = ()
+    sessions: Collection[Session],
+    asks: int,
+    problems: Sequence[str],
+    freezes: Sequence[str] = (),
+    *,
+    surface: str = "",
+    hidden: int = 0,
+    limit: int = 8000,
 ) -> Card:
+    """The sessions that fit in the limit, each with its owner and its thread on that surface."""
     # What needs a person comes first, for it must survive the cut.
     ordered = sorted(sessions, key=lambda s: (not s.status.needs_a_person, s.created_at))
     parts = [Part(label="Frozen", text=freeze) for freeze in freezes[:5]]
     parts += [Part(label="Problem", text=problem) for problem in problems[:5]]
-    lines = [f"{status_words(s)[0]}: {headline(s.task, 60)}\n{s.id}" for s in ordered[:_MOST_SESSIONS]]
-    if len(ordered) > _MOST_SESSIONS:
-        lines.append(f"And {len(ordered) - _MOST_SESSIONS} more, which `pinard status` lists.")
-    parts.append(Part(text="\n\n".join(lines) or f"Start one with: {usage('spawn')}"))
+    room, listed = limit - _STATUS_CAPTIONS - size(Card(parts=tuple(parts))), []
+    for session in ordered[:_MOST_SESSIONS]:
+        text = _status_entry(session, surface)
+        if (room := room - len(text)) < 0:
+            break
+        listed.append(text)
+    if more := len(ordered) - len(listed):
+        listed.append(f"And {more} more, which `pinard status` lists.")
+    if hidden:
+        listed.append(f"Not shown: {plural(hidden, 'private session')}.")
+    parts += [Part(text=text) for text in listed or [f"Start one with: {usage('spawn')}"]]
     return Card(
         title=plural(len(sessions), "session") if sessions else "No sessions",
         tone="bad" if problems else "attention" if freezes else "neutral",
         parts=tuple(parts),
         footer=f"{plural(asks, 'ask')} waiting for a person. Type asks to answer." if asks else "",
     )
+
+
+def _status_entry(session: Session, surface: str) -> str:
+    """With no thread to link to, the session's name is the way to it."""
+    request = session.merge_request.seen.url if session.merge_request else ""
+    lines = (
+        f"{status_words(session)[0]}: {headline(session.title, 60)}",
+        f"{session.vigne} · {session.started_by} · {session.threads.get(surface) or session.id}",
+        request,
+    )
+    return "\n".join(filter(None, lines))
 
 
 def help_card(vignes: Sequence[str]) -> Card:
@@ -172,14 +247,17 @@ def _meanings(verbs: Mapping[str, Verb]) -> str:
 
 @dataclass
 class LiveTurn:
-    """What a running turn has put out: its latest steps out of `count`, and the agent's latest words."""
+    """What a running turn has put out: its plan, its latest steps out of `count`, and its latest words."""
 
+    plan: str = ""
     steps: deque[str] = field(default_factory=lambda: deque(maxlen=_MOST_STEPS))
     count: int = 0
     words: str = ""
 
     def add(self, output: Output) -> None:
-        if output.kind == "tool":
+        if output.kind == "plan":
+            self.plan = output.text
+        elif output.kind == "tool":
             self.steps.append(output.text)
             self.count += 1
             self.words = ""
@@ -187,15 +265,26 @@ class LiveTurn:
             self.words = (self.words + output.text)[-_WORDS_KEPT:]
 
     def card(self, redact: Callable[[str], str]) -> Card:
-        listed = "\n".join(f"• {headline(redact(step), 100)}" for step in self.steps)
-        parts = tuple(Part(text=text) for text in (listed, tail(redact(self.words).strip(), 500)) if text)
+        # A plan says more than the calls do, so only the latest stands under it.
+        steps = list(self.steps)[-1:] if self.plan else self.steps
+        listed = "\n".join(f"• {headline(redact(step), 80)}" for step in steps)
+        texts = (_checklist(redact(self.plan)), listed, tail(redact(self.words).strip(), 300))
         footer = f"Working… {plural(self.count, 'step')} so far" if self.count else "Working…"
-        return Card(tone="busy", parts=parts, footer=footer)
+        return Card(tone="busy", parts=tuple(Part(text=text) for text in texts if text), footer=footer)
 
 
-def worked_card(count: int) -> Card:
-    """What is left of the progress message, so that the answer does not stand twice."""
-    return said(f"This turn is over, after {plural(count, 'step')}." if count else "This turn is over.")
+def _checklist(plan: str) -> str:
+    """The plan or, of a long one, the stretch that is under way."""
+    items = [headline(line, 80) for line in plan.splitlines() if line.strip()]
+    done = len(list(takewhile(lambda item: item.startswith("✓"), items)))
+    start = max(0, min(done - 1, len(items) - _MOST_ITEMS))
+    later = len(items[start + _MOST_ITEMS :])
+    lines = (
+        start and f"✓ {start} earlier",
+        *items[start : start + _MOST_ITEMS],
+        later and f"and {later} more",
+    )
+    return "\n".join(line for line in lines if line)
 
 
 def btw_card(session: str, reply: BtwReply) -> Card:
@@ -224,20 +313,44 @@ def event_card(event: Event, session: Session, thread: Origin) -> Card | None:
         case Answer() if event.text.strip():
             footer = f"Part {event.part} of {event.parts}" if event.parts > 1 else ""
             return Card(parts=(Part(style="markdown", text=event.text),), footer=footer)
-        case TurnEnded(outcome="interrupted"):
-            return said("Interrupted. Reply to carry on.")
-        # An outage is one notice for all.
-        case TurnEnded(outcome="failed") if not is_outage(event.error):
-            return said(f"{event.error}\nReply to try again.".strip(), "bad").but(title="The turn failed")
+        case FileShared():
+            return said(f"{event.caption}\nThe agent shared the file {event.file.name}.".strip())
+        case TurnEnded():
+            return _ending_card(event, session)
         case BtwReply(ok=True):
             return btw_card(session.id, event)
+        # The root links the merge request, and the merge card follows.
+        case MrOpened():
+            return None
+        # That checks pass after a merge is no news, unless a reaction has something to say of it.
+        case MainPipelinePassed() | TagPipelinePassed() if not (event.card and event.card.parts):
+            return None
         case Told():
             return event.card
     return None
 
 
+def _ending_card(ended: TurnEnded, session: Session) -> Card | None:
+    """Nothing is said of a turn that went well, nor of one that made way for the next message."""
+    if ended.context_full:
+        text = "Compact has the agent sum up the conversation, and then try again."
+        compact = Button(label="Compact", action=f"compact:{session.id}", tone="good")
+        return said(text, "bad").but(title="The turn failed: the agent's context is full", buttons=(compact,))
+    # An outage is one notice for all.
+    if ended.outcome == "failed" and not is_outage(ended.error):
+        return said(f"{ended.error}\nReply to try again.".strip(), "bad").but(title="The turn failed")
+    if ended.outcome == "interrupted" and not ended.more_queued:
+        return said("Interrupted. Reply to carry on.")
+    return said("The agent ended its turn with no answer.", "attention") if ended.no_answer else None
+
+
 def _already_shown(turn: TurnStarted, session: Session, thread: Origin) -> bool:
-    """The task stands in the root message, and a reply in the thread itself."""
-    if turn.origin == session.origin and session.task.startswith(turn.excerpt.removesuffix("…")):
+    """The task stands in the root message or above it, and a reply in the thread itself."""
+    if is_task(session.id, turn.message):
         return True
     return bool(turn.origin and turn.origin.message and turn.origin.but(message="") == thread)
+
+
+def is_task(session: str, message: str) -> bool:
+    """Whether a message's id is that of the session's first."""
+    return message == f"task:{session}"

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 from pinard_bot.model.cards import said
 from pinard_bot.model.fitting import reworded, shorten, size
+from pinard_bot.model.privacy import visible_asks
 from pinard_core.bus.view import View
 from pinard_core.features.asks.model.reminders import role_to_decide
 from pinard_core.features.attention.model import Entry, nothing_for_you, queue, yours
-from pinard_core.model.asks import Ask, ask_card
+from pinard_core.model.asks import ask_card
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
@@ -24,7 +25,7 @@ _HOME_LINES = 30
 
 
 def queue_of(view: View, actor: Actor) -> list[Entry]:
-    return queue(view.live(Ask).values(), view.live(Session), actor)
+    return queue(visible_asks(view, actor), view.live(Session), actor)
 
 
 def whole_or_inert(card: Card, redact: Redact, limit: int) -> Card:

@@ -47,6 +47,9 @@ class Thread(Note):
     sealed: bool = False
     # In a joined thread: the last message that the agent has been given since its task.
     brought: str = ""
+    title: str = ""
+    # Who asked here for the work in hand, until they have been called.
+    asker: str = ""
 
     @property
     def session(self) -> str:

@@ -1,5 +1,6 @@
 """What the dispatch path and the relay share, for one platform."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from pinard_bot.model.platform import LOCAL_CHANNEL, Platform
@@ -31,6 +32,8 @@ class Context:
     speaks_as: str = ""
     # By session: the last turn that was seen to start.
     turns: dict[str, TurnStarted] = field(default_factory=dict, init=False)
+    # Each is called with a session and the id of a message that was queued for it here.
+    on_queued: list[Callable[[str, str], None]] = field(default_factory=list, init=False)
 
     @property
     def principal(self) -> str:
@@ -38,6 +41,18 @@ class Context:
 
     def identify(self, speaker: Speaker) -> Actor:
         return local_admin(speaker) if self.principal == LOCAL else self.view.directory.identify(speaker)
+
+    def queued(self, session: str, message: str) -> None:
+        for callback in self.on_queued:
+            callback(session, message)
+
+    def accounts(self, names: Iterable[str]) -> tuple[str, ...]:
+        """Those people's accounts here, to mention them. A terminal has none, so it gets the names."""
+        if self.local:
+            return tuple(names)
+        people = self.view.directory.people
+        found = (people[name].accounts.get(self.platform.name) for name in names if name in people)
+        return tuple(filter(None, found))
 
     def home(self, origin: Origin | None, parcelle: str = "") -> Origin | None:
         """The channel for something that began at the origin, if this platform has one for it."""

@@ -1,18 +1,23 @@
 """Getting cards onto a platform: redacted, within its limits, and once each, whatever fails on the way."""
 
 import asyncio
+import contextlib
 import itertools
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import PurePath
 from typing import get_args
 
+from pinard_bot.model.cards import said
 from pinard_bot.model.fitting import reworded, shorten, split_card, whole_text
 from pinard_bot.model.platform import (
     Arrival,
+    Closed,
     Gone,
+    HasConversations,
     Platform,
     Post,
     PostKind,
@@ -20,7 +25,7 @@ from pinard_bot.model.platform import (
     Rejected,
     TryAgain,
 )
-from pinard_bot.outbound.chat_state import ChatState, Shown
+from pinard_bot.outbound.chat_state import ChatState, Shown, Thread
 from pinard_bot.outbound.outbox import Outbox, Urgency, retry
 from pinard_bot.outbound.tasks import Tasks
 from pinard_core.bus.problems import Problems
@@ -47,6 +52,10 @@ _RECEIPTS_REMEMBERED = 2000
 # Our clock and the platform's may differ.
 _CLOCK_SLACK_SECONDS = 300
 _FAILURES_BEFORE_PROBLEM = 3
+# How often to look for an upload, which takes about ten seconds in all.
+_LOOKS_FOR_A_FILE = 8
+_REPOSTED = "reposted"
+_NOT_EDITABLE = "An earlier message of Pinard's can no longer be edited, so it is posted again."
 
 # Given whether the message exists, the card that it should show now. None leaves things as they are.
 Draw = Callable[[bool], Card | None]
@@ -101,39 +110,99 @@ class Poster:
         await self._land(slot, place, urgency, partial(self._write, slot, place, draw, mentions), rejected)
         return self.posted(slot)
 
-    async def deliver(self, slot: Slot, place: Origin, card: Card) -> list[Slot]:
+    async def deliver(
+        self, slot: Slot, place: Origin, card: Card, mentions: tuple[str, ...] = ()
+    ) -> list[Slot]:
         """Post a card of any length. Forget the slots only after saving that it need not be posted again."""
         card = reworded(card, self.redact)
         cards = split_card(card, self.limits.card_characters)
         if len(cards) <= self.limits.answer_cards:
-            return await self._show_each(slot, place, cards)
+            return await self._show_each(slot, place, cards, mentions)
         await self.attach(slot, place, card)
         where = "file" if self.posted(_file_slot(slot)) else "messages"
         start = split_card(card, min(self.limits.card_characters, 1500))[0]
         parts = (*start.parts[:1], Part(text=f"That is the start. The whole text is in the {where} above."))
-        await self.show(slot, place, lambda _: card.but(parts=parts))
+        await self.show(slot, place, lambda _: card.but(parts=parts), mentions=mentions)
         return [slot, *self.attached(slot)]
 
     async def attach(self, slot: Slot, place: Origin, card: Card) -> None:
         """Give a card's whole text, to go with the slot's message: as a file, or in pieces if refused."""
         file, pieces = _file_slot(slot), _pieces_slot(slot)
-        if not self.posted(pieces):
-            upload = partial(self._upload, file, place, self.redact(whole_text(card)))
-            await self._land(file, place, _URGENCY[slot.kind][0], upload, None)
+        name = f"{slot.kind}.{'md' if slot.kind == 'answer' else 'txt'}"
+        if not self.posted(pieces) and (
+            problem := await self.upload(slot, place, name, whole_text(card).encode())
+        ):
+            self._problems.note("files", f"Long texts are posted in pieces, not as files. {problem}")
         if not self.posted(file):
             cards = split_card(card.but(buttons=()), self.limits.card_characters)
             await self._show_each(pieces, place, cards)
+
+    async def upload(self, slot: Slot, place: Origin, name: str, content: bytes) -> str:
+        """Share a file, to go before the slot's message. Returns why the platform refused it, if it did."""
+        file, path, problems = _file_slot(slot), PurePath(self.redact(name)), []
+        if self.posted(file):
+            return ""
+        name = f"{path.stem[:60]}-{file.key}{path.suffix[:20]}"
+        with contextlib.suppress(UnicodeDecodeError):
+            content = self.redact(content.decode()).encode()
+
+        async def send(where: Origin) -> str:
+            await self._platform.upload(where, file.key, name, content)
+            return name
+
+        async def write() -> None:
+            try:
+                if not await self._recall(file):
+                    await self._create(file, place, "", send)
+                    self._problems.clear("files")
+            except Rejected as error:
+                # Waiting for a person to allow files would hold up the whole thread.
+                problems.append(str(error))
+
+        await self._land(file, place, _URGENCY[slot.kind][0], write, None)
+        if note := self._notes.of(Shown).get(file.key):
+            await self._until_visible(note)
+        return "".join(problems)
+
+    async def _until_visible(self, file: Shown) -> None:
+        """Slack shows an upload some time after taking it, and what follows must not come first."""
+        where, since = file.place.but(message=""), file.since - _CLOCK_SLACK_SECONDS
+        with contextlib.suppress(PinardError):
+            for pause in itertools.islice(pauses(0.2, 2), _LOOKS_FOR_A_FILE):
+                if await self._platform.find(where, file.id, since):
+                    return
+                await asyncio.sleep(pause)
 
     def attached(self, slot: Slot) -> list[Slot]:
         """The slots that `attach` filled."""
         pieces = (replace(_pieces_slot(slot), piece=number) for number in itertools.count())
         return [_file_slot(slot), *itertools.takewhile(self.posted, pieces)]
 
-    async def _show_each(self, slot: Slot, place: Origin, cards: list[Card]) -> list[Slot]:
+    async def _show_each(
+        self, slot: Slot, place: Origin, cards: list[Card], mentions: tuple[str, ...] = ()
+    ) -> list[Slot]:
         slots = [replace(slot, piece=number) for number in range(len(cards))]
         for piece, each in zip(slots, cards, strict=True):
-            await self.show(piece, place, partial(_fixed, each))
+            await self.show(piece, place, partial(_fixed, each), mentions=() if piece.piece else mentions)
         return slots
+
+    async def remove(self, slot: Slot) -> None:
+        """Delete the slot's message or, on a surface that cannot, empty it."""
+
+        async def delete() -> None:
+            # One that is left behind does less harm than a problem that nobody can mend.
+            with contextlib.suppress(Rejected):
+                if not (found := await self._recall(slot)):
+                    return
+                if isinstance(self._platform, HasConversations):
+                    await self._platform.delete(found.place)
+                else:
+                    empty = Post(key=slot.key, card=Card(), kind=slot.kind, session=slot.session)
+                    await self._platform.edit(found.place, empty)
+
+        if note := self._notes.of(Shown).get(slot.key):
+            await self._land(slot, note.place, Urgency.EDIT, delete, None)
+            await self.forget(slot)
 
     async def forget(self, *slots: Slot) -> None:
         for slot in slots:
@@ -208,33 +277,28 @@ class Poster:
         look = digest(post.card.model_dump_json(), 16)
         if note and note.digest == look:
             return
-        if note and await self._edit(note, post):
+        if note and await self._edit(note, post, place):
             await self._notes.save(note.but(digest=look))
         else:
             new = replace(post, mentions=mentions)
             await self._create(slot, place, look, lambda where: self._platform.post(where, new))
 
-    async def _edit(self, note: Shown, post: Post) -> bool:
-        """Edit the message. False if someone deleted an open ask, which must then be posted again."""
+    async def _edit(self, note: Shown, post: Post, place: Origin) -> bool:
+        """Edit the message. False if it must be posted again, as an open ask that someone deleted must."""
         try:
             await self._platform.edit(note.place, post)
         except Gone:
             return not (post.kind == "ask" and post.card.buttons)
+        except Closed:
+            if post.kind == "progress":
+                return True
+            await self._say_once(Slot("notice", post.session, _REPOSTED), place, _NOT_EDITABLE)
+            return False
         return True
 
-    async def _upload(self, slot: Slot, place: Origin, text: str) -> None:
-        async def upload(where: Origin) -> str:
-            name = f"{slot.kind}-{slot.key}.{'md' if slot.kind == 'answer' else 'txt'}"
-            await self._platform.upload(where, slot.key, name, text.encode())
-            return name
-
-        try:
-            if not await self._recall(slot):
-                await self._create(slot, place, "", upload)
-                self._problems.clear("files")
-        except Rejected as error:
-            # Waiting for a person to allow files would hold up the whole thread.
-            self._problems.note("files", f"Long texts are posted in pieces, not as files. {error}")
+    async def _say_once(self, slot: Slot, place: Origin, text: str) -> None:
+        """For a call that already has the channel's turn. The note stays for as long as the thread's."""
+        await self._write(slot, place, lambda posted: None if posted else said(text, "attention"), ())
 
     async def _recall(self, slot: Slot) -> Shown | None:
         """The note of a message that exists. An attempt whose outcome is unknown is looked for."""
@@ -269,11 +333,28 @@ class Poster:
         except PinardError as error:
             # The platform said that it did nothing, so the next attempt needs no search.
             await self.forget(slot)
-            if not (isinstance(error, Gone) and place.thread):
+            if not (isinstance(error, Gone | Closed) and place.thread):
                 raise
-            await self._create(slot, place.but(thread=""), look, send)
+            if channel := await self._way_out(slot, place, error):
+                await self._create(slot, channel, look, send)
         else:
             await self._notes.save(intent.but(place=place.but(message=message)))
+
+    async def _way_out(self, slot: Slot, place: Origin, error: Gone | Closed) -> Origin | None:
+        """Where to post what a deleted or locked thread will not take. None drops it."""
+        thread, channel = self._notes.of(Thread).get(slot.session), place.but(thread="")
+        if slot.kind == "progress" or slot.about == _REPOSTED:
+            return None
+        if not place.channel or (thread and thread.sealed):
+            # Any other place may be wider. It waits for the thread to be unlocked, and `status` says so.
+            if isinstance(error, Closed) or slot.kind == "root":
+                raise error
+            return None
+        if isinstance(error, Closed):
+            whose = f"The thread of “{thread.title}”" if thread and thread.title else "A thread of Pinard's"
+            text = f"{whose} is locked, so its messages come here until it is unlocked."
+            await self._say_once(Slot("notice", slot.session, "locked"), channel, text)
+        return channel
 
     def _fitted(self, card: Card) -> Card:
         return shorten(reworded(card, self.redact), self.limits.card_characters, "That is cut short to fit.")

@@ -52,7 +52,7 @@ async def test_a_channel_gives_its_spawns_to_its_parcelle_and_shows_its_sessions
     await typed("U0ADMIN", "parcelle bind auth", "join auth")
     await typed(LEAD, "spawn api !say here", "auth--api-")
     id = await site.spawn("!say elsewhere", parcelle="auth")
-    assert (await slack.until(lambda: slack.find(id))).channel == "C0AUTH"
+    assert (await slack.until(lambda: slack.find("say elsewhere"))).channel == "C0AUTH"
     await typed("U0VIEWER", "parcelles", "auth: 2 sessions · into cuvee/auth · slack:C0AUTH")
     await site.session(id, state="idle")
     await typed(LEAD, "parcelle deliver auth", "nothing to deliver")

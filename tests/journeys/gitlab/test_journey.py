@@ -19,7 +19,7 @@ async def test_an_assigned_issue_is_fixed_reviewed_and_merged_with_one_click(sit
     mr = await merge_request(api)
     [session] = site.view.live(Session).values()
     assert (mr.source_branch, mr.target_branch) == (session.branch, "main")
-    await answered(slack, root, "Opened merge request !1")
+    await slack.until(lambda: "/merge_requests/1" in root)
 
     # The puppet obeys what it is quoted, so the fix proves that the child's log reached it.
     red = api.run_pipeline(mr, "success")
@@ -58,7 +58,6 @@ async def test_an_assigned_issue_is_fixed_reviewed_and_merged_with_one_click(sit
     )
     assert not watching.ended
     api.set_status(after, "success")
-    await answered(slack, root, "The pipeline of main passed")
     await site.session(session.id, state="done")
     await healthy(site)
     assert (len(site.prompts), len(api.merge_requests), len(mr.said_by(BOT))) == (3, 1, 1)

@@ -54,7 +54,7 @@ async def test_text_crosses_slack_as_typed_and_whole_even_with_no_reactions(slac
 
     await slack.say(LEAD, "!say **Look** <!channel>", thread=root)
     answer = await answered(slack, root, "**Look** <!channel>")
-    assert (answer.blocks[0]["type"], answer.pings) == ("markdown", set())
+    assert (answer.blocks[-1]["type"], answer.pings) == ("markdown", {f"@{LEAD}"})
 
     # Escaped, this is too long for a Markdown block.
     await slack.say(LEAD, "!repeat 6000 <a>\n!say The end.", thread=root)

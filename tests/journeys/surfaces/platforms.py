@@ -14,6 +14,11 @@ from tests.standins import discord, slack
 SESSION = re.compile(r"api--api-\w+")
 
 
+def session_of(card):
+    """The session that a card's buttons act on. Its text does not say."""
+    return found[0] if (found := SESSION.search(str(card.controls()))) else ""
+
+
 @dataclass
 class Thread:
     session: str
@@ -37,11 +42,12 @@ class OnPlatform:
         return await self.thread(task.partition("\n")[0])
 
     async def thread(self, text):
-        """Of the session whose root message has the text."""
-        root = await self.until(
-            lambda: next((m for m in self.roots() if text in m and self._is_open(m)), None)
-        )
-        return Thread(SESSION.search(root.text)[0], root)
+        """Of the session with that name, or whose root message has the text."""
+        root = await self.until(lambda: next(filter(self._is_open, self.roots_of(text)), None))
+        return Thread(session_of(root), root)
+
+    def roots_of(self, text):
+        return [m for m in self.roots() if text in m or text == session_of(m)]
 
     def roots(self):
         return [m for m in self.fake.messages() if m.user == self.bot and m not in self._earlier]
@@ -84,7 +90,10 @@ class OnPlatform:
         return (await self.until(answers))[-1]
 
     async def progress(self, thread, text):
-        await self.until(lambda: any("Working…" in m and text in m for m in self.fake.thread(thread.root)))
+        def found():
+            return [m for m in (thread.root, *self.fake.thread(thread.root)) if "Working…" in m and text in m]
+
+        return (await self.until(found))[0]
 
     async def status(self, thread, words):
         await self.until(lambda: words in thread.root)

@@ -108,6 +108,9 @@ class AtTerminal:
     def roots(self):
         return [printed for printed in self._screen.printed if "started by" in printed]
 
+    def roots_of(self, text):
+        return [root for root in self.roots() if text in root]
+
     async def reply(self, thread, text, files=None):
         await self._type(f"/in {thread.session}")
         if files:

@@ -83,7 +83,7 @@ async def test_a_thread_steers_its_agent_in_order_with_receipts(chat, site, tmp_
     await chat.command("send", f"“{thread.session[-6:]}”", "from afar")
     await chat.posted(thread, "echo: from afar")
     assert chat.posts(thread, f"From {chat.name}")
-    assert len([root for root in chat.roots() if thread.session in root]) == 1
+    assert len(chat.roots_of(thread.session)) == 1
 
 
 async def test_a_side_question_is_answered_in_mid_turn_and_stop_interrupts(chat, site, tmp_path):
@@ -102,7 +102,8 @@ async def test_a_side_question_is_answered_in_mid_turn_and_stop_interrupts(chat,
     stop = await chat.reply(thread, "Stop.")
     await chat.posted(thread, "echo: Answer: echo: why tabs?")
     await chat.receipt(stop, "done")
-    assert len(chat.posts(thread, "Interrupted")) == 1
+    # The next message was waiting, so nobody is asked to reply.
+    assert not chat.posts(thread, "Interrupted")
 
 
 async def test_a_permission_is_decided_by_its_button_and_is_never_cut_in_silence(chat, site):
@@ -171,7 +172,7 @@ async def test_a_message_to_an_ended_session_is_kept_and_restore_reuses_the_thre
     await chat.posted(thread, "echo: one more thing")
     await chat.receipt(reply, "done")
     await chat.status(thread, "Ready for more")
-    assert len([root for root in chat.roots() if thread.session in root]) == 1
+    assert len(chat.roots_of(thread.session)) == 1
 
 
 async def test_files_reach_the_agent_and_mistakes_are_told_privately(chat, site):

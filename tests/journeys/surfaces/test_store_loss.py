@@ -69,7 +69,7 @@ async def test_sessions_and_asks_come_back_with_new_threads_and_cards(site, slac
     said = [*(f"{when} {n}" for when in ("before", "after") for n in range(4)), "and a reply", "!say at last"]
     assert [sum(text in prompt for prompt in site.prompts) for text in said] == [1] * len(said)
     assert [len(chat.posts(again, f"echo: after {n}")) for n in range(4)] == [1] * 4
-    assert not [root for root in chat.roots() if ended.session in root]
+    assert not chat.roots_of(ended.session)
     # The tests' own mirror followed the old store.
     await site.session(queued.session, last_turn="finished")
 
@@ -77,4 +77,4 @@ async def test_sessions_and_asks_come_back_with_new_threads_and_cards(site, slac
     await site.crash("daemon", "bot")
     await chat.receipt(await chat.reply(again, "one more"), "done")
     assert len(chat.posts(again, "The bus lost its store")) == 1
-    assert len([root for root in chat.roots() if first.session in root]) == 1
+    assert len(chat.roots_of(first.session)) == 1

@@ -32,7 +32,7 @@ async def test_each_answer_goes_to_the_thread_that_asked_and_to_no_other(site, s
     private = Thread(REGISSEUR, asked)
     await lead.progress(private, "0 1 2")
     await lead.command("ask", "in the open")
-    public = Thread(REGISSEUR, await lead.until(lambda: slack.find("lead asks the régisseur")))
+    public = Thread(REGISSEUR, await lead.until(lambda: slack.find("lead asks the conductor")))
     await lead.reply(public, "stop")
     await lead.told("Nothing was stopped")
     await lead.reply(public, "btw how far?")

@@ -1,7 +1,15 @@
 """The verbs of chat that only show something."""
 
+import asyncio
+from functools import partial
+
 from pinard_bot.inbound.verbs.call import Call
 from pinard_bot.model.cards import help_card, more_help_card, status_card
+from pinard_bot.model.diff_cards import change_card, files_to_show
+from pinard_bot.model.fitting import whole_text
+from pinard_bot.model.platform import Click, Command
+from pinard_bot.model.privacy import may_see, require_sight, visible_asks
+from pinard_bot.outbound.poster import Slot
 from pinard_core.bus.sign_in import LINK_LIFE, SURFACE, Holder, personal_link
 from pinard_core.features.budgets.model import CostQuery, Costs, check_days, narrowed
 from pinard_core.features.diffs.views import files_card, patch_card
@@ -11,8 +19,9 @@ from pinard_core.features.history.model.digest import Report, ShowDigest, report
 from pinard_core.features.history.views import explain, why_card
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.diffs import Diff, DiffQuery, part_for
+from pinard_core.model.diffs import Diff, DiffPart, DiffQuery, part_for
 from pinard_core.model.errors import UsageError
+from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session, workers_in
 
 _MOST_ENDED = 10
@@ -20,32 +29,86 @@ _MOST_COSTS = 20
 
 
 async def _status(call: Call) -> None:
-    view = call.context.view
-    problems = [text for health in await call.context.bus.health() for text in health.problems.values()]
+    context, view, at = call.context, call.context.view, call.incoming.origin
+    problems = [text for health in await context.bus.health() for text in health.problems.values()]
     freezes = [freeze.sentence for freeze in view.live(Freeze).values()]
     ended = await view.ended_records(Session) if call.request.all else []
-    latest = {one.id: one for one in sorted(ended, key=lambda one: one.since)[-_MOST_ENDED:]}
-    sessions = [_redacted(call, session) for session in workers_in({**latest, **view.live(Session)}).values()]
-    call.tell(status_card(sessions, len(view.live(Ask)), problems, freezes))
+    owner = call.actor.name if call.request.whose else None
+    ended = sorted((one for one in ended if owner in (None, one.started_by)), key=lambda one: one.since)
+    found = workers_in({**{one.id: one for one in ended[-_MOST_ENDED:]}, **view.live(Session)})
+    wanted = [session for session in found.values() if owner in (None, session.started_by)]
+    sessions = [_redacted(call, session) for session in wanted if may_see(view, call.actor, session, at)]
+    card = status_card(
+        sessions,
+        len(visible_asks(view, call.actor, at)),
+        problems,
+        freezes,
+        surface=context.platform.name,
+        hidden=len(wanted) - len(sessions),
+        limit=context.poster.limits.card_characters,
+    )
+    call.tell(card)
 
 
 async def _why(call: Call) -> None:
-    view = call.context.view
-    session = await view.session(call.request.session)
+    view, session = call.context.view, await _session(call)
     reasons = explain(session, view.live(Ask).values(), view.live(Session).values())
     call.tell(why_card(_redacted(call, session), reasons))
 
 
+async def _session(call: Call) -> Session:
+    view = call.context.view
+    return require_sight(view, call.actor, await view.session(call.request.session), call.incoming.origin)
+
+
 def _redacted(call: Call, session: Session) -> Session:
     """The task is redacted before a card clips it, which could cut a secret in two."""
-    return session.but(task=call.context.poster.redact(session.task))
+    redact = call.context.poster.redact
+    return session.but(task=redact(session.task), subject=redact(session.subject))
 
 
 async def _diff(call: Call) -> None:
-    session = (await call.context.view.session(call.request.session)).id
+    session = await _session(call)
     part = part_for(call.request.file.strip().strip("`\"'“”‘’"))
-    diff = await call.query(DiffQuery(speaker=call.incoming.speaker, session=session, part=part), Diff)
-    call.tell((patch_card if part.path else files_card)(session, diff))
+    in_thread = call.context.notes.session_at(call.incoming.origin) == session.id and not call.context.local
+    if not part.path and (in_thread or isinstance(call.incoming, Click)):
+        await _show_change(call, session)
+    else:
+        call.tell((patch_card if part.path else files_card)(session.id, await _part(call, session, part)))
+
+
+async def _part(call: Call, session: Session, part: DiffPart) -> Diff:
+    return await call.query(DiffQuery(speaker=call.incoming.speaker, session=session.id, part=part), Diff)
+
+
+async def _show_change(call: Call, session: Session) -> None:
+    """Post the whole change in the session's thread, once for each state of it."""
+    context, commit = call.context, _commit_on_card(call, session)
+    diff = await _part(call, session, DiffPart(head=commit))
+    parts = (DiffPart(base=diff.base, head=diff.head, path=file.path) for file in files_to_show(diff))
+    card = change_card(diff, await asyncio.gather(*(_part(call, session, part) for part in parts)), commit)
+    place = context.thread_of(session.id)
+    if context.local or not (place and diff.file_count):
+        call.tell(card)
+        return
+    # By what it shows, as a commit and its tree have different names.
+    slot = Slot("notice", session.id, f"diff {digest(whole_text(card), 16)}")
+    if context.poster.posted(slot):
+        call.tell(card)
+        return
+    # Not awaited, so that a thread that takes no posts holds up none of its replies.
+    context.tasks.schedule(slot, partial(context.poster.deliver, slot, place, card))
+    if isinstance(call.incoming, Command) or call.incoming.origin.thread != place.thread:
+        call.say("The diff is in the thread.")
+
+
+def _commit_on_card(call: Call, session: Session) -> str:
+    """The commit of the ask whose button was clicked. The workspace may have moved on from it."""
+    for ask in call.context.view.live(Ask).values():
+        if ask.session == session.id and isinstance(call.incoming, Click) and ask.details.commit:
+            root = call.context.poster.posted(Slot("root", session.id))
+            return "" if root and root.message == call.incoming.origin.message else ask.details.commit
+    return ""
 
 
 async def _digest(call: Call) -> None:

@@ -51,7 +51,8 @@ class Asks:
         if not on_another_card and (place := await self._place(ask)):
             if not ask.ended and size(card := self._card(ask)) > self._poster.limits.card_characters:
                 await self._poster.attach(slot, place, card)
-            mentions = self._mentions(ask.nudges[0]) if ask.nudges and not ask.seen_by else ()
+            calls = ask.nudges and not ask.seen_by
+            mentions = self._mentions(ask.nudges[0], self._called_elsewhere(ask)) if calls else ()
             await self._poster.show(slot, place, partial(self._draw, id), mentions=mentions)
             await self._remind(ask, place)
         if ask.ended:
@@ -85,13 +86,15 @@ class Asks:
         ask = self._latest[id]
         return None if posted or ask.ended or ask.seen_by or ask.covered_by else nudge_card(ask, nudge)
 
-    def _mentions(self, nudge: Nudge) -> tuple[str, ...]:
-        """The accounts to mention. A terminal has none, so it gets the names."""
-        if self._context.local:
-            return nudge.people[:_MOST_MENTIONS]
-        people, surface = self._context.view.directory.people, self._context.platform.name
-        accounts = (people[name].accounts.get(surface) for name in nudge.people if name in people)
-        return tuple(filter(None, accounts))[:_MOST_MENTIONS]
+    def _mentions(self, nudge: Nudge, but: str = "") -> tuple[str, ...]:
+        return self._context.accounts(name for name in nudge.people if name != but)[:_MOST_MENTIONS]
+
+    def _called_elsewhere(self, ask: Ask) -> str:
+        """The starter, if they asked on the other platform: the card there calls them, and once is enough."""
+        session, context = self._context.view.current(Session, ask.session), self._context
+        if not session or context.local or session.origin.surface == context.platform.name:
+            return ""
+        return session.started_by if session.origin.surface in session.threads else ""
 
     def _card(self, ask: Ask) -> Card:
         return reworded(ask_card(ask), self._poster.redact)

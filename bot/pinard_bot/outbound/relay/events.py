@@ -11,7 +11,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from functools import partial
 
-from pinard_bot.model.cards import event_card
+from pinard_bot.model.calling import asker_after, calls_asker
+from pinard_bot.model.cards import event_card, said
 from pinard_bot.outbound.chat_state import Mark, Thread
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot
@@ -19,7 +20,8 @@ from pinard_bot.outbound.relay.progress import Progress
 from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.bus.client import Happening
 from pinard_core.features.conductors.model.consulting import unprompted
-from pinard_core.model.events import Answer, BtwReply, Event, Receipt, TurnEvent
+from pinard_core.model.errors import PinardError, Unavailable
+from pinard_core.model.events import Answer, BtwReply, Event, FileShared, Receipt, TurnEvent
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
 
@@ -173,16 +175,33 @@ class Events:
         # The mark may have gone by while this session had no thread.
         if happening.sequence < self._mark:
             await self._save_mark(happening.sequence)
-        slots = []
+        slots, asker = [], notes.of(Thread)[name].asker
+        about, called = event.id or str(happening.sequence), False
         if isinstance(event, Receipt) and event.origin and event.origin.surface == place.surface:
             poster.mark(event.origin, "failed" if event.status == "dropped" else event.status)
+        elif isinstance(event, FileShared):
+            slots = await self._share(Slot("answer", name, about), place, event)
         elif card := event_card(event, session, place):
-            about = event.id or str(happening.sequence)
+            called = calls_asker(event, asker, session) and not self._context.local
             slot = Slot("answer" if isinstance(event, Answer | BtwReply) else "notice", name, about)
-            slots = await poster.deliver(slot, place, card)
-        thread = notes.of(Thread)[name].but(cursor=happening.sequence)
+            slots = await poster.deliver(slot, place, card, self._context.accounts([asker] if called else []))
+        asker = "" if called else asker_after(event, asker, place.surface)
+        thread = notes.of(Thread)[name].but(cursor=happening.sequence, asker=asker)
         await notes.save(thread.but(ended_at=utc_now()) if thread.conductor else thread)
         await poster.forget(*slots)
+
+    async def _share(self, slot: Slot, place: Origin, shared: FileShared) -> list[Slot]:
+        """Upload the agent's file, then post its caption or, if the file cannot be shown, the reason."""
+        poster, file = self._context.poster, shared.file
+        try:
+            problem = await poster.upload(slot, place, file.name, await self._context.bus.get_file(file))
+        except Unavailable:
+            raise
+        except PinardError as error:
+            problem = str(error)
+        lack = problem and f"The agent shared {file.name}, which cannot be shown here. {problem}"
+        text = f"{shared.caption}\n{lack}".strip()
+        return [*poster.attached(slot), *(await poster.deliver(slot, place, said(text)) if text else ())]
 
 
 def _origin(event: Event) -> Origin | None:

@@ -30,7 +30,7 @@ class Feed:
     def __init__(self, context: Context, roots: Roots, newest_event: int) -> None:
         self._context = context
         self._roots = roots
-        self._progress = Progress(context)
+        self._progress = Progress(context, roots)
         self._events = Events(context, roots, self._progress, newest_event)
         self._asks = Asks(context, roots)
         self._plans = Plans(context)

@@ -1,16 +1,21 @@
-"""One live message for each turn that takes a while, edited at a pace that the platform can bear."""
+"""A running turn's progress, edited at a pace that the platform can bear.
+
+The root carries the first turn's. By a later turn the root is far above, so that gets a message of its own,
+which is deleted when the turn ends.
+"""
 
 import asyncio
 from dataclasses import dataclass, field
 from functools import partial
 
-from pinard_bot.model.cards import LiveTurn, worked_card
+from pinard_bot.model.cards import LiveTurn, is_task, with_send_now
 from pinard_bot.outbound.chat_state import Shown
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot
+from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.features.conductors.model.consulting import unprompted
 from pinard_core.model.cards import Card
-from pinard_core.model.events import Answer, Event, SessionEnded, TurnEnded, TurnStarted
+from pinard_core.model.events import Answer, Event, Receipt, SessionEnded, TurnEnded, TurnStarted
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Address, Origin, Session
 from pinard_core.system.service import woken
@@ -29,12 +34,16 @@ class _Turn:
 
 
 class Progress:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, roots: Roots) -> None:
         self._context = context
+        self._roots = roots
         self._turns: dict[str, _Turn] = {}
         # Output and events travel apart, so either can be a turn ahead of the other.
         self._started = context.turns
         self._finished: dict[str, str] = {}
+        # By session: the messages from this platform that wait behind its turn.
+        self._queued: dict[str, set[str]] = {}
+        context.on_queued.append(self._offer_send_now)
 
     def start(self) -> None:
         """Take up the messages that the last run left, and close those whose turn has ended."""
@@ -54,12 +63,30 @@ class Progress:
         turn.live.add(output)
         self._schedule(turn)
 
+    def _offer_send_now(self, name: str, message: str) -> None:
+        started, session = self._started.get(name), self._context.view.current(Session, name)
+        # A conductor may be busy for another thread, and a terminal's progress takes no buttons.
+        if not (session and session.busy) or session.conducts or self._context.local:
+            return
+        if started and started.message == message:
+            return
+        self._queued.setdefault(name, set()).add(message)
+        if turn := self._turns.get(name):
+            self._schedule(turn)
+        elif started and name not in self._finished:
+            self._schedule(self._begin(Slot("progress", name, f"{started.launch}:{started.message}")))
+
     def happened(self, name: str, event: Event) -> None:
         """An event as it happens, however far behind the thread is."""
         match event:
             case TurnStarted():
                 self._started[name] = event
                 self._finished.pop(name, None)
+                self._queued.get(name, set()).discard(event.message)
+            case Receipt() if event.message in self._queued.get(name, ()):
+                self._queued[name].remove(event.message)
+                if turn := self._turns.get(name):
+                    self._schedule(turn)
             case TurnEnded():
                 self._finished[name] = event.message
                 self._end(name, only=event.message)
@@ -76,6 +103,7 @@ class Progress:
         self._end(name)
         self._started.pop(name, None)
         self._finished.pop(name, None)
+        self._queued.pop(name, None)
 
     def _begin(self, slot: Slot) -> _Turn:
         if (name := slot.session) not in self._turns or self._turns[name].slot != slot:
@@ -98,11 +126,17 @@ class Progress:
         if not turn.over:
             # Platforms limit edits for the whole app, so the running turns share one pace.
             await woken(turn.ending, poster.limits.progress_seconds * len(self._turns))
-        over = turn.over
-        if place := await self._place(turn):
-            await poster.show(turn.slot, place, partial(self._draw, turn))
-        if over:
-            await poster.forget(turn.slot)
+        name = turn.slot.session
+        if is_task(name, turn.message) and not (self._context.local or poster.posted(turn.slot)):
+            if not turn.over:
+                self._roots.progress[name] = partial(self._card, turn)
+            elif not ((now := self._turns.get(name)) and now.message == turn.message):
+                self._roots.progress.pop(name, None)
+            self._roots.redraw(name)
+        elif turn.over:
+            await poster.remove(turn.slot)
+        elif place := await self._place(turn):
+            await poster.show(turn.slot, place, lambda _: None if turn.over else self._card(turn))
 
     async def _place(self, turn: _Turn) -> Origin | None:
         slot = turn.slot
@@ -117,7 +151,6 @@ class Progress:
             return None
         return thread.place if (thread := self._context.thread_for(session, started.origin)) else None
 
-    def _draw(self, turn: _Turn, posted: bool) -> Card | None:
-        if turn.over:
-            return worked_card(turn.live.count) if posted else None
-        return turn.live.card(self._context.poster.redact)
+    def _card(self, turn: _Turn) -> Card:
+        card, name = turn.live.card(self._context.poster.redact), turn.slot.session
+        return with_send_now(card, name, len(self._queued.get(name, ())))

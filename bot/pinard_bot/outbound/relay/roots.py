@@ -1,20 +1,24 @@
 """Each session's root message, edited in place, and its thread: under the root, or the one that it joins."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from functools import partial
 
-from pinard_bot.model.cards import conductor_card, session_card
-from pinard_bot.model.platform import Rejected
+from pinard_bot.model.cards import conductor_card, session_card, thread_status, with_progress
+from pinard_bot.model.platform import HasStatus, Rejected, ThreadStatus
 from pinard_bot.outbound.chat_state import Heard, Mark, Shown, Thread, long_ago
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.outbox import retry
 from pinard_bot.outbound.poster import Slot
 from pinard_core.features.merges.model.words import LINKS, ThreadLink
 from pinard_core.model.cards import Card
+from pinard_core.model.errors import PinardError
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.system.service import woken
+
+log = logging.getLogger(__name__)
 
 _ROOT_SECONDS = 60
 
@@ -27,6 +31,9 @@ class Roots:
         self._latest: dict[str, Session] = {}
         self._refusals: dict[str, str] = {}
         self._watchers: dict[str, asyncio.Event] = {}
+        self._statuses: dict[str, ThreadStatus] = {}
+        # By session: draws the progress of its first turn, while that runs.
+        self.progress: dict[str, Callable[[], Card]] = {}
         # Each is called with a thread's name once it is open.
         self.on_opened: list[Callable[[str], None]] = []
 
@@ -51,6 +58,10 @@ class Roots:
     def changed(self, session: Session) -> None:
         if not self._is_silent(session):
             self.open(session)
+
+    def redraw(self, name: str) -> None:
+        if session := self._context.view.current(Session, name):
+            self.changed(session)
 
     def _is_silent(self, session: Session) -> bool:
         """Whether it is a conductor with no thread of its own, which it gets once it has something to say."""
@@ -92,6 +103,7 @@ class Roots:
             threading=session.threading if place.thread or place.message else "new",
             began=session.created_at.timestamp(),
             sealed=session.private and bool(place.thread),
+            title=self._redacted(session).title,
         )
         return known if known == thread else await self._notes.save(thread)
 
@@ -109,7 +121,14 @@ class Roots:
             return thread.place
 
     async def _open_thread(self, message: Origin, session: Session) -> str:
-        return await retry(partial(self._context.platform.open_thread, message, session.id))
+        # In the terminal, people type a thread's name to enter it.
+        name = session.id if self._context.local else self._redacted(session).title or session.id
+        return await retry(partial(self._context.platform.open_thread, message, name))
+
+    def _redacted(self, session: Session) -> Session:
+        """The task is redacted before a card clips it, which could cut a secret in two."""
+        redact = self._context.poster.redact
+        return session.but(task=redact(session.task), subject=redact(session.subject))
 
     async def _show(self, name: str) -> None:
         if not (session := self._latest.get(name)):
@@ -122,6 +141,7 @@ class Roots:
             if root and not thread.place.thread:
                 await self._open(session, root)
             report_link(self._context, session)
+            self._context.tasks.schedule(("status", name), partial(self._show_status, session))
             thread = self._notes.of(Thread)[name]
             if thread.ended_at != (ended_at := session.since if session.ended else None):
                 await self._notes.save(thread.but(ended_at=ended_at))
@@ -135,8 +155,27 @@ class Roots:
             return None
         if session.conducts:
             return conductor_card(session)
-        # The task is redacted before the card clips it, which could cut a secret in two.
-        return session_card(session.but(task=self._context.poster.redact(session.task)))
+        card = session_card(self._redacted(session), self._notes.of(Thread)[name].threading)
+        progress = self.progress.get(name) if session.busy else None
+        return with_progress(card, progress()) if progress else card
+
+    async def _show_status(self, session: Session) -> None:
+        """Set the platform's own status on the thread. The root says the same, so it may fail."""
+        platform, status = self._context.platform, thread_status(session)
+        place = self._context.thread_of(session.id)
+        if session.conducts or not (place and isinstance(platform, HasStatus)):
+            return
+        if self._notes.session_at(place) != session.id or self._statuses.get(session.id) == status:
+            return
+        user = next(iter(self._context.accounts([session.started_by])), "")
+        try:
+            await retry(partial(platform.show_status, place, status, self._redacted(session).title, user))
+        except PinardError as error:
+            log.info("A thread's status was not shown: %s", error)
+        else:
+            self._statuses[session.id] = status
+        if session.ended:
+            self._statuses.pop(session.id, None)
 
     def _refused(self, name: str, problem: str) -> None:
         self._refusals[name] = problem

@@ -13,7 +13,7 @@ from pinard_core.model.errors import UsageError
 from pinard_core.model.text import headline
 
 # With these, the 1 that people type for "yes" out of habit would kill the session. They have words instead.
-_UNNUMBERED = ("interrupt:", "kill:")
+_UNNUMBERED = ("interrupt:", "kill:", "diff:")
 _MARKS: dict[ReceiptStatus, str] = {"queued": "·", "delivered": "→", "done": "✓", "failed": "✗"}
 
 
@@ -116,7 +116,7 @@ class Display:
         buttons = self.buttons.offer(card)
         if not before:
             self._last_session = post.session
-            self._screen.show(boxed(card, buttons))
+            self._screen.show(boxed(card.but(footer=f"{post.session} · {card.footer}"), buttons))
         elif card.buttons and (card.buttons, card.parts) != (before.buttons, before.parts):
             self._turn_to(post.session)
             self._screen.show(barred(card.but(title="", parts=card.parts[:1], footer=""), buttons))

@@ -5,6 +5,7 @@ import contextlib
 import mimetypes
 import re
 import secrets
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -74,6 +75,7 @@ class Terminal:
         # The session whose thread this person is speaking in.
         self._thread = ""
         self._threads: set[str] = set()
+        self._uploads: set[str] = set()
         self._newest_talk = ""
         self._opened = asyncio.Event()
         # A button that was pressed, and waits for the answer to its question.
@@ -254,8 +256,8 @@ class Terminal:
             self.display.remark(f"{post.session} has ended, so you are outside any thread.")
 
     async def find(self, where: Origin, key: str, since: float) -> str | None:
-        # Printing never fails halfway.
-        return None
+        # Printing never fails halfway, so only an upload is ever looked for and there.
+        return key if key in self._uploads else None
 
     async def privacy(self, place: Origin) -> Privacy:
         return "private"
@@ -279,7 +281,14 @@ class Terminal:
                 sent.answered.set()
 
     async def upload(self, where: Origin, key: str, name: str, content: bytes) -> None:
-        self._screen.show(barred(said(content.decode(errors="replace")), ()))
+        self._uploads.add(key)
+        try:
+            text = content.decode()
+        except UnicodeDecodeError:
+            path = Path(tempfile.mkdtemp(prefix="pinard-")) / name
+            await asyncio.to_thread(path.write_bytes, content)
+            text = f"The agent shared a file: {path}"
+        self._screen.show(barred(said(text), ()))
 
     async def history(self, thread: Origin, after: str) -> Sequence[Message]:
         arrivals = (sent.incoming for sent in self._sent.values())

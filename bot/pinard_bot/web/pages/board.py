@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from pinard_bot.model.privacy import may_see
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.markup import empty, h, joined
 from pinard_bot.web.pages.regions import Region, Rows, box
@@ -72,6 +73,9 @@ class Board:
         self._draw()
 
     def _place(self, session: Session) -> None:
+        if not may_see(self._page.view, self._page.visit.actor, session):
+            self._tiles.pop(session.id, None)
+            return
         session = self._page.redacted(session)
         asks = holding_up(session.id, self._page.view.live(Ask).values())
         asks = [ask.but(title=self._page.redact(ask.title)) for ask in asks]
@@ -115,4 +119,5 @@ def _search(words: str) -> Markup:
 
 def _select(name: str, values: Iterable[str], chosen: str) -> Markup:
     options = [h("option", value, selected=value == chosen) for value in sorted({*values, chosen} - {""})]
-    return h("select", h("option", f"All {name}s", value=""), options, name=name, aria_label=name.title())
+    word = "workstream" if name == "parcelle" else name
+    return h("select", h("option", f"All {word}s", value=""), options, name=name, aria_label=word.title())

@@ -31,6 +31,8 @@ def heading(session: Session, *, steers: bool) -> Markup:
     buttons = tuple(
         button.but(label="Interrupt") if button.action.startswith("interrupt:") else button
         for button in session_card(session).buttons
+        # The page has a tab for that.
+        if not button.action.startswith("diff:")
     )
     news = news_of(session)
     about = h(
@@ -47,7 +49,7 @@ def summary(session: Session) -> Markup:
     issue = session.issue_url or session.issue
     work = {
         "Project": session.vigne,
-        "Parcelle": ""
+        "Workstream": ""
         if session.post == "regisseur" or session.parcelle == session.vigne
         else session.parcelle,
         "Branch": session.branch and h("code", session.branch),

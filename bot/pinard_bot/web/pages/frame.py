@@ -13,6 +13,7 @@ from nicegui.events import GenericEventArguments
 from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.model.cards import said
 from pinard_bot.model.fitting import reworded
+from pinard_bot.model.privacy import visible_asks
 from pinard_bot.web.access.sign_ins import Visit
 from pinard_bot.web.pages.markup import card_html, h, joined
 from pinard_bot.web.pages.regions import Region, Rows, box
@@ -85,14 +86,16 @@ class Page:
 
     @property
     def _asks(self) -> int:
-        return sum(not ask.covered_by for ask in self.view.live(Ask).values())
+        return sum(not ask.covered_by for ask in visible_asks(self.view, self.visit.actor))
 
     def clean(self, card: Card) -> Card:
         return reworded(card, self.redact)
 
     def redacted(self, session: Session) -> Session:
         """The session with its secrets hidden, before a tile clips the task and could cut one in two."""
-        return session.but(task=self.redact(session.task), detail=self.redact(session.detail))
+        return session.but(
+            **{name: self.redact(getattr(session, name)) for name in ("task", "subject", "detail")}
+        )
 
     def on_change(self, listener: Callable[[Stored], None]) -> None:
         self._listeners.append(listener)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from pinard_bot.model.cards import LiveTurn, event_card, said
+from pinard_bot.model.cards import LiveTurn, event_card, is_task, said
 from pinard_bot.model.fitting import size, split_card
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.markup import card_html, empty, h, joined, moment
@@ -83,9 +83,8 @@ def conversation(event: events.Event, sequence: int, session: Session) -> list[E
     card: Card | None
     if isinstance(event, events.TurnStarted):
         # The event holds only a message's start, and the session's record holds the whole task.
-        is_task = event.excerpt.endswith("…") and session.task.startswith(event.excerpt[:-1])
         voice, who = "pinard" if event.cause else "person", event.sender
-        card = said(session.task if is_task else event.excerpt or "A file.")
+        card = said(session.task if is_task(session.id, event.message) else event.excerpt or "A file.")
     else:
         spoken = isinstance(event, events.Answer | events.BtwReply)
         voice, who = ("agent", session.agent) if spoken else ("pinard", "Pinard")

@@ -88,7 +88,7 @@ async def plans(page: Page) -> None:
         return card_html(page.clean(plan_card(plan)), above)
 
     advice = (
-        "Give the régisseur a goal with ",
+        "Give the conductor a goal with ",
         h("code", "ask"),
         ". Start its plan under Asks, and follow it here.",
     )

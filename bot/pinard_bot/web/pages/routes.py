@@ -8,6 +8,7 @@ from functools import cache
 from nicegui import ui
 
 from pinard_bot.inbound.dispatch import Dispatch
+from pinard_bot.model.privacy import require_sight
 from pinard_bot.outbound.tasks import Tasks
 from pinard_bot.web.access.sign_ins import Visit
 from pinard_bot.web.pages import forms, lists
@@ -73,7 +74,7 @@ def register(visit: Callable[[], Visit]) -> None:
     async def session_tab(name: str, tab: str, before: str = "") -> None:
         with (page := begin(name, "middling")).main:
             try:
-                session = await page.view.session(name)
+                session = require_sight(page.view, page.visit.actor, await page.view.session(name))
             except PinardError as error:
                 back = h("a.button", "Back to the board", href="/")
                 Region("", empty("That session cannot be shown", str(error), back))

@@ -69,7 +69,7 @@ def status_badge(session: Session) -> Markup:
 
 def name_of(session: Session) -> str:
     if session.conducts:
-        return "Régisseur" if session.post == "regisseur" else f"Maître of {session.parcelle}"
+        return "Conductor" if session.post == "regisseur" else f"Conductor of {session.parcelle}"
     return session.title or session.id
 
 

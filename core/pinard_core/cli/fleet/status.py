@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from pinard_core.cli.call import Call
+from pinard_core.client.identity import connect_as_user
 from pinard_core.client.output import say, say_json, table
 from pinard_core.client.reading import Reading, read
 from pinard_core.config.vignoble import Vignoble
@@ -13,6 +14,7 @@ from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
 from pinard_core.supervisor import pids
 from pinard_core.system import disk_space
+from pinard_core.system.local_user import speaker
 
 
 async def status(call: Call) -> None:
@@ -21,6 +23,9 @@ async def status(call: Call) -> None:
     reading = await read(vignoble, Session, ended_too=call.request.all)
     processes, problems = pids.running(vignoble), _problems(vignoble, reading)
     sessions = [session for session in reading.records if not session.conducts]
+    if call.request.whose:
+        me = await _my_name(vignoble)
+        sessions = [session for session in sessions if session.started_by == me]
     conductors = [session for session in reading.records if session.conducts]
     if call.request.json:
         say_json(
@@ -42,6 +47,14 @@ async def status(call: Call) -> None:
     say(f"\n{vignoble.name} runs on another machine." if vignoble.joined else f"\n{_running(processes)}")
     for problem in problems:
         say(f"Problem with the {problem['component']}: {problem['text']}")
+
+
+async def _my_name(vignoble: Vignoble) -> str:
+    """The name that the daemon gives the user: on a laptop that of its credential, and else their login."""
+    if not vignoble.joined:
+        return speaker().user
+    async with connect_as_user(vignoble) as client:
+        return client.holder.name if client.holder else speaker().user
 
 
 def _problems(vignoble: Vignoble, reading: Reading[Session]) -> list[dict[str, str]]:
@@ -105,7 +118,7 @@ def _freeze_entry(freeze: Freeze) -> dict[str, object]:
 def _listing(sessions: list[Session], now: datetime) -> str:
     if not sessions:
         return "No sessions. Start one with `pinard spawn PROJECT TASK`."
-    rows = [(s.id, _label(s), _age(s.created_at, now), s.started_by, headline(s.task, 60)) for s in sessions]
+    rows = [(s.id, _label(s), _age(s.created_at, now), s.started_by, headline(s.title, 60)) for s in sessions]
     details = [f"\n{session.id}: {detail}" for session in sessions if (detail := _detail(session))]
     return "\n".join([table([("SESSION", "STATUS", "AGE", "BY", "TASK"), *rows]), *details])
 

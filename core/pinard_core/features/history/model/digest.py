@@ -63,7 +63,11 @@ def report(
     period: tuple[datetime, datetime],
     redact: Callable[[str], str],
 ) -> Report:
-    def line(id: str, title: str, detail: str) -> Line:
+    private = {session.id for session in sessions if session.private}
+
+    def line(id: str, title: str, detail: str, session: str = "") -> Line:
+        # A digest is for everyone.
+        title = "A private task" if (session or id) in private else title
         return Line(id=id, title=headline(redact(title)), detail=redact(detail))
 
     since, until = period
@@ -71,9 +75,9 @@ def report(
     return Report(
         since=since,
         until=until,
-        merged=tuple(line(s.id, s.task, _address(s)) for s in recent if s.merged),
-        waiting=tuple(line(e.ask.id, e.ask.title, _wait(e, until)) for e in entries),
-        failed=tuple(line(s.id, s.task, why) for s in recent if (why := _failure(s))),
+        merged=tuple(line(s.id, s.subject or s.task, _address(s)) for s in recent if s.merged),
+        waiting=tuple(line(e.ask.id, e.ask.title, _wait(e, until), e.ask.session) for e in entries),
+        failed=tuple(line(s.id, s.subject or s.task, why) for s in recent if (why := _failure(s))),
         cost=cost,
     )
 

@@ -1,0 +1,48 @@
+"""Who is shown a session whose task was given in a private place."""
+
+from pinard_core.bus.view import View
+from pinard_core.features.asks.model.reminders import can_decide
+from pinard_core.model.asks import Ask
+from pinard_core.model.chats import chats
+from pinard_core.model.errors import Refused
+from pinard_core.model.roles import Actor, Role
+from pinard_core.model.sessions import Origin, Session
+
+
+def may_see(view: View, actor: Actor, session: Session | None, at: Origin | None = None) -> bool:
+    """A private session is for who started it, who speaks from its place, and who must decide for it.
+
+    An admin outside chat sees all, as they can read the installation's files.
+    """
+    if not (session and session.private) or actor.name == session.started_by:
+        return True
+    if actor.may(Role.ADMIN) and actor.speaker.surface not in chats():
+        return True
+    if at and _is_place_of(session, at):
+        return True
+    asks = (ask for ask in view.live(Ask).values() if ask.session == session.id)
+    return any(_falls_to(view, actor, ask, session.started_by) for ask in asks)
+
+
+def require_sight(view: View, actor: Actor, session: Session, at: Origin | None = None) -> Session:
+    if not may_see(view, actor, session, at):
+        raise Refused(f"That session is private: {session.started_by} started it in a private place.")
+    return session
+
+
+def visible_asks(view: View, actor: Actor, at: Origin | None = None) -> list[Ask]:
+    asks = view.live(Ask).values()
+    return [ask for ask in asks if may_see(view, actor, view.current(Session, ask.session), at)]
+
+
+def _is_place_of(session: Session, at: Origin) -> bool:
+    origin = session.origin
+    # A thread that people began can have fewer readers than its channel.
+    return (at.surface, at.channel) == (origin.surface, origin.channel) and origin.thread in ("", at.thread)
+
+
+def _falls_to(view: View, actor: Actor, ask: Ask, starter: str) -> bool:
+    if ask.handling.assignee == actor.name:
+        return True
+    role = person.role if (person := view.directory.people.get(starter)) else None
+    return can_decide(ask, actor.name, actor.role) and not can_decide(ask, starter, role)
