@@ -14,6 +14,7 @@ from pinard_bot.model import cards
 from pinard_bot.model.conversation import has_material
 from pinard_bot.model.grammar import CONFIRMED, PASS_ON
 from pinard_bot.model.platform import Click, Command, Message, ReceiptStatus, Shortcut, Stop
+from pinard_bot.model.privacy import require_sight
 from pinard_bot.model.vocabulary import usage
 from pinard_bot.outbound.chat_state import Thread
 from pinard_bot.outbound.context import Context
@@ -172,6 +173,7 @@ class Actions:
         if not await (retry_forever(send) if origin.message else send()):
             return False
         self._poster.mark(origin, "queued")
+        self._context.queued(session.id, id)
         if session.ended or session.ending:
             call.tell(cards.kept_card(session))
         elif session.conducts and session.state is State.STUCK:
@@ -236,7 +238,8 @@ class Actions:
         if call.request.verb == "ask":
             return regisseur(self._view.live(Session).values())
         name = call.request.target
-        return self._view.current(Session, name) or await self._view.session(name)
+        session = self._view.current(Session, name) or await self._view.session(name)
+        return require_sight(self._view, call.actor, session, call.incoming.origin)
 
     def _title(self, session: Session) -> str:
         if session.conducts:

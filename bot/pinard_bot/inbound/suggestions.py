@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 
+from pinard_bot.model.privacy import may_see, visible_asks
 from pinard_bot.model.vocabulary import VERBS
 from pinard_bot.outbound.context import Context
-from pinard_core.model.asks import Ask
-from pinard_core.model.roles import Role, Speaker
+from pinard_core.model.roles import Actor, Role, Speaker
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
 
@@ -13,9 +13,10 @@ SUGGESTED = ("project", "session", "ask")
 
 
 async def suggest(context: Context, speaker: Speaker, verb: str, argument: str, typed: str) -> dict[str, str]:
-    if verb not in VERBS or not context.identify(speaker).may(Role(VERBS[verb].role)):
+    actor = context.identify(speaker)
+    if verb not in VERBS or not actor.may(Role(VERBS[verb].role)):
         return {}
-    return matching(await _candidates(context, verb, argument), typed, context.poster.redact)
+    return matching(await _candidates(context, actor, verb, argument), typed, context.poster.redact)
 
 
 def matching(candidates: Mapping[str, str], typed: str, redact: Callable[[str], str]) -> dict[str, str]:
@@ -25,16 +26,18 @@ def matching(candidates: Mapping[str, str], typed: str, redact: Callable[[str], 
     return {name: text for name, text in shown.items() if all(w in f"{name} {text}".lower() for w in words)}
 
 
-async def _candidates(context: Context, verb: str, argument: str) -> dict[str, str]:
+async def _candidates(context: Context, actor: Actor, verb: str, argument: str) -> dict[str, str]:
     view = context.view
     if argument == "project":
         return dict.fromkeys(view.directory.vignes, "")
     if argument == "ask":
-        return {ask.id: ask.title for ask in sorted(view.live(Ask).values(), key=lambda ask: ask.created_at)}
+        return {
+            ask.id: ask.title for ask in sorted(visible_asks(view, actor), key=lambda ask: ask.created_at)
+        }
     sessions = list(view.live(Session).values())
     if verb == "restore":
         sessions = [*await view.ended_records(Session), *(s for s in sessions if s.state == "stuck")]
-    sessions = [session for session in sessions if not session.conducts]
+    sessions = [session for session in sessions if not session.conducts and may_see(view, actor, session)]
     return {
         s.id: s.subject or s.task
         for s in sorted(sessions, key=lambda session: session.created_at, reverse=True)

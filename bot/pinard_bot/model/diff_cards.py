@@ -1,8 +1,7 @@
 """A session's whole change as one card, file by file, cut to what a phone can show."""
 
-import os
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from pinard_core.features.diffs.views import file_line, summary
 from pinard_core.model.cards import Card, Part
@@ -67,6 +66,7 @@ def _unindented(lines: Sequence[str]) -> Iterator[str]:
     """The lines without the indentation that a whole hunk shares, as a phone shows about 40 columns."""
     for _, group in groupby(lines, lambda line: line.startswith("@@")):
         hunk = list(group)
-        shared = os.path.commonprefix([line[1:] for line in hunk if line[0] != "\\" and line[1:].strip()])
-        indent = shared[: len(shared) - len(shared.lstrip())]
+        code = [line[1:] for line in hunk if line[0] != "\\" and line[1:].strip()]
+        alike = takewhile(lambda column: set(column) in ({" "}, {"\t"}), zip(*code, strict=False))
+        indent = "".join(column[0] for column in alike)
         yield from (line if line[0] == "\\" else line[0] + line[1:].removeprefix(indent) for line in hunk)

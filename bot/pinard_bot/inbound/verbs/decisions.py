@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pinard_bot.inbound.verbs.call import Call
 from pinard_bot.model.cards import said
+from pinard_bot.model.privacy import visible_asks
 from pinard_bot.model.queue_cards import SNOOZE, entry_card, next_card, queue_of, whole_or_inert
 from pinard_core.features.attention.model import nothing_for_you, yours
 from pinard_core.features.grants import views as grant_words
@@ -19,9 +20,13 @@ _MOST_ASKS = 4
 
 
 async def _asks(call: Call) -> None:
-    uncovered = (ask for ask in call.context.view.live(Ask).values() if not ask.covered_by)
+    uncovered = (ask for ask in _visible(call) if not ask.covered_by)
     cards = [ask_card(ask) for ask in sorted(uncovered, key=lambda ask: ask.created_at)]
     _tell_asks(call, cards, "Nothing is waiting for a person.")
+
+
+def _visible(call: Call) -> list[Ask]:
+    return visible_asks(call.context.view, call.actor, call.incoming.origin)
 
 
 def _tell_asks(call: Call, cards: Sequence[Card], if_none: str) -> None:
@@ -71,7 +76,7 @@ async def _merges(call: Call) -> None:
     if call.request.mark:
         await call.give()
     else:
-        asks, room = call.context.view.live(Ask).values(), call.context.poster.limits.card_characters
+        asks, room = _visible(call), call.context.poster.limits.card_characters
         call.tell(listing_card(asks, room))
 
 
