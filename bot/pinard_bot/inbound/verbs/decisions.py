@@ -76,7 +76,7 @@ async def _merges(call: Call) -> None:
     if call.request.mark:
         await call.give()
     else:
-        asks, room = _visible(call), call.context.poster.limits.card_characters
+        asks, room = call.context.view.live(Ask).values(), call.context.poster.limits.card_characters
         call.tell(listing_card(asks, room))
 
 
