@@ -518,6 +518,29 @@ _MANAGE = (
         "admin",
         refused_as="bind a channel",
     ),
+    Verb(
+        "watch",
+        "Have the alerts that bots post in this channel investigated. `watch off` stops that.",
+        (
+            _ANY_PROJECT._replace(help="The project, or `off`. With none, the watches are listed."),
+            Parameter("[MATCH]", "Words that an alert must all have. A comma separates choices.", "text"),
+            Parameter("--bot NAME", "Only the messages of this bot or workflow.", "text"),
+            Parameter("--start", "Start a confined agent with no click."),
+            Parameter("--per-hour N", "The most new alerts in an hour.", "number", default=10, most=60),
+        ),
+        CHAT,
+        "admin",
+        refused_as="watch a channel",
+        more="As in `watch api --bot Sentry error checkout, timeout`. Each alert gets an Investigate button. "
+        "`watch` alone lists the watches, and `watch api off` stops one.",
+    ),
+    Verb(
+        "investigate",
+        "Start an agent on an alert.",
+        (Parameter("ALERT", "The alert's id."),),
+        BUTTONS_ONLY,
+        refused_as="have an alert investigated",
+    ),
     # The code stands in for a role, so strangers may say this too.
     Verb(
         "claim",

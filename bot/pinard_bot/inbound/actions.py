@@ -5,6 +5,7 @@ import contextlib
 from functools import partial
 from weakref import WeakValueDictionary
 
+from pinard_bot.inbound import watching
 from pinard_bot.inbound.gathering import Gathered, History, before, gather, read_thread
 from pinard_bot.inbound.starting import Starter, offer, say_left_out
 from pinard_bot.inbound.talks import open_talk
@@ -51,6 +52,7 @@ class Actions:
             "btw": self._btw,
             "interrupt": self._interrupt,
             PASS_ON: self._pass_on,
+            **watching.HANDLERS,
         }
 
     async def perform(self, call: Call) -> None:

@@ -10,6 +10,7 @@ from pinard_bot.inbound.actions import Actions
 from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.inbound.replies import Replies
 from pinard_bot.inbound.suggestions import suggest
+from pinard_bot.inbound.watching import Watching
 from pinard_bot.model.platform import Incoming, Message, Platform, Shortcut
 from pinard_bot.outbound.chat_state import ChatState
 from pinard_bot.outbound.context import Context
@@ -39,10 +40,12 @@ class ChatListener:
         self._replies = Replies(context, self._dispatch)
         self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self.homes = Homes(context)
+        self.watching = Watching(context)
         self.opened = asyncio.Event()
         roots.on_opened.append(self._replies.look)
 
     def received(self, incoming: Incoming) -> None:
+        self.watching.received(incoming)
         if not self._take_reply(incoming):
             self._context.tasks.schedule(("arrival", incoming.id), partial(self._handle, incoming))
 
@@ -114,7 +117,7 @@ async def converse(
     async def relay() -> None:
         await listener.opened.wait()
         async with feed.running():
-            with listener.homes.following():
+            with listener.homes.following(), listener.watching.following():
                 ready()
                 await asyncio.Future()
 

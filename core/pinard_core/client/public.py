@@ -6,9 +6,10 @@ from pinard_core.features.people.model import Offer
 from pinard_core.features.plans.model import Plan
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.tracking.model import Adoption
+from pinard_core.features.watches.model import Alert
 from pinard_core.model.asks import Ask
 from pinard_core.model.hosts import Machine
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
 
-PUBLIC = (Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan, Grant, Freeze, Machine)
+PUBLIC = (Session, Ask, Directory, ScheduleState, Adoption, Offer, Plan, Grant, Freeze, Machine, Alert)

@@ -21,6 +21,7 @@ from pinard_core.features.plans.model import Plan
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.sessions.model import Unfinished
 from pinard_core.features.tracking.model import Adoption
+from pinard_core.features.watches.model import Alert
 from pinard_core.model.asks import Ask
 from pinard_core.model.enrolment import Enrolment, Invitation
 from pinard_core.model.hosts import Machine
@@ -66,6 +67,7 @@ TABLES: dict[str, type[Stored]] = {
         Unfinished,
         Day,
         Rewind,
+        Alert,
     )
 }
 

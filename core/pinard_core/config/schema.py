@@ -14,10 +14,13 @@ from pinard_core.config.reminders import Digest, QuietHours, Reminders, TimeZone
 from pinard_core.config.sandbox import Network, SandboxMode
 from pinard_core.config.section import Argv, Section, Texts, Variable, key_for_each_chat
 from pinard_core.config.servers import Dashboard, Listen, Monitoring, Webhooks
+from pinard_core.config.watches import WatchSettings
 from pinard_core.model.chats import chats
 from pinard_core.model.errors import ConfigError, UsageError
 from pinard_core.model.names import check_branch
 from pinard_core.model.roles import Directory, Person, Role
+from pinard_core.model.sessions import Origin
+from pinard_core.model.watches import Watch
 
 # Where a person can have an account.
 PLATFORMS = (*chats(), "gitlab", "github", "gitea", "linear")
@@ -134,6 +137,8 @@ class ChatSettings(Section):
     channel: str = ""
     # By a channel's id: the vigne that `spawn` means there when it names none.
     bind: dict[str, str] = {}
+    # By a channel's id, then by vigne.
+    watch: dict[str, dict[str, WatchSettings]] = {}
 
 
 @key_for_each_chat(ChatSettings())
@@ -187,10 +192,17 @@ class Config(Shared):
             for name, p in self.people.items()
         }
         channels = {platform: chat.channel for platform, chat in self.chat if chat.channel}
+        watches = tuple(
+            Watch(place=Origin(surface=platform, channel=channel), vigne=vigne, **dict(settings))
+            for platform, chat in self.chat
+            for channel, by_vigne in chat.watch.items()
+            for vigne, settings in by_vigne.items()
+        )
         return Directory(
             people=people,
             vignes=tuple(self.vignes),
             channels=channels,
             bound={platform: chat.bind for platform, chat in self.chat},
+            watches=watches,
             max_workers=self.max_workers,
         )

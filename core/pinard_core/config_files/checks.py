@@ -95,7 +95,7 @@ def check(document: Document, root: Path) -> None:
     check_plugins(document, root)
     _check_symlinks(document)
     _check_accounts(document)
-    _check_bindings(document)
+    _check_channels(document)
 
 
 def _set_aside_go_keys(document: Document) -> None:
@@ -148,9 +148,11 @@ def _check_symlinks(document: Document) -> None:
             document.refuse(key, "A workspace has a .git of its own, which cannot be linked.")
 
 
-def _check_bindings(document: Document) -> None:
+def _check_channels(document: Document) -> None:
+    """Check the channels and the projects under `bind` and `watch`."""
     vignes = [str(key[-1]) for key, _ in document.find("vignes.*")]
-    for key, vigne in document.texts("chat.*.bind.*"):
+    watched = ((key, str(key[-1])) for key, _ in document.find("chat.*.watch.*.*"))
+    for key, vigne in (*document.texts("chat.*.bind.*"), *watched):
         if vigne not in vignes:
             document.refuse(key, str(unknown("vigne", vigne, vignes)))
         if (chat := chats().get(str(key[1]))) and not re.fullmatch(chat.ids.any, channel := str(key[3])):

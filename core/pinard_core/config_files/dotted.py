@@ -59,7 +59,7 @@ def put(section: Any, key: Sequence[str], value: Any) -> None:
         section = section[name]
 
 
-def apply(top: Any, edits: Mapping[tuple[str, ...], str | dict[str, str] | None]) -> None:
+def apply(top: Any, edits: Mapping[tuple[str, ...], str | dict[str, Any] | None]) -> None:
     """Set each key, or remove it if its value is None. A map is written on one line."""
     for key, value in edits.items():
         if isinstance(value, dict):

@@ -7,6 +7,9 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.record import Record
 from pinard_core.model.text import plural
 
+# The `started_by` of a session that a watch started with no click. No person can have this name.
+BY_ALERT = "an alert"
+
 
 def checked(pattern: str) -> str:
     pattern = pattern.strip()
@@ -103,7 +106,8 @@ def quorum(rule: Rule, started_by: str, people: Mapping[str, bool]) -> Quorum:
     # A conductor signs "regisseur for lead".
     spawner = _listed(started_by, people) or _listed(started_by.partition(" for ")[2], people)
     barred = spawner if rule.not_spawner else ""
-    unknown = rule.not_spawner and not spawner and not started_by.startswith("the schedule ")
+    by_nobody = started_by == BY_ALERT or started_by.startswith("the schedule ")
+    unknown = rule.not_spawner and not spawner and not by_nobody
     eligible = tuple(name for name, approves in people.items() if approves and name != barred)
     return Quorum(count=rule.count + unknown, eligible=eligible, barred=barred, spawner_unknown=unknown)
 

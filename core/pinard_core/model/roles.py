@@ -7,6 +7,7 @@ from pinard_core.model.chats import chats
 from pinard_core.model.errors import Refused
 from pinard_core.model.parcelles import Profile
 from pinard_core.model.record import Record, Stored
+from pinard_core.model.watches import Watch
 
 
 class Role(StrEnum):
@@ -81,6 +82,7 @@ class Directory(Stored):
     channels: dict[str, str] = {}
     # By platform, then channel: the vigne that `spawn` means there.
     bound: dict[str, dict[str, str]] = {}
+    watches: tuple[Watch, ...] = ()
     # Those that have a file.
     parcelles: dict[str, Profile] = {}
     max_workers: int = 0

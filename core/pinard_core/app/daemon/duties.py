@@ -38,6 +38,7 @@ _FEATURES = (
     "asks.daemon.reminders",
     "people.daemon.verbs",
     "parcelles.daemon",
+    "watches.daemon",
     "remote.daemon.laptops",
     "remote.daemon.hosts",
     "conductors.daemon.news_batches",

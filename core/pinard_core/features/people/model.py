@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pinard_core.model.chats import chats
 from pinard_core.model.commands import Command
@@ -23,7 +23,7 @@ class Plan:
     # For the person who asked, once the edits are made.
     text: str
     # By key. None removes the key.
-    edits: Mapping[tuple[str, ...], str | dict[str, str] | None] = field(default_factory=dict)
+    edits: Mapping[tuple[str, ...], str | dict[str, Any] | None] = field(default_factory=dict)
 
 
 class ChangePerson(Command):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pinard_core.config.reactions import Reaction, Route
 from pinard_core.features.merges.model import comments, merge_state, words
 from pinard_core.features.merges.model.flags import SECRET, UNREAD
-from pinard_core.model.approvals import quorum
+from pinard_core.model.approvals import BY_ALERT, quorum
 from pinard_core.model.forge import Approval, Checks, Errand, Inspection, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.issues import Comment
 from pinard_core.model.names import digest
@@ -91,10 +91,12 @@ def review(
     own = seen.head == work.head or bool(inspection and work.head in inspection.commits)
     finished = own and not (session.busy or work.uncommitted or work.push_error)
     finished &= session.last_turn not in ("interrupted", "failed")
+    # No person has read what an alert asked for, so a person must read the result.
+    may_merge_unread = finished and session.started_by != BY_ALERT
     if known and known.seen.number == seen.number:
-        look = _Look(known, seen, policy, work, finished)
+        look = _Look(known, seen, policy, work, may_merge_unread)
     else:
-        look = _Look(MergeRequest(seen=seen), seen, policy, work, finished, Action(Step.OPENED))
+        look = _Look(MergeRequest(seen=seen), seen, policy, work, may_merge_unread, Action(Step.OPENED))
     look.first(f"head:{seen.head}")
     look.follow_approvals(inspection)
     if inspection:
@@ -136,11 +138,11 @@ class _Look:
         seen: Snapshot,
         policy: Policy,
         work: Work,
-        finished: bool,
+        may_merge_unread: bool,
         *actions: Action,
     ) -> None:
         # The change is the agent's own, and its last word.
-        self.finished = finished
+        self.may_merge_unread = may_merge_unread
         self.before = request.seen
         self.withdrawn = work.withdrawn
         self.warnings = merge_state.warnings(seen, work)
@@ -346,7 +348,9 @@ class _Look:
             return merge_state.approval_by(self.seen, everyone[: max(needed.count, 1)]).but(automatic=True)
         # Nobody has read it, so checks must have run, and no comment may be waiting for its answer.
         sound = (
-            self.finished and self.seen.pipeline.checks is Checks.PASSED and not self.request.awaits("review")
+            self.may_merge_unread
+            and self.seen.pipeline.checks is Checks.PASSED
+            and not self.request.awaits("review")
         )
         found = self.request.inspection.flags if self.request.inspection else ()
         sound &= not needed.count and all(flag.name not in (SECRET, UNREAD) for flag in found)

@@ -49,11 +49,11 @@ def carry_out(vignoble: Vignoble, decide: Callable[[Directory], Plan]) -> tuple[
 
 
 async def _person(daemon: Daemon, change: Change, command: ChangePerson, actor: Actor) -> Result:
-    return await _edit(daemon, lambda directory: plan_person(directory, command))
+    return await edit_config(daemon, lambda directory: plan_person(directory, command))
 
 
 async def _bind(daemon: Daemon, change: Change, command: Bind, actor: Actor) -> Result:
-    return await _edit(daemon, lambda directory: plan_bind(directory, command))
+    return await edit_config(daemon, lambda directory: plan_bind(directory, command))
 
 
 async def _offer(daemon: Daemon, change: Change, command: MakeOffer, actor: Actor) -> Result:
@@ -70,15 +70,15 @@ async def _claim(daemon: Daemon, change: Change, command: Claim, actor: Actor) -
     if before and offer.wrong != before.wrong:
         return Result(status="refused", text="That is not the code that `pinard setup` printed last.")
     try:
-        result = await _edit(daemon, lambda directory: claims.plan_claim(directory, offer, command))
+        result = await edit_config(daemon, lambda directory: claims.plan_claim(directory, offer, command))
     except PinardError as error:
         return Result.of(error)
     change.save(offer.but(outcome=result.text))
     return result
 
 
-async def _edit(daemon: Daemon, decide: Callable[[Directory], Plan]) -> Result:
-
+async def edit_config(daemon: Daemon, decide: Callable[[Directory], Plan]) -> Result:
+    """Make a plan's edits in vignes.yaml, and apply them at once."""
     plan, loaded = await asyncio.to_thread(carry_out, daemon.vignoble, decide)
     # Not left to the file's watcher: the very next command must meet the new roles.
     await reload.apply(daemon, loaded)

@@ -1,0 +1,1 @@
+"""Watching a channel for alerts, and starting sessions from them."""
