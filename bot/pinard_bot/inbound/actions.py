@@ -119,9 +119,11 @@ class Actions:
             since = thread.brought or session.origin.message
             history = before(message, await read_thread(self._context, message, since))
             history = history._replace(messages=[each for each in history.messages if self._is_news(each)])
-        return await gather(
-            self._context, call.incoming.speaker, message, history, chosen=chosen, files=files
-        )
+        here = self._context.thread_begun_at(message.origin)
+        # A conductor answers where it is asked. Only a private session is shown in one place alone.
+        stays = session.conducts or bool(session.private and here and here.id == session.id)
+        speaker = call.incoming.speaker
+        return await gather(self._context, speaker, message, history, chosen=chosen, files=files, stays=stays)
 
     def _is_news(self, message: Message) -> bool:
         """Whether it is neither our own, nor a command that was carried out when it came."""

@@ -75,16 +75,20 @@ async def gather(
     *,
     chosen: bool = False,
     files: bool = True,
+    stays: bool = True,
 ) -> Gathered:
     """Quote the other messages, and what the request's own message has besides its words.
 
-    A message that was `chosen`, as with a shortcut, is not the request, and is quoted whole.
+    A message that was `chosen`, as with a shortcut, is not the request, and is quoted whole. Unless the
+    result `stays` where the message is, only public messages are brought by their links.
     """
     entries = [Entry(m) for m in others.messages if m.id != message.id and not is_aside(m.text)]
     own_files = () if chosen else message.files
     for file in own_files:
         check_attachment(file.name, file.size)
-    links, unlinked = await _linked(context, asker, message, [entry.message for entry in entries])
+    links, unlinked = await _linked(
+        context, asker, message, [entry.message for entry in entries], stays=stays
+    )
     about = [message] if chosen else [*(e.message for e in (*entries, *links) if not e.message.own), message]
     entries += links
     if chosen:
@@ -111,7 +115,7 @@ async def gather(
 
 
 async def _linked(
-    context: Context, asker: Speaker, message: Message, others: Sequence[Message]
+    context: Context, asker: Speaker, message: Message, others: Sequence[Message], *, stays: bool
 ) -> tuple[list[Entry], list[str]]:
     """The messages that these link to, the newest links first, and words for those that are left out."""
     if not isinstance(platform := context.platform, HasConversations):
@@ -124,7 +128,7 @@ async def _linked(
         try:
             if not await retry(partial(platform.can_read, asker.user, place)):
                 return f"{places[place]} (the person who asked may not be able to read it)"
-            if not await _may_appear(context, place, message):
+            if not await _may_appear(context, place, message.origin if stays else None):
                 return f"{places[place]} (it is in a more private place)"
             return Entry(await retry(partial(platform.message, place)), f"linked as {places[place]}")
         except PinardError as error:
@@ -137,13 +141,14 @@ async def _linked(
     return [e for e in found if isinstance(e, Entry) and not is_aside(e.message.text)], left_out
 
 
-async def _may_appear(context: Context, place: Origin, beside: Message) -> bool:
-    """Whether all who read `beside` can read the place too, given that its author can."""
-    here = beside.origin
-    if (place.channel, place.thread) in ((here.channel, here.thread), (here.channel, "")):
+async def _may_appear(context: Context, place: Origin, here: Origin | None) -> bool:
+    """Whether all who read `here`, or anywhere if it is None, can read the place, given that one can."""
+    if here and (place.channel, place.thread) in ((here.channel, here.thread), (here.channel, "")):
         return True
     privacy = context.platform.privacy
-    return await retry(partial(privacy, place)) == "public" or await retry(partial(privacy, here)) == "direct"
+    if await retry(partial(privacy, place)) == "public":
+        return True
+    return here is not None and await retry(partial(privacy, here)) == "direct"
 
 
 async def _names(context: Context, messages: Sequence[Message]) -> dict[str, str]:
@@ -156,9 +161,9 @@ async def _names(context: Context, messages: Sequence[Message]) -> dict[str, str
         shown = message.author
         if not shown and isinstance(platform, HasConversations):
             shown = await platform.name_of(message.speaker.user)
-        return f"{clip(shown, 40)} [not a user of Pinard]"
+        return shown if message.from_bot else f"{clip(shown, 40)} [not a user of Pinard]"
 
-    people = {message.speaker.user: message for message in messages if not message.from_bot}
+    people = {message.speaker.user: message for message in messages if not message.own}
     return dict(zip(people, await asyncio.gather(*map(name, people.values())), strict=True))
 
 

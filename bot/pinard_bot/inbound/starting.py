@@ -117,8 +117,8 @@ def say_left_out(call: Call, session: str, left_out: Sequence[str]) -> None:
         await context.poster.forget(*await context.poster.deliver(slot, place, card))
 
     # What was said elsewhere is not for the session's thread.
-    if left_out and (place := context.thread_of(session)) and place.channel == call.incoming.origin.channel:
-        context.tasks.schedule(slot, partial(post, place))
+    if left_out and (thread := context.thread_begun_at(call.incoming.origin)) and thread.session == session:
+        context.tasks.schedule(slot, partial(post, thread.place))
     elif left_out:
         call.tell(card)
 
@@ -165,16 +165,31 @@ class Starter:
         if not call.message:
             private = await _is_private(context, incoming.origin)
             fields = {"id": incoming.id, "speaker": incoming.speaker, "origin": incoming.origin}
-            return Draft(spawn=Spawn.model_validate(given | fields | {"private": private}))
+            spawn = Spawn.model_validate(given | fields | {"private": private})
+            # A private thread can be in a public channel, where a new root would show its task.
+            joins = private and incoming.origin.thread and incoming.origin.channel and not incoming.direct
+            return Draft(spawn=await self._joining(spawn) if joins else spawn)
         if isinstance(incoming, Shortcut) and incoming.origin.channel != call.message.origin.channel:
             return await _out_of_reach(call, call.message)
         task = given.pop("task")
         draft = await prepare(context, call.message, id=incoming.id, speaker=incoming.speaker, task=task)
         if issues["issue"] or "://" in vigne:
             given["task"] = task
-        if session_at_work(self._context, draft.spawn.origin) and draft.spawn.origin.channel:
-            given["threading"] = "new"
-        return draft.but(spawn=Spawn.model_validate(dict(draft.spawn) | given))
+        return draft.but(spawn=self._placed(Spawn.model_validate(dict(draft.spawn) | given)))
+
+    async def _joining(self, spawn: Spawn) -> Spawn:
+        platform, user = self._context.platform, spawn.speaker.user
+        if isinstance(platform, HasConversations) and not await platform.can_read(user, spawn.origin):
+            raise Refused("Pinard is not in this private thread. Mention it here, with the task.")
+        return self._placed(spawn.but(threading="joined"))
+
+    def _placed(self, spawn: Spawn) -> Spawn:
+        """A thread has room for one live session, so another gets a root of its own in the channel."""
+        if not (spawn.origin.channel and session_at_work(self._context, spawn.origin)):
+            return spawn
+        if spawn.private:
+            raise Refused("An agent is already at work in this thread. Start another outside it.")
+        return spawn.but(threading="new")
 
     async def _take_up(self, call: Call, offered: str) -> Draft:
         """The draft behind a button. It keeps its id, so that two clicks start one session."""

@@ -115,7 +115,9 @@ def transcript(kept: Excerpt, names: Mapping[str, str], left_out: Sequence[str])
 
 def _block(entry: Entry, names: Mapping[str, str]) -> str:
     message = entry.message
-    name = "Pinard" if message.own else names.get(message.speaker.user) or message.author or "Someone"
+    # One webhook can post under many names.
+    given = (message.from_bot and message.author) or names.get(message.speaker.user) or message.author
+    name = "Pinard" if message.own else given or "Someone"
     remarks = ", ".join(filter(None, ("a bot" if message.from_bot else "", entry.remark)))
     return f"{' '.join(name.split())[:80]}{f' ({remarks})' if remarks else ''}:\n{_body(message)}"
 

@@ -106,8 +106,7 @@ def parse_reply(
     A message with `stop` among its values is to be sent after an interrupt.
     """
     if prefix := _PREFIX.match(text):
-        question = text[prefix.end() :].lstrip()
-        return Request("btw", session, text=question) if prefix[1].lower() == "btw" else None
+        return None if is_aside(text) else Request("btw", session, text=text[prefix.end() :].lstrip())
     if bare(text).strip("_…;").lower() == "stop":
         return Request("interrupt", session)
     if (stop := _STOP.match(text)) and (then := text[stop.end() :]):
@@ -120,7 +119,8 @@ def parse_reply(
 
 
 def is_aside(text: str) -> bool:
-    return parse_reply(text, "") is None
+    prefix = _PREFIX.match(text)
+    return bool(prefix and prefix[1].lower() == "aside")
 
 
 def is_courtesy(text: str) -> bool:

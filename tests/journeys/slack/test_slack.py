@@ -48,7 +48,7 @@ async def test_text_crosses_slack_as_typed_and_whole_even_with_no_reactions(slac
     slack.scopes.discard("reactions:write")
     root = await spawn(slack, "a && b <c>")
     await site.prompted("a && b <c>")
-    await slack.say(LEAD, "<@U0OPERATOR> says &lt; at https://x.example/?a=1&b=2", thread=root)
+    await slack.say(LEAD, "so <@U0OPERATOR> says &lt; at https://x.example/?a=1&b=2", thread=root)
     await site.prompted("@operator says &lt; at https://x.example/?a=1&b=2")
     await problem(site, "reactions:write")
 

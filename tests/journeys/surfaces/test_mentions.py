@@ -195,6 +195,22 @@ async def test_a_linked_message_is_brought_only_if_the_asker_and_the_channel_may
     brought = [[c for c in ("C0OPEN", "C0OURS", "C0THEIRS") if f"said in {c}" in p] for p in site.prompts]
     assert brought == [["C0OPEN"], ["C0OPEN", "C0OURS"]]
 
+    [public] = (one for one in site.view.live(Session).values() if not one.private)
+    await say(chat, f"send {public.id} and this: {links[1]}", channel=slack.dm(user))
+    assert "said in" not in await site.prompted("and this")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("chat", ["discord"], indirect=True)
+async def test_spawn_in_a_private_thread_stays_in_it(chat, site):
+    thread = await chat.fake.start_thread(chat.user, "Ours", private=True)
+    await chat.fake.command(chat.user, "spawn", thread=thread, project="api", task="The takeover")
+    await chat.told("not in this private thread")
+    await say(chat, "@pinard help", thread=thread)
+    await chat.fake.command(chat.user, "spawn", thread=thread, project="api", task="The takeover")
+    await under(chat, thread, "echo: The takeover")
+    assert not [message for message in chat.fake.messages() if "takeover" in message]
+
 
 @pytest.mark.long
 @only_slack

@@ -40,7 +40,7 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.limits import MB
-from pinard_core.model.names import pick_by_part
+from pinard_core.model.session_names import pick_session
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Origin, Session, names_conductor, workers_in
 from pinard_core.model.text import headline, plural
@@ -172,7 +172,8 @@ class Terminal:
         live = self._threads.intersection(self._workers())
         if not part and len(live) != 1:
             raise UsageError("The session is missing. Type: /in SESSION")
-        return pick_by_part("session", part, live, self._threads) if part else live.pop()
+        titled = {name: self._view.current(Session, name) for name in live}
+        return pick_session(part, titled, dict.fromkeys(self._threads)) if part else live.pop()
 
     def _enter(self, session: str) -> None:
         self._thread = session

@@ -18,7 +18,7 @@ from pinard_core.features.remote.model import InviteHost
 from pinard_core.host import membership
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.hosts import MOST_NAMES, MOST_SLOTS, Capacity
-from pinard_core.model.names import check_name, pick_by_part
+from pinard_core.model.names import check_name
 from pinard_core.system.service import serve
 
 _folder_option = click.option(
@@ -100,10 +100,11 @@ def attach(session: str, folder: Path | None) -> None:
     """On a host: open the tmux pane of one of its sessions."""
     from pinard_core.host.hosted_sessions import saved_sessions
     from pinard_core.host.local import LocalHost
+    from pinard_core.model.session_names import pick_session
 
     home = membership.find(folder)
-    held = saved_sessions(home)
-    argv = asyncio.run(LocalHost(home).attach_command(held[pick_by_part("session", session, held)].session))
+    held = {name: each.session for name, each in saved_sessions(home).items()}
+    argv = asyncio.run(LocalHost(home).attach_command(held[pick_session(session, held, {})]))
     os.execvp(argv[0], argv)
 
 

@@ -19,7 +19,7 @@ async def _revert(daemon: Daemon, change: Change, command: reverts.Revert, actor
         return Result(text=f"{other.id} is reverting that already.", session=other.id)
     options = SpawnOptions(actor.name, command.origin, parcelle=merged.parcelle, target=merged.target)
     session = await drafts.draft(daemon, merged.vigne, task, options)
-    change.save(session)
+    change.save(session := session.but(private=merged.private))
     order = InboxMessage(type=REVERT, message=task, sender=actor.name)
     change.send(session, order.but(commit=seen.head, merged_as=reverts.landing(merged, seen)))
     return Result(text=f"Starting {session.id}, to revert !{seen.number}.", session=session.id)
