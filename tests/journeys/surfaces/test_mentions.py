@@ -240,3 +240,16 @@ async def test_spawn_in_a_colleagues_direct_message_or_a_group_gives_a_thread_th
     )
     assert (await titled(site, "footer.py:3 fails")).private
     await chat.until(lambda: slack.find(f"fails, {title}", button="Kill"))
+
+
+@pytest.mark.long
+async def test_the_revert_of_a_private_session_is_private(chat, site, system):
+    task = f"api: the {chat.surface} buyout\n!commit {chat.surface}-buyout.txt one"
+    await say(chat, task, channel=chat.fake.dm(chat.user))
+    session = await titled(site, "buyout")
+    await site.decide(await site.ask("needs_approval", lambda ask: ask.session == session.id), "approve")
+    await site.session(session.id, state="done")
+    revert = (await site.pinard("revert", chat.surface, "buyout")).out.strip()
+    assert (await site.session(revert)).private
+    await chat.until(lambda: chat.fake.find("Revert", button="Kill"))
+    assert not [m for fake in (system.slack, system.discord) for m in fake.messages() if "buyout" in m]

@@ -19,7 +19,11 @@ async def _revert(daemon: Daemon, change: Change, command: reverts.Revert, actor
         return Result(text=f"{other.id} is reverting that already.", session=other.id)
     options = SpawnOptions(actor.name, command.origin, parcelle=merged.parcelle, target=merged.target)
     session = await drafts.draft(daemon, merged.vigne, task, options)
-    change.save(session := session.but(private=merged.private))
+    if merged.private:
+        # Its task names the private one's, so it is shown where that was.
+        place = merged.origin.but(message="")
+        session = session.but(private=True, origin=place, threading="joined" if place.thread else "new")
+    change.save(session)
     order = InboxMessage(type=REVERT, message=task, sender=actor.name)
     change.send(session, order.but(commit=seen.head, merged_as=reverts.landing(merged, seen)))
     return Result(text=f"Starting {session.id}, to revert !{seen.number}.", session=session.id)
