@@ -269,6 +269,10 @@ async def _revert(call: Call) -> None:
 async def _give(call: Call) -> None:
     """Give the daemon the command. Its answer is not repeated in a thread that will show the outcome."""
     context, request, said = call.context, call.request, isinstance(call.incoming, Message)
+    if "session" in request.values and not isinstance(call.incoming, Click):
+        # Or words of a title could hit a private session that the speaker has never heard of.
+        named = await context.view.session(request.session)
+        require_sight(context.view, call.actor, named, call.incoming.origin)
     in_thread = said and in_chat(context) and context.notes.session_at(call.incoming.origin) == request.target
     if not (request.verb in _SHOWN_IN_THE_THREAD and (call.from_card or in_thread)):
         await call.give()

@@ -7,6 +7,7 @@ from pinard_bot.model.conversation import has_material
 from pinard_bot.model.grammar import parse_action, parse_command, parse_task
 from pinard_bot.model.intent import Known, is_courtesy, mistaken_task, parse_mention, parse_reply, task_in
 from pinard_bot.model.platform import Click, Command, Incoming, Message, Shortcut, SpawnForm, Stop
+from pinard_bot.model.privacy import may_see
 from pinard_bot.outbound.context import Context
 from pinard_core.client.request import Request
 from pinard_core.features.conductors.model.consulting import regisseur_among
@@ -37,7 +38,7 @@ async def request_in(context: Context, incoming: Incoming, session: str) -> Requ
         case Message():
             return _mention(context, incoming)
         case Command():
-            known = _known(context, incoming.origin)
+            known = _known(context, incoming)
             return parse_command(incoming.text, known.bound, known.projects)
         case Click():
             return parse_action(incoming.action, incoming.text)
@@ -61,7 +62,7 @@ def task_instead(context: Context, incoming: Incoming) -> Request | None:
     )
     if is_reply or not (isinstance(incoming, Command | Message) and in_chat(context)):
         return None
-    task = mistaken_task(incoming.text, _known(context, incoming.origin))
+    task = mistaken_task(incoming.text, _known(context, incoming))
     return parse_task(task) if task.strip() else None
 
 
@@ -73,7 +74,7 @@ def session_at_work(context: Context, origin: Origin) -> Session | None:
 
 
 def _mention(context: Context, message: Message) -> Request:
-    known, text = _known(context, message.origin), message.text
+    known, text = _known(context, message), message.text
     if command := parse_mention(text, known):
         return command
     if message.direct and known.regisseur and (text.strip() or message.files or message.material):
@@ -84,7 +85,7 @@ def _mention(context: Context, message: Message) -> Request:
 
 
 async def _reply(context: Context, message: Message, name: str) -> Request | None:
-    view, known = context.view, Known() if context.local else _known(context, message.origin)
+    view, known = context.view, Known() if context.local else _known(context, message)
     session = await retry_forever(partial(view.get, Session, name))
     if session and session.origin == message.origin:
         # It is the session's task, heard again.
@@ -116,13 +117,15 @@ def _only_greets(message: Message) -> bool:
     return is_courtesy(message.text) and not (message.files or message.material)
 
 
-def _known(context: Context, origin: Origin) -> Known:
-    directory, sessions = context.view.directory, context.view.live(Session)
+def _known(context: Context, incoming: Incoming) -> Known:
+    view, origin, actor = context.view, incoming.origin, context.identify(incoming.speaker)
+    directory = view.directory
+    sessions = {name: one for name, one in view.live(Session).items() if may_see(view, actor, one, origin)}
     return Known(
         projects=directory.vignes,
         bound=directory.bound.get(origin.surface, {}).get(origin.channel, ""),
         sessions=sessions,
-        asks=context.view.live(Ask),
+        asks=view.live(Ask),
         people=directory.people,
         regisseur=bool(regisseur_among(sessions.values())),
     )

@@ -135,9 +135,8 @@ async def test_buttons_ask_for_the_project_and_start_a_mistyped_command_once(cha
     assert len(site.view.live(Session)) == 2
 
     await site.pinard("kill", "cron", "job")
-    assert [session.title for session in site.view.live(Session).values() if not session.ending] == [
-        f"kill the {chat.surface} zombies in api"
-    ]
+    await site.view.until(lambda: len(site.view.live(Session)) == 1, PATIENCE)
+    assert await titled(site, "zombies")
 
 
 @pytest.mark.long
@@ -171,6 +170,8 @@ async def test_a_direct_message_is_a_task_that_no_wider_place_shows(chat, site, 
     session = await titled(site, "merger")
     await chat.until(lambda: chat.fake.find(f"echo: api: rename the {chat.surface} merger"))
     assert session.private
+    await (other := chat.as_person("operator")).command("kill", "merger")
+    await other.told("That session is private")
     assert not [m for fake in (system.slack, system.discord) for m in fake.messages() if "merger" in m]
 
 

@@ -40,8 +40,8 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card
 from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.limits import MB
-from pinard_core.model.session_names import pick_session
 from pinard_core.model.roles import Speaker
+from pinard_core.model.session_names import pick_session
 from pinard_core.model.sessions import Origin, Session, names_conductor, workers_in
 from pinard_core.model.text import headline, plural
 

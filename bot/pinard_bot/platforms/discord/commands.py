@@ -93,6 +93,8 @@ def _typed(parameter: Parameter, value: str) -> str:
         return parameter.usage
     if parameter.kind in ("words", "numbers"):
         value = ",".join(value.replace(",", " ").split())
+    elif parameter.name == "session" and " " in (words := value.partition(_MEANS)[0].strip(f" {QUOTES}")):
+        value = f'"{words}"'
     elif parameter.kind in ("word", "number"):
         # A pasted command has a choice's caption for its value. A space would start the next argument.
         value = "-".join(value.partition(_MEANS)[0].split())
