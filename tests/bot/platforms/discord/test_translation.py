@@ -45,7 +45,7 @@ def test_every_verb_is_there_once_within_discords_limits():
             {"text": "go on", "session": "api-x1 · Fix the login"},
             Request("send", "api-x1", text="go on"),
         ),
-        ("send", {"session": "api x1", "text": "go"}, Request("send", "api-x1", text="go")),
+        ("send", {"session": "api x1", "text": "go"}, Request("send", "api x1", text="go")),
         ("decide", {"option": "allow", "ask": "k3"}, Request("decide", "k3", "allow")),
     ],
 )
