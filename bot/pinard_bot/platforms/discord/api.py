@@ -15,12 +15,17 @@ from pinard_bot.platforms.discord.settings import API_URL, PERMISSIONS, WHERE_TO
 from pinard_core.model.errors import PinardError
 
 # Discord's own codes.
-ACKNOWLEDGED, ARCHIVED, HAS_THREAD, NO_PERMISSION = 40060, 50083, 160004, 50013
-_NO_CHANNEL, _NO_MESSAGE, _NO_ACCESS, _NOT_OURS, _LOCKED = 10003, 10008, 50001, 50005, 160005
+ACKNOWLEDGED, HAS_THREAD, NO_PERMISSION = 40060, 160004, 50013
+_NO_CHANNEL, _NO_MESSAGE, _NO_ACCESS = 10003, 10008, 50001
+_NOT_OURS, _ARCHIVED, _LOCKED = 50005, 50083, 160005
 
 BAD_TOKEN = f"Discord does not accept {TOKEN}. {WHERE_TO_GET}"
 _CALL_SECONDS, _HISTORY_SECONDS = 15, 120
 Json = dict[str, Any]
+
+
+class _Archived(Closed):
+    """A post reopens an archived thread by itself, so for a post this means that it is locked too."""
 
 
 @contextlib.asynccontextmanager
@@ -56,6 +61,8 @@ def _failure(what: str, error: discord.HTTPException) -> PinardError:
         return Gone(f"{refused}: there is no such channel. Check chat.discord.channel in vignes.yaml.")
     if error.code == _NO_MESSAGE:
         return Gone(f"{refused}: the message was deleted.")
+    if error.code == _ARCHIVED:
+        return _Archived(f"{refused}: the thread is archived or locked.")
     if error.code == _LOCKED:
         return Closed(f"{refused}: the thread is locked.")
     if error.code == _NOT_OURS:
@@ -91,20 +98,13 @@ class Api:
     async def post(self, channel: str, message: Json) -> str:
         """Post a message, and return its id. That reopens an archived thread, unless it is locked."""
         what, request = f"post in channel {channel}", "POST /channels/{channel_id}/messages"
-        try:
-            return str((await self.call(what, request, message, channel_id=channel))["id"])
-        except Declined as error:
-            if error.code == ARCHIVED:
-                raise Closed(f"Discord refused to {what}: the thread is locked.") from None
-            raise
+        return str((await self.call(what, request, message, channel_id=channel))["id"])
 
     async def change(self, what: str, request: str, body: object = None, **ids: str) -> None:
         """A call about an existing message, which Discord refuses while its thread is archived."""
         try:
             await self.call(what, request, body, **ids)
-        except Declined as error:
-            if error.code != ARCHIVED:
-                raise
+        except _Archived:
             reopen = "PATCH /channels/{channel_id}"
             try:
                 await self.call("reopen a thread", reopen, {"archived": False}, channel_id=ids["channel_id"])

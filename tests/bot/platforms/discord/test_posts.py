@@ -1,7 +1,7 @@
 import pytest
 
 from pinard_bot.model.cards import said
-from pinard_bot.model.platform import Gone, Post, Rejected, SlowDown, TryAgain
+from pinard_bot.model.platform import Closed, Gone, Post, Rejected, SlowDown, TryAgain
 from pinard_bot.platforms.discord.embeds import CARD_CHARACTERS
 from pinard_core.model.cards import Button, Card, Part
 
@@ -85,6 +85,7 @@ async def test_opening_a_thread_is_safe_to_repeat_and_a_refusal_is_reported(serv
         (503, 0, TryAgain, "503"),
         (401, 0, Rejected, "DISCORD_TOKEN"),
         (403, 50001, Rejected, "Invite the bot"),
+        (400, 50083, Closed, "locked"),
         (404, 10003, Gone, "no such channel"),
     ],
 )
