@@ -29,7 +29,7 @@ KNOWN = Known(projects=("api", "web"), sessions=SESSIONS, asks=["4f00aa11"], peo
         "handoff 3f9c codex mind the tests", "decide 4f allow", "snooze 4f00aa11 2h", "freeze", "freeze api",
         "bind off", "cost person today", "audit who=sam since=2d", "audit sam", "grants revoke 3fa1",
         "person add sam <@U1> operator", "schedule pause deps", "schedule add deps api @daily Update the lot",
-        "parcelle create auth", "claim ABCD-1234-EFGH", "ask what is stuck?",
+        "parcelle create auth", "claim ABCD-1234-EFGH", "ask what is stuck?", "watch", "watch off",
     ],
 )  # fmt: skip
 def test_a_mention_that_is_all_one_command_is_that_command(text):
@@ -52,11 +52,12 @@ def test_a_mention_that_is_all_one_command_is_that_command(text):
         "handoff logic is broken", "next button does nothing", "dashboard is slow", "stop using mocks",
         "run api tests", "start the migration", "list users by name", "spawn a thread for each upload",
         "btw, what’s stuck?", "grants expire too early", "merges fail on Fridays", "find api leaks",
+        "watch out for nulls", "watch api for leaks", "compact the logs",
     ],
 )  # fmt: skip
 def test_ordinary_english_is_a_task(text):
     assert parse_mention(text, KNOWN) is None
-    assert mistaken_task(text, KNOWN) == text
+    assert (mistaken_task(text, KNOWN), mistaken_task(text, KNOWN, mention=True)) == (text, "")
 
 
 @pytest.mark.parametrize(("text", "session"), [("kill cron job", CRON), ("undo login", LOGIN)])

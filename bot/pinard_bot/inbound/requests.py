@@ -62,7 +62,7 @@ def task_instead(context: Context, incoming: Incoming) -> Request | None:
     )
     if is_reply or not (isinstance(incoming, Command | Message) and in_chat(context)):
         return None
-    task = mistaken_task(incoming.text, _known(context, incoming))
+    task = mistaken_task(incoming.text, _known(context, incoming), mention=isinstance(incoming, Message))
     return parse_task(task) if task.strip() else None
 
 

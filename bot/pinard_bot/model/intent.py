@@ -134,11 +134,14 @@ def task_in(text: str) -> str:
     return rest if word.lower() == "spawn" and not _has_prose(_words(rest)[:1]) else text
 
 
-def mistaken_task(text: str, known: Known) -> str:
-    """The task that a refused command may have been meant as. Empty if it was surely meant as a command."""
+def mistaken_task(text: str, known: Known, *, mention: bool = False) -> str:
+    """The task that a refused command may have been meant as. Empty if it was surely meant as a command.
+
+    A `mention` that reads as a task was taken for one, and was refused for another reason.
+    """
     word, rest = first_word(text)
     try:
-        return "" if parse_mention(text, known) else task_in(text)
+        return "" if parse_mention(text, known) or mention else task_in(text)
     except Unsure:
         return text
     except UsageError:

@@ -12,6 +12,7 @@ from tests.journeys.surfaces.team import ACCOUNTS, start, strictly
 from tests.standins import puppet
 from tests.standins.discord import FakeDiscord
 from tests.standins.slack import FakeSlack
+from tests.standins.slack.attachments import table
 from tests.support.site import PATIENCE, Site, eventually
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -254,3 +255,28 @@ async def test_the_revert_of_a_private_session_is_private(chat, site, system):
     assert (await site.session(revert)).private
     await chat.until(lambda: chat.fake.find("Revert", button="Kill"))
     assert not [m for fake in (system.slack, system.discord) for m in fake.messages() if "buyout" in m]
+
+
+@pytest.mark.long
+@only_slack
+async def test_a_table_slacks_stop_button_and_a_reply_after_the_merge_in_its_own_thread(chat, site, tmp_path):
+    slack, downloads = chat.fake, len(chat.fake.calls_to("download"))
+    await chat.receipt(await say(chat, "@pinard in api", "stranger", files={"a.txt": b"x"}), "failed")
+    assert len(slack.calls_to("download")) == downloads
+
+    rows = table([["plan", "price"], ["team", "49"]])
+    asked = await say(chat, f"@pinard use these in api\n!wait {tmp_path / 'never'}", attachments=[rows])
+    first = await titled(site, "use these")
+    assert "49" in await site.prompted("use these")
+    await chat.until(lambda: slack.statuses.get(asked.ts, [""])[-1] == "processing")
+    await slack.stop(chat.user, asked)
+    await site.session(first.id, last_turn="interrupted")
+
+    await say(chat, "!commit prices.txt 49", thread=asked)
+    await chat.click(await under(chat, asked, "", "Approve and merge"), "Approve and merge")
+    await site.session(first.id, state="done")
+    await say(chat, "Thanks!", thread=asked)
+    await chat.receipt(await say(chat, "Now in euros", thread=asked), "done")
+    await chat.receipt(await say(chat, "and rounded", thread=asked), "done")
+    [second] = site.view.live(Session).values()
+    assert (second.title, second.vigne, site.prompts[-1]) == ("Now in euros", "api", "and rounded")
