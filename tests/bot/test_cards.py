@@ -2,13 +2,16 @@ import re
 
 from pinard_bot.model import cards
 from pinard_bot.model.calling import asker_after, calls_asker
-from pinard_bot.model.cards import LiveTurn, event_card, help_card, session_card, status_card
+from pinard_bot.model.cards import event_card, help_card, session_card, status_card
 from pinard_bot.model.diff_cards import change_card, files_to_show
 from pinard_bot.model.fitting import size, whole_text
 from pinard_bot.model.grammar import parse_action
+from pinard_bot.model.progress_cards import LiveTurn
 from pinard_bot.model.vocabulary import VERBS
+from pinard_core.features.merges.model.words import noted, opened_card
 from pinard_core.model.diffs import ChangedFile, Diff, Line
-from pinard_core.model.events import Answer, AutoMerged, NeedsApproval, TurnEnded, TurnStarted
+from pinard_core.model.events import Answer, AutoMerged, MrOpened, NeedsApproval, TurnEnded, TurnStarted
+from pinard_core.model.forge import Checks, Pipeline, Snapshot
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Origin, Runtime, State, Status, Work
 from tests.support.records import a_session
@@ -95,6 +98,16 @@ def test_a_turn_s_end_is_told_only_if_it_needs_someone():
     assert told() is told(outcome="interrupted", more_queued=True) is None
     assert "Interrupted" in whole_text(told(outcome="interrupted"))
     assert verbs(told(outcome="failed", error="too long", context_full=True)) == ["compact"]
+
+
+def test_a_new_merge_request_is_told_only_with_a_reaction_s_message():
+    card = opened_card(
+        a_session(),
+        Snapshot(number=1, head="a", pipeline=Pipeline(checks=Checks.NONE), url="https://forge.example/1"),
+    )
+    assert event_card(MrOpened(card=card), a_session(), THREAD) is None
+    card = card.but(parts=noted(card.parts, "Tell QA."))
+    assert event_card(MrOpened(card=card), a_session(), THREAD) == card
 
 
 def test_whoever_asked_is_called_once_by_the_answer_or_by_what_their_commits_lead_to():

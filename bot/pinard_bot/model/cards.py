@@ -1,9 +1,6 @@
 """The bot's own wording. The daemon words asks, and what happens to merge requests."""
 
-from collections import deque
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import takewhile
+from collections.abc import Collection, Mapping, Sequence
 
 from pinard_bot.model.fitting import size
 from pinard_bot.model.grammar import PASS_ON
@@ -23,10 +20,9 @@ from pinard_core.model.events import (
     TurnEnded,
     TurnStarted,
 )
-from pinard_core.model.messages import Output
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Origin, Session, State, Status, Threading
-from pinard_core.model.text import clip, headline, plural, tail
+from pinard_core.model.text import clip, headline, plural
 from pinard_core.verbs import Verb
 
 _STATUSES: dict[Status, tuple[str, Tone]] = {
@@ -59,9 +55,6 @@ _JOINED = "Mention Pinard here to steer."
 _MOST_SESSIONS = 25
 # Room for the title, the footer and the lines that count what is left out.
 _STATUS_CAPTIONS = 200
-_MOST_STEPS = 3
-_MOST_ITEMS = 8
-_WORDS_KEPT = 4000
 
 
 def said(text: str, tone: Tone = "neutral") -> Card:
@@ -105,21 +98,6 @@ def session_card(session: Session, threading: Threading = "new") -> Card:
     )
     footer = f"{facts}\n{hint}".strip()
     return Card(title=session.title, tone=tone, parts=tuple(parts), buttons=_buttons(session), footer=footer)
-
-
-def with_progress(root: Card, progress: Card) -> Card:
-    """A root that carries its first turn's progress. Send now takes the place of Stop, as both interrupt."""
-    offered = {button.action: button for button in progress.buttons}
-    buttons = tuple(offered.get(button.action, button) for button in root.buttons)
-    footer = "\n".join((progress.footer, root.footer))
-    return root.but(parts=(*root.parts, *progress.parts), buttons=buttons, footer=footer)
-
-
-def with_send_now(progress: Card, session: str, queued: int) -> Card:
-    if not queued:
-        return progress
-    button = Button(label="Send now", action=f"interrupt:{session}")
-    return progress.but(buttons=(button,), footer=f"{progress.footer} · {plural(queued, 'message')} queued")
 
 
 def conductor_card(session: Session) -> Card:
@@ -245,48 +223,6 @@ def _meanings(verbs: Mapping[str, Verb]) -> str:
     return "\n".join(f"- `{usage(name)}` {verb.meaning}" for name, verb in verbs.items())
 
 
-@dataclass
-class LiveTurn:
-    """What a running turn has put out: its plan, its latest steps out of `count`, and its latest words."""
-
-    plan: str = ""
-    steps: deque[str] = field(default_factory=lambda: deque(maxlen=_MOST_STEPS))
-    count: int = 0
-    words: str = ""
-
-    def add(self, output: Output) -> None:
-        if output.kind == "plan":
-            self.plan = output.text
-        elif output.kind == "tool":
-            self.steps.append(output.text)
-            self.count += 1
-            self.words = ""
-        else:
-            self.words = (self.words + output.text)[-_WORDS_KEPT:]
-
-    def card(self, redact: Callable[[str], str]) -> Card:
-        # A plan says more than the calls do, so only the latest stands under it.
-        steps = list(self.steps)[-1:] if self.plan else self.steps
-        listed = "\n".join(f"• {headline(redact(step), 80)}" for step in steps)
-        texts = (_checklist(redact(self.plan)), listed, tail(redact(self.words).strip(), 300))
-        footer = f"Working… {plural(self.count, 'step')} so far" if self.count else "Working…"
-        return Card(tone="busy", parts=tuple(Part(text=text) for text in texts if text), footer=footer)
-
-
-def _checklist(plan: str) -> str:
-    """The plan or, of a long one, the stretch that is under way."""
-    items = [headline(line, 80) for line in plan.splitlines() if line.strip()]
-    done = len(list(takewhile(lambda item: item.startswith("✓"), items)))
-    start = max(0, min(done - 1, len(items) - _MOST_ITEMS))
-    later = len(items[start + _MOST_ITEMS :])
-    lines = (
-        start and f"✓ {start} earlier",
-        *items[start : start + _MOST_ITEMS],
-        later and f"and {later} more",
-    )
-    return "\n".join(line for line in lines if line)
-
-
 def btw_card(session: str, reply: BtwReply) -> Card:
     button = Button(label="Pass on as an instruction", action=f"{PASS_ON}:{session}:{reply.btw_id}")
     return Card(
@@ -319,12 +255,10 @@ def event_card(event: Event, session: Session, thread: Origin) -> Card | None:
             return _ending_card(event, session)
         case BtwReply(ok=True):
             return btw_card(session.id, event)
-        # The root links the merge request, and the merge card follows.
-        case MrOpened():
-            return None
-        # That checks pass after a merge is no news, unless a reaction has something to say of it.
-        case MainPipelinePassed() | TagPipelinePassed() if not (event.card and event.card.parts):
-            return None
+        case MrOpened() | MainPipelinePassed() | TagPipelinePassed():
+            # Routine news, and the root has the link. A reaction's message is the only plain text in it.
+            parts = event.card.parts if event.card else ()
+            return event.card if any(part.style == "text" for part in parts) else None
         case Told():
             return event.card
     return None

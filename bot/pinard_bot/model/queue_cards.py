@@ -78,7 +78,7 @@ def home_cards(entries: Sequence[Entry], actor: Actor, redact: Redact) -> list[C
 
 def _lines(entries: Sequence[Entry], redact: Redact) -> Part:
     asks = [entry.ask for entry in entries[:_HOME_LINES]]
-    facts = ((headline(redact(a.title)), a.session, f"ask {a.id}", a.handling.note) for a in asks)
+    facts = ((headline(redact(a.title)), redact(a.called), f"ask {a.id}", a.handling.note) for a in asks)
     lines = [" · ".join(filter(None, each)) for each in facts]
     more = len(entries) - len(asks)
     return Part(text="\n".join([*lines, *([f"And {more} more, on the dashboard."] if more else [])]))

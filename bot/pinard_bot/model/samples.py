@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
-from pinard_bot.model.cards import LiveTurn, btw_card, session_card, status_card
+from pinard_bot.model.cards import btw_card, session_card, status_card
 from pinard_bot.model.fitting import shorten
 from pinard_bot.model.platform import PostKind
+from pinard_bot.model.progress_cards import LiveTurn
 from pinard_core.features.merges.model.batches import MERGE_CARD
 from pinard_core.features.merges.model.words import approval_parts, merged_card
 from pinard_core.features.plans.model import Plan, Step

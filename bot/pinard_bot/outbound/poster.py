@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
-from typing import get_args
 
 from pinard_bot.model.cards import said
 from pinard_bot.model.fitting import reworded, shorten, split_card, whole_text
@@ -21,12 +20,12 @@ from pinard_bot.model.platform import (
     Platform,
     Post,
     PostKind,
-    ReceiptStatus,
     Rejected,
     TryAgain,
 )
 from pinard_bot.outbound.chat_state import ChatState, Shown, Thread
 from pinard_bot.outbound.outbox import Outbox, Urgency, retry
+from pinard_bot.outbound.receipts import Receipts
 from pinard_bot.outbound.tasks import Tasks
 from pinard_core.bus.problems import Problems
 from pinard_core.model.cards import Card, Part
@@ -47,8 +46,6 @@ _URGENCY: dict[PostKind, tuple[Urgency, Urgency]] = {
     "plan": (Urgency.ANSWER, Urgency.EDIT),
     "progress": (Urgency.PROGRESS, Urgency.PROGRESS),
 }
-_RECEIPTS = get_args(ReceiptStatus)
-_RECEIPTS_REMEMBERED = 2000
 # Our clock and the platform's may differ.
 _CLOCK_SLACK_SECONDS = 300
 _FAILURES_BEFORE_PROBLEM = 3
@@ -86,7 +83,7 @@ class Poster:
         self.redact = redact
         self.limits = platform.limits
         self._outbox = Outbox()
-        self._receipts: dict[Origin, ReceiptStatus] = {}
+        self.mark = Receipts(platform, self._outbox, tasks, problems).mark
         self._private: dict[str, list[Card]] = {}
 
     def posted(self, slot: Slot) -> Origin | None:
@@ -219,31 +216,6 @@ class Poster:
                 await retry(partial(arrival.answer, self._fitted(card)))
         except PinardError as error:
             log.warning("Could not answer %s: %s", arrival.speaker.user, error)
-
-    def mark(self, message: Origin, status: ReceiptStatus) -> None:
-        """Show a receipt. It only moves forward: a quick worker's `delivered` can beat our `queued`."""
-        known = self._receipts.get(message)
-        if not message.message or (known and _RECEIPTS.index(known) >= _RECEIPTS.index(status)):
-            return
-        self._receipts[message] = status
-        if len(self._receipts) > _RECEIPTS_REMEMBERED:
-            del self._receipts[next(iter(self._receipts))]
-        self._tasks.schedule(("receipt", message), partial(self._show_receipt, message, status))
-
-    async def _show_receipt(self, message: Origin, status: ReceiptStatus) -> None:
-        async def show() -> None:
-            if self._receipts.get(message, status) == status:
-                await self._platform.show_receipt(message, status)
-                self._problems.clear("receipts")
-
-        # A queue of their own: platforms limit reactions apart, and that pause must hold up no post.
-        queue = f"receipts {message.channel}"
-        try:
-            await retry(partial(self._outbox.call, queue, Urgency.EDIT, show))
-        except (Gone, TryAgain) as error:
-            log.info("A receipt was not shown: %s", error)
-        except Rejected as error:
-            self._problems.note("receipts", str(error))
 
     async def _land(
         self,

@@ -42,5 +42,7 @@ async def test_a_restart_gives_a_forgotten_session_no_new_thread():
     await notes.save(Mark(revision=1))
     view = SimpleNamespace(revision=9, live=lambda _: {}, get=get, ended_records=ended_records)
     home = Origin(surface="slack", channel="C1")
-    await Roots(SimpleNamespace(notes=notes, tasks=tasks, view=view, home=lambda *_: home)).start()
+    context = SimpleNamespace(notes=notes, tasks=tasks, view=view, place_of_root=lambda _: home)
+    context.poster = SimpleNamespace(redact=str)
+    await Roots(context).start()
     assert list(notes.of(Thread)) == ["recent"]

@@ -99,7 +99,7 @@ async def test_the_diff_and_a_shared_file_are_read_in_the_thread(chat, site):
 
     await site.does(thread.session, "echo later > three.txt")
     await chat.click(card, "View diff")
-    assert "three.txt" not in await chat.posted(thread, "Commit " + site.asks()[0].details.commit[:8])
+    assert "three.txt" not in await chat.told("Commit " + site.asks()[0].details.commit[:8])
 
     await chat.reply(thread, "!image")
     await chat.until(lambda: [f for m in chat.posts(thread) for f in m.files if f.content == puppet.PNG])

@@ -8,7 +8,8 @@ import asyncio
 from dataclasses import dataclass, field
 from functools import partial
 
-from pinard_bot.model.cards import LiveTurn, is_task, with_send_now
+from pinard_bot.model.cards import is_task
+from pinard_bot.model.progress_cards import LiveTurn, with_send_now
 from pinard_bot.outbound.chat_state import Shown
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot

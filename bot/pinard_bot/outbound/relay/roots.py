@@ -5,8 +5,9 @@ import logging
 from collections.abc import Callable
 from functools import partial
 
-from pinard_bot.model.cards import conductor_card, session_card, thread_status, with_progress
+from pinard_bot.model.cards import conductor_card, session_card, thread_status
 from pinard_bot.model.platform import HasStatus, Rejected, ThreadStatus
+from pinard_bot.model.progress_cards import with_progress
 from pinard_bot.outbound.chat_state import Heard, Mark, Shown, Thread, long_ago
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.outbox import retry

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from pinard_bot.model.cards import LiveTurn, event_card, is_task, said
+from pinard_bot.model.cards import event_card, is_task, said
 from pinard_bot.model.fitting import size, split_card
+from pinard_bot.model.progress_cards import LiveTurn
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.markup import card_html, empty, h, joined, moment
 from pinard_bot.web.pages.regions import Region, Rows

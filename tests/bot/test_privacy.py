@@ -1,0 +1,35 @@
+from types import SimpleNamespace
+
+from pinard_bot.model.privacy import may_see
+from pinard_core.features.history.model.digest import report
+from pinard_core.model.asks import Ask, Handling
+from pinard_core.model.record import utc_now
+from pinard_core.model.roles import Actor, Person, Role, Speaker
+from pinard_core.model.sessions import Origin
+from tests.support.records import a_session
+
+ROLES = {"ana": Role.OPERATOR, "bo": Role.OPERATOR, "lead": Role.APPROVER, "root": Role.ADMIN}
+PLACE = Origin(surface="discord", channel="1", thread="2")
+SESSION = a_session(private=True, started_by="ana", origin=PLACE.but(message="3"))
+
+
+def seeing(*asks, at=None, surface="discord"):
+    people = {name: Person(role=role) for name, role in ROLES.items()}
+    view = SimpleNamespace(live=lambda _: dict(enumerate(asks)), directory=SimpleNamespace(people=people))
+    actors = (Actor(name=n, role=r, speaker=Speaker(surface=surface, user=n)) for n, r in ROLES.items())
+    return {actor.name for actor in actors if may_see(view, actor, SESSION, at)}
+
+
+def test_a_private_session_is_for_its_starter_its_place_and_whoever_must_decide_for_it():
+    ask = Ask(id="a", kind="permission", session=SESSION.id, title="", created_at=utc_now())
+    assert seeing() == seeing(ask) == seeing(at=PLACE.but(thread="")) == {"ana"}
+    assert seeing(at=PLACE) == set(ROLES)
+    assert seeing(ask.but(handling=Handling(assignee="bo"))) == {"ana", "bo"}
+    assert seeing(ask.but(kind="needs_approval")) == {"ana", "lead", "root"}
+    assert seeing(surface="terminal") == {"ana", "root"}
+
+
+def test_a_digest_does_not_name_a_private_task():
+    sessions = [each.but(last_turn="failed") for each in (SESSION, a_session("api--api-public"))]
+    failed = report(sessions, [], "", (utc_now(), utc_now()), str).failed
+    assert {line.title for line in failed} == {"A private task", "Fix the login redirect"}
