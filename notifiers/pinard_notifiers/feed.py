@@ -22,6 +22,7 @@ from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.limits import backoff
 from pinard_core.model.notifications import Alert, Notification
 from pinard_core.model.record import Record, Stored, utc_now
+from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
 from pinard_core.plugins.protocols.notifier import Busy
 from pinard_core.plugins.target import Target
@@ -202,7 +203,7 @@ class Feed:
                 if not (alert := source.read(self.bus, message)):
                     continue
                 if self.settings.wants(alert := self.rank(alert)):
-                    await self.sender.deliver(alert)
+                    await self.sender.deliver(await self._shown(alert))
                 # Past unwanted news too, or a wider filter would replay it.
                 await self._save(after=self.cursor.after | {id: message.metadata.sequence.stream})
 
@@ -227,9 +228,15 @@ class Feed:
         if not (fresh := [alert for alert in alerts if alert.id not in self.cursor.asks.get(ask.id, ())]):
             return
         if wanted := list(filter(self.settings.wants, map(self.rank, fresh))):
-            await self.sender.deliver(news.summing_up(wanted), partial(self.view.current, Ask, ask.id))
+            alert = await self._shown(news.summing_up(wanted))
+            await self.sender.deliver(alert, partial(self.view.current, Ask, ask.id))
         told = self.cursor.asks | {ask.id: tuple(alert.id for alert in alerts)}
         await self._save(asks={id: ids for id, ids in told.items() if self.view.current(Ask, id)})
+
+    async def _shown(self, alert: Alert) -> Alert:
+        """Any target may have more readers than the place where a private session's task was given."""
+        session = alert.session and await retry_forever(partial(self.view.get, Session, alert.session))
+        return news.discreet(alert) if session and session.private else alert
 
     async def _save(self, **changes: object) -> None:
         self.cursor = self.cursor.but(**changes)

@@ -72,6 +72,11 @@ def of_ask(vignoble: str, ask: Ask) -> list[Alert]:
     return alerts
 
 
+def discreet(alert: Alert) -> Alert:
+    """A private session's alert, which says what kind of thing happened and no more."""
+    return alert.but(title=f"In a private session: {alert.event.replace('_', ' ')}", text="", url="")
+
+
 def ranked(config: Config, alert: Alert) -> Alert:
     """The alert with the priority that its vigne's reactions give it. An escalation stays urgent."""
     priority = config.vignes.get(alert.vigne, config).reactions.priority(alert.event)

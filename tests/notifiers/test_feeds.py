@@ -11,6 +11,7 @@ from pinard_core.config.plugins import NotifierSettings
 from pinard_core.features.issues.views import IssueComment
 from pinard_core.features.schedules.model import ScheduleEvent
 from pinard_core.model.asks import Ask, Nudge
+from pinard_core.model.cards import Card
 from pinard_core.model.events import MrMerged
 from pinard_core.model.notifications import Notification
 from pinard_core.model.record import utc_now
@@ -160,3 +161,13 @@ async def test_news_waits_for_a_missing_variable(bus, endpoint, env, running):
         await problems(bus, lambda found: "A_WEBHOOK is not set" in found.get("a", ""))
         env["A_WEBHOOK"] = url
         assert await endpoint.got("/a", "kept") == ["kept"]
+
+
+async def test_a_private_sessions_news_has_none_of_its_words(bus, endpoint, running):
+    session = a_session(private=True)
+    await bus.view.put(key(session.table, session.id, ended=False), session)
+    async with running(hooks("a")):
+        await bus.emit(session.address, MrMerged(card=Card(title="Merged the layoffs")))
+        await show(bus, an_ask("layoffs").but(id="1", session=session.id))
+        expected = ["In a private session: mr merged", "In a private session: permission"]
+        await eventually(lambda: sorted(endpoint.titles("/a")) == expected)

@@ -57,5 +57,6 @@ async def test_a_full_context_is_compacted_and_the_failed_turn_is_taken_up(rig, 
     assert (again.outcome, again.origin, again.summary) == ("finished", origin, "echo: > Mend the redirect")
     assert ("/compact" in rig.prompts, len(rig.calls("session/new"))) == (own_command, 2 - own_command)
     assert ("> The task" in puppet.prompts(rig.log)[-1]) != own_command
+    assert "# Working under Pinard" in puppet.prompts(rig.log)[-1]
     assert again.conversation == rig.calls("session/prompt")[-1]["sessionId"]
     assert not (await rig.turn("", type=COMPACT)).more_queued

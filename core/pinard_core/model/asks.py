@@ -197,6 +197,8 @@ class Ask(Stored):
     session: str = ""
     # The first release did not record it.
     session_title: str = ""
+    # As its session is.
+    private: bool = False
     vigne: str = ""
     # Where the turn that raised it began, for a conductor's ask or a plan. It is shown there.
     origin: Origin | None = None

@@ -67,6 +67,13 @@ class Conversation:
         self._transcript = transcript
         self._replay = Replay()
 
+    @property
+    def spoken_rules(self) -> str:
+        """The rules, for an agent that can be given them only in a message."""
+        profile = self._agent.profile
+        placed = profile.takes_system_prompt or profile.system_prompt_meta or profile.reads_rules_file
+        return "" if placed else self.rules
+
     async def open(self, earlier: str, in_hand: InboxMessage | None, *, short: bool = False) -> None:
         profile, rules = self._agent.profile, self.rules
         extras: Json = {"mcpServers": self._agent.mcp_servers if profile.takes_mcp else []}
@@ -77,8 +84,6 @@ class Conversation:
             placed = {key: placed}
         if meta := laid_over(profile.asking_meta, placed):
             extras["_meta"] = meta
-        if profile.takes_system_prompt or profile.system_prompt_meta or profile.reads_rules_file:
-            rules = ""
         # Only a load replays the history, which shows whether the message in hand had arrived.
         verb = next(filter(self._agent.can, ("load", "resume")), "")
         if not (earlier and verb and await self._load(verb, earlier, extras)):
@@ -89,7 +94,7 @@ class Conversation:
             return
         if self._replay.empty:
             past = (line for line in self._transcript if not in_hand or line.message != in_hand.id)
-            self.briefing = [text for text in (rules, prompts.recap(past, short=short)) if text]
+            self.briefing = [text for text in (self.spoken_rules, prompts.recap(past, short=short)) if text]
 
     async def start_afresh(self) -> None:
         """Go on in a new conversation, which gets a short account of this one."""

@@ -411,6 +411,9 @@ class Turns:
                 result, _ = await self._agent.prompt_aside(conversation.id, command, _COMPACT_SECONDS)
                 self._meter.add(result)
                 if result.get("stopReason") not in _STOP_REASONS:
+                    # A summary may have left them out.
+                    if (rules := conversation.spoken_rules) and rules not in conversation.briefing:
+                        conversation.briefing.insert(0, rules)
                     return "The conversation is compacted."
             except RpcError as error:
                 if failures.is_signed_out(error):

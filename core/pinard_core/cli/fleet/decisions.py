@@ -10,7 +10,14 @@ from pinard_core.client.output import say
 from pinard_core.features.attention.model import nothing_for_you, queue, yours
 from pinard_core.features.grants import views as grant_words
 from pinard_core.features.grants.model import Grant
-from pinard_core.features.merges.model.batches import entry, files_of, listing_mark, said_of, waiting
+from pinard_core.features.merges.model.batches import (
+    entry,
+    files_of,
+    listing_mark,
+    said_of,
+    unlisted,
+    waiting,
+)
 from pinard_core.model.asks import Ask
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
@@ -32,12 +39,14 @@ async def next(call: Call) -> None:
 async def merges(call: Call) -> None:
     if call.request.mark:
         await give(call)
-    elif found := waiting(await call.records(Ask)):
+    elif found := waiting(asks := await call.records(Ask)):
         mark = listing_mark(found)
-        text = "\n".join([*map(entry, found), f"To approve these: pinard merges {mark}"])
+        text = "\n".join(
+            [*map(entry, found), f"To approve these: pinard merges {mark}", unlisted(asks)]
+        ).strip()
         call.show({"mark": mark, "merges": [*map(_merge_entry, found)]}, text)
     else:
-        call.show({"mark": None, "merges": []}, "No merge request waits for approval.")
+        call.show({"mark": None, "merges": []}, unlisted(asks) or "No merge request waits for approval.")
 
 
 def _merge_entry(ask: Ask) -> dict[str, object]:

@@ -50,7 +50,7 @@ class Uploads:
             return {}
         usual = self._assignment.agent_env.get("TMPDIR", "")
         self._temporary = Path(
-            tempfile.mkdtemp(prefix="p", dir=usual if usual and Path(usual).is_dir() else "/tmp")
+            tempfile.mkdtemp(prefix="pinard-", dir=usual if usual and Path(usual).is_dir() else "/tmp")
         )
         return {"TMPDIR": str(self._temporary)}
 

@@ -34,6 +34,7 @@ def open_ask(
         kind=kind.name,
         session=session.id if session else "",
         session_title=session.title if session else "",
+        private=bool(session and session.private),
         vigne=session.vigne if session else details.vigne,
         origin=origin,
         title=title,

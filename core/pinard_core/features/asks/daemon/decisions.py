@@ -57,7 +57,7 @@ def cover(change: Change, lead: Ask, ask: Ask, line: str = "") -> bool:
     if not shared_cards.has_room(lead) or ask.covering or ask.kind != lead.kind or ask.id == lead.id:
         return False
     # Each would be shown in the other's place.
-    if any(session and session.private for session in map(change.find_session, (lead.session, ask.session))):
+    if lead.private or ask.private:
         return False
     # The card is in another thread, so whoever it does not call would never learn that they are wanted.
     if not set(audience_of(change, ask).first(ask)) <= set(audience_of(change, lead).first(lead)):

@@ -1,6 +1,6 @@
 """Approving several merge requests with one click, only as they were shown, and merging them in turn."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import accumulate
 from typing import Literal
 
@@ -68,7 +68,13 @@ def mark(ask: Ask) -> int:
 
 
 def waiting(asks: Iterable[Ask]) -> list[Ask]:
-    return sorted((ask for ask in asks if ask.kind == MERGE_CARD), key=mark)
+    """The cards that a listing shows and approves. Anyone may ask for one, so it has no private session's."""
+    return sorted((ask for ask in asks if ask.kind == MERGE_CARD and not ask.private), key=mark)
+
+
+def unlisted(asks: Iterable[Ask]) -> str:
+    count = sum(ask.kind == MERGE_CARD and ask.private for ask in asks)
+    return f"Not listed: {count} from private places. Approve each on its own card." if count else ""
 
 
 def shown_up_to(asks: Iterable[Ask], given: str) -> list[Ask]:
@@ -101,10 +107,10 @@ def entry(ask: Ask, *, with_id: bool = True) -> str:
     return "\n  ".join((f"{ask.session if with_id else ask.vigne}: {said_of(ask)}", *files_of(ask)))
 
 
-def listing_card(asks: Iterable[Ask], room: int) -> Card:
+def listing_card(asks: Collection[Ask], room: int) -> Card:
     """A listing of as many as fit: a card that was cut short would hide what its button approves."""
     if not (found := waiting(asks)):
-        return Card(title="No merge request waits for approval.")
+        return Card(title=unlisted(asks) or "No merge request waits for approval.")
     parts = [Part(style="code", text=entry(ask, with_id=False)) for ask in found]
     ends = accumulate(len(part.text) + _PART_CHARACTERS for part in parts[:_MOST_SHOWN])
     if not (shown := found[: sum(end <= room - _FRAME_CHARACTERS for end in ends)]):
@@ -116,7 +122,7 @@ def listing_card(asks: Iterable[Ask], room: int) -> Card:
         tone="attention",
         parts=tuple(parts[: len(shown)]),
         buttons=(Button(label=label, action=f"merges:{listing_mark(shown)}", tone="good"),),
-        footer=more,
+        footer=f"{more} {unlisted(asks)}".strip(),
     )
 
 
