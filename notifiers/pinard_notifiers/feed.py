@@ -235,7 +235,9 @@ class Feed:
 
     async def _shown(self, alert: Alert) -> Alert:
         """Any target may have more readers than the place where a private session's task was given."""
-        session = alert.session and await retry_forever(partial(self.view.get, Session, alert.session))
+        if not alert.session:
+            return alert
+        session = await retry_forever(partial(self.view.get, Session, alert.session))
         return news.discreet(alert) if session and session.private else alert
 
     async def _save(self, **changes: object) -> None:

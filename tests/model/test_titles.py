@@ -3,7 +3,7 @@
 import pytest
 
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.titles import titled, titled_card
+from pinard_core.model.titles import names_in, titled, titled_card
 from tests.support.records import a_session
 
 ID, PRIVATE = "api--api-1a2b3c", "api--api-4d5e6f"
@@ -35,15 +35,22 @@ SESSIONS = {
     ],
 )
 def test_an_id_becomes_a_title_unless_it_is_to_be_typed(text, read):
-    assert titled(text, SESSIONS.get) == read
+    assert titled(text, names_in(text, SESSIONS.get)) == read
 
 
 def test_a_private_sessions_title_is_never_told():
     text = f"{PRIVATE} is waiting. Stopping {PRIVATE}."
-    assert titled(text, SESSIONS.get) == text
-    assert titled(text, SESSIONS.get, in_answer=True) == "The session is waiting. Stopping the session."
+    assert titled(text, names_in(text, SESSIONS.get)) == text
+    assert (
+        titled(text, names_in(text, SESSIONS.get, in_answer=True))
+        == "The session is waiting. Stopping the session."
+    )
 
 
 def test_code_and_an_agents_words_stay_as_they_are():
     card = Card(parts=tuple(Part(style=style, text=ID) for style in ("text", "code", "markdown")))
-    assert [part.text for part in titled_card(card, SESSIONS.get).parts] == ["“Mend the redirect”", ID, ID]
+    assert [part.text for part in titled_card(card, names_in(ID, SESSIONS.get)).parts] == [
+        "“Mend the redirect”",
+        ID,
+        ID,
+    ]

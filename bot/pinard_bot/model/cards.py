@@ -23,6 +23,7 @@ from pinard_core.model.events import (
 from pinard_core.model.names import pick
 from pinard_core.model.sessions import Origin, Session, State, Status, Threading
 from pinard_core.model.text import clip, headline, plural
+from pinard_core.model.titles import titled
 from pinard_core.verbs import Verb
 
 _STATUSES: dict[Status, tuple[str, Tone]] = {
@@ -86,7 +87,7 @@ def session_card(session: Session, threading: Threading = "new") -> Card:
     words, tone = status_words(session)
     lines = [f"{words} · {session.vigne}", clip(session.detail or session.progress, 600)]
     if session.status is Status.WAITING:
-        lines += session.holds.values()
+        lines += (titled(sentence, session.names) for sentence in session.holds.values())
     if (request := session.merge_request) and request.seen.url:
         lines.append(f"Merge request: {request.seen.url}")
     parts = [Part(text="\n".join(filter(None, lines)))]

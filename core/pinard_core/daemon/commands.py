@@ -17,7 +17,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip, headline
-from pinard_core.model.titles import titled, titled_card
+from pinard_core.model.titles import titled
 from pinard_core.store.change import Change
 from pinard_core.system import disk_space, logs
 from pinard_core.verbs import on_laptop
@@ -112,8 +112,8 @@ async def carry_out(
     def conclude(change: Change, result: Result) -> Result:
         _audit(daemon, change, command, actor, result)
         if actor.speaker.surface not in _NEED_IDS:
-            card = result.card and titled_card(result.card, change.find_session)
-            result = result.but(text=titled(result.text, change.find_session, in_answer=True), card=card)
+            text = titled(result.text, change.names_in(result.text, in_answer=True))
+            result = result.but(text=text, card=result.card and change.titled(result.card))
         change.save(Served(id=_served_id(principal, command.id), result=result))
         change.answer(daemon.bus.subjects.result(principal, command.id), result)
         return result

@@ -19,6 +19,7 @@ from pinard_core.model.record import Record, Stored
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import clip
+from pinard_core.model.titles import own_words, titled_card
 
 
 class Handling(Record):
@@ -204,6 +205,8 @@ class Ask(Stored):
     origin: Origin | None = None
     title: str
     parts: tuple[Part, ...] = ()
+    # What people call the sessions that its words name. See `titles.py`.
+    names: dict[str, str] = {}
     # Its `Details`, as they are stored.
     about: dict[str, str] = {}
     # The labels of this ask's own buttons, which come before those of its kind.
@@ -232,6 +235,16 @@ class Ask(Stored):
     def called(self) -> str:
         """What people call its session."""
         return _called(self)
+
+    @property
+    def own_words(self) -> str:
+        """What Pinard wrote of it. An agent's request or question is shown exactly."""
+        by_agent = self.policy.in_turn or self.policy.is_question
+        return (
+            self.outcome
+            if by_agent
+            else own_words(Card(title=self.title, parts=self.parts, footer=self.outcome))
+        )
 
     @property
     def policy(self) -> Kind:
@@ -313,6 +326,10 @@ def decide(ask: Ask, actor: Actor, option: str, text: str, now: datetime) -> Ask
 
 
 def ask_card(ask: Ask) -> Card:
+    return titled_card(_card(ask), ask.names)
+
+
+def _card(ask: Ask) -> Card:
     if ask.ended:
         tone = ask.options[ask.decision.option].tone if ask.decision else "neutral"
         answer = (Part(label="Answer", text=clip(text, _ANSWER_SHOWN)),) if (text := answer_in(ask)) else ()

@@ -210,6 +210,8 @@ class Session(Stored):
     plan: str = ""
     # What keeps it waiting: a sentence for people under each cause's key.
     holds: dict[str, str] = {}
+    # What people call the sessions that those sentences name. See `titles.py`.
+    names: dict[str, str] = {}
     created_at: datetime
 
     state: State = State.NOT_STARTED

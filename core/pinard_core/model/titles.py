@@ -1,18 +1,20 @@
 """Calling sessions by their titles, in text that people read.
 
-The daemon words everything with ids, which the command line and conductors need. This is applied once, on the
-way to people.
+The daemon words everything with ids, which the command line and conductors need. They become titles on the
+way to chat: at once for a notice or an answer, and from a record's `names` when it is drawn.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from pinard_core.model.cards import Card, Part
+from pinard_core.model.cards import Card
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
 from pinard_core.verbs import VERBS
 
 Find = Callable[[str], Session | None]
+# What to say in place of each id.
+Names = Mapping[str, str]
 
 _TITLE_CHARACTERS = 50
 # An id stays where it is to be typed, and where it is part of a branch, a ref or a path.
@@ -27,30 +29,33 @@ def called(session: Session) -> str:
     return session.id if session.private else f"“{clip(session.title, _TITLE_CHARACTERS)}”"
 
 
-def titled(text: str, find: Find, *, in_answer: bool = False) -> str:
-    """The text with each session's id as its title. An answer about one private session needs neither."""
-    if "--" not in text:
-        return text
-    alone = in_answer and len({match["id"] for match in _ID.finditer(text) if match["id"]}) == 1
+def names_in(text: str, find: Find, *, in_answer: bool = False) -> dict[str, str]:
+    """Name the sessions in the text. An answer about one private session needs neither title nor id."""
+    ids = {match["id"] for match in _ID.finditer(text) if match["id"]} if "--" in text else set()
+    # A listing has the title beside the id already.
+    found = [each for each in map(find, ids) if each and f"{each.id}: {each.title[:20]}" not in text]
+    if in_answer and len(ids) == len(found) == 1 and found[0].private:
+        return {found[0].id: "the session"}
+    return {session.id: called(session) for session in found if not session.private}
 
-    def name(match: re.Match[str]) -> str:
-        if not match["id"] or match["verb"] in VERBS or not (session := find(match["id"])):
+
+def titled(text: str, names: Names) -> str:
+    def named(match: re.Match[str]) -> str:
+        if match["id"] not in names or match["verb"] in VERBS:
             return match[0]
-        # A listing has the title beside it already.
-        if text.startswith(f": {session.title[:20]}", match.end()):
-            return match[0]
-        opens = not match.start() or text.endswith(". ", 0, match.start())
-        nameless = "The session" if opens else "the session"
-        return (match["before"] or "") + (nameless if session.private and alone else called(session))
+        name, opens = names[match["id"]], not match.start() or text.endswith(". ", 0, match.start())
+        return (match["before"] or "") + (name[0].upper() + name[1:] if opens else name)
 
-    return _ID.sub(name, text)
+    return _ID.sub(named, text) if names else text
 
 
-def titled_parts(parts: tuple[Part, ...], find: Find) -> tuple[Part, ...]:
-    """Only plain text is Pinard's own. Code and an agent's Markdown stay as they are."""
-    return tuple(part.but(text=titled(part.text, find)) if part.style == "text" else part for part in parts)
+def own_words(card: Card) -> str:
+    """All of a card that is Pinard's own: not code, nor an agent's Markdown."""
+    return "\n".join((card.title, *(part.text for part in card.parts if part.style == "text"), card.footer))
 
 
-def titled_card(card: Card, find: Find) -> Card:
-    title, footer = titled(card.title, find), titled(card.footer, find)
-    return card.but(title=title, parts=titled_parts(card.parts, find), footer=footer)
+def titled_card(card: Card, names: Names) -> Card:
+    if not names:
+        return card
+    parts = tuple(p.but(text=titled(p.text, names)) if p.style == "text" else p for p in card.parts)
+    return card.but(title=titled(card.title, names), parts=parts, footer=titled(card.footer, names))

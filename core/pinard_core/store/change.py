@@ -1,9 +1,11 @@
 """A change to the records, together with all that must be published because of it."""
 
 from datetime import datetime
+from functools import partial
 from typing import Protocol, TypeVar
 
 from pinard_core.bus.subjects import Subjects
+from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card, Priority
 from pinard_core.model.commands import AuditEntry
 from pinard_core.model.events import Event, Notice, Told
@@ -11,7 +13,7 @@ from pinard_core.model.messages import Control, InboxMessage
 from pinard_core.model.notifications import Notification
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
-from pinard_core.model.titles import titled, titled_card
+from pinard_core.model.titles import names_in, own_words, titled, titled_card
 
 S = TypeVar("S", bound=Stored)
 
@@ -61,16 +63,23 @@ class Change:
         assert session, "sessions are never deleted"
         return session
 
-    def find_session(self, id: str) -> Session | None:
-        return self.get(Session, id)
+    def names_in(self, text: str, *, in_answer: bool = False) -> dict[str, str]:
+        return names_in(text, partial(self.get, Session), in_answer=in_answer)
+
+    def titled(self, card: Card) -> Card:
+        return titled_card(card, self.names_in(own_words(card)))
 
     def save(self, record: Stored) -> None:
+        if isinstance(record, Ask | Session):
+            words = record.own_words if isinstance(record, Ask) else " ".join(record.holds.values())
+            if (names := self.names_in(words)) != record.names:
+                record = record.but(names=names)
         if record != self.get(type(record), record.id):
             self.records[record.table, record.id] = record
 
     def emit(self, session: Session, event: Event) -> None:
         if isinstance(event, Told) and event.card:
-            event = event.but(card=titled_card(event.card, self.find_session))
+            event = event.but(card=self.titled(event.card))
         subject = self.subjects.agent(session.address, f"events.{event.type}")
         self.publish(subject, event.but(id=self._next_id(), project=session.vigne))
 
@@ -86,7 +95,7 @@ class Change:
 
     def notify(self, message: str, priority: Priority = "info") -> None:
         """Say something in the vignoble's own channels."""
-        text = titled(message, self.find_session)
+        text = titled(message, self.names_in(message))
         news = Notification(message=text, priority=priority, with_ids="" if text == message else message)
         self.publish(self.subjects.notifications(), news)
 

@@ -110,6 +110,6 @@ async def test_in_a_crowded_project_the_card_stands_in_the_channel(site, slack):
     fifth = await chat.spawn("Fifth\n!run echo crowded")
     card = await slack.until(lambda: next((m for m in slack.posts() if "Deny" in m.buttons), None))
     assert not card.thread_ts
-    assert fifth.session in card
+    assert "Fifth · ask" in card
     await chat.click(card, "Allow")
     assert "denied" not in (await site.event(fifth.session, Answer)).text

@@ -35,7 +35,7 @@ async def test_on_discord_a_card_is_shared_by_one_persons_sessions_and_is_snooze
     first = await chat.spawn(f"First\n{RUN}")
     await waiting(site, first.session)
     second = await chat.spawn(f"Second\n{RUN}")
-    await chat.posted(first, second.session, button="Allow all 2")
+    await chat.posted(first, "Second", button="Allow all 2")
 
     other = chat.as_person("operator")
     theirs = await other.spawn(f"Theirs\n{RUN}")

@@ -15,7 +15,7 @@ async def test_it_waits_without_a_slot_and_starts_from_the_merged_work(site):
     await site.up(max_workers=1)
     first = await site.spawn("!commit a.txt from-the-first")
     ran = await site.pinard("spawn", "api", "--after", first[-6:], "!do cat a.txt")
-    id, sentence = ran.out.strip(), "Waits for “!commit a.txt from-the-first” to merge."
+    id, sentence = ran.out.strip(), f"Waits for {first} to merge."
     assert sentence in ran.err
     await site.send(id, "sent while it waited")
     with pytest.raises(Refused, match=sentence):

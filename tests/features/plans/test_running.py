@@ -64,8 +64,7 @@ async def test_one_click_leads_to_three_merges_through_a_crash(site):
     plan = await plan_of(site, ask, lambda plan: not plan.starting)
     a, b, both = (step.session for step in plan.steps)
     await merge(site, a)
-    sentence = f"Waits for “{(await site.session(b)).title}” to merge."
-    await site.session(both, where=lambda s: list(s.holds.values()) == [sentence], launch=0)
+    await site.session(both, where=lambda s: list(s.holds.values()) == [f"Waits for {b} to merge."], launch=0)
     await merge(site, b)
     workspace = (await site.session(both, last_turn="finished", started_by="ana")).workspace
     assert site.git("status", "--porcelain", cwd=workspace) == "?? seen.txt"

@@ -76,7 +76,7 @@ async def test_a_slot_is_one_run_across_restarts_and_a_missed_one_is_backfilled_
     await site.stop()
     miss(site, "slow")
     await site.up()
-    assert "” is still working" in (await ask(site, "skipped", "slow")).parts[0].text
+    assert f"{first.session} is still working" in (await ask(site, "skipped", "slow")).parts[0].text
     go.touch()
     await site.session(first.session, state="done", reason="finished")
     assert (await site.closed(first)).outcome == "The run is over."

@@ -22,7 +22,6 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Origin, Session, Status
-from pinard_core.model.titles import titled_parts
 from pinard_core.plugins.protocols.scm import BranchChecks
 from pinard_core.store.change import Change, Records
 from pinard_core.system.service import woken
@@ -102,12 +101,7 @@ def gather(change: Change, incident: Incident) -> None:
     elif ask := change.live(Ask).get(incident.ask):
         ids = sorted(failure.id for failure in failures)
         ask = ask.with_details(Details(sessions=tuple(ids)))
-        change.save(
-            ask.but(
-                title=words.title(incident),
-                parts=titled_parts(words.parts(incident, ids), change.find_session),
-            )
-        )
+        change.save(ask.but(title=words.title(incident), parts=words.parts(incident, ids)))
 
 
 def mend(change: Change, incident: Incident) -> None:

@@ -10,7 +10,6 @@ from pinard_core.model.names import check_name, pick
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import headline
-from pinard_core.model.titles import called
 
 _KEY = "after:"
 
@@ -31,8 +30,8 @@ def waits_for(id: str, first: str, sessions: Mapping[str, Session]) -> bool:
     return first in reached[1:]
 
 
-def wait_sentence(first: Session) -> str:
-    return f"Waits for {called(first)} to merge."
+def wait_sentence(first: str) -> str:
+    return f"Waits for {first} to merge."
 
 
 def _lands_elsewhere(first: Session, then: Session) -> bool:
@@ -64,7 +63,7 @@ def waiting(session: Session, firsts: list[Session]) -> Session:
         check_targets(first, session, first.id)
         if why := obstacle(first, session):
             raise Refused(f"{why} Restore it first, or leave it out of --after.")
-    holds = {hold_key(first.id): wait_sentence(first) for first in firsts if not first.merged}
+    holds = {hold_key(first.id): wait_sentence(first.id) for first in firsts if not first.merged}
     return session.but(holds=session.holds | holds)
 
 

@@ -8,7 +8,6 @@ from pinard_core.model.cards import Part
 from pinard_core.model.messages import Control
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Origin, Session
-from pinard_core.model.titles import titled, titled_parts
 from pinard_core.store.change import Change
 
 
@@ -26,9 +25,6 @@ def open_ask(
     assert isinstance(details, kind.details)
     while change.get(Ask, id := secrets.token_hex(4)):
         pass
-    # What an agent asks is shown exactly.
-    if not (kind.in_turn or kind.is_question):
-        title, parts = titled(title, change.find_session), titled_parts(parts, change.find_session)
     ask = Ask(
         id=id,
         kind=kind.name,

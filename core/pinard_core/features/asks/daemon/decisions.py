@@ -14,7 +14,6 @@ from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.limits import check_message
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.text import plural
-from pinard_core.model.titles import titled
 from pinard_core.store.change import Change
 
 # Given an ask and a plain option. If it raises, it must have changed nothing.
@@ -87,7 +86,7 @@ def _decide_shown(change: Change, lead: Ask, actor: Actor, option: str, each: De
             change.audit(actor.name, actor.speaker.surface, "decide", ask.session, f"{id} {option}")
     also = [f"The same for {', '.join(done)}."] if done else []
     if also and (closed := change.get(Ask, lead.id)) and closed.ended:
-        change.save(closed.but(outcome=f"{closed.outcome} {titled(also[0], change.find_session)}"))
+        change.save(closed.but(outcome=f"{closed.outcome} {also[0]}"))
     return result.but(text=" ".join((result.text, *also, *left)), card=None) if others else result
 
 

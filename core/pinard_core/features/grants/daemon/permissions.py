@@ -18,7 +18,6 @@ from pinard_core.model.messages import InboxMessage
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, plural
-from pinard_core.model.titles import titled
 from pinard_core.store.change import Change
 
 _IN_THE_VIGNE = "always-vigne"
@@ -120,8 +119,7 @@ def _grant(change: Change, ask: Ask, decision: Decision, terms: Terms) -> None:
         grant = rules.by_pattern(grant, offered.patterns)
     settled = grant_words.settled(grants.give(change, grant, decision.surface))
     reach = grant_words.reach(grant) if settled or grant.patterns or terms != Terms("session", 0) else ""
-    outcome = " ".join(filter(None, (ask.outcome, reach, settled)))
-    change.save(ask.but(outcome=titled(outcome, change.find_session)))
+    change.save(ask.but(outcome=" ".join(filter(None, (ask.outcome, reach, settled)))))
 
 
 def _count(change: Change, ask: Ask, *, allowed: bool) -> None:

@@ -12,7 +12,6 @@ from pinard_core.model.cards import Part
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import Refused
 from pinard_core.model.sessions import Session
-from pinard_core.model.titles import called
 from pinard_core.store.change import Change
 
 
@@ -25,7 +24,7 @@ def named(daemon: Daemon, command: Spawn) -> list[Session]:
 def make_wait(change: Change, id: str, *, first: str) -> None:
     if waits_for(first, id, change.live(Session)):
         raise Refused(f"{first} already waits for {id}, so neither would ever go on.")
-    sessions.hold(change, id, hold_key(first), wait_sentence(change.session(first)))
+    sessions.hold(change, id, hold_key(first), wait_sentence(first))
 
 
 def _look(daemon: Daemon, change: Change) -> None:
@@ -47,7 +46,7 @@ def _follow(change: Change, first: Session, session: Session, ask: Ask | None) -
             open_ask(change, session, NOT_MERGED, title, parts, Prerequisite(first=first.id))
         return
     if ask:
-        change.save(ask.but(outcome=f"No longer needed: {called(first)} was restored."))
+        change.save(ask.but(outcome=f"No longer needed: {first.id} was restored."))
     if first.merged:
         sessions.release(change, session.id, hold_key(first.id))
 
