@@ -50,7 +50,8 @@ async def test_a_channel_gives_its_spawns_to_its_parcelle_and_shows_its_sessions
     await typed(LEAD, "parcelle create auth cuvee/auth", "auth is ready")
     await typed(LEAD, "parcelle bind auth", "you need the admin role")
     await typed("U0ADMIN", "parcelle bind auth", "join auth")
-    await typed(LEAD, "spawn api !say here", "auth--api-")
+    await slack.command(LEAD, "spawn api !say here", channel="C0AUTH")
+    await slack.until(lambda: slack.find("say here"))
     id = await site.spawn("!say elsewhere", parcelle="auth")
     assert (await slack.until(lambda: slack.find("say elsewhere"))).channel == "C0AUTH"
     await typed("U0VIEWER", "parcelles", "auth: 2 sessions · into cuvee/auth · slack:C0AUTH")
