@@ -22,7 +22,7 @@ from pinard_core.model.sessions import Origin, Session
 from pinard_core.system.files import write_through
 
 _HINT = (
-    "» An agent has the task. In the browser, allow its command, read its diff, "
+    "» An agent has the task. In the browser, answer what it asks, read its diff, "
     "and merge once the checks are green.\n  Ctrl-C here ends the demo."
 )
 

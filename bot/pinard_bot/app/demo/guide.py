@@ -1,5 +1,6 @@
 """What to tell the player after each card, and what the demo types when it plays alone."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pinard_bot.app.demo import sample
@@ -8,60 +9,53 @@ from pinard_bot.model.platform import Post
 from pinard_bot.platforms.console.drawing import Numbered
 from pinard_core.model.sessions import Session, State
 
-_SPAWN = f"spawn {sample.PROJECT} {sample.TASK}"
-_BTW = "btw what is wrong with the code?"
+_BTW = "btw is the split fair now?"
 
 
 class Step(NamedTuple):
     hint: str
-    line: str = ""
+    lines: Sequence[str] = ()
 
 
-OPENING = Step("Give an agent the task.", _SPAWN)
+OPENING = Step("Your team has met a bug. Mention Pinard, and an agent gets the thread.", [sample.MENTION])
 
 
 class Guide:
     def __init__(self) -> None:
         self._seen: set[str] = set()
-        # The open permission's Allow button, and its card.
-        self._allow, self._permission = "", ""
+        # What is left to do once the side question is answered.
+        self._after_btw: Step | None = None
 
     def after(self, post: Post, buttons: Numbered, session: Session | None) -> Step | None:
+        numbers = {button.label: str(number) for number, button in buttons}
         if post.kind == "ask":
-            return self._after_ask(post, {b.action.rpartition(":")[2]: str(number) for number, b in buttons})
-        actions = {button.action.partition(":")[0]: str(number) for number, button in buttons}
-        if PASS_ON in actions and self._first("btw") and self._allow:
-            return Step(
-                "That answer came from a fork, on the side. Now allow the command, or deny it.", self._allow
-            )
-        if post.kind == "root" and "restore" in actions:
-            return Step("The session has stopped. Bring it back, or spawn another.", actions["restore"])
-        if post.kind == "notice" and post.card.tone == "bad" and session and session.merge_request:
-            return Step("A red pipeline goes back to the agent by itself.") if self._first("red") else None
-        if (
-            post.kind == "notice"
-            and session
-            and not session.merge_request
-            and "Interrupted" in str(post.card)
-        ):
-            return Step("A reply sets the agent going again.", "carry on")
+            return self._after_ask(numbers) if numbers and self._first(post.key) else None
+        if any(button.action.startswith(f"{PASS_ON}:") for _, button in buttons):
+            step, self._after_btw = self._after_btw, None
+            return step
+        if post.kind == "root" and "Restore" in numbers:
+            return Step("The session has stopped. Bring it back, or start another.", [numbers["Restore"]])
+        if post.kind != "notice" or not session:
+            return None
+        if session.merge_request and post.card.tone == "bad" and self._first("red"):
+            return Step("Failed tests go back to the agent by themselves.")
+        if not session.merge_request and "Interrupted" in str(post.card):
+            return Step("A reply sets the agent going again.", ["carry on"])
         return None
 
-    def _after_ask(self, post: Post, options: dict[str, str]) -> Step | None:
-        if not options and post.key == self._permission:
-            self._allow = ""
-        if not (options and self._first(post.key)):
-            return None
-        if "approve" in options:
-            return Step("Green. The button merges exactly the commit on the card.", options["approve"])
-        if "run" in options:
-            return Step("With no sandbox here, the agent's code runs only once you agree.", options["run"])
-        if "allow" not in options:
-            return None
-        self._allow, self._permission = options["allow"], post.key
-        if "btw" not in self._seen and self._first("btw hint"):
-            return Step("The agent waits for permission. Before you decide, ask it a side question.", _BTW)
-        return Step("A number presses a button.", self._allow)
+    def _after_ask(self, numbers: dict[str, str]) -> Step | None:
+        if "Approve and merge" not in numbers:
+            hint = "With no sandbox on this machine, an agent's code runs only once you agree."
+            agree = numbers.get("Allow") or numbers.get("Run the checks")
+            return Step(hint, [agree]) if agree else None
+        merge = Step(
+            "Read the change. The other button merges exactly that commit.",
+            [numbers["View diff"], numbers["Approve and merge"]],
+        )
+        if not self._first("btw"):
+            return merge
+        self._after_btw = merge
+        return Step("The tests pass. Before you merge, ask a side question.", [_BTW])
 
     def _first(self, what: str) -> bool:
         known = what in self._seen

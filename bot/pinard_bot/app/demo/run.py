@@ -9,6 +9,7 @@ from rich.text import Text
 
 from pinard_bot.app.demo import browser, sample, stage
 from pinard_bot.app.demo.guide import OPENING, Guide, Step, dead_end
+from pinard_bot.app.demo.thread import TerminalInThread
 from pinard_bot.model.platform import Post
 from pinard_bot.platforms.console.drawing import Numbered, plain
 from pinard_bot.platforms.console.opening import following, keyboard_screen, talk
@@ -23,10 +24,7 @@ from pinard_core.model.sessions import Session
 from pinard_core.supervisor.run import supervised
 from pinard_core.system.processes import Finished
 
-_SCRIPTED = (
-    "The agent is scripted: it calls no model. It is set to ask before a command, which by default a "
-    "confined agent need not."
-)
+_SCRIPTED = "The agent is scripted: it calls no model."
 _SCRIPTED_SECONDS = 120
 _REAL_SECONDS = 900
 
@@ -86,7 +84,8 @@ async def _play(vignoble: Vignoble, screen: Screen, agent: str, auto: bool, web:
 async def _in_terminal(
     vignoble: Vignoble, bus: Bus, view: View, screen: Screen, auto: bool, seconds: float
 ) -> None:
-    terminal = Terminal(screen, view, stage.PLAYER)
+    terminal = TerminalInThread(screen, view, stage.PLAYER)
+    terminal.show_thread()
     leading = asyncio.create_task(_Tour(vignoble, screen, view, terminal, auto).lead(seconds))
     try:
         await talk(vignoble, bus, view, screen, terminal)
@@ -125,7 +124,7 @@ class _Tour:
             while True:
                 await self._outcomes.get()
                 if not _show_tests(self._screen, await stage.run_tests(self._vignoble)):
-                    self._take(Step("That is the whole job. Look around with help, or leave.", "/quit"))
+                    self._take(Step("That is the whole job. Look around with help, or leave.", ["/quit"]))
         try:
             if problem := await asyncio.wait_for(self._outcomes.get(), seconds):
                 raise PinardError(f"The demo failed. {problem}")
@@ -156,8 +155,9 @@ class _Tour:
 
     def _take(self, step: Step) -> None:
         hint = Text(f"» {step.hint}", "magenta")
-        if step.line and self._auto:
-            self._screen.typed.put_nowait(step.line)
-        elif step.line:
-            hint.append("\n  Type: ").append(step.line, "bold")
+        for number, line in enumerate(step.lines):
+            if self._auto:
+                self._screen.typed.put_nowait(line)
+            else:
+                hint.append("\n  Then: " if number else "\n  Type: ").append(line, "bold")
         self._screen.show(hint)

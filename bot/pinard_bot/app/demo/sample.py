@@ -3,6 +3,14 @@
 PROJECT = "sample"
 BRANCH = "main"
 TASK = "fix the failing test"
+MONITOR = "Monitor"
+# The thread that the demo opens on: who said what.
+THREAD = {
+    MONITOR: "A bill of 1001 cents was paid with 999",
+    "support": "It happens when three people split a bill.",
+    "on-call": "test_shares_add_up fails on main too.",
+}
+MENTION = "can you fix this @pinard?"
 TEST_COMMAND = "python3 -B -m unittest"
 CODE_FILE = "bill.py"
 TEST_FILE = "test_bill.py"

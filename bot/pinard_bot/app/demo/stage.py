@@ -106,9 +106,6 @@ async def lay_out(vignoble: Vignoble, agent: str) -> None:
         "default_branch": sample.BRANCH,
         "tests": {"command": sample.TEST_COMMAND},
     }
-    if agent == SCRIPTED:
-        # Confined, it would otherwise ask nothing, and the demo would show no permission.
-        vigne["permissions"] = "auto-edit"
     config = {"agent": agent, "agents": {SCRIPTED: {"command": command}}, "vignes": {sample.PROJECT: vigne}}
     vignoble.config_file.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
 

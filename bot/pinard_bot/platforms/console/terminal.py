@@ -6,7 +6,7 @@ import mimetypes
 import re
 import secrets
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -108,7 +108,7 @@ class Terminal:
         if line.kind == "quit" and (not self._questioning or typed.lstrip().startswith("/")):
             return False
         if incoming := await self._arrival(typed, line):
-            sent = self._sent[incoming.id] = _Sent(incoming, typed, _verb(incoming))
+            sent = self._sent[incoming.id] = _Sent(incoming, typed, _verb(incoming, self._threads))
             listener.received(incoming)
             if not sent.verb:
                 sent.answered.set()
@@ -134,7 +134,7 @@ class Terminal:
                 case "press":
                     return self._press(self.display.buttons.pressed(int(line.text)))
                 case "command":
-                    return Command(**self._envelope(), text=line.text)
+                    return self.outside_a_session(typed, line.text)
                 case "reply" | "say":
                     return self._reply(line.text, mentioned=line.kind == "reply")
                 case "file":
@@ -147,6 +147,10 @@ class Terminal:
                     self._thread = ""
                     self.display.remark("You are outside any thread.")
         return None
+
+    def outside_a_session(self, typed: str, words: str) -> Incoming:
+        """What a line that is not for a session's agent arrives as. `words` lacks any leading /pinard."""
+        return Command(**self._envelope(), text=words)
 
     def _envelope(self, thread: str = "") -> dict[str, Any]:
         id = secrets.token_hex(16)
@@ -277,7 +281,8 @@ class Terminal:
         # The line may be another terminal's, or a spawn, whose root card is its receipt.
         if (sent := self._sent.get(message.message)) and isinstance(sent.incoming, Message):
             # A side question's answer says how it went.
-            self.display.receipt(message.message, sent.text, status, lasting=sent.verb != "btw")
+            lasting = sent.verb not in ("btw", "spawn")
+            self.display.receipt(message.message, sent.text, status, lasting=lasting)
             if sent.verb != "btw":
                 sent.answered.set()
 
@@ -306,9 +311,11 @@ class Terminal:
         raise Rejected("The terminal has no forms. Type: spawn PROJECT TASK")
 
 
-def _verb(incoming: Incoming) -> str:
+def _verb(incoming: Incoming, sessions: Collection[str]) -> str:
     """What the shared grammar will make of it, which says what answer to expect. Empty if none is due."""
     if isinstance(incoming, Message):
+        if incoming.origin.thread not in sessions:
+            return "spawn"
         request = parse_reply(incoming.text, incoming.origin.thread, mentioned=incoming.mentioned)
         return request.verb if request else ""
     with contextlib.suppress(UsageError):

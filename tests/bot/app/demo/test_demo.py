@@ -105,14 +105,17 @@ def test_auto_merges_the_fix_and_keeps_the_folder(machine, confined):
     story = [
         "scripted",
         "FAILED",
-        "> spawn",
-        "] Allow",
-        "> btw",
-        "rounds",
+        f"> {sample.MENTION}",
+        sample.THREAD[sample.MONITOR],
         sample.FAIRNESS_TEST,
         "] Approve",
+        "> btw",
+        "+    share, left",
         ": OK",
     ]
+    assert ("] Deny" in out) is not confined
+    [conversation, *_] = sorted(machine.folder.glob("**/scripted/*.jsonl"), key=os.path.getsize, reverse=True)
+    assert sample.THREAD["support"] in conversation.read_text()
     assert re.search(".*".join(map(re.escape, story)), out, re.DOTALL), out
     assert max(map(len, out.split("\n"))) <= 80
     project = machine.folder / "my demo/sample"
@@ -150,7 +153,8 @@ def test_a_curious_player_still_reaches_the_merge_and_ctrl_c_leaves_nothing(mach
         play("spawn sample whatever you like", r"\] Allow")
         play("stop", "Type: carry on")
         deny = play("carry on", r"\[(\d+)\] Deny")[1]
-        changes = play(deny, r"(?s)You denied.*\[(\d+)\] Request changes")[1]
+        always = play(deny, r"(?s)You denied.*\[(\d+)\] Always in this session")[1]
+        changes = play(always, r"\[(\d+)\] Request changes")[1]
         approve = play(f"{changes}\nadd a poem", r"(?s)NOTES.md.*\[(\d+)\] Approve")[1]
         play(approve, r"(?s): OK.*Type: /quit")
         play("spawn sample again", "I only know")
@@ -195,6 +199,7 @@ def test_installed_outside_the_checkout(machine, source):
 
 @pytest.mark.long
 async def test_the_demo_is_played_in_the_browser(machine):
+    (machine.bin / "bwrap").symlink_to(shutil.which("bwrap"))
     with machine.start("--web") as process:
         try:
             link = (await asyncio.to_thread(read_until, process, r"http://\S+"))[0]
@@ -204,8 +209,7 @@ async def test_the_demo_is_played_in_the_browser(machine):
                 await page.goto(link)
                 await page.goto(link.partition("/sign-in")[0] + "/asks")
                 await connected(page)
-                for label in ("Allow", "Approve and merge"):
-                    await page.get_by_role("button", name=label, exact=True).click()
+                await page.get_by_role("button", name="Approve and merge", exact=True).click()
                 await asyncio.to_thread(read_until, process, r"(?s): OK.*whole job")
         finally:
             process.send_signal(signal.SIGINT)
