@@ -8,6 +8,7 @@ What several orders say is joined by line breaks. In TEXT, `\n` stands for a lin
     !stream N           says "0 ", "1 ", ... in N chunks
     !run CMD            asks, runs it by sh in its own process group, says the output or "denied"
     !do CMD             the same without asking
+    !quietly CMD        the same without asking, and says nothing
     !write PATH TEXT    asks, writes, says "wrote PATH" or "denied"
     !commit PATH TEXT   writes and commits without asking, says "committed PATH"
     !wait PATH          holds the turn until PATH exists or, if it is a FIFO, is written to
@@ -27,6 +28,7 @@ Each flag is also a variable: `--no-fork` is `PUPPET_NO_FORK=1`.
     --log=FILE          JSON lines {time, pid, cwd, method, params}: "start" (with env and argv), each
                         message from the client, and "response" for its answers to permission requests
     --state=DIR         where conversations are kept; by default beside the log, or in the temporary folder
+    --script=FILE       JSON {PHRASE: [ORDER]}: it obeys the orders of the first phrase that its prompt has
     --no-fork, --no-load
     --compacts          it advertises the command /compact
     --auth-required     session/new fails with -32000
@@ -50,6 +52,7 @@ from pinard_bot.app.demo.acp_agent import AUTH_REQUIRED, Agent, AgentError, Canc
 FLAGS = (
     "log",
     "state",
+    "script",
     "models",
     "no_fork",
     "no_load",
@@ -138,6 +141,9 @@ class Orders:
 
     def do(self, line):
         self.run(line, ask=False)
+
+    def quietly(self, line):
+        self._turn.run(line, ask=False)
 
     def write(self, rest):
         path, _, text = rest.partition(" ")
@@ -275,6 +281,9 @@ class Puppet(Agent):
         if error := _FAILING.get(None) or _FAILING.get(turn.session.id):
             raise AgentError(error)
         lines = turn.prompt.strip().split("\n")
+        if "script" in self._flags:
+            script = json.loads(Path(self._flags["script"]).read_text())
+            lines = next((orders for phrase, orders in script.items() if phrase in turn.prompt), lines)
         told = [line[1:].partition(" ") for line in lines if line.startswith("!")]
         if not told:
             turn.say(f"echo: {lines[-1]}")
