@@ -146,9 +146,8 @@ async def _may_appear(context: Context, place: Origin, here: Origin | None) -> b
     if here and (place.channel, place.thread) in ((here.channel, here.thread), (here.channel, "")):
         return True
     privacy = context.platform.privacy
-    if await retry(partial(privacy, place)) == "public":
-        return True
-    return here is not None and await retry(partial(privacy, here)) == "direct"
+    readers = await retry(partial(privacy, here)) if here else "public"
+    return readers == "direct" or (readers != "shared" and await retry(partial(privacy, place)) == "public")
 
 
 async def _names(context: Context, messages: Sequence[Message]) -> dict[str, str]:

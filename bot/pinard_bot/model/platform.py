@@ -175,7 +175,8 @@ EARLIER_RECEIPTS: dict[ReceiptStatus, tuple[ReceiptStatus, ...]] = {
     "failed": ("queued", "delivered"),
 }
 # Who can read a place: one person and the bot, those who were let in, or the whole workspace or server.
-Privacy = Literal["direct", "private", "public"]
+# A `shared` one is also read by people of another organisation.
+Privacy = Literal["direct", "private", "public", "shared"]
 ThreadStatus = Literal["working", "idle", "waiting", "ended"]
 PostKind = Literal["root", "ask", "progress", "answer", "notice", "plan"]
 

@@ -201,6 +201,10 @@ async def test_a_linked_message_is_brought_only_if_the_asker_and_the_channel_may
     await say(chat, f"send {public.id} and this: {links[1]}", channel=slack.dm(user))
     assert "said in" not in await site.prompted("and this")
 
+    slack.add_channel("C0CONNECT", shared=True, people=[user])
+    await say(chat, f"@pinard tell the customer in api: {links[0]}", channel="C0CONNECT")
+    assert "said in" not in await site.prompted("tell the customer")
+
 
 @pytest.mark.long
 @pytest.mark.parametrize("chat", ["discord"], indirect=True)

@@ -32,7 +32,11 @@ def place_in(url: str) -> Origin | None:
 
 def privacy_of(channel: Json) -> Privacy:
     """Who can read a conversation, from what `conversations.info` says of it."""
-    return "direct" if channel.get("is_im") else "private" if channel.get("is_private", True) else "public"
+    if channel.get("is_im"):
+        return "direct"
+    if channel.get("is_ext_shared"):
+        return "shared"
+    return "private" if channel.get("is_private", True) else "public"
 
 
 def is_in(channel: Json) -> bool:
