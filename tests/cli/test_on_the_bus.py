@@ -15,7 +15,6 @@ from pinard_core.model.health import Health
 from pinard_core.model.messages import Reply
 from pinard_core.model.sessions import State
 from pinard_core.store.disk import Disk
-from pinard_core.system.local_user import speaker
 from tests.support.records import NOW, a_session
 
 
@@ -110,7 +109,7 @@ async def test_an_answer_cannot_drive_the_terminal(run, bus):
 
 
 async def test_status_mine_lists_only_one_s_own_sessions(run, bus):
-    await show(bus, a_session("a", started_by=speaker().user), a_session("b", started_by="someone-else"))
+    await show(bus, a_session("a", started_by="lead"), a_session("b", started_by="someone-else"))
     assert [
         session["id"] for session in json.loads((await run("status", "mine", "--json")).out)["sessions"]
     ] == ["a"]

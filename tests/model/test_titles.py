@@ -54,3 +54,9 @@ def test_code_and_an_agents_words_stay_as_they_are():
         ID,
         ID,
     ]
+
+
+def test_a_title_never_holds_a_token_even_where_it_is_cut():
+    token = "ghp" + "_" + "a1" * 18
+    assert a_session(task=f"Rotate {token}").title == "Rotate [redacted]"
+    assert "ghp_" not in a_session(task=f"{'word ' * 13}{token}").title

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pinard_core.model.forge import Checks, Leak, MergeRequest
 from pinard_core.model.record import Record, Stored
-from pinard_core.model.text import headline
+from pinard_core.model.text import headline, without_tokens
 
 
 class Usage(Record):
@@ -309,7 +309,8 @@ class Session(Stored):
 
     @property
     def title(self) -> str:
-        return headline(self.subject or self.task)
+        # It goes into asks, notifications and merge requests. Cutting it first could hide a token's shape.
+        return headline(without_tokens(headline(self.subject or self.task, 400)))
 
     @property
     def thread_lines(self) -> list[str]:

@@ -17,7 +17,7 @@ async def test_a_commit_with_a_token_is_held_until_a_person_lets_exactly_it_go(s
     api = use_gitlab(site, gitlab)
     site.use_defaults()
     await site.up()
-    id = await site.spawn(f"{LEAK}\n!do git rm -q key.txt; git commit -qm 'Remove it'\n!commit a.txt A")
+    id = await site.spawn(f"Keys\n{LEAK}\n!do git rm -q key.txt; git commit -qm Remove\n!commit a.txt A")
     ask = await site.ask("secret")
     session = await site.session(id)
     assert "key.txt:1" in ask.parts[0].text and TOKEN[4:] not in ask.model_dump_json()

@@ -55,7 +55,7 @@ async def test_from_init_to_a_team_that_spawns(site, slack):
     assert "bound to api" in await answer(slack, "U0LEAD", "bind api")
     assert "Added sam" in await answer(slack, "U0LEAD", "person add <@U0SAM> operator")
     assert "admin role" in await answer(slack, "U0SAM", "person change sam admin")
-    await answer(slack, "U0SAM", "spawn fix the tests")
+    await slack.command("U0SAM", "spawn fix the tests")
     await site.prompted("fix the tests")
     assert "sam: operator" in await answer(slack, "U0SAM", "people")
     await answer(slack, "U0LEAD", "person remove sam")

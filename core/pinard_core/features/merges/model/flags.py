@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pinard_core.model.approvals import matching
 from pinard_core.model.diffs import ChangedFile, Line
 from pinard_core.model.forge import Flag
-from pinard_core.model.text import Redactor, clip
+from pinard_core.model.text import clip, without_tokens
 
 SECRET = "Likely secret"
 UNREAD = "Could not look"
@@ -36,11 +36,10 @@ _SECRET = re.compile(
     r"(?=[\w+/=!@#%-]{0,80}\d)(?=[\w+/=!@#%-]{0,80}[A-Za-z])[\w+/=!@#%-]{12,}+(?![(.\[])"
 )
 _HIDDEN = "[redacted]"
-_without_tokens = Redactor(())
 
 
 def masked(text: str) -> str:
-    return _SECRET.sub(_HIDDEN, _without_tokens(text))
+    return _SECRET.sub(_HIDDEN, without_tokens(text))
 
 
 def holds_secret(text: str) -> bool:
