@@ -9,6 +9,7 @@ from pinard_bot.outbound.poster import Slot
 from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.features.asks.model.reminders import nudge_card
 from pinard_core.features.conductors.model.consulting import unprompted
+from pinard_core.features.merges.model.words import AGENT_SAYS
 from pinard_core.model.asks import EACH, Ask, Nudge, ask_card
 from pinard_core.model.cards import Card
 from pinard_core.model.sessions import Origin, Session
@@ -97,7 +98,10 @@ class Asks:
         return session.started_by if session.origin.surface in session.threads else ""
 
     def _card(self, ask: Ask) -> Card:
-        return reworded(ask_card(ask), self._poster.redact)
+        card = ask_card(ask)
+        # The agent's whole answer is in the same thread.
+        parts = tuple(part for part in card.parts if part.label != AGENT_SAYS)
+        return reworded(card.but(parts=parts), self._poster.redact)
 
     def _draw(self, id: str, posted: bool) -> Card | None:
         ask = self._latest[id]

@@ -24,6 +24,7 @@ from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, first_few, plural, quoted, tail
 
+AGENT_SAYS = "The agent says"
 _MOST_FILES = 30
 _SUMMARY_ON_A_CARD = 200
 _LOG_ON_A_CARD = 1200
@@ -199,8 +200,7 @@ def approval_parts(session: Session, request: MergeRequest) -> tuple[Part, ...]:
         Part(label="Changes requested on the forge by", text=", ".join(seen.objectors)),
         *found.since,
         found.files or Part(text=""),
-        # Its whole answer is in the thread, just above.
-        Part(label="The agent says", style="markdown", text=_opening(masked(session.summary))),
+        Part(label=AGENT_SAYS, style="markdown", text=_opening(masked(session.summary))),
         *link_parts(seen),
     ]
     return tuple(part for part in parts if part.text)
