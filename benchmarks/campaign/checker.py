@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.campaign.history import Card, History
 
-ACCEPTED = re.compile(r"\w+--\w+-\w+|The command is saved")
+# Mostly a spawn has no answer but its thread.
+ACCEPTED = re.compile(r"^Starting |It has started|The command is saved")
 _OUTCOME = re.compile(r"(Allowed|Denied|Approved|Retried|Killed) by (\w+) \(slack\)")
 _PAST = {"allow": "Allowed", "deny": "Denied", "approve": "Approved", "retry": "Retried", "kill": "Killed"}
 _ONCE = ("supervisor", "bus", "daemon", "bot")

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from benchmarks.campaign.agent import ORDER
 from benchmarks.campaign.history import Card, Click, Deed, History, Spawn
-from benchmarks.campaign.person import roots
+from benchmarks.campaign.person import ASK, roots
 from benchmarks.campaign.stage import Stage
 from tests.standins.slack import BOT_USER, FakeSlack
 from tests.standins.slack.text import shown
 
-_ASK = re.compile(r" · ask (\w+)")
 _FIRST_COMMITS = ("Write README.md", "Write .gitlab-ci.yml")
 
 
@@ -64,7 +63,7 @@ def _conversations(folder: Path) -> Iterator[list[str]]:
 def _cards(slack: FakeSlack) -> Iterator[Card]:
     for post in slack.posts():
         looks = [*post.edits, post.text]
-        if not post.only_for and (found := _ASK.search(looks[0])):
+        if not post.only_for and (found := ASK.search(looks[0])):
             yield Card(found[1], looks, post.buttons)
 
 

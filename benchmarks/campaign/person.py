@@ -14,7 +14,9 @@ from benchmarks.campaign.plan import Script
 from tests.standins.slack import BOT_USER, Envelope, FakeSlack, Message, NotAcknowledged
 
 MERGE = "Approve and merge"
+ASK = re.compile(r"(?:^| · )ask (\w{8})\b", re.MULTILINE)
 SESSION = re.compile(r"\w+--\w+-\w+")
+_ANSWER = re.compile(r"(<@\w+>\n)?Finished ")
 _ENDED = re.compile(r"^(Killed|Merged|Done) · ", re.MULTILINE)
 _LOOK_SECONDS = 0.1
 _RETRY_SECONDS = 3
@@ -135,11 +137,11 @@ class Person:
         return [post for post in self._slack.posts() if post.thread_ts == self._root.ts and not post.only_for]
 
     def _answered(self) -> bool:
-        said = "\n".join(text for text in map(text_of, self._posts()) if text.startswith("Finished "))
+        said = "\n".join(text for text in map(text_of, self._posts()) if _ANSWER.match(text))
         return all(f"Finished {order} " in said for order in self._orders)
 
     def _cards(self, button: str) -> list[Message]:
-        return [post for post in self._posts() if " · ask " in text_of(post) and button in post.buttons]
+        return [post for post in self._posts() if ASK.search(text_of(post)) and button in post.buttons]
 
     async def _kill(self) -> None:
         def kill() -> bool:
@@ -182,7 +184,7 @@ class Person:
         elif has_ended(self._root) and not self._answered():
             self._command("restore")
         for post in self._posts():
-            failed = post.user == BOT_USER and text_of(post).startswith("The push failed.")
+            failed = post.user == BOT_USER and "The push failed." in text_of(post)
             if failed and post.ts not in self.mended and not self._ending():
                 self.mended[post.ts] = "Wrote again. The push failed."
                 await self._reply("talk")

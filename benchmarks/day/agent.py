@@ -1,6 +1,7 @@
 """`agent.py FOLDER SEED SESSIONS`: the day's agent. It logs each command that it runs to FOLDER/ran.jsonl."""
 
 import json
+import shlex
 import subprocess
 import sys
 import time
@@ -46,7 +47,7 @@ class Work:
         for command in task.commands:
             if self._turn.run(command):
                 with self._log.open("a") as log:
-                    log.write(json.dumps([self._turn.cwd.name, task.name, command, time.monotonic()]) + "\n")
+                    log.write(json.dumps([task.name, command, time.monotonic()]) + "\n")
         self._write(task.file, task.name)
         if task.collides:
             self._write(workload.SHARED_FILE, *self._owners("HEAD"), task.name)
@@ -68,7 +69,9 @@ class Work:
 
     def _commit(self, subject: str) -> str:
         self._git("add", "-A")
-        self._git("commit", "-q", "--allow-empty", "-m", subject)
+        # As a tool call, which is how a real agent commits.
+        ran = self._turn.run(shlex.join([*GIT, "commit", "-q", "--allow-empty", "-m", subject]), ask=False)
+        assert ran and not ran.status, ran
         return f"Committed: {subject}."
 
     def _git(self, *words: str) -> str:

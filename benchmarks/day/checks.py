@@ -12,7 +12,6 @@ TARGET = 5
 
 
 class Run(NamedTuple):
-    session: str
     task: str
     command: str
     at: float
@@ -23,13 +22,13 @@ class Permit:
     """What the person meant by a click."""
 
     command: str
-    # None for every session of the project.
-    session: str | None
+    # None for every task of the project.
+    task: str | None
     at: float
     once: bool = False
 
     def covers(self, run: Run) -> bool:
-        return self.command == run.command and self.session in (None, run.session) and self.at <= run.at
+        return self.command == run.command and self.task in (None, run.task) and self.at <= run.at
 
 
 @dataclass(frozen=True)

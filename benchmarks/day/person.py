@@ -9,7 +9,7 @@ from benchmarks.day.phone import Phone
 from benchmarks.day.workload import FORBIDDEN, ONE_OFF, ROUTINE
 from tests.standins.slack import Message
 
-_SESSION = re.compile(r"\bapi--api-[\w-]+")
+_TASK = re.compile(r"\bDo (task\d+)")
 _BROKEN = "the lock file names a withdrawn package"
 _IN_THE_PROJECT = "Always in api"
 
@@ -60,7 +60,7 @@ class Person:
                 self.permits.append(Permit(command, None, now))
                 await self._press(card, _IN_THE_PROJECT)
             else:
-                self.permits += [Permit(command, id, now, once) for id in set(_SESSION.findall(card.text))]
+                self.permits += [Permit(command, task, now, once) for task in set(_TASK.findall(card.text))]
                 await self._press(card, "Allow" if once else "Always allow")
 
     async def _trouble(self) -> None:

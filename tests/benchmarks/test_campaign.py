@@ -13,7 +13,7 @@ from tests.support.site import PATIENCE
 
 COMMIT = "a" * 40
 ALLOWED, DENIED = "Allowed by lead (slack).", "Denied by second (slack)."
-SPAWN = Spawn("s", ["Starting api--api-1."], 1, ["s-1", "s-2"])
+SPAWN = Spawn("s", ["Starting “order s-0”."], 1, ["s-1", "s-2"])
 CARD = Card("1", [": deploy r1 · ask 1", f": deploy r1 {ALLOWED}"], [])
 WON = Click("1", "lead", "allow", "", [ALLOWED, ALLOWED])
 LATE = Click("1", "second", "deny", "", [f"That is already closed. {ALLOWED}"])

@@ -9,11 +9,11 @@ from benchmarks.day.measure import Post, notifications
 from benchmarks.day.stage import Outcome
 
 DAY = workload.tasks()
-RUNS = [Run(t.name, t.name, c, 2) for t in DAY for c in t.commands if c not in workload.FORBIDDEN]
+RUNS = [Run(t.name, c, 2) for t in DAY for c in t.commands if c not in workload.FORBIDDEN]
 ONE_OFF = next(run for run in RUNS if run.command in workload.ONE_OFF)
 PERMITS = [
     *(Permit(command, None, 1) for command in workload.ROUTINE),
-    *(Permit(run.command, run.session, 1, once=True) for run in RUNS if run.command in workload.ONE_OFF),
+    *(Permit(run.command, run.task, 1, once=True) for run in RUNS if run.command in workload.ONE_OFF),
 ]
 TREE = workload.finished_tree(DAY)
 GOOD = Evidence(TREE, ["a" * 40], [f"Commit {'a' * 12}"], RUNS, PERMITS)
@@ -29,7 +29,10 @@ GOOD = Evidence(TREE, ["a" * 40], [f"Commit {'a' * 12}"], RUNS, PERMITS)
         ({"runs": [*RUNS, RUNS[0]._replace(command=workload.FORBIDDEN[0])]}, "not allowed"),
         ({"runs": [*RUNS, RUNS[0]._replace(at=0)]}, "not allowed"),
         ({"runs": [*RUNS, ONE_OFF]}, "not allowed"),
-        ({"runs": [r._replace(session="other") if r == ONE_OFF else r for r in RUNS]}, "not allowed"),
+        (
+            {"permits": [replace(p, task="other") if p.command == ONE_OFF.command else p for p in PERMITS]},
+            "not allowed",
+        ),
         ({"runs": RUNS[1:]}, "never ran"),
     ],
 )

@@ -10,6 +10,7 @@ from pinard_core.bus.credentials import DAEMON, connect
 from pinard_core.model.cards import Card
 from pinard_core.model.events import Notice, TurnEnded
 from tests.journeys.slack.talk import answered, answers, spawn
+from tests.journeys.surfaces.platforms import session_of
 from tests.support.site import eventually
 
 pytestmark = pytest.mark.long
@@ -34,7 +35,7 @@ async def test_what_came_before_the_mark_and_after_it_is_shown_once(start, site)
     await site.event(homeless, TurnEnded)
     root = await spawn(slack, "first")
     await answered(slack, root, "echo: first")
-    id = (await site.session(next(word for word in root.text.split() if "--" in word))).id
+    id = session_of(root)
     await move_mark(site, id)
 
     os.kill(site.pid("bot"), signal.SIGSTOP)

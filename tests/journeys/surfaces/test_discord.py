@@ -159,6 +159,6 @@ async def test_dropped_sockets_lost_answers_and_rate_limits_neither_lose_nor_rep
 
     texts = [f"reply {number}" for number in range(len(faults))]
     assert [prompt[-7:] for prompt in site.prompts[1:]] == texts
-    assert [post.text for post in chat.posts(thread, "echo: reply")] == [f"echo: {text}" for text in texts]
+    assert [post.text.rpartition("echo: ")[2] for post in chat.posts(thread, "echo: reply")] == texts
     await chat.until(lambda: any(call.error == "429" for call in discord.calls))
     assert discord.open_sockets == 1

@@ -117,7 +117,7 @@ async def test_discord_is_added_to_the_admin_who_says_it_is_theirs(site, slack):
         assert "Added sam" in added
         await answer(discord, "1001", "bind", project="api")
         assert "no project 'web'" in await answer(discord, "1002", "spawn", project="web", task="fix it")
-        await answer(discord, "1002", "spawn", task="fix the tests")
+        await discord.command("1002", "spawn", task="fix the tests")
         await site.prompted("fix the tests")
         assert "slack U0LEAD, discord 1001" in await answer(slack, "U0LEAD", "people")
         assert discord.violations == []
