@@ -88,3 +88,17 @@ async def test_a_held_failure_is_sent_when_its_time_is_up(site):
     ask = await site.ask("incident")
     assert "not mended within" in (await site.closed(ask)).outcome
     await eventually(lambda: times_told(site, "The pipeline failed") == 2, "both have the failure")
+
+
+@pytest.mark.long
+async def test_sessions_that_wait_for_a_fixer_are_not_stalled(site):
+    shared = "! ls task-* >/dev/null 2>&1 || { echo no network; false; }"
+    check = f"if [ -e own ]; then echo its own fault; false; else {shared}; fi"
+    await site.up(runtime="process", incidents={"sessions": 2}, vigne={"tests": check})
+    for name in "ab":
+        await site.spawn(f"!commit task-{name} text")
+    await site.decide(await site.ask("incident"), "fix")
+    # Its clock starts last, so the others' have run out when it is asked about.
+    other = await site.spawn("!commit own text")
+    await site.ask("checks_stalled", lambda ask: ask.session == other)
+    assert [ask.session for ask in site.asks()] == [other]

@@ -88,6 +88,12 @@ def members(change: Change, incident: Incident) -> list[Failure]:
     ]
 
 
+def is_held(change: Change, session: str) -> bool:
+    """Whether an open incident holds the session's failure. The incident has a deadline of its own."""
+    incidents = (one for one in change.live(Incident).values() if one.state == "open")
+    return any(failure.id == session for one in incidents for failure in members(change, one))
+
+
 def gather(change: Change, incident: Incident) -> None:
     """Hold all that belongs to it, and bring its card up to date. A repeat changes nothing."""
     failures = members(change, incident)

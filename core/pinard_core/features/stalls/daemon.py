@@ -7,6 +7,7 @@ from pinard_core.config.reactions import Route
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
+from pinard_core.features.incidents.daemon import is_held
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.stalls import model as stalls
 from pinard_core.features.stalls.asks import CHECKS_STALLED, STALLED, Stall
@@ -46,7 +47,8 @@ def _wait(daemon: Daemon, id: str) -> Wait | None:
 def _ask(daemon: Daemon, id: str) -> None:
     with daemon.store.change() as change:
         session = change.session(id)
-        if (wait := _wait(daemon, id)) and not is_attended(session, change.live(Ask).values()):
+        attended = is_attended(session, change.live(Ask).values()) or is_held(change, id)
+        if not attended and (wait := _wait(daemon, id)):
             title, parts = stalls.ask_words(session, wait)
             run = session.merge_request.seen.pipeline.id if session.merge_request else ""
             open_ask(change, session, wait.kind, title, parts, Stall(wait=wait.key, pipeline=run))
