@@ -68,6 +68,16 @@ async def test_an_image_and_a_linked_file_that_the_agent_made_are_uploaded(rig):
     assert not (await rig.turn("!image")).no_answer
 
 
+async def test_a_link_to_an_ignored_file_or_into_a_dotted_folder_uploads_nothing(rig):
+    (rig.workspace / ".gitignore").write_text("secrets.yml\n")
+    await rig.start()
+    await rig.turn(
+        "!do mkdir .aws; echo one > .aws/credentials; echo two > secrets.yml; echo three > notes.txt\n"
+        "!say I edited [these](secrets.yml), [those](.aws/credentials) and [my notes](notes.txt)"
+    )
+    assert await shared(rig) == {"notes.txt": b"three\n"}
+
+
 async def test_what_lies_elsewhere_or_is_over_a_limit_is_named_and_left_out(rig):
     (decoy := rig.root / "decoy.png").write_text("secret")
     (rig.workspace / "link.png").symlink_to(decoy)

@@ -114,9 +114,18 @@ class Uploads:
         session = self._context.session
         for root in (self._workspace, self._workspace.resolve()):
             if path.is_relative_to(root) and not session.conducts:
-                there = f"{session.target_ref}:./{path.relative_to(root)}"
-                return bool((await self._git.attempt("cat-file", "-e", there)).code)
+                return await self._is_new_work(path.relative_to(root))
         return True
+
+    async def _is_new_work(self, name: Path) -> bool:
+        # Ignored files and dotted folders are where projects keep their credentials.
+        if any(part.startswith(".") for part in name.parts):
+            return False
+        on_target, ignored = await asyncio.gather(
+            self._git.attempt("cat-file", "-e", f"{self._context.session.target_ref}:./{name}"),
+            self._git.attempt("check-ignore", "--quiet", "--", f"./{name}"),
+        )
+        return bool(on_target.code) and ignored.code == 1
 
     async def _upload_path(self, name: str, caption: str) -> FileShared | None:
         path = self._workspace / name
