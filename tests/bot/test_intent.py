@@ -24,7 +24,7 @@ KNOWN = Known(projects=("api", "web"), sessions=SESSIONS, asks=["4f00aa11"], peo
         "status", " Status? ", "status mine", "status —all", "help", "--help", "help spawn", "asks",
         "spawn api fix it", "Spawn api Fix it --agent codex", "spawn --agent codex api the tests fail",
         "spawn https://forge.test/a/b/-/issues/3", "kill 3f9c", "kill api", f"undo {CRON}", "restore 77aa01",
-        "send 3f9c use the other one", "send api use the other one", 'send "login bug" go on',
+        "send 3f9c use the other one", 'send "login bug" go on',
         "btw 3f9c why?", "diff 3f9c src/a.py", "diff login bug", "why login", "commit 3f9c",
         "handoff 3f9c codex mind the tests", "decide 4f allow", "snooze 4f00aa11 2h", "freeze", "freeze api",
         "bind off", "cost person today", "audit who=sam since=2d", "audit sam", "grants revoke 3fa1",
@@ -82,6 +82,13 @@ def test_a_mistyped_command_starts_nothing(text, told, task):
     with pytest.raises(UsageError, match=told):
         parse_mention(text, KNOWN)
     assert mistaken_task(text, KNOWN) == task
+
+
+@pytest.mark.parametrize("text", ["send api errors to Sentry", "btw, api returns 500"])
+def test_a_projects_name_before_free_text_reaches_no_session_and_is_offered_as_a_task(text):
+    with pytest.raises(UsageError, match="a command or a task"):
+        parse_mention(text, KNOWN)
+    assert mistaken_task(text, KNOWN, mention=True) == text
 
 
 def test_spawn_with_no_project_is_the_task_after_it():

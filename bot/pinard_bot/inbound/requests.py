@@ -5,7 +5,16 @@ from functools import partial
 from pinard_bot.inbound.verbs.call import in_chat
 from pinard_bot.model.conversation import has_material
 from pinard_bot.model.grammar import parse_action, parse_command, parse_task
-from pinard_bot.model.intent import Known, is_courtesy, mistaken_task, parse_mention, parse_reply, task_in
+from pinard_bot.model.intent import (
+    Known,
+    is_aside,
+    is_courtesy,
+    mistaken_task,
+    only_points,
+    parse_mention,
+    parse_reply,
+    task_in,
+)
 from pinard_bot.model.platform import Click, Command, Incoming, Message, Shortcut, SpawnForm, Stop
 from pinard_bot.model.privacy import may_see
 from pinard_bot.outbound.context import Context
@@ -73,8 +82,12 @@ def session_at_work(context: Context, origin: Origin) -> Session | None:
     return session if session and not session.ending else None
 
 
-def _mention(context: Context, message: Message) -> Request:
+def _mention(context: Context, message: Message) -> Request | None:
     known, text = _known(context, message), message.text
+    if is_aside(text):
+        return None
+    if only_points(text) and message.origin.thread and not message.direct:
+        return parse_task("")
     if command := parse_mention(text, known):
         return command
     if message.direct and known.regisseur and (text.strip() or message.files or message.material):

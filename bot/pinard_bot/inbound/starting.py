@@ -1,7 +1,9 @@
 """Starting a session from chat: with its conversation, in its thread, and on the project that is meant."""
 
 import contextlib
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from pinard_bot.inbound.gathering import Gathered, History, before, gather, read_thread
@@ -9,7 +11,9 @@ from pinard_bot.inbound.requests import session_at_work
 from pinard_bot.inbound.verbs.call import Call, in_chat
 from pinard_bot.model.cards import said
 from pinard_bot.model.conversation import is_vague
-from pinard_bot.model.platform import Click, HasConversations, Message, Post, Shortcut
+from pinard_bot.model.grammar import bare, parse_task
+from pinard_bot.model.intent import task_in
+from pinard_bot.model.platform import Click, Gone, HasConversations, Message, Post, Shortcut
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.outbox import retry
 from pinard_bot.outbound.poster import Slot
@@ -28,6 +32,8 @@ from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import headline
 
 _MOST_BUTTONS = 10
+# How long a typed name still answers "Which project is this for?".
+_TYPED_SECONDS = 30 * 24 * 3600
 _UNSAID_TASK = "Do what the conversation below asks for, or look into what it reports."
 
 
@@ -37,6 +43,8 @@ class Draft(Record):
     spawn: Spawn
     # What the agent does not get of the conversation.
     left_out: tuple[str, ...] = ()
+    # The words of the mention that asked for it, to tell whether that was edited since.
+    mention: str | None = None
 
 
 async def prepare(
@@ -131,7 +139,7 @@ class Starter:
     async def start(self, call: Call) -> None:
         """Carry out a spawn. One that names no project gets the one that is meant, or asks which."""
         offered = call.request.values.get("offer")
-        draft = await (self._take_up(call, offered) if offered else self.draft(call))
+        draft = await (self._take_up(call, offered) if offered else self._asked_for(call))
         spawn = draft.spawn
         projects = [spawn.vigne] if spawn.vigne else await self._projects(spawn)
         if len(projects) > 1:
@@ -154,6 +162,25 @@ class Starter:
         if offered:
             await self._remove_question(call)
 
+    async def _asked_for(self, call: Call) -> Draft:
+        """The call's own draft or, if it only names a project, that of the mention which lacked one."""
+        context, message = self._context, call.incoming
+        typed = bare(call.request.text).lower()
+        vigne = next((name for name in context.view.directory.vignes if name.lower() == typed), "")
+        if not (vigne and isinstance(message, Message) and message.origin.thread):
+            return await self.draft(call)
+        earlier = before(message, await read_thread(context, message)).messages
+        asked = [each for each in earlier if each.mentioned and each.speaker == message.speaker][-1:]
+        if not (asked and (question := await self._question_under(asked[0]))):
+            return await self.draft(call)
+        draft = await self._draft_of(call, asked[0])
+        context.poster.mark(message.origin, "done")
+        await self._delete(question)
+        return draft.but(spawn=draft.spawn.but(vigne=vigne))
+
+    async def _draft_of(self, call: Call, mention: Message) -> Draft:
+        return await self.draft(replace(call, incoming=mention, request=parse_task(task_in(mention.text))))
+
     async def draft(self, call: Call) -> Draft:
         """The spawn that a request comes to, with the conversation that it was made in."""
         context, incoming, request = self._context, call.incoming, call.request
@@ -175,7 +202,8 @@ class Starter:
         draft = await prepare(context, call.message, id=incoming.id, speaker=incoming.speaker, task=task)
         if issues["issue"] or "://" in vigne:
             given["task"] = task
-        return draft.but(spawn=self._placed(Spawn.model_validate(dict(draft.spawn) | given)))
+        spawn = self._placed(Spawn.model_validate(dict(draft.spawn) | given))
+        return draft.but(spawn=spawn, mention=incoming.text if isinstance(incoming, Message) else None)
 
     async def _joining(self, spawn: Spawn) -> Spawn:
         platform, user = self._context.platform, spawn.speaker.user
@@ -193,13 +221,27 @@ class Starter:
 
     async def _take_up(self, call: Call, offered: str) -> Draft:
         """The draft behind a button. It keeps its id, so that two clicks start one session."""
-        draft = await _offered(self._context, offered)
+        draft = await self._as_it_stands(call, await _offered(self._context, offered))
         spawn = draft.spawn
         if spawn.threading != "new" and spawn.origin.channel and session_at_work(self._context, spawn.origin):
             await self._remove_question(call)
             raise Refused("An agent is already at work in that thread.")
         vigne = call.request.target or spawn.vigne
         return draft.but(spawn=spawn.but(vigne=vigne, speaker=call.incoming.speaker))
+
+    async def _as_it_stands(self, call: Call, draft: Draft) -> Draft:
+        """The draft, made again if its mention was edited while the buttons waited."""
+        platform = self._context.platform
+        if draft.mention is None or not isinstance(platform, HasConversations):
+            return draft
+        try:
+            mention = await retry(partial(platform.message, draft.spawn.origin))
+        except Gone:
+            raise Refused("The message that asked for this was deleted.") from None
+        if mention.text == draft.mention:
+            return draft
+        edited = await self._draft_of(call, mention)
+        return edited.but(spawn=edited.spawn.but(id=draft.spawn.id))
 
     def _is_shown_at(self, session: str, origin: Origin) -> bool:
         place = self._context.thread_of(session)
@@ -238,7 +280,7 @@ class Starter:
 
     async def _post_under(self, message: Message, card: Card, title: str) -> bool:
         """Post in the message's thread: a private answer is easy to miss on a phone."""
-        platform, origin, slot = self._context.platform, message.origin, Slot("notice", "", message.id)
+        platform, origin, slot = self._context.platform, message.origin, _question_slot(message)
         try:
             thread = origin.thread or await retry(partial(platform.open_thread, origin, title))
             await platform.post(
@@ -248,8 +290,22 @@ class Starter:
             return False
         return True
 
+    async def _question_under(self, mention: Message) -> Origin | None:
+        """The message that asks which project the mention is for, if that is still open."""
+        origin, key = mention.origin, _question_slot(mention).key
+        thread = origin.but(thread=origin.thread or origin.message, message="")
+        found = await retry(partial(self._context.platform.find, thread, key, time.time() - _TYPED_SECONDS))
+        return thread.but(message=found) if found else None
+
     async def _remove_question(self, call: Call) -> None:
-        platform, card = self._context.platform, call.incoming.origin
-        if isinstance(call.incoming, Click) and card.message and isinstance(platform, HasConversations):
+        if isinstance(call.incoming, Click) and call.incoming.origin.message:
+            await self._delete(call.incoming.origin)
+
+    async def _delete(self, question: Origin) -> None:
+        if isinstance(platform := self._context.platform, HasConversations):
             with contextlib.suppress(PinardError):
-                await retry(partial(platform.delete, card))
+                await retry(partial(platform.delete, question))
+
+
+def _question_slot(mention: Message) -> Slot:
+    return Slot("notice", "", mention.id)

@@ -27,6 +27,7 @@ from pinard_core.model.session_names import looks_like_id, sessions_matching
 from pinard_core.model.sessions import Session
 from pinard_core.verbs import Verb
 
+_EITHER = "That could be a command or a task, so nothing was done."
 _BLANK = r"[\s\u200b-\u200d\u2060\ufeff]*"
 _PREFIX = re.compile(
     rf"{_BLANK}[*_`]?(btw|aside(?!\s+from\b))[*_`]?(?:[,:.…]+[*_`]?|(?=\s|$))", re.IGNORECASE
@@ -71,7 +72,7 @@ class Unsure(UsageError):
     """It reads as well as a command on that session as it does as a task."""
 
     def __init__(self, verb: str, session: Session) -> None:
-        super().__init__("That could be a command or a task, so nothing was done.")
+        super().__init__(_EITHER)
         self.verb, self.session = verb, session
 
 
@@ -92,10 +93,19 @@ def parse_mention(text: str, known: Known) -> Request | None:
     # In "run api tests", the verb is the task's own.
     if bare(rest) and (MEANT.get(name) == "spawn" or not _is_meant(verb, rest, known)):
         return None
+    if meant in ("send", "btw") and _names_only_a_group(rest, known):
+        raise UsageError(f'{_EITHER} To name a session, quote words of its title: {meant} "login bug" TEXT')
     try:
         return parse_command(text, known.bound, known.projects)
     except Surplus:
         return None
+
+
+def _names_only_a_group(rest: str, known: Known) -> bool:
+    """Whether a project or workstream comes before free text, as in "send api errors to Sentry"."""
+    word, tail = first_word(rest)
+    groups = {name for one in known.sessions.values() for name in (one.vigne, one.parcelle)}
+    return bool(tail.strip()) and word in groups and not _QUOTED.match(rest)
 
 
 def parse_reply(
@@ -126,6 +136,11 @@ def is_aside(text: str) -> bool:
 def is_courtesy(text: str) -> bool:
     """Whether it only greets or thanks, and so is no task."""
     return bool(_COURTESY.fullmatch(text))
+
+
+def only_points(text: str) -> bool:
+    """Whether a mention has no words of its own, and so means the messages above it."""
+    return not text.strip(" \n^?↑⬆👆☝\ufe0f")
 
 
 def task_in(text: str) -> str:

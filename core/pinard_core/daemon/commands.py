@@ -9,7 +9,7 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.streams import COMMAND_SECONDS
 from pinard_core.daemon.context import Daemon, identify
 from pinard_core.daemon.records import Served
-from pinard_core.model.commands import COMMANDS, Audit, Command, Result
+from pinard_core.model.commands import COMMANDS, Audit, Command, Result, Spawn
 from pinard_core.model.enrolment import Enrolment
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.limits import RateLimit
@@ -164,6 +164,13 @@ def _audit(daemon: Daemon, change: Change, command: Command, actor: Actor, resul
         action, target = command.verb, result.session or command.named
         detail = f"{command.gist} ({headline(result.text, 200)})" if refused else command.gist
     detail = daemon.redact(detail.strip())
+    private = isinstance(command, Spawn) and command.private
     change.audit(
-        actor.name, actor.speaker.surface, action, clip(target, 100), clip(detail, 400), refused=refused
+        actor.name,
+        actor.speaker.surface,
+        action,
+        clip(target, 100),
+        clip(detail, 400),
+        refused=refused,
+        private=private,
     )

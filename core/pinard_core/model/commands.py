@@ -155,6 +155,8 @@ class AuditEntry(Record):
     target: str = ""
     detail: str = ""
     refused: bool = False
+    # The detail is from a private session.
+    private: bool = False
 
 
 class Audit(Command):

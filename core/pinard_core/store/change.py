@@ -8,6 +8,7 @@ from pinard_core.bus.subjects import Subjects
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card, Priority
 from pinard_core.model.commands import AuditEntry
+from pinard_core.model.errors import PinardError
 from pinard_core.model.events import Event, Notice, Told
 from pinard_core.model.messages import Control, InboxMessage
 from pinard_core.model.notifications import Notification
@@ -109,7 +110,15 @@ class Change:
         self.outgoing.append(Outgoing(subject=subject, payload=record.model_dump_json()))
 
     def audit(
-        self, who: str, surface: str, action: str, target: str, detail: str = "", *, refused: bool = False
+        self,
+        who: str,
+        surface: str,
+        action: str,
+        target: str,
+        detail: str = "",
+        *,
+        refused: bool = False,
+        private: bool = False,
     ) -> None:
         id = f"{self.id}-{len(self.audits)}"
         self.audits.append(
@@ -122,8 +131,17 @@ class Change:
                 target=target,
                 detail=detail,
                 refused=refused,
+                private=private or self._is_private(target),
             )
         )
+
+    def _is_private(self, target: str) -> bool:
+        try:
+            session = self.get(Session, target) if "--" in target else None
+        except PinardError:
+            # Its file is damaged.
+            return True
+        return bool(session and session.private)
 
     def _next_id(self) -> str:
         return f"{self.id}-{len(self.outgoing)}"

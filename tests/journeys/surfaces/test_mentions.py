@@ -141,6 +141,34 @@ async def test_buttons_ask_for_the_project_and_start_a_mistyped_command_once(cha
 
 
 @pytest.mark.long
+async def test_while_the_project_is_asked_for_an_edit_counts_and_so_does_a_typed_name(chat, site):
+    asked = await say(chat, "@pinard drop the users table")
+    question = await under(chat, asked, "Which project", "web")
+    await chat.fake.edit(asked, f"<@{chat.bot}> drop the users_tmp table")
+    await chat.click(question, "web")
+    assert await site.prompted("drop the users_tmp table")
+
+    asked = await say(chat, "@pinard rename the orders table")
+    await under(chat, asked, "Which project", "web")
+    await chat.receipt(await say(chat, "@pinard API", thread=asked), "done")
+    assert (await titled(site, "rename the orders table")).vigne == "api"
+    await chat.until(lambda: not chat.posts(Thread("", asked), "Which project"))
+
+    await say(chat, "@pinard send api errors to Sentry")
+    await chat.told("a command or a task", "Start it as a task")
+    assert len(site.view.live(Session)) == 2 and "Sentry" not in str(site.prompts)
+
+
+@pytest.mark.long
+async def test_a_mention_with_no_words_means_the_thread_and_an_aside_means_nothing(chat, site):
+    report = await say(chat, f"The footer is wrong\n{TRACE}", "viewer")
+    await say(chat, "@pinard aside no need to look at api", thread=report)
+    await chat.receipt(await say(chat, "@pinard", thread=report), "done")
+    [session] = site.view.live(Session).values()
+    assert (session.title, session.vigne) == ("The footer is wrong", "web")
+
+
+@pytest.mark.long
 async def test_replies_outlast_a_restart_and_a_follow_up_after_the_merge_is_a_new_session(chat, site):
     report = await say(chat, "The greeting is missing", "viewer")
     await chat.fake.shortcut(chat.user, report)
@@ -173,6 +201,10 @@ async def test_a_direct_message_is_a_task_that_no_wider_place_shows(chat, site, 
     assert session.private
     await (other := chat.as_person("operator")).command("kill", "merger")
     await other.told("That session is private")
+    await chat.command("send", session.id, "the merger costs millions")
+    await site.prompted("millions")
+    await other.command("audit")
+    assert "merger" not in await other.told(f"send · {session.id}")
     assert not [m for fake in (system.slack, system.discord) for m in fake.messages() if "merger" in m]
 
 

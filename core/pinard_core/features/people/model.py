@@ -267,7 +267,7 @@ def plan_claim(directory: Directory, offer: Offer, claim: Claim) -> Plan:
         )
     project = next(iter(directory.vignes), "PROJECT")
     lines += [
-        f"Start an agent: /pinard spawn {project} YOUR TASK",
+        f"Start an agent: mention Pinard with a task, or type /pinard spawn {project} YOUR TASK",
         f"Make that project a channel's default: /pinard bind {project}",
         "Add someone: /pinard person add NAME @MENTION operator",
     ]

@@ -104,9 +104,9 @@ def _value(key: str, typed: str, now: datetime) -> object:
 
 
 def as_seen_by(actor: Actor, entry: AuditEntry) -> AuditEntry:
-    """The entry as they may see it. Talk with a conductor may be private, so it is for author and admins."""
+    """The entry as they may see it. Words in private, or with a conductor, are for author and admins."""
     people = entry.who.split(" for ")
-    private = names_conductor(entry.target) or names_conductor(people[0])
+    private = entry.private or names_conductor(entry.target) or names_conductor(people[0])
     return (
         entry.but(detail="") if private and actor.name not in people and not actor.may(Role.ADMIN) else entry
     )
