@@ -79,7 +79,7 @@ class Places:
         if channel.get("is_im"):
             return channel.get("user") == user
         try:
-            if privacy_of(channel) == "public" and await self._is_full_member(user):
+            if not channel.get("is_private", True) and await self._is_full_member(user):
                 return True
             return user in await self._api.listing("conversations.members", "members", channel=id)
         except Rejected:
