@@ -88,6 +88,8 @@ async def test_roles_have_their_colours_and_the_pickers_leave_spares_out(cellar)
         screen = await cellar.shown(row)
         assert "🧺 vendangeur" in screen and screen.count("spare-") == screen.count("spare--api") > 0
         cellar.press(*(("123abc", "Enter", "Enter") if key == "f" else "q"))
+        # Three keys that arrive together would be taken for a paste, which no binding sees.
+        await eventually(lambda: "1" not in cellar.tmux("list-panes", "-aF", "#{pane_in_mode}"))
     assert "48;5;22m" in await cellar.shown("  spare--api-123abc")
 
 
