@@ -50,6 +50,8 @@ class Pi:
         self._gone: AgentError | None = None
         # Where events go during a turn.
         self.events: Mailbox | None = None
+        # Called when Pi has saved a prompt. Apart from the events, which a cancel can overtake.
+        self.on_prompt_saved: Callable[[], None] = lambda: None
         threading.Thread(target=self._read, daemon=True).start()
 
     def send(self, **record: object) -> None:
@@ -104,6 +106,8 @@ class Pi:
             case {"type": "extension_ui_request", "id": id}:
                 # Nobody is there to answer, and Pi would wait.
                 self.send(type="extension_ui_response", id=id, cancelled=True)
+            case {"type": "message_end", "message": {"role": "user"}}:
+                self.on_prompt_saved()
             case {"type": _} if events:
                 events.put(record)
 
@@ -143,6 +147,7 @@ class PiBridge(Server):
         pi = self._pis[turn.session.id]
         before = pi.call("get_session_stats")["tokens"]["total"]
         pi.events = events = turn.mailbox()
+        pi.on_prompt_saved = turn.accept
         # Pi would take a leading slash for one of its commands.
         message = f" {turn.prompt}" if turn.prompt.startswith("/") else turn.prompt
         pi.submit("prompt", started := Mailbox(), message=message, images=turn.images)
@@ -182,8 +187,6 @@ def _relay(pi: Pi, events: Mailbox, turn: Turn) -> None:
     last: Json = {}
     while (event := events.get())["type"] != "agent_settled":
         match event:
-            case {"type": "message_end", "message": {"role": "user"}}:
-                turn.accept()
             case {"type": "message_end", "message": {"role": "assistant"} as message}:
                 last = message
             case {"type": "message_update", "assistantMessageEvent": {"type": "text_delta", "delta": text}}:
