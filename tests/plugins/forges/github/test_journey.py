@@ -102,6 +102,8 @@ async def test_an_apps_worker_pushes_after_its_first_token_has_expired_and_no_se
     await site.send(id, "!commit greeting.txt hello\n!do env > env.txt; cat env.txt")
     await eventually(lambda: api.read(pull.sha, "greeting.txt") == "hello", "the second commit is pushed")
     assert (await site.session(id)).worker_pid == worker
+    # Nothing may be writing while the files are read.
+    await site.session(id, state="idle")
     await site.stop()
     kept = [path for path in site.folder.rglob("*") if path.is_file()]
     assert "env.txt" in [path.name for path in kept]
