@@ -126,6 +126,9 @@ class Checker:
         removed, self._removed = self._removed, {}
         for path, content in removed.items():
             now = _marks(self._work.files.get(path, b""))
+            if now & self._landed:
+                # An ignored file goes beside one that a merge has since put at its path.
+                now |= _marks(self._work.files.get(f"{path}.restored", b""))
             own = {mark for mark in _marks(content) if mark.startswith(("<agent", "<by_hand"))}
             overwritten = any(
                 b"<colleague" in other for name, other in self._work.files.items() if _meet(name, path)
