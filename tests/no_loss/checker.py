@@ -126,8 +126,8 @@ class Checker:
         removed, self._removed = self._removed, {}
         for path, content in removed.items():
             now = _marks(self._work.files.get(path, b""))
-            if now & self._landed:
-                # An ignored file goes beside one that a merge has since put at its path.
+            if f"{path}.restored" in self._work.files and self._git("ls-tree", MAIN, "--", path):
+                # An ignored file goes beside one that main has since put at its path.
                 now |= _marks(self._work.files.get(f"{path}.restored", b""))
             own = {mark for mark in _marks(content) if mark.startswith(("<agent", "<by_hand"))}
             overwritten = any(
