@@ -126,9 +126,10 @@ class Checker:
         removed, self._removed = self._removed, {}
         for path, content in removed.items():
             now = _marks(self._work.files.get(path, b""))
-            if f"{path}.restored" in self._work.files and self._git("ls-tree", MAIN, "--", path):
-                # An ignored file goes beside one that main has since put at its path.
-                now |= _marks(self._work.files.get(f"{path}.restored", b""))
+            # An ignored file goes beside one that main has since put at its path.
+            beside = self._work.files.get(f"{path}.restored")
+            if beside and self._git("ls-tree", MAIN, "--", path):
+                now |= _marks(beside)
             own = {mark for mark in _marks(content) if mark.startswith(("<agent", "<by_hand"))}
             overwritten = any(
                 b"<colleague" in other for name, other in self._work.files.items() if _meet(name, path)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.journeys.slack.talk import LEAD, spawn, told
+from tests.support.site import until_exists
 from tests.support.slack import PEOPLE
 
 pytestmark = pytest.mark.long
@@ -45,7 +46,7 @@ async def test_a_flagged_change_takes_two_people_and_shows_what_is_new(start, si
 async def test_each_thread_has_its_own_card_and_a_run_takes_in_only_what_its_listing_showed(start, site):
     gate = site.folder / "gate"
     gate.touch()
-    tests = {"command": f"until [ -e {gate} ]; do sleep 0.02; done"}
+    tests = {"command": until_exists(gate)}
     slack = await start(vigne={"tests": tests, "reactions": {"merge_conflict": "notify"}})
 
     async def green(order):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.site import eventually
+from tests.support.site import eventually, until_exists
 
 pytestmark = pytest.mark.long
 
@@ -10,7 +10,7 @@ pytestmark = pytest.mark.long
 async def test_a_run_waits_out_a_freeze_and_stops_at_a_red_result(site):
     gate = site.folder / "gate"
     gate.touch()
-    command = f"until [ -e {gate} ]; do sleep 0.02; done; ! [ -e a.md -a -e c.md ]"
+    command = f"{until_exists(gate)}; ! [ -e a.md -a -e c.md ]"
     await site.up(vigne={"tests": {"command": command}, "reactions": {"pipeline_failed": "notify"}})
     ids = []
     for name in "abcd":

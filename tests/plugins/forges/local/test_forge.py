@@ -6,6 +6,7 @@ import pytest
 from pinard_core.model.forge import Checks, FileChange
 from tests.host.support import process_in
 from tests.plugins.forges.local.support import PROPOSAL
+from tests.support.site import until_exists
 
 
 async def test_a_failure_gives_its_log_without_secrets_and_only_a_later_pass_merges(site):
@@ -44,16 +45,16 @@ async def test_a_merge_lands_once_in_the_users_checkout_and_is_known_after_a_res
 
 @pytest.mark.parametrize(("added", "outcome"), [("harmless", "merged"), ("breaks", "refused")])
 async def test_a_target_that_moved_is_tested_again(site, added, outcome):
-    hold = site.root / "hold"
-    forge = site.forge(f"while test -e {hold}; do sleep 0.02; done; test ! -e breaks")
+    (gate := site.root / "gate").touch()
+    forge = site.forge(f"{until_exists(gate)}; test ! -e breaks")
     await forge.open(PROPOSAL)
     await site.tested()
-    hold.touch()
+    gate.unlink()
     moved = site.repo.commit({added: "x\n"})
     seen = await forge.snapshot(1)
     assert (seen.base, seen.pipeline.checks) == (moved, Checks.RUNNING)
     assert (await forge.merge(1, site.head, "Merge")).outcome == "waiting"
-    hold.unlink()
+    gate.touch()
     assert (await site.tested()).pipeline.checks.green == (outcome == "merged")
     assert (await forge.merge(1, site.head, "Merge")).outcome == outcome
     assert (site.main == moved) == (outcome == "refused")
