@@ -82,6 +82,8 @@ async def test_each_thread_has_its_own_card_and_a_run_takes_in_only_what_its_lis
     assert site.git("ls-tree", "--name-only", "main").split() == ["README.md", "a.md", "go.mod"]
 
     await site.ask("needs_approval", lambda ask: ask.session == left)
+    # The listing comes from the bot's view, which may be behind the command line's.
+    await slack.until(lambda: slack.find("The last try did not merge", button="Approve and merge"))
     await slack.command(LEAD, "merges")
     await slack.click(LEAD, await told(slack, LEAD, "2 merge requests ready"), "Approve and merge all 2")
     for id in (left, late):
