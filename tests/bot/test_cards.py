@@ -9,11 +9,11 @@ from pinard_bot.model.grammar import parse_action
 from pinard_bot.model.progress_cards import LiveTurn
 from pinard_bot.model.vocabulary import VERBS
 from pinard_core.features.merges.model.words import noted, opened_card
-from pinard_core.model.diffs import ChangedFile, Diff, Line
 from pinard_core.model.events import Answer, AutoMerged, MrOpened, NeedsApproval, TurnEnded, TurnStarted
 from pinard_core.model.forge import Checks, Pipeline, Snapshot
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Origin, Runtime, State, Status, Work
+from pinard_core.model.workspaces.diffs import ChangedFile, Diff, Line
 from tests.support.records import a_session
 
 THREAD = Origin(surface="slack", channel="C1", thread="1.0")

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from pinard_core.model.enrolment import Revoke
+from pinard_core.model.remote.enrolment import Revoke
 from tests.features.remote.laptops.conftest import Office
 
 

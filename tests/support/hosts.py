@@ -35,8 +35,8 @@ from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.remote.model import InviteHost
 from pinard_core.host import membership
-from pinard_core.model.hosts import Capacity, Machine
 from pinard_core.model.record import utc_now
+from pinard_core.model.remote.hosts import Capacity, Machine
 from tests.support.configured_nats import free_port
 from tests.support.gitlab import use_gitlab
 from tests.support.site import Ran, eventually

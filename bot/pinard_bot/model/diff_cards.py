@@ -5,8 +5,8 @@ from itertools import groupby, takewhile
 
 from pinard_core.features.diffs.views import file_line, summary
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.diffs import ChangedFile, Diff
 from pinard_core.model.text import clip, plural
+from pinard_core.model.workspaces.diffs import ChangedFile, Diff
 
 _MOST_FILES = 10
 _MOST_LINES = 60

@@ -24,9 +24,9 @@ from pinard_core.bus.impatient import ImpatientClient
 from pinard_core.bus.server.versions import Version
 from pinard_core.bus.subjects import Consumer
 from pinard_core.bus.websockets import enable_websockets
-from pinard_core.model.enrolment import SHUT_OUT
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.names import digest
+from pinard_core.model.remote.enrolment import SHUT_OUT
 from pinard_core.system.service import forever, pauses, retry_forever
 
 T = TypeVar("T")

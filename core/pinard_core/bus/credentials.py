@@ -21,8 +21,8 @@ from pinard_core.bus.server.settings import OwnServer, account_claims
 from pinard_core.bus.subjects import Subjects
 from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.enrolment import INVITED, principal_of
 from pinard_core.model.errors import ConfigError, Unavailable
+from pinard_core.model.remote.enrolment import INVITED, principal_of
 from pinard_core.model.sessions import Address, Session
 
 DAEMON = "daemon"

@@ -11,9 +11,9 @@ from pinard_core.bus.auth import jwt
 from pinard_core.bus.auth.access import Access, Code
 from pinard_core.bus.client import Bus
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.enrolment import EXPIRED, NEW_CODE, SHUT_OUT, Holder, Join, Welcome
 from pinard_core.model.errors import ConfigError, Refused, UsageError
 from pinard_core.model.record import Record, utc_now
+from pinard_core.model.remote.enrolment import EXPIRED, NEW_CODE, SHUT_OUT, Holder, Join, Welcome
 from pinard_core.system.files import write_through
 
 _JOIN_SECONDS = 15

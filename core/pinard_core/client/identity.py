@@ -8,9 +8,9 @@ from pinard_core.bus.client import Bus
 from pinard_core.bus.credentials import connect
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import LOCAL, Command, Result
-from pinard_core.model.enrolment import Holder
 from pinard_core.model.limits import check_message
 from pinard_core.model.messages import Steer
+from pinard_core.model.remote.enrolment import Holder
 from pinard_core.model.roles import Actor, Directory, Speaker, local_admin
 
 

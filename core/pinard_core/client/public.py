@@ -8,7 +8,7 @@ from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.features.watches.model import Alert
 from pinard_core.model.asks import Ask
-from pinard_core.model.hosts import Machine
+from pinard_core.model.remote.hosts import Machine
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
 

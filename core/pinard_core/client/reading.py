@@ -14,7 +14,7 @@ from pinard_core.model.sessions import Session
 if TYPE_CHECKING:
     from pinard_core.features.grants.model import Grant
     from pinard_core.model.asks import Ask
-    from pinard_core.model.hosts import Machine
+    from pinard_core.model.remote.hosts import Machine
 
 S = TypeVar("S", bound="Session | Ask | Grant | Machine")
 

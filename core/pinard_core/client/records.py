@@ -23,12 +23,12 @@ from pinard_core.features.sessions.model import Unfinished
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.features.watches.model import Alert
 from pinard_core.model.asks import Ask
-from pinard_core.model.enrolment import Enrolment, Invitation
-from pinard_core.model.hosts import Machine
 from pinard_core.model.record import Stored
-from pinard_core.model.rewinds import Rewind
+from pinard_core.model.remote.enrolment import Enrolment, Invitation
+from pinard_core.model.remote.hosts import Machine
 from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
+from pinard_core.model.workspaces.rewinds import Rewind
 from pinard_core.store.records import Store
 
 S = TypeVar("S", bound=Stored)

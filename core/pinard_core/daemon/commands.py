@@ -10,10 +10,10 @@ from pinard_core.bus.streams import COMMAND_SECONDS
 from pinard_core.daemon.context import Daemon, identify
 from pinard_core.daemon.records import Served
 from pinard_core.model.commands import COMMANDS, Audit, Command, Result, Spawn
-from pinard_core.model.enrolment import Enrolment
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.names import digest
+from pinard_core.model.remote.enrolment import Enrolment
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import clip, headline

@@ -15,10 +15,10 @@ from pinard_core.daemon.routing import Router
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card
 from pinard_core.model.commands import BOT, LOCAL, Command, Result
-from pinard_core.model.enrolment import Enrolment
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.record import Record
+from pinard_core.model.remote.enrolment import Enrolment
 from pinard_core.model.roles import Actor, Speaker, local_admin
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor

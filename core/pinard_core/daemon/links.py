@@ -10,8 +10,8 @@ from pinard_core.bus.client import Bus
 from pinard_core.host.orders import Answer, Order, Report
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Unavailable
-from pinard_core.model.hosts import Machine
 from pinard_core.model.record import Stored
+from pinard_core.model.remote.hosts import Machine
 from pinard_core.store.records import Store
 
 

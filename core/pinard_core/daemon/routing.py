@@ -13,12 +13,12 @@ from pinard_core.config.schema import AgentSettings, Shared, Vigne
 from pinard_core.daemon.links import Links
 from pinard_core.host import orders
 from pinard_core.host.interface import Host, Liveness, Ran, ShellCommand
-from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
-from pinard_core.model.hosts import check_placeable, is_sandboxed
-from pinard_core.model.removal import Removed
-from pinard_core.model.rewinds import Moved, Rewind
+from pinard_core.model.remote.hosts import check_placeable, is_sandboxed
 from pinard_core.model.sessions import Needs, Session
+from pinard_core.model.workspaces.diffs import Diff, DiffPart
+from pinard_core.model.workspaces.removal import Removed
+from pinard_core.model.workspaces.rewinds import Moved, Rewind
 from pinard_core.worker.session.assignment import Job
 
 T = TypeVar("T")

@@ -6,7 +6,10 @@ from pathlib import Path
 
 from pinard_core.config.schema import Vigne
 from pinard_core.git.runner import Git, GitError
-from pinard_core.model.diffs import (
+from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import Redactor, clip, secrets_in
+from pinard_core.model.workspaces.diffs import (
     ChangedFile,
     Diff,
     DiffPart,
@@ -16,9 +19,6 @@ from pinard_core.model.diffs import (
     patch_lines,
     patch_part,
 )
-from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.sessions import Session
-from pinard_core.model.text import Redactor, clip, secrets_in
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.environment import git_environment
 

@@ -11,8 +11,8 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import worktrees
 from pinard_core.git.checkpoints import checkpoints_of
 from pinard_core.git.runner import Git, GitError
-from pinard_core.model.removal import EARLIER, EXPIRING, OTHER_REFS
 from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.model.workspaces.removal import EARLIER, EXPIRING, OTHER_REFS
 from pinard_core.plugins.workspaces import prepared
 from pinard_core.plugins.workspaces.only_here import IGNORED_FILE
 from pinard_core.plugins.workspaces.refs import SESSIONS_WORK, in_workspace

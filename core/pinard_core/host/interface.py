@@ -4,11 +4,11 @@ from enum import Enum, auto
 from typing import Protocol
 
 from pinard_core.config.schema import AgentSettings, Shared, Vigne
-from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.record import Record
-from pinard_core.model.removal import Removed
-from pinard_core.model.rewinds import Moved, Rewind
 from pinard_core.model.sessions import Session
+from pinard_core.model.workspaces.diffs import Diff, DiffPart
+from pinard_core.model.workspaces.removal import Removed
+from pinard_core.model.workspaces.rewinds import Moved, Rewind
 from pinard_core.worker.session.assignment import Job
 
 

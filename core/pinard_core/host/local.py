@@ -24,14 +24,14 @@ from pinard_core.host.interface import Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder, settle_undo
 from pinard_core.host.spare import EndedEarly, Reserve, Spare, sweep
-from pinard_core.model.diffs import Diff, DiffPart
 from pinard_core.model.errors import ConfigError, PinardError, Refused
 from pinard_core.model.names import digest
 from pinard_core.model.record import Record
-from pinard_core.model.removal import Removed
-from pinard_core.model.rewinds import Moved, Rewind
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import secrets_in
+from pinard_core.model.workspaces.diffs import Diff, DiffPart
+from pinard_core.model.workspaces.removal import Removed
+from pinard_core.model.workspaces.rewinds import Moved, Rewind
 from pinard_core.plugins import registry
 from pinard_core.plugins.installed_agents import installed
 from pinard_core.plugins.protocols.runtime import Runtime, show

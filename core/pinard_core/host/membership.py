@@ -6,8 +6,8 @@ from pinard_core.bus.joining import Credential
 from pinard_core.config import agent_mark
 from pinard_core.config.vignoble import Vignoble, host_folders
 from pinard_core.model.errors import ConfigError
-from pinard_core.model.hosts import Capacity
 from pinard_core.model.record import Record
+from pinard_core.model.remote.hosts import Capacity
 from pinard_core.system.files import read_saved, write_through
 
 

@@ -7,11 +7,11 @@ from pydantic import Field
 from pinard_core.bus.auth.access import Access
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.commands import Result
-from pinard_core.model.diffs import DiffPart
-from pinard_core.model.hosts import Capacity
 from pinard_core.model.record import Record
-from pinard_core.model.rewinds import Rewind
+from pinard_core.model.remote.hosts import Capacity
 from pinard_core.model.sessions import Session
+from pinard_core.model.workspaces.diffs import DiffPart
+from pinard_core.model.workspaces.rewinds import Rewind
 
 # The two requests that a host makes.
 REPORT = "report"

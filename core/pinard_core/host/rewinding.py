@@ -13,7 +13,9 @@ from pinard_core.host import others_commits
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import Leak
 from pinard_core.model.record import Record
-from pinard_core.model.rewinds import (
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import Redactor
+from pinard_core.model.workspaces.rewinds import (
     FILES_NAMED,
     Moved,
     Rewind,
@@ -21,8 +23,6 @@ from pinard_core.model.rewinds import (
     in_a_turn,
     word_for_the_agent,
 )
-from pinard_core.model.sessions import Session
-from pinard_core.model.text import Redactor
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.system.files import write_through
 from pinard_core.worker.git.work import Workspace

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from pinard_core.config.schema import Shared
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.hosts import is_sandboxed
+from pinard_core.model.remote.hosts import is_sandboxed
 from pinard_core.model.text import headline
 from pinard_core.sandbox import needs
 from pinard_core.sandbox.description import PYTHON

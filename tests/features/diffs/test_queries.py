@@ -5,9 +5,9 @@ import pytest
 from pinard_core.bus.credentials import connect
 from pinard_core.client.identity import connect_as_user
 from pinard_core.model.commands import BOT, LOCAL
-from pinard_core.model.diffs import Diff, DiffQuery
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.roles import Speaker
+from pinard_core.model.workspaces.diffs import Diff, DiffQuery
 from tests.features.remote.laptops.conftest import office  # noqa: F401
 from tests.support.site import SPEAKER
 

@@ -9,10 +9,10 @@ from pinard_core.config.schema import Vigne
 from pinard_core.git.runner import Git
 from pinard_core.host.diffs import diff
 from pinard_core.model.commands import Result
-from pinard_core.model.diffs import PART_FILES, PART_LINES, Diff, DiffPart, patch_part
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.limits import MB
+from pinard_core.model.workspaces.diffs import PART_FILES, PART_LINES, Diff, DiffPart, patch_part
 from pinard_core.plugins import registry
 from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from tests.host.support import Repository

@@ -4,7 +4,7 @@ import pytest
 
 from pinard_core.features.merges.model.flags import flags, harmless, masked
 from pinard_core.model.approvals import matches
-from pinard_core.model.diffs import ChangedFile, Line
+from pinard_core.model.workspaces.diffs import ChangedFile, Line
 
 KEY = "AKIA" + "Q7" * 8
 

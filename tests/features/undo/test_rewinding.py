@@ -9,7 +9,7 @@ from pinard_core.git.runner import Git
 from pinard_core.host.rewinding import Rewinder
 from pinard_core.model.errors import Refused
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.rewinds import Rewind
+from pinard_core.model.workspaces.rewinds import Rewind
 from pinard_core.worker.git.work import Workspace
 from pinard_core.worker.session.journal import Journal
 from tests.host.support import Repository, contents

@@ -10,8 +10,8 @@ import pytest
 from pinard_core.config.schema import Vigne
 from pinard_core.git import worktrees
 from pinard_core.git.runner import Git
-from pinard_core.model import removal
 from pinard_core.model.errors import PinardError
+from pinard_core.model.workspaces import removal
 from pinard_core.plugins import registry
 from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from pinard_core.plugins.workspaces import gaps, saved_work, tarballs

@@ -19,10 +19,10 @@ from pinard_core.features.history.model.digest import Report, ShowDigest, report
 from pinard_core.features.history.views import explain, why_card
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.diffs import Diff, DiffPart, DiffQuery, part_for
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session, workers_in
+from pinard_core.model.workspaces.diffs import Diff, DiffPart, DiffQuery, part_for
 
 _MOST_ENDED = 10
 _MOST_COSTS = 20

@@ -7,10 +7,10 @@ from pathlib import Path
 from nicegui import ui
 
 from pinard_bot.web.access.sign_ins import Visit
-from pinard_core.model.diffs import ChangedFile, Diff, DiffPart, DiffQuery, Line
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
+from pinard_core.model.workspaces.diffs import ChangedFile, Diff, DiffPart, DiffQuery, Line
 
 _STYLE = Path(__file__).with_suffix(".css").read_text("utf-8")
 _MARKS = {"+": "plus", "-": "minus", "@": "hunk", "\\": "hunk"}

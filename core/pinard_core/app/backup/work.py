@@ -14,8 +14,8 @@ from pinard_core.git import saved, worktrees
 from pinard_core.git.checkpoints import undone_of
 from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.removal import EARLIER, EXPIRING, KEPT, OTHER_REFS, SAVED
 from pinard_core.model.sessions import Session
+from pinard_core.model.workspaces.removal import EARLIER, EXPIRING, KEPT, OTHER_REFS, SAVED
 from pinard_core.plugins.workspaces import only_here, saved_work, tarballs
 from pinard_core.plugins.workspaces.inventory import contents
 from pinard_core.plugins.workspaces.refs import SESSIONS_WORK, in_workspace

@@ -8,8 +8,8 @@ from pinard_core.client.identity import connect_as_user
 from pinard_core.client.output import say
 from pinard_core.client.request import issues_of
 from pinard_core.model.errors import PinardError, Unavailable
-from pinard_core.model.hosts import Machine
 from pinard_core.model.messages import Steer
+from pinard_core.model.remote.hosts import Machine
 from pinard_core.model.sessions import Session
 from pinard_core.system.local_user import new_id, speaker
 

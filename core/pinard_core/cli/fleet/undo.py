@@ -8,9 +8,9 @@ from pinard_core.client.identity import connect_as_user
 from pinard_core.client.output import say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.diffs.views import file_line, summary
-from pinard_core.model.diffs import Diff, DiffPart, DiffQuery, part_for
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.events import Rewound
+from pinard_core.model.workspaces.diffs import Diff, DiffPart, DiffQuery, part_for
 from pinard_core.system.local_user import speaker
 
 _REWIND_SECONDS = 180

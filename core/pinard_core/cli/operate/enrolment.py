@@ -16,8 +16,8 @@ from pinard_core.client.options import with_vignoble
 from pinard_core.client.output import remark, say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.commands import Command
-from pinard_core.model.enrolment import INVITATION_MINUTES, LONGEST_INVITATION_MINUTES, Invite
 from pinard_core.model.record import utc_now
+from pinard_core.model.remote.enrolment import INVITATION_MINUTES, LONGEST_INVITATION_MINUTES, Invite
 from pinard_core.system.local_user import new_id, speaker
 
 _TO_JOIN = {

@@ -17,8 +17,8 @@ from pinard_core.config.vignoble import CONFIG_FILE, Vignoble
 from pinard_core.features.remote.model import InviteHost
 from pinard_core.host import membership
 from pinard_core.model.errors import Refused, UsageError
-from pinard_core.model.hosts import MOST_NAMES, MOST_SLOTS, Capacity
 from pinard_core.model.names import check_name
+from pinard_core.model.remote.hosts import MOST_NAMES, MOST_SLOTS, Capacity
 from pinard_core.system.service import serve
 
 _folder_option = click.option(

@@ -11,7 +11,7 @@ from pinard_core.client.reading import read
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.remote.model import NONE_JOINED, DrainHost, RemoveHost, ResumeHost, listing
 from pinard_core.model.errors import UsageError
-from pinard_core.model.hosts import Machine
+from pinard_core.model.remote.hosts import Machine
 from pinard_core.model.sessions import Session
 from pinard_core.system.local_user import new_id, speaker
 

@@ -6,9 +6,9 @@ from textwrap import indent
 from pinard_core.features.schedules.model import ScheduleState, outlook
 from pinard_core.model import events
 from pinard_core.model.asks import Ask
-from pinard_core.model.diffs import Diff
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip
+from pinard_core.model.workspaces.diffs import Diff
 
 _WORDS_SHOWN = 1000
 

@@ -1,9 +1,9 @@
 """Answers for a session's changes."""
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.model.diffs import Diff, DiffQuery
 from pinard_core.model.errors import Refused
 from pinard_core.model.roles import Actor
+from pinard_core.model.workspaces.diffs import Diff, DiffQuery
 
 
 async def _diff(daemon: Daemon, query: DiffQuery, actor: Actor) -> Diff:

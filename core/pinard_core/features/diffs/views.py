@@ -1,8 +1,8 @@
 """A session's changes, as people read them."""
 
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.diffs import ChangedFile, Diff
 from pinard_core.model.text import plural
+from pinard_core.model.workspaces.diffs import ChangedFile, Diff
 
 _MOST_FILES = 40
 _MOST_LINES = 200

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Set
 from datetime import datetime
 
 from pinard_core.model.record import Record
-from pinard_core.model.removal import EXPIRING
 from pinard_core.model.sessions import Session
+from pinard_core.model.workspaces.removal import EXPIRING
 
 COLLECT_SECONDS = 590
 # One round's answer must fit a message.

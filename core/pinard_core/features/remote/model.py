@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 from pinard_core.model.commands import Command
-from pinard_core.model.enrolment import PublicKey
-from pinard_core.model.hosts import Machine, fitting, is_sandboxed, slots_of
+from pinard_core.model.remote.enrolment import PublicKey
+from pinard_core.model.remote.hosts import Machine, fitting, is_sandboxed, slots_of
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Needs, Runtime, Session, competes, idle
 

@@ -20,7 +20,7 @@ from pinard_core.features.spawn.model import (
 )
 from pinard_core.model.commands import Result, Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
-from pinard_core.model.hosts import slots_of
+from pinard_core.model.remote.hosts import slots_of
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session, competes
 from pinard_core.model.text import clip

@@ -15,9 +15,9 @@ from pinard_core.model.events import Rewound
 from pinard_core.model.lifecycle import awake
 from pinard_core.model.messages import Control
 from pinard_core.model.record import Stored
-from pinard_core.model.rewinds import Direction, Moved, Rewind, already_merged
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
+from pinard_core.model.workspaces.rewinds import Direction, Moved, Rewind, already_merged
 from pinard_core.plugins.protocols.scm import fresh_git_env
 from pinard_core.store.change import Change
 from pinard_core.system.service import woken

@@ -3,9 +3,9 @@
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.commands import SessionCommand
 from pinard_core.model.errors import Refused
-from pinard_core.model.rewinds import Direction, Moved, Rewind, in_a_turn
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
+from pinard_core.model.workspaces.rewinds import Direction, Moved, Rewind, in_a_turn
 
 
 class Undo(SessionCommand):

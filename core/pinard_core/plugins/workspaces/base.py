@@ -12,7 +12,7 @@ from pinard_core.git.remote import Remote
 from pinard_core.git.runner import GitError, both
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import is_sessions_branch
-from pinard_core.model.removal import some_of
+from pinard_core.model.workspaces.removal import some_of
 from pinard_core.plugins.protocols.workspace import WorkspaceContext
 from pinard_core.plugins.workspaces import gaps, inventory, only_here, prepared
 from pinard_core.plugins.workspaces.checkout import Checkout

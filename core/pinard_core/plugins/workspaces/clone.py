@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pinard_core.git import saved
 from pinard_core.git.checkpoints import undone_of
-from pinard_core.model.removal import KEPT, OTHER_REFS
+from pinard_core.model.workspaces.removal import KEPT, OTHER_REFS
 from pinard_core.plugins.workspaces.base import GitWorkspace
 from pinard_core.plugins.workspaces.checkout import Checkout
 from pinard_core.plugins.workspaces.source import write_refs

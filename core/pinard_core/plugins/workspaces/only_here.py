@@ -14,8 +14,8 @@ from pinard_core.git.remote import fetch_from
 from pinard_core.git.runner import Git, both
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import MB
-from pinard_core.model.removal import KEPT, OTHER_REFS, over_limit, some_of
 from pinard_core.model.sessions import Session
+from pinard_core.model.workspaces.removal import KEPT, OTHER_REFS, over_limit, some_of
 from pinard_core.plugins.workspaces import inventory
 from pinard_core.plugins.workspaces.inventory import Files, contents
 from pinard_core.plugins.workspaces.tarballs import Part

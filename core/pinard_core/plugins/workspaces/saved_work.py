@@ -1,7 +1,7 @@
 """What a session's removed workspace left: refs in the project's repository, and tar files in its own folder.
 
-The refs are listed in `model/removal.py`. The folder `saved` has `work.tar`, with nested repositories and
-git's own state, `ignored.tar`, which expires, and `words`, which is what people are told.
+The refs are listed in `model/workspaces/removal.py`. The folder `saved` has `work.tar`, with nested
+repositories and git's own state, `ignored.tar`, which expires, and `words`, which is what people are told.
 """
 
 import asyncio
@@ -12,8 +12,8 @@ from pathlib import Path
 from pinard_core.git import saved, worktrees
 from pinard_core.git.checkpoints import undone_of
 from pinard_core.git.runner import Git
-from pinard_core.model.removal import EARLIER, EXPIRING, KEPT, OTHER_REFS, SAVED, saved_at, some_of
 from pinard_core.model.sessions import Session
+from pinard_core.model.workspaces.removal import EARLIER, EXPIRING, KEPT, OTHER_REFS, SAVED, saved_at, some_of
 from pinard_core.plugins.workspaces import tarballs
 from pinard_core.plugins.workspaces.inventory import contents
 from pinard_core.plugins.workspaces.only_here import IGNORED_FILE, WORK_FILE, OnlyHere

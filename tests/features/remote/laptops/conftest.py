@@ -11,8 +11,8 @@ from pinard_core.bus.auth.access import Code
 from pinard_core.bus.credentials import Keyring
 from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
-from pinard_core.model.enrolment import Invite
 from pinard_core.model.record import utc_now
+from pinard_core.model.remote.enrolment import Invite
 from tests.support.configured_nats import free_port
 from tests.support.site import Ran
 

@@ -18,10 +18,10 @@ from pinard_core.client.public import PUBLIC
 from pinard_core.config.servers import Listen
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import BOT, LOCAL, Audit, Decide, Kill, Spawn
-from pinard_core.model.enrolment import Invite, Revoke
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.messages import Steer
 from pinard_core.model.record import utc_now
+from pinard_core.model.remote.enrolment import Invite, Revoke
 from pinard_core.model.roles import Role, Speaker
 from pinard_core.model.sessions import Origin
 from tests.bus.support import denied, someone_elses_server

@@ -23,13 +23,13 @@ from pinard_core.features.schedules.model import ChangeSchedule, ScheduleState, 
 from pinard_core.features.tracking.model import Adoption, TrackMr
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import COMMANDS, LOCAL, Decide, Result
-from pinard_core.model.diffs import DiffPart
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.messages import Deed, Steer, ToolUse
 from pinard_core.model.names import pick_by_part
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Role, Speaker
 from pinard_core.model.sessions import REGISSEUR, Origin, Session
+from pinard_core.model.workspaces.diffs import DiffPart
 from pinard_core.verbs import VERBS
 
 # Less than a call may take, so that there is time to say that the answer will follow.

@@ -8,11 +8,11 @@ from pinard_core.features.merges.model import flags, words
 from pinard_core.host.diffs import Comparison
 from pinard_core.host.previews import Previews
 from pinard_core.model.cards import Part
-from pinard_core.model.diffs import ChangedFile, Line
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Inspection, Snapshot
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session
+from pinard_core.model.workspaces.diffs import ChangedFile, Line
 
 _MOST_FILES = 5000
 # Each patch costs a run of git, and the card waits for them.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from pinard_core.model.approvals import matching
-from pinard_core.model.diffs import ChangedFile, Line
 from pinard_core.model.forge import Flag
 from pinard_core.model.text import clip, without_tokens
+from pinard_core.model.workspaces.diffs import ChangedFile, Line
 
 SECRET = "Likely secret"
 UNREAD = "Could not look"

@@ -8,7 +8,6 @@ from pinard_core.config.reactions import Route
 from pinard_core.features.merges.model.flags import masked
 from pinard_core.features.merges.model.merge_state import UNPUSHED
 from pinard_core.model.cards import Button, Card, Part
-from pinard_core.model.diffs import ChangedFile
 from pinard_core.model.forge import (
     Approval,
     Checks,
@@ -23,6 +22,7 @@ from pinard_core.model.names import digest
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, first_few, plural, quoted, tail
+from pinard_core.model.workspaces.diffs import ChangedFile
 
 AGENT_SAYS = "The agent says"
 _MOST_FILES = 30

@@ -10,11 +10,11 @@ from pinard_core.config.schema import AgentSettings
 from pinard_core.daemon.context import Daemon
 from pinard_core.host.orders import ANSWER, REPORT, Answer, Briefing, Report
 from pinard_core.model.commands import Result
-from pinard_core.model.enrolment import Enrolment, holder_of
 from pinard_core.model.errors import PinardError
-from pinard_core.model.hosts import Machine
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.record import Stored
+from pinard_core.model.remote.enrolment import Enrolment, holder_of
+from pinard_core.model.remote.hosts import Machine
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 from pinard_core.system.service import woken

@@ -10,10 +10,10 @@ from pinard_core.features.remote.daemon.worker_proxy import WorkerProxy
 from pinard_core.features.remote.model import DrainHost, InviteHost, RemoveHost, ResumeHost
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Result
-from pinard_core.model.enrolment import INVITED, Enrolment, Holder, Invitation, principal_of
 from pinard_core.model.errors import Refused
-from pinard_core.model.hosts import Machine
 from pinard_core.model.names import check_name, pick
+from pinard_core.model.remote.enrolment import INVITED, Enrolment, Holder, Invitation, principal_of
+from pinard_core.model.remote.hosts import Machine
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural

@@ -7,10 +7,18 @@ from pinard_core.bus.credentials import outside_url, turn_away
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.remote.daemon.proxy import RemoteProxy
 from pinard_core.model.commands import Result
-from pinard_core.model.enrolment import INVITED, Enrolment, Holder, Invitation, Invite, Revoke, principal_of
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import pick
 from pinard_core.model.record import Stored
+from pinard_core.model.remote.enrolment import (
+    INVITED,
+    Enrolment,
+    Holder,
+    Invitation,
+    Invite,
+    Revoke,
+    principal_of,
+)
 from pinard_core.model.roles import Actor, Directory
 from pinard_core.model.text import plural
 from pinard_core.store.change import Change

@@ -14,11 +14,11 @@ from pinard_core.features.remote.model import stranded
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
-from pinard_core.model.enrolment import Enrolment, Holder, principal_of
-from pinard_core.model.hosts import Machine
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.limits import KB
 from pinard_core.model.messages import InboxMessage
+from pinard_core.model.remote.enrolment import Enrolment, Holder, principal_of
+from pinard_core.model.remote.hosts import Machine
 from pinard_core.model.sessions import Runtime, Session, Work
 from pinard_core.model.text import clip, tail
 from pinard_core.store.change import Change

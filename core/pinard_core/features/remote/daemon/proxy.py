@@ -12,7 +12,10 @@ from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.queries import Queries
 from pinard_core.features.remote.daemon import hosts
 from pinard_core.model.commands import LOCAL, Result
-from pinard_core.model.enrolment import (
+from pinard_core.model.errors import PinardError, Refused, Unavailable
+from pinard_core.model.limits import RateLimit
+from pinard_core.model.messages import Steer
+from pinard_core.model.remote.enrolment import (
     SHUT_OUT,
     Enrolment,
     Holder,
@@ -22,9 +25,6 @@ from pinard_core.model.enrolment import (
     holder_of,
     redeem,
 )
-from pinard_core.model.errors import PinardError, Refused, Unavailable
-from pinard_core.model.limits import RateLimit
-from pinard_core.model.messages import Steer
 
 _PRINCIPAL = re.compile(r"[a-z]+-[0-9a-f]{16}")
 

@@ -7,9 +7,9 @@ from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.remote.model import spread
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.features.workers.model import SlotPlan, plan
-from pinard_core.model.hosts import Machine, slots_of
 from pinard_core.model.lifecycle import Trigger
 from pinard_core.model.messages import Control
+from pinard_core.model.remote.hosts import Machine, slots_of
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 

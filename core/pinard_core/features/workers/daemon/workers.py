@@ -20,8 +20,8 @@ from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import PinardError
 from pinard_core.model.lifecycle import Trigger, activity, allows
 from pinard_core.model.messages import InboxMessage
-from pinard_core.model.removal import EXPIRING, saved_at
 from pinard_core.model.sessions import Runtime, Session, State
+from pinard_core.model.workspaces.removal import EXPIRING, saved_at
 from pinard_core.plugins.protocols.scm import Queueing, expires, fresh_git_env
 from pinard_core.system.service import pauses, retry_forever
 from pinard_core.worker.session.assignment import Job

@@ -1,0 +1,1 @@
+"""Other machines: how they join the bus, and what a host offers."""
