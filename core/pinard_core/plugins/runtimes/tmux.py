@@ -81,9 +81,10 @@ class TmuxRuntime:
                 ("set-option", "-w", "-t", spare, "@post", "maitre" if parcelle else "regisseur"),
                 ("display-message", "-p", "-t", spare, "#{window_id}"),
             )
-            await self._join_conductors(window)
             if not parcelle:
-                await self._ask(("move-window", "-d", "-s", window, "-t", f"={_CONDUCTORS}:0"))
+                # Before it joins: a maître who came in between would leave a gap in the numbers.
+                await self._ask(("move-window", "-d", "-s", window, "-t", f"{spare}0"))
+            await self._join_conductors(window, "" if parcelle else "0")
 
     async def attach_command(self, pid: int, output: Path) -> list[str]:
         for line in await self._ask(("list-panes", "-a", "-F", "#{pane_pid} #{window_id} #{session_name}")):
@@ -94,10 +95,10 @@ class TmuxRuntime:
                 return [*self._tmux, "-u", "attach-session", "-t", target]
         raise PinardError("tmux has no pane for that worker. Is TMUX_TMPDIR the same as for `pinard up`?")
 
-    async def _join_conductors(self, window: str) -> None:
+    async def _join_conductors(self, window: str, place: str) -> None:
         """The first to come makes the session, and the last to leave ends it, perhaps at this moment."""
         found = ("rename-session", "-t", window, _CONDUCTORS)
-        join = ("move-window", "-d", "-s", window, "-t", f"={_CONDUCTORS}:")
+        join = ("move-window", "-d", "-s", window, "-t", f"={_CONDUCTORS}:{place}")
         for command in (found, join):
             with contextlib.suppress(PinardError):
                 await self._ask(command)
