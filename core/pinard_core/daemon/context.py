@@ -17,6 +17,7 @@ from pinard_core.model.cards import Card
 from pinard_core.model.commands import BOT, LOCAL, Command, Result
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
+from pinard_core.model.forge import Evidence, Snapshot
 from pinard_core.model.record import Record
 from pinard_core.model.remote.enrolment import Enrolment
 from pinard_core.model.roles import Actor, Speaker, local_admin
@@ -80,6 +81,10 @@ class Duty:
     calls: Mapping[str, Answerer] = field(default_factory=dict)
     # By the verb of a `Query`.
     queries: Mapping[str, Reader] = field(default_factory=dict)
+    # By name: the evidence with which a commit starts, or None if it is too early. The duty then fills it in.
+    evidence: Mapping[str, Callable[[Config, Session, Snapshot], Evidence | None]] = field(
+        default_factory=dict
+    )
     after_turn: AfterTurn | None = None
     # The holds with which a new session of that vigne starts.
     first_holds: Callable[[Daemon, str], Mapping[str, str]] | None = None

@@ -189,6 +189,21 @@ class OwedReply(Record):
     discussions: tuple[str, ...]
 
 
+class Evidence(Record):
+    """What Pinard has found out about one commit, besides its checks."""
+
+    commit: str
+    # One word, for programs. `none` if there is nothing to find out.
+    state: str
+    # For the merge card: what it says, and the labels of the options that it adds.
+    parts: tuple[Part, ...] = ()
+    options: dict[str, str] = {}
+    # Nobody is asked to approve while this is set. Whoever sets it must clear it by a deadline.
+    holds_card: bool = False
+    # Only a click merges past it.
+    needs_click: bool = False
+
+
 class MergeRequest(Record):
     """The last snapshot, and what Pinard has done about it."""
 
@@ -201,6 +216,10 @@ class MergeRequest(Record):
     uncommitted: int = 0
     approval: Approval | None = None
     inspection: Inspection | None = None
+    # By name, as in `new_tests`. Read it through `evidence_now`, as some may be of an earlier commit.
+    evidence: dict[str, Evidence] = {}
+    # Stands for the evidence that the card was last drawn with.
+    evidence_drawn: str = ""
     quorum: Quorum = Quorum()
     # Who has approved the head in Pinard.
     votes: tuple[str, ...] = ()
@@ -239,6 +258,12 @@ class MergeRequest(Record):
         """Its head, and the earlier ones that made the same change, as before the forge rebased it."""
         same = self.inspection.commits if self.inspection else ()
         return same if self.seen.head in same else (self.seen.head,)
+
+    @property
+    def evidence_now(self) -> dict[str, Evidence]:
+        """The evidence for its head. Once approved, it outlasts an update that leaves the change the same."""
+        commits = self.heads if self.approval else (self.seen.head,)
+        return {name: each for name, each in self.evidence.items() if each.commit in commits}
 
     def awaits(self, kind: str) -> bool:
         return any(errand.kind == kind for errand in self.errands.values())

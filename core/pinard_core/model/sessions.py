@@ -31,7 +31,7 @@ def dollars(usd: float) -> str:
     return f"${usd:,.2f}" if usd >= 0.005 or not usd else f"${usd:.4f}"
 
 
-Post = Literal["worker", "regisseur", "maitre"]
+Post = Literal["worker", "reviewer", "regisseur", "maitre"]
 Confinement = bool | Literal["auto", "outer"]
 Ending = Literal["killed", "merged", "mr_closed", "finished"]
 # Why a push failed, where the agent can mend it: the state of its workspace, a conflict with what someone
@@ -271,7 +271,12 @@ class Session(Stored):
     @property
     def conducts(self) -> bool:
         """Whether it is a conductor, which is driven like any session, but has no repository."""
-        return self.post != "worker"
+        return self.post in ("regisseur", "maitre")
+
+    @property
+    def reads_only(self) -> bool:
+        """Whether its agent may only read, and run nothing that the project could turn into a change."""
+        return self.post == "reviewer"
 
     @property
     def driver(self) -> str:

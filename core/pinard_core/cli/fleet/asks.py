@@ -4,6 +4,7 @@ import textwrap
 
 from pinard_core.cli.call import Call
 from pinard_core.features.grants.model import patterns_of
+from pinard_core.features.merges.model.batches import MERGE_CARD, EvidenceStates
 from pinard_core.model.asks import Ask, card_options, lettered
 
 
@@ -27,11 +28,19 @@ def ask_entry(ask: Ask) -> dict[str, object]:
         "title": ask.title,
         "detail": _detail(ask),
         "commit": ask.details.commit or None,
+        "evidence": _evidence(ask),
         "seen_by": ask.seen_by,
         "assignee": ask.handling.assignee or None,
         "snoozed_until": ask.handling.snoozed_until and ask.handling.snoozed_until.isoformat(),
         "created_at": ask.created_at.isoformat(),
     }
+
+
+def _evidence(ask: Ask) -> dict[str, str] | None:
+    if ask.kind != MERGE_CARD:
+        return None
+    card = EvidenceStates.of(ask)
+    return {"new_tests": card.new_tests, "review": card.review}
 
 
 def _detail(ask: Ask) -> str:

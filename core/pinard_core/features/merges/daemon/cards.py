@@ -13,7 +13,7 @@ from pinard_core.features.merges.model.batches import MergeCard
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision, kinds
 from pinard_core.model.cards import Part
-from pinard_core.model.forge import Errand, FileChange, Pipeline
+from pinard_core.model.forge import Errand, Evidence, FileChange, Pipeline
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
@@ -25,11 +25,23 @@ _GRANTED = "run its checks unconfined"
 
 def open_card(change: Change, session: Session, parts: tuple[Part, ...]) -> None:
     title = f"Ready to merge into {session.target}: {session.title}"
-    open_ask(change, session, asks.NEEDS_APPROVAL, title, parts, _details(change, session))
+    ask = open_ask(change, session, asks.NEEDS_APPROVAL, title, parts, _details(change, session))
+    redraw(change, session, ask, parts)
 
 
 def redraw(change: Change, session: Session, ask: Ask, parts: tuple[Part, ...]) -> None:
-    change.save(ask.with_details(_details(change, session, MergeCard.of(ask))).but(parts=parts))
+    evidence = session.request.evidence_now.values()
+    options = {name: label for each in evidence for name, label in each.options.items()}
+    ask = ask.with_details(_details(change, session, MergeCard.of(ask)))
+    change.save(ask.but(parts=parts, variants=options))
+
+
+def show_evidence(change: Change, id: str, name: str, evidence: Evidence) -> None:
+    """Put evidence on a session's merge card, unless a newer commit's has taken its place."""
+    session = change.session(id)
+    known = session.merge_request and session.merge_request.evidence.get(name)
+    if not known or known.commit == evidence.commit:
+        sessions.amend_request(change, session, evidence=session.request.evidence | {name: evidence})
 
 
 def _clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
@@ -55,7 +67,10 @@ def _clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:
 def _details(change: Change, session: Session, before: MergeCard | None = None) -> MergeCard:
     request, line = session.request, batches.line(session)
     needed, files = request.quorum, request.inspection and request.inspection.files
+    states = {name: each.state for name, each in request.evidence_now.items()}
     return MergeCard(
+        new_tests=states.get("new_tests", "none"),
+        review=states.get("review", "none"),
         commit=request.seen.head,
         target=session.target,
         shown=merge_state.shown(request),

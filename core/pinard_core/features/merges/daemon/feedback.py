@@ -30,7 +30,7 @@ from pinard_core.store.change import Change
 Facts = dict[str, Any]
 
 
-class Evidence(NamedTuple):
+class Fetched(NamedTuple):
     """What was fetched from the forge because a step needs it."""
 
     log: str
@@ -38,10 +38,10 @@ class Evidence(NamedTuple):
 
 
 def carry_out(
-    change: Change, session: Session, vigne: Vigne, policy: Policy, action: Action, evidence: Evidence
+    change: Change, session: Session, vigne: Vigne, policy: Policy, action: Action, fetched: Fetched
 ) -> None:
-    if not _joins_incident(change, session, vigne, action, evidence.log):
-        _Reporter(change, session, vigne, policy, action, evidence).tell()
+    if not _joins_incident(change, session, vigne, action, fetched.log):
+        _Reporter(change, session, vigne, policy, action, fetched).tell()
 
 
 class _Reporter(NamedTuple):
@@ -50,7 +50,7 @@ class _Reporter(NamedTuple):
     vigne: Vigne
     policy: Policy
     action: Action
-    evidence: Evidence
+    fetched: Fetched
 
     @property
     def request(self) -> MergeRequest:
@@ -80,7 +80,7 @@ class _Reporter(NamedTuple):
             case Step.TRIPPED:
                 self._tripped()
             case Step.BLOCKED:
-                cards.ask_about_checks(change, session, self.evidence.log, self.evidence.files)
+                cards.ask_about_checks(change, session, self.fetched.log, self.fetched.files)
             case Step.ASK | Step.REDRAW:
                 self._ask()
             case Step.MERGED:
@@ -93,14 +93,14 @@ class _Reporter(NamedTuple):
                 sessions.end(change, session, "merged" if seen.state == "merged" else "mr_closed")
 
     def _failed(self) -> None:
-        request, log, limit = self.request, self.evidence.log, self.policy.most_failures
+        request, log, limit = self.request, self.fetched.log, self.policy.most_failures
         facts: Facts = self.facts | {"url": request.seen.pipeline.url or request.seen.url}
         card = words.failure_card(request, log, limit, self.action.route)
         event = events.PipelineFailed(**facts, attempt=request.failures, max=limit, card=card)
         self._feed_back(event, words.failure_message(request.seen, log, self._advice(event.type)))
 
     def _tripped(self) -> None:
-        failures, parts = self.request.failures, words.breaker_parts(self.request, self.evidence.log)
+        failures, parts = self.request.failures, words.breaker_parts(self.request, self.fetched.log)
         self.change.emit(self.session, events.CircuitBreaker(**self.facts, fail_count=failures))
         title = f"The checks failed {failures} times in a row" if failures > 1 else "The checks failed"
         open_ask(self.change, self.session, CIRCUIT_BREAKER, title, parts)
@@ -139,7 +139,7 @@ class _Reporter(NamedTuple):
             self._feed_back(event, text)
 
     def _after_merge(self) -> None:
-        session, run, tag, log = self.session, self.action.pipeline, self.action.tag, self.evidence.log
+        session, run, tag, log = self.session, self.action.pipeline, self.action.tag, self.fetched.log
         assert run
         # The local forge tests the merged result beforehand, and the thread has heard of that run.
         told = run == self.request.seen.pipeline

@@ -8,7 +8,7 @@ from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.freeze.model import frozen
 from pinard_core.features.merges.daemon import cards
-from pinard_core.features.merges.daemon.feedback import Evidence, carry_out
+from pinard_core.features.merges.daemon.feedback import Fetched, carry_out
 from pinard_core.features.merges.daemon.inspection import inspect
 from pinard_core.features.merges.model import merge_state, words
 from pinard_core.features.merges.model.review import Action, Policy, Step, review
@@ -125,11 +125,17 @@ class Watch:
         if inspection and inspection.conflict:
             # A forge takes a while to notice.
             seen = seen.but(conflict=True)
-        request, actions = review(session, seen, policy, inspection)
+        starts = {
+            name: evidence
+            for duty in daemon.duties
+            for name, start in duty.evidence.items()
+            if (evidence := start(daemon.config, session, seen))
+        }
+        request, actions = review(session, seen, policy, inspection, starts)
         if Action(Step.FINISH) in actions and await daemon.bus.queued(session.address):
             # Someone has more to say, so the session counts as busy.
-            request, actions = review(session.but(busy=True), seen, policy, inspection)
-        evidence = [await self._evidence(seen, action) for action in actions]
+            request, actions = review(session.but(busy=True), seen, policy, inspection, starts)
+        material = [await self._fetch(seen, action) for action in actions]
         # The basis leaves rest out while the merge request is open, and this look may have found it over.
         rest_changed = seen.state != "open" and merge_state.at_rest(self.session) != merge_state.at_rest(
             session
@@ -144,7 +150,7 @@ class Watch:
             )
             session = change.session(session.id)
             self._judged = self._basis(session)
-            for action, fetched in zip(actions, evidence, strict=True):
+            for action, fetched in zip(actions, material, strict=True):
                 carry_out(
                     change, change.session(session.id), daemon.vigne(self.vigne), policy, action, fetched
                 )
@@ -170,10 +176,10 @@ class Watch:
             raise
         return seen.but(comments=tuple(c.but(body=self._daemon.redact(c.body)) for c in seen.comments))
 
-    async def _evidence(self, seen: Snapshot, action: Action) -> Evidence:
+    async def _fetch(self, seen: Snapshot, action: Action) -> Fetched:
         run = action.pipeline
         failed = run if run and (run.checks is Checks.FAILED or run.blocked) else None
-        return Evidence(
+        return Fetched(
             log=self._daemon.redact(await self._scm.failure_log(failed)) if failed else "",
             files=await self._scm.changes(seen.number, seen.head) if action.step is Step.BLOCKED else [],
         )

@@ -23,7 +23,12 @@ _PART_CHARACTERS = 10
 _MOST_SHOWN = 20
 
 
-class MergeCard(Details):
+class EvidenceStates(Details):
+    new_tests: str = "none"
+    review: str = "none"
+
+
+class MergeCard(EvidenceStates):
     """The details of the ask to approve a merge."""
 
     commit: str

@@ -8,7 +8,16 @@ from pinard_core.config.reactions import Reaction, Route
 from pinard_core.features.merges.model import comments, merge_state, words
 from pinard_core.features.merges.model.flags import SECRET, UNREAD
 from pinard_core.model.approvals import BY_ALERT, quorum
-from pinard_core.model.forge import Approval, Checks, Errand, Inspection, MergeRequest, Pipeline, Snapshot
+from pinard_core.model.forge import (
+    Approval,
+    Checks,
+    Errand,
+    Evidence,
+    Inspection,
+    MergeRequest,
+    Pipeline,
+    Snapshot,
+)
 from pinard_core.model.issues import Comment
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session, Work
@@ -83,9 +92,16 @@ class Policy(NamedTuple):
 
 
 def review(
-    session: Session, seen: Snapshot, policy: Policy, inspection: Inspection | None = None
+    session: Session,
+    seen: Snapshot,
+    policy: Policy,
+    inspection: Inspection | None = None,
+    starts: Mapping[str, Evidence] | None = None,
 ) -> tuple[MergeRequest, list[Action]]:
-    """The merge request once the snapshot is taken in, and what to tell whom. Only a block is told twice."""
+    """The merge request once the snapshot is taken in, and what to tell whom. Only a block is told twice.
+
+    `starts` is the evidence for a head that has none of that name yet.
+    """
     known = session.merge_request
     work = session.work
     own = seen.head == work.head or bool(inspection and work.head in inspection.commits)
@@ -114,6 +130,7 @@ def review(
         look.hear_comments()
         if settled:
             look.judge_conflict()
+            look.follow_evidence(starts or {})
             look.seek_approval()
     else:
         look.conclude(session)
@@ -203,7 +220,7 @@ class _Look:
         elif self.redraws:
             # Whatever made the last try fail may be over.
             self._change(refusal="")
-            self.actions.append(Action(Step.REDRAW))
+            self._redraw()
 
     def _same_change(self, inspection: Inspection | None) -> bool:
         seen, before, known = self.seen, self.before, self.request.inspection
@@ -222,7 +239,7 @@ class _Look:
             if needed.count if approval.by_reaction else not needed.met_by(people):
                 self._change(asked="", approval=None)
         elif before.asked and (_drawn(before.inspection), before.quorum) != (_drawn(inspection), needed):
-            self.actions += [] if Action(Step.REDRAW) in self.actions else [Action(Step.REDRAW)]
+            self._redraw()
 
     def drop_orphaned_replies(self) -> None:
         there = {comment.discussion for comment in self.seen.comments}
@@ -271,6 +288,14 @@ class _Look:
             message = self._errand(key, Errand(kind="conflict")) if route is Route.AGENT else ""
             self.actions.append(Action(Step.CONFLICT, message, route=route))
 
+    def follow_evidence(self, starts: Mapping[str, Evidence]) -> None:
+        if not self.request.approval:
+            self._change(evidence=dict(sorted({**starts, **self.request.evidence_now}.items())))
+        drawn = digest(repr(now), 16) if (now := self.request.evidence_now) else ""
+        if self.request.asked and drawn != self.request.evidence_drawn:
+            self._redraw()
+        self._change(evidence_drawn=drawn)
+
     def seek_approval(self) -> None:
         seen, request = self.seen, self.request
         if not merge_state.ready(seen) or request.approval or self.withdrawn:
@@ -278,7 +303,7 @@ class _Look:
         hindered = seen.unresolved_discussions or request.refusal or request.change_request
         if not hindered and (approval := self._without_a_click()):
             self._change(asked=seen.head, warned=(), approval=approval)
-        elif not request.asked:
+        elif not (request.asked or any(each.holds_card for each in request.evidence_now.values())):
             self._change(asked=seen.head, warned=self.warnings, looked=request.looked or seen.head)
             self.actions.append(Action(Step.ASK))
 
@@ -339,7 +364,7 @@ class _Look:
             self.actions.append(Action(step, message, tuple(batch), route=route))
 
     def _without_a_click(self) -> Approval | None:
-        if self.warnings:
+        if self.warnings or any(each.needs_click for each in self.request.evidence_now.values()):
             return None
         names = map(self.policy.approver, self.request.endorsers if self.policy.auto_merge else ())
         needed = self.request.quorum
@@ -357,6 +382,10 @@ class _Look:
         if sound and self.policy.reaction("needs_approval").action == "merge":
             return Approval(commit=self.seen.head, by="pinard", automatic=True, by_reaction=True)
         return None
+
+    def _redraw(self) -> None:
+        if Action(Step.REDRAW) not in self.actions:
+            self.actions.append(Action(Step.REDRAW))
 
     def _errand(self, key: str, errand: Errand) -> str:
         id = digest(f"{self.seen.number} {key}")

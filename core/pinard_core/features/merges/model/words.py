@@ -195,6 +195,7 @@ def approval_parts(session: Session, request: MergeRequest) -> tuple[Part, ...]:
         quorum_part(request),
         _commit_part(session, seen),
         Part(label="Checks", text=_checks(seen, found)),
+        *(part for evidence in request.evidence_now.values() for part in evidence.parts),
         Part(label="How it merges", text=_way(session, seen)),
         Part(label="Approved on the forge by", text=_approvers(request)),
         Part(label="Changes requested on the forge by", text=", ".join(seen.objectors)),
