@@ -331,6 +331,18 @@ _CHANGES = (
         more="It is given the conversation so far, and TEXT.",
     ),
     Verb(
+        "review",
+        "Have an agent review a merge request, such as a person's.",
+        (
+            _PROJECT,
+            Parameter("NUMBER", "The merge request, as in !5.", "number"),
+            Parameter("--agent NAME", "An agent other than the usual reviewer."),
+            _MODEL,
+        ),
+        EVERYWHERE,
+        more="Nothing is posted on the forge until someone accepts the findings. It never approves.",
+    ),
+    Verb(
         "track-mr",
         "Have an agent look after an existing merge request.",
         _MERGE_REQUEST,

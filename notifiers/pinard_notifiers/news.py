@@ -12,7 +12,7 @@ from pinard_core.model.cards import Card, Part
 from pinard_core.model.events import Event, ForgeEvent, Notice, ReviewComment, Told, TurnEnded
 from pinard_core.model.names import digest
 from pinard_core.model.notifications import TITLE_CHARACTERS, Alert, Notification, priorities
-from pinard_core.model.sessions import names_conductor
+from pinard_core.model.sessions import Session, names_conductor
 
 _NOTICES = {"bad": "session_failed", "attention": "session_warning"}
 _TURNS = {"finished": "The agent finished its turn", "failed": "The agent's turn failed"}
@@ -32,6 +32,8 @@ class Stamp(NamedTuple):
 
 def of_event(stamp: Stamp, session: str, event: Event) -> Alert | None:
     about = {"vigne": event.project, "session": session}
+    if Session.hides(session):
+        return None
     if isinstance(event, TurnEnded) and event.outcome in _TURNS:
         if names_conductor(session) and event.outcome == "finished":
             return None

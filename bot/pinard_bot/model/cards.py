@@ -42,6 +42,7 @@ _STATUSES: dict[Status, tuple[str, Tone]] = {
     Status.CIRCUIT_BREAKER: ("Paused: the checks keep failing", "bad"),
     Status.CONFLICT: ("Merge conflict", "bad"),
     Status.DRAFT: ("Draft merge request", "neutral"),
+    Status.REVIEWING: ("A second agent is reviewing it", "busy"),
     Status.MERGEABLE: ("Ready to merge", "attention"),
     Status.MERGING: ("Merging", "busy"),
     Status.MERGED: ("Merged", "good"),

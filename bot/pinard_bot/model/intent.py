@@ -208,6 +208,12 @@ def _is_meant(verb: Verb, rest: str, known: Known) -> bool:
         case "spawn", _:
             unnamed = bool(known.bound) and not _has_prose([first])
             return unnamed or is_issue_address(first) or _is_project(first, known, slips=True)
+        case "review", _:
+            return (
+                _is_project(first, known, slips=False)
+                and len(words) > 1
+                and words[1].lstrip("!#").isdecimal()
+            )
         case "watch", _ if _has_prose(words[1:2]):
             return False
         case _, "project":

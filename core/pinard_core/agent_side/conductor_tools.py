@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model
 
-from pinard_core.agent_side.tools import OUTSIDE, TOOLS, Arguments, Line, Text, Tool, Tools
+from pinard_core.agent_side.tools import OUTSIDE, REVIEW, TOOLS, Arguments, Line, Text, Tool, Tools
 from pinard_core.config.schedule import Action
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Post
@@ -147,6 +147,7 @@ _REGISSEUR = (
 
 _BY_POST: dict[Post, Tools] = {
     "worker": TOOLS,
+    "reviewer": {REVIEW.name: REVIEW},
     "maitre": {tool.name: tool for tool in (*_SHARED, *_MAITRE)},
     "regisseur": {tool.name: tool for tool in (*_SHARED, *_REGISSEUR)},
 }

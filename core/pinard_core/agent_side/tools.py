@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints, ValidationError, field_validator
 
@@ -63,6 +63,29 @@ class Outside(Arguments):
     command: str = Field(min_length=1, max_length=_OUTSIDE_CHARACTERS, description="A line for /bin/sh.")
 
 
+Severity = Literal["serious", "minor"]
+
+
+class Finding(Arguments):
+    file: str = Field(max_length=500, description="Its path, from the top of the repository.")
+    line: int = Field(
+        default=0, ge=0, le=10**9, description="The first line, as numbered in the new version."
+    )
+    last_line: int = Field(default=0, ge=0, le=10**9)
+    severity: Severity = Field(description="serious: it gives a wrong result, a crash, a loss or a leak.")
+    problem: str = Field(min_length=1, description="One or two sentences.")
+    input: str = Field(default="", description="An input or the steps that make it fail, and what happens.")
+
+    @property
+    def place(self) -> str:
+        lines = f"{self.line}-{self.last_line}" if self.last_line > self.line else self.line
+        return f"{self.file}:{lines}" if self.line else self.file
+
+
+class Findings(Arguments):
+    findings: tuple[Finding, ...] = Field(max_length=1000, description="Empty if you found nothing wrong.")
+
+
 @dataclass(frozen=True)
 class Tool:
     """The worker answers those that it knows, and passes the others to a duty of the daemon's."""
@@ -115,6 +138,8 @@ OUTSIDE = Tool(
     Outside,
     20,
 )
+
+REVIEW = Tool("review", "Give your verdict: all your findings, or an empty list.", Findings, 10)
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:

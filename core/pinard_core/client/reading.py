@@ -48,5 +48,5 @@ async def read(vignoble: Vignoble, kind: type[S], *, ended_too: bool = False) ->
 
 def _in_order(records: list[S]) -> list[S]:
     # A record that ends between the two reads comes twice, and the later one is right.
-    newest = {record.id: record for record in records}
+    newest = {record.id: record for record in records if not record.hides(record.id)}
     return sorted(newest.values(), key=lambda record: (record.created_at, record.id))

@@ -18,6 +18,7 @@ from pinard_core.features.merges.model.batches import MergeRun
 from pinard_core.features.outages.model import Outage
 from pinard_core.features.people.model import Offer
 from pinard_core.features.plans.model import Plan
+from pinard_core.features.reviews.model import Review
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.sessions.model import Unfinished
 from pinard_core.features.tracking.model import Adoption
@@ -68,6 +69,7 @@ TABLES: dict[str, type[Stored]] = {
         Day,
         Rewind,
         Alert,
+        Review,
     )
 }
 

@@ -1,4 +1,4 @@
-"""`conductors`, `grants`, `incidents` and `retention` in vignes.yaml."""
+"""`conductors`, `grants`, `incidents`, `review` and `retention` in vignes.yaml."""
 
 import re
 from datetime import timedelta
@@ -11,12 +11,14 @@ from pinard_core.config.reminders import Seconds, is_off
 from pinard_core.config.section import Section
 from pinard_core.model.errors import UsageError
 
+_MODEL = r"^([A-Za-z0-9_][A-Za-z0-9_.:/@+=,\[\]-]{0,199})?$"
+
 
 class Conductors(Section):
     # Empty: the agent at the top of the file. It must be able to use MCP tools.
     agent: str = ""
     # The workers' model is never inherited.
-    model: str = Field(default="", pattern=r"^([A-Za-z0-9_][A-Za-z0-9_.:/@+=,\[\]-]{0,199})?$")
+    model: str = Field(default="", pattern=_MODEL)
     maitres: bool = True
     # How long news is gathered before it starts a turn.
     batch_seconds: float = Field(default=10, ge=0, le=3600)
@@ -43,6 +45,22 @@ class Incidents(Section):
     sessions: int = Field(default=3, ge=2)
     hold_minutes: float = Field(default=120, gt=0, le=7 * 24 * 60)
 
+
+class Reviews(Section):
+    shorthand = "agent"
+    # Empty: the vigne's agent.
+    agent: str = ""
+    model: str = Field(default="", pattern=_MODEL)
+    # For the reviewer, from the moment that it is wanted. The author then has as long for the findings.
+    timeout_seconds: float = Field(default=900, gt=0, le=6 * 3600)
+
+
+def _switched(given: object) -> object:
+    return ({} if given else None) if isinstance(given, bool) else given
+
+
+# `true` takes the defaults, and `false` lets one vigne opt out.
+ReviewsOrOff = Annotated[Reviews | None, BeforeValidator(_switched)]
 
 _LONGEST = timedelta(days=36_500)
 

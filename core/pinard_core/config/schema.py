@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from pinard_core.config.approvals import Approvals
 from pinard_core.config.budgets import Budgets
-from pinard_core.config.fleet import Conductors, Grants, Incidents, Retention
+from pinard_core.config.fleet import Conductors, Grants, Incidents, Retention, ReviewsOrOff
 from pinard_core.config.plugins import NotifierSettings, PluginSettings
 from pinard_core.config.reactions import Reactions
 from pinard_core.config.reminders import Digest, QuietHours, Reminders, TimeZone
@@ -74,6 +74,8 @@ class Shared(Section):
     runs_on: Texts = ()
     auto_merge: bool = False
     approvals: Approvals = Approvals()
+    # None: a second agent reviews only when someone asks.
+    review: ReviewsOrOff = None
     collisions: bool = True
     incidents: Incidents = Incidents()
     circuit_breaker: int = Field(default=5, ge=1)

@@ -15,8 +15,8 @@ from pinard_core.model.text import clip
 _PROVIDERS = ("github", "gitlab")
 
 _GO_KEYS = (
-    *("gitlab_group", "auto_review", "models"),
-    *(f"vignes.*.{key}" for key in ("process", "auto_review")),
+    *("gitlab_group", "models"),
+    "vignes.*.process",
     *(f"vignes.*.{key}" for key in ("tests.strategy", "sif", "binds", "no_worktree")),
 )
 _GO_RUNTIMES = ("local", "singularity")
@@ -106,6 +106,8 @@ def _set_aside_go_keys(document: Document) -> None:
         document.remove(key)
     for key, _ in document.find(*_GO_KEYS):
         document.set_aside(key)
+    for key, _ in document.find("auto_review", "vignes.*.auto_review"):
+        document.set_aside(key, f"{GO_KEY_UNUSED} For a second agent's review, write `review: true`.")
     for key, model in document.find("vignes.*.model"):
         if isinstance(model, dict):
             document.set_aside(key, f"{GO_KEY_UNUSED} To choose a model, write `model: NAME`.")

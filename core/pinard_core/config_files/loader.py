@@ -21,6 +21,7 @@ _INHERITED = (
     "runtime",
     "workspace",
     "branch_prefix",
+    "review",
     "permissions",
     "sandbox",
     "auto_merge",

@@ -22,7 +22,14 @@ from pinard_core.model.text import secrets_in
 from pinard_core.plugins import registry
 
 _NAMED_AT: dict[Slot, tuple[str, ...]] = {
-    "agent": ("agent", "vignes.*.agent"),
+    "agent": (
+        "agent",
+        "vignes.*.agent",
+        "review",
+        "review.agent",
+        "vignes.*.review",
+        "vignes.*.review.agent",
+    ),
     "runtime": ("runtime", "vignes.*.runtime"),
     "workspace": ("workspace", "vignes.*.workspace"),
     "scm": ("vignes.*.scm",),

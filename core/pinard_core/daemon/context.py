@@ -73,6 +73,8 @@ class Duty:
     effects: Mapping[str, Effect] = field(default_factory=dict)
     # By an option that means the same on every kind of ask. It takes the place of the kind's effects.
     option_effects: Mapping[str, Effect] = field(default_factory=dict)
+    # By an option that leaves its ask open, and does more than mark it as seen. It returns the answer.
+    side_effects: Mapping[str, Callable[[Change, Ask, Actor], str]] = field(default_factory=dict)
     # By kind: given an ask before and after a click, and who clicked. Any words returned keep the ask open.
     votes: Mapping[str, Callable[[Change, Ask, Ask, str], str]] = field(default_factory=dict)
     # By kind: a card for whoever has just decided.

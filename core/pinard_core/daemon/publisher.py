@@ -37,14 +37,16 @@ class Publisher:
         expected = set()
         for kind in public:
             for record in self._store.live(kind).values():
-                expected.add(await self._show(record))
+                if not kind.hides(record.id):
+                    expected.add(await self._show(record))
             expected |= await self._show_ended(kind)
         for name in self._keys - expected:
             await self._hide(name)
 
     async def _show_ended(self, kind: type[Stored]) -> set[str]:
         """Show the ended records that the view lacks. Returns the keys of them all."""
-        names = {key(kind.table, id, ended=True): id for id in self._store.ended_ids(kind)}
+        ids = (id for id in self._store.ended_ids(kind) if not kind.hides(id))
+        names = {key(kind.table, id, ended=True): id for id in ids}
         for name, id in names.items():
             if name not in self._keys and (ended := self._store.get(kind, id)):
                 await self._show(ended)
@@ -66,7 +68,7 @@ class Publisher:
         for message in (message for message in entry.outgoing if message.id):
             await self._store_message(message)
         for record in self._store.records_of([entry]):
-            if record.public:
+            if record.public and not record.hides(record.id):
                 await self._show(record)
         for message in (message for message in entry.outgoing if not message.id):
             await self._bus.connection.announce(message.subject, message.payload.encode())

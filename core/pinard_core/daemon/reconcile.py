@@ -23,6 +23,7 @@ Run = Callable[[Daemon], Coroutine[Any, Any, None]]
 
 log = logging.getLogger(__name__)
 S = TypeVar("S")
+R = TypeVar("R", bound=Stored)
 
 _RETRY_SECONDS = 2
 
@@ -64,24 +65,30 @@ def reconcile(look: Look, matters: Callable[[Stored], object]) -> Run:
 async def per_session(
     store: Store, phase: Callable[[Session], Hashable | None], work: Callable[[Session], Awaitable[None]]
 ) -> None:
-    """Run `work` once for each phase that a session enters, and cancel it when the phase is over.
+    await per_record(store, Session, phase, work)
+
+
+async def per_record(
+    store: Store, kind: type[R], phase: Callable[[R], Hashable | None], work: Callable[[R], Awaitable[None]]
+) -> None:
+    """Run `work` once for each phase that a record enters, and cancel it when the phase is over.
 
     The phase is read from the record, so a daemon that starts after a crash does just what any other would.
     """
     running: dict[str, tuple[Hashable | None, asyncio.Task[None]]] = {}
 
-    async def follow(earlier: asyncio.Task[None] | None, session: Session) -> None:
+    async def follow(earlier: asyncio.Task[None] | None, record: R) -> None:
         if earlier:
             await _finished(earlier)
-        if phase(session) is not None:
+        if phase(record) is not None:
             # The task may have been started by a command, which it outlives.
-            with logs.about(session=session.id, command=""):
-                await _retry_forever(work, session)
-        elif running[session.id][1] is asyncio.current_task():
-            del running[session.id]
+            with logs.about(session=record.id if kind is Session else "", command=""):
+                await _retry_forever(work, record)
+        elif running[record.id][1] is asyncio.current_task():
+            del running[record.id]
 
     def notice(record: Stored) -> None:
-        if not isinstance(record, Session):
+        if not isinstance(record, kind):
             return
         before, earlier = running.get(record.id, (None, None))
         if (now := phase(record)) != before:
@@ -92,15 +99,15 @@ async def per_session(
     async with asyncio.TaskGroup() as tasks:
         store.listeners.append(notice)
         try:
-            for session in store.live(Session).values():
-                notice(session)
+            for record in store.live(kind).values():
+                notice(record)
             await asyncio.Future()
         finally:
             store.listeners.remove(notice)
 
 
 async def _finished(task: asyncio.Task[None]) -> None:
-    """Wait for the task, even when cancelled, so that two phases of one session never overlap."""
+    """Wait for the task, even when cancelled, so that two phases of one record never overlap."""
     try:
         await asyncio.wait([task])
     except asyncio.CancelledError:
@@ -108,15 +115,15 @@ async def _finished(task: asyncio.Task[None]) -> None:
         raise
 
 
-async def _retry_forever(work: Callable[[Session], Awaitable[None]], session: Session) -> None:
+async def _retry_forever(work: Callable[[R], Awaitable[None]], record: R) -> None:
     for pause in pauses(1, 60):
         try:
-            await work(session)
+            await work(record)
         except Exception as error:
             if disk_space.ran_out(error):
                 # The whole daemon waits for room, and says so.
                 raise
-            log.exception("Trouble with %s. Trying again in %d s.", session.id, pause)
+            log.exception("Trouble with %s. Trying again in %d s.", record.id, pause)
             await asyncio.sleep(pause)
         else:
             return

@@ -1,12 +1,12 @@
 """Reads a session's changes from git, and disturbs nothing of the agent's."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pinard_core.config.schema import Vigne
 from pinard_core.git.runner import Git, GitError
-from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor, clip, secrets_in
 from pinard_core.model.workspaces.diffs import (
@@ -73,8 +73,25 @@ class Comparison:
         """The patch of a file that `files` has listed. It is not yet redacted."""
         return await self._git(*_COMPARE, "-p", *self._ends, "--", *_only(self._real[path]))
 
-    async def lines(self, path: str, most: int) -> list[Line]:
-        return await asyncio.to_thread(patch_lines, await self.patch(path), most, self.redact)
+    async def patches(
+        self, files: Sequence[ChangedFile], most_files: int, most_lines: int
+    ) -> tuple[dict[str, list[Line]], list[str]]:
+        """The files' redacted patches by path, and the paths that were not read to their end."""
+        texts = [file.path for file in files if file.added or file.removed]
+        patches: dict[str, list[Line]] = {}
+        unread = texts[most_files:]
+        for path in texts[:most_files]:
+            try:
+                lines = await asyncio.to_thread(
+                    patch_lines, await self.patch(path), most_lines + 1, self.redact
+                )
+            except PinardError:
+                # It is past the limit on what git may print.
+                lines = []
+            patches[path] = lines[:most_lines]
+            if not 0 < len(lines) <= most_lines:
+                unread.append(path)
+        return patches, unread
 
 
 async def _pushed(git: Git, session: Session, part: DiffPart) -> str:

@@ -22,7 +22,7 @@ class Placing:
     def is_new(self, session: Session, folder: Path) -> bool:
         """Whether it has never had a workspace here, and is to have one of a kind that can be prepared."""
         built_in = session.sandboxed or session.workspace_plugin in ("worktree", "clone")
-        return built_in and not session.conducts and not (folder / MADE_BEFORE).exists()
+        return built_in and session.post == "worker" and not (folder / MADE_BEFORE).exists()
 
     def is_untouched(self, folder: Path) -> bool:
         """Whether a session's folder holds no more than `place` puts there."""

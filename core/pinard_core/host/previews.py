@@ -6,7 +6,7 @@ A merge's preview is made in the vigne's own repository, where no agent can fals
 import asyncio
 import tempfile
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +57,13 @@ class Previews:
         if not (tree := done.output.partition("\n")[0]):
             raise GitError("merge-tree", self.git.folder, done)
         return Merged(tree, clean=not done.code)
+
+    async def lengths(self, commit: str, paths: Collection[str]) -> dict[str, int]:
+        """How many lines each of those files has in the commit. One that is not there is left out."""
+        named = [f":(top,literal){path}" for path in paths if not {"", ".", ".."} & {*path.split("/")}]
+        found = named and await self.git.answer("grep", "-cz", "--no-color", "-e", "", commit, "--", *named)
+        counts = (line.removeprefix(f"{commit}:").partition("\0") for line in (found or "").splitlines())
+        return {path: int(count) for path, _, count in counts if path in paths}
 
     async def replayed(self, old_base: str, old_tree: str, base: str) -> str:
         """The tree that the change from `old_base` to `old_tree` gives on `base`. Empty if git lacks one."""

@@ -1,7 +1,7 @@
 """Anything that waits for a person: one record, shown on every surface, decided once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
@@ -141,6 +141,8 @@ class Kind:
     shows_diff: bool = False
     # False if it can close before anyone looks, so that notifiers go by an event in its place.
     notifies: bool = True
+    # Options that an ask has only if its `variants` name them.
+    occasional: dict[str, Option] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         assert self.name not in _KINDS, f"two kinds of ask are named {self.name}"
@@ -259,7 +261,8 @@ class Ask(Stored):
     def options(self) -> dict[str, Option]:
         own = {letter: Option(label, "Answered") for letter, label in lettered(self.choices).items()}
         usual = self.policy.options
-        more = {name: replace(usual[stem(name)], label=label) for name, label in self.variants.items()}
+        known = usual | self.policy.occasional
+        more = {name: replace(known[stem(name)], label=label) for name, label in self.variants.items()}
         return own | usual | more
 
     @property

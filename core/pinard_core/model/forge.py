@@ -202,6 +202,8 @@ class Evidence(Record):
     holds_card: bool = False
     # Only a click merges past it.
     needs_click: bool = False
+    # The same, and it takes a new card and a new approval: see `MergeRequest.warned`.
+    warning: str = ""
 
 
 class MergeRequest(Record):
@@ -264,6 +266,10 @@ class MergeRequest(Record):
         """The evidence for its head. Once approved, it outlasts an update that leaves the change the same."""
         commits = self.heads if self.approval else (self.seen.head,)
         return {name: each for name, each in self.evidence.items() if each.commit in commits}
+
+    @property
+    def card_is_held(self) -> bool:
+        return not self.asked and any(each.holds_card for each in self.evidence_now.values())
 
     def awaits(self, kind: str) -> bool:
         return any(errand.kind == kind for errand in self.errands.values())

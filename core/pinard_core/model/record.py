@@ -44,6 +44,11 @@ class Stored(Record):
     format: int = FORMAT
     id: str
 
+    @classmethod
+    def hides(cls, id: str) -> bool:
+        """Whether that record is kept from people, though its kind is public."""
+        return False
+
     @property
     def ended(self) -> bool:
         """Whether it is history. Such records are read on demand, so that they slow nothing down."""

@@ -1,5 +1,6 @@
 """A session: one task, given to one agent. `lifecycle` says how it changes."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from enum import StrEnum, auto
@@ -80,6 +81,7 @@ class Status(StrEnum):
     CIRCUIT_BREAKER = auto()
     CONFLICT = auto()
     DRAFT = auto()
+    REVIEWING = auto()
     MERGEABLE = auto()
     MERGING = auto()
     # Ending, or ended.
@@ -163,6 +165,11 @@ class Needs(Record):
     sandboxed_here: bool = False
 
 
+# How a reviewer's name starts. Only hex digits follow, so no parcelle can give a worker such a name.
+REVIEWER = "review--"
+_REVIEWERS_NAME = re.compile(f"{REVIEWER}[0-9a-f]+")
+
+
 class Session(Stored):
     table = "sessions"
     public = True
@@ -206,6 +213,8 @@ class Session(Stored):
     # The forge does not keep that issue, so its number means nothing there.
     issue_apart: bool = False
     schedule: str = ""
+    # For a reviewer: the session whose budget it spends.
+    paid_by: str = ""
     # The plan that it is a task of.
     plan: str = ""
     # What keeps it waiting: a sentence for people under each cause's key.
@@ -259,6 +268,11 @@ class Session(Stored):
     merged_heads: tuple[str, ...] = ()
     # Stands for what Pinard last wrote into that merge request's description.
     described: str = ""
+
+    @classmethod
+    def hides(cls, id: str) -> bool:
+        """A reviewer has no thread, and is in no list. Its review speaks for it."""
+        return bool(_REVIEWERS_NAME.fullmatch(id))
 
     @property
     def ended(self) -> bool:
@@ -357,6 +371,8 @@ def _review_status(request: MergeRequest) -> Status:
         return Status.MERGING
     if seen.pipeline.checks is Checks.RUNNING:
         return Status.CI_RUNNING
+    if request.card_is_held:
+        return Status.REVIEWING
     return Status.DRAFT if seen.draft else Status.MERGEABLE
 
 
@@ -389,5 +405,5 @@ def names_conductor(name: str) -> bool:
 
 
 def workers_in(sessions: Mapping[str, Session]) -> dict[str, Session]:
-    """The sessions without the conductors, which is what people mean by "the sessions"."""
-    return {name: session for name, session in sessions.items() if not session.conducts}
+    """The sessions without conductors and reviewers, which is what people mean by "the sessions"."""
+    return {name: session for name, session in sessions.items() if session.post == "worker"}

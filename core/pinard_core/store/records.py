@@ -76,10 +76,10 @@ class Store:
         return self._readable(kind, pick_by_part(what, part, live, ended))
 
     def session_named(self, part: str) -> Session:
-        live = self.live(Session)
+        live = {id: session for id, session in self.live(Session).items() if not Session.hides(id)}
         ended: Sessions = {}
         if not sessions_matching(part, live):
-            ended = dict.fromkeys(self.ended_ids(Session))
+            ended = dict.fromkeys(id for id in self.ended_ids(Session) if not Session.hides(id))
             if not sessions_matching(part, ended):
                 ended = {id: self.get(Session, id) for id in ended}
         return self._readable(Session, pick_session(part, live, ended))

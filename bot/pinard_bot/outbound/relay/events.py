@@ -77,6 +77,8 @@ class Events:
 
     def _happened(self, happening: Happening) -> None:
         session, old = happening.address.session, happening.sequence <= self._newest_at_start
+        if Session.hides(session):
+            return
         (self._progress.replayed if old else self._progress.happened)(session, happening.event)
         thread = self._asked_in(session, happening.event)
         waiting = self._waiting[name := thread.id if thread else session]

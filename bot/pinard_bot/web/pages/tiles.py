@@ -21,7 +21,14 @@ class Lane(Enum):
 
 
 _RESTING = (Status.IDLE, Status.PARKED)
-_IN_REVIEW = (Status.CI_RUNNING, Status.CI_FAILED, Status.CONFLICT, Status.DRAFT, Status.MERGING)
+_IN_REVIEW = (
+    Status.CI_RUNNING,
+    Status.CI_FAILED,
+    Status.CONFLICT,
+    Status.DRAFT,
+    Status.REVIEWING,
+    Status.MERGING,
+)
 _ENDING = (Status.MERGED, Status.MR_CLOSED, Status.STOPPING)
 
 

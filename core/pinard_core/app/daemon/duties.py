@@ -19,6 +19,7 @@ _FEATURES = (
     "plans.daemon.plans",
     "plans.daemon.prerequisites",
     "freeze.daemon",
+    "reviews.daemon.reviews",
     "budgets.daemon",
     "outages.daemon",
     "sessions.daemon.inbox",

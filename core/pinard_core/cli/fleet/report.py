@@ -1,5 +1,6 @@
 """`pinard report`: an agent's tools, for one that has only a shell. It needs no vignoble."""
 
+import json
 import shlex
 from pathlib import Path
 
@@ -60,6 +61,16 @@ def share(file: str, caption: str) -> None:
 def outside(words: tuple[str, ...]) -> None:
     """Ask to run one command outside the sandbox, and print its status and output."""
     _call("outside", command=text_of(words if len(words) == 1 else [shlex.join(words)]))
+
+
+@report.command()
+@click.argument("findings", metavar="JSON")
+def review(findings: str) -> None:
+    """For a reviewer: give your findings as a JSON list, which may be empty."""
+    try:
+        _call("review", findings=json.loads(text_of([findings])))
+    except json.JSONDecodeError as error:
+        raise UsageError(f"The findings must be a JSON list, such as []. {error}.") from None
 
 
 def _call(tool: str, **arguments: object) -> None:

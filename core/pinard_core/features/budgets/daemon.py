@@ -63,7 +63,7 @@ async def answer(daemon: Daemon, query: CostQuery, actor: Actor) -> Costs:
 
 
 def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
-    charge(daemon, change, session, turn.usage)
+    charge(daemon, change, change.session(session.paid_by or session.id), turn.usage)
     # Pinard's own commit is a turn too, but it says nothing.
     if turn.outcome == "finished" and turn.summary:
         _tell_if_unmetered(daemon, change, session)

@@ -213,6 +213,8 @@ def budgets(settings: Mapping[Scope, Amount], sessions: Collection[Session], tod
     usages = {session.id: session.usage for session in sessions}
     for scope, amount in settings.items():
         for name in dict.fromkeys(filter(None, (line.name(scope) for line in lines))):
+            if scope == "session" and Session.hides(name):
+                continue
             if scope == "session":
                 day, usage = "", usages[name]
             else:

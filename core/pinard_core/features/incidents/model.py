@@ -114,7 +114,9 @@ def incident_of(incidents: Iterable[Incident], cause: str) -> Incident | None:
 
 
 def bound_for(sessions: Iterable[Session], vigne: str, target: str) -> list[Session]:
-    return [s for s in sessions if (s.vigne, s.target) == (vigne, target) and not (s.conducts or s.ending)]
+    return [
+        s for s in sessions if (s.vigne, s.target) == (vigne, target) and s.post == "worker" and not s.ending
+    ]
 
 
 def stands(failure: Failure, session: Session) -> bool:

@@ -49,6 +49,13 @@ NEEDS_APPROVAL = Kind(
         "changes": Option("Request changes", "Changes requested", question="What should change?"),
         "ack": replace(SEEN, label="Acknowledge, don't approve"),
     },
+    # Evidence adds these to a card.
+    occasional={
+        "review": Option("Review", "", closes=False),
+        "send": Option("Send to agent", "", closes=False),
+        # It can let a merge go ahead with no click.
+        "dismiss": Option("Dismiss", "", Role.APPROVER, closes=False),
+    },
     details=MergeCard,
     overtaken=_card_outdated,
     shows_diff=True,

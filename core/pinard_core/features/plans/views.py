@@ -8,6 +8,7 @@ from pinard_core.model.text import headline, plural
 _WORDS: dict[str, str] = {
     "": "starting",
     Status.MERGEABLE: "ready to merge",
+    Status.REVIEWING: "in review",
     Status.CI_RUNNING: "checks running",
     Status.CI_FAILED: "checks failed",
     Status.CI_BLOCKED: "checks not run",

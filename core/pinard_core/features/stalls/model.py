@@ -121,6 +121,9 @@ def _of_request(session: Session, request: MergeRequest, patience: Patience) -> 
         return Wait("running", 3 * _HOUR, "The checks have not ended", _look(request))
     if seen.draft:
         return Wait("draft", _DAY, "It is still a draft", "Mark it as ready, on the forge.")
+    if request.card_is_held:
+        # A review has a deadline of its own.
+        return Wait("review", _DAY, "Its review has not ended", _STATUS)
     if not request.approval:
         return Wait("unasked", _SOON, "It is green, and nobody is asked to approve it", _STEER)
     if request.approval.queued:

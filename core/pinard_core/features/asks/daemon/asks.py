@@ -38,6 +38,8 @@ def open_ask(
         about=details.stored(),
         created_at=change.now,
     )
+    if session and session.post == "reviewer":
+        ask = ask.but(outcome="Nobody is asked about a reviewer. Its review says what became of it.")
     # In the same write, so that no surface can post the card without its mentions.
     change.save(ask := opened(ask, _audience(change, ask, session)))
     return ask

@@ -12,6 +12,7 @@ from pinard_core.model.asks import EACH, Ask, Covered
 from pinard_core.model.commands import Decide, Result
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.limits import check_message
+from pinard_core.model.names import pick
 from pinard_core.model.roles import Actor, Role
 from pinard_core.model.text import plural
 from pinard_core.store.change import Change
@@ -33,6 +34,9 @@ async def decide(daemon: Daemon, change: Change, command: Decide, actor: Actor) 
 def decide_one(daemon: Daemon, change: Change, before: Ask, actor: Actor, option: str, text: str) -> Result:
     """Decide one ask, and carry out its effects. If it raises, it has changed nothing."""
     ask = asks.decide(before, actor, option, text, change.now)
+    for duty in daemon.duties if not ask.decision else ():
+        if act := duty.side_effects.get(pick("option", option, before.options)):
+            return Result(text=act(change, before, actor), session=ask.session)
     for vote in filter(None, (duty.votes.get(ask.kind) for duty in daemon.duties)):
         if wanted := vote(change, before, ask, actor.name):
             return Result(text=wanted, session=ask.session)

@@ -120,7 +120,9 @@ def _parcelle_of_ask(call: ToolCall, ask: Ask) -> str:
 
 async def _list(call: ToolCall, _: Arguments) -> str:
     store, authority = call.daemon.store, call.authority
-    others = (s for s in store.live(Session).values() if s.id != authority.conductor.id)
+    others = (
+        s for s in store.live(Session).values() if s.id != authority.conductor.id and s.post != "reviewer"
+    )
     return views.listing(
         call.daemon.config.vignes,
         (session for session in others if authority.reaches(session.parcelle)),

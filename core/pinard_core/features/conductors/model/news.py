@@ -110,7 +110,7 @@ _FROM_FORGE = {
 def of_session(session: Session, event: events.Event) -> Item | None:
     """A worker's event as a maître's news. Nothing that a conductor does is news, nor a kill's effects."""
     killed = "killed" in (session.ending, session.reason)
-    if session.conducts or killed or not (item := _of_worker(event)):
+    if session.post != "worker" or killed or not (item := _of_worker(event)):
         return None
     return item.but(text=f"{session.id} {item.text}")
 

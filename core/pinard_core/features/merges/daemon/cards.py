@@ -39,9 +39,10 @@ def redraw(change: Change, session: Session, ask: Ask, parts: tuple[Part, ...]) 
 def show_evidence(change: Change, id: str, name: str, evidence: Evidence) -> None:
     """Put evidence on a session's merge card, unless a newer commit's has taken its place."""
     session = change.session(id)
-    known = session.merge_request and session.merge_request.evidence.get(name)
-    if not known or known.commit == evidence.commit:
-        sessions.amend_request(change, session, evidence=session.request.evidence | {name: evidence})
+    request = session.request
+    known = request.evidence.get(name)
+    if not known or evidence.commit in (known.commit, request.seen.head):
+        sessions.amend_request(change, session, evidence=request.evidence | {name: evidence})
 
 
 def _clicked(change: Change, ask: Ask, decided: Ask, name: str) -> str:

@@ -12,7 +12,7 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Inspection, Snapshot
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Session
-from pinard_core.model.workspaces.diffs import ChangedFile, Line
+from pinard_core.model.workspaces.diffs import ChangedFile
 
 _MOST_FILES = 5000
 # Each patch costs a run of git, and the card waits for them.
@@ -75,7 +75,7 @@ class _Inspector:
             since = known.since if known.commit == head else await self._since_look(found)
             return found.but(flags=known.flags, rule=known.rule, since=since)
 
-        patches, unread = await _patches(whole, files)
+        patches, unread = await whole.patches(files, _MOST_PATCHES, _MOST_LINES)
         flagged = await asyncio.to_thread(flags.flags, files[:_MOST_FILES], patches, rules.protected)
         base_moved = known.commit == head and not same
         return found.but(
@@ -122,27 +122,8 @@ class _Inspector:
         between = self._compare(before, tree)
         changed = await between.files()
         small = sum(file.added + file.removed for file in changed) <= _LINES_ON_A_CARD
-        patches, _ = await _patches(between, changed if small else ())
+        patches, _ = await between.patches(changed if small else (), _MOST_PATCHES, _MOST_LINES)
         return words.since_parts(label, changed, flags.harmless(patches))
 
     def _compare(self, base: str, head: str) -> Comparison:
         return Comparison(self._previews.git, self._daemon.vignoble.env, base, head)
-
-
-async def _patches(
-    comparison: Comparison, files: Sequence[ChangedFile]
-) -> tuple[dict[str, list[Line]], list[str]]:
-    """The files' patches by path, and the paths that were not read to their end."""
-    texts = [file.path for file in files if file.added or file.removed]
-    patches: dict[str, list[Line]] = {}
-    unread = texts[_MOST_PATCHES:]
-    for path in texts[:_MOST_PATCHES]:
-        try:
-            lines = await comparison.lines(path, _MOST_LINES + 1)
-        except PinardError:
-            # It is past the limit on what git may print.
-            lines = []
-        patches[path] = lines[:_MOST_LINES]
-        if not 0 < len(lines) <= _MOST_LINES:
-            unread.append(path)
-    return patches, unread

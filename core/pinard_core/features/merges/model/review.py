@@ -162,9 +162,10 @@ class _Look:
         self.may_merge_unread = may_merge_unread
         self.before = request.seen
         self.withdrawn = work.withdrawn
-        self.warnings = merge_state.warnings(seen, work)
         self.seen = seen
         self.request = request.but(seen=seen.but(comments=()), stale=False, uncommitted=len(work.uncommitted))
+        found = (each.warning for each in self.request.evidence_now.values())
+        self.warnings = (*merge_state.warnings(seen, work), *filter(None, found))
         self.policy = policy
         self.actions = list(actions)
         self.redraws = _on_the_card(self.request) != _on_the_card(request)
@@ -303,7 +304,7 @@ class _Look:
         hindered = seen.unresolved_discussions or request.refusal or request.change_request
         if not hindered and (approval := self._without_a_click()):
             self._change(asked=seen.head, warned=(), approval=approval)
-        elif not (request.asked or any(each.holds_card for each in request.evidence_now.values())):
+        elif not (request.asked or request.card_is_held):
             self._change(asked=seen.head, warned=self.warnings, looked=request.looked or seen.head)
             self.actions.append(Action(Step.ASK))
 

@@ -58,7 +58,7 @@ async def choose(daemon: Daemon, vigne: str, agent: str, model: str) -> tuple[st
     return chosen, check_model(model or vignes_model or agents.get(chosen, AgentSettings()).model)
 
 
-async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions) -> Session:
+async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions, id: str = "") -> Session:
     """A session that has passed every check, and is not yet saved."""
     config = daemon.config
     vigne = pick("project", vigne, config.vignes)
@@ -75,8 +75,8 @@ async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions) ->
     folder = daemon.vignoble.workspaces(settings.path)
     # The local forge's repository is on this machine alone.
     needs = await daemon.host.needs(settings, agent, config.agents, folder) if settings.repo else None
-    while daemon.store.get(Session, id := f"{parcelle}--{vigne}-{secrets.token_hex(3)}"):
-        pass
+    while not id or daemon.store.get(Session, id):
+        id = f"{parcelle}--{vigne}-{secrets.token_hex(3)}"
     now, holding = utc_now(), filter(None, (duty.first_holds for duty in daemon.duties))
     return Session(
         id=id,

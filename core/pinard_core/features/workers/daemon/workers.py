@@ -106,6 +106,9 @@ class Workers:
             vigne, git_env = roster.settings(daemon.config, session, prompt), {}
         else:
             vigne = daemon.vigne(session.vigne)
+            if session.post == "reviewer":
+                # It runs nothing, so it needs no set-up.
+                vigne = vigne.but(post_create=(), symlinks=())
             if story := await recap(daemon, session):
                 vigne = vigne.but(agent_rules=vigne.agent_rules + story)
             scm = daemon.forges.scm(session.vigne)

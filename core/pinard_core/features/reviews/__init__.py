@@ -1,0 +1,1 @@
+"""A second agent reviews one commit of a merge request."""
