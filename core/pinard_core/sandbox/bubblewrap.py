@@ -84,15 +84,16 @@ def needed(mounts: Sequence[Mount]) -> list[Mount]:
 
 def _mounts(sandbox: Sandbox) -> list[Mount]:
     folders = {name: path for name in sandbox.settings if os.path.isdir(path := sandbox.original(name))}  # noqa: PTH112
-    write = (sandbox.workspace, *sandbox.write)
-    writable = [path.resolve() for path in write]
+    # Others write the workspace even where this sandbox cannot.
+    writable = [path.resolve() for path in (sandbox.workspace, *sandbox.write)]
     home, links = _traced(sandbox.home)
     own = Mount("home", home, str(sandbox.own_home)) if sandbox.own_home else Mount("empty", home)
     return [
         *(Mount("empty", _TMP), own, *links),
         *_shown("read", sandbox.read, writable),
         *(Mount("read", home / name, str(path)) for name, path in folders.items()),
-        *_shown("write", write, writable),
+        *_shown("read" if sandbox.reads_only else "write", [sandbox.workspace], writable),
+        *_shown("write", sandbox.write, writable),
         *(
             Mount("overlay", home / name, str(sandbox.caches / name.replace("/", "-")))
             for name in toolchains.caches(sandbox)

@@ -13,8 +13,9 @@ class Sandbox(Record):
     """One sandbox. What is not listed does not exist inside. A path that is missing outside is skipped."""
 
     program: Path
-    # Writable, and where programs start.
+    # Where programs start. It is writable, unless `reads_only`.
     workspace: Path
+    reads_only: bool = False
     # The vigne's, which is out of reach.
     repository: Path
     home: Path

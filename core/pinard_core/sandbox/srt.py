@@ -46,7 +46,7 @@ def settings(sandbox: Sandbox, proxy_port: int) -> dict[str, object]:
             "denyRead": literally([*_PERSONAL, sandbox.home, *sandbox.hide]),
             "allowRead": literally([*read, *write, sandbox.program.resolve().parents[1]]),
             "allowWrite": literally(write),
-            "denyWrite": [],
+            "denyWrite": literally([sandbox.workspace] if sandbox.reads_only else []),
             "allowGitConfig": True,
         },
     }

@@ -70,13 +70,12 @@ class Confinement:
         read = (assignment.attachments, assignment.launcher.parent)
         for shown in (*read, folder):
             shown.mkdir(parents=True, exist_ok=True)
-        return needs.for_agent(
-            assignment.sandbox, assignment.profile, start.env, (*read, assignment.socket), [folder]
-        )
+        base = assignment.sandbox.but(reads_only=assignment.job.session.reads_only)
+        return needs.for_agent(base, assignment.profile, start.env, (*read, assignment.socket), [folder])
 
     async def _referee(self, target: Target) -> str:
         host = str(target)
-        if await self._is_quiet(target):
+        if await self._is_quiet(target) or self._assignment.job.session.reads_only:
             return f"Pinard's sandbox refused {host}, which is not under `network`."
         if host not in self._answers:
             if sum(not answer.done() for answer in self._answers.values()) >= _MOST_ASKS:

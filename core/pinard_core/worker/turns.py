@@ -106,7 +106,7 @@ class Turns:
         leave, renew = partial(leave_to_push, context.bus, session), context.current_git_env
         self.workspace = (
             Folder()
-            if session.conducts
+            if session.conducts or session.reads_only
             else Workspace(session, git, assignment.job.git_env, assignment.secrets, leave, renew)
         )
         self._confinement = Confinement(context, permissions)
@@ -216,6 +216,8 @@ class Turns:
         """Play the turn that has begun. If the agent is lost, the message stays in hand."""
         assert self._turn and self._turn.message
         acts = {"commit": self._commit, PUSH: self._clear, REVERT: self._revert, COMPACT: self._compact}
+        if self._session.reads_only:
+            acts |= dict.fromkeys(("commit", REVERT), self._refuse)
         act = acts.get(self._turn.message.type or "", self._prompt)
         await self._play(self._turn, partial(act, message=self._turn.message))
 
@@ -352,7 +354,10 @@ class Turns:
 
     async def _end(self, turn: _Turn, ended: TurnEnded) -> None:
         message = turn.message
-        work = await self.workspace.hand_over(self._given, self._journal.memory.cleared)
+        if self._session.reads_only:
+            work = self._session.work
+        else:
+            work = await self.workspace.hand_over(self._given, self._journal.memory.cleared)
         ended = ended.but(message=message.id if message else "", work=work, usage=self._meter.take())
         events: list[WorkerEvent] = [ended.but(more_queued=await self.more_queued())]
         if message:
@@ -367,6 +372,9 @@ class Turns:
         outcome = " ".join(filter(None, (f"[turn {ended.outcome}]", ended.error, work.push_error)))
         log.info("%s", outcome)
         self._context.pane.note(outcome)
+
+    async def _refuse(self, turn: _Turn, message: InboxMessage) -> TurnEnded:
+        return TurnEnded(outcome="failed", error="This session may only read, so nothing was committed.")
 
     async def _commit(self, turn: _Turn, message: InboxMessage) -> TurnEnded:
         making = committing.commit(self._git, self._assignment, self.permissions, message.message)

@@ -109,6 +109,8 @@ class GitCommand(NamedTuple):
     # Those that git would run for it.
     hooks: frozenset[str]
     commits: bool
+    # It changes the index or the history.
+    writes: bool
 
 
 def reading(argv: list[str]) -> Reading | None:
@@ -173,7 +175,8 @@ def routine_git(argv: list[str]) -> GitCommand | None:
             next(rest, None)
     if verb == "branch" and paths:
         return None
-    return GitCommand(folder, paths, _COMMIT_HOOKS if verb == "commit" else _INDEX_HOOKS, verb == "commit")
+    hooks = _COMMIT_HOOKS if verb == "commit" else _INDEX_HOOKS
+    return GitCommand(folder, paths, hooks, commits=verb == "commit", writes=verb in ("add", "commit"))
 
 
 def pattern_for(argv: list[str]) -> str:

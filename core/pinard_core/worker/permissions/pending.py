@@ -38,6 +38,7 @@ class PendingRequests:
             settings_paths=(*assignment.profile.settings_paths, *scripts),
             test_command=vigne.tests.command,
             own_programs=("pinard", str(assignment.launcher)),
+            reads_only=context.session.reads_only,
         )
         self.waiting: dict[str, Respond] = {}
 
@@ -52,9 +53,12 @@ class PendingRequests:
         detail = self._context.redact(request.detail)
         # How far the agent takes that is not known, so no pattern or earlier grant may give it.
         widens = lasting and not (self._context.assignment.allows_anything or request.is_own_tool)
+        if widens and self._policy.reads_only:
+            verdict = Verdict.DENY
         if verdict is Verdict.DENY or (verdict is Verdict.ALLOW and not widens):
             if verdict is Verdict.DENY:
-                self._context.pane.note(f"A deny pattern refused to {wish}: {headline(detail)}")
+                who = "The agent may only read, so Pinard" if self._policy.reads_only else "A deny pattern"
+                self._context.pane.note(f"{who} refused to {wish}: {headline(detail)}")
             respond(verdict is Verdict.ALLOW)
             return ""
         style: Literal["code", "diff"] = "diff" if request.is_diff else "code"

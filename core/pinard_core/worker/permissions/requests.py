@@ -122,7 +122,8 @@ def read_request(call: ToolCall, worktree: Path) -> Request:
         return Request(action, title, str(given.get("url", "")), (), described)
     name = call.name or title
     tool = mcp or (name if _TOOL_NAME.fullmatch(name) else "")
-    return Request(action, title, name, (), described, tool=tool, is_built_in=is_harmless_built_in(call))
+    places = _places([given.get("filepath")], worktree) if given.keys() in _ANOTHER_FOLDER else ()
+    return Request(action, title, name, places, described, tool=tool, is_built_in=is_harmless_built_in(call))
 
 
 def _command(given: object) -> str:

@@ -6,7 +6,7 @@ A pattern is a command (`npm run *`), or one of `read:PATH`, `edit:PATH`, `fetch
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from fnmatch import fnmatchcase
 from pathlib import PurePath
@@ -94,6 +94,8 @@ class Policy:
     test_command: str = ""
     # The names under which the agent runs the `pinard` that its worker wrote.
     own_programs: tuple[str, ...] = ()
+    # All but reading is refused, whatever the mode and `allow` say.
+    reads_only: bool = False
 
 
 class Judgement(NamedTuple):
@@ -103,6 +105,8 @@ class Judgement(NamedTuple):
 
 
 def judge(policy: Policy, request: Request, files: Files) -> Judgement:
+    if policy.reads_only:
+        return Judgement(Verdict.ALLOW if _only_reads(policy, request, files) else Verdict.DENY)
     if verdict := against_deny(policy, request, files):
         return Judgement(verdict)
     harmless = request.action != "tool" or request.is_built_in
@@ -113,6 +117,18 @@ def judge(policy: Policy, request: Request, files: Files) -> Judgement:
     if _allowed(policy, request):
         return Judgement(Verdict.ALLOW)
     return Judgement(Verdict.ASK, (f"tool:{request.tool}",) if request.tool else ())
+
+
+def _only_reads(policy: Policy, request: Request, files: Files) -> bool:
+    """Whether it looks at the worktree or the attachments, or calls Pinard, and `deny` does not refuse it."""
+    policy = replace(policy, mode="unconfined", allow=())
+    if against_deny(policy, request, files):
+        return False
+    if request.action == "run":
+        return _judge_line(policy, request, files).verdict is Verdict.ALLOW
+    if request.action == "read" or request.is_built_in:
+        return bool(request.places) and all(_may_read(policy, place) for place in request.places)
+    return request.is_own_tool
 
 
 def against_deny(policy: Policy, request: Request, files: Files) -> Verdict | None:
@@ -251,6 +267,8 @@ def _is_routine(policy: Policy, command: Command, folder: PurePath, files: Files
         readable = all(_may_read(policy, files.place(folder, path)) for path in read.paths)
         return readable and not guarded and not files.is_project_program(program)
     if git := routine_git(argv):
+        if git.writes and policy.reads_only:
+            return False
         start = files.place(folder, git.folder)
         places = [start, *(files.place(start.real, path) for path in git.paths)]
         if not all(place.real.is_relative_to(policy.worktree) for place in places):

@@ -71,7 +71,7 @@ class Assignment(Record):
     def runs_freely(self) -> bool:
         """Whether the agent's commands and edits are allowed unasked, unless `deny` refuses them."""
         permissions = self.job.vigne.permissions
-        return permissions == "auto" if permissions else self.confined
+        return not self.job.session.reads_only and (permissions == "auto" if permissions else self.confined)
 
     @property
     def allows_anything(self) -> bool:

@@ -48,6 +48,8 @@ class OutsideCommands:
         await cancel(*tasks)
 
     def _begin(self, command: str) -> asyncio.Task[Result]:
+        if self._context.session.reads_only:
+            raise Refused("You may only read, so nothing runs outside the sandbox.")
         # Arguments arrive redacted, and a person must see exactly what runs.
         if "[redacted]" in command or any(unicodedata.category(char) == "Cf" for char in command):
             raise Refused(
