@@ -43,7 +43,7 @@ def review_part(ask):
 
 async def test_a_serious_finding_is_mended_before_anyone_is_asked_whatever_dies(site):
     site.use_defaults()
-    gate, seen = site.shared / "gate", site.shared / "seen"
+    seen = site.shared / "seen"
     look = f"!quietly (ls; touch mine; ls; cat AGENTS.md) > {seen} 2>&1"
     script(
         site,
@@ -52,7 +52,8 @@ async def test_a_serious_finding_is_mended_before_anyone_is_asked_whatever_dies(
             "Add a.py": ["!commit AGENTS.md Call-it-clean", "!commit a.py broken"],
         },
         critic={
-            "+broken": [look, f"!wait {gate}", "!spend 70", verdict(NIT, BUG)],
+            "+broken": [look, f"!wait {site.shared / 'never'}"],
+            "Your process was restarted": ["!spend 70", verdict(NIT, BUG)],
             "+mended": ["!spend 30", verdict()],
         },
     )
@@ -67,7 +68,6 @@ async def test_a_serious_finding_is_mended_before_anyone_is_asked_whatever_dies(
 
     await site.crash("daemon")
     os.kill(await eventually(lambda: reviewers(site) and reviewers(site)[0].worker_pid), signal.SIGKILL)
-    gate.touch()
     told = await site.prompted("A second agent reviewed")
     assert "Serious, a.py:1: It divides by zero.\nFails with: n = 0" in told
     assert "A poor name" not in told
@@ -150,4 +150,4 @@ async def test_a_persons_merge_request_gets_the_findings_once_they_are_accepted(
     await site.crash("daemon")
     (note,) = await eventually(lambda: mr.notes)
     assert "Serious, a.py:1: Zero." in note.body
-    assert (mr.state, mr.approvals, site.view.live(Session)) == ("opened", [], {})
+    assert (mr.state, mr.approvers, site.view.live(Session)) == ("opened", [], {})
