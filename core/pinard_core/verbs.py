@@ -146,6 +146,7 @@ _EVERY_DAY = (
             Parameter("TASK", "What to do, or an issue: #12, or its address.", "text", alias="--prompt"),
             *_NEW_SESSION,
             Parameter("--after SESSION", "Start once these sessions have merged.", "words"),
+            Parameter("--with PROJECT", "Let the agent read these other projects.", "words", "also_reads"),
             Parameter("--issue N", "Work on these issues.", "numbers"),
             Parameter("--target-branch BRANCH", "Where work starts, and is merged."),
         ),

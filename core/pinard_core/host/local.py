@@ -19,7 +19,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good
 from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import sandbox_for
-from pinard_core.host import diffs, moved, previews
+from pinard_core.host import diffs, moved, other_projects, previews
 from pinard_core.host.interface import Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder, settle_undo
@@ -163,6 +163,7 @@ class LocalHost:
                 self._folder(session).mkdir(parents=True, exist_ok=True, mode=0o700)
                 sandbox = self._sandbox(session, vigne)
                 git = Git(Path(session.workspace), git_environment(self._vignoble.env), sandbox=sandbox)
+                await other_projects.remove(self._folder(session))
                 await settle_undo(self._folder(session), git)
                 ref = await self._workspace(session, vigne, sandbox, {}, {}).remove()
                 return Removed(ref=ref, words=words_in(self._folder(session)))
@@ -256,6 +257,7 @@ class LocalHost:
         vigne = job.vigne.but(network=(*job.vigne.network, *job.granted_hosts))
         sandbox = assignment.sandbox and assignment.sandbox.but(hosts=vigne.network)
         await self._workspace(job.session, vigne, sandbox, assignment.agent_env, job.git_env).create()
+        await other_projects.copy(assignment)
         if new:
             self._placing.prepare_next(job.session, vigne, assignment.agent_env, job.git_env)
 

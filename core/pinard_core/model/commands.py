@@ -69,6 +69,7 @@ class Spawn(Command):
     model: str = ""
     parcelle: str = ""
     target_branch: str = ""
+    also_reads: tuple[str, ...] = ()
     # Parts of the names of the sessions that must merge before it starts.
     after: tuple[str, ...] = ()
     # Then `task` may be empty. An issue may also be named in `task`, as "#12" or by its address.

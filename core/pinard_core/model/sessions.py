@@ -178,6 +178,8 @@ class Session(Stored):
     post: Post = "worker"
     parcelle: str
     vigne: str
+    # Other projects that its agent may read.
+    also_reads: tuple[str, ...] = ()
     task: str
     agent: str
     # Empty: the agent's own choice.

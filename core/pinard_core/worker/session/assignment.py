@@ -16,6 +16,17 @@ from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
 from pinard_core.sandbox.description import Sandbox
 
+# In a session's own folder. Among its attachments, an agent may read them and not write.
+OTHER_PROJECTS = "attachments/projects"
+
+
+class OtherProject(Record):
+    """A project that the agent may read besides its own."""
+
+    name: str
+    repository: Path
+    commit: str
+
 
 class Job(Record):
     """All that it takes to run a session's worker."""
@@ -23,6 +34,7 @@ class Job(Record):
     session: Session
     vigne: Vigne
     agent: AgentSettings
+    other_projects: tuple[OtherProject, ...] = ()
     # Limited to this session.
     access: Access
     # What Pinard's own git calls need to reach the forge.
@@ -66,6 +78,9 @@ class Assignment(Record):
     @property
     def attachments(self) -> Path:
         return self.folder.resolve() / "attachments"
+
+    def folder_of(self, other: OtherProject) -> Path:
+        return self.folder.resolve() / OTHER_PROJECTS / other.name
 
     @property
     def runs_freely(self) -> bool:

@@ -122,6 +122,11 @@ def system_prompt(assignment: Assignment) -> str:
         f"Project: {session.vigne}",
         f"Branch: {session.local_branch}, to be merged into {session.target}",
         *([f"Tests: run `{vigne.tests.command}`"] if vigne.tests.command else []),
+        *(
+            f"You may also read the project {other.name}, as of its commit {other.commit[:8]}, in "
+            f"{assignment.folder_of(other)}. If it needs a change, suggest a follow-up task there."
+            for other in assignment.job.other_projects
+        ),
         f"Task, given in full in the first message: {headline(session.task)}",
     ]
     rules_of_work = (

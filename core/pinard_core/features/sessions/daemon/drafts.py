@@ -9,6 +9,7 @@ from pinard_core.config.schema import AgentSettings
 from pinard_core.config_files import parcelles
 from pinard_core.config_files.parcelles import target_of
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.other_projects.daemon import reading
 from pinard_core.features.sessions.model import first_message
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import Unavailable
@@ -35,10 +36,19 @@ class SpawnOptions(NamedTuple):
     model: str = ""
     parcelle: str = ""
     target: str = ""
+    also_reads: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, spawn: Spawn, actor: Actor) -> Self:
-        return cls(actor.name, spawn.origin, spawn.agent, spawn.model, spawn.parcelle, spawn.target_branch)
+        return cls(
+            actor.name,
+            spawn.origin,
+            spawn.agent,
+            spawn.model,
+            spawn.parcelle,
+            spawn.target_branch,
+            spawn.also_reads,
+        )
 
 
 async def with_deadline(call: Awaitable[T], action: str) -> T:
@@ -78,7 +88,7 @@ async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions, id
     while not id or daemon.store.get(Session, id):
         id = f"{parcelle}--{vigne}-{secrets.token_hex(3)}"
     now, holding = utc_now(), filter(None, (duty.first_holds for duty in daemon.duties))
-    return Session(
+    session = Session(
         id=id,
         vignoble=daemon.vignoble.name,
         parcelle=parcelle,
@@ -101,6 +111,7 @@ async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions, id
         since=now,
         queued_at=now,
     )
+    return reading(daemon, session, options.also_reads)
 
 
 def start(

@@ -13,6 +13,7 @@ from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.conductors.daemon import roster
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.grants.model import Grant, hosts_in
+from pinard_core.features.other_projects.daemon import others_of
 from pinard_core.features.remote.daemon.moves import recap
 from pinard_core.features.sessions.daemon import inbox, sessions
 from pinard_core.host.interface import Liveness
@@ -116,6 +117,7 @@ class Workers:
         return Job(
             session=session,
             vigne=vigne,
+            other_projects=await others_of(daemon, session),
             agent=daemon.config.agents.get(session.agent, AgentSettings()),
             access=daemon.keyring.remote_worker(session)
             if session.host

@@ -1,0 +1,1 @@
+"""`spawn --with`: an agent reads other projects besides its own."""
