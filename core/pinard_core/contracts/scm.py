@@ -13,7 +13,7 @@ from pinard_core.contracts.support import LOUD, until
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.forge import Checks, FileChange, MergeResult, Proposal, Snapshot
-from pinard_core.plugins.protocols.scm import Scm, Updating, fresh_git_env
+from pinard_core.plugins.protocols.scm import ListsComments, Scm, Updating, fresh_git_env, overview
 
 BRANCH = "pinard/api--api-1"
 
@@ -119,6 +119,9 @@ class ScmContract:
         assert (await propose(restarted, head)).number == seen.number
         with pytest.raises(UsageError):
             await scm.snapshot(seen.number + 1000)
+        brief = await overview(restarted, seen.number)
+        for field in ("state", "head", "branch", "target", "from_fork", "title", "author", "description"):
+            assert getattr(brief, field) == getattr(seen, field)
 
     async def test_describing_is_safe_to_repeat_and_runs_no_command(
         self, driver: ScmDriver, scm: Scm
@@ -216,6 +219,26 @@ class ScmContract:
         assert answer.body.startswith("Because.") and answer.id != asked.id
         await driver.approve(number)
         await shown(scm, number, lambda seen: seen.approvers == (driver.person,))
+
+    async def test_a_comment_on_the_whole_is_posted_once_and_the_head_can_be_fetched(
+        self, driver: ScmDriver, scm: Scm, restarted: Scm, tmp_path: Path
+    ) -> None:
+        seen = await propose(scm, await driver.push(BRANCH, {"a.txt": "two\n"}))
+        if seen.head_ref and (url := await scm.push_url()):
+            env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)} | await fresh_git_env(scm, url)
+            assert seen.head in await Git(tmp_path, env)("ls-remote", url, seen.head_ref)
+        if not driver.person:
+            return
+        for each, key in ((scm, "first"), (restarted, "first"), (scm, "second")):
+            await each.reply(seen.number, "", f"Found it.\n{LOUD}", key)
+        after = await scm.snapshot(seen.number)
+        assert [(one.ours, one.file) for one in after.comments] == [(True, "")] * 2
+        assert (after.state, after.unresolved_discussions) == ("open", 0)
+        if isinstance(scm, ListsComments) and (found := await scm.recent_comments(None)):
+            assert [(one.number, one.comment.id, one.comment.ours) for one in found.comments] == [
+                (seen.number, one.id, True) for one in after.comments
+            ]
+            assert found.account == after.author and after.head_ref and after.description
 
 
 def _needs(driver: ScmDriver, rule: str) -> None:

@@ -92,7 +92,18 @@ def _dequeue(project, given):
     return _outcome("dequeuePullRequest", "" if queued else "Pull request is not in the queue")
 
 
-OPERATIONS = {_STANDING: _standing, _ENQUEUE: _enqueue, _DEQUEUE: _dequeue}
+_COMMENT_EDITS = (
+    "query($id: ID!) { node(id: $id) { ... on Comment {"
+    " userContentEdits(first: 100) { nodes { editedAt editor { __typename login } } } } } }"
+)
+
+
+def _comment_edits(project, given):
+    """The Comment interface in the schema, which both kinds of comment have."""
+    return {"data": {"node": {"userContentEdits": {"nodes": project.comment_edits[given["id"]]}}}}
+
+
+OPERATIONS = {_COMMENT_EDITS: _comment_edits, _STANDING: _standing, _ENQUEUE: _enqueue, _DEQUEUE: _dequeue}
 
 
 def answer(github, params):

@@ -1,5 +1,6 @@
 """Issues and pull requests."""
 
+import re
 import zlib
 
 from tests.standins.github import protection
@@ -68,6 +69,16 @@ def create_issue(call):
 @route("GET /assignees/{assignee}", status=204)
 def assignable(call, name):
     found(name in call.project.members)
+
+
+@route("GET /(issues|pulls)/comments", f"{PAGES} since")
+def comments_of_repository(call, kind):
+    """Those on issues and in conversations, or those on lines. By id, and `since` goes by the last update."""
+    since, items = call.params.get("since", ""), call.project.items.values()
+    if since and not re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", since):
+        raise Violation("since is not in the documented form")
+    rows = [one for item in items for one in (item.comments if kind == "issues" else item.on_lines)]
+    return call.page(sorted((one for one in rows if one["updated_at"] >= since), key=lambda one: one["id"]))
 
 
 @route("GET /issues/{issue_number}")

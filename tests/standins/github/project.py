@@ -59,6 +59,7 @@ class Project:
         self.github, self.path, self.id = github, path, next_id()
         self.repository = Repository(github.folder / f"{path}.git")
         self.items, self.runs, self.check_runs, self.statuses, self.logs = {}, [], [], [], {}
+        self.comment_edits = {}
         self.members = {BOT, "lead", "operator"}
         self.hidden, self.bot_may_merge = False, True
         self.methods, self.rules = {"merge", "squash", "rebase"}, []
@@ -100,6 +101,7 @@ class Project:
         for pull in self.items.values():
             if pull.state == "open" and heads.get(pull.branch, pull.sha) != pull.sha:
                 pull.sha = heads[pull.branch]
+                self._keep_head(pull)
                 self.touch(pull)
 
     def touch(self, item):
@@ -115,7 +117,13 @@ class Project:
 
     def open_pull(self, by, branch, title="Fix it", body=None, target="main", **fields):
         sides = {"branch": branch, "target": target, "sha": self.head(branch), "base": self.head(target)}
-        return self.open_issue(by, title, body, None, **sides, **fields)
+        self._keep_head(pull := self.open_issue(by, title, body, None, **sides, **fields))
+        return pull
+
+    def _keep_head(self, pull):
+        """As in "Checking out pull requests locally"."""
+        if pull.sha:
+            self.repository.git("update-ref", f"refs/pull/{pull.number}/head", pull.sha)
 
     def assign(self, item, by, to=BOT):
         item.assignees.append(to)
@@ -147,7 +155,11 @@ class Project:
 
     def comment(self, item, by, text, file="", line=None, reply_to=None):
         self._written(by, text)
-        made = {"id": next_id(), "user": user(by), "body": text, "created_at": self.github.now()}
+        id, now = next_id(), self.github.now()
+        made = {"id": id, "node_id": f"C_{id}", "user": user(by), "body": text}
+        made |= {"created_at": now, "updated_at": now}
+        made["html_url"] = f"{self.url}/{'pull' if item.branch else 'issues'}/{item.number}#comment-{id}"
+        self.comment_edits[made["node_id"]] = []
         if reply_to:
             made |= {key: reply_to[key] for key in ("path", "line")} | {"in_reply_to_id": reply_to["id"]}
         elif file:
@@ -158,6 +170,12 @@ class Project:
         (item.on_lines if "path" in made else item.comments).append(made)
         self.touch(item)
         return made
+
+    def edit_comment(self, comment, by, text):
+        """Only GraphQL tells who did it."""
+        edit = {"editedAt": self.github.now(), "editor": {"__typename": "User", "login": by}}
+        self.comment_edits[comment["node_id"]].insert(0, edit)
+        comment |= {"body": text, "updated_at": self.github.now()}
 
     def review(self, pull, by, state, text="", commit=None):
         made = {"id": next_id(), "user": user(by), "body": text, "state": state}

@@ -17,6 +17,7 @@ The token's user is BOT. People are user names, and exist once they have acted. 
             mr.detailed_status = "not_approved" forces `detailed_merge_status`;  api.resolve(note, by)
     Both    note = api.comment(item, by, text, thread=False, file="", line=None, reply_to=note)
             api.close(item, by);  api.reopen(item, by);  item.notes;  item.said_by(BOT)
+            api.edit_comment(note, by, text)
     CI      pipeline = api.run_pipeline(mr or ref, "failed", log="...", sha=None, source="push")
             api.set_status(pipeline, "success");  api.add_job(pipeline, name, status, log, allow_failure=)
             api.add_child(pipeline, "failed", log="...");  api.retry(pipeline);  api.pipelines

@@ -37,6 +37,10 @@ class Conversation:
         position |= {"old_line": None, "new_line": line, "line_range": None}
         return self._note(item, by, text, type="DiffNote", position=position)
 
+    def edit_comment(self, note, by, text):
+        """Only GraphQL tells who did it."""
+        note.body, note.edited_by, note.updated_at = text, by, self.clock.now()
+
     def resolve(self, note, by, resolved=True):
         """Only the last thread to be resolved leaves a system note."""
         for each in note.item.discussions[note.discussion]:

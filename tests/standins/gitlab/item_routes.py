@@ -229,6 +229,21 @@ def notes(call, kind, iid):
     return call.page(call.select(_item(call, iid, kind).notes, ""), partial(shapes.note, call.project))
 
 
+@route("GET ~/events", f"{PAGED} action! sort")
+def events(call):
+    """lib/api/entities/event.rb: an event shows its note as that is now. A system note makes none."""
+    call.choice("action", "commented")
+    project = call.project
+    items = [*project.issues.values(), *project.merge_requests.values()]
+    written = [note for item in items for note in item.notes if not note.system]
+
+    def event(note):
+        shown = {"action_name": "commented on", "target_type": note.type or "Note", "target_iid": note.id}
+        return shown | {"created_at": shapes.when(note.created_at), "note": shapes.note(project, note)}
+
+    return call.page(call.select(written, ""), event)
+
+
 @route(f"POST {ITEM}/notes", "body!")
 def create_note(call, kind, iid):
     return shapes.note(

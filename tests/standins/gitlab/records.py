@@ -54,6 +54,7 @@ class Note(Stored):
     type: str | None = None
     position: dict | None = None
     resolved_by: str | None = None
+    edited_by: str | None = None
 
     @property
     def resolvable(self):
@@ -94,6 +95,7 @@ class MergeRequest(Item):
     target_branch: str
     sha: str
     base_sha: str = ""
+    fork: bool = False
     approvers: list = field(default_factory=list)
     detailed_status: str = ""
     remove_source_branch: bool = False

@@ -9,7 +9,14 @@ from http import HTTPStatus
 
 from aiohttp import web
 
-from tests.standins.gitlab import git_http, git_lfs, item_routes, project_routes, tls  # noqa: F401 (they add routes)
+from tests.standins.gitlab import (  # noqa: F401 (they add routes)
+    git_http,
+    git_lfs,
+    graphql,
+    item_routes,
+    project_routes,
+    tls,
+)
 from tests.standins.gitlab.project import Project
 from tests.standins.gitlab.records import BOT, Clock, Refusal, next_id
 from tests.standins.gitlab.routing import Violation, dispatch, found
@@ -138,7 +145,7 @@ class FakeGitLab:
 
     def _answer(self, request, seen):
         try:
-            if not request.path.startswith("/api/v4/"):
+            if not request.path.startswith(("/api/v4/", "/api/graphql")):
                 raise Violation("404 Not Found", 404)
             if request.headers.get("PRIVATE-TOKEN") != self.token:
                 raise Refusal(401, "401 Unauthorized")

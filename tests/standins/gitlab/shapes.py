@@ -104,7 +104,7 @@ def listed_merge_request(p, mr):
     return {
         **_item(p, mr, "merge_requests", "!"),
         **_same(mr, "source_branch target_branch sha draft squash merge_commit_sha squash_commit_sha"),
-        "source_project_id": p.id,
+        "source_project_id": p.id + mr.fork,
         "target_project_id": p.id,
         "reviewers": [user(p.gitlab, name) for name in mr.reviewers],
         "work_in_progress": mr.draft,

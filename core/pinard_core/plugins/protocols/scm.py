@@ -2,11 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from pinard_core.config.schema import Config
-from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import (
+    FileChange,
+    MergeResult,
+    Pipeline,
+    Proposal,
+    RecentComment,
+    RecentComments,
+    Snapshot,
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,10 @@ class Scm(Protocol):
         """Read the merge request as it is now. Raises UsageError if there is none."""
 
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
-        """Answer in a discussion, once for each key. The text can run no command, and mention nobody."""
+        """Answer in a discussion or, with "" for that, on the merge request itself. Once for each key.
+
+        The text can run no command, and mention nobody.
+        """
 
     async def describe(self, number: int, text: str) -> None:
         """Optional: put the text in the description, in place of the last one, and keep all the rest."""
@@ -123,6 +135,28 @@ class BranchChecks(Protocol):
 
 
 @runtime_checkable
+class Overviews(Protocol):
+    """What an SCM plugin may offer if its `snapshot` is too slow for a command to wait for."""
+
+    async def overview(self, number: int) -> Snapshot:
+        """Read its state, branches, author and text, and no checks or comments. Polls are not affected."""
+
+
+@runtime_checkable
+class ListsComments(Protocol):
+    """What an SCM plugin may offer so that people can mention Pinard on any merge request."""
+
+    async def recent_comments(self, since: datetime | None) -> RecentComments | None:
+        """List the comments written since then, or with no time since just now. Older ones do no harm.
+
+        Be cheap: it is asked at every few polls. None if the forge cannot list them.
+        """
+
+    async def editors(self, comment: RecentComment) -> list[str]:
+        """List who has edited a comment that was updated. "" stands for someone unknown."""
+
+
+@runtime_checkable
 class Renewing(Protocol):
     """What an SCM plugin must also offer if its credential for git expires."""
 
@@ -142,3 +176,8 @@ async def fresh_git_env(scm: Scm, push_url: str) -> dict[str, str]:
     if isinstance(scm, Renewing) and scm.expires(push_url):
         await scm.renew()
     return scm.git_env(push_url)
+
+
+async def overview(scm: Scm, number: int) -> Snapshot:
+    """The plugin's `overview`, or its `snapshot` if it has none."""
+    return await (scm.overview(number) if isinstance(scm, Overviews) else scm.snapshot(number))

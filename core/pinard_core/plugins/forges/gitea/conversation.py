@@ -25,7 +25,7 @@ class Conversation:
     @property
     def comments(self) -> tuple[Comment, ...]:
         dated = [
-            (review.submitted_at, self._general(review).but(id=f"review-{review.id}"))
+            (review.submitted_at, self._general(review).but(id=f"review-{review.id}", unlisted=True))
             for review in self.reviews
             if review.body.strip()
         ]
@@ -37,6 +37,7 @@ class Conversation:
                 "discussion": str(openers[place.place].id),
                 "resolved": place.resolver is not None,
                 "file": place.path,
+                "unlisted": True,
                 "line": place.position or place.original_position or None,
             }
             dated += [(one.created_at, comment(one, self.account).but(**where)) for one in thread]

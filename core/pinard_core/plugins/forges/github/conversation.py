@@ -26,7 +26,7 @@ def comments(
     # GitHub numbers the three kinds apart.
     dated = [(one.created_at, _comment(f"comment-{one.id}", one, account, CONVERSATION)) for one in general]
     dated += [
-        (one.submitted_at, _comment(f"review-{one.id}", one, account, CONVERSATION))
+        (one.submitted_at, _comment(f"review-{one.id}", one, account, CONVERSATION).but(unlisted=True))
         for one in reviews
         if one.submitted_at and one.body.strip()
     ]

@@ -34,7 +34,10 @@ class GitHubTracker(ForgeTracker):
         if not found or found.number != number:
             raise UsageError(f"{self._repo} has no issue #{number}.")
         if found.pull_request:
-            raise UsageError(f"#{number} in {self._repo} is a pull request. To look after it, use track-mr.")
+            raise UsageError(
+                f"#{number} in {self._repo} is a pull request. To continue it, write !{number} and the task. "
+                "To look after it, use track-mr."
+            )
         return _issue(found)
 
     async def history(self, number: int) -> IssueHistory:

@@ -113,7 +113,8 @@ class Api(JsonApi):
     def _request(self, verb: str, path: str, **options: Any) -> requests.Response:
         # A back-off may have begun while this call waited for a thread.
         self._backoff.require_turn()
-        return self._client.http_request(verb, self._whole(path), obey_rate_limit=False, **options)
+        where = path if same_server(path, self.access.url) else self._whole(path)
+        return self._client.http_request(verb, where, obey_rate_limit=False, **options)
 
     async def _run(self, call: Callable[[], T]) -> T:
         self._backoff.require_turn()

@@ -60,6 +60,10 @@ class MergeRequest(PullRequest):
         return self.state == "locked" or (self.state == "opened" and (undecided or not self.sha))
 
     @property
+    def head_ref(self) -> str:
+        return f"refs/merge-requests/{self.number}/head"
+
+    @property
     def conflict(self) -> bool:
         # `has_conflicts` is also set for a branch that is missing or has no commits.
         status = self.detailed_merge_status
