@@ -1,11 +1,16 @@
 """Adopting a merge request that Pinard did not open, and letting one go."""
 
+from collections.abc import Iterable
+
 from pinard_core.model.commands import Command, Result
 from pinard_core.model.errors import Refused
 from pinard_core.model.forge import MergeRequest, Snapshot
 from pinard_core.model.names import check_branch, digest
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Origin, Session
+
+# The hold on a new session until its merge request has been read in full.
+READING = "adoption"
 
 
 class _Tracking(Command):
@@ -57,6 +62,10 @@ class Adoption(Stored):
     origin: Origin
     # Nobody waits for the outcome, so it is tried until the forge answers.
     imported: bool = False
+    # The session was given a task for it, so it too is tried until the forge answers.
+    continues: bool = False
+    # The ids of comments that the agent gets as a task, and so not as feedback.
+    heard: tuple[str, ...] = ()
     # What another tool has already dealt with. With no `last_note`, that is every comment so far.
     last_note: int | None = None
     last_pipeline: str = ""
@@ -73,6 +82,12 @@ def carries(session: Session, vigne: str, number: int) -> bool:
     return session.vigne == vigne and request is not None and request.seen.number == number
 
 
+def owner(sessions: Iterable[Session], vigne: str, branch: str) -> Session | None:
+    """The live session that pushes to that branch."""
+    at_work = (session for session in sessions if not (session.ending or session.reads_only))
+    return next((session for session in at_work if (session.vigne, session.branch) == (vigne, branch)), None)
+
+
 def let_go(request: MergeRequest) -> MergeRequest:
     return request.but(untracked=True, asked="", approval=None, tripped=False, stale=False)
 
@@ -86,18 +101,18 @@ def first_seen(adoption: Adoption, seen: Snapshot) -> MergeRequest:
     last, pipeline = adoption.last_note, seen.pipeline
     # The other tool knows a pipeline by the number in its address. Our id for it says more.
     told = adoption.last_pipeline and pipeline.url.endswith(f"/{adoption.last_pipeline}")
-    heard = (c.id for c in seen.comments if last is None or (c.id.isdecimal() and int(c.id) <= last))
+    heard = tuple(c.id for c in seen.comments if last is None or (c.id.isdecimal() and int(c.id) <= last))
     return MergeRequest(
         seen=seen.but(comments=()),
-        heard=tuple(heard),
+        heard=heard,
+        skipped=len(heard),
         failures=adoption.failures,
         reported=(f"{pipeline.checks}:{pipeline.id}",) if told else (),
     )
 
 
-def given(session: Session, request: MergeRequest, default_branch: str) -> Session:
-    """The session with that merge request. Refuses whatever would send its pushes astray."""
-    seen, own = request.seen, session.merge_request
+def check_pushable(seen: Snapshot, default_branch: str) -> None:
+    """Refuse a merge request to which no session could add a commit."""
     name = f"!{seen.number}"
     if seen.state != "open":
         raise Refused(f"{name} is {seen.state}, so there is nothing to look after.")
@@ -105,6 +120,13 @@ def given(session: Session, request: MergeRequest, default_branch: str) -> Sessi
         raise Refused(f"{name} comes from a fork, where Pinard cannot push.")
     if seen.branch == default_branch:
         raise Refused(f"{name} comes from {default_branch}, and Pinard never pushes to the default branch.")
+
+
+def given(session: Session, request: MergeRequest, default_branch: str) -> Session:
+    """The session with that merge request. Refuses whatever would send its pushes astray."""
+    seen, own = request.seen, session.merge_request
+    name = f"!{seen.number}"
+    check_pushable(seen, default_branch)
     if own and own.seen.number != seen.number and own.seen.state == "open" and not own.untracked:
         raise Refused(f"{session.id} already looks after !{own.seen.number}. Let that go first: untrack-mr.")
     if seen.branch != session.branch and session.work.head:

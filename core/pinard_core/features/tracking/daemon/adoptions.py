@@ -12,6 +12,7 @@ from pinard_core.features.sessions.daemon import drafts, sessions
 from pinard_core.features.sessions.daemon.drafts import SpawnOptions
 from pinard_core.features.tracking import model as tracking
 from pinard_core.features.tracking.model import Adoption, TrackMr, UntrackMr
+from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import ConfigError, PinardError, Refused, UsageError
 from pinard_core.model.forge import Snapshot
@@ -128,6 +129,19 @@ async def _pursue(daemon: Daemon, adoption: Adoption) -> None:
         change.save(adoption.but(result=result))
         if adoption.imported:
             change.notify(f"{adoption.vigne} !{adoption.number} was not taken over. {result.text}")
+        if adoption.continues:
+            _give_up(change, adoption, result.text)
+
+
+def _give_up(change: Change, adoption: Adoption, why: str) -> None:
+    """End a session that has not started, and was made for a merge request that it cannot have."""
+    if tracking.READING not in change.session(adoption.session).holds:
+        return
+    sessions.release(change, adoption.session, tracking.READING)
+    if not ((session := change.session(adoption.session)).ending or session.ended):
+        title = f"!{adoption.number} cannot be continued, so the agent was not started."
+        change.tell(session, Card(title=title, tone="bad", parts=(Part(text=why),)))
+        sessions.end(change, session, "killed")
 
 
 async def _take_over(daemon: Daemon, adoption: Adoption) -> None:
@@ -137,6 +151,10 @@ async def _take_over(daemon: Daemon, adoption: Adoption) -> None:
     fresh = None if adoption.session else await _draft(daemon, adoption, task)
     with daemon.store.change() as change:
         change.save(adoption.but(result=_settle(daemon, change, adoption, seen, fresh)))
+        if adoption.continues:
+            sessions.release(change, adoption.session, tracking.READING)
+    # A poll compares with the plugin's last snapshot, so it would not name what only this one showed.
+    daemon.forges.changed(adoption.vigne, adoption.number)
 
 
 async def _deliver(daemon: Daemon, adoption: Adoption) -> None:
@@ -158,7 +176,7 @@ async def _snapshot(daemon: Daemon, adoption: Adoption) -> Snapshot:
         try:
             seen = await daemon.forges.scm(adoption.vigne).snapshot(adoption.number)
         except PinardError as error:
-            if not adoption.imported or (
+            if not (adoption.imported or adoption.continues) or (
                 isinstance(error, UsageError) and not isinstance(error, ConfigError)
             ):
                 daemon.alerts.clear(problem)
@@ -186,17 +204,16 @@ def _settle(
         if adoption.session not in ("", last.id):
             raise Refused(f"{last.id} already looks after !{seen.number}. Let it go first: untrack-mr.")
         return Result(text=f"{last.id} already looks after !{seen.number}.", session=last.id)
-    owners = (
-        s for s in live.values() if (s.vigne, s.branch) == (adoption.vigne, seen.branch) and not s.ending
-    )
+    owner = tracking.owner(live.values(), adoption.vigne, seen.branch)
     # A draft has no workspace yet, so it can start from any target.
     fresh = fresh and fresh.but(target=seen.target)
-    before = live.get(adoption.session) if adoption.session else next(owners, fresh)
+    before = live.get(adoption.session) if adoption.session else owner or fresh
     if not before or before.ending:
         raise Refused(f"{adoption.session} has ended. Name no session to get a new one.")
     request = tracking.first_seen(adoption, seen)
     if last:
-        request = tracking.taken_up(last.request).but(seen=request.seen, endorsers=())
+        heard = (*last.request.heard, *adoption.heard)
+        request = tracking.taken_up(last.request).but(seen=request.seen, endorsers=(), heard=heard)
         # So that restoring it does not give the merge request two sessions.
         change.save(last.but(merge_request=tracking.let_go(last.request)))
     session = tracking.given(before, request, daemon.vigne(adoption.vigne).default_branch)
