@@ -1,0 +1,1 @@
+"""Finding mentions, acting on them, and answering."""

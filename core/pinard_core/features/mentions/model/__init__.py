@@ -1,0 +1,1 @@
+"""What a mention says, and what is kept of it."""
