@@ -5,7 +5,16 @@ from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.section import Section as Options
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError, Refused, Unavailable, UsageError
-from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import (
+    Checks,
+    FileChange,
+    MergeResult,
+    Pipeline,
+    Proposal,
+    RecentComment,
+    RecentComments,
+    Snapshot,
+)
 from pinard_core.model.issues import Comment, Issue, IssueHistory, Stage
 from pinard_core.model.notifications import Alert
 from pinard_core.plugins.forges.common.verdict import Signal, verdict
@@ -35,6 +44,8 @@ __all__ = [
     "Pipeline",
     "Plugin",
     "Proposal",
+    "RecentComment",
+    "RecentComments",
     "Refused",
     "Runtime",
     "Scm",

@@ -151,7 +151,8 @@ _EVERY_DAY = (
         ),
         EVERYWHERE,
         more="The task may be an issue: '#12', ENG-12, or an address, which needs no project. Several, as in "
-        "'#12 #13', get a session each. A bound channel needs no project. The command line prints the "
+        "'#12 #13', get a session each. A task that begins with '!5', or with a merge request's address, "
+        "continues that merge request. A bound channel needs no project. The command line prints the "
         "session's name.",
         module="fleet.sessions",
         tool=("Start a worker on one task, in a branch of its own.", 30),

@@ -50,7 +50,9 @@ _TRAILING_OPTION = re.compile(
 # The end of a text is enough to find an option in, however long the text is.
 _OPTION_CHARACTERS = 2000
 _ADDRESS = re.compile(r"<?https?://", re.IGNORECASE)
-_ISSUE_ADDRESS = re.compile(r"<?https?://\S+/(?:(?:issues|work_items)/|issue/\w+-)\d", re.IGNORECASE)
+_ISSUE_ADDRESS = re.compile(
+    r"<?https?://\S+/(?:(?:issues|work_items|merge_requests|pulls?)/|issue/\w+-)\d", re.IGNORECASE
+)
 
 
 def bare(word: str) -> str:

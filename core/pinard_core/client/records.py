@@ -14,6 +14,7 @@ from pinard_core.features.history.model.digest import Digested
 from pinard_core.features.importing.model import Imported
 from pinard_core.features.incidents.model import Failure, Incident
 from pinard_core.features.issues.model.rules import WatchedIssue, WatchedProject
+from pinard_core.features.mentions.model.records import Mention, MentionCursor
 from pinard_core.features.merges.model.batches import MergeRun
 from pinard_core.features.outages.model import Outage
 from pinard_core.features.people.model import Offer
@@ -44,6 +45,8 @@ TABLES: dict[str, type[Stored]] = {
         Alerted,
         Imported,
         Adoption,
+        Mention,
+        MentionCursor,
         Invitation,
         Enrolment,
         Machine,

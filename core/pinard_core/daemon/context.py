@@ -18,6 +18,7 @@ from pinard_core.model.commands import BOT, LOCAL, Command, Result
 from pinard_core.model.errors import Refused
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Evidence, Snapshot
+from pinard_core.model.issues import Comment
 from pinard_core.model.record import Record
 from pinard_core.model.remote.enrolment import Enrolment
 from pinard_core.model.roles import Actor, Speaker, local_admin
@@ -85,6 +86,8 @@ class Duty:
     evidence: Mapping[str, Callable[[Config, Session, Snapshot], Evidence | None]] = field(
         default_factory=dict
     )
+    # Whether a comment on a merge request of that vigne is for this duty alone, and not for the agent.
+    takes_comment: Callable[[Daemon, str, Comment], bool] | None = None
     after_turn: AfterTurn | None = None
     # The holds with which a new session of that vigne starts.
     first_holds: Callable[[Daemon, str], Mapping[str, str]] | None = None

@@ -60,11 +60,12 @@ class Forges:
             env=self._vignoble.env,
             folder=self._vignoble.state / "forges" / vigne,
             workspaces=self._vignoble.workspaces(self._config.vigne(vigne).path),
-            changed=partial(self._changed, vigne),
+            changed=partial(self.changed, vigne),
             root=self._vignoble.root,
             granted_hosts=partial(self._granted_hosts, vigne),
         )
 
-    def _changed(self, vigne: str, number: int) -> None:
+    def changed(self, vigne: str, number: int) -> None:
+        """Have whoever watches that merge request read it again."""
         for listener in self.listeners:
             listener(vigne, number)

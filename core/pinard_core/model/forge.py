@@ -4,6 +4,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from pydantic import Field
+
 from pinard_core.model.approvals import Quorum, Rule, Rules
 from pinard_core.model.cards import Part
 from pinard_core.model.issues import Comment
@@ -87,6 +89,12 @@ class Snapshot(Record):
     title: str = ""
     branch: str = ""
     target: str = ""
+    # Who opened it. Empty if the forge does not say.
+    author: str = ""
+    # It can be long, so it is never stored or sent.
+    description: str = Field(default="", exclude=True)
+    # The ref under which the project itself has `head`, even for a fork, such as refs/pull/5/head.
+    head_ref: str = ""
     # Its branch is in another project, where Pinard cannot push.
     from_fork: bool = False
     # Every comment, oldest first. They are not kept in the session's record.
@@ -101,6 +109,27 @@ class Snapshot(Record):
     target_pipeline: Pipeline | None = None
     # The newest pipeline of each tag on that commit, named after the tag.
     tag_pipelines: tuple[Pipeline, ...] = ()
+
+
+class RecentComment(Record):
+    # Of its merge request.
+    number: int
+    # With the id that a snapshot gives it.
+    comment: Comment
+    created_at: datetime
+    updated_at: datetime
+    # Whatever the plugin needs to find its editors.
+    ref: str = ""
+
+
+class RecentComments(Record):
+    """What was lately written on any of a project's merge requests."""
+
+    # Pinard's own.
+    account: str
+    # By the forge's clock.
+    now: datetime
+    comments: tuple[RecentComment, ...] = ()
 
 
 class MergeResult(Record):
@@ -243,6 +272,8 @@ class MergeRequest(Record):
     reported: tuple[str, ...] = ()
     # The ids of the comments that have been dealt with.
     heard: tuple[str, ...] = ()
+    # How many of the first of those were there before it was adopted, and so went to no agent.
+    skipped: int = 0
     # By the id of the message.
     errands: dict[str, Errand] = {}
     replies: tuple[OwedReply, ...] = ()

@@ -22,6 +22,8 @@ class Comment(Record):
     resolved: bool = False
     file: str = ""
     line: int | None = None
+    # It is of a kind that the forge leaves out of a project's recent comments.
+    unlisted: bool = False
 
 
 class Issue(Record):

@@ -74,7 +74,7 @@ async def test_an_assigned_issue_gets_one_session_which_hears_its_comments(site,
     api.edit(issue, "lead", labels=[])
     second = await session_of(site, issue, other_than=session.id)
 
-    # Nothing else does, and an idle poll is one request.
+    # Nothing else does, and an idle poll is one request, as is one for mentions.
     await site.pinard("kill", second.id)
     api.close(issue, "lead")
     await polled(gitlab)
@@ -84,7 +84,7 @@ async def test_an_assigned_issue_gets_one_session_which_hears_its_comments(site,
     await polled(gitlab)
     gitlab.requests.clear()
     await polled(gitlab)
-    assert gitlab.requests == gitlab.calls(LISTING)
+    assert gitlab.requests == gitlab.calls(f"{LISTING}|GET .*/events$")
     assert sessions_of(site, issue) == sessions_of(site, blocked) == []
     news = [(new["iid"], new["blocked"], new["spawned"]) for new in await published(site, "new")]
     assert news == [(1, False, True), (2, True, False), (1, False, True)]

@@ -38,7 +38,7 @@ def _pending(vignoble: Vignoble, config: Config, store: Store) -> Plan | None:
 def carry_out(vignoble: Vignoble, config: Config, store: Store) -> None:
     """Import the state in one change, so that a crash leaves all of it or none."""
     # Not at the top: whoever previews has no use for the duties.
-    from pinard_core.features.tracking.daemon import adopt
+    from pinard_core.features.tracking.daemon.adoptions import adopt
 
     if not (found := _pending(vignoble, config, store)):
         return

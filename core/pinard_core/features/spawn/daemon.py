@@ -18,6 +18,7 @@ from pinard_core.features.spawn.model import (
     named,
     traced_paths,
 )
+from pinard_core.features.tracking.daemon import continuing
 from pinard_core.model.commands import Result, Spawn
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.remote.hosts import slots_of
@@ -29,6 +30,8 @@ from pinard_core.store.change import Change
 
 async def spawn(daemon: Daemon, change: Change, command: Spawn, actor: Actor) -> Result:
     ahead = sum(map(competes, change.live(Session).values()))
+    if continued := await continuing.spawn(daemon, change, command, actor, _spawn_for_task):
+        return continued
     outcomes = await spawn_for_issues(daemon, change, command, actor)
     outcomes = outcomes or [Outcome("", await _spawn_for_task(daemon, change, command, actor))]
     most = sum(slots_of(daemon.host.links.machines, daemon.config.max_workers).values())

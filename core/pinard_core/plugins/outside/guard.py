@@ -41,13 +41,16 @@ _OPTIONAL = {
     "expires": scm.Renewing,
     "renew": scm.Renewing,
     "branch_pipeline": scm.BranchChecks,
+    "overview": scm.Overviews,
+    "recent_comments": scm.ListsComments,
+    "editors": scm.ListsComments,
     "rerun": scm.Rerunning,
     "unblock": scm.Unblocking,
     "update_branch": scm.Updating,
     "seat": ConductorLayout,
 }
 # An optional method shows once the plugin is built. These may be its first call, so they always show.
-_NEEDED_EARLY = ("dequeue", "expires", "renew")
+_NEEDED_EARLY = ("dequeue", "expires", "renew", "recent_comments", "editors")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -174,7 +174,9 @@ class Watch:
         except PinardError:
             self.mark(stale=True)
             raise
-        return seen.but(comments=tuple(c.but(body=self._daemon.redact(c.body)) for c in seen.comments))
+        takers = [duty.takes_comment for duty in self._daemon.duties if duty.takes_comment]
+        left = (c for c in seen.comments if not any(takes(self._daemon, self.vigne, c) for takes in takers))
+        return seen.but(comments=tuple(c.but(body=self._daemon.redact(c.body)) for c in left))
 
     async def _fetch(self, seen: Snapshot, action: Action) -> Fetched:
         run = action.pipeline

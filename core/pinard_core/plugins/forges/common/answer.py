@@ -100,6 +100,8 @@ class PullRequest(Answer):
     title: str = ""
     state: str
     draft: bool = False
+    author: Account = Field(default=NOBODY, validation_alias=AliasChoices("author", "user"))
+    description: str = Field(default="", validation_alias=AliasChoices("body", "description"))
     sha: str
     branch: str
     target: str
@@ -112,6 +114,10 @@ class PullRequest(Answer):
     @property
     def from_fork(self) -> bool:
         return self.source_project_id != self.target_project_id
+
+    @property
+    def head_ref(self) -> str:
+        return f"refs/pull/{self.number}/head"
 
     @property
     def review_state(self) -> ReviewState:
@@ -133,6 +139,9 @@ class PullRequest(Answer):
             head=self.sha,
             branch=self.branch,
             target=self.target,
+            author=self.author.login,
+            description=self.description,
+            head_ref=self.head_ref,
             from_fork=self.from_fork,
             merged_as=self.merged_as,
             pipeline=pipeline,

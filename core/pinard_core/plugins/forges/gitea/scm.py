@@ -3,7 +3,7 @@
 import asyncio
 
 from pinard_core.model.errors import ConfigError, Refused, UsageError
-from pinard_core.model.forge import MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import Checks, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
 from pinard_core.plugins.forges.common.answer import Answer
 from pinard_core.plugins.forges.common.failures import Rejected
@@ -12,6 +12,7 @@ from pinard_core.plugins.forges.common.text import keyed
 from pinard_core.plugins.forges.gitea import jobs, merging, pipelines, wire
 from pinard_core.plugins.forges.gitea.api import PAGE, Api
 from pinard_core.plugins.forges.gitea.conversation import Conversation
+from pinard_core.plugins.forges.gitea.feed import CommentFeed
 from pinard_core.plugins.forges.gitea.polling import Poller, Reading
 from pinard_core.plugins.protocols.scm import ScmContext
 
@@ -20,7 +21,7 @@ _CHECKING_SECONDS = (0.25, 0.25, 0.5, 1, 1, 2)
 _UNSUBMITTED = ("PENDING", "REQUEST_REVIEW")
 
 
-class GiteaScm(ServerScm):
+class GiteaScm(CommentFeed, ServerScm):
     def __init__(self, context: ScmContext) -> None:
         self._api: Api = Api(context)
         self._poller: Poller = Poller(self._api, self._read)
@@ -37,6 +38,9 @@ class GiteaScm(ServerScm):
         self._poller.mark_stale(number)
         self._poller.remember(reading := await self._read(number))
         return reading.snapshot
+
+    async def overview(self, number: int) -> Snapshot:
+        return (await self._pull(number)).snapshot(Pipeline(checks=Checks.RUNNING))
 
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
         said, body = await self._conversation(number, await self._reviews(number)), keyed(text, key)

@@ -9,10 +9,11 @@ from pinard_core.plugins.forges.common.scm import WAITING, ServerScm
 from pinard_core.plugins.forges.common.text import keyed
 from pinard_core.plugins.forges.github import checks, conversation, jobs, merging, polling, rules, wire
 from pinard_core.plugins.forges.github.api import Api
+from pinard_core.plugins.forges.github.feed import CommentFeed
 from pinard_core.plugins.protocols.scm import ScmContext
 
 
-class GitHubScm(ServerScm):
+class GitHubScm(CommentFeed, ServerScm):
     def __init__(self, context: ScmContext) -> None:
         self._api: Api = Api(context)
         self._checker = checks.Checker(self._api)
@@ -78,6 +79,9 @@ class GitHubScm(ServerScm):
         )
         self._poller.remember(reading)
         return seen
+
+    async def overview(self, number: int) -> Snapshot:
+        return (await self._api.pull(number)).snapshot(Pipeline(checks=Checks.RUNNING))
 
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
         api, general = self._api, f"issues/{number}/comments"

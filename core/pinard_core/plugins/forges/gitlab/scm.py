@@ -4,13 +4,14 @@ import asyncio
 from datetime import datetime
 
 from pinard_core.model.errors import Refused, Unavailable, UsageError
-from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.plugins.forges.common.answer import Answer
 from pinard_core.plugins.forges.common.failures import Rejected
 from pinard_core.plugins.forges.common.scm import MERGED, WAITING, Described, ServerScm
 from pinard_core.plugins.forges.common.text import keyed, with_block, without_quick_actions
 from pinard_core.plugins.forges.gitlab import merging, notes, pipelines, polling, wire
 from pinard_core.plugins.forges.gitlab.api import Api
+from pinard_core.plugins.forges.gitlab.feed import CommentFeed
 from pinard_core.plugins.protocols.scm import ScmContext
 
 # Up to 17.9, GitLab answers 500 to a longer page of diffs.
@@ -19,7 +20,7 @@ _DIFFS_PER_PAGE = 30
 _REBASE_SECONDS = (0.1, 0.2, 0.5, 1, 1, 2, 5, 10, 10)
 
 
-class GitLabScm(ServerScm):
+class GitLabScm(CommentFeed, ServerScm):
     def __init__(self, context: ScmContext) -> None:
         self._api: Api = Api(context)
         self._poller: polling.Poller = polling.Poller(self._api)
@@ -61,6 +62,9 @@ class GitLabScm(ServerScm):
         reading.expires = runs.grace_ends if reading.running and runs.in_grace else None
         self._poller.remember(reading)
         return seen
+
+    async def overview(self, number: int) -> Snapshot:
+        return (await self._request(number)).snapshot(Pipeline(checks=Checks.RUNNING))
 
     async def reply(self, number: int, discussion: str, text: str, key: str) -> None:
         discussions, account = await self._discussions(number), await self._api.account()

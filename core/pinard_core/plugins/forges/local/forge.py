@@ -213,7 +213,7 @@ class LocalForge:
         if request.state != "merged" and (now := await self._observe(request)) != request:
             request = self._requests.put(now)
         seen = Snapshot(number=request.number, state=request.state, head=request.head, pipeline=_NO_CHECKS)
-        seen = seen.but(branch=request.branch, target=request.target)
+        seen = seen.but(branch=request.branch, target=request.target, head_ref=f"refs/heads/{request.branch}")
         if request.state == "open":
             candidate = self._candidates[request.number]
             pipeline = await self._pipelines.ensure(request.number, candidate)
