@@ -48,7 +48,8 @@ class Previews:
             if not seen.base or await git.commit_of(session.target_ref) != seen.base:
                 await Remote(session, git, {}).fetch_target()
         if not await git.commit_of(seen.head):
-            await git(*FETCH, "--", session.push_url, f"refs/heads/{session.branch}", within=_FETCH_SECONDS)
+            ref = (seen.from_fork and seen.head_ref) or f"refs/heads/{session.branch}"
+            await git(*FETCH, "--", session.push_url, ref, within=_FETCH_SECONDS)
         return await git.commit_of(session.target_ref)
 
     async def merged(self, base: str, head: str) -> Merged:

@@ -14,6 +14,7 @@ from pinard_core.model.forge import Evidence, Snapshot
 from pinard_core.model.names import digest, pick
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Origin, Session
+from pinard_core.plugins.protocols.scm import overview
 from pinard_core.store.change import Change
 
 _ON_THE_CARD = "The merge card will show the verdict."
@@ -75,7 +76,7 @@ async def command(daemon: Daemon, change: Change, wish: ReviewRequest, actor: Ac
     vigne, number = pick("project", wish.vigne, daemon.config.vignes), wish.number
     if wish.agent or wish.model:
         await drafts.choose(daemon, vigne, wish.agent, wish.model)
-    check_open(await drafts.with_deadline(daemon.forges.scm(vigne).snapshot(number), f"read !{number}"))
+    check_open(await drafts.with_deadline(overview(daemon.forges.scm(vigne), number), f"read !{number}"))
     review = request_review(change, vigne, number, actor.name, wish.origin, wish.id, wish.agent, wish.model)
     then = _ON_THE_CARD if review.author else "You will be asked before anything is posted there."
     return Result(text=f"Reviewing !{number} of {vigne}. {then}")

@@ -22,6 +22,7 @@ from pinard_core.model.limits import ATTACHMENT_BYTES
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import REVIEWER, Session
 from pinard_core.model.text import plural
+from pinard_core.plugins.protocols.scm import overview
 
 _MOST_FILES = 300
 _MOST_LINES = 5000
@@ -36,9 +37,10 @@ async def start(daemon: Daemon, review: Review) -> None:
     if author:
         seen = author.request.seen.but(head=review.commit, branch=author.branch, target=author.target)
     else:
-        seen = check_open(await daemon.forges.scm(review.vigne).snapshot(review.number))
+        seen = check_open(await overview(daemon.forges.scm(review.vigne), review.number))
     reviewer = await _draft(daemon, review, seen, author)
-    message, unseen = await _message(daemon, reviewer, seen, author.task if author else seen.title)
+    purpose = author.task if author else f"{seen.title}\n\n{seen.description}"
+    message, unseen = await _message(daemon, reviewer, seen, purpose)
     with daemon.store.change() as change:
         change.save(reviewer)
         change.send(reviewer, message)

@@ -98,6 +98,8 @@ async def _pass_on(
     has_it = f"{session.id} already looks after !{number}"
     if command.after:
         raise Refused(f"{has_it}, and a message for it cannot wait. Leave out --after.")
+    if command.also_reads:
+        raise Refused(f"{has_it}, and --with is only for a new session. Leave it out.")
     if await daemon.bus.queued(session.address) >= QUEUED_MESSAGES:
         raise Refused(f"{has_it}, and has {QUEUED_MESSAGES} messages waiting, which is the limit.")
     message = InboxMessage(
