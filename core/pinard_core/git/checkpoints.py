@@ -66,11 +66,17 @@ def back(turns: Pile, undone: Pile, now: str) -> Step | None:
 
 
 def forward(turns: Pile, undone: Pile, now: str) -> Step | None:
-    """Plan a redo. `now` becomes a checkpoint unless it is the last one, so that an undo returns to it."""
+    """Plan a redo."""
     if not undone.commits:
         return None
+    step = onto(turns, now, undone.top)
+    return step._replace(updates={undone.ref(): ""} | step.updates)
+
+
+def onto(turns: Pile, now: str, to: str) -> Step:
+    """Plan a step to a new checkpoint. `now` becomes one unless it is the last, so an undo returns to it."""
     left = () if now == turns.top else (now,)
-    return Step(undone.top, turns.ref(len(left)), {undone.ref(): ""} | turns.pushed(*left, undone.top))
+    return Step(to, turns.ref(len(left)), turns.pushed(*left, to))
 
 
 def completed(step: Step, made: Pile, turns: Pile, to: str) -> Step:

@@ -35,8 +35,13 @@ class Captured:
     uncommitted: bool
 
 
-async def capture(git: Git, path: Path, entry: Path, branch: str) -> Captured:
-    """Commit a worktree's state. `entry` is its git folder, which has the index even if `path` is gone."""
+async def capture(
+    git: Git, path: Path, entry: Path, branch: str, untracked: Sequence[str] | None = None
+) -> Captured:
+    """Commit a worktree's state. `entry` is its git folder, which has the index even if `path` is gone.
+
+    `untracked` are the new files to take, quoted as git lists them. By default it takes all of them.
+    """
     own = (await git.authored()).with_env(GIT_DIR=str(entry))
     tip = await own.commit_of(branch)
     # HEAD has no commit if its branch was deleted.
@@ -64,7 +69,7 @@ async def capture(git: Git, path: Path, entry: Path, branch: str) -> Captured:
         files = staged
         if path.exists():
             inside = own.at(path).with_env(GIT_WORK_TREE=str(path))
-            await _add_all(inside)
+            await (_add_all(inside) if untracked is None else _add_only(inside, untracked))
             files = await inside("write-tree")
     commit = await commit_state(own, position, staged, files)
     unfinished = bool(position.merging or position.conflicts)
@@ -77,6 +82,11 @@ async def _add_all(git: Git) -> None:
         untracked = await git.names("ls-files", "-z", "--others", "--exclude-standard")
         paths = [".", *(f":(exclude,literal){name}" for name in untracked if name.endswith("/"))]
         await git("add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", stdin="\0".join(paths))
+
+
+async def _add_only(git: Git, untracked: Sequence[str]) -> None:
+    await git("add", "--update")
+    await git("update-index", "--add", "--stdin", stdin="".join(f"{name}\n" for name in untracked))
 
 
 async def _split_conflicts(git: Git) -> tuple[str, str]:

@@ -79,7 +79,10 @@ class Host(Protocol):
         """A part of the session's work so far, redacted, whether or not it still has a workspace."""
 
     async def rewind(self, session: Session, git_env: dict[str, str], rewind: Rewind) -> Moved:
-        """Move a stopped session's workspace and branch by a checkpoint, and leave its agent word of it."""
+        """Move a stopped session's workspace and branch by a checkpoint, and leave its agent word of it.
+
+        With a `transfer`, give its work to a person, or move it to what they hand back.
+        """
 
     async def touched(self, session: Session, vigne: Vigne) -> list[str]:
         """The paths that the session's commits change, against its target."""

@@ -1,5 +1,6 @@
-"""Moves a workspace, whose worker is stopped, to another of its checkpoints."""
+"""Moves a workspace, whose worker is stopped, to another checkpoint or to what a person hands back."""
 
+import contextlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -9,11 +10,11 @@ from pinard_core.git.checkouts.obstacles import Blocked
 from pinard_core.git.checkouts.worktrees import operation_in, worktree_at, worktrees_of
 from pinard_core.git.remote import Remote
 from pinard_core.git.runner import Git, GitError
-from pinard_core.host import others_commits
-from pinard_core.model.errors import Refused
+from pinard_core.host import handing_over, others_commits
+from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.forge import Leak
 from pinard_core.model.record import Record
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import Redactor
 from pinard_core.model.workspaces.rewinds import (
     FILES_NAMED,
@@ -23,8 +24,10 @@ from pinard_core.model.workspaces.rewinds import (
     in_a_turn,
     word_for_the_agent,
 )
+from pinard_core.model.workspaces.takeovers import Transfer, note_for_the_agent
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
 from pinard_core.system.files import write_through
+from pinard_core.worker.git.branch import Branch, Mendable
 from pinard_core.worker.git.work import Workspace
 from pinard_core.worker.session.journal import Journal
 
@@ -34,7 +37,7 @@ _UPDATE_FILE = "update.json"
 
 
 class Plan(Record):
-    """One undo or redo. It is saved before anything moves, so a repeat after a crash takes the same step."""
+    """One move. It is saved before anything moves, so a repeat after a crash takes the same step."""
 
     command: str
     left: str
@@ -66,31 +69,80 @@ class Rewinder:
     async def carry_out(self, rewind: Rewind) -> Moved:
         self._journal.load()
         await settle_undo(self._folder, self._git)
+        if not rewind.transfer:
+            return await self._undo_or_redo(rewind)
+        if rewind.direction == "check out":
+            return await self._check_out(rewind, rewind.transfer)
+        return await self._hand_back(rewind, rewind.transfer)
+
+    async def _undo_or_redo(self, rewind: Rewind) -> Moved:
+        plan = self._begun(rewind) or self._begin(await self._plan(rewind))
+        await self._move(plan)
+        moved = await self._moved(plan, await self._workspace.described(plan.head, plan.leaks))
+        self._tell(word_for_the_agent(rewind, moved), head=plan.head)
+        return moved
+
+    async def _check_out(self, rewind: Rewind, transfer: Transfer) -> Moved:
+        """Give the project's repository all of the work as one commit. The workspace stays as it is."""
+        self._require_workspace()
+        try:
+            await Branch(self._git, self._session).require_rest()
+        except Mendable as error:
+            raise Refused(f"{error} Ask the agent to put that right, and try again.") from error
+        present = await self._checkpoints.present(await self._checkpoints.turns())
+        commit = await handing_over.as_one_commit(self._git, present)
+        await handing_over.send_out(self._git, transfer.repository, commit)
+        return self._unmoved(commit)
+
+    async def _hand_back(self, rewind: Rewind, transfer: Transfer) -> Moved:
+        """Move to what the person hands back, and push it as the end of a turn does."""
+        git, workspace, memory = self._git, self._workspace, self._journal.memory
+        note = note_for_the_agent(rewind.by, transfer.note)
+        if not (plan := self._begun(rewind) or await self._plan_hand_back(rewind, transfer)):
+            self._tell(note)
+            return self._unmoved(transfer.taken)
+        await self._move(plan)
+        base = Branch(git, self._session).base
+        changes = self._redact(await handing_over.news(git, rewind.by, plan.left, plan.to, base))
+        workspace.others = await handing_over.others_after(git, memory.others, plan.left, plan.to, base)
+        work = await workspace.hand_over(memory.head or plan.given, memory.cleared)
+        self._tell(changes, *workspace.news, note, head=work.head, others=workspace.others)
+        return await self._moved(plan, work)
+
+    def _begun(self, rewind: Rewind) -> Plan | None:
         plan = Plan.model_validate_json(self._file.read_bytes()) if self._file.exists() else None
-        if not plan or plan.command != rewind.command:
-            plan = await self._plan(rewind)
-            write_through(self._file, plan.encode())
-        position = await saved.position_of(self._git, plan.to)
-        await self._move(plan, position)
-        self._checkpoints.clear_missed()
+        return plan if plan and plan.command == rewind.command else None
+
+    def _begin(self, plan: Plan) -> Plan:
+        write_through(self._file, plan.encode())
+        return plan
+
+    def _tell(self, *words: str, **changes: object) -> None:
+        """Leave the words for the agent's next message, once however often this is repeated."""
+        new = dict.fromkeys(filter(None, words))
+        earlier = (each for each in self._journal.memory.news if each not in new)
+        self._journal.change(news=(*earlier, *new)[-_MOST_NEWS:], **changes)
+        self._journal.save()
+
+    async def _moved(self, plan: Plan, work: Work) -> Moved:
         files = await self._git.names(*_CHANGES, plan.left, plan.to)
-        moved = Moved(
-            work=await self._workspace.described(plan.head, plan.leaks),
-            commit=position.branch,
+        return Moved(
+            work=work,
+            commit=await self._git.commit_of(self._branch),
             kept=plan.kept,
             files=tuple(self._redact(name) for name in files[:FILES_NAMED]),
             file_count=len(files),
         )
-        news, told = self._journal.memory.news, word_for_the_agent(rewind, moved)
-        self._journal.change(head=plan.head, news=news if told in news[-1:] else (*news, told)[-_MOST_NEWS:])
-        self._journal.save()
-        return moved
 
-    async def _move(self, plan: Plan, position: saved.Position) -> None:
-        git = self._git
+    def _unmoved(self, commit: str) -> Moved:
+        return Moved(work=self._session.work, commit=commit, kept="", files=(), file_count=0)
+
+    async def _move(self, plan: Plan) -> None:
+        git, position = self._git, await saved.position_of(self._git, plan.to)
         # The first is a new ref, by which a repeat knows that the step was taken.
         ref, commit = next((ref, commit) for ref, commit in plan.updates.items() if commit)
         if await git.commit_of(ref) == commit:
+            self._checkpoints.clear_missed()
             return
         others = [each for each in await worktrees_of(git) if each.git_folder != worktree_at(git).git_folder]
         for other in others:
@@ -127,13 +179,31 @@ class Rewinder:
                 await self._push(position.branch, plan.given)
 
         await update.apply(git, self._folder / _UPDATE_FILE, step, push)
+        self._checkpoints.clear_missed()
+
+    def _require_workspace(self) -> None:
+        if not (self._git.folder / ".git").exists():
+            raise Refused(f"{self._session.id} has no workspace at {self._session.workspace}.")
+
+    async def _plan_hand_back(self, rewind: Rewind, transfer: Transfer) -> Plan | None:
+        """Begin the move, unless the person has changed nothing. It pushes nothing itself."""
+        self._require_workspace()
+        turns = await self._checkpoints.turns()
+        left = await self._checkpoints.present(turns)
+        if not (to := await handing_over.handed_back(self._git, self._session, transfer, left)):
+            return None
+        if self._session.push_url:
+            # They may have merged a newer target, whose commits are nobody's work on this branch.
+            with contextlib.suppress(PinardError):
+                await self._remote.fetch_target()
+        given, step = self._journal.memory.head or self._session.work.head, checkpoints.onto(turns, left, to)
+        return self._begin(Plan(command=rewind.command, left=left, given=given, head=given, **step._asdict()))
 
     async def _plan(self, rewind: Rewind) -> Plan:
         session, memory = self._session, self._journal.memory
         if memory.in_hand:
             raise in_a_turn(session, rewind.direction)
-        if not (self._git.folder / ".git").exists():
-            raise Refused(f"{session.id} has no workspace at {session.workspace}.")
+        self._require_workspace()
         if operation := operation_in(worktree_at(self._git)):
             raise Blocked(operation)
         head = given = memory.head or session.work.head
@@ -194,6 +264,6 @@ class Rewinder:
 
 
 async def settle_undo(folder: Path, git: Git) -> None:
-    """Finish or back out of an undo that a crash cut short, before anything else reads the workspace."""
+    """Finish or back out of a move that a crash cut short, before anything else reads the workspace."""
     if (git.folder / ".git").exists():
         await update.settle(git, folder / _UPDATE_FILE)

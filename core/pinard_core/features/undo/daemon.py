@@ -1,4 +1,7 @@
-"""Undo and redo. The session is held and parked, so that nothing writes while its workspace moves."""
+"""Undo and redo, and the move of a workspace that a takeover shares with them.
+
+The session is held and parked, so that nothing writes while its workspace moves.
+"""
 
 import asyncio
 import contextlib
@@ -18,12 +21,28 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session
 from pinard_core.model.workspaces.rewinds import Direction, Moved, Rewind, already_merged
+from pinard_core.model.workspaces.takeovers import TAKEN_OVER
 from pinard_core.plugins.protocols.scm import fresh_git_env
 from pinard_core.store.change import Change
 from pinard_core.system.service import woken
 
 _HOLD = "undo"
 _PARK_SECONDS = 60
+
+
+def check_not_moving(session: Session) -> None:
+    """Refuse while an undo or a person has its workspace."""
+    if _HOLD in session.holds:
+        raise Refused(f"{session.id} is being put back already. Try again in a moment.")
+    if sentence := session.holds.get(TAKEN_OVER):
+        raise Refused(f"{session.id} is in use. {sentence}")
+
+
+async def move_workspace(daemon: Daemon, rewind: Rewind) -> Moved:
+    """Park a session that is held, and have its host carry out the move."""
+    session = await _parked(daemon, rewind)
+    git_env = await fresh_git_env(daemon.forges.scm(session.vigne), session.push_url)
+    return await daemon.host.rewind(session, git_env, rewind)
 
 
 async def _begin(
@@ -33,8 +52,7 @@ async def _begin(
     if (session.ended or session.ending) and "merged" in (session.ending, session.reason):
         raise already_merged(session)
     undo.check_rest(session, direction)
-    if _HOLD in session.holds:
-        raise Refused(f"{session.id} is being put back already. Try again in a moment.")
+    check_not_moving(session)
     if (request := session.merge_request) and request.approval and request.seen.state == "open":
         # At once, or the merge could overtake the undo.
         sessions.save(change, undo.unapproved(session))
@@ -48,9 +66,7 @@ async def _carry_out(daemon: Daemon, session: Session) -> None:
     assert rewind, "it is saved with the hold"
     outcome: Moved | PinardError
     try:
-        session = await _parked(daemon, rewind)
-        git_env = await fresh_git_env(daemon.forges.scm(session.vigne), session.push_url)
-        outcome = await daemon.host.rewind(session, git_env, rewind)
+        outcome = await move_workspace(daemon, rewind)
     except PinardError as error:
         outcome = error
     with daemon.store.change() as change:
@@ -70,7 +86,10 @@ async def _carry_out(daemon: Daemon, session: Session) -> None:
 
 
 async def _parked(daemon: Daemon, rewind: Rewind) -> Session:
-    """Park the session. The worker has the last word: if a turn has just begun, it does not park."""
+    """Park the session. The worker has the last word: if a turn has just begun, it does not park.
+
+    An undo then refuses. A takeover waits, since its hold has the turn interrupted.
+    """
     changed, asked = asyncio.Event(), 0
 
     def notice(record: Stored) -> None:
@@ -83,10 +102,14 @@ async def _parked(daemon: Daemon, rewind: Rewind) -> Session:
             while True:
                 with daemon.store.change() as change:
                     session = change.session(rewind.id)
-                    undo.check_rest(session, rewind.direction)
+                    if not rewind.transfer:
+                        undo.check_rest(session, rewind.direction)
                     if session.runtime in (Runtime.STOPPED, Runtime.QUEUED):
                         return session
-                    if awake(session) and asked != session.launch:
+                    if session.busy:
+                        # The end of a turn makes the worker forget an order to park.
+                        asked = 0
+                    elif awake(session) and asked != session.launch:
                         asked = session.launch
                         change.control(session, Control(action="park", launch=asked))
                 await woken(changed, None)
