@@ -323,6 +323,19 @@ _CHANGES = (
         module="fleet.undo",
     ),
     Verb(
+        "checkout",
+        "Take a session over, on a branch in your own clone.",
+        (
+            _SESSION,
+            _MORE_TEXT,
+            Parameter("--back", "Hand it back, with your commits and uncommitted changes."),
+        ),
+        CLI,
+        refused_as="take a session over",
+        more="The session waits until you hand it back. With --back, TEXT is a message for the agent.",
+        module="fleet.checkout",
+    ),
+    Verb(
         "handoff",
         "Have another agent go on in a session's workspace.",
         (_SESSION, Parameter("AGENT", "The agent that takes over."), _MORE_TEXT, _MODEL),

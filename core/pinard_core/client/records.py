@@ -20,6 +20,7 @@ from pinard_core.features.people.model import Offer
 from pinard_core.features.plans.model import Plan
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.sessions.model import Unfinished
+from pinard_core.features.takeover.model import Takeover
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.features.watches.model import Alert
 from pinard_core.model.asks import Ask
@@ -67,6 +68,7 @@ TABLES: dict[str, type[Stored]] = {
         Unfinished,
         Day,
         Rewind,
+        Takeover,
         Alert,
     )
 }

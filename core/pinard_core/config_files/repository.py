@@ -13,6 +13,7 @@ from typing import NamedTuple
 from pinard_core.config.schema import Config
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import ConfigError, PinardError
+from pinard_core.model.workspaces.takeovers import BRANCH_PREFIX
 
 FORGES = {"github": "GitHub", "gitlab": "GitLab", "gitea": "Gitea"}
 # Where each is, unless vignes.yaml says otherwise.
@@ -164,6 +165,11 @@ async def _inspect(path: Path, with_origin: bool) -> Repository:
         raise ConfigError(
             f"{path} is not the top folder of a git repository. Name that folder, or run `git init` there."
         ) from None
+    if checked_out.startswith(BRANCH_PREFIX):
+        # A takeover's branch must never become the project's default.
+        checked_out = (
+            await git.attempt("rev-parse", "-q", "--verify", "--abbrev-ref", "@{-1}")
+        ).output.strip()
     places = ("refs/heads", "refs/remotes/origin")
     refs = await git("for-each-ref", "--format=%(refname) %(symref)", *places, within=_SECONDS)
     targets = {name: target for name, _, target in (line.partition(" ") for line in refs.splitlines())}

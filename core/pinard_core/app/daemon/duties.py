@@ -49,6 +49,7 @@ _FEATURES = (
     "grants.daemon.permissions",
     "merges.daemon.batches",
     "undo.daemon",
+    "takeover.daemon",
     "reverts.daemon",
     "incidents.daemon",
     "collisions.daemon",

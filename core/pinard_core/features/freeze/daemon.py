@@ -74,7 +74,7 @@ def _first_holds(daemon: Daemon, vigne: str) -> dict[str, str]:
 
 
 def _runs_on(session: Session) -> bool:
-    return rules.frozen(session) and session.busy and awake(session)
+    return rules.halted(session) and session.busy and awake(session)
 
 
 class Interrupter:
@@ -116,7 +116,7 @@ class Interrupter:
             shown = await self._daemon.bus.view.get(key(Session.table, id, ended=False), Session)
             if not ((session := self._daemon.store.live(Session).get(id)) and _runs_on(session)):
                 break
-            if shown and rules.frozen(shown):
+            if shown and rules.halted(shown):
                 return True
             await asyncio.sleep(pause)
         return False

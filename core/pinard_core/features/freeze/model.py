@@ -6,6 +6,7 @@ from datetime import datetime
 from pinard_core.model.commands import Command
 from pinard_core.model.record import Stored, UnderWay
 from pinard_core.model.sessions import Session
+from pinard_core.model.workspaces.takeovers import TAKEN_OVER
 
 HOLD = "freeze"
 
@@ -70,3 +71,8 @@ def freeze_on(freezes: Mapping[str, Freeze], vigne: str) -> Freeze | None:
 
 def frozen(session: Session) -> bool:
     return HOLD in session.holds
+
+
+def halted(session: Session) -> bool:
+    """Whether its turn is interrupted and its merge waits, for a freeze or for a person who has it."""
+    return frozen(session) or TAKEN_OVER in session.holds

@@ -1,4 +1,4 @@
-"""An undo or a redo, as the daemon orders it and a host carries it out."""
+"""An undo, a redo or one half of a takeover, as the daemon orders it and a host carries it out."""
 
 from typing import Literal
 
@@ -6,8 +6,9 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.record import Record, UnderWay
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import plural
+from pinard_core.model.workspaces.takeovers import Transfer
 
-Direction = Literal["undo", "redo"]
+Direction = Literal["undo", "redo", "check out", "hand back"]
 FILES_NAMED = 20
 
 
@@ -19,15 +20,17 @@ class Rewind(UnderWay):
     command: str
     direction: Direction
     by: str
+    # Only for a takeover.
+    transfer: Transfer | None = None
 
 
 class Moved(Record):
     """What a host did to a workspace."""
 
     work: Work
-    # Where the branch is now.
+    # Where the branch is now or, for a check-out, the commit with all of the work.
     commit: str
-    # The ref that holds the state that was left.
+    # The ref that holds the state that was left, or "" if nothing moved.
     kept: str
     # The first few of the files that changed.
     files: tuple[str, ...]

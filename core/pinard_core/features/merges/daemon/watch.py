@@ -6,7 +6,7 @@ from functools import partial
 
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon
-from pinard_core.features.freeze.model import frozen
+from pinard_core.features.freeze.model import halted
 from pinard_core.features.merges.daemon import cards
 from pinard_core.features.merges.daemon.feedback import Fetched, carry_out
 from pinard_core.features.merges.daemon.inspection import inspect
@@ -265,7 +265,7 @@ class Watch:
 
 def _on_hold(session: Session) -> bool:
     """Whether its merge must wait. Other holds, such as a budget's, stop only the agent."""
-    return frozen(session) or "undo" in session.holds
+    return halted(session) or "undo" in session.holds
 
 
 def _without(reply: OwedReply, request: MergeRequest) -> MergeRequest:

@@ -6,6 +6,7 @@ from pinard_core.model.events import TurnEnded
 from pinard_core.model.forge import Approval, Checks, MergeRequest, OwedReply, Pipeline, Snapshot
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Runtime, Session, Work
+from pinard_core.model.workspaces.takeovers import TAKEN_OVER
 
 Call = Literal["merge", "update", "dequeue", "rerun"]
 
@@ -28,6 +29,8 @@ def needs_opening(session: Session) -> bool:
 
 
 def at_rest(session: Session) -> bool:
+    if TAKEN_OVER in session.holds:
+        return False
     return not session.busy and session.runtime in (Runtime.RUNNING, Runtime.STOPPED)
 
 
