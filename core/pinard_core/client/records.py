@@ -22,6 +22,7 @@ from pinard_core.features.plans.model import Plan
 from pinard_core.features.reviews.model import Review
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.sessions.model import Unfinished
+from pinard_core.features.takeover.model import Takeover
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.features.watches.model import Alert
 from pinard_core.model.asks import Ask
@@ -71,6 +72,7 @@ TABLES: dict[str, type[Stored]] = {
         Unfinished,
         Day,
         Rewind,
+        Takeover,
         Alert,
         Review,
     )
