@@ -12,6 +12,7 @@ from pinard_core.model.events import AgentNotice, PermissionRequested, TurnEnded
 from pinard_core.plugins.installed_agents import profile_of
 from pinard_core.worker.session.prompts import CONTINUE
 from tests.agents import setups
+from tests.agents.test_tools import program
 from tests.standins.model import Hold, bash, write
 from tests.standins.model.script import INPUT_TOKENS, NO_SUCH_MODEL, OUTPUT_TOKENS
 from tests.support.site import eventually, is_alive, until_exists
@@ -123,6 +124,24 @@ class Journey:
         await self.site.send(self.id, "Try once more")
         await self.decide("touch again", "deny")
 
+    async def suggest_a_lesson(self, name):
+        words = 'report suggest lesson "Redirects keep their query." --why "A review said so."'
+        self.model.when(
+            "Learn from that",
+            lambda told: self.bash(f"{program(name, told)} {words}"),
+            "I have suggested it.",
+        )
+        await self.site.send(self.id, "Learn from that")
+        await self.ended("I have suggested it.")
+
+    async def teach_the_next_session(self):
+        await self.site.decide(await self.site.ask("lesson"), "accept")
+        self.model.when("Fix the logout", "Nothing to do.")
+        await self.site.event(await self.site.spawn("Fix the logout", model=self.setup.model), TurnEnded)
+        request = self.heard("Fix the logout")
+        assert "Redirects keep their query." in request
+        assert ("Redirects keep their query." in request.system) == self.setup.system_prompt
+
     async def commit_and_merge(self):
         self.model.when("Write it", write(self.workspace / "login.txt", "fixed\n"), "Written.")
         self.model.when("Stage it", self.bash("git add login.txt"), "Staged.")
@@ -194,7 +213,9 @@ async def test_the_journey(name, setup, up, model, site):
     await journey.interrupt_a_command()
     after_the_kill = await journey.survive_a_kill()
     await journey.still_be_asked()
+    await journey.suggest_a_lesson(name)
     total = await journey.commit_and_merge()
+    await journey.teach_the_next_session()
 
     assert one_reply.tokens == (INPUT_TOKENS + OUTPUT_TOKENS if profile.counts_tokens else None)
     assert bool(one_reply.usd) == setup.cost

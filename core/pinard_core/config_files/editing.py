@@ -1,4 +1,4 @@
-"""Changing a YAML file that a person wrote, and no line of it but those that the change is about."""
+"""Changing a file that a person wrote, and no line of it but those that the change is about."""
 
 import codecs
 import io
@@ -27,7 +27,7 @@ _LOCK_SECONDS = 10
 def edit(
     vignoble: Vignoble, path: Path, change: Callable[[Any], object], check: Callable[[Document], object]
 ) -> None:
-    """Edit a file. `change` alters its top value in place: an empty map, if the file is empty or missing.
+    """Edit a YAML file. `change` alters its top value in place: an empty map, if it is empty or missing.
 
     `check` is given the result. If either raises, the file stays as it was. This blocks.
     """
@@ -38,21 +38,30 @@ def edit(
             if exists:
                 # For its wording of a mistake in the syntax.
                 Document(path)
-            data = _edited(path, change) if exists else _changed("", change).encode()
+            data = _saved_as(path, _changed(read_text(path) if exists else "", change))
             if len(data) > CONFIG_BYTES:
                 raise ConfigError(f"That would take {path} over the limit of {CONFIG_BYTES // MB} MB.")
             check(Document(path, data))
-            write_through(path.resolve(), data, stat.S_IMODE(path.stat().st_mode) if exists else 0o644)
+            _replace(path, data)
     except Timeout:
         raise Unavailable(f"Another command is still changing {path}. Try again.") from None
     except YAMLError as error:
         raise ConfigError(f"{path} cannot be edited as it stands: {error}") from None
 
 
-def _edited(path: Path, change: Callable[[Any], object]) -> bytes:
-    saved = read_bytes(path)
-    text = _changed(read_text(path), change).replace("\n", "\r\n" if b"\r\n" in saved else "\n")
+def write_text(path: Path, text: str) -> None:
+    """Give a file new text. It keeps its line ends, byte-order mark and mode, and a link stays a link."""
+    _replace(path, _saved_as(path, text))
+
+
+def _saved_as(path: Path, text: str) -> bytes:
+    saved = read_bytes(path) if path.exists() else b""
+    text = text.replace("\n", "\r\n" if b"\r\n" in saved else "\n")
     return text.encode("utf-8-sig" if saved.startswith(codecs.BOM_UTF8) else "utf-8")
+
+
+def _replace(path: Path, data: bytes) -> None:
+    write_through(path.resolve(), data, stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o644)
 
 
 def _changed(text: str, change: Callable[[Any], object]) -> str:

@@ -15,7 +15,7 @@ from pinard_core.model.errors import ConfigError
 
 log = logging.getLogger(__name__)
 
-_PATTERNS = ("parcelles/*/parcelle.yaml", "vignes/*/VIGNE.md")
+_PATTERNS = ("parcelles/*/parcelle.yaml", "vignes/*/VIGNE.md", "vignes/*/LESSONS.md")
 # A save is several writes, and is read once they have paused.
 _QUIET_MS = 100
 _LONGEST_BURST_MS = 400

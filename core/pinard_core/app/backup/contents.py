@@ -12,7 +12,7 @@ from pinard_core.store.disk import Entry
 
 _CONFIGURATION = (
     *("vignes.yaml", "schedules.yaml", "PINARD.md", "VIGNOBLE.md"),
-    *("vignes/*/VIGNE.md", "parcelles/**/*"),
+    *("vignes/*/VIGNE.md", "vignes/*/LESSONS.md", "parcelles/**/*"),
 )
 _SECRETS = (".env", ".state/bus/settings.json", ".state/bus/revoked.txt", ".state/bus/tls-*")
 # Not `worker.json`, which names a process of this machine, nor `agent/`, which may hold a sign-in.

@@ -1,0 +1,1 @@
+"""The daemon's part: the files, and the verbs and clicks that change them."""

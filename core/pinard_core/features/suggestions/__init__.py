@@ -1,0 +1,1 @@
+"""The agents' tool `suggest`, which offers people a lesson or a follow-up task."""
