@@ -20,6 +20,7 @@ from pinard_bot.model.grammar import (
 )
 from pinard_bot.model.vocabulary import MEANT, TOPICS, VERBS
 from pinard_core.client.request import Request, Surplus
+from pinard_core.features.lessons.model import ID as LESSON_ID
 from pinard_core.features.parcelles.model import Action
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import near_miss
@@ -45,6 +46,10 @@ _PROSE = frozenset({
 })  # fmt: skip
 # After `ask`, these say whom a program should ask, and begin no question for the régisseur.
 _ASKED = frozenset({"a", "an", "before", "for", "people", "the", "them", "user", "users"})
+# After a project's name, these make it a sentence's subject: "remember api is down today".
+_VERBS_OF_A_SUBJECT = frozenset(
+    {"can", "can't", "does", "doesn't", "has", "is", "isn't", "needs", "was", "will"}
+)
 _COST_WORDS = re.compile(r"by|per|last|today|\d+|(?:day|session|project|vigne|person)s?|people")
 _ACTIONS = {"person": PERSON_ACTIONS, "parcelle": get_args(Action), "grants": ("revoke", "set")}
 _COURTESY = re.compile(
@@ -208,6 +213,13 @@ def _is_meant(verb: Verb, rest: str, known: Known) -> bool:
         case "spawn", _:
             unnamed = bool(known.bound) and not _has_prose([first])
             return unnamed or is_issue_address(first) or _is_project(first, known, slips=True)
+        case "remember", _:
+            about_it = not _VERBS_OF_A_SUBJECT.isdisjoint(words[1:2]) and not rest.split()[0].endswith(":")
+            return _is_project(first, known, slips=False) and not about_it
+        case "forget", _:
+            # Words of a lesson would make a command of "forget api versioning".
+            named = words[1:] if _is_project(first, known, slips=False) else words
+            return len(named) == 1 and bool(LESSON_ID.fullmatch(named[0]))
         case "watch", _ if _has_prose(words[1:2]):
             return False
         case _, "project":

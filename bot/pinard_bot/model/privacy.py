@@ -32,7 +32,16 @@ def require_sight(view: View, actor: Actor, session: Session, at: Origin | None 
 
 def visible_asks(view: View, actor: Actor, at: Origin | None = None) -> list[Ask]:
     asks = view.live(Ask).values()
-    return [ask for ask in asks if may_see(view, actor, view.current(Session, ask.session), at)]
+    return [ask for ask in asks if _may_see_ask(view, actor, ask, at)]
+
+
+def _may_see_ask(view: View, actor: Actor, ask: Ask, at: Origin | None) -> bool:
+    if (session := view.current(Session, ask.session)) or not ask.private:
+        return may_see(view, actor, session, at)
+    # It has outlived its private session.
+    return actor.name in ask.details.people or (
+        actor.may(Role.ADMIN) and actor.speaker.surface not in chats()
+    )
 
 
 def _is_place_of(session: Session, at: Origin) -> bool:

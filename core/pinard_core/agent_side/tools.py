@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StringConstraints, ValidationError, field_validator
 
@@ -16,6 +16,7 @@ SERVER = "pinard"
 MOST_CHOICES = 8
 OPEN_QUESTIONS = 3
 FILES_A_TURN = 10
+MOST_SUGGESTIONS = 5
 # MCP clients give up on a call after about a minute, and some do not say so.
 WAIT_SECONDS = 45
 # Every surface shows this much of a command whole.
@@ -57,6 +58,15 @@ class Question(Arguments):
 class Share(Arguments):
     path: str = Field(min_length=1, max_length=1000, description="A file in your workspace or in $TMPDIR.")
     caption: str = Field(default="", max_length=300, description="One line that says what it shows.")
+
+
+class Suggest(Arguments):
+    kind: Literal["lesson", "follow-up"]
+    text: Text = Field(
+        description="A rule in a sentence or two, or a task that stands by itself, title first."
+    )
+    why: str = Field(default="", max_length=500, description="What happened that makes you suggest it.")
+    project: str = Field(default="", max_length=100, description="For a follow-up in another project.")
 
 
 class Outside(Arguments):
@@ -104,6 +114,13 @@ _ROWS = (
         f"for a file, and {FILES_A_TURN} files in a turn.",
         Share,
         20,
+    ),
+    Tool(
+        "suggest",
+        "Suggest a lesson, which is a rule for all later agents of this project, or a follow-up task that "
+        f"lies outside yours. A person decides, and you do not wait. A session can make {MOST_SUGGESTIONS}.",
+        Suggest,
+        10,
     ),
 )
 TOOLS: Tools = {tool.name: tool for tool in _ROWS}

@@ -8,18 +8,21 @@ from pinard_core.features.budgets.model import BudgetState, Day
 from pinard_core.features.collisions.model import Collision
 from pinard_core.features.conductors.model.authority import ConductorUsage
 from pinard_core.features.conductors.model.news import PendingNews
+from pinard_core.features.follow_ups.model import FollowUp
 from pinard_core.features.freeze.model import Freeze, Interruption
 from pinard_core.features.grants.model import AllowCount, Grant
 from pinard_core.features.history.model.digest import Digested
 from pinard_core.features.importing.model import Imported
 from pinard_core.features.incidents.model import Failure, Incident
 from pinard_core.features.issues.model.rules import WatchedIssue, WatchedProject
+from pinard_core.features.lessons.model import Accepted
 from pinard_core.features.merges.model.batches import MergeRun
 from pinard_core.features.outages.model import Outage
 from pinard_core.features.people.model import Offer
 from pinard_core.features.plans.model import Plan
 from pinard_core.features.schedules.model import ScheduleState
 from pinard_core.features.sessions.model import Unfinished
+from pinard_core.features.suggestions.model import Suggested
 from pinard_core.features.tracking.model import Adoption
 from pinard_core.features.watches.model import Alert
 from pinard_core.model.asks import Ask
@@ -52,6 +55,9 @@ TABLES: dict[str, type[Stored]] = {
         WatchedProject,
         ConductorUsage,
         Plan,
+        Accepted,
+        FollowUp,
+        Suggested,
         PendingNews,
         Freeze,
         Interruption,

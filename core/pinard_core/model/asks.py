@@ -213,6 +213,8 @@ class Ask(Stored):
     choices: tuple[str, ...] = ()
     # The labels of more options, which come after those of its kind. `always-vigne` is a form of `always`.
     variants: dict[str, str] = {}
+    # The options of its kind that this ask does not offer.
+    without: tuple[str, ...] = ()
     # Only ever added to, so a count tells which of them a drawing of the card showed.
     covers: tuple[Covered, ...] = ()
     # The ask whose card stands for this one, which then calls nobody.
@@ -260,7 +262,7 @@ class Ask(Stored):
         own = {letter: Option(label, "Answered") for letter, label in lettered(self.choices).items()}
         usual = self.policy.options
         more = {name: replace(usual[stem(name)], label=label) for name, label in self.variants.items()}
-        return own | usual | more
+        return {name: option for name, option in (own | usual | more).items() if name not in self.without}
 
     @property
     def covering(self) -> tuple[Covered, ...]:

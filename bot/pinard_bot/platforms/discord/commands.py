@@ -27,7 +27,7 @@ _GROUPS = {
     "changes": "Commit work, take it back, or change the agent",
     "decisions": "Sort what waits for a person",
     "reports": "What happened, and what it cost",
-    "manage": "Schedules, parcelles and people",
+    "manage": "Schedules, parcelles, lessons and people",
 }
 _AT_THE_TOP = ("diff", "undo", "asks", "dashboard", "schedules", "person", "bind", "claim")
 # Discord's option for each of these arguments is `details`.

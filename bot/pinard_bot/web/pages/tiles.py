@@ -27,7 +27,8 @@ _ENDING = (Status.MERGED, Status.MR_CLOSED, Status.STOPPING)
 
 def holding_up(session: str, asks: Collection[Ask]) -> list[Ask]:
     """The asks that the session waits for. One that can only be acknowledged is just news."""
-    return [ask for ask in asks if ask.session == session and set(ask.options) != {"ack"}]
+    own = (ask for ask in asks if ask.session == session and ask.policy.priority != "info")
+    return [ask for ask in own if set(ask.options) != {"ack"}]
 
 
 def lane_of(session: Session, *, asked: bool) -> Lane:

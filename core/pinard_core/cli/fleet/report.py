@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pinard_core.agent_side.tool_socket import Call, Json
-from pinard_core.client.options import TakesText, text_of
+from pinard_core.client.options import TakesText, text_of, word_of
 from pinard_core.client.output import say
 from pinard_core.model.errors import Refused, UsageError
 
@@ -53,6 +53,16 @@ def ask(words: tuple[str, ...], choices: tuple[str, ...], no_wait: bool) -> None
 def share(file: str, caption: str) -> None:
     """Show people a file or a screenshot, from the workspace or $TMPDIR."""
     _call("share", path=str(Path(file).absolute()), caption=caption)
+
+
+@report.command(cls=TakesText)
+@click.argument("kind", metavar="lesson|follow-up")
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@click.option("--why", default="", metavar="TEXT", help="What happened that makes you suggest it.")
+@click.option("--project", default="", metavar="NAME", help="For a follow-up in another project.")
+def suggest(kind: str, words: tuple[str, ...], why: str, project: str) -> None:
+    """Suggest a lesson or a follow-up task. A person decides."""
+    _call("suggest", kind=kind, text=text_of(words), why=word_of(why), project=project)
 
 
 @report.command(context_settings={"allow_interspersed_args": False})

@@ -33,7 +33,7 @@ def explain(session: Session, asks: Collection[Ask], sessions: Collection[Sessio
         return [Reason(f"{how}, and it waits for nothing.", f"`restore {id}` brings it back.")]
     if session.ending:
         return [Reason(f"It is ending, once its work is saved. {session.detail}".strip(), _ITSELF)]
-    own = [ask for ask in asks if ask.session == id]
+    own = [ask for ask in asks if ask.session == id and ask.policy.priority != "info"]
     worker = () if any(ask.policy.worker_unknown for ask in own) else _worker(session, sessions, bool(own))
     reasons = [*_holds(session), *map(_ask, own), *worker, *_work(session)]
     if (request := session.merge_request) and not request.untracked:

@@ -44,6 +44,10 @@ _REPORTING = """\
   - `pinard report issue` reads the issue that you work on, if there is one, with its newer comments.
   - `pinard report ask "QUESTION" --choice "ONE" --choice "OTHER"` asks a person for a decision that you need.
   - `pinard report share FILE` shows people a screenshot or a file, from this folder or from $TMPDIR.
+  - `pinard report suggest lesson "RULE" --why "REASON"` offers a rule for later agents. Use it when a \
+review comment or a correction would apply again in this project, and not for what concerns only this task.
+  - `pinard report suggest follow-up "TASK"` offers needed work that lies outside your task. Add \
+`--project NAME` if it is in another project.
   - If your shell does not find `pinard`, or finds another, its path is {launcher}
 """
 _REMOTE = """\

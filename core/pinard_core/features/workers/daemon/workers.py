@@ -13,6 +13,7 @@ from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.conductors.daemon import roster
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.grants.model import Grant, hosts_in
+from pinard_core.features.lessons.daemon import files as lessons
 from pinard_core.features.remote.daemon.moves import recap
 from pinard_core.features.sessions.daemon import inbox, sessions
 from pinard_core.host.interface import Liveness
@@ -106,6 +107,7 @@ class Workers:
             vigne, git_env = roster.settings(daemon.config, session, prompt), {}
         else:
             vigne = daemon.vigne(session.vigne)
+            vigne = vigne.but(agent_rules=vigne.agent_rules + lessons.rules(daemon.vignoble, session.vigne))
             if story := await recap(daemon, session):
                 vigne = vigne.but(agent_rules=vigne.agent_rules + story)
             scm = daemon.forges.scm(session.vigne)
