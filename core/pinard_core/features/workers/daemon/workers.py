@@ -13,6 +13,7 @@ from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.conductors.daemon import roster
 from pinard_core.features.cuvees import daemon as targets
 from pinard_core.features.grants.model import Grant, hosts_in
+from pinard_core.features.lessons.daemon import files as lessons
 from pinard_core.features.other_projects.daemon import others_of
 from pinard_core.features.remote.daemon.moves import recap
 from pinard_core.features.sessions.daemon import inbox, sessions
@@ -110,6 +111,7 @@ class Workers:
             if session.post == "reviewer":
                 # It runs nothing, so it needs no set-up.
                 vigne = vigne.but(post_create=(), symlinks=())
+            vigne = vigne.but(agent_rules=vigne.agent_rules + lessons.rules(daemon.vignoble, session.vigne))
             if story := await recap(daemon, session):
                 vigne = vigne.but(agent_rules=vigne.agent_rules + story)
             scm = daemon.forges.scm(session.vigne)
