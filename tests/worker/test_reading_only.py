@@ -76,7 +76,7 @@ def test_its_workspace_is_not_writable_in_a_sandbox(tmp_path):
 
 
 async def test_nobody_is_asked_and_nothing_leaves_the_workspace(rig):
-    rig.session = rig.session.but(post="reviewer")
+    rig.session = rig.session.but(planning=True)
     await rig.start(vigne={"permissions": "auto"})
     ended = await rig.turn("!write a.txt hi\n!run touch b\n!run ls\n!commit unasked.txt x")
     assert puppet.decisions(rig.log) == ["reject", "reject", "allow-once"]

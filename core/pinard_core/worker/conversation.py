@@ -8,6 +8,7 @@ from pinard_core.agent_side.bridges.wire import AUTH_REQUIRED, text_block
 from pinard_core.model.messages import InboxMessage
 from pinard_core.worker.acp.agent import Agent, Respond
 from pinard_core.worker.acp.launch import laid_over
+from pinard_core.worker.acp.modes import PLAN_MODE
 from pinard_core.worker.acp.rpc import Json, RpcError
 from pinard_core.worker.acp.transcript import Line, Transcript
 from pinard_core.worker.acp.updates import USER_TEXT, PermissionCall, Update
@@ -17,6 +18,18 @@ from pinard_core.worker.session.assignment import Assignment
 log = logging.getLogger(__name__)
 
 _REFUSED = "That action was denied, and was not carried out. Go on without it, or say what you needed."
+# With each message and not in the rules, which some agents keep for as long as the conversation lasts.
+_PLAN_FIRST = (
+    "Plan first. Until a person presses Start on your plan, you can only read and search: edits, tests and "
+    "other commands are refused. Look at what you need, then end your turn with the whole plan, in Markdown: "
+    "what you will change and where, how you will check it, and any risk or open choice. Keep it short. Your "
+    "answer is shown as the plan and replaces any earlier one, so give all of it each time, also after a "
+    "question. No reply starts the work: only Start does, and you will be told."
+)
+_ESCALATE = (
+    "Your own sandbox cannot start within Pinard's, so run every command with escalated permissions. Plain "
+    "reading commands, such as `cat`, `rg` and `git diff`, are then allowed at once."
+)
 
 
 class Replay:
@@ -50,8 +63,19 @@ def _ending(texts: Iterable[str], text: str) -> int:
 
 
 def _mode(assignment: Assignment) -> str:
-    """The mode that turns the agent's own sandbox off, where Pinard has one and allows everything anyway."""
+    """The mode to open the conversation in, or "" for the one in which the agent asks."""
+    # Its own plan mode is then all that holds it, so a restart must not end that.
+    if assignment.job.session.planning and assignment.profile.edits_unasked and not assignment.sandbox:
+        return PLAN_MODE
+    # This turns the agent's own sandbox off, where Pinard has one and allows everything anyway.
     return assignment.profile.open_mode if assignment.confined and assignment.allows_anything else ""
+
+
+def _reminders(assignment: Assignment) -> list[str]:
+    """What an agent that may only read is told with each message."""
+    session = assignment.job.session
+    nested = session.reads_only and assignment.sandbox and assignment.profile.open_mode
+    return [*([_PLAN_FIRST] if session.planning else []), *([_ESCALATE] if nested else [])]
 
 
 class Conversation:
@@ -64,6 +88,7 @@ class Conversation:
         self._agent = agent
         self._job = job
         self._mode = _mode(assignment)
+        self._reminders = _reminders(assignment)
         self._transcript = transcript
         self._replay = Replay()
 
@@ -124,7 +149,8 @@ class Conversation:
         self._transcript.add(
             Line(role="user", text=blocks[-1]["text"], conversation=self.id, message=message)
         )
-        return await self._agent.prompt(self.id, [*map(text_block, self.briefing), *blocks])
+        told = (*self.briefing, *self._reminders)
+        return await self._agent.prompt(self.id, [*map(text_block, told), *blocks])
 
     async def go_on(self) -> Json:
         """Prompt an agent that took a refused permission for the end of its turn."""

@@ -20,16 +20,17 @@ from pinard_core.model.events import (
     TurnStarted,
     WorkerEvent,
 )
-from pinard_core.model.limits import EVENT_CHARACTERS
+from pinard_core.model.limits import EVENT_CHARACTERS, PLAN_CHARACTERS
 from pinard_core.model.messages import COMPACT, PUSH, REVERT, InboxMessage, Reply, handover_of
 from pinard_core.model.sessions import Usage
 from pinard_core.model.text import CONVERSATION, clip, headline
 from pinard_core.plugins.workspaces import gaps
 from pinard_core.system.processes import Process
-from pinard_core.system.service import first
+from pinard_core.system.service import first, forever
 from pinard_core.worker.acp import failures, updates
 from pinard_core.worker.acp.agent import Agent, Respond
 from pinard_core.worker.acp.modes import ModeKeeper
+from pinard_core.worker.acp.plan_mode import PlanFiles
 from pinard_core.worker.acp.rpc import Gone, Json, RpcError
 from pinard_core.worker.acp.transcript import Line, Transcript
 from pinard_core.worker.acp.updates import PermissionCall, Speech, ToolCall, Update
@@ -82,6 +83,10 @@ class _Turn:
         self.files: list[FileShared] = []
         self.note = ""
         self.committed = False
+        # What the agent's own plan mode handed over, which ends the turn.
+        self.handed_over = ""
+        # Its answer is shown as its plan, and so not as an answer too.
+        self.answer_is_plan = False
         self.interrupted = asyncio.Event()
         # What to tell whoever interrupts, once the agent and its tools have stopped.
         self.halted: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
@@ -115,6 +120,7 @@ class Turns:
         # Set by each sign of work that no turn has accounted for yet.
         self.stirred = asyncio.Event()
         self._speech = Speech()
+        self._plan_files = PlanFiles()
         self._shown: set[str] = set()
         self._turn: _Turn | None = None
         self._modes = ModeKeeper(agent, self._tell, free=assignment.allows_anything)
@@ -249,19 +255,34 @@ class Turns:
             # Late news of a call whose turn is over.
             return
         self._speech.hear(update)
+        self._plan_files.hear(update)
         self._confinement.tools_run(bool(self._speech.open_calls))
         self._heard()
 
     def permission(self, call: PermissionCall, respond: Respond) -> None:
-        if self._turn and self._turn.interrupted.is_set():
+        if self._turn and (self._turn.interrupted.is_set() or self._turn.handed_over):
             respond(None)
             return
         self._heard()
         self.live.flush()
         wanted = with_command(self._speech.requested(call.tool_call), self._agent.profile.command_form)
+        if self._turn and (plan := self._plan_in(call.tool_call)):
+            # Never a yes, with which the agent would choose its next mode. Start brings a new turn.
+            self._turn.handed_over = plan
+            self._agent.cancel(self.conversation.id)
+            respond(False)
+            return
         noting = partial(self._respond, respond)
         if held := self.permissions.consider(wanted, noting, lasting=call.allows_only_always):
             self._held[respond] = held
+
+    def _plan_in(self, call: ToolCall) -> str:
+        """The plan that the request hands over, if it is one to leave the agent's own plan mode."""
+        plan = self._plan_files.handed_over(self._speech.whole(call).but(content=call.content))
+        if plan is None or self._session.post != "worker":
+            return ""
+        # While it plans first, a request that shows no plan is refused, and the answer will be the plan.
+        return plan or ("" if self._session.planning else self._speech.text)
 
     def _respond(self, respond: Respond, allow: bool | None) -> None:
         if self._turn:
@@ -314,8 +335,27 @@ class Turns:
                 ended = ended.but(error=ended.error + self._confinement.hint)
             # A conductor may be answering a direct message, and a summary is shown to everyone.
             words = "" if self._session.conducts else self._readable(self._speech.closing_words)
-            ended = ended.but(summary=clip(words, _SUMMARY_CHARACTERS))
+            ended = self._with_plan(turn, ended.but(summary=clip(words, _SUMMARY_CHARACTERS)))
+        parks = bool(ended.plan) and not self._session.planning
+        if parks:
+            await self.give_up_jobs()
         await self._end(turn, ended)
+        if parks:
+            # This worker has its usual rights, so it takes no further message.
+            await forever()
+
+    def _with_plan(self, turn: _Turn, ended: TurnEnded) -> TurnEnded:
+        """The turn's end, with the plan that its own plan mode handed over or that it answered with."""
+        answered = self._speech.text if self._session.planning and turn.prompted else ""
+        if ended.outcome != "finished" or not (plan := self._readable(turn.handed_over or answered)):
+            return ended
+        if len(plan) > PLAN_CHARACTERS:
+            size = f"The plan has {len(plan):,} characters, and the limit is {PLAN_CHARACTERS:,}."
+            return ended.but(outcome="failed", error=f"{size} Ask for a shorter one.")
+        turn.answer_is_plan = turn.handed_over in ("", self._speech.text)
+        if not turn.answer_is_plan:
+            self._transcript.add(Line(role="agent", text=turn.handed_over))
+        return ended.but(plan=plan)
 
     async def _attach(self, turn: _Turn) -> None:
         turn.files, left_out = await self._uploads.of_answer(self._speech.text, self._speech.embedded)
@@ -348,7 +388,9 @@ class Turns:
                 turn.halted.set_result(Reply(text="The turn had just ended."))
             if said:
                 self._transcript.add(Line(role="agent", text=said))
-            answer = "\n\n".join(filter(None, (self._readable(said), turn.note)))
+            answer = "\n\n".join(
+                filter(None, ("" if turn.answer_is_plan else self._readable(said), turn.note))
+            )
             if answer or turn.files:
                 self._outbox.emit(*_in_parts(answer, committed=turn.committed), *turn.files)
 
@@ -444,6 +486,8 @@ class Turns:
         turn.prompted = True
         reason = await first(self._converse(turn, message, blocks), self._enforce(turn))
         self._heard()
+        if turn.handed_over:
+            return TurnEnded()
         if reason in _STOP_REASONS:
             # It is also the reason for one answer that is too long.
             full = reason == "max_tokens" and not self._meter.has_room
@@ -460,7 +504,7 @@ class Turns:
             turn.refused = False
             self._meter.add(result := await prompt())
             reason = str(result.get("stopReason", "end_turn"))
-            if reason != "cancelled" or not turn.refused or turn.interrupted.is_set():
+            if reason != "cancelled" or not turn.refused or turn.interrupted.is_set() or turn.handed_over:
                 break
             prompt = self.conversation.go_on
         await self._meter.ask(self.conversation.id)

@@ -16,10 +16,10 @@ from pinard_core.model.errors import PinardError
 from pinard_core.sandbox.online import Start
 from pinard_core.system.processes import MARKER, Process, stop_family
 from pinard_core.system.service import finishes
-from pinard_core.worker.acp import choices
+from pinard_core.worker.acp import choices, plan_mode
 from pinard_core.worker.acp.launch import Launch
 from pinard_core.worker.acp.rpc import Gone, Json, Peer, RpcError
-from pinard_core.worker.acp.updates import PermissionCall, Speech, Update, Wire
+from pinard_core.worker.acp.updates import PermissionCall, Speech, ToolCall, Update, Wire
 
 log = logging.getLogger(__name__)
 
@@ -233,6 +233,8 @@ class Agent:
                         listener.update(Update.model_validate(update))
                 case {"method": "session/request_permission", "id": _, "params": {"sessionId": str(id)}}:
                     self._on_permission(id, call["id"], PermissionCall.model_validate(call["params"]))
+                case {"method": plan_mode.GROK_METHOD, "id": _, "params": {"sessionId": str(id)} as params}:
+                    self._on_grok_plan(id, call["id"], params.get("planContent"))
                 case {"method": "$/cancel_request", "params": {"requestId": request}}:
                     if respond := self._unanswered.get(repr(request)):
                         self.on_withdrawn(respond)
@@ -242,6 +244,15 @@ class Agent:
             log.warning("Ignored the agent's %s: %s", call["method"], error)
             with contextlib.suppress(KeyError):
                 self.peer.send(id=call["id"], error={"code": INVALID_PARAMS, "message": "Invalid params"})
+
+    def _on_grok_plan(self, conversation: str, id: object, plan: object) -> None:
+        """Pass it on as the request that other agents make. A yes and a no get the same answer."""
+
+        def respond(allow: bool | None) -> None:
+            self.peer.send(id=id, result=plan_mode.GROK_ANSWER)
+
+        call = PermissionCall(tool_call=ToolCall(name="ExitPlanMode", raw_input={"plan": plan}), options=())
+        self.listeners.get(conversation, Aside()).permission(call, respond)
 
     def _on_permission(self, conversation: str, id: object, call: PermissionCall) -> None:
         def respond(allow: bool | None) -> None:

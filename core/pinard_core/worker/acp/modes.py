@@ -10,7 +10,9 @@ from pinard_core.worker.acp.rpc import Gone, RpcError
 from pinard_core.worker.acp.updates import Update
 
 # Wherever an agent has a mode of this name, it only reads in it.
-_NARROWER = "plan"
+PLAN_MODE = "plan"
+# Where Grok, which names no mode at first, goes back to from that.
+_USUAL = "default"
 
 
 class ModeKeeper:
@@ -22,10 +24,12 @@ class ModeKeeper:
 
     def hear(self, conversation: str, update: Update) -> None:
         mode = update.current_mode_id or choices.current_mode({"configOptions": update.config_options})
-        if not mode or self._free or mode in (wanted := self._agent.mode_of(conversation), _NARROWER):
+        if not mode or self._free:
+            return
+        if mode in ((wanted := self._agent.mode_of(conversation)) or _USUAL, PLAN_MODE):
             return
         news = f"The agent changed its own mode to '{clip(printable(mode), 60)}'."
-        if wanted in ("", _NARROWER):
+        if wanted in ("", PLAN_MODE):
             news += " It may now act without asking."
         else:
             news += f" Pinard is setting it back to '{wanted}', in which the agent started."

@@ -14,6 +14,7 @@ from typing import Any
 
 from pinard_core.agent_side.tools import SERVER, Tools
 from pinard_core.config.agent_profile import CommandForm
+from pinard_core.worker.acp import plan_mode
 from pinard_core.worker.acp.rpc import Json
 from pinard_core.worker.acp.updates import ToolCall
 from pinard_core.worker.permissions.rules import Action, Place, Request
@@ -81,7 +82,7 @@ def is_harmless_built_in(call: ToolCall) -> bool:
     name = (call.name or call.title or "").replace("_", "").lower()
     another_folder = isinstance(call.raw_input, dict) and call.raw_input.keys() in _ANOTHER_FOLDER
     return not mcp_tool(call) and (
-        call.kind in ("think", "switch_mode") or name in _HARMLESS or another_folder
+        call.kind in ("think", "switch_mode") or name in _HARMLESS or another_folder or plan_mode.enters(call)
     )
 
 
