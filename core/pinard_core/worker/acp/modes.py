@@ -11,8 +11,6 @@ from pinard_core.worker.acp.updates import Update
 
 # Wherever an agent has a mode of this name, it only reads in it.
 PLAN_MODE = "plan"
-# Where Grok, which names no mode at first, goes back to from that.
-_USUAL = "default"
 
 
 class ModeKeeper:
@@ -24,9 +22,7 @@ class ModeKeeper:
 
     def hear(self, conversation: str, update: Update) -> None:
         mode = update.current_mode_id or choices.current_mode({"configOptions": update.config_options})
-        if not mode or self._free:
-            return
-        if mode in ((wanted := self._agent.mode_of(conversation)) or _USUAL, PLAN_MODE):
+        if not mode or self._free or mode in (wanted := self._agent.mode_of(conversation), PLAN_MODE):
             return
         news = f"The agent changed its own mode to '{clip(printable(mode), 60)}'."
         if wanted in ("", PLAN_MODE):
