@@ -145,6 +145,7 @@ _EVERY_DAY = (
             _PROJECT._replace(alias="--project"),
             Parameter("TASK", "What to do, or an issue: #12, or its address.", "text", alias="--prompt"),
             *_NEW_SESSION,
+            Parameter("--plan", "Show a plan first, and edit nothing until Start.", field="plan_first"),
             Parameter("--after SESSION", "Start once these sessions have merged.", "words"),
             Parameter("--issue N", "Work on these issues.", "numbers"),
             Parameter("--target-branch BRANCH", "Where work starts, and is merged."),

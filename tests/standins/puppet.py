@@ -17,6 +17,7 @@ What several orders say is joined by line breaks. In TEXT, `\n` stands for a lin
     !crash              exits with status 1
     !error TEXT         ends the turn with a JSON-RPC error
     !plan STEP; STEP    sends a plan; a step starts with + if it is done, and with > if it is under way
+    !hand-over TEXT     asks to leave its plan mode, with that plan
     !image              answers with a PNG, which is `PNG`
     !nothing            says nothing
     !signed-out PATH    fails this turn and all of this process's later ones with a 401, unless PATH exists
@@ -213,6 +214,9 @@ class Orders:
             for step in steps.split("; ")
         ]
         self._wire.update(self._turn.session.id, {"sessionUpdate": "plan", "entries": entries})
+
+    def hand_over(self, plan):
+        self._turn.begin("ExitPlanMode", kind="switch_mode", rawInput={"plan": _unescape(plan)})
 
     def image(self, _):
         image = {"type": "image", "mimeType": "image/png", "data": base64.b64encode(PNG).decode()}

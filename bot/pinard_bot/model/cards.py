@@ -65,6 +65,8 @@ def said(text: str, tone: Tone = "neutral") -> Card:
 def status_words(session: Session) -> tuple[str, Tone]:
     if (session.status, session.reason) == (Status.NEEDS_INPUT, "question"):
         return "Waiting for an answer", "attention"
+    if session.status is Status.NEEDS_INPUT and session.planning:
+        return "Waiting for Start", "attention"
     if session.last_turn == "failed" and session.status in (Status.IDLE, Status.PARKED):
         return "The last turn failed", "bad"
     return _STATUSES[session.status]

@@ -98,8 +98,11 @@ def parse_command(text: str, bound: str = "", vignes: Collection[str] = ()) -> R
 
 
 def parse_task(text: str) -> Request:
-    """Read a task that has no verb and no project. The options of `spawn` may end it."""
+    """Read a task that has no verb and no project. The options of `spawn` may begin or end it."""
     typed: dict[str, list[str]] = {}
+    # A task may begin with another program's option.
+    if (flag := _LEADING_OPTION.match(text)) and flag["name"].lower() in _options(VERBS["spawn"]):
+        text = _leading_options(VERBS["spawn"], text, typed)
     task = _trailing_options(VERBS["spawn"], text, typed)
     options = Request.read(VERBS["spawn"]._replace(parameters=tuple(VERBS["spawn"].options)), typed)
     return Request("spawn", **options.values | {"task": task})

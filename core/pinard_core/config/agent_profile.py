@@ -46,6 +46,8 @@ class AgentProfile(Record):
     # The mode that turns its own sandbox off, if that cannot work within Pinard's.
     open_mode: str = ""
     asking_meta: dict[str, Any] = {}
+    # It edits its workspace unasked even so, and only a sandbox can hold it to reading.
+    edits_unasked: bool = False
     command_form: CommandForm = "input"
     # How it takes a system prompt: as `systemPrompt` in `session/new`, at a path in that call's `_meta`,
     # or from `RULES_FILE` in `{folder}`. With none of these, the prompt goes before the first message.

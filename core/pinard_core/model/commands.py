@@ -71,6 +71,7 @@ class Spawn(Command):
     target_branch: str = ""
     # Parts of the names of the sessions that must merge before it starts.
     after: tuple[str, ...] = ()
+    plan_first: bool = False
     # Then `task` may be empty. An issue may also be named in `task`, as "#12" or by its address.
     issue: int | None = None
     origin: Origin

@@ -98,6 +98,8 @@ class TurnEnded(TurnEvent):
     more_queued: bool = False
     # The agent's closing words.
     summary: str = ""
+    # In Markdown, if the agent now waits for Start.
+    plan: str = ""
     work: Work = Work()
     # Of this turn alone.
     usage: Usage = Usage()

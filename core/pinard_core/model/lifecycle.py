@@ -129,5 +129,5 @@ def at_work(session: Session) -> bool:
     """Whether it has work in hand. A run that only waits for its review, or that has failed, has none."""
     if session.ending or session.ended:
         return False
-    resting = session.state in (State.IDLE, State.STUCK) and not session.busy
+    resting = session.state in (State.IDLE, State.STUCK) and not (session.busy or session.planning)
     return not resting or session.runtime in (Runtime.QUEUED, Runtime.STARTING)

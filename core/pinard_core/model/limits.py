@@ -16,6 +16,8 @@ COMMANDS_A_MINUTE = 300
 
 # JSON spends up to six bytes on a character, and the bus carries 1 MB in a message.
 EVENT_CHARACTERS = 150_000
+# Of an agent's plan, which every surface must be able to show whole.
+PLAN_CHARACTERS = 50_000
 
 
 def check_message(text: str) -> None:

@@ -208,6 +208,8 @@ class Session(Stored):
     schedule: str = ""
     # The plan that it is a task of.
     plan: str = ""
+    # Its agent only reads until a person presses Start. See `features/plan_first`.
+    planning: bool = False
     # What keeps it waiting: a sentence for people under each cause's key.
     holds: dict[str, str] = {}
     # What people call the sessions that those sentences name. See `titles.py`.
@@ -276,7 +278,7 @@ class Session(Stored):
     @property
     def reads_only(self) -> bool:
         """Whether its agent may only read, and run nothing that the project could turn into a change."""
-        return self.post == "reviewer"
+        return self.post == "reviewer" or self.planning
 
     @property
     def driver(self) -> str:
@@ -336,6 +338,8 @@ class Session(Stored):
             return Status.STARTING
         if self.state is not State.IDLE:
             return Status(self.state)
+        if self.planning and self.last_turn == "finished":
+            return Status.NEEDS_INPUT
         if self.merge_request and not self.merge_request.untracked:
             return _review_status(self.merge_request)
         return Status.PARKED if self.reason == "parked" else Status.IDLE

@@ -54,6 +54,8 @@ CLAUDE_CODE = AgentProfile(
     settings_paths=(".claude", ".mcp.json"),
     # It starts in `auto`, which never asks.
     asking_mode="default",
+    # In its plan mode it would have a model of its own allow commands, and not ask.
+    asking_meta={"claudeCode": {"options": {"settings": {"useAutoModeDuringPlan": False}}}},
     takes_system_prompt=True,
     fork_meta={"claudeCode": {"options": {"tools": [], "strictMcpConfig": True}}},
 )
@@ -172,6 +174,8 @@ GROK = AgentProfile(
     model_hosts=_XAI,
     sandbox_env={"GROK_DISABLE_AUTOUPDATER": "1"},
     settings_paths=(".grok", ".claude", ".cursor", ".mcp.json"),
+    # A conversation that is loaded may still be in its plan mode.
+    asking_mode="default",
     asking_meta={"agentProfile": {"name": "pinard", "description": "Asks first", "hooks": _HOOKS}},
     # Its `rules` key is lost when the model is set.
     system_prompt_meta=("agentProfile", "promptBody"),
@@ -193,6 +197,7 @@ KIMI = AgentProfile(
     sandbox_env={"KIMI_CODE_NO_AUTO_UPDATE": "1"},
     settings_paths=(".kimi-code",),
     asking_mode="default",
+    edits_unasked=True,
     # It cannot fork during a turn, and a fork in the worktree would edit without asking.
     may_fork=False,
     usage_command="/usage",
@@ -215,6 +220,7 @@ CURSOR = AgentProfile(
     home_moved_by={".config": "XDG_CONFIG_HOME"},
     model_hosts=("*.cursor.sh", "cursor.com"),
     settings_paths=(".cursor",),
+    edits_unasked=True,
     # Its read-only mode.
     fork_mode="ask",
     limits=(

@@ -16,7 +16,7 @@ DETAIL_LENGTH = 160
 _NOTICE_LENGTH = 300
 _LISTED = 3
 # These consent to exactly the text that is shown.
-_NEED_ALL_TEXT = ("allow", "always", "accept")
+_NEED_ALL_TEXT = ("allow", "always", "accept", "start")
 
 SHOW_OLDEST = "oldest"
 # A click on the popup itself. No ask has such an option: D-Bus keeps the name for this.

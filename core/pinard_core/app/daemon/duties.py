@@ -18,6 +18,7 @@ _FEATURES = (
     "conductors.daemon.roster",
     "plans.daemon.plans",
     "plans.daemon.prerequisites",
+    "plan_first.daemon",
     "freeze.daemon",
     "budgets.daemon",
     "outages.daemon",

@@ -66,6 +66,10 @@ def wait_of(session: Session, patience: Patience) -> Wait | None:
         return Wait("starting", _HOUR, "Its worker has not come up", session.detail or _STATUS)
     if session.state is not State.IDLE:
         return Wait(session.state, _SOON, "It cannot go on by itself", session.detail or _STEER)
+    if session.planning:
+        # A turn that failed or was interrupted has said so in the thread.
+        seconds = _MOMENT if session.last_turn == "finished" else _HOUR
+        return Wait("plan", seconds, "It has no plan to start on", "Reply in the thread to get one.")
     return _of_work(session, patience)
 
 

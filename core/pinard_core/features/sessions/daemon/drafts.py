@@ -9,6 +9,7 @@ from pinard_core.config.schema import AgentSettings
 from pinard_core.config_files import parcelles
 from pinard_core.config_files.parcelles import target_of
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.sessions.daemon.reading import check_can_plan
 from pinard_core.features.sessions.model import first_message
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import Unavailable
@@ -35,10 +36,12 @@ class SpawnOptions(NamedTuple):
     model: str = ""
     parcelle: str = ""
     target: str = ""
+    plan_first: bool = False
 
     @classmethod
     def of(cls, spawn: Spawn, actor: Actor) -> Self:
-        return cls(actor.name, spawn.origin, spawn.agent, spawn.model, spawn.parcelle, spawn.target_branch)
+        chosen = cls(actor.name, spawn.origin, spawn.agent, spawn.model, spawn.parcelle, spawn.target_branch)
+        return chosen._replace(plan_first=spawn.plan_first)
 
 
 async def with_deadline(call: Awaitable[T], action: str) -> T:
@@ -70,6 +73,8 @@ async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions) ->
     target = check_branch(options.target or own_target or settings.default_branch)
     agent, model = await choose(daemon, vigne, options.agent, options.model)
     sandboxed = await daemon.host.confines(settings)
+    if options.plan_first:
+        await check_can_plan(daemon, agent, sandboxed=sandboxed)
     # A confined session has a repository of its own, so even the local forge must be given its commits.
     push_url = await daemon.forges.scm(vigne).push_url() or (settings.path.as_uri() if sandboxed else "")
     folder = daemon.vignoble.workspaces(settings.path)
@@ -96,6 +101,7 @@ async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions) ->
         unplaced=needs is not None,
         started_by=options.started_by,
         origin=options.origin,
+        planning=options.plan_first,
         holds={key: why for holds in holding for key, why in holds(daemon, vigne).items()},
         created_at=now,
         since=now,
