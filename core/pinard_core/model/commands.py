@@ -72,6 +72,7 @@ class Spawn(Command):
     also_reads: tuple[str, ...] = ()
     # Parts of the names of the sessions that must merge before it starts.
     after: tuple[str, ...] = ()
+    plan_first: bool = False
     # Then `task` may be empty. An issue may also be named in `task`, as "#12" or by its address.
     issue: int | None = None
     origin: Origin

@@ -21,6 +21,7 @@ _FEATURES = (
     "lessons.daemon.lessons",
     "follow_ups.daemon",
     "suggestions.daemon",
+    "plan_first.daemon",
     "freeze.daemon",
     "reviews.daemon.reviews",
     "budgets.daemon",

@@ -13,7 +13,7 @@ from pinard_core.worker.session.assignment import OtherProject
 _MOST = 5
 
 
-def reading(daemon: Daemon, session: Session, names: Sequence[str]) -> Session:
+def with_projects(daemon: Daemon, session: Session, names: Sequence[str]) -> Session:
     """The draft, with those projects to read. It stays on this machine, which has their repositories."""
     others = tuple(dict.fromkeys(pick("project", name, daemon.config.vignes) for name in names))
     if session.vigne in others:

@@ -67,7 +67,7 @@ def check_takeable(session: Session) -> None:
     if session.conducts:
         raise Refused(f"{session.id} is a conductor, and has no repository.")
     if session.reads_only:
-        raise Refused(f"{session.id} only reviews, and has no work of its own.")
+        raise Refused(f"{session.id} is waiting for Start on its plan, so it cannot be taken over yet.")
     if session.ending or session.ended:
         raise Refused(f"{session.id} has ended. Bring it back first: restore {session.id}")
     if session.host:

@@ -84,7 +84,7 @@ def carries(session: Session, vigne: str, number: int) -> bool:
 
 def owner(sessions: Iterable[Session], vigne: str, branch: str) -> Session | None:
     """The live session that pushes to that branch."""
-    at_work = (session for session in sessions if not (session.ending or session.reads_only))
+    at_work = (session for session in sessions if not (session.ending or session.post == "reviewer"))
     return next((session for session in at_work if (session.vigne, session.branch) == (vigne, branch)), None)
 
 
