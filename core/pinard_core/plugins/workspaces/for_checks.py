@@ -2,23 +2,39 @@
 
 import asyncio
 import contextlib
+import re
 import secrets
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.schema import Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.git import worktrees
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
+from pinard_core.model.names import digest
+from pinard_core.plugins.installed_agents import installed
 from pinard_core.plugins.protocols.scm import ScmContext
 from pinard_core.plugins.workspaces import prepared
 from pinard_core.plugins.workspaces.checkout import Checkout
 from pinard_core.plugins.workspaces.preparation import prepare
 from pinard_core.plugins.workspaces.source import Source
+from pinard_core.sandbox import selftest
 from pinard_core.sandbox.description import Sandbox
-from pinard_core.sandbox.environment import git_environment
+from pinard_core.sandbox.environment import agent_environment, git_environment
+from pinard_core.sandbox.shell import Outcome, shell
+from pinard_core.system.processes import MARKER, stop_family
+
+# The shell's statuses for a program that cannot be run, or cannot be found.
+_NOT_RUN = (126, 127)
+# The last words of make, `python -m`, `uv run` and `poetry run`, which hide that status behind their own.
+_NO_RUNNER = re.compile(
+    r"make.*: \*\*\* .*Error 12[67]|\S*python[\d.]*: No module named \S+|error: Failed to spawn: .*"
+    r"|Command not found: \S+"
+)
+_LAST_LINES = 2
 
 
 @contextlib.asynccontextmanager
@@ -53,17 +69,71 @@ async def throwaway(
 
 
 class CheckoutsForChecks:
-    def __init__(self, context: ScmContext) -> None:
-        self._context = context
-        self._vigne = context.config.vignes[context.vigne]
-        self._root = context.root or context.folder
-        self._pool = prepared.Pool(Vignoble(self._root).state)
+    """Runs a vigne's tests. Each run has a number, and its checkout's name starts with `name`."""
 
-    async def make(
-        self, number: int, git: Git, commit: str, base: str, env: Mapping[str, str], *, confined: bool
+    def __init__(self, context: ScmContext, name: str = "checks", *, keeps_spare: bool = True) -> None:
+        self._context = context
+        self._name = name
+        self._vigne = context.config.vignes[context.vigne]
+        self._git = Git(self._vigne.path, git_environment(context.env))
+        self._root = context.root or context.folder
+        self._pool = prepared.Pool(Vignoble(self._root).state) if keeps_spare else None
+
+    async def test(
+        self,
+        number: int,
+        commit: str,
+        base: str,
+        *,
+        confined: bool,
+        forge_env: Mapping[str, str] | None = None,
+    ) -> Outcome:
+        """Check the commit out, and run `post_create` and `tests` there. Call `clean` afterwards."""
+        env = await asyncio.to_thread(self._environment) | {MARKER: self._marker(number)}
+        if self.path(number).exists() or self._folder(number).exists():
+            await self.clean(number)
+        if confined:
+            await selftest.require(self._context.env)
+        # Before anything else is made, so that `numbers` finds what a crash leaves.
+        self._folder(number).mkdir(parents=True, mode=0o700)
+        git = await self._make(number, commit, base, env, forge_env or {}, confined=confined)
+        tests = self._vigne.tests
+        outcome = await shell(tests.command, git.folder, env, tests.timeout_seconds, git.sandbox)
+        # The checkout is gone when the agent reads this, and its name would tell two equal failures apart.
+        return replace(outcome, output=outcome.output.replace(str(git.folder), "."))
+
+    async def clean(self, number: int) -> None:
+        """Stop and remove whatever that run had, even under a daemon that died."""
+        await stop_family(marker=self._marker(number))
+        await prepared.release(self._folder(number), self._git.env)
+        await worktrees.discard(self._git, self.path(number))
+        await asyncio.to_thread(worktrees.delete, self._folder(number))
+
+    def numbers(self) -> list[int]:
+        """List the runs that have begun, and have not been cleaned."""
+        return [int(one.name) for one in self._folder(0).parent.glob("*") if one.name.isdecimal()]
+
+    async def close(self) -> None:
+        if self._pool:
+            await self._pool.close()
+
+    def path(self, number: int) -> Path:
+        """Where its checkout is made if none is prepared."""
+        return self._context.workspaces / f"{self._name}-{self._context.vigne}-{number}"
+
+    async def _make(
+        self,
+        number: int,
+        commit: str,
+        base: str,
+        env: Mapping[str, str],
+        forge_env: Mapping[str, str],
+        *,
+        confined: bool,
     ) -> Git:
-        """Takes a git at the vigne's repository. Gives one at that commit, where `post_create` has run."""
+        """Give a git at a checkout of that commit, where `post_create` has run."""
         vigne, folder = self._vigne, self._folder(number)
+        git = self._git.with_env(**{MARKER: self._marker(number)})
         recipe = prepared.Recipe(
             project=self._context.vigne,
             use="checks",
@@ -75,33 +145,31 @@ class CheckoutsForChecks:
             git_env=git.env,
             env=env,
         )
-        spare = self._pool.claim(recipe, folder)
+        spare = self._pool.claim(recipe, folder) if self._pool else None
         path = spare.path if spare else self.path(number)
         sandbox = self._sandbox(path).but(own_home=folder / "home") if confined else None
-        made = Checkout(await Source.read(git), replace(git, folder=path, sandbox=sandbox), confined)
+        made = Checkout(
+            await Source.read(git), replace(git, folder=path, sandbox=sandbox), confined, forge_env
+        )
         if await prepared.set_up(made, spare, commit, base, vigne):
             await made.add_tags()
         else:
             await _require_submodules(made, base, commit)
             await prepare(made.git, vigne, env)
-        self._pool.refill(recipe)
+        if self._pool:
+            self._pool.refill(recipe)
         return made.git
 
-    async def discard(self, number: int, git: Git) -> None:
-        """Remove whatever that run had, even under a daemon that died."""
-        await prepared.release(self._folder(number), git.env)
-        await asyncio.to_thread(worktrees.delete, self._folder(number))
-        await worktrees.discard(git, self.path(number))
+    def _environment(self) -> dict[str, str]:
+        config, env = self._context.config, self._context.env
+        try:
+            profile = installed(self._vigne.agent, config.agents, env, Path.cwd(), config.plugins)
+        except PinardError:
+            profile = AgentProfile(name="", command=())
+        return agent_environment(env, profile, self._vigne)
 
-    async def close(self) -> None:
-        await self._pool.close()
-
-    def path(self, number: int) -> Path:
-        """Where it is made if none is prepared."""
-        return self._context.workspaces / f"checks-{self._context.vigne}-{number}"
-
-    def is_left(self, number: int) -> bool:
-        return self.path(number).exists() or self._folder(number).exists()
+    def _marker(self, number: int) -> str:
+        return digest(str(self.path(number)))
 
     def _folder(self, number: int) -> Path:
         return self._context.folder / "homes" / str(number)
@@ -109,6 +177,14 @@ class CheckoutsForChecks:
     def _sandbox(self, path: Path) -> Sandbox:
         sandbox = worktrees.sandbox_for(self._root, self._context.env, self._vigne, path)
         return sandbox.but(hosts=(*sandbox.hosts, *self._context.granted_hosts()))
+
+
+def could_not_run(tests: Outcome) -> bool:
+    """Whether a failed command lacked its test runner, or a host that the sandbox refused."""
+    last = tests.output.strip().split("\n")[-_LAST_LINES:]
+    # The sandbox's own note names each host once. One that the tests never mention is likely telemetry.
+    cut_off = any(tests.output.count(host.partition(":")[0]) > 1 for host in tests.refused)
+    return tests.code in _NOT_RUN or cut_off or any(map(_NO_RUNNER.fullmatch, last))
 
 
 async def _require_submodules(made: Checkout, base: str, commit: str) -> None:

@@ -2,11 +2,7 @@
 
 import asyncio
 import logging
-import re
-from dataclasses import replace
-from pathlib import Path
 
-from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
 from pinard_core.model.forge import Checks, Pipeline
@@ -14,26 +10,15 @@ from pinard_core.model.names import digest
 from pinard_core.model.text import Redactor, secrets_in, tail
 from pinard_core.plugins.forges.local.landing import merge_commit
 from pinard_core.plugins.forges.local.records import Candidate, RecordFolder, Run
-from pinard_core.plugins.installed_agents import installed
 from pinard_core.plugins.protocols.scm import ScmContext
-from pinard_core.plugins.workspaces.for_checks import CheckoutsForChecks
+from pinard_core.plugins.workspaces.for_checks import CheckoutsForChecks, could_not_run
 from pinard_core.sandbox import selftest
-from pinard_core.sandbox.environment import agent_environment
-from pinard_core.sandbox.shell import Outcome, shell
-from pinard_core.system.processes import MARKER, stop_family
+from pinard_core.sandbox.shell import Outcome
 
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 4
 _LOG_CHARACTERS = 20_000
-# The shell's statuses for a program that cannot be run, or cannot be found.
-_NOT_RUN = (126, 127)
-# The last words of make, `python -m`, `uv run` and `poetry run`, which hide that status behind their own.
-_NO_RUNNER = re.compile(
-    r"make.*: \*\*\* .*Error 12[67]|\S*python[\d.]*: No module named \S+|error: Failed to spawn: .*"
-    r"|Command not found: \S+"
-)
-_LAST_LINES = 2
 
 
 class Pipelines:
@@ -94,7 +79,7 @@ class Pipelines:
             task.cancel()
             await asyncio.wait([task])
         if (run := self._runs.get(number)) and run.checks is Checks.RUNNING and not run.blocked:
-            await self._clean(number)
+            await self._checkouts.clean(number)
 
     async def close(self) -> None:
         await asyncio.gather(*map(self.halt, list(self._tasks)))
@@ -114,7 +99,7 @@ class Pipelines:
             except (PinardError, OSError) as error:
                 run = run.but(blocked="setup_failed", log=str(error))
             try:
-                await self._clean(run.number)
+                await self._checkouts.clean(run.number)
             except (PinardError, OSError) as error:
                 log.warning("Could not remove %s: %s", self._checkouts.path(run.number), error)
         output = tail(Redactor(secrets_in(self._context.env))(run.log), _LOG_CHARACTERS)
@@ -124,32 +109,8 @@ class Pipelines:
         self._context.changed(run.number)
 
     async def _test(self, run: Run, confined: bool) -> Outcome:
-        marker = {MARKER: self._marker(run.number)}
-        git, env = self._git.with_env(**marker), await asyncio.to_thread(self._environment) | marker
-        if self._checkouts.is_left(run.number):
-            await self._clean(run.number)
-        commit = await merge_commit(git, run.candidate, "Trial merge")
-        if confined:
-            await selftest.require(self._context.env)
-        git = await self._checkouts.make(run.number, git, commit, run.candidate.base, env, confined=confined)
-        outcome = await shell(run.command, git.folder, env, self._vigne.tests.timeout_seconds, git.sandbox)
-        # The checkout is gone when the agent reads this, and its name would tell two equal failures apart.
-        return replace(outcome, output=outcome.output.replace(str(git.folder), "."))
-
-    def _environment(self) -> dict[str, str]:
-        config, env = self._context.config, self._context.env
-        try:
-            profile = installed(self._vigne.agent, config.agents, env, Path.cwd(), config.plugins)
-        except PinardError:
-            profile = AgentProfile(name="", command=())
-        return agent_environment(env, profile, self._vigne)
-
-    async def _clean(self, number: int) -> None:
-        await stop_family(marker=self._marker(number))
-        await self._checkouts.discard(number, self._git)
-
-    def _marker(self, number: int) -> str:
-        return digest(str(self._checkouts.path(number)))
+        commit = await merge_commit(self._git, run.candidate, "Trial merge")
+        return await self._checkouts.test(run.number, commit, run.candidate.base, confined=confined)
 
 
 def judged(run: Run, tests: Outcome) -> Run:
@@ -157,11 +118,4 @@ def judged(run: Run, tests: Outcome) -> Run:
     run = run.but(log=tests.output or f"`{run.command}` ended with status {tests.code}.")
     if not tests.code:
         return run.but(checks=Checks.PASSED)
-    return run.but(blocked="setup_failed") if _could_not_run(tests) else run.but(checks=Checks.FAILED)
-
-
-def _could_not_run(tests: Outcome) -> bool:
-    last = tests.output.strip().split("\n")[-_LAST_LINES:]
-    # The sandbox's own note names each host once. One that the tests never mention is likely telemetry.
-    cut_off = any(tests.output.count(host.partition(":")[0]) > 1 for host in tests.refused)
-    return tests.code in _NOT_RUN or cut_off or any(map(_NO_RUNNER.fullmatch, last))
+    return run.but(blocked="setup_failed") if could_not_run(tests) else run.but(checks=Checks.FAILED)

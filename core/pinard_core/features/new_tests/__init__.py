@@ -1,0 +1,1 @@
+"""Finding out whether a change's new tests fail without it."""
