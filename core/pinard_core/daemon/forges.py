@@ -27,14 +27,14 @@ class Forges:
     def scm(self, vigne: str) -> Scm:
         if vigne not in self._scms:
             make = registry.load("scm", self._config.vigne(vigne).scm, self._config.plugins)
-            self._scms[vigne] = make(self._context(vigne))
+            self._scms[vigne] = make(self.context(vigne))
         return self._scms[vigne]
 
     def tracker(self, vigne: str) -> Tracker | None:
         """The vigne's tracker. None where it names none, and its forge keeps no issues."""
         settings, plugins = self._config.vigne(vigne), self._config.plugins
         if vigne not in self._trackers and (settings.tracker or registry.keeps_issues(settings.scm, plugins)):
-            context = replace(self._context(vigne), config=for_tracker(self._config, vigne))
+            context = replace(self.context(vigne), config=for_tracker(self._config, vigne))
             self._trackers[vigne] = registry.load("tracker", tracked(settings).tracker, plugins)(context)
         return self._trackers.get(vigne)
 
@@ -53,7 +53,7 @@ class Forges:
         for plugin in filter(None, plugins):
             await plugin.close()
 
-    def _context(self, vigne: str) -> ScmContext:
+    def context(self, vigne: str) -> ScmContext:
         return ScmContext(
             config=self._config,
             vigne=vigne,

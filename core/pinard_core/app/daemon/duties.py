@@ -54,6 +54,7 @@ _FEATURES = (
     "collisions.daemon",
     "gc.daemon",
     "merges.daemon.credits",
+    "new_tests.daemon",
 )
 
 DUTIES: tuple[Duty, ...] = (

@@ -22,8 +22,9 @@ _BY_PATH = {
     "Package.swift pubspec.yaml .gitmodules",
     "Migrations": "migrations migration db/migrate alembic/versions db/changelog schema.sql schema.prisma",
 }
+DEPENDENCIES = tuple(_BY_PATH["Dependencies"].split())
 _KEY_FILES = (".env", "id_rsa", "id_ecdsa", "id_ed25519", "*.p12", "*.pfx", "*.jks")
-_TEST_FILES = ("test_*", "*_test.*", "*.test.*", "*.spec.*", "*_spec.*", "test", "tests", "__tests__", "spec")
+TEST_FILES = ("test_*", "*_test.*", "*.test.*", "*.spec.*", "*_spec.*", "test", "tests", "__tests__", "spec")
 _TEST = re.compile(
     r"\s*(?:(?:async )?def test|func Test|(?:it|test)(?:\(\s*|\s+)['\"`]|@Test\b|#\[(?:\w+::)?test\]"
     r"|\[(?:Fact|Test)\])"
@@ -89,8 +90,8 @@ def _secrets(files: Sequence[ChangedFile], patches: Mapping[str, Sequence[Line]]
 
 
 def _loses_tests(file: ChangedFile, patch: Sequence[Line]) -> bool:
-    was_test = matching(_TEST_FILES, [file.renamed_from or file.path])
-    if was_test and (file.kind == "removed" or not matching(_TEST_FILES, [file.path])):
+    was_test = matching(TEST_FILES, [file.renamed_from or file.path])
+    if was_test and (file.kind == "removed" or not matching(TEST_FILES, [file.path])):
         return True
     marks = [line.text[0] for line in patch if _TEST.match(line.text, 1)]
     return marks.count("-") > marks.count("+")
