@@ -61,6 +61,7 @@ _FEATURES = (
     "collisions.daemon",
     "gc.daemon",
     "merges.daemon.credits",
+    "new_tests.daemon",
 )
 
 DUTIES: tuple[Duty, ...] = (
