@@ -10,6 +10,7 @@ from pinard_core.config.agent_profile import AgentProfile
 from pinard_core.config.sandbox import hosts_in_urls, without_passwords
 from pinard_core.config.schema import Shared, Vigne
 from pinard_core.model.chats import chats
+from pinard_core.model.forge import Author
 from pinard_core.model.text import secrets_in
 from pinard_core.sandbox import toolchains
 
@@ -66,6 +67,13 @@ def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Shar
         env = without_checkout(env, vigne.path)
     sources = {name: without_passwords(value) for name, value in _allowed(env, _MIRRORS).items()}
     return sources | _UNSIGNED | _allowed(env, (*_COMMON, *profile.pass_env, *vigne.pass_env)) | profile.env
+
+
+def as_author(env: Mapping[str, str], author: Author | None) -> dict[str, str]:
+    """The variables with which git makes that person the author. The committer, who signs, stays."""
+    if not author:
+        return dict(env)
+    return {**env, "GIT_AUTHOR_NAME": author.name, "GIT_AUTHOR_EMAIL": author.email}
 
 
 def mirrors(env: Mapping[str, str], repository: Path) -> list[str]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from pinard_core.git.runner import Git
 from pinard_core.model.errors import PinardError
-from pinard_core.model.text import Redactor, clip, printable, tail
+from pinard_core.model.text import Redactor, clip, first_few, printable, tail
+from pinard_core.sandbox.environment import as_author
 from pinard_core.sandbox.shell import shell
 from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.session.assignment import Assignment
@@ -25,10 +26,14 @@ async def commit(git: Git, assignment: Assignment, permissions: PendingRequests,
         named = clip(", ".join(conflicts), 500)
         raise PinardError(f"Nothing was committed: {named} must have its conflicts resolved. Tell the agent.")
     await git("add", "--all")
-    if await git.answer("diff", "--cached", "--quiet") is not None:
+    if not (changed := await git.names("diff", "--cached", "--name-only", "-z")):
         return
+    # Not the task, which may be private: a commit's subject can become the merge request's title.
+    message = printable(message).strip() or clip(printable(f"Change {', '.join(first_few(changed, 2))}"), 200)
+    author = assignment.job.session.author
+    git = git.with_env(**as_author({}, author))
     git, redact = (await git.authored()).with_settings("commit.gpgsign=false"), Redactor(assignment.secrets)
-    words = ("commit", "--quiet", f"--message={printable(message).strip() or assignment.job.session.title}")
+    words = ("commit", "--quiet", f"--message={message}")
     if not assignment.confined:
         if not (hooks := await _hooks(git)):
             await git(*words)
@@ -41,7 +46,9 @@ async def commit(git: Git, assignment: Assignment, permissions: PendingRequests,
     # The agent is still running in its own home, where it could lay a link under Pinard's writes.
     with tempfile.TemporaryDirectory(dir=assignment.folder, ignore_cleanup_errors=True) as scratch:
         sandbox = assignment.sandbox and assignment.sandbox.but(own_home=Path(scratch, "home"))
-        finished = await shell(command, git.folder, assignment.agent_env, _SECONDS, sandbox)
+        finished = await shell(
+            command, git.folder, as_author(assignment.agent_env, author), _SECONDS, sandbox
+        )
     if finished.code:
         output = tail(redact(finished.output).strip(), _OUTPUT_SHOWN)
         raise PinardError(f"The commit was refused. Tell the agent to mend the cause.\n{output}")

@@ -12,6 +12,7 @@ from pinard_core.model.messages import PUSH, REVERT, InboxMessage
 from pinard_core.model.sessions import Session, Work
 from pinard_core.model.text import Redactor, clip
 from pinard_core.plugins.workspaces.checkpoints import Checkpoints
+from pinard_core.sandbox.environment import as_author
 from pinard_core.worker.git import branch as git_status
 from pinard_core.worker.git import pushed, reverting
 from pinard_core.worker.git.branch import Branch, Mendable, Status, commits
@@ -133,7 +134,8 @@ class Workspace:
         return False
 
     async def revert(self, order: InboxMessage) -> bool:
-        return await reverting.revert(self._git, order, self._session.target_ref)
+        git = self._git.with_env(**as_author({}, self._session.author))
+        return await reverting.revert(git, order, self._session.target_ref)
 
     async def hand_over(self, given: str, cleared: Collection[str]) -> Work:
         """Push what is new. `given` is the newest commit that the forge is known to have.

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pinard_core.config.durations import span
 from pinard_core.config.reactions import Route
+from pinard_core.features.descriptions.model.credits import authority
 from pinard_core.features.merges.model.flags import masked
 from pinard_core.features.merges.model.merge_state import UNPUSHED
 from pinard_core.model.cards import Button, Card, Part
@@ -15,11 +16,8 @@ from pinard_core.model.forge import (
     Inspection,
     MergeRequest,
     Pipeline,
-    Proposal,
     Snapshot,
 )
-from pinard_core.model.names import digest
-from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import clip, first_few, plural, quoted, tail
 from pinard_core.model.workspaces.diffs import ChangedFile
@@ -38,26 +36,6 @@ _TROUBLES = {
     "main_pipeline_failed": "The agent has not dealt with the target's failed pipeline",
     "tag_pipeline_failed": "The agent has not dealt with a tag's failed pipeline",
 }
-
-
-def proposal(session: Session, default_branch: str) -> Proposal:
-    origin = f"Asked for by {session.started_by}, in the Pinard session {session.id}."
-    closes = f"Closes #{session.issue}" if session.issue and session.target == default_branch else ""
-    if session.issue_apart:
-        closes = f"For {session.issue_url}"
-    description = "\n\n".join(filter(None, (session.summary, origin, closes)))
-    return Proposal(
-        branch=session.branch,
-        target=session.target,
-        title=session.title,
-        description=description,
-        head=session.work.head,
-    )
-
-
-def merge_message(session: Session, approval: Approval) -> str:
-    people = f"Asked for by {session.started_by}, in the Pinard session {session.id}. {authority(approval)}"
-    return "\n".join((f"Merge {session.branch}: {session.title}\n", people, *session.thread_lines))
 
 
 def opened_card(session: Session, seen: Snapshot) -> Card:
@@ -244,12 +222,6 @@ def noted(parts: tuple[Part, ...], message: str) -> tuple[Part, ...]:
     return (Part(text=message), *parts) if message else parts
 
 
-def authority(approval: Approval) -> str:
-    if approval.by_reaction:
-        return "Merged by the `merge` reaction, with nobody's approval."
-    return f"Approved by {approval.by}."
-
-
 def _commit_part(session: Session, seen: Snapshot) -> Part:
     subject = session.work.subject if session.work.head == seen.head else ""
     return Part(label="Commit", text=f"{seen.head[:12]} {masked(subject)}".strip())
@@ -326,41 +298,3 @@ def _log(log: str) -> tuple[Part, ...]:
 
 def link_parts(seen: Snapshot) -> tuple[Part, ...]:
     return (Part(style="markdown", text=f"[Merge request !{seen.number}]({seen.url})"),) if seen.url else ()
-
-
-# Where in the notes a bot leaves a `ThreadLink` for the daemon.
-LINKS = "thread-links"
-
-
-class ThreadLink(Record):
-    session: str
-    surface: str
-    url: str
-
-
-def credits_of(session: Session) -> str:
-    """Pinard's lines for a description. A merge request that it opened already says who asked."""
-    if not (request := session.merge_request):
-        return ""
-    lines = session.thread_lines
-    if session.adopted:
-        lines.insert(0, f"Looked after for {session.started_by}, in the Pinard session {session.id}.")
-    if approval := request.approval:
-        lines.append(f"{authority(approval)} Commit: {approval.commit[:12]}")
-    elif request.votes:
-        lines.append(f"Approved so far by {', '.join(request.votes)}. Commit: {request.seen.head[:12]}")
-    return "\n\n".join(lines)
-
-
-def mark_of(session: Session) -> str:
-    """What `Session.described` is when the description is up to date."""
-    request, text = session.merge_request, credits_of(session)
-    return digest(f"{request.seen.number} {text}", 12) if request and text else ""
-
-
-def owed(session: Session) -> tuple[int, str] | None:
-    """The merge request and the text for it, unless that is written."""
-    request = session.merge_request
-    if not request or request.untracked or mark_of(session) == session.described:
-        return None
-    return request.seen.number, credits_of(session)

@@ -3,9 +3,11 @@
 import asyncio
 
 from pinard_core.model.errors import ConfigError, Refused, UsageError
-from pinard_core.model.forge import MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import Author, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
+from pinard_core.plugins.forges.common.access import segment
 from pinard_core.plugins.forges.common.answer import Answer
+from pinard_core.plugins.forges.common.authors import Profile
 from pinard_core.plugins.forges.common.failures import Rejected
 from pinard_core.plugins.forges.common.scm import MERGED, WAITING, ServerScm, refused
 from pinard_core.plugins.forges.common.text import keyed
@@ -101,6 +103,14 @@ class GiteaScm(ServerScm):
     async def release(self, number: int) -> None:
         await super().release(number)
         self._must_be_current.discard(number)
+
+    async def _find_author(self, account: str) -> Author | None:
+        us = await self._api.get(Profile, "/user")
+        user = await self._api.find(Profile, f"/users/{segment(account)}")
+        # An administrator, or the account itself, is shown even an address that the person has hidden.
+        return (
+            user.author(user.email) if user and user.email and not us.is_admin and us.id != user.id else None
+        )
 
     async def _find_branch(self, name: str) -> wire.Branch | None:
         return await self._api.branch(name)

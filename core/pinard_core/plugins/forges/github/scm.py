@@ -1,15 +1,26 @@
 """GitHub's pull requests."""
 
+import re
+
 from pinard_core.model.errors import UsageError
-from pinard_core.model.forge import Checks, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import Author, Checks, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.names import is_commit
-from pinard_core.plugins.forges.common.access import same_server
+from pinard_core.plugins.forges.common.access import same_server, segment
 from pinard_core.plugins.forges.common.answer import Answer
+from pinard_core.plugins.forges.common.authors import Profile, matches, no_reply_domain
 from pinard_core.plugins.forges.common.scm import WAITING, ServerScm
 from pinard_core.plugins.forges.common.text import keyed
 from pinard_core.plugins.forges.github import checks, conversation, jobs, merging, polling, rules, wire
 from pinard_core.plugins.forges.github.api import Api
 from pinard_core.plugins.protocols.scm import ScmContext
+
+# A ruleset's operators, as regular expressions.
+_OPERATORS = {"starts_with": "^{}", "ends_with": "{}$", "contains": "{}"}
+
+
+def _admits(rule: wire.RuleParameters, email: str) -> bool:
+    form = _OPERATORS.get(rule.operator)
+    return matches(form.format(re.escape(rule.pattern)) if form else rule.pattern, email) != rule.negate
 
 
 class GitHubScm(ServerScm):
@@ -117,6 +128,15 @@ class GitHubScm(ServerScm):
     async def dequeue(self, number: int) -> None:
         await merging.dequeue(self._api, number)
         self._poller.again(number)
+
+    async def _find_author(self, account: str) -> Author | None:
+        api = self._api
+        if not (user := await api.find(Profile, f"/users/{segment(account)}")) or not user.id:
+            return None
+        email = f"{user.id}+{user.login}@{no_reply_domain(api.access.url)}"
+        demands = (await api.rules(api.access.vigne.default_branch)).rules
+        patterns = (rule.parameters for rule in demands if rule.type == "commit_author_email_pattern")
+        return user.author(email) if all(_admits(rule, email) for rule in patterns) else None
 
     async def _find_branch(self, name: str) -> str:
         return await self._api.tip(name)

@@ -4,11 +4,12 @@ import asyncio
 from datetime import datetime
 
 from pinard_core.model.errors import Refused, Unavailable, UsageError
-from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import Author, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.plugins.forges.common.answer import Answer
-from pinard_core.plugins.forges.common.failures import Rejected
-from pinard_core.plugins.forges.common.scm import MERGED, WAITING, Described, ServerScm
-from pinard_core.plugins.forges.common.text import keyed, with_block, without_quick_actions
+from pinard_core.plugins.forges.common.authors import Profile, matches, no_reply_domain
+from pinard_core.plugins.forges.common.failures import Rejected, unless_rejected
+from pinard_core.plugins.forges.common.scm import MERGED, WAITING, ServerScm
+from pinard_core.plugins.forges.common.text import keyed, without_quick_actions
 from pinard_core.plugins.forges.gitlab import merging, notes, pipelines, polling, wire
 from pinard_core.plugins.forges.gitlab.api import Api
 from pinard_core.plugins.protocols.scm import ScmContext
@@ -19,7 +20,13 @@ _DIFFS_PER_PAGE = 30
 _REBASE_SECONDS = (0.1, 0.2, 0.5, 1, 1, 2, 5, 10, 10)
 
 
+class _PushRule(Answer):
+    author_email_regex: str = ""
+
+
 class GitLabScm(ServerScm):
+    _requests = "merge_requests"
+
     def __init__(self, context: ScmContext) -> None:
         self._api: Api = Api(context)
         self._poller: polling.Poller = polling.Poller(self._api)
@@ -69,11 +76,6 @@ class GitLabScm(ServerScm):
         # The answer is still worth having if its discussion was deleted.
         where = f"discussions/{discussion}/notes" if any(d.id == discussion for d in discussions) else "notes"
         await self._api.send(Answer, "POST", f"merge_requests/{number}/{where}", body=keyed(text, key))
-
-    async def describe(self, number: int, text: str) -> None:
-        old = (await self._api.get(Described, path := f"merge_requests/{number}")).text
-        if (new := with_block(old, text)) != old:
-            await self._api.send(Answer, "PUT", path, description=without_quick_actions(new))
 
     async def changes(self, number: int, commit: str) -> list[FileChange]:
         """Those of the newest commit: a card for any other is void."""
@@ -146,6 +148,24 @@ class GitLabScm(ServerScm):
             raise Unavailable(f"GitLab is slow to rebase !{number}. Pinard keeps waiting for it.")
         if request.sha == commit and (said := request.merge_error.rstrip(".")):
             raise Refused(f"GitLab could not rebase the branch: {said}. {by_hand}")
+
+    async def _edit(self, number: int, description: str, **others: str) -> None:
+        text = without_quick_actions(description)
+        await self._api.send(Answer, "PUT", f"merge_requests/{number}", description=text, **others)
+
+    async def _find_author(self, account: str) -> Author | None:
+        api = self._api
+        if not (users := await api.page(Profile, "/users", username=account)):
+            return None
+        email = f"{users[0].id}-{users[0].login}@{no_reply_domain(api.access.url)}"
+        # Push rules take a paid plan and the Maintainer role to read. A project with none answers null.
+        with unless_rejected(403, 404):
+            reply = await api.request("GET", "push_rule")
+            if reply.body.strip() != b"null" and not matches(
+                api.parse(_PushRule, reply).author_email_regex, email
+            ):
+                return None
+        return users[0].author(email)
 
     async def _find_branch(self, name: str) -> str:
         return await self._api.tip(name)

@@ -84,6 +84,11 @@ class LocalForge:
     async def describe(self, number: int, text: str) -> None:
         """There is no description: the merge commit says the same."""
 
+    async def reword(self, number: int, proposal: Proposal) -> tuple[str, ...]:
+        async with self._lock:
+            self._requests.put(self._request(number).but(title=proposal.title))
+        return ()
+
     async def open(self, proposal: Proposal) -> Snapshot:
         async with self._turn():
             if not (head := await self._tip(proposal.branch)):
@@ -94,7 +99,7 @@ class LocalForge:
                 return self._given(seen)
             number = max(numbers, default=0) + 1
             request = Request(number=number, branch=proposal.branch, target=proposal.target, head=head)
-            return self._given(await self._look(self._requests.put(request)))
+            return self._given(await self._look(self._requests.put(request.but(title=proposal.title))))
 
     async def snapshot(self, number: int) -> Snapshot:
         async with self._turn():
@@ -213,7 +218,7 @@ class LocalForge:
         if request.state != "merged" and (now := await self._observe(request)) != request:
             request = self._requests.put(now)
         seen = Snapshot(number=request.number, state=request.state, head=request.head, pipeline=_NO_CHECKS)
-        seen = seen.but(branch=request.branch, target=request.target)
+        seen = seen.but(title=request.title, branch=request.branch, target=request.target)
         if request.state == "open":
             candidate = self._candidates[request.number]
             pipeline = await self._pipelines.ensure(request.number, candidate)

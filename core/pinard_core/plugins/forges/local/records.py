@@ -57,6 +57,7 @@ class Request(Numbered):
     branch: str
     target: str
     head: str
+    title: str = ""
     # The target's tip in the last snapshot that was given. A merge lands on no other.
     base: str = ""
     state: ReviewState = "open"

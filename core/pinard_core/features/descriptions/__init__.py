@@ -1,0 +1,1 @@
+"""Merge requests that read well: the agent's title and description, credit, and screenshots."""

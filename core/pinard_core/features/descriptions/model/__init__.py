@@ -1,0 +1,1 @@
+"""What a merge request, its commits and its card say."""
