@@ -5,7 +5,7 @@ from pinard_core.config.schema import Config, Vigne
 from pinard_core.config.section import Section as Options
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError, Refused, Unavailable, UsageError
-from pinard_core.model.forge import Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import Author, Checks, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 from pinard_core.model.issues import Comment, Issue, IssueHistory, Stage
 from pinard_core.model.notifications import Alert
 from pinard_core.plugins.forges.common.verdict import Signal, verdict
@@ -20,6 +20,7 @@ from pinard_core.plugins.protocols.workspace import Workspace, WorkspaceContext
 __all__ = [
     "AgentProfile",
     "Alert",
+    "Author",
     "Busy",
     "Checks",
     "Comment",

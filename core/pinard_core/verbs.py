@@ -302,7 +302,7 @@ _CHANGES = (
         "Commit what an agent left uncommitted.",
         (
             _SESSION,
-            Parameter("[MESSAGE]", "The commit's message, if not the session's title.", "text", "text"),
+            Parameter("[MESSAGE]", "The commit's message. By default it names the files.", "text", "text"),
         ),
         EVERYWHERE,
     ),

@@ -18,6 +18,8 @@ from tests.support.site import eventually, is_alive, until_exists
 
 pytestmark = [pytest.mark.agents, pytest.mark.parametrize("name", setups.NAMES)]
 
+ASKER = {"tester": {"role": "admin", "email": "asker@example.invalid"}}
+
 
 class Journey:
     bash = staticmethod(bash)
@@ -134,6 +136,9 @@ class Journey:
         await self.site.decide(ask, "approve")
         session = await self.site.session(self.id, status="merged")
         assert self.site.git("show", "main:login.txt") == "fixed"
+        assert self.site.git("log", "-1", "--format=%s", "main").endswith(": Mend the redirect")
+        assert self.site.git("log", "-1", "--format=%ae", "main^2") == ASKER["tester"]["email"]
+        assert "pinard report describe" in self.model.requests[0]
         return session.usage
 
 
@@ -167,7 +172,7 @@ async def test_the_journey_confined_with_no_prompt(user, setup, up, model, site)
     settings = {file: file.read_bytes() for file in site.home.rglob("*") if file.is_file()}
     site.use_defaults()
     site.prefix = ["unshare", f"--map-user={user}", f"--map-group={user}"] if user else []
-    await up(vigne={"tests": {"command": "grep fixed login.txt"}})
+    await up(vigne={"tests": {"command": "grep fixed login.txt"}}, people=ASKER)
     journey = ConfinedJourney(site, model, setup)
 
     assert await journey.start_and_find_no_secret(secret) == user
@@ -185,7 +190,7 @@ async def test_the_journey_confined_with_no_prompt(user, setup, up, model, site)
 
 async def test_the_journey(name, setup, up, model, site):
     settings = {file: file.read_bytes() for file in site.home.rglob("*") if file.is_file()}
-    await up(vigne={"tests": {"command": "grep fixed login.txt"}})
+    await up(vigne={"tests": {"command": "grep fixed login.txt"}}, people=ASKER)
     journey, profile = Journey(site, model, setup), profile_of(name, {})
 
     await journey.start_and_be_denied()

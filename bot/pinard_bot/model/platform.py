@@ -20,7 +20,7 @@ such as a direct message on Discord, is a `thread` with no `channel`.
 """
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, runtime_checkable
 
 from pinard_core.model.cards import Card
@@ -181,6 +181,18 @@ ThreadStatus = Literal["working", "idle", "waiting", "ended"]
 PostKind = Literal["root", "ask", "progress", "answer", "notice", "plan"]
 
 
+@dataclass(frozen=True)
+class ReadyImage:
+    """One of a card's images, as a platform posts it."""
+
+    id: str
+    name: str
+    description: str
+    content: bytes = field(repr=False)
+    # The platform's id for it, where it is uploaded ahead of the post.
+    upload: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Post:
     # 24 hex digits, which fit in a Discord nonce. The translator saves it with the message, for `find`.
@@ -191,6 +203,7 @@ class Post:
     session: str = ""
     # The user ids to notify. Nothing in the card can add to them, and an edit notifies nobody.
     mentions: tuple[str, ...] = ()
+    images: tuple[ReadyImage, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -265,6 +278,12 @@ class HasStatus(Protocol):
 
     async def show_status(self, thread: Origin, status: ThreadStatus, title: str, user: str) -> None:
         """Show it, as started by that user. It does nothing where the workspace lacks the feature."""
+
+
+@runtime_checkable
+class ShowsImages(Protocol):
+    async def prepare_image(self, image: ReadyImage) -> ReadyImage:
+        """Do whatever comes before a post can have it. Nobody is shown anything yet."""
 
 
 class Platform(Protocol):

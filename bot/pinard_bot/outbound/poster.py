@@ -15,11 +15,13 @@ from pinard_bot.model.fitting import reworded, shorten, split_card, whole_text
 from pinard_bot.model.platform import (
     Arrival,
     Closed,
+    Declined,
     Gone,
     HasConversations,
     Platform,
     Post,
     PostKind,
+    ReadyImage,
     Rejected,
     TryAgain,
 )
@@ -98,13 +100,21 @@ class Poster:
         rejected: Callable[[str], None] | None = None,
         *,
         mentions: tuple[str, ...] = (),
+        images: tuple[ReadyImage, ...] = (),
     ) -> Origin | None:
         """Post the slot's message or bring it up to date. It returns once the platform has it.
 
         Only a new message has the mentions.
         """
-        urgency = _URGENCY[slot.kind][bool(self.posted(slot))]
-        await self._land(slot, place, urgency, partial(self._write, slot, place, draw, mentions), rejected)
+
+        async def write() -> None:
+            if images:
+                # A platform that refuses an image must still get the card.
+                with contextlib.suppress(Declined):
+                    return await self._write(slot, place, draw, mentions, images)
+            return await self._write(slot, place, draw, mentions)
+
+        await self._land(slot, place, _URGENCY[slot.kind][bool(self.posted(slot))], write, rejected)
         return self.posted(slot)
 
     async def deliver(
@@ -241,12 +251,21 @@ class Poster:
                 return
             await asyncio.sleep(pause)
 
-    async def _write(self, slot: Slot, place: Origin, draw: Draw, mentions: tuple[str, ...]) -> None:
+    async def _write(
+        self,
+        slot: Slot,
+        place: Origin,
+        draw: Draw,
+        mentions: tuple[str, ...],
+        images: tuple[ReadyImage, ...] = (),
+    ) -> None:
         note = await self._recall(slot)
         if not (card := draw(bool(note))):
             return
-        post = Post(key=slot.key, card=self._fitted(card), kind=slot.kind, session=slot.session)
-        look = digest(post.card.model_dump_json(), 16)
+        post = Post(
+            key=slot.key, card=self._fitted(card), kind=slot.kind, session=slot.session, images=images
+        )
+        look = digest(post.card.model_dump_json() + "".join(image.id for image in images), 16)
         if note and note.digest == look:
             return
         if note and await self._edit(note, post, place):

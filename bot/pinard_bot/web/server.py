@@ -7,15 +7,15 @@ from collections.abc import AsyncIterator, Iterator
 from functools import partial
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from nicegui import app, ui
 
 from pinard_bot.web.access import sockets
 from pinard_bot.web.access.auth import Auth
 from pinard_bot.web.access.sign_ins import SignIns, Visit, principal_of
-from pinard_bot.web.pages import routes
+from pinard_bot.web.pages import images, routes
 from pinard_core.bus.client import Bus
-from pinard_core.bus.sign_in import Whereabouts
+from pinard_core.bus.sign_in import Pass, Whereabouts
 from pinard_core.bus.view import View
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.limits import KB
@@ -44,11 +44,14 @@ async def serving(
     sign_ins = SignIns(buses, view)
     await sign_ins.load()
 
-    def visit() -> Visit:
-        sign_in = sockets.owner(ui.context.client)
+    def visit(sign_in: Pass) -> Visit:
         return Visit(vignoble, buses[principal_of(sign_in.holder)], view, sign_in, sign_ins)
 
-    routes.register(visit)
+    @app.get("/images/{id}")
+    async def image(request: Request, id: str) -> Response:
+        return await images.image(visit(request.scope[sockets.SIGN_IN]), id)
+
+    routes.register(lambda: visit(sockets.owner(ui.context.client)))
     sockets.guard(sign_ins)
     config = uvicorn.Config(
         Auth(_nicegui(), sign_ins, where, vignoble.name),

@@ -59,6 +59,18 @@ class Share(Arguments):
     caption: str = Field(default="", max_length=300, description="One line that says what it shows.")
 
 
+class Describe(Arguments):
+    title: str = Field(min_length=1, max_length=200, description="One line that says what the change does.")
+    description: str = Field(
+        min_length=1, max_length=20_000, description="Markdown, in the repository's template if it has one."
+    )
+
+    @field_validator("title")
+    @classmethod
+    def _one_line(cls, title: str) -> str:
+        return " ".join(title.split())
+
+
 class Outside(Arguments):
     command: str = Field(min_length=1, max_length=_OUTSIDE_CHARACTERS, description="A line for /bin/sh.")
 
@@ -104,6 +116,12 @@ _ROWS = (
         f"for a file, and {FILES_A_TURN} files in a turn.",
         Share,
         20,
+    ),
+    Tool(
+        "describe",
+        "Give the merge request its title and description. A later call replaces them.",
+        Describe,
+        10,
     ),
 )
 TOOLS: Tools = {tool.name: tool for tool in _ROWS}

@@ -1,5 +1,6 @@
 """What vignes.yaml may say. After loading, paths are absolute and each vigne has what it inherits."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -25,6 +26,12 @@ from pinard_core.model.watches import Watch
 # Where a person can have an account.
 PLATFORMS = (*chats(), "gitlab", "github", "gitea", "linear")
 PermissionMode = Literal["ask", "auto-edit", "auto"]
+
+
+def _email(address: str) -> str:
+    if (address := address.strip()) and not re.fullmatch(r"[^\s<>@]+@[^\s<>@]+", address):
+        raise ValueError("must be an address alone, such as name@example.com")
+    return address
 
 
 def _branch_prefix(prefix: str) -> str:
@@ -118,6 +125,8 @@ class Vigne(Shared):
 @key_for_each_chat("")
 class PersonSettings(Section):
     role: Role
+    # The address under which commits credit them.
+    email: Annotated[str, AfterValidator(_email)] = ""
     gitlab: str = ""
     github: str = ""
     gitea: str = ""

@@ -16,7 +16,7 @@ from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card
 from pinard_core.model.commands import BOT, LOCAL, Command, Result
 from pinard_core.model.errors import Refused
-from pinard_core.model.events import TurnEnded
+from pinard_core.model.events import TurnEnded, WorkerEvent
 from pinard_core.model.forge import Evidence, Snapshot
 from pinard_core.model.record import Record
 from pinard_core.model.remote.enrolment import Enrolment
@@ -85,6 +85,8 @@ class Duty:
     evidence: Mapping[str, Callable[[Config, Session, Snapshot], Evidence | None]] = field(
         default_factory=dict
     )
+    # Gives the session with a note of its worker's event, before the event has changed anything else.
+    on_event: Callable[[Session, WorkerEvent], Session] | None = None
     after_turn: AfterTurn | None = None
     # The holds with which a new session of that vigne starts.
     first_holds: Callable[[Daemon, str], Mapping[str, str]] | None = None

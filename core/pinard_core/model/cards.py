@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from pinard_core.model.record import Record
 
 Priority = Literal["urgent", "action", "warning", "info"]
@@ -10,12 +12,30 @@ Priority = Literal["urgent", "action", "warning", "info"]
 Tone = Literal["neutral", "busy", "good", "attention", "bad"]
 
 
+class Attachment(Record):
+    """A file that waits on the bus."""
+
+    id: str = Field(pattern="^[0-9a-f]{32}$")
+    name: str
+    media_type: str = ""
+    size: int
+    # The session whose agent shared it. A worker can store files only under its own.
+    session: str = ""
+
+
+class Image(Record):
+    file: Attachment
+    caption: str = ""
+
+
 class Part(Record):
     """One piece of a card. Only `markdown` is ever interpreted, and even that can mention nobody."""
 
     style: Literal["text", "markdown", "code", "diff"] = "text"
     label: str = ""
     text: str
+    # Shown by the surfaces that can. The text names them for the others.
+    images: tuple[Image, ...] = ()
 
 
 class Button(Record):

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from pinard_core.model.approvals import Quorum, Rule, Rules
-from pinard_core.model.cards import Part
+from pinard_core.model.cards import Image, Part
 from pinard_core.model.issues import Comment
 from pinard_core.model.record import Record
 
@@ -61,6 +61,37 @@ class Proposal(Record):
     title: str
     description: str
     head: str = ""
+    # The start of the description, which is the agent's, and which `reword` may replace.
+    account: str | None = None
+
+
+class WriteUp(Record):
+    """The title and description that an agent gave its work."""
+
+    title: str
+    description: str
+    # How many `merged_heads` its session had when that turn ended. None until then.
+    merged: int | None = None
+    # The number of the merge request that has been given it.
+    written: int = 0
+
+
+class Author(Record):
+    name: str
+    email: str
+
+    def __str__(self) -> str:
+        return f"{self.name} <{self.email}>"
+
+
+class Screenshots(Record):
+    """The images that an agent shared for one commit, and those that have no commit yet."""
+
+    commit: str = ""
+    images: tuple[Image, ...] = ()
+    pending: tuple[Image, ...] = ()
+    # The pending ones are of an earlier turn, whose work was not committed or not pushed.
+    held: bool = False
 
 
 class Snapshot(Record):

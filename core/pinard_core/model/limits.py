@@ -10,6 +10,8 @@ MB = 1024 * KB
 
 MESSAGE_BYTES = 200 * KB
 ATTACHMENT_BYTES = 20 * MB
+# What a card can show on every surface.
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
 CONFIG_BYTES = 1 * MB
 QUEUED_MESSAGES = 200
 COMMANDS_A_MINUTE = 300

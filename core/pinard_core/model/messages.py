@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from pinard_core.model.cards import Attachment as Attachment
 from pinard_core.model.record import Record, utc_now
 from pinard_core.model.roles import Speaker
 from pinard_core.model.sessions import Origin, Session
@@ -21,17 +22,6 @@ REVERT = "revert"
 PUSH = "push"
 # The `type` of an order to compact the agent's conversation, and then take up the turn that failed.
 COMPACT = "compact"
-
-
-class Attachment(Record):
-    """A file that waits on the bus."""
-
-    id: str = Field(pattern="^[0-9a-f]{32}$")
-    name: str
-    media_type: str = ""
-    size: int
-    # The session whose agent shared it. A worker can store files only under its own.
-    session: str = ""
 
 
 class InboxMessage(Record):

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import Literal
 
-from pinard_core.model.forge import Checks, Leak, MergeRequest
+from pinard_core.model.forge import Author, Checks, Leak, MergeRequest, Screenshots, WriteUp
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.text import headline, without_tokens
 
@@ -259,6 +259,10 @@ class Session(Stored):
     merged_heads: tuple[str, ...] = ()
     # Stands for what Pinard last wrote into that merge request's description.
     described: str = ""
+    write_up: WriteUp | None = None
+    screenshots: Screenshots = Screenshots()
+    # Whoever asked, as its commits credit them. It is looked up for each launch.
+    author: Author | None = None
 
     @property
     def ended(self) -> bool:
@@ -316,6 +320,12 @@ class Session(Stored):
     def title(self) -> str:
         # It goes into asks, notifications and merge requests. Cutting it first could hide a token's shape.
         return headline(without_tokens(headline(self.subject or self.task, 400)))
+
+    @property
+    def work_title(self) -> str:
+        """What its work is called in the repository, where the words of its task do not go."""
+        own = self.merge_request and not self.adopted and self.merge_request.seen.title
+        return own or self.work.subject or self.id
 
     @property
     def thread_lines(self) -> list[str]:

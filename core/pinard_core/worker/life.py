@@ -10,6 +10,7 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.events import AgentIdle, SessionEnded
 from pinard_core.model.messages import ANSWER
 from pinard_core.model.text import clip
+from pinard_core.sandbox.environment import as_author
 from pinard_core.sandbox.toolchains import in_project
 from pinard_core.system.processes import MARKER, Process
 from pinard_core.system.service import finishes, first, forever, retry_forever
@@ -45,7 +46,7 @@ class Worker:
         self._questions = Questions(context)
         self._outside = OutsideCommands(context, self._permissions)
         env = in_project({MARKER: str(assignment.folder)} | assignment.agent_env, Path(session.workspace))
-        self._agent = Agent(assignment.profile, env)
+        self._agent = Agent(assignment.profile, as_author(env, session.author))
         self._uploads = Uploads(context, self._agent)
         self._tool_socket = ToolSocket(
             context, {"ask": self._questions.ask, "outside": self._outside.call, "share": self._uploads.call}

@@ -35,7 +35,7 @@ from pinard_core.worker.acp.transcript import Line, Transcript
 from pinard_core.worker.acp.updates import PermissionCall, Speech, ToolCall, Update
 from pinard_core.worker.confinement import Confinement
 from pinard_core.worker.conversation import Conversation
-from pinard_core.worker.git import committing
+from pinard_core.worker.git import committing, describing
 from pinard_core.worker.git.work import Folder, Workspace
 from pinard_core.worker.meter import Meter
 from pinard_core.worker.permissions.pending import PendingRequests
@@ -134,6 +134,7 @@ class Turns:
         try:
             folder = self._assignment.agents_folder
             confine = self._confinement.around if self._assignment.sandbox else None
+            conversation.rules += await describing.rules(self._git, self._assignment)
             await agent.start(session.workspace, folder, session.model, conversation.rules, confine)
             memory = self._journal.memory = self._journal.memory.after_handover(handover_of(session))
             # After a handoff, the new agent starts from the transcript.

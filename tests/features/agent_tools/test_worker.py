@@ -39,7 +39,7 @@ async def test_the_tools_over_mcp(rig):
             return result.content[0].text
 
         tools = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["progress", "notify", "issue", "ask", "share"]
+        assert list(tools) == ["progress", "notify", "issue", "ask", "share", "describe"]
         assert tools["ask"]["required"] == ["question"]
 
         await client.call_tool("progress", {"text": "Found\nhunter2\x1b[0mhunter2 ✓"})

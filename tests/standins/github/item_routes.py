@@ -157,10 +157,10 @@ def pull_request(call, number):
     return _pull(project, pull) | {"mergeable": mergeable, "mergeable_state": state}
 
 
-@route("PATCH /pulls/{pull_number}", "body!")
+@route("PATCH /pulls/{pull_number}", "body! title")
 def edit_pull(call, number):
     pull = call.pull(number)
-    pull.body = call.text("body")
+    pull.title, pull.body = call.text("title") or pull.title, call.text("body")
     call.project.touch(pull)
     return _pull(call.project, pull)
 

@@ -162,6 +162,9 @@ class FakeGitHub:
             return 200, graphql.answer(self, seen.params)
         if seen.matches("^GET /api/v3/user$"):
             return 200, user(BOT)
+        if seen.matches("^GET /api/v3/users/[^/]+$"):
+            name = seen.path.rpartition("/")[2]
+            return 200, user(name) | {"id": sum(name.encode()), "name": name.title()}
         if not (match := re.fullmatch(r"/api/v3/repos/([^/]+/[^/]+)(.*)", seen.path)):
             raise Violation("no such route")
         return dispatch(Call(self.find_project(match[1]), seen.params, headers), seen.method, match[2])

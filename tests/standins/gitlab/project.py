@@ -12,7 +12,7 @@ from tests.standins.gitlab.rules import Rules
 class Project(Conversation, Ci, Rules):
     merge_method = "merge"
     squash_option = "default_off"
-    squash_commit_template = None
+    squash_commit_template = push_rule = None
     pipeline_must_succeed = discussions_must_be_resolved = hidden = False
     jobs_enabled = bot_may_merge = True
     approvals_required = 0

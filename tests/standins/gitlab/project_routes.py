@@ -27,6 +27,12 @@ def project(call):
     return shapes.project(call.project)
 
 
+@route("GET ~/push_rule")
+def push_rule(call):
+    """Only a paid plan has it."""
+    return found(call.project.push_rule, "Push Rule")
+
+
 @route("GET ~/repository/branches", PAGED)
 def branches(call):
     return call.page(call.project.branches, partial(shapes.branch, call.project))

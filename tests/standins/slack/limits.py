@@ -123,7 +123,13 @@ _BLOCKS = {
     ),
     "header": _object({"text": _plain(150)}, block_id=_ID),
     "divider": _object({}, block_id=_ID),
-    "image": _object(_IMAGE, block_id=_ID, title=_plain(2000)),
+    "image": _object(
+        {"alt_text": _string(2000)},
+        image_url=_string(3000),
+        slack_file=_object({"id": _ID}),
+        block_id=_ID,
+        title=_plain(2000),
+    ),
     "context": _object(
         {"elements": _list(_by_type(image=_object(_IMAGE), **_text_kinds(3000)), 10)}, block_id=_ID
     ),

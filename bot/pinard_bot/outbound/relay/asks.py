@@ -6,6 +6,7 @@ from pinard_bot.model.fitting import reworded, shorten, size
 from pinard_bot.outbound.chat_state import Shown
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot
+from pinard_bot.outbound.relay.images import Images
 from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.features.asks.model.reminders import nudge_card
 from pinard_core.features.conductors.model.consulting import unprompted
@@ -25,6 +26,7 @@ class Asks:
         self._context = context
         self._roots = roots
         self._poster = context.poster
+        self._images = Images(context)
         # Asks whose card may be out of date.
         self._latest: dict[str, Ask] = {}
 
@@ -54,7 +56,8 @@ class Asks:
                 await self._poster.attach(slot, place, card)
             calls = ask.nudges and not ask.seen_by
             mentions = self._mentions(ask.nudges[0], self._called_elsewhere(ask)) if calls else ()
-            await self._poster.show(slot, place, partial(self._draw, id), mentions=mentions)
+            images = await self._images.of(ask)
+            await self._poster.show(slot, place, partial(self._draw, id), mentions=mentions, images=images)
             await self._remind(ask, place)
         if ask.ended:
             # The card's note goes last: it is how a restart finds the others.

@@ -12,7 +12,7 @@ from pinard_bot.outbound.chat_state import Heard, Mark, Shown, Thread, long_ago
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.outbox import retry
 from pinard_bot.outbound.poster import Slot
-from pinard_core.features.merges.model.words import LINKS, ThreadLink
+from pinard_core.features.descriptions.model.credits import LINKS, ThreadLink
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import PinardError
 from pinard_core.model.record import utc_now

@@ -11,6 +11,7 @@ from discord.http import Route
 from pinard_bot.model.platform import Closed, Declined, Gone, Rejected, SlowDown, TryAgain
 from pinard_bot.platforms import network
 from pinard_bot.platforms.discord import TOKEN
+from pinard_bot.platforms.discord.images import WithImages
 from pinard_bot.platforms.discord.settings import API_URL, PERMISSIONS, WHERE_TO_GET
 from pinard_core.model.errors import PinardError
 
@@ -89,13 +90,15 @@ class Api:
         """Make a request: a method and a path, with the names that discord.py counts rate limits by."""
         route = Route(*request.split(), **ids)  # type: ignore[arg-type]
         arguments: Json = {} if body is None else {"json": body}
+        if isinstance(body, WithImages):
+            arguments = body.request()
         async with reaching(what):
             answer = await self.client.http.request(route, **arguments)
         if answer and isinstance(answer, str):
             raise TryAgain(f"The answer was not Discord's. Check {API_URL} and any proxy.")
         return answer
 
-    async def post(self, channel: str, message: Json) -> str:
+    async def post(self, channel: str, message: Json | WithImages) -> str:
         """Post a message, and return its id. That reopens an archived thread, unless it is locked."""
         what, request = f"post in channel {channel}", "POST /channels/{channel_id}/messages"
         return str((await self.call(what, request, message, channel_id=channel))["id"])

@@ -19,6 +19,7 @@ from pinard_bot.model.platform import (
     Message,
     Post,
     Privacy,
+    ReadyImage,
     ReceiptStatus,
     Rejected,
 )
@@ -26,6 +27,7 @@ from pinard_bot.platforms.discord import arrivals, embeds, places, settings
 from pinard_bot.platforms.discord.answers import Answers, InteractionAnswer
 from pinard_bot.platforms.discord.api import HAS_THREAD, NO_PERMISSION, Json, reaching
 from pinard_bot.platforms.discord.client import logged_in, stay_connected
+from pinard_bot.platforms.discord.images import WithImages
 from pinard_bot.platforms.discord.settings import SURFACE
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Origin
@@ -50,6 +52,8 @@ class Discord:
         self._api_url = api_url
         # By key. Discord answers a recent nonce with the earlier message, even in place of a deleted one.
         self._fresh_nonces: dict[str, str] = {}
+        # By key: the images on each open card. An edit that leaves them out keeps them.
+        self._attached: dict[str, list[str]] = {}
 
     async def run(self, listener: Listener) -> None:
         await stay_connected(self._token, self._api_url, listener, partial(self.attach, listener))
@@ -73,15 +77,31 @@ class Discord:
             what, request = f"post in forum {where.channel}", "POST /channels/{channel_id}/threads"
             return str((await self._api.call(what, request, body, channel_id=where.channel))["id"])
         once = {"nonce": self._fresh_nonces.get(post.key, post.key), "enforce_nonce": True}
-        return await self._api.post(_channel(where), message | once)
+        message |= once
+        id = await self._api.post(
+            _channel(where), WithImages(message, post.images) if post.images else message
+        )
+        self._note_images(post)
+        return id
+
+    async def prepare_image(self, image: ReadyImage) -> ReadyImage:
+        return image
+
+    def _note_images(self, post: Post) -> None:
+        self._attached.pop(post.key, None)
+        if post.images and post.card.buttons:
+            self._attached[post.key] = [image.id for image in post.images]
 
     async def edit(self, message: Origin, post: Post) -> None:
-        body = embeds.message(post.card, key=post.key, mentions=post.mentions, notify=False)
+        drawn = embeds.message(post.card, key=post.key, mentions=post.mentions, notify=False)
+        changed = post.images and self._attached.get(post.key) != [image.id for image in post.images]
+        body = WithImages(drawn, post.images) if changed else drawn
         try:
             await self._api.change("edit a message", f"PATCH {_MESSAGE}", body, **await self._ids(message))
         except Gone:
             self._fresh_nonces[post.key] = digest(message.message, len(post.key))
             raise
+        self._note_images(post)
 
     async def delete(self, message: Origin) -> None:
         with contextlib.suppress(Gone):

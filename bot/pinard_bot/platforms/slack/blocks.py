@@ -9,6 +9,7 @@ from itertools import groupby
 from xml.sax.saxutils import escape
 
 from pinard_bot.model.fitting import whole_text
+from pinard_bot.model.platform import ReadyImage
 from pinard_bot.platforms.slack.api import Json
 from pinard_bot.platforms.slack.markup import harmless_markdown
 from pinard_core.model.cards import Button, Card, Part, Tone
@@ -32,14 +33,16 @@ SPAWN, QUESTION = "spawn", "question"
 _MOST_OPTIONS = 100
 
 
-def message(card: Card, mentions: tuple[str, ...] = (), *, markdown: bool = True) -> Json:
+def message(
+    card: Card, mentions: tuple[str, ...] = (), images: Sequence[ReadyImage] = (), *, markdown: bool = True
+) -> Json:
     """A message's `text` and `blocks`. Without `markdown`, that is shown as it was written."""
     card = _with_short_footer(card)
     called = " ".join(f"<@{escape(user)}>" for user in mentions)
-    blocks = [*_calling(called), *_card(card, markdown)]
+    blocks = [*_calling(called), *_card(card, markdown, images)]
     size = sum(len(block.get("text", "")) for block in blocks) + len(whole_text(_without_markdown(card)))
     if markdown and (len(blocks) > _MOST_BLOCKS or size > _MOST_CHARACTERS):
-        return message(card, mentions, markdown=False)
+        return message(card, mentions, images, markdown=False)
     summary = whole_text(card).strip() or card.footer.strip() or "Pinard"
     text = escape(clip(summary, _SHORT_TEXT))
     return {"text": f"{called} {text}" if called else text, "blocks": blocks}
@@ -67,8 +70,12 @@ def _with_short_footer(card: Card) -> Card:
     return card.but(parts=(*card.parts, Part(text=card.footer)), footer="")
 
 
-def _card(card: Card, markdown: bool) -> list[Json]:
-    return [*_body(card, markdown), *_actions(card.buttons), *_footer(card.footer)]
+def _card(card: Card, markdown: bool, images: Sequence[ReadyImage] = ()) -> list[Json]:
+    return [*_body(card, markdown), *map(_image, images), *_actions(card.buttons), *_footer(card.footer)]
+
+
+def _image(image: ReadyImage) -> Json:
+    return {"type": "image", "slack_file": {"id": image.upload}, "alt_text": image.description}
 
 
 def _without_markdown(card: Card) -> Card:

@@ -4,7 +4,14 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from pinard_bot.model.platform import EARLIER_RECEIPTS, Declined, ReceiptStatus, Rejected, ThreadStatus
+from pinard_bot.model.platform import (
+    EARLIER_RECEIPTS,
+    Declined,
+    ReadyImage,
+    ReceiptStatus,
+    Rejected,
+    ThreadStatus,
+)
 from pinard_bot.platforms.slack import blocks
 from pinard_bot.platforms.slack.api import Api, Json
 from pinard_core.model.cards import Card
@@ -33,17 +40,23 @@ _RETRY_SECONDS = 3600
 
 
 async def send(
-    api: Api, method: str, card: Card, mentions: tuple[str, ...] = (), /, **arguments: Any
+    api: Api,
+    method: str,
+    card: Card,
+    mentions: tuple[str, ...] = (),
+    images: tuple[ReadyImage, ...] = (),
+    /,
+    **arguments: Any,
 ) -> Json:
     # Unless told not to, an edit turns "@channel" into a mention.
     arguments["parse"] = "none"
     try:
-        return await api.call(method, **blocks.message(card, mentions), **arguments)
+        return await api.call(method, **blocks.message(card, mentions, images), **arguments)
     except Declined as error:
         # Slack expands Markdown into blocks, and refuses the message if they break its own limits.
         if not (error.code in _BAD_BLOCKS and any(part.style == "markdown" for part in card.parts)):
             raise
-        return await api.call(method, **blocks.message(card, mentions, markdown=False), **arguments)
+        return await api.call(method, **blocks.message(card, mentions, images, markdown=False), **arguments)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 import aiohttp
@@ -18,6 +19,7 @@ from pinard_bot.model.platform import (
     Message,
     Post,
     Privacy,
+    ReadyImage,
     ReceiptStatus,
     Rejected,
     ThreadStatus,
@@ -34,6 +36,7 @@ from pinard_bot.platforms.slack.sending import PrivateAnswer, Receipts, Statuses
 from pinard_bot.platforms.slack.settings import read_settings
 from pinard_core.model.cards import Card
 from pinard_core.model.sessions import Origin
+from pinard_core.system.service import pauses
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +77,7 @@ class Slack:
             "chat.postMessage",
             post.card,
             post.mentions,
+            post.images,
             channel=where.channel,
             thread_ts=where.thread,
             metadata=_metadata(post.key),
@@ -85,7 +89,9 @@ class Slack:
 
     async def edit(self, message: Origin, post: Post) -> None:
         where = {"channel": message.channel, "ts": message.message}
-        await send(self._api, "chat.update", post.card, metadata=_metadata(post.key), **where)
+        await send(
+            self._api, "chat.update", post.card, (), post.images, metadata=_metadata(post.key), **where
+        )
 
     async def find(self, where: Origin, key: str, since: float) -> str | None:
         messages = await self._api.listing(
@@ -154,6 +160,19 @@ class Slack:
             channel_id=where.channel,
             thread_ts=where.thread,
         )
+
+    async def prepare_image(self, image: ReadyImage) -> ReadyImage:
+        """Upload it to no channel. Slack refuses it in a block until it has found the file's type."""
+        slot = await self._api.call(
+            "files.getUploadURLExternal", filename=image.name, length=len(image.content)
+        )
+        await self._api.send("an upload", slot["upload_url"], image.content)
+        await self._api.call("files.completeUploadExternal", files=[{"id": slot["file_id"]}])
+        for pause in pauses(0.25, 1):
+            if (await self._api.call("files.info", file=slot["file_id"]))["file"].get("mimetype"):
+                break
+            await asyncio.sleep(pause)
+        return replace(image, content=b"", upload=slot["file_id"])
 
     async def history(self, thread: Origin, after: str) -> Sequence[Message]:
         listed = await self._api.listing(

@@ -7,14 +7,14 @@ from urllib.parse import quote
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from pinard_core.model.cards import Button, Card, Part
+from pinard_core.model.cards import Button, Card, Image, Part
 from pinard_core.model.text import printable
 
 Child = str | Iterable["Child"] | None
 
 # An image would be a request to a host of the agent's choosing.
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
-_VOID = ("input",)
+_VOID = ("input", "img")
 _DIFF_LINES = {"+": "span.added", "-": "span.removed", "@": "span.muted"}
 
 
@@ -121,7 +121,14 @@ def _button(button: Button) -> Markup:
 
 
 def _part(part: Part) -> Markup:
-    return h(".part", part.label and h("h4", part.label), _body(part))
+    return h(".part", part.label and h("h4", part.label), _body(part), map(_image, part.images))
+
+
+def _image(image: Image) -> Markup:
+    path = f"/images/{image.file.id}"
+    return h(
+        "a.screenshot", h("img", src=path, alt=image.caption or image.file.name), href=path, target="_blank"
+    )
 
 
 def _body(part: Part) -> Markup:

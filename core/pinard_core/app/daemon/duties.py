@@ -53,7 +53,8 @@ _FEATURES = (
     "incidents.daemon",
     "collisions.daemon",
     "gc.daemon",
-    "merges.daemon.credits",
+    "descriptions.daemon.reports",
+    "descriptions.daemon.writing",
 )
 
 DUTIES: tuple[Duty, ...] = (

@@ -55,6 +55,14 @@ def share(file: str, caption: str) -> None:
     _call("share", path=str(Path(file).absolute()), caption=caption)
 
 
+@report.command(cls=TakesText)
+@click.argument("title")
+@click.argument("words", nargs=-1, required=True, metavar="DESCRIPTION")
+def describe(title: str, words: tuple[str, ...]) -> None:
+    """Give the merge request its title and description."""
+    _call("describe", title=text_of([title]), description=text_of(words))
+
+
 @report.command(context_settings={"allow_interspersed_args": False})
 @click.argument("words", nargs=-1, required=True, metavar="COMMAND")
 def outside(words: tuple[str, ...]) -> None:

@@ -33,7 +33,7 @@ def gathered(sessions: Sequence[Session], vigne: str, cuvee: str) -> list[Sessio
 def proposal(keeper: Session, cuvee: str, default_branch: str, sessions: Sequence[Session]) -> Proposal:
     """The cuvée's merge request. `keeper` is the session that will look after it."""
     held = gathered(sessions, keeper.vigne, cuvee)
-    lines = [f"- {s.title} ({s.id})" for s in held[:_MOST_LISTED]]
+    lines = [f"- {s.work_title} ({s.id})" for s in held[:_MOST_LISTED]]
     if more := len(held) - len(lines):
         lines.append(f"- And {more} more.")
     # Forges close an issue only when its work reaches the default branch, which is now.

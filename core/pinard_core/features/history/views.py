@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from pinard_core.features.descriptions.model.credits import authority
 from pinard_core.features.merges.model.merge_state import ready
-from pinard_core.features.merges.model.words import authority, unresolved
+from pinard_core.features.merges.model.words import unresolved
 from pinard_core.features.plans.model import hold_key
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card, Part

@@ -33,7 +33,7 @@ def task(session: Session, seen: Snapshot) -> str:
     """The session's task and its commit's message. An agent reads it only if git cannot do the work alone."""
     landed = f", which landed as {seen.merged_as}" if seen.merged_as else ""
     return (
-        f"Revert: {session.title}\n\n"
+        f"Revert: {session.title if session.adopted else session.work_title}\n\n"
         f"Take back all that merge request !{seen.number} ({session.id}) brought into {session.target}, and "
         f"nothing else. Its last commit was {seen.head}{landed}."
     )

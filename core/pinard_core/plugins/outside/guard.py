@@ -37,6 +37,8 @@ _CLOSE_SECONDS = 5
 # The methods that a plugin may lack, each with the protocol that has it.
 _OPTIONAL = {
     "describe": scm.Scm,
+    "author": scm.Crediting,
+    "reword": scm.Rewording,
     "dequeue": scm.Queueing,
     "expires": scm.Renewing,
     "renew": scm.Renewing,
@@ -47,7 +49,7 @@ _OPTIONAL = {
     "seat": ConductorLayout,
 }
 # An optional method shows once the plugin is built. These may be its first call, so they always show.
-_NEEDED_EARLY = ("dequeue", "expires", "renew")
+_NEEDED_EARLY = ("author", "reword", "dequeue", "expires", "renew")
 
 
 @dataclasses.dataclass(frozen=True)

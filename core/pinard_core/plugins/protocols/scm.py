@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from pinard_core.config.schema import Config
-from pinard_core.model.forge import FileChange, MergeResult, Pipeline, Proposal, Snapshot
+from pinard_core.model.forge import Author, FileChange, MergeResult, Pipeline, Proposal, Snapshot
 
 
 @dataclass(frozen=True)
@@ -131,6 +131,25 @@ class Renewing(Protocol):
 
     async def renew(self) -> None:
         """Make what `git_env` gives good for long enough to make a checkout, or to push."""
+
+
+@runtime_checkable
+class Rewording(Protocol):
+    """What an SCM plugin may offer so that an agent can change its open merge request's words."""
+
+    async def reword(self, number: int, proposal: Proposal) -> tuple[str, ...]:
+        """Write the proposal's `title` and `account` over the last ones, and keep all the rest.
+
+        Returns "title" or "description" for each that it left alone, because a person has edited it.
+        """
+
+
+@runtime_checkable
+class Crediting(Protocol):
+    """What an SCM plugin may offer so that commits credit people who have no `email`."""
+
+    async def author(self, account: str) -> Author | None:
+        """Return the forge's own address for that account, if it has one that the project's rules admit."""
 
 
 def expires(scm: Scm, push_url: str) -> bool:

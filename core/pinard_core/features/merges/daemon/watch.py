@@ -6,11 +6,12 @@ from functools import partial
 
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.descriptions.model.text import merge_message, proposal
 from pinard_core.features.freeze.model import frozen
 from pinard_core.features.merges.daemon import cards
 from pinard_core.features.merges.daemon.feedback import Fetched, carry_out
 from pinard_core.features.merges.daemon.inspection import inspect
-from pinard_core.features.merges.model import merge_state, words
+from pinard_core.features.merges.model import merge_state
 from pinard_core.features.merges.model.review import Action, Policy, Step, review
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import sessions
@@ -165,7 +166,7 @@ class Watch:
                     # A forge deletes a merged branch a moment later, with whatever was pushed in between.
                     await self._scm.create_branch(session.branch, session.work.head)
                 default_branch = self._daemon.vigne(self.vigne).default_branch
-                seen = await self._scm.open(words.proposal(session, default_branch))
+                seen = await self._scm.open(proposal(session, default_branch))
             else:
                 seen = await self._scm.snapshot(session.request.seen.number)
             if cards.may_run(session, seen.pipeline) and isinstance(scm := self._scm, Unblocking):
@@ -196,7 +197,7 @@ class Watch:
 
     async def _merge(self, request: MergeRequest) -> None:
         assert request.approval
-        message = words.merge_message(self.session, request.approval)
+        message = merge_message(self.session, request.approval)
         result = await self._scm.merge(request.seen.number, request.approval.commit, message)
         # A rule that has only just come to show is waited for, like any other.
         if result.outcome == "refused" and not (await self._scm.snapshot(request.seen.number)).blockers:

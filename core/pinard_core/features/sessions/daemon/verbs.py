@@ -56,7 +56,7 @@ async def wake(daemon: Daemon, change: Change, command: Wake, actor: Actor) -> R
 
 async def commit(daemon: Daemon, change: Change, command: Commit, actor: Actor) -> Result:
     session = sessions.live(daemon, command)
-    message = command.text.strip(' "“”') or session.title
+    message = command.text.strip(' "“”')
     change.send(session, InboxMessage(type="commit", message=message, sender=actor.name))
     return Result(text=f"Asked {session.id} to commit its changes.", session=session.id)
 

@@ -30,6 +30,9 @@ async def hear_forever(daemon: Daemon) -> None:
                     # A worker that cannot write its journal has no number to give.
                     hear(change, session, event, daemon.config)
                 elif session and event.seq > session.last_event:
+                    for note in filter(None, (duty.on_event for duty in daemon.duties)):
+                        if (noted := note(session, event)) != session:
+                            change.save(session := noted.but(last_event=event.seq))
                     hear(change, session.but(last_event=event.seq), event, daemon.config)
                     if isinstance(event, events.TurnEnded):
                         for after_turn in filter(None, (duty.after_turn for duty in daemon.duties)):

@@ -12,6 +12,7 @@ from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_session
 from pinard_core.features.conductors.daemon import roster
 from pinard_core.features.cuvees import daemon as targets
+from pinard_core.features.descriptions.daemon.authors import author_of
 from pinard_core.features.grants.model import Grant, hosts_in
 from pinard_core.features.remote.daemon.moves import recap
 from pinard_core.features.sessions.daemon import inbox, sessions
@@ -77,6 +78,8 @@ class Workers:
         """The session, ready to launch. A conductor is made without the host, so it gets its agent here."""
         session = self._followed(session)
         if not session.conducts:
+            if (author := await author_of(self._daemon, session)) != session.author:
+                session = self._saved(session, author=author)
             return await self._placed(session)
         daemon = self._daemon
         agent = session.agent or await self._host.choose_agent("", daemon.config.agents)

@@ -49,6 +49,10 @@ class RuleParameters(Answer):
     required_review_thread_resolution: bool = False
     checks: tuple[RequiredCheck, ...] = Field((), validation_alias="required_status_checks")
     workflows: tuple[RequiredWorkflow, ...] = ()
+    # Of a rule on commits' authors.
+    operator: str = ""
+    pattern: str = ""
+    negate: bool = False
 
 
 class Rule(Answer):
