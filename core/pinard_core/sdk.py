@@ -6,6 +6,7 @@ from pinard_core.config.section import Section as Options
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import ConfigError, PinardError, Refused, Unavailable, UsageError
 from pinard_core.model.forge import (
+    Author,
     Checks,
     FileChange,
     MergeResult,
@@ -29,6 +30,7 @@ from pinard_core.plugins.protocols.workspace import Workspace, WorkspaceContext
 __all__ = [
     "AgentProfile",
     "Alert",
+    "Author",
     "Busy",
     "Checks",
     "Comment",

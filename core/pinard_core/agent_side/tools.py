@@ -69,6 +69,18 @@ class Suggest(Arguments):
     project: str = Field(default="", max_length=100, description="For a follow-up in another project.")
 
 
+class Describe(Arguments):
+    title: str = Field(min_length=1, max_length=200, description="One line that says what the change does.")
+    description: str = Field(
+        min_length=1, max_length=20_000, description="Markdown, in the repository's template if it has one."
+    )
+
+    @field_validator("title")
+    @classmethod
+    def _one_line(cls, title: str) -> str:
+        return " ".join(title.split())
+
+
 class Outside(Arguments):
     command: str = Field(min_length=1, max_length=_OUTSIDE_CHARACTERS, description="A line for /bin/sh.")
 
@@ -143,6 +155,12 @@ _ROWS = (
         "Suggest a lesson, which is a rule for all later agents of this project, or a follow-up task that "
         f"lies outside yours. A person decides, and you do not wait. A session can make {MOST_SUGGESTIONS}.",
         Suggest,
+        10,
+    ),
+    Tool(
+        "describe",
+        "Give the merge request its title and description. A later call replaces them.",
+        Describe,
         10,
     ),
 )

@@ -60,8 +60,9 @@ _FEATURES = (
     "incidents.daemon",
     "collisions.daemon",
     "gc.daemon",
-    "merges.daemon.credits",
     "new_tests.daemon",
+    "descriptions.daemon.reports",
+    "descriptions.daemon.writing",
 )
 
 DUTIES: tuple[Duty, ...] = (

@@ -66,6 +66,14 @@ def suggest(kind: str, words: tuple[str, ...], why: str, project: str) -> None:
     _call("suggest", kind=kind, text=text_of(words), why=word_of(why), project=project)
 
 
+@report.command(cls=TakesText)
+@click.argument("title")
+@click.argument("words", nargs=-1, required=True, metavar="DESCRIPTION")
+def describe(title: str, words: tuple[str, ...]) -> None:
+    """Give the merge request its title and description."""
+    _call("describe", title=text_of([title]), description=text_of(words))
+
+
 @report.command(context_settings={"allow_interspersed_args": False})
 @click.argument("words", nargs=-1, required=True, metavar="COMMAND")
 def outside(words: tuple[str, ...]) -> None:
