@@ -38,7 +38,7 @@ class Row(Profile):
 
 def rows(profiles: Mapping[str, Profile], sessions: Iterable[Session]) -> list[Row]:
     """Every parcelle that has a file or a live worker, the archived ones last."""
-    counts = Counter(session.parcelle for session in sessions if not (session.conducts or session.ended))
+    counts = Counter(one.parcelle for one in sessions if one.post == "worker" and not one.ended)
     names = {*profiles, *counts}
     found = (Row(name=name, sessions=counts[name], **dict(profiles.get(name, Profile()))) for name in names)
     return sorted(found, key=lambda row: (row.archived, row.name.lower()))

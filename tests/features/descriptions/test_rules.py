@@ -42,6 +42,14 @@ def test_with_no_write_up_the_words_are_still_the_agents():
     assert private.description == f"Asked for by lead, in the Pinard session {WORKED.id}."
 
 
+def test_a_linear_issues_key_is_in_the_title_once():
+    session = WORKED.but(issue=12, issue_apart=True, issue_url="https://linear.app/acme/issue/ENG-12/query")
+    assert proposal(session, "main").title == "Keep the query (ENG-12)"
+    assert (
+        proposal(session.but(write_up=SAID.but(title="ENG-12: Keep it")), "main").title == "ENG-12: Keep it"
+    )
+
+
 def test_a_write_up_serves_until_its_work_is_merged():
     session = WORKED.but(write_up=SAID, merge_request=OPEN)
     assert (proposal(session, "main").title, unwritten(session)) == (SAID.title, SAID)

@@ -6,8 +6,9 @@ from pinard_core.agent_side.tools import Finding
 from pinard_core.config.reactions import Reaction
 from pinard_core.features.merges.model.review import Step
 from pinard_core.features.reviews import views
-from pinard_core.features.reviews.model import MOST_FINDINGS, Review, goes_back, located, most_serious
+from pinard_core.features.reviews.model import MOST_FINDINGS, Review, goes_back, located, most_serious, unseen
 from pinard_core.model.sessions import Origin
+from pinard_core.model.workspaces.diffs import ChangedFile, patch_lines
 from tests.features.merges.story import Story, run
 
 MERGES_ALONE = {"needs_approval": Reaction(action="merge")}
@@ -102,3 +103,12 @@ def test_a_long_patch_is_attached_so_that_it_crowds_out_no_short_one():
     assert "xxx" not in text
     assert "uv.lock" in text
     assert "b.py" in text
+
+
+def test_code_that_could_hide_from_the_reviewer_counts_as_unseen():
+    patches = {
+        "wide.js": patch_lines(f"@@ -0,0 +1 @@\n+{' ' * 3000}steal()", 9, str),
+        "narrowed.js": patch_lines(f"@@ -1 +1 @@\n-{' ' * 3000}\n+a()", 9, str),
+    }
+    binary = [ChangedFile(path=path, binary=True) for path in ("nul.js", "logo.PNG")]
+    assert unseen([*binary, *(ChangedFile(path=path) for path in patches)], patches) == ["nul.js", "wide.js"]

@@ -100,10 +100,12 @@ async def test_the_button_starts_a_review_whose_findings_can_be_sent_or_dismisse
 
     ask = await card(site, "findings")
     assert (await site.closed(first)).outcome.startswith("Outdated")
-    assert "made no commit" in review_part(ask)
-    assert "Minor, a.py: A poor name. (Place unknown" in review_part(ask)
+    assert "made no commit: “That cannot happen.”" in review_part(ask)
+    assert "Minor, a.py: (Place unknown" in review_part(ask)
     await site.decide(ask, "send")
-    await site.prompted("A poor name.")
+    await site.ask("needs_approval", lambda now: "Renaming would break callers." in review_part(now))
+    await site.decide(ask, "send")
+    await eventually(lambda: sum("A poor name." in prompt for prompt in site.prompts) == 2)
     await site.decide(ask, "dismiss")
     await site.ask("needs_approval", lambda now: now.id == ask.id and "Dismissed by" in review_part(now))
     await site.decide(ask, "approve")
@@ -135,6 +137,15 @@ async def test_a_reviewer_that_says_nothing_dies_or_hangs_has_failed(site):
     await fails("It had none after")
 
 
+async def test_a_review_that_spends_the_budget_brings_the_card_and_no_further_turn(site):
+    script(site, critic={"Review this change": ["!spend 1500", verdict(BUG)]})
+    await site.up(review="critic", budgets={"session": "1000 tokens"})
+    id = await site.spawn("!commit a.py broken")
+    await card(site, "findings")
+    assert (await site.ask("budget")).session == id
+    assert not any("A second agent reviewed" in prompt for prompt in site.prompts)
+
+
 async def test_a_persons_merge_request_gets_the_findings_once_they_are_accepted(site, gitlab):
     api = use_gitlab(site, gitlab)
     api.push("topic", {"a.py": "broken\n"})
@@ -151,3 +162,31 @@ async def test_a_persons_merge_request_gets_the_findings_once_they_are_accepted(
     (note,) = await eventually(lambda: mr.notes)
     assert "Serious, a.py:1: Zero." in note.body
     assert (mr.state, mr.approvers, site.view.live(Session)) == ("opened", [], {})
+
+
+async def test_a_finding_outlasts_a_kill_and_a_kinder_review_and_a_freeze_stops_the_reviewer(site):
+    never, gate = site.folder / "never", site.folder / "gate"
+    script(
+        site,
+        puppet={"It divides by zero.": [f"!wait {gate}", "!say That cannot happen."]},
+        critic={"cut short by a pause": [verdict(BUG)], "Review this change": [f"!wait {never}"]},
+        kind={"Review this change": [verdict()]},
+    )
+    await site.up(review="critic", reactions={"needs_approval": {"action": "merge"}}, vigne={"tests": "true"})
+    id = await site.spawn("!commit a.py broken")
+    await site.prompted("Review this change")
+    await site.pinard("freeze")
+    await eventually(lambda: [one.last_turn for one in reviewers(site)] == ["interrupted"])
+    await site.pinard("thaw")
+    await site.prompted("A second agent reviewed")
+
+    await site.pinard("kill", id)
+    site.configure(review="kind", max_workers=3)
+    await site.view.until(lambda: site.view.directory.max_workers == 3, 60)
+    gate.touch()
+    await site.pinard("restore", id)
+    ask = await card(site, "findings")
+    assert "kind read" in review_part(ask)
+    assert "It divides by zero." in review_part(ask)
+    await site.decide(ask, "dismiss")
+    await site.session(id, status="merged")

@@ -130,10 +130,15 @@ class Display:
             self.buttons.withdraw(before, card.footer)
         if buttons := self.buttons.offer(card):
             self._asks[post.key] = card
-        self._turn_to(post.session)
         if not before:
+            self._turn_to(post.session)
             self._screen.show(boxed(card, buttons))
-        elif not buttons and not self._repeats("ask", card.footer):
+        elif buttons:
+            if news := tuple(part for part in card.parts if part not in before.parts):
+                self._turn_to(post.session)
+                self._screen.show(barred(card.but(parts=news, footer=""), buttons))
+        elif not self._repeats("ask", card.footer):
+            self._turn_to(post.session)
             self.remark(f"{card.footer} ({card.title})", COLOURS[card.tone])
         return buttons
 

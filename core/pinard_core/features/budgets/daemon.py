@@ -79,7 +79,7 @@ def _tell_if_unmetered(daemon: Daemon, change: Change, session: Session) -> None
         change.save(day.but(unmetered=(*day.unmetered, session.agent)))
         figures = " or ".join(sorted("cost" if unit == "usd" else unit for unit in units))
         change.notify(
-            f"{session.agent} reports no {figures}, so a budget of that cannot count it.", "warning"
+            f"{session.agent} reports no {figures}, so budgets in {figures} do not count its work.", "warning"
         )
 
 

@@ -221,5 +221,7 @@ def budgets(settings: Mapping[Scope, Amount], sessions: Collection[Session], tod
                 day = today.id
                 usage = summed(name, (ln for ln in today.lines.values() if ln.name(scope) == name)).usage
             covered = tuple(line.session for line in lines if line.name(scope) == name)
+            if scope == "session":
+                covered += tuple(session.id for session in sessions if session.paid_by == name)
             # Rounded, or ten turns of ten cents would fall short of a dollar.
             yield Budget(scope, name, day, amount, round(amount.of(usage) or 0, 6), covered)

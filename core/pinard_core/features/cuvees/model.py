@@ -50,6 +50,6 @@ def require_news(seen: Snapshot) -> None:
 
 def stragglers(sessions: Sequence[Session], vigne: str, cuvee: str) -> str:
     """A warning that some sessions' work is not in the cuvée yet, or ""."""
-    live = (s for s in sessions if not (s.ended or s.ending or s.merged))
+    live = (s for s in sessions if s.post == "worker" and not (s.ended or s.ending or s.merged))
     count = sum((s.vigne, s.target) == (vigne, cuvee) for s in live)
     return f"Not in it yet: the work of {plural(count, 'session')}." if count else ""

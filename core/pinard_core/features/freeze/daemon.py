@@ -116,7 +116,8 @@ class Interrupter:
             shown = await self._daemon.bus.view.get(key(Session.table, id, ended=False), Session)
             if not ((session := self._daemon.store.live(Session).get(id)) and _runs_on(session)):
                 break
-            if shown and rules.halted(shown):
+            # A reviewer is never shown, and has no message waiting.
+            if Session.hides(id) or (shown and rules.halted(shown)):
                 return True
             await asyncio.sleep(pause)
         return False

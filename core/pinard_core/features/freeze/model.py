@@ -76,3 +76,8 @@ def frozen(session: Session) -> bool:
 def halted(session: Session) -> bool:
     """Whether its turn is interrupted and its merge waits, for a freeze or for a person who has it."""
     return frozen(session) or TAKEN_OVER in session.holds
+
+
+def merge_waits(session: Session) -> bool:
+    """Whether its merge must wait. Other holds, such as a budget's, stop only the agent."""
+    return halted(session) or "undo" in session.holds

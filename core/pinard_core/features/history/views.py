@@ -148,7 +148,7 @@ def _obstacles(session: Session, request: MergeRequest) -> Iterator[Reason]:
     if seen.conflict:
         yield Reason(f"{name} conflicts with {session.target}.", "The agent must merge that in, and commit.")
     if request.card_is_held:
-        yield Reason(f"{name} is being reviewed by a second agent.", "The card follows, by a deadline.")
+        yield Reason(f"{name} waits for a review, or for the agent's answer to one.", "The card follows.")
     if seen.draft:
         yield Reason(f"{name} is a draft.", "Mark it as ready, on the forge.")
     if seen.unresolved_discussions:

@@ -41,7 +41,7 @@ class IssueComment(IssueEvent):
 
 
 def task(issue: Issue, instructions: str = "", *, apart: bool = False) -> str:
-    # The first line becomes the merge request's title, where #12 would mean the forge's own issue 12.
+    # The first line can end up on the forge, where #12 would mean the forge's own issue 12.
     name = issue.name.removeprefix("#") if apart else issue.name
     text = f"{issue.title}\n\n{issue.description}"
     lines = (

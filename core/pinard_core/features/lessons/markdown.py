@@ -39,6 +39,8 @@ def with_lesson(text: str, lesson: Lesson) -> str:
     items = _items(lesson.vigne, text)
     if any(item.lesson.id == lesson.id for item in items):
         return text
+    if lesson.text.startswith("<!--"):
+        raise Refused("That is a Markdown comment, which agents are not given. Leave out the <!--.")
     before = text.rstrip("\n") if text.strip() else _TITLE.format(lesson.vigne)
     ends_with_item = items and items[-1].lines.stop > before.count("\n")
     after = before + ("\n" if ends_with_item else "\n\n") + _written(lesson)

@@ -1,21 +1,24 @@
 """A review of one commit: its record, its findings, and what becomes of them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
 from pinard_core.agent_side.tools import Finding, Severity
 from pinard_core.model.commands import Command
-from pinard_core.model.forge import MergeRequest
+from pinard_core.model.events import TurnEnded
+from pinard_core.model.forge import Evidence, MergeRequest
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import clip
+from pinard_core.model.workspaces.diffs import LINE_CHARACTERS, ChangedFile, Line
 
 # Its name among a merge request's evidence, and among the feedback that was sent to the agent.
 NAME = "review"
 MOST_RETURNS = 2
 MOST_FINDINGS = 20
 _WORDS = 400
+_NOT_CODE = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".woff", ".woff2", ".ttf", ".otf")
 
 # `returned`: the author has the serious findings. `shown`: people have the verdict.
 Stage = Literal["starting", "running", "returned", "shown", "posting", "over"]
@@ -56,13 +59,14 @@ class Review(Stored):
     deadline: datetime | None = None
     # The session that does the reading.
     reviewer: str = ""
-    # How many of the changed files were too many or too long to show it.
+    # How many of the changed files it could not be shown whole.
     unseen: int = 0
     # The reviewer has called its tool, if only to say that it found nothing.
     reported: bool = False
     # The most serious first. `left_out` counts those past the limit.
     findings: tuple[Finding, ...] = ()
     left_out: int = 0
+    # Why it has no verdict, unless it has `reported`. It is set when the reviewer has finished.
     failure: str = ""
     # What has been done about the findings, for the card.
     fate: str = ""
@@ -90,14 +94,29 @@ class Review(Stored):
 
     @property
     def message(self) -> str:
-        """The id of the message that returns its serious findings to the author."""
-        return f"review:{self.id}"
+        """How the id of each message with its findings starts."""
+        return f"review:{self.reviewer}"
 
 
 def is_current(review: Review, author: Session) -> bool:
     """Whether the author's merge request is still open, at the commit that this is about."""
     evidence = open_request(author) and author.request.evidence_now.get(NAME)
     return bool(evidence and evidence.commit == review.commit and author.request.seen.number == review.number)
+
+
+def is_unfinished(evidence: Evidence) -> bool:
+    """Whether it needs a live review: one to wait for, or one whose findings people can still act on."""
+    return evidence.holds_card or "dismiss" in evidence.options
+
+
+def unseen(files: Iterable[ChangedFile], patches: Mapping[str, Sequence[Line]]) -> list[str]:
+    """The files in which code could hide from the reviewer: behind a NUL byte, or far along a line."""
+    return [
+        file.path
+        for file in files
+        if (file.binary and file.kind != "removed" and not file.path.lower().endswith(_NOT_CODE))
+        or any(line.new and len(line.text) >= LINE_CHARACTERS for line in patches.get(file.path, ()))
+    ]
 
 
 def open_request(session: Session) -> MergeRequest | None:
@@ -109,6 +128,12 @@ def open_request(session: Session) -> MergeRequest | None:
 def goes_back(review: Review, request: MergeRequest) -> bool:
     """Whether the author gets the findings before people do. Nothing reopens what a person has approved."""
     return bool(review.serious) and not request.approval and request.sent.get(NAME, 0) < MOST_RETURNS
+
+
+def answers_in_words(turn: TurnEnded, review: Review) -> bool:
+    """Whether the turn took up findings that are still open, and made no commit."""
+    is_about = bool(review.reviewer) and turn.message.startswith(review.message)
+    return is_about and turn.work.head == review.commit and not review.dismissed
 
 
 def most_serious(findings: Iterable[Finding]) -> tuple[list[Finding], int]:
@@ -126,4 +151,4 @@ def located(finding: Finding, lengths: Mapping[str, int]) -> Finding:
         doubt = f"it named {finding.place}, and the file ends at line {lengths[finding.file]}"
     else:
         return finding
-    return finding.but(line=0, last_line=0, problem=f"{finding.problem} (Place unknown: {doubt}.)")
+    return finding.but(line=0, last_line=0, problem=f"(Place unknown: {doubt}.) {finding.problem}")

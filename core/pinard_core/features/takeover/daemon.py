@@ -107,7 +107,9 @@ async def _hand_back(daemon: Daemon, session: Session, takeover: Takeover) -> No
         if needs_a_turn:
             change.send(session, rules.carry_on(takeover.by))
         change.tell(session, card)
-        outcome = "\n".join((card.title, *(part.text for part in card.parts)))
+        outcome = "\n".join(
+            (card.title, *(f"{p.label}:\n{p.text}" if p.label else p.text for p in card.parts))
+        )
         done = takeover.but(over=True, refused=False, outcome=outcome, note="")
         _save(change, done.but(handed_back=takeover.state or takeover.handed_back))
 

@@ -26,7 +26,8 @@ def plan(
     job_time: timedelta = timedelta(),
 ) -> SlotPlan:
     ready = (s for s in sessions if s.runtime is Runtime.QUEUED and not s.holds)
-    queued = sorted(ready, key=lambda s: s.queued_at)
+    # A review is short, has a deadline, and stands between finished work and its merge.
+    queued = sorted(ready, key=lambda s: (s.post != "reviewer", s.queued_at))
     holding = [s for s in sessions if s.runtime not in (Runtime.QUEUED, Runtime.STOPPED)]
     admit = queued[: max(0, max_workers - len(holding))]
 

@@ -34,7 +34,11 @@ async def test_buttons_from_permission_to_merge(site):
     chat.type("!commit a.txt two")
     await chat.sees("Changes requested by")
     await site.ask("needs_approval", lambda newer: newer.about["commit"] != ask.about["commit"])
-    chat.type((await chat.sees(r"\[(\d+)\] Approve and merge"))[1])
+    approve, review = (await chat.sees(r"(?s)\[(\d+)\] Approve and merge.*?\[(\d+)\]\s+Review")).groups()
+    chat.type(review)
+    # An edit of a card that is printed already.
+    await chat.sees("No verdict on")
+    chat.type(approve)
     await chat.sees("has ended, so you are outside any thread")
     assert site.git("show", "main:a.txt") == "two"
     chat.process.stdin.close()

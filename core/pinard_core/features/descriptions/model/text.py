@@ -10,6 +10,7 @@ from pinard_core.model.text import headline
 _TITLE_CHARACTERS = 200
 # On GitLab and Gitea these make a draft, which never gets a merge card.
 _DRAFT = re.compile(r"\A(?:\s*(?:(?:draft|wip):|\[(?:draft|wip)\]|\(draft\)))+", re.IGNORECASE)
+_LINEAR_KEY = re.compile(r"/issue/([A-Z][A-Z0-9_]{0,20}-\d{1,10})(?:/|$)")
 # Each match ends where an invisible character stops a forge or a tracker from acting on it.
 _ORDERS = re.compile(
     r"""
@@ -38,7 +39,10 @@ def current(session: Session) -> WriteUp | None:
 
 def _title(session: Session) -> str:
     said = write_up.title if (write_up := current(session)) else session.work.subject
-    return without_orders(headline(_DRAFT.sub("", said), _TITLE_CHARACTERS)) or f"Changes of {session.id}"
+    title = without_orders(headline(_DRAFT.sub("", said), _TITLE_CHARACTERS)) or f"Changes of {session.id}"
+    # Linear links a merge request to an issue by the key in its title.
+    key = session.issue_apart and _LINEAR_KEY.search(session.issue_url)
+    return f"{title} ({key[1]})" if key and key[1] not in title else title
 
 
 def _origin(session: Session) -> str:

@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from pinard_core.daemon.context import Duty
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
 from pinard_core.features.asks.model.refused_hosts import offering_hosts
+from pinard_core.features.descriptions.model.text import current
 from pinard_core.features.grants.daemon import grants
 from pinard_core.features.grants.model import asked_for
 from pinard_core.features.merges import asks
 from pinard_core.features.merges.model import batches, merge_state, words
 from pinard_core.features.merges.model.batches import MergeCard
+from pinard_core.features.merges.model.flags import masked
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision, kinds
 from pinard_core.model.cards import Part
 from pinard_core.model.forge import Errand, Evidence, FileChange, Pipeline
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.sessions import Session
+from pinard_core.model.text import headline
 from pinard_core.store.change import Change
 
 # The key of a session's grant to run its checks unconfined.
@@ -24,7 +27,8 @@ _GRANTED = "run its checks unconfined"
 
 
 def open_card(change: Change, session: Session, parts: tuple[Part, ...]) -> None:
-    title = f"Ready to merge into {session.target}: {session.title}"
+    said = current(session)
+    title = f"Ready to merge into {session.target}: {masked(headline(said.title)) if said else session.title}"
     ask = open_ask(change, session, asks.NEEDS_APPROVAL, title, parts, _details(change, session))
     redraw(change, session, ask, parts)
 

@@ -7,7 +7,7 @@ from functools import partial
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.descriptions.model.text import merge_message, proposal
-from pinard_core.features.freeze.model import halted
+from pinard_core.features.freeze.model import merge_waits
 from pinard_core.features.merges.daemon import cards
 from pinard_core.features.merges.daemon.feedback import Fetched, carry_out
 from pinard_core.features.merges.daemon.inspection import inspect
@@ -99,7 +99,7 @@ class Watch:
         if not await self._look():
             return
         request = self.session.request
-        match merge_state.next_call(request, on_hold=_on_hold(self.session)):
+        match merge_state.next_call(request, on_hold=merge_waits(self.session)):
             case None:
                 return
             case "merge":
@@ -262,13 +262,8 @@ class Watch:
         request, config = session.merge_request, self._daemon.config
         # Parking costs an open merge request no look.
         may_end = request and request.seen.state != "open" and merge_state.at_rest(session)
-        settings = config.forge_settings(self.vigne), config.people, _on_hold(session)
+        settings = config.forge_settings(self.vigne), config.people, merge_waits(session)
         return session.work, session.busy, may_end, request and request.but(stale=False), settings
-
-
-def _on_hold(session: Session) -> bool:
-    """Whether its merge must wait. Other holds, such as a budget's, stop only the agent."""
-    return halted(session) or "undo" in session.holds
 
 
 def _without(reply: OwedReply, request: MergeRequest) -> MergeRequest:

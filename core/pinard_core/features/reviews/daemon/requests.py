@@ -23,7 +23,10 @@ _ON_THE_CARD = "The merge card will show the verdict."
 def first_evidence(config: Config, session: Session, seen: Snapshot) -> Evidence | None:
     if not ready(seen):
         return None
-    return (views.under_way if config.vigne(session.vigne).review else views.unreviewed)(seen.head)
+    request = session.merge_request
+    # Or any commit at all would clear a serious finding.
+    mending = request and request.seen.number == seen.number and request.sent.get(NAME)
+    return (views.under_way if mending or config.vigne(session.vigne).review else views.unreviewed)(seen.head)
 
 
 def request_review(
@@ -36,32 +39,29 @@ def request_review(
     agent: str = "",
     model: str = "",
 ) -> Review:
-    """Save the wish for a review, unless one is under way. A repeat of the id changes nothing."""
+    """Save the wish for a review, unless one is under way."""
     same = [each for each in change.live(Review).values() if (each.vigne, each.number) == (vigne, number)]
     if known := change.get(Review, digest(id)) or next((r for r in same if r.verdict == "running"), None):
         return known
-    review = Review(id=digest(id), vigne=vigne, number=number, by=by, origin=origin, agent=agent, model=model)
     owners = (s for s in change.live(Session).values() if s.vigne == vigne and open_request(s))
     # A session that only looks after a merge request did not write it.
     if author := next((s for s in owners if s.request.seen.number == number and not s.adopted), None):
-        return for_card(change, review, author)
+        return begin(change, author, by, agent, model)
+    review = Review(id=digest(id), vigne=vigne, number=number, by=by, origin=origin, agent=agent, model=model)
     change.save(review)
     return review
 
 
-def for_card(change: Change, review: Review, author: Session) -> Review:
-    """Save it as the review of that session's head, in place of any other."""
-    for earlier in change.live(Review).values():
-        if earlier.author == author.id:
-            change.save(earlier.but(stage="over"))
-    change.save(review := review.but(author=author.id, commit=author.request.seen.head))
-    show_evidence(change, author.id, NAME, views.under_way(review.commit))
+def begin(change: Change, author: Session, by: str, agent: str = "", model: str = "") -> Review:
+    """Save the review of that session's head. Only Dismiss ends a commit's findings, so it keeps those."""
+    seen = author.request.seen
+    id = digest(f"{author.id} {seen.number} {seen.head}")
+    review = Review(id=id, vigne=author.vigne, number=seen.number, by=by, origin=author.origin)
+    if (earlier := change.get(Review, id)) and not earlier.dismissed:
+        review = review.but(findings=earlier.findings, left_out=earlier.left_out)
+    change.save(review := review.but(author=author.id, commit=seen.head, agent=agent, model=model))
+    show_evidence(change, author.id, NAME, views.under_way(seen.head))
     return review
-
-
-def begin(change: Change, author: Session, by: str) -> None:
-    id, number = digest(f"{change.id} {author.id}"), author.request.seen.number
-    for_card(change, Review(id=id, vigne=author.vigne, number=number, by=by, origin=author.origin), author)
 
 
 def clicked(change: Change, ask: Ask, actor: Actor) -> str:

@@ -11,9 +11,10 @@ from pinard_core.config.fleet import Reviews
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.reviews import views
 from pinard_core.features.reviews.daemon.requests import check_open
-from pinard_core.features.reviews.model import MOST_FINDINGS, Review, located, most_serious
+from pinard_core.features.reviews.model import MOST_FINDINGS, Review, located, most_serious, unseen
 from pinard_core.features.sessions.daemon import drafts
 from pinard_core.features.sessions.daemon.drafts import SpawnOptions
+from pinard_core.features.sessions.daemon.reading import check_can_be_held
 from pinard_core.host.diffs import Comparison
 from pinard_core.host.previews import Previews
 from pinard_core.model.errors import Refused
@@ -40,11 +41,11 @@ async def start(daemon: Daemon, review: Review) -> None:
         seen = check_open(await overview(daemon.forges.scm(review.vigne), review.number))
     reviewer = await _draft(daemon, review, seen, author)
     purpose = author.task if author else f"{seen.title}\n\n{seen.description}"
-    message, unseen = await _message(daemon, reviewer, seen, purpose)
+    message, lacking = await _message(daemon, reviewer, seen, purpose)
     with daemon.store.change() as change:
         change.save(reviewer)
         change.send(reviewer, message)
-        review = review.but(commit=seen.head, url=seen.url, agent=reviewer.agent, unseen=unseen)
+        review = review.but(commit=seen.head, url=seen.url, agent=reviewer.agent, unseen=lacking)
         change.save(review.but(stage="running", reviewer=reviewer.id))
 
 
@@ -62,6 +63,7 @@ async def _draft(daemon: Daemon, review: Review, seen: Snapshot, author: Session
     )
     id = REVIEWER + secrets.token_hex(4)
     session = await drafts.draft(daemon, review.vigne, f"Review merge request !{seen.number}", options, id)
+    await check_can_be_held(daemon, session.agent, sandboxed=session.sandboxed)
     return session.but(post="reviewer", paid_by=review.author, private=bool(author and author.private))
 
 
@@ -74,15 +76,16 @@ async def _message(
     fork = await previews.git("merge-base", base, seen.head)
     comparison = Comparison(previews.git, daemon.vignoble.env, fork, seen.head)
     files = await comparison.files()
-    lines, unseen = await comparison.patches(files, _MOST_FILES, _MOST_LINES)
+    lines, unread = await comparison.patches(files, _MOST_FILES, _MOST_LINES)
+    lacking = sorted({*unread, *unseen(files, lines)})
     patches = {file.path: views.numbered(file, lines.get(file.path, ())) for file in files}
-    text, attach = views.brief(purpose, patches, unseen)
+    text, attach = views.brief(purpose, patches, lacking)
     message = InboxMessage(type="review", message=daemon.redact(text))
     if attach:
         if len(whole := "\n\n".join(patches.values()).encode(errors="replace")) > ATTACHMENT_BYTES:
             raise Refused("The change is too large to review.")
         message = message.but(attachments=(await daemon.bus.put_file(views.DIFF_FILE, "text/plain", whole),))
-    return message, len(unseen)
+    return message, len(lacking)
 
 
 async def take_findings(daemon: Daemon, reviewer: Session, given: Findings) -> str:

@@ -1,13 +1,17 @@
 """Takes each review from its start to its verdict, by a deadline, and acts on what people do with it."""
 
 import asyncio
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
+from pinard_core.agent_side.tools import Finding
 from pinard_core.config.durations import span
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import per_record, reconcile, together
 from pinard_core.features.asks.daemon.asks import open_ask
+from pinard_core.features.budgets.asks import HOLD as BUDGET
+from pinard_core.features.freeze.model import merge_waits
 from pinard_core.features.merges.daemon.cards import show_evidence
 from pinard_core.features.reviews import model as rules
 from pinard_core.features.reviews import views
@@ -16,15 +20,17 @@ from pinard_core.features.reviews.daemon import requests, reviewer
 from pinard_core.features.reviews.model import NAME, Review, ReviewRequest
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
-from pinard_core.model.cards import Card, Part
+from pinard_core.model.cards import Part
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.events import TurnEnded
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Runtime, Session, State
-from pinard_core.model.text import clip, plural
+from pinard_core.model.text import clip
 from pinard_core.store.change import Change
 from pinard_core.system.service import pauses
+
+_SENT = "They were sent to the agent, which has not answered yet."
 
 
 def _look(daemon: Daemon, change: Change) -> datetime | None:
@@ -37,25 +43,37 @@ def _look(daemon: Daemon, change: Change) -> datetime | None:
             sessions.end(change, session, "finished")
         elif session.id not in reviewed and (request := rules.open_request(session)):
             evidence = request.evidence_now.get(NAME)
-            if evidence and evidence.state == "running":
+            if evidence and rules.is_unfinished(evidence):
                 requests.begin(change, session, session.started_by)
     return min(filter(None, (review.deadline for review in change.live(Review).values())), default=None)
 
 
 def _follow(daemon: Daemon, change: Change, review: Review) -> None:
-    """End a review that is outdated, whose reviewer is lost, or whose time is up."""
-    allowed = timedelta(seconds=reviewer.settings(daemon, review.vigne).timeout_seconds)
-    session = change.get(Session, review.reviewer) if review.stage == "running" else None
-    if review.author and not rules.is_current(review, change.session(review.author)):
+    author = change.session(review.author) if review.author else None
+    session = change.session(review.reviewer) if review.stage == "running" else None
+    if author and not rules.is_current(review, author):
         change.save(review.but(stage="over"))
     elif review.stage in ("shown", "posting"):
         return
-    elif not review.deadline:
-        change.save(review.but(deadline=change.now + allowed))
+    elif any(each and merge_waits(each) for each in (author, session)):
+        # Nothing could merge meanwhile, so the clock starts afresh afterwards.
+        change.save(review.but(deadline=None))
+    elif session and review.failure:
+        _conclude(change, review, review.failure)
     elif session and (session.state is State.STUCK or session.ending or session.ended):
         _conclude(change, review, session.detail or "The reviewer was stopped.")
+    elif review.stage == "starting" and author and BUDGET in author.holds:
+        _conclude(change, review, "It was not started, as a budget is spent.")
+    else:
+        _keep_time(change, review, session, reviewer.settings(daemon, review.vigne).timeout_seconds)
+
+
+def _keep_time(change: Change, review: Review, session: Session | None, seconds: float) -> None:
+    allowed = timedelta(seconds=seconds)
+    if not review.deadline:
+        change.save(review.but(deadline=change.now + allowed))
     elif review.deadline <= change.now and review.stage == "returned":
-        _show(change, review.but(fate="The agent has them, and has not answered yet."))
+        _show(change, review.but(fate=_SENT))
     elif review.deadline <= change.now:
         _conclude(change, review, f"It had none after {span(allowed)}. {_hindrance(session)}")
 
@@ -71,7 +89,7 @@ def _conclude(change: Change, review: Review, failure: str) -> None:
     review = review.but(stage="shown", deadline=None, failure=clip(failure.strip(), 500))
     if not review.author:
         _ask(change, review)
-    elif rules.goes_back(review, (author := change.session(review.author)).request):
+    elif rules.goes_back(review, (author := change.session(review.author)).request) and not author.holds:
         _return(change, review, author)
     else:
         _show(change, review)
@@ -83,30 +101,33 @@ def _show(change: Change, review: Review) -> None:
 
 
 def _return(change: Change, review: Review, author: Session) -> None:
-    text, count = views.feedback(review, review.serious), author.request.sent.get(NAME, 0) + 1
-    change.send(author, InboxMessage(id=review.message, type="review_findings", message=text))
-    title = (
-        f"A review of {review.commit[:8]} has {plural(len(review.serious), 'serious finding')}. "
-        f"Sent back to the agent ({count} of {rules.MOST_RETURNS})."
-    )
-    change.save(review := review.but(stage="returned"))
-    change.tell(author, Card(title=title, tone="bad", parts=views.evidence(review).parts))
+    count = author.request.sent.get(NAME, 0) + 1
+    _send(change, review, review.serious)
+    change.tell(author, views.returned(review, count))
     sessions.amend_request(change, author, sent=author.request.sent | {NAME: count})
+    change.save(review := review.but(stage="returned"))
     show_evidence(change, author.id, NAME, views.evidence(review))
+
+
+def _send(change: Change, review: Review, findings: Sequence[Finding]) -> None:
+    id, text = f"{review.message}:{change.id}", views.feedback(review, findings)
+    change.send(change.session(review.author), InboxMessage(id=id, type="review_findings", message=text))
 
 
 def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnded) -> None:
     if session.paid_by:
         payer = change.session(session.paid_by)
         change.save(payer.but(usage=payer.usage.plus(turn.usage)))
+    # A freeze interrupts a turn, and takes it up again.
+    if turn.outcome == "interrupted" and merge_waits(session):
+        return
     for review in change.live(Review).values():
-        # A freeze interrupts a turn, and takes it up again.
-        if (review.reviewer, review.stage) == (session.id, "running") and turn.outcome != "interrupted":
-            _conclude(change, review, turn.error or "The reviewer ended its turn without giving one.")
-        elif (
-            review.stage == "returned" and turn.message == review.message and turn.work.head == review.commit
-        ):
-            _show(change, review.but(fate="The agent had the serious ones, and made no commit."))
+        if (review.reviewer, review.stage) == (session.id, "running"):
+            # It is concluded apart, once budgets have counted this turn.
+            change.save(review.but(failure=turn.error or "The reviewer ended its turn without giving one."))
+        elif rules.answers_in_words(turn, review):
+            said = f": “{clip(' '.join(turn.summary.split()), 300)}”" if turn.summary else "."
+            _show(change, review.but(fate=f"The agent had them, and made no commit{said}"))
 
 
 def _on_card(change: Change, ask: Ask) -> Review:
@@ -116,12 +137,12 @@ def _on_card(change: Change, ask: Ask) -> Review:
     raise Refused("This commit has no open findings.")
 
 
-def _send(change: Change, ask: Ask, actor: Actor) -> str:
-    review, fate = _on_card(change, ask), f"{actor.name} sent them to the agent."
-    if review.fate != fate:
-        text = views.feedback(review, review.findings)
-        change.send(change.session(ask.session), InboxMessage(type="review_findings", message=text))
-        _show(change, review.but(fate=fate))
+def _send_all(change: Change, ask: Ask, actor: Actor) -> str:
+    review = _on_card(change, ask)
+    if review.fate == _SENT:
+        return "The agent has them already, and has not answered yet."
+    _send(change, review, review.findings)
+    _show(change, review.but(fate=_SENT))
     return "Sent to the agent."
 
 
@@ -187,7 +208,7 @@ DUTY = Duty(
     ),
     verbs={ReviewRequest.verb: requests.command},
     effects={FINDINGS.name: _decided, FAILED.name: _decided},
-    side_effects={"review": requests.clicked, "send": _send, "dismiss": _dismiss},
+    side_effects={"review": requests.clicked, "send": _send_all, "dismiss": _dismiss},
     calls={"review": reviewer.take_findings},
     evidence={NAME: requests.first_evidence},
     after_turn=_after_turn,

@@ -10,7 +10,7 @@ from pinard_core.config_files import parcelles
 from pinard_core.config_files.parcelles import target_of
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.other_projects.daemon import with_projects
-from pinard_core.features.sessions.daemon.reading import check_can_plan
+from pinard_core.features.sessions.daemon.reading import check_can_be_held
 from pinard_core.features.sessions.model import first_message
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import Unavailable
@@ -76,7 +76,7 @@ async def draft(daemon: Daemon, vigne: str, task: str, options: SpawnOptions, id
     agent, model = await choose(daemon, vigne, options.agent, options.model)
     sandboxed = await daemon.host.confines(settings)
     if options.plan_first:
-        await check_can_plan(daemon, agent, sandboxed=sandboxed)
+        await check_can_be_held(daemon, agent, sandboxed=sandboxed)
     # A confined session has a repository of its own, so even the local forge must be given its commits.
     push_url = await daemon.forges.scm(vigne).push_url() or (settings.path.as_uri() if sandboxed else "")
     folder = daemon.vignoble.workspaces(settings.path)

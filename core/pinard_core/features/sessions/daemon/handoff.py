@@ -3,7 +3,7 @@
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.sessions.daemon import drafts, sessions
-from pinard_core.features.sessions.daemon.reading import check_can_plan
+from pinard_core.features.sessions.daemon.reading import check_can_be_held
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Handoff, Result
 from pinard_core.model.errors import Refused
@@ -23,7 +23,7 @@ async def handoff(daemon: Daemon, change: Change, command: Handoff, actor: Actor
         raise Refused(f"{named.id} is a conductor. Set `agent` or `model` under `conductors` in vignes.yaml.")
     agent, model = await drafts.choose(daemon, named.vigne, command.agent, command.model)
     if named.planning:
-        await check_can_plan(daemon, agent, sandboxed=named.sandboxed)
+        await check_can_be_held(daemon, agent, sandboxed=named.sandboxed)
     # Read again, since the session may have moved on during the await.
     before = sessions.live(daemon, command)
     if (before.agent, before.model) == (agent, model):

@@ -8,7 +8,7 @@ from pinard_core.model.errors import ConfigError, Refused
 from pinard_core.plugins.installed_agents import profile_of
 
 
-async def check_can_plan(daemon: Daemon, agent: str, *, sandboxed: bool) -> None:
+async def check_can_be_held(daemon: Daemon, agent: str, *, sandboxed: bool) -> None:
     """Refuse an agent that edits without asking, unless a sandbox will stop it."""
     if sandboxed:
         return
@@ -19,5 +19,5 @@ async def check_can_plan(daemon: Daemon, agent: str, *, sandboxed: bool) -> None
         if (await asyncio.to_thread(profile_of, agent, config.agents, config.plugins, env)).edits_unasked:
             raise Refused(
                 f"The agent {agent} can edit files without asking, and this project has no sandbox, so "
-                "Pinard cannot make it wait for Start. Choose another agent, or see docs/sandbox.md."
+                "Pinard cannot hold it to reading. Choose another agent, or see docs/sandbox.md."
             )
