@@ -109,6 +109,11 @@ def test_any_words_are_read_back_as_one_lesson(text, why):
     assert lesson.text in markdown.for_agents("api", both)
 
 
+def test_a_lesson_that_agents_would_not_get_is_refused():
+    with pytest.raises(Refused, match="comment"):
+        markdown.with_lesson("", NEW.but(text="<!-- Use pnpm -->"))
+
+
 def test_past_the_limit_agents_get_whole_lessons_and_people_are_told(vignoble, path):
     path.write_text("".join(f"- Rule {number}\n  ends here.\n" for number in range(1000)))
     assert "past the limit of 20,000" in files.problem(vignoble, "api")

@@ -15,7 +15,7 @@ from tests.support.records import a_session
         ({"launch": 0}, "has not started"),
         ({"ending": "killed"}, "restore"),
         ({"post": "regisseur"}, "conductor"),
-        ({"post": "reviewer"}, "only reviews"),
+        ({"planning": True}, "waiting for Start"),
     ],
 )
 def test_a_session_with_no_work_here_is_refused(fields, words):

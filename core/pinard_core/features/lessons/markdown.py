@@ -39,7 +39,7 @@ def with_lesson(text: str, lesson: Lesson) -> str:
     items = _items(lesson.vigne, text)
     if any(item.lesson.id == lesson.id for item in items):
         return text
-    if lesson.text.startswith("<!--"):
+    if _is_comment(lesson.text):
         raise Refused("That is a Markdown comment, which agents are not given. Leave out the <!--.")
     before = text.rstrip("\n") if text.strip() else _TITLE.format(lesson.vigne)
     ends_with_item = items and items[-1].lines.stop > before.count("\n")
