@@ -47,6 +47,7 @@ async def test_a_name_alone_does_not_make_a_test(repo):
     tests = {
         "test_root.py": TEST,
         "test_script.py": "import shop\nassert shop.NAME\n",
+        "test_one_line.py": "import shop; assert shop.NAME\n",
         "test_cli.sh": "./shop | grep -q hello\n",
         "shop/conftest.py": "",
         "shop/tests/data/[1] ü.json": "{}",

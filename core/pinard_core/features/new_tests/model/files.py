@@ -27,7 +27,7 @@ _PROSE = (".md", ".rst", ".adoc")
 DECLARATION = (
     r"^[[:space:]]*((async )?def test|func Test|(public )?function test|@Test|#\[([a-z_]+::)?test"
     r"|\[(Fact|Theory|Test)|TEST(_[A-Z]+)?\(|assert\.[a-zA-Z]+\("
-    r"|(await )?(RSpec\.|Deno\.)?(describe|it|test)(\.[a-zA-Z]+)*(\(| +['\"]))|^assert[ (]"
+    r"|(await )?(RSpec\.|Deno\.)?(describe|it|test)(\.[a-zA-Z]+)*(\(| +['\"]))|(^|; *)assert[ (]"
 )
 
 
