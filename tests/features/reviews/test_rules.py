@@ -4,6 +4,7 @@ import pytest
 
 from pinard_core.agent_side.tools import Finding
 from pinard_core.config.reactions import Reaction
+from pinard_core.features.merges.model import batches
 from pinard_core.features.merges.model.review import Step
 from pinard_core.features.reviews import views
 from pinard_core.features.reviews.model import MOST_FINDINGS, Review, goes_back, located, most_serious, unseen
@@ -85,6 +86,14 @@ def test_a_serious_finding_takes_a_new_card_and_a_minor_one_only_an_edit():
     assert Step.ASK in show(story, views.unreviewed("A"))
     assert show(story, views.evidence(reviewed(finding("minor")))) == [Step.REDRAW]
     assert show(story, views.evidence(reviewed(finding()))) == [Step.ASK]
+
+
+def test_a_listing_of_merges_warns_of_a_review_that_failed():
+    story = Story()
+    show(story, views.evidence(reviewed()))
+    assert "⚠" not in batches.line(story.session)
+    show(story, views.evidence(reviewed(reported=False)))
+    assert batches.line(story.session).startswith("⚠ Review")
 
 
 def test_a_review_says_nothing_of_the_next_commit():

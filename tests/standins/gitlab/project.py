@@ -56,7 +56,9 @@ class Project(Conversation, Ci, Rules):
         self.branches = self.repository.refs("heads")
         for mr in self.merge_requests.values():
             if mr.state == "opened" and mr.source_branch not in self.branches:
-                self.close(mr, by)
+                # A fork's branch is in another project.
+                if not mr.fork:
+                    self.close(mr, by)
             elif mr.state == "opened" and mr.sha != self.branches[mr.source_branch]:
                 # doc/ci/pipelines/merge_trains.md, "Merge request dropped from the merge train".
                 if mr in self.train:

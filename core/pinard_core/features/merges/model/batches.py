@@ -56,7 +56,9 @@ def line(session: Session) -> str:
     """What a listing says of one merge request. Warnings come first."""
     request = session.request
     found = request.inspection.flags if request.inspection else ()
-    warned = [*(flag.name for flag in found), *request.warned]
+    evidence = (part for each in request.evidence_now.values() if not each.warning for part in each.parts)
+    doubts = (part.label for part in evidence if "⚠" in part.text)
+    warned = [*(flag.name for flag in found), *request.warned, *doubts]
     facts = (
         f"⚠ {', '.join(warned)}" if warned else "",
         clip(masked(session.title), 40),
