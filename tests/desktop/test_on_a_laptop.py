@@ -21,7 +21,7 @@ async def test_a_laptop_clicks_as_its_person_until_it_is_revoked(site, desktop):
     assert (await site.closed(ask)).outcome == "Allowed by dev (desktop)."
 
     popup = await desktop.popup(await site.ask("needs_approval"))
-    assert list(popup.buttons) == ["ack"]
+    assert list(popup.buttons) == ["ack", "review"]
     await site.command(Revoke, person="dev")
     assert [await desktop.popup("revoked")] == desktop.showing
     assert await popups.wait() == 1

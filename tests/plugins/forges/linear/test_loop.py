@@ -32,7 +32,7 @@ async def test_an_assigned_issue_is_merged_on_gitlab_and_told_of_each_step_once(
     await site.up(env=linear.env, vigne=ON_LINEAR, people=TEAM)
 
     session, mr = await only_session(site), await merge_request(api)
-    assert (session.started_by, mr.title) == ("lead", "Write greeting.txt")
+    assert (session.started_by, mr.title) == ("lead", "Write greeting.txt (ENG-1)")
     assert "#1" not in mr.description and "For https://linear.app/acme/issue/ENG-1" in mr.description
     await eventually(lambda: linear.said_by_pinard(issue), "the link is written")
     await site.crash("daemon")

@@ -132,7 +132,11 @@ def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnde
 
 def _on_card(change: Change, ask: Ask) -> Review:
     for review in change.live(Review).values():
-        if review.author == ask.session and review.findings and not review.dismissed:
+        if (
+            (review.author, review.stage) == (ask.session, "shown")
+            and review.findings
+            and not review.dismissed
+        ):
             return review
     raise Refused("This commit has no open findings.")
 
