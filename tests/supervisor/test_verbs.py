@@ -21,6 +21,8 @@ from pinard_core.system.service import retry_forever
 from tests.standins import puppet
 from tests.support.configured_nats import a_vignoble
 
+pytestmark = pytest.mark.long
+
 
 class Terminal:
     def __init__(self, vignoble):

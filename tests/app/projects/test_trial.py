@@ -15,6 +15,8 @@ from pinard_core.model.events import Answer
 from tests.support.package_index import HOST, SHOP, commit_all
 from tests.support.site import eventually
 
+pytestmark = pytest.mark.long
+
 SHELL = {"main.sh": "echo hello\n", "Makefile": "test:\n\tsh main.sh\n"}
 
 
@@ -47,7 +49,6 @@ async def trial_findings(site, *flags):
     return [one for one in findings if one["subject"].startswith(("Trial", "Network"))]
 
 
-@pytest.mark.long
 async def test_after_init_on_a_python_project_with_a_venv_the_first_tasks_tests_run(site, index):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", site.repo / ".venv"], check=True)
     said, vigne = await init(site, SHOP)
@@ -65,7 +66,6 @@ async def test_after_init_on_a_python_project_with_a_venv_the_first_tasks_tests_
     assert len(site.prompts) == 1
 
 
-@pytest.mark.long
 async def test_doctor_names_a_host_that_network_lacks_and_its_fix_works(site, index):
     await init(site, SHOP, "--no-trial")
     trial, network = await trial_findings(site)

@@ -15,6 +15,8 @@ from pinard_core.model.sessions import Session
 from tests.support.site import eventually, is_alive, until_exists
 from tests.support.streams import stored
 
+pytestmark = pytest.mark.long
+
 
 def write(site, **schedules):
     """Each had its daily slot two hours ago, so none comes during a test."""

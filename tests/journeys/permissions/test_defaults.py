@@ -10,6 +10,8 @@ from pinard_core.model.events import Answer
 from tests.standins import puppet
 from tests.support.site import eventually
 
+pytestmark = pytest.mark.long
+
 PINARD = f"{sys.executable} -P -m pinard_core"
 REFUSED = "cannot act as Pinard's admin"
 BOTH = pytest.mark.parametrize("sandbox", [True, False], ids=["confined", "unconfined"])

@@ -7,6 +7,8 @@ import pytest
 from pinard_core.model.events import Answer
 from tests.support.site import eventually, is_alive, until_exists
 
+pytestmark = pytest.mark.long
+
 
 def outside(command):
     return f"!tool outside {json.dumps({'command': command})}"
@@ -64,7 +66,6 @@ async def test_a_second_call_joins_the_run_of_the_first(site):
     assert runs.read_text() == "run\n"
 
 
-@pytest.mark.long
 async def test_a_call_returns_before_an_mcp_client_gives_up_and_the_request_stays_open(site):
     await site.up()
     waited = site.shared / "waited"

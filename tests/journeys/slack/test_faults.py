@@ -9,6 +9,8 @@ from tests.journeys.slack.talk import LEAD, answered, answers, healthy, problem,
 from tests.standins import puppet
 from tests.support.site import eventually
 
+pytestmark = pytest.mark.long
+
 
 def turns(site, text):
     return [prompt for prompt in site.prompts if text in prompt]
@@ -114,7 +116,6 @@ async def test_an_answer_whose_post_fails_is_posted_once_and_a_lasting_failure_s
     await healthy(site)
 
 
-@pytest.mark.long
 async def test_twenty_sessions_in_a_limited_channel_wait_as_told_and_asks_go_first(start, site):
     slack = await start(max_workers=20)
     go, ask = site.folder / "go", site.folder / "ask"
@@ -143,7 +144,6 @@ async def test_twenty_sessions_in_a_limited_channel_wait_as_told_and_asks_go_fir
     assert slack.early_calls == []
 
 
-@pytest.mark.long
 async def test_a_socket_that_drops_then_goes_silent_is_closed_reported_and_replaced(slack, site):
     root = await spawn(slack, "Begin")
     for _ in range(15):

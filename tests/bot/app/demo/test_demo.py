@@ -19,6 +19,8 @@ from tests.support.browser import chromium, connected
 from tests.support.paths import CHECKOUT
 from tests.support.site import PATIENCE
 
+pytestmark = pytest.mark.long
+
 PINARD = [sys.executable, "-P", "-m", "pinard_core"]
 
 CHEAT = """\
@@ -168,7 +170,6 @@ def test_a_curious_player_still_reaches_the_merge_and_ctrl_c_leaves_nothing(mach
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-@pytest.mark.long
 def test_installed_outside_the_checkout(machine, source):
     def run(*argv, cwd=machine.folder):
         done = subprocess.run(argv, cwd=cwd, capture_output=True, text=True, check=False)
@@ -197,7 +198,6 @@ def test_installed_outside_the_checkout(machine, source):
     assert ": OK" in machine.demo("--auto", pinard=[venv / "bin/pinard"])
 
 
-@pytest.mark.long
 async def test_the_demo_is_played_in_the_browser(machine):
     (machine.bin / "bwrap").symlink_to(shutil.which("bwrap"))
     with machine.start("--web") as process:
