@@ -70,7 +70,7 @@ class Bench:
         for mr in every:
             api.run_pipeline(mr, "success" if mr.iid % 2 else "running")
         for mr in every:
-            await self.shown(mr, lambda seen: bool(seen.pipeline.id))
+            await self.shown(mr, lambda seen: bool(seen.pipeline.url))
         await eventually(lambda: len(self.site.asks("needs_approval")) == MERGE_REQUESTS // 2)
         return every[1::2]
 
