@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
+from functools import partial
 
 from pinard_core.daemon.context import Daemon, Duty
-from pinard_core.daemon.reconcile import changes_to, reconcile, together
+from pinard_core.daemon.reconcile import per_record, reconcile, together
 from pinard_core.features.asks.daemon.suggestions import open_suggestion
 from pinard_core.features.follow_ups import model
 from pinard_core.features.follow_ups.asks import FOLLOW_UP, SuggestedTask
@@ -19,7 +20,6 @@ from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
 from pinard_core.store.change import Change
 from pinard_core.system import disk_space
-from pinard_core.system.service import woken
 
 log = logging.getLogger(__name__)
 
@@ -58,15 +58,11 @@ def _decided(change: Change, ask: Ask, decision: Decision) -> None:
 
 async def _act_forever(daemon: Daemon) -> None:
     """Act on each choice in a task of its own, so that a slow tracker holds up no other."""
-    chosen, busy = changes_to(daemon, FollowUp), set[str]()
-    async with asyncio.TaskGroup() as tasks:
-        while True:
-            live = daemon.store.live(FollowUp)
-            for id in live.keys() - busy:
-                if live[id].step != "started":
-                    tasks.create_task(_act(daemon, live[id]))
-            busy = set(live)
-            await woken(chosen, None)
+    await per_record(daemon.store, FollowUp, _is_due, partial(_act, daemon))
+
+
+def _is_due(follow_up: FollowUp) -> bool | None:
+    return follow_up.step not in ("started", "over") or None
 
 
 async def _act(daemon: Daemon, follow_up: FollowUp) -> None:

@@ -59,8 +59,7 @@ async def _reword(daemon: Daemon, session: Session) -> None:
     news = f"The agent wrote a new {' and '.join(kept)}. Pinard left what a person has written on the forge."
     _reworded(daemon, session, news if kept else "")
     # So that the merge, which may come next, has the new title.
-    for listener in daemon.forges.listeners:
-        listener(session.vigne, number)
+    daemon.forges.changed(session.vigne, number)
 
 
 def _reworded(daemon: Daemon, session: Session, news: str) -> None:
