@@ -116,6 +116,8 @@ class Tool:
     description: str
     arguments: type[Arguments]
     calls_a_minute: int
+    # A repeat does no harm, so the worker tries again while the daemon or the bus is away.
+    repeatable: bool = False
 
     @property
     def listing(self) -> dict[str, Any]:
@@ -162,6 +164,7 @@ _ROWS = (
         "Give the merge request its title and description. A later call replaces them.",
         Describe,
         10,
+        repeatable=True,
     ),
 )
 TOOLS: Tools = {tool.name: tool for tool in _ROWS}
@@ -174,7 +177,9 @@ OUTSIDE = Tool(
     20,
 )
 
-REVIEW = Tool("review", "Give your verdict: all your findings, or an empty list.", Findings, 10)
+REVIEW = Tool(
+    "review", "Give your verdict: all your findings, or an empty list.", Findings, 10, repeatable=True
+)
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:

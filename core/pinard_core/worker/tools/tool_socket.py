@@ -14,14 +14,15 @@ from typing import Any
 
 from pinard_core.agent_side import tool_socket
 from pinard_core.agent_side.tool_socket import RECEIPT
-from pinard_core.agent_side.tools import SERVER, Arguments, Notify, Progress, map_texts
+from pinard_core.agent_side.tools import SERVER, WAIT_SECONDS, Arguments, Notify, Progress, map_texts
 from pinard_core.model.commands import Result
-from pinard_core.model.errors import PinardError, UsageError
+from pinard_core.model.errors import PinardError, Unavailable, UsageError
 from pinard_core.model.events import AgentNotified, AgentProgress
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.messages import ToolUse
 from pinard_core.model.names import pick
 from pinard_core.model.text import printable
+from pinard_core.system.service import retry_forever
 from pinard_core.worker.session.context import Context
 
 _RECEIPT_SECONDS = 5
@@ -137,7 +138,13 @@ class ToolSocket:
     async def _pass_to_daemon(self, tool: str, arguments: Arguments, caller: Caller) -> None:
         turn = (message := self._context.journal.memory.in_hand) and message.but(message="")
         use = ToolUse(tool=tool, arguments=arguments.model_dump(mode="json"), turn=turn)
-        await caller.answer(await self._context.bus.call_daemon(self._context.session.address, use))
+        call = partial(self._context.bus.call_daemon, self._context.session.address, use)
+        try:
+            async with asyncio.timeout(WAIT_SECONDS):
+                result = await (retry_forever(call) if self._tools[tool].repeatable else call())
+        except TimeoutError:
+            raise Unavailable("Pinard's daemon did not answer. Make the same call again.") from None
+        await caller.answer(result)
 
 
 async def _request(reader: asyncio.StreamReader) -> ToolUse:

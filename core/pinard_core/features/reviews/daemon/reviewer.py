@@ -97,7 +97,8 @@ async def take_findings(daemon: Daemon, reviewer: Session, given: Findings) -> s
     with daemon.store.change() as change:
         review = _running(daemon, reviewer)
         kept, more = most_serious([*review.findings, *(located(each, lengths) for each in new)])
-        left_out = review.left_out + surplus + more
+        # The worker repeats a call whose answer was lost.
+        left_out = max(review.left_out, surplus) + more
         change.save(review.but(reported=True, findings=tuple(kept), left_out=left_out))
     limit = f" Only the {MOST_FINDINGS} most serious are kept." if left_out else ""
     return f"Recorded, with {plural(len(kept), 'finding')}.{limit} End your turn now."
