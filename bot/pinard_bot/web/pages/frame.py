@@ -30,9 +30,11 @@ from pinard_core.model.text import Redactor
 S = TypeVar("S", bound=Stored)
 
 _STATIC = Path(__file__).with_name("static")
-HEAD = (
-    f"<style>{(_STATIC / 'pages.css').read_text('utf-8')}</style>"
-    f"<script>{(_STATIC / 'pages.js').read_text('utf-8')}</script>"
+# In the order of their names, so that `base` comes first.
+HEAD = "".join(
+    f"<{tag}>{file.read_text('utf-8')}</{tag}>"
+    for tag, pattern in (("style", "*.css"), ("script", "*.js"))
+    for file in sorted(_STATIC.glob(pattern))
 )
 # Ended records are looked for among this many changes, so that history slows no page down.
 _RECENT_CHANGES = 20_000
