@@ -77,7 +77,8 @@ async def test_a_worker_takes_no_message_that_it_cannot_save(site):
     await site.send(id, "third")
     await eventually(lambda: _count(site, id, Notice, 2))
     os.kill(worker, signal.SIGKILL)
-    await site.session(id, lambda session: session.launch > 1)
+    # Only a message that follows the failed start is taken as word to try again.
+    assert "No space left" in (await site.session(id, state="stuck")).detail
     disk.free()
     await site.send(id, "fourth")
     await site.prompted("fourth")
