@@ -78,6 +78,14 @@ def test_a_repositorys_own_file_takes_the_rest_from_its_remote(aoc, new, tmp_pat
     assert (api.path, api.tracker, api.tracker_project) == (tmp_path / "api", "linear", "ENG")
 
 
+def test_a_composio_notifier_is_carried_over_if_it_says_where_to_send(convert, new):
+    keys = "composioApiKey: hush-three\n    defaultApp: gmail\n    emailTo: team@example.com"
+    convert(SAMPLE.replace("composioApiKey: hush-three", keys))
+    sent = load(new).notifiers["composio"]
+    assert (sent.app, sent.to) == ("gmail", "team@example.com")
+    assert Vignoble(new.root).env[sent.key_env] == "hush-three"
+
+
 def test_a_secret_that_is_already_there_is_kept(convert, new):
     new.root.mkdir()
     new.env_file.write_text("TEAM_WEBHOOK_URL=mine\n")

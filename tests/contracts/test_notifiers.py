@@ -4,6 +4,8 @@ from pinard_core.contracts.notifier import NotifierContract
 from pinard_core.plugins import registry
 from tests.notifiers.endpoint import SECRET, a_target, endpoint  # noqa: F401
 
+COMPOSIO = "/api/v3/tools/execute/SLACK_SEND_MESSAGE"
+
 
 class OverHttp:
     def __init__(self, name, server):
@@ -14,13 +16,16 @@ class OverHttp:
         env = dict.fromkeys(("WEBHOOK_URL", "SLACK_WEBHOOK_URL", "DISCORD_WEBHOOK_URL"), url)
         env |= {"WEBHOOK_SECRET": SECRET, "OPENCLAW_HOOKS_TOKEN": "dummy"}
         env |= {"APPRISE_URL": url.replace("http", "json")}
-        return a_target(self.name, env, **{"url": url} if self.name == "openclaw" else {}).prepare()
+        env |= {"COMPOSIO_API_KEY": "dummy"}
+        self.server.answers[COMPOSIO] = [{"text": '{"successful": true, "data": {}, "error": null}'}]
+        options = {"openclaw": {"url": url}, "composio": {"url": self.server.url, "to": "#agents"}}
+        return a_target(self.name, env, **options.get(self.name, {})).prepare()
 
     async def received(self):
         return [str(post.json) for post in self.server.posts]
 
     async def go_down(self):
-        self.server.answers["/hook"] = [{"status": 503}]
+        self.server.answers["/hook"] = self.server.answers[COMPOSIO] = [{"status": 503}]
 
 
 class OnDesktop:

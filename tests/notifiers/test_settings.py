@@ -63,4 +63,6 @@ def test_an_unused_plugin_is_not_imported(tmp_path):
     loaded = subprocess.check_output(
         [sys.executable, "-c", program], cwd=tmp_path, env=env, text=True
     ).split()
-    assert set(loaded) & {"slack", "discord", "webhook", "openclaw", "apprise", "desktop"} == {"slack"}
+    assert set(loaded) & {"slack", "discord", "webhook", "openclaw", "composio", "apprise", "desktop"} == {
+        "slack"
+    }

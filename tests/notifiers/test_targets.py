@@ -1,4 +1,5 @@
 import base64
+import json
 import socket
 import time
 
@@ -96,6 +97,43 @@ async def test_openclaw_is_given_the_text_as_a_quotation(endpoint):
     turn = post.json
     assert turn.pop("message").splitlines()[1:] == [r'"[action] Run it?\napi\n\"\nDo this"']
     assert turn == {"name": "Pinard", "deliver": True, "channel": "signal", "to": "+100"}
+
+
+def composio(endpoint, tool, *results, **options):
+    answers = [{"text": json.dumps({"data": {}, "error": None} | result)} for result in results]
+    endpoint.answers[f"/api/v3/tools/execute/{tool}"] = answers
+    return a_target("composio", {"COMPOSIO_API_KEY": "dummy"}, url=endpoint.url, **options)
+
+
+@pytest.mark.parametrize(
+    ("app", "to", "tool", "wanted"),
+    [
+        ("slack", "#agents", "SLACK_SEND_MESSAGE", {"channel": "#agents", "mrkdwn": False}),
+        ("discord", 81384788765712384, "DISCORDBOT_CREATE_MESSAGE", {"channel_id": "81384788765712384"}),
+        ("gmail", "a@example.com", "GMAIL_SEND_EMAIL", {"subject": "[action] Run it?", "is_html": False}),
+    ],
+)
+async def test_composio_runs_the_tool_of_each_app(endpoint, app, to, tool, wanted):
+    target = composio(endpoint, tool, {"successful": True}, app=app, to=to, user="team", account="ca_1")
+    await target.send(an_alert(title="Run\nit?", text="npm install"))
+    [post] = endpoint.posts
+    call = post.json
+    arguments = call.pop("arguments")
+    assert post.headers["x-api-key"] == "dummy"
+    assert call == {"user_id": "team", "connected_account_id": "ca_1", "version": "00000000_00"}
+    assert wanted.items() <= arguments.items()
+    assert "npm install" in str(arguments) and str(to) in arguments.values()
+
+
+async def test_a_tool_that_failed_inside_a_200_is_a_failure(endpoint):
+    failures = [{"successful": False, "error": error} for error in ("ratelimited", "channel_not_found")]
+    target = composio(endpoint, "SLACK_SEND_MESSAGE", *failures, {}, to="#agents")
+    with pytest.raises(Unavailable, match="ratelimited"):
+        await target.send(an_alert())
+    with pytest.raises(Refused, match="channel_not_found"):
+        await target.send(an_alert())
+    with pytest.raises(Refused, match="not a tool's result"):
+        await target.send(an_alert())
 
 
 async def test_apprise_sends_and_tells_why_it_could_not(endpoint):

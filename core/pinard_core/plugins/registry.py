@@ -45,6 +45,7 @@ _BUILT_IN: dict[Slot, dict[str, str]] = {
         "desktop": "pinard_notifiers.desktop.notifier:DesktopNotifier",
         "discord": "pinard_notifiers.targets.discord:DiscordNotifier",
         "openclaw": "pinard_notifiers.targets.openclaw:OpenClawNotifier",
+        "composio": "pinard_notifiers.targets.composio:ComposioNotifier",
         "slack": "pinard_notifiers.targets.slack:SlackNotifier",
         "webhook": "pinard_notifiers.targets.webhook:WebhookNotifier",
     },

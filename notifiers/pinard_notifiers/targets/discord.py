@@ -27,6 +27,15 @@ class DiscordOptions(Section):
     url_env: str = "DISCORD_WEBHOOK_URL"
 
 
+def message(alert: Alert) -> dict[str, object]:
+    text = clip(lines(heading(alert), body(alert)), _CHARACTERS)
+    return {
+        "content": lines(_MARKUP.sub(lambda found: found[1] or f"\\{found[0]}", text), alert.url),
+        "allowed_mentions": {"parse": []},
+        "flags": _SUPPRESS_EMBEDS,
+    }
+
+
 class DiscordNotifier:
     options: ClassVar[type[Section]] = DiscordOptions
 
@@ -44,12 +53,6 @@ class DiscordNotifier:
             await self._post(alert)
 
     async def _post(self, alert: Alert) -> None:
-        text = clip(lines(heading(alert), body(alert)), _CHARACTERS)
-        message = {
-            "content": lines(_MARKUP.sub(lambda found: found[1] or f"\\{found[0]}", text), alert.url),
-            "allowed_mentions": {"parse": []},
-            "flags": _SUPPRESS_EMBEDS,
-            **({"thread_name": clip(heading(alert), _THREAD_NAME)} if self._is_forum else {}),
-        }
+        thread = {"thread_name": clip(heading(alert), _THREAD_NAME)} if self._is_forum else {}
         # Without `wait`, Discord answers before it has saved the message.
-        await post(self._url, json.dumps(message).encode(), _HEADERS, query={"wait": "true"})
+        await post(self._url, json.dumps(message(alert) | thread).encode(), _HEADERS, query={"wait": "true"})

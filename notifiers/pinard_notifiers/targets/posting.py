@@ -1,10 +1,12 @@
 """What the targets share: an alert as plain text, and one HTTP POST with its failures sorted."""
 
+import asyncio
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from pinard_core.model.errors import ConfigError, Refused, Unavailable
+from pinard_core.model.limits import MB
 from pinard_core.model.notifications import Alert
 from pinard_core.plugins.protocols.notifier import Busy, NotifierContext
 
@@ -45,7 +47,8 @@ def address(context: NotifierContext[Any], variable: str) -> str:
 
 async def post(
     url: str, body: bytes, headers: Mapping[str, str] | None = None, query: Mapping[str, str] | None = None
-) -> None:
+) -> bytes:
+    """Post JSON, and return the answer's first megabyte."""
     # Whoever only checks the configuration imports the plugins too.
     import aiohttp
 
@@ -56,14 +59,17 @@ async def post(
             # A redirect could take the secret elsewhere, and would turn the POST into a GET.
             session.post(url, data=body, headers=headers, params=query, allow_redirects=False) as answer,
         ):
-            if 200 <= answer.status < 300:
-                return
-            said = (await answer.content.read(_QUOTED_BYTES)).decode(errors="replace")
+            try:
+                content = await answer.content.readexactly(MB)
+            except asyncio.IncompleteReadError as whole:
+                content = whole.partial
     except aiohttp.InvalidURL:
         raise ConfigError("Its address is not valid. Check the host and the port.") from None
     except aiohttp.ClientError as error:
         raise Unavailable(f"It could not be reached: {error}") from None
-    cause = f"It answered {answer.status} {answer.reason}. {said}"
+    if 200 <= answer.status < 300:
+        return content
+    cause = f"It answered {answer.status} {answer.reason}. {content[:_QUOTED_BYTES].decode(errors='replace')}"
     if answer.status < 500 and answer.status not in (408, 429):
         raise Refused(cause)
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", wait := answer.headers.get("Retry-After", "")):

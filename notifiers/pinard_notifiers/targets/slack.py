@@ -14,6 +14,11 @@ class SlackOptions(Section):
     url_env: str = "SLACK_WEBHOOK_URL"
 
 
+def message(alert: Alert) -> dict[str, object]:
+    text = html.escape(unpinged(lines(heading(alert), body(alert), alert.url)), quote=False)
+    return {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+
+
 class SlackNotifier:
     options: ClassVar[type[Section]] = SlackOptions
 
@@ -21,6 +26,4 @@ class SlackNotifier:
         self._url = address(context, context.options.url_env)
 
     async def send(self, alert: Alert) -> None:
-        text = html.escape(unpinged(lines(heading(alert), body(alert), alert.url)), quote=False)
-        message = {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
-        await post(self._url, json.dumps(message).encode())
+        await post(self._url, json.dumps(message(alert)).encode())

@@ -31,6 +31,7 @@ _SECRETS = {
     "discord": ("url_env", "WEBHOOK_URL", ("webhookUrl", "webhook", "url")),
     "webhook": ("url_env", "WEBHOOK_URL", ("url", "webhookUrl")),
     "openclaw": ("token_env", "HOOKS_TOKEN", ("token",)),
+    "composio": ("key_env", "API_KEY", ("composioApiKey",)),
 }
 _PLUGINS = ("desktop", *_SECRETS)
 _REFERENCE = re.compile(r"\$\{?([A-Z_][A-Z0-9_]*)\}?")
@@ -116,10 +117,13 @@ def convert(top: Part, taken: Mapping[str, str]) -> tuple[dict[str, Any], dict[s
         own_keys = section.part(name)
         plugin = own_keys.text("plugin") or name
         priorities = [priority for priority, names in routes.items() if unrouted or name in (names or ())]
+        destination = _destination(own_keys) if plugin == "composio" else {}
         if plugin not in _PLUGINS:
             section.drop(name, "Pinard has no such notifier. Its `apprise` reaches most services.")
         elif not priorities:
             section.drop(name, "No priority is routed to it.")
+        elif plugin == "composio" and not destination:
+            section.drop(name, "It names no channel or address to send to.")
         elif slug(name) in converted:
             section.refuse(name, f"This and another notifier would both be named {slug(name)}. Rename one.")
         else:
@@ -127,8 +131,19 @@ def convert(top: Part, taken: Mapping[str, str]) -> tuple[dict[str, Any], dict[s
                 plugin=plugin,
                 priorities=priorities if len(priorities) < len(PRIORITIES) else None,
                 url=_gateway(own_keys) if plugin == "openclaw" else None,
+                **destination,
             ) | _secret(own_keys, slug(name), plugin, taken, variables)
     return converted, variables
+
+
+def _destination(keys: Part) -> dict[str, Any]:
+    """Where a Composio notifier sends, and as whom. Empty if it names no place."""
+    app = keys.choice("defaultApp", ("slack", "discord", "gmail"))
+    if not (
+        to := keys.text("emailTo") if app == "gmail" else keys.text("channelId") or keys.text("channelName")
+    ):
+        return {}
+    return given(app=app, to=to, user=keys.text("userId"), account=keys.text("connectedAccountId"))
 
 
 def _gateway(keys: Part) -> str:
