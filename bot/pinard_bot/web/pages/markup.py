@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import NamedTuple
 from urllib.parse import quote
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from pinard_core.model.cards import Button, Card, Image, Part
+from pinard_core.model.asks import stem
+from pinard_core.model.cards import Button, Card, Image, Part, Tone
 from pinard_core.model.text import printable
 
 Child = str | Iterable["Child"] | None
@@ -16,6 +18,11 @@ Child = str | Iterable["Child"] | None
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
 _VOID = ("input", "img")
 _DIFF_LINES = {"+": "span.added", "-": "span.removed", "@": "span.muted"}
+# By verb: what a dialog says before the click is sent.
+_ASKED_FIRST = {
+    "kill": "This ends the session. Its work is saved first, and Restore brings it back.",
+    "revert": "This opens a merge request that takes the merged change back.",
+}
 
 
 def h(name: str, /, *children: Child, **attributes: str | int | bool | None) -> Markup:
@@ -81,21 +88,40 @@ def draft(key: str, **attributes: str | int | bool) -> Markup:
     return h("kept-draft", h("textarea", name="text", required=True, **attributes), key=key)
 
 
-def card_html(card: Card, above: Child = None) -> Markup:
+class Outcome(NamedTuple):
+    """How a card's ask closed."""
+
+    words: str
+    tone: Tone
+
+
+def card_html(card: Card, above: Child = None, outcome: Outcome | None = None) -> Markup:
+    """A card. An outcome takes the place of its buttons."""
     return h(
         "article.card",
         above,
         card.title and h("h3", card.title),
-        map(_part, card.parts),
-        buttons_html(card.buttons),
+        map(part_html, card.parts),
+        _outcome(outcome, card.buttons) if outcome else buttons_html(card.buttons),
         card.footer and h("footer", card.footer),
-        data_tone=card.tone,
+        data_tone=outcome.tone if outcome else card.tone,
+        data_decided=bool(outcome),
     )
 
 
-def folded_html(card: Card) -> Markup:
-    """A card that shows its title alone, until it is opened."""
-    return h("details.folded", h("summary", card.title), card_html(card.but(title="")))
+def folded_html(card: Card, key: str = "", outcome: Outcome | None = None) -> Markup:
+    """A card that shows its title alone, until it is opened. It then stays open through a redraw."""
+    summary = h("summary", card.title, outcome and h("span", outcome.words))
+    folded = h(
+        "details.folded", summary, card_html(card.but(title=""), None, outcome), data_decided=bool(outcome)
+    )
+    return h("kept-open", folded, key=key or card.title)
+
+
+def _outcome(outcome: Outcome, buttons: tuple[Button, ...]) -> Markup:
+    # Unseen shapes of the buttons keep the card's height, so that nothing below it moves.
+    shapes = [h("span.button", data_label=button.label) for button in buttons]
+    return h(".outcome", h("p", outcome.words, role="status"), h(".buttons", shapes, aria_hidden="true"))
 
 
 def buttons_html(buttons: tuple[Button, ...]) -> Markup:
@@ -103,13 +129,16 @@ def buttons_html(buttons: tuple[Button, ...]) -> Markup:
 
 
 def _button(button: Button) -> Markup:
+    verb, _, rest = button.action.partition(":")
+    if verb == "diff":
+        return h("a.button", button.label, href=session_path(rest, "diff"))
     if not button.question:
-        kills = button.action.startswith("kill:")
+        kills = verb in ("decide", "next") and stem(rest.partition(":")[2]) == "kill"
         return h(
             "form",
             h("button.button", button.label, data_tone=button.tone),
             data_action=button.action,
-            data_confirm="End this session? Its work is saved." if kills else None,
+            data_confirm=_ASKED_FIRST.get("kill" if kills else verb),
         )
     form = h(
         "form",
@@ -120,7 +149,7 @@ def _button(button: Button) -> Markup:
     return h("details.question", h("summary.button", button.label, data_tone=button.tone), form)
 
 
-def _part(part: Part) -> Markup:
+def part_html(part: Part) -> Markup:
     return h(".part", part.label and h("h4", part.label), _body(part), map(_image, part.images))
 
 

@@ -1,11 +1,13 @@
 """Parts of a page that are sent again only when their HTML differs."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Callable, Mapping
 
 from markupsafe import Markup
 from nicegui import ui
 
 _NOTHING = Markup()
+_BATCH_SECONDS = 0.005
 
 
 def box(name: str = "", **attributes: str) -> ui.element:
@@ -14,6 +16,25 @@ def box(name: str = "", **attributes: str) -> ui.element:
     element = ui.element(tag or "div").classes(" ".join(classes))
     element.props.update({key.replace("_", "-"): value for key, value in attributes.items()})
     return element
+
+
+def batched(draw: Callable[[], None]) -> Callable[[], None]:
+    """A way to ask for a redraw, which then happens once for a whole burst of changes to the open page."""
+    client, due = ui.context.client, False
+
+    def run() -> None:
+        nonlocal due
+        due = False
+        if not client.is_deleted:
+            draw()
+
+    def ask() -> None:
+        nonlocal due
+        if not due:
+            due = True
+            asyncio.get_running_loop().call_later(_BATCH_SECONDS, run)
+
+    return ask
 
 
 class Region:
