@@ -10,10 +10,10 @@ async def test_the_page_keeps_the_order_as_sessions_come_and_asks_are_snoozed(si
 
     await site.up()
     await site.spawn("!run echo older")
-    await site.ask("permission")
+    older = await site.ask("permission")
     newer = await site.spawn("!run echo newer")
     page = await dashboard.open("/asks")
-    cards = page.locator("main article.card")
+    cards = page.locator(".asks .card")
     await expect(cards).to_contain_text(["echo older", "echo newer"])
 
     await site.spawn("Afterwards", after=(newer,))
@@ -22,4 +22,10 @@ async def test_the_page_keeps_the_order_as_sessions_come_and_asks_are_snoozed(si
     await expect(cards).to_contain_text(["echo older", "Snoozed by"])
     await page.get_by_role("button", name="End the snooze").click()
     await expect(cards).to_contain_text(["echo newer", "echo older"])
+
+    await site.decide(older, "deny")
+    await expect(cards).to_contain_text(["echo newer", "Denied by tester"])
+    await cards.first.get_by_role("button", name="Deny").click()
+    await expect(cards).to_contain_text(["echo newer", "echo older"])
+    await expect(page.get_by_text("Nothing is waiting")).to_be_visible()
     assert dashboard.errors == []

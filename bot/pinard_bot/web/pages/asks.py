@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -15,6 +16,7 @@ from pinard_core.features.attention.model import Entry
 from pinard_core.model.asks import Ask, answer_in, ask_card
 from pinard_core.model.cards import Card
 from pinard_core.model.record import Stored
+from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 
 _DECIDED_STAYS_SECONDS = 120
@@ -110,7 +112,7 @@ def asks_page(page: Page) -> None:
         name = name_of(page.redacted(session)) if session else page.redact(ask.called)
         if (known := worded.get(ask.id)) and known[:2] == (entry, name):
             return known
-        return entry, name, OpenCard(page.clean(entry_card(entry, page.visit.actor)), _source(entry, name))
+        return entry, name, OpenCard(page.clean(_card(entry, page.visit.actor)), _source(entry, name))
 
     def show() -> None:
         nonlocal worded
@@ -120,6 +122,14 @@ def asks_page(page: Page) -> None:
     show()
     show_soon = batched(show)
     page.on_change(lambda record: show_soon() if isinstance(record, Ask | Session) else None)
+
+
+def _card(entry: Entry, actor: Actor) -> Card:
+    """The entry's card, less the session's name, which stands above it."""
+    entry = replace(entry, names={**entry.names, entry.ask.session: "this one"})
+    card = entry_card(entry, actor)
+    rest = card.footer.removeprefix(entry.why).removeprefix(f" · {entry.ask.called}")
+    return card.but(footer=entry.why.removesuffix(".") + rest)
 
 
 def _source(entry: Entry, name: str) -> Markup:

@@ -33,5 +33,5 @@ def may_click(actor: Actor, action: str, open_ask: OpenAsk) -> bool:
     if not (ask := open_ask(request.target)):
         # This page may not have heard of it yet, and no option takes less.
         return actor.may(Role.OPERATOR)
-    option = card_options(ask).get(request.option)
+    option = (ask.options | card_options(ask)).get(request.option)
     return actor.may(option.role if option else role_to_decide(ask))

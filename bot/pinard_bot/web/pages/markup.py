@@ -16,6 +16,7 @@ Child = str | Iterable["Child"] | None
 
 # An image would be a request to a host of the agent's choosing.
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_COPY = Markup('<button class="copy" type="button" aria-label="Copy" title="Copy"></button>')
 _VOID = ("input", "img")
 _DIFF_LINES = {"+": "span.added", "-": "span.removed", "@": "span.muted"}
 # By verb: what a dialog says before the click is sent.
@@ -48,7 +49,10 @@ def joined(child: Child) -> Markup:
 
 
 def markdown(text: str) -> Markup:
-    return h(".prose", Markup(_MARKDOWN.render(printable(text))))
+    html = _MARKDOWN.render(printable(text))
+    # Raw HTML is off, so these tags can only be the renderer's own, around a block of code.
+    html = html.replace("<pre>", '<div class="copyable"><pre>').replace("</pre>", f"</pre>{_COPY}</div>")
+    return h(".prose", Markup(html))
 
 
 def outside_link(label: str, url: str) -> Markup:
@@ -165,7 +169,7 @@ def _body(part: Part) -> Markup:
         case "markdown":
             return markdown(part.text)
         case "code":
-            return h("pre", part.text, tabindex=0)
+            return h(".copyable", h("pre", part.text, tabindex=0), _COPY)
         case "diff":
             lines = part.text.splitlines(keepends=True)
             return h("pre.patch", [h(_DIFF_LINES.get(line[:1], "span"), line) for line in lines], tabindex=0)

@@ -1,74 +1,19 @@
-"""Sessions in brief: their lanes on the board, the filter, and their tiles as HTML."""
-
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from enum import Enum
+"""Sessions and asks in brief, as HTML."""
 
 from markupsafe import Markup
 
 from pinard_bot.model.cards import status_words
-from pinard_bot.web.pages.markup import badge, h, moment, session_path
+from pinard_bot.web.pages.markup import badge, buttons_html, h, joined, moment, part_html, session_path
 from pinard_core.model.asks import Ask
+from pinard_core.model.cards import Card, Part
 from pinard_core.model.sessions import Session, Status
-from pinard_core.model.text import headline
+from pinard_core.model.text import clip, headline, plural
+from pinard_core.model.titles import titled
 
-
-class Lane(Enum):
-    PERSON = "Needs a person"
-    WORKING = "Working"
-    REVIEW = "In review"
-    DONE = "Done"
-
-
-_RESTING = (Status.IDLE, Status.PARKED)
-_IN_REVIEW = (
-    Status.CI_RUNNING,
-    Status.CI_FAILED,
-    Status.CONFLICT,
-    Status.DRAFT,
-    Status.REVIEWING,
-    Status.MERGING,
-)
-_ENDING = (Status.MERGED, Status.MR_CLOSED, Status.STOPPING)
-
-
-def holding_up(session: str, asks: Collection[Ask]) -> list[Ask]:
-    """The asks that the session waits for. One that can only be acknowledged is just news."""
-    own = (ask for ask in asks if ask.session == session and ask.policy.priority != "info")
-    return [ask for ask in own if set(ask.options) != {"ack"}]
-
-
-def lane_of(session: Session, *, asked: bool) -> Lane:
-    if session.ended:
-        return Lane.DONE
-    status = session.status
-    if asked or status.needs_a_person or status in _RESTING:
-        return Lane.PERSON
-    return Lane.DONE if status in _ENDING else Lane.REVIEW if status in _IN_REVIEW else Lane.WORKING
-
-
-def rank(session: Session, lane: Lane) -> tuple[bool, float]:
-    """The longest wait for a person comes first. Elsewhere the newest does, and work moves no tile."""
-    if lane is Lane.PERSON:
-        return session.status in _RESTING, session.since.timestamp()
-    return False, -(session.since if lane is Lane.DONE else session.created_at).timestamp()
-
-
-@dataclass(frozen=True)
-class Filter:
-    words: str = ""
-    project: str = ""
-    parcelle: str = ""
-
-    def admits(self, session: Session) -> bool:
-        if self.project not in ("", session.vigne) or self.parcelle not in ("", session.parcelle):
-            return False
-        if not self.words:
-            return True
-        text = (
-            f"{session.id} {session.title} {session.branch} {session.driver} {session.started_by}".casefold()
-        )
-        return all(word in text for word in self.words.casefold().split())
+# What a tile holds, as lines and characters: of one part, of all together, and of a part that it cuts.
+_PART_ROOM = (12, 400)
+_CARD_ROOM = (20, 900)
+_GLIMPSE = (4, 160)
 
 
 def status_badge(session: Session) -> Markup:
@@ -83,30 +28,79 @@ def name_of(session: Session) -> str:
 
 def news_of(session: Session) -> str:
     held = session.status is Status.WAITING
-    return "\n".join(session.holds.values()) if held else session.detail or session.progress
+    return titled(
+        "\n".join(session.holds.values()) if held else session.detail or session.progress, session.names
+    )
 
 
-def tile(session: Session, asks: Sequence[Ask]) -> Markup:
+def fits_a_tile(card: Card) -> bool:
+    """Whether a tile can show all of the card. Only then may it offer the card's buttons."""
+    texts = [part.text for part in card.parts]
+    parts_fit = all(_fits(part.text, _PART_ROOM) and not part.images for part in card.parts)
+    return parts_fit and _fits("\n".join(texts), _CARD_ROOM)
+
+
+def _fits(text: str, room: tuple[int, int]) -> bool:
+    lines, characters = room
+    return len(text) <= characters and len(text.splitlines()) <= lines
+
+
+def tile(session: Session, asked: Markup | None = None) -> Markup:
+    """A session, with what it asks or else its latest news."""
     news = news_of(session) or ("" if session.busy else session.summary)
     place = session.vigne if session.parcelle == session.vigne else f"{session.vigne} / {session.parcelle}"
     request, usd = session.merge_request, session.usage.usd
     return h(
-        "a.tile",
+        "article.tile",
         h(".line", status_badge(session), moment(session.since)),
-        h("h3", name_of(session)),
-        h("p.asked", headline(asks[0].title, 140)) if asks else news and h("p", headline(news, 140)),
+        h("h3", h("a", name_of(session), href=session_path(session.id))),
+        asked or (news and h("p", headline(news, 140))),
         h(
             ".line",
             h("span.chip", place),
-            h("span.grow", session.agent),
+            h("span.grow", f"{session.started_by} · {session.agent}"),
             request and h("span", f"#{request.seen.number}"),
             None if usd is None else h("span", f"${usd:.2f}"),
         ),
-        href=session_path(session.id),
-        title=session.id,
         data_session=session.id,
         data_status=session.status,
     )
+
+
+def ask_tile(ask: Ask, card: Card, source: str) -> Markup:
+    """An ask that no session's tile shows, such as a plan, an incident or a suggestion."""
+    return h(
+        "article.tile",
+        h(".line", badge("Open ask", "attention"), moment(ask.created_at)),
+        source and h("h3", h("a", source, href=session_path(ask.session))),
+        asked_html(ask, card, "/asks"),
+        ask.vigne and h(".line", h("span.chip", ask.vigne)),
+    )
+
+
+def asked_html(ask: Ask, card: Card, whole_at: str, others: int = 0) -> Markup:
+    """An ask's card on a tile: all of it with its buttons, or its beginning with a link to `whole_at`."""
+    if fits_a_tile(card):
+        body = joined((map(part_html, card.parts), buttons_html(card.buttons)))
+    else:
+        whole = h("a.button", "Read it all", href=whole_at)
+        diff = ask.policy.shows_diff and h("a.button", "View diff", href=session_path(ask.session, "diff"))
+        body = joined((part_html(_glimpse(card.parts[0])), h(".buttons", whole, diff or None)))
+    seen = f"Seen by {', '.join(ask.seen_by)}" if ask.seen_by else ""
+    return h(
+        ".asked",
+        h("h4", card.title),
+        body,
+        [h("small", note) for note in (seen, ask.handling.note) if note],
+        h("a.more", f"And {plural(others, 'more ask')}", href=whole_at) if others else None,
+    )
+
+
+def _glimpse(part: Part) -> Part:
+    lines, characters = _GLIMPSE
+    text = clip("\n".join(part.text[: characters + 1].splitlines()[:lines]), characters)
+    cut = text != part.text.rstrip("\n") and not text.endswith("…")
+    return part.but(text=f"{text}\n…" if cut else text, images=())
 
 
 def conductor_tile(session: Session) -> Markup:
