@@ -31,7 +31,7 @@ _EMPTY = {
     Lane.PERSON: "No ask is open.",
     Lane.WORKING: "No agent is at work.",
     Lane.REVIEW: "Nothing is being checked.",
-    Lane.WAITING: "Nothing is queued, held or resting.",
+    Lane.WAITING: "Nothing is held or at rest.",
     Lane.DONE: "Nothing has ended lately.",
 }
 _WELCOME = (
