@@ -94,9 +94,9 @@ async def the_keyboard_need_not_wait_and_a_click_works_soon(site, page, asks):
 
 async def a_sessions_card_says_what_a_colleague_decided(site, page, ask):
     await page.get_by_role("link", name="Task 4").click()
-    await expect(page.locator(".asks")).to_contain_text("echo 4")
+    await expect(page.locator(".asks .card")).to_contain_text("echo 4")
     await site.decide(ask, "deny")
-    await expect(page.locator(".asks")).to_contain_text("Denied by tester (cli).")
+    await expect(page.locator(".asks .card")).to_contain_text("Denied by tester (cli).")
     await expect(allow(page)).to_have_count(0)
 
 

@@ -1,7 +1,7 @@
 """Lists of asks, in which a decided card stays in its place: the Asks page, and a session's own."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -89,12 +89,14 @@ class AskList:
         self._rows.show(rows | ({"": self._otherwise} if self._otherwise and not self._open else {}))
 
 
-def session_asks(page: Page, session: str, *, folded: bool = False) -> None:
+def session_asks(
+    page: Page, session: str, only: Callable[[Ask], bool] = lambda _: True, *, folded: bool = False
+) -> None:
     """Draw the session's asks here, and keep them current. Folded ones show their titles until opened."""
     cards = AskList(page, folded=folded)
 
     def show() -> None:
-        own = (ask for ask in page.view.live(Ask).values() if ask.session == session)
+        own = (ask for ask in page.view.live(Ask).values() if ask.session == session and only(ask))
         cards.show({ask.id: OpenCard(page.clean(ask_card(ask))) for ask in own})
 
     show()
