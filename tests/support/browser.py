@@ -69,12 +69,14 @@ class Dashboard:
     async def blank(self, *, width=1280, height=800, dark=False):
         """A page in a browser profile of its own, not signed in."""
         self.browser = self.browser or await self._stack.enter_async_context(chromium())
-        page = await self.browser.new_page(
+        # Not the browser's `new_page`, whose profile can have no second tab.
+        profile = await self.browser.new_context(
             viewport={"width": width, "height": height},
             color_scheme="dark" if dark else "light",
             base_url=self.url or None,
         )
-        page.set_default_timeout(PATIENCE * 1000)
+        profile.set_default_timeout(PATIENCE * 1000)
+        page = await profile.new_page()
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", lambda said: "Content Security" in said.text and self.errors.append(said.text))
         page.on("request", lambda request: self.requests.append(request.url))

@@ -23,14 +23,15 @@ class Visitor:
     """A browser, at the wire."""
 
     def __init__(self, http, url):
-        self.http, self.url, self.cookie = http, url, ""
+        self.http, self.url, self.cookie, self.key = http, url, "", ""
 
     async def fetch(self, path="/", method="GET", data=None, **headers):
-        headers = {"cookie": self.cookie} | headers
+        headers = {"cookie": self.cookie, "x-pinard-key": self.key} | headers
         async with self.http.request(
             method, self.url + path, headers=headers, data=data, allow_redirects=False
         ) as answer:
-            await answer.read()
+            if given := re.search(rb'localStorage\[keyName] = "(\w+)"', await answer.read()):
+                self.key = given[1].decode()
         self.cookie = answer.headers.get("set-cookie", self.cookie).partition(";")[0]
         return answer
 
@@ -48,8 +49,8 @@ class Visitor:
         return await self.http.ws_connect(address, origin=origin or self.url, headers={"cookie": self.cookie})
 
     async def joins(self, page):
-        """On a socket that named no page when it opened."""
-        async with await self.socket() as line:
+        """On a socket that was opened for a page of the visitor's own."""
+        async with await self.socket(f"&client_id={await self.page()}") as line:
             await line.receive_str()
             await line.send_str("40")
             await line.receive_str()
@@ -64,6 +65,18 @@ class Visitor:
 async def http():
     async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as http:
         yield http
+
+
+async def the_cookie_alone_gets_nothing(http, owner):
+    thief = Visitor(http, owner.url)
+    thief.cookie = owner.cookie
+    for thief.key in ("", owner.cookie.partition("=")[2]):
+        for path in ("/", "/asks", "/images/1", "/_nicegui/0/dynamic_resources/a"):
+            assert await thief.status(path) == 401, path
+        assert await thief.status("/sign-out", "POST", origin=owner.url) == 401
+        assert "client_id" not in await (await thief.fetch(accept="text/html")).text()
+    assert await thief.status("/sign-in?code=spent") == 303
+    assert thief.key != owner.key
 
 
 async def test_only_a_signed_in_person_gets_in(site, dashboard, http):
@@ -90,10 +103,13 @@ async def test_only_a_signed_in_person_gets_in(site, dashboard, http):
     assert await lead.status("/sign-out", "POST", origin="http://127.0.0.1:1") == 403
     assert await lead.status("/_nicegui_ws/socket.io/?EIO=4&transport=polling") == 403
 
+    await the_cookie_alone_gets_nothing(http, lead)
+
     page = await lead.page()
     for refused in (
         stranger.socket(),
-        lead.socket(origin="http://other.example"),
+        lead.socket(),
+        lead.socket(f"&client_id={page}", origin="http://other.example"),
         viewer.socket(f"&client_id={page}"),
     ):
         with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
@@ -101,11 +117,11 @@ async def test_only_a_signed_in_person_gets_in(site, dashboard, http):
     assert not await viewer.joins(page)
     assert await lead.joins(page)
 
-    secrets = [link.partition("#")[2], printed.partition("=")[2], lead.cookie.partition("=")[2]]
-    assert await lead.status("/sign-out", "POST", origin=url) == 303
+    secrets = [link.partition("#")[2], printed.partition("=")[2], lead.cookie.partition("=")[2], lead.key]
+    assert await lead.status("/sign-out", "POST", origin=url) == 204
     lead.cookie = f"pinard-test={secrets[2]}"
     assert await lead.status() == 401
-    assert await stranger.status(printed.removeprefix(url)) == 303
+    assert await stranger.status(printed.removeprefix(url)) == 200
     assert await stranger.status() == 200
 
     await site.crash("dashboard")
@@ -154,6 +170,7 @@ async def test_a_link_from_chat_signs_its_person_in_until_they_are_removed(site,
     site.configure(people=PEOPLE)
     await eventually(lambda: "viewer" in site.view.directory.people)
     assert [(await page.reload()).status for page in pages] == [401, 200]
+    await connected(pages[1])
     assert dashboard.errors == []
     assert all(request.startswith(dashboard.url) for request in dashboard.requests)
 

@@ -1,74 +1,31 @@
 """What every request meets before NiceGUI does. Its checks, in order: host, origin, sign-in.
 
-The pages of someone who is not signed in need no other file, as every file is refused.
+Browsers send a cookie to every port of a host, so the cookie alone gets only NiceGUI's own files. All else
+also needs the sign-in's key, which is in the browser's storage for this one origin. A navigation cannot
+carry the key, so it is answered with a loader that asks again.
 """
 
 import re
-from collections.abc import Mapping
-from html import escape
+from collections.abc import Callable, Mapping
 from urllib.parse import parse_qs
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pinard_bot.web.access import sockets
-from pinard_bot.web.access.sign_ins import SignIns
+from pinard_bot.web.access import plain_pages, sockets
+from pinard_bot.web.access.plain_pages import KEY_HEADER, refused
+from pinard_bot.web.access.sign_ins import SignIns, cookie_of
 from pinard_core.bus.sign_in import SIGN_IN_LIFE, SIGN_IN_PATH, Pass, Whereabouts, id_of
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.limits import KB
 
-_PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title} · Pinard</title><link rel="icon" href="data:,">
-<style>
-:root {{ color-scheme: light dark; font: 16px/1.55 system-ui, sans-serif }}
-body {{ display: grid; place-items: center; min-height: 90vh; margin: 0;
-  background: light-dark(#faf7f5, #171315); color: light-dark(#2a2024, #eee6e9) }}
-main {{ max-width: 27rem; padding: 1.5rem }}
-header {{ font-weight: 700; color: light-dark(#8c2148, #f08fb0) }}
-h1 {{ margin: .25rem 0 1rem; font-size: 1.6rem; line-height: 1.2 }}
-code {{ padding: .1em .35em; border-radius: .3em; background: #8882; white-space: nowrap }}
-</style>
-<main><header>Pinard</header><h1>{title}</h1>{body}</main></html>"""
-_HOW = (
-    "<p>Type <code>/pinard dashboard</code> in chat for a link of your own.</p>"
-    "<p>On Pinard's machine, <code>pinard dashboard</code> prints one.</p>"
-)
-_SUBMIT = f"""<form method="post" action="{SIGN_IN_PATH}"><input type="hidden" name="code"></form>
-<noscript>The dashboard needs JavaScript.</noscript>
-<script>
-const form = document.forms[0];
-form.code.value = location.hash.slice(1);
-history.replaceState(null, "", "/");
-form.submit();
-</script>"""
-
 # On any port, for SSH tunnels. No other site's DNS can claim these names.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?")
 SIGN_OUT_PATH = "/sign-out"
-
-
-def _page(status: int, title: str, body: str) -> HTMLResponse:
-    return HTMLResponse(_PAGE.format(title=title, body=body), status)
-
-
-def sign_in_first() -> HTMLResponse:
-    return _page(401, "Sign in", _HOW)
-
-
-def spent_link() -> HTMLResponse:
-    return _page(401, "That link has expired or was already used", _HOW)
-
-
-def signing_in() -> HTMLResponse:
-    """The page that hands the code in the link's fragment to the server."""
-    return _page(200, "Signing in…", _SUBMIT)
-
-
-def refused(status: int, reason: str) -> HTMLResponse:
-    return _page(status, "The dashboard cannot answer", f"<p>{escape(reason)}</p>")
+# Scripts, styles and fonts, as NiceGUI ships them. Their elements cannot send the key.
+_LIBRARY = re.compile(r"/favicon\.ico|/_nicegui/[^/]+/(static|libraries|components|resources|esm)/.+")
 
 
 def objection(where: Whereabouts, headers: Mapping[str, str], *, reads_only: bool) -> str:
@@ -91,8 +48,8 @@ def objection(where: Whereabouts, headers: Mapping[str, str], *, reads_only: boo
 HEADERS = {
     # NiceGUI starts from inline scripts, and Vue compiles its templates in the browser.
     "content-security-policy": "default-src 'self'; script-src 'self' 'unsafe-inline' 'unsafe-eval'; "
-    "style-src 'self' 'unsafe-inline'; img-src 'self' data:; font-src 'self' data:; object-src 'none'; "
-    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; font-src 'self' data:; "
+    "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "x-frame-options": "DENY",
     "x-content-type-options": "nosniff",
     # Not `no-referrer`, with which a form's origin is sent as "null".
@@ -102,8 +59,16 @@ HEADERS = {
 
 
 class Auth:
-    def __init__(self, inside: ASGIApp, sign_ins: SignIns, where: Whereabouts, vignoble: str) -> None:
+    def __init__(
+        self,
+        inside: ASGIApp,
+        exists: Callable[[Scope], bool],
+        sign_ins: SignIns,
+        where: Whereabouts,
+        vignoble: str,
+    ) -> None:
         self._inside = inside
+        self._exists = exists
         self._sign_ins = sign_ins
         self._where = where
         # Cookies know no ports, so each vignoble on a machine needs a name of its own.
@@ -137,27 +102,41 @@ class Auth:
             return await self._enter(request, form.get("code", [""])[0], sign_in)
         if path == SIGN_IN_PATH and request.method == "GET":
             code = request.query_params.get("code")
-            return await self._enter(request, code, sign_in) if code else signing_in()
+            return await self._enter(request, code, sign_in) if code else plain_pages.signing_in()
         if not sign_in:
-            return sign_in_first()
-        if path == SIGN_OUT_PATH and request.method == "POST":
-            await self._sign_ins.sign_out(sign_in)
-            answer = RedirectResponse("/", 303)
-            answer.delete_cookie(self._cookie)
-            return answer
+            return plain_pages.sign_in_first()
         if path.startswith(sockets.PATH):
             # A polled connection goes to whoever names its id, so only WebSockets are served.
             return refused(403, "The dashboard needs a WebSocket. A proxy must pass those on.")
+        if id_of(cookie_of(request.headers.get(KEY_HEADER, ""))) != sign_in.id:
+            return self._without_key(request)
+        if path == SIGN_OUT_PATH and request.method == "POST":
+            await self._sign_ins.sign_out(sign_in)
+            answer = Response(status_code=204)
+            answer.delete_cookie(self._cookie)
+            return answer
         return self._inside
+
+    def _without_key(self, request: Request) -> ASGIApp:
+        if request.method != "GET":
+            return plain_pages.sign_in_first()
+        if _LIBRARY.fullmatch(request.scope["path"]):
+            return self._inside
+        if "nicegui-check" in request.headers:
+            # A page whose socket failed asks this. A refusal would have it reload, and fail, without end.
+            return Response(status_code=204)
+        if "text/html" not in request.headers.get("accept", ""):
+            return plain_pages.sign_in_first()
+        return plain_pages.loader(self._cookie) if self._exists(request.scope) else plain_pages.not_found()
 
     async def _enter(self, request: Request, code: str, sign_in: Pass | None) -> Response:
         if not (entered := await self._sign_ins.redeem(code)):
-            return RedirectResponse("/", 303) if sign_in else spent_link()
-        cookie, link = entered
-        answer = RedirectResponse("/" + link.path.lstrip("/"), 303)
+            return RedirectResponse("/", 303) if sign_in else plain_pages.spent_link()
+        key, link = entered
+        answer = plain_pages.signed_in(self._cookie, key, "/" + link.path.lstrip("/"))
         answer.set_cookie(
             self._cookie,
-            cookie,
+            cookie_of(key),
             max_age=int(SIGN_IN_LIFE.total_seconds()),
             secure=request.headers.get("origin", "").startswith("https:"),
             httponly=True,

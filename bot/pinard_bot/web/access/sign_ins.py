@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from pinard_bot.web.inbox import Inbox
 from pinard_core.bus.client import Bus
 from pinard_core.bus.sign_in import LINKS, SIGN_IN_LIFE, SIGN_INS, Holder, Link, Pass, id_of, new_secret
 from pinard_core.bus.view import View
@@ -22,6 +23,11 @@ _TIDY_SECONDS = 600
 
 def principal_of(holder: Holder) -> str:
     return BOT if holder.account else LOCAL
+
+
+def cookie_of(key: str) -> str:
+    """The cookie that goes with a sign-in's key. It is a hash, so a stolen cookie does not give the key."""
+    return id_of(key)
 
 
 class SignIns:
@@ -45,7 +51,7 @@ class SignIns:
         return found if found and found.holds(self._view.directory, utc_now()) else None
 
     async def redeem(self, code: str) -> tuple[str, Link] | None:
-        """A new cookie, and the link that it was given for."""
+        """A new sign-in's key, and the link that it was given for."""
         key = f"{LINKS}.{id_of(code)}"
         if not await self._notes.get(key, Link):
             return None
@@ -56,15 +62,15 @@ class SignIns:
                 return None
             if link.once:
                 await self._notes.remove(key)
-        cookie = new_secret()
-        entered = Pass(id=id_of(cookie), holder=link.holder, expires_at=utc_now() + SIGN_IN_LIFE)
+        secret = new_secret()
+        entered = Pass(id=id_of(cookie_of(secret)), holder=link.holder, expires_at=utc_now() + SIGN_IN_LIFE)
         await self._notes.put(f"{SIGN_INS}.{entered.id}", entered)
         await self._audit(entered, "sign-in")
         self._passes[entered.id] = entered
         theirs = [found for found in self._passes.values() if found.holder == link.holder]
         for old in sorted(theirs, key=lambda found: found.expires_at)[:-BROWSERS_EACH]:
             self._end(old.id)
-        return cookie, link
+        return secret, link
 
     async def sign_out(self, leaving: Pass) -> None:
         self._end(leaving.id)
@@ -121,6 +127,7 @@ class Visit:
     view: View
     sign_in: Pass
     sign_ins: SignIns
+    inbox: Inbox
 
     @property
     def principal(self) -> str:

@@ -21,9 +21,10 @@ def owner(page: Client) -> Pass:
 
 
 def may_open(socket: HTTPConnection, sign_in: Pass) -> bool:
-    """Whether the socket's page is this sign-in's. One unknown after a restart passes, and then reloads."""
+    """Whether the socket names a page of this sign-in's. Only the key gets a page, and so its id."""
     pages = [Client.instances.get(id) for id in socket.query_params.getlist("client_id")]
-    return "sid" not in socket.query_params and all(owner(page) == sign_in for page in pages if page)
+    theirs = bool(pages) and all(page and owner(page) == sign_in for page in pages)
+    return theirs and "sid" not in socket.query_params
 
 
 def guard(sign_ins: SignIns) -> None:

@@ -1,6 +1,7 @@
 """The pages that are one form: a new session, and the command box."""
 
 import json
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
@@ -10,34 +11,19 @@ from pinard_bot.web.pages.markup import card_html, draft, empty, field, h, sessi
 from pinard_bot.web.pages.regions import Region, Rows
 from pinard_core.model.cards import Card
 from pinard_core.model.record import Stored
+from pinard_core.model.roles import Directory
 from pinard_core.model.sessions import Session
 
 _MOST_ANSWERS = 50
+_MOST_RECENT = 100
 
 
-def spawn(page: Page) -> None:
+async def spawn(page: Page) -> None:
     if not page.steers:
         Region("", empty("You can look, but not start work", "Ask an admin for the operator role."))
         return
-    projects = h("select", [h("option", name) for name in page.view.directory.vignes], name="project")
-    task = draft("spawn", rows=7, autofocus=True, placeholder="What should the agent do?")
-    options = [
-        field(name.title(), h("input", name=name, placeholder=default, autocapitalize="off"))
-        for name, default in (
-            ("agent", "The project's"),
-            ("model", "The agent's"),
-            ("parcelle", "The project's"),
-        )
-    ]
-    form = h(
-        "form.panel",
-        field("Project", projects),
-        field("Task", task, "Plain words, or issues: #12 #13, ENG-12, or an address."),
-        h(".fields", options),
-        h(".buttons", h("small.grow", "Ctrl+Enter starts it."), h("button.button.primary", "Start")),
-        data_action="spawn",
-    )
-    Region("", form)
+    sessions = [*await page.lately_ended(Session, _MOST_RECENT), *page.view.live(Session).values()]
+    Region("", spawn_form(page.view.directory, [each for each in sessions if not each.private]))
 
     def open_when_started(record: Stored) -> None:
         if isinstance(record, Session) and record.origin.message in page.submitted:
@@ -47,6 +33,42 @@ def spawn(page: Page) -> None:
             page.client.run_javascript(f"sessionStorage.removeItem('draft spawn'); location.assign({path})")
 
     page.on_change(open_when_started)
+
+
+def spawn_form(directory: Directory, recent: Sequence[Session]) -> Markup:
+    """The form. It offers the models and workstreams of the configuration and of those sessions."""
+    projects = h("select", [h("option", name) for name in directory.vignes], name="project")
+    agents = [h("option", "The project's", value=""), *(h("option", name) for name in directory.agents)]
+    models = {(agent, model) for agent, named in directory.agents.items() for model in named}
+    models |= {(session.agent, session.model) for session in recent if session.model}
+    offered = [h("option", value=model, label=agent) for agent, model in sorted(models)]
+    used = {each.parcelle for each in recent if each.parcelle != each.vigne and not each.conducts}
+    parcelles = [h("option", value=name) for name in sorted({*directory.parcelles, *used})]
+    task = draft("spawn", rows=8, autofocus=True, placeholder="What should the agent do?")
+    return h(
+        "form.panel",
+        field("Project", _kept("project", projects)),
+        field("Task", task, "Plain words, or issues: #12 #13, ENG-12, or an address."),
+        h(
+            ".fields",
+            field("Agent", _kept("agent", h("select", agents, name="agent", aria_label="Agent"))),
+            field("Model", _choose_or_type("model", "The agent's", offered)),
+            field("Workstream", _choose_or_type("parcelle", "The project's", parcelles)),
+        ),
+        h(".buttons", h("small.grow", "Ctrl+Enter starts it."), h("button.button.primary", "Start")),
+        data_action="spawn",
+    )
+
+
+def _kept(name: str, *control: Markup) -> Markup:
+    return h("kept-draft", control, key=f"spawn {name}")
+
+
+def _choose_or_type(name: str, default: str, options: list[Markup]) -> Markup:
+    line = h(
+        "input", name=name, list=f"{name}s", placeholder=default, autocapitalize="off", autocomplete="off"
+    )
+    return _kept(name, line, h("datalist", options, id=f"{name}s"))
 
 
 def command(page: Page) -> None:
@@ -61,7 +83,8 @@ def command(page: Page) -> None:
         placeholder="Any chat command",
         data_key="/",
     )
-    Region("", h("form.prompt", line, h("button.button.primary", "Run"), data_action="command"))
+    kept = h("kept-draft.grow", line, key="command")
+    Region("", h("form.prompt", kept, h("button.button.primary", "Run"), data_action="command"))
     rows = Rows(".stack", role="log")
     Region("", card_html(help_card(page.view.directory.vignes).but(title="Commands")))
     answers: list[tuple[str, Markup]] = []

@@ -12,6 +12,7 @@ from pinard_bot.model.privacy import require_sight
 from pinard_bot.outbound.tasks import Tasks
 from pinard_bot.web.access.sign_ins import Visit
 from pinard_bot.web.pages import forms, lists
+from pinard_bot.web.pages.asks import asks_page
 from pinard_bot.web.pages.board import Board
 from pinard_bot.web.pages.frame import HEAD, Page
 from pinard_bot.web.pages.markup import empty, h, joined
@@ -25,7 +26,7 @@ from pinard_core.model.text import Redactor, secrets_in
 Draw = Callable[[Page], Awaitable[None] | None]
 
 _PLAIN: dict[str, tuple[str, Draw]] = {
-    "/asks": ("Asks", lists.asks),
+    "/asks": ("Asks", asks_page),
     "/plans": ("Plans", lists.plans),
     "/schedules": ("Schedules", lists.schedules),
     "/notifications": ("Notifications", lists.notifications),

@@ -68,7 +68,9 @@ def _spawn_line(fields: Mapping[str, str], task: str) -> str:
     options = {name: value for name in _SPAWN_OPTIONS if (value := fields.get(name, "").strip())}
     for name, value in options.items():
         if len(value.split()) > 1:
-            raise UsageError(f"The {name}'s name is one word, with no spaces.")
+            raise UsageError(
+                f"The {name.replace('parcelle', 'workstream')}'s name is one word, with no spaces."
+            )
     if not (project := fields.get("project")):
         raise UsageError("Choose a project.")
     return (

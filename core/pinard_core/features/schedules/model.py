@@ -3,16 +3,31 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
+from typing import Literal
 
 from pinard_core.config.schedule import Action, Schedule
 from pinard_core.model.commands import Command
 from pinard_core.model.names import pick
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
-from pinard_core.model.text import headline
+from pinard_core.model.text import clip, headline
 
 # A run this late is on time, even with no backfill.
 _GRACE = timedelta(minutes=2)
+# A second request for a run within this time is taken for a double click.
+_DOUBLE_CLICK = timedelta(seconds=10)
+_RUNS_KEPT = 5
+_REASON_CHARACTERS = 300
+
+Outcome = Literal["started", "finished", "stopped", "failed", "skipped"]
+
+
+class PastRun(Record):
+    at: datetime
+    outcome: Outcome
+    session: str = ""
+    # Why it failed or was skipped.
+    reason: str = ""
 
 
 class ScheduleState(Stored):
@@ -42,11 +57,15 @@ class ScheduleState(Stored):
     spent: bool = False
     # Who asked for a run that has yet to start.
     requested_by: str = ""
+    # When someone last asked for one.
+    requested_at: datetime | None = None
     # A slot came during a freeze, and its run has yet to start.
     deferred: bool = False
     command_running: bool = False
     # Its sessions whose first turn is not over.
     awaited: tuple[str, ...] = ()
+    # The last few, newest first.
+    runs: tuple[PastRun, ...] = ()
 
     @property
     def ended(self) -> bool:
@@ -130,6 +149,23 @@ def settle(schedule: Schedule, state: ScheduleState, now: datetime) -> ScheduleS
 def deferred(schedule: Schedule, state: ScheduleState, now: datetime) -> ScheduleState:
     """The state during a freeze. However long that lasts, its slots are owed one run."""
     return settle(schedule, state, now).but(deferred=True) if due(schedule, state, now) else state
+
+
+def with_run(state: ScheduleState, run: PastRun) -> ScheduleState:
+    """The state with the run among its last ones. A session's outcome takes the place of its start."""
+    run = run.but(reason=clip(run.reason, _REASON_CHARACTERS))
+    if run.session and run.outcome != "started":
+        runs = (run.but(at=old.at) if old.session == run.session else old for old in state.runs)
+        return state.but(runs=tuple(runs))
+    return state.but(runs=(run, *state.runs)[:_RUNS_KEPT])
+
+
+def already_requested(state: ScheduleState, now: datetime) -> bool:
+    """Whether a run that someone asked for is yet to start, has just begun, or is in its first turn."""
+    if not (asked := state.requested_at):
+        return False
+    working = any(run.at >= asked and run.session in state.awaited for run in state.runs)
+    return bool(state.requested_by) or working or now - asked < _DOUBLE_CLICK
 
 
 def upcoming(schedule: Schedule, state: ScheduleState, after: datetime, count: int) -> list[datetime]:

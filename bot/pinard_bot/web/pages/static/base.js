@@ -1,4 +1,5 @@
-// What the browser does by itself: times, drafts, the theme and keys. Every form goes to the server as one event.
+// What the browser does by itself: times, drafts, the theme, keys and a lost connection.
+// Every form goes to the server as one event.
 (() => {
   const root = document.documentElement;
   if (localStorage.theme) root.dataset.theme = localStorage.theme;
@@ -25,7 +26,7 @@
     connectedCallback() {
       const box = this.firstElementChild;
       const key = `draft ${this.getAttribute("key")}`;
-      box.value = sessionStorage.getItem(key) ?? "";
+      box.value = sessionStorage.getItem(key) ?? box.value;
       if (box.value) this.closest("details")?.setAttribute("open", "");
       if (box.autofocus) box.focus();
       box.oninput = () => sessionStorage.setItem(key, box.value);
@@ -33,18 +34,86 @@
   }
   customElements.define("kept-draft", KeptDraft);
 
+  // An image element cannot send the sign-in's key, so the picture is fetched for it.
+  class PrivateImage extends HTMLElement {
+    async connectedCallback() {
+      const answer = await fetch(this.getAttribute("path"), { headers: keyHeaders }).catch(() => null);
+      if (!answer?.ok) return;
+      const picture = await answer.blob();
+      if (!this.isConnected) return;
+      this.firstElementChild.href = this.querySelector("img").src = URL.createObjectURL(picture);
+    }
+    disconnectedCallback() {
+      URL.revokeObjectURL(this.firstElementChild.href);
+    }
+  }
+  customElements.define("private-image", PrivateImage);
+
+  const element = (tag, properties, ...children) => {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children);
+    return made;
+  };
   const fieldsOf = (form) => Object.fromEntries(new FormData(form));
   const waiting = new Map();
   let count = 0;
+  let lost = false;
+  let pressed = null;
+
+  const LOST = "The connection to Pinard is lost. Trying again…";
+  const NOT_SENT = "That was not sent, because Pinard is not connected. What you typed is kept.";
+  const UNSURE = "Pinard did not answer, so that may not have been sent. What you typed is kept.";
+  const SILENCE_MS = 5000;
+  const sayOffline = (...lines) =>
+    document.querySelector(".offline").replaceChildren(...lines.map((line) => element("p", {}, line)));
+
+  function onLost() {
+    // The socket would send these when it is back, long after they were given up.
+    socket.sendBuffer = [];
+    if (lost) return;
+    lost = true;
+    sayOffline(LOST, ...(waiting.size ? [UNSURE] : []));
+    for (const ticket of waiting.keys()) pinard.settle(ticket, false);
+  }
+
+  addEventListener("DOMContentLoaded", () => {
+    if (!window.socket) return;
+    socket.on("connect", () => {
+      lost = false;
+      sayOffline();
+    });
+    socket.on("disconnect", onLost);
+    socket.on("connect_error", async () => {
+      onLost();
+      if (!window.did_handshake) return;
+      // A server that answers, and refuses the socket, has forgotten this page.
+      const answer = await fetch(location.href, { headers: { "NiceGUI-Check": "back" } }).catch(() => null);
+      if (answer?.ok && !socket.connected) location.reload();
+    });
+    // The page ends where the dock begins, so that a toast covers nothing.
+    const dock = document.querySelector(".dock");
+    if (!dock) return;
+    new ResizeObserver(() => {
+      root.style.setProperty("--dock", `${dock.offsetHeight}px`);
+      const [control, edge] = [pressed?.getBoundingClientRect(), dock.getBoundingClientRect().top];
+      if (control && control.top < innerHeight && control.bottom > edge) scrollBy(0, control.bottom - edge + 8);
+    }).observe(dock);
+    dock.addEventListener("animationend", ({ target }) => (target.hidden = true));
+  });
 
   window.pinard = {
+    heard(ticket) {
+      clearTimeout(waiting.get(ticket)?.timer);
+      sayOffline();
+    },
     // Text leaves its box only once it was accepted, and only if nothing was typed meanwhile.
     settle(ticket, accepted) {
       if (!waiting.has(ticket)) return;
-      const { button, box, text } = waiting.get(ticket);
+      const { button, box, text, timer } = waiting.get(ticket);
+      clearTimeout(timer);
       waiting.delete(ticket);
       button.removeAttribute("aria-busy");
-      if (accepted && box && box.value === text) {
+      if (accepted && box && box.type !== "hidden" && box.value === text) {
         box.value = "";
         box.oninput?.();
       }
@@ -53,11 +122,11 @@
 
   document.addEventListener("submit", (event) => {
     const form = event.target;
-    // Only Sign out posts. Drafts must not wait for the next person at this tab.
-    if (form.method === "post") return sessionStorage.clear();
     event.preventDefault();
     const button = event.submitter ?? form.querySelector("button:last-of-type");
     if (!form.dataset.action || button.hasAttribute("aria-busy")) return;
+    pressed = button;
+    if (lost) return sayOffline(LOST, NOT_SENT);
     if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
     const fields = fieldsOf(form);
     const box = form.elements.text;
@@ -69,7 +138,9 @@
       return;
     }
     button.setAttribute("aria-busy", "true");
-    waiting.set(++count, { button, box, text: box?.value });
+    // A dead connection can take most of a minute to be noticed.
+    const timer = setTimeout(sayOffline, SILENCE_MS, UNSURE);
+    waiting.set(++count, { button, box, text: box?.value, timer });
     emitEvent("submitted", { ticket: count, action: button.dataset.action ?? form.dataset.action, fields });
   });
 
@@ -81,8 +152,41 @@
     emitEvent("filtered", fields);
   });
 
+  function dismiss() {
+    for (const toast of document.querySelectorAll(".toast")) toast.hidden = true;
+  }
+
+  async function signOut() {
+    await fetch("/sign-out", { method: "POST", headers: keyHeaders }).catch(() => null);
+    // With no key the cookie is useless, even if the server did not hear of this.
+    localStorage.removeItem(keyName);
+    // Drafts must not wait for the next person at this tab.
+    sessionStorage.clear();
+    location.replace("/");
+  }
+
+  // The keys are read from the page, so the list has those of the page that is open.
+  function showKeys() {
+    const nameOf = (control) => control.ariaLabel ?? control.placeholder ?? control.firstChild.textContent;
+    const keys = [...document.querySelectorAll("[data-key]")].map((each) => [each.dataset.key, nameOf(each)]);
+    keys.push(["Ctrl+Enter", "Submit the form"], ["Esc", "Leave a box, or dismiss a toast"], ["?", "This list"]);
+    const rows = keys.map(([key, name]) => element("li", {}, name, element("kbd", {}, key)));
+    const close = element("button", { className: "button", onclick: () => dialog.close() }, "Close");
+    const dialog = element(
+      "dialog",
+      { className: "keys", ariaLabel: "Keys", onclose: () => dialog.remove() },
+      element("h2", {}, "Keys"),
+      element("ul", {}, ...rows),
+      close,
+    );
+    document.body.append(dialog);
+    dialog.showModal();
+  }
+
   document.addEventListener("click", ({ target }) => {
-    if (target.closest("[data-dismiss]")) emitEvent("dismissed");
+    if (target.closest("[data-dismiss]")) dismiss();
+    if (target.closest("[data-sign-out]")) signOut();
+    if (target.closest("[data-keys]")) showKeys();
     if (target.closest("[data-theme-switch]")) {
       const dark = (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
       localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
@@ -94,10 +198,11 @@
     if (target.closest(".xterm")) return;
     if (key === "Enter" && (event.ctrlKey || event.metaKey)) return target.form?.requestSubmit();
     if (key === "Escape") {
-      emitEvent("dismissed");
+      dismiss();
       return target.blur();
     }
     if (target.matches("input, textarea, select") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (key === "?") return document.querySelector("dialog[open]") || showKeys();
     const wanted = document.querySelector(`[data-key="${CSS.escape(key)}"]`);
     if (!wanted) return;
     event.preventDefault();

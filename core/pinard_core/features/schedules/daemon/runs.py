@@ -9,12 +9,16 @@ from pinard_core.features.asks.daemon.asks import open_ask
 from pinard_core.features.schedules.asks import FAILED, SKIPPED, SPAWNED, Run
 from pinard_core.features.schedules.model import (
     ChangeSchedule,
+    Outcome,
+    PastRun,
     ScheduleEvent,
     ScheduleState,
     adopt,
+    already_requested,
     changed_nothing,
     confirmation,
     named,
+    with_run,
 )
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision, Kind
@@ -30,26 +34,35 @@ from pinard_core.store.change import Change
 _OUTPUT_CHARACTERS = 2000
 
 
-def spawned(change: Change, state: ScheduleState, session: Session, why: str) -> None:
+# Each of the next four reports a run, and returns the state that lists it, for the caller to save.
+
+
+def spawned(change: Change, state: ScheduleState, session: Session, why: str) -> ScheduleState:
     _publish(change, state, "spawned", session=session.id)
     _ask(change, state, SPAWNED, f"started {session.id}", why, session)
+    return with_run(state, PastRun(at=change.now, outcome="started", session=session.id))
 
 
-def skipped(change: Change, state: ScheduleState, reason: str) -> None:
+def skipped(change: Change, state: ScheduleState, reason: str) -> ScheduleState:
     _publish(change, state, "skipped", reason=reason)
     _ask(change, state, SKIPPED, "skipped a run", reason)
+    return with_run(state, PastRun(at=change.now, outcome="skipped", reason=reason))
 
 
-def failed(change: Change, state: ScheduleState, error: str, output: str = "") -> None:
+def failed(
+    change: Change, state: ScheduleState, error: str, output: str = "", session: str = ""
+) -> ScheduleState:
     _publish(change, state, "failed", error=error)
     _ask(change, state, FAILED, "failed", error, output=output)
+    return with_run(state, PastRun(at=change.now, outcome="failed", session=session, reason=error))
 
 
-def completed(change: Change, state: ScheduleState, output: str) -> None:
+def completed(change: Change, state: ScheduleState, output: str) -> ScheduleState:
     """Report a command's success. As with cron, one that prints nothing disturbs nobody."""
     _publish(change, state, "completed")
     if output.strip():
         _ask(change, state, SPAWNED, "ran its command", "It succeeded.", output=output)
+    return with_run(state, PastRun(at=change.now, outcome="finished"))
 
 
 def close_asks(change: Change, schedule: str, outcome: str, kind: Kind | None = None) -> None:
@@ -84,6 +97,10 @@ def _look(daemon: Daemon, change: Change) -> None:
     for session in change.live(Session).values():
         if session.schedule:
             _follow(change, session)
+    # One that is killed before it starts can end between two looks.
+    for id in [id for state in change.live(ScheduleState).values() for id in state.awaited]:
+        if (gone := change.get(Session, id)) and gone.ended:
+            _follow(change, gone)
 
 
 follow_forever = reconcile(_look, lambda record: isinstance(record, Session) and record.schedule)
@@ -94,15 +111,18 @@ def _follow(change: Change, session: Session) -> None:
     state = change.get(ScheduleState, session.schedule)
     if not state or session.id not in state.awaited or at_work(session):
         return
-    if session.ending:
+    outcome: Outcome = "finished" if session.last_turn == "finished" else "stopped"
+    state = with_run(state, PastRun(at=change.now, outcome=outcome, session=session.id))
+    if session.ending or session.ended:
         pass
     elif session.holds and session.last_turn != "finished":
         # A turn that a freeze or an outage cut short goes on later.
         return
     elif session.state is State.STUCK:
-        failed(change, state, f"{session.id}: {session.detail}")
+        state = failed(change, state, f"{session.id}: {session.detail}", session=session.id)
     elif session.last_turn == "failed":
-        failed(change, state, f"The agent's turn failed. The thread of {session.id} has the cause.")
+        error = f"The agent's turn failed. The thread of {session.id} has the cause."
+        state = failed(change, state, error, session=session.id)
     elif not session.last_turn:
         return
     elif session.last_turn == "finished" and changed_nothing(session):
@@ -119,7 +139,9 @@ async def change_schedule(daemon: Daemon, change: Change, command: ChangeSchedul
         schedule = await asyncio.to_thread(carry_out, daemon.vignoble, daemon.config, command)
     state = adopt(schedule, change.get(ScheduleState, schedule.id), change.now)
     if command.action == "run":
-        state = state.but(requested_by=actor.name)
+        if already_requested(state, change.now):
+            return Result(text=f"A run of {state.name} was already asked for, so no other is started.")
+        state = state.but(requested_by=actor.name, requested_at=change.now)
     elif command.action == "remove":
         state = state.but(removed=True, spent=False, kept_off=False, requested_by="")
         close_asks(change, state.id, "No longer needed: the schedule was removed.")
@@ -132,4 +154,4 @@ def run_now(change: Change, ask: Ask, decision: Decision) -> None:
         return
     if not (state := change.live(ScheduleState).get(id := Run.of(ask).schedule)):
         raise Refused(f"{schedules.SCHEDULES_FILE} no longer has '{id}'.")
-    change.save(state.but(requested_by=decision.by))
+    change.save(state.but(requested_by=decision.by, requested_at=change.now))

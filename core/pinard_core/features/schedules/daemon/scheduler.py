@@ -105,7 +105,8 @@ class Scheduler:
         with self._store.change() as change:
             state, why = _claim(change, schedule, self._state(schedule.id))
             if why and isinstance(draft, PinardError):
-                schedule_runs.failed(change, state, self._daemon.redact(f"It could not start. {draft}"))
+                error = self._daemon.redact(f"It could not start. {draft}")
+                state = schedule_runs.failed(change, state, error)
             elif why:
                 state = _start(change, state, draft if isinstance(draft, Session) else None, why)
             change.save(state)
@@ -150,11 +151,11 @@ class Scheduler:
         del self._commands[id]
         redact = self._daemon.redact
         with self._store.change() as change:
-            change.save(state := self._state(id).but(command_running=False))
+            state = self._state(id).but(command_running=False)
             if error:
-                schedule_runs.failed(change, state, redact(error), redact(output))
+                change.save(schedule_runs.failed(change, state, redact(error), redact(output)))
             else:
-                schedule_runs.completed(change, state, redact(output))
+                change.save(schedule_runs.completed(change, state, redact(output)))
 
 
 def _claim(change: Change, schedule: Schedule, state: ScheduleState) -> tuple[ScheduleState, str]:
@@ -183,8 +184,7 @@ def _claim(change: Change, schedule: Schedule, state: ScheduleState) -> tuple[Sc
         reason = f"{slot} was skipped, as {working[0]} is still working."
     else:
         return state, f"{slot}."
-    schedule_runs.skipped(change, state, reason)
-    return state, ""
+    return schedule_runs.skipped(change, state, reason), ""
 
 
 def _start(change: Change, state: ScheduleState, session: Session | None, why: str) -> ScheduleState:
@@ -197,7 +197,7 @@ def _start(change: Change, state: ScheduleState, session: Session | None, why: s
         if earlier.state is State.STUCK and not (earlier.last_turn or at_work(earlier)):
             sessions.end(change, earlier, "killed")
     drafts.start(change, session)
-    schedule_runs.spawned(change, state, session, why)
+    state = schedule_runs.spawned(change, state, session, why)
     awaited = tuple(run.id for run in runs if run.id in state.awaited)
     return state.but(last_run=change.now, awaited=(*awaited, session.id))
 
