@@ -48,9 +48,9 @@ class Visitor:
         address = f"{self.url}/_nicegui_ws/socket.io/?EIO=4&transport=websocket{query}"
         return await self.http.ws_connect(address, origin=origin or self.url, headers={"cookie": self.cookie})
 
-    async def joins(self, page):
-        """On a socket that was opened for a page of the visitor's own."""
-        async with await self.socket(f"&client_id={await self.page()}") as line:
+    async def joins(self, page, *, own):
+        """On a socket that was opened for the visitor's own page."""
+        async with await self.socket(f"&client_id={own}") as line:
             await line.receive_str()
             await line.send_str("40")
             await line.receive_str()
@@ -114,8 +114,8 @@ async def test_only_a_signed_in_person_gets_in(site, dashboard, http):
     ):
         with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
             await refused
-    assert not await viewer.joins(page)
-    assert await lead.joins(page)
+    assert not await viewer.joins(page, own=await viewer.page())
+    assert await lead.joins(page, own=page)
 
     secrets = [link.partition("#")[2], printed.partition("=")[2], lead.cookie.partition("=")[2], lead.key]
     assert await lead.status("/sign-out", "POST", origin=url) == 204

@@ -80,7 +80,7 @@ async def another_port_gets_nothing_with_the_cookie(dashboard, page):
 
 async def a_new_tab_is_signed_in_until_another_signs_out(page):
     tab = await page.context.new_page()
-    await go(tab, "/plans")
+    await go(tab, "/plans/")
     await button(tab, "Sign out").click()
     for each in (tab, page):
         await expect(each.get_by_role("heading", name="Sign in")).to_be_visible()

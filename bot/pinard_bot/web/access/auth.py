@@ -108,6 +108,8 @@ class Auth:
         if path.startswith(sockets.PATH):
             # A polled connection goes to whoever names its id, so only WebSockets are served.
             return refused(403, "The dashboard needs a WebSocket. A proxy must pass those on.")
+        # For `/asks/`, FastAPI's own redirect would name the wrong scheme behind a TLS proxy.
+        request.scope["path"] = path.rstrip("/") or "/"
         if id_of(cookie_of(request.headers.get(KEY_HEADER, ""))) != sign_in.id:
             return self._without_key(request)
         if path == SIGN_OUT_PATH and request.method == "POST":

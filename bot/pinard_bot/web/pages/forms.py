@@ -1,21 +1,24 @@
 """The pages that are one form: a new session, and the command box."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
-from pinard_bot.model.cards import help_card
+from pinard_bot.model.vocabulary import EVERYDAY, TOPICS, usage
 from pinard_bot.web.pages.frame import Page
-from pinard_bot.web.pages.markup import card_html, draft, empty, field, h, session_path
+from pinard_bot.web.pages.markup import card_html, draft, empty, facts, field, h, session_path
 from pinard_bot.web.pages.regions import Region, Rows
 from pinard_core.model.cards import Card
 from pinard_core.model.record import Stored
-from pinard_core.model.roles import Directory
+from pinard_core.model.roles import Actor, Directory, Role
 from pinard_core.model.sessions import Session
+from pinard_core.verbs import Verb
 
 _MOST_ANSWERS = 50
 _MOST_RECENT = 100
+# The drafts that a start clears. The project stays for the next task.
+_CLEARED = ("draft spawn", "draft spawn agent", "draft spawn model", "draft spawn parcelle")
 
 
 async def spawn(page: Page) -> None:
@@ -30,7 +33,8 @@ async def spawn(page: Page) -> None:
             page.submitted.clear()
             path = json.dumps(session_path(record.id))
             # The page may be gone before the answer that would clear the draft.
-            page.client.run_javascript(f"sessionStorage.removeItem('draft spawn'); location.assign({path})")
+            forget = f"for (const key of {json.dumps(_CLEARED)}) sessionStorage.removeItem(key)"
+            page.client.run_javascript(f"{forget}; location.assign({path})")
 
     page.on_change(open_when_started)
 
@@ -86,7 +90,7 @@ def command(page: Page) -> None:
     kept = h("kept-draft.grow", line, key="command")
     Region("", h("form.prompt", kept, h("button.button.primary", "Run"), data_action="command"))
     rows = Rows(".stack", role="log")
-    Region("", card_html(help_card(page.view.directory.vignes).but(title="Commands")))
+    Region("", commands_html(page.visit.actor))
     answers: list[tuple[str, Markup]] = []
 
     def show(id: str, card: Card) -> None:
@@ -97,3 +101,17 @@ def command(page: Page) -> None:
         rows.show(dict(answers))
 
     page.show_answer = show
+
+
+def commands_html(actor: Actor) -> Markup:
+    """The commands that this person may give: the everyday ones explained, and the rest by topic."""
+
+    def allowed(verbs: Mapping[str, Verb]) -> list[str]:
+        return [name for name, verb in verbs.items() if actor.may(Role(verb.role))]
+
+    return h(
+        ".panel.commands",
+        facts({usage(name): EVERYDAY[name].meaning for name in allowed(EVERYDAY)}),
+        facts({topic: ", ".join(allowed(verbs)) for topic, verbs in TOPICS.items()}),
+        h("small", "Type help VERB or help TOPIC for more. Any unique part names a session."),
+    )

@@ -68,7 +68,7 @@ def freeze_banners(freezes: Iterable[Freeze], actor: Actor) -> Markup:
             h(
                 "p.grow",
                 h("strong", f"{freeze.vigne or 'All work'} is frozen."),
-                f" {freeze.by} froze it ",
+                f" By {freeze.by}, ",
                 moment(freeze.created_at),
             ),
             _thaw(freeze) if may_thaw else None,

@@ -21,7 +21,7 @@ def plan_html(plan: Plan, redact: Callable[[str], str]) -> Markup:
         h(".line", h("h3", redact(plan.title)), h("span.muted", f"{merged} of {count} merged")),
         h("progress", value=merged, max=count, aria_label="Merged tasks"),
         h("ol.runs", [_step(plan, step, headline(redact(step.task))) for step in plan.steps]),
-        h("footer", f"Started by {plan.started_by} ", moment(plan.created_at)),
+        h("footer", f"Started by {plan.started_by} · ", moment(plan.created_at)),
     )
 
 
@@ -33,7 +33,7 @@ def _step(plan: Plan, step: Step, title: str) -> Markup:
         h(
             "span.grow",
             h("a", title, href=session_path(step.session)) if step.session else title,
-            h("small", f" {step.name}"),
+            h("small", f" · {step.name}"),
         ),
         step.url and outside_link("On the forge", step.url),
         h("span.chip", step.vigne),

@@ -57,7 +57,12 @@ def schedule_html(state: ScheduleState, titles: Mapping[str, str], clean: Callab
 def _run(run: PastRun, titles: Mapping[str, str]) -> Markup:
     link = run.session and h("a", titles.get(run.session, "Its session"), href=session_path(run.session))
     reason = titled(run.reason.removeprefix(f"{run.session}: "), _names(run, titles))
-    return h("li", badge(*_OUTCOMES[run.outcome]), h("span.grow", link, " ", reason), moment(run.at))
+    return h(
+        "li",
+        badge(*_OUTCOMES[run.outcome]),
+        h("span.grow", link, reason and h("p.muted", reason)),
+        moment(run.at),
+    )
 
 
 def _names(run: PastRun, titles: Mapping[str, str]) -> dict[str, str]:

@@ -167,7 +167,8 @@
 
   // The keys are read from the page, so the list has those of the page that is open.
   function showKeys() {
-    const nameOf = (control) => control.ariaLabel ?? control.placeholder ?? control.firstChild.textContent;
+    const nameOf = (control) =>
+      control.matches("input, textarea") ? "Go to the text box" : (control.ariaLabel ?? control.firstChild.textContent);
     const keys = [...document.querySelectorAll("[data-key]")].map((each) => [each.dataset.key, nameOf(each)]);
     keys.push(["Ctrl+Enter", "Submit the form"], ["Esc", "Leave a box, or dismiss a toast"], ["?", "This list"]);
     const rows = keys.map(([key, name]) => element("li", {}, name, element("kbd", {}, key)));
