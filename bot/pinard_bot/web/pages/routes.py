@@ -15,11 +15,11 @@ from pinard_bot.web.pages import forms, lists
 from pinard_bot.web.pages.asks import asks_page
 from pinard_bot.web.pages.board import Board
 from pinard_bot.web.pages.frame import HEAD, Page
+from pinard_bot.web.pages.lanes import Filter
 from pinard_bot.web.pages.markup import empty, h, joined
 from pinard_bot.web.pages.regions import Region
 from pinard_bot.web.pages.session import SessionPage, tabs_of
 from pinard_bot.web.pages.submissions import open_dispatch
-from pinard_bot.web.pages.tiles import Filter
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import Redactor, secrets_in
 

@@ -127,7 +127,6 @@
     if (!form.dataset.action || button.hasAttribute("aria-busy")) return;
     pressed = button;
     if (lost) return sayOffline(LOST, NOT_SENT);
-    if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
     const fields = fieldsOf(form);
     const box = form.elements.text;
     // NiceGUI drops a larger message, and the connection with it.
