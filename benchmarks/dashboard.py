@@ -1,10 +1,11 @@
-"""`python -m benchmarks.dashboard`: with 200 sessions, from a change to the page, and memory."""
+"""`python -m benchmarks.dashboard`: with 200 sessions, how soon pages change and open, and memory."""
 
 import asyncio
 import os
 import sys
 import time
 from collections.abc import Awaitable
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -14,6 +15,8 @@ from benchmarks.figures import Figure, report
 from benchmarks.rig import MB, scratch_site, spare_is_warm
 from pinard_core.model.commands import Kill
 from pinard_core.model.roles import Speaker
+from pinard_core.model.sessions import Session
+from pinard_core.model.text import plural
 from tests.support.browser import Dashboard
 from tests.support.site import Site
 
@@ -21,6 +24,10 @@ T = TypeVar("T")
 SESSIONS = 200
 SAMPLES = 20
 APART_SECONDS = 0.1
+OPENINGS = 5
+MESSAGES = 100
+DIFF_LINES = 50_000
+DIFF_FILES = 2500
 
 # It leaves a promise of the time, in ms, at which the frame that first has such a tile has been drawn.
 _WATCH = """([selector, text]) => {
@@ -33,6 +40,10 @@ _WATCH = """([selector, text]) => {
     observer.observe(document.body, {subtree: true, childList: true, attributes: true, characterData: true});
   });
 }"""
+# The time, in ms, once a frame with such an element has been drawn.
+_DRAWN = """([selector, text]) =>
+  [...document.querySelectorAll(selector)].some((element) => element.textContent.includes(text))
+  && new Promise((resolve) => requestAnimationFrame(() => setTimeout(() => resolve(Date.now()))))"""
 
 
 async def timed(page: Page, selector: str, text: str, change: Awaitable[T]) -> tuple[T, float]:
@@ -43,13 +54,19 @@ async def timed(page: Page, selector: str, text: str, change: Awaitable[T]) -> t
     return result, await asyncio.wait_for(page.evaluate("window.shown"), 30) - began
 
 
-async def fill(site: Site) -> None:
-    """One session holds the only worker's slot, so the others stay queued."""
+async def fill(site: Site) -> Session:
+    """One session, which is returned, holds the only worker's slot, so the others stay queued."""
     await site.up(max_workers=1)
-    await site.session(await site.spawn(f"!wait {site.folder}/never"), state="working")
+    id = await site.spawn("Talk")
+    for number in range(1, MESSAGES + 1):
+        await site.send(id, f"Message {number}.")
+    await site.send(id, f"!wait {site.folder}/never")
+    await site.prompted("!wait")
+    working = await site.session(id, state="working")
     filler = Speaker(surface="cli", user="filler")
     for number in range(SESSIONS - 1):
         await site.spawn(f"Tidy up module {number} and add the tests that it lacks", speaker=filler)
+    return working
 
 
 async def changes(site: Site, page: Page) -> list[Figure]:
@@ -66,15 +83,49 @@ async def changes(site: Site, page: Page) -> list[Figure]:
     ]
 
 
+def commit(site: Site, session: Session, files: int, lines: int) -> str:
+    """A commit on the target that adds that many lines of Python, shared among that many files."""
+    workspace = Path(session.workspace)
+    site.git("reset", "-q", "--hard", session.target, cwd=workspace)
+    for number in range(files):
+        (file := workspace / f"package{number // 50:02}/module{number:04}.py").parent.mkdir(exist_ok=True)
+        file.write_text("".join(f'total_{n} = price("item {number}", {n})\n' for n in range(lines // files)))
+    site.git("add", "-A", cwd=workspace)
+    site.git("commit", "-qm", "Add prices", cwd=workspace)
+    return site.git("rev-parse", "HEAD", cwd=workspace)
+
+
+async def opening(page: Page, name: str, address: str, selector: str, text: str) -> Figure:
+    samples = []
+    for _ in range(OPENINGS):
+        await page.goto("about:blank")
+        await asyncio.sleep(APART_SECONDS)
+        began = time.time() * 1000
+        await page.goto(address, wait_until="commit")
+        drawn = await page.wait_for_function(_DRAWN, arg=[selector, text])
+        samples.append(await drawn.json_value() - began)
+    return Figure(name, "ms", samples, 1000)
+
+
+async def openings(site: Site, page: Page, session: Session) -> list[Figure]:
+    address, last = f"/sessions/{session.id}", f"echo: Message {MESSAGES}."
+    figures = [await opening(page, f"Open a session of {MESSAGES} turns", address, ".history", last)]
+    for files, lines in ((5, 200), (1, DIFF_LINES), (DIFF_FILES, DIFF_LINES)):
+        name = f"Open a diff of {lines:,} lines in {plural(files, 'file')}"
+        diff = f"{address}/diff?commit={commit(site, session, files, lines)}"
+        figures.append(await opening(page, name, diff, ".diff-line.plus", "total_0"))
+    return figures
+
+
 async def measure() -> list[Figure]:
     async with scratch_site() as site:
-        await fill(site)
+        working = await fill(site)
         await spare_is_warm(site)
         dashboard = Dashboard(site)
         try:
             page = await dashboard.open()
             await page.locator("[data-session]").nth(SESSIONS - 1).wait_for(state="attached")
-            figures = await changes(site, page)
+            figures = [*await changes(site, page), *await openings(site, page, working)]
             process = psutil.Process(dashboard.process.pid)
             resident = sum(p.memory_info().rss for p in [process, *process.children(recursive=True)])
             return [*figures, Figure("Memory: dashboard", "MB", [resident / MB], 150)]

@@ -14,10 +14,13 @@ from pinard_core.model.workspaces.diffs import (
     Diff,
     DiffPart,
     Line,
+    Place,
     changed_files,
     files_part,
+    lines_after,
     patch_lines,
     patch_part,
+    patches_part,
 )
 from pinard_core.sandbox.description import Sandbox
 from pinard_core.sandbox.environment import git_environment
@@ -25,6 +28,7 @@ from pinard_core.sandbox.environment import git_environment
 _COMPARE = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
 # A split index would leave a file in the repository, and a blank context line would lose its mark.
 _SETTINGS = ("core.splitIndex=false", "core.safecrlf=false", "diff.suppressBlankEmpty=false")
+_EVERY_LINE = "-U100000000"
 
 
 async def diff(
@@ -33,8 +37,8 @@ async def diff(
     workspace = Path(session.workspace)
     present = (workspace / ".git").exists()
     git = Git(workspace if present else vigne.path, git_environment(env), _SETTINGS, sandbox)
-    if present and sandbox and (pushed := await _pushed(git.at(vigne.path), session, part)):
-        # A confined agent can make its own repository show anything.
+    if present and (sandbox or part.since) and (pushed := await _pushed(git.at(vigne.path), session, part)):
+        # A confined agent can make its own repository show anything, and `since` may take a trial merge.
         git, part, present = git.at(vigne.path), part.but(head=pushed), False
     base, head = await _ends(git, session, part, present=present)
     if not head:
@@ -43,12 +47,19 @@ async def diff(
     files = await comparison.files()
     added, removed = sum(file.added for file in files), sum(file.removed for file in files)
     whole = Diff(base=base, head=head, file_count=len(files), added=added, removed=removed)
-    if not part.path:
-        return files_part(whole, files, part.start)
-    if not (file := next((file for file in files if file.path == part.path), None)):
-        raise UsageError(f"'{clip(part.path, 200)}' is not among the files that {session.id} has changed.")
-    patch = await comparison.patch(part.path)
-    return await asyncio.to_thread(patch_part, whole.but(files=(file,)), patch, part.start, comparison.redact)
+    by_path = {file.path: file for file in files}
+
+    async def patch_of(path: str) -> Diff:
+        if path not in by_path:
+            raise UsageError(f"'{clip(path, 200)}' is not among the files that {session.id} has changed.")
+        one, patch = whole.but(files=(by_path[path],)), await comparison.patch(path, whole=part.whole_file)
+        return await asyncio.to_thread(patch_part, one, patch, part.start, comparison.redact)
+
+    if part.places:
+        return whole.but(places=await comparison.follow(files, part.places))
+    if part.paths:
+        return patches_part(whole, await asyncio.gather(*map(patch_of, part.paths)))
+    return await patch_of(part.path) if part.path else files_part(whole, files, part.start, part.most_files)
 
 
 class Comparison:
@@ -69,9 +80,23 @@ class Comparison:
         self._real = {visible.path: file for visible, file in zip(shown, found, strict=True)}
         return shown
 
-    async def patch(self, path: str) -> str:
+    async def patch(self, path: str, *, whole: bool = False) -> str:
         """The patch of a file that `files` has listed. It is not yet redacted."""
-        return await self._git(*_COMPARE, "-p", *self._ends, "--", *_only(self._real[path]))
+        form = _EVERY_LINE if whole else "-p"
+        return await self._git(*_COMPARE, form, *self._ends, "--", *_only(self._real[path]))
+
+    async def follow(self, files: Sequence[ChangedFile], places: Sequence[Place]) -> tuple[Place | None, ...]:
+        """Where each line of the base is in the head, or None if it has changed."""
+        moved: dict[Place, Place | None] = {}
+        paths = {place.path for place in places}
+        for file in files:
+            if (path := file.renamed_from or file.path) in paths:
+                lines = [place.line for place in places if place.path == path]
+                after = await asyncio.to_thread(lines_after, await self.patch(file.path), lines)
+                for old, new in after.items():
+                    stays = new and not file.binary
+                    moved[Place(path=path, line=old)] = Place(path=file.path, line=new) if stays else None
+        return tuple(moved.get(place, place) for place in places)
 
     async def patches(
         self, files: Sequence[ChangedFile], most_files: int, most_lines: int
@@ -100,7 +125,7 @@ async def _pushed(git: Git, session: Session, part: DiffPart) -> str:
     at_rest = not (session.busy or work.uncommitted or work.push_error)
     if not (head := part.head or (work.head if at_rest else "")):
         return ""
-    for given in filter(None, (part.base, head)):
+    for given in filter(None, (part.base, part.since, head)):
         if await git.answer("rev-parse", "-q", "--verify", f"{given}^{{tree}}") is None:
             return ""
     return head
@@ -122,7 +147,7 @@ async def _ends(git: Git, session: Session, part: DiffPart, *, present: bool) ->
     """What to compare. No head: there is no work."""
     request = session.merge_request
     merged = request.seen.head if request and request.seen.state == "merged" else ""
-    for given in filter(None, (part.base, part.head or merged)):
+    for given in filter(None, (part.base, part.since, part.head or merged)):
         if await git.answer("rev-parse", "-q", "--verify", f"{given}^{{tree}}") is None:
             raise Refused(f"The repository of {session.id} has no commit {given[:12]}.")
     if commit := part.head or merged:
@@ -135,7 +160,22 @@ async def _ends(git: Git, session: Session, part: DiffPart, *, present: bool) ->
         head, commit = await git.commit_of(session.saved_ref), await git.commit_of(f"{session.saved_ref}^")
     else:
         head = commit = await git.commit_of(f"refs/heads/{session.local_branch}")
-    return (part.base or await _fork(git, session, commit, merged=bool(merged)), head) if head else ("", "")
+    if part.base or not head:
+        return part.base, head
+    fork = await _fork(git, session, commit, merged=bool(merged))
+    if not part.since:
+        return fork, head
+    earlier_fork = await _fork(git, session, part.since, merged=bool(merged))
+    if earlier_fork == fork:
+        return part.since, head
+    # The earlier work is put on the same base. Not in an agent's repository, whose merge drivers would run.
+    tree, conflicts = ("", []) if present else await git.replay(earlier_fork, part.since, fork)
+    if conflicts or not tree:
+        raise Refused(
+            f"The work has moved to a newer {session.target}, "
+            f"and {part.since[:8]} could not be put there to compare."
+        )
+    return tree, head
 
 
 async def _fork(git: Git, session: Session, commit: str, *, merged: bool) -> str:

@@ -6,7 +6,7 @@ from pinard_core.agent_side.tools import Finding
 from pinard_core.features.merges.model.flags import masked
 from pinard_core.features.reviews.model import MOST_RETURNS, Review
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.forge import Evidence
+from pinard_core.model.forge import Evidence, Note
 from pinard_core.model.text import clip, first_few, headline, plural, quoted
 from pinard_core.model.workspaces.diffs import ChangedFile, Line
 
@@ -36,6 +36,7 @@ def evidence(review: Review) -> Evidence:
         state=review.verdict,
         parts=(Part(label=_LABEL, text=masked("\n".join([summary(review), *listed]))),),
         options=options | ({"review": "Review again"} if review.verdict == "failed" else {}),
+        notes=tuple(_note(each, review.agent) for each in review.findings) if open_findings else (),
         warning="Serious findings" if review.serious else "",
         holds_card=review.stage == "returned",
         needs_click=review.verdict == "failed" or bool(review.unseen),
@@ -123,4 +124,18 @@ def _first_line(finding: Finding) -> str:
 
 
 def _whole(finding: Finding) -> str:
-    return _first_line(finding) + (f"\nFails with: {finding.input}" if finding.input else "")
+    return _first_line(finding) + _failing_input(finding)
+
+
+def _failing_input(finding: Finding) -> str:
+    return f"\nFails with: {finding.input}" if finding.input else ""
+
+
+def _note(finding: Finding, agent: str) -> Note:
+    return Note(
+        path=masked(finding.file),
+        line=finding.line,
+        label=f"{finding.severity.capitalize()} finding by {agent}",
+        text=masked(finding.problem + _failing_input(finding)),
+        tone="bad" if finding.severity == "serious" else "attention",
+    )

@@ -1,7 +1,8 @@
 """A session's changes, in parts that each fit a message on the bus."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -13,16 +14,25 @@ from pinard_core.model.record import Record
 from pinard_core.model.text import clip
 
 PART_FILES = 200
+MOST_PART_FILES = 1000
+PART_PATCHES = 20
+MOST_PLACES = 200
 PART_LINES = 1000
 # A part is JSON inside JSON, which spends up to seven bytes on a character.
 PART_CHARACTERS = 100_000
 LINE_CHARACTERS = 2000
 
 ObjectId = Annotated[str, Field(pattern="^([0-9a-f]{7,64})?$")]
+FilePath = Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")]
 Kind = Literal["added", "removed", "changed", "renamed"]
 
 _KINDS: dict[str, Kind] = {"A": "added", "D": "removed", "R": "renamed"}
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+
+
+class Place(Record):
+    path: FilePath
+    line: int = Field(ge=1)
 
 
 class DiffPart(Record):
@@ -31,10 +41,18 @@ class DiffPart(Record):
     # Empty: the merge base with the target, and the work as it is now.
     base: ObjectId = ""
     head: ObjectId = ""
+    # An earlier commit of the work: only what the work has changed since then, and not what its target has.
+    since: ObjectId = ""
     # Empty: the list of files.
-    path: str = Field(default="", max_length=4096, pattern=r"^[^\x00]*$")
+    path: FilePath = ""
+    # With every line of the file, and not only those near a change.
+    whole_file: bool = False
     # How many files, or lines of the patch, to pass over.
     start: int = Field(default=0, ge=0)
+    most_files: int = Field(default=PART_FILES, ge=1, le=MOST_PART_FILES)
+    # In place of the list: the first part of several files' patches, or what became of lines of `base`.
+    paths: tuple[FilePath, ...] = Field(default=(), max_length=PART_PATCHES)
+    places: tuple[Place, ...] = Field(default=(), max_length=MOST_PLACES)
 
 
 def part_for(typed: str) -> DiffPart:
@@ -83,6 +101,10 @@ class Diff(Record):
     line_count: int = 0
     # The `start` of the next part, if there is one.
     next: int | None = None
+    # For as many of `paths` as fit, and at least the first.
+    patches: tuple["Diff", ...] = ()
+    # Where each of `places` is in `head`. None: that line has changed, or is gone.
+    places: tuple[Place | None, ...] = ()
 
     @property
     def patch(self) -> str:
@@ -106,9 +128,9 @@ def changed_files(output: str) -> list[ChangedFile]:
     return counted
 
 
-def files_part(whole: Diff, files: Sequence[ChangedFile], start: int) -> Diff:
+def files_part(whole: Diff, files: Sequence[ChangedFile], start: int, most: int = PART_FILES) -> Diff:
     part, room = [], PART_CHARACTERS
-    for file in files[start : start + PART_FILES]:
+    for file in files[start : start + most]:
         if room <= 0:
             break
         part.append(file)
@@ -126,6 +148,32 @@ def patch_part(whole: Diff, patch: str, start: int, redact: Callable[[str], str]
             room -= len(part[-1].text)
     end = start + len(part)
     return whole.but(lines=tuple(part), line_count=count, next=end if end < count else None)
+
+
+def patches_part(whole: Diff, parts: Iterable[Diff]) -> Diff:
+    """As many of the files' first parts as fit in one answer."""
+    fitting: list[Diff] = []
+    characters = lines = 0
+    for part in parts:
+        characters += len(part.patch) + len(part.files[0].path) + len(part.files[0].renamed_from)
+        lines += len(part.lines)
+        if fitting and (characters > PART_CHARACTERS or lines > PART_LINES):
+            break
+        fitting.append(part)
+    return whole.but(patches=tuple(fitting))
+
+
+def lines_after(patch: str, lines: Iterable[int]) -> dict[int, int]:
+    """The number that each of those lines has after the patch, or 0 if the patch removes or rewrites it."""
+    shown = [(old, new) for _, old, new in _numbered(patch) if old]
+    kept = [(old, new) for old, new in shown if new]
+    exact, after = dict(shown), {}
+    for line in lines:
+        # A line that the patch does not show has moved as far as the last unchanged line above it.
+        above = bisect(kept, (line, 0))
+        old, new = kept[above - 1] if above else (0, 0)
+        after[line] = exact.get(line, line + new - old)
+    return after
 
 
 def patch_lines(patch: str, most: int, redact: Callable[[str], str]) -> list[Line]:

@@ -1,0 +1,1 @@
+"""The Diff tab, where a change is read, commented on and approved."""
