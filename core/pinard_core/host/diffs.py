@@ -37,8 +37,8 @@ async def diff(
     workspace = Path(session.workspace)
     present = (workspace / ".git").exists()
     git = Git(workspace if present else vigne.path, git_environment(env), _SETTINGS, sandbox)
-    if present and (sandbox or part.since) and (pushed := await _pushed(git.at(vigne.path), session, part)):
-        # A confined agent can make its own repository show anything, and `since` may take a trial merge.
+    if present and (sandbox or part.head) and (pushed := await _pushed(git.at(vigne.path), session, part)):
+        # A confined agent can make its own repository show anything, and a clone lacks others' commits.
         git, part, present = git.at(vigne.path), part.but(head=pushed), False
     base, head = await _ends(git, session, part, present=present)
     if not head:

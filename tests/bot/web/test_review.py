@@ -13,6 +13,8 @@ from pinard_bot.web.pages.review.shown import ask_about, changes_action, notes_o
 from pinard_core.agent_side.tools import Finding
 from pinard_core.features.merges.model.batches import MERGE_CARD, MergeCard
 from pinard_core.features.merges.model.flags import SECRET, flag
+from pinard_core.features.new_tests.model import verdict
+from pinard_core.features.new_tests.model.files import Split
 from pinard_core.features.reviews.model import Review
 from pinard_core.features.reviews.views import evidence
 from pinard_core.model.asks import Ask
@@ -105,6 +107,15 @@ def test_findings_and_flags_stand_at_the_lines_of_their_own_commit():
     assert notes[0].text == "Leaks [redacted]"
     assert notes_on(shown_for(session, {"commit": NEW}), session) == []
     assert evidence(review.but(dismissed=True)).notes == ()
+
+
+def test_the_verdict_on_new_tests_stands_at_their_files():
+    tests = ("test_a.py",)
+    trial = verdict.Trial(OLD, "main", NEW, Split(tests, (), ("a.py",), ()), tests, checked_here=True)
+    passed = verdict.next_step(trial, {verdict.Run.TESTS: verdict.Result(True)})
+    (note,) = verdict.beside_tests(passed, trial).notes
+    assert (note.path, note.tone) == ("test_a.py", "attention")
+    assert "pass without the change" in note.text
 
 
 def test_comments_close_the_merge_ask_or_else_are_a_message():

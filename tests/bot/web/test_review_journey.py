@@ -89,6 +89,7 @@ async def two_comments_outlast_a_reload(page):
     await page.reload()
     await expect(under(page, 5)).to_contain_text("Name this gross.")
     await expect(under(page, 9)).to_contain_text(f"Guard the empty list. {MARKUP}")
+    await expect(page.locator(".review-approve [data-confirm*='not been sent']")).to_be_visible()
 
 
 async def a_new_commit_is_announced_and_cannot_be_approved_unseen(page, first, second):

@@ -106,3 +106,10 @@ async def test_a_whole_file_has_the_lines_far_from_its_change(work):
     head = work.commit({"long.txt": "".join(LINES) + "more\n"})
     assert (await work.diff(head=head, path="long.txt")).line_count == 5
     assert (await work.diff(head=head, path="long.txt", whole_file=True)).line_count == 42
+
+
+async def test_a_commit_that_the_agents_clone_lacks_is_read_from_the_project(work, tmp_path):
+    work.repo.git("clone", "-q", "--no-local", ".", str(tmp_path / "clone"))
+    theirs = work.commit({"theirs.txt": "x\n"})
+    work.path = tmp_path / "clone"
+    assert [file.path for file in (await work.diff(head=theirs)).files] == ["theirs.txt"]

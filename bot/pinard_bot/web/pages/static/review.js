@@ -186,7 +186,11 @@
       // One whose file has left the diff stands above all the files.
       if (!place(box, file, row) && !box.isConnected) one("review-files").prepend(box);
     }
-    one("[data-request] .count").textContent = written().length || "";
+    const unsent = written().length;
+    one("[data-request] .count").textContent = unsent || "";
+    const approve = one(".review-approve form");
+    if (unsent) approve?.setAttribute("data-confirm", "Your comments have not been sent. This merges the change as it is.");
+    else approve?.removeAttribute("data-confirm");
     one(".review-drafts").replaceChildren(...written().map((comment) => make(
       "button",
       { type: "button", onclick: () => (toggleRequest(), showComment(comment)) },
@@ -325,10 +329,7 @@
     overall.value = stored("overall") ?? "";
     overall.oninput = () => store("overall", overall.value);
     form.onsubmit = () => void sendRequest(form);
-    one(".review-approve").addEventListener("submit", ({ target }) => {
-      if (written().length) target.dataset.confirm = "Your comments have not been sent. This merges the change as it is.";
-      else delete target.dataset.confirm;
-    });
+    watch(".review-approve", placeComments);
     watch(".review-news", followComments);
     addEventListener("storage", placeComments);
     followComments();
