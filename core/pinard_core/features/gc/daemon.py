@@ -91,6 +91,8 @@ class Collection:
 
     async def _forget(self, record: Stored) -> bool:
         """Remove a record. False if it has changed since it was read, as a restored session has."""
+        # A free lock does not yield, and thousands of records in a row would hold up every other duty.
+        await asyncio.sleep(0)
         # No command is served meanwhile, so none can bring it back half removed.
         async with self._daemon.commanding:
             if self._store.get(type(record), record.id) != record:

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterable, Set
 from datetime import datetime
 
+from pinard_core.config.fleet import Retention
 from pinard_core.model.record import Record
 from pinard_core.model.sessions import Session
 from pinard_core.model.workspaces.removal import EXPIRING
 
 COLLECT_SECONDS = 590
+# Between the runs that nobody asks for.
+EVERY_SECONDS = 24 * 3600
 # One round's answer must fit a message.
 MOST_SESSIONS = 1000
 
@@ -33,6 +36,12 @@ class Collected(Record):
     kept: dict[str, str] = {}
     # More sessions are due than one round takes.
     more: bool = False
+
+
+def unattended(retention: Retention) -> Retention:
+    """The ages for a run that nobody asked for. An only copy of files expires only at an age that was set."""
+    only_copies = {"ignored_files", "checkpoints"} - retention.model_fields_set
+    return retention.but(**dict.fromkeys(only_copies, "forever"))
 
 
 def names_in(texts: Iterable[str]) -> set[str]:

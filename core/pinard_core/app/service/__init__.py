@@ -1,0 +1,1 @@
+"""`pinard service`: having systemd or launchd run a server or a host."""
