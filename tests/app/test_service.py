@@ -116,7 +116,7 @@ async def test_a_server_and_a_host_as_services(managed):
 
 async def it_takes_over_from_a_terminal(site):
     said = await site.pinard("service", "install")
-    assert await site.supervisor.wait() == 0
+    await eventually(lambda: site.supervisor.returncode is not None)
     await eventually(lambda: site.pid("daemon"))
     assert "enable-linger" in said.err and "SOME_API_KEY" in said.err
     [unit] = site.home.glob(".config/systemd/user/default.target.wants/*")

@@ -8,6 +8,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.host.expiry import remove_old_logs
 from pinard_core.model.commands import Kill
 from pinard_core.model.events import TurnEnded
+from tests.support.site import eventually
 
 
 @pytest.mark.long
@@ -18,7 +19,8 @@ async def test_an_only_copy_expires_only_at_an_age_that_was_set(site):
     await site.event(id, TurnEnded)
     await site.command(Kill, session=id)
     await site.session(id, state="terminated")
-    [record] = site.root.glob(f".state/sessions/ended/{id}.json")
+    record = site.root / f".state/sessions/ended/{id}.json"
+    await eventually(lambda: record.exists() and not any(site.root.glob(".state/pending/*.json")))
     since = (await site.session(id)).since
     record.write_text((await site.session(id)).but(since=since.replace(since.year - 4)).model_dump_json())
     os.utime(record, (0, 0))
