@@ -4,12 +4,13 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
-from pinard_core.model.cards import Card, Priority
+from pinard_core.model.cards import Card, Part, Priority, Tone
 from pinard_core.model.messages import Attachment
 from pinard_core.model.record import Record, utc_now
 from pinard_core.model.sessions import Origin, Usage, Work
 
 EVENTS: dict[str, type["Event"]] = {}
+EXCERPT_CHARACTERS = 300
 
 
 class Event(Record):
@@ -49,6 +50,10 @@ class TurnStarted(TurnEvent):
     sender: str = ""
     # The start of the message, so that a thread can show what was sent from another surface.
     excerpt: str = ""
+    # The whole message, if the excerpt is not. The first release did not record it.
+    text: str = ""
+    # The names of its attachments.
+    files: tuple[str, ...] = ()
     # The message's `type`: None for a person's words.
     cause: str | None = None
 
@@ -89,6 +94,7 @@ class TurnEnded(TurnEvent):
 
     message: str = ""
     outcome: Literal["finished", "interrupted", "failed"] = "finished"
+    interrupted_by: str = ""
     error: str = ""
     # It failed because the conversation no longer fits the model's context.
     context_full: bool = False
@@ -190,9 +196,29 @@ class BtwReply(WorkerEvent):
 
     btw_id: str
     question: str = ""
+    # Who asked, and on which surface. The first release did not record them.
+    sender: str = ""
+    surface: str = ""
     response: str
     # If not, `response` says why there is no answer.
     ok: bool = True
+
+
+class Decided(Event):
+    """What was decided about the session, and by whom. It is for the history: no thread shows it."""
+
+    type = "decided"
+
+    # Such as "Denied by lead (web)."
+    outcome: str
+    tone: Tone = "neutral"
+    # The ask that this closed, if any, and its title.
+    ask: str = ""
+    title: str = ""
+    # The agent's request or question, and the answer to a question.
+    parts: tuple[Part, ...] = ()
+    # Where the turn that asked began.
+    origin: Origin | None = None
 
 
 class Told(Event):

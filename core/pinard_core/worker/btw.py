@@ -12,11 +12,12 @@ from pinard_core.model.errors import PinardError
 from pinard_core.model.events import BtwReply
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import Btw, Reply
-from pinard_core.model.text import clip
+from pinard_core.model.text import clip, without_conversation
 from pinard_core.worker.acp.agent import Agent, Aside
 from pinard_core.worker.acp.rpc import RpcError
 from pinard_core.worker.session import prompts
 from pinard_core.worker.session.context import Context
+from pinard_core.worker.session.outbox import fitted
 from pinard_core.worker.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,8 @@ log = logging.getLogger(__name__)
 AT_ONCE = 10
 # Less than the asker waits, so that they hear why.
 _SECONDS = 170
-_QUESTION_CHARACTERS = 2000
+# Of the chat that was quoted after a question.
+_QUOTED_CHARACTERS = 2000
 _REMEMBERED = 20
 
 
@@ -48,9 +50,10 @@ class SideQuestions:
             reply = await self._reply(btw.message, tidying)
             redact = self._context.redact
             reply = reply.but(text=clip(redact(reply.text), EVENT_CHARACTERS))
-            question = clip(redact(btw.message), _QUESTION_CHARACTERS)
+            asked = redact(btw.message)
+            question = fitted(clip(asked, len(without_conversation(asked)) + _QUOTED_CHARACTERS), reply.text)
             event = BtwReply(btw_id=id, question=question, response=reply.text, ok=reply.ok)
-            self._context.outbox.emit(event)
+            self._context.outbox.emit(event.but(sender=btw.sender, surface=btw.surface))
             settled.set_result(reply)
             deliver(reply)
 

@@ -10,7 +10,7 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.connection import Msg
 from pinard_core.bus.panes import meaning
 from pinard_core.model.errors import Refused
-from pinard_core.model.messages import Btw, Control, Reply
+from pinard_core.model.messages import Btw, Control, Interrupt, Reply
 from pinard_core.system.service import retry_forever
 from pinard_core.worker.btw import SideQuestions
 from pinard_core.worker.inbox import Inbox
@@ -100,9 +100,9 @@ class Channels:
         if self._closed:
             self._pane.note("Not sent: this worker has ended. Use `pinard send`.")
         elif action == "interrupt":
-            self._start(self._interrupt(self._show))
+            self._start(self._interrupt("pane", self._show))
         elif action == "btw":
-            self._start(self._side.answer(Btw(message=text, sender="pane"), self._show))
+            self._start(self._side.answer(Btw(message=text, sender="pane", surface="pane"), self._show))
         else:
             try:
                 self._inbox.type(line)
@@ -116,11 +116,13 @@ class Channels:
             self._reply(request, Reply(ok=False, text='A side question is JSON: {"message": "…"}.'))
 
     def _on_interrupt(self, request: Msg) -> None:
-        self._start(self._interrupt(partial(self._reply, request)))
+        # It stops the turn whatever its body is.
+        sender = (decode(Interrupt, request) or Interrupt()).sender
+        self._start(self._interrupt(sender, partial(self._reply, request)))
 
-    async def _interrupt(self, deliver: Callable[[Reply], None]) -> None:
+    async def _interrupt(self, sender: str, deliver: Callable[[Reply], None]) -> None:
         self._questions.release()
-        deliver(await self._turns.interrupt())
+        deliver(await self._turns.interrupt(sender))
 
     def _reply(self, request: Msg, reply: Reply) -> None:
         if request.reply:

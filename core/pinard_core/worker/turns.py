@@ -10,8 +10,10 @@ from pathlib import Path
 
 from pinard_core.bus.remote_worker import leave_to_push
 from pinard_core.git.runner import Git
+from pinard_core.model.chats import is_direct
 from pinard_core.model.errors import PinardError
 from pinard_core.model.events import (
+    EXCERPT_CHARACTERS,
     AgentNotice,
     Answer,
     FileShared,
@@ -23,7 +25,7 @@ from pinard_core.model.events import (
 from pinard_core.model.limits import EVENT_CHARACTERS, PLAN_CHARACTERS
 from pinard_core.model.messages import COMPACT, PUSH, REVERT, InboxMessage, Reply, handover_of
 from pinard_core.model.sessions import Usage
-from pinard_core.model.text import CONVERSATION, clip, headline
+from pinard_core.model.text import clip, headline, without_conversation
 from pinard_core.plugins.workspaces import gaps
 from pinard_core.system.processes import Process
 from pinard_core.system.service import first, forever
@@ -45,13 +47,13 @@ from pinard_core.worker.session import prompts
 from pinard_core.worker.session.attachments import blocks_of
 from pinard_core.worker.session.context import Context
 from pinard_core.worker.session.live import Live
+from pinard_core.worker.session.outbox import fitted
 from pinard_core.worker.sharing.links import without_links
 from pinard_core.worker.sharing.uploads import Uploads
 from pinard_core.worker.tool_processes import Tools
 
 log = logging.getLogger(__name__)
 
-_EXCERPT_CHARACTERS = 300
 _SUMMARY_CHARACTERS = 4000
 _JOB_CHARACTERS = 150
 JOBS_NAMED = 10
@@ -88,6 +90,7 @@ class _Turn:
         # Its answer is shown as its plan, and so not as an answer too.
         self.answer_is_plan = False
         self.interrupted = asyncio.Event()
+        self.interrupted_by = ""
         # What to tell whoever interrupts, once the agent and its tools have stopped.
         self.halted: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
 
@@ -206,12 +209,17 @@ class Turns:
 
     def begin(self, message: InboxMessage) -> None:
         """Start a turn for the message. Once this returns, the message is safe in the journal."""
-        request = message.message.partition(f"\n\n{CONVERSATION}")[0]
-        excerpt = clip(self._context.redact(request), _EXCERPT_CHARACTERS)
+        redact = self._context.redact
+        request = redact(without_conversation(message.message))
+        excerpt = clip(request, EXCERPT_CHARACTERS)
+        # No page shows a direct message to a conductor, and every laptop can read events.
+        direct = self._session.conducts and message.origin and is_direct(message.origin)
         started = TurnStarted(
             message=message.id,
             sender=message.sender,
             excerpt=excerpt,
+            text="" if direct or request == excerpt else fitted(request),
+            files=() if direct else tuple(redact(file.name) for file in message.attachments),
             cause=message.type,
             origin=message.origin,
         )
@@ -233,9 +241,10 @@ class Turns:
         self._outbox.emit(TurnStarted(message="", sender="agent", cause="background"))
         await self._play(self._enter(None), self._until_quiet)
 
-    async def interrupt(self) -> Reply:
+    async def interrupt(self, sender: str) -> Reply:
         if not (turn := self._turn):
             return Reply(text="Nothing was running.")
+        turn.interrupted_by = turn.interrupted_by or sender
         turn.interrupted.set()
         return await asyncio.shield(turn.halted)
 
@@ -311,7 +320,7 @@ class Turns:
         self._all_tools = self._all_tools or Tools(self._agent.process, self._agent.marker)
         self._confinement.turn_began()
         self._uploads.shared.clear()
-        self.live.turn = message.id if message else ""
+        self.live.begin(message.id if message else "")
         return self._turn
 
     async def _play(self, turn: _Turn, act: Callable[[_Turn], Awaitable[TurnEnded]]) -> None:
@@ -328,7 +337,7 @@ class Turns:
                     raise
                 ended = TurnEnded()
             if turn.interrupted.is_set() and not (turn.message and turn.message.type == PUSH):
-                ended = TurnEnded(outcome="interrupted")
+                ended = TurnEnded(outcome="interrupted", interrupted_by=turn.interrupted_by)
                 turn.halted.set_result(await self._stop_tools(turn))
             else:
                 await first(self._attach(turn), turn.interrupted.wait())

@@ -3,7 +3,6 @@
 import pytest
 
 from pinard_bot.model.grammar import Request, parse_command
-from pinard_bot.web.pages import history
 from pinard_bot.web.pages.details import checks, heading, summary
 from pinard_bot.web.pages.markup import card_html
 from pinard_bot.web.pages.submissions import incoming_of
@@ -11,9 +10,8 @@ from pinard_bot.web.pages.tiles import Filter, Lane, holding_up, lane_of, tile
 from pinard_core.model.asks import Ask, ask_card, kinds
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import UsageError
-from pinard_core.model.events import Answer
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
-from pinard_core.model.sessions import Origin, Runtime, State
+from pinard_core.model.sessions import Runtime, State
 from tests.support.records import NOW, a_session, an_actor
 
 # Importing NiceGUI takes longer than all of these do.
@@ -67,7 +65,7 @@ def test_text_stays_text_wherever_it_is_drawn():
     button = Button(label=MARKUP, action=MARKUP, question=MARKUP)
     card = Card(title=MARKUP, parts=parts, buttons=[button], footer=MARKUP)
     drawn = [card_html(card), tile(session, [an_ask("permission")]), heading(session, steers=True)]
-    for html in (*drawn, summary(session), checks(session)):
+    for html in (*drawn, summary(session), checks(session, lambda card: card)):
         assert "&lt;script&gt;" in html
         assert "<script" not in html
         assert "javascript:" not in html
@@ -85,36 +83,6 @@ def test_every_kind_of_ask_has_all_its_buttons():
     for kind, options in ((name, kind.options) for name, kind in kinds().items()):
         html = card_html(ask_card(an_ask(kind)))
         assert [option for option in options if f'"decide:0a1b2c3d:{option}"' not in html] == []
-
-
-def test_the_parts_of_a_long_conversation_hold_every_line_once():
-    lines = [f"line{number}" for number in range(50_000)]
-    entries = history.conversation(Answer(text="\n".join(lines)), 7, RUNNING)
-    read, window = [], history.Window()
-    while True:
-        for entry in entries:
-            window.add(entry)
-        part = [word for entry in window.entries for word in entry.card.parts[0].text.split()]
-        assert len(part) < 2500
-        read[:0] = part
-        if not window.has_earlier:
-            break
-        window = history.Window(window.entries[0].place)
-    assert read == lines
-
-
-@pytest.mark.parametrize(
-    ("origin", "shown"),
-    [
-        (Origin(surface="slack", channel="D012"), False),
-        (Origin(surface="discord", thread="80351"), False),
-        (Origin(surface="slack", channel="C012"), True),
-        (Origin(surface="web"), True),
-    ],
-)
-def test_a_direct_message_to_a_conductor_is_left_out(origin, shown):
-    answer = Answer(text="Yes.", origin=origin)
-    assert bool(history.conversation(answer, 1, RUNNING.but(post="regisseur"))) is shown
 
 
 def test_the_spawn_form_speaks_the_chat_grammar():

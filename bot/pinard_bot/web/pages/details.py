@@ -1,9 +1,12 @@
 """What a session's page says of its record, as HTML."""
 
+from collections.abc import Callable
+
 from markupsafe import Markup
 
 from pinard_bot.model.cards import session_card
 from pinard_bot.web.pages.markup import (
+    Child,
     badge,
     buttons_html,
     draft,
@@ -13,17 +16,21 @@ from pinard_bot.web.pages.markup import (
     joined,
     moment,
     outside_link,
+    part_html,
 )
 from pinard_bot.web.pages.tiles import name_of, news_of, status_badge
-from pinard_core.model.forge import Checks, Pipeline
+from pinard_core.model.cards import Card, Tone
+from pinard_core.model.forge import Checks, MergeRequest, Pipeline
 from pinard_core.model.sessions import Session
+from pinard_core.model.titles import titled
 
-_CHECKS = {
+_CHECKS: dict[Checks, tuple[str, Tone]] = {
     Checks.NONE: ("No checks", "neutral"),
     Checks.RUNNING: ("Running", "busy"),
     Checks.PASSED: ("Passed", "good"),
     Checks.FAILED: ("Failed", "bad"),
 }
+_STATES = {"open": ("Open", "busy"), "merged": ("Merged", "good"), "closed": ("Closed", "neutral")}
 _UNREPORTED = "Not reported"
 
 
@@ -34,14 +41,14 @@ def heading(session: Session, *, steers: bool) -> Markup:
         # The page has a tab for that.
         if not button.action.startswith("diff:")
     )
-    news = news_of(session)
+    news = titled(news_of(session), session.names)
     about = h(
         ".about",
-        h("h1", name_of(session)),
-        h(".line", status_badge(session), moment(session.since), h("code", session.id)),
-        news and h("p.text.muted", news),
+        h("h1", name_of(session), title=name_of(session)),
+        h(".line", status_badge(session), moment(session.since)),
+        data_busy=session.busy,
     )
-    return about + buttons_html(buttons if steers else ())
+    return about + buttons_html(buttons if steers else ()) + joined(news and h("p.news", news, tabindex=0))
 
 
 def summary(session: Session) -> Markup:
@@ -65,36 +72,56 @@ def summary(session: Session) -> Markup:
         "Cost": _UNREPORTED if usage.usd is None else f"${usage.usd:.2f}",
         "Tokens": _UNREPORTED if usage.tokens is None else f"{usage.tokens:,}",
     }
-    return joined((h(".panel", facts({**work})), h(".panel", facts({**cost}))))
+    return facts({**work}) + facts({**cost})
 
 
-def checks(session: Session) -> Markup:
+def checks(session: Session, clean: Callable[[Card], Card]) -> Markup:
+    """The merge request as Pinard last saw it: its verdicts, and then the evidence for its commit."""
     if not (request := session.merge_request):
         return empty("No merge request yet", "Pinard opens one when a turn ends with new commits.")
     seen = request.seen
-    rows = {
-        "Merge request": outside_link(f"#{seen.number} {seen.title}", seen.url),
-        "State": f"{seen.state.capitalize()}{', a draft' if seen.draft else ''}",
-        "Commit": h("code", seen.head[:12]),
-        "Checks": _pipeline(seen.pipeline),
-        "Failures in a row": str(request.failures or ""),
-        "Conflict": badge("With its target", "bad") if seen.conflict else None,
-        "Open discussions": str(seen.unresolved_discussions or ""),
-        "Approved on the forge": ", ".join(seen.approvers),
-        "Changes requested": ", ".join(seen.objectors),
-        "Approved in Pinard": request.approval and request.approval.by,
-        "The forge refused": request.refusal,
-        "After the merge": seen.target_pipeline and _pipeline(seen.target_pipeline),
-        "Tags": [_pipeline(pipeline) for pipeline in seen.tag_pipelines],
-        "Warning": "The forge did not answer, so this may be out of date." if request.stale else "",
-    }
-    return h(".panel", facts({**rows}))
+    state = badge("Draft", "neutral") if seen.draft and seen.state == "open" else badge(*_STATES[seen.state])
+    way = h("p", h("code", seen.head[:8]), " into ", h("code", seen.target or session.target))
+    top = h("header", h("h2", outside_link(f"#{seen.number} {seen.title}", seen.url)), h(".line", state, way))
+    evidence = clean(Card(parts=tuple(part for each in request.evidence_now.values() for part in each.parts)))
+    return joined(
+        (
+            h("section.verdicts", top, _verdicts(request)),
+            evidence.parts and h("section.verdicts", [h("", part_html(part)) for part in evidence.parts]),
+        )
+    )
+
+
+def _verdicts(request: MergeRequest) -> list[Markup]:
+    seen, after = request.seen, request.seen.target_pipeline
+    stale = "The forge did not answer, so this may be out of date." if request.stale else ""
+    failures = f"{request.failures} in a row" if request.failures > 1 else ""
+    rows: list[tuple[str, Tone, Child]] = [
+        ("Warning", "attention", stale),
+        ("Checks", _verdict(seen.pipeline)[1], _pipeline(seen.pipeline)),
+        ("Failures", "bad", failures),
+        ("Conflict", "bad", "With its target" if seen.conflict else ""),
+        *(("In the way", "attention", blocker) for blocker in seen.blockers),
+        ("Open discussions", "attention", str(seen.unresolved_discussions or "")),
+        ("Changes requested", "bad", ", ".join(seen.objectors)),
+        ("Approved on the forge", "good", ", ".join(seen.approvers)),
+        ("Approved in Pinard", "good", request.approval.by if request.approval else ""),
+        ("The forge refused", "bad", request.refusal),
+        *(("After the merge", _verdict(run)[1], _pipeline(run)) for run in filter(None, [after])),
+        *(("Tag", _verdict(run)[1], _pipeline(run)) for run in seen.tag_pipelines),
+    ]
+    return [
+        h(".verdict", h("strong", name), h("", said), data_tone=tone) for name, tone, said in rows if said
+    ]
+
+
+def _verdict(pipeline: Pipeline) -> tuple[str, Tone]:
+    return ("Not run", "attention") if pipeline.blocked else _CHECKS[pipeline.checks]
 
 
 def _pipeline(pipeline: Pipeline) -> Markup:
     link = outside_link(pipeline.name or "Pipeline", pipeline.url) if pipeline.url or pipeline.name else None
-    state = badge("Not run", "attention") if pipeline.blocked else badge(*_CHECKS[pipeline.checks])
-    return h("span.line", state, link)
+    return h("span.line", badge(*_verdict(pipeline)), link)
 
 
 def composer(session: Session) -> Markup:
@@ -106,7 +133,7 @@ def composer(session: Session) -> Markup:
         draft(send, rows=2, aria_label="Message", placeholder="Write to the agent", data_key="/"),
         h(
             ".buttons",
-            h("small.grow", "Send waits for the turn to end. BTW is answered at once, on the side."),
+            h("small.grow", "Send waits for the turn to end. BTW is answered at once."),
             h("button.button.quiet", "Interrupt", form="interrupt"),
             h("button.button", "BTW", data_action=f"btw:{session.id}"),
             h("button.button.primary", "Send"),

@@ -79,15 +79,17 @@ class _Terminal:
             self._status = ui.label("Connecting…").classes("pane-status").props("role=status")
             with ui.element("div").on("keydown.capture", js_handler=_REDIRECT):
                 self._screen = ui.xterm(_OPTIONS).classes("pane-screen")
-            with ui.element("div").classes("pane-prompt"), ui.element("kept-draft") as draft:
-                # Vue takes a plain `key` for itself.
-                draft.props["^key"] = f"terminal:{session.id}"
-                self._line = ui.element("textarea").on("keydown", self._typed, js_handler=_ENTER)
+            if visit.actor.may(Role.OPERATOR):
+                self._prompt()
+        ui.timer(0, self._start, once=True)
+
+    def _prompt(self) -> None:
+        with ui.element("div").classes("pane-prompt"), ui.element("kept-draft") as draft:
+            # Vue takes a plain `key` for itself.
+            draft.props["^key"] = f"terminal:{self._session.id}"
+            self._line = ui.element("textarea").on("keydown", self._typed, js_handler=_ENTER)
         self._line.props("rows=1 aria-label='Type into the terminal' autocapitalize=off enterkeyhint=send")
         self._line.props["placeholder"] = HINT
-        if not visit.actor.may(Role.OPERATOR):
-            self._line.props("disabled placeholder='To type here you need the operator role.'")
-        ui.timer(0, self._start, once=True)
 
     def _start(self) -> None:
         client = self._screen.client
@@ -107,9 +109,11 @@ class _Terminal:
                     self._show(item)
                 else:
                     self._status.text = absence(item)
+                    self._status.classes(remove="on")
 
     def _show(self, printed: Printed) -> None:
         self._status.text = "Live"
+        self._status.classes("on")
         if self._worker not in ("", printed.upto.worker):
             self._note("a new worker took over")
         if printed.skipped:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from string import ascii_letters, digits
 from typing import Literal
 
+from pinard_core.bus.turn_output import TurnOutput
 from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.messages import Output
 from pinard_core.model.text import first_few, headline, tail
@@ -29,12 +30,15 @@ def releasable(text: str, secrets: Iterable[str], *, flowing: bool) -> int:
 
 class Live:
     def __init__(self, context: Context) -> None:
-        self.turn = ""
         self._context = context
+        self._mirror = context.pane.mirror
         self._pending = ""
         self._flowing = False
         self._timer: asyncio.TimerHandle | None = None
         self._batches: asyncio.Queue[Output] = asyncio.Queue(_QUEUED_BATCHES)
+
+    def begin(self, turn: str) -> None:
+        self._mirror.turn_output = TurnOutput(turn=turn)
 
     def text(self, text: str) -> None:
         self._pending += text
@@ -76,6 +80,7 @@ class Live:
             self._queue("text", tail(text, EVENT_CHARACTERS))
 
     def _queue(self, kind: Literal["text", "tool", "plan"], text: str) -> None:
+        so_far = self._mirror.turn_output
+        self._mirror.turn_output = so_far.then(output := Output(kind=kind, text=text))
         if not self._batches.full():
-            launch = self._context.session.launch
-            self._batches.put_nowait(Output(kind=kind, text=text, turn=self.turn, launch=launch))
+            self._batches.put_nowait(output.but(turn=so_far.turn, launch=self._context.session.launch))

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import logging
 from functools import partial
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from pinard_core.bus.client import Bus
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.events import AgentNotice, TurnEvent, WorkerEvent
+from pinard_core.model.limits import KB
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import Redactor
 from pinard_core.system.service import retry_forever
@@ -18,6 +20,23 @@ log = logging.getLogger(__name__)
 
 _NO_ROOM = "The disk of this session's worker is full. Its messages and answers wait until there is room."
 _WORDS = ("text", "excerpt", "error", "summary", "deed", "detail", "question", "response")
+# Of the bus's 1 MB, what an event's long texts may take together.
+_TEXT_BYTES = 950 * KB
+# JSON spends that much on a control character.
+_MOST_BYTES_A_CHARACTER = 6
+
+
+def fitted(text: str, beside: str = "") -> str:
+    """The text, whole if it fits in one event beside that other text. Otherwise it says how much is cut."""
+    room = _TEXT_BYTES - _bytes_in_json(beside)
+    if _bytes_in_json(text) <= room:
+        return text
+    kept = room // _MOST_BYTES_A_CHARACTER
+    return f"{text[:kept]}\n… and {len(text) - kept:,} more characters, which are not shown"
+
+
+def _bytes_in_json(text: str) -> int:
+    return len(json.dumps(text, ensure_ascii=False).encode())
 
 
 class Outbox:

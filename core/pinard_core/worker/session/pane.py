@@ -10,6 +10,7 @@ from typing import NoReturn
 from pinard_core.bus.client import Bus, decode
 from pinard_core.bus.connection import Msg
 from pinard_core.bus.panes import HINT, QUIET_SECONDS, Place, Printed
+from pinard_core.bus.turn_output import REQUEST, TurnOutput
 from pinard_core.model.limits import KB
 from pinard_core.model.sessions import Address
 from pinard_core.model.text import Redactor, printable
@@ -20,6 +21,7 @@ _VIEWERS = 100
 
 class Mirror:
     def __init__(self) -> None:
+        self.turn_output = TurnOutput(turn="")
         self._recent = Printed(upto=Place(worker=secrets.token_hex(8)))
         self._more = asyncio.Event()
 
@@ -41,6 +43,9 @@ class Mirror:
             await forever()
 
     async def _answer(self, bus: Bus, request: Msg) -> None:
+        if request.data == REQUEST:
+            await bus.connection.announce(request.reply, self.turn_output.encode())
+            return
         place = decode(Place, request) or Place()
         if place == self._recent.upto:
             await finishes(self._more.wait(), QUIET_SECONDS)

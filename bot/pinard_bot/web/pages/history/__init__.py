@@ -1,0 +1,1 @@
+"""The conversation and timeline tabs of a session."""
