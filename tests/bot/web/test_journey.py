@@ -12,7 +12,7 @@ from tests.support.browser import connected
 
 pytestmark = pytest.mark.long
 
-MARKUP = "<img src=//elsewhere.invalid/a onerror=alert(1)>"
+MARKUP = "</title><img src=//elsewhere.invalid/a onerror=alert(1)>"
 
 
 async def follow(page, name):
@@ -88,7 +88,7 @@ async def no_control_is_offered(page, session):
     for tab, shown in (("terminal", ".pane-status.on"), ("conversation", "[data-voice=agent]")):
         await page.goto(f"/sessions/{session.id}/{tab}")
         await page.locator(shown).first.wait_for()
-        await expect(page.locator("main form, main .pane-prompt")).to_have_count(0)
+        await expect(page.locator("#content form, .pane-prompt")).to_have_count(0)
 
 
 async def two_thousand_messages_open_at_their_end(site, page, session):

@@ -62,7 +62,7 @@ def summary(session: Session) -> Markup:
         "Branch": session.branch and h("code", session.branch),
         "Target": session.target and h("code", session.target),
         "Issue": outside_link(f"#{session.issue or ''}", session.issue_url) if issue else None,
-        "Checks": request and _pipeline(request.seen.pipeline),
+        "Checks": request and badge(*_verdict(request.seen.pipeline)),
         "Agent": session.driver,
         "Started by": session.started_by,
         "Started": moment(session.created_at, clock=True),

@@ -14,6 +14,8 @@ from pinard_bot.web.pages.markup import h, joined, session_path
 from pinard_bot.web.pages.regions import Region, box
 from pinard_bot.web.pages.terminal_view import terminal_view
 from pinard_bot.web.pages.tiles import name_of
+from pinard_core.features.merges.model.batches import MERGE_CARD
+from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
@@ -41,10 +43,12 @@ class SessionPage:
                 if talks and not before:
                     self._conversation()
                 else:
-                    session_asks(page, session.id, folded=True)
+                    # The Diff tab has an Approve of its own, which is bound to the commit that it shows.
+                    left_out = MERGE_CARD if tab == "diff" else ""
+                    session_asks(page, session.id, lambda ask: ask.kind != left_out, folded=True)
                     self._tab(tab, before)
             if not wide:
-                self._summary = Region("aside.summary")
+                self._summary = Region("aside.session-facts")
         self._draw()
         page.on_change(self._changed)
 
@@ -52,9 +56,11 @@ class SessionPage:
         """The latest part. It is read at its end, so what the session waits for stands there."""
         page, session = self._page, self._session
         stream = Stream(page, session, conversation, None)
+        # Above the running turn, which a tall merge card would push out of sight.
+        session_asks(page, session.id, lambda ask: not _holds_up_a_turn(ask))
         running = RunningTurn(page, session)
-        session_asks(page, session.id)
         queued = QueuedMessages(page, session)
+        session_asks(page, session.id, _holds_up_a_turn)
         stream.listeners += (running.hear, queued.hear)
         if page.steers:
             Region(".composer", details.composer(session))
@@ -92,6 +98,10 @@ class SessionPage:
             self._summary.show(details.summary(session))
         if self._checks:
             self._checks.show(details.checks(session, page.clean))
+
+
+def _holds_up_a_turn(ask: Ask) -> bool:
+    return ask.policy.in_turn or ask.policy.is_question
 
 
 def _tabs(session: Session, current: str) -> Markup:

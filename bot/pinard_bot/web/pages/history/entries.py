@@ -179,7 +179,9 @@ def _step(event: events.Event) -> Entry | None:
         case events.QuestionAsked():
             return step("Asked a question", event.question, "attention")
         case events.Decided():
-            return step(event.outcome, event.title, event.tone)
+            return step(
+                event.outcome, ": ".join((event.title, *(p.text for p in event.parts[:1]))), event.tone
+            )
         case events.BtwReply():
             return step(f"Side question from {event.sender or 'someone'}", event.question)
         case events.AgentProgress() | events.AgentNotified():
