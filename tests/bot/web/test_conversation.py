@@ -3,8 +3,11 @@
 import pytest
 from playwright.async_api import expect
 
-from pinard_core.model.commands import Kill
+from pinard_core.features.sessions.model import Amend
+from pinard_core.features.sessions.queued import Queued, QueuedQuery
+from pinard_core.model.commands import LOCAL, Kill
 from tests.support.browser import connected
+from tests.support.site import SPEAKER
 
 pytestmark = pytest.mark.long
 
@@ -58,6 +61,12 @@ async def a_reload_keeps_the_turn_and_the_queue(site, page, id):
         await expect(queued.first).to_contain_text("Queued")
         await page.reload()
         await connected(page)
+
+    await site.send(id, "Sent in error")
+    await expect(queued).to_have_count(3)
+    waiting = await site.bus.query(LOCAL, QueuedQuery(speaker=SPEAKER, session=id), Queued)
+    await site.command(Amend, session=id, message=waiting.messages[-1].id, text=None)
+    await expect(queued).to_have_count(2)
 
     await page.get_by_role("button", name="Interrupt").click()
     await expect(said(page, "Interrupted by lead.", "note")).to_be_visible()

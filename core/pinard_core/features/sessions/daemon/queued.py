@@ -1,12 +1,6 @@
 """Answers which messages wait in a session's inbox, which no surface may read itself."""
 
-from functools import partial
-
-from nats.js.errors import NotFoundError
-
 from pinard_core.bus.client import decode, place_of
-from pinard_core.bus.connection import Connection, Msg
-from pinard_core.bus.subjects import Consumer
 from pinard_core.daemon.context import Daemon
 from pinard_core.features.sessions.queued import Queued, QueuedQuery, queued
 from pinard_core.model.messages import Control, InboxMessage
@@ -18,7 +12,7 @@ async def answer_queued(daemon: Daemon, query: QueuedQuery, actor: Actor) -> Que
     connection, names = daemon.bus.connection, daemon.bus.subjects
     unread = [
         message.but(id=message.id or f"inbox:{place_of(envelope)}")
-        for envelope in await _unread(connection, names.inbox(session.address))
+        for envelope in await connection.unread(names.inbox(session.address))
         if (message := decode(InboxMessage, envelope))
     ]
     if not unread:
@@ -30,16 +24,3 @@ async def answer_queued(daemon: Daemon, query: QueuedQuery, actor: Actor) -> Que
         if (control := decode(Control, envelope)) and control.rewording
     }
     return queued(session, unread, reworded, daemon.redact)
-
-
-async def _unread(connection: Connection, inbox: Consumer) -> list[Msg]:
-    try:
-        info = await connection.call(partial(connection.jetstream.consumer_info, inbox.stream, inbox.name))
-    except NotFoundError:
-        # An ended session has no consumer, and what it had read was deleted.
-        read_to = 0
-    else:
-        if not (info.num_pending or info.num_ack_pending):
-            return []
-        read_to = info.ack_floor.stream_seq if info.ack_floor else 0
-    return [each async for each in connection.read(inbox.stream, inbox.subject, read_to, follow=False)]
