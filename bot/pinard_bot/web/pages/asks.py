@@ -1,7 +1,8 @@
 """Lists of asks, in which a decided card stays in its place: the Asks page, and a session's own."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -15,6 +16,7 @@ from pinard_core.features.attention.model import Entry
 from pinard_core.model.asks import Ask, answer_in, ask_card
 from pinard_core.model.cards import Card
 from pinard_core.model.record import Stored
+from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 
 _DECIDED_STAYS_SECONDS = 120
@@ -87,12 +89,14 @@ class AskList:
         self._rows.show(rows | ({"": self._otherwise} if self._otherwise and not self._open else {}))
 
 
-def session_asks(page: Page, session: str, *, folded: bool = False) -> None:
+def session_asks(
+    page: Page, session: str, only: Callable[[Ask], bool] = lambda _: True, *, folded: bool = False
+) -> None:
     """Draw the session's asks here, and keep them current. Folded ones show their titles until opened."""
     cards = AskList(page, folded=folded)
 
     def show() -> None:
-        own = (ask for ask in page.view.live(Ask).values() if ask.session == session)
+        own = (ask for ask in page.view.live(Ask).values() if ask.session == session and only(ask))
         cards.show({ask.id: OpenCard(page.clean(ask_card(ask))) for ask in own})
 
     show()
@@ -110,7 +114,7 @@ def asks_page(page: Page) -> None:
         name = name_of(page.redacted(session)) if session else page.redact(ask.called)
         if (known := worded.get(ask.id)) and known[:2] == (entry, name):
             return known
-        return entry, name, OpenCard(page.clean(entry_card(entry, page.visit.actor)), _source(entry, name))
+        return entry, name, OpenCard(page.clean(_card(entry, page.visit.actor)), _source(entry, name))
 
     def show() -> None:
         nonlocal worded
@@ -120,6 +124,14 @@ def asks_page(page: Page) -> None:
     show()
     show_soon = batched(show)
     page.on_change(lambda record: show_soon() if isinstance(record, Ask | Session) else None)
+
+
+def _card(entry: Entry, actor: Actor) -> Card:
+    """The entry's card, less the session's name, which stands above it."""
+    entry = replace(entry, names={**entry.names, entry.ask.session: "this one"})
+    card = entry_card(entry, actor)
+    rest = card.footer.removeprefix(entry.why).removeprefix(f" · {entry.ask.called}")
+    return card.but(footer=entry.why.removesuffix(".") + rest)
 
 
 def _source(entry: Entry, name: str) -> Markup:
