@@ -232,6 +232,7 @@ _RUN = (
     _by_hand("down", "operate.running", "Stop Pinard and its workers."),
     _by_hand("logs", "operate.running", "Show the logs."),
     _by_hand("daemon", "operate.daemon", "Run Pinard in the background: start, stop, restart, status."),
+    _by_hand("service", "operate.service", "Have systemd or launchd run Pinard: install, uninstall."),
     _by_hand("backup", "operate.backup", "Save the whole vignoble to a file, or restore it from one."),
     _by_hand("gc", "operate.gc", "Remove old messages, logs, checkpoints and ended sessions."),
     _by_hand("host", "operate.host", "Run agents on another machine: invite, join, run, attach."),

@@ -14,6 +14,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from pinard_bot.outbound import chat_state
+from pinard_bot.web.inbox import Read
 from pinard_core.app.backup.archive import Manifest
 from pinard_core.bus import sign_in
 from pinard_core.bus.server.settings import Settings
@@ -34,6 +35,7 @@ KINDS = {
     **{f"note-{kind.table}": kind for kind in chat_state.Note.__subclasses__()},
     "note-notifier": Cursor,
     "note-sign-in": sign_in.Pass,
+    "note-read": Read,
     "pending": Entry,
     "audit-head": Head,
     "worker": local.Launched,

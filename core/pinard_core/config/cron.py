@@ -105,6 +105,13 @@ def check_cron(typed: str) -> str:
     return line
 
 
+def in_words(cron: str) -> str:
+    """A checked line as a phrase, such as "At 09:00 on Monday through Friday"."""
+    from cronsim import CronSim
+
+    return CronSim(_MACROS.get(cron, cron), datetime(2000, 1, 1, tzinfo=UTC)).explain()
+
+
 def check_zone(name: str) -> str:
     # Listing the zones reads hundreds of files, so it is kept for a name that is not exact.
     try:

@@ -19,6 +19,7 @@ _WORKSPACES = "pinard-workspaces"
 _CREDENTIAL_FILE = "pinard-credential.json"
 _ON_A_HOST = """This machine is a host, so run that on the server. Here:
 - `pinard host run` prints the host's log, and the agents that it finds.
+- `pinard service install --host` has systemd or launchd run it.
 - A worker's log is {0}/.state/workers/SESSION/worker.log.
 - To free space, delete the folders of ended sessions in {0}/.state/workers."""
 

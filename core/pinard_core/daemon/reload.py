@@ -3,12 +3,14 @@
 import asyncio
 import logging
 
+from pinard_core.config.schema import Config
 from pinard_core.config_files import last_good, parcelles
 from pinard_core.config_files.loader import Loaded, load_with_warnings
 from pinard_core.config_files.watching import Watch
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.model.errors import ConfigError
 from pinard_core.model.roles import Directory
+from pinard_core.plugins import registry
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +63,15 @@ def publish(daemon: Daemon) -> None:
     loaded, directory = parcelles.load(daemon.vignoble, daemon.config.vignes), daemon.config.directory()
     with daemon.store.change() as change:
         before = change.get(Directory, directory.id) or directory
-        change.save(directory.but(parcelles=loaded.profiles(before.parcelles)))
+        change.save(directory.but(parcelles=loaded.profiles(before.parcelles), agents=_agents(daemon.config)))
+
+
+def _agents(config: Config) -> dict[str, tuple[str, ...]]:
+    """Each agent's name, those of the configuration first, with the models that it names for them."""
+    pairs = [(name, settings.model) for name, settings in config.agents.items()]
+    pairs += [(vigne.agent, vigne.model) for vigne in config.vignes.values() if vigne.agent]
+    pairs += [(name, "") for name in registry.names("agent")]
+    return {name: tuple(sorted({model for of, model in pairs if of == name and model})) for name, _ in pairs}
 
 
 def _announce(daemon: Daemon) -> None:

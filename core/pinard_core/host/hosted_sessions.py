@@ -198,6 +198,11 @@ def saved_sessions(vignoble: Vignoble) -> dict[str, Hosted]:
     return {hosted.session.id: hosted for hosted in found if hosted}
 
 
+def hosted_ids(vignoble: Vignoble) -> set[str]:
+    """The sessions that have a record here, even a damaged one."""
+    return {file.stem for file in (vignoble.state / _RECORDS).glob("*.json")}
+
+
 def _read(file: Path) -> Hosted | None:
     try:
         return Hosted.model_validate_json(file.read_bytes())

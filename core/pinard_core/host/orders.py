@@ -106,3 +106,5 @@ class Briefing(Record):
     agents: dict[str, AgentSettings]
     # The part of `held` that is no longer that host's.
     fenced: dict[str, int]
+    # `retention.logs`.
+    keep_logs: str = "forever"

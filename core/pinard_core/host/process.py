@@ -12,6 +12,7 @@ from pinard_core.bus.connection import Msg
 from pinard_core.config.schema import AgentSettings
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host import orders
+from pinard_core.host.expiry import Expiry
 from pinard_core.host.hosted_sessions import HostedSessions
 from pinard_core.host.local import LocalHost, sole_host
 from pinard_core.host.membership import Membership
@@ -54,6 +55,7 @@ class HostProcess:
         self._bus = bus
         self._local = local
         self._sessions = sessions
+        self._expiry = Expiry(home)
         self._redact = Redactor(secrets_in(home.env))
         self._orders: dict[str, asyncio.Task[None]] = {}
         self._launches: dict[str, asyncio.Task[None]] = {}
@@ -68,7 +70,7 @@ class HostProcess:
                 with connection.on_reconnect(self._sessions.news.set):
                     await self._report_forever()
         finally:
-            await cancel(*self._orders.values(), *self._evictions.values())
+            await cancel(*self._orders.values(), *self._evictions.values(), *self._expiry.running)
 
     async def _report_forever(self) -> None:
         known: dict[str, AgentSettings] | None = None
@@ -77,6 +79,7 @@ class HostProcess:
         self._capacity = self._capacity.but(confines=not obstacle)
         while True:
             briefing = await retry_forever(self._report)
+            self._expiry.start_if_due(briefing.keep_logs)
             for id, moves in briefing.fenced.items():
                 if id not in self._evictions:
                     _track(self._evictions, id, asyncio.create_task(self._evict(id, moves)))

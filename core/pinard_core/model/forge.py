@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from pinard_core.model.approvals import Quorum, Rule, Rules
-from pinard_core.model.cards import Image, Part
+from pinard_core.model.cards import Image, Part, Tone
 from pinard_core.model.issues import Comment
 from pinard_core.model.record import Record
 
@@ -190,6 +190,8 @@ class Flag(Record):
 
     name: str
     where: str
+    # More of them than `where` has room for, each as a path or as "path:line".
+    places: tuple[str, ...] = ()
 
 
 class Leak(Record):
@@ -249,6 +251,17 @@ class OwedReply(Record):
     discussions: tuple[str, ...]
 
 
+class Note(Record):
+    """Something that is known about a file or a line, to be shown beside it."""
+
+    path: str
+    # In the new version. 0: the file as a whole.
+    line: int = 0
+    label: str
+    text: str = ""
+    tone: Tone = "neutral"
+
+
 class Evidence(Record):
     """What Pinard has found out about one commit, besides its checks."""
 
@@ -258,6 +271,7 @@ class Evidence(Record):
     # For the merge card: what it says, and the labels of the options that it adds.
     parts: tuple[Part, ...] = ()
     options: dict[str, str] = {}
+    notes: tuple[Note, ...] = ()
     # Nobody is asked to approve while this is set. Whoever sets it must clear it by a deadline.
     holds_card: bool = False
     # Only a click merges past it.

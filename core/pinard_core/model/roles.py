@@ -86,6 +86,8 @@ class Directory(Stored):
     # Those that have a file.
     parcelles: dict[str, Profile] = {}
     max_workers: int = 0
+    # The agents that a session can have, each with the models that the configuration names for it.
+    agents: dict[str, tuple[str, ...]] = {}
 
     def channel(self, surface: str, parcelle: str = "") -> str:
         """Where what did not start on that platform appears, or ""."""

@@ -29,9 +29,13 @@ def called(session: Session) -> str:
     return session.id if session.private else f"“{clip(session.title, _TITLE_CHARACTERS)}”"
 
 
+def ids_in(text: str) -> set[str]:
+    return {match["id"] for match in _ID.finditer(text) if match["id"]} if "--" in text else set()
+
+
 def names_in(text: str, find: Find, *, in_answer: bool = False) -> dict[str, str]:
     """Name the sessions in the text. An answer about one private session needs neither title nor id."""
-    ids = {match["id"] for match in _ID.finditer(text) if match["id"]} if "--" in text else set()
+    ids = ids_in(text)
     # A listing has the title beside the id already.
     found = [each for each in map(find, ids) if each and f"{each.id}: {each.title[:20]}" not in text]
     if in_answer and len(ids) == len(found) == 1 and found[0].private:

@@ -16,7 +16,7 @@ from pinard_core.config_files import last_good, schedules
 from pinard_core.config_files.watching import Watch
 from pinard_core.features.importing import daemon as go_import
 from pinard_core.model.errors import ConfigError, PinardError
-from pinard_core.supervisor import components, pids, restart_loop, stopping, watchdog
+from pinard_core.supervisor import components, gc, pids, restart_loop, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
 from pinard_core.supervisor.output import COMBINED, Log, Notices
 from pinard_core.supervisor.restart_loop import RestartLoop
@@ -86,6 +86,7 @@ async def supervised(
         await daemon.serving.wait()
         notices.serving = True
         notices.say(_greeting(vignoble, loops))
+        stack.push_async_callback(cancel, asyncio.create_task(gc.collect_forever(vignoble, notices.say)))
         yield notices
 
 

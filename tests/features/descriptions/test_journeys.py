@@ -124,9 +124,15 @@ async def test_the_card_shows_the_screenshots_of_its_commit(site, dashboard):
         path = f"/images/{image.file.id}"
         await visitor.fetch(LINK.search((await site.pinard("dashboard")).out)[0].removeprefix(visitor.url))
         assert path in await (await visitor.fetch("/asks")).text()
-        async with http.get(visitor.url + path, headers={"cookie": visitor.cookie}) as answer:
+        signed_in = {"cookie": visitor.cookie, "x-pinard-key": visitor.key}
+        async with http.get(visitor.url + path, headers=signed_in) as answer:
             assert (answer.content_type, await answer.read()) == ("image/png", b"\x89PNG two")
-        assert await Visitor(http, visitor.url).status(path) == 401
+        assert await Visitor(http, visitor.url).status(path, cookie=visitor.cookie) == 401
+        page = await dashboard.blank()
+        await page.goto(await dashboard.link())
+        await page.goto(f"{visitor.url}/asks")
+        await page.locator(".screenshot img[src^='blob:']").first.wait_for(state="attached")
+        assert dashboard.errors == []
 
         slack.fail("chat.postMessage", error="invalid_blocks", match="slack_file", times=9)
         await site.send(id, f"!commit a.txt refused\n{shoot('four')}")

@@ -6,7 +6,7 @@ import pytest
 
 from pinard_bot.model.intent import Known, parse_mention, parse_reply
 from pinard_bot.model.privacy import visible_asks
-from pinard_bot.web.pages.tiles import holding_up
+from pinard_bot.web.pages.lanes import holding_up
 from pinard_core.agent_side.conductor_tools import tools_for
 from pinard_core.features.history.views import explain
 from pinard_core.features.lessons.model import Lesson, Remember, checked, pick_lesson, scope

@@ -159,9 +159,8 @@ def part_html(part: Part) -> Markup:
 
 def _image(image: Image) -> Markup:
     path = f"/images/{image.file.id}"
-    return h(
-        "a.screenshot", h("img", src=path, alt=image.caption or image.file.name), href=path, target="_blank"
-    )
+    link = h("a.screenshot", h("img", alt=image.caption or image.file.name), target="_blank")
+    return h("private-image", link, path=path)
 
 
 def _body(part: Part) -> Markup:

@@ -13,7 +13,7 @@ from pinard_core.client.records import saved_records
 from pinard_core.config.fleet import kept_for
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files.loader import load
-from pinard_core.features.gc.model import COLLECT_SECONDS, Collect, Collected
+from pinard_core.features.gc.model import COLLECT_SECONDS, Collect, Collected, unattended
 from pinard_core.host.gc import Cleanup
 from pinard_core.model.errors import Unavailable
 from pinard_core.model.record import utc_now
@@ -39,25 +39,30 @@ class Report(Collected):
 @click.option(
     "--discard-work", is_flag=True, help="Also remove old sessions' saved work and unread messages."
 )
+@click.option("--automatic", is_flag=True, hidden=True)
 @json_option
 @with_vignoble
-def gc(vignoble: Vignoble, dry_run: bool, discard_work: bool, as_json: bool) -> None:
+def gc(vignoble: Vignoble, dry_run: bool, discard_work: bool, automatic: bool, as_json: bool) -> None:
     """Remove messages, logs, checkpoints, saved ignored files and ended sessions past their `retention`."""
-    report = asyncio.run(_collect(vignoble, dry_run, discard_work))
-    if as_json:
+    report = asyncio.run(_collect(vignoble, dry_run, discard_work, automatic))
+    if automatic:
+        if what := _counted(report):
+            say(f"Removed {what}.")
+    elif as_json:
         say_json(report.model_dump(mode="json"))
     else:
         say(_in_words(report))
 
 
-async def _collect(vignoble: Vignoble, dry_run: bool, discard_work: bool) -> Report:
+async def _collect(vignoble: Vignoble, dry_run: bool, discard_work: bool, automatic: bool) -> Report:
     config, now = load(vignoble), utc_now()
-    before = {what: now - kept_for(age) for what, age in config.retention}
+    retention = unattended(config.retention) if automatic else config.retention
+    before = {what: now - kept_for(age) for what, age in retention}
     here = Cleanup(vignoble, config.vignes, dry_run=dry_run)
     ended = saved_records(vignoble, Session, ended=True)
     old = (session for session in ended if session.since < before["sessions"])
     request = Collect(
-        by=speaker().user,
+        by="pinard" if automatic else speaker().user,
         dry_run=dry_run,
         discard_work=discard_work,
         streams_before=before["streams"],
@@ -90,7 +95,7 @@ async def _ask(vignoble: Vignoble, request: Collect) -> Collected:
     return Collected.model_validate_json(answer)
 
 
-def _in_words(report: Report) -> str:
+def _counted(report: Report) -> str:
     counts = {
         "ended session": len(report.sessions),
         "other record": sum(report.records.values()),
@@ -101,7 +106,11 @@ def _in_words(report: Report) -> str:
         "saved ref": len(report.refs),
         "prepared workspace": len(report.prepared),
     }
-    what = ", ".join(plural(count, name) for name, count in counts.items() if count) or "nothing"
+    return ", ".join(plural(count, name) for name, count in counts.items() if count)
+
+
+def _in_words(report: Report) -> str:
+    what = _counted(report) or "nothing"
     lines = [f"{'Would remove' if report.dry_run else 'Removed'} {what}."]
     lines += [f"{id} stays: {reason}." for id, reason in list(report.kept.items())[:_KEPT_SHOWN]]
     if len(report.kept) > _KEPT_SHOWN:

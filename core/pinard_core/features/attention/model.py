@@ -204,8 +204,8 @@ def _held_by(ask: Ask, sessions: Mapping[str, Session]) -> list[str]:
     """The sessions that wait for the ask: those that it names, and those with its kind's hold."""
     if not ask.policy.holds_up:
         return []
-    named = {ask.session, *ask.details.sessions}
-    return [id for id, session in sessions.items() if id in named or ask.policy.hold in session.holds]
+    named, hold = {ask.session, *ask.details.sessions}, ask.policy.hold
+    return [id for id, session in sessions.items() if id in named or hold in session.holds]
 
 
 def _reached(starts: Iterable[str], followers: Mapping[str, list[str]]) -> set[str]:

@@ -82,7 +82,7 @@ class NewTests:
             while isinstance(step := verdict.next_step(trial, results), Run):
                 make = partial(test, step)
                 results[step] = await (self._base_result(base_key, make) if step is Run.NOTHING else make())
-        return step
+        return verdict.beside_tests(step, trial)
 
     async def _read(self, session: Session, commit: str) -> Difference:
         """Read what the commit would land. A forge that is away for a moment is asked again."""

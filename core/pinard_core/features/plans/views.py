@@ -52,11 +52,11 @@ def plan_card(plan: Plan) -> Card:
 def _progress(plan: Plan, step: Step) -> Part:
     facts = " · ".join(filter(None, (step.session, step.url)))
     return Part(
-        label=f"{_label(step)}: {_status_words(plan, step)}", text=f"{headline(step.task)}\n{facts}".strip()
+        label=f"{_label(step)}: {status_words(plan, step)}", text=f"{headline(step.task)}\n{facts}".strip()
     )
 
 
-def _status_words(plan: Plan, step: Step) -> str:
+def status_words(plan: Plan, step: Step) -> str:
     if step.merged:
         return "merged"
     awaited = [other.name for other in plan.steps if other.name in step.after and not other.merged]

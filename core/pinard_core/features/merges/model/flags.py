@@ -12,6 +12,7 @@ SECRET = "Likely secret"
 UNREAD = "Could not look"
 
 _PLACES_SHOWN = 5
+_PLACES_KEPT = 50
 _BY_PATH = {
     "CI": ".github/workflows .github/actions .gitea/workflows .forgejo/workflows *.gitlab-ci.yml .gitlab/ci "
     ".circleci .buildkite .woodpecker* .drone.yml .travis.yml Jenkinsfile* azure-pipelines*.yml "
@@ -69,7 +70,8 @@ def flags(
 def flag(name: str, places: Sequence[str]) -> Flag:
     shown = ", ".join(clip(masked(place), 120) for place in places[:_PLACES_SHOWN])
     more = len(places) - _PLACES_SHOWN
-    return Flag(name=name, where=f"{shown} and {more} more" if more > 0 else shown)
+    kept = tuple(masked(place) for place in places[:_PLACES_KEPT])
+    return Flag(name=name, where=f"{shown} and {more} more" if more > 0 else shown, places=kept)
 
 
 def harmless(patches: Mapping[str, Sequence[Line]]) -> str:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from pinard_core.features.merges.model.flags import masked
 from pinard_core.features.new_tests.model.files import Split
 from pinard_core.model.cards import Part
-from pinard_core.model.forge import Evidence
+from pinard_core.model.forge import Evidence, Note
 from pinard_core.model.text import clip, first_few, printable
 
 RUNNING, NONE, UNKNOWN = "running", "none", "unknown"
 FAIL, PASS = "fail_without_change", "pass_without_change"
 
+_FILES_NOTED = 20
 _FILES_SHOWN = 3
 # How Python, JavaScript, TypeScript, Go, Rust, Java and Ruby say that a module or a name is not there.
 _MISSING = re.compile(
@@ -95,6 +96,15 @@ def next_step(trial: Trial, results: Mapping[Run, Result]) -> Run | Evidence:
         if not whole.passed:
             return unknown(trial.commit, "On Pinard's machine, the tests fail with the change too.")
     return _said(trial.commit, FAIL, f"The tests fail without the change {where}.{_caveat(first.output)}")
+
+
+def beside_tests(evidence: Evidence, trial: Trial) -> Evidence:
+    """The verdict, with a note of it for each of the first test files."""
+    part = evidence.parts[0]
+    note = Note(
+        path="", label=part.label, text=part.text, tone="attention" if "⚠" in part.text else "neutral"
+    )
+    return evidence.but(notes=tuple(note.but(path=masked(path)) for path in trial.written[:_FILES_NOTED]))
 
 
 def running(trial: Trial) -> Evidence:

@@ -84,6 +84,7 @@ class HostHeartbeats:
             agents={
                 name: AgentSettings(command=agent.command) for name, agent in daemon.config.agents.items()
             },
+            keep_logs=daemon.config.retention.logs,
             fenced={id: times for id, times in report.held.items() if not self._holds(host, id, times)},
         )
 
