@@ -6,7 +6,7 @@ from pinard_bot.model.grammar import Request, parse_command
 from pinard_bot.web.pages.details import checks, heading, summary
 from pinard_bot.web.pages.markup import card_html
 from pinard_bot.web.pages.submissions import incoming_of
-from pinard_bot.web.pages.tiles import Filter, Lane, holding_up, lane_of, tile
+from pinard_bot.web.pages.tiles import asked_html, tile
 from pinard_core.model.asks import Ask, ask_card, kinds
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import UsageError
@@ -30,41 +30,14 @@ def an_ask(kind):
     return Ask(id="0a1b2c3d", kind=kind, session=RUNNING.id, title=MARKUP, created_at=NOW)
 
 
-@pytest.mark.parametrize(
-    ("session", "asked", "lane"),
-    [
-        (a_session(), False, Lane.WORKING),
-        (RUNNING, False, Lane.WORKING),
-        (RUNNING.but(state=State.IDLE), False, Lane.PERSON),
-        (RUNNING.but(state=State.STUCK), False, Lane.PERSON),
-        (in_review(Checks.RUNNING), False, Lane.REVIEW),
-        (in_review(Checks.PASSED), True, Lane.PERSON),
-        (in_review(Checks.PASSED, state="merged"), False, Lane.DONE),
-        (RUNNING.but(state=State.TERMINATED, reason="killed"), True, Lane.DONE),
-    ],
-)
-def test_a_session_stands_by_what_it_needs(session, asked, lane):
-    assert lane_of(session, asked=asked) is lane
-
-
-def test_an_ask_that_is_only_news_holds_nothing_up():
-    asks = [an_ask("schedule_spawned"), an_ask("permission")]
-    assert holding_up(RUNNING.id, asks) == asks[1:]
-
-
-def test_a_filter_wants_every_word_in_any_case():
-    assert Filter(" REDIRECT  login ", project="api").admits(RUNNING)
-    assert not Filter("login logout").admits(RUNNING)
-    assert not Filter(parcelle="billing").admits(RUNNING)
-
-
 def test_text_stays_text_wherever_it_is_drawn():
     session = in_review(Checks.FAILED, title=MARKUP, url="javascript:alert(1)")
     session = session.but(task=MARKUP, branch=MARKUP, detail=MARKUP, agent=MARKUP)
     parts = [Part(style=style, label=MARKUP, text=MARKUP) for style in ("text", "markdown", "code", "diff")]
     button = Button(label=MARKUP, action=MARKUP, question=MARKUP)
     card = Card(title=MARKUP, parts=parts, buttons=[button], footer=MARKUP)
-    drawn = [card_html(card), tile(session, [an_ask("permission")]), heading(session, steers=True)]
+    asked = asked_html(an_ask("permission"), card, "/")
+    drawn = [card_html(card), tile(session, asked), heading(session, steers=True)]
     for html in (*drawn, summary(session), checks(session, lambda card: card)):
         assert "&lt;script&gt;" in html
         assert "<script" not in html
