@@ -308,6 +308,19 @@ class Connection:
             return 0
         return (info.num_pending or 0) + (info.num_ack_pending or 0)
 
+    async def unread(self, consumer: Consumer) -> list[Msg]:
+        """The messages that the consumer has yet to acknowledge, which stay there for it."""
+        try:
+            info = await self.call(lambda: self.jetstream.consumer_info(consumer.stream, consumer.name))
+        except NotFoundError:
+            # What a closed mailbox had read was deleted.
+            read_to = 0
+        else:
+            if not (info.num_pending or info.num_ack_pending):
+                return []
+            read_to = info.ack_floor.stream_seq if info.ack_floor else 0
+        return [each async for each in self.read(consumer.stream, consumer.subject, read_to, follow=False)]
+
     async def acknowledge(self, message: Msg) -> None:
         # If this is lost the message comes again, and its reader drops the repeat.
         with contextlib.suppress(Unavailable):

@@ -66,6 +66,7 @@ class Steering:
                 raise UsageError("What is the question? Type it after btw.")
             check_message(question)
             request = Btw(message=question, btw_id=btw_id(id), sender=self._actor.name)
+            request = request.but(surface=self._actor.speaker.surface)
             try:
                 return await self._request(session, "btw", request, _BTW_SECONDS)
             except NobodyThere:

@@ -93,6 +93,7 @@ class Btw(Record):
     message: str
     btw_id: str = ""
     sender: Sender = "pinard"
+    surface: str = ""
 
 
 class Interrupt(Record):

@@ -76,6 +76,11 @@ class Redactor:
         return self._pattern.sub("[redacted]", text)
 
 
+def without_conversation(message: str) -> str:
+    """A request's own words, without the chat that is quoted after them."""
+    return message.partition(f"\n\n{CONVERSATION}")[0]
+
+
 def with_conversation_of(message: str, request: str) -> str:
     """The new words of a request, followed by the conversation that the message had."""
     return "\n\n".join(filter(None, (request, "".join(message.partition(CONVERSATION)[1:]))))

@@ -1,5 +1,6 @@
 """A change to the records, together with all that must be published because of it."""
 
+import contextlib
 from datetime import datetime
 from functools import partial
 from typing import Protocol, TypeVar
@@ -15,6 +16,7 @@ from pinard_core.model.notifications import Notification
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
 from pinard_core.model.titles import names_in, own_words, titled, titled_card
+from pinard_core.store.decisions import decided
 
 S = TypeVar("S", bound=Stored)
 
@@ -75,8 +77,16 @@ class Change:
             words = record.own_words if isinstance(record, Ask) else " ".join(record.holds.values())
             if (names := self.names_in(words)) != record.names:
                 record = record.but(names=names)
-        if record != self.get(type(record), record.id):
+        if record != (before := self.get(type(record), record.id)):
             self.records[record.table, record.id] = record
+            if isinstance(record, Ask) and record.ended and before and not before.ended:
+                self._note_decision(record)
+
+    def _note_decision(self, ask: Ask) -> None:
+        # A session's damaged file must not keep its ask open.
+        with contextlib.suppress(PinardError):
+            if (event := decided(ask)) and (session := self.get(Session, ask.session)):
+                self.emit(session, event)
 
     def emit(self, session: Session, event: Event) -> None:
         if isinstance(event, Told) and event.card:

@@ -33,14 +33,8 @@ async def test_an_operator_types_and_a_viewer_reads_a_large_diff(site, dashboard
     await page.close()
 
     page = await dashboard.open(f"/sessions/{id}/terminal", person="guest", width=390, dark=True)
-    prompt = page.get_by_label("Type into the terminal")
-    await expect(prompt).to_be_disabled()
-    await prompt.evaluate("field => field.disabled = false")
-    await prompt.fill("from a viewer")
-    await prompt.press("Enter")
-    await eventually(lambda: any((e["who"], e["refused"]) == ("guest", True) for e in site.audit()))
-    await expect(prompt).to_have_value("from a viewer")
-    assert not any("from a viewer" in text for text in site.prompts)
+    await expect(page.locator(".pane-status")).to_be_visible()
+    await expect(page.get_by_label("Type into the terminal")).to_have_count(0)
     await page.screenshot(path=tmp_path / "terminal-phone.png")
 
     (workspace / "README.md").write_text("# <img src=x onerror=alert(1)> and a line too long for a phone\n")
@@ -59,6 +53,6 @@ async def test_an_operator_types_and_a_viewer_reads_a_large_diff(site, dashboard
     await site.pinard("open", id[-6:])
     await page.goto((tmp_path / "opened").read_text().strip(), wait_until="commit")
     await expect(page.locator(".pane-status")).to_contain_text("parked")
-    await expect(prompt).to_be_enabled()
+    await expect(page.get_by_label("Type into the terminal")).to_be_enabled()
     assert ("turn_finished", id) in [(alert.event, alert.session) async for alert, _ in site.bus.alerts()]
     assert not dashboard.errors

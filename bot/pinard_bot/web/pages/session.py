@@ -5,13 +5,13 @@ from nicegui import ui
 
 from pinard_bot.web.pages import details
 from pinard_bot.web.pages.asks import session_asks
-from pinard_bot.web.pages.diff_view import diff_view
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.history.entries import Place, conversation, timeline
 from pinard_bot.web.pages.history.pending import QueuedMessages, RunningTurn
 from pinard_bot.web.pages.history.stream import Stream
 from pinard_bot.web.pages.markup import h, joined, session_path
 from pinard_bot.web.pages.regions import Region, box
+from pinard_bot.web.pages.review.tab import ReviewTab
 from pinard_bot.web.pages.terminal_view import terminal_view
 from pinard_bot.web.pages.tiles import name_of
 from pinard_core.features.merges.model.batches import MERGE_CARD
@@ -80,7 +80,7 @@ class SessionPage:
             case "timeline":
                 Stream(page, session, timeline, before)
             case "diff":
-                diff_view(page.visit, session)
+                ReviewTab(page, session)
             case "checks":
                 self._checks = Region(".stack")
             case "terminal":

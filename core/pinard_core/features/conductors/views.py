@@ -49,6 +49,8 @@ def event_line(event: events.Event) -> str:
     match event:
         case events.Receipt() | events.AgentIdle() | events.PermissionClosed() | events.Notice():
             return ""
+        case events.Decided():
+            return ""
         case events.Answer() | events.AgentProgress() | events.AgentNotified() | events.AgentNotice():
             words = event.text
         case events.TurnStarted(cause=str(cause)):

@@ -9,7 +9,9 @@ from pinard_core.bus.client import decode, place_of
 from pinard_core.bus.connection import Msg
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import changes_to
+from pinard_core.features.sessions.daemon.queued import answer_queued
 from pinard_core.features.sessions.model import Amend, Unfinished, check_author, resumption, still_owing
+from pinard_core.features.sessions.queued import QueuedQuery
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Result
 from pinard_core.model.events import TurnEnded
@@ -92,4 +94,4 @@ async def _send_forever(daemon: Daemon) -> None:
         await woken(changed, None)
 
 
-DUTY = Duty(_send_forever, verbs={Amend.verb: amend})
+DUTY = Duty(_send_forever, verbs={Amend.verb: amend}, queries={QueuedQuery.verb: answer_queued})

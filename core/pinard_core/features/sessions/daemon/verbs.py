@@ -9,6 +9,7 @@ from pinard_core.features.sessions.model import Compact
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.commands import Commit, Kill, Restore, Result, Wake
 from pinard_core.model.errors import Refused
+from pinard_core.model.events import Decided
 from pinard_core.model.lifecycle import Trigger, allows
 from pinard_core.model.messages import COMPACT, InboxMessage
 from pinard_core.model.roles import Actor
@@ -25,6 +26,7 @@ async def kill(daemon: Daemon, change: Change, command: Kill, actor: Actor) -> R
     session = daemon.store.session_named(command.session)
     if session.ended:
         return Result(text=f"{session.id} has already ended.", session=session.id)
+    change.emit(session, Decided(outcome=f"Killed by {actor.name} ({actor.speaker.surface}).", tone="bad"))
     sessions.end(change, session, "killed")
     return Result(text=f"Stopping {session.id}. Its work is saved first.", session=session.id)
 
