@@ -56,9 +56,13 @@ class Cleanup:
                 reasons[session.id] = f"its workspace was left at {session.workspace}"
             elif not discard_work and (refs := work.get(session.vigne, {}).get(session.id)):
                 reasons[session.id] = f"its work is saved at {max(refs)}"
-            elif not discard_work and session.since >= ignored_before and self._ignored(session.id):
-                reasons[session.id] = "its ignored files have not expired"
+            elif not discard_work and session.since >= ignored_before and self._has_expiring(session):
+                reasons[session.id] = "its ignored files or drafts have not expired"
         return reasons
+
+    def _has_expiring(self, session: Session) -> bool:
+        # Drafts have no file, and a host's files are not here.
+        return session.saved_ref.startswith(EXPIRING) or bool(self._ignored(session.id))
 
     async def saved_work(self, sessions: Collection[str]) -> list[str]:
         removed = []

@@ -36,7 +36,8 @@ async def collect_forever(vignoble: Vignoble, say: Callable[[str], None]) -> Non
 
 async def _collect(vignoble: Vignoble) -> str:
     verb = ("gc", "--automatic", "--vignoble", str(vignoble.root))
-    argv = ["nice", "-n", "19", sys.executable, "-P", "-m", "pinard_core", *verb]
+    # Not under `nice`: beside busy agents it would starve, even while it holds a lock of git's.
+    argv = [sys.executable, "-P", "-m", "pinard_core", *verb]
     done = await processes.run(argv, env=os.environ, within=_LONGEST_SECONDS, cwd=vignoble.root)
     if done.code:
         raise PinardError(done.errors.strip() or f"status {done.code}")

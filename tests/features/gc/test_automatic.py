@@ -1,14 +1,32 @@
 """The gc that nobody asks for. tests/app/test_service.py sees it start by itself."""
 
 import os
+from datetime import timedelta
 
 import pytest
 
+from pinard_core.config.fleet import Retention
 from pinard_core.config.vignoble import Vignoble
+from pinard_core.features.gc.model import unattended
 from pinard_core.host.expiry import remove_old_logs
+from pinard_core.host.gc import Cleanup
 from pinard_core.model.commands import Kill
 from pinard_core.model.events import TurnEnded
+from tests.support.records import a_session
 from tests.support.site import eventually
+
+
+def test_history_stays_as_long_as_the_bus_keeps_it_unless_an_age_was_set():
+    assert unattended(Retention()).streams == "forever"
+    assert unattended(Retention(streams="60d")).streams == "60d"
+
+
+@pytest.mark.parametrize("host", ["", "builder"])
+async def test_a_session_stays_until_its_drafts_and_its_files_on_a_host_expire(tmp_path, host):
+    session = a_session(host=host, workspace=str(tmp_path / "gone"), saved_ref="refs/pinard/expiring/x")
+    here, day = Cleanup(Vignoble(tmp_path), {}, dry_run=False), timedelta(days=1)
+    assert session.id in await here.holding([session], session.since - day, discard_work=False)
+    assert not await here.holding([session], session.since + day, discard_work=False)
 
 
 @pytest.mark.long

@@ -39,8 +39,9 @@ class Collected(Record):
 
 
 def unattended(retention: Retention) -> Retention:
-    """The ages for a run that nobody asked for. An only copy of files expires only at an age that was set."""
-    only_copies = {"ignored_files", "checkpoints"} - retention.model_fields_set
+    """The ages for a run that nobody asked for. Files and history expire only at an age that was set."""
+    # The bus bounds the streams by itself, and a session that is still open shows its history from them.
+    only_copies = {"ignored_files", "checkpoints", "streams"} - retention.model_fields_set
     return retention.but(**dict.fromkeys(only_copies, "forever"))
 
 
