@@ -123,6 +123,10 @@ async def test_failures_are_asks_and_a_broken_file_keeps_the_last_good_schedules
     await site.command(ChangeSchedule, action="run", name="loud")
     assert "newer run" in (await site.closed(loud)).outcome
     loud = await ask(site, "failed", "loud")
+    # Typed again at once, as after mending the command, it is no double click.
+    await site.command(ChangeSchedule, action="run", name="loud")
+    assert "newer run" in (await site.closed(loud)).outcome
+    loud = await ask(site, "failed", "loud")
 
     await site.crash("daemon")
     assert "not run again" in (await ask(site, "failed", "cut")).parts[0].text

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from pinard_core.bus import sign_in
 from pinard_core.config_files import schedules
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.reconcile import reconcile
@@ -139,7 +140,8 @@ async def change_schedule(daemon: Daemon, change: Change, command: ChangeSchedul
         schedule = await asyncio.to_thread(carry_out, daemon.vignoble, daemon.config, command)
     state = adopt(schedule, change.get(ScheduleState, schedule.id), change.now)
     if command.action == "run":
-        if already_requested(state, change.now):
+        # Only a click repeats by accident. Whoever types it again means it.
+        if actor.speaker.surface == sign_in.SURFACE and already_requested(state, change.now):
             return Result(text=f"A run of {state.name} was already asked for, so no other is started.")
         state = state.but(requested_by=actor.name, requested_at=change.now)
     elif command.action == "remove":
