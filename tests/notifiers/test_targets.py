@@ -1,5 +1,7 @@
+import asyncio
 import base64
 import json
+import re
 import socket
 import time
 
@@ -44,6 +46,21 @@ def test_a_wrong_variable_is_named_and_not_quoted(env, cause):
     with pytest.raises(ConfigError, match=cause) as raised:
         a_target("webhook", env).prepare()
     assert "private" not in str(raised.value)
+
+
+async def test_an_alert_that_was_taken_counts_as_sent_though_the_answer_breaks_off():
+    taken = []
+
+    async def take(reader, writer):
+        head = await reader.readuntil(b"\r\n\r\n")
+        taken.append(await reader.readexactly(int(re.search(rb"Content-Length: (\d+)", head)[1])))
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nok")
+        writer.close()
+
+    async with await asyncio.start_server(take, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        await a_target("slack", {"SLACK_WEBHOOK_URL": url}).send(an_alert())
+    assert len(taken) == 1
 
 
 async def test_slack_text_pings_nobody_and_holds_no_secret(endpoint):

@@ -58,7 +58,7 @@ class ComposioNotifier:
         call = {"user_id": str(options.user), "version": "00000000_00", "arguments": arguments}
         call |= {"connected_account_id": options.account} if options.account else {}
         url = f"{options.url.rstrip('/')}/api/v3/tools/execute/{tool}"
-        answer = await post(url, json.dumps(call).encode(), {"x-api-key": self._key})
+        answer = await post(url, json.dumps(call).encode(), {"x-api-key": self._key}, read_answer=True)
         try:
             result = _Result.model_validate_json(answer)
         except ValidationError:

@@ -46,9 +46,14 @@ def address(context: NotifierContext[Any], variable: str) -> str:
 
 
 async def post(
-    url: str, body: bytes, headers: Mapping[str, str] | None = None, query: Mapping[str, str] | None = None
+    url: str,
+    body: bytes,
+    headers: Mapping[str, str] | None = None,
+    query: Mapping[str, str] | None = None,
+    *,
+    read_answer: bool = False,
 ) -> bytes:
-    """Post JSON, and return the answer's first megabyte."""
+    """Post JSON. With `read_answer`, return the answer's first megabyte."""
     # Whoever only checks the configuration imports the plugins too.
     import aiohttp
 
@@ -59,17 +64,18 @@ async def post(
             # A redirect could take the secret elsewhere, and would turn the POST into a GET.
             session.post(url, data=body, headers=headers, params=query, allow_redirects=False) as answer,
         ):
-            try:
-                content = await answer.content.readexactly(MB)
-            except asyncio.IncompleteReadError as whole:
-                content = whole.partial
+            if 200 <= answer.status < 300:
+                try:
+                    # Waiting for a body that stalls or breaks off would have a delivered alert sent again.
+                    return await answer.content.readexactly(MB) if read_answer else b""
+                except asyncio.IncompleteReadError as whole:
+                    return whole.partial
+            said = (await answer.content.read(_QUOTED_BYTES)).decode(errors="replace")
     except aiohttp.InvalidURL:
         raise ConfigError("Its address is not valid. Check the host and the port.") from None
     except aiohttp.ClientError as error:
         raise Unavailable(f"It could not be reached: {error}") from None
-    if 200 <= answer.status < 300:
-        return content
-    cause = f"It answered {answer.status} {answer.reason}. {content[:_QUOTED_BYTES].decode(errors='replace')}"
+    cause = f"It answered {answer.status} {answer.reason}. {said}"
     if answer.status < 500 and answer.status not in (408, 429):
         raise Refused(cause)
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", wait := answer.headers.get("Retry-After", "")):
