@@ -3,9 +3,11 @@
 import pytest
 
 from pinard_bot.web.pages.buttons import may_click, usable
+from pinard_bot.web.pages.checks import checks_verdict
 from pinard_bot.web.pages.lanes import Filter, Lane, findable, holding_up, lane_of
 from pinard_bot.web.pages.markup import Outcome, buttons_html, card_html, markdown
 from pinard_bot.web.pages.tiles import asked_html, news_of
+from pinard_core.model.approvals import Quorum
 from pinard_core.model.asks import Ask, ask_card, kinds
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
@@ -97,8 +99,8 @@ def test_a_tile_offers_to_decide_only_what_it_shows_whole(parts, decides):
 def test_a_viewer_gets_no_button_that_decides_and_an_approver_gets_all(kind):
     ask = an_ask(kind)
     card, find = ask_card(ask), {ask.id: ask}.get
-    assert {b.label for b in usable(card, an_actor(Role.VIEWER), find).buttons} <= {"View diff"}
-    assert usable(card, an_actor(Role.APPROVER), find) == card
+    assert {b.label for b in usable(card, an_actor(Role.VIEWER), find, {}.get).buttons} <= {"View diff"}
+    assert usable(card, an_actor(Role.APPROVER), find, {}.get) == card
 
 
 @pytest.mark.parametrize(
@@ -119,8 +121,40 @@ def test_a_viewer_gets_no_button_that_decides_and_an_approver_gets_all(kind):
 )
 def test_a_button_is_for_those_with_the_role_that_it_needs(action, least):
     find = {"0a1b2c3d": an_ask("needs_approval")}.get
-    offered = [role for role in Role if may_click(an_actor(role), action, find)]
+    offered = [role for role in Role if may_click(an_actor(role), action, find, {}.get)]
     assert offered == [role for role in Role if role.covers(least)]
+
+
+@pytest.mark.parametrize(
+    ("quorum", "votes", "offered"),
+    [
+        (Quorum(), (), True),
+        (Quorum(count=2, eligible=("Dev", "lead")), ("lead",), True),
+        (Quorum(count=2, eligible=("dev", "lead")), ("dev",), False),
+        (Quorum(count=2, eligible=("ana", "lead")), (), False),
+        (Quorum(count=1, eligible=(), barred="dev"), (), False),
+    ],
+)
+def test_approve_is_offered_only_where_it_would_count(quorum, votes, offered):
+    ask, session = an_ask("needs_approval"), in_review(Checks.PASSED)
+    session = session.but(merge_request=session.request.but(quorum=quorum, votes=votes))
+    card = usable(ask_card(ask), an_actor(Role.APPROVER), {ask.id: ask}.get, {session.id: session}.get)
+    actions = [button.action for button in card.buttons]
+    assert (f"decide:{ask.id}:approve" in actions) is offered
+    assert f"decide:{ask.id}:changes" in actions
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "tone"),
+    [
+        (Pipeline(checks=Checks.PASSED), "good"),
+        (Pipeline(checks=Checks.PASSED, unread=("check runs",)), "attention"),
+        (Pipeline(checks=Checks.FAILED, unread=("check runs",)), "bad"),
+        (Pipeline(checks=Checks.NONE, missing=True), "attention"),
+    ],
+)
+def test_checks_are_green_only_if_all_were_seen_to_pass(pipeline, tone):
+    assert checks_verdict(pipeline)[1] == tone
 
 
 @pytest.mark.parametrize(
@@ -137,6 +171,13 @@ def test_a_decided_card_has_its_outcome_as_text_and_no_buttons():
     assert "Allowed by &lt;b&gt;" in html
     assert "<b>" not in html
     assert "decide:" not in html
+
+
+@pytest.mark.parametrize("style", ["code", "diff"])
+def test_a_command_cannot_be_drawn_in_another_order_than_it_runs(style):
+    html = card_html(Card(parts=(Part(style=style, text="ls\necho \u202e; rm -r ~"),)))
+    assert "echo &lt;U+202E&gt;; rm -r ~" in html
+    assert "ls\n" in html
 
 
 def test_each_block_of_code_gets_one_copy_button_and_a_typed_tag_gets_none():

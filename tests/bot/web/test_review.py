@@ -17,6 +17,7 @@ from pinard_core.features.new_tests.model import verdict
 from pinard_core.features.new_tests.model.files import Split
 from pinard_core.features.reviews.model import Review
 from pinard_core.features.reviews.views import evidence
+from pinard_core.model.approvals import Quorum
 from pinard_core.model.asks import Ask
 from pinard_core.model.forge import Checks, Inspection, MergeRequest, Pipeline, Snapshot
 from pinard_core.model.record import utc_now
@@ -74,8 +75,15 @@ def test_only_the_commit_on_the_screen_can_be_approved():
     for other in (card(NEW), card(OLD, target="release"), card(OLD, session="api--api-other")):
         assert ask_about(shown, [other]) is None
     assert ask_about(shown_for(at(OLD), {"commit": "work"}), [its_own]) is None
-    assert "decide:7:approve" in panels.approve_html(shown, its_own)
-    assert "decide" not in panels.approve_html(shown, None)
+    assert "decide:7:approve" in panels.approve_html(shown, at(OLD), its_own, an_actor(Role.APPROVER))
+    assert "decide" not in panels.approve_html(shown, at(OLD), None, an_actor(Role.APPROVER))
+
+
+def test_one_whose_approval_would_not_count_is_told_why_in_place_of_the_button():
+    session = at(OLD, quorum=Quorum(count=1, eligible=("lead",), barred="dev"))
+    bar = panels.approve_html(shown_for(session, {}), session, card(OLD), an_actor(Role.APPROVER))
+    assert "You spawned this session" in bar
+    assert "button" not in bar
 
 
 def test_a_newer_commit_is_announced_and_its_evidence_is_kept_from_the_older_one():

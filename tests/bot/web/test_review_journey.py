@@ -122,6 +122,14 @@ async def a_viewer_has_no_controls(dashboard, id):
     await page.close()
 
 
+async def a_difference_from_an_unseen_commit_has_no_approve(page, unseen, newest):
+    before = page.url
+    await page.goto(f"{before}?commit={newest}&since={unseen}")
+    await expect(page.get_by_role("link", name="Read all of it to approve")).to_be_visible()
+    await expect(approve(page)).to_have_count(0)
+    await page.goto(before)
+
+
 @pytest.mark.parametrize("width", [1280, 390])
 async def test_a_change_gets_two_comments_and_merges_once_its_new_commit_is_seen(site, dashboard, width):
     (site.repo / "shop").mkdir()
@@ -157,7 +165,7 @@ async def test_a_change_gets_two_comments_and_merges_once_its_new_commit_is_seen
     _, third = await card_for(site, id, after=second)
 
     await expect(page.locator(".review-news")).to_contain_text(third[:8])
-    await page.reload()
+    await a_difference_from_an_unseen_commit_has_no_approve(page, second, third)
     await expect(page.locator(".diff-file.fresh")).to_have_count(3)
     await follow(page, "Since your last look")
     await expect(page.locator(".review-tree a")).to_have_text(["loose.txt", "gross.py", "prices.py"])

@@ -5,6 +5,7 @@ import contextlib
 import pytest
 from playwright.async_api import expect
 
+from pinard_core.features.attention.model import Snooze
 from pinard_core.features.freeze.model import FreezeWork
 from pinard_core.model.sessions import Session
 from tests.support.browser import connected
@@ -44,7 +45,7 @@ async def test_a_click_decides_what_the_person_saw(site, dashboard):
     await page.goto("/")
     await connected(page)
     await a_tile_that_slid_under_the_finger_takes_no_tap_and_says_so(site, page, asks[1:])
-    await the_keyboard_need_not_wait_and_a_click_works_soon(site, page, asks[2:])
+    await the_keyboard_need_not_wait_and_a_decided_tile_stays_in_place(site, page, asks[2:])
     await a_sessions_card_says_what_a_colleague_decided(site, page, asks[4])
     assert dashboard.errors == []
 
@@ -72,23 +73,30 @@ async def a_tile_that_slid_under_the_finger_takes_no_tap_and_says_so(site, page,
     first = page.locator("[data-lane=person] .tile").first
     await expect(first).to_contain_text("echo 1")
     finger = await middle(allow(first))
+    await page.evaluate(
+        "addEventListener('beforetoggle', (e) => { window.told = e.target.textContent }, true)"
+    )
     async with in_one_instant(page):
-        await site.decide(asks[0], "allow")
+        await site.command(Snooze, ask=asks[0].id, text="1h")
         await expect(first).to_contain_text("echo 2")
         await page.mouse.click(*finger)
-        await expect(page.get_by_role("alert").filter(has_text="nothing was sent")).to_be_visible()
-
-
-async def the_keyboard_need_not_wait_and_a_click_works_soon(site, page, asks):
-    first = page.locator("[data-lane=person] .tile").first
-    async with in_one_instant(page):
-        # Had the refused tap got through, this would come too late.
-        await first.get_by_role("button", name="Deny").focus()
-        await page.keyboard.press("Enter")
-        assert (await site.closed(asks[0])).decision.option == "deny"
-        await expect(first).to_contain_text("echo 3")
         await expect(allow(first)).to_be_disabled()
-    await allow(first).click()
+        # The note fades, so a slow machine could miss it on the page.
+        await page.wait_for_function("window.told?.includes('nothing was sent')")
+
+
+async def the_keyboard_need_not_wait_and_a_decided_tile_stays_in_place(site, page, asks):
+    tiles = page.locator("[data-lane=person] .tile")
+    below = await tiles.nth(1).bounding_box()
+    # Had the refused tap got through, this would come too late.
+    await tiles.first.get_by_role("button", name="Deny").press("Enter")
+    assert (await site.closed(asks[0])).decision.option == "deny"
+    await expect(tiles.first).to_contain_text("Denied by tester (web).")
+    await expect(tiles.first).to_contain_text("echo 2")
+    await expect(tiles.first.locator("form")).to_have_count(0)
+    await expect(page.locator("[data-lane=person] h2 .count")).to_have_text("3")
+    assert await tiles.nth(1).bounding_box() == below
+    await allow(tiles.nth(1)).click()
     assert (await site.closed(asks[1])).decision.option == "allow"
 
 
@@ -130,7 +138,7 @@ async def the_filter_finds_a_status_an_owner_and_any_word(page):
     found = {
         "invoices": ["Migrate"],
         "ready to merge": ["Greet"],
-        "ana": [],
+        "someone-else": [],
         "tester": ["Greet", "Shout", "Migrate"],
     }
     for words, titles in found.items():
@@ -162,6 +170,7 @@ async def kill_asks_first(site, page, id):
     dialog = page.get_by_role("dialog", name="Kill?")
     await page.get_by_role("button", name="Kill").click()
     await expect(dialog).to_contain_text("Shout")
+    await dialog.get_by_role("button", name="Cancel").press("Control+Enter")
     await dialog.get_by_role("button", name="Cancel").click()
     await expect(dialog).to_have_count(0)
     await page.get_by_role("button", name="Kill").click()

@@ -15,6 +15,22 @@ PEOPLE = {
 }
 
 
+async def the_server_refuses_a_line_from_one_who_is_now_a_viewer(site, page):
+    # Or the change of role would reload the page, and take its prompt away.
+    await page.evaluate("""() => {
+        const [run] = socket.listeners("run_javascript");
+        const unlessReload = (m) => m.code === "location.reload()" ? (window.told = true) : run(m);
+        socket.off("run_javascript").on("run_javascript", unlessReload);
+    }""")
+    site.configure(people=PEOPLE | {"ana": PEOPLE["ana"] | {"role": "viewer"}})
+    await page.wait_for_function("window.told")
+    await page.get_by_label("Type into the terminal").fill("from a viewer")
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".xterm-rows")).to_contain_text("Not sent:")
+    await eventually(lambda: any((e["who"], e["refused"]) == ("ana", True) for e in site.audit()))
+    assert not any("from a viewer" in text for text in site.prompts)
+
+
 async def test_an_operator_types_and_a_viewer_reads_a_large_diff(site, dashboard, tmp_path):
     await site.up(people=PEOPLE, park_seconds=2, terminal="web", notifiers={"dashboard": {}})
     await dashboard.start()
@@ -30,6 +46,7 @@ async def test_an_operator_types_and_a_viewer_reads_a_large_diff(site, dashboard
     await expect(page.locator(".xterm-rows")).to_contain_text(f"ana> {line}")
     await eventually(lambda: any((e["who"], e["detail"]) == ("ana", line) for e in site.audit()))
     await page.screenshot(path=tmp_path / "terminal.png")
+    await the_server_refuses_a_line_from_one_who_is_now_a_viewer(site, page)
     await page.close()
 
     page = await dashboard.open(f"/sessions/{id}/terminal", person="guest", width=390, dark=True)

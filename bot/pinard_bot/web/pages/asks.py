@@ -19,7 +19,7 @@ from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 
-_DECIDED_STAYS_SECONDS = 120
+DECIDED_STAYS_SECONDS = 120
 _STANDINGS = {"others": "For someone else", "snoozed": "Snoozed"}
 _NOTHING = Markup()
 _NOTHING_WAITS = empty(
@@ -42,6 +42,13 @@ def in_place(before: Sequence[str], still_open: Sequence[str], decided: Collecti
         if id in decided:
             order.insert(place, id)
     return order
+
+
+def outcome_of(page: Page, ask: Ask) -> Outcome:
+    """How an ask closed, with the answer if it was a question."""
+    closed = page.clean(ask_card(ask))
+    answer = closed.parts[-1].text if answer_in(ask) else ""
+    return Outcome(f"{closed.footer} {answer}".strip(), closed.tone)
 
 
 class AskList:
@@ -71,11 +78,9 @@ class AskList:
     def _changed(self, record: Stored) -> None:
         if not (isinstance(record, Ask) and record.ended and record.id in self._open):
             return
-        closed = self._page.clean(ask_card(record))
-        answer = closed.parts[-1].text if answer_in(record) else ""
-        outcome = Outcome(f"{closed.footer} {answer}".strip(), closed.tone)
+        outcome = outcome_of(self._page, record)
         self._decided[record.id] = self._html(record.id, self._open.pop(record.id)[0], outcome)
-        asyncio.get_running_loop().call_later(_DECIDED_STAYS_SECONDS, self._forget, record.id)
+        asyncio.get_running_loop().call_later(DECIDED_STAYS_SECONDS, self._forget, record.id)
         self._draw()
 
     def _forget(self, id: str) -> None:

@@ -10,7 +10,8 @@ from posixpath import commonpath
 
 from markupsafe import Markup
 
-from pinard_bot.web.pages.review.highlight import highlighted, visible
+from pinard_bot.web.pages.review.highlight import highlighted
+from pinard_bot.web.pages.unseen import visible
 from pinard_core.model.workspaces.diffs import PART_LINES, ChangedFile, Diff, Line
 
 _MARKS = {"+": "plus", "-": "minus", " ": "same"}

@@ -13,6 +13,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Comment, Keyword, Literal, Name, Operator, String
 
+from pinard_bot.web.pages.unseen import visible
+
 # From a column up to another, with a class.
 Span = tuple[int, int, str]
 
@@ -39,12 +41,6 @@ _SECONDS = 0.5
 _WORD = re.compile(r"\w+|\s+|.")
 _ALIKE = 0.5
 _PARTNERS_TRIED = 4
-# Controls, and characters that hide or reorder code.
-_UNSEEN = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2028\u2029\u2066-\u2069\ufeff]")
-
-
-def visible(text: str) -> str:
-    return _UNSEEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
 
 
 def highlighted(path: str, lines: Sequence[str]) -> list[str]:

@@ -4,24 +4,21 @@ from collections.abc import Callable, Iterable
 
 from markupsafe import Markup
 
+from pinard_bot.web.pages.buttons import why_barred
+from pinard_bot.web.pages.checks import checks_verdict
 from pinard_bot.web.pages.markup import badge, h, joined
 from pinard_bot.web.pages.review.files import counts_html
 from pinard_bot.web.pages.review.shown import Shown, is_current, is_merged, proposed, why_not_approvable
+from pinard_core.features.merges.asks import NEEDS_APPROVAL
 from pinard_core.features.merges.model.words import approval_parts
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Card
-from pinard_core.model.forge import Checks, Note
+from pinard_core.model.forge import Note
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
 from pinard_core.model.workspaces.diffs import Diff
 
-_CHECKS = {
-    Checks.NONE: ("No checks", "neutral"),
-    Checks.RUNNING: ("Checks running", "busy"),
-    Checks.PASSED: ("Checks passed", "good"),
-    Checks.FAILED: ("Checks failed", "bad"),
-}
 _NOTHING = Markup()
 
 FILTER = h(
@@ -142,9 +139,8 @@ def status_html(shown: Shown, session: Session, ask: Ask | None, card: Card | No
     words = None if ask else h("span", why_not_approvable(shown, session))
     if not card:
         return joined(words)
-    pipeline = session.request.seen.pipeline
-    in_doubt = pipeline.blocked or pipeline.missing or pipeline.unread
-    checks = badge("Checks not all run", "attention") if in_doubt else badge(*_CHECKS[pipeline.checks])
+    verdict, tone = checks_verdict(session.request.seen.pipeline)
+    checks = badge(f"Checks {verdict.lower()}", tone)
     warnings = sum(part.text.count("⚠") for part in card.parts)
     warned = h("a", badge(plural(warnings, "warning"), "attention"), href="#evidence") if warnings else None
     loose = session.request.uncommitted
@@ -152,8 +148,12 @@ def status_html(shown: Shown, session: Session, ask: Ask | None, card: Card | No
     return joined((checks, warned, left_out, words))
 
 
-def approve_html(shown: Shown, ask: Ask | None) -> Markup:
+def approve_html(shown: Shown, session: Session, ask: Ask | None, actor: Actor) -> Markup:
     """The button, which names the commit on the screen. Only an ask about that commit makes it work."""
+    if not shown.commit or is_merged(session) or not actor.may(NEEDS_APPROVAL.options["approve"].role):
+        return _NOTHING
+    if ask and (reason := why_barred(actor, ask, session)):
+        return h("small", reason)
     label = "Approve and merge ", h("code", shown.commit[:8])
     if not ask:
         return h("button.button", label, disabled=True)

@@ -12,8 +12,7 @@ from pinard_bot.web.pages.regions import Region, box
 from pinard_bot.web.pages.review import panels
 from pinard_bot.web.pages.review.answers import Answers, query_diff
 from pinard_bot.web.pages.review.files import boxes_html, tree_html
-from pinard_bot.web.pages.review.shown import ask_about, is_current, is_merged, notes_on, proposed, shown_for
-from pinard_core.features.merges.asks import NEEDS_APPROVAL
+from pinard_bot.web.pages.review.shown import ask_about, is_current, notes_on, proposed, shown_for
 from pinard_core.model.asks import Ask
 from pinard_core.model.errors import PinardError
 from pinard_core.model.record import Stored
@@ -114,12 +113,7 @@ class ReviewTab:
         self._notes.show(panels.notes_html(notes_on(shown, session), page.redact))
         self._news.show(panels.news_html(shown, session, self._opened_at))
         self._status.show(panels.status_html(shown, session, ask, card))
-        may_approve = (
-            shown.commit and not is_merged(session) and actor.may(NEEDS_APPROVAL.options["approve"].role)
-        )
-        self._approve.show(
-            panels.approve_html(shown, ask if self._listed else None) if may_approve else Markup()
-        )
+        self._approve.show(panels.approve_html(shown, session, ask if self._listed else None, actor))
 
     async def _asked(self, event: GenericEventArguments) -> None:
         if self._answers:

@@ -49,11 +49,16 @@
   }
   customElements.define("private-image", PrivateImage);
 
-  const element = (tag, properties, ...children) => {
+  // `name` is "tag.class.class". Strings become text nodes, and never markup.
+  const element = (name, properties = {}, ...children) => {
+    const [tag, ...classes] = name.split(".");
     const made = Object.assign(document.createElement(tag), properties);
+    made.classList.add(...classes);
     made.append(...children);
     return made;
   };
+  // NiceGUI drops a larger message, and the connection with it.
+  const tooLong = (value) => new Blob([JSON.stringify(value)]).size > 400000;
   const fieldsOf = (form) => Object.fromEntries(new FormData(form));
   const waiting = new Map();
   let count = 0;
@@ -102,6 +107,8 @@
   });
 
   window.pinard = {
+    element,
+    tooLong,
     heard(ticket) {
       clearTimeout(waiting.get(ticket)?.timer);
       sayOffline();
@@ -129,8 +136,7 @@
     if (lost) return sayOffline(LOST, NOT_SENT);
     const fields = fieldsOf(form);
     const box = form.elements.text;
-    // NiceGUI drops a larger message, and the connection with it.
-    if (new Blob([JSON.stringify(fields.text ?? "")]).size > 400000) {
+    if (tooLong(fields.text ?? "")) {
       box.setCustomValidity("That is too long to send. Put it in a file of the repository.");
       box.reportValidity();
       box.addEventListener("input", () => box.setCustomValidity(""), { once: true });
@@ -196,7 +202,10 @@
   document.addEventListener("keydown", (event) => {
     const { target, key } = event;
     if (target.closest(".xterm")) return;
-    if (key === "Enter" && (event.ctrlKey || event.metaKey)) return target.form?.requestSubmit();
+    // Not on a button: on Cancel, it would submit what the dialog asks about.
+    if (key === "Enter" && (event.ctrlKey || event.metaKey) && !target.matches("button")) {
+      return target.form?.requestSubmit();
+    }
     if (key === "Escape") {
       dismiss();
       return target.blur();

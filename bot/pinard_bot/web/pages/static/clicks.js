@@ -1,6 +1,7 @@
 // A click decides what the person saw: a button that has just moved, appeared or changed takes none, and
 // Kill and Revert ask first.
 (() => {
+  const { element } = pinard;
   // Longer than a double tap, and than it takes to stop a finger that is on its way.
   const SETTLE_MS = 800;
   // These send a person's own words or stop a turn, and their place shifts all the while that an agent writes.
@@ -55,12 +56,6 @@
     new ResizeObserver(() => measure()).observe(document.documentElement);
     addEventListener("scroll", () => measure({ scrolled: true }), { capture: true, passive: true });
   });
-
-  const element = (tag, properties, ...children) => {
-    const made = Object.assign(document.createElement(tag), properties);
-    made.append(...children);
-    return made;
-  };
 
   function explain(button) {
     document.querySelector(".too-soon")?.remove();

@@ -2,13 +2,7 @@
 (() => {
   const one = (selector, within = document) => within.querySelector(selector);
   const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-  // Strings become text nodes, and never markup.
-  const make = (name, properties = {}, ...children) => {
-    const [tag, ...classes] = name.split(".");
-    const element = Object.assign(document.createElement(tag), { className: classes.join(" ") }, properties);
-    element.append(...children);
-    return element;
-  };
+  const { element: make, tooLong } = pinard;
   const files = new Map();
   let facts;
 
@@ -19,8 +13,7 @@
   let tickets = 0;
   pinard.answerReview = (ticket, answer) => waiting.get(ticket)?.(answer);
   function ask(want, fields) {
-    // NiceGUI drops a larger message, and the connection with it.
-    if (new Blob([JSON.stringify(fields)]).size > 400000) return { error: "That is too long to send at once." };
+    if (tooLong(fields)) return { error: "That is too long to send at once." };
     if (window.did_handshake && !socket.connected) return { error: "Pinard is not connected." };
     const ticket = ++tickets;
     return new Promise((resolve) => {
@@ -129,6 +122,17 @@
     lastLook = await ask("news", { since });
     fresh = new Set(lastLook.paths);
     showNews();
+  }
+
+  // Anyone can link to a difference, the agent too. It stands for the whole only to one who saw the rest.
+  const readAll = make("a.button", {}, "Read all of it to approve");
+  function guardApprove() {
+    const approve = one(".review-approve form");
+    if (!approve || !facts.since) return;
+    approve.hidden = ![facts.head, facts.since].includes(stored("look"));
+    readAll.href = `?commit=${facts.head}`;
+    if (!approve.hidden) readAll.remove();
+    else if (!readAll.isConnected) approve.after(readAll);
   }
 
   function showNews() {
@@ -265,6 +269,8 @@
     const { action, text, error } = await ask("message", { comments: sent, overall: words });
     button.ariaBusy = null;
     if (error) return toggleRequest(`Not sent. ${error}`);
+    // The hidden form could not say so itself.
+    if (tooLong(text)) return toggleRequest("Not sent. That is too long to send at once.");
     send.dataset.action = action;
     send.elements.text.value = text;
     // Called once the message was accepted. Whatever has been typed since then stays.
@@ -329,7 +335,8 @@
     overall.value = stored("overall") ?? "";
     overall.oninput = () => store("overall", overall.value);
     form.onsubmit = () => void sendRequest(form);
-    watch(".review-approve", placeComments);
+    watch(".review-approve", () => (guardApprove(), placeComments()));
+    guardApprove();
     watch(".review-news", followComments);
     addEventListener("storage", placeComments);
     followComments();
