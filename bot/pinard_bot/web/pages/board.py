@@ -1,12 +1,15 @@
 """The board: every open ask, every live session and the latest ended ones, by what they need."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from pinard_bot.model.privacy import may_see, visible_asks
+from pinard_bot.web.pages.asks import DECIDED_STAYS_SECONDS, outcome_of
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.lanes import (
     Filter,
@@ -18,7 +21,7 @@ from pinard_bot.web.pages.lanes import (
     lane_of,
     session_rank,
 )
-from pinard_bot.web.pages.markup import empty, h, joined, session_path
+from pinard_bot.web.pages.markup import Outcome, empty, h, joined, session_path
 from pinard_bot.web.pages.regions import Region, Rows, batched, box
 from pinard_bot.web.pages.tiles import ask_tile, asked_html, conductor_tile, name_of, tile
 from pinard_core.model.asks import Ask, ask_card
@@ -47,6 +50,8 @@ class _Tile(NamedTuple):
     rank: tuple[bool, float]
     findable: Findable
     html: Markup
+    # Draws it again once its first ask has closed.
+    decided: Callable[[Outcome], Markup]
 
 
 class Board:
@@ -55,6 +60,8 @@ class Board:
         self._offered: tuple[set[str], set[str]] | None = None
         self._ended: dict[str, Session] = {}
         self._tiles: dict[str, _Tile] = {}
+        # By ask: tiles that keep a closed ask's place, so that no other slides under a finger.
+        self._decided: dict[str, _Tile] = {}
         self._update_soon = batched(self._update)
         with box(".heading"):
             Region("h1", joined("Board"))
@@ -82,6 +89,18 @@ class Board:
         if isinstance(record, Session) and record.ended:
             ended = sorted((self._ended | {record.id: record}).values(), key=lambda session: session.since)
             self._ended = {session.id: session for session in ended[-_MOST_ENDED:]}
+        if isinstance(record, Ask) and record.ended:
+            self._hold_place(record)
+        self._update_soon()
+
+    def _hold_place(self, ask: Ask) -> None:
+        known = self._tiles.get(ask.id) or self._tiles.get(ask.session)
+        if known and any(first and first.id == ask.id for first in known.records[1:2]):
+            self._decided[ask.id] = known._replace(html=known.decided(outcome_of(self._page, ask)))
+            asyncio.get_running_loop().call_later(DECIDED_STAYS_SECONDS, self._free_place, ask.id)
+
+    def _free_place(self, id: str) -> None:
+        self._decided.pop(id, None)
         self._update_soon()
 
     def _refilter(self, fields: Mapping[str, str]) -> None:
@@ -118,19 +137,24 @@ class Board:
 
     def _session_tile(self, session: Session, asks: list[Ask]) -> _Tile:
         shown, lane = self._page.redacted(session), lane_of(session, asked=bool(asks))
-        asked = (
-            asked_html(asks[0], self._card(asks[0]), session_path(session.id), len(asks) - 1)
-            if asks
-            else None
-        )
+        card = self._card(asks[0]) if asks else None
+
+        def html(outcome: Outcome | None = None) -> Markup:
+            if not card:
+                return tile(shown)
+            asked = asked_html(asks[0], card, session_path(session.id), len(asks) - 1, outcome)
+            return tile(shown, asked, decided=bool(outcome))
+
         rank = ask_rank(asks[0]) if asks else session_rank(session, lane)
         words = findable(shown, [self._redacted(ask) for ask in asks], lane)
-        return _Tile((session, *asks), lane, rank, words, tile(shown, asked))
+        return _Tile((session, *asks), lane, rank, words, html(), html)
 
     def _ask_tile(self, session: Session | None, ask: Ask) -> _Tile:
         shown, hidden = session and self._page.redacted(session), self._redacted(ask)
-        html = ask_tile(ask, self._card(ask), name_of(shown) if shown else hidden.called)
-        return _Tile((session, ask), Lane.PERSON, ask_rank(ask), findable(shown, [hidden], Lane.PERSON), html)
+        html = partial(ask_tile, ask, self._card(ask), name_of(shown) if shown else hidden.called)
+        return _Tile(
+            (session, ask), Lane.PERSON, ask_rank(ask), findable(shown, [hidden], Lane.PERSON), html(), html
+        )
 
     def _card(self, ask: Ask) -> Card:
         # Each ask that a shared card covers has a tile, so a tile decides for itself alone.
@@ -146,12 +170,12 @@ class Board:
             set(self._page.view.directory.vignes), {t.findable.parcelle for t in self._tiles.values()}
         )
         shown: dict[Lane, dict[str, Markup]] = {lane: {} for lane in Lane}
-        for id, each in sorted(self._tiles.items(), key=lambda pair: pair[1].rank):
+        for id, each in sorted((self._tiles | self._decided).items(), key=lambda pair: pair[1].rank):
             if self._filter.admits(each.findable):
                 shown[each.lane][id] = each.html
         links = {}
         for lane, (heading, rows) in self._lanes.items():
-            count = h("span.count", str(len(shown[lane])))
+            count = h("span.count", str(len(shown[lane].keys() - self._decided.keys())))
             links[lane.name] = h("a", count, lane.value, href=f"#{lane.name.lower()}")
             heading.show(joined((lane.value, count)))
             rows.show(

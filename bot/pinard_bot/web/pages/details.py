@@ -5,6 +5,7 @@ from collections.abc import Callable
 from markupsafe import Markup
 
 from pinard_bot.model.cards import session_card
+from pinard_bot.web.pages.checks import checks_verdict
 from pinard_bot.web.pages.markup import (
     Child,
     badge,
@@ -20,16 +21,10 @@ from pinard_bot.web.pages.markup import (
 )
 from pinard_bot.web.pages.tiles import name_of, news_of, status_badge
 from pinard_core.model.cards import Card, Tone
-from pinard_core.model.forge import Checks, MergeRequest, Pipeline
+from pinard_core.model.forge import MergeRequest, Pipeline
 from pinard_core.model.sessions import Session
 from pinard_core.model.titles import titled
 
-_CHECKS: dict[Checks, tuple[str, Tone]] = {
-    Checks.NONE: ("No checks", "neutral"),
-    Checks.RUNNING: ("Running", "busy"),
-    Checks.PASSED: ("Passed", "good"),
-    Checks.FAILED: ("Failed", "bad"),
-}
 _STATES = {"open": ("Open", "busy"), "merged": ("Merged", "good"), "closed": ("Closed", "neutral")}
 _UNREPORTED = "Not reported"
 
@@ -62,7 +57,7 @@ def summary(session: Session) -> Markup:
         "Branch": session.branch and h("code", session.branch),
         "Target": session.target and h("code", session.target),
         "Issue": outside_link(f"#{session.issue or ''}", session.issue_url) if issue else None,
-        "Checks": request and badge(*_verdict(request.seen.pipeline)),
+        "Checks": request and badge(*checks_verdict(request.seen.pipeline)),
         "Agent": session.driver,
         "Started by": session.started_by,
         "Started": moment(session.created_at, clock=True),
@@ -98,7 +93,7 @@ def _verdicts(request: MergeRequest) -> list[Markup]:
     failures = f"{request.failures} in a row" if request.failures > 1 else ""
     rows: list[tuple[str, Tone, Child]] = [
         ("Warning", "attention", stale),
-        ("Checks", _verdict(seen.pipeline)[1], _pipeline(seen.pipeline)),
+        ("Checks", checks_verdict(seen.pipeline)[1], _pipeline(seen.pipeline)),
         ("Failures", "bad", failures),
         ("Conflict", "bad", "With its target" if seen.conflict else ""),
         *(("In the way", "attention", blocker) for blocker in seen.blockers),
@@ -107,21 +102,17 @@ def _verdicts(request: MergeRequest) -> list[Markup]:
         ("Approved on the forge", "good", ", ".join(seen.approvers)),
         ("Approved in Pinard", "good", request.approval.by if request.approval else ""),
         ("The forge refused", "bad", request.refusal),
-        *(("After the merge", _verdict(run)[1], _pipeline(run)) for run in filter(None, [after])),
-        *(("Tag", _verdict(run)[1], _pipeline(run)) for run in seen.tag_pipelines),
+        *(("After the merge", checks_verdict(run)[1], _pipeline(run)) for run in filter(None, [after])),
+        *(("Tag", checks_verdict(run)[1], _pipeline(run)) for run in seen.tag_pipelines),
     ]
     return [
         h(".verdict", h("strong", name), h("", said), data_tone=tone) for name, tone, said in rows if said
     ]
 
 
-def _verdict(pipeline: Pipeline) -> tuple[str, Tone]:
-    return ("Not run", "attention") if pipeline.blocked else _CHECKS[pipeline.checks]
-
-
 def _pipeline(pipeline: Pipeline) -> Markup:
     link = outside_link(pipeline.name or "Pipeline", pipeline.url) if pipeline.url or pipeline.name else None
-    return h("span.line", badge(*_verdict(pipeline)), link)
+    return h("span.line", badge(*checks_verdict(pipeline)), link)
 
 
 def composer(session: Session) -> Markup:

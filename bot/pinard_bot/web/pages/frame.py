@@ -103,7 +103,8 @@ class Page:
 
     def clean(self, card: Card) -> Card:
         """The card as this person gets it: with no secrets, and no button that would only refuse."""
-        return usable(reworded(card, self.redact), self.visit.actor, partial(self.view.current, Ask))
+        asks, sessions = partial(self.view.current, Ask), partial(self.view.current, Session)
+        return usable(reworded(card, self.redact), self.visit.actor, asks, sessions)
 
     def redacted(self, session: Session) -> Session:
         """The session with its secrets hidden, before a tile clips the task and could cut one in two."""

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
+from pinard_bot.web.pages.unseen import visible_block
 from pinard_core.model.asks import stem
 from pinard_core.model.cards import Button, Card, Image, Part, Tone
 from pinard_core.model.text import printable
@@ -106,7 +107,7 @@ def card_html(card: Card, above: Child = None, outcome: Outcome | None = None) -
         above,
         card.title and h("h3", card.title),
         map(part_html, card.parts),
-        _outcome(outcome, card.buttons) if outcome else buttons_html(card.buttons),
+        outcome_html(outcome, card.buttons) if outcome else buttons_html(card.buttons),
         card.footer and h("footer", card.footer),
         data_tone=outcome.tone if outcome else card.tone,
         data_decided=bool(outcome),
@@ -122,7 +123,7 @@ def folded_html(card: Card, key: str = "", outcome: Outcome | None = None) -> Ma
     return h("kept-open", folded, key=key or card.title)
 
 
-def _outcome(outcome: Outcome, buttons: tuple[Button, ...]) -> Markup:
+def outcome_html(outcome: Outcome, buttons: tuple[Button, ...]) -> Markup:
     # Unseen shapes of the buttons keep the card's height, so that nothing below it moves.
     shapes = [h("span.button", data_label=button.label) for button in buttons]
     return h(".outcome", h("p", outcome.words, role="status"), h(".buttons", shapes, aria_hidden="true"))
@@ -168,8 +169,8 @@ def _body(part: Part) -> Markup:
         case "markdown":
             return markdown(part.text)
         case "code":
-            return h(".copyable", h("pre", part.text, tabindex=0), _COPY)
+            return h(".copyable", h("pre", visible_block(part.text), tabindex=0), _COPY)
         case "diff":
-            lines = part.text.splitlines(keepends=True)
+            lines = visible_block(part.text).splitlines(keepends=True)
             return h("pre.patch", [h(_DIFF_LINES.get(line[:1], "span"), line) for line in lines], tabindex=0)
     return h("p.text", part.text)

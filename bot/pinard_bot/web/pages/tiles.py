@@ -3,9 +3,19 @@
 from markupsafe import Markup
 
 from pinard_bot.model.cards import status_words
-from pinard_bot.web.pages.markup import badge, buttons_html, h, joined, moment, part_html, session_path
+from pinard_bot.web.pages.markup import (
+    Outcome,
+    badge,
+    buttons_html,
+    h,
+    joined,
+    moment,
+    outcome_html,
+    part_html,
+    session_path,
+)
 from pinard_core.model.asks import Ask
-from pinard_core.model.cards import Card, Part
+from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.sessions import Session, Status
 from pinard_core.model.text import clip, headline, plural
 from pinard_core.model.titles import titled
@@ -14,6 +24,7 @@ from pinard_core.model.titles import titled
 _PART_ROOM = (12, 400)
 _CARD_ROOM = (20, 900)
 _GLIMPSE = (4, 160)
+_CLOSED = badge("Closed", "neutral")
 
 
 def status_badge(session: Session) -> Markup:
@@ -45,14 +56,14 @@ def _fits(text: str, room: tuple[int, int]) -> bool:
     return len(text) <= characters and len(text.splitlines()) <= lines
 
 
-def tile(session: Session, asked: Markup | None = None) -> Markup:
-    """A session, with what it asks or else its latest news."""
+def tile(session: Session, asked: Markup | None = None, *, decided: bool = False) -> Markup:
+    """A session, with what it asks or else its latest news. A decided tile only holds its ask's place."""
     news = news_of(session) or ("" if session.busy else session.summary)
     place = session.vigne if session.parcelle == session.vigne else f"{session.vigne} / {session.parcelle}"
     request, usd = session.merge_request, session.usage.usd
     return h(
         "article.tile",
-        h(".line", status_badge(session), moment(session.since)),
+        h(".line", _CLOSED if decided else status_badge(session), moment(session.since)),
         h("h3", h("a", name_of(session), href=session_path(session.id))),
         asked or (news and h("p", headline(news, 140))),
         h(
@@ -62,25 +73,33 @@ def tile(session: Session, asked: Markup | None = None) -> Markup:
             request and h("span", f"#{request.seen.number}"),
             None if usd is None else h("span", f"${usd:.2f}"),
         ),
-        data_session=session.id,
-        data_status=session.status,
+        data_session=None if decided else session.id,
+        data_status=None if decided else session.status,
+        data_decided=decided,
     )
 
 
-def ask_tile(ask: Ask, card: Card, source: str) -> Markup:
+def ask_tile(ask: Ask, card: Card, source: str, outcome: Outcome | None = None) -> Markup:
     """An ask that no session's tile shows, such as a plan, an incident or a suggestion."""
     return h(
         "article.tile",
-        h(".line", badge("Open ask", "attention"), moment(ask.created_at)),
+        h(".line", _CLOSED if outcome else badge("Open ask", "attention"), moment(ask.created_at)),
         source and h("h3", h("a", source, href=session_path(ask.session))),
-        asked_html(ask, card, "/asks"),
+        asked_html(ask, card, "/asks", outcome=outcome),
         ask.vigne and h(".line", h("span.chip", ask.vigne)),
+        data_decided=bool(outcome),
     )
 
 
-def asked_html(ask: Ask, card: Card, whole_at: str, others: int = 0) -> Markup:
+def asked_html(
+    ask: Ask, card: Card, whole_at: str, others: int = 0, outcome: Outcome | None = None
+) -> Markup:
     """An ask's card on a tile: all of it with its buttons, or its beginning with a link to `whole_at`."""
-    if fits_a_tile(card):
+    if outcome and fits_a_tile(card):
+        body = joined((map(part_html, card.parts), outcome_html(outcome, card.buttons)))
+    elif outcome:
+        body = part_html(_glimpse(card.parts[0])) + outcome_html(outcome, (Button(label="Read", action=""),))
+    elif fits_a_tile(card):
         body = joined((map(part_html, card.parts), buttons_html(card.buttons)))
     else:
         whole = h("a.button", "Read it all", href=whole_at)
