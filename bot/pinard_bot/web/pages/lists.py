@@ -117,7 +117,8 @@ def _notice(page: Page, notice: Notice, *, read: bool) -> Markup:
     session = notice.session and page.redacted(notice.session)
 
     def find(id: str) -> Session | None:
-        return session if session and session.id == id else page.view.current(Session, id)
+        found = session if session and session.id == id else page.view.current(Session, id)
+        return found and page.redacted(found)
 
     names = names_in(f"{alert.title}\n{alert.text}", find)
     called = name_of(session) if session and not session.private else alert.session
