@@ -16,7 +16,7 @@ _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title} · Pinard</title><link rel="icon" href="data:,">
 <style>
-:root {{ color-scheme: light dark; font: 15px/1.55 system-ui, sans-serif }}
+:root {{ color-scheme: light dark; font: 15px/1.55 -apple-system, "Segoe UI", Roboto, system-ui, sans-serif }}
 body {{ display: grid; place-items: center; min-height: 90vh; margin: 0;
   background: light-dark(#faf9f8, #151314); color: light-dark(#241f21, #eee8ea) }}
 main {{ max-width: 27rem; padding: 1.5rem }}

@@ -135,8 +135,8 @@ def _card(entry: Entry, actor: Actor) -> Card:
     """The entry's card, less the session's name, which stands above it."""
     entry = replace(entry, names={**entry.names, entry.ask.session: "this one"})
     card = entry_card(entry, actor)
-    rest = card.footer.removeprefix(entry.why).removeprefix(f" · {entry.ask.called}")
-    return card.but(footer=entry.why.removesuffix(".") + rest)
+    rest = card.footer.removeprefix(entry.why).removeprefix(" · ").removeprefix(f"{entry.ask.called} · ")
+    return card.but(footer=" · ".join(filter(None, (entry.why.removesuffix("."), rest))))
 
 
 def _source(entry: Entry, name: str) -> Markup:

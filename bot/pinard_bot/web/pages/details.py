@@ -20,6 +20,7 @@ from pinard_bot.web.pages.markup import (
     part_html,
 )
 from pinard_bot.web.pages.tiles import name_of, news_of, status_badge
+from pinard_core.features.merges.model.words import merged_card
 from pinard_core.model.cards import Card, Tone
 from pinard_core.model.forge import MergeRequest, Pipeline
 from pinard_core.model.sessions import Session
@@ -36,6 +37,8 @@ def heading(session: Session, *, steers: bool) -> Markup:
         # The page has a tab for that.
         if not button.action.startswith("diff:")
     )
+    if (request := session.merge_request) and request.seen.state == "merged":
+        buttons += merged_card(session, request).buttons
     news = titled(news_of(session), session.names)
     about = h(
         ".about",

@@ -6,7 +6,9 @@ from enum import Enum
 from typing import NamedTuple
 
 from pinard_bot.model.cards import status_words
+from pinard_core.features.freeze.model import frozen
 from pinard_core.model.asks import Ask
+from pinard_core.model.cards import Tone
 from pinard_core.model.sessions import Session, Status
 
 
@@ -71,6 +73,15 @@ class Findable(NamedTuple):
     words: str
 
 
+def status_of(session: Session) -> tuple[str, Tone]:
+    """A session's status in words, which name a freeze."""
+    return (
+        ("Frozen", "neutral")
+        if session.status is Status.WAITING and frozen(session)
+        else status_words(session)
+    )
+
+
 def findable(session: Session | None, asks: Sequence[Ask], lane: Lane) -> Findable:
     """For a session, an ask, or both. Their secrets must be hidden already, or typing could spell one out."""
     words = [lane.value]
@@ -79,7 +90,7 @@ def findable(session: Session | None, asks: Sequence[Ask], lane: Lane) -> Findab
     if not session:
         return Findable(asks[0].vigne, "", " ".join(words).casefold())
     words += (session.id, session.subject, session.task, session.branch, session.driver, session.started_by)
-    words += (session.status, status_words(session)[0], *session.holds.values())
+    words += (session.status, status_of(session)[0], *session.holds.values())
     return Findable(session.vigne, session.parcelle, " ".join(words).casefold())
 
 

@@ -56,6 +56,11 @@ def markdown(text: str) -> Markup:
     return h(".prose", Markup(html))
 
 
+def plain(line: str) -> str:
+    """A line of Markdown without its marks."""
+    return "".join(token.content for token in _MARKDOWN.parseInline(line)[0].children or ())
+
+
 def outside_link(label: str, url: str) -> Markup:
     """A link, if the address is a web one: it comes from a forge or an agent."""
     if url.lower().startswith(("https://", "http://")):

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from pinard_bot.model.cards import status_words
+from pinard_bot.web.pages.lanes import status_of
 from pinard_bot.web.pages.markup import (
     Outcome,
     badge,
@@ -12,8 +12,10 @@ from pinard_bot.web.pages.markup import (
     moment,
     outcome_html,
     part_html,
+    plain,
     session_path,
 )
+from pinard_core.features.freeze.model import HOLD as FREEZE
 from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.sessions import Session, Status
@@ -25,10 +27,11 @@ _PART_ROOM = (12, 400)
 _CARD_ROOM = (20, 900)
 _GLIMPSE = (4, 160)
 _CLOSED = badge("Closed", "neutral")
+_NEWS_ROOM = 140
 
 
 def status_badge(session: Session) -> Markup:
-    return badge(*status_words(session))
+    return badge(*status_of(session))
 
 
 def name_of(session: Session) -> str:
@@ -39,9 +42,9 @@ def name_of(session: Session) -> str:
 
 def news_of(session: Session) -> str:
     held = session.status is Status.WAITING
-    return titled(
-        "\n".join(session.holds.values()) if held else session.detail or session.progress, session.names
-    )
+    # A freeze has its banner.
+    holds = "\n".join(sentence for hold, sentence in session.holds.items() if hold != FREEZE)
+    return titled(holds if held else session.detail or session.progress, session.names)
 
 
 def fits_a_tile(card: Card) -> bool:
@@ -58,18 +61,18 @@ def _fits(text: str, room: tuple[int, int]) -> bool:
 
 def tile(session: Session, asked: Markup | None = None, *, decided: bool = False) -> Markup:
     """A session, with what it asks or else its latest news. A decided tile only holds its ask's place."""
-    news = news_of(session) or ("" if session.busy else session.summary)
+    news = news_of(session) or ("" if session.busy else plain(headline(session.summary, _NEWS_ROOM)))
     place = session.vigne if session.parcelle == session.vigne else f"{session.vigne} / {session.parcelle}"
     request, usd = session.merge_request, session.usage.usd
     return h(
         "article.tile",
         h(".line", _CLOSED if decided else status_badge(session), moment(session.since)),
         h("h3", h("a", name_of(session), href=session_path(session.id))),
-        asked or (news and h("p", headline(news, 140))),
+        asked or (news and h("p", headline(news, _NEWS_ROOM))),
         h(
             ".line",
             h("span.chip", place),
-            h("span.grow", f"{session.started_by} · {session.agent}"),
+            h("span.grow", f"{session.started_by} ·\N{NO-BREAK SPACE}{session.agent}"),
             request and h("span", f"#{request.seen.number}"),
             None if usd is None else h("span", f"${usd:.2f}"),
         ),
@@ -108,7 +111,8 @@ def asked_html(
     seen = f"Seen by {', '.join(ask.seen_by)}" if ask.seen_by else ""
     return h(
         ".asked",
-        h("h4", card.title),
+        # The tile has the session's title already.
+        h("h4", card.title.removesuffix(f": {ask.called}")),
         body,
         [h("small", note) for note in (seen, ask.handling.note) if note],
         h("a.more", f"And {plural(others, 'more ask')}", href=whole_at) if others else None,
