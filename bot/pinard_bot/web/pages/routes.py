@@ -20,7 +20,7 @@ from pinard_bot.web.pages.markup import empty, h, joined
 from pinard_bot.web.pages.regions import Region
 from pinard_bot.web.pages.session import SessionPage, tabs_of
 from pinard_bot.web.pages.submissions import open_dispatch
-from pinard_core.model.errors import PinardError
+from pinard_core.model.errors import PinardError, UsageError
 from pinard_core.model.text import Redactor, secrets_in
 
 Draw = Callable[[Page], Awaitable[None] | None]
@@ -78,7 +78,9 @@ def register(visit: Callable[[], Visit]) -> None:
                 session = require_sight(page.view, page.visit.actor, await page.view.session(name))
             except PinardError as error:
                 back = h("a.button", "Back to the board", href="/")
-                Region("", empty("That session cannot be shown", str(error), back))
+                # A miss lists the ids that would do, which is of use only to someone who types.
+                why = "No session has this address." if isinstance(error, UsageError) else str(error)
+                Region("", empty("That session cannot be shown", why, back))
                 return
             place = (int(found[1]), int(found[2])) if (found := _PLACE.fullmatch(before)) else None
             SessionPage(page, session, tab if tab in tabs_of(session) else "conversation", place)
