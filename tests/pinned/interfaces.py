@@ -15,6 +15,7 @@ from pinard_core.features.conductors.daemon.tools import least_role
 from pinard_core.model.asks import Ask, kinds
 from pinard_core.model.commands import COMMANDS, QUERIES, Audit
 from pinard_core.verbs import CLI, VERBS, on_laptop
+from tests.config import reference
 from tests.support.paths import CHECKOUT
 from tests.support.records import NOW, a_session
 
@@ -102,5 +103,6 @@ def commands_doc():
 
 if __name__ == "__main__":
     _DOC.write_text(commands_doc())
+    reference.PAGE.write_text(reference.afresh())
     for name, interface in INTERFACES.items():
         file_of(name).write_text(json.dumps(interface(), indent=1, ensure_ascii=False) + "\n")

@@ -74,6 +74,22 @@ class _Barred:
             yield from (bar, *line, Segment.line())
 
 
+@dataclass(frozen=True)
+class _Buttons:
+    """Lines of buttons, broken between them, so that a number stays beside its label."""
+
+    buttons: Numbered
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        line, *rest = (_button(number, b.label, b.tone) for number, b in self.buttons)
+        for button in rest:
+            if (longer := Text.assemble(line, "   ", button)).cell_len > options.max_width:
+                yield line
+                longer = button
+            line = longer
+        yield line
+
+
 def boxed(card: Card, buttons: Numbered) -> RenderableType:
     """A session or an ask."""
     content = _content(reworded(card, lambda text: text.translate(_VISIBLE)), buttons, gap=True)
@@ -98,7 +114,7 @@ def _content(card: Card, buttons: Numbered, *, gap: bool) -> Group:
         rows.append(_part(part))
     if buttons:
         rows += [Text()] if gap else []
-        rows.append(Text("   ").join(_button(number, b.label, b.tone) for number, b in buttons))
+        rows.append(_Buttons(buttons))
     if card.footer:
         rows.append(plain(card.footer, "dim"))
     return Group(*rows)

@@ -59,7 +59,7 @@ def ask_text(ask: Ask) -> str:
         textwrap.indent(_detail(ask), "  │ ", lambda _: True),
         f"  Seen by {', '.join(ask.seen_by)}" if ask.seen_by else "",
         f"  pinard decide {ask.id} {options}",
-        *(f"    {name}: {label}" for name, label in ask.variants.items()),
+        *(f"    {name}: {label}" for name, label in ask.variants.items() if label.lower() != name),
         _shared(ask),
     ]
     return "\n".join(filter(None, lines))
