@@ -96,10 +96,14 @@ async def running(
     env: Mapping[str, str] | None = None,
     *,
     defaults: bool = False,
+    published_limits: bool = False,
     **config: object,
 ) -> AsyncIterator[Rig]:
-    """`config` is merged into vignes.yaml. With `defaults`, agents are confined, or it does not start."""
-    async with FakeSlack() as slack, scratch_site() as site:
+    """`config` is merged into vignes.yaml. With `defaults`, agents are confined, or it does not start.
+
+    A benchmark of many sessions asks for `published_limits`, which are Slack's rate limits.
+    """
+    async with FakeSlack(published_limits=published_limits) as slack, scratch_site() as site:
         fifo = site.folder / "prompts"
         if defaults:
             if cause := await obstacle(site.env):

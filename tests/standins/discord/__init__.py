@@ -37,6 +37,7 @@ Settings and faults (plain calls)
     archive(root, locked=), delete(message), unfurl(message, embed), expire_tokens()
     fail(name, times=1, status=, code=, match=, after_effect=), delay(name, seconds), heal()
                                  a call's name is that of its function in `routes.py`
+    keep_published_limits()                    those in `rates.py`, as `published_limits=True` does
     rate_limit(channel, calls=1, seconds=1)    429s; calls that ignore them go in `early_calls`
     allow(name, calls=, seconds=)              a limit that each answer's headers announce
     drop_sockets(resumable=True), go_silent(), close_before_hello(times)

@@ -24,7 +24,7 @@ class FakeDiscord:
     in_guild = _setting("in_guild")
     outsiders = _setting("outsiders")
 
-    def __init__(self, *, message_content=True, heartbeat_seconds=41.25):
+    def __init__(self, *, message_content=True, heartbeat_seconds=41.25, published_limits=False):
         self._world = world = World(heartbeat_seconds)
         people, faults = People(world, self.channel), Faults()
         self._server = Server(world, faults)
@@ -44,6 +44,9 @@ class FakeDiscord:
 
         self.fail, self.delay, self.heal = faults.fail, faults.delay, faults.heal
         self.rate_limit, self.early_calls = faults.rate_limit, faults.early_calls
+        self.keep_published_limits = faults.keep_published_limits
+        if published_limits:
+            self.keep_published_limits()
         self.allow, self.close_before_hello = faults.allow, world.gateway.close_before_hello
         self.drop_sockets, self.go_silent = world.gateway.drop, world.gateway.silence
 

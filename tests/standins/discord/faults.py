@@ -4,7 +4,9 @@ import math
 import time
 
 from tests.standins.slack import faults
+from tests.standins.slack.rates import Window
 
+from .rates import ALLOWANCES, GLOBAL
 from .routes import ROUTES
 
 # More than any test uses, in a window as long as some of Discord's.
@@ -18,6 +20,15 @@ def _known(name):
 
 
 class Faults(faults.Faults):
+    _global = None
+
+    def keep_published_limits(self):
+        self._global = Window()
+
+    def global_wait(self, call):
+        """The wait if the call is one too many for the whole bot."""
+        return self._global.wait(call.at, GLOBAL, 1) if self._global and "token" not in call.args else 0
+
     def heal(self):
         super().heal()
         self._allowances, self._windows = {}, {}
@@ -28,7 +39,8 @@ class Faults(faults.Faults):
 
     def count(self, call):
         """Count a call. Returns its answer's headers, and the wait if it is one too many."""
-        calls, seconds = self._allowances.get(call.method, _AMPLE)
+        usual = ALLOWANCES.get(call.method, _AMPLE) if self._global else _AMPLE
+        calls, seconds = self._allowances.get(call.method, usual)
         key = (call.method, call.args.get("channel"))
         ends, used = self._windows.get(key, (0, 0))
         ends, used = self._windows[key] = (ends, used + 1) if call.at < ends else (call.at + seconds, 1)

@@ -21,11 +21,13 @@ def _json(answer, status=200, headers=None):
     )
 
 
-def _rate_limited(seconds):
+def _rate_limited(seconds, scope="user"):
     # Without Via, discord.py takes a 429 for a ban by Cloudflare.
-    headers = {"Retry-After": str(math.ceil(seconds)), "Via": "1.1 google", "X-RateLimit-Scope": "user"}
+    headers = {"Retry-After": str(math.ceil(seconds)), "Via": "1.1 google", "X-RateLimit-Scope": scope}
     return _json(
-        {"message": "You are being rate limited.", "retry_after": seconds, "global": False}, 429, headers
+        {"message": "You are being rate limited.", "retry_after": seconds, "global": scope == "global"},
+        429,
+        headers,
     )
 
 
@@ -81,6 +83,9 @@ class Server:
             return function(self._world, request, **parts)
 
         try:
+            if wait := self._faults.global_wait(call):
+                call.error = "429"
+                return _rate_limited(wait, "global")
             headers, wait = self._faults.count(call)
             response = await self._with_faults(http, call, run, wait)
             response.headers.update(headers)

@@ -42,6 +42,7 @@ Reading
 
 Faults (plain calls)
     fail(method, times=1, status=, error=, match=, after_effect=)    see `Faults.fail`
+    keep_published_limits()                    those in `rates.py`, as `published_limits=True` does
     rate_limit(channel, calls=1, seconds=1)    429s; calls that ignore Retry-After go in `early_calls`
     delay(method, seconds), heal(), scopes.discard(scope)
     share_seconds = 1      an upload shows that long after the call that completes it

@@ -11,7 +11,7 @@ from .workspace import Workspace
 class FakeSlack:
     channel = "C0GENERAL"
 
-    def __init__(self, *, ping_seconds=10, manifest=None):
+    def __init__(self, *, ping_seconds=10, manifest=None, published_limits=False):
         self._workspace = workspace = Workspace(ping_seconds, manifest)
         self._people = people = People(workspace, self.channel)
         faults, sockets = Faults(), workspace.sockets
@@ -35,6 +35,9 @@ class FakeSlack:
 
         self.fail, self.delay, self.heal = faults.fail, faults.delay, faults.heal
         self.rate_limit, self.early_calls = faults.rate_limit, faults.early_calls
+        self.keep_published_limits = faults.keep_published_limits
+        if published_limits:
+            self.keep_published_limits()
         self.drop_sockets, self.go_silent, self.refresh_sockets = (
             sockets.drop,
             sockets.silence,

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .methods import METHODS
+from .rates import Rates
 
 _OTHER_CALLS = ("response_url", "upload", "download")
 
@@ -19,6 +20,7 @@ class Fault:
     error: str | None
     match: str | Callable
     after_effect: bool
+    retry_after: int = 1
 
     def hits(self, call):
         if call.method != self.method or self.times <= 0:
@@ -39,7 +41,12 @@ def _known(method):
 class Faults:
     def __init__(self):
         self.early_calls = []
+        self._published = None
         self.heal()
+
+    def keep_published_limits(self):
+        """From now on, refuse calls past the service's own rate limits. `heal` does not end these."""
+        self._published = Rates()
 
     def heal(self):
         """End every failure, delay and rate limit."""
@@ -49,15 +56,15 @@ class Faults:
         self._served = defaultdict(list)
         self._wait_until = {}
 
-    def fail(self, method, *, times=1, status=None, error=None, match="", after_effect=False):
+    def fail(self, method, *, times=1, status=None, error=None, match="", after_effect=False, retry_after=1):
         """Fail the next calls of a Web API method, or of "response_url", "upload" or "download".
 
         The answer has the HTTP `status`, or Slack's `error`; with neither, the connection is cut.
         `times=None` is every time. `match` is text in the arguments, or a predicate on them. With
-        `after_effect`, the call takes effect and only its answer is lost.
+        `after_effect`, the call takes effect and only its answer is lost. A 429 asks for `retry_after` seconds.
         """
         times = math.inf if times is None else times
-        self._faults.append(Fault(_known(method), times, status, error, match, after_effect))
+        self._faults.append(Fault(_known(method), times, status, error, match, after_effect, retry_after))
 
     def delay(self, method, seconds):
         self.delays[_known(method)] = seconds
@@ -76,7 +83,7 @@ class Faults:
         """Whole seconds that the caller must wait; 0 lets the call through, and counts it."""
         channel = call.args.get("channel")
         if channel not in self._limits:
-            return 0
+            return self._published.retry_after(call) if self._published else 0
         (calls, seconds), key = self._limits[channel], (call.method, channel)
         if call.at < self._wait_until.get(key, 0):
             self.early_calls.append(call)

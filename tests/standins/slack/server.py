@@ -23,7 +23,7 @@ def _rate_limited(seconds):
 
 def _failure(request, fault):
     if fault.status == 429:
-        return _rate_limited(1)
+        return _rate_limited(fault.retry_after)
     if fault.error:
         return web.json_response({"ok": False, "error": fault.error}, status=fault.status or 200)
     if fault.status is None and request.transport:
