@@ -1,10 +1,11 @@
 """What a benchmark found, and whether that is good enough."""
 
+import argparse
 import os
 import platform
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,27 @@ class Figure:
         }
 
 
-def report(figures: Sequence[Figure], load_before: float) -> int:
-    """Print a Markdown table, and return the exit status."""
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    """The options that every benchmark has."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--brief", action="store_true", help="take few samples, and hold no target")
+    return parser
+
+
+def print_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Print a Markdown table."""
+    head, *body = (f"| {' | '.join(cells)} |" for cells in (heads, *rows))
+    print(head, f"|---|{'--:|' * (len(heads) - 1)}", *body, "", sep="\n")
+
+
+def report(figures: Sequence[Figure], load_before: float, *, brief: bool = False) -> int:
+    """Print the figures, and return the exit status."""
+    figures = [replace(figure, target=None) for figure in figures] if brief else figures
     rows = [figure.cells for figure in figures]
     columns = [column for column in rows[0] if any(row[column] for row in rows)]
-    print(f"| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
-    for row in rows:
-        print(f"| {' | '.join(row[column] for column in columns)} |")
+    print_table(columns, [[row[column] for column in columns] for row in rows])
     print(
-        f"\n{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}. "
+        f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}. "
         f"Load average over a minute: {load_before:.2f} before, {os.getloadavg()[0]:.2f} after."
     )
     return int(any(figure.missed for figure in figures))
