@@ -13,6 +13,7 @@ from functools import partial
 
 from pinard_bot.model.calling import asker_after, calls_asker
 from pinard_bot.model.cards import event_card, said
+from pinard_bot.model.merged import merged_by_own_click
 from pinard_bot.outbound.chat_state import Mark, Thread
 from pinard_bot.outbound.context import Context
 from pinard_bot.outbound.poster import Slot
@@ -21,7 +22,7 @@ from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.bus.client import Happening
 from pinard_core.features.conductors.model.consulting import unprompted
 from pinard_core.model.errors import PinardError, Unavailable
-from pinard_core.model.events import Answer, BtwReply, Event, FileShared, Receipt, TurnEvent
+from pinard_core.model.events import Answer, BtwReply, Event, FileShared, MrMerged, Receipt, TurnEvent
 from pinard_core.model.record import utc_now
 from pinard_core.model.sessions import Origin, Session
 
@@ -183,7 +184,7 @@ class Events:
             poster.mark(event.origin, "failed" if event.status == "dropped" else event.status)
         elif isinstance(event, FileShared):
             slots = await self._share(Slot("answer", name, about), place, event)
-        elif card := event_card(event, session, place):
+        elif (card := event_card(event, session, place)) and not await self._root_says_it(event, session):
             called = calls_asker(event, asker, session) and not self._context.local
             slot = Slot("answer" if isinstance(event, Answer | BtwReply) else "notice", name, about)
             slots = await poster.deliver(slot, place, card, self._context.accounts([asker] if called else []))
@@ -191,6 +192,13 @@ class Events:
         thread = notes.of(Thread)[name].but(cursor=happening.sequence, asker=asker)
         await notes.save(thread.but(ended_at=utc_now()) if thread.conductor else thread)
         await poster.forget(*slots)
+
+    async def _root_says_it(self, event: Event, session: Session) -> bool:
+        """Whether an edit of the root is enough. A terminal shows no edits, and notifies nobody."""
+        if self._context.local or not isinstance(event, MrMerged):
+            return False
+        # The record in hand may be from before the click.
+        return merged_by_own_click(event, await self._context.view.get(Session, session.id) or session)
 
     async def _share(self, slot: Slot, place: Origin, shared: FileShared) -> list[Slot]:
         """Upload the agent's file, then post its caption or, if the file cannot be shown, the reason."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from pinard_bot.model.cards import conductor_card, session_card, thread_status
+from pinard_bot.model.merged import with_merge
 from pinard_bot.model.platform import HasStatus, Rejected, ThreadStatus
 from pinard_bot.model.progress_cards import with_progress
 from pinard_bot.outbound.chat_state import Heard, Mark, Shown, Thread, long_ago
@@ -157,6 +158,8 @@ class Roots:
         if session.conducts:
             return conductor_card(session)
         card = session_card(self._redacted(session), self._notes.of(Thread)[name].threading)
+        if not self._context.local:
+            card = with_merge(card, session)
         progress = self.progress.get(name) if session.busy else None
         return with_progress(card, progress()) if progress else card
 
