@@ -10,15 +10,20 @@ from pinard_bot.outbound.relay.images import Images
 from pinard_bot.outbound.relay.roots import Roots
 from pinard_core.features.asks.model.reminders import nudge_card
 from pinard_core.features.conductors.model.consulting import unprompted
+from pinard_core.features.merges.model.batches import MERGE_CARD
 from pinard_core.features.merges.model.words import AGENT_SAYS
 from pinard_core.model.asks import EACH, Ask, Nudge, ask_card
 from pinard_core.model.cards import Card
 from pinard_core.model.sessions import Origin, Session
+from pinard_core.system.service import finishes
 
 _CUT = "This is cut short. Read the whole of it above before you decide."
 _TOO_MANY = "Too many to show here. Choose for each, or type merges to approve several."
 # Any more would not fit in one message.
 _MOST_MENTIONS = 50
+# These sum up what the thread says, so they go below it. Above it, each later reply would notify too.
+_CONCLUSIONS = (MERGE_CARD, "circuit_breaker")
+_CATCH_UP_SECONDS = 30
 
 
 class Asks:
@@ -50,6 +55,9 @@ class Asks:
         if not (ask := self._latest.get(id)):
             return
         slot = Slot("ask", ask.session, id)
+        if ask.kind in _CONCLUSIONS and not self._poster.posted(slot):
+            await finishes(self._context.tasks.finished(("events", ask.session)), _CATCH_UP_SECONDS)
+            ask = self._latest[id]
         on_another_card = ask.covered_by and not self._poster.posted(slot)
         if not on_another_card and (place := await self._place(ask)):
             if not ask.ended and size(card := self._card(ask)) > self._poster.limits.card_characters:
