@@ -1,6 +1,5 @@
-"""`python -m benchmarks.day`: what a day asks of the person, with the features off and on."""
+"""`python -m benchmarks.day`: the clicks and notifications that each merged change costs a person."""
 
-import argparse
 import asyncio
 import os
 import re
@@ -11,60 +10,61 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.day import workload
-from benchmarks.day.checks import TARGET, missed
-from benchmarks.day.stage import Outcome, live
+from benchmarks.day.measure import Outcome, Post
+from benchmarks.day.stage import live
+from benchmarks.figures import arguments, print_table
+
+MOST_CLICKS, MOST_NOTIFICATIONS = 1.2, 2
 
 
 def tally(lines: Iterable[str]) -> str:
     """Lines that differ only in names and numbers count as one kind."""
-    kinds = Counter(re.sub(r"\S*\d\S*", "…", line)[:70] for line in lines)
+    kinds = Counter(re.sub(r"\S*\d\S*", "…", line)[:80] for line in lines)
     return "\n".join(f"{count:5} {kind}" for kind, count in kinds.most_common())
 
 
-def detail(name: str, day: Outcome) -> str:
-    headlines = (re.sub(r"^<?@\w+>?\s*", "", post.text).partition("\n")[0] for post in day.notifications)
-    faults = "".join(f"\nFAILED: {fault}" for fault in day.faults)
-    return f"Notifications, {name}:\n{tally(headlines)}\nClicks, {name}:\n{tally(day.clicks)}{faults}\n"
+def _kind(post: Post) -> str:
+    headline = re.sub(r"^<?@\w+>?\s*", "", post.text).partition("\n")[0]
+    return f"{'Mention' if post.mentions else 'Reply'}: {headline}"
 
 
-def report(off: Outcome, on: Outcome, sessions: int) -> int:
-    """Print a Markdown table, and return the exit status."""
+def report(day: Outcome, *, brief: bool = False) -> int:
+    """Print each kind's count and a Markdown table, and return the exit status."""
+    kinds = {"Clicks": day.clicks, "In Slack": map(_kind, day.pings), "Popups": day.popups}
+    for name, lines in kinds.items():
+        print(f"{name}:\n{tally(lines)}\n")
     rows = [
-        ("Notifications", [len(day.notifications) for day in (off, on)], True),
-        ("Of which mentions", [sum(p.mentions for p in day.notifications) for day in (off, on)], False),
-        ("Clicks", [len(day.clicks) for day in (off, on)], True),
-        (
-            "Clicks, with the tasks' own `spawn` commands",
-            [len(d.clicks) + sessions for d in (off, on)],
-            False,
-        ),
+        ("Clicks", len(day.clicks), MOST_CLICKS),
+        ("Clicks, with the tasks' own `spawn` commands", len(day.clicks) + day.tasks, None),
+        ("Notifications in Slack", len(day.pings), MOST_NOTIFICATIONS),
+        ("Of which mentions", sum(post.mentions for post in day.pings), None),
+        ("Desktop popups", len(day.popups), None),
+        ("Notifications in Slack and popups together", len(day.pings) + len(day.popups), MOST_NOTIFICATIONS),
     ]
-    print("| Figure | Off | On | Times fewer | Target |\n|---|--:|--:|--:|--:|")
-    for name, (before, after), binds in rows:
-        target = f"{TARGET}{', MISSED' if missed(before, after) else ''}" if binds else ""
-        print(f"| {name} | {before} | {after} | {f'{before / after:.1f}' if after else ''} | {target} |")
-    return int(any(missed(*counts) for _, counts, binds in rows if binds) or bool(off.faults or on.faults))
+    missed = [name for name, count, most in rows if most and count > most * day.merged and not brief]
+    cells = []
+    for name, count, most in rows:
+        target = f"{most}{', MISSED' * (name in missed)}" if most and not brief else ""
+        cells.append((name, str(count), f"{count / day.merged:.2f}" if day.merged else "", target))
+    print_table(("Figure", "In the day", f"For each of {day.merged} merged changes", "Target"), cells)
+    for fault in day.faults:
+        print(f"FAILED: {fault}")
+    return int(bool(missed or day.faults))
 
 
 async def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument("--seed", type=int, default=workload.SEED)
-    parser.add_argument("--sessions", type=int, default=workload.SESSIONS)
-    parser.add_argument("--only", choices=("off", "on"), help="run one day, and judge only its checks")
-    parser.add_argument("--transcripts", type=Path, help="a folder for what Slack showed each evening")
+    parser.add_argument("--one-by-one", action="store_true", help="approve each card, and never a listing")
+    parser.add_argument("--transcript", type=Path, help="a file for what Slack showed in the evening")
     options = parser.parse_args()
-    if options.sessions < workload.FEWEST_SESSIONS:
-        parser.error(f"a day needs at least {workload.FEWEST_SESSIONS} sessions")
-    began, load, days = time.monotonic(), os.getloadavg()[0], []
-    for name in [options.only] if options.only else ["off", "on"]:
-        days.append(day := await live(options.seed, options.sessions, features=name == "on"))
-        print(detail(name, day), flush=True)
-        if options.transcripts:
-            options.transcripts.mkdir(parents=True, exist_ok=True)
-            (options.transcripts / f"{name}.txt").write_text(day.transcript)
-    status = int(bool(days[0].faults)) if options.only else report(days[0], days[1], options.sessions)
-    took = time.monotonic() - began
-    print(f"\n{took:.0f} s. Load average over a minute: {load:.1f} before, {os.getloadavg()[0]:.1f} after.")
+    sessions = workload.FEWEST_SESSIONS if options.brief else workload.SESSIONS
+    began, load = time.monotonic(), os.getloadavg()[0]
+    day = await live(options.seed, sessions, in_batches=not options.one_by_one)
+    if options.transcript:
+        options.transcript.write_text(day.transcript)
+    status, took = report(day, brief=options.brief), time.monotonic() - began
+    print(f"{took:.0f} s. Load average over a minute: {load:.1f} before, {os.getloadavg()[0]:.1f} after.")
     return status
 
 

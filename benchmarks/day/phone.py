@@ -53,11 +53,6 @@ class Phone:
             lambda: next((answer for answer in self._slack.private(LEAD)[before:] if words in answer), None)
         )
 
-    async def reply(self, root: Message, text: str) -> None:
-        self.clicks.append("A reply")
-        said = await self._slack.say(LEAD, text, thread=root)
-        self.posts[said.ts] = Post(said.ts, root.ts, text, own=True)
-
     async def hand_out(self, task: str) -> None:
-        """The day's tasks are its input, so they are not among the clicks that Pinard asks for."""
+        """The day's tasks are its input, so they are counted apart from the clicks that Pinard asks for."""
         await self._slack.command(LEAD, f"spawn api Do {task}")
