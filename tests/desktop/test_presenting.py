@@ -143,9 +143,25 @@ async def test_a_burst_becomes_one_summary(stage, desktop, monkeypatch):
     await desktop.until(lambda: not desktop.showing)
 
 
+async def test_a_summary_whose_asks_close_one_by_one_brings_no_new_popup(stage, desktop, monkeypatch):
+    monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", PATIENCE)
+    monkeypatch.setattr("pinard_notifiers.desktop.presenter._SUMMARY_SECONDS", PATIENCE)
+    asks = [await stage.open(f"a{number}") for number in range(4)]
+    summary = await desktop.popup("4 requests are waiting")
+    await stage.save(asks[0].but(outcome="Denied."))
+    monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", -1)
+    later = await desktop.popup(await stage.open("b1"))
+    assert desktop.history[-2:] == desktop.showing == [summary, later]
+    for ask in asks[1:]:
+        await stage.save(ask.but(outcome="Denied."))
+    await desktop.gone(summary)
+    assert desktop.history[-1] is later
+
+
 @pytest.mark.parametrize("desktop", [Gnome], indirect=True)
 async def test_on_gnome_an_ask_stays_with_its_buttons_and_none_is_pushed_out(stage, desktop, monkeypatch):
     monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", -1)
+    monkeypatch.setattr("pinard_notifiers.desktop.presenter._SUMMARY_SECONDS", 0.2)
     for id in ("a1", "a2", "a3", "a4"):
         popup = await desktop.popup(await stage.open(id))
         assert popup.stays and list(popup.buttons) == ["allow", "always", "deny"]

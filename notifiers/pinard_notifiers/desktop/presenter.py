@@ -32,8 +32,8 @@ from pinard_notifiers.desktop.screen import NoDesktop, Screen
 
 log = logging.getLogger(__name__)
 
-# A redrawn popup is a new one to the desktop, so a growing summary is redrawn no more often.
-_SUMMARY_SECONDS = 2
+# A redrawn popup is a new one to the desktop, so a summary changes only after this long a lull.
+_SUMMARY_SECONDS = 5
 _SUMMARY = Call("", 0)
 _MOST_NOTICES = 2
 
@@ -46,7 +46,6 @@ class _Wanted(NamedTuple):
 class _Shown(NamedTuple):
     wanted: _Wanted
     id: str
-    at: float
 
 
 class Presenter:
@@ -60,6 +59,8 @@ class Presenter:
         self._shown: dict[Call, _Shown] = {}
         # The latest answers to clicks that failed. Each has the key of no ask, with a number of its own.
         self._notices: dict[Call, _Wanted] = {}
+        self._calls: list[Call] = []
+        self._still_since = 0.0
         self._numbers = itertools.count(1)
         self._acting: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
@@ -96,19 +97,16 @@ class Presenter:
         """Change one popup at a time, as an ask may close meanwhile. Returns when to look again."""
         while True:
             wanted, wait = self._wanted(), None
-            summary = self._shown.get(_SUMMARY)
-            if (
-                summary
-                and _SUMMARY in wanted
-                and (left := summary.at + _SUMMARY_SECONDS - time.monotonic()) > 0
-            ):
-                wanted[_SUMMARY], wait = summary.wanted, left
+            summary, left = self._shown.get(_SUMMARY), self._still_since + _SUMMARY_SECONDS - time.monotonic()
+            if summary and left > 0 and wanted.keys() & {_SUMMARY, *summary.wanted.covers}:
+                others = {key: each for key, each in wanted.items() if key not in summary.wanted.covers}
+                wanted, wait = others | {_SUMMARY: summary.wanted}, left
             if stale := [key for key, shown in self._shown.items() if wanted.get(key) != shown.wanted]:
                 await self._screen.clear(self._shown.pop(stale[0]).id)
             elif missing := [key for key in wanted if key not in self._shown]:
                 key, new = missing[0], wanted[missing[0]]
                 id = await self._screen.show(new.popup, partial(self._answered, key, new.covers))
-                self._shown[key] = _Shown(new, id, time.monotonic())
+                self._shown[key] = _Shown(new, id)
             else:
                 return wait
 
@@ -120,6 +118,8 @@ class Presenter:
         current = (
             calls(asks.values(), actor.name, hears_all=identity.principal == LOCAL) if actor.role else []
         )
+        if current != self._calls:
+            self._calls, self._still_since = current, time.monotonic()
         most = room.popups and room.popups - len(self._notices)
         alone, summed_up = self._board.arrange(current, time.monotonic(), most)
         wanted = {c: _Wanted(popups.ask_popup(asks[c.ask], actor, room, self._redact), [c]) for c in alone}

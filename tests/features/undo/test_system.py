@@ -70,7 +70,8 @@ async def test_a_team_changes_its_mind_in_chat(site, slack, discord):  # noqa: F
     await site.session(id, state="done")
     with pytest.raises(Refused, match="was merged"):
         await site.command(Undo, session=id)
-    await chat.click(await chat.posted(thread, "Merged", "Revert"), "Revert")
+    await chat.until(lambda: "Revert" in thread.root.buttons)
+    await chat.click(thread.root, "Revert")
     ask = await site.ask("needs_approval", lambda ask: ask.session != id)
     assert (site.repo / "a.txt").exists()
     await site.decide(ask, "approve")

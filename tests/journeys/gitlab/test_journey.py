@@ -46,7 +46,7 @@ async def test_an_assigned_issue_is_fixed_reviewed_and_merged_with_one_click(sit
     assert mr.sha[:12] in card
     assert mr.state == "opened"
     await slack.click(LEAD, card, MERGE)
-    await answered(slack, root, f"Merged {mr.sha[:8]} into main")
+    await slack.until(lambda: f"Merged {mr.sha[:8]} into main" in root)
     assert [call.params["sha"] for call in gitlab.calls("PUT .*/merge$")] == [mr.sha]
     assert api.read("main", "greeting.txt") == "HELLO"
     assert issue.state == "closed"

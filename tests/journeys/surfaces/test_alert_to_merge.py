@@ -81,7 +81,7 @@ async def test_from_an_alert_to_a_merge_and_a_follow_up_across_a_restart(site, s
     await lead.click(card, "Approve and merge")
     await site.session(first, state="done")
     assert site.git("show", "main:bill.py") == FIXED.strip()
-    await lead.posted(thread, "into main", "Revert")
+    await lead.until(lambda: "into main" in root and "Revert" in root.buttons)
     assert len(lead.posts(thread, "rounded every share down")) == 1
 
     await say("lead", "@pinard were refunds wrong too?")

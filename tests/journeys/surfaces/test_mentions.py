@@ -289,7 +289,7 @@ async def test_the_revert_of_a_private_session_is_private(chat, site, system):
     await site.session(session.id, state="done")
     revert = (await site.pinard("revert", chat.surface, "buyout")).out.strip()
     assert (await site.session(revert)).private
-    await chat.until(lambda: chat.fake.find("Revert", button="Kill"))
+    await chat.until(lambda: chat.fake.find("Revert: ", button="Kill"))
     assert not [m for fake in (system.slack, system.discord) for m in fake.messages() if "buyout" in m]
 
 

@@ -46,7 +46,7 @@ async def card_under(chat, message, title):
     return Thread(session_of(card), message), card
 
 
-async def test_a_one_line_fix_is_four_messages_and_one_call(chat, site, tmp_path):
+async def test_a_one_line_fix_is_three_messages_and_one_call(chat, site, tmp_path):
     earlier, file = set(chat.fake.posts()), f"fix-{chat.surface}.txt"
     task = f"Fix the typo\n!plan +Find it; >Mend it\n!wait {tmp_path / 'go'}\n!commit {file} mended"
     thread, root = await card_under(chat, await chat.mention(task), "Fix the typo")
@@ -56,9 +56,9 @@ async def test_a_one_line_fix_is_four_messages_and_one_call(chat, site, tmp_path
     card = await chat.posted(thread, "", button="Approve and merge")
     await chat.click(card, "Approve and merge")
     await site.session(thread.session, state="done")
-    await chat.until(lambda: "Merged" in root and not root.buttons and chat.posts(thread, "into main"))
+    await chat.until(lambda: "into main. Approved by lead." in root and root.buttons == ["Revert"])
     posts = [post for post in chat.fake.posts() if post not in earlier]
-    assert len(posts) <= 4, posts
+    assert len(posts) <= 3, posts
     assert set(posts) <= set(chat.fake.thread(thread.root))
     assert "Find it" not in root
     assert not [post for post in posts if thread.session in post]
