@@ -9,9 +9,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
+from weakref import WeakValueDictionary
 
 from pinard_bot.model.cards import said
-from pinard_bot.model.fitting import reworded, shorten, split_card, whole_text
+from pinard_bot.model.fitting import reworded, shorten, size, split_card, whole_text
 from pinard_bot.model.platform import (
     Arrival,
     Closed,
@@ -25,6 +26,7 @@ from pinard_bot.model.platform import (
     Rejected,
     TryAgain,
 )
+from pinard_bot.model.rate_limits import Method
 from pinard_bot.outbound.chat_state import ChatState, Shown, Thread
 from pinard_bot.outbound.outbox import Outbox, Urgency, retry
 from pinard_bot.outbound.receipts import Receipts
@@ -32,6 +34,7 @@ from pinard_bot.outbound.tasks import Tasks
 from pinard_core.bus.problems import Problems
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import PinardError
+from pinard_core.model.limits import EVENT_CHARACTERS
 from pinard_core.model.names import digest
 from pinard_core.model.sessions import Origin
 from pinard_core.model.text import Redactor
@@ -84,9 +87,10 @@ class Poster:
         self._problems = problems
         self.redact = redact
         self.limits = platform.limits
-        self._outbox = Outbox()
-        self.mark = Receipts(platform, self._outbox, tasks, problems).mark
+        self.outbox = Outbox(self.limits.rates)
+        self.mark = Receipts(platform, self.outbox, tasks, problems).mark
         self._private: dict[str, list[Card]] = {}
+        self._writing: WeakValueDictionary[Slot, asyncio.Lock] = WeakValueDictionary()
 
     def posted(self, slot: Slot) -> Origin | None:
         note = self._notes.of(Shown).get(slot.key)
@@ -114,7 +118,7 @@ class Poster:
                     return await self._write(slot, place, draw, mentions, images)
             return await self._write(slot, place, draw, mentions)
 
-        await self._land(slot, place, _URGENCY[slot.kind][bool(self.posted(slot))], write, rejected)
+        await self._land(slot, write, rejected)
         return self.posted(slot)
 
     async def deliver(
@@ -122,12 +126,12 @@ class Poster:
     ) -> list[Slot]:
         """Post a card of any length. Forget the slots only after saving that it need not be posted again."""
         card = reworded(card, self.redact)
-        cards = split_card(card, self.limits.card_characters)
-        if len(cards) <= self.limits.answer_cards:
+        room, most = self.limits.card_characters, self.limits.answer_cards
+        if size(card) <= room * most and len(cards := split_card(card, room)) <= most:
             return await self._show_each(slot, place, cards, mentions)
         await self.attach(slot, place, card)
         where = "file" if self.posted(_file_slot(slot)) else "messages"
-        start = split_card(card, min(self.limits.card_characters, 1500))[0]
+        start = split_card(shorten(card, room * most, ""), min(room, 1500))[0]
         parts = (*start.parts[:1], Part(text=f"That is the start. The whole text is in the {where} above."))
         await self.show(slot, place, lambda _: card.but(parts=parts), mentions=mentions)
         return [slot, *self.attached(slot)]
@@ -141,6 +145,8 @@ class Poster:
         ):
             self._problems.note("files", f"Long texts are posted in pieces, not as files. {problem}")
         if not self.posted(file):
+            if slot.kind == "answer":
+                card = shorten(card, EVENT_CHARACTERS, "The rest is too long to post without a file.")
             cards = split_card(card.but(buttons=()), self.limits.card_characters)
             await self._show_each(pieces, place, cards)
 
@@ -153,20 +159,22 @@ class Poster:
         with contextlib.suppress(UnicodeDecodeError):
             content = self.redact(content.decode()).encode()
 
-        async def send(where: Origin) -> str:
+        async def share(where: Origin) -> str:
             await self._platform.upload(where, file.key, name, content)
             return name
 
         async def write() -> None:
             try:
                 if not await self._recall(file):
-                    await self._create(file, place, "", send)
+                    await self._create(
+                        file, place, "upload", lambda where: self._send(file, where, "", share)
+                    )
                     self._problems.clear("files")
             except Rejected as error:
                 # Waiting for a person to allow files would hold up the whole thread.
                 problems.append(str(error))
 
-        await self._land(file, place, _URGENCY[slot.kind][0], write, None)
+        await self._land(file, write)
         if note := self._notes.of(Shown).get(file.key):
             await self._until_visible(note)
         return "".join(problems)
@@ -202,13 +210,14 @@ class Poster:
                 if not (found := await self._recall(slot)):
                     return
                 if isinstance(self._platform, HasConversations):
-                    await self._platform.delete(found.place)
+                    call = partial(self._platform.delete, found.place)
                 else:
                     empty = Post(key=slot.key, card=Card(), kind=slot.kind, session=slot.session)
-                    await self._platform.edit(found.place, empty)
+                    call = partial(self._platform.edit, found.place, empty)
+                await self.outbox.call("delete", found.place, Urgency.EDIT, call)
 
-        if note := self._notes.of(Shown).get(slot.key):
-            await self._land(slot, note.place, Urgency.EDIT, delete, None)
+        if slot.key in self._notes.of(Shown):
+            await self._land(slot, delete)
             await self.forget(slot)
 
     async def forget(self, *slots: Slot) -> None:
@@ -228,17 +237,12 @@ class Poster:
             log.warning("Could not answer %s: %s", arrival.speaker.user, error)
 
     async def _land(
-        self,
-        slot: Slot,
-        place: Origin,
-        urgency: Urgency,
-        write: Callable[[], Awaitable[None]],
-        rejected: Callable[[str], None] | None,
+        self, slot: Slot, write: Callable[[], Awaitable[None]], rejected: Callable[[str], None] | None = None
     ) -> None:
         # It waits outside the channel's queue, so that one refused message holds up no other.
         for failures, pause in enumerate(pauses(0.25, 15), start=1):
             try:
-                await self._outbox.call(place.channel, urgency, write)
+                await write()
             except TryAgain as error:
                 if failures >= _FAILURES_BEFORE_PROBLEM:
                     self._problems.note(slot.key, f"{error} Messages wait until it answers.")
@@ -259,36 +263,51 @@ class Poster:
         mentions: tuple[str, ...],
         images: tuple[ReadyImage, ...] = (),
     ) -> None:
-        note = await self._recall(slot)
-        if not (card := draw(bool(note))):
-            return
-        post = Post(
-            key=slot.key, card=self._fitted(card), kind=slot.kind, session=slot.session, images=images
-        )
-        look = digest(post.card.model_dump_json() + "".join(image.id for image in images), 16)
-        if note and note.digest == look:
-            return
-        if note and await self._edit(note, post, place):
-            await self._notes.save(note.but(digest=look))
-        else:
-            new = replace(post, mentions=mentions)
-            await self._create(slot, place, look, lambda where: self._platform.post(where, new))
+        def drawn(posted: bool) -> tuple[Post, str] | None:
+            """The post and its digest, unless there is nothing new to show."""
+            if not (card := draw(posted)):
+                return None
+            fitted = self._fitted(card)
+            look = digest(fitted.model_dump_json() + "".join(image.id for image in images), 16)
+            if posted and note and note.digest == look:
+                return None
+            return Post(key=slot.key, card=fitted, kind=slot.kind, session=slot.session, images=images), look
 
-    async def _edit(self, note: Shown, post: Post, place: Origin) -> bool:
-        """Edit the message. False if it must be posted again, as an open ask that someone deleted must."""
-        try:
-            await self._platform.edit(note.place, post)
-        except Gone:
-            return not (post.kind == "ask" and post.card.buttons)
-        except Closed:
-            if post.kind == "progress":
-                return True
-            await self._say_once(Slot("notice", post.session, _REPOSTED), place, _NOT_EDITABLE)
-            return False
-        return True
+        async def edit(old: Shown) -> bool:
+            """False if it must be posted again, as an open ask that someone deleted must."""
+            if new := drawn(True):
+                post, look = new
+                try:
+                    await self._platform.edit(old.place, post)
+                except Gone:
+                    if post.kind == "ask" and post.card.buttons:
+                        return False
+                except Closed:
+                    if post.kind != "progress":
+                        raise
+                await self._notes.save(old.but(digest=look))
+            return True
+
+        async def create(where: Origin) -> None:
+            if new := drawn(bool(note)):
+                post = replace(new[0], mentions=mentions)
+                await self._send(slot, where, new[1], lambda at: self._platform.post(at, post))
+
+        async with self._writing.setdefault(slot, asyncio.Lock()):
+            note = await self._recall(slot)
+            # It is drawn again in its turn. Looking now keeps what has not changed out of the queue.
+            if not drawn(bool(note)):
+                return
+            try:
+                urgency = _URGENCY[slot.kind][1]
+                if note and await self.outbox.call("edit", note.place, urgency, partial(edit, note)):
+                    return
+            except Closed:
+                await self._say_once(Slot("notice", slot.session, _REPOSTED), place, _NOT_EDITABLE)
+            await self._create(slot, place, "post", create)
 
     async def _say_once(self, slot: Slot, place: Origin, text: str) -> None:
-        """For a call that already has the channel's turn. The note stays for as long as the thread's."""
+        """Post a notice, unless it is there. The note stays for as long as the thread's."""
         await self._write(slot, place, lambda posted: None if posted else said(text, "attention"), ())
 
     async def _recall(self, slot: Slot) -> Shown | None:
@@ -296,13 +315,26 @@ class Poster:
         note = self._notes.of(Shown).get(slot.key)
         if not note or note.place.message:
             return note
+        find = partial(self._platform.find, note.place, slot.key, note.since - _CLOCK_SLACK_SECONDS)
         try:
-            found = await self._platform.find(note.place, slot.key, note.since - _CLOCK_SLACK_SECONDS)
+            found = await self.outbox.call("read", note.place, _URGENCY[slot.kind][0], find)
         except Gone:
             return None
         return await self._notes.save(note.but(place=note.place.but(message=found))) if found else None
 
     async def _create(
+        self, slot: Slot, place: Origin, method: Method, create: Callable[[Origin], Awaitable[None]]
+    ) -> None:
+        """Make a new message in its turn: in the place or, if that is a thread which refuses, beside it."""
+        try:
+            await self.outbox.call(method, place, _URGENCY[slot.kind][0], partial(create, place))
+        except (Gone, Closed) as error:
+            if not place.thread:
+                raise
+            if channel := await self._way_out(slot, place, error):
+                await self._create(slot, channel, method, create)
+
+    async def _send(
         self, slot: Slot, place: Origin, look: str, send: Callable[[Origin], Awaitable[str]]
     ) -> None:
         earlier = self._notes.of(Shown).get(slot.key)
@@ -321,15 +353,11 @@ class Poster:
             message = await send(place)
         except TryAgain:
             raise
-        except PinardError as error:
+        except PinardError:
             # The platform said that it did nothing, so the next attempt needs no search.
             await self.forget(slot)
-            if not (isinstance(error, Gone | Closed) and place.thread):
-                raise
-            if channel := await self._way_out(slot, place, error):
-                await self._create(slot, channel, look, send)
-        else:
-            await self._notes.save(intent.but(place=place.but(message=message)))
+            raise
+        await self._notes.save(intent.but(place=place.but(message=message)))
 
     async def _way_out(self, slot: Slot, place: Origin, error: Gone | Closed) -> Origin | None:
         """Where to post what a deleted or locked thread will not take. None drops it."""

@@ -40,10 +40,8 @@ class Receipts:
                 await self._platform.show_receipt(message, status)
                 self._problems.clear("receipts")
 
-        # A queue of their own: platforms limit reactions apart, and that pause must hold up no post.
-        queue = f"receipts {message.channel}"
         try:
-            await retry(partial(self._outbox.call, queue, Urgency.EDIT, show))
+            await retry(partial(self._outbox.call, "react", message, Urgency.EDIT, show))
         except (Gone, Closed, TryAgain) as error:
             log.info("A receipt was not shown: %s", error)
         except Rejected as error:

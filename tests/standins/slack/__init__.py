@@ -37,7 +37,8 @@ Reading
     find(text, button=)                               the bot's latest such public message, or None
     Message: text (what people see; `"x" in message` searches it), buttons (labels), reactions,
              edits (earlier texts), pings, files, metadata, ts
-    views, uploads, calls, calls_to(method), envelopes (each with ack_delay), violations, open_sockets
+    views, uploads, calls, calls_to(method), envelopes (each with ack_delay), violations, open_sockets,
+    sockets_opened (how many ever were)
     await until(predicate, timeout=)                  its first true value; fails with a transcript
 
 Faults (plain calls)

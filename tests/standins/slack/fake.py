@@ -64,6 +64,10 @@ class FakeSlack:
         return len(self._workspace.sockets.open)
 
     @property
+    def sockets_opened(self):
+        return self._workspace.sockets.opened
+
+    @property
     def pongs(self):
         return self._workspace.sockets.pongs
 

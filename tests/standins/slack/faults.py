@@ -61,7 +61,8 @@ class Faults:
 
         The answer has the HTTP `status`, or Slack's `error`; with neither, the connection is cut.
         `times=None` is every time. `match` is text in the arguments, or a predicate on them. With
-        `after_effect`, the call takes effect and only its answer is lost. A 429 asks for `retry_after` seconds.
+        `after_effect`, the call takes effect and only its answer is lost. A 429 asks for a pause of
+        `retry_after` seconds.
         """
         times = math.inf if times is None else times
         self._faults.append(Fault(_known(method), times, status, error, match, after_effect, retry_after))

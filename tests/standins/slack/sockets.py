@@ -25,13 +25,14 @@ class _Socket:
     outbox: asyncio.Queue = field(default_factory=asyncio.Queue)
     silent: bool = False
     retiring: bool = False
+    refreshing: bool = False
 
 
 class Sockets:
     def __init__(self, changes, violations, ping_seconds):
         self.open = []
         self.envelopes = []
-        self.pongs = 0
+        self.opened = self.pongs = 0
         self._tickets = set()
         self._changes = changes
         self._violations = violations
@@ -44,6 +45,9 @@ class Sockets:
     def send(self, kind, payload, retry_attempt=0):
         """Give the payload to one socket, each in turn. None if no socket can take it."""
         ready = [socket for socket in self.open if not (socket.silent or socket.retiring)]
+        if not ready and kind == "events_api":
+            # Slack repeats an event that nobody acknowledged, so a refresh loses none.
+            ready = [socket for socket in self.open if socket.refreshing and not socket.silent]
         if not ready:
             return None
         envelope = Envelope(kind, payload, retry_attempt)
@@ -98,6 +102,7 @@ class Sockets:
 
     def _greet(self, socket):
         self.open.append(socket)
+        self.opened += 1
         hello = {"type": "hello", "num_connections": len(self.open), "connection_info": {"app_id": APP}}
         socket.outbox.put_nowait(json.dumps(hello))
         if len(self.open) > MOST_SOCKETS:
@@ -105,7 +110,7 @@ class Sockets:
         self._changes.notify()
 
     def _retire(self, socket, reason):
-        socket.retiring = True
+        socket.retiring, socket.refreshing = True, reason in ("warning", "refresh_requested")
         socket.outbox.put_nowait(json.dumps({"type": "disconnect", "reason": reason}))
 
     async def _write(self, socket):

@@ -23,6 +23,7 @@ from pinard_bot.model.platform import (
     ReceiptStatus,
     Rejected,
 )
+from pinard_bot.model.rate_limits import Budget, RateLimits
 from pinard_bot.platforms.discord import arrivals, embeds, places, settings
 from pinard_bot.platforms.discord.answers import Answers, InteractionAnswer
 from pinard_bot.platforms.discord.api import HAS_THREAD, NO_PERMISSION, Json, reaching
@@ -41,11 +42,13 @@ _THREAD_NAME = 100
 _WEEK_MINUTES = 7 * 24 * 60
 _FILE_SECONDS = 120
 _NO_PUSH = 1 << 12
+# Discord allows the whole bot 50 requests a second, and a read can take two.
+_RATES = RateLimits(by_thread=True, shared=("read",), budgets={"read": Budget(calls=15, seconds=1, gap=1)})
 
 
 class Discord:
     name = SURFACE
-    limits = Limits(card_characters=embeds.CARD_CHARACTERS)
+    limits = Limits(card_characters=embeds.CARD_CHARACTERS, rates=_RATES)
 
     def __init__(self, token: str, api_url: str) -> None:
         self._token = token

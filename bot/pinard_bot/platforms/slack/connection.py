@@ -64,6 +64,10 @@ class _Link:
             self.problem = problem
             self.spent.set()
 
+    @property
+    def is_open(self) -> bool:
+        return not self._reader.done()
+
     async def close(self) -> None:
         self._reader.cancel()
         await asyncio.wait([self._reader])
@@ -107,14 +111,24 @@ async def until_reached(attempt: Callable[[], Awaitable[T]], listener: Listener)
 async def stay_connected(api: Api, listener: Listener, deliver: Deliver) -> None:
     """Acknowledge each envelope, then deliver its payload."""
     links: list[_Link] = []
+    attempts = 0
+
+    async def attempt() -> ClientWebSocketResponse | None:
+        nonlocal attempts
+        attempts += 1
+        return await _open(api)
+
     try:
         while True:
-            if (socket := await until_reached(lambda: _open(api), listener)) is None:
+            if (socket := await until_reached(attempt, listener)) is None:
                 # Slack is answering, so its rate limit slows a run of these, and the pause need not grow.
                 listener.disconnected(_LOST)
                 await asyncio.sleep(_FIRST_PAUSE_SECONDS)
                 continue
-            listener.connected()
+            # A refresh that went smoothly leaves no gap, and no problem to clear.
+            if not (attempts == 1 and links and links[0].is_open):
+                listener.connected()
+            attempts = 0
             links.append(link := _Link(socket, deliver))
             # A socket that Slack is retiring serves until its successor is open, so no click falls between.
             if len(links) > 1:

@@ -24,6 +24,7 @@ from pinard_bot.model.platform import (
     Rejected,
     ThreadStatus,
 )
+from pinard_bot.model.rate_limits import Budget, RateLimits
 from pinard_bot.platforms.slack import DESCRIPTOR
 from pinard_bot.platforms.slack.api import CALL_TIMEOUT, Api, Json
 from pinard_bot.platforms.slack.arrivals import SURFACE, Arrivals, is_new_message
@@ -41,11 +42,21 @@ from pinard_core.system.service import pauses
 log = logging.getLogger(__name__)
 
 _NO_FILE = ("file_not_found", "file_deleted")
+RATES = RateLimits(
+    shared=("edit", "delete", "upload", "read", "react"),
+    budgets={
+        # Slack allows a channel one post a second, with short bursts.
+        "post": Budget(calls=2, seconds=2, gap=2),
+        # Slack allows 50 of each a minute. These come to 45 at most.
+        "edit": Budget(calls=35, seconds=60, gap=6),
+        "read": Budget(calls=30, seconds=60, gap=4),
+    },
+)
 
 
 class Slack:
     name = SURFACE
-    limits = Limits(card_characters=CARD_CHARACTERS)
+    limits = Limits(card_characters=CARD_CHARACTERS, rates=RATES)
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._settings = read_settings(env)

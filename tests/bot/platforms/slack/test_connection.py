@@ -69,11 +69,10 @@ async def test_an_outage_at_start_is_reported_and_outlasted(slack, listener):
 
 async def test_a_refresh_leaves_no_gap_and_closes_the_old_socket(slack, listener, platform):
     slack.refresh_sockets()
-    await listener.connections(2)
-    await slack.until(lambda: slack.open_sockets == 1)
+    await slack.until(lambda: slack.sockets_opened == 2 and slack.open_sockets == 1)
     await slack.command("U0LEAD", "status")
     assert (await listener.next()).text == "status"
-    assert listener.states == ["connected", "connected"]
+    assert listener.states == ["connected"]
 
 
 async def test_a_silent_socket_is_replaced(slack, listener, platform, monkeypatch):
