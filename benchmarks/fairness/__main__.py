@@ -22,10 +22,10 @@ from tests.support.site import PATIENCE, Site
 
 AGENT = Path(__file__).with_name("agent.py")
 TARGET_MS = {"Ask": 2000, "Answer": 5000, "Stop": 2000}
-# Each deed costs Slack's one channel a post or two, and it takes one a second.
-DEEDS_A_SECOND = 0.6
+# Slack's channel takes one post a second, and a deed makes 1.7 on average, progress apart.
+DEEDS_A_SECOND = 0.4
 # Sessions, and deeds.
-FULL, BRIEF = (20, 60), (3, 6)
+FULL, BRIEF = (20, 48), (3, 6)
 
 Seconds = dict[tuple[str, str], float]
 
@@ -50,19 +50,23 @@ class Job:
             took = {(deed, chat.surface): await self.reported() - began}
         else:
             self.orders.write_text(f"{deed.lower()} {word}\n")
-            button = "Allow" if deed == "Ask" else None
-            shown = await asyncio.gather(*(self._shown(each, word, button) for each in self.threads))
+            shown = await asyncio.gather(*(self._shown(each, deed, word) for each in self.threads))
             took = {(deed, surface): at - began for surface, at in shown}
         if deed == "Ask":
-            await chat.click(await chat.posted(thread, word, "Allow"), "Allow")
+            await chat.click(await card_of(chat, word), "Allow")
         else:
             await chat.reply(thread, "Carry on")
             await self.reported()
         return took
 
-    async def _shown(self, chat: OnPlatform, word: str, button: str | None) -> tuple[str, float]:
-        await chat.posted(self.threads[chat], word, button)
+    async def _shown(self, chat: OnPlatform, deed: str, word: str) -> tuple[str, float]:
+        await (card_of(chat, word) if deed == "Ask" else chat.posted(self.threads[chat], word))
         return chat.surface, time.monotonic()
+
+
+async def card_of(chat: OnPlatform, word: str) -> object:
+    """An ask may be in the channel, and not in its thread."""
+    return await chat.until(lambda: chat.fake.find(word, button="Allow"))
 
 
 async def take_reports(reports: asyncio.StreamReader, jobs: dict[str, Job]) -> None:

@@ -27,6 +27,7 @@ class Urgency(IntEnum):
     ASK = auto()
     ROOT = auto()
     ANSWER = auto()
+    NOTICE = auto()
     # These two can wait, and so keep to a budget.
     EDIT = auto()
     PROGRESS = auto()

@@ -47,7 +47,7 @@ _URGENCY: dict[PostKind, tuple[Urgency, Urgency]] = {
     "ask": (Urgency.ASK, Urgency.ASK),
     "root": (Urgency.ROOT, Urgency.EDIT),
     "answer": (Urgency.ANSWER, Urgency.EDIT),
-    "notice": (Urgency.ANSWER, Urgency.EDIT),
+    "notice": (Urgency.NOTICE, Urgency.EDIT),
     "plan": (Urgency.ANSWER, Urgency.EDIT),
     "progress": (Urgency.PROGRESS, Urgency.PROGRESS),
 }
@@ -299,9 +299,10 @@ class Poster:
             if not drawn(bool(note)):
                 return
             try:
-                urgency = _URGENCY[slot.kind][1]
-                if note and await self.outbox.call("edit", note.place, urgency, partial(edit, note)):
-                    return
+                if note:
+                    urgency = _URGENCY[slot.kind][1]
+                    if await self.outbox.call("edit", note.place, urgency, partial(edit, note)):
+                        return
             except Closed:
                 await self._say_once(Slot("notice", slot.session, _REPOSTED), place, _NOT_EDITABLE)
             await self._create(slot, place, "post", create)

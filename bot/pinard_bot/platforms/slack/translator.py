@@ -45,8 +45,8 @@ _NO_FILE = ("file_not_found", "file_deleted")
 RATES = RateLimits(
     shared=("edit", "delete", "upload", "read", "react"),
     budgets={
-        # Slack allows a channel one post a second, with short bursts.
-        "post": Budget(calls=2, seconds=2, gap=2),
+        # Slack allows a channel one post a second, with short bursts. Progress waits for a lull.
+        "post": Budget(calls=3, seconds=6, gap=3),
         # Slack allows 50 of each a minute. These come to 45 at most.
         "edit": Budget(calls=35, seconds=60, gap=6),
         "read": Budget(calls=30, seconds=60, gap=4),
