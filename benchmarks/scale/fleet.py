@@ -111,5 +111,7 @@ class Fleet:
 async def fleet(workers: int, env: Mapping[str, str] | None = None) -> AsyncIterator[Fleet]:
     people = {id.lower(): {"role": "approver", "slack": id} for id in PEOPLE}
     agent = Path(__file__).with_name("agent.py")
-    async with running(agent, env, people=people, max_workers=workers, park_seconds=86400) as rig:
+    async with running(
+        agent, env, people=people, max_workers=workers, park_seconds=86400, published_limits=True
+    ) as rig:
         yield Fleet(rig)

@@ -23,6 +23,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, runtime_checkable
 
+from pinard_bot.model.rate_limits import RateLimits
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import PinardError, Unavailable
 from pinard_core.model.roles import Speaker
@@ -218,6 +219,7 @@ class Limits:
     progress_seconds: float = 2.0
     # Without them, a conductor's answers are read in its own conversation.
     threads: bool = True
+    rates: RateLimits = field(default_factory=RateLimits)
 
 
 class Listener(Protocol):
@@ -226,7 +228,7 @@ class Listener(Protocol):
     def received(self, incoming: Incoming) -> None: ...
 
     def connected(self) -> None:
-        """At first, and after each reconnect, before that connection's events: it starts a catch-up."""
+        """At first, and after each gap, before that connection's events: it starts a catch-up."""
 
     def disconnected(self, problem: str) -> None:
         """The connection is lost or silent. `problem` shows in `status` until `connected`."""

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from functools import partial
 
 import pytest
 
@@ -126,18 +127,19 @@ async def test_twenty_sessions_in_a_limited_channel_wait_as_told_and_asks_go_fir
     slack.rate_limit(slack.channel, calls=0, seconds=4)
     before = len(slack.calls)
     go.touch()
-    await slack.until(lambda: any(call.error == "ratelimited" for call in slack.calls))
+    posts = partial(slack.calls_to, "chat.postMessage")
+    await slack.until(lambda: any(call.error == "ratelimited" for call in posts()))
     ask.touch()
     await site.ask("permission")
     # The bot learns of the ask during a pause, and is then let through a few calls at a time.
-    refused = len(slack.calls)
-    await slack.until(lambda: len(slack.calls) > refused and slack.calls[-1].error)
+    refused = len(posts())
+    await slack.until(lambda: len(posts()) > refused)
     slack.rate_limit(slack.channel, calls=8, seconds=1)
     for number, root in enumerate(roots[:19]):
         await answered(slack, root, f"finished {number}.")
 
     landed = [call for call in slack.calls[before:] if call.method.startswith("chat.") and not call.error]
-    assert "Allow" in str(landed[0].args["blocks"])
+    assert "Allow" in str(next(call for call in landed if call.method == "chat.postMessage").args["blocks"])
     assert [len(answers(slack, root, f"finished {n}.")) for n, root in enumerate(roots[:19])] == [1] * 19
     # 3,800 chunks were streamed.
     assert len(landed) < 100

@@ -16,6 +16,7 @@ from pinard_bot.model.cards import event_card, said
 from pinard_bot.model.merged import merged_by_own_click
 from pinard_bot.outbound.chat_state import Mark, Thread
 from pinard_bot.outbound.context import Context
+from pinard_bot.outbound.long_answers import joined
 from pinard_bot.outbound.poster import Slot
 from pinard_bot.outbound.relay.progress import Progress
 from pinard_bot.outbound.relay.roots import Roots
@@ -180,6 +181,11 @@ class Events:
             await self._save_mark(happening.sequence)
         slots, asker = [], notes.of(Thread)[name].asker
         about, called = event.id or str(happening.sequence), False
+        if isinstance(event, Answer) and event.parts > 1 and not self._context.local:
+            if event.part > 1:
+                # It was shown with the first.
+                return
+            event = await joined(self._context.bus, happening, event)
         if isinstance(event, Receipt) and event.origin and event.origin.surface == place.surface:
             poster.mark(event.origin, "failed" if event.status == "dropped" else event.status)
         elif isinstance(event, FileShared):

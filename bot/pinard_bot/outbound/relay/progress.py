@@ -19,7 +19,7 @@ from pinard_core.model.cards import Card
 from pinard_core.model.events import Answer, Event, Receipt, SessionEnded, TurnEnded, TurnStarted
 from pinard_core.model.messages import Output
 from pinard_core.model.sessions import Address, Origin, Session
-from pinard_core.system.service import woken
+from pinard_core.system.service import first, woken
 
 
 @dataclass
@@ -137,7 +137,9 @@ class Progress:
         elif turn.over:
             await poster.remove(turn.slot)
         elif place := await self._place(turn):
-            await poster.show(turn.slot, place, lambda _: None if turn.over else self._card(turn))
+            showing = poster.show(turn.slot, place, lambda _: None if turn.over else self._card(turn))
+            # An edit may wait long for its turn, and must not hold up the message's removal.
+            await (first(showing, turn.ending.wait()) if poster.posted(turn.slot) else showing)
 
     async def _place(self, turn: _Turn) -> Origin | None:
         slot = turn.slot
