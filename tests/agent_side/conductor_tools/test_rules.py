@@ -131,3 +131,14 @@ def test_what_a_stranger_may_have_written_is_not_read_out():
     assert "3f9a" in said
     assert "!7" in said
     assert text not in said
+
+
+@pytest.mark.parametrize("conductor", [REGISSEUR, MAITRE])
+def test_a_private_session_is_out_of_reach_even_for_its_starter(conductor):
+    private = a_session("api--api-2", parcelle="api", private=True, started_by="boss", task="Hush")
+    with pytest.raises(Refused, match="private place"):
+        acting(conductor).check_session(private)
+    ask = Ask.model_construct(id="a1", kind="needs_approval", session=private.id, private=True)
+    with pytest.raises(Refused, match="private place"):
+        acting(conductor).check_acknowledgement(ask, "api")
+    assert listing(["api"], [private], [ask]) == listing(["api"], [], [])

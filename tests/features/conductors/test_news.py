@@ -106,3 +106,10 @@ def test_the_prompt_has_the_teams_files_as_they_were_saved(tmp_path, maitre):
     (tmp_path / "VIGNOBLE.md").write_text("x" * 50_001)
     with pytest.raises(ConfigError, match=r"VIGNOBLE\.md is over"):
         roster.prompt(Vignoble(tmp_path), CONFIG, maitre)
+
+
+def test_a_private_session_is_in_no_news(maitre, worker):
+    private, hearing = worker.but(private=True), news.PendingNews(id=maitre.id)
+    assert news.of_session(private, events.TurnEnded(summary="Hush")) is None
+    assert worker.id in news.bulletin(hearing, maitre, [worker])
+    assert worker.id not in news.bulletin(hearing, maitre, [private])

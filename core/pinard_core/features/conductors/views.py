@@ -19,11 +19,13 @@ def quoted(text: str) -> str:
 
 
 def listing(vignes: Iterable[str], sessions: Iterable[Session], asks: Iterable[Ask]) -> str:
-    waiting = [f"{ask.id}: {ask.kind} {ask.session or ask.vigne}".strip() for ask in asks]
+    """List the projects, sessions and asks, less the private ones."""
+    rows = [_session_line(session) for session in sessions if not session.private]
+    waiting = [f"{ask.id}: {ask.kind} {ask.session or ask.vigne}".strip() for ask in asks if not ask.private]
     return "\n\n".join(
         (
             f"Projects: {', '.join(vignes)}",
-            "\n".join(["Sessions:", *([_session_line(session) for session in sessions] or ["none"])]),
+            "\n".join(["Sessions:", *(rows or ["none"])]),
             "\n".join(["Waiting for a person:", *(waiting or ["nothing"])]),
         )
     )

@@ -54,12 +54,17 @@ class Authority:
 
     def check_session(self, session: Session, *, maitres_too: bool = False) -> None:
         self.check_parcelle(session.parcelle, session.id)
+        # Even for whoever started it: a conductor has one memory for everyone.
+        if session.private:
+            raise Refused(f"{session.id} was started in a private place, so no conductor can reach it.")
         downward = (self.conductor.post, session.post) == ("regisseur", "maitre")
         if session.conducts and not (maitres_too and downward):
             raise Refused(f"{session.id} is a conductor, and that is only for workers.")
 
     def check_acknowledgement(self, ask: Ask, parcelle: str) -> None:
         self.check_parcelle(parcelle, f"Ask {ask.id}")
+        if ask.private:
+            raise Refused(f"Ask {ask.id} is from a private place, so no conductor can reach it.")
         if "ack" not in ask.options:
             raise Refused(f"Ask {ask.id} ({ask.kind}) needs a decision, and only a person can give one.")
 

@@ -73,7 +73,7 @@ def bulletin(hearing: PendingNews, conductor: Session, workers: Collection[Sessi
         "For your judgement": [item.text for item in hearing.items if item.wakes],
         "For background": [item.text for item in hearing.items if not item.wakes],
         "Left out": [plural(hearing.left_out, "older item")] if hearing.left_out else [],
-        "Sessions now": _overview(conductor, workers),
+        "Sessions now": _overview(conductor, [worker for worker in workers if not worker.private]),
     }
     parts = ("\n".join([f"## {title}", *lines]) for title, lines in sections.items() if lines)
     return "\n\n".join(["News from Pinard", *parts])
@@ -110,7 +110,7 @@ _FROM_FORGE = {
 def of_session(session: Session, event: events.Event) -> Item | None:
     """A worker's event as a maître's news. Nothing that a conductor does is news, nor a kill's effects."""
     killed = "killed" in (session.ending, session.reason)
-    if session.post != "worker" or killed or not (item := _of_worker(event)):
+    if session.post != "worker" or session.private or killed or not (item := _of_worker(event)):
         return None
     return item.but(text=f"{session.id} {item.text}")
 
