@@ -77,6 +77,10 @@ def test_a_watch_is_for_one_channel_outside_its_threads_and_perhaps_for_one_bot(
         ("At 2030-01-07T09:30:00Z, for 45 seconds", "At 2030-02-01T23:01:59.120Z, for an hour"),
         ("Job 6f1c2a9e-abcd-4c1d-9e0a-77aa00bb11cc", "Job 00e4b7d2-51f3-4eee-beef-0c5d6e7f8a9b"),
         ("Pod api-7d9f8b6c5-xkqzp restarted", "Pod api-5c4b7d9f8-2m4nq restarted"),
+        ("HTTP 500 on 12 requests", "HTTP 500 on 431 requests"),
+        ("Error: 12.5% of calls", "Error: 40% of calls"),
+        ("Last error: 2030-01-07 09:30", "Last error: 2031-02-01 23:01"),
+        ("Error: 12 requests failed", "Error: 31 requests failed"),
         ("512 MB left on web01", "1.2 GB left on web17"),
         (
             "See https://errors.test/issues/41/?alert=weekly&x=Ab",
@@ -92,6 +96,11 @@ def test_numbers_times_and_ids_make_no_new_alert(one, other):
     ("one", "other"),
     [
         ("KeyError in checkout", "KeyError in search"),
+        ("HTTP 500 from /cart", "HTTP 502 from /cart"),
+        ("*Status:* `401`", "*Status:* `503`"),
+        ('{"statusCode": 404}', '{"statusCode": 500}'),
+        ("Job exited with code 1.", "Job exited with code 137."),
+        ("[Errno 2] in upload", "[Errno 13] in upload"),
         ("test_v2_login failed", "test_v2_logout failed"),
         ("Base64Error in upload", "Utf8Error in upload"),
         ("https://shop.test/cart is down", "https://shop.test/login is down"),

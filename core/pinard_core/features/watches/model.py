@@ -199,12 +199,21 @@ _TIME_OR_UNIT = re.compile(
     r"|(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?"
     r"|[ap]m|ms?|s|h|(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|week|byte)s?|[kmgt]i?b|an?"
 )
+# A number that says what went wrong, and not how often, when or to whom.
+_CODE = re.compile(
+    r"(?<![a-z])(?:http(?:/[\d.]{1,3})?|status|code|errno|signal|exit(?:ed)?|error|returned|responded)"
+    r"(?:code| with)?[ \t:=*`\"'(\[]{0,6}(\d{1,5})"
+    # Not part of a date or an amount, nor a count of something, as in "Error: 12 requests failed".
+    r"(?![\w%]|[.,:/-]\d| (?!was)[a-z]+s\b)",
+    re.IGNORECASE,
+)
 
 
 def fingerprint(text: str) -> str:
-    """The same for two texts that differ only in numbers, times and ids."""
-    words = _WORD.findall(_QUERY.sub("", text))
-    return digest(" ".join(filter(None, map(_lasting, words))), 16)
+    """The same for two texts that differ only in counts, times and ids. Status and error codes count."""
+    text = _QUERY.sub("", text)
+    codes = sorted({"".join(found) for found in _CODE.findall(text)})
+    return digest(" ".join([*filter(None, map(_lasting, _WORD.findall(text))), *codes]), 16)
 
 
 def _lasting(word: str) -> str:
