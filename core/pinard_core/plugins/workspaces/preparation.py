@@ -29,13 +29,26 @@ new=$(grep -avxF -f "$file")
 """
 _SECONDS = 60
 _REBUILDABLE = (*INSTALLED, ".*cache", ".tox", ".nox")
+# Folders that only tools write to, and the most files that any other can have before it counts as one.
+_BUILT = (*_REBUILDABLE, "__pycache__", "*.egg-info", "build", "dist", "target", "coverage", "htmlcov")
+_MOST_FILES = 100
 
 _POST_CREATE_SECONDS = 1800
 
 
 async def leftovers(git: Git) -> list[str]:
-    """A .gitignore pattern for each untracked file or folder that git does not ignore yet."""
-    return _patterns(await _untracked(git))
+    """List .gitignore patterns for the untracked files that git does not ignore yet."""
+    files = await git.names("ls-files", "-z", "--others", "--exclude-standard")
+    return _patterns(name for found in await _untracked(git) for name in _narrowed(found, files))
+
+
+def _narrowed(found: str, files: Sequence[str]) -> list[str]:
+    """A folder's files one by one, so that an agent can add others. Only a build's output is taken whole."""
+    path = PurePosixPath(found)
+    if not found.endswith("/") or any(fnmatchcase(path.name, one) for one in _BUILT):
+        return [found]
+    inside = [name for name in files if name.startswith(found)]
+    return inside if len(inside) <= _MOST_FILES else [found]
 
 
 async def exclude_leftovers(git: Git, linked: Collection[Path] = ()) -> None:
