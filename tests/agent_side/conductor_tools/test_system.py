@@ -130,11 +130,11 @@ async def test_a_conductor_vouches_for_no_issue_and_tracks_a_merge_request(site,
         tool("spawn", vigne="api", issue=strange.iid),
         tool("spawn", vigne="api", task=f"#{strange.iid}"),
         tool("spawn", vigne="api", issue=sound.iid),
-        tool("create_issue", vigne="api", title="A new one"),
+        *[tool("create_issue", vigne="api", title="A new one")] * 2,
         tool("track_mr", vigne="api", number=request.iid),
     )
     assert (said.count("spawn failed"), said.count("failed")) == (2, 2), said
-    assert "Created issue #" in said
+    assert said.count(f"Created issue #{strange.iid + 1}:") == 2
     assert f"looks after !{request.iid}" in said
     await site.prompted("Sound title")
     assert "Strange title" not in said + "".join(site.prompts)

@@ -3,15 +3,16 @@
 import contextlib
 import json
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, TypeVar
 
 from pinard_core.daemon import commands
 from pinard_core.daemon.context import Daemon
+from pinard_core.daemon.records import Served
 from pinard_core.features.conductors.model import authority
 from pinard_core.features.conductors.model.authority import SURFACE, ConductorUsage, Cost
 from pinard_core.model.commands import Command, Result
-from pinard_core.model.errors import Refused
+from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.events import TurnStarted
 from pinard_core.model.messages import InboxMessage, ToolUse
 from pinard_core.model.names import digest
@@ -124,6 +125,27 @@ class ToolCall:
         return (
             await commands.carry_out(self.daemon, SURFACE, command, self.authority.actor, check)
         ).checked()
+
+    async def once(self, act: Callable[[], Awaitable[str]], *, unsure: str) -> str:
+        """Do what cannot be checked afterwards. A repeat in the same turn gets the first answer.
+
+        While it is not known whether the first try took effect, a repeat is refused with `unsure`.
+        """
+        earlier = self.daemon.store.get(Served, self.id)
+        if earlier and (earlier.result.status == "done" or earlier.result.text == unsure):
+            return earlier.result.checked().text
+        self._remember(Result(status="refused", text=unsure))
+        try:
+            text = await act()
+        except (Refused, UsageError) as error:
+            self._remember(Result.of(error))
+            raise
+        self._remember(Result(text=text))
+        return text
+
+    def _remember(self, result: Result) -> None:
+        with self.daemon.store.change() as change:
+            change.save(Served(id=self.id, result=result))
 
     def message(self, text: str, type: str) -> InboxMessage:
         return InboxMessage(id=f"{type}:{self.id}", message=text, type=type, sender=self._conductor.id)

@@ -45,6 +45,11 @@ async def read(call: ToolCall, wanted: ReadIssue) -> str:
 
 
 async def create(call: ToolCall, new: NewIssue) -> str:
+    unsure = "You have tried that already, and the issue may exist. Ask a person to look in the tracker."
+    return await call.once(partial(_create, call, new), unsure=unsure)
+
+
+async def _create(call: ToolCall, new: NewIssue) -> str:
     _, tracker = _tracker(call, new.vigne)
     call.spend("messages")
     labels = [f"parcelle:{parcelle}"] if (parcelle := call.authority.confined_to) else []
