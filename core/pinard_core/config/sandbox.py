@@ -18,6 +18,8 @@ _REFUSED, _TO_ALLOW = "The sandbox refused ", ". To allow a host, add it to `net
 # A sandbox has no right to listen on a lower one.
 _LOWEST_PORT = 1024
 _ENTRY = re.compile(r"(\[[0-9a-f:.]+\]|[\w*][\w.*-]{0,252}?)\.?(?::(\d{1,5}))?", re.ASCII)
+# Stands for a token in a mirror's URL, so that the failure of an install names its cause.
+_WITHHELD = "token-withheld-by-pinard"
 _USUAL_PORTS = {"http": 80, "https": 443}
 _URL = r"""(https?)://(?:[^\s/@"']*@)?([\w.:\[\]-]+)"""
 # As `ANTHROPIC_BASE_URL=…`, `base_url = "…"`, `"baseURL": "…"` or `--openai-api-base …`.
@@ -115,6 +117,29 @@ def refused_in(output: str) -> list[str]:
 def without_passwords(text: str) -> str:
     """The text with no user or password in any URL."""
     return re.sub(r"(?<=://)[^/\s]+@", "", text)
+
+
+def without_credentials(text: str) -> str:
+    """Mirrors' settings with no password in any URL, nor a token in its path.
+
+    The URL stays, so that an install fails there and does not turn to a public registry.
+    """
+    return re.sub(r"(://[^/\s]+)(/[^\s\"'<>,|]*)", _without_tokens, without_passwords(text))
+
+
+def _without_tokens(url: re.Match[str]) -> str:
+    # Azure's feeds have ids in their paths, and take their tokens elsewhere.
+    if "/_packaging/" in url[2]:
+        return url[0]
+    return url[1] + re.sub(r"[\w-]+", lambda part: _WITHHELD if _is_random(part[0]) else part[0], url[2])
+
+
+def _is_random(part: str) -> bool:
+    """Whether it is a UUID, or has 16 letters and digits in a row that do not fall into words."""
+    return bool(re.fullmatch(r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", part)) or any(
+        len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", run)) > len(run) / 4
+        for run in re.findall(r"[A-Za-z\d]{16,}", part)
+    )
 
 
 def address_of(host: str) -> str:
