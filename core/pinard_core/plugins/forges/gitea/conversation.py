@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pinard_core.model.issues import Comment, IssueHistory
-from pinard_core.plugins.forges.common.answer import ForgeIssue, Written
+from pinard_core.plugins.forges.common.answer import Written
 from pinard_core.plugins.forges.gitea import wire
 
 # Gitea has threads only on lines. All else is one discussion.
@@ -85,14 +85,17 @@ def comment(written: Written, account: str) -> Comment:
     return written.as_comment(account).but(bot=written.user.id == _ACTIONS_USER)
 
 
-def history(issue: ForgeIssue, events: Sequence[wire.Event], account: str) -> IssueHistory:
+def history(issue: wire.Issue, events: Sequence[wire.Event], account: str) -> IssueHistory:
     assigner, assigned_at = "", 0
     for event in events:
         if event.type == "assignees" and event.assignee and event.assignee.login == account:
             assigner, assigned_at = ("", 0) if event.removed_assignee else (event.author, event.id)
     edits = [event for event in events if event.type == "change_title"]
-    # The API shows no edit of a description. Its author can make one at any time, so is taken to have.
+    # The API names no editor of a description. Its author can edit it at any time, so is taken to have.
     unseen = [issue.author] if issue.author != assigner else []
+    if issue.content_version:
+        # It has been edited, and nobody vouches for an editor with no name.
+        unseen.append("")
     return IssueHistory(
         assigner=assigner,
         editors=tuple(dict.fromkeys([*(one.author for one in edits), *unseen])),

@@ -73,8 +73,8 @@ class GiteaTracker(ForgeTracker):
     async def _close_issue(self, number: int) -> None:
         await self._api.send(Answer, "PATCH", f"issues/{number}", state="closed")
 
-    async def _found(self, number: int) -> ForgeIssue:
-        found = await self._api.find(ForgeIssue, f"issues/{number}")
+    async def _found(self, number: int) -> wire.Issue:
+        found = await self._api.find(wire.Issue, f"issues/{number}")
         # Pull requests are numbered with issues, and shown by the same call.
         if not found or found.pull_request:
             await self._api.repository()

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import AliasPath, Field
 
 from pinard_core.model.forge import ReviewState
-from pinard_core.plugins.forges.common.answer import Account, Answer, PullRequest, Row, Written
+from pinard_core.plugins.forges.common.answer import Account, Answer, ForgeIssue, PullRequest, Row, Written
 
 
 class Repository(Answer):
@@ -54,6 +54,11 @@ class Pull(PullRequest, Row):
     @property
     def review_state(self) -> ReviewState:
         return "merged" if self.merged else super().review_state
+
+
+class Issue(ForgeIssue):
+    # Rises with each edit of the description. Older servers do not give it.
+    content_version: int = 0
 
 
 class Review(Written):
