@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from pinard_core.git import saved, worktrees
 from pinard_core.git.checkpoints import checkpoints_of
-from pinard_core.git.remote import Remote
+from pinard_core.git.remote import Remote, fetch_from
 from pinard_core.git.runner import GitError, both
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.model.names import is_sessions_branch
@@ -92,7 +92,7 @@ class GitWorkspace(ABC):
             )
         first = bool(spare) or not (self._made_before.exists() or self._path.exists())
         if not first:
-            await self._clear()
+            await self._clear(keep_checkpoints=outdated)
         self._disposable.touch()
         self._made_before.touch()
         prepared.forget(folder)
@@ -176,7 +176,7 @@ class GitWorkspace(ABC):
     def _is_missing(self) -> bool:
         return self._expected.exists() and not self._disposable.exists() and not self._path.exists()
 
-    async def _clear(self) -> None:
+    async def _clear(self, *, keep_checkpoints: bool = False) -> None:
         """Save what is there, then leave no trace of the workspace."""
         common = await worktrees.common_folder(self._git)
         locks = [common / f"{ref}.lock" for ref in (self._branch, self._saved.lasting, self._saved.expiring)]
@@ -185,13 +185,22 @@ class GitWorkspace(ABC):
             lock.unlink(missing_ok=True)
         if not self._disposable.exists():
             await self._save()
+            if keep_checkpoints and self._separate and self._path.exists():
+                await self._fetch_checkpoints()
             self._disposable.touch()
             # Or after a power cut, the half that is left would be saved over the whole.
             await asyncio.to_thread(sync_path, self._context.folder)
         self._expected.unlink(missing_ok=True)
         await worktrees.discard(self._git, self._path)
-        await Checkpoints(self._git, self._session).forget()
+        if not keep_checkpoints:
+            await Checkpoints(self._git, self._session).forget()
         self._disposable.unlink()
+
+    async def _fetch_checkpoints(self) -> None:
+        """Copy a separate repository's checkpoints to the project's, from which the next one takes them."""
+        refs = f"{checkpoints_of(self._session.id)}/*"
+        async with worktrees.worktrees_lock(self._git):
+            await fetch_from(self._git.at(self._path), self._git, f"+{refs}:{refs}", prune=True)
 
     def _delete_downloads(self) -> None:
         """The rest of the sandbox's home stays, as it has the agent's conversation."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pinard_core.git import saved
-from pinard_core.git.checkpoints import undone_of
+from pinard_core.git.checkpoints import checkpoints_of, undone_of
 from pinard_core.model.workspaces.removal import KEPT, OTHER_REFS
 from pinard_core.plugins.workspaces.base import GitWorkspace
 from pinard_core.plugins.workspaces.checkout import Checkout
@@ -21,7 +21,7 @@ class CloneWorkspace(GitWorkspace):
 
     def _refs_needed(self) -> tuple[str, ...]:
         id = self._session.id
-        return "refs/tags", f"{KEPT}/{id}", f"{OTHER_REFS}/{id}", undone_of(id)
+        return "refs/tags", f"{KEPT}/{id}", f"{OTHER_REFS}/{id}", undone_of(id), checkpoints_of(id)
 
     async def _resumed(self, position: saved.Position | None, refs: Mapping[str, str]) -> str:
         if position:
