@@ -15,6 +15,8 @@ from pinard_core.model.messages import Btw, Reply
 from pinard_core.model.text import clip, without_conversation
 from pinard_core.worker.acp.agent import Agent, Aside
 from pinard_core.worker.acp.rpc import RpcError
+from pinard_core.worker.acp.updates import Update
+from pinard_core.worker.meter import Meter
 from pinard_core.worker.session import prompts
 from pinard_core.worker.session.context import Context
 from pinard_core.worker.session.outbox import fitted
@@ -28,6 +30,16 @@ _SECONDS = 170
 # Of the chat that was quoted after a question.
 _QUOTED_CHARACTERS = 2000
 _REMEMBERED = 20
+
+
+class _MeteredAside(Aside):
+    def __init__(self, meter: Meter) -> None:
+        super().__init__()
+        self._meter = meter
+
+    def update(self, update: Update) -> None:
+        super().update(update)
+        self._meter.hear(update)
 
 
 class SideQuestions:
@@ -47,23 +59,24 @@ class SideQuestions:
         self._replies = dict(list(self._replies.items())[-_REMEMBERED:])
         self._replies[id] = settled = asyncio.get_running_loop().create_future()
         async with contextlib.AsyncExitStack() as tidying:
-            reply = await self._reply(btw.message, tidying)
+            meter = Meter(self._agent)
+            reply = await self._reply(btw.message, tidying, meter)
             redact = self._context.redact
             reply = reply.but(text=clip(redact(reply.text), EVENT_CHARACTERS))
             asked = redact(btw.message)
             question = fitted(clip(asked, len(without_conversation(asked)) + _QUOTED_CHARACTERS), reply.text)
             event = BtwReply(btw_id=id, question=question, response=reply.text, ok=reply.ok)
-            self._context.outbox.emit(event.but(sender=btw.sender, surface=btw.surface))
+            self._context.outbox.emit(event.but(sender=btw.sender, surface=btw.surface, usage=meter.take()))
             settled.set_result(reply)
             deliver(reply)
 
-    async def _reply(self, question: str, tidying: contextlib.AsyncExitStack) -> Reply:
+    async def _reply(self, question: str, tidying: contextlib.AsyncExitStack, meter: Meter) -> Reply:
         if self._open >= AT_ONCE:
             return Reply(ok=False, text=f"The limit is {AT_ONCE} side questions at once. Ask again shortly.")
         self._open += 1
         try:
             async with asyncio.timeout(_SECONDS):
-                return Reply(text=await self._ask(question, tidying) or "The agent said nothing.")
+                return Reply(text=await self._ask(question, tidying, meter) or "The agent said nothing.")
         except TimeoutError:
             return Reply(ok=False, text=f"The agent did not answer the side question within {_SECONDS} s.")
         except PinardError as error:
@@ -71,7 +84,7 @@ class SideQuestions:
         finally:
             self._open -= 1
 
-    async def _ask(self, question: str, tidying: contextlib.AsyncExitStack) -> str:
+    async def _ask(self, question: str, tidying: contextlib.AsyncExitStack, meter: Meter) -> str:
         await self._turns.opened.wait()
         agent = self._agent
         cwd = self._context.session.workspace
@@ -84,14 +97,17 @@ class SideQuestions:
         if conversation in agent.listeners:
             raise RpcError("the agent holds only one conversation at a time. Send it a message instead.")
         tidying.push_async_callback(agent.discard, conversation)
+        # A conversation that must be told its context is no fork.
+        own_cost = context or agent.profile.counts_fork_cost
         # Only now, because some agents replay the history into a fork.
-        agent.listeners[conversation] = aside = Aside()
+        agent.listeners[conversation] = aside = _MeteredAside(meter) if own_cost else Aside()
         texts = filter(None, (context, prompts.SIDE_QUESTION, question))
         try:
-            await agent.prompt(conversation, [*map(text_block, texts)])
+            meter.add(await agent.prompt(conversation, [*map(text_block, texts)]))
         except asyncio.CancelledError:
             agent.cancel(conversation)
             raise
+        await meter.ask(conversation)
         return aside.text
 
     async def _branch(self, cwd: str) -> tuple[str, str]:

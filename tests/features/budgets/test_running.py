@@ -47,3 +47,9 @@ async def test_a_new_day_releases_its_budgets_sessions(site):
     site.configure(budgets={"day": "$5", "timezone": "Pacific/Kiritimati"})
     assert "No longer needed" in (await site.closed(ask)).outcome
     await site.prompted("kept for tomorrow")
+
+    # A side question counts too.
+    site.configure(budgets={"day": "1k tokens", "timezone": "Pacific/Kiritimati"})
+    await site.btw(id, "!spend 1200")
+    await site.ask("shared_budget", lambda new: new.id != ask.id)
+    assert (await site.session(id, status="waiting")).usage.tokens == 1210

@@ -12,7 +12,7 @@ from pinard_core.features.budgets.model import Budget, BudgetState, CostQuery, C
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card, Part
-from pinard_core.model.events import TurnEnded
+from pinard_core.model.events import BtwReply, TurnEnded
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session, Usage
@@ -67,6 +67,13 @@ def _after_turn(daemon: Daemon, change: Change, session: Session, turn: TurnEnde
     # Pinard's own commit is a turn too, but it says nothing.
     if turn.outcome == "finished" and turn.summary:
         _tell_if_unmetered(daemon, change, session)
+    _look(daemon, change)
+
+
+def charge_side_question(daemon: Daemon, change: Change, session: Session, reply: BtwReply) -> None:
+    """Count what the answer used, in the same write that marks its event as heard."""
+    change.save(session.but(usage=session.usage.plus(reply.usage), last_event=reply.seq))
+    charge(daemon, change, change.session(session.paid_by or session.id), reply.usage)
     _look(daemon, change)
 
 
