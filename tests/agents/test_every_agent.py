@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pinard_core.model.events import AgentNotice, PermissionRequested, TurnEnded
+from pinard_core.model.events import AgentNotice, BtwReply, PermissionRequested, TurnEnded
 from pinard_core.plugins.installed_agents import profile_of
 from pinard_core.worker.session.prompts import CONTINUE
 from tests.agents import setups
@@ -224,6 +224,10 @@ async def test_the_journey(name, setup, up, model, site):
 
     assert one_reply.tokens == (INPUT_TOKENS + OUTPUT_TOKENS if profile.counts_tokens else None)
     assert bool(one_reply.usd) == setup.cost
+    # A fork is not charged for the turns that it copied.
+    aside = (await site.events(journey.id, BtwReply))[0].usage
+    assert (bool(aside.tokens), bool(aside.usd)) == (bool(one_reply.tokens), profile.counts_fork_cost)
+    assert (aside.usd or 0) <= 1.5 * (one_reply.usd or 0)
     # Earlier turns are not charged again, though the one that was cut short may be charged late.
     assert after_the_kill.tokens == one_reply.tokens
     assert round((after_the_kill.usd or 1) / (one_reply.usd or 1)) in (1, 2)

@@ -137,7 +137,10 @@ async def a_host_runs_as_one(site):
     folder = site.folder / ODD / "host"
     await site.pinard("host", "join", (await site.pinard("host", "invite", "one")).out, "--folder", folder)
     log = old_log(folder / ".state/workers/api--api-ended/worker.log")
-    await site.pinard("service", "install", "--folder", folder)
+    site.env["PINARD_GITEA_TOKEN"] = "dummy-token"
+    said = await site.pinard("service", "install", "--folder", folder)
+    del site.env["PINARD_GITEA_TOKEN"]
+    assert "SOME_API_KEY" in said.err and "PINARD_GITEA_TOKEN" not in said.err
     await eventually(lambda: "Serving test as one" in (site.home / "manager/output.log").read_text())
     await eventually(lambda: not log.exists(), "the host's own gc has run")
     await site.pinard("service", "uninstall", "--folder", folder)

@@ -114,6 +114,16 @@ async def test_a_workspace_in_doubt_is_named_and_left_alone(scene, script, words
     assert scene.delivered == ["one"] and scene.sh("agent", state) == before
 
 
+async def test_commits_left_on_a_side_branch_are_named_until_they_are_delivered(scene):
+    scene.sh("user", "git checkout -qb private; c secret; git checkout -q main")
+    work = await scene.end(
+        "c one; git checkout -q private; git checkout -qb fix $B; c two; git checkout -q $B"
+    )
+    assert (work.side_branches, scene.delivered) == (("fix",), ["one"])
+    work = await scene.end("c three; git cherry-pick fix")
+    assert (work.side_branches, scene.delivered) == ((), ["one", "three", "two"])
+
+
 async def test_a_look_at_the_users_own_branch_delivers_none_of_it(scene):
     scene.sh("user", "git checkout -qb private; c secret; git checkout -q main")
     assert await scene.end("git checkout -q private") == Work()

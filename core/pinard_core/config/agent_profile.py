@@ -66,6 +66,8 @@ class AgentProfile(Record):
     may_fork: bool = True
     # False if the tokens in a prompt's result are not those of the whole turn.
     counts_tokens: bool = True
+    # True if the cost that a fork reports leaves out that of the turns that it copied.
+    counts_fork_cost: bool = False
     # A prompt that it answers without its model, and a pattern whose groups add up to its tokens so far.
     usage_command: str = ""
     usage_pattern: str = ""

@@ -202,6 +202,7 @@ class BtwReply(WorkerEvent):
     response: str
     # If not, `response` says why there is no answer.
     ok: bool = True
+    usage: Usage = Usage()
 
 
 class Decided(Event):

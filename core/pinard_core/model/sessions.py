@@ -133,6 +133,8 @@ class Work(Record):
     # The first line of the newest commit's message.
     subject: str = ""
     uncommitted: tuple[str, ...] = ()
+    # The agent's other branches, where they have changes that the session's branch lacks.
+    side_branches: tuple[str, ...] = ()
     # The agent has taken all of its commits off the branch, so there was nothing to push in their place.
     withdrawn: bool = False
     push_error: str = ""

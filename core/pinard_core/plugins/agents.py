@@ -58,6 +58,7 @@ CLAUDE_CODE = AgentProfile(
     asking_meta={"claudeCode": {"options": {"settings": {"useAutoModeDuringPlan": False}}}},
     takes_system_prompt=True,
     fork_meta={"claudeCode": {"options": {"tools": [], "strictMcpConfig": True}}},
+    counts_fork_cost=True,
 )
 
 # Through its ACP adapter.
@@ -248,6 +249,7 @@ PI = AgentProfile(
     takes_system_prompt=True,
     model_arguments=("--model", "{model}"),
     fork_meta={"readOnly": True},
+    counts_fork_cost=True,
 )
 
 # Through Pinard's bridge.
@@ -282,5 +284,6 @@ AIDER = AgentProfile(
     model_arguments=("--model", "{model}"),
     takes_mcp=False,
     fork_meta={"readOnly": True},
+    counts_fork_cost=True,
     limits=("Aider has no MCP tools and is shown no images.",),
 )

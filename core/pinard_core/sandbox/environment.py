@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pinard_core.config import agent_mark
 from pinard_core.config.agent_profile import AgentProfile
-from pinard_core.config.sandbox import hosts_in_urls, without_passwords
+from pinard_core.config.sandbox import hosts_in_urls, without_credentials
 from pinard_core.config.schema import Shared, Vigne
 from pinard_core.model.chats import chats
 from pinard_core.model.forge import Author
@@ -65,7 +65,7 @@ def agent_environment(env: Mapping[str, str], profile: AgentProfile, vigne: Shar
     """The variables of an agent, and of tests and `post_create`, which run what it wrote."""
     if isinstance(vigne, Vigne):
         env = without_checkout(env, vigne.path)
-    sources = {name: without_passwords(value) for name, value in _allowed(env, _MIRRORS).items()}
+    sources = {name: without_credentials(value) for name, value in _allowed(env, _MIRRORS).items()}
     return sources | _UNSIGNED | _allowed(env, (*_COMMON, *profile.pass_env, *vigne.pass_env)) | profile.env
 
 

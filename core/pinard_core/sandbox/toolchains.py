@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pinard_core.config.sandbox import without_passwords
+from pinard_core.config.sandbox import without_credentials
 from pinard_core.sandbox.description import Sandbox
 
 # How long a connection to an unlisted host waits for a person.
@@ -118,7 +118,7 @@ def settings(home: Path) -> dict[str, str]:
         if (home / name).is_file():
             text = (home / name).read_text("utf-8-sig", "replace") + "\n"
             kept = "".join(re.findall(pattern, text, re.MULTILINE))
-            files[name] = without_passwords(re.sub(r"(?m)^ *(?:token|secret-key) *=.*\n", "", kept))
+            files[name] = without_credentials(re.sub(r"(?m)^ *(?:token|secret-key) *=.*\n", "", kept))
     return files
 
 

@@ -21,6 +21,7 @@ _NOTICE = Card(
     tone="attention",
     parts=(
         Part(text="Messages and attachments that the agent had not yet taken are gone. Send them again."),
+        Part(text="If it had another thread, nobody reads replies there. Write here."),
     ),
 )
 

@@ -69,7 +69,7 @@ def install(host: bool, folder: Path | None, vignoble: Path | None) -> None:
         say(f"Wrote {manager.file}.")
         manager.start()
         say(_outcome(wanted, manager))
-    if missing := _only_in_this_terminal(home):
+    if missing := _only_in_this_terminal(home, server=wanted.role == "server"):
         remark(
             f"The service does not get these variables of your terminal: {', '.join(missing)}. "
             f"Put those that it needs in {home.env_file}, and restart it."
@@ -132,10 +132,11 @@ def _outcome(wanted: Service, manager: Manager) -> str:
     raise PinardError(f"The service did not stay up. See: {manager.show_log}")
 
 
-def _only_in_this_terminal(home: Vignoble) -> list[str]:
+def _only_in_this_terminal(home: Vignoble, *, server: bool) -> list[str]:
+    """List the variables that the service may need and would lack. A host must not have the server's."""
     saved = read_variables(home.env_file) if home.env_file.is_file() else {}
     return sorted(
         name
         for name in os.environ.keys() - saved.keys()
-        if holds_servers_secrets({name: ""}) or name in CERTIFICATES or _NEEDED.fullmatch(name)
+        if (server if holds_servers_secrets({name: ""}) else name in CERTIFICATES or _NEEDED.fullmatch(name))
     )

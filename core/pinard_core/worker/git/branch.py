@@ -37,6 +37,8 @@ async def read(git: Git) -> Status:
 _VISIT = re.compile(
     r"$|checkout:|reset:|[bB]ranch:|clone:|[^:]*\((start|finish|abort|reset)\)|.*: [fF]ast-forward"
 )
+# The branch that a checkout left. A detached HEAD is named by its commit.
+_LEFT = re.compile(r"checkout: moving from (?![0-9a-f]{40,} )(\S+) to ")
 
 
 class Mendable(PinardError):
@@ -67,6 +69,8 @@ class Branch:
             *(f"refs/{place}/{session.target}" for place in targets),
             *session.merged_heads,
         )
+        # The size of HEAD's reflog when it last named no other branch, so that mere talk runs no git for it.
+        self._stayed_until = 0
 
     def require_no_operation(self) -> None:
         git_folder = worktree_at(self._git).git_folder
@@ -100,8 +104,7 @@ class Branch:
         astray = f"The workspace is on {where}, and only commits on {self.name} are delivered."
         if not head:
             raise Mendable("workspace", f"{astray} It has no commit.")
-        listed = await git("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
-        reflog = [line.partition(" ")[::2] for line in listed.splitlines()]
+        reflog = await self._reflog()
         made = {commit for commit, action in reflog if not _VISIT.match(action)}
         renamed = f"Branch: renamed {self.ref} to "
         renames = [
@@ -129,6 +132,27 @@ class Branch:
                 "workspace",
                 f"{astray} {why} Put the work that is to be delivered on {self.name}, and stay there.",
             )
+
+    async def side_branches(self) -> tuple[str, ...]:
+        """List the other branches on which the agent has committed changes that this one lacks."""
+        file = worktree_at(self._git).git_folder / "logs/HEAD"
+        size = file.stat().st_size if file.is_file() else 0
+        if size and size == self._stayed_until:
+            return ()
+        reflog = await self._reflog()
+        left = (_LEFT.match(action) for _, action in reflog)
+        if not (names := {f"refs/heads/{found[1]}" for found in left if found} - {self.ref}):
+            self._stayed_until = size
+            return ()
+        made = {commit for commit, action in reflog if not _VISIT.match(action)}
+        tips = sorted((await self._git.refs(*names)).items())
+        found = [name for name, tip in tips if tip in made and await self._left_behind(tip, self.ref)]
+        return tuple(name.removeprefix("refs/heads/") for name in found)
+
+    async def _reflog(self) -> list[tuple[str, str]]:
+        """Each commit that HEAD has been at, newest first, and what took it there."""
+        listed = await self._git("log", "-g", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+        return [line.partition(" ")[::2] for line in listed.splitlines()]
 
     async def _left_behind(self, tip: str, head: str) -> bool:
         """Whether the branch has a change that HEAD lacks. A rebased copy counts as the same."""

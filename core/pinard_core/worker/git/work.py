@@ -161,6 +161,7 @@ class Workspace:
                 work = work.but(push_problem=error.problem, dropped=error.dropped)
         with contextlib.suppress(PinardError):
             work = work.but(subject=await self._subject(self._given))
+            work = work.but(side_branches=tuple(map(self._redact, await self._branch.side_branches())))
         # After the push, which may bring in someone else's commits.
         await _if_possible(self._checkpoints.add(clean_at))
         return work.but(head=self._given)

@@ -99,7 +99,8 @@ class AiderBridge(Server):
                 "fnames": [file for file in {*memory.files, *configured.abs_fnames} if Path(file).is_file()],
                 "add_gitignore_files": True,
                 "done_messages": memory.messages,
-                "total_cost": memory.dollars,
+                # A side question is not charged for the turns that it copied.
+                "total_cost": 0.0 if session.read_only else memory.dollars,
             }
         )
         return (Reader if session.read_only else Editor)(turn, model, console, **options)

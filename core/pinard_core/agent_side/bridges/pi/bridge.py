@@ -145,7 +145,7 @@ class PiBridge(Server):
 
     def play(self, turn: Turn) -> None:
         pi = self._pis[turn.session.id]
-        before = pi.call("get_session_stats")["tokens"]["total"]
+        before = pi.call("get_session_stats")
         pi.events = events = turn.mailbox()
         pi.on_prompt_saved = turn.accept
         # Pi would take a leading slash for one of its commands.
@@ -163,10 +163,11 @@ class PiBridge(Server):
         stats = pi.call("get_session_stats")
         context = stats.get("contextUsage") or {}
         turn.spent(
-            tokens=stats["tokens"]["total"] - before,
+            tokens=stats["tokens"]["total"] - before["tokens"]["total"],
             used=context.get("tokens") or 0,
             size=context.get("contextWindow") or 0,
-            dollars=stats["cost"],
+            # A side question is not charged for the turns that it copied.
+            dollars=stats["cost"] - (before["cost"] if turn.session.read_only else 0),
         )
 
 

@@ -3,6 +3,7 @@
 from pinard_core.config.schema import Config
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.features.agent_tools.daemon import open_question
+from pinard_core.features.budgets.daemon import charge_side_question
 from pinard_core.features.conductors.daemon import call
 from pinard_core.features.grants.daemon import permissions
 from pinard_core.features.merges.model.merge_state import answered
@@ -37,6 +38,8 @@ async def hear_forever(daemon: Daemon) -> None:
                     if isinstance(event, events.TurnEnded):
                         for after_turn in filter(None, (duty.after_turn for duty in daemon.duties)):
                             after_turn(daemon, change, change.session(session.id), event)
+                    elif isinstance(event, events.BtwReply):
+                        charge_side_question(daemon, change, change.session(session.id), event)
         await bus.connection.acknowledge(message)
 
 
@@ -118,6 +121,11 @@ def _turn_ended(change: Change, session: Session, event: events.TurnEnded) -> No
         change.tell(session, Card(title="The push failed.", tone="bad", parts=parts, footer=footer))
     if work.uncommitted and work != before:
         change.tell(session, _uncommitted_card(session, work))
+    if names := [name for name in work.side_branches if name not in before.side_branches]:
+        title = "Commits on other branches were not pushed."
+        footer = "To deliver them, tell the agent to merge them into its branch."
+        parts = (Part(style="code", text="\n".join(names)),)
+        change.tell(session, Card(title=title, tone="attention", parts=parts, footer=footer))
 
 
 def _uncommitted_card(session: Session, work: Work) -> Card:

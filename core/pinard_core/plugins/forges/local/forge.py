@@ -17,6 +17,7 @@ from pinard_core.model.names import is_commit
 from pinard_core.plugins.forges.local import landing
 from pinard_core.plugins.forges.local.pipelines import Pipelines
 from pinard_core.plugins.forges.local.records import Candidate, Landing, RecordFolder, Request
+from pinard_core.plugins.forges.local.squashes import is_squashed
 from pinard_core.plugins.protocols.scm import ScmContext
 from pinard_core.sandbox.environment import git_environment
 
@@ -251,7 +252,11 @@ class LocalForge:
         if not known or (known.head, known.base) != (tip, base):
             if not tip or await self._git.contains(base, tip):
                 return await self._settled(request, tip, base)
-            self._candidates[request.number] = await landing.candidate_of(self._git, tip, base)
+            candidate = await landing.candidate_of(self._git, tip, base)
+            if await is_squashed(self._git, candidate):
+                by_hand = Landing(base=base, commit=base, pipeline=_NO_CHECKS)
+                return request.but(state="merged", head=tip, landing=by_hand)
+            self._candidates[request.number] = candidate
         return request.but(state="open", head=tip)
 
     async def _was_renamed(self, branch: str) -> bool:
