@@ -1,9 +1,11 @@
 """Permission requests, from the agent to a person and back."""
 
+from pinard_core.model.limits import OPEN_REQUESTS, QUEUED_REQUESTS
 from pinard_core.worker.acp.updates import Speech, ToolCall, Update
 from pinard_core.worker.permissions.requests import read_request
 from pinard_core.worker.permissions.rules import Place
 from tests.standins import puppet
+from tests.support import floods
 
 
 async def test_a_request_waits_for_its_own_decision_while_feedback_queues(rig):
@@ -80,3 +82,19 @@ def test_a_bare_request_gets_its_details_from_earlier_updates(tmp_path):
     assert (request.action, request.subject) == ("run", "make all")
     assert request.places == (Place(tmp_path.parent, tmp_path.parent),)
     assert request.detail == f"# in {tmp_path.parent}\nmake all"
+
+
+async def test_a_flood_of_requests_reaches_people_a_few_at_a_time_and_is_refused_past_the_limit(rig):
+    await rig.send(floods.task(OPEN_REQUESTS + QUEUED_REQUESTS + 2))
+    await rig.start(profile={"command": floods.agent(rig.log)})
+    assert "which is the limit" in (await rig.next("agent_notice")).text
+    first, *_ = asked = rig.all("permission_requested")
+    assert [event.detail for event in asked] == [f"touch {number}" for number in range(OPEN_REQUESTS)]
+    await rig.control("permission", request=first.request, allow=True)
+    assert (await rig.next("permission_requested")).detail == f"touch {OPEN_REQUESTS}"
+
+    await rig.interrupt()
+    await rig.next("turn_ended")
+    assert puppet.decisions(rig.log)[:4] == ["no", "no", "yes", "cancelled"]
+    assert len(rig.all("permission_requested")) == len(rig.all("permission_closed")) == OPEN_REQUESTS + 1
+    assert len(rig.all("agent_notice")) == 1

@@ -7,8 +7,8 @@ from typing import Literal
 
 from pinard_core.agent_side.tools import OUTSIDE, SERVER
 from pinard_core.config.sandbox import grant_key
-from pinard_core.model.events import PermissionClosed, PermissionRequested
-from pinard_core.model.limits import EVENT_CHARACTERS
+from pinard_core.model.events import AgentNotice, PermissionClosed, PermissionRequested
+from pinard_core.model.limits import EVENT_CHARACTERS, OPEN_REQUESTS, QUEUED_REQUESTS
 from pinard_core.model.names import digest
 from pinard_core.model.text import headline
 from pinard_core.sandbox.toolchains import in_project
@@ -19,6 +19,11 @@ from pinard_core.worker.permissions.requests import own_tool, read_request
 from pinard_core.worker.permissions.rules import Mode, Policy, Request, Verdict
 from pinard_core.worker.permissions.workspace_files import WorkspaceFiles
 from pinard_core.worker.session.context import Context
+
+_TOO_MANY = (
+    f"The agent has {OPEN_REQUESTS + QUEUED_REQUESTS} permission requests waiting, which is the limit. "
+    "Pinard refuses any more until some are decided."
+)
 
 
 class PendingRequests:
@@ -41,6 +46,9 @@ class PendingRequests:
             reads_only=context.session.reads_only,
         )
         self.waiting: dict[str, Respond] = {}
+        # Those of `waiting` that nobody has been asked about yet, so that a flood holds up no other session.
+        self._queued: dict[str, PermissionRequested] = {}
+        self._told_of_limit = False
 
     def consider(self, call: ToolCall, respond: Respond, *, lasting: bool = False) -> str:
         """Settle a request, or hold it and return its id. `lasting`: the agent will remember a yes."""
@@ -92,16 +100,39 @@ class PendingRequests:
         return answer
 
     def _hold(self, event: PermissionRequested, respond: Respond) -> str:
+        if len(self._queued) >= QUEUED_REQUESTS and not event.host:
+            self._refuse_past_limit(respond)
+            return ""
         detail = event.detail
         if (over := len(detail) - EVENT_CHARACTERS) > 0:
             detail = f"{detail[:EVENT_CHARACTERS]}\n… and {over} more characters, which are not shown"
         id = secrets.token_hex(8)
         self.waiting[id] = respond
-        self._context.outbox.emit(event.but(request=id, detail=detail))
-        self._context.pane.note(
-            f"Waiting for permission to {event.deed}: {headline(detail)} (see `pinard asks`)"
-        )
+        event = event.but(request=id, detail=detail)
+        if event.host:
+            # A connection cannot wait long, and the proxy has a limit of its own.
+            self._announce(event)
+        else:
+            self._queued[id] = event
+            self._announce_queued()
         return id
+
+    def _announce_queued(self) -> None:
+        while self._queued and len(self.waiting) - len(self._queued) < OPEN_REQUESTS:
+            self._announce(self._queued.pop(next(iter(self._queued))))
+
+    def _announce(self, event: PermissionRequested) -> None:
+        self._context.outbox.emit(event)
+        self._context.pane.note(
+            f"Waiting for permission to {event.deed}: {headline(event.detail)} (see `pinard asks`)"
+        )
+
+    def _refuse_past_limit(self, respond: Respond) -> None:
+        if not self._told_of_limit:
+            self._told_of_limit = True
+            self._context.outbox.emit(AgentNotice(text=_TOO_MANY))
+            self._context.pane.note(_TOO_MANY)
+        respond(False)
 
     def decide(self, id: str, allow: bool | None) -> None:
         self._close(id, allow, {True: "Allowed.", False: "Denied.", None: "Withdrawn."}[allow])
@@ -113,13 +144,18 @@ class PendingRequests:
     def _close(self, id: str, allow: bool | None, note: str) -> None:
         if respond := self.waiting.pop(id, None):
             respond(allow)
-            self._context.outbox.emit(PermissionClosed(request=id))
-            self._context.pane.note(note)
+            if not self._queued.pop(id, None):
+                self._context.outbox.emit(PermissionClosed(request=id))
+                self._context.pane.note(note)
+                self._announce_queued()
 
     def withdraw(self) -> None:
-        for id in list(self.waiting):
+        # The queue goes first, or each of its requests would be announced in turn.
+        for id in [*self._queued, *self.waiting]:
             self.decide(id, None)
+        self._told_of_limit = False
 
     def abandon(self) -> None:
         """Forget the requests of an agent that is gone. The session's end closes them, with the reason."""
         self.waiting.clear()
+        self._queued.clear()
