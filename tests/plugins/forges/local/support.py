@@ -21,10 +21,11 @@ class Site:
     def commit(self, files):
         return self.repo.commit(files, at=self.work)
 
-    def forge(self, command="", timeout_seconds=60, **vigne):
+    def forge(self, command="", timeout_seconds=60, max_workers=8, **vigne):
         tests = schema.Tests(command=command, timeout_seconds=timeout_seconds)
         vigne = {"sandbox": False, "permissions": "auto-edit"} | vigne
-        config = schema.Config(vignes={"api": schema.Vigne(path=self.repo.path, tests=tests, **vigne)})
+        vignes = {"api": schema.Vigne(path=self.repo.path, tests=tests, **vigne)}
+        config = schema.Config(vignes=vignes, max_workers=max_workers)
         env = self.repo.env | {"SLACK_BOT_TOKEN": "hush"}
         context = ScmContext(
             config, "api", env, self.root / "forge", self.root / "ws", self.changed.put_nowait

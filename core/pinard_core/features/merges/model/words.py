@@ -40,7 +40,8 @@ _TROUBLES = {
 
 def opened_card(session: Session, seen: Snapshot) -> Card:
     under_way = seen.pipeline.checks is Checks.RUNNING and not seen.pipeline.blocked
-    running = " Its checks are running." if under_way else ""
+    state = "wait for another test run to end" if seen.pipeline.queued else "are running"
+    running = f" Its checks {state}." if under_way else ""
     return Card(
         title=f"Opened merge request !{seen.number} into {session.target}.{running}", parts=link_parts(seen)
     )
@@ -246,7 +247,8 @@ def _checks(seen: Snapshot, found: Inspection) -> str:
     elif pipeline.checks is Checks.NONE:
         state = "no checks"
     elif pipeline.checks is Checks.RUNNING:
-        state = f"{'stopped' if pipeline.stopped else 'running'}, and the merge waits for them"
+        doing = "stopped" if pipeline.stopped else "queued" if pipeline.queued else "running"
+        state = f"{doing}, and the merge waits for them"
     else:
         state = "those that Pinard can read passed" if pipeline.unread else "passed"
     named = "" if pipeline.checks is Checks.NONE else pipeline.name or pipeline.url

@@ -17,7 +17,6 @@ from pinard_core.sandbox.shell import Outcome
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = 4
 _LOG_CHARACTERS = 20_000
 
 
@@ -30,7 +29,8 @@ class Pipelines:
         self._runs = RecordFolder(context.folder / "runs", Run)
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._checkouts = CheckoutsForChecks(context)
-        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._slots = asyncio.Semaphore(context.config.max_workers)
+        self._queued: set[int] = set()
 
     async def ensure(self, number: int, candidate: Candidate, *, same_base: bool = False) -> Pipeline:
         """That head's pipeline, started if need be.
@@ -41,7 +41,7 @@ class Pipelines:
         command, same_head = vigne.tests.command, last and last.candidate.head == candidate.head
         carries_over = last and (last.blocked or last.checks is Checks.FAILED) and not same_base
         if last and same_head and self._stands(last) and (last.candidate == candidate or carries_over):
-            return last.pipeline
+            return last.pipeline.but(queued=number in self._queued)
         await self.halt(number)
         if not command:
             return Pipeline(checks=Checks.NONE)
@@ -53,8 +53,11 @@ class Pipelines:
         confined = await selftest.confines(vigne, self._context.env)
         # A branch's own run has nothing in it that a person has not merged.
         if confined or vigne.permissions or run.allowed or candidate.head == candidate.base:
-            self._tasks[number] = asyncio.create_task(self._run(self._runs.put(run), confined))
-            return run.pipeline
+            self._runs.put(run)
+            if len(self._tasks) >= self._context.config.max_workers:
+                self._queued.add(number)
+            self._tasks[number] = asyncio.create_task(self._run(run, confined))
+            return run.pipeline.but(queued=number in self._queued)
         commands = "\n".join([*vigne.post_create, command])
         return self._runs.put(run.but(blocked="run_checks", log=commands)).pipeline
 
@@ -75,6 +78,7 @@ class Pipelines:
 
     async def halt(self, number: int) -> None:
         """Stop an unfinished run, be it this daemon's or an earlier one's."""
+        self._queued.discard(number)
         if task := self._tasks.pop(number, None):
             task.cancel()
             await asyncio.wait([task])
@@ -94,6 +98,9 @@ class Pipelines:
 
     async def _run(self, run: Run, confined: bool) -> None:
         async with self._slots:
+            if run.number in self._queued:
+                self._queued.remove(run.number)
+                self._context.changed(run.number)
             try:
                 run = judged(run, await self._test(run, confined))
             except (PinardError, OSError) as error:
