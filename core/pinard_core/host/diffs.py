@@ -1,10 +1,13 @@
 """Reads a session's changes from git, and disturbs nothing of the agent's."""
 
 import asyncio
+import contextlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from pinard_core.config.schema import Vigne
+from pinard_core.git import untracked
 from pinard_core.git.runner import Git, GitError
 from pinard_core.model.errors import PinardError, Refused, UsageError
 from pinard_core.model.sessions import Session
@@ -20,6 +23,7 @@ from pinard_core.model.workspaces.diffs import (
     lines_after,
     patch_lines,
     patch_part,
+    patches_by_file,
     patches_part,
 )
 from pinard_core.sandbox.description import Sandbox
@@ -29,6 +33,19 @@ _COMPARE = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
 # A split index would leave a file in the repository, and a blank context line would lose its mark.
 _SETTINGS = ("core.splitIndex=false", "core.safecrlf=false", "diff.suppressBlankEmpty=false")
 _EVERY_LINE = "-U100000000"
+_LIST = ("-z", "--raw", "--numstat")
+_KEPT_LISTINGS = 4
+
+
+class _Listing(NamedTuple):
+    files: list[ChangedFile]
+    # As git has them, by the path that is shown.
+    real: dict[str, ChangedFile]
+    totals: Diff
+
+
+# The latest, oldest first. Without them, each part of a long list would cost as much as all of it.
+_listings: dict[object, _Listing] = {}
 
 
 async def diff(
@@ -44,15 +61,13 @@ async def diff(
     if not head:
         return Diff()
     comparison = Comparison(git, env, base, head)
-    files = await comparison.files()
-    added, removed = sum(file.added for file in files), sum(file.removed for file in files)
-    whole = Diff(base=base, head=head, file_count=len(files), added=added, removed=removed)
-    by_path = {file.path: file for file in files}
+    files, real, whole = await comparison.listing(continued=bool(part.base and part.head))
 
     async def patch_of(path: str) -> Diff:
-        if path not in by_path:
+        if path not in real:
             raise UsageError(f"'{clip(path, 200)}' is not among the files that {session.id} has changed.")
-        one, patch = whole.but(files=(by_path[path],)), await comparison.patch(path, whole=part.whole_file)
+        one = whole.but(files=(_redacted(real[path], comparison.redact),))
+        patch = await comparison.patch(path, whole=part.whole_file)
         return await asyncio.to_thread(patch_part, one, patch, part.start, comparison.redact)
 
     if part.places:
@@ -68,17 +83,35 @@ class Comparison:
     def __init__(self, git: Git, env: Mapping[str, str], base: str, head: str) -> None:
         self._git = git.with_settings(*_SETTINGS)
         self._ends = base, head
+        self._secrets = tuple(secrets_in(env))
         # A patch puts a mark before each line of a secret.
-        self.redact = Redactor(line for secret in secrets_in(env) for line in secret.splitlines())
-        # As git has them, by the path that is shown.
+        self.redact = Redactor(line for secret in self._secrets for line in secret.splitlines())
         self._real: dict[str, ChangedFile] = {}
 
     async def files(self) -> list[ChangedFile]:
-        listed = await self._git(*_COMPARE, "-z", "--raw", "--numstat", *self._ends)
-        found = await asyncio.to_thread(changed_files, listed)
+        files, self._real, _ = await self._list()
+        return files
+
+    async def listing(self, *, continued: bool) -> _Listing:
+        """The files and their totals. `continued`: an earlier part's listing serves, if it is still kept."""
+        key = self._git.folder, self._ends, self._secrets
+        kept = _listings.pop(key, None)
+        _listings[key] = listing = kept if kept and continued else await self._list()
+        for old in list(_listings)[:-_KEPT_LISTINGS]:
+            del _listings[old]
+        self._real = listing.real
+        return listing
+
+    async def _list(self) -> _Listing:
+        found = await asyncio.to_thread(changed_files, await self._git(*_COMPARE, *_LIST, *self._ends))
         shown = await asyncio.to_thread(lambda: [_redacted(file, self.redact) for file in found])
-        self._real = {visible.path: file for visible, file in zip(shown, found, strict=True)}
-        return shown
+        added, removed = sum(file.added for file in found), sum(file.removed for file in found)
+        base, head = self._ends
+        return _Listing(
+            shown,
+            {visible.path: file for visible, file in zip(shown, found, strict=True)},
+            Diff(base=base, head=head, file_count=len(found), added=added, removed=removed),
+        )
 
     async def patch(self, path: str, *, whole: bool = False) -> str:
         """The patch of a file that `files` has listed. It is not yet redacted."""
@@ -105,11 +138,11 @@ class Comparison:
         texts = [file.path for file in files if file.added or file.removed]
         patches: dict[str, list[Line]] = {}
         unread = texts[most_files:]
+        together = await self._in_one_run([self._real[path] for path in texts[:most_files]])
         for path in texts[:most_files]:
             try:
-                lines = await asyncio.to_thread(
-                    patch_lines, await self.patch(path), most_lines + 1, self.redact
-                )
+                patch = together.get(self._real[path]) or await self.patch(path)
+                lines = await asyncio.to_thread(patch_lines, patch, most_lines + 1, self.redact)
             except PinardError:
                 # It is past the limit on what git may print.
                 lines = []
@@ -117,6 +150,16 @@ class Comparison:
             if not 0 < len(lines) <= most_lines:
                 unread.append(path)
         return patches, unread
+
+    async def _in_one_run(self, files: Sequence[ChangedFile]) -> dict[ChangedFile, str]:
+        """Most of the files' patches. Each run of git reads the whole index, so one for each file is slow."""
+        paths = [f":(top,literal){path}" for file in files for path in (file.renamed_from, file.path) if path]
+        if paths:
+            # Together they may pass the limit on what git may print.
+            with contextlib.suppress(PinardError):
+                output = await self._git(*_COMPARE, *_LIST, "-p", *self._ends, "--", *paths)
+                return await asyncio.to_thread(patches_by_file, output)
+        return {}
 
 
 async def _pushed(git: Git, session: Session, part: DiffPart) -> str:
@@ -132,7 +175,9 @@ async def _pushed(git: Git, session: Session, part: DiffPart) -> str:
 
 
 def _redacted(file: ChangedFile, redact: Redactor) -> ChangedFile:
-    return file.but(path=redact(file.path), renamed_from=redact(file.renamed_from))
+    path, source = redact(file.path), redact(file.renamed_from)
+    same = (path, source) == (file.path, file.renamed_from)
+    return file if same else file.but(path=path, renamed_from=source)
 
 
 def _only(file: ChangedFile) -> list[str]:
@@ -205,10 +250,20 @@ async def _snapshot(git: Git) -> str:
     with git.scratch() as (sharing, scratch):
         await sharing.copy(index, scratch / "index")
         apart = sharing.with_env(GIT_INDEX_FILE=f"{scratch}/index", **await _no_filters(git))
+        await _stand_in_for_large_files(apart)
         # Status 1: it passed over what it cannot read, such as a nested repository with no commit.
         if (added := await apart.attempt("add", "--all", "--ignore-errors")).code > 1:
             raise GitError("add", git.folder, added)
         return await apart("write-tree")
+
+
+async def _stand_in_for_large_files(git: Git) -> None:
+    """Index each untracked file that is too large as a tiny binary one, so that git lists it unread."""
+    if names := (await untracked.read(git)).too_large:
+        blob = await git("hash-object", "-w", "--stdin", stdin="\0")
+        entries = "".join(f"100644 {blob}\t{name}\n" for name in names)
+        await git("update-index", "--index-info", stdin=entries)
+        await git("update-index", "--assume-unchanged", "--stdin", stdin="\n".join(names) + "\n")
 
 
 async def _no_filters(git: Git) -> dict[str, str]:

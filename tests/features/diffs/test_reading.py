@@ -7,11 +7,11 @@ import pytest
 
 from pinard_core.config.schema import Vigne
 from pinard_core.git.runner import Git
-from pinard_core.host.diffs import diff
+from pinard_core.host.diffs import Comparison, diff
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.forge import Checks, MergeRequest, Pipeline, Snapshot
-from pinard_core.model.limits import MB
+from pinard_core.model.limits import MB, UNTRACKED_FILE_BYTES
 from pinard_core.model.workspaces.diffs import PART_FILES, PART_LINES, Diff, DiffPart, patch_part
 from pinard_core.plugins import registry
 from pinard_core.plugins.protocols.workspace import WorkspaceContext
@@ -146,3 +146,47 @@ async def test_parts_are_bounded_and_of_one_moment(work):
 def test_the_costliest_part_fits_the_bus():
     part = patch_part(Diff(), "@@ -0,0 +1,2000 @@\n" + f"+{chr(1) * 3000}\n" * 2000, 0, str)
     assert part.next and len(Result(text=part.model_dump_json()).encode()) < 0.9 * MB
+
+
+@pytest.fixture
+def comparisons(work, tmp_path):
+    """Counts the runs of `git diff-tree` so far."""
+    trace = tmp_path / "trace"
+    (tmp_path / ".gitconfig").write_text(f"[trace2]\nnormalTarget = {trace}\n")
+    return lambda: trace.read_text().count("cmd_name diff-tree")
+
+
+async def test_a_long_list_is_not_worked_out_again_for_each_part(work, comparisons):
+    for number in range(7):
+        (work.path / f"{number}.txt").write_text(f"{number}\n")
+    part = await work.diff(most_files=2)
+    files = part.files
+    while part.next:
+        part = await work.diff(base=part.base, head=part.head, start=part.next, most_files=2)
+        files += part.files
+    assert [file.path for file in files] == [f"{number}.txt" for number in range(7)]
+    # The first part is read in the workspace, and the rest in the project's repository.
+    assert comparisons() == 2
+
+
+async def test_a_large_untracked_file_is_listed_and_not_copied_into_git(work):
+    (large := work.path / "dump é.sql").write_text("x\n" * UNTRACKED_FILE_BYTES)
+    assert [(file.path, file.kind, file.binary) for file in (await work.diff()).files] == [
+        (large.name, "added", True)
+    ]
+    assert work.git("hash-object", large) not in work.git("cat-file", "--batch-all-objects", "--batch-check")
+
+
+async def test_a_merge_cards_patches_take_one_run_of_git_and_each_is_its_files_own(work, comparisons):
+    base = work.commit({"link": "plain\n", "folder": "file\n", "old": "same\n" * 20})
+    work.git("rm", "-q", "link", "folder", "old")
+    (work.path / "link").symlink_to("a.txt")
+    (work.path / "folder").mkdir()
+    work.git("add", "link")
+    odd = {'a "b"\n*.txt': "diff --git a/x b/x\n", "folder/empty": "", "folder/in": "in\n"}
+    head = work.commit({"new": "same\n" * 20 + "more\n", "a.txt": "no end"} | odd)
+    comparison = Comparison(Git(work.path, work.repo.env), {}, base, head)
+    patches, unread = await comparison.patches(await comparison.files(), 100, 100)
+    assert (len(patches), unread, comparisons()) == (6, [], 2)
+    for path, lines in patches.items():
+        assert tuple(lines) == (await work.diff(base=base, head=head, path=path)).lines

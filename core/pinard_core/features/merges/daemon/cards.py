@@ -30,14 +30,17 @@ def open_card(change: Change, session: Session, parts: tuple[Part, ...]) -> None
     said = current(session)
     title = f"Ready to merge into {session.target}: {masked(headline(said.title)) if said else session.title}"
     ask = open_ask(change, session, asks.NEEDS_APPROVAL, title, parts, _details(change, session))
-    redraw(change, session, ask, parts)
+    change.save(ask.but(variants=_options(session)))
 
 
 def redraw(change: Change, session: Session, ask: Ask, parts: tuple[Part, ...]) -> None:
-    evidence = session.request.evidence_now.values()
-    options = {name: label for each in evidence for name, label in each.options.items()}
     ask = ask.with_details(_details(change, session, MergeCard.of(ask)))
-    change.save(ask.but(parts=parts, variants=options))
+    change.save(ask.but(parts=parts, variants=_options(session)))
+
+
+def _options(session: Session) -> dict[str, str]:
+    evidence = session.request.evidence_now.values()
+    return {name: label for each in evidence for name, label in each.options.items()}
 
 
 def show_evidence(change: Change, id: str, name: str, evidence: Evidence) -> None:

@@ -15,7 +15,7 @@ from pinard_core.model.sessions import Session
 from pinard_core.model.workspaces.diffs import ChangedFile
 
 _MOST_FILES = 5000
-# Each patch costs a run of git, and the card waits for them.
+# The card waits while their lines are searched.
 _MOST_PATCHES = 100
 _MOST_LINES = 5000
 _LINES_ON_A_CARD = 30
