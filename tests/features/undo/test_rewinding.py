@@ -8,6 +8,7 @@ import pytest
 from pinard_core.git.runner import Git
 from pinard_core.host.rewinding import Rewinder
 from pinard_core.model.errors import Refused
+from pinard_core.model.limits import UNTRACKED_FILE_BYTES
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.workspaces.rewinds import Rewind
 from pinard_core.worker.git.work import Workspace
@@ -223,3 +224,35 @@ async def test_what_a_colleague_edited_in_a_merge_is_dropped_by_neither_undo_nor
     await scene.refuses(f"edits in {theirs[:7]}")
     await scene.turn("git rebase -q refs/pinard/targets/main")
     assert scene.sh("git show $B:one", "forge") == "ann"
+
+
+LARGE = f"truncate -s {UNTRACKED_FILE_BYTES + 1}"
+
+
+async def test_a_large_untracked_file_stays_out_of_git_and_undo_leaves_it_and_names_it(scene):
+    await scene.turn(f"c one; echo first > 'dump é'; {LARGE} 'dump é'; git init -q empty")
+    await scene.turn("echo second >> 'dump é'; touch draft")
+    before = (scene.work / "dump é").read_bytes()
+    assert "leave these files as they are: dump é." in (await scene.rewind()).left_out
+    assert {"dump é", "one", "draft"} & {*scene.files} == {"dump é", "one"}
+    await scene.rewind()
+    assert "one" not in scene.files and (scene.work / "dump é").read_bytes() == before
+    sizes = scene.sh("git cat-file --batch-all-objects --batch-check='%(objectsize)'")
+    assert max(map(int, sizes.split())) < UNTRACKED_FILE_BYTES
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("later", ["echo small > dump", "git add dump; git commit -qm Dump"])
+async def test_undo_does_not_remove_a_file_that_its_checkpoint_left_out(scene, later):
+    await scene.turn(f"{LARGE} dump")
+    await scene.turn(f"{later}; touch draft")
+    before = (scene.work / "dump").read_bytes()
+    assert "dump" in (await scene.rewind()).left_out
+    assert (scene.sh("git status --porcelain"), (scene.work / "dump").read_bytes()) == ("?? dump", before)
+
+
+@pytest.mark.long
+async def test_undo_refuses_to_overwrite_a_file_that_has_grown_past_the_limit(scene):
+    await scene.turn("echo small > dump")
+    await scene.turn(f"{LARGE} dump")
+    await scene.refuses("in the way: dump")

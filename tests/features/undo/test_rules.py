@@ -4,7 +4,9 @@ import pytest
 
 from pinard_core.features.sessions.model import Amend, check_author
 from pinard_core.git.checkpoints import Pile, back, forward
+from pinard_core.git.untracked import over_limits
 from pinard_core.model.errors import Refused
+from pinard_core.model.limits import UNTRACKED_BYTES, UNTRACKED_FILE_BYTES
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.roles import Directory, Person, Speaker
 
@@ -32,3 +34,11 @@ def test_only_its_author_withdraws_a_message_and_only_as_an_operator(user, role,
         check_author(
             command, InboxMessage(message="hi", sender="ann"), directory.identify(speaker), directory
         )
+
+
+def test_a_checkpoint_leaves_out_the_largest_untracked_files_first():
+    fitting = dict.fromkeys(
+        map(str, range(UNTRACKED_BYTES // UNTRACKED_FILE_BYTES)), UNTRACKED_FILE_BYTES - 1
+    )
+    assert over_limits({"largest": UNTRACKED_FILE_BYTES, **fitting, "note": 1}) == {"largest"}
+    assert over_limits({"over": UNTRACKED_FILE_BYTES + 1, "at": UNTRACKED_FILE_BYTES}) == {"over"}

@@ -56,6 +56,8 @@ def moved_card(before: Session, session: Session, rewind: Rewind, moved: Moved) 
         lines.append("The merge request follows, and needs a new approval.")
     if undone and not moved.file_count and session.work.head == before.work.head:
         lines.append("That turn changed no file of the agent's own. Undo again to take back the one before.")
+    if moved.left_out:
+        lines.append(moved.left_out)
     parts = [Part(text="\n".join(lines))]
     if moved.files:
         label = f"{plural(moved.file_count, 'file')} changed"
