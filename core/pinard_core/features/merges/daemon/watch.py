@@ -17,7 +17,7 @@ from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import sessions
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import PinardError, Refused
-from pinard_core.model.forge import Checks, MergeRequest, OwedReply, Snapshot
+from pinard_core.model.forge import Checks, Inspection, MergeRequest, OwedReply, Snapshot
 from pinard_core.model.names import check_branch, digest
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Session
@@ -35,6 +35,8 @@ class Watch:
         self._problem = f"forge:{session.id}"
         self._judged: object = None
         self._failed = False
+        # What a look read from git before it became void, with all that the reading depends on.
+        self._unused: tuple[object, Inspection] | None = None
         self.due = asyncio.Event()
         self.looking = True
 
@@ -122,7 +124,7 @@ class Watch:
         policy = _policy(daemon.config, self.vigne)
         asked = session.merge_request and session.merge_request.asked
         followed = merge_state.ready(seen) or (asked and seen.state == "open" and not seen.conflict)
-        inspection = await inspect(daemon, session.but(target=target), seen) if followed else None
+        inspection = await self._inspect(session.but(target=target), seen) if followed else None
         if inspection and inspection.conflict:
             # A forge takes a while to notice.
             seen = seen.but(conflict=True)
@@ -144,6 +146,7 @@ class Watch:
         if self._basis(self.session) != basis or rest_changed:
             self.due.set()
             return False
+        self._unused = None
         with daemon.store.change() as change:
             before = change.session(session.id)
             sessions.redirect(
@@ -158,6 +161,16 @@ class Watch:
         if merge_state.needs_opening(session):
             self.due.set()
         return True
+
+    async def _inspect(self, session: Session, seen: Snapshot) -> Inspection:
+        """Read the change, once: the end of a turn often voids the first look at its commit."""
+        request, settings = session.merge_request, self._daemon.config.forge_settings(self.vigne)
+        known = request and (request.seen.number, request.inspection, request.approval, request.looked)
+        key = seen.number, seen.head, seen.base, session.target, known, settings
+        # With no base from the forge, only a fetch tells whether the target has moved.
+        if not (self._unused and self._unused[0] == key and self._unused[1].read and seen.base):
+            self._unused = key, await inspect(self._daemon, session, seen)
+        return self._unused[1]
 
     async def _snapshot(self, session: Session) -> Snapshot:
         try:
