@@ -256,3 +256,14 @@ async def test_undo_refuses_to_overwrite_a_file_that_has_grown_past_the_limit(sc
     await scene.turn("echo small > dump")
     await scene.turn(f"{LARGE} dump")
     await scene.refuses("in the way: dump")
+
+
+@pytest.mark.long
+async def test_within_its_limits_a_checkpoint_holds_what_git_would_add(scene):
+    await scene.turn("mkdir folder; c folder/in in")
+    await scene.turn(
+        "rm -r a.txt folder; mkdir a.txt; touch a.txt/in $'odd\\n\\xff' x.local; ln -s b.txt folder; "
+        "git init -q nested; (cd nested; c inner)"
+    )
+    newest = scene.sh("git for-each-ref --format='%(tree)' refs/pinard/checkpoints").split()[-1]
+    assert newest == scene.sh("git add --all; git write-tree")
