@@ -36,6 +36,7 @@ _STATUSES: dict[Status, tuple[str, Tone]] = {
     Status.PARKED: ("Parked until the next message", "neutral"),
     Status.DETECTING: ("Checking on the worker", "attention"),
     Status.STUCK: ("Stuck", "bad"),
+    Status.CI_QUEUED: ("Checks are queued", "busy"),
     Status.CI_RUNNING: ("Checks are running", "busy"),
     Status.CI_FAILED: ("Checks failed", "bad"),
     Status.CI_BLOCKED: ("The checks wait for a person", "attention"),

@@ -270,7 +270,8 @@ class Config(Shared):
 
     def forge_settings(self, vigne: str) -> object:
         """All that a vigne's SCM and tracker are built from, to tell when any of it has changed."""
-        return self.gitlab_host, self.github_host, self.gitea_host, self.plugins, self.vignes.get(vigne)
+        hosts, own = (self.gitlab_host, self.github_host, self.gitea_host), self.vignes.get(vigne)
+        return hosts, self.plugins, own, own and own.scm == "local" and self.max_workers
 
     def vigne(self, name: str) -> Vigne:
         if name not in self.vignes:

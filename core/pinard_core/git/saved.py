@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinard_core.git.runner import Git
+from pinard_core.git.runner import Git, both, unquoted
+from pinard_core.git.untracked import Untracked, is_repository
 from pinard_core.model.record import Record
 
 
@@ -26,6 +27,8 @@ class Position(Record):
     conflicts: str = ""
     # All of it had been merged, so a restore starts afresh from the target.
     merged: bool = False
+    # The untracked files that were too large, as `Untracked` has them.
+    left_out: dict[str, tuple[int, int]] = {}
 
 
 @dataclass(frozen=True)
@@ -36,44 +39,60 @@ class Captured:
 
 
 async def capture(
-    git: Git, path: Path, entry: Path, branch: str, untracked: Sequence[str] | None = None
+    git: Git, path: Path, entry: Path, branch: str, untracked: Sequence[str] | Untracked | None = None
 ) -> Captured:
     """Commit a worktree's state. `entry` is its git folder, which has the index even if `path` is gone.
 
     `untracked` are the new files to take, quoted as git lists them. By default it takes all of them.
     """
-    own = (await git.authored()).with_env(GIT_DIR=str(entry))
-    tip = await own.commit_of(branch)
-    # HEAD has no commit if its branch was deleted.
-    head = await own.commit_of("HEAD") or tip or await git.commit_of("HEAD")
-    position = Position(
-        on=await own.answer("symbolic-ref", "-q", "HEAD") or "",
-        head=head,
-        branch=tip or head,
-        merging=await own.commit_of("MERGE_HEAD"),
-    )
-    committed = await own("rev-parse", f"{head}^{{tree}}")
+    own, (position, committed) = await both(git.authored(), _position(git, entry, branch))
+    own = own.with_env(GIT_DIR=str(entry))
+    if isinstance(untracked, Untracked):
+        position, untracked = position.but(left_out=untracked.too_large), untracked.within_limits
     with own.scratch() as (own, scratch):
         # A copy, because a killed git may have left the real index locked.
         own = own.with_env(GIT_INDEX_FILE=f"{scratch}/index")
         if (entry / "index").exists():
             await own.copy(entry / "index", scratch / "index")
         else:
-            await own("read-tree", head)
+            await own("read-tree", position.head)
         # `write-tree` gives its index a new time, by which a recent edit would pass for no change.
         await own.copy(scratch / "index", scratch / "staged")
         apart = own.with_env(GIT_INDEX_FILE=f"{scratch}/staged")
-        if not (staged := (await apart.attempt("write-tree")).output.strip()):
-            staged, conflicts = await _split_conflicts(apart)
-            position = position.but(conflicts=conflicts)
-        files = staged
-        if path.exists():
-            inside = own.at(path).with_env(GIT_WORK_TREE=str(path))
-            await (_add_all(inside) if untracked is None else _add_only(inside, untracked))
-            files = await inside("write-tree")
+        (staged, conflicts), files = await both(_index_trees(apart), _files_tree(own, path, untracked))
+    position, files = position.but(conflicts=conflicts), files or staged
     commit = await commit_state(own, position, staged, files)
-    unfinished = bool(position.merging or position.conflicts)
+    unfinished = bool(position.merging or position.conflicts or position.left_out)
     return Captured(commit, position, uncommitted={files, staged} != {committed} or unfinished)
+
+
+async def _position(git: Git, entry: Path, branch: str) -> tuple[Position, str]:
+    """Where the worktree is, and the tree of its HEAD. Each git may start a sandbox, so few are run."""
+    own = git.with_env(GIT_DIR=str(entry))
+    wanted = f"{branch}^{{commit}}\nHEAD^{{commit}}\nMERGE_HEAD^{{commit}}\nHEAD^{{tree}}\n"
+    found, on = await both(
+        own("cat-file", "--batch-check=%(objectname)", stdin=wanted), own.answer("symbolic-ref", "-q", "HEAD")
+    )
+    tip, head, merging, tree = ("" if line.endswith(" missing") else line for line in found.split("\n"))
+    # HEAD has no commit if its branch was deleted.
+    head = head or tip or await git.commit_of("HEAD")
+    position = Position(on=on or "", head=head, branch=tip or head, merging=merging)
+    return position, tree or await own("rev-parse", f"{head}^{{tree}}")
+
+
+async def _index_trees(git: Git) -> tuple[str, str]:
+    """A tree of the scratch index, and one of its conflicts if it has any."""
+    staged = (await git.attempt("write-tree")).output.strip()
+    return (staged, "") if staged else await _split_conflicts(git)
+
+
+async def _files_tree(git: Git, path: Path, untracked: Sequence[str] | None) -> str:
+    """A tree of the files, or "" if their folder is gone."""
+    if not path.exists():
+        return ""
+    inside = git.at(path).with_env(GIT_WORK_TREE=str(path))
+    await (_add_all(inside) if untracked is None else _add_only(inside, untracked))
+    return await inside("write-tree")
 
 
 async def _add_all(git: Git) -> None:
@@ -86,7 +105,12 @@ async def _add_all(git: Git) -> None:
 
 async def _add_only(git: Git, untracked: Sequence[str]) -> None:
     await git("add", "--update")
-    await git("update-index", "--add", "--stdin", stdin="".join(f"{name}\n" for name in untracked))
+    if files := "".join(f"{name}\n" for name in untracked if not is_repository(name)):
+        # With `--remove`, a file that has just vanished is no error.
+        await git("update-index", "--add", "--remove", "--stdin", stdin=files)
+    for name in filter(is_repository, untracked):
+        # git refuses one that has no commit yet.
+        await git.attempt("update-index", "--add", "--", unquoted(name).removesuffix("/"))
 
 
 async def _split_conflicts(git: Git) -> tuple[str, str]:
@@ -129,7 +153,9 @@ async def with_history(git: Git, work: Captured, others: Sequence[str], *, merge
 
 
 def _message(position: Position) -> str:
-    return f"Work saved by Pinard\n\n{position.model_dump_json()}\n"
+    # So that a state's fingerprint is the one that earlier releases gave it.
+    unused = set() if position.left_out else {"left_out"}
+    return f"Work saved by Pinard\n\n{position.model_dump_json(exclude=unused)}\n"
 
 
 async def commit_state(git: Git, position: Position, staged: str, files: str) -> str:
@@ -137,6 +163,27 @@ async def commit_state(git: Git, position: Position, staged: str, files: str) ->
     sides = position.conflicts and await git.commit_tree(position.conflicts, [], "The conflicts\n")
     index = await git.commit_tree(staged, [position.branch, position.merging, sides], "The index\n")
     return await git.commit_tree(files, [position.head, index], _message(position))
+
+
+async def keeping_left_out(git: Git, to: str, now: str) -> tuple[str, set[str]]:
+    """The state `to`, changed so that a move from `now` removes no file that it left out.
+
+    Also returns the files that either state left out.
+    """
+    there, here = await position_of(git, to), await position_of(git, now)
+    if there.left_out == here.left_out:
+        return to, set(here.left_out)
+    files = f"{to}^{{tree}}"
+    # Such a file may have shrunk since, or have been committed.
+    if kept := [each for each in await _entries(git, "ls-tree", "-r", now) if each[3] in there.left_out]:
+        with git.scratch() as (apart, scratch):
+            apart = apart.with_env(GIT_INDEX_FILE=f"{scratch}/index")
+            await apart("read-tree", to)
+            await _put(apart, (f"{mode} {id}\t{path}" for mode, _, id, path in kept))
+            files = await apart("write-tree")
+    position = there.but(left_out=here.left_out)
+    state = await commit_state(await git.authored(), position, f"{to}^2^{{tree}}", files)
+    return state, {*there.left_out, *here.left_out}
 
 
 async def position_of(git: Git, commit: str) -> Position:

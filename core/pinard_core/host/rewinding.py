@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from pinard_core.git import checkpoints, saved
+from pinard_core.git import checkpoints, saved, untracked
 from pinard_core.git.checkouts import update
 from pinard_core.git.checkouts.obstacles import Blocked
 from pinard_core.git.checkouts.worktrees import operation_in, worktree_at, worktrees_of
@@ -22,6 +22,7 @@ from pinard_core.model.workspaces.rewinds import (
     Rewind,
     already_merged,
     in_a_turn,
+    left_out_note,
     word_for_the_agent,
 )
 from pinard_core.model.workspaces.takeovers import Transfer, note_for_the_agent
@@ -49,6 +50,8 @@ class Plan(Record):
     head: str
     # Why the forge is not to have the branch as it will be.
     leaks: tuple[Leak, ...] = ()
+    # The files that are too large for a checkpoint, and so stay as they are.
+    left_out: tuple[str, ...] = ()
 
 
 class Rewinder:
@@ -89,7 +92,7 @@ class Rewinder:
             await Branch(self._git, self._session).require_rest()
         except Mendable as error:
             raise Refused(f"{error} Ask the agent to put that right, and try again.") from error
-        present = await self._checkpoints.present(await self._checkpoints.turns())
+        present = await self._checkpoints.present(await self._checkpoints.turns(), whole=True)
         commit = await handing_over.as_one_commit(self._git, present)
         await handing_over.send_out(self._git, transfer.repository, commit)
         return self._unmoved(commit)
@@ -132,6 +135,7 @@ class Rewinder:
             kept=plan.kept,
             files=tuple(self._redact(name) for name in files[:FILES_NAMED]),
             file_count=len(files),
+            left_out=self._redact(left_out_note(plan.left_out)),
         )
 
     def _unmoved(self, commit: str) -> Moved:
@@ -189,7 +193,7 @@ class Rewinder:
         """Begin the move, unless the person has changed nothing. It pushes nothing itself."""
         self._require_workspace()
         turns = await self._checkpoints.turns()
-        left = await self._checkpoints.present(turns)
+        left = await self._checkpoints.present(turns, whole=True)
         if not (to := await handing_over.handed_back(self._git, self._session, transfer, left)):
             return None
         if self._session.push_url:
@@ -207,7 +211,7 @@ class Rewinder:
         if operation := operation_in(worktree_at(self._git)):
             raise Blocked(operation)
         head = given = memory.head or session.work.head
-        left, step = await self._step(rewind, given)
+        left, step, left_out = await self._step(rewind, given)
         here, there = [(await saved.position_of(self._git, each)).branch for each in (left, step.to)]
         leaks = session.work.leaks
         if here != there:
@@ -215,10 +219,11 @@ class Rewinder:
             head = there if await self._workspace.is_own(there) else ""
             if leaks := await self._workspace.screen(head, given, memory.cleared) if head else ():
                 head = given
-        return Plan(command=rewind.command, left=left, given=given, head=head, leaks=leaks, **step._asdict())
+        plan = Plan(command=rewind.command, left=left, given=given, head=head, leaks=leaks, **step._asdict())
+        return plan.but(left_out=tuple(untracked.readable(left_out)))
 
-    async def _step(self, rewind: Rewind, given: str) -> tuple[str, checkpoints.Step]:
-        """The present state, and the step away from it. What others have pushed stays."""
+    async def _step(self, rewind: Rewind, given: str) -> tuple[str, checkpoints.Step, set[str]]:
+        """The present state, the step away from it, and the files left out. What others pushed stays."""
         git, made = self._git, await self._checkpoints.turns()
         left = await self._checkpoints.present(made)
         turns = checkpoints.with_missed(made, self._checkpoints.missed(), left)
@@ -226,11 +231,12 @@ class Rewinder:
         if not (step := move(turns, await self._checkpoints.undone(), left)):
             raise Refused(f"{self._session.id} has nothing to {rewind.direction}.")
         tips = [*filter(None, [given]), (await saved.position_of(git, left)).branch]
-        to = await others_commits.kept(git, self._session, step.to, tips, self._journal.memory.others)
-        if to != step.to and self._session.push_url:
+        own, left_out = await saved.keeping_left_out(git, step.to, left)
+        to = await others_commits.kept(git, self._session, own, tips, self._journal.memory.others)
+        if to != own and self._session.push_url:
             tip = (await saved.position_of(git, to)).branch
             to = await others_commits.with_tip(git, to, await self._remote.signed(tip, given))
-        return left, checkpoints.completed(step, made, turns, to)
+        return left, checkpoints.completed(step, made, turns, to), left_out
 
     async def _check_unmerged(self, there: str, here: str, given: str) -> None:
         git, session, request = self._git, self._session, self._session.merge_request

@@ -43,6 +43,8 @@ class Pipeline(Record):
     stopped: tuple[str, ...] = ()
     # With RUNNING, by name: checks that the forge requires, and that have yet to appear.
     awaited: tuple[str, ...] = ()
+    # With RUNNING: it has not started, and waits for another run to end.
+    queued: bool = False
     # Kinds of check that Pinard may not read, such as "check runs". Only a click merges past them.
     unread: tuple[str, ...] = ()
     name: str = ""

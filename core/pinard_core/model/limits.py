@@ -15,6 +15,12 @@ IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
 CONFIG_BYTES = 1 * MB
 QUEUED_MESSAGES = 200
 COMMANDS_A_MINUTE = 300
+# Of one session's permission requests: those that people are asked about, and those that wait behind them.
+OPEN_REQUESTS = 5
+QUEUED_REQUESTS = 200
+# Of the untracked files that a checkpoint or a diff puts into git: each one, and all together.
+UNTRACKED_FILE_BYTES = 10 * MB
+UNTRACKED_BYTES = 100 * MB
 
 # JSON spends up to six bytes on a character, and the bus carries 1 MB in a message.
 EVENT_CHARACTERS = 150_000

@@ -75,6 +75,7 @@ class Status(StrEnum):
     IDLE = auto()
     PARKED = auto()
     # Between turns, with one.
+    CI_QUEUED = auto()
     CI_RUNNING = auto()
     CI_FAILED = auto()
     CI_BLOCKED = auto()
@@ -388,7 +389,7 @@ def _review_status(request: MergeRequest) -> Status:
     if request.approval:
         return Status.MERGING
     if seen.pipeline.checks is Checks.RUNNING:
-        return Status.CI_RUNNING
+        return Status.CI_QUEUED if seen.pipeline.queued else Status.CI_RUNNING
     if request.card_is_held:
         return Status.REVIEWING
     return Status.DRAFT if seen.draft else Status.MERGEABLE

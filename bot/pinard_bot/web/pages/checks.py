@@ -17,4 +17,6 @@ def checks_verdict(pipeline: Pipeline) -> tuple[str, Tone]:
         return "Not run", "attention"
     if pipeline.unread and pipeline.checks is not Checks.FAILED:
         return "Not all readable", "attention"
+    if pipeline.queued:
+        return "Queued", "busy"
     return _VERDICTS[pipeline.checks]

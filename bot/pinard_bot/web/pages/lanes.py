@@ -23,6 +23,7 @@ class Lane(Enum):
 _STATUSES = {
     Lane.WORKING: (Status.STARTING, Status.WORKING, Status.DETECTING),
     Lane.REVIEW: (
+        Status.CI_QUEUED,
         Status.CI_RUNNING,
         Status.CI_FAILED,
         Status.CI_BLOCKED,

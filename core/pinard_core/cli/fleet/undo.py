@@ -10,7 +10,7 @@ from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.diffs.views import file_line, summary
 from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.events import Rewound
-from pinard_core.model.workspaces.diffs import Diff, DiffPart, DiffQuery, part_for
+from pinard_core.model.workspaces.diffs import MOST_PART_FILES, Diff, DiffPart, DiffQuery, part_for
 from pinard_core.system.local_user import speaker
 
 _REWIND_SECONDS = 180
@@ -58,7 +58,7 @@ async def _whole(vignoble: Vignoble, session: str, part: DiffPart) -> Diff:
 
 async def diff(call: Call) -> None:
     file = call.request.file
-    found = await _whole(call.vignoble, call.request.session, part_for(file))
+    found = await _whole(call.vignoble, call.request.session, part_for(file).but(most_files=MOST_PART_FILES))
     call.show(
         found.model_dump(mode="json", exclude={"next"}),
         "\n".join((*map(file_line, found.files), found.patch if file else summary(found))),

@@ -143,6 +143,9 @@ def _obstacles(session: Session, request: MergeRequest) -> Iterator[Reason]:
         yield Reason(f"The checks of {name} have stopped: {stopped}.", "Start them again, or on the forge.")
     elif awaited := ", ".join(seen.pipeline.awaited):
         yield Reason(f"{name} waits for a required check to appear: {awaited}.", "Look on the forge.")
+    elif seen.pipeline.queued:
+        move = "They start when another test run ends. `max_workers` is how many run at once."
+        yield Reason(f"The checks of {name} are queued.", move)
     elif seen.pipeline.checks is Checks.RUNNING:
         yield Reason(f"The checks of {name} are running.", _ITSELF)
     if seen.conflict:

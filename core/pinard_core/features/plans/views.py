@@ -9,6 +9,7 @@ _WORDS: dict[str, str] = {
     "": "starting",
     Status.MERGEABLE: "ready to merge",
     Status.REVIEWING: "in review",
+    Status.CI_QUEUED: "checks queued",
     Status.CI_RUNNING: "checks running",
     Status.CI_FAILED: "checks failed",
     Status.CI_BLOCKED: "checks not run",

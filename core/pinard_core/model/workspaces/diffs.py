@@ -3,7 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
@@ -28,6 +28,7 @@ Kind = Literal["added", "removed", "changed", "renamed"]
 
 _KINDS: dict[str, Kind] = {"A": "added", "D": "removed", "R": "renamed"}
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+_NEXT_FILE = re.compile(r"\n(?=diff --git )")
 
 
 class Place(Record):
@@ -126,6 +127,16 @@ def changed_files(output: str) -> list[ChangedFile]:
         counted.append(file.but(binary=True) if binary else file.but(added=int(added), removed=int(removed)))
         *_, field = islice(fields, 3 if file.renamed_from else 1)
     return counted
+
+
+def patches_by_file(output: str) -> dict[ChangedFile, str]:
+    """From `git diff-tree -z --raw --numstat -p`. Empty if the patches cannot be told apart."""
+    listed, _, text = output.partition("\0\0")
+    files = changed_files(f"{listed}\0")
+    # A file that becomes a link has two patches, under the same first line.
+    groups = groupby(_NEXT_FILE.split(text), lambda patch: patch.partition("\n")[0])
+    patches = ["\n".join(group) for _, group in groups]
+    return dict(zip(files, patches, strict=True)) if len(files) == len(patches) else {}
 
 
 def files_part(whole: Diff, files: Sequence[ChangedFile], start: int, most: int = PART_FILES) -> Diff:

@@ -1,11 +1,13 @@
 """An undo, a redo or one half of a takeover, as the daemon orders it and a host carries it out."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pinard_core.model.errors import Refused
+from pinard_core.model.limits import MB, UNTRACKED_BYTES, UNTRACKED_FILE_BYTES
 from pinard_core.model.record import Record, UnderWay
 from pinard_core.model.sessions import Session, Work
-from pinard_core.model.text import plural
+from pinard_core.model.text import first_few, plural
 from pinard_core.model.workspaces.takeovers import Transfer
 
 Direction = Literal["undo", "redo", "check out", "hand back"]
@@ -35,6 +37,8 @@ class Moved(Record):
     # The first few of the files that changed.
     files: tuple[str, ...]
     file_count: int
+    # Names the files that are too large for a checkpoint, if there are any.
+    left_out: str = ""
 
 
 def in_a_turn(session: Session, direction: Direction) -> Refused:
@@ -47,6 +51,16 @@ def already_merged(session: Session) -> Refused:
     return Refused(f"That work was merged into {session.target}. To take it back: revert {session.id}")
 
 
+def left_out_note(files: Sequence[str]) -> str:
+    if not files:
+        return ""
+    return (
+        f"Undo and redo leave these files as they are: {', '.join(first_few(files, FILES_NAMED))}. "
+        f"A checkpoint holds untracked files of up to {UNTRACKED_FILE_BYTES // MB} MB each, and "
+        f"{UNTRACKED_BYTES // MB} MB in all."
+    )
+
+
 def word_for_the_agent(rewind: Rewind, moved: Moved) -> str:
     """Tells the agent of the undo or redo, in front of its next message."""
     action = (
@@ -57,4 +71,5 @@ def word_for_the_agent(rewind: Rewind, moved: Moved) -> str:
     return (
         f"{rewind.by} {action}. Your files and your branch, now at {moved.commit[:12]}, are not as you left "
         f"them: look before you edit. {plural(moved.file_count, 'file')} changed: {', '.join(moved.files)}"
-    )
+        f"\n{moved.left_out}"
+    ).removesuffix("\n")

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import secrets
 
-from pinard_core.git import saved
+from pinard_core.git import saved, untracked
 from pinard_core.git.checkouts.worktrees import worktree_at
 from pinard_core.git.checkpoints import KEPT_CHECKPOINTS, KEPT_UNDONE, Pile, checkpoints_of, undone_of
-from pinard_core.git.runner import Git
+from pinard_core.git.runner import Git, both
 from pinard_core.git.worktrees import snapshot_of
 from pinard_core.model.sessions import Session
 
@@ -58,7 +58,7 @@ class Checkpoints:
             return
         self._clean_at = ""
         try:
-            turns, captured = await self.turns(), await self._capture()
+            turns, captured = await both(self.turns(), self._capture())
             if (now := await self._top_if_same(turns, captured.commit)) != turns.top:
                 await self._git.update_refs(turns.pushed(now, missed=self.missed()))
         except Exception:
@@ -85,13 +85,14 @@ class Checkpoints:
             self._start.with_name(f"missed-{secrets.token_hex(6)}").touch()
             self._unnoted -= 1
 
-    async def present(self, turns: Pile) -> str:
-        """The workspace as a commit: the last checkpoint itself, if it is still the same."""
-        return await self._top_if_same(turns, (await self._capture()).commit)
+    async def present(self, turns: Pile, *, whole: bool = False) -> str:
+        """The workspace as a commit: the last checkpoint, if the same. `whole`: with large files too."""
+        return await self._top_if_same(turns, (await self._capture(whole=whole)).commit)
 
-    async def _capture(self) -> saved.Captured:
+    async def _capture(self, *, whole: bool = False) -> saved.Captured:
+        new = None if whole else await untracked.read(self._git)
         git_folder = worktree_at(self._git).git_folder
-        return await saved.capture(self._git, self._git.folder, git_folder, self._branch)
+        return await saved.capture(self._git, self._git.folder, git_folder, self._branch, new)
 
     async def _top_if_same(self, turns: Pile, commit: str) -> str:
         if not turns.top:
