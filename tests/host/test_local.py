@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import json
 import os
 import shutil
@@ -48,10 +49,12 @@ class Site:
     def __init__(self, root, repo):
         root.mkdir(parents=True)
         self.root, self.repo, self.jobs, self.daemons = root, repo, [], []
+        self.hosts = []
         self.host = self.new_host()
 
     def new_host(self, worker=LISTENER):
-        return LocalHost(Vignoble(self.root), worker)
+        self.hosts.append(host := LocalHost(Vignoble(self.root), worker))
+        return host
 
     def job(self, id="api--api-1", agent=ORPHAN, launch=1, task="Fix it", **vigne):
         workspace = str(self.root / "workspaces" / id)
@@ -73,11 +76,15 @@ class Site:
         return json.loads(file.read_text())
 
     def workers(self):
-        """Spares and assigned workers."""
+        """What the runtime shows: the holders of spares and of assigned workers."""
         folder = str(self.root / ".state/spares")
         found = (p for p in psutil.process_iter(["cmdline", "name"]) if "tmux" not in p.info["name"])
         pids = (p.pid for p in found if (p.info["cmdline"] or [""])[-1].startswith(folder))
         return set(filter(None, map(Process.find, pids)))
+
+    def server(self):
+        [server] = self.host._servers
+        return server._process
 
     async def daemon(self, runtime, *jobs, worker=LISTENER):
         argv = [sys.executable, "-c", DAEMON, self.root, json.dumps(worker), runtime]
@@ -92,6 +99,7 @@ class Site:
         await self.host.close()
         await asyncio.gather(*(self.host.stop(job.session) for job in self.jobs))
         await stop(self.workers())
+        await asyncio.gather(*(host.close() for host in self.hosts))
 
 
 async def kill(daemon):
@@ -154,9 +162,11 @@ async def test_secrets_reach_no_agent_worker_or_tmux(site, monkeypatch):
     assert not secrets.keys() & (got["agent_env"] | got["git_env"]).keys()
     prepared = Path(job.session.workspace, "env.txt").read_text()
     assert "TEAM=red" in prepared and "hush-1" not in prepared
-    server = psutil.Process(pid).parent()
+    [holder] = site.workers()
+    server = psutil.Process(holder.pid).parent()
     assert server.name().startswith("tmux")
     shown = f"{got['own_env']} {server.environ()} {server.cmdline()} {tmux('show-environment', '-g')}"
+    shown += str(psutil.Process(site.server().pid).environ())
     assert "PATH=" in shown and "hush" not in shown and "the-bus-seed" not in shown
 
 
@@ -165,7 +175,8 @@ async def test_two_vignobles_of_one_name_leave_each_other_alone(site, tmp_path):
     ours, theirs = site.job(runtime="tmux"), twin.job(runtime="tmux")
     try:
         await site.got(ours, await site.host.launch(ours))
-        await twin.got(theirs, pid := await twin.host.launch(theirs))
+        await twin.got(theirs, await twin.host.launch(theirs))
+        [pid] = (holder.pid for holder in twin.workers())
         assert tmux("list-sessions", "-F", "#S").split() == ["api--api-1", f"api--api-1-{pid}"]
         assert (await twin.host.attach_command(theirs.session))[-1] == f"=api--api-1-{pid}"
     finally:
@@ -182,18 +193,41 @@ async def test_a_launch_uses_the_spare_and_a_used_or_dead_spare_is_replaced(site
     [second] = await until(lambda: site.workers() - {first})
     await until(lambda: site.host._reserves[runtime]._spare)
     await site.got(job := site.job(runtime=runtime), pid := await site.host.launch(job))
-    assert pid == second.pid
+    assert site.host._launched(job.session).shown == second
     [third] = await until(lambda: site.workers() - {second})
     await site.host.close()
     await asyncio.wait_for(third.exited(), 30)
-    assert second.alive
+    assert second.alive and Process.find(pid) and not site.server().alive
+
+
+@pytest.mark.parametrize("runtime", ["process", "tmux"])
+async def test_forks_share_nothing_and_outlive_their_server_which_is_replaced(site, runtime):
+    jobs = [site.job(f"api--api-{n}", runtime=runtime) for n in range(3)]
+    pids = [await site.host.launch(job) for job in jobs[:2]]
+    one, two = [await site.got(job, pid) for job, pid in zip(jobs, pids, strict=False)]
+    assert one["random"] != two["random"]
+    assert one["terminal"] is (runtime == "tmux")
+    server = site.server()
+    for worker in map(psutil.Process, pids):
+        # Its three standard descriptors, and its own holder's connection.
+        assert (worker.ppid(), worker.num_fds()) == (server.pid, 4)
+
+    server.signal(signal.SIGKILL)
+    await server.exited()
+    await site.got(jobs[2], await site.host.launch(jobs[2]))
+    assert site.server() != server
+    assert [await site.host.probe(job.session) for job in jobs] == [Liveness.ALIVE] * 3
+    await asyncio.gather(*(site.host.stop(job.session) for job in jobs))
+    assert not site.workers()
 
 
 @pytest.mark.parametrize("runtime", ["process", "tmux"])
 async def test_a_worker_outlives_its_daemon(site, runtime):
     daemon = await site.daemon(runtime, job := site.job(runtime=runtime))
     assert await daemon.stdout.readline() == b"ready\n"
+    [server] = (p for p in psutil.Process(daemon.pid).children() if "--fork-server" in p.cmdline())
     await kill(daemon)
+    await until(lambda: not Process.find(server.pid))
     await until(lambda: list(site.folder(job).glob("got-*")))
     assert await site.host.probe(job.session) is Liveness.ALIVE
 
@@ -202,9 +236,12 @@ async def test_a_spare_exits_when_its_daemon_is_killed_before_it_listens(site):
     daemon = await site.daemon("process", worker=("sh", "-c", 'kill -STOP $$; exec "$@"', "sh", *LISTENER))
     assert await daemon.stdout.readline() == b"ready\n"
     [spare] = await until(site.workers)
-    await until(lambda: psutil.Process(spare.pid).status() == psutil.STATUS_STOPPED)
+    children = psutil.Process(daemon.pid).children()
+    [server] = await until(lambda: [p for p in children if p.status() == psutil.STATUS_STOPPED])
     await kill(daemon)
-    spare.signal(signal.SIGCONT)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        server.resume()
+    await until(lambda: not Process.find(server.pid))
     await asyncio.wait_for(spare.exited(), 30)
     assert not site.workers()
 

@@ -20,6 +20,7 @@ from pinard_core.config_files import last_good
 from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import sandbox_for
 from pinard_core.host import diffs, moved, other_projects, previews
+from pinard_core.host.fork_server import ForkServer
 from pinard_core.host.interface import Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder, settle_undo
@@ -66,6 +67,8 @@ class Launched(Record):
     runtime: str
     stopped: bool = False
     sandbox: Sandbox | None = None
+    # What the runtime started and shows. In older records, that is `process`.
+    shown: Process | None = None
 
 
 class LocalHost:
@@ -75,6 +78,7 @@ class LocalHost:
         self._plugins: Plugins = {}
         self._runtimes: dict[str, Runtime] = {}
         self._reserves: dict[str, Reserve] = {}
+        self._servers: list[ForkServer] = []
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._making: set[str] = set()
         self._placing = Placing(vignoble)
@@ -94,8 +98,9 @@ class LocalHost:
         self._placing.tidy(projects)
 
     async def close(self) -> None:
-        """Stop the spares. Workers that have a session go on."""
+        """Stop the spares and fork servers. Workers that have a session go on."""
         await asyncio.gather(self._placing.close(), *(reserve.close() for reserve in self._reserves.values()))
+        await asyncio.gather(*(server.close() for server in self._servers))
 
     async def choose_agent(self, name: str, agents: dict[str, AgentSettings]) -> str:
         return (await self._profile(name, agents)).name
@@ -214,7 +219,8 @@ class LocalHost:
         if not (last := self._launched(session)) or not last.process.alive:
             raise Refused(f"{session.id} has no running worker: it is {session.status}.")
         await self._learn(runtime=last.runtime)
-        return await self._runtime(last.runtime).attach_command(last.process.pid, self._output(session))
+        shown = last.shown or last.process
+        return await self._runtime(last.runtime).attach_command(shown.pid, self._output(session))
 
     async def _launch(self, assignment: Assignment) -> int:
         job = assignment.job
@@ -228,14 +234,15 @@ class LocalHost:
             spare = await self._reserve(job.vigne.runtime).take()
             launched = Launched(
                 launch=job.session.launch,
-                process=spare.process,
+                process=await spare.ready(),
+                shown=spare.shown,
                 runtime=job.vigne.runtime,
                 sandbox=assignment.sandbox,
             )
             self._unassigned(job.session).touch()
             await asyncio.gather(
                 self._record(job.session, launched),
-                show(self._runtime(job.vigne.runtime), spare.process.pid, job.session),
+                show(self._runtime(job.vigne.runtime), spare.shown.pid, job.session),
             )
             await making
             await spare.hand(assignment.encode())
@@ -246,7 +253,7 @@ class LocalHost:
         self._unassigned(job.session).unlink()
         with contextlib.suppress(FileNotFoundError):
             spare.output.replace(self._output(job.session))
-        return spare.process.pid
+        return launched.process.pid
 
     async def _make_workspace(self, assignment: Assignment) -> None:
         job = assignment.job
@@ -269,7 +276,7 @@ class LocalHost:
         if last := self._launched(session):
             if not last.stopped:
                 await self._record(session, last.but(stopped=True))
-            descendants = await asyncio.to_thread(family, [last.process])
+            descendants = await asyncio.to_thread(family, [last.process, last.shown or last.process])
             # The worker goes first, or it would report its agent's end as a loss.
             await stop([last.process])
         await stop_family(descendants, self._marker(session)[MARKER])
@@ -347,7 +354,11 @@ class LocalHost:
             runtime, folder = self._runtime(name), self._vignoble.state / "spares" / name
             env = worker_environment(self._vignoble.env)
             sweep(folder)
-            self._reserves[name] = Reserve(lambda: Spare.start(runtime, folder, self._worker, env))
+            server = None
+            # An outside runtime may limit or isolate what it starts, and a fork would escape that.
+            if name in registry.names("runtime"):
+                self._servers.append(server := ForkServer(self._worker, env, self._vignoble.root, folder))
+            self._reserves[name] = Reserve(lambda: Spare.start(runtime, folder, self._worker, env, server))
         return self._reserves[name]
 
     def _running(self, session: Session) -> Process | None:

@@ -6,9 +6,10 @@ import logging
 import os
 import secrets
 import shlex
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from pinard_core.host.fork_server import ForkServer
 from pinard_core.model.errors import PinardError
 from pinard_core.model.text import tail
 from pinard_core.plugins.protocols.runtime import Runtime
@@ -16,12 +17,13 @@ from pinard_core.system.files import descriptor_of
 from pinard_core.system.processes import Process, stop
 from pinard_core.system.service import cancel, first, pauses, woken
 from pinard_core.system.threads import on_own_thread
+from pinard_core.worker.forking import pid_file
 
 log = logging.getLogger(__name__)
 
 # Dozens of workers may be doing their imports at once, on a small machine.
 _START_SECONDS = 180
-# After a launch, its worker is starting the agent. The next spare's imports would slow that down.
+# After a launch, its worker is starting the agent. Starting the next spare would slow that down.
 _HEAD_START_SECONDS = 0.2
 # A launch that takes longer is waiting for `post_create` or the network.
 _LAUNCH_SECONDS = 3
@@ -35,13 +37,15 @@ class EndedEarly(PinardError):
 class Spare:
     """A waiting worker. Only this process writes to its FIFO, so it reads the end when this process dies."""
 
-    process: Process
+    # What the runtime started: the holder of a forked worker's pane, or else the worker itself.
+    shown: Process
 
-    def __init__(self, folder: Path, argv: Sequence[str]) -> None:
+    def __init__(self, folder: Path, worker: Sequence[str], server: ForkServer | None) -> None:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.fifo = folder / secrets.token_hex(8)
         self.output = self.fifo.with_suffix(".log")
-        self._argv = [*argv, str(self.fifo)]
+        self._worker, self._server = worker, server
+        self._process: Process | None = None
         os.mkfifo(self.fifo, 0o600)
         with descriptor_of(self.fifo, _READING):
             self._pipe = os.fdopen(os.open(self.fifo, os.O_WRONLY | os.O_NONBLOCK), "wb", buffering=0)
@@ -49,43 +53,74 @@ class Spare:
 
     @classmethod
     async def start(
-        cls, runtime: Runtime, folder: Path, argv: Sequence[str], env: Mapping[str, str]
+        cls,
+        runtime: Runtime,
+        folder: Path,
+        worker: Sequence[str],
+        env: Mapping[str, str],
+        server: ForkServer | None,
     ) -> "Spare":
-        spare = cls(folder, argv)
+        """With a server, the worker is forked from it. With none, the runtime runs `worker`."""
+        spare = cls(folder, worker, server)
         try:
-            if not (process := Process.find(await runtime.start(spare._argv, env, spare.output))):
+            argv = [*(server.holder() if server else worker), str(spare.fifo)]
+            if not (shown := Process.find(await runtime.start(argv, env, spare.output))):
                 raise spare._ended()
         except BaseException:
             spare._let_go()
             raise
-        spare.process = process
+        spare.shown = shown
         return spare
 
+    async def ready(self) -> Process:
+        """The worker's process, once it waits for its assignment."""
+        await self._unless_it_ends(self._await_process())
+        assert self._process
+        return self._process
+
     async def hand(self, assignment: bytes) -> None:
+        """Give a worker that is `ready` its assignment."""
+        await self._unless_it_ends(self._send(assignment))
+        self.fifo.unlink()
+        pid_file(self.fifo).unlink(missing_ok=True)
+        self._pipe.close()
+
+    async def discard(self) -> None:
+        # While its holder lives, that pid is still the worker's.
+        with contextlib.suppress(OSError, ValueError):
+            self._process = self._process or (self._find() if self.shown.alive else None)
+        self._let_go()
+        await stop({self.shown, self._process or self.shown})
+
+    async def _unless_it_ends(self, step: Coroutine[None, None, bool]) -> None:
         try:
             async with asyncio.timeout(_START_SECONDS):
-                sent = await first(self._send(assignment), self.process.exited())
+                done = await first(step, self.shown.exited())
         except TimeoutError:
+            if self._server:
+                # It may be what hangs. The next worker gets another.
+                await self._server.close()
             raise PinardError(
                 f"The worker did not start within {_START_SECONDS} s. Is the machine overloaded?"
             ) from None
         except OSError:
-            sent = False
-        if not sent:
+            done = False
+        if not done:
             raise self._ended()
-        self.fifo.unlink()
-        self._pipe.close()
 
-    async def discard(self) -> None:
-        self._let_go()
-        await stop([self.process])
+    async def _await_process(self) -> bool:
+        await self._listening
+        self._process = self._find()
+        return bool(self._process)
+
+    def _find(self) -> Process | None:
+        return Process.find(int(pid_file(self.fifo).read_text())) if self._server else self.shown
 
     def _await_reader(self) -> None:
         with contextlib.suppress(FileNotFoundError):
             os.close(os.open(self.fifo, os.O_WRONLY))
 
     async def _send(self, data: bytes) -> bool:
-        await self._listening
         loop, room = asyncio.get_running_loop(), asyncio.Event()
         while data := data[self._pipe.write(data) or 0 :]:
             loop.add_writer(descriptor := self._pipe.fileno(), room.set)
@@ -96,8 +131,9 @@ class Spare:
         return True
 
     def _ended(self) -> EndedEarly:
-        said = tail(self.output.read_text(errors="replace").strip(), 1000) if self.output.exists() else ""
-        hint = said or f"Run `{shlex.join(self._argv[:-1])} {os.devnull}` to see why."
+        logs = filter(Path.exists, [self.output, *([self._server.log] if self._server else [])])
+        said = tail("".join(file.read_text(errors="replace") for file in logs).strip(), 1000)
+        hint = said or f"Run `{shlex.join(self._worker)} {os.devnull}` to see why."
         return EndedEarly(f"The worker ended as it started. {hint}")
 
     def _let_go(self) -> None:
@@ -106,6 +142,7 @@ class Spare:
             self.fifo.unlink()
         self._pipe.close()
         self.output.unlink(missing_ok=True)
+        pid_file(self.fifo).unlink(missing_ok=True)
 
 
 def sweep(folder: Path) -> None:
@@ -138,7 +175,7 @@ class Reserve:
     async def take(self) -> Spare:
         spare, self._spare = self._spare, None
         self._gone.set()
-        if spare and spare.process.alive:
+        if spare and spare.shown.alive:
             return spare
         if spare:
             await spare.discard()
@@ -168,7 +205,7 @@ class Reserve:
             try:
                 self._spare = self._spare or await self._start()
                 self._gone.clear()
-                await first(self._spare.process.exited(), self._gone.wait())
+                await first(self._spare.shown.exited(), self._gone.wait())
                 taken = not self._spare
                 await self._discard()
             except (PinardError, OSError) as error:

@@ -1,4 +1,4 @@
-"""`python -m pinard_core.worker FIFO`."""
+"""`python -m pinard_core.worker FIFO` is one worker. With `--fork-server`, it forks many."""
 
 from pinard_core.system import starting
 
