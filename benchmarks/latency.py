@@ -1,6 +1,5 @@
 """`python -m benchmarks.latency`: the chat and the command line, each against its floor; and memory."""
 
-import argparse
 import asyncio
 import contextlib
 import json
@@ -13,7 +12,7 @@ from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 
 from benchmarks import peer
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure, arguments, report
 from benchmarks.rig import Rig, running, spare_is_warm, workspace_is_prepared
 from pinard_core.model.sessions import Session
 from tests.journeys.slack.talk import LEAD, answers
@@ -36,7 +35,7 @@ STEPS = ("Floor: `git worktree add`", "Floor: `tmux new-session`", "Floor: start
 # The table's rows: what each is compared with, and how many times that it may take.
 ROWS: dict[str, tuple[str | None, float | None]] = {
     **dict.fromkeys((FLOOR, *STEPS), (None, None)),
-    SPAWN: (FLOOR, 3),
+    SPAWN: (FLOOR, 2),
     REPLY: (FLOOR, 0.3),
     RESTED_REPLY: (FLOOR, None),
     PEER_SPAWN: (FLOOR, None),
@@ -134,11 +133,11 @@ def compared(milliseconds: dict[str, list[float]]) -> list[Figure]:
     return [*figures.values()]
 
 
-async def measure(rig: Rig, other: peer.Peer | None) -> list[Figure]:
+async def measure(rig: Rig, other: peer.Peer | None, rounds: int) -> list[Figure]:
     """Each round samples everything, so that a change in load falls on both sides of a ratio."""
     milliseconds: defaultdict[str, list[float]] = defaultdict(list)
     await spare_is_warm(rig.site)
-    for number in range(ROUNDS):
+    for number in range(rounds):
         task = f"Task {number:03}"
         parts = [session(rig, task), floor(rig, f"floor-{number}"), command_line(rig)]
         if other and number % PEER_EVERY == 0:
@@ -151,20 +150,20 @@ async def measure(rig: Rig, other: peer.Peer | None) -> list[Figure]:
     return compared(milliseconds) + sizes
 
 
-async def main(with_peer: bool) -> int:
+async def main(with_peer: bool, brief: bool) -> int:
     load = os.getloadavg()[0]
     beside = peer.running() if with_peer else contextlib.nullcontext()
     async with running(defaults=True, max_workers=ROUNDS) as rig, beside as other:
-        figures = await measure(rig, other)
-    return report(figures, load)
+        figures = await measure(rig, other, 1 if brief else ROUNDS)
+    return report(figures, load, brief=brief)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument(
         "--peer", action="store_true", help="install cli-agent-orchestrator, and measure it too"
     )
-    with_peer = parser.parse_args().peer
-    if with_peer:
+    given = parser.parse_args()
+    if given.peer:
         peer.install_and_isolate()
-    sys.exit(asyncio.run(main(with_peer)))
+    sys.exit(asyncio.run(main(given.peer, given.brief)))

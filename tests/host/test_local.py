@@ -157,7 +157,7 @@ async def test_secrets_reach_no_agent_worker_or_tmux(site, monkeypatch):
         monkeypatch.setenv(name, value)
     agent = ORPHAN.but(pass_env=("HOUSE_*",), env={"MODE": "fast"})
     job = site.job(agent=agent, runtime="tmux", pass_env=("TEAM", "SLACK_*"), post_create=("env > env.txt",))
-    got = await site.got(job, pid := await site.host.launch(job))
+    got = await site.got(job, await site.host.launch(job))
     assert got["agent_env"].items() >= {"HOUSE_KEY": "hush-house", "TEAM": "red", "MODE": "fast"}.items()
     assert not secrets.keys() & (got["agent_env"] | got["git_env"]).keys()
     prepared = Path(job.session.workspace, "env.txt").read_text()
