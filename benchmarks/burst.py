@@ -81,9 +81,14 @@ async def main(brief: bool) -> int:
     base = Figure(f"{count} floors", "ms", [one.pop("floors") for one in rounds])
     figures = [
         base,
-        Figure(f"{count} spawns at once", "ms", [one.pop("burst") for one in rounds], TARGET_TIMES, base=base),
+        Figure(
+            f"{count} spawns at once", "ms", [one.pop("burst") for one in rounds], TARGET_TIMES, base=base
+        ),
         Figure("Memory: all of Pinard", "MB", [sum(one.values()) for one in rounds], TARGET_MB, each=True),
-        *(Figure(f"Memory: {role}", "MB", [one.get(role, 0) for one in rounds]) for role in sorted(rounds[0])),
+        *(
+            Figure(f"Memory: {role}", "MB", [one.get(role, 0) for one in rounds])
+            for role in sorted(rounds[0])
+        ),
     ]
     return report(figures, load, brief=brief)
 

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 
-from benchmarks import peer
+from benchmarks import peer, real_agent
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.rig import Rig, running, spare_is_warm, workspace_is_prepared
 from pinard_core.model.sessions import Session
@@ -20,6 +20,7 @@ from tests.standins.slack import Message
 from tests.support.site import PATIENCE
 
 ROUNDS = 15
+CLAUDE_CODE_ROUNDS = 7
 REPLIES = 2
 COMMANDS = 2
 # The peer takes seconds, so it joins only one round in this many.
@@ -40,6 +41,8 @@ ROWS: dict[str, tuple[str | None, float | None]] = {
     RESTED_REPLY: (FLOOR, None),
     PEER_SPAWN: (FLOOR, None),
     PEER_REPLY: (FLOOR, None),
+    real_agent.COLD: (None, None),
+    real_agent.SPAWN: (real_agent.COLD, 1.3),
     BARE: (None, None),
     HELP: (BARE, 5),
     STATUS: (BARE, 20),
@@ -150,11 +153,20 @@ async def measure(rig: Rig, other: peer.Peer | None, rounds: int) -> list[Figure
     return compared(milliseconds) + sizes
 
 
-async def main(with_peer: bool, brief: bool) -> int:
+async def measure_claude_code(rounds: int) -> list[Figure]:
+    milliseconds: defaultdict[str, list[float]] = defaultdict(list)
+    async for name, seconds in real_agent.samples(rounds):
+        milliseconds[name].append(seconds * 1000)
+    return compared(milliseconds)
+
+
+async def main(with_peer: bool, with_claude_code: bool, brief: bool) -> int:
     load = os.getloadavg()[0]
     beside = peer.running() if with_peer else contextlib.nullcontext()
     async with running(defaults=True, max_workers=ROUNDS) as rig, beside as other:
         figures = await measure(rig, other, 1 if brief else ROUNDS)
+    if with_claude_code:
+        figures += await measure_claude_code(1 if brief else CLAUDE_CODE_ROUNDS)
     return report(figures, load, brief=brief)
 
 
@@ -163,7 +175,10 @@ if __name__ == "__main__":
     parser.add_argument(
         "--peer", action="store_true", help="install cli-agent-orchestrator, and measure it too"
     )
+    parser.add_argument("--claude-code", action="store_true", help="time real Claude Code too, from .tools")
     given = parser.parse_args()
     if given.peer:
         peer.install_and_isolate()
-    sys.exit(asyncio.run(main(given.peer, given.brief)))
+    if given.claude_code:
+        real_agent.isolate()
+    sys.exit(asyncio.run(main(given.peer, given.claude_code, given.brief)))

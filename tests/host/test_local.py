@@ -16,7 +16,7 @@ from pinard_core.bus.auth.access import Access
 from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.host.interface import Liveness
-from pinard_core.host.local import LocalHost
+from pinard_core.host.local import LocalHost, Started
 from pinard_core.model.errors import PinardError, UsageError
 from pinard_core.plugins.installed_agents import profile_of
 from pinard_core.system.processes import Process, family, stop
@@ -193,7 +193,7 @@ async def test_a_launch_uses_the_spare_and_a_used_or_dead_spare_is_replaced(site
     [second] = await until(lambda: site.workers() - {first})
     await until(lambda: site.host._reserves[runtime]._spare)
     await site.got(job := site.job(runtime=runtime), pid := await site.host.launch(job))
-    assert site.host._launched(job.session).shown == second
+    assert site.host._launched(job.session, Started).shown == second
     [third] = await until(lambda: site.workers() - {second})
     await site.host.close()
     await asyncio.wait_for(third.exited(), 30)

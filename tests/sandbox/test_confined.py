@@ -63,6 +63,7 @@ async def test_agent_post_create_and_tests_are_confined_and_the_work_is_merged(s
         site.repo / ".git",
     ]
     unseen.append(next(Path(site.env["TMUX_TMPDIR"]).glob("*/pinard-test")))
+    unseen.append(next(site.root.glob(".state/spares/*/*.sock")))
     with socket.socket(socket.AF_UNIX) as listener:
         unseen.append(Path(site.env["TMUX_TMPDIR"], "agent.sock"))
         listener.bind(str(unseen[-1]))

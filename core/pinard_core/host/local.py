@@ -6,7 +6,7 @@ import sys
 from collections.abc import AsyncIterator, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
@@ -58,17 +58,25 @@ WORKER = (sys.executable, "-P", "-m", "pinard_core.worker")
 _REPLACEMENTS = 2
 
 
-class Launched(Record):
-    """A session's latest worker. It is saved before the worker learns of the session."""
+class Started(Record):
+    """The part of `Launched` that finds a worker. It is read often, and a sandbox is slow to parse."""
 
     format: Literal[1] = 1
     launch: int
     process: Process
     runtime: str
     stopped: bool = False
-    sandbox: Sandbox | None = None
     # What the runtime started and shows. In older records, that is `process`.
     shown: Process | None = None
+
+
+class Launched(Started):
+    """A session's latest worker. It is saved before the worker learns of the session."""
+
+    sandbox: Sandbox | None = None
+
+
+R = TypeVar("R", bound=Started)
 
 
 class LocalHost:
@@ -141,7 +149,7 @@ class LocalHost:
 
     async def probe(self, session: Session) -> Liveness:
         try:
-            if not (last := self._launched(session)) or last.launch < session.launch:
+            if not (last := self._launched(session, Started)) or last.launch < session.launch:
                 return Liveness.STOPPED
             if last.process.alive:
                 return Liveness.ALIVE
@@ -150,7 +158,7 @@ class LocalHost:
         return Liveness.STOPPED if last.stopped else Liveness.DEAD
 
     async def exited(self, session: Session) -> None:
-        if last := self._launched(session):
+        if last := self._launched(session, Started):
             await last.process.exited()
 
     async def stop(self, session: Session) -> None:
@@ -180,7 +188,7 @@ class LocalHost:
 
     async def rewind(self, session: Session, git_env: dict[str, str], rewind: Rewind) -> Moved:
         env = self._vignoble.env
-        sandbox = last.sandbox if (last := self._launched(session)) else None
+        sandbox = last.sandbox if (last := self._launched(session, Launched)) else None
         if session.sandboxed and not (sandbox and sandbox.workspace == Path(session.workspace)):
             raise Refused(f"{session.id} has no sandbox yet. Send it a message first.")
         git = Git(Path(session.workspace), git_environment(env) | self._marker(session), sandbox=sandbox)
@@ -216,7 +224,7 @@ class LocalHost:
 
     async def attach_command(self, session: Session) -> list[str]:
         """What a person on this machine runs to see the worker."""
-        if not (last := self._launched(session)) or not last.process.alive:
+        if not (last := self._launched(session, Started)) or not last.process.alive:
             raise Refused(f"{session.id} has no running worker: it is {session.status}.")
         await self._learn(runtime=last.runtime)
         shown = last.shown or last.process
@@ -273,7 +281,7 @@ class LocalHost:
         if self._placing.is_untouched(self._folder(session)):
             return
         descendants = set()
-        if last := self._launched(session):
+        if last := self._launched(session, Launched):
             if not last.stopped:
                 await self._record(session, last.but(stopped=True))
             descendants = await asyncio.to_thread(family, [last.process, last.shown or last.process])
@@ -363,15 +371,15 @@ class LocalHost:
 
     def _running(self, session: Session) -> Process | None:
         """This launch's worker, if it can be adopted."""
-        last = self._launched(session)
+        last = self._launched(session, Started)
         if not last or last.stopped or last.launch != session.launch or self._unassigned(session).exists():
             return None
         return last.process if last.process.alive else None
 
-    def _launched(self, session: Session) -> Launched | None:
+    def _launched(self, session: Session, kind: type[R]) -> R | None:
         path = self._folder(session) / "worker.json"
         damaged = PinardError(f"{path} is damaged, or from a newer Pinard. Upgrade, or delete it.")
-        return read_saved(path, Launched.model_validate_json, damaged)
+        return read_saved(path, kind.model_validate_json, damaged)
 
     async def _record(self, session: Session, launched: Launched) -> None:
         path = self._folder(session) / "worker.json"

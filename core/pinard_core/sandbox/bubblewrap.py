@@ -71,14 +71,19 @@ def can_overlay(program: Path, place: Path) -> bool:
 def needed(mounts: Sequence[Mount]) -> list[Mount]:
     """Outermost first, without those that would change nothing."""
     kept: list[Mount] = []
+    # Those kept that lie around the mount in hand, outermost first.
+    outer: list[Mount] = []
     for mount in sorted(set(mounts), key=lambda one: (one.path.parts, _ORDER.index(one.kind))):
-        around = next((one.kind for one in reversed(kept) if _within(mount.path, one.path)), None)
+        while outer and not _within(mount.path, outer[-1].path):
+            outer.pop()
+        around = outer[-1].kind if outer else None
         if mount.kind in ("link", "read"):
             wanted = around not in _SHOWING
         else:
             wanted = around in _SHOWING or mount.kind not in ("hide", "hide_file")
         if wanted:
             kept.append(mount)
+            outer.append(mount)
     return kept
 
 
@@ -123,7 +128,8 @@ def _traced(path: Path) -> tuple[Path, list[Mount]]:
     links: list[Mount] = []
     while rest:
         part, parent = rest.pop(0), here
-        here = os.path.normpath(os.path.join(here, part))  # noqa: PTH118
+        plain = part != ".." and not part.startswith("/")
+        here = f"{here.rstrip('/')}/{part}" if plain else os.path.normpath(os.path.join(here, part))  # noqa: PTH118
         if os.path.islink(here):  # noqa: PTH114
             if len(links) == _MOST_LINKS:
                 raise PinardError(f"{path} is a link that leads back to itself. Mend it.")
@@ -134,7 +140,7 @@ def _traced(path: Path) -> tuple[Path, list[Mount]]:
 
 def _within(path: Path, folder: Path) -> bool:
     """As `is_relative_to`, which is ten times slower."""
-    return path.parts[: len(folder.parts)] == folder.parts
+    return f"{path}/".startswith(f"{folder}".rstrip("/") + "/")
 
 
 def _make_layers(changes: Path) -> None:

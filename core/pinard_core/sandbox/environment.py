@@ -1,8 +1,9 @@
 """Which variables each process gets. Every list allows; what none names is left out."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 
 from pinard_core.config import agent_mark
@@ -109,7 +110,7 @@ def worker_environment(env: Mapping[str, str]) -> dict[str, str]:
     return _allowed(env, (*_BASICS, *CERTIFICATES, "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE"))
 
 
-def _allowed(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
+def _allowed(env: Mapping[str, str], patterns: tuple[str, ...]) -> dict[str, str]:
     return {
         name: value
         for name, value in env.items()
@@ -117,5 +118,6 @@ def _allowed(env: Mapping[str, str], patterns: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _matches(name: str, patterns: Iterable[str]) -> bool:
+@lru_cache(4096)
+def _matches(name: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)

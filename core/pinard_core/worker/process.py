@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib
 import logging
 import logging.handlers
 import os
@@ -9,11 +10,12 @@ import signal
 from collections.abc import Callable
 from functools import partial
 
-from pinard_core.bus.panes import HINT
+from pinard_core.bus import panes, turn_output
 from pinard_core.config import agent_mark
 from pinard_core.model import events, messages
 from pinard_core.model.limits import KB, MB
 from pinard_core.model.record import Record
+from pinard_core.model.sessions import Address
 from pinard_core.model.text import Redactor
 from pinard_core.system import logs
 from pinard_core.system.service import in_background, readable
@@ -37,11 +39,14 @@ def receive(fifo: str) -> bytes:
 
 
 def warm_up() -> None:
-    """Build the records' validators now, or the first use of each would do so while someone waits."""
-    for module in (events, messages, agent, journal, transcript, updates):
+    """Do now what each worker would otherwise do in memory of its own, and while someone waits."""
+    # asyncio imports this for its first call on a thread.
+    importlib.import_module("concurrent.futures.thread")
+    for module in (events, messages, agent, journal, transcript, updates, panes, turn_output):
         for kind in vars(module).values():
             if isinstance(kind, type) and issubclass(kind, Record) and not issubclass(kind, events.Told):
                 kind.model_rebuild()
+    Address.model_rebuild()
     Assignment.model_rebuild()
 
 
@@ -63,7 +68,7 @@ async def _follow(holder: int, on_key: Callable[[], None], stop: asyncio.Event) 
 
 async def _serve(assignment: Assignment, holder: int | None) -> None:
     loop, stop, worker = asyncio.get_running_loop(), asyncio.Event(), Worker(assignment)
-    on_key = partial(worker.pane.note, f"\nThe worker goes on. {HINT}")
+    on_key = partial(worker.pane.note, f"\nThe worker goes on. {panes.HINT}")
     for number in (signal.SIGTERM, signal.SIGHUP):
         loop.add_signal_handler(number, stop.set)
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
