@@ -1,6 +1,5 @@
 """`python -m benchmarks.latency`: the chat and the command line, each against its floor; and memory."""
 
-import argparse
 import asyncio
 import contextlib
 import json
@@ -12,8 +11,8 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 
-from benchmarks import peer
-from benchmarks.figures import Figure, report
+from benchmarks import peer, real_agent
+from benchmarks.figures import Figure, arguments, report
 from benchmarks.rig import Rig, running, spare_is_warm, workspace_is_prepared
 from pinard_core.model.sessions import Session
 from tests.journeys.slack.talk import LEAD, answers
@@ -21,6 +20,7 @@ from tests.standins.slack import Message
 from tests.support.site import PATIENCE
 
 ROUNDS = 15
+CLAUDE_CODE_ROUNDS = 7
 REPLIES = 2
 COMMANDS = 2
 # The peer takes seconds, so it joins only one round in this many.
@@ -36,11 +36,13 @@ STEPS = ("Floor: `git worktree add`", "Floor: `tmux new-session`", "Floor: start
 # The table's rows: what each is compared with, and how many times that it may take.
 ROWS: dict[str, tuple[str | None, float | None]] = {
     **dict.fromkeys((FLOOR, *STEPS), (None, None)),
-    SPAWN: (FLOOR, 3),
+    SPAWN: (FLOOR, 2),
     REPLY: (FLOOR, 0.3),
     RESTED_REPLY: (FLOOR, None),
     PEER_SPAWN: (FLOOR, None),
     PEER_REPLY: (FLOOR, None),
+    real_agent.COLD: (None, None),
+    real_agent.SPAWN: (real_agent.COLD, 1.3),
     BARE: (None, None),
     HELP: (BARE, 5),
     STATUS: (BARE, 20),
@@ -134,11 +136,11 @@ def compared(milliseconds: dict[str, list[float]]) -> list[Figure]:
     return [*figures.values()]
 
 
-async def measure(rig: Rig, other: peer.Peer | None) -> list[Figure]:
+async def measure(rig: Rig, other: peer.Peer | None, rounds: int) -> list[Figure]:
     """Each round samples everything, so that a change in load falls on both sides of a ratio."""
     milliseconds: defaultdict[str, list[float]] = defaultdict(list)
     await spare_is_warm(rig.site)
-    for number in range(ROUNDS):
+    for number in range(rounds):
         task = f"Task {number:03}"
         parts = [session(rig, task), floor(rig, f"floor-{number}"), command_line(rig)]
         if other and number % PEER_EVERY == 0:
@@ -151,20 +153,32 @@ async def measure(rig: Rig, other: peer.Peer | None) -> list[Figure]:
     return compared(milliseconds) + sizes
 
 
-async def main(with_peer: bool) -> int:
+async def measure_claude_code(rounds: int) -> list[Figure]:
+    milliseconds: defaultdict[str, list[float]] = defaultdict(list)
+    async for name, seconds in real_agent.samples(rounds):
+        milliseconds[name].append(seconds * 1000)
+    return compared(milliseconds)
+
+
+async def main(with_peer: bool, with_claude_code: bool, brief: bool) -> int:
     load = os.getloadavg()[0]
     beside = peer.running() if with_peer else contextlib.nullcontext()
     async with running(defaults=True, max_workers=ROUNDS) as rig, beside as other:
-        figures = await measure(rig, other)
-    return report(figures, load)
+        figures = await measure(rig, other, 1 if brief else ROUNDS)
+    if with_claude_code:
+        figures += await measure_claude_code(1 if brief else CLAUDE_CODE_ROUNDS)
+    return report(figures, load, brief=brief)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = arguments(__doc__)
     parser.add_argument(
         "--peer", action="store_true", help="install cli-agent-orchestrator, and measure it too"
     )
-    with_peer = parser.parse_args().peer
-    if with_peer:
+    parser.add_argument("--claude-code", action="store_true", help="time real Claude Code too, from .tools")
+    given = parser.parse_args()
+    if given.peer:
         peer.install_and_isolate()
-    sys.exit(asyncio.run(main(with_peer)))
+    if given.claude_code:
+        real_agent.isolate()
+    sys.exit(asyncio.run(main(given.peer, given.claude_code, given.brief)))

@@ -6,7 +6,7 @@ import sys
 from collections.abc import AsyncIterator, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal, cast
+from typing import Literal, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
@@ -20,6 +20,7 @@ from pinard_core.config_files import last_good
 from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import sandbox_for
 from pinard_core.host import diffs, moved, other_projects, previews
+from pinard_core.host.fork_server import ForkServer
 from pinard_core.host.interface import Liveness, Ran, ShellCommand
 from pinard_core.host.placing import Placing
 from pinard_core.host.rewinding import Rewinder, settle_undo
@@ -57,15 +58,25 @@ WORKER = (sys.executable, "-P", "-m", "pinard_core.worker")
 _REPLACEMENTS = 2
 
 
-class Launched(Record):
-    """A session's latest worker. It is saved before the worker learns of the session."""
+class Started(Record):
+    """The part of `Launched` that finds a worker. It is read often, and a sandbox is slow to parse."""
 
     format: Literal[1] = 1
     launch: int
     process: Process
     runtime: str
     stopped: bool = False
+    # What the runtime started and shows. In older records, that is `process`.
+    shown: Process | None = None
+
+
+class Launched(Started):
+    """A session's latest worker. It is saved before the worker learns of the session."""
+
     sandbox: Sandbox | None = None
+
+
+R = TypeVar("R", bound=Started)
 
 
 class LocalHost:
@@ -75,6 +86,7 @@ class LocalHost:
         self._plugins: Plugins = {}
         self._runtimes: dict[str, Runtime] = {}
         self._reserves: dict[str, Reserve] = {}
+        self._servers: list[ForkServer] = []
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._making: set[str] = set()
         self._placing = Placing(vignoble)
@@ -94,8 +106,9 @@ class LocalHost:
         self._placing.tidy(projects)
 
     async def close(self) -> None:
-        """Stop the spares. Workers that have a session go on."""
+        """Stop the spares and fork servers. Workers that have a session go on."""
         await asyncio.gather(self._placing.close(), *(reserve.close() for reserve in self._reserves.values()))
+        await asyncio.gather(*(server.close() for server in self._servers))
 
     async def choose_agent(self, name: str, agents: dict[str, AgentSettings]) -> str:
         return (await self._profile(name, agents)).name
@@ -136,7 +149,7 @@ class LocalHost:
 
     async def probe(self, session: Session) -> Liveness:
         try:
-            if not (last := self._launched(session)) or last.launch < session.launch:
+            if not (last := self._launched(session, Started)) or last.launch < session.launch:
                 return Liveness.STOPPED
             if last.process.alive:
                 return Liveness.ALIVE
@@ -145,7 +158,7 @@ class LocalHost:
         return Liveness.STOPPED if last.stopped else Liveness.DEAD
 
     async def exited(self, session: Session) -> None:
-        if last := self._launched(session):
+        if last := self._launched(session, Started):
             await last.process.exited()
 
     async def stop(self, session: Session) -> None:
@@ -175,7 +188,7 @@ class LocalHost:
 
     async def rewind(self, session: Session, git_env: dict[str, str], rewind: Rewind) -> Moved:
         env = self._vignoble.env
-        sandbox = last.sandbox if (last := self._launched(session)) else None
+        sandbox = last.sandbox if (last := self._launched(session, Launched)) else None
         if session.sandboxed and not (sandbox and sandbox.workspace == Path(session.workspace)):
             raise Refused(f"{session.id} has no sandbox yet. Send it a message first.")
         git = Git(Path(session.workspace), git_environment(env) | self._marker(session), sandbox=sandbox)
@@ -211,10 +224,11 @@ class LocalHost:
 
     async def attach_command(self, session: Session) -> list[str]:
         """What a person on this machine runs to see the worker."""
-        if not (last := self._launched(session)) or not last.process.alive:
+        if not (last := self._launched(session, Started)) or not last.process.alive:
             raise Refused(f"{session.id} has no running worker: it is {session.status}.")
         await self._learn(runtime=last.runtime)
-        return await self._runtime(last.runtime).attach_command(last.process.pid, self._output(session))
+        shown = last.shown or last.process
+        return await self._runtime(last.runtime).attach_command(shown.pid, self._output(session))
 
     async def _launch(self, assignment: Assignment) -> int:
         job = assignment.job
@@ -228,14 +242,15 @@ class LocalHost:
             spare = await self._reserve(job.vigne.runtime).take()
             launched = Launched(
                 launch=job.session.launch,
-                process=spare.process,
+                process=await spare.ready(),
+                shown=spare.shown,
                 runtime=job.vigne.runtime,
                 sandbox=assignment.sandbox,
             )
             self._unassigned(job.session).touch()
             await asyncio.gather(
                 self._record(job.session, launched),
-                show(self._runtime(job.vigne.runtime), spare.process.pid, job.session),
+                show(self._runtime(job.vigne.runtime), spare.shown.pid, job.session),
             )
             await making
             await spare.hand(assignment.encode())
@@ -246,7 +261,7 @@ class LocalHost:
         self._unassigned(job.session).unlink()
         with contextlib.suppress(FileNotFoundError):
             spare.output.replace(self._output(job.session))
-        return spare.process.pid
+        return launched.process.pid
 
     async def _make_workspace(self, assignment: Assignment) -> None:
         job = assignment.job
@@ -266,10 +281,10 @@ class LocalHost:
         if self._placing.is_untouched(self._folder(session)):
             return
         descendants = set()
-        if last := self._launched(session):
+        if last := self._launched(session, Launched):
             if not last.stopped:
                 await self._record(session, last.but(stopped=True))
-            descendants = await asyncio.to_thread(family, [last.process])
+            descendants = await asyncio.to_thread(family, [last.process, last.shown or last.process])
             # The worker goes first, or it would report its agent's end as a loss.
             await stop([last.process])
         await stop_family(descendants, self._marker(session)[MARKER])
@@ -347,20 +362,24 @@ class LocalHost:
             runtime, folder = self._runtime(name), self._vignoble.state / "spares" / name
             env = worker_environment(self._vignoble.env)
             sweep(folder)
-            self._reserves[name] = Reserve(lambda: Spare.start(runtime, folder, self._worker, env))
+            server = None
+            # An outside runtime may limit or isolate what it starts, and a fork would escape that.
+            if name in registry.names("runtime"):
+                self._servers.append(server := ForkServer(self._worker, env, self._vignoble.root, folder))
+            self._reserves[name] = Reserve(lambda: Spare.start(runtime, folder, self._worker, env, server))
         return self._reserves[name]
 
     def _running(self, session: Session) -> Process | None:
         """This launch's worker, if it can be adopted."""
-        last = self._launched(session)
+        last = self._launched(session, Started)
         if not last or last.stopped or last.launch != session.launch or self._unassigned(session).exists():
             return None
         return last.process if last.process.alive else None
 
-    def _launched(self, session: Session) -> Launched | None:
+    def _launched(self, session: Session, kind: type[R]) -> R | None:
         path = self._folder(session) / "worker.json"
         damaged = PinardError(f"{path} is damaged, or from a newer Pinard. Upgrade, or delete it.")
-        return read_saved(path, Launched.model_validate_json, damaged)
+        return read_saved(path, kind.model_validate_json, damaged)
 
     async def _record(self, session: Session, launched: Launched) -> None:
         path = self._folder(session) / "worker.json"
