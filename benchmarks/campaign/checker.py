@@ -11,7 +11,7 @@ ACCEPTED = re.compile(r"^Starting |It has started|The command is saved")
 _OUTCOME = re.compile(r"(Allowed|Denied|Approved|Retried|Killed) by (\w+) \(slack\)")
 _PAST = {"allow": "Allowed", "deny": "Denied", "approve": "Approved", "retry": "Retried", "kill": "Killed"}
 _ONCE = ("supervisor", "bus", "daemon", "bot")
-_ON_EACH_MACHINE = ("tmux", "spare")
+_ON_EACH_MACHINE = ("tmux", "spare", "pane", "fork server")
 
 
 def messages(history: History) -> Iterator[str]:

@@ -11,10 +11,12 @@ from tests.support.site import Site
 
 AGENT, WORKER = "agent", "worker"
 _SIGNS = {"scale/agent.py": AGENT, "pinard_core.worker": WORKER, "tmux": "tmux", " host ": "host"}
+# What holds a worker's pane has its runtime's name among its arguments.
+_SIGNS = {"/.state/spares/": "other"} | _SIGNS
 
 
 def processes(site: Site) -> dict[str, list[psutil.Process]]:
-    """Whatever a site starts has a HOME in the site's folder. Spare workers count as workers."""
+    """Whatever a site starts has a HOME in the site's folder. Spares and the fork server count as workers."""
     components = {pid: name for name, pid in pids.running(site.vignoble).items()}
     found: defaultdict[str, list[psutil.Process]] = defaultdict(list)
     for process in psutil.process_iter(["environ", "cmdline", "cwd"]):

@@ -3,12 +3,9 @@
 import asyncio
 import contextlib
 import errno
-import json
 import os
 import secrets
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 from unittest import mock
 
@@ -30,7 +27,6 @@ from pinard_core.model.events import Rewound
 from pinard_core.model.messages import Control, InboxMessage
 from pinard_core.model.roles import local_admin
 from pinard_core.model.sessions import Runtime, Session, State
-from pinard_core.plugins.runtimes.process import ProcessRuntime
 from tests.no_loss import actions
 from tests.support.nats_server import NatsServer
 from tests.support.site import ORIGIN, PATIENCE, SPEAKER
@@ -70,7 +66,6 @@ class Installation:
             await nats.start()
             stack.push_async_callback(nats.stop)
             vignoble = self._lay_out(projects, nats.access.url)
-            stack.enter_context(self._forking_workers())
             stack.enter_context(self._observing())
             # No project has a second session, to use a workspace that was prepared for it.
             stack.enter_context(mock.patch.object(Placing, "prepare_next"))
@@ -125,21 +120,6 @@ class Installation:
         vignoble = Vignoble(root)
         vars(vignoble)["env"] = self.env | {"PINARD_NATS_URL": nats_url}
         return vignoble
-
-    @contextlib.contextmanager
-    def _forking_workers(self):
-        async def start(runtime, argv, env, output):
-            print(json.dumps([argv[-1], str(output)]), file=forks.stdin, flush=True)
-            return int(forks.stdout.readline())
-
-        argv, pipe = [sys.executable, "-P", HERE / "forks.py"], subprocess.PIPE
-        with (
-            subprocess.Popen(
-                argv, env=self.env, cwd=self.folder, stdin=pipe, stdout=pipe, text=True
-            ) as forks,
-            mock.patch.object(ProcessRuntime, "start", start),
-        ):
-            yield
 
     @contextlib.contextmanager
     def _observing(self):

@@ -143,7 +143,9 @@ class Turns:
         try:
             folder = self._assignment.agents_folder
             confine = self._confinement.around if self._assignment.sandbox else None
-            conversation.rules += await describing.rules(self._git, self._assignment)
+            # The project's own repository has the target too, and git needs no sandbox there.
+            git = self._git.at(sandbox.repository) if (sandbox := self._git.sandbox) else self._git
+            conversation.rules += await describing.rules(git, self._assignment)
             await agent.start(session.workspace, folder, session.model, conversation.rules, confine)
             memory = self._journal.memory = self._journal.memory.after_handover(handover_of(session))
             # After a handoff, the new agent starts from the transcript.

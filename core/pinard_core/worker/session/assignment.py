@@ -1,8 +1,7 @@
 """What a host tells a worker.
 
-A worker starts as a spare: `python -m pinard_core.worker FIFO`. It does its imports, then reads the FIFO to
-its end. It gets one assignment as JSON, or nothing, and then it exits. Secrets thus reach it through no argv,
-no variable of tmux's and no file.
+A worker starts as a spare, which reads a FIFO to its end. It gets one assignment as JSON, or nothing, and
+then it exits. Secrets thus reach it through no argv, no variable of tmux's, no file and no fork server.
 """
 
 from pathlib import Path
