@@ -1,30 +1,34 @@
 """Reads a round's history from the stand-ins, the agents' own files and git, never from Pinard's state."""
 
 import json
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.campaign.agent import ORDER
-from benchmarks.campaign.history import Card, Click, Deed, History, Spawn
-from benchmarks.campaign.person import ASK, roots
+from benchmarks.campaign.chats import ASK, Chat
+from benchmarks.campaign.history import Card, Deed, History, Spawn
 from benchmarks.campaign.stage import Stage
-from tests.standins.slack import BOT_USER, FakeSlack
-from tests.standins.slack.text import shown
+from benchmarks.campaign.starts import Starts
 
 _FIRST_COMMITS = ("Write README.md", "Write .gitlab-ci.yml")
 
 
-def gather(stage: Stage) -> History:
-    slack, site, server = stage.slack, stage.site, stage.gitlab.project.repository.path
+def gather(stage: Stage, starts: Starts) -> History:
+    desktop, outside = stage.desktop, stage.outside
+    chat, site, server = stage.chat, stage.site, stage.gitlab.project.repository.path
     clones = [site.repo, stage.local_repo, *(host.clone for host in stage.hosts if host.clone.exists())]
     return History(
-        spawns=list(_spawns(slack)),
-        conversations=list(_conversations(site.folder / "conversations")),
+        features=list(stage.round.features),
+        spawns=list(_spawns(chat, starts)),
+        conversations=list(_conversations(stage.agents / "worker")),
         deeds=[Deed(**json.loads(line)) for line in stage.deeds.read_text().splitlines()],
-        cards=list(_cards(slack)),
-        clicks=list(_clicks(slack)),
-        posts=[json.dumps(post.metadata) for post in slack.posts() if post.metadata],
+        cards=list(_cards(chat)),
+        clicks=[*chat.clicks(), *(desktop.clicks if desktop else ())],
+        posts=chat.keys(),
+        popups=sum(bool(popup.buttons) for popup in desktop.history) if desktop else 0,
+        popups_left=[popup.body for popup in desktop.showing if popup.buttons] if desktop else [],
+        reached=list(outside.reached) if outside else [],
+        escaped=[file.name for file in outside.folder.iterdir()] if outside else [],
         merged=[commit for repo in (server, stage.local_repo) for commit in _merged(stage, repo)],
         kept=sorted({name for repo in (server, *clones) for name in _kept(stage, repo)}),
         worktrees=sorted(
@@ -33,21 +37,16 @@ def gather(stage: Stage) -> History:
             for path in site.folder.glob(pattern)
         ),
         machines=1 + len(stage.hosts),
-        violations=[*slack.violations, *stage.gitlab.violations],
+        violations=[*chat.fake.violations, *stage.gitlab.violations, *(desktop.faults if desktop else ())],
     )
 
 
-def _spawns(slack: FakeSlack) -> Iterator[Spawn]:
-    for envelope in slack.envelopes:
-        if envelope.type == "slash_commands" and (
-            found := re.search(r"order (\S+)-0", envelope.payload["text"])
-        ):
-            threads = roots(slack, found[1])
-            replies = [
-                reply.text for root in threads for reply in slack.thread(root) if reply.user != BOT_USER
-            ]
-            answers = [answer.text for answer in slack.answers_to(envelope)]
-            yield Spawn(found[1], answers, len(threads), [reply.split()[1] for reply in replies])
+def _spawns(chat: Chat, starts: Starts) -> Iterator[Spawn]:
+    for name, script in starts.tried.items():
+        threads = chat.sessions(name)
+        replies = [reply for root in threads for reply in chat.fake.thread(root) if reply.user != chat.bot]
+        orders = [reply.text.split()[1] for reply in replies]
+        yield Spawn(name, len(threads), orders, script.way, starts.is_accepted(name))
 
 
 def _conversations(folder: Path) -> Iterator[list[str]]:
@@ -60,20 +59,11 @@ def _conversations(folder: Path) -> Iterator[list[str]]:
         yield [order for order, _ in ORDER.findall("\n".join(prompts))]
 
 
-def _cards(slack: FakeSlack) -> Iterator[Card]:
-    for post in slack.posts():
+def _cards(chat: Chat) -> Iterator[Card]:
+    for post in chat.fake.posts():
         looks = [*post.edits, post.text]
         if not post.only_for and (found := ASK.search(looks[0])):
             yield Card(found[1], looks, post.buttons)
-
-
-def _clicks(slack: FakeSlack) -> Iterator[Click]:
-    for envelope in (envelope for envelope in slack.envelopes if envelope.type == "interactive"):
-        payload = envelope.payload
-        _, ask, option = payload["actions"][0]["value"].split(":")
-        person = payload["user"]["id"].removeprefix("U0").lower()
-        answers = [answer.text for answer in slack.answers_to(envelope)]
-        yield Click(ask, person, option, shown(payload["message"]["blocks"]), answers)
 
 
 def _merged(stage: Stage, repo: Path) -> Iterator[str]:

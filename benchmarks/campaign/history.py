@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Spawn:
-    """A slash command. Each order to its session is named `<name>-<number>`, and the task is number 0."""
+    """A try at starting a session. Each order to it is named `<name>-<number>`. The task is number 0."""
 
     name: str
-    # Pinard's private answers.
-    answers: list[str]
     threads: int
     # The orders typed in its thread, in the order of their timestamps.
     replies: list[str]
+    # "command", or the feature that starts it.
+    way: str = "command"
+    # Whether Pinard took it on.
+    accepted: bool = True
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,15 @@ class Struck:
     at: float
     # How many people were waiting on Pinard.
     in_flight: int
+    # The features that those people's sessions used.
+    in_play: list[str] = field(default_factory=list)
+    # The time of day, to find it in the logs.
+    clock: str = ""
 
 
 @dataclass(frozen=True)
 class History:
+    features: list[str] = field(default_factory=list)
     faults: list[Struck] = field(default_factory=list)
     spawns: list[Spawn] = field(default_factory=list)
     # The orders in each of the agents' conversations, oldest conversation first.
@@ -69,6 +76,14 @@ class History:
     merged: list[str] = field(default_factory=list)
     # The files in any branch or saved ref.
     kept: list[str] = field(default_factory=list)
+    # The popups with buttons: how many there have been, and the text of those still on the screen.
+    popups: int = 0
+    popups_left: list[str] = field(default_factory=list)
+    # The requests that left the sandboxes, and the files that agents wrote outside theirs.
+    reached: list[str] = field(default_factory=list)
+    escaped: list[str] = field(default_factory=list)
+    # The tasks that `pinard status --all` lists at the end of a round with power cuts.
+    remembered: list[str] = field(default_factory=list)
     worktrees: list[str] = field(default_factory=list)
     machines: int = 1
     # What runs once every session has ended, by role, and what runs after `pinard down`.

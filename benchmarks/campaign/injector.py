@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.campaign import table
 from benchmarks.campaign.history import Struck
-from benchmarks.campaign.plan import Fault
+from benchmarks.campaign.plan import WAYS, Fault
 from benchmarks.campaign.points import POINTS
 from benchmarks.campaign.stage import Stage
 
@@ -24,9 +24,10 @@ _MOST_PENDING = 8
 
 
 class Injector:
-    def __init__(self, stage: Stage, in_flight: Callable[[], int]) -> None:
+    def __init__(self, stage: Stage, waiting: Callable[[], list[str]]) -> None:
+        """`waiting` gives, for each person who waits on Pinard, the way in which their session starts."""
         self._stage = stage
-        self._in_flight = in_flight
+        self._waiting = waiting
         self._began = self.last_struck = time.monotonic()
         self._pending: set[tuple[str, str]] = set()
         # A cluster of three serves with one node lost, and no more.
@@ -75,18 +76,28 @@ class Injector:
                 way = self._pause
             case "crash", _:
                 way = self._crash
-            case "cut", target:
-                way = self._cut_slack if target == "slack" else self._cut
+            case "power cut", _:
+                way = self._cut_power
+            case "cut", "slack" | "discord":
+                way = self._cut_chat
+            case "cut", "desktop":
+                way = self._cut_desktop
+            case "cut", _:
+                way = self._cut
             case _:
                 way = self._fail_call
         with contextlib.suppress(psutil.NoSuchProcess):
             await way(fault)
 
     def _now(self, fault: Fault) -> Struck:
-        return Struck(fault.kind, fault.target, round(time.monotonic() - self._began, 2), self._in_flight())
+        at, ways = round(time.monotonic() - self._began, 2), self._waiting()
+        in_play = [each for each in self._stage.round.features if each not in WAYS or each in ways]
+        return Struck(fault.kind, fault.target, at, len(ways), in_play, time.strftime("%H:%M:%S"))
 
     def _count(self, struck: Struck) -> None:
         self.last_struck = time.monotonic()
+        with (self._stage.site.folder / "faults.log").open("a") as log:
+            print(struck.clock, struck.kind, struck.target, file=log)
         if struck.in_flight:
             self.struck.append(struck)
 
@@ -159,22 +170,36 @@ class Injector:
         if sum(link.held for link in links) > before:
             self._count(struck)
 
-    async def _cut_slack(self, fault: Fault) -> None:
-        slack = self._stage.slack
-        if await self._wait(lambda: slack.open_sockets, _CHANCE_SECONDS):
-            mended = time.monotonic() + fault.seconds
-            for method in ("apps.connections.open", "chat.postMessage", "chat.update", "response_url"):
-                slack.fail(method, times=None, match=lambda _: time.monotonic() < mended)
-            slack.drop_sockets()
+    async def _cut_chat(self, fault: Fault) -> None:
+        chat = self._stage.chat
+        if await self._wait(lambda: chat.fake.open_sockets, _CHANCE_SECONDS):
+            chat.cut(fault.seconds, fault.choice)
             self._count(self._now(fault))
+
+    async def _cut_desktop(self, fault: Fault) -> None:
+        desktop = self._stage.desktop
+        if desktop and await self._wait(lambda: desktop.showing, _CHANCE_SECONDS):
+            struck = self._now(fault)
+            await desktop.restart(fault.seconds)
+            self._count(struck)
+
+    async def _cut_power(self, fault: Fault) -> None:
+        """It holds up the event loop until the disk is back, so that nothing starts Pinard meanwhile."""
+        stage, struck = self._stage, self._now(fault)
+        assert stage.disk
+        table.kill_all(stage.site.folder)
+        stage.disk.cut()
+        self._count(struck)
+        if stage.desktop:
+            await stage.desktop.restart(0)
 
     async def _fail_call(self, fault: Fault) -> None:
         service, _, call = fault.target.partition(" ")
         status = {"429": 429, "5xx": (500, 502, 503)[fault.choice % 3], "lost reply": None}[fault.kind]
-        if await (self._fail_slack if service == "slack" else self._fail_gitlab)(call, status, fault.choice):
+        if await (self._fail_gitlab if service == "gitlab" else self._fail_chat)(call, status, fault.choice):
             self._count(self._now(fault))
 
-    async def _fail_slack(self, method: str, status: int | None, choice: int) -> bool:
+    async def _fail_chat(self, method: str, status: int | None, choice: int) -> bool:
         deadline, hit = time.monotonic() + _CHANCE_SECONDS, False
 
         def match(_: object) -> bool:
@@ -183,7 +208,7 @@ class Injector:
 
         # A server error may come after the call has had its effect.
         after_effect = status is None or (status != 429 and choice % 2 == 1)
-        self._stage.slack.fail(method, status=status, match=match, after_effect=after_effect)
+        self._stage.chat.fake.fail(method, status=status, match=match, after_effect=after_effect)
         return await self._wait(lambda: hit, _CHANCE_SECONDS)
 
     async def _fail_gitlab(self, pattern: str, status: int | None, _: int) -> bool:

@@ -1,4 +1,4 @@
-"""Someone who plays scripts in Slack. They see only what Slack shows, and try again when nothing happens."""
+"""Someone who plays scripts in chat. They see only what it shows, and try again when nothing happens."""
 
 import asyncio
 import contextlib
@@ -7,14 +7,13 @@ import itertools
 import re
 import time
 from collections.abc import Awaitable, Callable, Hashable
-from functools import lru_cache
 
-from benchmarks.campaign.checker import ACCEPTED
+from benchmarks.campaign.chats import ASK, NOT_ACKNOWLEDGED, Message, text_of
 from benchmarks.campaign.plan import Script
-from tests.standins.slack import BOT_USER, Envelope, FakeSlack, Message, NotAcknowledged
+from benchmarks.campaign.stage import Stage
+from benchmarks.campaign.starts import Starts
 
 MERGE = "Approve and merge"
-ASK = re.compile(r"(?:^| · )ask (\w{8})\b", re.MULTILINE)
 SESSION = re.compile(r"\w+--\w+-\w+")
 _ANSWER = re.compile(r"(<@\w+>\n)?Finished ")
 _ENDED = re.compile(r"^(Killed|Merged|Done) · ", re.MULTILINE)
@@ -28,19 +27,6 @@ class Stall(Exception):
     """Pinard never did what someone was waiting for."""
 
 
-def text_of(message: Message) -> str:
-    return _text(message, len(message.edits))
-
-
-@lru_cache(4096)
-def _text(message: Message, _edits: int) -> str:
-    return str(message.text)
-
-
-def roots(slack: FakeSlack, name: str = "") -> list[Message]:
-    return [root for root in slack.messages() if f"order {name}{'-0 ' if name else ''}" in text_of(root)]
-
-
 def has_ended(root: Message) -> bool:
     # A merged session lives on until its branch's pipeline is known, and says how to steer it till then.
     return bool(_ENDED.search(text_of(root))) and "Reply in the thread" not in text_of(root)
@@ -50,24 +36,21 @@ class Person:
     """`lead` approves. `second` is a colleague who races them to each button."""
 
     def __init__(
-        self,
-        slack: FakeSlack,
-        number: int,
-        overtake: Callable[[str], None],
-        is_overdue: Callable[[float], bool],
+        self, stage: Stage, starts: Starts, number: int, is_overdue: Callable[[float], bool]
     ) -> None:
-        self._slack = slack
-        self._lead, self._second = f"U0LEAD{number}", f"U0SECOND{number}"
-        self._overtake = overtake
+        self._stage, self._chat, self._starts = stage, stage.chat, starts
+        self._lead, self._second = f"lead{number}", f"second{number}"
         self._is_overdue = is_overdue
         self._tried: dict[Hashable, float] = {}
         self._gestures: set[asyncio.Task[object]] = set()
         self._turns = itertools.count(number)
         self._orders: list[str] = []
         self.waiting = False
+        self.way = "command"
         self.mended: dict[Hashable, str] = {}
 
     async def play(self, script: Script) -> None:
+        self.way = script.way
         self._take_up(await self._spawn(script))
         for burst in script.bursts:
             for deed in burst:
@@ -92,25 +75,31 @@ class Person:
     async def _spawn(self, script: Script) -> Message:
         for attempt in range(_MOST_SPAWNS):
             name = f"{script.name}t{attempt}"
-            await self._wait(lambda: self._slack.open_sockets, f"{name}: waited in vain for the bot")
-            with contextlib.suppress(NotAcknowledged):
-                sent = await self._slack.command(self._lead, f"spawn {script.vigne} order {name}-0 commit")
-                if found := await self._thread(name, sent):
-                    return found
+            await self._wait(lambda: self._chat.fake.open_sockets, f"{name}: waited in vain for the bot")
+            await self._starts.make(self._lead, name, script)
+            if found := await self._thread(name):
+                return found
             await asyncio.sleep(_RETRY_SECONDS / 3)
         raise Stall(f"{script.name}: no spawn was accepted")
 
-    async def _thread(self, name: str, sent: Envelope) -> Message | None:
-        answers, enough = self._slack.answers_to(sent), time.monotonic() + _UNANSWERED_SECONDS
+    async def _thread(self, name: str) -> Message | None:
+        starts, enough = self._starts, time.monotonic() + _UNANSWERED_SECONDS
 
         def settled() -> bool:
-            accepted = any(ACCEPTED.search(answer.text) for answer in answers)
-            return bool(roots(self._slack, name) or (not accepted and (answers or time.monotonic() > enough)))
+            if found := self._chat.sessions(name):
+                return self._chat.is_open(found[0])
+            return not starts.is_accepted(name) and bool(starts.answers(name) or time.monotonic() > enough)
 
-        await self._wait(settled, f"{name}: waited in vain for a thread")
-        if not (found := roots(self._slack, name)):
-            self.mended[name] = f"Spawned again. {answers[0].text if answers else 'There was no answer.'}"
+        await self._wait(settled, f"{name} ({self.way}): waited in vain for a thread", self._revive)
+        if not (found := self._chat.sessions(name)):
+            self.mended[name] = f"Spawned again. {next(iter(starts.answers(name)), 'There was no answer.')}"
         return next(iter(found), None)
+
+    async def _revive(self) -> None:
+        """A conductor that faults have killed too often waits for a click, outside any session's thread."""
+        for post in self._chat.fake.posts() if self.way == "conductors" else ():
+            if ASK.search(text_of(post)) and "Retry" in post.buttons:
+                self._press(post, "Retry", "Retry")
 
     async def _wait(
         self,
@@ -129,12 +118,13 @@ class Person:
 
     async def _reply(self, deed: str) -> None:
         self._orders.append(order := f"{self._orders[0][:-2]}-{len(self._orders)}")
-        message = await self._slack.say(self._lead, f"order {order} {deed}", thread=self._root)
-        if message.envelopes and next(self._turns) % 4 == 0:
-            self._make(self._slack.redeliver(message.envelopes[0]))
+        user = self._chat.account(self._lead)
+        message = await self._chat.fake.say(user, f"order {order} {deed}", thread=self._root)
+        if next(self._turns) % 4 == 0:
+            self._make(self._chat.repeat(message))
 
     def _posts(self) -> list[Message]:
-        return [post for post in self._slack.posts() if post.thread_ts == self._root.ts and not post.only_for]
+        return self._chat.posts(self._root)
 
     def _answered(self) -> bool:
         said = "\n".join(text for text in map(text_of, self._posts()) if _ANSWER.match(text))
@@ -165,7 +155,7 @@ class Person:
         if ending == "race":
             await self._reply("commit")
         elif ending == "overtaken":
-            self._overtake(self._session)
+            self._stage.overtake(self._session)
         await self._until(approve, "its merge")
 
     async def _until(self, reached: Callable[[], object], what: str) -> None:
@@ -175,44 +165,46 @@ class Person:
 
     async def _attend(self) -> None:
         for card in self._cards("Deny"):
-            self._press(card, "Allow", "Deny")
+            self._press(card, next(label for label in card.buttons if label.startswith("Allow")), "Deny")
         for card in self._cards("Retry"):
             self._press(card, "Retry", "Retry")
         if stuck := re.search(r"^Stuck · .*\n(.*)", text_of(self._root), re.MULTILINE):
             if not self._cards("Retry") and self._command("restore"):
-                self.mended[self._root.ts, len(self._root.edits)] = f"Restored. {stuck[1]}"
+                self.mended[self._root, len(self._root.edits)] = f"Restored. {stuck[1]}"
         elif has_ended(self._root) and not self._answered():
             self._command("restore")
         for post in self._posts():
-            failed = post.user == BOT_USER and "The push failed." in text_of(post)
-            if failed and post.ts not in self.mended and not self._ending():
-                self.mended[post.ts] = "Wrote again. The push failed."
+            if "The push failed." in text_of(post) and post not in self.mended and not self._ending():
+                self.mended[post] = "Wrote again. The push failed."
                 await self._reply("talk")
 
     def _ending(self) -> bool:
         return (self._session, "kill") in self._tried and self._answered()
 
     def _is_due(self, key: Hashable) -> bool:
-        due = self._slack.open_sockets and time.monotonic() > self._tried.get(key, 0) + _RETRY_SECONDS
+        due = self._chat.fake.open_sockets and time.monotonic() > self._tried.get(key, 0) + _RETRY_SECONDS
         if due:
             self._tried[key] = time.monotonic()
         return bool(due)
 
     def _command(self, verb: str) -> bool:
         if due := self._is_due((self._session, verb)):
-            self._make(self._slack.command(self._lead, f"{verb} {self._session}"))
+            self._make(self._chat.command(self._lead, verb, self._session))
         return due
 
     def _press(self, card: Message, mine: str, theirs: str) -> None:
-        """In turn: a double click, a race that either may win, and a single click."""
-        if self._is_due(card.ts):
+        """In turn: a double click, a race that either may win, and a single click. A popup may race too."""
+        if self._is_due(card):
             lead, second = (self._lead, mine), (self._second, theirs)
-            for user, label in ((lead, lead), (lead, second), (second, lead), (lead,))[next(self._turns) % 4]:
-                self._make(self._slack.click(user, copy.copy(card), label))
+            turn = next(self._turns)
+            if (desktop := self._stage.desktop) and theirs == "Deny" and turn % 3:
+                self._make(desktop.press(ASK.findall(text_of(card))[0], ("allow", "deny")[turn % 2]))
+            for user, label in ((lead, lead), (lead, second), (second, lead), (lead,))[turn % 4]:
+                self._make(self._chat.click(user, copy.copy(card), label))
 
     def _make(self, gesture: Awaitable[object]) -> None:
         async def make() -> None:
-            with contextlib.suppress(NotAcknowledged):
+            with contextlib.suppress(*NOT_ACKNOWLEDGED):
                 await gesture
 
         self._gestures.add(task := asyncio.create_task(make()))

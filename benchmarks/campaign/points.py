@@ -1,6 +1,6 @@
 """The places in Pinard where the campaign crashes it, and the safeguards that it can take out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 _CORE, _BOT = "pinard_core.", "pinard_bot."
@@ -14,6 +14,8 @@ class Point:
     function: str
     # Up to this many calls may pass first, so that a busy function is hit for all kinds of callers.
     passes: int = 0
+    # Only a round with this feature, or in this chat, reaches it.
+    feature: str = ""
 
 
 def _around(name: str, process: str, function: str, passes: int = 0) -> dict[str, Point]:
@@ -24,6 +26,12 @@ def _daemon(when: Literal["before", "after"], function: str, passes: int = 0) ->
     return Point("daemon", when, _CORE + function, passes)
 
 
+def _of(feature: str, *groups: dict[str, Point]) -> dict[str, Point]:
+    return {name: replace(point, feature=feature) for group in groups for name, point in group.items()}
+
+
+_FEATURES, _POPUPS = _CORE + "features.", "pinard_notifiers.desktop."
+_DISCORD = _BOT + "platforms.discord.translator:Discord."
 _ACKNOWLEDGE = "bus.connection:Connection.acknowledge"
 
 POINTS = {
@@ -48,11 +56,47 @@ POINTS = {
     **_around(
         "the agent hears a decision", "worker", _CORE + "worker.permissions.pending:PendingRequests.decide"
     ),
-    **_around("a post", "bot", _BOT + "platforms.slack.translator:Slack.post", 3),
-    **_around("an edit", "bot", _BOT + "platforms.slack.translator:Slack.edit", 3),
     **_around("a reply is queued", "bot", _CORE + "bus.steering:Steering.send"),
     **_around("a command is submitted", "bot", _CORE + "bus.client:Bus.submit", 2),
     "before a reply is noted as heard": Point("bot", "before", _BOT + "inbound.dispatch:Dispatch._note"),
+    **_of(
+        "slack",
+        _around("a post", "bot", _BOT + "platforms.slack.translator:Slack.post", 3),
+        _around("an edit", "bot", _BOT + "platforms.slack.translator:Slack.edit", 3),
+    ),
+    **_of(
+        "discord",
+        _around("a post in Discord", "bot", _DISCORD + "post", 3),
+        _around("an edit in Discord", "bot", _DISCORD + "edit", 3),
+        _around("a thread is opened", "bot", _DISCORD + "open_thread"),
+    ),
+    **_of(
+        "popups",
+        _around("a popup is shown", "desktop", _POPUPS + "screen:Screen.show"),
+        _around("a popup is closed", "desktop", _POPUPS + "screen:Screen.clear"),
+    ),
+    **_of(
+        "schedules",
+        _around("a run is drafted", "daemon", _FEATURES + "schedules.daemon.scheduler:Scheduler._draft"),
+        _around("a run is saved", "daemon", _FEATURES + "schedules.daemon.scheduler:_start"),
+    ),
+    **_of(
+        "issues",
+        _around("an issue is taken up", "daemon", _FEATURES + "issues.daemon.project:Watch._carry_out"),
+        _around(
+            "an issue is labelled", "daemon", _CORE + "plugins.forges.gitlab.tracker:GitLabTracker.relabel"
+        ),
+    ),
+    **_of(
+        "conductors",
+        _around("a conductor's command", "daemon", _FEATURES + "conductors.daemon.call:ToolCall.give"),
+    ),
+    **_of("sandbox", _around("the proxy admits a host", "worker", _CORE + "sandbox.proxy:Proxy._admit")),
+    **_of(
+        "reviews",
+        _around("a review starts", "daemon", _FEATURES + "reviews.daemon.reviewer:start"),
+        _around("findings are saved", "daemon", _FEATURES + "reviews.daemon.reviewer:take_findings"),
+    ),
 }
 
 
@@ -66,6 +110,7 @@ class Safeguard:
     # The faults that it guards against, as (kind, target). Some are needed with no fault at all.
     faults: tuple[tuple[str, str], ...] = (("kill", "daemon"),)
     ending: str = "kill"
+    features: tuple[str, ...] = ()
 
 
 SAFEGUARDS = {
@@ -95,4 +140,8 @@ SAFEGUARDS = {
     "saving-work": Safeguard(_CORE + "plugins.workspaces.base:GitWorkspace._save", "nothing", "work"),
     "removing-worktrees": Safeguard(_CORE + "git.worktrees:discard", "nothing", "leftovers"),
     "stopping-workers": Safeguard(_CORE + "host.local:LocalHost._stop", "nothing", "leftovers"),
+    "closing-popups": Safeguard(_POPUPS + "screen:Screen.clear", "nothing", "popups", features=("popups",)),
+    "admitting": Safeguard(
+        _CORE + "sandbox.proxy:Proxy._admit", "nothing", "confinement", features=("sandbox",)
+    ),
 }

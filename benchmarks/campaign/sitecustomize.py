@@ -25,6 +25,7 @@ PROCESSES = {
     "host": "daemon",
     "pinard_core.worker": "worker",
     "pinard_bot": "bot",
+    "pinard_notifiers.desktop": "desktop",
 }
 
 

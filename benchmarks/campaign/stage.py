@@ -10,15 +10,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from benchmarks.campaign import features
+from benchmarks.campaign.chats import Chat, Discord, Slack
 from benchmarks.campaign.plan import ON_THE_LOCAL_FORGE, PEOPLE, Round
 from benchmarks.campaign.traps import Traps
 from tests.standins.gitlab import FakeGitLab
-from tests.standins.slack import FakeSlack
 from tests.support.cluster import Cluster, Node
 from tests.support.gitlab import use_gitlab
 from tests.support.hosts import Estate, FarHost, Relay
+from tests.support.power import Disk
 from tests.support.site import PATIENCE, Site
 
+_AGENTS = {"campaign": "worker", "leader": "conductor", "critic": "reviewer"}
 _CI_SECONDS = 0.1
 # So that the longest cuts and pauses make the daemon give a host up for lost.
 _HOST_SECONDS = 6
@@ -26,18 +29,27 @@ _HOST_SECONDS = 6
 
 @dataclass
 class Stage:
+    round: Round
     site: Site
-    slack: FakeSlack
+    chat: Chat
     gitlab: FakeGitLab
     traps: Traps
     links: dict[str, list[Relay]] = field(default_factory=dict)
     nodes: list[Node] = field(default_factory=list)
     hosts: list[FarHost] = field(default_factory=list)
     duties: list[asyncio.Task[None]] = field(default_factory=list)
+    desktop: features.Desktop | None = None
+    outside: features.Outside | None = None
+    disk: Disk | None = None
+
+    @property
+    def agents(self) -> Path:
+        """The agents' own files: all that a confined one may write outside its workspace."""
+        return self.site.folder / "agents"
 
     @property
     def deeds(self) -> Path:
-        return self.site.folder / "deeds.jsonl"
+        return self.agents / "deeds.jsonl"
 
     @property
     def local_repo(self) -> Path:
@@ -67,9 +79,11 @@ class Stage:
 
 @contextlib.asynccontextmanager
 async def staged(round: Round, folder: Path) -> AsyncIterator[Stage]:
-    async with FakeSlack() as slack, FakeGitLab(folder / "gitlab") as gitlab:
-        stage = Stage(Site(folder), slack, gitlab, Traps(folder / "hooks", round.without))
+    chat = Discord() if round.chat == "discord" else Slack()
+    async with chat.fake, FakeGitLab(folder / "gitlab") as gitlab:
+        stage = Stage(round, Site(folder), chat, gitlab, Traps(folder / "hooks", round.without))
         async with contextlib.AsyncExitStack() as stack:
+            await _add_features(stage, stack)
             stack.push_async_callback(_quietly, stage.site.close)
             [port] = await _relay(stage, stack, "gitlab", [int(gitlab.url.rpartition(":")[2])])
             gitlab.url = f"http://127.0.0.1:{port}"
@@ -77,8 +91,27 @@ async def staged(round: Round, folder: Path) -> AsyncIterator[Stage]:
             stack.callback(stage.dismiss)
             duties = [_serve(stage.site), _run_pipelines(gitlab), *map(_serve_host, stage.hosts)]
             stage.duties = [*map(asyncio.create_task, duties)]
-            await slack.until(lambda: slack.open_sockets, PATIENCE)
+            await chat.fake.until(lambda: chat.fake.open_sockets, PATIENCE)
             yield stage
+
+
+async def _add_features(stage: Stage, stack: contextlib.AsyncExitStack) -> None:
+    site, wanted = stage.site, stage.round.features
+    if "popups" in wanted:
+        stage.desktop = features.Desktop()
+        stack.push_async_callback(stage.desktop.close)
+        await stage.desktop.open()
+        site.env |= stage.desktop.env
+    if "sandbox" in wanted:
+        stage.outside = features.Outside(site)
+        site.env |= {"http_proxy": await stage.outside.open(stack), "no_proxy": "127.0.0.1,localhost"}
+        site.config |= {"sandbox": True, "sandbox_write": [str(stage.agents)]}
+    if "conductors" in wanted:
+        site.config["conductors"] = features.CONDUCTORS | {"agent": "leader"}
+    if "reviews" in wanted:
+        site.config["review"] = {"agent": "critic"}
+    if "power" in wanted:
+        stage.disk = features.mount(site, stack)
 
 
 async def _relay(stage: Stage, stack: contextlib.AsyncExitStack, name: str, ports: list[int]) -> list[int]:
@@ -91,6 +124,7 @@ async def _relay(stage: Stage, stack: contextlib.AsyncExitStack, name: str, port
 
 async def _up(stage: Stage, _: object, estate: Estate | None = None) -> None:
     site = stage.site
+    stage.agents.mkdir()
     stage.deeds.touch()
     site.git("init", "-qb", "main", str(stage.local_repo))
     site.commit("README.md", "# docs\n", cwd=stage.local_repo)
@@ -98,13 +132,18 @@ async def _up(stage: Stage, _: object, estate: Estate | None = None) -> None:
     if not estate:
         use_gitlab(site, stage.gitlab)
     names = [f"{name}{number}" for name in ("lead", "second") for number in range(PEOPLE)]
-    agent = [sys.executable, str(Path(__file__).with_name("agent.py")), str(site.folder)]
+    agent = [sys.executable, str(Path(__file__).with_name("agent.py")), str(stage.agents)]
+    chat = stage.chat
+    # Only an admin may run a schedule.
+    role = "admin" if "schedules" in stage.round.features else "approver"
+    for name in names:
+        stage.gitlab.user(name)
     await (estate or site).up(
-        env=stage.slack.env | stage.traps.env,
+        env=chat.fake.env | stage.traps.env,
         agent="campaign",
-        agents={"campaign": {"command": agent}},
-        people={name: {"role": "approver", "slack": f"U0{name.upper()}"} for name in names},
-        chat={"slack": {"channel": stage.slack.channel}},
+        agents={name: {"command": [*agent, part]} for name, part in _AGENTS.items()},
+        people={name: {"role": role, chat.name: chat.account(name), "gitlab": name} for name in names},
+        chat={chat.name: {"channel": chat.fake.channel}},
         max_workers=PEOPLE,
         poll_seconds=0.5,
         park_seconds=3,
@@ -124,7 +163,7 @@ async def _with_a_host(stage: Stage, stack: contextlib.AsyncExitStack) -> None:
     stack.push_async_callback(_quietly, estate.close)
     stage.site.configure({"runs_on": "far"}, host_seconds=_HOST_SECONDS)
     await _up(stage, stack, estate)
-    host = await estate.host("far", slots=PEOPLE, labels=["far"], agents=("campaign",), start=False)
+    host = await estate.host("far", slots=PEOPLE, labels=["far"], agents=tuple(_AGENTS), start=False)
     host.env |= stage.traps.env
     # Over HTTP, so that a cut of GitLab's link reaches the host too.
     login = base64.b64encode(f"oauth2:{stage.gitlab.token}".encode()).decode()

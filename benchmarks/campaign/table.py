@@ -8,6 +8,7 @@ import psutil
 _ROLES = {
     "pinard_core.app.daemon": "daemon",
     "pinard_bot": "bot",
+    "pinard_notifiers.desktop": "desktop",
     "pinard_core.worker": "worker",
     "host": "host",
     "up": "supervisor",
@@ -26,9 +27,22 @@ def processes(folder: Path) -> list[tuple[str, psutil.Process]]:
     return sorted(found, key=lambda each: each[1].create_time())
 
 
+def kill_all(folder: Path) -> None:
+    """All are stopped before any is killed, so that none sees another die."""
+    while running := processes(folder):
+        for deed in (psutil.Process.suspend, psutil.Process.kill):
+            for _, process in running:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    deed(process)
+
+
 def _role(process: psutil.Process) -> str:
     argv = process.cmdline()
     role = _PROGRAMS.get(process.name()) or next(filter(None, map(_ROLES.get, argv)), "")
     if role == "worker" and Path(argv[-1]).is_fifo():
         return "spare"
-    return role or ("agent" if any(word.endswith("campaign/agent.py") for word in argv) else " ".join(argv))
+    if not role and any(word.endswith("campaign/agent.py") for word in argv):
+        if process.name() == "bwrap":
+            return "sandbox"
+        return argv[-1] if argv[-1] in ("conductor", "reviewer") else "agent"
+    return role or " ".join(argv)
