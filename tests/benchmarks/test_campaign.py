@@ -13,14 +13,14 @@ from tests.support.site import PATIENCE
 
 COMMIT = "a" * 40
 ALLOWED, DENIED = "Allowed by lead (slack).", "Denied by second (slack)."
-SPAWN = Spawn("s", ["Starting “order s-0”."], 1, ["s-1", "s-2"])
+SPAWN = Spawn("s", 1, ["s-1", "s-2"])
 CARD = Card("1", [": deploy r1 · ask 1", f": deploy r1 {ALLOWED}"], [])
 WON = Click("1", "lead", "allow", "", [ALLOWED, ALLOWED])
 LATE = Click("1", "second", "deny", "", [f"That is already closed. {ALLOWED}"])
 APPROVAL = Click("2", "lead", "approve", f"Commit {COMMIT[:12]}", [])
 WROTE = Deed("s-0", "wrote", "s-0.txt")
 GOOD = History(
-    spawns=[SPAWN, Spawn("refused", ["The bus is down."], 0, [])],
+    spawns=[SPAWN, Spawn("refused", 0, [], accepted=False)],
     conversations=[["s-0", "s-1"], [], ["s-2"]],
     deeds=[WROTE, Deed("s-1", "allowed", "r1")],
     cards=[CARD],
@@ -30,13 +30,22 @@ GOOD = History(
     kept=["s-0.txt"],
     at_rest=["supervisor", "bus", "daemon", "bot", "tmux", "spare"],
 )
+FOUND = Deed("", "found", "finding-1")
+REVIEWED = Card("2", ["critic read aaaaaaaa and has 1 finding. finding-1"], [])
+WITH_REVIEWS = {
+    "features": ["reviews"],
+    "deeds": [*GOOD.deeds, FOUND],
+    "cards": [CARD, REVIEWED],
+    "clicks": [WON, replace(APPROVAL, shown=f"{APPROVAL.shown} {REVIEWED.looks[0]}")],
+}
+STALE = Card("3", ["critic read bbbbbbbb and has 1 finding. finding-1"], [])
 BROKEN = [
     ("messages", "got ['s-0', 's-1']", {"conversations": [["s-0", "s-1"]]}),
     ("messages", "'s-1', 's-1'", {"conversations": [["s-0", "s-1"], ["s-1", "s-2"]]}),
     ("messages", "'s-2', 's-1'", {"conversations": [["s-0", "s-2", "s-1"]]}),
     ("messages", "'t-1'", {"conversations": [["s-0", "s-1", "s-2", "t-1"]]}),
     ("messages", "nobody started t", {"conversations": [*GOOD.conversations, ["t-0"]]}),
-    ("messages", "t was sent", {"spawns": [SPAWN, Spawn("t", ["The command is saved."], 0, [])]}),
+    ("messages", "t was sent", {"spawns": [SPAWN, Spawn("t", 0, [])]}),
     ("posts", "2 threads", {"spawns": [replace(SPAWN, threads=2)]}),
     ("posts", "2 times", {"posts": ["one", "one"]}),
     ("asks", "more than once", {"clicks": [WON, WON, APPROVAL]}),
@@ -55,6 +64,17 @@ BROKEN = [
     ("leftovers", "agent", {"at_rest": [*GOOD.at_rest, "agent"]}),
     ("leftovers", "daemon", {"at_rest": [*GOOD.at_rest, "daemon"]}),
     ("leftovers", "outlived", {"after_down": ["tmux"]}),
+    ("asks", "nobody clicked", {"cards": [Card("3", ["Denied by me (desktop)."], []), CARD]}),
+    ("popups", "was left", {"popups_left": ["ask 1"]}),
+    ("popups", "ever shown", {"features": ["popups"]}),
+    *((way, "2 sessions", {"spawns": [replace(SPAWN, way=way, threads=2)]}) for way in plan.WAYS),
+    *((way, "0 sessions", {"spawns": [SPAWN, Spawn("t", 0, [], way)]}) for way in plan.WAYS),
+    ("confinement", "outside", {"escaped": ["s-0"]}),
+    ("confinement", "r2/ was reached", {"reached": ["http://r1/", "http://r2/"]}),
+    ("reviews", "no reviewer said", WITH_REVIEWS | {"deeds": GOOD.deeds}),
+    ("reviews", "another commit's", WITH_REVIEWS | {"cards": [CARD, REVIEWED, STALE]}),
+    ("reviews", "no word of a review", WITH_REVIEWS | {"clicks": GOOD.clicks}),
+    ("power", "s was forgotten", {"features": ["power"], "remembered": ["order t-0 commit"]}),
     ("progress", "in vain", {"stalls": ["waited in vain"]}),
     ("progress", "stand-in", {"violations": ["unknown_method"]}),
     ("progress", "ever prompted", {"spawns": [], "conversations": []}),
@@ -86,6 +106,14 @@ def test_a_round_has_the_same_plan_alone_as_in_a_campaign():
     campaign = plan.divided(7, 2 * plan.ROUND_FAULTS + 1)
     assert [(each.seed, each.size) for each in campaign] == [(7, 50), (8, 50), (9, 1)]
     assert first(campaign[1]) == first(*plan.divided(8, 50)) != first(campaign[0])
+
+
+@pytest.mark.parametrize("feature", plan.FEATURES)
+def test_a_campaign_gives_each_feature_rounds_and_aims_faults_at_it_only_there(feature):
+    campaign, own = plan.divided(1, 1000), plan.aimed_at(feature)
+    struck = [any((fault.kind, fault.target) in own for fault in first(each)[0]) for each in campaign]
+    assert struck == [feature in each.features for each in campaign]
+    assert sum(struck) >= 4
 
 
 def test_every_crash_point_exists_and_a_missing_one_stops_the_campaign(monkeypatch):
