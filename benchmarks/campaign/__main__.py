@@ -5,7 +5,6 @@ import asyncio
 import multiprocessing
 import os
 import re
-import resource
 import shutil
 import signal
 import sys
@@ -41,8 +40,7 @@ def run(round: Round, out: Path, patience: float) -> None:
     except Exception:  # noqa: BLE001 - one round's accident must not end the campaign
         history = History(stalls=[f"the round broke off:\n{traceback.format_exc()}"])
     file.write_bytes(_HISTORY.dump_json(history, indent=1))
-    used = sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    took = f"{len(history.faults)} faults in {time.monotonic() - began:.0f} s ({used:.0f} s of processor)"
+    took = f"{len(history.faults)} faults in {time.monotonic() - began:.0f} s"
     said = f"Round {round.seed}, {', '.join((round.layout, *round.features))}: {took}. {verdict(file)}"
     if check(history):
         again = f"--seed {round.seed} --faults {round.size} --with {' '.join(round.features)}"

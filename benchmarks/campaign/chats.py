@@ -177,7 +177,9 @@ class Discord(Chat):
 
     def _answers(self, sent: discord.Interaction) -> list[str]:
         calls = (call.args for call in self.fake.calls_to("follow_up") if call.args["token"] == sent.token)
-        later = [discord.Message(sent.channel, self.bot, embeds=args["body"].get("embeds", [])) for args in calls]
+        later = [
+            discord.Message(sent.channel, self.bot, embeds=args["body"].get("embeds", [])) for args in calls
+        ]
         first = [sent.original] if sent.original and sent.original is not sent.message else []
         return [answer.text for answer in (*first, *later) if answer.text]
 

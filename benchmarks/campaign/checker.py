@@ -14,7 +14,7 @@ _REVIEWED = re.compile(r"critic read (\w{8}) and has")
 _FINDING = re.compile(r"finding-\w+")
 _PAST = {"allow": "Allowed", "deny": "Denied", "approve": "Approved", "retry": "Retried", "kill": "Killed"}
 _ONCE = ("supervisor", "bus", "daemon", "bot", "desktop")
-_ON_EACH_MACHINE = ("tmux", "spare")
+_ON_EACH_MACHINE = ("tmux", "spare", "pane", "fork server")
 
 
 def messages(history: History) -> Iterator[str]:

@@ -108,7 +108,7 @@ class Round:
 
     def scripts(self, person: int) -> Iterator[Script]:
         dice = random.Random(f"{self.seed} person {person}")
-        ways = [way for way in WAYS if way in self.features]
+        ways = [*(way for way in WAYS * 2 if way in self.features), "command"]
         for number in itertools.count():
             vigne, ending = dice.choice((ON_GITLAB, ON_GITLAB, ON_THE_LOCAL_FORGE)), dice.choice(_ENDINGS)
             bursts = [tuple(dice.choices(_DEEDS, k=dice.randint(1, 3))) for _ in range(dice.randint(1, 2))]
@@ -116,9 +116,9 @@ class Round:
                 vigne, ending, bursts = ON_GITLAB, SAFEGUARDS[self.without].ending, [("ask", "draft")]
             if "sandbox" in self.features:
                 bursts[0] += ("fetch",)
-            way = dice.choice(["command", *ways, *ways]) if ways else "command"
-            if by_the_clock := "schedules" in ways and (person, number) == (0, 0):
-                way = "schedules"
+            way = ways[(person + number) % len(ways)]
+            # Only one, as a slot may be a minute away.
+            by_the_clock = way == "schedules" and (person, number) == (0, 0)
             if way == "issues":
                 vigne = ON_GITLAB
             if (vigne, ending) == (ON_THE_LOCAL_FORGE, "overtaken"):
@@ -155,7 +155,7 @@ def _targets(layout: str, chat: str) -> dict[str, tuple[str, ...]]:
     calls = (*(f"{chat} {call}" for call in _CHAT_CALLS[chat]), *(f"gitlab {call}" for call in _GITLAB_CALLS))
     processes = (*_PROCESSES, *_ALSO_PROCESSES[layout])
     return {
-        "kill": (*processes, "tmux", "spare"),
+        "kill": (*processes, "tmux", "spare", "pane", "fork server"),
         "term": processes,
         "pause": processes,
         "crash": tuple(name for name, point in POINTS.items() if point.feature in ("", chat)),

@@ -140,7 +140,6 @@ SAFEGUARDS = {
     "saving-work": Safeguard(_CORE + "plugins.workspaces.base:GitWorkspace._save", "nothing", "work"),
     "removing-worktrees": Safeguard(_CORE + "git.worktrees:discard", "nothing", "leftovers"),
     "stopping-workers": Safeguard(_CORE + "host.local:LocalHost._stop", "nothing", "leftovers"),
-    "closing-popups": Safeguard(_POPUPS + "screen:Screen.clear", "nothing", "popups", features=("popups",)),
     "admitting": Safeguard(
         _CORE + "sandbox.proxy:Proxy._admit", "nothing", "confinement", features=("sandbox",)
     ),

@@ -83,8 +83,9 @@ async def _wind_down(stage: Stage, starts: Starts, seconds: float) -> History:
     history = await _settled(
         lambda: replace(evidence.gather(stage, starts), at_rest=running()), breaches, seconds
     )
-    asks = await stage.site.pinard("asks", "--json")
-    history = replace(history, open_asks=[ask["id"] for ask in asks.json])
+    asks = await stage.site.pinard("asks", "--json", status=None)
+    unlisted = [f"(none is listed: {asks.err.strip()})"]
+    history = replace(history, open_asks=unlisted if asks.status else [ask["id"] for ask in asks.json])
     status = await stage.site.pinard("status", "--all", "--json", status=None)
     (stage.site.folder / "status.json").write_text(status.out)
     if stage.disk and not status.status:

@@ -1,6 +1,7 @@
 """A round's processes, as the process table has them."""
 
 import contextlib
+import os
 from pathlib import Path
 
 import psutil
@@ -10,6 +11,7 @@ _ROLES = {
     "pinard_bot": "bot",
     "pinard_notifiers.desktop": "desktop",
     "pinard_core.worker": "worker",
+    "pinard-pane": "pane",
     "host": "host",
     "up": "supervisor",
 }
@@ -36,11 +38,23 @@ def kill_all(folder: Path) -> None:
                     deed(process)
 
 
+def _kind_of_worker(process: psutil.Process) -> str:
+    """Forks have their server's command line. Each leads a session, and a spare's pid is in a file."""
+    with contextlib.suppress(ProcessLookupError):
+        if os.getsid(process.pid) != process.pid:
+            return "fork server"
+    for file in Path(process.cwd()).glob(".state/spares/*/*.pid"):
+        with contextlib.suppress(FileNotFoundError):
+            if file.read_text() == str(process.pid):
+                return "spare"
+    return "worker"
+
+
 def _role(process: psutil.Process) -> str:
     argv = process.cmdline()
     role = _PROGRAMS.get(process.name()) or next(filter(None, map(_ROLES.get, argv)), "")
-    if role == "worker" and Path(argv[-1]).is_fifo():
-        return "spare"
+    if role == "worker":
+        return _kind_of_worker(process)
     if not role and any(word.endswith("campaign/agent.py") for word in argv):
         if process.name() == "bwrap":
             return "sandbox"
