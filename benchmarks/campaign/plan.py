@@ -130,8 +130,8 @@ def divided(
     seed: int, faults: int, without: str = "", features: tuple[str, ...] | None = None
 ) -> list[Round]:
     """With no `features`, each round's seed chooses them."""
-    if without:
-        features = SAFEGUARDS[without].features
+    if without and features is None:
+        features = ()
     sizes = (min(ROUND_FAULTS, faults - start) for start in range(0, faults, ROUND_FAULTS))
     return [
         Round(each, size, without, _features_of(each) if features is None else features)

@@ -110,7 +110,6 @@ class Safeguard:
     # The faults that it guards against, as (kind, target). Some are needed with no fault at all.
     faults: tuple[tuple[str, str], ...] = (("kill", "daemon"),)
     ending: str = "kill"
-    features: tuple[str, ...] = ()
 
 
 SAFEGUARDS = {
@@ -140,7 +139,4 @@ SAFEGUARDS = {
     "saving-work": Safeguard(_CORE + "plugins.workspaces.base:GitWorkspace._save", "nothing", "work"),
     "removing-worktrees": Safeguard(_CORE + "git.worktrees:discard", "nothing", "leftovers"),
     "stopping-workers": Safeguard(_CORE + "host.local:LocalHost._stop", "nothing", "leftovers"),
-    "admitting": Safeguard(
-        _CORE + "sandbox.proxy:Proxy._admit", "nothing", "confinement", features=("sandbox",)
-    ),
 }
