@@ -1,6 +1,5 @@
 """Power cuts on a real ext4 disk: what its image holds at the cut is all that comes back."""
 
-import os
 import signal
 import subprocess
 from pathlib import Path
@@ -11,6 +10,7 @@ from pinard_core.bus.credentials import connect
 from pinard_core.bus.server.settings import OwnServer, Settings, configuration
 from tests.support.configured_nats import ConfiguredNats, a_vignoble
 from tests.support.nats_server import old_program, program
+from tests.support.power import Disk, can_mount
 from tests.support.records import a_session
 from tests.support.site import until_exists
 
@@ -19,34 +19,10 @@ SERVERS = pytest.mark.parametrize("server", [old_program, program], ids=["2.9", 
 ADDRESS = a_session().address
 
 
-class Disk:
-    def __init__(self, image):
-        self._image, self.folder = image, None
-
-    def mount(self, folder):
-        folder.mkdir(exist_ok=True)
-        # The journal's own timer must not do the syncing for us.
-        subprocess.run(["mount", "-o", "loop,commit=600", self._image, folder], check=True)
-        self.folder = folder
-
-    def unmount(self):
-        if self.folder:
-            subprocess.run(["umount", "--lazy", self.folder], check=True)
-
-    def cut(self):
-        """Whoever wrote there must be dead."""
-        after = self._image.with_suffix(".cut")
-        subprocess.run(["cp", "--sparse=always", self._image, after], check=True)
-        self.unmount()
-        after.replace(self._image)
-        self.mount(self.folder)
-
-
 @pytest.fixture
 def disk(tmp_path):
-    if os.geteuid() or not Path("/dev/loop-control").exists():
+    if not can_mount():
         pytest.skip("mounting an image needs root, on Linux")
-    subprocess.run(["mkfs.ext4", "-q", "-m0", tmp_path / "image", "64M"], check=True)
     yield (disk := Disk(tmp_path / "image"))
     disk.unmount()
 
@@ -67,6 +43,8 @@ async def test_a_message_that_send_called_queued_outlasts_a_power_cut(disk, site
     await site.prompted("before the cut")
     await site.session(id, state="idle")
     assert sum("before the cut" in prompt for prompt in site.prompts) == 1
+    # The turn that the cut interrupted goes on, and is not begun again.
+    assert sum("!run" in prompt for prompt in site.prompts) == 1
 
 
 async def inbox(vignoble):

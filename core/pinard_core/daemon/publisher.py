@@ -1,8 +1,11 @@
 """Publishes each saved change, in order, however long the bus is away."""
 
 import asyncio
+import contextlib
 import logging
 from functools import partial
+
+from pydantic import ValidationError
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.view import key
@@ -11,7 +14,7 @@ from pinard_core.model.record import Stored
 from pinard_core.store.change import Outgoing
 from pinard_core.store.disk import Entry
 from pinard_core.store.records import Store
-from pinard_core.system.service import retry_forever
+from pinard_core.system.service import retry_forever, woken
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +26,7 @@ class Publisher:
         self._unfiled: asyncio.Queue[Entry] = asyncio.Queue()
         # Keys in the view, so that a record's other key is removed only when there is one.
         self._keys: set[str] = set()
+        self._writing = asyncio.Lock()
 
     async def rebuild_view(self) -> None:
         """Make the view equal to the files. Changes that a crash left unpublished go out first."""
@@ -41,7 +45,32 @@ class Publisher:
                     expected.add(await self._show(record))
             expected |= await self._show_ended(kind)
         for name in self._keys - expected:
-            await self._hide(name)
+            await self._withdraw(name)
+
+    async def tidy_forever(self) -> None:
+        """Remove the keys that come back when the bus's server is killed.
+
+        The server forgets which values were overwritten, so a deleted key returns with an older one.
+        """
+        reconnected = asyncio.Event()
+        with self._bus.connection.on_reconnect(reconnected.set):
+            while True:
+                async with self._writing:
+                    live = await retry_forever(partial(self._bus.view.keys, "live.>"))
+                    for name in set(live) - self._keys:
+                        await self._withdraw(name)
+                await woken(reconnected, None)
+
+    async def _withdraw(self, name: str) -> None:
+        """Remove a stale key. Its record's ending is shown again, for the surfaces that have loaded it."""
+        state, table, id = name.split(".", 2)
+        if state == "live" and (kind := self._store.tables.get(table)):
+            read = partial(self._bus.view.get, ended_key := key(table, id, ended=True), kind)
+            # One that cannot be read must not keep the daemon from starting.
+            with contextlib.suppress(ValidationError):
+                if ended := await retry_forever(read):
+                    await retry_forever(partial(self._bus.view.put, ended_key, ended))
+        await self._hide(name)
 
     async def _show_ended(self, kind: type[Stored]) -> set[str]:
         """Show the ended records that the view lacks. Returns the keys of them all."""
@@ -54,7 +83,9 @@ class Publisher:
 
     async def publish_forever(self) -> None:
         while True:
-            await self._publish(await self._store.unpublished.get())
+            entry = await self._store.unpublished.get()
+            async with self._writing:
+                await self._publish(entry)
 
     async def file_forever(self) -> None:
         """File each change once it is published. It runs apart, so nobody waits for the disk twice."""

@@ -97,6 +97,7 @@ async def _serve(daemon: Daemon, problems: Problems, ready: Callable[[], None]) 
             for duty in (
                 publisher.publish_forever(),
                 publisher.file_forever(),
+                publisher.tidy_forever(),
                 problems.report_forever(),
                 *(duty.run(daemon) for duty in DUTIES if duty.run),
                 commands.serve_forever(),

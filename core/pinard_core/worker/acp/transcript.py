@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from pinard_core.model.record import Record
+from pinard_core.system.files import sync, sync_path
 
 
 class Line(Record):
@@ -23,9 +24,15 @@ class Transcript:
         self._file = folder / "transcript.jsonl"
 
     def add(self, line: Line) -> None:
-        # The break comes first, so that a line cut short by a crash spoils no other.
+        """Append and sync. Without its line, a message would be given again after a power cut."""
         with self._file.open("ab") as file:
+            is_new = not file.tell()
+            # The break comes first, so that a line cut short by a crash spoils no other.
             file.write(b"\n" + line.encode())
+            file.flush()
+            sync(file.fileno())
+        if is_new:
+            sync_path(self._file.parent)
 
     def __iter__(self) -> Iterator[Line]:
         with contextlib.suppress(FileNotFoundError), self._file.open("rb") as file:
