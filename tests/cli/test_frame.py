@@ -17,12 +17,23 @@ async def test_the_help_imports_nothing_heavy(pinard):
     assert not imported & {"pydantic", "nats", "yaml", "slack_bolt", "asyncio", "importlib.metadata"}
 
 
+def imported_by(*modules):
+    code = f"import sys, {', '.join(f'pinard_core.{name}' for name in modules)}; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    return {name.removeprefix("pinard_core.") for name in imported}
+
+
 def test_status_imports_only_what_it_reads():
-    code = "import sys, pinard_core.cli.fleet.status; print(*sys.modules)"
-    imported = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert {"nats", "pinard_core.model.sessions"} <= imported
+    imported = imported_by("cli.fleet.status")
+    assert {"nats", "model.sessions"} <= imported
     ours = ("model.events", "model.asks", "model.schedules", "bus.joining", "config.schema", "daemon")
-    assert not imported & {"aiohttp", "yaml", "rich", "libtmux", *(f"pinard_core.{name}" for name in ours)}
+    assert not imported & {"aiohttp", "yaml", "rich", "libtmux", "cryptography", "filelock", *ours}
+
+
+def test_the_supervisor_imports_no_records_as_each_component_waits_for_it():
+    imported = imported_by("cli.operate.running", "supervisor.process")
+    assert "config.schema" in imported
+    assert not imported & {"client.records", "store.records", "cryptography"}
 
 
 async def test_the_help_lists_our_verbs_and_other_packages(pinard):

@@ -7,7 +7,9 @@ audit.jsonl, audit.head     who did what, and the hash of the last entry
 """
 
 import contextlib
+import glob
 import logging
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -48,7 +50,9 @@ class Disk:
         self.damaged: set[Path] = set()
 
     def ids(self, kind: type[Stored], *, ended: bool) -> list[str]:
-        return sorted(path.stem for path in self._table(kind, ended).glob("[!.]*.json"))
+        # Not pathlib's glob, which takes several times as long over a long history.
+        names = glob.glob("*.json", root_dir=self._table(kind, ended))  # noqa: PTH207
+        return sorted(name.removesuffix(".json") for name in names)
 
     def all(self, kind: type[S], *, ended: bool) -> list[S]:
         return [found for id in self.ids(kind, ended=ended) if (found := self.read(kind, id, ended=ended))]
@@ -79,20 +83,20 @@ class Disk:
 
     def forget(self, kind: type[Stored], before: float) -> None:
         """Remove the ended records that were last written before that time."""
-        for path in self._older(kind, before):
-            path.unlink()
+        for id in self.ids_before(kind, before):
+            self._path(kind, id, True).unlink()
 
     def ended_before(self, kind: type[S], before: float) -> list[S]:
-        return [
-            found for path in self._older(kind, before) if (found := self.read(kind, path.stem, ended=True))
-        ]
+        return [found for id in self.ids_before(kind, before) if (found := self.read(kind, id, ended=True))]
 
-    def _older(self, kind: type[Stored], before: float) -> Iterator[Path]:
+    def ids_before(self, kind: type[Stored], before: float) -> Iterator[str]:
+        """The ended records that were last written before that time."""
+        folder = self._table(kind, True)
         for id in self.ids(kind, ended=True):
             # A session that is restored leaves that folder.
             with contextlib.suppress(FileNotFoundError):
-                if (path := self._path(kind, id, True)).stat().st_mtime < before:
-                    yield path
+                if os.stat(f"{folder}/{id}.json").st_mtime < before:  # noqa: PTH116 (as in `ids`)
+                    yield id
 
     def _pending_audits(self) -> list[AuditEntry]:
         return [audit for entry in self.all(Entry, ended=False) for audit in entry.audits]

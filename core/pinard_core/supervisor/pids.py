@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-import filelock
-
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import Refused
 from pinard_core.system.files import write_through
@@ -25,6 +23,9 @@ class Taken(Refused):
 @contextlib.contextmanager
 def exclusive(vignoble: Vignoble) -> Iterator[None]:
     """Hold the vignoble's lock. The system releases it however the holder dies, and no child inherits it."""
+    # Not at the top, as `pinard status` only reads the pids.
+    import filelock
+
     vignoble.state.mkdir(mode=0o700, exist_ok=True)
     lock = filelock.FileLock(vignoble.state / "up.lock", mode=0o600)
     try:

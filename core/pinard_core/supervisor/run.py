@@ -9,12 +9,11 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 
 from pinard_core.bus.credentials import Keyring, outside_url
 from pinard_core.bus.server.settings import OwnServer
-from pinard_core.client.records import open_store
 from pinard_core.config.schema import Config
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.config_files import last_good, schedules
 from pinard_core.config_files.watching import Watch
-from pinard_core.features.importing import daemon as go_import
+from pinard_core.features.importing import go_state
 from pinard_core.model.errors import ConfigError, PinardError
 from pinard_core.supervisor import components, gc, pids, restart_loop, stopping, watchdog
 from pinard_core.supervisor.components import BUS, Component
@@ -48,7 +47,7 @@ async def supervised(
     loaded = last_good.load(vignoble)
     # Components inherit it.
     os.environ[logs.FORMAT] = loaded.config.monitoring.logs
-    warnings = [*loaded.warnings, *go_import.preview(vignoble, loaded.config, open_store).remarks]
+    warnings = [*loaded.warnings, *_import_remarks(vignoble, loaded.config)]
     warnings += _schedule_mistakes(vignoble, loaded.config)
     server = None if outside_url(vignoble) else OwnServer(vignoble)
     bus = Component(BUS, server.command()) if server else None
@@ -104,6 +103,17 @@ async def _start_on_reload(vignoble: Vignoble, watch: Watch, started: set[str], 
                         notices.say(f"Starting the {component.name}.")
                         loop = RestartLoop(vignoble, component, notices)
                         await stack.enter_async_context(in_background(loop.keep()))
+
+
+def _import_remarks(vignoble: Vignoble, config: Config) -> Sequence[str]:
+    """What the daemon will leave out of the Go tool's state."""
+    if not go_state.exists(vignoble):
+        return ()
+    # Only now, as every component waits for the supervisor's imports, and these bring every kind of record.
+    from pinard_core.client.records import open_store
+    from pinard_core.features.importing.daemon import preview
+
+    return preview(vignoble, config, open_store).remarks
 
 
 def _schedule_mistakes(vignoble: Vignoble, config: Config) -> list[str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from pinard_core.client.records import saved_records
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.model.sessions import Session
@@ -46,6 +45,7 @@ async def stop_components(vignoble: Vignoble) -> None:
 async def stop_workers(vignoble: Vignoble) -> None:
     """Stop every worker, as on purpose, so that the daemon resumes their sessions when it next runs."""
     # Imported here because a supervisor seldom needs them, and would hold their memory for good.
+    from pinard_core.client.records import saved_records
     from pinard_core.host.local import LocalHost
 
     host = LocalHost(vignoble)

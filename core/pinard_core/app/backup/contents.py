@@ -72,6 +72,7 @@ class Mirror:
     def __init__(self, root: Path, copy: Path) -> None:
         self._root, self._copy = root, copy
         self._stamps: dict[Path, tuple[int, int, int]] = {}
+        self._folders: set[Path] = set()
 
     def take(self, paths: Iterable[Path]) -> bool:
         """Copy these files, and return whether any had changed or gone."""
@@ -81,8 +82,11 @@ class Mirror:
                 stat = path.stat()
                 if (stamp := (stat.st_ino, stat.st_size, stat.st_mtime_ns)) == self._stamps.get(path):
                     continue
-                self._place(path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(path, self._place(path))
+                if (place := self._place(path)).parent not in self._folders:
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    self._folders.add(place.parent)
+                shutil.copyfile(path, place)
+                os.utime(place, ns=(stat.st_atime_ns, stat.st_mtime_ns))
                 self._stamps[path] = stamp
             except FileNotFoundError:
                 self.drop([path])

@@ -1,6 +1,7 @@
 """The TLS websocket by which other machines reach the vignoble's own server.
 
 Pinard makes its own certificate. An invitation carries it, so no authority is needed.
+`cryptography` is imported where it is used: every command loads this module, and few need it.
 """
 
 import ipaddress
@@ -8,11 +9,6 @@ import socket
 import ssl
 from datetime import timedelta
 from pathlib import Path
-
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from pinard_core.config.servers import Listen
 from pinard_core.config.vignoble import Vignoble
@@ -27,6 +23,15 @@ _LIFE = timedelta(days=20 * 365)
 
 def self_signed(host: str) -> tuple[bytes, bytes]:
     """The certificate and its key, as PEM."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.asymmetric import ec
+    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+    try:
+        named: x509.GeneralName = x509.IPAddress(ipaddress.ip_address(host))
+    except ValueError:
+        named = x509.DNSName(host)
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "pinard")])
     certificate = (
@@ -34,18 +39,11 @@ def self_signed(host: str) -> tuple[bytes, bytes]:
         # A laptop's clock may be behind.
         .not_valid_before(utc_now() - timedelta(days=1))
         .not_valid_after(utc_now() + _LIFE)
-        .add_extension(x509.SubjectAlternativeName([_named(host)]), critical=False)
+        .add_extension(x509.SubjectAlternativeName([named]), critical=False)
         .sign(key, hashes.SHA256())
     )
     private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
     return certificate.public_bytes(Encoding.PEM), private
-
-
-def _named(host: str) -> x509.GeneralName:
-    try:
-        return x509.IPAddress(ipaddress.ip_address(host))
-    except ValueError:
-        return x509.DNSName(host)
 
 
 class Entrance(Record):

@@ -1,20 +1,24 @@
-"""`pinard asks`."""
+"""`pinard asks`. What only the JSON needs is imported there, as it takes a tenth of the command's time."""
 
 import textwrap
 
 from pinard_core.cli.call import Call
-from pinard_core.features.grants.model import patterns_of
-from pinard_core.features.merges.model.batches import MERGE_CARD, EvidenceStates
+from pinard_core.client.output import say, say_json
 from pinard_core.model.asks import Ask, card_options, lettered
 
 
 async def asks(call: Call) -> None:
     found = await call.records(Ask)
-    call.show([*map(ask_entry, found)], "\n\n".join(map(ask_text, found)) or "Nothing is waiting.")
+    if call.request.json:
+        say_json([*map(ask_entry, found)])
+    else:
+        say("\n\n".join(map(ask_text, found)) or "Nothing is waiting.")
 
 
 def ask_entry(ask: Ask) -> dict[str, object]:
     """Programs rely on these keys: add to them, and never change one."""
+    from pinard_core.features.grants.model import patterns_of
+
     return {
         "id": ask.id,
         "kind": ask.kind,
@@ -37,6 +41,8 @@ def ask_entry(ask: Ask) -> dict[str, object]:
 
 
 def _evidence(ask: Ask) -> dict[str, str] | None:
+    from pinard_core.features.merges.model.batches import MERGE_CARD, EvidenceStates
+
     if ask.kind != MERGE_CARD:
         return None
     card = EvidenceStates.of(ask)

@@ -1,13 +1,10 @@
-"""`pinard next`, `merges` and `grants`."""
+"""`pinard merges` and `grants`."""
 
 import textwrap
 
-from pinard_core.bus.view import View
 from pinard_core.cli.call import Call, give
-from pinard_core.cli.fleet.asks import ask_entry, ask_text
-from pinard_core.client.identity import carry_out, connect_as_user
+from pinard_core.client.identity import carry_out
 from pinard_core.client.output import say
-from pinard_core.features.attention.model import nothing_for_you, queue, yours
 from pinard_core.features.grants import views as grant_words
 from pinard_core.features.grants.model import Grant
 from pinard_core.features.merges.model.batches import (
@@ -19,21 +16,7 @@ from pinard_core.features.merges.model.batches import (
     waiting,
 )
 from pinard_core.model.asks import Ask
-from pinard_core.model.roles import Directory
-from pinard_core.model.sessions import Session
 from pinard_core.system.local_user import new_id, speaker
-
-
-async def next(call: Call) -> None:
-    async with connect_as_user(call.vignoble) as client:
-        view = await View.load(client.bus, Ask, Session, Directory)
-    entries = queue(view.live(Ask).values(), view.live(Session), client.actor(view.directory, speaker()))
-    shown = yours(entries)[: None if call.request.all else 1]
-    listed = [ask_entry(each.ask) | {"unblocks": each.unblocks, "why": each.why} for each in shown]
-    call.show(
-        listed if call.request.all else listed[0] if listed else None,
-        "\n\n".join(f"{each.why}\n{ask_text(each.ask)}" for each in shown) or nothing_for_you(entries),
-    )
 
 
 async def merges(call: Call) -> None:

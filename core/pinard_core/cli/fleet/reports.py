@@ -1,4 +1,4 @@
-"""`pinard audit`, `why`, `digest` and `cost`."""
+"""`pinard audit`, `digest` and `cost`."""
 
 import json
 
@@ -6,16 +6,11 @@ import click
 
 from pinard_core.cli.call import Call
 from pinard_core.client.output import say, table
-from pinard_core.client.reading import read
 from pinard_core.features.budgets.model import CostQuery, Costs, Spent, check_days, narrowed
 from pinard_core.features.history.model.audit import Filter, cells, moment
 from pinard_core.features.history.model.digest import Report, ShowDigest, report_text
-from pinard_core.features.history.views import explain
-from pinard_core.model.asks import Ask
 from pinard_core.model.errors import UsageError
 from pinard_core.model.record import utc_now
-from pinard_core.model.session_names import pick_session
-from pinard_core.model.sessions import Session
 from pinard_core.store.disk import Disk
 from pinard_core.system.local_user import speaker
 
@@ -40,17 +35,6 @@ async def audit(call: Call) -> None:
     else:
         heading = ("WHEN (UTC)", "WHO", "WHERE", "WHAT", "ON", "DETAIL")
         say(table([heading, *map(cells, found)]) if found else "No entry matches.")
-
-
-async def why(call: Call) -> None:
-    every = {one.id: one for one in await call.records(Session, ended_too=True)}
-    live = {id: one for id, one in every.items() if not one.ended}
-    chosen = every[pick_session(call.request.session, live, every)]
-    reasons = explain(chosen, (await read(call.vignoble, Ask)).records, live.values())
-    call.show(
-        {"id": chosen.id, "status": chosen.status, "reasons": [one._asdict() for one in reasons]},
-        "\n\n".join((f"{chosen.id}: {chosen.title}", *("\n→ ".join(one) for one in reasons))),
-    )
 
 
 async def digest(call: Call) -> None:

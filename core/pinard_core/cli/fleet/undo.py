@@ -9,7 +9,6 @@ from pinard_core.client.output import say
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.features.diffs.views import file_line, summary
 from pinard_core.model.errors import Refused, Unavailable
-from pinard_core.model.events import Rewound
 from pinard_core.model.workspaces.diffs import Diff, DiffPart, DiffQuery, part_for
 from pinard_core.system.local_user import speaker
 
@@ -18,6 +17,9 @@ _REWIND_SECONDS = 180
 
 async def _rewind(call: Call) -> None:
     """Give the command, and wait for its outcome."""
+    # Not at the top, as `diff` would wait for every kind of event.
+    from pinard_core.model.events import Rewound
+
     command = call.command()
     async with following(call.vignoble) as (client, view):
         newest = await client.bus.newest_event()

@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 from pinard_core.client.options import with_vignoble
-from pinard_core.client.records import open_store, saved_records
 from pinard_core.config.vignoble import Vignoble
 from pinard_core.model.errors import PinardError
 from pinard_core.model.names import containing, pick_by_part
+from pinard_core.system import starting
 
 
 @click.command()
@@ -21,7 +21,8 @@ def up(vignoble: Vignoble) -> None:
 
     Ctrl-C or SIGTERM stops them, and leaves the workers running.
     """
-    from pinard_core.supervisor.process import supervise
+    with starting.quickly():
+        from pinard_core.supervisor.process import supervise
 
     supervise(vignoble, click.echo)
 
@@ -72,10 +73,13 @@ def logs(vignoble: Vignoble, name: str | None, follow: bool, lines: int, session
 
 
 def _session_named(vignoble: Vignoble, part: str) -> str:
+    from pinard_core.client.records import open_store
+
     return open_store(vignoble).session_named(part).id
 
 
 def _session_log(vignoble: Vignoble, part: str, components: dict[str, Path]) -> Path:
+    from pinard_core.client.records import saved_records
     from pinard_core.model.session_names import sessions_matching
     from pinard_core.model.sessions import Session
 

@@ -18,6 +18,9 @@ from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session, workers_in
 from pinard_core.system.service import woken
 
+# A file's time is coarser than the clock.
+_CLOCK_SLACK_SECONDS = 60
+
 
 async def _audit(daemon: Daemon, query: AuditQuery, actor: Actor) -> Card:
     log = daemon.store.disk.audit
@@ -37,8 +40,15 @@ async def _report(daemon: Daemon, since: datetime, until: datetime) -> Report:
     store = daemon.store
     live, ended_ids = store.live(Session), store.ended_ids(Session)
     entries = queue(store.live(Ask).values(), live, None)
+
+    def lately_ended() -> dict[str, Session]:
+        old = set(store.disk.ids_before(Session, since.timestamp() - _CLOCK_SLACK_SECONDS))
+        # An old one may still have an ask, which must not give a private title away.
+        old -= {entry.ask.session for entry in entries}
+        return {id: session for id in ended_ids - old if (session := store.get(Session, id))}
+
     # Each is a file, and a long history must hold up no command.
-    ended = await asyncio.to_thread(lambda: {id: s for id in ended_ids if (s := store.get(Session, id))})
+    ended = await asyncio.to_thread(lately_ended)
     cost = cost_since(daemon, since) or "No turn ended."
     return digest.report(workers_in(ended | live).values(), entries, cost, (since, until), daemon.redact)
 
