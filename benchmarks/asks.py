@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure, arguments, report
 from benchmarks.rig import scratch_site, spare_is_warm
 from tests.journeys.surfaces.platforms import OnPlatform, on_both
 from tests.journeys.surfaces.team import strictly
@@ -76,8 +76,10 @@ async def sample(
     }
 
 
-async def measure(site: Site, slack: FakeSlack, discord: FakeDiscord, desktop: StandIn) -> list[Figure]:
-    gates = [site.folder / f"gate-{number}" for number in range(ASKS)]
+async def measure(
+    site: Site, slack: FakeSlack, discord: FakeDiscord, desktop: StandIn, asks: int
+) -> list[Figure]:
+    gates = [site.folder / f"gate-{number}" for number in range(asks)]
     for gate in gates:
         os.mkfifo(gate)
     # Each command differs, or Pinard would offer to make it a rule.
@@ -91,17 +93,17 @@ async def measure(site: Site, slack: FakeSlack, discord: FakeDiscord, desktop: S
     return [Figure(name, "ms", [s * 1000 for s in seconds[name]], TARGET_MS) for name in seconds]
 
 
-async def main() -> int:
+async def main(brief: bool) -> int:
     load, desktop = os.getloadavg()[0], StandIn()
     async with strictly(FakeSlack()) as slack, strictly(FakeDiscord()) as discord:
         try:
             await desktop.open()
             async with scratch_site() as site:
-                figures = await measure(site, slack, discord, desktop)
+                figures = await measure(site, slack, discord, desktop, len(WHERE) if brief else ASKS)
         finally:
             await desktop.close()
-    return report(figures, load)
+    return report(figures, load, brief=brief)
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main()))
+    sys.exit(asyncio.run(main(arguments(__doc__).parse_args().brief)))

@@ -5,13 +5,14 @@ import os
 import sys
 import time
 from collections.abc import Awaitable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import psutil
 from playwright.async_api import Page
 
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure, arguments, report
 from benchmarks.rig import MB, scratch_site, spare_is_warm
 from pinard_core.model.commands import Kill
 from pinard_core.model.roles import Speaker
@@ -21,13 +22,20 @@ from tests.support.browser import Dashboard
 from tests.support.site import Site
 
 T = TypeVar("T")
-SESSIONS = 200
-SAMPLES = 20
 APART_SECONDS = 0.1
-OPENINGS = 5
-MESSAGES = 100
-DIFF_LINES = 50_000
-DIFF_FILES = 2500
+
+
+@dataclass(frozen=True)
+class Size:
+    sessions: int = 200
+    samples: int = 20
+    openings: int = 5
+    messages: int = 100
+    diff_lines: int = 50_000
+    diff_files: int = 2500
+
+
+FULL, BRIEF = Size(), Size(sessions=3, samples=1, openings=1, messages=2, diff_lines=20, diff_files=2)
 
 # It leaves a promise of the time, in ms, at which the frame that first has such a tile has been drawn.
 _WATCH = """([selector, text]) => {
@@ -54,24 +62,24 @@ async def timed(page: Page, selector: str, text: str, change: Awaitable[T]) -> t
     return result, await asyncio.wait_for(page.evaluate("window.shown"), 30) - began
 
 
-async def fill(site: Site) -> Session:
+async def fill(site: Site, size: Size) -> Session:
     """One session, which is returned, holds the only worker's slot, so the others stay queued."""
     await site.up(max_workers=1)
     id = await site.spawn("Talk")
-    for number in range(1, MESSAGES + 1):
+    for number in range(1, size.messages + 1):
         await site.send(id, f"Message {number}.")
     await site.send(id, f"!wait {site.folder}/never")
     await site.prompted("!wait")
     working = await site.session(id, state="working")
     filler = Speaker(surface="cli", user="filler")
-    for number in range(SESSIONS - 1):
+    for number in range(size.sessions - 1):
         await site.spawn(f"Tidy up module {number} and add the tests that it lacks", speaker=filler)
     return working
 
 
-async def changes(site: Site, page: Page) -> list[Figure]:
+async def changes(site: Site, page: Page, samples: int) -> list[Figure]:
     spawns, kills = [], []
-    for number in range(SAMPLES):
+    for number in range(samples):
         task = f"Sample {number} of the benchmark"
         id, delay = await timed(page, "[data-session]", task, site.spawn(task))
         spawns.append(delay)
@@ -95,9 +103,9 @@ def commit(site: Site, session: Session, files: int, lines: int) -> str:
     return site.git("rev-parse", "HEAD", cwd=workspace)
 
 
-async def opening(page: Page, name: str, address: str, selector: str, text: str) -> Figure:
+async def opening(page: Page, name: str, address: str, selector: str, text: str, times: int) -> Figure:
     samples = []
-    for _ in range(OPENINGS):
+    for _ in range(times):
         await page.goto("about:blank")
         await asyncio.sleep(APART_SECONDS)
         began = time.time() * 1000
@@ -107,25 +115,26 @@ async def opening(page: Page, name: str, address: str, selector: str, text: str)
     return Figure(name, "ms", samples, 1000)
 
 
-async def openings(site: Site, page: Page, session: Session) -> list[Figure]:
-    address, last = f"/sessions/{session.id}", f"echo: Message {MESSAGES}."
-    figures = [await opening(page, f"Open a session of {MESSAGES} turns", address, ".history", last)]
-    for files, lines in ((5, 200), (1, DIFF_LINES), (DIFF_FILES, DIFF_LINES)):
+async def openings(site: Site, page: Page, session: Session, size: Size) -> list[Figure]:
+    address, last = f"/sessions/{session.id}", f"echo: Message {size.messages}."
+    name = f"Open a session of {size.messages} turns"
+    figures = [await opening(page, name, address, ".history", last, size.openings)]
+    for files, lines in ((5, 200), (1, size.diff_lines), (size.diff_files, size.diff_lines)):
         name = f"Open a diff of {lines:,} lines in {plural(files, 'file')}"
         diff = f"{address}/diff?commit={commit(site, session, files, lines)}"
-        figures.append(await opening(page, name, diff, ".diff-line.plus", "total_0"))
+        figures.append(await opening(page, name, diff, ".diff-line.plus", "total_0", size.openings))
     return figures
 
 
-async def measure() -> list[Figure]:
+async def measure(size: Size) -> list[Figure]:
     async with scratch_site() as site:
-        working = await fill(site)
+        working = await fill(site, size)
         await spare_is_warm(site)
         dashboard = Dashboard(site)
         try:
             page = await dashboard.open()
-            await page.locator("[data-session]").nth(SESSIONS - 1).wait_for(state="attached")
-            figures = [*await changes(site, page), *await openings(site, page, working)]
+            await page.locator("[data-session]").nth(size.sessions - 1).wait_for(state="attached")
+            figures = [*await changes(site, page, size.samples), *await openings(site, page, working, size)]
             process = psutil.Process(dashboard.process.pid)
             resident = sum(p.memory_info().rss for p in [process, *process.children(recursive=True)])
             return [*figures, Figure("Memory: dashboard", "MB", [resident / MB], 150)]
@@ -134,5 +143,5 @@ async def measure() -> list[Figure]:
 
 
 if __name__ == "__main__":
-    load = os.getloadavg()[0]
-    sys.exit(report(asyncio.run(measure()), load))
+    brief, load = arguments(__doc__).parse_args().brief, os.getloadavg()[0]
+    sys.exit(report(asyncio.run(measure(BRIEF if brief else FULL)), load, brief=brief))

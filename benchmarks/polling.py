@@ -1,16 +1,13 @@
 """`python -m benchmarks.polling`: what watching 50 merge requests costs GitLab, and how late news can be."""
 
 import asyncio
-import contextlib
-import io
 import os
 import sys
-import tempfile
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure, arguments, report
+from benchmarks.rig import scratch_site
 from pinard_core.model.events import PipelineFailed, ReviewComment
 from pinard_core.model.forge import Snapshot
 from pinard_core.model.sessions import Session
@@ -19,11 +16,18 @@ from tests.standins.gitlab.records import MergeRequest
 from tests.support.gitlab import use_gitlab
 from tests.support.site import Site, eventually
 
-MERGE_REQUESTS = 50
-POLL_SECONDS = 2
-QUIET_POLLS = 20
-SAMPLES = 8
 TARGET_REQUESTS, TARGET_POLLS = 5, 2
+
+
+@dataclass(frozen=True)
+class Size:
+    merge_requests: int = 50
+    poll_seconds: float = 2
+    quiet_polls: int = 20
+    samples: int = 8
+
+
+FULL, BRIEF = Size(), Size(merge_requests=6, poll_seconds=0.5, quiet_polls=1, samples=1)
 
 
 class AtMost(Figure):
@@ -36,6 +40,7 @@ class AtMost(Figure):
 class Bench:
     site: Site
     gitlab: FakeGitLab
+    size: Size
 
     def polls(self) -> list[int]:
         """Where each poll begins in the log of requests."""
@@ -61,27 +66,28 @@ class Bench:
 
     async def fill(self) -> list[MergeRequest]:
         """Half are green and wait for a click. Returns the others, whose pipelines are running."""
-        api = self.gitlab.project
-        for number in range(1, MERGE_REQUESTS + 1):
+        api, count = self.gitlab.project, self.size.merge_requests
+        for number in range(1, count + 1):
             await self.site.spawn(f"Task {number}\n!commit {number}.txt text")
             await eventually(lambda: len(api.merge_requests) >= number - 2)  # noqa: B023 (awaited at once)
-        await eventually(lambda: len(api.merge_requests) == MERGE_REQUESTS, "all are open")
+        await eventually(lambda: len(api.merge_requests) == count, "all are open")
         every = list(api.merge_requests.values())
         for mr in every:
             api.run_pipeline(mr, "success" if mr.iid % 2 else "running")
         for mr in every:
             await self.shown(mr, lambda seen: bool(seen.pipeline.url))
-        await eventually(lambda: len(self.site.asks("needs_approval")) == MERGE_REQUESTS // 2)
+        await eventually(lambda: len(self.site.asks("needs_approval")) == count // 2)
         return every[1::2]
 
     async def quiet_cost(self) -> list[Figure]:
-        await self.let_pass(2 + QUIET_POLLS + 1)
+        quiet = self.size.quiet_polls
+        await self.let_pass(2 + quiet + 1)
         polls = self.polls()
-        made = self.gitlab.requests[polls[-1 - QUIET_POLLS] : polls[-1]]
+        made = self.gitlab.requests[polls[-1 - quiet] : polls[-1]]
         for_issues = sum(request.path.endswith("/issues") for request in made)
         return [
-            AtMost("Mean cost of a quiet poll", "requests", [len(made) / QUIET_POLLS], TARGET_REQUESTS),
-            Figure("Of which the issue watcher's", "requests", [for_issues / QUIET_POLLS]),
+            AtMost("Mean cost of a quiet poll", "requests", [len(made) / quiet], TARGET_REQUESTS),
+            Figure("Of which the issue watcher's", "requests", [for_issues / quiet]),
         ]
 
     async def wait(
@@ -130,28 +136,21 @@ class Bench:
         figures = await self.quiet_cost()
         changes = {"a push": self.push, "a comment": self.comment, "a pipeline's result": self.result}
         for name, sample in changes.items():
-            waits = [await sample(unused.pop(), number % 4) for number in range(SAMPLES)]
+            waits = [await sample(unused.pop(), number % 4) for number in range(self.size.samples)]
             figures.append(AtMost(f"Wait for {name}", "polls", waits, TARGET_POLLS))
         if self.gitlab.violations:
             raise RuntimeError(f"GitLab would have refused: {self.gitlab.violations}")
         return figures
 
 
-async def main() -> int:
-    load = os.getloadavg()[0]
-    with tempfile.TemporaryDirectory(prefix="pinard-benchmark-") as folder:
-        async with FakeGitLab(Path(folder, "gitlab")) as gitlab:
-            site = Site(Path(folder))
-            try:
-                use_gitlab(site, gitlab)
-                await site.up(poll_seconds=POLL_SECONDS, max_workers=4)
-                figures = await Bench(site, gitlab).measure()
-            finally:
-                # Closing prints the logs, which matter only after a failure.
-                with contextlib.redirect_stdout(sys.stderr if sys.exception() else io.StringIO()):
-                    await site.close()
-    return report(figures, load)
+async def main(brief: bool) -> int:
+    size, load = BRIEF if brief else FULL, os.getloadavg()[0]
+    async with scratch_site() as site, FakeGitLab(site.folder / "gitlab") as gitlab:
+        use_gitlab(site, gitlab)
+        await site.up(poll_seconds=size.poll_seconds, max_workers=4)
+        figures = await Bench(site, gitlab, size).measure()
+    return report(figures, load, brief=brief)
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main()))
+    sys.exit(asyncio.run(main(arguments(__doc__).parse_args().brief)))

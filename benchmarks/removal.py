@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure, arguments, report
 from pinard_core.config.schema import Vigne
 from pinard_core.git.runner import Git
 from pinard_core.git.worktrees import sandbox_for
@@ -44,21 +44,24 @@ async def removal(repo: Repository, kind: str, packaged: int) -> float:
     return (time.perf_counter() - began) * 1000
 
 
-async def main() -> int:
+async def main(brief: bool) -> int:
     load, figures = os.getloadavg()[0], []
+    sources, installed, repeats = (
+        (FILES_A_FOLDER, FILES_A_FOLDER, 1) if brief else (SOURCES, PACKAGED, ROUNDS)
+    )
     with tempfile.TemporaryDirectory() as top:
         repo = Repository(Path(top, "project"), Path(top))
-        fill(repo.path / "src", SOURCES)
+        fill(repo.path / "src", sources)
         repo.git("add", "--all")
         repo.commit({".gitignore": "node_modules\n"})
         repo.git("gc", "-q")
-        for packaged in (0, PACKAGED):
+        for packaged in (0, installed):
             kinds = ("rm", "worktree", "confined")
-            rounds = [[await removal(repo, kind, packaged) for kind in kinds] for _ in range(ROUNDS)]
+            rounds = [[await removal(repo, kind, packaged) for kind in kinds] for _ in range(repeats)]
             for kind, samples in zip(("`rm -rf`", *kinds[1:]), zip(*rounds, strict=True), strict=True):
                 figures.append(Figure(f"{packaged:,} installed files: {kind}", "ms", samples))
     return report(figures, load)
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main()))
+    sys.exit(asyncio.run(main(arguments(__doc__).parse_args().brief)))

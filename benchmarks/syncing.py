@@ -9,7 +9,7 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure, arguments, report
 from pinard_core.bus.credentials import connect
 from pinard_core.bus.server.settings import OwnServer, configuration, version_of
 from pinard_core.bus.server.versions import force_sync
@@ -46,14 +46,14 @@ async def steering(stack: contextlib.AsyncExitStack, *, synced: bool) -> Steerin
     return Steering(bus, await View.load(bus, *PUBLIC), LOCAL, local_admin(SPEAKER))
 
 
-async def main() -> int:
+async def main(brief: bool) -> int:
     load = os.getloadavg()[0]
     taken: defaultdict[str, list[float]] = defaultdict(list)
     async with contextlib.AsyncExitStack() as stack:
         senders = {"not synced": await steering(stack, synced=False)}
         senders["synced"] = await steering(stack, synced=True)
         file = stack.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115 (the stack closes it)
-        for number in range(ROUNDS):
+        for number in range(2 if brief else ROUNDS):
             for size, count in SIZES.items():
                 began = time.perf_counter()
                 file.write(bytes(count))
@@ -67,4 +67,4 @@ async def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main()))
+    sys.exit(asyncio.run(main(arguments(__doc__).parse_args().brief)))

@@ -1,6 +1,5 @@
 """`python -m benchmarks.workspaces`: a confined spawn on a large repository, and after a slow set-up."""
 
-import argparse
 import asyncio
 import os
 import random
@@ -9,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure, arguments, report
 from benchmarks.latency import command_time, settled, to_prompt
 from benchmarks.rig import Rig, running, spare_is_warm
 from tests.journeys.slack.talk import LEAD
@@ -28,7 +27,7 @@ class Size:
     rounds: int
 
 
-FULL, BRIEF = Size(30_000, 10, 5), Size(3_000, 2, 2)
+FULL, BRIEF = Size(30_000, 10, 5), Size(100, 0, 1)
 
 
 def source_files(count: int) -> Iterator[tuple[str, str]]:
@@ -80,7 +79,7 @@ async def large(size: Size) -> list[Figure]:
     return [
         floor,
         Figure(f"{files}: the first spawn", "ms", [first], base=floor),
-        Figure(f"{files}: later spawns", "ms", spawns, 0.4 if size == FULL else None, base=floor),
+        Figure(f"{files}: later spawns", "ms", spawns, 0.4, base=floor),
     ]
 
 
@@ -102,12 +101,10 @@ async def slow(size: Size) -> list[Figure]:
     ]
 
 
-async def main(size: Size) -> int:
-    load = os.getloadavg()[0]
-    return report([*await large(size), *await slow(size)], load)
+async def main(brief: bool) -> int:
+    size, load = BRIEF if brief else FULL, os.getloadavg()[0]
+    return report([*await large(size), *await slow(size)], load, brief=brief)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--brief", action="store_true", help="a tenth of the files, and a set-up of 2 s")
-    sys.exit(asyncio.run(main(BRIEF if parser.parse_args().brief else FULL)))
+    sys.exit(asyncio.run(main(arguments(__doc__).parse_args().brief)))

@@ -1,17 +1,19 @@
 """`python -m benchmarks.scale`: a tenth of the size, then all of it. It exits with 1 on a miss."""
 
-import argparse
 import asyncio
 import os
 import sys
 from collections.abc import Sequence
 
+from benchmarks.figures import arguments, print_table
 from benchmarks.scale import verdict
 from benchmarks.scale.trial import Findings, Size, measure
 
+BRIEF = Size(live=1, ended=2, samples=1, restarts=1, idle_seconds=0.1, rests=0)
+
 
 def _table(heads: Sequence[str], rows: Sequence[verdict.Row]) -> None:
-    print(verdict.Row(heads), f"|---|{'--:|' * (len(heads) - 1)}", *rows, "", sep="\n")
+    print_table(heads, [row.shown for row in rows])
 
 
 def report(small: Findings, large: Findings) -> int:
@@ -25,7 +27,7 @@ def report(small: Findings, large: Findings) -> int:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale")
+    parser = arguments(__doc__)
     parser.add_argument("--live", type=int, default=200, help="each takes about 60 MB")
     parser.add_argument("--ended", type=int, default=10_000)
     options, load = parser.parse_args(), os.getloadavg()[0]
@@ -33,6 +35,10 @@ def main() -> int:
         parser.error("a tenth of each size must be at least one session")
     if os.geteuid():
         parser.error("it makes network namespaces, so run it as root")
+    if options.brief:
+        found = asyncio.run(measure(BRIEF))
+        print_table(["Figure", "Found"], [row.cells[:2] for row in verdict.figures(found, found)])
+        return 0
     sizes = (Size(options.live // 10, options.ended // 10), Size(options.live, options.ended))
     status = report(*(asyncio.run(measure(size)) for size in sizes))
     print(f"{os.cpu_count()} cores. Load average: {load:.2f} before, {os.getloadavg()[0]:.2f} after.")

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.rig import Rig, running
-from pinard_bot.outbound.chat_state import Thread
 from pinard_core.model.sessions import Session
 from tests.standins.slack import Message
-from tests.support.site import PATIENCE, eventually
+from tests.support.site import PATIENCE
 
 # Enough that nobody reaches the limit on commands.
 PEOPLE = [f"U0PERSON{number}" for number in range(10)]
@@ -91,12 +90,6 @@ class Fleet:
         card = await self._posted(0, lambda post: post.thread_ts == member.root.ts and MERGE in post.buttons)
         await self.slack.click(next(self._people), card, MERGE)
         await self.site.session(member.id, state="done", reason="merged")
-
-    async def until_shown_as_ended(self, member: Member) -> None:
-        async def noted() -> bool:
-            return bool((await self.site.bus.notes.get(f"chat.slack.threads.{member.id}", Thread)).ended_at)
-
-        await eventually(noted, "the bot has noted the end")
 
     async def _answered(self, name: str, earlier: int) -> None:
         await self._posted(earlier, lambda post: f"Did {name}." in post and "Working…" not in post)

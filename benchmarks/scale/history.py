@@ -20,7 +20,7 @@ from pinard_core.client.records import saved_records
 from pinard_core.model.asks import Ask
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session
-from tests.support.site import Site
+from tests.support.site import Site, eventually
 
 R = TypeVar("R", bound=Record)
 # Within the 90 days for which events and threads are kept.
@@ -76,6 +76,16 @@ class Copy:
         return text
 
 
+async def shown_as_ended(site: Site, id: str) -> None:
+    """Wait until the session has left all its traces."""
+
+    async def noted() -> bool:
+        thread = await site.bus.notes.get(f"chat.slack.threads.{id}", Thread)
+        return bool(thread and thread.ended_at)
+
+    await eventually(noted, "the bot has noted the end")
+
+
 async def multiply(site: Site, id: str, count: int) -> None:
     """Make `count` ended sessions out of that one. Pinard must be stopped."""
     async with _bus_alone(site) as bus:
@@ -113,9 +123,8 @@ async def _plant(site: Site, bus: Bus, copy: Copy, last_event: int) -> None:
         await bus.connection.announce(subject, data)
     for record in (records := copy.records()):
         # Not through the store, whose syncs would take minutes.
-        (file := site.vignoble.state / record.table / "ended" / f"{record.id}.json").write_bytes(
-            record.encode()
-        )
+        (folder := site.vignoble.state / record.table / "ended").mkdir(parents=True, exist_ok=True)
+        (file := folder / f"{record.id}.json").write_bytes(record.encode())
         os.utime(file, (copy.ended_at.timestamp(),) * 2)
     await asyncio.gather(
         *(bus.view.put(key(record.table, record.id, ended=True), record) for record in records),

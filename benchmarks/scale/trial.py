@@ -33,6 +33,8 @@ class Size:
     samples: int = 300
     restarts: int = 3
     idle_seconds: float = 60
+    # The most seconds to wait for the processes to come to rest, between two steps.
+    rests: int = 30
 
 
 @dataclass
@@ -84,7 +86,7 @@ class Trial:
         first = await self._team.spawn(commits=True)
         await self._team.click(first)
         await self._team.merge(first)
-        await self._team.until_shown_as_ended(first)
+        await history.shown_as_ended(self._site, first.id)
         await self._site.stop()
         await history.multiply(self._site, first.id, self._size.ended)
 
@@ -100,7 +102,7 @@ class Trial:
 
     async def _at_rest(self) -> None:
         """So that no step pays for the one before it. If it gives up, the figures show why."""
-        for _ in range(30):
+        for _ in range(self._size.rests):
             before = census.processor_seconds(self._site)
             await asyncio.sleep(1)
             if (census.processor_seconds(self._site) - before).total() < 0.2:

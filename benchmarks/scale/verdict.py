@@ -17,8 +17,9 @@ class Row(NamedTuple):
     cells: Sequence[str]
     missed: bool = False
 
-    def __str__(self) -> str:
-        return f"| {' | '.join(self.cells)}{', MISSED' if self.missed else ''} |"
+    @property
+    def shown(self) -> list[str]:
+        return [*self.cells[:-1], self.cells[-1] + (", MISSED" if self.missed else "")]
 
 
 def percentile(samples: Sequence[float], share: float) -> float:
