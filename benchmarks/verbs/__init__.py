@@ -1,0 +1,1 @@
+"""Every verb, timed through every interface. `docs/performance.md` has the method."""
