@@ -182,7 +182,7 @@ _EVERY_DAY = (
         ),
         EVERYWHERE,
         "viewer",
-        module="fleet.decisions",
+        module="fleet.next_ask",
     ),
     Verb(
         "why",
@@ -190,7 +190,7 @@ _EVERY_DAY = (
         (_SESSION, _JSON),
         EVERYWHERE,
         "viewer",
-        module="fleet.reports",
+        module="fleet.why",
     ),
     Verb(
         "send",

@@ -117,11 +117,11 @@ class Cleanup:
         env = git_environment(self._vignoble.env)
         return await prepared.collect(self._vignoble.state, self._vignes, env, dry_run=self._dry_run)
 
-    def logs(self, ended: Iterable[str], before: datetime) -> list[Path]:
+    def logs(self, ended: Collection[str], before: datetime) -> list[Path]:
         """Remove old logs that nothing has open: rotated ones, and those of ended sessions."""
         closed = [
             *self._vignoble.logs.glob("*.log.*"),
-            *(log for id in ended for log in (self._workers / id).glob("*.log*")),
+            *(log for log in self._workers.glob("*/*.log*") if log.parent.name in ended),
         ]
         old = [log for log in sorted(closed) if log.stat().st_mtime < before.timestamp()]
         for log in () if self._dry_run else old:
