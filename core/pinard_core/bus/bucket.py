@@ -84,12 +84,13 @@ class Bucket:
         return await self._connection.last_sequence(self._stream)
 
     async def entries(
-        self, pattern: str, after: int = 0, *, follow: bool = False
+        self, pattern: str, after: int = 0, *, follow: bool = False, hidden_too: bool = False
     ) -> AsyncGenerator[Entry, None]:
+        """The entries past a revision. One that is hidden from a laptop has an empty value."""
         reader = self._connection.read(self._stream, self._prefix + pattern, after, follow=follow)
         async with aclosing(reader) as messages:
             async for message in messages:
-                if message.data:
+                if message.data or hidden_too:
                     key = message.subject.removeprefix(self._prefix)
                     yield Entry(key, message.data, message.metadata.sequence.stream)
 

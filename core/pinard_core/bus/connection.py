@@ -10,6 +10,7 @@ import re
 import ssl
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import nats.errors
@@ -51,6 +52,9 @@ _HEADER_ROOM = 1024
 FORBIDDEN = 403
 TOO_MANY = 429
 OVER_RATE_SECONDS = 2
+# The daemon relays a laptop's reads. A client can publish under neither a message's subject nor its reply
+# subject, which holds its metadata, so both go in this header. A reader's description says that it knows.
+RELAYED = "Pinard-Relayed"
 # A stream, or the whole account, has no room for a message.
 _FULL = re.compile("maximum (bytes|messages) exceeded|resource limits exceeded")
 
@@ -261,6 +265,26 @@ class Connection:
         """Make a request whose answer goes to someone else."""
         await self._once(lambda: self._nats.publish(subject, self._fitted(data), reply))
 
+    async def relay_pull(
+        self, subject: str, data: bytes, batch: int, reply: str, shown: Callable[[str, bytes], bytes]
+    ) -> None:
+        """Make someone else's pull, and send them each message with the body that `shown` gives it."""
+        arrivals: asyncio.Queue[Msg | None] = asyncio.Queue()
+        inbox = self._nats.new_inbox()
+        async with self.listen(inbox, arrivals.put_nowait):
+            await self.pass_on(subject, data, inbox)
+            for _ in range(batch):
+                if not (message := await _arrival(arrivals, PULL_SECONDS + 5)):
+                    return
+                if message.reply:
+                    body = shown(message.subject, message.data)
+                    headers = {RELAYED: f"{message.subject} {message.reply}"}
+                else:
+                    body, headers = b"", {Header.STATUS.value: (message.headers or {}).get(Header.STATUS, "")}
+                await self._once(partial(self._nats.publish, reply, body, headers=headers))
+                if not message.reply:
+                    return
+
     async def request(self, subject: str, data: bytes, seconds: float) -> Msg:
         return await self._once(
             lambda: self._nats.request(self._routed(subject), self._fitted(data), seconds)
@@ -354,6 +378,8 @@ class Connection:
                 await self.pass_on(subject, request, reply)
                 for _ in range(batch):
                     message = await _arrival(arrivals, patience)
+                    if message and self._access.gate and (sent := (message.headers or {}).get(RELAYED)):
+                        message.subject, message.reply = sent.split()
                     if message and message.reply:
                         yield message
                     elif message and (message.headers or {}).get(Header.STATUS) in ("404", "408"):
@@ -399,6 +425,7 @@ class Connection:
         An empty batch takes its time, so the read starts one early, with a message that it does not yield.
         """
         config = ConsumerConfig(
+            description=RELAYED if self._access.gate else None,
             filter_subject=subject,
             deliver_policy=DeliverPolicy.BY_START_SEQUENCE,
             opt_start_seq=max(after, 1),

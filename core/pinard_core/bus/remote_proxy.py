@@ -5,12 +5,14 @@ points: into the view, or an inbox. So such a machine may publish only under its
 passes on what is rebuilt here.
 """
 
+import base64
 import json
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import Field, ValidationError
 
-from pinard_core.bus.connection import BATCH, FORBIDDEN, PULL_SECONDS, TOO_MANY, OverRate
+from pinard_core.bus.connection import BATCH, FORBIDDEN, PULL_SECONDS, RELAYED, TOO_MANY, OverRate
 from pinard_core.bus.subjects import EVENTS, NOTIFICATIONS, Subjects
 from pinard_core.model.errors import Refused
 from pinard_core.model.limits import RateLimit
@@ -28,11 +30,14 @@ class Passage(NamedTuple):
     data: bytes
     # Whether it leaves something on the server, and so counts towards the limit of rate.
     counted: bool = False
+    # Set if the answer holds stored messages, which the daemon must see first.
+    reads: Literal["", "get", "pull"] = ""
 
 
 class _Reader(Record):
     filter_subject: str = Field(max_length=400)
     opt_start_seq: int
+    description: str = Field("", exclude=True)
 
 
 class _Creation(Record):
@@ -63,16 +68,28 @@ def passage(names: Subjects, principal: str, subject: str, data: bytes, unique: 
             # A body can ask for a list of subjects.
             return Passage(subject, data if stream == f"KV_{view}" else b"")
         case ["$JS", "API", "STREAM", "MSG", "GET", stream] if stream == f"KV_{view}":
-            return Passage(subject, data)
+            return Passage(subject, data, reads="get")
         case ["$JS", "API", "CONSUMER", "CREATE", stream] if stream in readable:
             reader = parsed(_Creation, data).config
             if reader.filter_subject.startswith(readable[stream]):
+                if reader.description != RELAYED:
+                    # It would misread every relayed message, and show an empty installation.
+                    raise Refused("This Pinard is older than the server's. Install the version that it runs.")
                 name = f"{principal}-{unique}"
                 return Passage(f"{subject}.{name}", _creation(stream, name, reader), counted=True)
         case ["$JS", "API", "CONSUMER", "MSG", "NEXT", stream, name] if stream in readable:
             if name.startswith(f"{principal}-"):
-                return Passage(subject, parsed(Pull, data).encode())
+                return Passage(subject, parsed(Pull, data).encode(), reads="pull")
     raise Refused("That needs the server's own machine.")
+
+
+def filtered_get(answer: bytes, shown: Callable[[str, bytes], bytes]) -> bytes:
+    """JetStream's answer to a get, with the body that `shown` gives its message."""
+    fields = json.loads(answer)
+    if message := fields.get("message"):
+        body = shown(message["subject"], base64.b64decode(message.get("data", "")))
+        message["data"] = base64.b64encode(body).decode()
+    return json.dumps(fields).encode()
 
 
 def parsed(kind: type[R], data: bytes) -> R:

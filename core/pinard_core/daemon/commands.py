@@ -9,6 +9,7 @@ from pinard_core.bus.client import decode
 from pinard_core.bus.streams import COMMAND_SECONDS
 from pinard_core.daemon.context import Daemon, identify
 from pinard_core.daemon.records import Served
+from pinard_core.daemon.sight import check_sight
 from pinard_core.model.commands import COMMANDS, Audit, Command, Result, Spawn
 from pinard_core.model.errors import PinardError, Refused
 from pinard_core.model.limits import RateLimit
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 
 # Scripts and conductors read these surfaces' answers.
 _NEED_IDS = ("cli", "conductor")
+# These can find a session by its merge request, so only the result names it.
+_BY_NUMBER = ("track-mr", "untrack-mr")
 NO_ROOM = Result(
     status="waiting",
     text="Pinard's disk is full, so nothing was done yet. The command waits, and runs when there is room.",
@@ -121,7 +124,10 @@ async def carry_out(
     async def attempt() -> Result:
         try:
             with daemon.store.change() as change:
+                check_sight(daemon, principal, actor, command)
                 result = await _handle(daemon, change, command, actor)
+                if command.verb in _BY_NUMBER:
+                    check_sight(daemon, principal, actor, result)
                 check(change)
                 return conclude(change, result)
         except PinardError as error:

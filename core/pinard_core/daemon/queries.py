@@ -9,6 +9,7 @@ from pinard_core.bus import remote_proxy
 from pinard_core.bus.client import Bus
 from pinard_core.bus.connection import Msg
 from pinard_core.daemon.context import Daemon, Duty, identify
+from pinard_core.daemon.sight import check_sight
 from pinard_core.model.commands import QUERIES, QUERY_SECONDS, Result
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.limits import EVENT_CHARACTERS, RateLimit
@@ -80,6 +81,7 @@ class Queries:
         self._rate.count(actor.name, time.monotonic())
         actor.require(query.role, f"use {verb}")
         async with self._slots:
+            check_sight(self._daemon, principal, actor, query)
             return (await self._answerers[verb](self._daemon, query, actor)).model_dump_json()
 
 

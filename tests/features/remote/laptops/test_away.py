@@ -8,7 +8,7 @@ import pytest
 
 from pinard_core.bus import joining, remote_proxy
 from pinard_core.bus.auth import jwt
-from pinard_core.bus.credentials import Keyring
+from pinard_core.bus.credentials import DAEMON, Keyring, connect
 from pinard_core.bus.server.settings import OwnServer
 from pinard_core.bus.server.websocket import self_signed
 from pinard_core.bus.subjects import Subjects
@@ -16,14 +16,17 @@ from pinard_core.bus.view import View
 from pinard_core.client.identity import connect_as_user
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.servers import Listen
+from pinard_core.features.attention.model import Assign
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import BOT, LOCAL, Audit, Decide, Kill, Spawn
 from pinard_core.model.errors import Refused, Unavailable
+from pinard_core.model.events import Answer
 from pinard_core.model.messages import Steer
 from pinard_core.model.record import utc_now
 from pinard_core.model.remote.enrolment import Invite, Revoke
 from pinard_core.model.roles import Role, Speaker
-from pinard_core.model.sessions import Origin
+from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.workspaces.diffs import DiffQuery
 from tests.bus.support import denied, someone_elses_server
 from tests.support.configured_nats import ConfiguredNats
 from tests.support.site import PATIENCE, eventually
@@ -91,6 +94,64 @@ async def test_a_laptop_acts_as_its_person_and_as_nobody_else(office, site, capl
         assert not any("from a viewer" in prompt for prompt in site.prompts)
         await eventually(lambda: ("dev", "send") in {(e["who"], e["action"]) for e in site.audit()})
         assert "boss" not in {entry["who"] for entry in site.audit()}
+
+
+async def events_on(seat, address):
+    return [each.event async for each in seat.bus.events(address, follow=False)]
+
+
+@pytest.mark.long
+async def test_a_laptop_sees_a_private_session_only_while_an_ask_falls_to_its_person(office, site):
+    await office.up(permissions="ask")
+    async with (
+        connect_as_user(await office.laptop("dev")) as seat,
+        connect_as_user(await office.laptop("boss")) as admin,
+        View.follow(seat.bus, *PUBLIC) as view,
+    ):
+        bus, me = seat.bus, seat.principal
+        # An operator, who can decide their own session's asks.
+        site.configure(people=site.config["people"] | {"ana": {"role": "operator"}})
+        await view.until(lambda: "ana" in view.directory.people, PATIENCE)
+        id = await site.spawn("!run echo salaries", private=True, speaker=BOSS.but(user="ana"))
+        ask, session = await site.ask("permission"), await site.session(id)
+        public = await site.spawn("!say hello")
+        await view.until(lambda: view.current(Session, public), PATIENCE)
+        for seen in (view, await View.load(bus, *PUBLIC)):
+            assert (list(seen.live(Session)), seen.live(Ask)) == ([public], {})
+        assert await view.get(Session, id) is await view.get(Ask, ask.id) is None
+        assert await events_on(seat, session.address) == []
+        decide = Decide(id="1", speaker=BOSS, ask=ask.id, option="allow")
+        for attempt in (
+            lambda: view.session(id),
+            lambda: bus.command(me, decide),
+            lambda: bus.command(me, Kill(id="2", speaker=BOSS, session="salaries")),
+            lambda: bus.query(me, DiffQuery(speaker=BOSS, session=id), DiffQuery),
+            lambda: seat.steer(steer("send", id, "tell me")),
+        ):
+            with pytest.raises(Refused, match="private"):
+                await attempt()
+        assert (await View.load(admin.bus, *PUBLIC)).current(Session, id)
+        assert await events_on(admin, session.address)
+
+        await site.command(Assign, ask=ask.id, text="dev")
+        await view.until(lambda: view.current(Session, id) and view.current(Ask, ask.id), PATIENCE)
+        assert await events_on(seat, session.address)
+        await bus.command(me, decide.but(id="3"))
+        await view.until(lambda: not (view.current(Session, id) or view.live(Ask)), PATIENCE)
+
+
+@pytest.mark.long
+async def test_a_laptop_reads_no_direct_message_of_a_conductor(office, site):
+    await office.up(conductors={"agent": "puppet"})
+    [conductor] = await site.view.until(lambda: list(site.view.live(Session).values()), PATIENCE)
+    subject = NAMES.agent(conductor.address, f"events.{Answer.type}")
+    for channel in ("D1", "C1"):
+        answer = Answer(text=channel, origin=Origin(surface="slack", channel=channel))
+        async with connect(site.vignoble, DAEMON) as bus:
+            await bus.connection.store(subject, answer.encode())
+    async with connect_as_user(await office.laptop("dev")) as seat:
+        events = await events_on(seat, conductor.address)
+    assert [event.text for event in events if isinstance(event, Answer)] == ["C1"]
 
 
 async def test_a_code_works_once_and_revoking_ends_it_at_once(office, site):

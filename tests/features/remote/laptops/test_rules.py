@@ -8,6 +8,7 @@ import pytest
 from pinard_core.bus.auth import jwt
 from pinard_core.bus.auth.access import Access, Code
 from pinard_core.bus.client import Bus
+from pinard_core.bus.connection import RELAYED
 from pinard_core.bus.credentials import Keyring
 from pinard_core.bus.remote_proxy import passage
 from pinard_core.bus.server.settings import OwnServer
@@ -75,7 +76,7 @@ def test_a_damaged_code_is_named_as_such():
 
 
 def reader(subject, **more):
-    return {"config": {"filter_subject": subject, "opt_start_seq": 1, **more}}
+    return {"config": {"filter_subject": subject, "opt_start_seq": 1, "description": RELAYED, **more}}
 
 
 @pytest.mark.parametrize(
@@ -89,6 +90,8 @@ def reader(subject, **more):
         (f"$JS.API.CONSUMER.CREATE.{INBOXES}", reader("pinard.test.>")),
         (f"$JS.API.CONSUMER.CREATE.{NAMES.own('commands')}", reader("pinard.test.>")),
         (f"$JS.API.CONSUMER.CREATE.KV_{VIEW}", []),
+        # As the first release asks.
+        (f"$JS.API.CONSUMER.CREATE.KV_{VIEW}", reader(f"$KV.{VIEW}.>", description="")),
         (f"$JS.API.CONSUMER.MSG.NEXT.{EVENTS}.{NAMES.daemon_events.name}", PULL),
         (f"$JS.API.CONSUMER.MSG.NEXT.KV_{VIEW}.{ME}-1", PULL | {"expires": 0}),
     ],

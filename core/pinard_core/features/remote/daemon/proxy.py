@@ -10,11 +10,14 @@ from pinard_core.bus.connection import Msg, OverRate
 from pinard_core.bus.steering import steer
 from pinard_core.daemon.context import Daemon
 from pinard_core.daemon.queries import Queries
+from pinard_core.daemon.sight import StoreView
 from pinard_core.features.remote.daemon import hosts
+from pinard_core.features.remote.daemon.privacy_filter import PrivacyFilter
 from pinard_core.model.commands import LOCAL, Result
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.limits import RateLimit
 from pinard_core.model.messages import Steer
+from pinard_core.model.privacy import require_sight
 from pinard_core.model.remote.enrolment import (
     SHUT_OUT,
     Enrolment,
@@ -27,6 +30,7 @@ from pinard_core.model.remote.enrolment import (
 )
 
 _PRINCIPAL = re.compile(r"[a-z]+-[0-9a-f]{16}")
+_GET_SECONDS = 5
 
 
 class RemoteProxy:
@@ -76,9 +80,27 @@ class RemoteProxy:
             if passage.counted:
                 self._count(principal)
             with contextlib.suppress(Unavailable):
-                await self._connection.pass_on(passage.subject, passage.data, message.reply)
+                await self._carry(principal, passage, message.reply)
         except Refused as error:
             await self._connection.announce(message.reply, remote_proxy.refusal(error))
+
+    async def _carry(self, principal: str, passage: remote_proxy.Passage, reply: str) -> None:
+        if not passage.reads:
+            await self._connection.pass_on(passage.subject, passage.data, reply)
+            return
+        privacy = PrivacyFilter(self._daemon, self._holder(principal))
+
+        def shown(subject: str, data: bytes) -> bytes:
+            # It may have been revoked while the read waited.
+            self._holder(principal)
+            return privacy.shown(subject, data)
+
+        if passage.reads == "pull":
+            batch = remote_proxy.parsed(remote_proxy.Pull, passage.data).batch
+            await self._connection.relay_pull(passage.subject, passage.data, batch, reply, shown)
+        else:
+            answer = await self._connection.request(passage.subject, passage.data, _GET_SECONDS)
+            await self._connection.announce(reply, remote_proxy.filtered_get(answer.data, shown))
 
     async def _answer(self, principal: str, wanted: str, data: bytes) -> Result:
         try:
@@ -110,8 +132,10 @@ class RemoteProxy:
 
     async def _relay(self, principal: str, request: Steer) -> str:
         actor = self._holder(principal).actor(self._daemon.config.directory(), request.speaker)
+        session = self._daemon.store.session_named(request.session)
+        require_sight(StoreView(self._daemon), actor, session)
         # Its ids are kept apart, or it could have another's message dropped as a repeat.
-        own = request.but(id=f"{principal}:{request.id}")
+        own = request.but(id=f"{principal}:{request.id}", session=session.id)
         # The role is the actor's. `local` only vouches for the name in the audit trail.
         answer = await steer(self._daemon.bus, LOCAL, actor, own)
         # It may have been revoked while the agent thought.

@@ -1,12 +1,27 @@
 """Who is shown a session whose task was given in a private place."""
 
-from pinard_core.bus.view import View
-from pinard_core.features.asks.model.reminders import can_decide
-from pinard_core.model.asks import Ask
-from pinard_core.model.chats import chats
+from typing import Protocol, TypeVar
+
+from pinard_core.model.asks import Ask, can_decide
+from pinard_core.model.chats import chats, is_direct
 from pinard_core.model.errors import Refused
-from pinard_core.model.roles import Actor, Role
+from pinard_core.model.events import BtwReply, Event
+from pinard_core.model.record import Stored
+from pinard_core.model.roles import Actor, Directory, Role
 from pinard_core.model.sessions import Origin, Session
+
+S = TypeVar("S", bound=Stored)
+
+
+class View(Protocol):
+    """The live records, as a surface or the daemon has them."""
+
+    def live(self, kind: type[S]) -> dict[str, S]: ...
+
+    def current(self, kind: type[S], id: str) -> S | None: ...
+
+    @property
+    def directory(self) -> Directory: ...
 
 
 def may_see(view: View, actor: Actor, session: Session | None, at: Origin | None = None) -> bool:
@@ -32,16 +47,30 @@ def require_sight(view: View, actor: Actor, session: Session, at: Origin | None 
 
 def visible_asks(view: View, actor: Actor, at: Origin | None = None) -> list[Ask]:
     asks = view.live(Ask).values()
-    return [ask for ask in asks if _may_see_ask(view, actor, ask, at)]
+    return [ask for ask in asks if may_see_ask(view, actor, ask, at)]
 
 
-def _may_see_ask(view: View, actor: Actor, ask: Ask, at: Origin | None) -> bool:
+def may_see_ask(view: View, actor: Actor, ask: Ask, at: Origin | None = None) -> bool:
     if (session := view.current(Session, ask.session)) or not ask.private:
-        return may_see(view, actor, session, at)
+        # One that has closed no longer shows its session, but its deciders learn the outcome.
+        return may_see(view, actor, session, at) or bool(
+            session and _falls_to(view, actor, ask, session.started_by)
+        )
     # It has outlived its private session.
     return actor.name in ask.details.people or (
         actor.may(Role.ADMIN) and actor.speaker.surface not in chats()
     )
+
+
+def is_private(event: Event, session: Session) -> bool:
+    """Whether it may come of a direct message to a conductor."""
+    if not session.conducts:
+        return False
+    if isinstance(event, BtwReply):
+        # A side question names its surface, but not its place there.
+        return not event.surface or event.surface in chats()
+    origin: Origin | None = getattr(event, "origin", None)
+    return bool(origin and is_direct(origin))
 
 
 def _is_place_of(session: Session, at: Origin) -> bool:
