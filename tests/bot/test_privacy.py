@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
-from pinard_bot.model.privacy import may_see
 from pinard_core.features.history.model.digest import report
 from pinard_core.model.asks import Ask, Handling
+from pinard_core.model.privacy import may_see
 from pinard_core.model.record import utc_now
 from pinard_core.model.roles import Actor, Person, Role, Speaker
 from pinard_core.model.sessions import Origin

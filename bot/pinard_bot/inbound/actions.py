@@ -15,7 +15,6 @@ from pinard_bot.model import cards
 from pinard_bot.model.conversation import has_material
 from pinard_bot.model.grammar import CONFIRMED, PASS_ON
 from pinard_bot.model.platform import Click, Command, Message, ReceiptStatus, Shortcut, Stop
-from pinard_bot.model.privacy import require_sight
 from pinard_bot.model.vocabulary import usage
 from pinard_bot.outbound.chat_state import Thread
 from pinard_bot.outbound.context import Context
@@ -28,6 +27,7 @@ from pinard_core.model.cards import Button, Card, Part
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.events import BtwReply
 from pinard_core.model.messages import Attachment
+from pinard_core.model.privacy import require_sight
 from pinard_core.model.roles import Role
 from pinard_core.model.sessions import Origin, Session, State
 from pinard_core.model.text import headline

@@ -16,12 +16,12 @@ from pinard_bot.model.intent import (
     task_in,
 )
 from pinard_bot.model.platform import Click, Command, Incoming, Message, Shortcut, SpawnForm, Stop
-from pinard_bot.model.privacy import may_see
 from pinard_bot.outbound.context import Context
 from pinard_core.client.request import Request
 from pinard_core.features.conductors.model.consulting import regisseur_among
 from pinard_core.model.asks import Ask
 from pinard_core.model.errors import UsageError
+from pinard_core.model.privacy import may_see
 from pinard_core.model.sessions import Origin, Session, Status
 from pinard_core.system.service import retry_forever
 

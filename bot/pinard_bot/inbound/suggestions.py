@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
-from pinard_bot.model.privacy import may_see, visible_asks
 from pinard_bot.model.vocabulary import VERBS
 from pinard_bot.outbound.context import Context
+from pinard_core.model.privacy import may_see, visible_asks
 from pinard_core.model.roles import Actor, Role, Speaker
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline

@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 
 from pinard_bot.model.cards import said
 from pinard_bot.model.fitting import reworded, shorten, size
-from pinard_bot.model.privacy import visible_asks
 from pinard_core.bus.view import View
-from pinard_core.features.asks.model.reminders import role_to_decide
 from pinard_core.features.attention.model import Entry, nothing_for_you, queue, yours
-from pinard_core.model.asks import ask_card
+from pinard_core.model.asks import ask_card, role_to_decide
 from pinard_core.model.cards import Button, Card, Part
+from pinard_core.model.privacy import visible_asks
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline, plural

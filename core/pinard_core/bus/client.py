@@ -184,7 +184,7 @@ class Bus:
         from pinard_core.model.events import EVENTS
 
         kind = EVENTS.get(message.subject.split(".", 7)[7])
-        if not kind or not (event := decode(kind, message)):
+        if not (kind and message.data) or not (event := decode(kind, message)):
             return None
         return Happening(self.subjects.address_in(message.subject), event, message.metadata.sequence.stream)
 

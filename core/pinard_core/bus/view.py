@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from pinard_core.bus.bucket import Entry
 from pinard_core.bus.client import Bus
-from pinard_core.model.errors import Unavailable
+from pinard_core.model.errors import Refused, Unavailable
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory
 from pinard_core.model.session_names import Sessions, pick_session, sessions_matching
@@ -57,13 +57,14 @@ class View:
     async def follow(cls, bus: Bus, *kinds: type[Stored]) -> AsyncIterator["View"]:
         view = await cls.load(bus, *kinds)
         # If the last change was an ending, its live key may not be gone yet, and no reader hears it go.
-        async for entry in bus.view.entries(">", max(view.revision - 1, 0)):
+        async for entry in bus.view.entries(">", max(view.revision - 1, 0), hidden_too=True):
             view._apply(entry)
         async with in_background(view._follow()):
             yield view
 
     async def _follow(self) -> None:
-        async with contextlib.aclosing(self._bus.view.entries(">", self.revision, follow=True)) as entries:
+        reader = self._bus.view.entries(">", self.revision, follow=True, hidden_too=True)
+        async with contextlib.aclosing(reader) as entries:
             async for entry in entries:
                 self._apply(entry)
 
@@ -71,13 +72,17 @@ class View:
         self.revision = entry.revision
         if not (kind := self._kinds.get(entry.key.split(".")[1])):
             return
+        known = self._live.get((kind.table, entry.key.split(".", 2)[2]))
         try:
-            record = kind.model_validate_json(entry.value)
+            # An empty value is hidden from this laptop, which forgets what it knew.
+            record = kind.model_validate_json(entry.value) if entry.value else known
         except ValidationError:
             # Raising would leave every other record as it is now, for ever.
             log.warning("Left out %s, which is damaged or from a newer Pinard.", entry.key)
             return
-        if record.ended:
+        if not record:
+            return
+        if record.ended or not entry.value:
             self._live.pop((kind.table, record.id), None)
         else:
             self._live[kind.table, record.id] = record
@@ -120,7 +125,8 @@ class View:
             if not sessions_matching(part, ended):
                 ended = {**ended, **{one.id: one for one in await self.ended_records(Session)}}
         found = await self.get(Session, pick_session(part, live, ended))
-        assert found
+        if not found:
+            raise Refused("That session is private.")
         return found
 
     async def catch_up(self, seconds: float = 2) -> None:

@@ -9,8 +9,12 @@ from pydantic import ValidationError
 
 from pinard_core.bus.client import Bus
 from pinard_core.bus.view import key
+from pinard_core.daemon.sight import affected_by
+from pinard_core.model.asks import Ask
 from pinard_core.model.errors import Refused
 from pinard_core.model.record import Stored
+from pinard_core.model.roles import Directory
+from pinard_core.model.sessions import Session
 from pinard_core.store.change import Outgoing
 from pinard_core.store.disk import Entry
 from pinard_core.store.records import Store
@@ -100,10 +104,18 @@ class Publisher:
             await self._store_message(message)
         for record in self._store.records_of([entry]):
             if record.public and not record.hides(record.id):
+                await self._show_affected(record)
                 await self._show(record)
         for message in (message for message in entry.outgoing if not message.id):
             await self._bus.connection.announce(message.subject, message.payload.encode())
         self._unfiled.put_nowait(entry)
+
+    async def _show_affected(self, record: Stored) -> None:
+        """Publish again what may now be shown or hidden, as a laptop's records are filtered when sent."""
+        if isinstance(record, Directory) or (isinstance(record, Ask) and record.private):
+            for each in affected_by(record, self._store.live(Session), self._store.live(Ask)):
+                if key(each.table, each.id, ended=False) in self._keys:
+                    await self._show(each)
 
     async def _store_message(self, message: Outgoing) -> None:
         try:

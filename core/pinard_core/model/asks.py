@@ -360,3 +360,14 @@ def _others(ask: Ask) -> tuple[Part, ...]:
         return ()
     lines = (": ".join(filter(None, (_called(entry), entry.line))) for entry in ask.covering)
     return (Part(label=f"For {ask.called}, and also for", text="\n".join(lines)),)
+
+
+def role_to_decide(ask: Ask) -> Role:
+    """The lowest role that has every button. An operator's request for changes settles no merge."""
+    return max((option.role for option in ask.options.values()), key=list(Role).index)
+
+
+def can_decide(ask: Ask, name: str, role: Role | None) -> bool:
+    """Whether that person can settle the ask. An approval may be wanted from some people only."""
+    wanted = ask.details.people
+    return bool(role and role.covers(role_to_decide(ask))) and (not wanted or name in wanted)

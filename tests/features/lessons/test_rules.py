@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import pytest
 
 from pinard_bot.model.intent import Known, parse_mention, parse_reply
-from pinard_bot.model.privacy import visible_asks
 from pinard_bot.web.pages.lanes import holding_up
 from pinard_core.agent_side.conductor_tools import tools_for
 from pinard_core.features.history.views import explain
@@ -13,6 +12,7 @@ from pinard_core.features.lessons.model import Lesson, Remember, checked, pick_l
 from pinard_core.features.suggestions.model import Suggested, counted
 from pinard_core.model.asks import Ask
 from pinard_core.model.errors import Refused, UsageError
+from pinard_core.model.privacy import visible_asks
 from pinard_core.model.roles import Role
 from tests.support.records import NOW, a_session, an_actor
 

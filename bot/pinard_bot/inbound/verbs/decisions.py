@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from pinard_bot.inbound.verbs.call import Call
 from pinard_bot.model.cards import said
-from pinard_bot.model.privacy import visible_asks
 from pinard_bot.model.queue_cards import SNOOZE, entry_card, next_card, queue_of, whole_or_inert
 from pinard_core.features.attention.model import nothing_for_you, yours
 from pinard_core.features.grants import views as grant_words
@@ -13,6 +12,7 @@ from pinard_core.features.merges.model.batches import listing_card
 from pinard_core.model.asks import EACH, Ask, ask_card
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import Refused
+from pinard_core.model.privacy import visible_asks
 from pinard_core.model.text import plural
 
 # Slack lets a command be answered five times.

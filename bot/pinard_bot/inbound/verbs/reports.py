@@ -8,7 +8,6 @@ from pinard_bot.model.cards import help_card, more_help_card, status_card
 from pinard_bot.model.diff_cards import change_card, files_to_show
 from pinard_bot.model.fitting import whole_text
 from pinard_bot.model.platform import Click, Command
-from pinard_bot.model.privacy import may_see, require_sight, visible_asks
 from pinard_bot.outbound.poster import Slot
 from pinard_core.bus.sign_in import LINK_LIFE, SURFACE, Holder, personal_link
 from pinard_core.features.budgets.model import CostQuery, Costs, check_days, narrowed
@@ -21,6 +20,7 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.errors import UsageError
 from pinard_core.model.names import digest
+from pinard_core.model.privacy import may_see, require_sight, visible_asks
 from pinard_core.model.sessions import Session, workers_in
 from pinard_core.model.workspaces.diffs import Diff, DiffPart, DiffQuery, part_for
 

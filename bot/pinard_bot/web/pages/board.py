@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from pinard_bot.model.privacy import may_see, visible_asks
 from pinard_bot.web.pages.asks import DECIDED_STAYS_SECONDS, outcome_of
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.lanes import (
@@ -26,6 +25,7 @@ from pinard_bot.web.pages.regions import Region, Rows, batched, box
 from pinard_bot.web.pages.tiles import ask_tile, asked_html, conductor_tile, name_of, tile
 from pinard_core.model.asks import Ask, ask_card
 from pinard_core.model.cards import Card
+from pinard_core.model.privacy import may_see, visible_asks
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Session
 

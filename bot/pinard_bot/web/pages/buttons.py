@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from pinard_bot.model.grammar import parse_action
-from pinard_core.features.asks.model.reminders import role_to_decide
 from pinard_core.features.merges.asks import NEEDS_APPROVAL
 from pinard_core.features.merges.model.batches import MERGE_CARD
-from pinard_core.model.asks import Ask, card_options
+from pinard_core.model.asks import Ask, card_options, role_to_decide
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import UsageError
 from pinard_core.model.roles import Actor, Role

@@ -15,7 +15,6 @@ from pinard_bot.inbound.dispatch import Dispatch
 from pinard_bot.model.cards import said
 from pinard_bot.model.fitting import reworded
 from pinard_bot.model.platform import Incoming
-from pinard_bot.model.privacy import may_see, visible_asks
 from pinard_bot.web.access.sign_ins import Visit
 from pinard_bot.web.pages import header, outages
 from pinard_bot.web.pages.buttons import usable
@@ -27,6 +26,7 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.cards import Card
 from pinard_core.model.errors import PinardError, Refused, Unavailable
 from pinard_core.model.health import Health
+from pinard_core.model.privacy import may_see, visible_asks
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Directory, Role
 from pinard_core.model.sessions import Session

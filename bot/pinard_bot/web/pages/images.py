@@ -2,10 +2,10 @@
 
 from starlette.responses import Response
 
-from pinard_bot.model.privacy import visible_asks
 from pinard_bot.web.access.sign_ins import Visit
 from pinard_core.model.errors import PinardError
 from pinard_core.model.limits import IMAGE_TYPES
+from pinard_core.model.privacy import visible_asks
 
 
 async def image(visit: Visit, id: str) -> Response:

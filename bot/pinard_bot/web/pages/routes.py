@@ -8,7 +8,6 @@ from functools import cache
 from nicegui import ui
 
 from pinard_bot.inbound.dispatch import Dispatch
-from pinard_bot.model.privacy import require_sight
 from pinard_bot.outbound.tasks import Tasks
 from pinard_bot.web.access.sign_ins import Visit
 from pinard_bot.web.pages import forms, lists
@@ -21,6 +20,7 @@ from pinard_bot.web.pages.regions import Region
 from pinard_bot.web.pages.session import SessionPage, tabs_of
 from pinard_bot.web.pages.submissions import open_dispatch
 from pinard_core.model.errors import PinardError, UsageError
+from pinard_core.model.privacy import require_sight
 from pinard_core.model.text import Redactor, secrets_in
 
 Draw = Callable[[Page], Awaitable[None] | None]

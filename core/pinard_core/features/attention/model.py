@@ -9,9 +9,9 @@ from typing import Literal
 
 from pinard_core.config.cron import QUOTES
 from pinard_core.config.durations import duration
-from pinard_core.features.asks.model.reminders import can_decide, role_to_decide, spares
+from pinard_core.features.asks.model.reminders import spares
 from pinard_core.features.plans.model import awaited
-from pinard_core.model.asks import Ask, Handling
+from pinard_core.model.asks import Ask, Handling, can_decide, role_to_decide
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import Refused, UsageError
 from pinard_core.model.names import pick

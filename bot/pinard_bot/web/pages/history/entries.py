@@ -8,8 +8,8 @@ from pinard_bot.model.cards import btw_card, event_card, is_task
 from pinard_bot.model.fitting import size, split_card
 from pinard_core.model import events
 from pinard_core.model.cards import Card, Part, Tone
-from pinard_core.model.chats import chats, is_direct
 from pinard_core.model.events import EXCERPT_CHARACTERS
+from pinard_core.model.privacy import is_private
 from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import headline, without_conversation
 
@@ -81,17 +81,6 @@ def placed(entries: list[Entry], at: str, sequence: int, clean: Callable[[Card],
 
 def _in_brief(card: Card) -> Card:
     return card.but(parts=tuple(part.but(text=headline(part.text, _STEP_CHARACTERS)) for part in card.parts))
-
-
-def is_private(event: events.Event, session: Session) -> bool:
-    """Whether it may come of a direct message to a conductor."""
-    if not session.conducts:
-        return False
-    if isinstance(event, events.BtwReply):
-        # A side question names its surface, but not its place there.
-        return not event.surface or event.surface in chats()
-    origin: Origin | None = getattr(event, "origin", None)
-    return bool(origin and is_direct(origin))
 
 
 def message_card(text: str, files: tuple[str, ...] = (), footer: str = "") -> Card:

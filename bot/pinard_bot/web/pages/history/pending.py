@@ -6,7 +6,6 @@ from markupsafe import Markup
 
 from pinard_bot.web.pages.frame import Page
 from pinard_bot.web.pages.history.drawing import byline, output_html, queued_html
-from pinard_bot.web.pages.history.entries import is_private
 from pinard_bot.web.pages.markup import badge, h
 from pinard_bot.web.pages.regions import Rows
 from pinard_core.bus.turn_output import TurnOutput, turn_output
@@ -14,6 +13,7 @@ from pinard_core.features.sessions.queued import Queued, QueuedQuery
 from pinard_core.model import events
 from pinard_core.model.errors import PinardError
 from pinard_core.model.messages import Output
+from pinard_core.model.privacy import is_private
 from pinard_core.model.record import Stored
 from pinard_core.model.sessions import Runtime, Session
 from pinard_core.model.text import plural

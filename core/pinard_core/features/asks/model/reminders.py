@@ -69,17 +69,6 @@ class Audience:
         return next(filter(None, groups), ())
 
 
-def role_to_decide(ask: Ask) -> Role:
-    """The lowest role that has every button. An operator's request for changes settles no merge."""
-    return max((option.role for option in ask.options.values()), key=list(Role).index)
-
-
-def can_decide(ask: Ask, name: str, role: Role | None) -> bool:
-    """Whether that person can settle the ask. An approval may be wanted from some people only."""
-    wanted = ask.details.people
-    return bool(role and role.covers(role_to_decide(ask))) and (not wanted or name in wanted)
-
-
 def spares(ask: Ask, name: str) -> bool:
     """Whether it is snoozed, or is someone else's and has not escalated to them. "" is nobody listed."""
     if ask.handling.snoozed_until:
