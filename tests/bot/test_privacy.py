@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+from pinard_core.features.grants.model import Grant, visible_grants
 from pinard_core.features.history.model.digest import report
 from pinard_core.model.asks import Ask, Handling
 from pinard_core.model.privacy import may_see
@@ -33,3 +34,16 @@ def test_a_digest_does_not_name_a_private_task():
     sessions = [each.but(last_turn="failed") for each in (SESSION, a_session("api--api-public"))]
     failed = report(sessions, [], "", (utc_now(), utc_now()), str).failed
     assert {line.title for line in failed} == {"A private task", "Fix the login redirect"}
+
+
+def test_a_grant_for_a_private_session_is_listed_only_to_who_may_see_that():
+    place = {"session": SESSION.id, "parcelle": "api", "vigne": "api"}
+    own = Grant(id="own", key="k", deed="run a command", created_at=utc_now(), **place)
+    grants = {"own": own, "wide": own.but(id="wide", scope="vigne")}
+    view = SimpleNamespace(live=lambda kind: grants if kind is Grant else {}, current=lambda *_: SESSION)
+
+    def listed(name):
+        actor = Actor(name=name, role=Role.OPERATOR, speaker=Speaker(surface="discord", user=name))
+        return [grant.id for grant in visible_grants(view, actor, None)]
+
+    assert (listed("ana"), listed("bo")) == (["own", "wide"], ["wide"])

@@ -7,7 +7,7 @@ from pinard_bot.model.cards import said
 from pinard_bot.model.queue_cards import SNOOZE, entry_card, next_card, queue_of, whole_or_inert
 from pinard_core.features.attention.model import nothing_for_you, yours
 from pinard_core.features.grants import views as grant_words
-from pinard_core.features.grants.model import Grant
+from pinard_core.features.grants.model import visible_grants
 from pinard_core.features.merges.model.batches import listing_card
 from pinard_core.model.asks import EACH, Ask, ask_card
 from pinard_core.model.cards import Card
@@ -87,7 +87,7 @@ async def _grants(call: Call) -> None:
     if text.strip():
         await call.give(grant_words.parse_change(text, call.incoming.id, call.incoming.speaker))
     else:
-        call.tell(grant_words.list_card(list(call.context.view.live(Grant).values())))
+        call.tell(grant_words.list_card(visible_grants(call.context.view, call.actor, call.incoming.origin)))
 
 
 HANDLERS = {"asks": _asks, "next": _next, "decide": _decide, "merges": _merges, "grants": _grants}

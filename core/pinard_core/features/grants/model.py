@@ -9,8 +9,10 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.commands import Command
 from pinard_core.model.errors import Refused
 from pinard_core.model.names import digest
+from pinard_core.model.privacy import View, may_see
 from pinard_core.model.record import ReadOnDemand, Stored
-from pinard_core.model.sessions import Session
+from pinard_core.model.roles import Actor
+from pinard_core.model.sessions import Origin, Session
 from pinard_core.model.text import clip
 
 Scope = Literal["session", "parcelle", "vigne"]
@@ -179,3 +181,12 @@ def covers(grant: Grant, session: Session, key: str, common_key: str, now: datet
     if grant.scope == "session":
         return grant.session == session.id and grant.key == key and key in session.grants
     return grant.common_key == common_key and (grant.scope == "vigne" or grant.parcelle == session.parcelle)
+
+
+def visible_grants(view: View, actor: Actor, at: Origin | None) -> list[Grant]:
+    """All but those for one private session. A grant of a wider scope is everybody's business."""
+    return [
+        grant
+        for grant in view.live(Grant).values()
+        if grant.scope != "session" or may_see(view, actor, view.current(Session, grant.session), at)
+    ]
