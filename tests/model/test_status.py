@@ -3,9 +3,9 @@ from pinard_core.model.sessions import State, Status
 
 def test_a_status_is_the_word_that_json_and_the_docs_have():
     assert " ".join(Status) == (
-        "queued waiting starting working needs_input detecting stuck idle parked ci_running ci_failed "
-        "ci_blocked circuit_breaker conflict draft reviewing mergeable merging merged mr_closed stopping "
-        "killed done"
+        "queued waiting starting working needs_input detecting stuck idle parked ci_queued ci_running "
+        "ci_failed ci_blocked circuit_breaker conflict draft reviewing mergeable merging merged "
+        "mr_closed stopping killed done"
     )
 
 
