@@ -5,7 +5,7 @@ index. That one's parents are the session's branch, any merge under way, and the
 It has no ignored file, and at most a pointer to a nested repository: `only_here` lists those.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -165,25 +165,44 @@ async def commit_state(git: Git, position: Position, staged: str, files: str) ->
     return await git.commit_tree(files, [position.head, index], _message(position))
 
 
-async def keeping_left_out(git: Git, to: str, now: str) -> tuple[str, set[str]]:
-    """The state `to`, changed so that a move from `now` removes no file that it left out.
+async def keeping_left_out(git: Git, now: str, to: str) -> tuple[str, str, set[str]]:
+    """The two states, changed so that a move from one to the other touches no file that either left out.
 
-    Also returns the files that either state left out.
+    Also returns those files. One that `to` holds, and that has changed since, still stands in the way.
     """
-    there, here = await position_of(git, to), await position_of(git, now)
+    here, there = await position_of(git, now), await position_of(git, to)
     if there.left_out == here.left_out:
-        return to, set(here.left_out)
-    files = f"{to}^{{tree}}"
+        return now, to, set(here.left_out)
     # Such a file may have shrunk since, or have been committed.
-    if kept := [each for each in await _entries(git, "ls-tree", "-r", now) if each[3] in there.left_out]:
+    kept = await _among(git, now, there.left_out)
+    # One that `to` holds just as it is costs git nothing more, and need not be written.
+    if same := await _among(git, to, here.left_out):
+        ids = await git("hash-object", "--stdin-paths", stdin="".join(f"{each[3]}\n" for each in same))
+        same = [each for each, id in zip(same, ids.split(), strict=True) if each[2] == id]
+    held = {each[3] for each in same}
+    left_out = {name: stamp for name, stamp in here.left_out.items() if name not in held}
+    return (
+        await _with_files(git, now, here, same) if same else now,
+        await _with_files(git, to, there.but(left_out=left_out), kept),
+        {*there.left_out, *left_out},
+    )
+
+
+async def _among(git: Git, state: str, names: Collection[str]) -> list[list[str]]:
+    """The state's entries for those files."""
+    return [each for each in await _entries(git, "ls-tree", "-r", state) if each[3] in names] if names else []
+
+
+async def _with_files(git: Git, state: str, position: Position, entries: Sequence[list[str]]) -> str:
+    """The state at that position, with those entries among its files."""
+    files = f"{state}^{{tree}}"
+    if entries:
         with git.scratch() as (apart, scratch):
             apart = apart.with_env(GIT_INDEX_FILE=f"{scratch}/index")
-            await apart("read-tree", to)
-            await _put(apart, (f"{mode} {id}\t{path}" for mode, _, id, path in kept))
+            await apart("read-tree", state)
+            await _put(apart, (f"{mode} {id}\t{path}" for mode, _, id, path in entries))
             files = await apart("write-tree")
-    position = there.but(left_out=here.left_out)
-    state = await commit_state(await git.authored(), position, f"{to}^2^{{tree}}", files)
-    return state, {*there.left_out, *here.left_out}
+    return await commit_state(await git.authored(), position, f"{state}^2^{{tree}}", files)
 
 
 async def position_of(git: Git, commit: str) -> Position:

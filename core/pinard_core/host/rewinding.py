@@ -231,7 +231,7 @@ class Rewinder:
         if not (step := move(turns, await self._checkpoints.undone(), left)):
             raise Refused(f"{self._session.id} has nothing to {rewind.direction}.")
         tips = [*filter(None, [given]), (await saved.position_of(git, left)).branch]
-        own, left_out = await saved.keeping_left_out(git, step.to, left)
+        left, own, left_out = await saved.keeping_left_out(git, left, step.to)
         to = await others_commits.kept(git, self._session, own, tips, self._journal.memory.others)
         if to != own and self._session.push_url:
             tip = (await saved.position_of(git, to)).branch

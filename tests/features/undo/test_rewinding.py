@@ -259,6 +259,24 @@ async def test_undo_refuses_to_overwrite_a_file_that_has_grown_past_the_limit(sc
 
 
 @pytest.mark.long
+async def test_redo_passes_over_a_large_file_that_is_already_as_it_is_to_be(scene):
+    await scene.turn(f"{LARGE} 'dump é'")
+    await scene.turn("git add .; git commit -qm Dump; touch draft")
+    await scene.rewind()
+    assert (await scene.rewind("redo")).files == ("draft",)
+    assert scene.sh("git status --porcelain") == "?? draft"
+
+
+@pytest.mark.long
+async def test_undo_passes_over_an_unchanged_file_that_newer_ones_pushed_past_the_limit(scene, monkeypatch):
+    monkeypatch.setattr("pinard_core.git.untracked.UNTRACKED_BYTES", 100)
+    await scene.turn("truncate -s 80 old")
+    await scene.turn("truncate -s 40 new")
+    assert (await scene.rewind()).files == ("new",)
+    assert scene.sh("git status --porcelain") == "?? old"
+
+
+@pytest.mark.long
 async def test_within_its_limits_a_checkpoint_holds_what_git_would_add(scene):
     await scene.turn("mkdir folder; c folder/in in")
     await scene.turn(
