@@ -1,11 +1,18 @@
 """Permission requests, from the agent to a person and back."""
 
+from pinard_core.bus.auth.access import Access
+from pinard_core.config.agent_profile import AgentProfile
+from pinard_core.config.schema import AgentSettings, Vigne
 from pinard_core.model.limits import OPEN_REQUESTS, QUEUED_REQUESTS
 from pinard_core.worker.acp.updates import Speech, ToolCall, Update
+from pinard_core.worker.permissions.pending import PendingRequests
 from pinard_core.worker.permissions.requests import read_request
 from pinard_core.worker.permissions.rules import Place
+from pinard_core.worker.session.assignment import Assignment, Job
+from pinard_core.worker.session.context import Context
 from tests.standins import puppet
 from tests.support import floods
+from tests.support.records import a_session
 
 
 async def test_a_request_waits_for_its_own_decision_while_feedback_queues(rig):
@@ -98,3 +105,25 @@ async def test_a_flood_of_requests_reaches_people_a_few_at_a_time_and_is_refused
     assert puppet.decisions(rig.log)[:4] == ["no", "no", "yes", "cancelled"]
     assert len(rig.all("permission_requested")) == len(rig.all("permission_closed")) == OPEN_REQUESTS + 1
     assert len(rig.all("agent_notice")) == 1
+
+
+async def test_unanswered_hosts_hold_back_no_other_request(tmp_path):
+    session = a_session(workspace=str(tmp_path))
+    job = Job(
+        session=session, vigne=Vigne(path=tmp_path), agent=AgentSettings(), access=Access(url="nats://unused")
+    )
+    profile = AgentProfile(name="none", command=())
+    context = Context(
+        Assignment(job=job, folder=tmp_path, profile=profile, agent_env={}, git_env={}, secrets=())
+    )
+    context.outbox.emit = (asked := []).append
+    requests = PendingRequests(context)
+    for number in range(OPEN_REQUESTS):
+        requests.ask("reach a host", "", host=f"host{number}.example")
+    for number in range(OPEN_REQUESTS + 1):
+        requests.ask("run", str(number))
+    assert [event.detail for event in asked if not event.host] == [*map(str, range(OPEN_REQUESTS))]
+    requests.decide(asked[0].request, True)
+    assert asked[-1].type == "permission_closed"
+    requests.decide(asked[-2].request, True)
+    assert asked[-1].detail == str(OPEN_REQUESTS)

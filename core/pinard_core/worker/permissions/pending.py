@@ -48,6 +48,8 @@ class PendingRequests:
         self.waiting: dict[str, Respond] = {}
         # Those of `waiting` that nobody has been asked about yet, so that a flood holds up no other session.
         self._queued: dict[str, PermissionRequested] = {}
+        # Those that count towards `OPEN_REQUESTS`. A host's does not: it stays after its connection gave up.
+        self._open: set[str] = set()
         self._told_of_limit = False
 
     def consider(self, call: ToolCall, respond: Respond, *, lasting: bool = False) -> str:
@@ -118,8 +120,9 @@ class PendingRequests:
         return id
 
     def _announce_queued(self) -> None:
-        while self._queued and len(self.waiting) - len(self._queued) < OPEN_REQUESTS:
-            self._announce(self._queued.pop(next(iter(self._queued))))
+        while self._queued and len(self._open) < OPEN_REQUESTS:
+            self._open.add(id := next(iter(self._queued)))
+            self._announce(self._queued.pop(id))
 
     def _announce(self, event: PermissionRequested) -> None:
         self._context.outbox.emit(event)
@@ -143,6 +146,7 @@ class PendingRequests:
 
     def _close(self, id: str, allow: bool | None, note: str) -> None:
         if respond := self.waiting.pop(id, None):
+            self._open.discard(id)
             respond(allow)
             if not self._queued.pop(id, None):
                 self._context.outbox.emit(PermissionClosed(request=id))
@@ -159,3 +163,4 @@ class PendingRequests:
         """Forget the requests of an agent that is gone. The session's end closes them, with the reason."""
         self.waiting.clear()
         self._queued.clear()
+        self._open.clear()
