@@ -83,6 +83,8 @@ class ChangeGrant(Command):
     grant: str
     # A scope and a time, for `set`.
     words: str = ""
+    # Where it was typed, if in a chat.
+    origin: Origin | None = None
 
     @property
     def named(self) -> str:

@@ -17,6 +17,7 @@ from pinard_core.client.identity import connect_as_user
 from pinard_core.client.public import PUBLIC
 from pinard_core.config.servers import Listen
 from pinard_core.features.attention.model import Assign
+from pinard_core.features.grants.model import ChangeGrant, Grant
 from pinard_core.model.asks import Ask
 from pinard_core.model.commands import BOT, LOCAL, Audit, Decide, Kill, Spawn
 from pinard_core.model.errors import Refused, Unavailable
@@ -127,6 +128,9 @@ async def test_a_laptop_sees_a_private_session_only_while_an_ask_falls_to_its_pe
             lambda: bus.command(me, Kill(id="2", speaker=BOSS, session="salaries")),
             lambda: bus.query(me, DiffQuery(speaker=BOSS, session=id), DiffQuery),
             lambda: seat.steer(steer("send", id, "tell me")),
+            lambda: bus.command(
+                me, Spawn(id="4", speaker=BOSS, vigne="api", task="Next", after=(id,), origin=session.origin)
+            ),
         ):
             with pytest.raises(Refused, match="private"):
                 await attempt()
@@ -138,6 +142,17 @@ async def test_a_laptop_sees_a_private_session_only_while_an_ask_falls_to_its_pe
         assert await events_on(seat, session.address)
         await bus.command(me, decide.but(id="3"))
         await view.until(lambda: not (view.current(Session, id) or view.live(Ask)), PATIENCE)
+
+        await site.send(id, "!run echo bonuses")
+        await site.decide(granted := await site.ask("permission", lambda new: new.id != ask.id), "always")
+        revoke = ChangeGrant(id="5", speaker=BOSS, action="revoke", grant=granted.id)
+        # A wider grant is shown to everyone, and a laptop cannot speak from a chat's place.
+        widen = revoke.but(id="6", action="set", words="project")
+        for command in (revoke, widen, revoke.but(id="7", origin=session.origin)):
+            with pytest.raises(Refused, match="private"):
+                await bus.command(me, command, PATIENCE)
+        await admin.bus.command(admin.principal, revoke, PATIENCE)
+        await site.view.until(lambda: not site.view.live(Grant), PATIENCE)
 
 
 @pytest.mark.long

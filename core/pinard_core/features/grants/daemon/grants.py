@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
+from pinard_core.daemon.sight import StoreView
 from pinard_core.features.asks.daemon.asks import answer_request
 from pinard_core.features.grants import model as grants
 from pinard_core.features.grants import views as grant_words
@@ -11,8 +12,10 @@ from pinard_core.features.grants.asks import PERMISSION, Request
 from pinard_core.features.grants.model import ChangeGrant, Grant
 from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Card
+from pinard_core.model.chats import chats
 from pinard_core.model.commands import Result
 from pinard_core.model.errors import Refused
+from pinard_core.model.privacy import require_sight
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import headline
@@ -59,6 +62,10 @@ def _offer_terms(daemon: Daemon, change: Change, ask: Ask) -> Card | None:
 
 async def _change(daemon: Daemon, change: Change, command: ChangeGrant, actor: Actor) -> Result:
     grant, surface = daemon.store.named(Grant, "grant", command.grant), actor.speaker.surface
+    if grant.scope == "session" and grant.by != actor.name:
+        # Only the bot can vouch for a place. A laptop could name any.
+        at = command.origin if surface in chats() else None
+        require_sight(StoreView(daemon), actor, change.session(grant.session), at)
     if why := grant.outcome or grants.lapse(grant, change.session(grant.session), change.now):
         raise Refused(f"Grant {grant.id} is over. {why}")
     if command.action == "revoke":
