@@ -6,6 +6,7 @@ from typing import TypeVar
 from pinard_core.daemon.context import Daemon
 from pinard_core.model.asks import Ask
 from pinard_core.model.errors import PinardError, Refused
+from pinard_core.model.limits import PREREQUISITES
 from pinard_core.model.privacy import may_see_ask, require_sight
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.remote.enrolment import Enrolment
@@ -39,9 +40,9 @@ def check_sight(daemon: Daemon, principal: str, actor: Actor, message: Record) -
         return
     sessions, ask = [], None
     # A name that fits no one record is for the handler to explain.
-    for part in filter(None, (getattr(message, "session", ""), *getattr(message, "after", ()))):
-        with contextlib.suppress(PinardError):
-            sessions.append(store.session_named(part))
+    with contextlib.suppress(PinardError):
+        for name in session_names(message):
+            sessions.append(store.session_named(name))
     if (part := getattr(message, "ask", None)) is not None:
         with contextlib.suppress(PinardError):
             ask = store.named(Ask, "ask", part)
@@ -49,6 +50,12 @@ def check_sight(daemon: Daemon, principal: str, actor: Actor, message: Record) -
         require_sight(view, actor, session)
     if ask and not may_see_ask(view, actor, ask):
         raise Refused("That ask is from a private session.")
+
+
+def session_names(message: Record) -> list[str]:
+    """The sessions that it names, up to as many as a handler accepts: each can cost a search of history."""
+    session = getattr(message, "session", "")
+    return [session] if session else list(getattr(message, "after", ()))[:PREREQUISITES]
 
 
 def affected_by(record: Stored, sessions: dict[str, Session], asks: dict[str, Ask]) -> list[Stored]:

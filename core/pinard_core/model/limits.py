@@ -15,6 +15,8 @@ IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
 CONFIG_BYTES = 1 * MB
 QUEUED_MESSAGES = 200
 COMMANDS_A_MINUTE = 300
+# The sessions that one spawn may wait for.
+PREREQUISITES = 20
 # Of one session's permission requests: those that people are asked about, and those that wait behind them.
 OPEN_REQUESTS = 5
 QUEUED_REQUESTS = 200

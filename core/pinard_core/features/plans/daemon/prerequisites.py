@@ -1,6 +1,5 @@
 """Lets a session start once those that it waits for have merged, and asks a person if one never will."""
 
-from pinard_core.agent_side.conductor_tools import MOST_TASKS
 from pinard_core.daemon.context import Daemon, Duty
 from pinard_core.daemon.reconcile import reconcile
 from pinard_core.features.asks.daemon.asks import open_ask, open_asks
@@ -11,13 +10,14 @@ from pinard_core.model.asks import Ask, Decision
 from pinard_core.model.cards import Part
 from pinard_core.model.commands import Spawn
 from pinard_core.model.errors import Refused
+from pinard_core.model.limits import PREREQUISITES
 from pinard_core.model.sessions import Session
 from pinard_core.store.change import Change
 
 
 def named(daemon: Daemon, command: Spawn) -> list[Session]:
-    if len(command.after) > MOST_TASKS:
-        raise Refused(f"A session can wait for up to {MOST_TASKS} others.")
+    if len(command.after) > PREREQUISITES:
+        raise Refused(f"A session can wait for up to {PREREQUISITES} others.")
     return [daemon.store.session_named(part) for part in command.after]
 
 
