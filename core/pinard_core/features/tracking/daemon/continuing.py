@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from pinard_core.daemon.context import Daemon
+from pinard_core.features.conductors.model.authority import SURFACE as CONDUCTOR
 from pinard_core.features.merges.model.merge_state import is_watched
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import drafts
@@ -94,7 +95,7 @@ async def _start(
 async def _pass_on(
     daemon: Daemon, change: Change, command: Spawn, actor: Actor, session: Session, number: int
 ) -> Result:
-    _check_privacy(command, actor, session, number)
+    check_privacy(command, actor, session, number)
     has_it = f"{session.id} already looks after !{number}"
     if command.after:
         raise Refused(f"{has_it}, and a message for it cannot wait. Leave out --after.")
@@ -118,15 +119,17 @@ async def _pass_on(
     return Result(text="\n".join(lines), session=session.id)
 
 
-def _check_privacy(command: Spawn, actor: Actor, session: Session, number: int) -> None:
+def check_privacy(command: Spawn, actor: Actor, session: Session, number: int) -> None:
     """Refuse to join a private place to a wider one: a session's thread shows all that it is told."""
     here, there = command.origin, session.origin
-    same_place = (here.surface, here.channel) == (there.surface, there.channel)
+    # Only the bot can vouch for a place. A laptop could name any.
+    in_chat = actor.speaker.surface in chats()
+    same_place = in_chat and (here.surface, here.channel) == (there.surface, there.channel)
     if session.private and same_place and there.thread in ("", here.thread):
         return
     if command.private:
         raise Refused(f"!{number} already has a session, which others can see. Reply in its thread.")
-    admin = actor.may(Role.ADMIN) and actor.speaker.surface not in chats()
+    admin = actor.may(Role.ADMIN) and not in_chat and actor.speaker.surface != CONDUCTOR
     if session.private and not (admin or actor.name == session.started_by):
         raise Refused(f"!{number} already has a session, which {session.started_by} started in private.")
 
