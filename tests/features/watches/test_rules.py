@@ -97,6 +97,7 @@ def test_numbers_times_and_ids_make_no_new_alert(one, other):
     [
         ("KeyError in checkout", "KeyError in search"),
         ("HTTP 500 from /cart", "HTTP 502 from /cart"),
+        ("HTTP 500 errors on /cart", "HTTP 502 errors on /cart"),
         ("*Status:* `401`", "*Status:* `503`"),
         ('{"statusCode": 404}', '{"statusCode": 500}'),
         ("Job exited with code 1.", "Job exited with code 137."),

@@ -204,7 +204,8 @@ _CODE = re.compile(
     r"(?<![a-z])(?:http(?:/[\d.]{1,3})?|status|code|errno|signal|exit(?:ed)?|error|returned|responded)"
     r"(?:code| with)?[ \t:=*`\"'(\[]{0,6}(\d{1,5})"
     # Not part of a date or an amount, nor a count of something, as in "Error: 12 requests failed".
-    r"(?![\w%]|[.,:/-]\d| (?!was)[a-z]+s\b)",
+    # In "HTTP 500 errors", it is still a code.
+    r"(?![\w%]|[.,:/-]\d|(?<!http \d{3}) (?!was)[a-z]+s\b)",
     re.IGNORECASE,
 )
 
@@ -212,7 +213,7 @@ _CODE = re.compile(
 def fingerprint(text: str) -> str:
     """The same for two texts that differ only in counts, times and ids. Status and error codes count."""
     text = _QUERY.sub("", text)
-    codes = sorted({"".join(found) for found in _CODE.findall(text)})
+    codes = sorted(set(_CODE.findall(text)))
     return digest(" ".join([*filter(None, map(_lasting, _WORD.findall(text))), *codes]), 16)
 
 
