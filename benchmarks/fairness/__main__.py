@@ -82,7 +82,7 @@ async def begin(site: Site, chats: list[OnPlatform], job: Job) -> None:
     await job.reported()
 
 
-async def load(jobs: list[Job], chats: list[OnPlatform], deeds: int) -> list[Seconds]:
+async def load(jobs: list[Job], chats: list[OnPlatform], deeds: int, rate: float) -> list[Seconds]:
     """Begin deeds at random moments, however late the earlier ones are. Each goes to a session with none."""
     chance, free = random.Random(0), asyncio.Queue[Job]()
     for job in jobs:
@@ -99,12 +99,14 @@ async def load(jobs: list[Job], chats: list[OnPlatform], deeds: int) -> list[Sec
     tasks = []
     async with asyncio.TaskGroup() as group:
         for number, (deed, chat) in enumerate(kinds):
-            await asyncio.sleep(chance.uniform(0, 2 / DEEDS_A_SECOND))
+            await asyncio.sleep(chance.uniform(0, 2 / rate))
             tasks.append(group.create_task(one(deed, f"deed{number:03}", chat)))
     return [task.result() for task in tasks]
 
 
-async def measure(site: Site, slack: FakeSlack, discord: FakeDiscord, *, brief: bool) -> list[Figure]:
+async def measure(
+    site: Site, slack: FakeSlack, discord: FakeDiscord, rate: float, *, brief: bool
+) -> list[Figure]:
     sessions, deeds = BRIEF if brief else FULL
     agents = {"streaming": {"command": [sys.executable, "-I", "-S", str(AGENT), str(site.folder)]}}
     await start(site, slack=slack, discord=discord, agent="streaming", agents=agents, max_workers=sessions)
@@ -113,7 +115,7 @@ async def measure(site: Site, slack: FakeSlack, discord: FakeDiscord, *, brief: 
     async with lines_of(site.folder / "reports") as reports, in_background(take_reports(reports, jobs)):
         for job in jobs.values():
             await begin(site, chats, job)
-        samples = await load(list(jobs.values()), chats, deeds)
+        samples = await load(list(jobs.values()), chats, deeds, rate)
     found: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     for key, seconds in (each for sample in samples for each in sample.items()):
         found[key].append(seconds * 1000)
@@ -125,14 +127,14 @@ async def measure(site: Site, slack: FakeSlack, discord: FakeDiscord, *, brief: 
     ]
 
 
-async def main(*, brief: bool) -> int:
+async def main(rate: float, *, brief: bool) -> int:
     before = os.getloadavg()[0]
     async with (
         strictly(FakeSlack(published_limits=True)) as slack,
         strictly(FakeDiscord(published_limits=True)) as discord,
         scratch_site() as site,
     ):
-        figures = await measure(site, slack, discord, brief=brief)
+        figures = await measure(site, slack, discord, rate, brief=brief)
     for name, fake in (("Slack", slack), ("Discord", discord)):
         refused = Counter(call.method for call in fake.calls if call.error in ("ratelimited", "429"))
         counts = "".join(f" {method}: {count}." for method, count in refused.most_common())
@@ -141,4 +143,7 @@ async def main(*, brief: bool) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main(brief=arguments(__doc__).parse_args().brief)))
+    parser = arguments(__doc__)
+    parser.add_argument("--rate", type=float, default=DEEDS_A_SECOND, help="asks, answers and stops a second")
+    options = parser.parse_args()
+    sys.exit(asyncio.run(main(options.rate, brief=options.brief)))

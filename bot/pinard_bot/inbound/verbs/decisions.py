@@ -85,7 +85,8 @@ async def _grants(call: Call) -> None:
     if grant:
         text = f"revoke {grant}" if terms == "revoke" else f"set {grant} {terms}"
     if text.strip():
-        await call.give(grant_words.parse_change(text, call.incoming.id, call.incoming.speaker))
+        command = grant_words.parse_change(text, call.incoming.id, call.incoming.speaker)
+        await call.give(command.but(origin=call.incoming.origin))
     else:
         call.tell(grant_words.list_card(visible_grants(call.context.view, call.actor, call.incoming.origin)))
 
