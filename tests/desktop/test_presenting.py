@@ -158,6 +158,33 @@ async def test_a_summary_whose_asks_close_one_by_one_brings_no_new_popup(stage, 
     assert desktop.history[-1] is later
 
 
+async def test_a_summary_that_gets_no_lull_is_redrawn_all_the_same(stage, desktop, monkeypatch):
+    monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", 3600)
+    monkeypatch.setattr("pinard_notifiers.desktop.presenter._SUMMARY_SECONDS", 3600)
+    monkeypatch.setattr("pinard_notifiers.desktop.presenter._LONGEST_HOLD_SECONDS", 0.2)
+    for number in range(4):
+        await stage.open(f"a{number}")
+    await desktop.popup("4 requests are waiting")
+    await stage.open("a4")
+    await desktop.popup("5 requests are waiting")
+
+
+async def test_show_the_oldest_passes_over_an_ask_that_has_closed(stage, desktop, monkeypatch):
+    monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", 3600)
+    monkeypatch.setattr("pinard_notifiers.desktop.presenter._SUMMARY_SECONDS", 3600)
+    monkeypatch.setattr("pinard_notifiers.desktop.presenter._LONGEST_HOLD_SECONDS", 3600)
+    asks = [await stage.open(f"a{number}") for number in range(4)]
+    summary = await desktop.popup("4 requests are waiting")
+    await stage.save(asks[0].but(outcome="Denied."))
+    await stage.open("a4")
+    # A popup of its own shows that all of this has been heard.
+    monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", -1)
+    await desktop.popup(await stage.open("a5"))
+    monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", 3600)
+    await desktop.click(summary, "oldest")
+    assert "allow" in (await desktop.popup(asks[1])).buttons
+
+
 @pytest.mark.parametrize("desktop", [Gnome], indirect=True)
 async def test_on_gnome_an_ask_stays_with_its_buttons_and_none_is_pushed_out(stage, desktop, monkeypatch):
     monkeypatch.setattr("pinard_notifiers.desktop.board.BURST_SECONDS", -1)

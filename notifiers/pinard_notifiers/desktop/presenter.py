@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import math
 import time
 from collections.abc import Coroutine, Iterator
 from dataclasses import replace
@@ -34,6 +35,8 @@ log = logging.getLogger(__name__)
 
 # A redrawn popup is a new one to the desktop, so a summary changes only after this long a lull.
 _SUMMARY_SECONDS = 5
+# On a busy installation the lull may never come.
+_LONGEST_HOLD_SECONDS = 30
 _SUMMARY = Call("", 0)
 _MOST_NOTICES = 2
 
@@ -61,6 +64,7 @@ class Presenter:
         self._notices: dict[Call, _Wanted] = {}
         self._calls: list[Call] = []
         self._still_since = 0.0
+        self._held_since = math.inf
         self._numbers = itertools.count(1)
         self._acting: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
@@ -97,8 +101,11 @@ class Presenter:
         """Change one popup at a time, as an ask may close meanwhile. Returns when to look again."""
         while True:
             wanted, wait = self._wanted(), None
-            summary, left = self._shown.get(_SUMMARY), self._still_since + _SUMMARY_SECONDS - time.monotonic()
+            summary, now = self._shown.get(_SUMMARY), time.monotonic()
+            since = min(self._held_since, now)
+            left = min(self._still_since + _SUMMARY_SECONDS, since + _LONGEST_HOLD_SECONDS) - now
             if summary and left > 0 and wanted.keys() & {_SUMMARY, *summary.wanted.covers}:
+                self._held_since = since
                 others = {key: each for key, each in wanted.items() if key not in summary.wanted.covers}
                 wanted, wait = others | {_SUMMARY: summary.wanted}, left
             if stale := [key for key, shown in self._shown.items() if wanted.get(key) != shown.wanted]:
@@ -108,6 +115,8 @@ class Presenter:
                 id = await self._screen.show(new.popup, partial(self._answered, key, new.covers))
                 self._shown[key] = _Shown(new, id)
             else:
+                if wait is None:
+                    self._held_since = math.inf
                 return wait
 
     def _wanted(self) -> dict[Call, _Wanted]:
@@ -135,7 +144,8 @@ class Presenter:
             self._notices.pop(key, None)
             return
         if key == _SUMMARY and option == popups.SHOW_OLDEST:
-            self._board.singled_out.add(covers[0])
+            # Some may have closed since it was drawn.
+            self._board.singled_out.update([call for call in covers if call in self._calls][:1])
             return
         self._board.put_aside.update(covers)
         if option:
