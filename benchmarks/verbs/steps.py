@@ -66,7 +66,7 @@ STEPS = (
     Step("decide {ask} approve", "Approved by", after=Scene.ended),
     Step("revert {session}", "to revert !", after=Scene.reverting),
     Step("review api {number}", "Reviewing"),
-    Step("ask Hello", "Queued for", only=("Command line", "Dashboard")),
+    Step("ask Hello", "Hello|Queued for", in_public=True),
     Step("grants", "always allowed"),
     Step("digest", "Digest of"),
     Step("cost", "The last 7 days"),

@@ -24,6 +24,8 @@ class Faults(faults.Faults):
 
     def keep_published_limits(self):
         self._global = Window()
+        # The windows that are open are the long ones of the ample allowance.
+        self._windows = {}
 
     def global_wait(self, call):
         """The wait if the call is one too many for the whole bot."""
