@@ -21,6 +21,7 @@ from pinard_core.model.asks import Ask
 from pinard_core.model.errors import ConfigError, PinardError, Unavailable
 from pinard_core.model.limits import backoff
 from pinard_core.model.notifications import Alert, Notification
+from pinard_core.model.privacy import direct_origin
 from pinard_core.model.record import Record, Stored, utc_now
 from pinard_core.model.sessions import Session
 from pinard_core.model.text import plural
@@ -228,7 +229,8 @@ class Feed:
         if not (fresh := [alert for alert in alerts if alert.id not in self.cursor.asks.get(ask.id, ())]):
             return
         if wanted := list(filter(self.settings.wants, map(self.rank, fresh))):
-            alert = await self._shown(news.summing_up(wanted))
+            alert = news.summing_up(wanted)
+            alert = news.discreet(alert) if direct_origin(ask) else await self._shown(alert)
             await self.sender.deliver(alert, partial(self.view.current, Ask, ask.id))
         told = self.cursor.asks | {ask.id: tuple(alert.id for alert in alerts)}
         await self._save(asks={id: ids for id, ids in told.items() if self.view.current(Ask, id)})

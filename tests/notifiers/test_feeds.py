@@ -15,6 +15,7 @@ from pinard_core.model.cards import Card
 from pinard_core.model.events import MrMerged
 from pinard_core.model.notifications import Notification
 from pinard_core.model.record import utc_now
+from pinard_core.model.sessions import REGISSEUR, Origin
 from pinard_notifiers.feed import Cursor
 from pinard_notifiers.process import Feeds
 from tests.notifiers.endpoint import SECRET
@@ -169,5 +170,7 @@ async def test_a_private_sessions_news_has_none_of_its_words(bus, endpoint, runn
     async with running(hooks("a")):
         await bus.emit(session.address, MrMerged(card=Card(title="Merged the layoffs")))
         await show(bus, an_ask("layoffs").but(id="1", session=session.id))
-        expected = ["In a private session: mr merged", "In a private session: permission"]
+        direct = Origin(surface="slack", channel="D1")
+        await show(bus, an_ask("layoffs").but(id="2", session=REGISSEUR, origin=direct))
+        expected = ["In a private session: mr merged", *["In a private session: permission"] * 2]
         await eventually(lambda: sorted(endpoint.titles("/a")) == expected)

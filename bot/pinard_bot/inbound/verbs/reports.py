@@ -52,7 +52,9 @@ async def _status(call: Call) -> None:
 
 async def _why(call: Call) -> None:
     view, session = call.context.view, await _session(call)
-    reasons = explain(session, view.live(Ask).values(), view.live(Session).values())
+    reasons = explain(
+        session, visible_asks(view, call.actor, call.incoming.origin), view.live(Session).values()
+    )
     call.tell(why_card(_redacted(call, session), reasons))
 
 

@@ -15,6 +15,7 @@ from pinard_bot.web.pages.tiles import name_of
 from pinard_core.features.attention.model import Entry
 from pinard_core.model.asks import Ask, answer_in, ask_card
 from pinard_core.model.cards import Card
+from pinard_core.model.privacy import visible_asks
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor
 from pinard_core.model.sessions import Session
@@ -101,7 +102,9 @@ def session_asks(
     cards = AskList(page, folded=folded)
 
     def show() -> None:
-        own = (ask for ask in page.view.live(Ask).values() if ask.session == session and only(ask))
+        own = (
+            ask for ask in visible_asks(page.view, page.visit.actor) if ask.session == session and only(ask)
+        )
         cards.show({ask.id: OpenCard(page.clean(ask_card(ask))) for ask in own})
 
     show()
