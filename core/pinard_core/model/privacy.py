@@ -8,7 +8,7 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.events import BtwReply, Event
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Directory, Role
-from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.sessions import Origin, Session, names_conductor
 
 S = TypeVar("S", bound=Stored)
 
@@ -51,6 +51,8 @@ def visible_asks(view: View, actor: Actor, at: Origin | None = None) -> list[Ask
 
 
 def may_see_ask(view: View, actor: Actor, ask: Ask, at: Origin | None = None) -> bool:
+    if place := direct_origin(ask):
+        return _may_see_direct(actor, ask, place, at)
     if (session := view.current(Session, ask.session)) or not ask.private:
         # One that has closed no longer shows its session, but its deciders learn the outcome.
         return may_see(view, actor, session, at) or bool(
@@ -60,6 +62,23 @@ def may_see_ask(view: View, actor: Actor, ask: Ask, at: Origin | None = None) ->
     return actor.name in ask.details.people or (
         actor.may(Role.ADMIN) and actor.speaker.surface not in chats()
     )
+
+
+def direct_origin(ask: Ask) -> Origin | None:
+    """The direct message to a conductor that raised the ask or the plan, if one did."""
+    direct = ask.origin and is_direct(ask.origin)
+    return ask.origin if direct and (names_conductor(ask.session) or ask.policy.follows_goal) else None
+
+
+def _may_see_direct(actor: Actor, ask: Ask, place: Origin, at: Origin | None) -> bool:
+    if at and (at.surface, at.channel or at.thread) == (place.surface, place.channel or place.thread):
+        return True
+    if ask.handling.assignee == actor.name or (
+        actor.may(Role.ADMIN) and actor.speaker.surface not in chats()
+    ):
+        return True
+    # Its writer may be a mere operator.
+    return can_decide(ask, actor.name, actor.role) and not can_decide(ask, "", Role.OPERATOR)
 
 
 def is_private(event: Event, session: Session) -> bool:

@@ -8,6 +8,7 @@ from pinard_core.features.attention.model import Entry
 from pinard_core.model.cards import Card, Part
 from pinard_core.model.commands import Query
 from pinard_core.model.forge import Checks
+from pinard_core.model.privacy import direct_origin
 from pinard_core.model.record import Record, Stored
 from pinard_core.model.sessions import Session, State, Status
 from pinard_core.model.text import headline
@@ -64,10 +65,11 @@ def report(
     redact: Callable[[str], str],
 ) -> Report:
     private = {session.id for session in sessions if session.private}
+    private |= {entry.ask.id for entry in entries if direct_origin(entry.ask)}
 
     def line(id: str, title: str, detail: str, session: str = "") -> Line:
         # A digest is for everyone.
-        title = "A private task" if (session or id) in private else title
+        title = "A private task" if private & {session, id} else title
         return Line(id=id, title=headline(redact(title)), detail=redact(detail))
 
     since, until = period
