@@ -27,6 +27,8 @@ _COMMON = (*_ANTHROPIC, *_OPENAI, *_GOOGLE, *_XAI, *_MOONSHOT, "openrouter.ai", 
 CLAUDE_CODE = AgentProfile(
     name="claude-code",
     command=("claude-agent-acp",),
+    # Or each turn pays for one more request, to guess the next message, which Pinard never shows.
+    env={"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "false"},
     pass_env=("ANTHROPIC_*", "CLAUDE_*", "DISABLE_*"),
     install_hint="Install it with `npm install -g @agentclientprotocol/claude-agent-acp` (Node.js 22+).",
     sign_in_hint="Run `claude` on that machine and sign in with /login, or set ANTHROPIC_API_KEY.",
