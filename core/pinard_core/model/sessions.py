@@ -406,6 +406,8 @@ def idle(session: Session) -> bool:
 
 
 REGISSEUR = "regisseur"
+# The surface of all that a conductor says and does.
+CONDUCTOR_SURFACE = "conductor"
 # The régisseur's place in subjects. No real parcelle can have this name.
 NO_PARCELLE = "_vignoble"
 # The `type` of a message that brings a conductor a batch of events.

@@ -10,10 +10,9 @@ from pinard_core.model.errors import Refused
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.record import Stored
 from pinard_core.model.roles import Actor, Directory, Role, Speaker
-from pinard_core.model.sessions import Origin, Session
+from pinard_core.model.sessions import CONDUCTOR_SURFACE, Origin, Session
 
-# Of all that a conductor says and does.
-SURFACE = "conductor"
+SURFACE = CONDUCTOR_SURFACE
 
 
 @dataclass(frozen=True)

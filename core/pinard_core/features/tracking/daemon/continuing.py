@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 
 from pinard_core.daemon.context import Daemon
-from pinard_core.features.conductors.model.authority import SURFACE as CONDUCTOR
 from pinard_core.features.merges.model.merge_state import is_watched
 from pinard_core.features.people.daemon import trust
 from pinard_core.features.sessions.daemon import drafts
@@ -20,7 +19,7 @@ from pinard_core.model.limits import QUEUED_MESSAGES, check_message
 from pinard_core.model.messages import InboxMessage
 from pinard_core.model.names import digest
 from pinard_core.model.roles import Actor, Role
-from pinard_core.model.sessions import Session
+from pinard_core.model.sessions import CONDUCTOR_SURFACE, Session
 from pinard_core.plugins.protocols.scm import overview
 from pinard_core.store.change import Change
 
@@ -129,7 +128,7 @@ def check_privacy(command: Spawn, actor: Actor, session: Session, number: int) -
         return
     if command.private:
         raise Refused(f"!{number} already has a session, which others can see. Reply in its thread.")
-    admin = actor.may(Role.ADMIN) and not in_chat and actor.speaker.surface != CONDUCTOR
+    admin = actor.may(Role.ADMIN) and not in_chat and actor.speaker.surface != CONDUCTOR_SURFACE
     if session.private and not (admin or actor.name == session.started_by):
         raise Refused(f"!{number} already has a session, which {session.started_by} started in private.")
 
